@@ -1,0 +1,20 @@
+/* Many allocations with one lifetime. A zeroed arena is empty and ready; it owns all it returns. */
+#pragma once
+
+#include <stddef.h>
+
+struct arena {
+    struct arena_block *blocks;
+    size_t size; /* bytes taken from the system */
+};
+
+/* Zeroed and aligned for any type. */
+void *arena_array(struct arena *arena, size_t count, size_t size);
+/* NULL gives NULL. */
+char *arena_string(struct arena *arena, const char *text);
+/* A copy with a NUL after it. */
+char *arena_bytes(struct arena *arena, const void *bytes, size_t length);
+char *arena_format(struct arena *arena, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+/* Leaves the arena empty and ready. */
+void arena_free(struct arena *arena);

@@ -1,0 +1,15 @@
+/* UTF-8 from users and servers, made safe to store and to show. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/buffer.h"
+
+/* The length of the longest prefix that is valid UTF-8. */
+size_t text_valid_prefix(const char *text, size_t length);
+/* Adds the text with U+FFFD in place of each invalid byte. */
+void text_add_valid(struct buffer *out, const char *text, size_t length);
+/* Adds the text for a terminal or a log: control characters (C0, DEL, C1, direction overrides)
+ * and invalid bytes become visible escapes such as \n and \x1b. */
+void text_add_printable(struct buffer *out, const char *text, size_t length);

@@ -1,0 +1,183 @@
+/* A group as it was submitted. A spec owns everything that it points to, in its arena, and does not
+ * change once it is bound.
+ *
+ * Jobs are numbered entry by entry; inside an entry target by target; inside a target row by row.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "base/error.h"
+
+enum {
+    SPEC_KEY_MAX = 255,
+    SPEC_JOBS_MAX = 1000000,
+    SPEC_BATCH_MAX = 10000,
+    SPEC_ATTEMPTS_MAX = 10000,
+    SPEC_FINGERPRINT_SIZE = 33, /* a version byte, then BLAKE2b-256 */
+};
+
+#define SPEC_RETAIN_FOREVER INT64_C(-1)
+#define SPEC_DEFAULT_TARGET "default"
+#define SPEC_DEFAULT_QUEUE "default"
+
+enum mode {
+    MODE_ALL,
+    MODE_ALL_SETTLED,
+    MODE_RACE,
+    MODE_ANY
+};
+enum on_verdict {
+    ON_VERDICT_CANCEL,
+    ON_VERDICT_CONTINUE
+};
+enum undo_on {
+    UNDO_ON_REJECTED,
+    UNDO_ON_REQUEST
+};
+enum isolation {
+    ISOLATION_DEFAULT,
+    ISOLATION_READ_COMMITTED,
+    ISOLATION_REPEATABLE_READ,
+    ISOLATION_SERIALIZABLE,
+};
+enum step_kind {
+    STEP_DO,
+    STEP_UNDO
+};
+enum expansion {
+    EXPANSION_NONE,
+    EXPANSION_EACH,
+    EXPANSION_RANGE
+};
+
+enum param_type {
+    PARAM_NULL,
+    PARAM_STRING,
+    PARAM_NUMBER,
+    PARAM_BOOLEAN,
+    PARAM_JSON,
+    PARAM_RESULT, /* a column of another job's first row, or in an undo of the job's own */
+    PARAM_OWN,    /* in an undo, one of the job's parameters; spec_params never returns one */
+};
+
+struct param {
+    enum param_type type;
+    const char *text; /* what PostgreSQL is sent, NULL for PARAM_NULL; PARAM_RESULT: the column */
+    uint32_t source;  /* PARAM_RESULT: the entry; PARAM_OWN: the parameter, from 0 */
+};
+
+struct statement {
+    const char *sql;  /* for a call, NULL until the spec is bound */
+    const char *call; /* NULL unless the operator named the statement */
+    bool script;
+    bool plain; /* SELECT, INSERT, UPDATE, DELETE, MERGE, WITH, VALUES or TABLE */
+    const struct param *params;
+    uint32_t param_count;
+};
+
+struct setting {
+    const char *name;
+    const char *value;
+};
+
+struct retry_policy {
+    uint32_t attempts;
+    int64_t backoff_ms;
+    int64_t max_backoff_ms;
+    const char *const *on; /* SQLSTATEs, two-character classes and "timeout" */
+    uint32_t on_count;
+};
+
+struct range {
+    int64_t from, to, step;
+};
+
+struct entry {
+    const char *name; /* or NULL */
+    struct statement run;
+    const struct statement *undo; /* or NULL */
+    const uint32_t *after;        /* entries */
+    uint32_t after_count;
+    enum expansion expansion;
+    const struct rows *each;
+    struct range range;
+    uint32_t row_count; /* jobs on each target; may be 0 */
+    uint32_t batch;
+    const char *key;    /* the job key's template, or NULL */
+    int64_t timeout_ms; /* 0: none */
+    struct retry_policy retry;
+    enum isolation isolation;
+    bool read_only;
+    bool transactional;
+    bool uses_results; /* some parameter of `run` is a PARAM_RESULT */
+    const struct setting *settings;
+    uint32_t setting_count;
+    const char *const *target_patterns; /* as written */
+    uint32_t target_pattern_count;
+
+    /* Set when the spec is bound. */
+    const uint32_t *targets; /* into spec.targets */
+    uint32_t target_count;
+    uint32_t first_job;
+    uint32_t job_count;
+};
+
+struct spec {
+    struct arena arena;
+    const char *key;
+    const char *correlation_id; /* NULL until accepted if the caller gave none */
+    enum mode mode;
+    enum on_verdict on_verdict;
+    enum undo_on undo_on;
+    bool atomic;
+    int64_t deadline_ms;    /* 0: none */
+    uint32_t concurrency;   /* 0: no limit */
+    double rate;            /* 0: no limit */
+    uint32_t max_failures;  /* 0: no limit */
+    const char *hold_while; /* or NULL */
+    const char *const *signals;
+    uint32_t signal_count;
+    const char *queue;
+    int32_t priority;
+    int64_t run_at_us; /* 0: now */
+    int64_t retain_ms;
+    struct entry *entries;
+    uint32_t entry_count;
+    uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
+
+    /* Set when the spec is bound. */
+    const char *const *targets; /* each name once */
+    uint32_t target_count;
+    uint32_t job_count;
+};
+
+/* What an installation has names for. The caller owns it. */
+struct catalog {
+    const char *const *targets;
+    size_t target_count;
+    const struct setting *statements; /* name and SQL */
+    size_t statement_count;
+};
+
+/* Fixes target globs and named statements, and numbers the jobs. Copies what it takes from the
+ * catalog. A glob's matches are in name order. */
+bool spec_bind(struct spec *spec, const struct catalog *catalog, struct error *error);
+void spec_free(struct spec *spec);
+
+bool spec_wants_one_winner(const struct spec *spec);
+const struct entry *spec_entry_of(const struct spec *spec, uint32_t job);
+/* Into spec.targets. */
+uint32_t spec_target_of(const struct spec *spec, uint32_t job);
+/* A step's parameters, in `arena` or the spec's own. Returns how many. */
+uint32_t spec_params(const struct spec *spec, uint32_t job, enum step_kind kind,
+                     struct arena *arena, const struct param **params);
+/* The job whose result a PARAM_RESULT among `job`'s parameters reads. */
+uint32_t spec_result_source(const struct spec *spec, uint32_t job, const struct param *param);
+/* The job's own idempotency key, or NULL. */
+const char *spec_job_key(const struct spec *spec, uint32_t job, struct arena *arena);
+
+const char *mode_name(enum mode mode);

@@ -1,0 +1,10 @@
+/* What can be told of a statement from its first word. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Refuses an empty statement and one that controls the transaction or the session's prepared
+ * statements, or copies to or from the client. Sets `plain` as struct statement describes. */
+bool statement_check(const char *sql, bool *plain, struct error *error);

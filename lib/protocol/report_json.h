@@ -1,0 +1,15 @@
+/* The parts of a report as JSON. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/fact.h"
+
+/* Writes the members of one job into an object that the caller has begun. Either detail may be
+ * NULL. `result` is written only for a fulfilled job, and `error` only from a detail that has a
+ * failure; `replayed`, `notices` and the times come from `run`. */
+void report_put_job(struct buffer *out, const struct spec *spec, uint32_t index,
+                    const struct job_status *status, const struct detail *run,
+                    const struct detail *undo);
+/* {code, sqlstate, message, detail, hint}, or null for NULL and for a detail with no failure. */
+void report_put_error(struct buffer *out, const char *name, const struct detail *detail);
+void report_put_counts(struct buffer *out, const char *name, const struct counts *counts);
