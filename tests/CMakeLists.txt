@@ -1,0 +1,43 @@
+pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
+
+set(libraries PkgConfig::cmocka)
+foreach(module core protocol model json base)
+  if(TARGET settle_${module})
+    list(APPEND libraries settle_${module})
+  endif()
+endforeach()
+
+# What every C test links to: the modules without I/O, cmocka, and the helpers of support/,
+# which are included as "support/name.h".
+file(GLOB helpers CONFIGURE_DEPENDS support/*.c)
+if(helpers)
+  add_library(settle_test_support STATIC ${helpers})
+  set(scope PUBLIC)
+else()
+  add_library(settle_test_support INTERFACE)
+  set(scope INTERFACE)
+endif()
+target_include_directories(settle_test_support ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(settle_test_support ${scope} ${libraries})
+
+file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
+foreach(source ${unit_tests})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(${name} ${source})
+  target_link_libraries(${name} PRIVATE settle_test_support)
+  add_test(NAME ${name} COMMAND ${name})
+  set_tests_properties(${name} PROPERTIES LABELS unit TIMEOUT 120)
+endforeach()
+
+file(GLOB suites CONFIGURE_DEPENDS */CMakeLists.txt)
+foreach(suite ${suites})
+  get_filename_component(folder ${suite} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+# Debian's python3-* packages are installed for the system's interpreter, whatever is on PATH.
+find_program(SETTLE_PYTHON python3 HINTS /usr/bin REQUIRED)
+add_test(NAME pytest COMMAND ${SETTLE_PYTHON} -m pytest --numprocesses auto
+         WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+set_tests_properties(pytest PROPERTIES LABELS pytest RUN_SERIAL ON
+                     ENVIRONMENT SETTLE_BUILD=${PROJECT_BINARY_DIR})
