@@ -1,0 +1,177 @@
+/* Every decision: what runs next, what may commit, what a group's verdict is, what is undone.
+ *
+ * The core does no I/O and reads no clock. Each event carries the time, and the work that it calls
+ * for is queued as actions, which the caller takes with core_next_action. The core borrows groups
+ * from core_add until ACTION_UNLOAD, and copies any string that it keeps.
+ *
+ * A `target` is the caller's number for a database, small and dense. A `lane` is a group's jobs on
+ * one target, numbered as in spec.targets. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "core/group.h"
+#include "model/event.h"
+#include "model/step.h"
+
+struct core;
+
+/* What callers have asked of a round. It can change while the round runs. */
+struct orders {
+    enum reason_code abort; /* REASON_NONE, REASON_ABORTED or REASON_DISCONNECTED; stays once set */
+    const char *abort_message;
+    bool paused;
+    uint32_t concurrency; /* 0: no limit */
+    double rate;          /* 0: no limit */
+    int64_t start_at_us;
+    int64_t deadline_at_us; /* 0: none */
+};
+
+struct lane_setup {
+    uint32_t target;
+    /* Its journal is not the home's: a commit counts only once it is recorded as an outcome. */
+    bool remote;
+    /* An earlier owner may have work there: nothing in the lane starts or ends, and no one-winner
+     * sibling commits, before core_lane_fenced. */
+    bool unfenced;
+};
+
+struct admission {
+    void *owner; /* comes back in actions and attempts */
+    struct orders orders;
+    const struct lane_setup *lanes;
+    uint32_t first_fulfilled; /* the job whose commit is the earliest known, or NO_JOB */
+};
+
+struct queue_rules {
+    bool paused;
+    uint32_t concurrency; /* 0: no limit */
+    double rate;          /* 0: no limit */
+    uint32_t reserve;     /* connections on each target that other queues leave free */
+};
+
+/* Valid until the attempt's last event: core_ended, or core_attempt_fenced if it was in doubt. */
+struct attempt {
+    uint64_t id;
+    void *owner;
+    uint32_t lane;
+    enum step_kind kind;
+    const struct step *steps;
+    uint32_t step_count;
+};
+
+enum action_type {
+    /* `target` has work: call core_take whenever one of its connections is free, until NULL. */
+    ACTION_RUN,
+    /* `attempt` may pass the gate. */
+    ACTION_COMMIT,
+    /* Stop `attempt`: cancel it on the server if it runs, roll it back if it is at the gate. It
+     * follows ACTION_COMMIT only for a non-transactional step. */
+    ACTION_STOP,
+    /* `attempt` is in doubt: answer with core_attempt_fenced. */
+    ACTION_FENCE_ATTEMPT,
+    /* Fence the earlier owners in `lane`, then answer with core_lane_fenced. */
+    ACTION_FENCE_LANE,
+    /* Ask `hold_while` in `lane` and answer with core_hold_answered. One at a time. */
+    ACTION_ASK_HOLD,
+    /* Undo is due: answer with core_undo_ordered. */
+    ACTION_ORDER_UNDO,
+    /* The group has something to store: call core_record when the home is free. */
+    ACTION_RECORD,
+    /* `event` is durable, or (started, retrying, cancel_requested) claims nothing about data. The
+     * caller fills in the key, correlation id, user, queue and, from `lane`, the target. */
+    ACTION_PUBLISH,
+    /* The group's standing has changed durably. */
+    ACTION_WAKE_WAITERS,
+    /* The group has settled, or was released. The core has let go of it: this is its last action.
+     */
+    ACTION_UNLOAD,
+};
+
+struct action {
+    enum action_type type;
+    void *owner;
+    uint32_t target;
+    uint32_t lane;
+    uint64_t attempt;         /* may have ended since the action was queued */
+    struct group_event event; /* its `code` is static; its `sqlstate` is left to the caller */
+    char sqlstate[6];
+};
+
+/* One write to the home. Valid until core_recorded. */
+struct record {
+    struct standing standing;
+    struct counts counts;
+    const struct fact *facts;
+    size_t fact_count;
+};
+
+struct core *core_new(uint64_t seed);
+/* Lets go of all groups, with no actions; the caller then frees them. */
+void core_free(struct core *core);
+
+bool core_next_action(struct core *core, struct action *action);
+/* When core_tick is next due; 0 for never. */
+int64_t core_wake_at_us(const struct core *core);
+void core_tick(struct core *core, int64_t now_us);
+
+/* `connections` is how many run jobs there. */
+void core_set_target(struct core *core, uint32_t target, uint32_t connections);
+/* A queue that has no rules has no limits. NULL removes them. */
+void core_set_queue(struct core *core, const char *name, const struct queue_rules *rules,
+                    int64_t now_us);
+
+void core_add(struct core *core, struct group *group, const struct admission *admission,
+              int64_t now_us);
+void core_order(struct core *core, struct group *group, const struct orders *orders,
+                int64_t now_us);
+/* Unloads the group if nothing of it is in flight or unrecorded, and says whether it did. */
+bool core_release(struct core *core, struct group *group);
+
+/* How many attempts could start on the target now, counting no further than `most`. It is for
+ * opening connections, and may count too many but never too few. */
+uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us);
+/* A connection is free: the attempt to run on it, or NULL. */
+const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
+/* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
+void core_at_gate(struct core *core, uint64_t attempt, int64_t now_us);
+/* Takes the ending's details. */
+void core_ended(struct core *core, uint64_t attempt, struct ending *ending, int64_t now_us);
+/* The backend is gone and the journal read: ENDING_COMMITTED or ENDING_LOST. Takes the details. */
+void core_attempt_fenced(struct core *core, uint64_t attempt, struct ending *ending,
+                         int64_t now_us);
+/* The lane's journal rows that the group may not know yet, one job each, oldest first. Takes the
+ * facts. */
+void core_lane_fenced(struct core *core, struct group *group, uint32_t lane, struct fact *facts,
+                      size_t count, int64_t now_us);
+/* `hold` is true also when the query failed. */
+void core_hold_answered(struct core *core, struct group *group, uint32_t lane, bool hold,
+                        int64_t now_us);
+/* Jobs that have committed, the latest first; it may name more than are due, and some twice. Any
+ * that it leaves out are undone last. Takes the array. */
+void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, size_t count,
+                       int64_t now_us);
+
+/* What the group has to store, bounded in size. One record a group is out at a time. */
+const struct record *core_record(struct core *core, struct group *group, int64_t now_us);
+void core_recorded(struct core *core, struct group *group, int64_t now_us);
+
+/* Shutting down: start nothing more. */
+void core_drain(struct core *core);
+/* The drain's time is up: stop every attempt short of the gate as an interruption, for the next
+ * owner to run again. */
+void core_halt(struct core *core, int64_t now_us);
+/* Whether any attempt is in flight or any fact unrecorded. */
+bool core_busy(const struct core *core);
+
+enum lane_wait {
+    LANE_NOT_WAITING,
+    LANE_WANTS_CONNECTION,
+    LANE_HELD,
+    LANE_UNFENCED
+};
+
+/* Why the lane's remaining jobs do not run, for a report. */
+enum lane_wait core_lane_wait(const struct group *group, uint32_t lane);

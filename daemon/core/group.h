@@ -1,0 +1,68 @@
+/* A group's progress: its spec plus its durable facts. Accepting, restarting, taking over and
+ * reporting all start here. A group borrows its spec, which must outlive it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/fact.h"
+#include "model/spec.h"
+
+struct group;
+
+/* What is durable about the current round. */
+struct standing {
+    uint32_t round;
+    enum verdict verdict;
+    struct reason reason; /* REASON_UNDONE marks a round started by `undo` */
+    uint32_t winner;      /* or NO_JOB */
+    bool stopped;         /* an abort has closed the gate, and every earlier owner is fenced */
+    bool settled;
+    int64_t verdict_at_us;
+    int64_t settled_at_us;
+};
+
+/* Copies the standing. Every job starts out waiting, in generation 0. */
+struct group *group_new(const struct spec *spec, const struct standing *standing);
+void group_free(struct group *group);
+
+/* Takes in stored facts, before the group is given to the core: first the home's outcomes in the
+ * order in which they were written, then journal rows. It reads no detail and keeps none.
+ *
+ * An outcome replaces what was known of the step. One with JOB_RUNNING only notes a cancel request.
+ * One with JOB_WAITING and no attempts starts the job afresh. */
+void group_apply_outcome(struct group *group, const struct fact *fact);
+/* A journal row (of which only the indexes, kind, generation, attempts and, for FACT_DO, the
+ * effect count) outranks any outcome of its generation. Rows of older generations are ignored, and
+ * so is a start row whose job has ended. The effect of a read-only job is none whatever is passed.
+ */
+void group_apply_journal(struct group *group, const struct fact *fact);
+/* For a reader that does not own the group: shows these jobs as running unless they have ended. */
+void group_show_running(struct group *group, uint32_t first, uint32_t last, enum step_kind kind);
+
+/* These three tell only what is durable: a job stays `running` until its ending is. A
+ * non-transactional job with a start row and no ending is `running`, `pending`. */
+const struct standing *group_standing(const struct group *group);
+const struct counts *group_counts(const struct group *group);
+struct job_status group_job(const struct group *group, uint32_t job);
+
+/* What to store to change a settled group. The caller releases it with group_change_clear. */
+struct group_change {
+    struct standing standing;
+    struct counts counts;
+    struct fact *facts;
+    size_t fact_count;
+};
+
+/* Each refuses with ERROR_WRONG_STATE or ERROR_INVALID, naming the cause, or fills `change` and
+ * applies it to the group. Retry and undo start the next round; resolve leaves the group settled,
+ * and is content with a job that is already resolved in the same way. */
+bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *change,
+                      struct error *error);
+bool group_plan_undo(struct group *group, int64_t now_us, struct group_change *change,
+                     struct error *error);
+bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count, enum effect effect,
+                        int64_t now_us, struct group_change *change, struct error *error);
+void group_change_clear(struct group_change *change);

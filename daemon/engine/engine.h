@@ -1,0 +1,113 @@
+/* The daemon behind the socket: joins the home as a node, carries out the core's actions and
+ * answers calls. The caller owns the engine; the engine copies its settings. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "model/event.h"
+#include "model/request.h"
+
+struct engine;
+struct call;
+
+struct target_settings {
+    const char *name;
+    const char *database;
+    uint32_t connections; /* 0: as engine_settings.connections */
+};
+
+struct queue_settings {
+    const char *name;
+    uint32_t concurrency; /* 0: no limit */
+    double rate;          /* 0: no limit */
+    uint32_t reserve;
+};
+
+struct engine_settings {
+    const char *database; /* the home; a change needs a restart */
+    uint32_t connections;
+    uint32_t max_connections;
+    uint32_t max_groups;
+    int64_t cancel_grace_ms;
+    int64_t lease_ms;
+    int64_t drain_timeout_ms;
+    int64_t connect_timeout_ms;
+    int64_t silence_timeout_ms;
+    int64_t idle_timeout_ms;
+    int64_t job_key_retain_ms; /* or SPEC_RETAIN_FOREVER */
+    int64_t request_retain_ms;
+    int64_t prune_interval_ms;
+    const struct target_settings *targets; /* `default` is the home unless it is among them */
+    size_t target_count;
+    const struct queue_settings *queues;
+    size_t queue_count;
+};
+
+struct engine_hooks {
+    /* Each event of this daemon and, while engine_set_watching is on, of its peers. */
+    void (*event)(void *context, const struct group_event *event);
+    /* The node has joined the home, or is without one for the given reason. */
+    void (*health)(void *context, bool healthy, const char *message);
+    /* The engine cannot go on: a pooler, or a schema newer than this program. */
+    void (*fatal)(void *context, const struct error *error);
+    /* engine_stop has finished. */
+    void (*stopped)(void *context);
+    /* A request filed from SQL by a database role, whose `user` is set. Does what the socket does
+     * for a Unix user: binds the spec if there is one, sets `admin`, and permits or refuses. */
+    bool (*admit_role)(void *context, const char *role, struct request *request,
+                       struct error *error);
+    /* For `info`. */
+    size_t (*client_count)(void *context);
+    void *context;
+};
+
+/* Totals since the start. */
+struct engine_stats {
+    bool healthy;
+    uint64_t groups_loaded;
+    uint64_t commits_in_doubt;
+    uint64_t commits_in_doubt_now;
+    uint64_t takeovers;
+    uint64_t rejoins;
+};
+
+struct target_stats {
+    const char *name;
+    uint32_t size;
+    uint32_t connections;
+    uint32_t busy;
+    const char *trouble; /* or NULL */
+};
+
+/* Exactly one of `error` and `result` is set. The callback may take the result's text. */
+typedef void engine_answer(void *context, const struct error *error, struct buffer *result);
+
+/* Refuses a conninfo that libpq cannot read, naming the target. Connects to nothing. */
+bool engine_check_settings(const struct engine_settings *settings, struct error *error);
+/* Starts to join, and keeps trying. No hook runs before the loop does. */
+struct engine *engine_new(struct event_base *base, const struct engine_settings *settings,
+                          const struct engine_hooks *hooks);
+void engine_reload(struct engine *engine, const struct engine_settings *settings);
+/* Refuses new work, lets running jobs finish for the drain timeout, rolls the rest back, hands the
+ * groups back and answers every call. Ends within drain_timeout + cancel_grace + 3 s whatever the
+ * database does; a second call cuts the drain short. */
+void engine_stop(struct engine *engine);
+/* Calls no hook and answers no call. */
+void engine_free(struct engine *engine);
+
+/* Takes the request. `answer` is called once, from the loop and never from inside this call, unless
+ * the call is abandoned first. METHOD_WATCH is answered once peers have been told to relay. */
+struct call *engine_call(struct engine *engine, struct request *request, engine_answer *answer,
+                         void *context);
+/* The caller is gone. What it asked for goes on, and `abort_on_disconnect` may fire. */
+void engine_abandon(struct call *call);
+void engine_set_watching(struct engine *engine, bool watching);
+
+struct engine_stats engine_stats(const struct engine *engine);
+/* False when `index` is past the last target. The strings last until the loop runs on. */
+bool engine_target_stats(const struct engine *engine, size_t index, struct target_stats *stats);

@@ -1,0 +1,115 @@
+/* Runs attempts on one target for one node: job connections, the two flights around the gate,
+ * timeouts, cancels, and the fence for a lost connection. It decides nothing about groups.
+ *
+ * The caller owns the executor and each work. No hook but `demand` and `take` runs inside a call
+ * into the executor. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/id.h"
+#include "model/spec.h"
+#include "model/step.h"
+#include "pg/pool.h"
+#include "pg/server.h"
+
+struct executor;
+
+enum work_purpose {
+    WORK_ATTEMPT,
+    /* Runs `sql` read-only and rolls back. Ends as ENDING_COMMITTED with its result in the detail.
+     */
+    WORK_QUERY,
+    /* Prepares the first step's statement and explains it, read-only, running nothing. Ends as
+     * ENDING_COMMITTED with the parameters' type names as `columns` and the plan's lines as `rows`
+     * (a flat array; NULL if the statement has no plan or is a script). */
+    WORK_EXPLAIN,
+};
+
+/* An earlier job's result, for `$result`. */
+struct source {
+    uint32_t job;
+    const struct detail *detail;
+};
+
+/* Everything here stays valid and unchanged from `take` until the work's last hook. */
+struct work {
+    enum work_purpose purpose;
+    const struct spec *spec;
+    struct id group;
+    enum step_kind kind;
+    const struct step *steps;
+    uint32_t step_count;
+    /* The results that the steps read, apart from those of steps of this same attempt. */
+    const struct source *sources;
+    uint32_t source_count;
+    const char *sql;    /* WORK_QUERY */
+    int64_t timeout_ms; /* WORK_QUERY and WORK_EXPLAIN */
+    struct run *run;    /* the executor's; NULL to begin with */
+};
+
+struct executor_hooks {
+    /* How many works could start now, counting no further than `most`. */
+    uint32_t (*demand)(void *context, uint32_t most);
+    /* A connection is ready: the work to run on it, or NULL. `behind` means that it would follow
+     * another work's COMMIT on its connection. */
+    struct work *(*take)(void *context, bool behind);
+    /* Answer with executor_commit or executor_stop. Not called after executor_stop. */
+    void (*at_gate)(void *context, struct work *work);
+    /* The hook takes the ending's details. It is the work's last, unless ENDING_IN_DOUBT. */
+    void (*ended)(void *context, struct work *work, struct ending *ending);
+    /* The answer to executor_fence, and the work's last hook: ENDING_COMMITTED or ENDING_LOST. */
+    void (*fenced)(void *context, struct work *work, struct ending *ending);
+    /* The target has refused this node as retired. */
+    void (*retired)(void *context);
+    void *context;
+};
+
+struct executor_options {
+    const char *target;
+    int64_t node;
+    uint32_t connections;
+    bool keep_warm; /* keep a job connection and the control connection open when idle */
+    int64_t cancel_grace_ms;
+    struct pg_server *server;
+    struct pg_pool *admin; /* for fences, which may wait for a standby; outlives the executor */
+};
+
+struct executor_status {
+    uint32_t connections;
+    uint32_t busy;
+    const char *trouble; /* why no connection can be had, or NULL; valid until the loop runs on */
+};
+
+enum work_phase {
+    PHASE_RUNNING,
+    PHASE_AT_GATE,
+    PHASE_COMMITTING,
+    PHASE_CANCELLING,
+    PHASE_IN_DOUBT
+};
+
+/* The target's journal must be migrated before `demand` first answers more than zero. */
+struct executor *executor_new(struct event_base *base, const struct executor_options *options,
+                              const struct executor_hooks *hooks);
+/* Closes every connection, which rolls back all that is short of COMMIT. Calls no hook, and lets
+ * go of all works. Not to be called from a hook. */
+void executor_free(struct executor *executor);
+void executor_configure(struct executor *executor, uint32_t connections, int64_t cancel_grace_ms);
+struct executor_status executor_status(const struct executor *executor);
+
+/* There may be work: takes it for idle connections, opens more as `demand` says, and goes on taking
+ * as connections come free. Reconnects with backoff for as long as there is demand. */
+void executor_wake(struct executor *executor);
+void executor_commit(struct executor *executor, struct work *work);
+/* Cancels or rolls back. Does nothing once COMMIT is sent, unless the step is non-transactional. */
+void executor_stop(struct executor *executor, struct work *work);
+/* Ends the lost backend, waits until it is gone, commits a write and reads the journal; keeps
+ * trying for as long as the target is out of reach. */
+void executor_fence(struct executor *executor, struct work *work);
+
+enum work_phase work_phase(const struct work *work);
+/* The backend's pid, or 0. */
+int work_pid(const struct work *work);

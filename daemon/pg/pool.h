@@ -1,0 +1,67 @@
+/* Settle's own statements: a request is sent whole on the next free connection of a pool, and
+ * answered once. No callback runs inside the call that asks for it. */
+#pragma once
+
+#include <libpq-fe.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "pg/server.h"
+
+struct pg_pool;
+struct pg_request;
+
+/* Its statements share one transaction unless they say otherwise. */
+struct pg_request *pg_request_new(void);
+/* `sql` is static: it is prepared once on each connection. */
+void pg_request_add(struct pg_request *request, const char *sql);
+/* These apply to the statement added last, and copy their values. NULL text is SQL's NULL. */
+void pg_bind_text(struct pg_request *request, const char *text);
+void pg_bind_integer(struct pg_request *request, int64_t number);
+void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
+void pg_request_binary_result(struct pg_request *request);
+/* Counted from pg_pool_send; there is none by default. A request that is late fails as PG_LOST and
+ * its connection is closed, or as PG_UNSENT if it had none yet. */
+void pg_request_set_timeout(struct pg_request *request, int64_t timeout_ms);
+
+enum pg_status {
+    PG_OK,
+    PG_FAILED,  /* a statement raised an error, and its transaction is rolled back */
+    PG_LOST,    /* no answer: it may have committed */
+    PG_UNSENT,  /* no connection could be made */
+    PG_REFUSED, /* as PG_UNSENT, and waiting will not help: a pooler, a server too old, a bad option
+                 */
+};
+
+/* Valid during the callback. */
+struct pg_reply {
+    enum pg_status status;
+    struct error error;       /* ERROR_UNAVAILABLE, with any SQLSTATE, unless PG_OK */
+    PGresult *const *results; /* PG_OK: one for each statement */
+    size_t count;
+};
+
+typedef void pg_done(void *context, const struct pg_reply *reply);
+
+struct pg_pool_options {
+    const char *purpose; /* shown in application_name */
+    uint32_t size;
+    uint32_t keep; /* this many, once open, are not closed for being idle */
+    /* Static; `-c name=value` settings for each connection, or NULL. */
+    const char *settings;
+    /* With `on_lost` the pool is one session: it has one connection and never opens a second.
+     * `on_lost` is called once if that closes, idle or not, or cannot be opened; before the
+     * callbacks of the requests that fail with it. */
+    void (*on_lost)(void *context, const struct pg_reply *why);
+    void (*on_notify)(void *context, const char *channel, const char *payload);
+    void *context;
+};
+
+struct pg_pool *pg_pool_new(struct pg_server *server, const struct pg_pool_options *options);
+/* Closes the connections and, before it returns, fails every request that is left (without
+ * `on_lost`). Not to be called from one of the pool's callbacks, which must not send to it now. */
+void pg_pool_free(struct pg_pool *pool);
+/* Takes the request. Requests start in order; `done` may be NULL. */
+void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *done, void *context);

@@ -1,0 +1,34 @@
+/* Where connections go, and what they all share. The caller owns both objects, and frees a
+ * server's pools before the server and all servers before the context. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+struct pg_context;
+struct pg_server;
+
+struct pg_limits {
+    uint32_t max_connections; /* on all servers together; idle ones make way for others */
+    int64_t connect_timeout_ms;
+    int64_t silence_timeout_ms; /* a reply this late makes us check that the backend is at work */
+    int64_t idle_timeout_ms;
+    int64_t frozen_timeout_ms; /* for idle_in_transaction_session_timeout */
+};
+
+struct pg_context *pg_context_new(struct event_base *base, const struct pg_limits *limits);
+void pg_context_set_limits(struct pg_context *context, const struct pg_limits *limits);
+void pg_context_free(struct pg_context *context);
+
+/* The error never quotes a password. */
+bool pg_conninfo_check(const char *conninfo, struct error *error);
+
+/* Connects to nothing yet. `conninfo` has passed the check. */
+struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo);
+/* Applies to connections opened from now on. */
+void pg_server_set_conninfo(struct pg_server *server, const char *conninfo);
+void pg_server_free(struct pg_server *server);
+uint32_t pg_server_connections(const struct pg_server *server);

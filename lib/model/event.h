@@ -1,0 +1,30 @@
+/* One entry of a group's story, for `watch`, `trace`, the metrics and the log. It borrows its
+ * strings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/fact.h"
+
+struct group_event {
+    enum event_type type;
+    int64_t at_us;
+    const char *key;
+    const char *correlation_id; /* the group's */
+    const char *user;
+    const char *queue;
+    uint32_t round;
+    /* The same happened to `job_count` jobs from `job` on. Zero for an event of the whole group. */
+    uint32_t job;
+    uint32_t job_count;
+    bool undo;
+    const char *target;   /* or NULL */
+    uint32_t attempt;     /* 0: does not apply */
+    enum verdict verdict; /* for EVENT_VERDICT and EVENT_SETTLED */
+    enum effect effect;   /* for jobs */
+    const char *code;     /* a failure's or a reason's, or NULL */
+    const char *sqlstate; /* or NULL */
+    int64_t duration_us;  /* of the attempt that ended; 0 if none did */
+    bool relayed;         /* it happened on another daemon */
+};

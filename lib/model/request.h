@@ -1,0 +1,114 @@
+/* One call of a method, decoded and validated. It owns its arena, its spec and its document. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "model/fact.h"
+#include "model/spec.h"
+
+enum method {
+    METHOD_SUBMIT,
+    METHOD_WAIT,
+    METHOD_STATUS,
+    METHOD_ABORT,
+    METHOD_RETRY,
+    METHOD_UNDO,
+    METHOD_RESOLVE,
+    METHOD_PAUSE,
+    METHOD_RESUME,
+    METHOD_RECONCILE,
+    METHOD_LIST,
+    METHOD_WATCH,
+    METHOD_TRACE,
+    METHOD_CHECK,
+    METHOD_INFO,
+};
+
+enum until {
+    UNTIL_ACCEPTED,
+    UNTIL_VERDICT,
+    UNTIL_SETTLED
+};
+
+enum {
+    PAGE_LIMIT_DEFAULT = 1000,
+    PAGE_LIMIT_MAX = 100000,
+    PAGE_BYTES_MAX = 16 * 1024 * 1024
+};
+
+/* Which jobs a report lists. */
+struct page {
+    uint32_t offset;
+    uint32_t limit;
+    bool by_state;
+    enum job_state state;
+    bool by_effect;
+    enum effect effect;
+};
+
+enum tristate {
+    TRISTATE_ANY,
+    TRISTATE_YES,
+    TRISTATE_NO
+};
+
+/* Which groups `list` finds. NULL and zero match all. */
+struct list_filter {
+    bool by_verdict;
+    enum verdict verdict;
+    enum tristate settled, paused, unknown;
+    const char *queue, *key_prefix, *correlation_id, *user, *cursor;
+    int64_t since_us, until_us;
+    uint32_t limit;
+};
+
+/* What `resume` changes. Zero lifts a limit. */
+struct limit_change {
+    bool sets_concurrency;
+    uint32_t concurrency;
+    bool sets_rate;
+    double rate;
+};
+
+struct request {
+    struct arena arena;
+    enum method method;
+
+    /* Who asks: a Unix user's name (its number if it has none), or `role:NAME` from SQL. Only an
+     * admin reaches other users' groups and signals. */
+    const char *user;
+    bool admin;
+
+    /* submit and check. The spec is bound and permitted. `document` is the group's JSON text and
+     * lies inside `message`, a block from malloc, so that a big group is never copied. */
+    struct spec *spec;
+    char *message;
+    const char *document;
+    size_t document_length;
+    bool abort_on_disconnect;
+    bool prepare;
+
+    const char *key;    /* for submit and check, NULL: the spec has it */
+    const char *signal; /* abort */
+    const char *reason; /* abort; or NULL */
+    const char *queue;  /* pause and resume */
+    enum until until;   /* submit, wait, retry and undo */
+    int64_t timeout_ms; /* negative: none */
+    struct page page;
+    uint32_t round;          /* retry and undo; 0: the current one */
+    const uint32_t *indexes; /* resolve */
+    uint32_t index_count;
+    enum effect effect;
+    struct limit_change limits;
+    const char *const *correlation_ids; /* reconcile; NULL: audit everything */
+    uint32_t correlation_id_count;
+    struct list_filter filter;
+    bool activity; /* info */
+};
+
+/* With the defaults: until settled, no timeout, the first page. */
+struct request *request_new(enum method method);
+void request_free(struct request *request);

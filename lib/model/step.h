@@ -1,0 +1,49 @@
+/* An attempt as both the core and the executor see it: its steps, and how it ended. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "model/fact.h"
+
+#define NO_STEP UINT32_MAX
+
+struct step {
+    uint32_t job;
+    uint32_t generation;
+    uint32_t attempts; /* this one included */
+};
+
+enum ending_kind {
+    /* Durable, and replicated if the server asks for that. A non-transactional statement has
+     * succeeded. */
+    ENDING_COMMITTED,
+    /* Stopped by a cancel or a roll-back that the core asked for. */
+    ENDING_STOPPED,
+    /* An error or a timeout, in a statement or in the commit. The transaction is rolled back. */
+    ENDING_FAILED,
+    /* The connection went before COMMIT was sent, so nothing can commit. */
+    ENDING_LOST,
+    /* The connection went with COMMIT, or a non-transactional statement, unanswered. Only a fence
+     * can tell what happened. */
+    ENDING_IN_DOUBT,
+};
+
+struct ending {
+    enum ending_kind kind;
+    /* ENDING_FAILED: the step to blame, or NO_STEP if that is unclear. */
+    uint32_t failed_step;
+    /* The backend went alone, not with its server and not because Settle ended it. */
+    bool own_backend_lost;
+    /* Non-transactional only: the start row may have committed; the statement may have begun. */
+    bool start_written;
+    bool begun;
+    /* Non-transactional ENDING_COMMITTED only: the journal row could not be written. */
+    bool unjournaled;
+    /* ENDING_COMMITTED: one for each step. Otherwise one, with the times and any failure. The array
+     * and the details belong to whoever holds the ending. */
+    struct detail **details;
+    uint32_t detail_count;
+};
+
+void ending_clear(struct ending *ending);

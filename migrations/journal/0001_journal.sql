@@ -1,0 +1,117 @@
+-- What every target holds, the home included: the journal, job keys and the fence.
+
+-- One row for each step that committed, written in the step's own transaction. The primary key lets
+-- only one of two executions commit. It has no other index or constraint: it is on every job's path.
+CREATE TABLE settle.journal_entry (
+    group_id       uuid        NOT NULL,
+    started_at     timestamptz NOT NULL,  -- by the daemon's clock
+    ended_at       timestamptz NOT NULL,  -- by the daemon's clock
+    committed_at   timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    row_count      bigint,
+    job            integer     NOT NULL,
+    generation     integer     NOT NULL,
+    attempts       smallint    NOT NULL,
+    kind           "char"      NOT NULL,  -- d: do, u: undo, s: start of a non-transactional job
+    replayed       boolean     NOT NULL DEFAULT false,
+    truncated      boolean     NOT NULL DEFAULT false,
+    correlation_id text        NOT NULL,  -- the job's
+    command        text,
+    columns        text,                  -- these three are JSON; NULL stands for []
+    rows           text,
+    notices        text,
+    CONSTRAINT step_commits_once PRIMARY KEY (group_id, job, generation, kind)
+);
+
+CREATE VIEW settle.journal AS
+SELECT correlation_id,
+       committed_at,
+       CASE kind WHEN 'd' THEN 'do' WHEN 'u' THEN 'undo' ELSE 'start' END AS kind,
+       group_id, job AS index, generation, attempts, replayed, started_at, command, row_count,
+       columns::json, rows::json, truncated
+FROM settle.journal_entry;
+
+-- An effect's own idempotency key, claimed in the transaction that applies it.
+CREATE TABLE settle.job_key (
+    key            text COLLATE "C" NOT NULL CONSTRAINT key_applies_once PRIMARY KEY,
+    params_digest  bytea       NOT NULL,
+    correlation_id text        NOT NULL,
+    claimed_at     timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    row_count      bigint,
+    truncated      boolean     NOT NULL DEFAULT false,
+    command        text,
+    columns        text,
+    rows           text
+);
+CREATE INDEX job_key_age ON settle.job_key (claimed_at);
+
+-- Two targets may be one database reached by two roles, so the fence is kept for each target name.
+CREATE TABLE settle.fence (
+    node       bigint NOT NULL,
+    target     text   NOT NULL,
+    retired_at timestamptz,
+    PRIMARY KEY (node, target)
+);
+
+CREATE TABLE settle.backend (
+    node          bigint      NOT NULL,
+    target        text        NOT NULL,
+    pid           integer     NOT NULL,
+    backend_start timestamptz NOT NULL,
+    PRIMARY KEY (node, target, pid, backend_start)
+);
+
+-- Makes the transaction one that writes. Its commit then waits until everything that it could see
+-- is flushed, and replicated if the server asks for that.
+CREATE FUNCTION settle.barrier() RETURNS void LANGUAGE sql
+AS $$ SELECT pg_catalog.pg_logical_emit_message(true, 'settle', '') $$;
+
+-- A backend whose start we may not see counts as alive.
+CREATE FUNCTION settle.backend_alive(the_pid integer, started timestamptz) RETURNS boolean
+LANGUAGE sql AS $$
+    SELECT EXISTS (SELECT FROM pg_catalog.pg_stat_get_activity(the_pid) a
+                   WHERE a.backend_start IS NULL OR a.backend_start = started)
+$$;
+
+-- Every job connection commits this before its first job. False: the node is retired. The share
+-- lock makes settle.retire wait, so that it sees every backend that was let in.
+CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    retired boolean;
+BEGIN
+    INSERT INTO settle.fence (node, target) VALUES (the_node, the_target) ON CONFLICT DO NOTHING;
+    SELECT f.retired_at IS NOT NULL INTO retired
+    FROM settle.fence f WHERE f.node = the_node AND f.target = the_target FOR SHARE;
+    IF retired THEN
+        RETURN false;
+    END IF;
+    INSERT INTO settle.backend
+    SELECT the_node, the_target, a.pid, a.backend_start
+    FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a;
+    RETURN true;
+END $$;
+
+-- The first half of a fence: once this has committed, the nodes get no new job connection.
+CREATE FUNCTION settle.retire(nodes bigint[], the_target text) RETURNS void LANGUAGE sql AS $$
+    INSERT INTO settle.fence AS f (node, target, retired_at)
+    SELECT DISTINCT n, the_target, pg_catalog.now() FROM pg_catalog.unnest(nodes) n ORDER BY n
+    ON CONFLICT (node, target) DO UPDATE SET retired_at = coalesce(f.retired_at, pg_catalog.now())
+$$;
+
+-- The second half: terminates the nodes' backends and counts those still alive. At zero, the
+-- journal is final for these nodes.
+CREATE FUNCTION settle.evict(nodes bigint[], the_target text) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    alive integer := 0;
+    b     settle.backend;
+BEGIN
+    FOR b IN SELECT * FROM settle.backend WHERE node = ANY (nodes) AND target = the_target LOOP
+        IF settle.backend_alive(b.pid, b.backend_start) THEN
+            alive := alive + 1;
+            PERFORM pg_catalog.pg_terminate_backend(a.pid)
+            FROM pg_catalog.pg_stat_get_activity(b.pid) a WHERE a.backend_start = b.backend_start;
+        END IF;
+    END LOOP;
+    RETURN alive;
+END $$;
