@@ -1,0 +1,57 @@
+"""Runs the `settle` command."""
+
+import subprocess
+
+from .process import BUILD, PATIENCE_S, SANITIZER_REPORT, environment, spawn
+from .rpc import parse
+
+
+class Result(subprocess.CompletedProcess):
+    """`returncode`, `stdout` and `stderr` (text), and `json`: standard output, parsed."""
+
+    @property
+    def json(self):
+        return parse(self.stdout)
+
+
+class Command:
+    """`settle`, with SETTLE_SOCKET naming `socket`, run in the folder `cwd`.
+
+        assert cli("run", "-k", "g", "-c", "SELECT 1", "--json", expect=0).json.settled
+
+        running = cli.start("wait", "g")
+        running.send_signal(signal.SIGINT)
+        result = cli.finish(running)
+    """
+
+    def __init__(self, socket, cwd):
+        self.socket = socket
+        self.cwd = cwd
+        self._started = []
+
+    def start(self, *args, env=None, **options):
+        """Returns a subprocess.Popen, to which `options` go; its streams are pipes of bytes."""
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        env = environment({"SETTLE_SOCKET": self.socket} | (env or {}))
+        self._started.append(spawn([BUILD / "settle", *args], env=env,
+                                   **{"cwd": self.cwd} | pipes | options))
+        return self._started[-1]
+
+    def finish(self, process, input=None, expect=None):
+        """Feeds it `input` (text or bytes) and returns its Result. `expect` is an exit status."""
+        data = input.encode() if isinstance(input, str) else input
+        streams = process.communicate(data, PATIENCE_S)
+        result = Result(process.args, process.returncode,
+                        *[(s or b"").decode(errors="surrogateescape") for s in streams])
+        assert not SANITIZER_REPORT.search(result.stderr), result.stderr
+        assert expect in (None, result.returncode), (
+            f"settle exited with {result.returncode}\n{result.stdout}{result.stderr}")
+        return result
+
+    def __call__(self, *args, input=None, expect=None, **options):
+        return self.finish(self.start(*args, **options), input, expect)
+
+    def close(self):
+        for process in self._started:
+            with process:
+                process.kill()

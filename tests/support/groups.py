@@ -1,0 +1,46 @@
+"""Builders of group documents, whose jobs use the functions of database.SCHEMA.
+
+Further keywords become members of the group or job. `lock` names a lock of Database.hold_lock.
+"""
+
+
+def group(key, /, *jobs, **fields):
+    return {"key": key, "jobs": list(jobs), **fields}
+
+
+def insert(effect, lock=None, **fields):
+    """Inserts the effect, then waits for `lock`. Its result is the column `effect`."""
+    return {"sql": "SELECT effect($1, $2)", "params": [effect, lock], **fields}
+
+
+def undoable(effect, lock=None, undo_lock=None, **fields):
+    """Like insert, with an undo that inserts "undo EFFECT"."""
+    return insert(effect, lock, undo=insert(f"undo {effect}", undo_lock), **fields)
+
+
+def fails(message="boom", lock=None, sqlstate="P0001", **fields):
+    """Inserts an effect, waits for `lock`, then raises."""
+    return {"sql": "SELECT fail($1, $2, $3)", "params": [message, lock, sqlstate], **fields}
+
+
+def swallows_cancel(lock, **fields):
+    """Waits for `lock`. If cancelled, it goes on, inserts "swallowed" and succeeds."""
+    return {"sql": f"""DO $$ BEGIN
+                         BEGIN PERFORM pass({lock}); EXCEPTION WHEN query_canceled THEN END;
+                         PERFORM effect('swallowed');
+                       END $$""", **fields}
+
+
+def never_stops(lock, **fields):
+    """Inserts "stubborn", then waits for `lock` again after every cancel."""
+    return {"sql": f"""DO $$ BEGIN
+                         PERFORM effect('stubborn');
+                         LOOP
+                           BEGIN PERFORM pass({lock}); EXIT; EXCEPTION WHEN query_canceled THEN END;
+                         END LOOP;
+                       END $$""", **fields}
+
+
+def outcomes(report):
+    """Each job of a report as "state/effect"."""
+    return [f"{job.state}/{job.effect}" for job in report.jobs]
