@@ -1,0 +1,48 @@
+#include "protocol/event_json.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "json/write.h"
+
+static void put_correlation_id(struct buffer *out, const char *group_id, uint32_t job)
+{
+    if (job == NO_JOB || group_id == NULL) {
+        json_put_string(out, "correlation_id", group_id);
+        return;
+    }
+    char job_id[SPEC_KEY_MAX + sizeof "/4294967295"];
+    snprintf(job_id, sizeof job_id, "%s/%" PRIu32, group_id, job);
+    json_put_string(out, "correlation_id", job_id);
+}
+
+static void put_number_if(struct buffer *out, const char *name, bool applies, uint32_t number)
+{
+    if (applies) {
+        json_put_integer(out, name, number);
+    } else {
+        json_put_null(out, name);
+    }
+}
+
+void event_put(struct buffer *out, const struct group_event *event, uint32_t job)
+{
+    bool has_verdict = event->type == EVENT_VERDICT || event->type == EVENT_SETTLED;
+    bool has_sqlstate = event->sqlstate != NULL && event->sqlstate[0] != '\0';
+
+    json_begin_object(out, NULL);
+    json_put_string(out, "event", event_type_name(event->type));
+    json_put_time(out, "at", event->at_us);
+    json_put_string(out, "key", event->key);
+    put_correlation_id(out, event->correlation_id, job);
+    json_put_integer(out, "round", event->round);
+    put_number_if(out, "job", job != NO_JOB, job);
+    json_put_boolean(out, "undo", event->undo);
+    json_put_string(out, "target", event->target);
+    put_number_if(out, "attempt", event->attempt > 0, event->attempt);
+    json_put_string(out, "verdict", has_verdict ? verdict_name(event->verdict) : NULL);
+    json_put_string(out, "effect", job != NO_JOB ? effect_name(event->effect) : NULL);
+    json_put_string(out, "code", event->code);
+    json_put_string(out, "sqlstate", has_sqlstate ? event->sqlstate : NULL);
+    json_end_object(out);
+}
