@@ -10,6 +10,8 @@ struct arena {
 
 /* Zeroed and aligned for any type. */
 void *arena_array(struct arena *arena, size_t count, size_t size);
+/* Zeroed room for `length` bytes and a NUL. */
+char *arena_text(struct arena *arena, size_t length);
 /* NULL gives NULL. */
 char *arena_string(struct arena *arena, const char *text);
 /* A copy with a NUL after it. */

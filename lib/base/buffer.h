@@ -1,6 +1,7 @@
 /* Growing text. A zeroed buffer is empty and ready; `data`, unless NULL, always ends in a NUL. */
 #pragma once
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,8 @@ void buffer_add_char(struct buffer *buffer, char character);
 void buffer_add_integer(struct buffer *buffer, int64_t number);
 void buffer_add_format(struct buffer *buffer, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
+void buffer_add_vformat(struct buffer *buffer, const char *format, va_list arguments)
+    __attribute__((format(printf, 2, 0)));
 /* Makes room for `length` more bytes and a NUL, and returns where they go. */
 char *buffer_reserve(struct buffer *buffer, size_t length);
 /* Shortens the text, or takes in bytes written after buffer_reserve. */

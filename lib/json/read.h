@@ -28,8 +28,8 @@ enum json_type {
     JSON_OBJECT,
 };
 
-/* Passes well-formed JSON. Too deep is ERROR_TOO_LARGE; anything else is ERROR_INVALID, with the
- * line and column. */
+/* Passes well-formed JSON, with or without a byte order mark. Too deep is ERROR_TOO_LARGE; anything
+ * else is ERROR_INVALID, with the line and column. */
 bool json_check(const char *text, size_t length, struct json *value, struct error *error);
 /* Refuses what is well formed but unsafe, naming its path below `name`: invalid UTF-8, a lone
  * surrogate, a NUL, a repeated member. */
@@ -59,3 +59,12 @@ bool json_is_true(struct json value);
 /* False unless the value is a whole number that fits. */
 bool json_integer(struct json value, int64_t *number);
 bool json_double(struct json value, double *number);
+/* Neither absent nor null. */
+bool json_is_given(struct json value);
+
+/* Each writes at most as many bytes as the value has, with no NUL, and returns how many: a
+ * string's decoded text, and a present value without its white space. */
+size_t json_decode(struct json string, char *out);
+size_t json_minify(struct json value, char *out);
+/* For qsort: orders two `struct json` strings by their decoded bytes. */
+int json_order_strings(const void *left, const void *right);

@@ -1,0 +1,1 @@
+settle_module(base PkgConfig::sodium Threads::Threads)

@@ -1,0 +1,1 @@
+settle_module(json settle_base PkgConfig::yajl m)

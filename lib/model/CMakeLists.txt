@@ -1,0 +1,1 @@
+settle_module(model settle_base)

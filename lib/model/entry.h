@@ -1,0 +1,20 @@
+/* What one entry expands to, row by row. Works before the spec is bound. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "model/spec.h"
+
+/* How many parameters each of the entry's jobs has. */
+uint32_t entry_width(const struct entry *entry);
+/* In `arena` or the spec's own. */
+const struct param *entry_params(const struct entry *entry, uint32_t row, struct arena *arena);
+/* Adds the job key of the row that has these parameters. Fails if a placeholder has no text to
+ * stand for, or the key is empty or too long. */
+bool entry_key(const struct entry *entry, const struct param *params, struct buffer *out,
+               struct error *error);
+/* The number of chunks, or UINT64_MAX if that does not fit. `step` is positive. */
+uint64_t range_chunk_count(struct range range);
