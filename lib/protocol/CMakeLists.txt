@@ -1,0 +1,1 @@
+settle_module(protocol settle_model settle_json)
