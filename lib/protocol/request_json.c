@@ -1,0 +1,153 @@
+#include "protocol/request_json.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "protocol/request_members.h"
+
+enum {
+    QUOTED_NAME_MAX = 80
+};
+
+static const char *const method_names[] = {
+    [METHOD_SUBMIT] = "submit",       [METHOD_WAIT] = "wait",   [METHOD_STATUS] = "status",
+    [METHOD_ABORT] = "abort",         [METHOD_RETRY] = "retry", [METHOD_UNDO] = "undo",
+    [METHOD_RESOLVE] = "resolve",     [METHOD_PAUSE] = "pause", [METHOD_RESUME] = "resume",
+    [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
+    [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
+};
+
+const char *method_name(enum method method)
+{
+    return method_names[method];
+}
+
+bool method_from_json(struct json name, enum method *method)
+{
+    for (size_t i = 0; i < COUNT_OF(method_names); i++) {
+        if (json_is_string(name, method_names[i])) {
+            *method = (enum method)i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool among(uint32_t methods, enum method method)
+{
+    return (methods >> method & 1) != 0;
+}
+
+static uint64_t bit_of(const struct request_member *member)
+{
+    return UINT64_C(1) << (member - request_members);
+}
+
+static const struct request_member *find_member(enum method method, struct json name)
+{
+    for (const struct request_member *member = request_members; member->name; member++) {
+        if (among(member->methods, method) && json_is_string(name, member->name)) {
+            return member;
+        }
+    }
+    return NULL;
+}
+
+static bool refuse_unknown(enum method method, struct json name, struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer known = {0};
+    for (const struct request_member *member = request_members; member->name; member++) {
+        if (among(member->methods, method)) {
+            buffer_add_format(&known, "%s%s", known.length > 0 ? ", " : "", member->name);
+        }
+    }
+    return error_set(error, ERROR_INVALID, "unknown member %.*s: %s takes %s",
+                     (int)(name.length < QUOTED_NAME_MAX ? name.length : QUOTED_NAME_MAX),
+                     name.text, method_name(method), buffer_text(&known));
+}
+
+static bool check_required(enum method method, uint64_t given, struct error *error)
+{
+    for (const struct request_member *member = request_members; member->name; member++) {
+        if (among(member->required_by, method) && (given & bit_of(member)) == 0) {
+            return error_set(error, ERROR_INVALID, "%s: is required", member->name);
+        }
+    }
+    return true;
+}
+
+static bool read_members(struct json params, struct member_reading *reading)
+{
+    enum method method = reading->request->method;
+    struct json_cursor cursor = json_open(params);
+    struct json name;
+    uint64_t seen = 0;
+    uint64_t given = 0;
+
+    while (json_next_member(&cursor, &name, &reading->value)) {
+        const struct request_member *member = find_member(method, name);
+        if (member == NULL) {
+            return refuse_unknown(method, name, reading->error);
+        }
+        if (seen & bit_of(member)) {
+            return error_set(reading->error, ERROR_INVALID, "%s: the member is repeated",
+                             member->name);
+        }
+        seen |= bit_of(member);
+        if (json_type_of(reading->value) == JSON_NULL && !member->reads_null) {
+            continue;
+        }
+        given |= bit_of(member);
+        reading->name = member->name;
+        if (!json_check_content(reading->value, member->name, reading->error) ||
+            !member->read(reading)) {
+            return false;
+        }
+    }
+    return check_required(method, given, reading->error);
+}
+
+static bool check_key_or(const struct request *request, const char *name, const char *value,
+                         struct error *error)
+{
+    if ((request->key == NULL) == (value == NULL)) {
+        return error_set(error, ERROR_INVALID, "%s takes exactly one of key and %s",
+                         method_name(request->method), name);
+    }
+    return true;
+}
+
+static bool check_subject(const struct request *request, struct error *error)
+{
+    switch (request->method) {
+    case METHOD_ABORT:
+        return check_key_or(request, "signal", request->signal, error);
+    case METHOD_PAUSE:
+    case METHOD_RESUME:
+        return check_key_or(request, "queue", request->queue, error);
+    default:
+        return true;
+    }
+}
+
+struct request *request_from_json(enum method method, struct json params, uint32_t *events,
+                                  struct error *error)
+{
+    /* Client libraries send [] when there is nothing to pass. */
+    if (json_type_of(params) == JSON_ARRAY) {
+        if (json_count(params) > 0) {
+            error_set(error, ERROR_INVALID, "params: must be an object of named members");
+            return NULL;
+        }
+        params = (struct json){0};
+    }
+    struct request *request = request_new(method);
+    struct member_reading reading = {.request = request, .events = events, .error = error};
+
+    request->filter.limit = LIST_LIMIT_DEFAULT;
+    *events = UINT32_MAX;
+    if (!read_members(params, &reading) || !check_subject(request, error)) {
+        request_free(request);
+        return NULL;
+    }
+    return request;
+}

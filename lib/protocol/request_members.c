@@ -1,0 +1,391 @@
+#include "protocol/request_members.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "base/timestamp.h"
+#include "protocol/spec_json.h"
+
+#define RATE_MAX 1e9
+
+static bool expect(const struct member_reading *member, const char *what)
+{
+    return error_set(member->error, ERROR_INVALID, "%s: must be %s", member->name, what);
+}
+
+/* The empty string for any other type, so that the caller's message lists the words. */
+static const char *word(const struct member_reading *member)
+{
+    const char *text = json_string(member->value, &member->request->arena);
+    return text != NULL ? text : "";
+}
+
+static bool text(const struct member_reading *member, size_t least, size_t most, const char **out)
+{
+    *out = json_string(member->value, &member->request->arena);
+    if (*out == NULL || strlen(*out) < least || strlen(*out) > most) {
+        return error_set(member->error, ERROR_INVALID, "%s: must be a string of %zu to %zu bytes",
+                         member->name, least, most);
+    }
+    return true;
+}
+
+static bool number(const struct member_reading *member, uint32_t least, uint32_t most,
+                   uint32_t *out)
+{
+    int64_t value;
+    if (!json_integer(member->value, &value) || value < least || value > most) {
+        return error_set(member->error, ERROR_INVALID,
+                         "%s: must be a whole number from %" PRIu32 " to %" PRIu32, member->name,
+                         least, most);
+    }
+    *out = (uint32_t)value;
+    return true;
+}
+
+static bool flag(const struct member_reading *member, bool *out)
+{
+    *out = json_is_true(member->value);
+    return json_type_of(member->value) == JSON_BOOLEAN || expect(member, "true or false");
+}
+
+static bool tristate(const struct member_reading *member, enum tristate *out)
+{
+    bool yes;
+    bool read = flag(member, &yes);
+    *out = yes ? TRISTATE_YES : TRISTATE_NO;
+    return read;
+}
+
+static bool instant(const struct member_reading *member, int64_t *out)
+{
+    if (json_type_of(member->value) != JSON_STRING) {
+        return expect(member, "a time such as \"2026-03-01T09:00:00Z\"");
+    }
+    if (!timestamp_parse(word(member), out, member->error)) {
+        return error_prefix(member->error, "%s: ", member->name);
+    }
+    /* Zero would lift the filter. */
+    *out = *out != 0 ? *out : 1;
+    return true;
+}
+
+static bool array(const struct member_reading *member, uint32_t most, uint32_t *count)
+{
+    if (json_type_of(member->value) != JSON_ARRAY) {
+        return expect(member, "an array");
+    }
+    size_t items = json_count(member->value);
+    if (items > most) {
+        return error_set(member->error, ERROR_TOO_LARGE,
+                         "%s: has %zu items, and a call takes at most %" PRIu32, member->name,
+                         items, most);
+    }
+    *count = (uint32_t)items;
+    return true;
+}
+
+/* Calls `read` with each item in the member's place. */
+static bool items(const struct member_reading *member, void *out,
+                  bool (*read)(const struct member_reading *item, void *out, uint32_t index))
+{
+    struct member_reading item = *member;
+    struct json_cursor cursor = json_open(member->value);
+
+    item.name = "";
+    for (uint32_t index = 0; json_next_item(&cursor, &item.value); index++) {
+        if (!read(&item, out, index)) {
+            return error_prefix(member->error, "%s[%" PRIu32 "]", member->name, index);
+        }
+    }
+    return true;
+}
+
+static bool read_group(const struct member_reading *member)
+{
+    member->request->document = member->value.text;
+    member->request->document_length = member->value.length;
+    member->request->spec = spec_from_json(member->value, member->error);
+    return member->request->spec != NULL;
+}
+
+static bool read_key(const struct member_reading *member)
+{
+    return text(member, 1, SPEC_KEY_MAX, &member->request->key);
+}
+
+static bool read_signal(const struct member_reading *member)
+{
+    return text(member, 1, REQUEST_NAME_MAX, &member->request->signal);
+}
+
+static bool read_reason(const struct member_reading *member)
+{
+    return text(member, 0, REQUEST_REASON_MAX, &member->request->reason);
+}
+
+static bool read_queue(const struct member_reading *member)
+{
+    struct request *request = member->request;
+    return text(member, 1, REQUEST_QUEUE_MAX,
+                request->method == METHOD_LIST ? &request->filter.queue : &request->queue);
+}
+
+static bool read_until(const struct member_reading *member)
+{
+    if (json_is_string(member->value, "verdict")) {
+        member->request->until = UNTIL_VERDICT;
+        return true;
+    }
+    return json_is_string(member->value, "settled") || expect(member, "verdict or settled");
+}
+
+static bool read_wait(const struct member_reading *member)
+{
+    if (json_is_string(member->value, "accepted")) {
+        member->request->until = UNTIL_ACCEPTED;
+        return true;
+    }
+    return read_until(member) || expect(member, "accepted, verdict or settled");
+}
+
+static bool read_timeout(const struct member_reading *member)
+{
+    if (json_type_of(member->value) != JSON_STRING) {
+        return expect(member, "a string with a unit, such as \"30s\"");
+    }
+    return duration_parse(word(member), &member->request->timeout_ms, member->error) ||
+           error_prefix(member->error, "%s: ", member->name);
+}
+
+static bool read_abort_on_disconnect(const struct member_reading *member)
+{
+    return flag(member, &member->request->abort_on_disconnect);
+}
+
+static bool read_prepare(const struct member_reading *member)
+{
+    return flag(member, &member->request->prepare);
+}
+
+static bool read_activity(const struct member_reading *member)
+{
+    return flag(member, &member->request->activity);
+}
+
+static bool read_offset(const struct member_reading *member)
+{
+    return number(member, 0, INT32_MAX, &member->request->page.offset);
+}
+
+static bool read_page_limit(const struct member_reading *member)
+{
+    return number(member, 0, PAGE_LIMIT_MAX, &member->request->page.limit);
+}
+
+static bool read_state(const struct member_reading *member)
+{
+    member->request->page.by_state = true;
+    return job_state_parse(word(member), &member->request->page.state) ||
+           expect(member, "waiting, running, fulfilled, rejected or cancelled");
+}
+
+static bool read_effect_filter(const struct member_reading *member)
+{
+    member->request->page.by_effect = true;
+    return effect_parse(word(member), &member->request->page.effect) ||
+           expect(member, "none, pending, applied, undone or unknown");
+}
+
+static bool read_resolution(const struct member_reading *member)
+{
+    bool applied = json_is_string(member->value, "applied");
+    member->request->effect = applied ? EFFECT_APPLIED : EFFECT_NONE;
+    return applied || json_is_string(member->value, "none") || expect(member, "applied or none");
+}
+
+static bool read_round(const struct member_reading *member)
+{
+    return number(member, 1, INT32_MAX, &member->request->round);
+}
+
+static bool read_index(const struct member_reading *item, void *out, uint32_t index)
+{
+    return number(item, 0, SPEC_JOBS_MAX - 1, (uint32_t *)out + index);
+}
+
+static bool read_indexes(const struct member_reading *member)
+{
+    struct request *request = member->request;
+    if (!array(member, SPEC_JOBS_MAX, &request->index_count)) {
+        return false;
+    }
+    if (request->index_count == 0) {
+        return expect(member, "an array of at least one job's index");
+    }
+    uint32_t *indexes = arena_array(&request->arena, request->index_count, sizeof *indexes);
+    request->indexes = indexes;
+    return items(member, indexes, read_index);
+}
+
+static bool read_concurrency(const struct member_reading *member)
+{
+    member->request->limits.sets_concurrency = true;
+    return json_type_of(member->value) == JSON_NULL ||
+           number(member, 0, INT32_MAX, &member->request->limits.concurrency);
+}
+
+static bool read_rate(const struct member_reading *member)
+{
+    double *rate = &member->request->limits.rate;
+    member->request->limits.sets_rate = true;
+    return json_type_of(member->value) == JSON_NULL ||
+           (json_double(member->value, rate) && *rate >= 0 && *rate <= RATE_MAX) ||
+           expect(member, "a number from 0 to 1000000000");
+}
+
+static bool read_listed_id(const struct member_reading *item, void *out, uint32_t index)
+{
+    return text(item, 1, REQUEST_CORRELATION_ID_MAX, (const char **)out + index);
+}
+
+static bool read_correlation_ids(const struct member_reading *member)
+{
+    struct request *request = member->request;
+    if (!array(member, REQUEST_CORRELATION_IDS_MAX, &request->correlation_id_count)) {
+        return false;
+    }
+    /* One more, so that an empty list is not NULL, which asks for the audit. */
+    const char **ids = arena_array(&request->arena, request->correlation_id_count + 1, sizeof *ids);
+    request->correlation_ids = ids;
+    return items(member, ids, read_listed_id);
+}
+
+static bool read_event(const struct member_reading *item, void *out, uint32_t index)
+{
+    enum event_type type;
+    (void)index;
+    if (!event_type_parse(word(item), &type)) {
+        return expect(item, "accepted, started, fulfilled, rejected, retrying, cancel_requested, "
+                            "cancelled, undone, reconciled, verdict or settled");
+    }
+    *(uint32_t *)out |= UINT32_C(1) << type;
+    return true;
+}
+
+static bool read_events(const struct member_reading *member)
+{
+    uint32_t count = 0;
+    if (!array(member, 64, &count)) {
+        return false;
+    }
+    *member->events = 0;
+    return count > 0 ? items(member, member->events, read_event)
+                     : expect(member, "an array of at least one event's name");
+}
+
+static bool read_verdict(const struct member_reading *member)
+{
+    member->request->filter.by_verdict = true;
+    return verdict_parse(word(member), &member->request->filter.verdict) ||
+           expect(member, "pending, fulfilled or rejected");
+}
+
+static bool read_settled(const struct member_reading *member)
+{
+    return tristate(member, &member->request->filter.settled);
+}
+
+static bool read_paused(const struct member_reading *member)
+{
+    return tristate(member, &member->request->filter.paused);
+}
+
+static bool read_unknown(const struct member_reading *member)
+{
+    return tristate(member, &member->request->filter.unknown);
+}
+
+static bool read_key_prefix(const struct member_reading *member)
+{
+    return text(member, 0, SPEC_KEY_MAX, &member->request->filter.key_prefix);
+}
+
+static bool read_correlation_id(const struct member_reading *member)
+{
+    return text(member, 1, REQUEST_CORRELATION_ID_MAX, &member->request->filter.correlation_id);
+}
+
+static bool read_user(const struct member_reading *member)
+{
+    return text(member, 1, REQUEST_NAME_MAX, &member->request->filter.user);
+}
+
+static bool read_cursor(const struct member_reading *member)
+{
+    return text(member, 1, REQUEST_NAME_MAX, &member->request->filter.cursor);
+}
+
+static bool read_since(const struct member_reading *member)
+{
+    return instant(member, &member->request->filter.since_us);
+}
+
+static bool read_list_until(const struct member_reading *member)
+{
+    return instant(member, &member->request->filter.until_us);
+}
+
+static bool read_list_limit(const struct member_reading *member)
+{
+    return number(member, 1, LIST_LIMIT_MAX, &member->request->filter.limit);
+}
+
+enum {
+    WITH_GROUP = METHOD_BIT(SUBMIT) | METHOD_BIT(CHECK),
+    NEW_ROUND = METHOD_BIT(RETRY) | METHOD_BIT(UNDO),
+    PAUSING = METHOD_BIT(PAUSE) | METHOD_BIT(RESUME),
+    NEEDS_KEY =
+        METHOD_BIT(WAIT) | METHOD_BIT(STATUS) | NEW_ROUND | METHOD_BIT(RESOLVE) | METHOD_BIT(TRACE),
+    TAKES_KEY = NEEDS_KEY | METHOD_BIT(ABORT) | PAUSING,
+    REPORTING = TAKES_KEY | METHOD_BIT(SUBMIT),
+    FINDING = METHOD_BIT(LIST) | METHOD_BIT(WATCH),
+};
+
+const struct request_member request_members[] = {
+    {"group", WITH_GROUP, WITH_GROUP, read_group},
+    {"key", TAKES_KEY | METHOD_BIT(WATCH), NEEDS_KEY, read_key},
+    {"signal", METHOD_BIT(ABORT), 0, read_signal},
+    {"reason", METHOD_BIT(ABORT), 0, read_reason},
+    {"queue", PAUSING | FINDING, 0, read_queue},
+    {"round", NEW_ROUND, 0, read_round},
+    {"wait", METHOD_BIT(SUBMIT) | NEW_ROUND, 0, read_wait},
+    {"until", METHOD_BIT(WAIT), 0, read_until},
+    {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
+    {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, read_abort_on_disconnect},
+    {"prepare", METHOD_BIT(CHECK), 0, read_prepare},
+    {"activity", METHOD_BIT(INFO), 0, read_activity},
+    {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
+    {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},
+    {"concurrency", METHOD_BIT(RESUME), 0, read_concurrency, true},
+    {"rate", METHOD_BIT(RESUME), 0, read_rate, true},
+    {"offset", REPORTING, 0, read_offset},
+    {"limit", REPORTING, 0, read_page_limit},
+    {"state", REPORTING, 0, read_state},
+    {"effect", REPORTING & ~METHOD_BIT(RESOLVE), 0, read_effect_filter},
+    {"correlation_ids", METHOD_BIT(RECONCILE), 0, read_correlation_ids},
+    {"correlation_id", FINDING, 0, read_correlation_id},
+    {"events", METHOD_BIT(WATCH), 0, read_events},
+    {"verdict", METHOD_BIT(LIST), 0, read_verdict},
+    {"settled", METHOD_BIT(LIST), 0, read_settled},
+    {"paused", METHOD_BIT(LIST), 0, read_paused},
+    {"unknown", METHOD_BIT(LIST), 0, read_unknown},
+    {"key_prefix", METHOD_BIT(LIST), 0, read_key_prefix},
+    {"user", METHOD_BIT(LIST), 0, read_user},
+    {"since", METHOD_BIT(LIST), 0, read_since},
+    {"until", METHOD_BIT(LIST), 0, read_list_until},
+    {"limit", METHOD_BIT(LIST), 0, read_list_limit},
+    {"cursor", METHOD_BIT(LIST), 0, read_cursor},
+    {0},
+};
