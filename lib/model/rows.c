@@ -8,12 +8,11 @@ enum {
     MARK_RESULT = '$', /* then the entry, in four bytes */
 };
 
-struct rows *rows_new(struct arena *arena, uint32_t count, uint32_t width, size_t json_size)
+struct rows *rows_new(struct arena *arena, uint32_t count, size_t json_size)
 {
     struct rows *rows = arena_array(arena, 1, sizeof *rows);
     rows->values = arena_text(arena, json_size);
     rows->starts = arena_array(arena, count, sizeof *rows->starts);
-    rows->width = width;
     return rows;
 }
 

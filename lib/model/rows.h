@@ -14,11 +14,11 @@ struct rows {
     size_t length;
     uint32_t *starts; /* each row's offset in `values` */
     uint32_t count;
-    uint32_t width; /* values in each row */
+    uint32_t width; /* values in each row; set by whoever adds them */
 };
 
 /* Room for `count` rows whose JSON takes `json_size` bytes, which is less than 4 GiB. */
-struct rows *rows_new(struct arena *arena, uint32_t count, uint32_t width, size_t json_size);
+struct rows *rows_new(struct arena *arena, uint32_t count, size_t json_size);
 void rows_begin_row(struct rows *rows);
 void rows_add(struct rows *rows, const struct param *param);
 /* Fills `width` parameters, whose texts stay the rows' own. */

@@ -17,7 +17,18 @@ enum {
     SPEC_JOBS_MAX = 1000000,
     SPEC_BATCH_MAX = 10000,
     SPEC_ATTEMPTS_MAX = 10000,
-    SPEC_FINGERPRINT_SIZE = 33, /* a version byte, then BLAKE2b-256 */
+    SPEC_NAME_MAX = 255, /* bytes in the name of an entry, signal, target, statement or setting */
+    SPEC_QUEUE_MAX = 63,
+    SPEC_PARAMS_MAX = 65535, /* PostgreSQL's protocol counts them in 16 bits */
+    SPEC_SIGNALS_MAX = 100,
+    SPEC_AFTER_MAX = 100000,
+    SPEC_RETRY_ON_MAX = 100,
+    SPEC_SETTINGS_MAX = 100,
+    SPEC_SETTING_VALUE_MAX = 8192,
+    SPEC_PATTERNS_MAX = 10000,              /* in one entry's `targets` */
+    SPEC_GLOBS_MAX = 1000,                  /* different ones in a group */
+    SPEC_CALLED_SQL_MAX = 64 * 1024 * 1024, /* bytes of named statements, once for each entry */
+    SPEC_FINGERPRINT_SIZE = 33,             /* a version byte, then BLAKE2b-256 */
 };
 
 #define SPEC_RETAIN_FOREVER INT64_C(-1)
@@ -100,7 +111,7 @@ struct entry {
     const char *name; /* or NULL */
     struct statement run;
     const struct statement *undo; /* or NULL */
-    const uint32_t *after;        /* entries */
+    const uint32_t *after;        /* entries, ascending, each once */
     uint32_t after_count;
     enum expansion expansion;
     const struct rows *each;
@@ -113,11 +124,13 @@ struct entry {
     enum isolation isolation;
     bool read_only;
     bool transactional;
-    bool uses_results; /* some parameter of `run` is a PARAM_RESULT */
+    bool uses_results;   /* some parameter of `run` is a PARAM_RESULT */
+    bool result_is_read; /* another entry has a PARAM_RESULT of this one */
     const struct setting *settings;
     uint32_t setting_count;
     const char *const *target_patterns; /* as written */
     uint32_t target_pattern_count;
+    bool targets_listed; /* written as `targets`, not `target` */
 
     /* Set when the spec is bound. */
     const uint32_t *targets; /* into spec.targets */

@@ -36,7 +36,7 @@ static const struct {
     {"ROLLBACK", CONTROLS_TRANSACTION},
     {"SAVEPOINT", CONTROLS_TRANSACTION},
     {"START", CONTROLS_TRANSACTION},
-    {"PREPARE", "controls the transaction or " USES_PREPARED},
+    {"PREPARE", "controls the transaction, or " USES_PREPARED},
     {"DEALLOCATE", USES_PREPARED},
     {"EXECUTE", USES_PREPARED},
     {"DISCARD", "resets the session, which Settle does itself after each job; remove it"},
@@ -119,17 +119,28 @@ bool statement_is_empty(const char *sql)
     return *skip_filler(sql) == '\0';
 }
 
-bool statement_check(const char *sql, bool *plain, struct error *error)
+bool statement_is_plain(const char *sql)
 {
     struct word first = word_at(sql);
+    for (size_t i = 0; i < COUNT_OF(plain_words); i++) {
+        if (word_is(first, plain_words[i])) {
+            return true;
+        }
+    }
+    return first.text[0] == '(';
+}
+
+bool statement_check(const char *sql, bool *plain, struct error *error)
+{
+    *plain = statement_is_plain(sql);
+    if (*plain) {
+        return true;
+    }
+    struct word first = word_at(sql);
     if (first.text[0] == '\0') {
-        return error_set(error, ERROR_INVALID, "the statement is empty or all comment");
+        return error_set(error, ERROR_INVALID, "the statement is empty, or only a comment");
     }
-    *plain = first.text[0] == '(';
-    for (size_t i = 0; i < COUNT_OF(plain_words) && !*plain; i++) {
-        *plain = word_is(first, plain_words[i]);
-    }
-    for (size_t i = 0; i < COUNT_OF(refused_words) && !*plain; i++) {
+    for (size_t i = 0; i < COUNT_OF(refused_words); i++) {
         if (word_is(first, refused_words[i].word)) {
             return error_set(error, ERROR_INVALID, "%s %s", refused_words[i].word,
                              refused_words[i].why);

@@ -10,3 +10,4 @@
 bool statement_check(const char *sql, bool *plain, struct error *error);
 /* Nothing but white space, comments and semicolons. */
 bool statement_is_empty(const char *sql);
+bool statement_is_plain(const char *sql);

@@ -1,0 +1,200 @@
+#include "model/validate.h"
+
+#include <fnmatch.h>
+
+#include "base/memory.h"
+#include "model/statement.h"
+
+static const struct {
+    const char *pattern;
+    const char *why;
+} reserved_settings[] = {
+    {"transaction_*", "use the job's \"isolation\", \"read_only\" and \"timeout\""},
+    {"default_transaction_*", "use the job's \"isolation\" and \"read_only\""},
+    {"client_encoding", "statements, parameters and results are always UTF-8"},
+    {"synchronous_commit", "a job is reported only once its commit is durable"},
+    {"session_authorization", "set \"role\" instead"},
+    {"idle_in_transaction_session_timeout", "it frees the locks of a frozen daemon"},
+    {"application_name", "it shows the job's \"correlation_id\""},
+    {"settle.*", "choose another prefix"},
+};
+
+static bool validate_settings(const struct entry *entry, struct error *error)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        const char *name = entry->settings[i].name;
+        for (size_t r = 0; r < COUNT_OF(reserved_settings); r++) {
+            if (fnmatch(reserved_settings[r].pattern, name, FNM_CASEFOLD) == 0) {
+                return error_set(error, ERROR_INVALID,
+                                 "settings.%s: Settle depends on this setting, so a job cannot "
+                                 "change it; %s",
+                                 name, reserved_settings[r].why);
+            }
+        }
+    }
+    return true;
+}
+
+static bool validate_sql(const char *sql, const char *path, struct error *error)
+{
+    bool plain = false;
+    return sql == NULL || statement_check(sql, &plain, error) || error_prefix(error, "%s: ", path);
+}
+
+static bool validate_statements(const struct entry *entry, struct error *error)
+{
+    if (entry->run.script && statement_is_empty(entry->run.sql)) {
+        return error_set(error, ERROR_INVALID, "script: the script is empty, or only a comment");
+    }
+    return (entry->run.script || validate_sql(entry->run.sql, "sql", error)) &&
+           (entry->undo == NULL || validate_sql(entry->undo->sql, "undo.sql", error));
+}
+
+/* Each of the next four gives the message for the first rule that the entry breaks, or NULL. */
+
+static const char *conflict_in_entry(const struct entry *entry)
+{
+    bool expands = entry->expansion != EXPANSION_NONE;
+    if (entry->run.script && (expands || entry->run.param_count > 0)) {
+        return "script: takes no \"params\", \"each\" or \"range\"; use \"sql\" for one statement "
+               "with parameters";
+    }
+    if (expands && entry->run.param_count > 0) {
+        return "params: cannot go with \"each\" or \"range\", which give each job its parameters; "
+               "remove it";
+    }
+    if (entry->batch > 1 && !expands) {
+        return "batch: needs \"each\" or \"range\"; to put several entries in one transaction, use "
+               "\"atomic\"";
+    }
+    if (entry->key != NULL && entry->undo != NULL) {
+        return "key: cannot go with \"undo\", since other groups rely on a key that is applied; "
+               "remove one of them";
+    }
+    if (entry->read_only && entry->key != NULL) {
+        return "key: a \"read_only\" job has no effect to key; remove one of them";
+    }
+    if (entry->read_only && entry->undo != NULL) {
+        return "undo: a \"read_only\" job has no effect to undo; remove one of them";
+    }
+    return NULL;
+}
+
+static const char *conflict_without_transaction(const struct entry *entry)
+{
+#define NEEDS_TRANSACTION                                                                          \
+    ": needs a transaction, so it cannot go with \"transactional\": false; remove one of them"
+    if (entry->key != NULL) {
+        return "key" NEEDS_TRANSACTION;
+    }
+    if (entry->run.script) {
+        return "script" NEEDS_TRANSACTION;
+    }
+    if (entry->batch > 1) {
+        return "batch" NEEDS_TRANSACTION;
+    }
+    if (entry->isolation != ISOLATION_DEFAULT) {
+        return "isolation" NEEDS_TRANSACTION;
+    }
+    return entry->read_only ? "read_only" NEEDS_TRANSACTION : NULL;
+}
+
+static const char *conflict_with_atomic(const struct spec *spec, const struct entry *entry)
+{
+    if (entry->key != NULL) {
+        return "key: cannot go with \"atomic\", whose jobs all run or none does; rely on the "
+               "group's key";
+    }
+    if (entry->batch > 1) {
+        return "batch: an \"atomic\" group is one transaction already; remove \"batch\"";
+    }
+    if (!entry->transactional) {
+        return "transactional: an \"atomic\" group is one transaction; move this job to a group of "
+               "its own";
+    }
+    if (entry->isolation != spec->entries[0].isolation) {
+        return "isolation: differs from that of jobs[0], but an \"atomic\" group is one "
+               "transaction; give every entry the same";
+    }
+    if (entry->after_count > 0 && spec->entries + entry->after[entry->after_count - 1] > entry) {
+        return "after: names a later entry, but an \"atomic\" group runs in the listed order; "
+               "reorder the entries";
+    }
+    return NULL;
+}
+
+static const char *conflict_with_one_winner(const struct entry *entry)
+{
+#define NEEDS_MANY                                                                                 \
+    " cannot go with mode \"race\" or \"any\", which let one job take effect; remove it, or set "  \
+    "\"on_verdict\" to \"continue\""
+    if (entry->batch > 1) {
+        return "batch: a batch" NEEDS_MANY;
+    }
+    if (entry->after_count > 0) {
+        return "after: a dependency" NEEDS_MANY;
+    }
+    if (entry->key != NULL) {
+        return "key: a job key" NEEDS_MANY;
+    }
+    return entry->transactional ? NULL : "transactional: false" NEEDS_MANY;
+}
+
+static bool validate_combination(const struct spec *spec, const struct entry *entry,
+                                 struct error *error)
+{
+    const char *conflict = conflict_in_entry(entry);
+    if (conflict == NULL && !entry->transactional) {
+        conflict = conflict_without_transaction(entry);
+    }
+    if (conflict == NULL && spec->atomic) {
+        conflict = conflict_with_atomic(spec, entry);
+    }
+    if (conflict == NULL && spec_wants_one_winner(spec)) {
+        conflict = conflict_with_one_winner(entry);
+    }
+    return conflict == NULL || error_set(error, ERROR_INVALID, "%s", conflict);
+}
+
+static bool validate_result_source(const struct entry *entry, struct error *error)
+{
+    if (!entry->result_is_read || entry->row_count == 1) {
+        return true;
+    }
+    return error_set(error, ERROR_INVALID,
+                     "%s: gives \"%s\" %u jobs, but another entry reads its $result, which needs "
+                     "exactly one",
+                     entry->expansion == EXPANSION_EACH ? "each" : "range", entry->name,
+                     entry->row_count);
+}
+
+static bool has_jobs(const struct spec *spec)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        if (spec->entries[i].row_count > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool spec_validate(const struct spec *spec, struct error *error)
+{
+    if (spec->atomic && spec->mode != MODE_ALL) {
+        return error_set(error, ERROR_INVALID, "atomic: needs mode \"all\", not \"%s\"",
+                         mode_name(spec->mode));
+    }
+    if (spec->mode == MODE_RACE && !has_jobs(spec)) {
+        return error_set(error, ERROR_INVALID,
+                         "jobs: a \"race\" with no jobs would never end; give at least one");
+    }
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        const struct entry *entry = &spec->entries[i];
+        if (!validate_statements(entry, error) || !validate_combination(spec, entry, error) ||
+            !validate_settings(entry, error) || !validate_result_source(entry, error) ||
+            !entry_validate_keys(entry, error)) {
+            return error_prefix(error, "jobs[%u].", i);
+        }
+    }
+    return validate_sql(spec->hold_while, "hold_while", error) && spec_validate_order(spec, error);
+}

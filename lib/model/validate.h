@@ -1,0 +1,18 @@
+/* The rules that a spec must keep beyond the form of each field. Every message begins with the
+ * path of the field at fault. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+#include "model/spec.h"
+
+/* All that can be told before the spec is bound. */
+bool spec_validate(const struct spec *spec, struct error *error);
+
+/* Parts of spec_validate. */
+bool spec_validate_order(const struct spec *spec, struct error *error);
+bool entry_validate_keys(const struct entry *entry, struct error *error);
+
+/* Part of spec_bind: no job key occurs twice on one target. */
+bool spec_validate_distinct_keys(const struct spec *spec, struct error *error);

@@ -1,0 +1,175 @@
+#include "protocol/spec_json.h"
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "model/validate.h"
+#include "protocol/fingerprint.h"
+#include "protocol/spec_reader.h"
+
+#define DEFAULT_RETAIN_MS (INT64_C(30) * 24 * 3600 * 1000)
+#define RATE_MIN 1e-6
+#define RATE_MAX 1e9
+
+enum member {
+    KEY,
+    JOBS,
+    CORRELATION_ID,
+    MODE,
+    ON_VERDICT,
+    DEADLINE,
+    SIGNALS,
+    CONCURRENCY,
+    RATE,
+    HOLD_WHILE,
+    MAX_FAILURES,
+    ATOMIC,
+    UNDO_ON,
+    QUEUE,
+    PRIORITY,
+    RUN_AT,
+    RETAIN,
+    MEMBER_COUNT
+};
+
+static const char *const member_names[MEMBER_COUNT] = {
+    [KEY] = "key",
+    [JOBS] = "jobs",
+    [CORRELATION_ID] = "correlation_id",
+    [MODE] = "mode",
+    [ON_VERDICT] = "on_verdict",
+    [DEADLINE] = "deadline",
+    [SIGNALS] = "signals",
+    [CONCURRENCY] = "concurrency",
+    [RATE] = "rate",
+    [HOLD_WHILE] = "hold_while",
+    [MAX_FAILURES] = "max_failures",
+    [ATOMIC] = "atomic",
+    [UNDO_ON] = "undo_on",
+    [QUEUE] = "queue",
+    [PRIORITY] = "priority",
+    [RUN_AT] = "run_at",
+    [RETAIN] = "retain",
+};
+
+/* An empty correlation id is what a caller passes on when its own caller gave none. */
+static bool read_identity(struct spec *spec, const struct field *members, struct error *error)
+{
+    return field_require(&members[KEY], error) &&
+           field_name(&members[KEY], SPEC_KEY_MAX, &spec->arena, &spec->key, error) &&
+           (json_is_string(members[CORRELATION_ID].value, "") ||
+            field_name(&members[CORRELATION_ID], SPEC_KEY_MAX, &spec->arena, &spec->correlation_id,
+                       error));
+}
+
+static bool read_decision(struct spec *spec, const struct field *members, struct error *error)
+{
+    const char *const modes[] = {mode_name(MODE_ALL), mode_name(MODE_ALL_SETTLED),
+                                 mode_name(MODE_RACE), mode_name(MODE_ANY)};
+    static const char *const on_verdicts[] = {
+        [ON_VERDICT_CANCEL] = "cancel", [ON_VERDICT_CONTINUE] = "continue"};
+    static const char *const undo_ons[] = {
+        [UNDO_ON_REJECTED] = "rejected", [UNDO_ON_REQUEST] = "request"};
+    int mode = MODE_ALL;
+    int on_verdict = ON_VERDICT_CANCEL;
+    int undo_on = UNDO_ON_REJECTED;
+    bool read = field_choice(&members[MODE], modes, COUNT_OF(modes), &mode, error) &&
+                field_choice(&members[ON_VERDICT], on_verdicts, COUNT_OF(on_verdicts), &on_verdict,
+                             error) &&
+                field_choice(&members[UNDO_ON], undo_ons, COUNT_OF(undo_ons), &undo_on, error) &&
+                field_boolean(&members[ATOMIC], &spec->atomic, error);
+    spec->mode = (enum mode)mode;
+    spec->on_verdict = (enum on_verdict)on_verdict;
+    spec->undo_on = (enum undo_on)undo_on;
+    return read;
+}
+
+static bool read_stops(struct spec *spec, const struct field *members, struct error *error)
+{
+    return field_time_limit(&members[DEADLINE], &spec->deadline_ms, error) &&
+           field_positive(&members[MAX_FAILURES], INT32_MAX, &spec->max_failures, error) &&
+           field_names(&members[SIGNALS], SPEC_SIGNALS_MAX, &spec->arena, &spec->signals,
+                       &spec->signal_count, error);
+}
+
+static bool read_rate(struct spec *spec, const struct field *rate, struct error *error)
+{
+    if (!field_is_given(rate) || (json_double(rate->value, &spec->rate) && spec->rate >= RATE_MIN &&
+                                  spec->rate <= RATE_MAX)) {
+        return true;
+    }
+    return field_refuse(rate, error,
+                        "must be a number of starts a second, from 0.000001 to 1000000000; leave "
+                        "it out for no limit");
+}
+
+static bool read_run_at(struct spec *spec, const struct field *run_at, struct error *error)
+{
+    const char *text = NULL;
+    return field_text(run_at, &spec->arena, &text, error) &&
+           (text == NULL || timestamp_parse(text, &spec->run_at_us, error) ||
+            field_blame(run_at, error));
+}
+
+static bool read_schedule(struct spec *spec, const struct field *members, struct error *error)
+{
+    int64_t priority = 0;
+    spec->queue = SPEC_DEFAULT_QUEUE;
+    bool read = field_name(&members[QUEUE], SPEC_QUEUE_MAX, &spec->arena, &spec->queue, error) &&
+                field_integer(&members[PRIORITY], INT32_MIN, INT32_MAX, &priority, error) &&
+                read_run_at(spec, &members[RUN_AT], error) &&
+                field_positive(&members[CONCURRENCY], INT32_MAX, &spec->concurrency, error) &&
+                read_rate(spec, &members[RATE], error) &&
+                field_text(&members[HOLD_WHILE], &spec->arena, &spec->hold_while, error);
+    spec->priority = (int32_t)priority;
+    return read;
+}
+
+static bool read_retain(struct spec *spec, const struct field *retain, struct error *error)
+{
+    if (json_is_string(retain->value, "forever")) {
+        spec->retain_ms = SPEC_RETAIN_FOREVER;
+        return true;
+    }
+    spec->retain_ms = DEFAULT_RETAIN_MS;
+    return field_duration(retain, &spec->retain_ms, error) ||
+           error_set(error, ERROR_INVALID, "%s, or \"forever\"", error->message);
+}
+
+static bool read_group(struct spec_reader *reader, struct json value)
+{
+    struct spec *spec = reader->spec;
+    struct error *error = reader->error;
+    struct field group = {.name = "group", .value = value};
+    struct field members[MEMBER_COUNT];
+    return field_require(&group, error) &&
+           field_members(&group, member_names, MEMBER_COUNT, members, error) &&
+           read_identity(spec, members, error) && read_decision(spec, members, error) &&
+           read_stops(spec, members, error) && read_schedule(spec, members, error) &&
+           read_retain(spec, &members[RETAIN], error) && field_require(&members[JOBS], error) &&
+           spec_read_entries(reader, &members[JOBS]);
+}
+
+struct spec *spec_read(struct json group, struct error *error)
+{
+    struct spec *spec = memory_zeroed(1, sizeof *spec);
+    struct spec_reader reader = {.spec = spec, .arena = &spec->arena, .error = error};
+    bool read = read_group(&reader, group);
+    names_free(&reader.entry_names);
+    buffer_free(&reader.text);
+    if (!read) {
+        spec_free(spec);
+        return NULL;
+    }
+    fingerprint_compute(spec, spec->fingerprint);
+    return spec;
+}
+
+struct spec *spec_from_json(struct json group, struct error *error)
+{
+    struct spec *spec = spec_read(group, error);
+    if (spec != NULL && !spec_validate(spec, error)) {
+        spec_free(spec);
+        return NULL;
+    }
+    return spec;
+}
