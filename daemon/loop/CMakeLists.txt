@@ -1,0 +1,1 @@
+settle_module(loop settle_base PkgConfig::event Threads::Threads)
