@@ -10,6 +10,7 @@
 #include "base/error.h"
 #include "pg/server.h"
 
+struct pg_backend;
 struct pg_pool;
 struct pg_request;
 
@@ -21,6 +22,8 @@ void pg_request_add(struct pg_request *request, const char *sql);
 void pg_bind_text(struct pg_request *request, const char *text);
 void pg_bind_integer(struct pg_request *request, int64_t number);
 void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
+/* Two parameters: the pid as an integer and backend_start as a timestamptz. */
+void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend);
 void pg_request_binary_result(struct pg_request *request);
 /* Counted from pg_pool_send; there is none by default. A request that is late fails as PG_LOST and
  * its connection is closed, or as PG_UNSENT if it had none yet. */
@@ -57,6 +60,9 @@ struct pg_pool_options {
     void (*on_lost)(void *context, const struct pg_reply *why);
     void (*on_notify)(void *context, const char *channel, const char *payload);
     void *context;
+    /* Never waits for room under the cap. So too a session, and a connection that is to be kept. */
+    bool urgent;
+    bool unwatched; /* every request has a timeout, so silence needs no looking into */
 };
 
 struct pg_pool *pg_pool_new(struct pg_server *server, const struct pg_pool_options *options);
@@ -65,3 +71,6 @@ struct pg_pool *pg_pool_new(struct pg_server *server, const struct pg_pool_optio
 void pg_pool_free(struct pg_pool *pool);
 /* Takes the request. Requests start in order; `done` may be NULL. */
 void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *done, void *context);
+/* While `warm`, one connection stays open unless the cap needs its room. Each call with true opens
+ * one if there is none and room is to spare. */
+void pg_pool_keep_warm(struct pg_pool *pool, bool warm);

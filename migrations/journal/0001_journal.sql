@@ -115,3 +115,17 @@ BEGIN
     END LOOP;
     RETURN alive;
 END $$;
+
+-- For `hold_while`: how far the slowest standby is behind.
+CREATE FUNCTION settle.replica_lag() RETURNS interval
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+BEGIN
+    -- Without this privilege the lag reads as NULL, which would pass for no lag.
+    IF NOT pg_has_role('pg_read_all_stats', 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'role %I cannot see the replica lag; run GRANT pg_read_all_stats TO %1$I', current_user);
+    END IF;
+    -- A standby that has caught up goes on showing its last lag for a while.
+    RETURN (SELECT coalesce(max(replay_lag), interval '0') FROM pg_stat_replication
+            WHERE replay_lsn < pg_current_wal_flush_lsn());
+END $$;

@@ -1,0 +1,1 @@
+settle_module(pg settle_loop settle_base PkgConfig::pq PkgConfig::event)

@@ -1,0 +1,156 @@
+/* The cap on all connections together: who is let in next, and who makes way. */
+#include <utlist.h>
+
+#include "base/timestamp.h"
+#include "pg/internal.h"
+
+enum {
+    /* Jobs leave this many free, so that cancels and fences find room. */
+    RESERVED = 2,
+    /* Connections that are all blocked (on a standby, say) must not lock out other servers. */
+    STALL_MS = 1000,
+    /* With more busy servers than connections, each has one for this long at a time. */
+    TURN_MS = 500,
+};
+
+static bool is_job(const struct pg_connection *connection)
+{
+    return connection->options.class == PG_CLASS_JOB;
+}
+
+static void admit_soon(struct pg_context *context)
+{
+    if (context->queued || context->admitted_count > context->limits.max_connections) {
+        event_active(context->admit_event, 0, 0);
+    }
+}
+
+void cap_enqueue(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    DL_APPEND(context->queued, connection);
+    admit_soon(context);
+}
+
+void cap_release(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    if (connection->state == CONNECTION_QUEUED) {
+        DL_DELETE(context->queued, connection);
+    } else {
+        DL_DELETE(context->admitted, connection);
+        context->admitted_count--;
+        context->job_count -= is_job(connection);
+        connection->server->job_count -= is_job(connection);
+    }
+    admit_soon(context);
+}
+
+void pg_connection_offer(struct pg_connection *connection)
+{
+    admit_soon(connection->server->context);
+}
+
+bool cap_has_room(const struct pg_context *context)
+{
+    return !context->queued && context->admitted_count + RESERVED < context->limits.max_connections;
+}
+
+/* By class; among jobs, the server that has the fewest; then the longest wait. */
+static struct pg_connection *next_in_line(const struct pg_context *context)
+{
+    struct pg_connection *best = context->queued;
+    struct pg_connection *each;
+    DL_FOREACH (context->queued, each) {
+        if (each->options.class < best->options.class ||
+            (is_job(each) && is_job(best) && each->server->job_count < best->server->job_count)) {
+            best = each;
+        }
+    }
+    return best;
+}
+
+static bool fits(const struct pg_context *context, const struct pg_connection *connection)
+{
+    uint32_t reserved = is_job(connection) && context->job_count > 0 ? RESERVED : 0;
+    return context->admitted_count + reserved < context->limits.max_connections;
+}
+
+static bool may_exceed(const struct pg_context *context, const struct pg_connection *connection)
+{
+    return connection->options.class == PG_CLASS_URGENT ||
+           (context->stalled_ms >= STALL_MS && (!is_job(connection) || context->job_count == 0));
+}
+
+/* Closes the least needed of the idle connections, if it is needed no more than `most`. */
+static bool evict(struct pg_context *context, enum pg_need most)
+{
+    struct pg_connection *victim = NULL;
+    enum pg_need least = most;
+    struct pg_connection *each;
+    DL_FOREACH (context->admitted, each) {
+        if (each->state != CONNECTION_OPEN || each->command_count > 0) {
+            continue;
+        }
+        enum pg_need need = each->options.hooks->need(each->options.owner);
+        if (need < least || (need == least && (!victim || each->quiet_ms > victim->quiet_ms))) {
+            victim = each;
+            least = need;
+        }
+    }
+    if (victim) {
+        connection_fail(victim, PG_CLOSED_IDLE, &(struct error){.code = ERROR_UNAVAILABLE});
+    }
+    return victim != NULL;
+}
+
+static void let_in(struct pg_context *context, struct pg_connection *connection)
+{
+    DL_DELETE(context->queued, connection);
+    DL_APPEND(context->admitted, connection);
+    context->admitted_count++;
+    context->job_count += is_job(connection);
+    connection->server->job_count += is_job(connection);
+    context->stalled_ms = 0;
+    connection->state = CONNECTION_DIALLING;
+    connection->admitted_at_us = timestamp_monotonic_us();
+    dial_start(connection);
+}
+
+/* One step a call: the hooks that a step runs may change both lists, and an owner that reopens at
+ * once after a failure must not keep the loop from its sockets. */
+void cap_admit(struct pg_context *context)
+{
+    struct pg_connection *next = next_in_line(context);
+    if (!next) {
+        if (context->admitted_count <= context->limits.max_connections ||
+            !evict(context, PG_WARM)) {
+            return;
+        }
+    } else if (fits(context, next)) {
+        let_in(context, next);
+    } else if (!evict(context, is_job(next) && next->server->job_count > 0 ? PG_SPARE : PG_WARM)) {
+        if (!may_exceed(context, next)) {
+            return;
+        }
+        let_in(context, next);
+    }
+    event_del(context->admit_event);
+    if (context->queued || context->admitted_count > context->limits.max_connections) {
+        pg_timer_set(context->admit_event, 0);
+    }
+}
+
+bool pg_connection_should_yield(const struct pg_connection *connection)
+{
+    const struct pg_context *context = connection->server->context;
+    const struct pg_connection *next = next_in_line(context);
+    if (!next || !is_job(next) || next->server == connection->server || fits(context, next)) {
+        return false;
+    }
+    if (next->server->job_count + 1 < connection->server->job_count) {
+        return true;
+    }
+    return next->server->job_count == 0 &&
+           timestamp_monotonic_us() - connection->admitted_at_us >= TURN_MS * US_PER_MS;
+}

@@ -1,0 +1,223 @@
+/* A connection's life and its socket events. */
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "pg/internal.h"
+
+struct pg_connection *pg_connection_open(struct pg_server *server,
+                                         const struct pg_connection_options *options)
+{
+    struct pg_connection *connection = memory_zeroed(1, sizeof *connection);
+    connection->server = server;
+    connection->options = *options;
+    connection->options.purpose = memory_string(options->purpose);
+    cap_enqueue(connection);
+    return connection;
+}
+
+static void drop_event(struct event **event)
+{
+    if (*event) {
+        event_free(*event);
+        *event = NULL;
+    }
+}
+
+static void destroy(struct pg_connection *connection)
+{
+    free((char *)connection->options.purpose);
+    free(connection->commands);
+    free(connection->prepared);
+    free(connection);
+}
+
+void pg_connection_close(struct pg_connection *connection)
+{
+    if (!connection) {
+        return;
+    }
+    cap_release(connection);
+    if (connection->state == CONNECTION_OPEN) {
+        connection->server->open_count--;
+    }
+    connection->state = CONNECTION_CLOSED;
+    watchdog_clear(connection);
+    dial_free(connection->dial);
+    drop_event(&connection->read_event);
+    drop_event(&connection->write_event);
+    drop_event(&connection->drain_event);
+    PQfinish(connection->pq);
+    connection->pq = NULL;
+    if (!connection->dispatching) {
+        destroy(connection);
+    }
+}
+
+void connection_fail(struct pg_connection *connection, enum pg_closure closure,
+                     const struct error *error)
+{
+    struct pg_connection_options options = connection->options;
+    struct error reason = *error;
+    pg_connection_close(connection);
+    options.hooks->closed(options.owner, closure, &reason);
+}
+
+void connection_error(struct error *error, const PGconn *pq)
+{
+    CLEANUP(buffer_free) struct buffer line = {0};
+    for (const char *at = PQerrorMessage(pq); *at; at++) {
+        if (!isspace((unsigned char)*at)) {
+            buffer_add_char(&line, *at);
+        } else if (at[1] && !isspace((unsigned char)at[1])) {
+            buffer_add_char(&line, ' ');
+        }
+    }
+    error_set(error, ERROR_UNAVAILABLE, "%s",
+              line.length > 0 ? line.data : "the connection was lost");
+}
+
+/* libpq closes its socket when it meets an error. The events must go before anything else can be
+ * given the same descriptor. */
+static void mark_broken(struct pg_connection *connection)
+{
+    connection->broken = true;
+    drop_event(&connection->read_event);
+    drop_event(&connection->write_event);
+}
+
+static void deliver_notifications(struct pg_connection *connection)
+{
+    const struct pg_connection_options *options = &connection->options;
+    PGnotify *notification;
+    while (connection->state == CONNECTION_OPEN && (notification = PQnotifies(connection->pq))) {
+        if (options->hooks->notify) {
+            options->hooks->notify(options->owner, notification->relname, notification->extra);
+        }
+        PQfreemem(notification);
+    }
+}
+
+static void dispatch(struct pg_connection *connection)
+{
+    connection->dispatching = true;
+    bool alive = pipeline_drain(connection);
+    /* PQnotifies parses input, and a command's mode must be set before its answer is parsed. */
+    if (alive && (connection->command_count == 0 || connection->first_command_begun)) {
+        deliver_notifications(connection);
+    }
+    connection->dispatching = false;
+
+    if (connection->state == CONNECTION_CLOSED) {
+        destroy(connection);
+    } else if (!alive || connection->broken) {
+        if (!connection->last_words.message[0]) {
+            connection_error(&connection->last_words, connection->pq);
+        }
+        connection_fail(connection, PG_CLOSED_LOST, &connection->last_words);
+    } else if (connection->command_count == 0) {
+        pg_connection_offer(connection);
+    }
+}
+
+static void on_socket(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket;
+    struct pg_connection *connection = argument;
+    if (what & (EV_READ | EV_WRITE)) {
+        connection->quiet_ms = 0;
+        watchdog_clear(connection);
+    }
+    if (what & EV_WRITE) {
+        connection_after_send(connection, true, true);
+    } else if (!PQconsumeInput(connection->pq)) {
+        mark_broken(connection);
+    }
+    dispatch(connection);
+}
+
+static void on_drain(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    dispatch(argument);
+}
+
+void connection_after_send(struct pg_connection *connection, bool queued, bool flush)
+{
+    if (connection->broken) {
+        return;
+    }
+    int unsent = queued && flush ? PQflush(connection->pq) : 0;
+    if (!queued || unsent < 0 || PQsocket(connection->pq) < 0) {
+        mark_broken(connection);
+    } else if (unsent > 0) {
+        event_add(connection->write_event, NULL);
+    }
+    /* libpq reads when it cannot write, and what it has read will not wake the socket event. */
+    if ((flush || connection->broken) && !connection->dispatching) {
+        event_active(connection->drain_event, 0, 0);
+    }
+}
+
+static void on_notice(void *argument, const PGresult *notice)
+{
+    struct pg_connection *connection = argument;
+    const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
+    const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    if (function && strcmp(function, "SyncRepWaitForLSN") == 0) {
+        connection->cut_wait = true;
+    } else if (severity && strcmp(severity, "FATAL") == 0) {
+        /* An error comes this way when no command is in flight. */
+        pg_error_from(&connection->last_words, notice);
+    } else if (connection->options.hooks->notice && connection->command_count > 0) {
+        struct pg_listener *listener = &connection->commands[connection->first_command].listener;
+        connection->options.hooks->notice(connection->options.owner, listener->context,
+                                          listener->index, notice);
+    }
+}
+
+void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend)
+{
+    struct event_base *base = connection->server->context->base;
+    connection->state = CONNECTION_OPEN;
+    connection->server->open_count++;
+    connection->pq = pq;
+    connection->backend = backend;
+    connection->read_event =
+        event_new(base, PQsocket(pq), EV_READ | EV_PERSIST, on_socket, connection);
+    connection->write_event = event_new(base, PQsocket(pq), EV_WRITE, on_socket, connection);
+    connection->drain_event = event_new(base, -1, 0, on_drain, connection);
+    event_add(connection->read_event, NULL);
+    PQsetNoticeReceiver(pq, on_notice, connection);
+    connection_after_send(connection, PQenterPipelineMode(pq), true);
+    connection->options.hooks->opened(connection->options.owner);
+}
+
+bool pg_connection_queued(const struct pg_connection *connection)
+{
+    return connection->state == CONNECTION_QUEUED;
+}
+
+struct pg_backend pg_connection_backend(const struct pg_connection *connection)
+{
+    return connection->backend;
+}
+
+PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection)
+{
+    return PQtransactionStatus(connection->pq);
+}
+
+bool pg_connection_take_cut_wait(struct pg_connection *connection)
+{
+    bool cut = connection->cut_wait;
+    connection->cut_wait = false;
+    return cut;
+}
+
+void pg_connection_keep_result(struct pg_connection *connection)
+{
+    connection->result_kept = true;
+}

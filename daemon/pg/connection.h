@@ -1,0 +1,128 @@
+/* One non-blocking libpq connection in pipeline mode. Whoever opens it owns it, until that owner
+ * closes it or is told that it has closed. No hook or answer runs inside a call made here. */
+#pragma once
+
+#include <libpq-fe.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/error.h"
+#include "pg/server.h"
+
+struct pg_connection;
+
+/* Names one backend for good: a pid alone may be reused. Times are PostgreSQL's binary ones. */
+struct pg_backend {
+    int32_t pid;
+    int64_t started;
+    int64_t server_started;
+};
+
+/* Decides a connection's settings, and its place under the cap. */
+enum pg_class {
+    PG_CLASS_URGENT, /* Settle's own statements; let in even when the cap is reached */
+    PG_CLASS_OWN,    /* Settle's own statements; let in ahead of jobs */
+    PG_CLASS_JOB,
+};
+
+/* How much an owner wants a connection that has nothing in flight. */
+enum pg_need {
+    PG_SPARE,  /* closed when idle for long, or when another needs the room */
+    PG_WARM,   /* closed only for someone who would otherwise have none */
+    PG_NEEDED, /* never closed */
+};
+
+enum pg_closure {
+    PG_CLOSED_UNREACHABLE, /* it never opened */
+    PG_CLOSED_REFUSED,     /* it never opened, and waiting will not help */
+    PG_CLOSED_LOST,        /* the error's SQLSTATE is that of the backend's last words, if any */
+    PG_CLOSED_IDLE,
+};
+
+struct pg_connection_hooks {
+    void (*opened)(void *owner);
+    /* The connection is gone, and the answers that were due will not come. */
+    void (*closed)(void *owner, enum pg_closure closure, const struct error *error);
+    enum pg_need (*need)(void *owner);
+    /* Optional. It runs inside libpq, so it may only take note. `context` and `index` are those of
+     * the command that is being answered. */
+    void (*notice)(void *owner, void *context, uint32_t index, const PGresult *notice);
+    /* Optional. */
+    void (*notify)(void *owner, const char *channel, const char *payload);
+};
+
+struct pg_connection_options {
+    enum pg_class class;
+    const char *purpose;
+    const char *settings; /* static, or NULL */
+    bool unwatched;       /* the owner has deadlines of its own */
+    const struct pg_connection_hooks *hooks;
+    void *owner;
+};
+
+/* Gets each result of a command. An error that ends the session comes as `closed` instead. */
+typedef void pg_answer(void *context, uint32_t index, PGresult *result);
+
+/* Who hears the answer to a command. */
+struct pg_listener {
+    pg_answer *answer; /* NULL: nobody */
+    void *context;
+    uint32_t index;
+    bool row_by_row;
+};
+
+struct pg_values {
+    int count;
+    const char *const *values;
+    const int *lengths; /* these two are NULL when all values are text */
+    const int *formats;
+    bool binary_result;
+};
+
+/* Waits for room under the cap, then tries each of the server's addresses in turn. */
+struct pg_connection *pg_connection_open(struct pg_server *server,
+                                         const struct pg_connection_options *options);
+/* Calls no hook. Safe inside any hook or answer but `notice`. */
+void pg_connection_close(struct pg_connection *connection);
+/* Whether it is still waiting for room. */
+bool pg_connection_queued(const struct pg_connection *connection);
+/* Whether a job connection that is between jobs should be closed, to give another server a turn. */
+bool pg_connection_should_yield(const struct pg_connection *connection);
+/* Says that `need` may now answer less than it did. */
+void pg_connection_offer(struct pg_connection *connection);
+struct pg_backend pg_connection_backend(const struct pg_connection *connection);
+/* Meaningful only when nothing is in flight. */
+PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection);
+/* Whether a commit has given up waiting for its standby since the last call. */
+bool pg_connection_take_cut_wait(struct pg_connection *connection);
+/* Inside an answer: the caller takes the result, to PQclear() it. */
+void pg_connection_keep_result(struct pg_connection *connection);
+
+/* These queue a command; pg_send_sync sends what is queued. `values` may be NULL. */
+void pg_send_unnamed(struct pg_connection *connection, const char *sql,
+                     const struct pg_values *values, struct pg_listener listener);
+/* `sql` is static, and is prepared at its first use. An error in that goes to the listener too. */
+void pg_send_static(struct pg_connection *connection, const char *sql,
+                    const struct pg_values *values, struct pg_listener listener);
+void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
+                     int parameter_count, struct pg_listener listener);
+void pg_send_prepared(struct pg_connection *connection, const char *name,
+                      const struct pg_values *values, struct pg_listener listener);
+void pg_send_describe(struct pg_connection *connection, const char *name,
+                      struct pg_listener listener);
+/* Makes the server send the answers so far without waiting for the Sync. */
+void pg_send_flush(struct pg_connection *connection);
+/* The listener gets any error that is raised at the Sync, and then PGRES_PIPELINE_SYNC. */
+void pg_send_sync(struct pg_connection *connection, struct pg_listener listener);
+/* For when the server may have dropped them: static statements are prepared afresh. */
+void pg_connection_forget_statements(struct pg_connection *connection);
+
+/* The empty string unless the result is an error or a notice. */
+const char *pg_sqlstate(const PGresult *result);
+bool pg_has_sqlstate(const PGresult *result, const char *sqlstate);
+/* Fills in ERROR_UNAVAILABLE with the server's message and SQLSTATE. */
+void pg_error_from(struct error *error, const PGresult *result);
+/* A column of two, four or eight bytes in a binary result. */
+int64_t pg_binary_integer(const PGresult *result, int row, int column);
+/* Sets or resets a libevent timer. */
+void pg_timer_set(struct event *timer, int64_t delay_ms);

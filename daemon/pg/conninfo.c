@@ -1,0 +1,208 @@
+#include "pg/conninfo.h"
+
+#include <arpa/inet.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* libpq has no call that merges a conninfo with its service file. A connect that is bound to fail
+ * on its last option does the merging, checks the other options, and touches no network. */
+#define BAD_ON_PURPOSE "settle-reads-the-options"
+
+static const char *const replaced[] = {"host",
+                                       "hostaddr",
+                                       "port",
+                                       "options",
+                                       "application_name",
+                                       "client_encoding",
+                                       "target_session_attrs"};
+
+/* No tcp_user_timeout here: it would also cut off a backend that is too busy to read its input. */
+static const char client_defaults[] = "keepalives_idle=10 keepalives_interval=5 keepalives_count=4";
+
+/* Startup settings are what RESET ALL goes back to, and they outrank a role's defaults. */
+static const char pinned_for_all[] =
+    " -c client_min_messages=notice -c client_connection_check_interval=1000"
+    " -c idle_session_timeout=0 -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5"
+    " -c tcp_keepalives_count=4 -c tcp_user_timeout=30000";
+
+static const char pinned_for_own_statements[] =
+    " -c default_transaction_isolation=read\\ committed -c statement_timeout=0 -c lock_timeout=0"
+    " -c search_path=pg_catalog -c DateStyle=ISO -c IntervalStyle=postgres -c bytea_output=hex"
+    " -c standard_conforming_strings=on -c jit=off";
+
+/* libpq quotes the part that it could not read, which may be a piece of a password. */
+static bool refuse(struct error *error, const char *text, const char *message)
+{
+    bool may_hold_password = strstr(text, "password") || strstr(text, "://");
+    int length = (int)strcspn(message, "\n");
+    const char *quote = memchr(message, '"', (size_t)length);
+    if (quote && may_hold_password) {
+        return error_set(error, ERROR_INVALID, "bad connection string: %.*s...",
+                         (int)(quote - message), message);
+    }
+    return error_set(error, ERROR_INVALID, "bad connection string: %.*s", length, message);
+}
+
+static const char *option(const struct conninfo *conninfo, const char *keyword)
+{
+    for (const PQconninfoOption *each = conninfo->options; each->keyword; each++) {
+        if (each->val && strcmp(each->keyword, keyword) == 0) {
+            return each->val;
+        }
+    }
+    return "";
+}
+
+static size_t list_length(const char *list)
+{
+    size_t length = 1;
+    for (; *list; list++) {
+        length += *list == ',';
+    }
+    return length;
+}
+
+/* A list of one stands for every host. */
+static const char *list_item(struct arena *arena, const char *list, size_t index)
+{
+    for (const char *comma; index > 0 && (comma = strchr(list, ',')); index--) {
+        list = comma + 1;
+    }
+    return arena_bytes(arena, list, strcspn(list, ","));
+}
+
+static bool port_is_valid(const char *port)
+{
+    char *end;
+    long number = strtol(port, &end, 10);
+    return !*port || (number >= 1 && number <= UINT16_MAX && !end[strspn(end, " ")]);
+}
+
+static bool split_hosts(struct conninfo *conninfo, struct error *error)
+{
+    struct arena *arena = &conninfo->arena;
+    const char *names = option(conninfo, "host");
+    const char *addresses = option(conninfo, "hostaddr");
+    conninfo->host_count = list_length(*addresses ? addresses : names);
+    conninfo->hosts = arena_array(arena, conninfo->host_count, sizeof *conninfo->hosts);
+    for (size_t i = 0; i < conninfo->host_count; i++) {
+        struct host *host = &conninfo->hosts[i];
+        host->name = list_item(arena, names, i);
+        host->address = list_item(arena, addresses, i);
+        host->port = list_item(arena, option(conninfo, "port"), i);
+        if (!port_is_valid(host->port)) {
+            return error_set(error, ERROR_INVALID,
+                             "bad connection string: a port is a number from 1 to 65535");
+        }
+    }
+    return true;
+}
+
+bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error)
+{
+    const char *keywords[] = {"dbname", "target_session_attrs", NULL};
+    const char *values[] = {text, BAD_ON_PURPOSE, NULL};
+    PGconn *pq = PQconnectStartParams(keywords, values, true);
+    bool sound = strstr(PQerrorMessage(pq), BAD_ON_PURPOSE) && (conninfo->options = PQconninfo(pq));
+    if (!sound) {
+        refuse(error, text, PQerrorMessage(pq));
+    }
+    PQfinish(pq);
+    return sound && split_hosts(conninfo, error);
+}
+
+void conninfo_free(struct conninfo *conninfo)
+{
+    PQconninfoFree(conninfo->options);
+    conninfo->options = NULL;
+    arena_free(&conninfo->arena);
+}
+
+bool pg_conninfo_check(const char *conninfo, struct error *error)
+{
+    char *message = NULL;
+    PQconninfoOption *options = PQconninfoParse(conninfo, &message);
+    if (!options) {
+        refuse(error, conninfo, message ? message : "out of memory");
+        PQfreemem(message);
+        return false;
+    }
+    PQconninfoFree(options);
+    CLEANUP(conninfo_free) struct conninfo merged = {0};
+    return conninfo_load(&merged, conninfo, error);
+}
+
+bool host_needs_lookup(const struct host *host)
+{
+    struct in6_addr address;
+    bool is_socket = !*host->name || *host->name == '/' || *host->name == '@';
+    return !*host->address && !is_socket && inet_pton(AF_INET, host->name, &address) != 1 &&
+           inet_pton(AF_INET6, host->name, &address) != 1;
+}
+
+static void write_option(struct buffer *out, const char *keyword, const char *value)
+{
+    buffer_add_format(out, " %s='", keyword);
+    for (; *value; value++) {
+        if (*value == '\'' || *value == '\\') {
+            buffer_add_char(out, '\\');
+        }
+        buffer_add_char(out, *value);
+    }
+    buffer_add_char(out, '\'');
+}
+
+static bool is_replaced(const char *keyword)
+{
+    for (size_t i = 0; i < COUNT_OF(replaced); i++) {
+        if (strcmp(keyword, replaced[i]) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Of two settings with one name the later wins, so the user's own come first. */
+static void write_settings(struct buffer *out, const struct conninfo *conninfo,
+                           const struct conninfo_choice *choice)
+{
+    CLEANUP(buffer_free) struct buffer settings = {0};
+    int64_t frozen_ms = choice->limits->frozen_timeout_ms;
+    buffer_add_string(&settings, option(conninfo, "options"));
+    buffer_add_string(&settings, pinned_for_all);
+    buffer_add_format(&settings, " -c idle_in_transaction_session_timeout=%" PRId64,
+                      frozen_ms < INT32_MAX ? frozen_ms : INT32_MAX);
+    if (choice->connection->class != PG_CLASS_JOB) {
+        buffer_add_string(&settings, pinned_for_own_statements);
+    }
+    if (choice->force_synchronous_commit) {
+        buffer_add_string(&settings, " -c synchronous_commit=on");
+    }
+    if (choice->connection->settings) {
+        buffer_add_format(&settings, " %s", choice->connection->settings);
+    }
+    write_option(out, "options", buffer_text(&settings));
+}
+
+void conninfo_write(struct buffer *out, const struct conninfo *conninfo,
+                    const struct conninfo_choice *choice)
+{
+    buffer_add_string(out, client_defaults);
+    for (const PQconninfoOption *each = conninfo->options; each->keyword; each++) {
+        if (each->val && !is_replaced(each->keyword)) {
+            write_option(out, each->keyword, each->val);
+        }
+    }
+    /* verify-full and the password file go by the name, the socket by the address. */
+    write_option(out, "host", choice->host.name);
+    write_option(out, "hostaddr", choice->host.address);
+    write_option(out, "port", choice->host.port);
+    write_option(out, "client_encoding", "UTF8");
+    write_option(out, "target_session_attrs", "read-write");
+    CLEANUP(memory_release) char *name = memory_format("settled %s", choice->connection->purpose);
+    write_option(out, "application_name", name);
+    write_settings(out, conninfo, choice);
+}

@@ -1,0 +1,301 @@
+/* Opens a connection: each address of each host in turn, under a deadline of our own, until one
+ * turns out to be a writable PostgreSQL that is reached directly. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "pg/conninfo.h"
+#include "pg/internal.h"
+#include "pg/lookup.h"
+
+enum {
+    OLDEST_SERVER_VERSION = 140000
+};
+
+enum greeting_column {
+    GREETING_PID,
+    GREETING_STARTED,
+    GREETING_SERVER_STARTED,
+    GREETING_SYNCHRONOUS_COMMIT,
+};
+
+static const char greeting_sql[] =
+    "SELECT a.pid, a.backend_start, pg_catalog.pg_postmaster_start_time(),"
+    " pg_catalog.current_setting('synchronous_commit')"
+    " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a";
+
+static const char pooler_reason[] =
+    "this is a connection pooler (such as PgBouncer), through which Settle cannot cancel or fence"
+    " its own backends: connect to PostgreSQL directly";
+static const char version_reason[] = "the server is too old: Settle needs PostgreSQL 14 or later";
+
+struct dial {
+    struct pg_connection *connection;
+    struct conninfo conninfo;
+    size_t first_host, hosts_tried, host;
+    struct lookup *lookup;
+    const char **addresses; /* the host's that are still to be tried */
+    size_t address_count;
+    struct conninfo_choice choice;
+    PGconn *pq;
+    PGresult *greeting;
+    struct event *socket_event;
+    struct event *deadline;
+    struct buffer failures;
+    bool may_help_to_wait;
+};
+
+static void try_next(struct dial *dial);
+
+static struct pg_context *context_of(const struct dial *dial)
+{
+    return dial->connection->server->context;
+}
+
+static void hang_up(struct dial *dial)
+{
+    if (dial->socket_event) {
+        event_free(dial->socket_event);
+        dial->socket_event = NULL;
+    }
+    lookup_abandon(dial->lookup);
+    dial->lookup = NULL;
+    PQclear(dial->greeting);
+    dial->greeting = NULL;
+    PQfinish(dial->pq);
+    dial->pq = NULL;
+}
+
+void dial_free(struct dial *dial)
+{
+    if (!dial) {
+        return;
+    }
+    hang_up(dial);
+    event_free(dial->deadline);
+    conninfo_free(&dial->conninfo);
+    buffer_free(&dial->failures);
+    free(dial);
+}
+
+static void give_up_address(struct dial *dial, enum pg_closure closure, const char *reason)
+{
+    buffer_add_format(&dial->failures, "%s%s", dial->failures.length > 0 ? "; " : "", reason);
+    dial->may_help_to_wait |= closure == PG_CLOSED_UNREACHABLE;
+    hang_up(dial);
+    try_next(dial);
+}
+
+/* libpq gives no SQLSTATE for a failed connect, so there is only the text to go by. */
+static void give_up_as_libpq_says(struct dial *dial)
+{
+    struct error error;
+    connection_error(&error, dial->pq);
+    if (strstr(error.message, "unsupported startup parameter")) {
+        give_up_address(dial, PG_CLOSED_REFUSED, pooler_reason);
+    } else if (strstr(error.message, "client_connection_check_interval") &&
+               !strstr(error.message, "invalid value")) {
+        give_up_address(dial, PG_CLOSED_REFUSED, version_reason);
+    } else if (strstr(error.message, "unrecognized configuration parameter") ||
+               strstr(error.message, "invalid value for parameter") ||
+               strstr(error.message, "invalid command-line argument")) {
+        give_up_address(dial, PG_CLOSED_REFUSED, error.message);
+    } else {
+        give_up_address(dial, PG_CLOSED_UNREACHABLE, error.message);
+    }
+}
+
+/* The event is made anew each time, because libpq may change sockets between two polls. */
+static void await_socket(struct dial *dial, short what, event_callback_fn callback)
+{
+    if (dial->socket_event) {
+        event_free(dial->socket_event);
+    }
+    dial->socket_event =
+        event_new(context_of(dial)->base, PQsocket(dial->pq), what, callback, dial);
+    event_add(dial->socket_event, NULL);
+}
+
+static void succeed(struct dial *dial)
+{
+    struct pg_connection *connection = dial->connection;
+    struct pg_backend backend = {
+        .pid = PQbackendPID(dial->pq),
+        .started = pg_binary_integer(dial->greeting, 0, GREETING_STARTED),
+        .server_started = pg_binary_integer(dial->greeting, 0, GREETING_SERVER_STARTED),
+    };
+    PGconn *pq = dial->pq;
+    dial->pq = NULL;
+    connection->server->good_host = dial->host;
+    connection->dial = NULL;
+    dial_free(dial);
+    connection_opened(connection, pq, backend);
+}
+
+static void judge_greeting(struct dial *dial)
+{
+    const PGresult *greeting = dial->greeting;
+    if (PQresultStatus(greeting) != PGRES_TUPLES_OK || PQntuples(greeting) != 1) {
+        give_up_as_libpq_says(dial);
+    } else if (pg_binary_integer(greeting, 0, GREETING_PID) != PQbackendPID(dial->pq)) {
+        give_up_address(dial, PG_CLOSED_REFUSED, pooler_reason);
+    } else if (PQserverVersion(dial->pq) < OLDEST_SERVER_VERSION) {
+        give_up_address(dial, PG_CLOSED_REFUSED, version_reason);
+    } else if (PQgetisnull(greeting, 0, GREETING_STARTED)) {
+        give_up_address(dial, PG_CLOSED_REFUSED,
+                        "the session starts in a role that cannot see or cancel its own backend:"
+                        " remove the `role` setting");
+    } else if (strcmp(PQgetvalue(greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "off") == 0 &&
+               !dial->choice.force_synchronous_commit) {
+        /* Only a startup setting survives RESET ALL, and it cannot be sent blindly: it would
+         * weaken remote_apply. So the same address is dialled again. */
+        dial->choice.force_synchronous_commit = true;
+        dial->addresses--;
+        dial->address_count++;
+        hang_up(dial);
+        try_next(dial);
+    } else {
+        succeed(dial);
+    }
+}
+
+static void on_greeting(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct dial *dial = argument;
+    int unsent = PQflush(dial->pq);
+    if (unsent < 0 || !PQconsumeInput(dial->pq)) {
+        give_up_as_libpq_says(dial);
+        return;
+    }
+    while (!PQisBusy(dial->pq)) {
+        PGresult *result = PQgetResult(dial->pq);
+        if (!result) {
+            judge_greeting(dial);
+            return;
+        }
+        PQclear(dial->greeting);
+        dial->greeting = result;
+    }
+    await_socket(dial, unsent ? EV_READ | EV_WRITE : EV_READ, on_greeting);
+}
+
+static void on_handshake(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct dial *dial = argument;
+    PostgresPollingStatusType status = PQconnectPoll(dial->pq);
+    if (status == PGRES_POLLING_READING || status == PGRES_POLLING_WRITING) {
+        await_socket(dial, status == PGRES_POLLING_READING ? EV_READ : EV_WRITE, on_handshake);
+    } else if (status == PGRES_POLLING_OK && PQsetnonblocking(dial->pq, true) == 0 &&
+               PQsendQueryParams(dial->pq, greeting_sql, 0, NULL, NULL, NULL, NULL, true)) {
+        await_socket(dial, EV_WRITE, on_greeting);
+    } else {
+        give_up_as_libpq_says(dial);
+    }
+}
+
+static void ignore_notice(void *context, const PGresult *notice)
+{
+    (void)context, (void)notice;
+}
+
+static void try_address(struct dial *dial)
+{
+    dial->choice.host.address = *dial->addresses++;
+    dial->address_count--;
+    CLEANUP(buffer_free) struct buffer text = {0};
+    conninfo_write(&text, &dial->conninfo, &dial->choice);
+    dial->pq = PQconnectStart(buffer_text(&text));
+    if (PQstatus(dial->pq) == CONNECTION_BAD) {
+        give_up_as_libpq_says(dial);
+        return;
+    }
+    PQsetNoticeReceiver(dial->pq, ignore_notice, NULL);
+    await_socket(dial, EV_WRITE, on_handshake);
+}
+
+static void on_lookup(void *context, char *const *addresses, size_t count, const char *failure)
+{
+    struct dial *dial = context;
+    struct arena *arena = &dial->conninfo.arena;
+    dial->lookup = NULL;
+    if (count == 0) {
+        give_up_address(
+            dial, PG_CLOSED_UNREACHABLE,
+            arena_format(arena, "cannot resolve \"%s\": %s", dial->choice.host.name, failure));
+        return;
+    }
+    dial->addresses = arena_array(arena, count, sizeof *dial->addresses);
+    dial->address_count = count;
+    for (size_t i = 0; i < count; i++) {
+        dial->addresses[i] = arena_string(arena, addresses[i]);
+    }
+    try_next(dial);
+}
+
+static void try_host(struct dial *dial)
+{
+    struct pg_context *context = context_of(dial);
+    dial->host = (dial->first_host + dial->hosts_tried++) % dial->conninfo.host_count;
+    struct host *host = &dial->conninfo.hosts[dial->host];
+    dial->choice.host = *host;
+    dial->choice.force_synchronous_commit = false;
+    if (!host_needs_lookup(host)) {
+        dial->addresses = &host->address;
+        dial->address_count = 1;
+        try_address(dial);
+        return;
+    }
+    if (!context->resolver) {
+        context->resolver = worker_new(context->base);
+    }
+    dial->lookup = lookup_start(context->resolver, host->name, on_lookup, dial);
+}
+
+static void try_next(struct dial *dial)
+{
+    pg_timer_set(dial->deadline, context_of(dial)->limits.connect_timeout_ms);
+    if (dial->address_count > 0) {
+        try_address(dial);
+    } else if (dial->hosts_tried < dial->conninfo.host_count) {
+        try_host(dial);
+    } else {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "%s", buffer_text(&dial->failures));
+        connection_fail(dial->connection,
+                        dial->may_help_to_wait ? PG_CLOSED_UNREACHABLE : PG_CLOSED_REFUSED, &error);
+    }
+}
+
+static void on_deadline(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct dial *dial = argument;
+    const char *host = dial->pq ? PQhost(dial->pq) : dial->choice.host.name;
+    give_up_address(dial, PG_CLOSED_UNREACHABLE,
+                    arena_format(&dial->conninfo.arena, "%s \"%s\" timed out after %" PRId64 " ms",
+                                 dial->pq ? "connecting to" : "resolving", host,
+                                 context_of(dial)->limits.connect_timeout_ms));
+}
+
+void dial_start(struct pg_connection *connection)
+{
+    struct pg_server *server = connection->server;
+    struct dial *dial = memory_zeroed(1, sizeof *dial);
+    connection->dial = dial;
+    dial->connection = connection;
+    dial->first_host = server->good_host;
+    dial->choice.connection = &connection->options;
+    dial->choice.limits = &server->context->limits;
+    dial->deadline = evtimer_new(server->context->base, on_deadline, dial);
+
+    struct error error;
+    if (conninfo_load(&dial->conninfo, server->conninfo, &error)) {
+        try_next(dial);
+    } else {
+        error.code = ERROR_UNAVAILABLE;
+        connection_fail(connection, PG_CLOSED_REFUSED, &error);
+    }
+}

@@ -1,0 +1,137 @@
+/* What the files of this module share. */
+#pragma once
+
+#include "pg/connection.h"
+#include "pg/pool.h"
+
+struct pg_context {
+    struct event_base *base;
+    struct pg_limits limits;
+    struct worker *resolver;        /* started by the first host name */
+    struct pg_connection *queued;   /* waiting for room, oldest first */
+    struct pg_connection *admitted; /* opening or open */
+    uint32_t admitted_count;
+    uint32_t job_count;
+    int64_t stalled_ms; /* how long the queue has not moved */
+    struct event *admit_event;
+    /* One coarse clock ages all connections, so that a request costs no timer and no clock. */
+    struct event *tick_event;
+    int64_t tick_ms;
+};
+
+struct pg_server {
+    struct pg_context *context;
+    char *conninfo;
+    size_t good_host; /* the one that answered last, and is tried first */
+    uint32_t open_count;
+    uint32_t job_count;     /* admitted */
+    struct pg_pool *probes; /* the watchdog's; made at its first question */
+};
+
+enum connection_state {
+    CONNECTION_QUEUED,
+    CONNECTION_DIALLING,
+    CONNECTION_OPEN,
+    CONNECTION_CLOSED, /* inside one of its own callbacks; freed when that returns */
+};
+
+struct command {
+    struct pg_listener listener;
+    const char *preparing; /* the static statement that this command prepares, or NULL */
+    bool sync;
+};
+
+struct prepared {
+    const char *sql;
+    char name[24];
+};
+
+struct pg_connection {
+    struct pg_server *server;
+    struct pg_connection_options options;
+    enum connection_state state;
+    struct dial *dial;
+    PGconn *pq;
+    struct pg_backend backend;
+    int64_t admitted_at_us;
+
+    struct event *read_event;
+    struct event *write_event;
+    struct event *drain_event;
+    bool dispatching;
+    bool broken;  /* to be reported from the loop */
+    bool copying; /* throwing away the data of a COPY TO STDOUT */
+    bool cut_wait;
+    bool result_kept;
+    struct error last_words;
+
+    struct command *commands; /* a ring of those not yet answered */
+    size_t command_capacity, first_command, command_count;
+    bool first_command_begun;
+
+    struct prepared *prepared;
+    size_t prepared_capacity, prepared_count;
+    uint64_t prepared_serial;
+
+    int64_t quiet_ms; /* since it last sent or heard anything */
+    struct probe *probe;
+    bool suspect; /* the last probe found the backend waiting for us */
+
+    struct pg_connection *prev, *next;
+};
+
+struct request_statement {
+    const char *sql;
+    size_t first_value;
+    int value_count;
+    bool binary_result;
+};
+
+struct pg_request {
+    struct request_statement *statements;
+    size_t statement_count, statement_capacity;
+    char **values;
+    int *lengths;
+    int *formats;
+    size_t value_count, value_capacity;
+    int64_t timeout_ms;
+
+    /* Set once it is sent to a pool. */
+    struct pg_pool *pool;
+    struct member *member; /* NULL while it waits */
+    pg_done *done;
+    void *context;
+    struct event *timer;
+    PGresult **results;
+    struct pg_reply reply;
+    struct pg_request *prev, *next;
+};
+
+void request_free(struct pg_request *request);
+
+void cap_enqueue(struct pg_connection *connection);
+void cap_release(struct pg_connection *connection);
+void cap_admit(struct pg_context *context);
+/* Whether one more connection would take nothing from anyone. */
+bool cap_has_room(const struct pg_context *context);
+
+/* Ends in connection_opened or connection_fail. */
+void dial_start(struct pg_connection *connection);
+void dial_free(struct dial *dial);
+
+void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend);
+/* Closes the connection and tells its owner. */
+void connection_fail(struct pg_connection *connection, enum pg_closure closure,
+                     const struct error *error);
+/* Sends what libpq has buffered. `queued` is whether libpq took the last command. */
+void connection_after_send(struct pg_connection *connection, bool queued, bool flush);
+/* libpq's own message, on one line. */
+void connection_error(struct error *error, const PGconn *pq);
+
+/* Hands every complete result to its listener. False if the session has ended. */
+bool pipeline_drain(struct pg_connection *connection);
+
+/* The connection has waited a whole silence_timeout for an answer. */
+void watchdog_check(struct pg_connection *connection);
+/* The connection has been heard from, or is closing. */
+void watchdog_clear(struct pg_connection *connection);

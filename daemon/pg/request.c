@@ -1,0 +1,87 @@
+#include <endian.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "pg/internal.h"
+
+struct pg_request *pg_request_new(void)
+{
+    return memory_zeroed(1, sizeof(struct pg_request));
+}
+
+void request_free(struct pg_request *request)
+{
+    for (size_t i = 0; i < request->value_count; i++) {
+        free(request->values[i]);
+    }
+    for (size_t i = 0; request->results && i < request->statement_count; i++) {
+        PQclear(request->results[i]);
+    }
+    if (request->timer) {
+        event_free(request->timer);
+    }
+    free(request->results);
+    free(request->statements);
+    free(request->values);
+    free(request->lengths);
+    free(request->formats);
+    free(request);
+}
+
+void pg_request_add(struct pg_request *request, const char *sql)
+{
+    request->statements = memory_grow(request->statements, &request->statement_capacity,
+                                      request->statement_count + 1, sizeof *request->statements);
+    request->statements[request->statement_count++] =
+        (struct request_statement){.sql = sql, .first_value = request->value_count};
+}
+
+/* Takes the value. */
+static void bind_value(struct pg_request *request, char *value, size_t length, bool binary)
+{
+    size_t at = request->value_count++;
+    if (at == request->value_capacity) {
+        request->values =
+            memory_grow(request->values, &request->value_capacity, at + 1, sizeof *request->values);
+        request->lengths = memory_resize(request->lengths, request->value_capacity, sizeof(int));
+        request->formats = memory_resize(request->formats, request->value_capacity, sizeof(int));
+    }
+    request->values[at] = value;
+    request->lengths[at] = (int)length;
+    request->formats[at] = binary;
+    request->statements[request->statement_count - 1].value_count++;
+}
+
+void pg_bind_text(struct pg_request *request, const char *text)
+{
+    bind_value(request, memory_string(text), 0, false);
+}
+
+void pg_bind_integer(struct pg_request *request, int64_t number)
+{
+    bind_value(request, memory_format("%" PRId64, number), 0, false);
+}
+
+void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length)
+{
+    bind_value(request, memory_bytes(bytes ? bytes : "", length), length, true);
+}
+
+void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend)
+{
+    uint64_t started = htobe64((uint64_t)backend->started);
+    pg_bind_integer(request, backend->pid);
+    pg_bind_binary(request, &started, sizeof started);
+}
+
+void pg_request_binary_result(struct pg_request *request)
+{
+    request->statements[request->statement_count - 1].binary_result = true;
+}
+
+void pg_request_set_timeout(struct pg_request *request, int64_t timeout_ms)
+{
+    request->timeout_ms = timeout_ms;
+}

@@ -1,0 +1,34 @@
+#include <stdio.h>
+#include <string.h>
+
+#include "pg/connection.h"
+
+const char *pg_sqlstate(const PGresult *result)
+{
+    const char *sqlstate = PQresultErrorField(result, PG_DIAG_SQLSTATE);
+    return sqlstate ? sqlstate : "";
+}
+
+bool pg_has_sqlstate(const PGresult *result, const char *sqlstate)
+{
+    return strcmp(pg_sqlstate(result), sqlstate) == 0;
+}
+
+void pg_error_from(struct error *error, const PGresult *result)
+{
+    const char *message = PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY);
+    error_set(error, ERROR_UNAVAILABLE, "%s",
+              message ? message : PQresStatus(PQresultStatus(result)));
+    snprintf(error->sqlstate, sizeof error->sqlstate, "%s", pg_sqlstate(result));
+}
+
+int64_t pg_binary_integer(const PGresult *result, int row, int column)
+{
+    const uint8_t *bytes = (const uint8_t *)PQgetvalue(result, row, column);
+    int length = PQgetlength(result, row, column);
+    uint64_t number = length > 0 && bytes[0] > INT8_MAX ? UINT64_MAX : 0;
+    for (int i = 0; i < length; i++) {
+        number = number << 8 | bytes[i];
+    }
+    return (int64_t)number;
+}

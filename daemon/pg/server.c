@@ -1,0 +1,134 @@
+#include "pg/server.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "loop/worker.h"
+#include "pg/internal.h"
+
+enum {
+    TICK_MIN_MS = 10,
+    TICK_MAX_MS = 1000,
+    TICKS_PER_TIMEOUT = 4,
+};
+
+void pg_timer_set(struct event *timer, int64_t delay_ms)
+{
+    struct timeval delay = {.tv_sec = delay_ms / 1000, .tv_usec = delay_ms % 1000 * 1000};
+    event_add(timer, &delay);
+}
+
+static void on_admit(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    cap_admit(context);
+}
+
+static void age(struct pg_connection *connection, const struct pg_context *context)
+{
+    connection->quiet_ms += context->tick_ms;
+    if (connection->command_count == 0) {
+        return;
+    }
+    /* TLS can hold decrypted input that libpq has not fetched, with the socket itself empty. */
+    if (connection->read_event && PQsslInUse(connection->pq)) {
+        event_active(connection->read_event, EV_TIMEOUT, 0);
+    }
+    if (connection->quiet_ms > context->limits.silence_timeout_ms) {
+        watchdog_check(connection);
+    }
+}
+
+static struct pg_connection *find_expired(const struct pg_context *context)
+{
+    struct pg_connection *each;
+    DL_FOREACH (context->admitted, each) {
+        if (each->state == CONNECTION_OPEN && each->command_count == 0 &&
+            each->quiet_ms > context->limits.idle_timeout_ms &&
+            each->options.hooks->need(each->options.owner) == PG_SPARE) {
+            return each;
+        }
+    }
+    return NULL;
+}
+
+static void on_tick(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct pg_context *context = argument;
+    struct pg_connection *connection;
+    DL_FOREACH (context->admitted, connection) {
+        if (connection->state == CONNECTION_OPEN) {
+            age(connection, context);
+        }
+    }
+    while ((connection = find_expired(context))) {
+        connection_fail(connection, PG_CLOSED_IDLE, &(struct error){.code = ERROR_UNAVAILABLE});
+    }
+    context->stalled_ms = context->queued ? context->stalled_ms + context->tick_ms : 0;
+    cap_admit(context);
+}
+
+struct pg_context *pg_context_new(struct event_base *base, const struct pg_limits *limits)
+{
+    struct pg_context *context = memory_zeroed(1, sizeof *context);
+    context->base = base;
+    context->admit_event = evtimer_new(base, on_admit, context);
+    context->tick_event = event_new(base, -1, EV_PERSIST, on_tick, context);
+    pg_context_set_limits(context, limits);
+    return context;
+}
+
+void pg_context_set_limits(struct pg_context *context, const struct pg_limits *limits)
+{
+    int64_t shortest_ms = limits->silence_timeout_ms < limits->idle_timeout_ms
+                              ? limits->silence_timeout_ms
+                              : limits->idle_timeout_ms;
+    int64_t tick_ms = shortest_ms / TICKS_PER_TIMEOUT;
+    tick_ms = tick_ms < TICK_MIN_MS ? TICK_MIN_MS : tick_ms;
+    context->tick_ms = tick_ms > TICK_MAX_MS ? TICK_MAX_MS : tick_ms;
+    context->limits = *limits;
+    pg_timer_set(context->tick_event, context->tick_ms);
+}
+
+void pg_context_free(struct pg_context *context)
+{
+    if (!context) {
+        return;
+    }
+    worker_free(context->resolver);
+    event_free(context->admit_event);
+    event_free(context->tick_event);
+    free(context);
+}
+
+struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo)
+{
+    struct pg_server *server = memory_zeroed(1, sizeof *server);
+    server->context = context;
+    server->conninfo = memory_string(conninfo);
+    return server;
+}
+
+void pg_server_set_conninfo(struct pg_server *server, const char *conninfo)
+{
+    char *copy = memory_string(conninfo);
+    free(server->conninfo);
+    server->conninfo = copy;
+}
+
+void pg_server_free(struct pg_server *server)
+{
+    if (!server) {
+        return;
+    }
+    pg_pool_free(server->probes);
+    free(server->conninfo);
+    free(server);
+}
+
+uint32_t pg_server_connections(const struct pg_server *server)
+{
+    return server->open_count;
+}
