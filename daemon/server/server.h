@@ -1,0 +1,54 @@
+/* The daemon's front: accepts clients on the socket, hands their calls to the engine, and serves
+ * the metrics. The caller owns the server, and frees it before the engine. */
+#pragma once
+
+#include <event2/event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/socket.h>
+
+#include "engine/engine.h"
+#include "server/policy.h"
+
+struct server;
+
+struct server_limits {
+    uint32_t max_clients;
+    uint32_t max_waiters;
+    uint32_t max_input_mb;
+    uint32_t max_output_mb;
+    uint32_t reserved_descriptors; /* for database connections, whatever clients want */
+};
+
+struct server_address {
+    struct sockaddr_storage storage;
+    socklen_t length; /* 0: none */
+};
+
+/* Where the server listens; fixed for its life. */
+struct server_endpoints {
+    int activated_fd; /* a listening socket from the service manager, or -1 */
+    const char *socket;
+    gid_t socket_group;
+    struct server_address metrics;
+};
+
+/* Binds the sockets. Returns NULL on failure. */
+struct server *server_new(struct event_base *base, const struct server_endpoints *endpoints,
+                          struct error *error);
+/* Before the loop runs, and at each reload. Holds the policy. */
+void server_configure(struct server *server, const struct server_limits *limits,
+                      struct policy *policy);
+void server_start(struct server *server, struct engine *engine);
+/* Takes no more clients, and leaves the socket to the next daemon. */
+void server_stop_accepting(struct server *server);
+/* Calls the engine no more, closes each client when it has read its answers, and then calls
+ * `done`. The caller bounds the wait. */
+void server_finish(struct server *server, void (*done)(void *context), void *context);
+void server_free(struct server *server);
+
+/* The engine's hooks of the same names. */
+void server_event(struct server *server, const struct group_event *event);
+bool server_admit_role(struct server *server, const char *role, struct request *request,
+                       struct error *error);
+size_t server_client_count(const struct server *server);
