@@ -1,0 +1,5 @@
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/../engine/CMakeLists.txt)
+  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  add_executable(settled ${sources})
+  target_link_libraries(settled PRIVATE settle_server PkgConfig::confuse PkgConfig::systemd)
+endif()

@@ -1,0 +1,10 @@
+/* The daemon's log sink. Any thread adds a line to a bounded buffer, and a thread of the logger's
+ * own writes it to standard error, or to the journal if that is where standard error goes. */
+#pragma once
+
+struct logger;
+
+/* Becomes the sink of base/log.h. NULL if no thread can be had; lines are then written directly. */
+struct logger *logger_new(void);
+/* After all other threads have ended. Waits a second at most for what is unwritten. */
+void logger_free(struct logger *logger);

@@ -1,0 +1,312 @@
+#include "app/settings.h"
+
+#include <errno.h>
+#include <grp.h>
+#include <inttypes.h>
+#include <netdb.h>
+#include <pwd.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "base/memory.h"
+#include "base/word.h"
+#include "server/socket_file.h"
+
+enum {
+    DAY_MS = 24 * 3600 * 1000,
+    /* A group's entry lists all its members. */
+    ACCOUNT_ENTRY_SIZE = 4 * 1024 * 1024,
+};
+
+static bool refuse(const struct assignment *to, const char *what)
+{
+    return error_set(to->error, ERROR_INVALID, "must be %s, not \"%s\"", what, to->text);
+}
+
+static bool whole_number(const char *text, int64_t least, int64_t most, uint32_t *number)
+{
+    size_t digits = strspn(text, "0123456789");
+    int64_t value = strtoll(text, NULL, 10);
+
+    *number = (uint32_t)value;
+    return digits > 0 && text[digits] == '\0' && value >= least && value <= most;
+}
+
+static bool assign_text(const struct assignment *to)
+{
+    *(const char **)to->field = arena_string(to->arena, to->text);
+    return true;
+}
+
+static bool assign_path(const struct assignment *to)
+{
+    if (to->text[0] == '\0' && to->setting->fallback[0] != '\0') {
+        return refuse(to, "a path");
+    }
+    if (to->folder == NULL || to->text[0] == '/' || to->text[0] == '\0') {
+        return assign_text(to);
+    }
+    *(const char **)to->field = arena_format(to->arena, "%s/%s", to->folder, to->text);
+    return true;
+}
+
+static bool assign_count(const struct assignment *to)
+{
+    return whole_number(to->text, to->setting->least, to->setting->most, to->field) ||
+           refuse(to, arena_format(to->arena, "a whole number from %" PRId64 " to %" PRId64,
+                                   to->setting->least, to->setting->most));
+}
+
+static bool assign_rate(const struct assignment *to)
+{
+    char *end;
+    double rate = strtod(to->text, &end);
+
+    *(double *)to->field = rate;
+    return (end != to->text && *end == '\0' && rate >= 0 && rate <= 1e9) ||
+           refuse(to, "a number from 0 to 1000000000");
+}
+
+static bool assign_flag(const struct assignment *to)
+{
+    *(bool *)to->field = strcmp(to->text, "true") == 0;
+    return *(bool *)to->field || strcmp(to->text, "false") == 0 || refuse(to, "true or false");
+}
+
+static bool assign_duration(const struct assignment *to)
+{
+    int64_t *duration_ms = to->field;
+    char least[DURATION_TEXT_SIZE];
+    char most[DURATION_TEXT_SIZE];
+
+    if (!duration_parse(to->text, duration_ms, to->error)) {
+        return false;
+    }
+    return (*duration_ms >= to->setting->least && *duration_ms <= to->setting->most) ||
+           refuse(to, arena_format(to->arena, "from %s to %s",
+                                   duration_format(to->setting->least, least),
+                                   duration_format(to->setting->most, most)));
+}
+
+static bool assign_lifetime(const struct assignment *to)
+{
+    *(int64_t *)to->field = SPEC_RETAIN_FOREVER;
+    return strcmp(to->text, "forever") == 0 || assign_duration(to);
+}
+
+static bool assign_level(const struct assignment *to)
+{
+    static const char *const names[] = {
+        [LOG_LEVEL_ERROR] = "error",
+        [LOG_LEVEL_WARNING] = "warning",
+        [LOG_LEVEL_INFO] = "info",
+        [LOG_LEVEL_DEBUG] = "debug",
+    };
+    int level = word_find(names, COUNT_OF(names), to->text);
+
+    *(enum log_level *)to->field = (enum log_level)level;
+    return level >= 0 || refuse(to, "error, warning, info or debug");
+}
+
+static bool resolve(const char *host, const char *port, struct server_address *address,
+                    struct error *error)
+{
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
+    struct addrinfo *found;
+    int failure = getaddrinfo(host, port, &hints, &found);
+
+    if (failure != 0) {
+        return error_set(error, ERROR_INVALID, "host \"%s\": %s", host, gai_strerror(failure));
+    }
+    memcpy(&address->storage, found->ai_addr, found->ai_addrlen);
+    address->length = found->ai_addrlen;
+    freeaddrinfo(found);
+    return true;
+}
+
+static bool assign_address(const struct assignment *to)
+{
+    const char *colon = strrchr(to->text, ':');
+    const char *port = colon != NULL ? colon + 1 : to->text;
+    uint32_t number;
+
+    if (to->text[0] == '\0') {
+        return true;
+    }
+    if (!whole_number(port, 1, UINT16_MAX, &number) || colon == to->text) {
+        return refuse(to, "PORT or HOST:PORT");
+    }
+    if (colon == NULL) {
+        return resolve("127.0.0.1", port, to->field, to->error);
+    }
+    size_t bracket = to->text[0] == '[' && colon[-1] == ']';
+    size_t length = (size_t)(colon - to->text) - 2 * bracket;
+    return resolve(arena_bytes(to->arena, to->text + bracket, length), port, to->field, to->error);
+}
+
+static bool no_account(const struct assignment *to, const char *kind, int failure)
+{
+    return error_set(to->error, ERROR_INVALID, "there is no Unix %s \"%s\"%s%s", kind, to->text,
+                     failure != 0 ? ": " : "", failure != 0 ? strerror(failure) : "");
+}
+
+static bool find_user(const struct assignment *to, uint32_t *number)
+{
+    if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
+        return true;
+    }
+    CLEANUP(memory_release) char *strings = memory_resize(NULL, ACCOUNT_ENTRY_SIZE, 1);
+    struct passwd entry;
+    struct passwd *found = NULL;
+    int failure = getpwnam_r(to->text, &entry, strings, ACCOUNT_ENTRY_SIZE, &found);
+
+    if (found == NULL) {
+        return no_account(to, "user", failure);
+    }
+    *number = found->pw_uid;
+    return true;
+}
+
+static bool find_group(const struct assignment *to, uint32_t *number)
+{
+    if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
+        return true;
+    }
+    CLEANUP(memory_release) char *strings = memory_resize(NULL, ACCOUNT_ENTRY_SIZE, 1);
+    struct group entry;
+    struct group *found = NULL;
+    int failure = getgrnam_r(to->text, &entry, strings, ACCOUNT_ENTRY_SIZE, &found);
+
+    if (found == NULL) {
+        return no_account(to, "group", failure);
+    }
+    *number = found->gr_gid;
+    return true;
+}
+
+static bool assign_socket_group(const struct assignment *to)
+{
+    *(gid_t *)to->field = SOCKET_KEEP_GROUP;
+    return to->text[0] == '\0' || find_group(to, to->field);
+}
+
+static uint32_t *next_number(const struct assignment *to)
+{
+    struct number_list *list = to->field;
+
+    if (list->numbers == NULL) {
+        list->numbers = arena_array(to->arena, to->list_length, sizeof *list->numbers);
+    }
+    return &list->numbers[list->count++];
+}
+
+static bool add_user(const struct assignment *to)
+{
+    return find_user(to, next_number(to));
+}
+
+static bool add_group(const struct assignment *to)
+{
+    return find_group(to, next_number(to));
+}
+
+static bool add_name(const struct assignment *to)
+{
+    struct name_list *list = to->field;
+
+    if (list->names == NULL) {
+        list->names = arena_array(to->arena, to->list_length, sizeof *list->names);
+    }
+    list->names[list->count++] = arena_string(to->arena, to->text);
+    return to->text[0] != '\0' || refuse(to, "a name");
+}
+
+#define TOP(field) offsetof(struct config, field)
+
+const struct config_setting top_settings[] = {
+    {"database", "", assign_text, TOP(engine.database), .fixed = true},
+    {"socket", "/run/settle/settle.sock", assign_path, TOP(endpoints.socket), .fixed = true},
+    {"socket_group", "", assign_socket_group, TOP(endpoints.socket_group), .fixed = true},
+    {"connections", "16", assign_count, TOP(engine.connections), 1, 10000},
+    {"max_connections", "80", assign_count, TOP(engine.max_connections), 1, 100000},
+    {"cancel_grace", "2s", assign_duration, TOP(engine.cancel_grace_ms), 0, DAY_MS},
+    {"lease", "10s", assign_duration, TOP(engine.lease_ms), 100, DAY_MS},
+    {"drain_timeout", "10s", assign_duration, TOP(engine.drain_timeout_ms), 0, DAY_MS},
+    {"connect_timeout", "5s", assign_duration, TOP(engine.connect_timeout_ms), 10, DAY_MS},
+    {"silence_timeout", "10s", assign_duration, TOP(engine.silence_timeout_ms), 10, DAY_MS},
+    {"idle_timeout", "1m", assign_duration, TOP(engine.idle_timeout_ms), 10, DAY_MS},
+    {"max_clients", "1024", assign_count, TOP(limits.max_clients), 1, 1000000},
+    {"max_waiters", "10000", assign_count, TOP(limits.max_waiters), 1, 10000000},
+    {"max_input_mb", "512", assign_count, TOP(limits.max_input_mb), 1, 1000000},
+    {"max_output_mb", "256", assign_count, TOP(limits.max_output_mb), 1, 1000000},
+    {"max_groups", "10000", assign_count, TOP(engine.max_groups), 1, 10000000},
+    {"statements", "", assign_path, TOP(statements)},
+    {"log_level", "info", assign_level, TOP(log_level)},
+    {"metrics", "", assign_address, TOP(endpoints.metrics), .fixed = true},
+    {"job_key_retain", "forever", assign_lifetime, TOP(engine.job_key_retain_ms), 0,
+     DURATION_MAX_MS},
+    {"request_retain", "7d", assign_duration, TOP(engine.request_retain_ms), 0, DURATION_MAX_MS},
+    {"prune_interval", "1m", assign_duration, TOP(engine.prune_interval_ms), 10, DAY_MS},
+    {0},
+};
+
+const struct config_setting target_settings[] = {
+    {"database", "", assign_text, offsetof(struct target_settings, database)},
+    {"connections", "0", assign_count, offsetof(struct target_settings, connections), 0, 10000},
+    {0},
+};
+
+const struct config_setting queue_settings[] = {
+    {"concurrency", "0", assign_count, offsetof(struct queue_settings, concurrency), 0, INT32_MAX},
+    {"rate", "0", assign_rate, offsetof(struct queue_settings, rate)},
+    {"reserve", "0", assign_count, offsetof(struct queue_settings, reserve), 0, 10000},
+    {0},
+};
+
+const struct config_setting rule_settings[] = {
+    {"users", NULL, add_user, offsetof(struct rule, users)},
+    {"groups", NULL, add_group, offsetof(struct rule, groups)},
+    {"roles", NULL, add_name, offsetof(struct rule, roles)},
+    {"targets", NULL, add_name, offsetof(struct rule, targets)},
+    {"statements", NULL, add_name, offsetof(struct rule, statements)},
+    {"sql", "false", assign_flag, offsetof(struct rule, sql)},
+    {"admin", "false", assign_flag, offsetof(struct rule, admin)},
+    {0},
+};
+
+size_t settings_count(const struct config_setting *settings)
+{
+    size_t count = 0;
+
+    while (settings[count].name != NULL) {
+        count++;
+    }
+    return count;
+}
+
+static void print_settings(FILE *out, const char *margin, const struct config_setting *setting)
+{
+    for (; setting->name != NULL; setting++) {
+        bool bare = setting->assign == assign_count || setting->assign == assign_rate ||
+                    setting->assign == assign_flag || setting->fallback == NULL;
+        const char *quote = bare ? "" : "\"";
+        fprintf(out, "%s%s = %s%s%s\n", margin, setting->name, quote,
+                setting->fallback != NULL ? setting->fallback : "{}", quote);
+    }
+}
+
+static void print_section(FILE *out, const char *name, const struct config_setting *settings)
+{
+    fprintf(out, "\n# %s NAME {\n", name);
+    print_settings(out, "#     ", settings);
+    fputs("# }\n", out);
+}
+
+void config_print_defaults(FILE *out)
+{
+    print_settings(out, "", top_settings);
+    print_section(out, "target", target_settings);
+    print_section(out, "queue", queue_settings);
+    print_section(out, "allow", rule_settings);
+}
