@@ -1,0 +1,157 @@
+#include "base/crypto.h"
+#include "base/memory.h"
+#include "support/document.h"
+#include "support/unit.h"
+
+#define JOBS(members, entries) "{'key':'k'," members "'jobs':[" entries "]}"
+#define JOB(members) JOBS("", "{'sql':'x'," members "}")
+#define THIRD(members)                                                                             \
+    JOBS("", "{'sql':'x','name':'a'},{'sql':'x','name':'b'},{'sql':'x'," members "}")
+
+struct hex {
+    char text[2 * SPEC_FINGERPRINT_SIZE + 1];
+};
+
+static struct hex fingerprint_of(const char *document)
+{
+    struct hex hex;
+    struct spec *spec = document_accept(document);
+    sodium_bin2hex(hex.text, sizeof hex.text, spec->fingerprint, SPEC_FINGERPRINT_SIZE);
+    spec_free(spec);
+    return hex;
+}
+
+/* Stored groups have these fingerprints: a change here turns their replays into conflicts. */
+static void version_one_is_pinned(void **state)
+{
+    (void)state;
+    static const char *const vectors[][2] = {
+        {"{'key':'k','jobs':[]}",
+         "01fe8bb01f7c5a61f85f536ecf16f063471fd86b3f2518d958f94bd3c2e37d70d4"},
+        {"{'key':'k','atomic':true,'jobs':[{'sql':'SELECT 1'},{'script':'SELECT 1; SELECT 2'}]}",
+         "01f22b8a99b942fe4b21844b5eb29bfb2980671f9a071292b3d7ab877969d067c9"},
+        {"{'key':'k','jobs':[{'name':'a','call':'charge','params':[19.90,'é',null,true,{'é':[1e3,"
+         "false],'b':{},'ab':null}],'undo':{'sql':'y','params':[{'$result':'a.id'},{'$param':2}]}},"
+         "{'sql':'z','after':['a'],'each':[[1,{'$result':'a.id'}],['two',null]],'key':'j:{1}','"
+         "targets':['tenant_*','other']}]}",
+         "0103d78b0d45910e6edd1b3cefbf02bb10813d52b4324155d66b16c2384ac49ec5"},
+        {"{'key':'k','mode':'any','on_verdict':'continue','jobs':[{'sql':'x','range':{'from':-5,'"
+         "to':9000000000,'step':4294967296},'transactional':false,'target':'other'}]}",
+         "019e9a503e4976999ab582eef9e6244e78e927d38320f25c1950cdb00e25cf8dfa"},
+    };
+    for (size_t i = 0; i < COUNT_OF(vectors); i++) {
+        struct hex found = fingerprint_of(vectors[i][0]);
+        assert_string_equal(found.text, vectors[i][1]);
+    }
+}
+
+static void spelling_and_scheduling_are_not_work(void **state)
+{
+    (void)state;
+    static const char *const pairs[][2] = {
+        {JOBS("", "{'sql':'x'}"),
+         " { 'jobs' : [ {'target':'default', 'params':[], 'after':[], 'transactional':true, "
+         "'s\\u0071l':'\\u0078'} ], 'key':'other', 'mode':'all', 'on_verdict':'cancel', "
+         "'atomic':false}"},
+        {JOBS("", "{'sql':'x'}"), JOB("'targets':['default'],'undo':null,'name':'n'")},
+        {JOB("'each':[[1]]"),
+         JOBS("'correlation_id':'c','deadline':'1s','signals':['s'],'concurrency':1,'rate':2,"
+              "'hold_while':'x','max_failures':1,'undo_on':'request','queue':'q','priority':1,"
+              "'run_at':'2030-01-01T00:00:00Z','retain':'1d',",
+              "{'sql':'x','each':[[1]],'batch':9,'timeout':'1s','retry':{'attempts':1},"
+              "'isolation':'serializable','read_only':true,'settings':{'a':1}}")},
+        {JOB("'params':[{'a':[{'x':1,'é':'/'}],'b':2}]"),
+         JOB("'params':[{'\\u0062':2, 'a':[ {'\\u00e9':'\\/','x':1} ]}]")},
+        {THIRD("'after':['a','b']"), THIRD("'after':['b','a','b']")},
+        {THIRD("'after':['a'],'params':[{'$result':'a.id'}]"),
+         JOBS("", "{'sql':'x','name':'z'},{'sql':'x'},{'sql':'x','after':['z'],'params':[{'$result'"
+                  ":'z.id'}]}")},
+        {JOB("'undo':{'sql':'y','params':[{'$result':'id'}]}"),
+         JOB("'name':'a','undo':{'sql':'y','params':[{'$result':'a.id'}]}")},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+        struct hex first = fingerprint_of(pairs[i][0]);
+        struct hex second = fingerprint_of(pairs[i][1]);
+        assert_string_equal(first.text, second.text);
+    }
+}
+
+static void every_difference_in_the_work_shows(void **state)
+{
+    (void)state;
+    static const char *const groups[] = {
+        JOBS("", ""),
+        JOBS("", "{'sql':'x'}"),
+        JOBS("'mode':'any',", "{'sql':'x'}"),
+        JOBS("'on_verdict':'continue',", "{'sql':'x'}"),
+        JOBS("'atomic':true,", "{'sql':'x'}"),
+        JOBS("", "{'sql':'x '}"),
+        JOBS("", "{'sql':'charge'}"),
+        JOBS("", "{'script':'charge'}"),
+        JOBS("", "{'call':'charge'}"),
+        JOBS("", "{'sql':'x'},{'sql':'y'}"),
+        JOBS("", "{'sql':'y'},{'sql':'x'}"),
+        JOB("'params':[19.90]"),
+        JOB("'params':[19.9]"),
+        JOB("'params':['19.9']"),
+        JOB("'params':[null]"),
+        JOB("'params':['']"),
+        JOB("'params':[true]"),
+        JOB("'params':[false]"),
+        JOB("'params':['ab','c']"),
+        JOB("'params':['a','bc']"),
+        JOB("'params':[[[1],2]]"),
+        JOB("'params':[[[1,2]]]"),
+        JOB("'params':[[[2,1]]]"),
+        JOB("'params':[['a',1]]"),
+        JOB("'params':[{'a':1}]"),
+        JOB("'params':[{'b':1}]"),
+        JOB("'params':[1,2]"),
+        JOB("'each':[[1,2]]"),
+        JOB("'each':[[1],[2]]"),
+        JOB("'each':[[2],[1]]"),
+        JOB("'each':[]"),
+        JOB("'each':[[]]"),
+        JOB("'range':{'from':1,'to':2,'step':2}"),
+        JOB("'range':{'from':0,'to':2,'step':2}"),
+        JOB("'range':{'from':1,'to':3,'step':2}"),
+        JOB("'range':{'from':1,'to':2,'step':1}"),
+        JOB("'key':'a'"),
+        JOB("'key':'b'"),
+        JOB("'undo':{'sql':'x'}"),
+        JOB("'undo':{'sql':'y'}"),
+        JOB("'undo':{'sql':'x','params':[1]}"),
+        JOB("'params':[1,2],'undo':{'sql':'x','params':[{'$param':1}]}"),
+        JOB("'params':[1,2],'undo':{'sql':'x','params':[{'$param':2}]}"),
+        JOB("'target':'other'"),
+        JOB("'targets':['tenant_*']"),
+        JOB("'targets':['tenant_a','tenant_b']"),
+        JOB("'targets':['tenant_b','tenant_a']"),
+        JOB("'transactional':false"),
+        THIRD("'after':[]"),
+        THIRD("'after':['a']"),
+        THIRD("'after':['b']"),
+        THIRD("'after':['a','b'],'params':[{'$result':'a.id'}]"),
+        THIRD("'after':['a','b'],'params':[{'$result':'b.id'}]"),
+        THIRD("'after':['a','b'],'params':[{'$result':'b.no'}]"),
+    };
+    struct hex seen[COUNT_OF(groups)];
+    for (size_t i = 0; i < COUNT_OF(groups); i++) {
+        seen[i] = fingerprint_of(groups[i]);
+        for (size_t other = 0; other < i; other++) {
+            if (strcmp(seen[i].text, seen[other].text) == 0) {
+                fail_msg("%s is the same work as %s", groups[i], groups[other]);
+            }
+        }
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(version_one_is_pinned),
+        cmocka_unit_test(spelling_and_scheduling_are_not_work),
+        cmocka_unit_test(every_difference_in_the_work_shows),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
