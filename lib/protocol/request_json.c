@@ -83,7 +83,7 @@ static bool read_members(struct json params, struct member_reading *reading)
     uint64_t seen = 0;
     uint64_t given = 0;
 
-    while (json_next_member(&cursor, &name, &reading->value)) {
+    while (json_next_member(&cursor, &name, &reading->field.value)) {
         const struct request_member *member = find_member(method, name);
         if (member == NULL) {
             return refuse_unknown(method, name, reading->error);
@@ -93,12 +93,12 @@ static bool read_members(struct json params, struct member_reading *reading)
                              member->name);
         }
         seen |= bit_of(member);
-        if (json_type_of(reading->value) == JSON_NULL && !member->reads_null) {
+        if (json_type_of(reading->field.value) == JSON_NULL && !member->reads_null) {
             continue;
         }
         given |= bit_of(member);
-        reading->name = member->name;
-        if (!json_check_content(reading->value, member->name, reading->error) ||
+        reading->field.name = member->name;
+        if (!json_check_content(reading->field.value, member->name, reading->error) ||
             !member->read(reading)) {
             return false;
         }
@@ -141,7 +141,8 @@ struct request *request_from_json(enum method method, struct json params, uint32
         params = (struct json){0};
     }
     struct request *request = request_new(method);
-    struct member_reading reading = {.request = request, .events = events, .error = error};
+    struct field document = {.value = params};
+    struct member_reading reading = {{.parent = &document}, request, events, error};
 
     request->filter.limit = LIST_LIMIT_DEFAULT;
     *events = UINT32_MAX;

@@ -1,9 +1,5 @@
 #include "protocol/request_members.h"
 
-#include <inttypes.h>
-#include <string.h>
-
-#include "base/duration.h"
 #include "base/timestamp.h"
 #include "protocol/spec_json.h"
 
@@ -11,60 +7,52 @@
 
 static bool expect(const struct member_reading *member, const char *what)
 {
-    return error_set(member->error, ERROR_INVALID, "%s: must be %s", member->name, what);
+    return field_refuse(&member->field, member->error, "must be %s", what);
 }
 
-/* The empty string for any other type, so that the caller's message lists the words. */
+/* NULL for any other type, which no parser of words accepts. */
 static const char *word(const struct member_reading *member)
 {
-    const char *text = json_string(member->value, &member->request->arena);
-    return text != NULL ? text : "";
+    return json_string(member->field.value, &member->request->arena);
 }
 
-static bool text(const struct member_reading *member, size_t least, size_t most, const char **out)
+static bool name(const struct member_reading *member, size_t most, const char **out)
 {
-    *out = json_string(member->value, &member->request->arena);
-    if (*out == NULL || strlen(*out) < least || strlen(*out) > most) {
-        return error_set(member->error, ERROR_INVALID, "%s: must be a string of %zu to %zu bytes",
-                         member->name, least, most);
-    }
-    return true;
+    return field_name(&member->field, most, &member->request->arena, out, member->error);
+}
+
+static bool name_or_empty(const struct member_reading *member, size_t most, const char **out)
+{
+    return json_is_string(member->field.value, "") || name(member, most, out);
 }
 
 static bool number(const struct member_reading *member, uint32_t least, uint32_t most,
                    uint32_t *out)
 {
-    int64_t value;
-    if (!json_integer(member->value, &value) || value < least || value > most) {
-        return error_set(member->error, ERROR_INVALID,
-                         "%s: must be a whole number from %" PRIu32 " to %" PRIu32, member->name,
-                         least, most);
-    }
+    int64_t value = 0;
+    bool read = field_integer(&member->field, least, most, &value, member->error);
     *out = (uint32_t)value;
-    return true;
+    return read;
 }
 
 static bool flag(const struct member_reading *member, bool *out)
 {
-    *out = json_is_true(member->value);
-    return json_type_of(member->value) == JSON_BOOLEAN || expect(member, "true or false");
+    return field_boolean(&member->field, out, member->error);
 }
 
 static bool tristate(const struct member_reading *member, enum tristate *out)
 {
-    bool yes;
-    bool read = flag(member, &yes);
-    *out = yes ? TRISTATE_YES : TRISTATE_NO;
-    return read;
+    *out = json_is_true(member->field.value) ? TRISTATE_YES : TRISTATE_NO;
+    return field_expect(&member->field, JSON_BOOLEAN, member->error);
 }
 
 static bool instant(const struct member_reading *member, int64_t *out)
 {
-    if (json_type_of(member->value) != JSON_STRING) {
+    if (json_type_of(member->field.value) != JSON_STRING) {
         return expect(member, "a time such as \"2026-03-01T09:00:00Z\"");
     }
     if (!timestamp_parse(word(member), out, member->error)) {
-        return error_prefix(member->error, "%s: ", member->name);
+        return field_blame(&member->field, member->error);
     }
     /* Zero would lift the filter. */
     *out = *out != 0 ? *out : 1;
@@ -73,30 +61,23 @@ static bool instant(const struct member_reading *member, int64_t *out)
 
 static bool array(const struct member_reading *member, uint32_t most, uint32_t *count)
 {
-    if (json_type_of(member->value) != JSON_ARRAY) {
-        return expect(member, "an array");
+    if (field_count(&member->field, most, count, member->error)) {
+        return true;
     }
-    size_t items = json_count(member->value);
-    if (items > most) {
-        return error_set(member->error, ERROR_TOO_LARGE,
-                         "%s: has %zu items, and a call takes at most %" PRIu32, member->name,
-                         items, most);
-    }
-    *count = (uint32_t)items;
-    return true;
+    member->error->code = *count > most ? ERROR_TOO_LARGE : ERROR_INVALID;
+    return false;
 }
 
 /* Calls `read` with each item in the member's place. */
 static bool items(const struct member_reading *member, void *out,
-                  bool (*read)(const struct member_reading *item, void *out, uint32_t index))
+                  bool (*read)(const struct member_reading *item, void *out))
 {
     struct member_reading item = *member;
-    struct json_cursor cursor = json_open(member->value);
 
-    item.name = "";
-    for (uint32_t index = 0; json_next_item(&cursor, &item.value); index++) {
-        if (!read(&item, out, index)) {
-            return error_prefix(member->error, "%s[%" PRIu32 "]", member->name, index);
+    for (struct field_cursor at = field_open(&member->field); field_next(&at);) {
+        item.field = at.item;
+        if (!read(&item, out)) {
+            return false;
         }
     }
     return true;
@@ -104,46 +85,46 @@ static bool items(const struct member_reading *member, void *out,
 
 static bool read_group(const struct member_reading *member)
 {
-    member->request->document = member->value.text;
-    member->request->document_length = member->value.length;
-    member->request->spec = spec_from_json(member->value, member->error);
+    member->request->document = member->field.value.text;
+    member->request->document_length = member->field.value.length;
+    member->request->spec = spec_from_json(member->field.value, member->error);
     return member->request->spec != NULL;
 }
 
 static bool read_key(const struct member_reading *member)
 {
-    return text(member, 1, SPEC_KEY_MAX, &member->request->key);
+    return name(member, SPEC_KEY_MAX, &member->request->key);
 }
 
 static bool read_signal(const struct member_reading *member)
 {
-    return text(member, 1, REQUEST_NAME_MAX, &member->request->signal);
+    return name(member, REQUEST_NAME_MAX, &member->request->signal);
 }
 
 static bool read_reason(const struct member_reading *member)
 {
-    return text(member, 0, REQUEST_REASON_MAX, &member->request->reason);
+    return name_or_empty(member, REQUEST_REASON_MAX, &member->request->reason);
 }
 
 static bool read_queue(const struct member_reading *member)
 {
     struct request *request = member->request;
-    return text(member, 1, REQUEST_QUEUE_MAX,
+    return name(member, REQUEST_QUEUE_MAX,
                 request->method == METHOD_LIST ? &request->filter.queue : &request->queue);
 }
 
 static bool read_until(const struct member_reading *member)
 {
-    if (json_is_string(member->value, "verdict")) {
+    if (json_is_string(member->field.value, "verdict")) {
         member->request->until = UNTIL_VERDICT;
         return true;
     }
-    return json_is_string(member->value, "settled") || expect(member, "verdict or settled");
+    return json_is_string(member->field.value, "settled") || expect(member, "verdict or settled");
 }
 
 static bool read_wait(const struct member_reading *member)
 {
-    if (json_is_string(member->value, "accepted")) {
+    if (json_is_string(member->field.value, "accepted")) {
         member->request->until = UNTIL_ACCEPTED;
         return true;
     }
@@ -152,11 +133,7 @@ static bool read_wait(const struct member_reading *member)
 
 static bool read_timeout(const struct member_reading *member)
 {
-    if (json_type_of(member->value) != JSON_STRING) {
-        return expect(member, "a string with a unit, such as \"30s\"");
-    }
-    return duration_parse(word(member), &member->request->timeout_ms, member->error) ||
-           error_prefix(member->error, "%s: ", member->name);
+    return field_duration(&member->field, &member->request->timeout_ms, member->error);
 }
 
 static bool read_abort_on_disconnect(const struct member_reading *member)
@@ -200,9 +177,10 @@ static bool read_effect_filter(const struct member_reading *member)
 
 static bool read_resolution(const struct member_reading *member)
 {
-    bool applied = json_is_string(member->value, "applied");
+    bool applied = json_is_string(member->field.value, "applied");
     member->request->effect = applied ? EFFECT_APPLIED : EFFECT_NONE;
-    return applied || json_is_string(member->value, "none") || expect(member, "applied or none");
+    return applied || json_is_string(member->field.value, "none") ||
+           expect(member, "applied or none");
 }
 
 static bool read_round(const struct member_reading *member)
@@ -210,9 +188,9 @@ static bool read_round(const struct member_reading *member)
     return number(member, 1, INT32_MAX, &member->request->round);
 }
 
-static bool read_index(const struct member_reading *item, void *out, uint32_t index)
+static bool read_index(const struct member_reading *item, void *out)
 {
-    return number(item, 0, SPEC_JOBS_MAX - 1, (uint32_t *)out + index);
+    return number(item, 0, SPEC_JOBS_MAX - 1, (uint32_t *)out + item->field.index);
 }
 
 static bool read_indexes(const struct member_reading *member)
@@ -232,7 +210,7 @@ static bool read_indexes(const struct member_reading *member)
 static bool read_concurrency(const struct member_reading *member)
 {
     member->request->limits.sets_concurrency = true;
-    return json_type_of(member->value) == JSON_NULL ||
+    return json_type_of(member->field.value) == JSON_NULL ||
            number(member, 0, INT32_MAX, &member->request->limits.concurrency);
 }
 
@@ -240,14 +218,14 @@ static bool read_rate(const struct member_reading *member)
 {
     double *rate = &member->request->limits.rate;
     member->request->limits.sets_rate = true;
-    return json_type_of(member->value) == JSON_NULL ||
-           (json_double(member->value, rate) && *rate >= 0 && *rate <= RATE_MAX) ||
+    return json_type_of(member->field.value) == JSON_NULL ||
+           (json_double(member->field.value, rate) && *rate >= 0 && *rate <= RATE_MAX) ||
            expect(member, "a number from 0 to 1000000000");
 }
 
-static bool read_listed_id(const struct member_reading *item, void *out, uint32_t index)
+static bool read_listed_id(const struct member_reading *item, void *out)
 {
-    return text(item, 1, REQUEST_CORRELATION_ID_MAX, (const char **)out + index);
+    return name(item, REQUEST_CORRELATION_ID_MAX, (const char **)out + item->field.index);
 }
 
 static bool read_correlation_ids(const struct member_reading *member)
@@ -262,10 +240,9 @@ static bool read_correlation_ids(const struct member_reading *member)
     return items(member, ids, read_listed_id);
 }
 
-static bool read_event(const struct member_reading *item, void *out, uint32_t index)
+static bool read_event(const struct member_reading *item, void *out)
 {
     enum event_type type;
-    (void)index;
     if (!event_type_parse(word(item), &type)) {
         return expect(item, "accepted, started, fulfilled, rejected, retrying, cancel_requested, "
                             "cancelled, undone, reconciled, verdict or settled");
@@ -309,22 +286,22 @@ static bool read_unknown(const struct member_reading *member)
 
 static bool read_key_prefix(const struct member_reading *member)
 {
-    return text(member, 0, SPEC_KEY_MAX, &member->request->filter.key_prefix);
+    return name_or_empty(member, SPEC_KEY_MAX, &member->request->filter.key_prefix);
 }
 
 static bool read_correlation_id(const struct member_reading *member)
 {
-    return text(member, 1, REQUEST_CORRELATION_ID_MAX, &member->request->filter.correlation_id);
+    return name(member, REQUEST_CORRELATION_ID_MAX, &member->request->filter.correlation_id);
 }
 
 static bool read_user(const struct member_reading *member)
 {
-    return text(member, 1, REQUEST_NAME_MAX, &member->request->filter.user);
+    return name(member, REQUEST_NAME_MAX, &member->request->filter.user);
 }
 
 static bool read_cursor(const struct member_reading *member)
 {
-    return text(member, 1, REQUEST_NAME_MAX, &member->request->filter.cursor);
+    return name(member, REQUEST_NAME_MAX, &member->request->filter.cursor);
 }
 
 static bool read_since(const struct member_reading *member)

@@ -2,14 +2,14 @@
  * Private to request_json.c. */
 #pragma once
 
+#include "protocol/field.h"
 #include "protocol/request_json.h"
 
 #define METHOD_BIT(name) (UINT32_C(1) << METHOD_##name)
 
 /* The member that is being read, and where it goes. */
 struct member_reading {
-    const char *name;
-    struct json value;
+    struct field field;
     struct request *request;
     uint32_t *events;
     struct error *error;
