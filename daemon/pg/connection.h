@@ -15,6 +15,7 @@ struct pg_connection;
 struct pg_backend {
     int32_t pid;
     int64_t started;
+    uint32_t role; /* unlike the start, anyone may see it */
     int64_t server_started;
 };
 
@@ -105,7 +106,7 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
 void pg_send_static(struct pg_connection *connection, const char *sql,
                     const struct pg_values *values, struct pg_listener listener);
 void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     int parameter_count, struct pg_listener listener);
+                     struct pg_listener listener);
 void pg_send_prepared(struct pg_connection *connection, const char *name,
                       const struct pg_values *values, struct pg_listener listener);
 void pg_send_describe(struct pg_connection *connection, const char *name,

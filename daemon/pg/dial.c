@@ -16,12 +16,13 @@ enum {
 enum greeting_column {
     GREETING_PID,
     GREETING_STARTED,
+    GREETING_ROLE,
     GREETING_SERVER_STARTED,
     GREETING_SYNCHRONOUS_COMMIT,
 };
 
 static const char greeting_sql[] =
-    "SELECT a.pid, a.backend_start, pg_catalog.pg_postmaster_start_time(),"
+    "SELECT a.pid, a.backend_start, a.usesysid, pg_catalog.pg_postmaster_start_time(),"
     " pg_catalog.current_setting('synchronous_commit')"
     " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a";
 
@@ -123,6 +124,7 @@ static void succeed(struct dial *dial)
     struct pg_backend backend = {
         .pid = PQbackendPID(dial->pq),
         .started = pg_binary_integer(dial->greeting, 0, GREETING_STARTED),
+        .role = (uint32_t)pg_binary_integer(dial->greeting, 0, GREETING_ROLE),
         .server_started = pg_binary_integer(dial->greeting, 0, GREETING_SERVER_STARTED),
     };
     PGconn *pq = dial->pq;

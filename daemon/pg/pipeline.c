@@ -63,10 +63,9 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
 }
 
 void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     int parameter_count, struct pg_listener listener)
+                     struct pg_listener listener)
 {
-    int queued =
-        can_send(connection) && PQsendPrepare(connection->pq, name, sql, parameter_count, NULL);
+    int queued = can_send(connection) && PQsendPrepare(connection->pq, name, sql, 0, NULL);
     expect(connection, queued, (struct command){.listener = listener});
 }
 

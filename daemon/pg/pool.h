@@ -22,7 +22,7 @@ void pg_request_add(struct pg_request *request, const char *sql);
 void pg_bind_text(struct pg_request *request, const char *text);
 void pg_bind_integer(struct pg_request *request, int64_t number);
 void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
-/* Two parameters: the pid as an integer and backend_start as a timestamptz. */
+/* Three parameters: the pid, backend_start and the login role's oid. */
 void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend);
 void pg_request_binary_result(struct pg_request *request);
 /* Counted from pg_pool_send; there is none by default. A request that is late fails as PG_LOST and

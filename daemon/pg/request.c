@@ -74,6 +74,7 @@ void pg_bind_backend(struct pg_request *request, const struct pg_backend *backen
     uint64_t started = htobe64((uint64_t)backend->started);
     pg_bind_integer(request, backend->pid);
     pg_bind_binary(request, &started, sizeof started);
+    pg_bind_integer(request, backend->role);
 }
 
 void pg_request_binary_result(struct pg_request *request)

@@ -8,7 +8,7 @@
 /* No row: the backend is gone. One that we may not look at counts as at work. */
 static const char probe_sql[] =
     "SELECT a.wait_event IN ('ClientRead', 'ClientWrite') FROM pg_stat_get_activity($1) a"
-    " WHERE a.backend_start IS NULL OR a.backend_start = $2";
+    " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
 
 struct probe {
     struct pg_connection *connection; /* NULL once the answer is of no use */

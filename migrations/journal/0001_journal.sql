@@ -38,7 +38,7 @@ CREATE TABLE settle.job_key (
     claimed_at     timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
     row_count      bigint,
     truncated      boolean     NOT NULL DEFAULT false,
-    command        text,
+    command        text,                  -- NULL only until the claimant has its result
     columns        text,
     rows           text
 );
@@ -57,6 +57,7 @@ CREATE TABLE settle.backend (
     target        text        NOT NULL,
     pid           integer     NOT NULL,
     backend_start timestamptz NOT NULL,
+    login_role    oid,
     PRIMARY KEY (node, target, pid, backend_start)
 );
 
@@ -65,11 +66,13 @@ CREATE TABLE settle.backend (
 CREATE FUNCTION settle.barrier() RETURNS void LANGUAGE sql
 AS $$ SELECT pg_catalog.pg_logical_emit_message(true, 'settle', '') $$;
 
--- A backend whose start we may not see counts as alive.
-CREATE FUNCTION settle.backend_alive(the_pid integer, started timestamptz) RETURNS boolean
-LANGUAGE sql AS $$
+-- A backend whose start we may not see counts as alive, unless its role shows that the pid has gone
+-- to another process.
+CREATE FUNCTION settle.backend_alive(the_pid integer, started timestamptz, the_role oid DEFAULT NULL)
+RETURNS boolean LANGUAGE sql AS $$
     SELECT EXISTS (SELECT FROM pg_catalog.pg_stat_get_activity(the_pid) a
-                   WHERE a.backend_start IS NULL OR a.backend_start = started)
+                   WHERE coalesce(a.backend_start = started,
+                                  a.usesysid = coalesce(the_role, a.usesysid)))
 $$;
 
 -- Every job connection commits this before its first job. False: the node is retired. The share
@@ -85,8 +88,14 @@ BEGIN
     IF retired THEN
         RETURN false;
     END IF;
+    -- The list of backends must be newer than the rows, or a new backend would pass for a dead one.
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
+    DELETE FROM settle.backend WHERE ctid = ANY (ARRAY(
+        SELECT b.ctid FROM settle.backend b
+        WHERE NOT settle.backend_alive(b.pid, b.backend_start, b.login_role)
+        FOR UPDATE SKIP LOCKED));
     INSERT INTO settle.backend
-    SELECT the_node, the_target, a.pid, a.backend_start
+    SELECT the_node, the_target, a.pid, a.backend_start, a.usesysid
     FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a;
     RETURN true;
 END $$;
@@ -106,8 +115,9 @@ DECLARE
     alive integer := 0;
     b     settle.backend;
 BEGIN
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
     FOR b IN SELECT * FROM settle.backend WHERE node = ANY (nodes) AND target = the_target LOOP
-        IF settle.backend_alive(b.pid, b.backend_start) THEN
+        IF settle.backend_alive(b.pid, b.backend_start, b.login_role) THEN
             alive := alive + 1;
             PERFORM pg_catalog.pg_terminate_backend(a.pid)
             FROM pg_catalog.pg_stat_get_activity(b.pid) a WHERE a.backend_start = b.backend_start;

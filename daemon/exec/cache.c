@@ -1,0 +1,73 @@
+#include "exec/cache.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+
+#define LIFETIME_US US_PER_SECOND
+
+static struct cache_entry *find(struct cache *cache, const char *sql)
+{
+    for (size_t i = 0; i < CACHE_ENTRIES; i++) {
+        if (cache->entries[i].sql && strcmp(cache->entries[i].sql, sql) == 0) {
+            return &cache->entries[i];
+        }
+    }
+    return NULL;
+}
+
+static void deallocate(struct cache_entry *entry, struct pg_connection *connection,
+                       struct pg_listener listener)
+{
+    if (entry->name[0]) {
+        char sql[sizeof "DEALLOCATE " + sizeof entry->name];
+        snprintf(sql, sizeof sql, "DEALLOCATE %s", entry->name);
+        pg_send_unnamed(connection, sql, NULL, listener);
+        entry->name[0] = '\0';
+    }
+}
+
+static bool is_fresh(const struct cache_entry *entry, const struct cache_query *query)
+{
+    return entry->name[0] && entry->epoch == query->epoch &&
+           llabs(query->now_us - entry->prepared_at_us) < LIFETIME_US;
+}
+
+const struct cache_entry *cache_prepare(struct cache *cache, struct pg_connection *connection,
+                                        const struct cache_query *query)
+{
+    struct cache_entry *entry = find(cache, query->sql);
+    if (entry && is_fresh(entry, query)) {
+        return entry;
+    }
+    bool seen = entry != NULL;
+    if (!seen) {
+        if (strlen(query->sql) > CACHE_SQL_MAX) {
+            return NULL;
+        }
+        entry = &cache->entries[cache->next_victim++ % CACHE_ENTRIES];
+        free(entry->sql);
+        entry->sql = memory_string(query->sql);
+    }
+    deallocate(entry, connection, query->listener);
+    if (!seen && !query->repeats) {
+        return NULL;
+    }
+    snprintf(entry->name, sizeof entry->name, "job_%" PRIx64, ++cache->serial);
+    entry->prepared_at_us = query->now_us;
+    entry->epoch = query->epoch;
+    pg_send_prepare(connection, entry->name, query->sql, query->listener);
+    return entry;
+}
+
+void cache_clear(struct cache *cache)
+{
+    for (size_t i = 0; i < CACHE_ENTRIES; i++) {
+        free(cache->entries[i].sql);
+        cache->entries[i] = (struct cache_entry){0};
+    }
+}

@@ -1,0 +1,216 @@
+/* Which work goes on which connection, and how many connections there are. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "exec/internal.h"
+
+enum {
+    BACKOFF_MIN_MS = 25,
+    BACKOFF_MAX_MS = 1000,
+    /* A backend reports its table statistics, which autovacuum goes by, only when it is idle. */
+    OVERLAPS_MAX = 64,
+};
+
+static uint32_t ready_count(const struct executor *executor)
+{
+    return executor->slot_count - executor->opening_count;
+}
+
+static bool backing_off(const struct executor *executor)
+{
+    return evtimer_pending(executor->backoff_timer, NULL);
+}
+
+static void close_queued(struct executor *executor, uint32_t wanted)
+{
+    struct slot *slot;
+    struct slot *next;
+    DL_FOREACH_SAFE (executor->slots, slot, next) {
+        if (executor->opening_count > wanted && pg_connection_queued(slot->connection)) {
+            slot_close(slot);
+        }
+    }
+}
+
+static void open_for_demand(struct executor *executor)
+{
+    uint32_t limit = executor->options.connections;
+    if (ready_count(executor) >= limit || backing_off(executor)) {
+        return;
+    }
+    /* One try at a time is enough to learn that a server is back. */
+    uint32_t most = executor->trouble.message[0] ? 1 : limit - ready_count(executor);
+    uint32_t wanted = executor->hooks.demand(executor->hooks.context, most);
+    if (executor->opening_count > wanted) {
+        close_queued(executor, wanted);
+    }
+    while (executor->opening_count < wanted) {
+        slot_open(executor);
+    }
+}
+
+static void start(struct slot *slot, struct work *work)
+{
+    slot->executor->idle_count--;
+    slot->state = SLOT_BUSY;
+    slot->overlaps = 0;
+    slot->run = run_new(slot, work);
+    run_begin(slot->run);
+}
+
+/* Always from the front of the list, so that connections beyond the need stay idle and close. */
+void executor_wake(struct executor *executor)
+{
+    if (executor->retired) {
+        return;
+    }
+    for (struct slot *slot = executor->slots; slot && executor->idle_count > 0; slot = slot->next) {
+        if (slot->state != SLOT_IDLE) {
+            continue;
+        }
+        struct work *work = executor->hooks.take(executor->hooks.context, false);
+        if (!work) {
+            break;
+        }
+        start(slot, work);
+    }
+    if (executor->idle_count == 0) {
+        open_for_demand(executor);
+    } else if (executor->opening_count > 0) {
+        close_queued(executor, 0);
+    }
+    pg_pool_keep_warm(executor->control,
+                      ready_count(executor) >
+                          (executor->options.keep_warm ? 0 : executor->idle_count));
+}
+
+static bool should_close(const struct slot *slot)
+{
+    const struct executor *executor = slot->executor;
+    return ready_count(executor) > executor->options.connections ||
+           pg_connection_should_yield(slot->connection);
+}
+
+void executor_slot_free(struct slot *slot)
+{
+    struct executor *executor = slot->executor;
+    bool is_new = slot->state == SLOT_OPENING;
+    if (is_new) {
+        executor->opening_count--;
+        executor->trouble.message[0] = '\0';
+        executor->backoff_ms = 0;
+    }
+    slot->state = SLOT_IDLE;
+    executor->idle_count++;
+    /* A new connection runs one job before it yields, or slow connects could get nothing done. */
+    if (is_new ? ready_count(executor) > executor->options.connections : should_close(slot)) {
+        slot_close(slot);
+    }
+}
+
+struct work *executor_take_follower(struct slot *slot)
+{
+    struct executor *executor = slot->executor;
+    bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
+    if (executor->idle_count > 0 || executor->opening_count > 0 || can_open || executor->retired ||
+        slot->overlaps++ >= OVERLAPS_MAX || should_close(slot)) {
+        return NULL;
+    }
+    return executor->hooks.take(executor->hooks.context, true);
+}
+
+void executor_open_failed(struct executor *executor, const struct error *error)
+{
+    if (!executor->trouble.message[0]) {
+        const struct log_field fields[] = {{"target", executor->options.target},
+                                           {"message", error->message}};
+        log_event(LOG_LEVEL_WARNING, "unreachable", fields, COUNT_OF(fields));
+    }
+    executor->trouble = *error;
+    if (!backing_off(executor)) {
+        int64_t doubled_ms = executor->backoff_ms ? 2 * executor->backoff_ms : BACKOFF_MIN_MS;
+        executor->backoff_ms = doubled_ms < BACKOFF_MAX_MS ? doubled_ms : BACKOFF_MAX_MS;
+        pg_timer_set(executor->backoff_timer, executor->backoff_ms);
+    }
+}
+
+static void on_backoff_over(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct executor *executor = argument;
+    executor_wake(executor);
+    /* With nothing left to try for, the last failure would only grow stale. */
+    if (executor->slot_count == 0) {
+        executor->trouble.message[0] = '\0';
+    }
+}
+
+void executor_retire(struct executor *executor)
+{
+    if (!executor->retired) {
+        executor->retired = true;
+        executor->hooks.retired(executor->hooks.context);
+    }
+}
+
+struct executor *executor_new(struct event_base *base, const struct executor_options *options,
+                              const struct executor_hooks *hooks)
+{
+    struct executor *executor = memory_zeroed(1, sizeof *executor);
+    executor->base = base;
+    executor->options = *options;
+    executor->options.target = memory_string(options->target);
+    executor->hooks = *hooks;
+    executor->backoff_timer = evtimer_new(base, on_backoff_over, executor);
+    signal_init(executor);
+    return executor;
+}
+
+void executor_free(struct executor *executor)
+{
+    if (!executor) {
+        return;
+    }
+    executor->closing = true;
+    while (executor->slots) {
+        slot_close(executor->slots);
+    }
+    while (executor->runs) {
+        run_free(executor->runs);
+    }
+    pg_pool_free(executor->control);
+    event_free(executor->signal_event);
+    event_free(executor->backoff_timer);
+    buffer_free(&executor->scratch);
+    free(executor->strays);
+    free((char *)executor->options.target);
+    free(executor);
+}
+
+void executor_configure(struct executor *executor, uint32_t connections, int64_t cancel_grace_ms)
+{
+    executor->options.connections = connections;
+    executor->options.cancel_grace_ms = cancel_grace_ms;
+    struct slot *slot;
+    struct slot *next;
+    DL_FOREACH_SAFE (executor->slots, slot, next) {
+        if (slot->state != SLOT_BUSY && executor->slot_count > connections) {
+            slot_close(slot);
+        }
+    }
+    if (!backing_off(executor)) {
+        pg_timer_set(executor->backoff_timer, 0);
+    }
+}
+
+struct executor_status executor_status(const struct executor *executor)
+{
+    bool in_trouble = ready_count(executor) == 0 && executor->trouble.message[0];
+    return (struct executor_status){
+        .connections = ready_count(executor),
+        .busy = ready_count(executor) - executor->idle_count,
+        .trouble = in_trouble ? executor->trouble.message : NULL,
+    };
+}

@@ -1,0 +1,191 @@
+/* What became of a run whose connection was lost. */
+#include <endian.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "exec/internal.h"
+
+enum {
+    /* Long enough for a server that is shutting down to have told all its backends. */
+    INQUIRY_DELAY_MS = 50,
+    QUESTION_TIMEOUT_MS = 5000,
+    FENCE_DELAY_MIN_MS = 2,
+    FENCE_DELAY_MAX_MS = 500,
+};
+
+static const char same_server_sql[] = "SELECT pg_postmaster_start_time() = $1";
+
+/* A row means that the backend is still there. One whose start we may not see counts as that. */
+static const char evict_sql[] =
+    "SELECT CASE WHEN a.backend_start = $2 THEN pg_terminate_backend(a.pid) END"
+    " FROM pg_stat_get_activity($1) a"
+    " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
+
+/* An attempt's rows commit together, so the first speaks for all. */
+static const char read_sql[] = "SELECT kind, started_at = $4 FROM settle.journal_entry"
+                               " WHERE group_id = $1 AND job = $2 AND generation = $3";
+static const char barrier_sql[] = "SELECT settle.barrier()";
+
+typedef void run_reply(struct run *run, const struct pg_reply *reply);
+
+/* A request may outlast its run, since the admin pool outlasts the executor. */
+struct question {
+    struct run *run;
+    run_reply *answer;
+};
+
+static void on_reply(void *context, const struct pg_reply *reply)
+{
+    CLEANUP(memory_release) struct question *question = context;
+    if (question->run) {
+        question->run->question = NULL;
+        question->answer(question->run, reply);
+    }
+}
+
+static void ask(struct run *run, struct pg_pool *pool, struct pg_request *request,
+                run_reply *answer)
+{
+    run->question = memory_zeroed(1, sizeof *run->question);
+    *run->question = (struct question){run, answer};
+    pg_pool_send(pool, request, on_reply, run->question);
+}
+
+void fence_abandon(struct run *run)
+{
+    if (run->question) {
+        run->question->run = NULL;
+    }
+}
+
+static void bind_time(struct pg_request *request, int64_t binary)
+{
+    uint64_t bytes = htobe64((uint64_t)binary);
+    pg_bind_binary(request, &bytes, sizeof bytes);
+}
+
+static bool is_true(const PGresult *result, int row, int column)
+{
+    return *PQgetvalue(result, row, column) == 't';
+}
+
+static void on_same_server(struct run *run, const struct pg_reply *reply)
+{
+    struct executor *executor = run->executor;
+    run->ending.own_backend_lost = reply->status == PG_OK && is_true(reply->results[0], 0, 0);
+    run_report(run);
+    executor_wake(executor);
+}
+
+static void ask_same_server(struct run *run)
+{
+    struct pg_request *request = pg_request_new();
+    pg_request_add(request, same_server_sql);
+    bind_time(request, run->backend.server_started);
+    pg_request_set_timeout(request, QUESTION_TIMEOUT_MS);
+    ask(run, run->executor->control, request, on_same_server);
+}
+
+/* A terminate and a shutdown are the same error, 57P01. They differ in whether the server lives. */
+void fence_inquire(struct run *run)
+{
+    run_set_timer(run, INQUIRY_DELAY_MS, ask_same_server);
+}
+
+static void fence(struct run *run);
+
+static void fence_later(struct run *run, const struct pg_reply *reply)
+{
+    int64_t delay_ms = run->fence_delay_ms ? 2 * run->fence_delay_ms : FENCE_DELAY_MIN_MS;
+    if (reply->status == PG_FAILED && !run->fence_failed) {
+        const struct log_field fields[] = {{"target", run->executor->options.target},
+                                           {"message", reply->error.message}};
+        log_event(LOG_LEVEL_WARNING, "fence_failed", fields, COUNT_OF(fields));
+        run->fence_failed = true;
+    }
+    run->fence_delay_ms = delay_ms < FENCE_DELAY_MAX_MS ? delay_ms : FENCE_DELAY_MAX_MS;
+    run_set_timer(run, run->fence_delay_ms, fence);
+}
+
+/* This node's picture of the group is wrong, and only loading it afresh can mend that. */
+static void give_up_node(struct run *run)
+{
+    const struct log_field fields[] = {
+        {"target", run->executor->options.target},
+        {"correlation_id", session_correlation_id(run, 0)},
+        {"message", "another execution has committed this job"},
+    };
+    log_event(LOG_LEVEL_WARNING, "superseded", fields, COUNT_OF(fields));
+    executor_retire(run->executor);
+}
+
+static void on_journal(struct run *run, const struct pg_reply *reply)
+{
+    if (reply->status != PG_OK) {
+        fence_later(run, reply);
+        return;
+    }
+    const PGresult *rows = reply->results[0];
+    bool committed = false;
+    bool foreign = run->found_duplicate;
+    run->ending.start_written = false;
+    for (int row = 0; row < PQntuples(rows); row++) {
+        const char *kind = PQgetvalue(rows, row, 0);
+        if (strcmp(kind, journal_kind(run->work)) == 0) {
+            committed = is_true(rows, row, 1);
+            foreign |= !committed;
+        }
+        run->ending.start_written |= run_is_bare(run) && strcmp(kind, "s") == 0;
+    }
+    if (foreign) {
+        give_up_node(run);
+        return;
+    }
+    run->ending.unjournaled = !committed && run->bare_succeeded && !run->bare_undurable;
+    run_report_fenced(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
+}
+
+/* One transaction: once it has committed, what it read is durable and replicated. */
+static void read_journal(struct run *run)
+{
+    const struct work *work = run->work;
+    struct pg_request *request = pg_request_new();
+    pg_request_add(request, read_sql);
+    pg_bind_binary(request, work->group.bytes, sizeof work->group.bytes);
+    pg_bind_integer(request, work->steps[0].job);
+    pg_bind_integer(request, work->steps[0].generation);
+    bind_time(request, binary_time(run->started_at_us));
+    pg_request_add(request, barrier_sql);
+    ask(run, run->executor->options.admin, request, on_journal);
+}
+
+static void on_evicted(struct run *run, const struct pg_reply *reply)
+{
+    if (reply->status == PG_OK && PQntuples(reply->results[0]) == 0) {
+        read_journal(run);
+    } else {
+        fence_later(run, reply);
+    }
+}
+
+/* A missing row proves nothing while the backend could still commit it. */
+static void fence(struct run *run)
+{
+    if (run->commit_answered) {
+        read_journal(run);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    pg_request_add(request, evict_sql);
+    pg_bind_backend(request, &run->backend);
+    pg_request_set_timeout(request, QUESTION_TIMEOUT_MS);
+    ask(run, run->executor->control, request, on_evicted);
+}
+
+void executor_fence(struct executor *executor, struct work *work)
+{
+    (void)executor;
+    fence(work->run);
+}

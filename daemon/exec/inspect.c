@@ -1,0 +1,129 @@
+/* Work that only looks: a read-only query, or a statement prepared and explained. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "exec/internal.h"
+#include "json/write.h"
+
+static const char type_names_sql[] =
+    "SELECT pg_catalog.format_type(type, NULL)"
+    " FROM pg_catalog.unnest($1::pg_catalog.int8[]::pg_catalog.oid[]) WITH ORDINALITY p (type, n)"
+    " ORDER BY n";
+
+static void conclude(struct run *run)
+{
+    capture_finish(run);
+    run_decide(run, ENDING_COMMITTED);
+    run_roll_back(run);
+}
+
+void inspect_prepare(struct run *run, pg_answer *described)
+{
+    const struct entry *entry = run_entry(run, 0);
+    struct pg_connection *connection = run->slot->connection;
+    session_send_settings(run, entry, 0, true);
+    pg_send_prepare(connection, "", run_statement(run, entry)->sql,
+                    (struct pg_listener){run_on_answer, run, 0});
+    pg_send_describe(connection, "", (struct pg_listener){described, run, 0});
+}
+
+bool inspect_check_parameters(struct run *run, const PGresult *description)
+{
+    const struct work *work = run->work;
+    CLEANUP(arena_free) struct arena arena = {0};
+    const struct param *params;
+    int given = (int)spec_params(work->spec, work->steps[0].job, work->kind, &arena, &params);
+    if (given != PQnparams(description)) {
+        run_fail(run, 0, FAILURE_SQL, "08P01",
+                 "the statement takes %d parameters, but the job has %d", PQnparams(description),
+                 given);
+    }
+    return given == PQnparams(description);
+}
+
+static char *first_column(const PGresult *result)
+{
+    struct buffer out = {0};
+    json_begin_array(&out, NULL);
+    for (int row = 0; row < PQntuples(result); row++) {
+        json_put_string(&out, NULL, PQgetvalue(result, row, 0));
+    }
+    json_end_array(&out);
+    return buffer_take(&out);
+}
+
+static void on_type_names(void *context, uint32_t step, PGresult *result)
+{
+    if (run_check(context, step, result)) {
+        capture_detail(context, 0)->columns = first_column(result);
+    }
+}
+
+static void on_plan(void *context, uint32_t step, PGresult *result)
+{
+    if (run_check(context, step, result)) {
+        capture_detail(context, 0)->rows = first_column(result);
+    }
+}
+
+static void on_described(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    if (run_check(run, step, result)) {
+        run->progress.description = result;
+        pg_connection_keep_result(run->slot->connection);
+    }
+}
+
+static void send_explain(struct run *run)
+{
+    const struct statement *statement = run_statement(run, run_entry(run, 0));
+    if (!inspect_check_parameters(run, run->progress.description) || !statement->plain) {
+        return;
+    }
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct pg_values values;
+    const char *problem;
+    params_resolve(run, 0, &arena, &values, &problem);
+    pg_send_unnamed(run->slot->connection,
+                    arena_format(&arena, "EXPLAIN (ANALYZE false) %s", statement->sql), &values,
+                    (struct pg_listener){on_plan, run, 0});
+}
+
+/* The types come first, so that they are known even if the plan cannot be made. */
+static void after_description(struct run *run)
+{
+    const PGresult *description = run->progress.description;
+    CLEANUP(binds_free) struct binds binds = {0};
+    struct buffer *types = binds_add_array(&binds, BIND_BIGINT, (uint32_t)PQnparams(description));
+    for (int i = 0; i < PQnparams(description); i++) {
+        array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
+    }
+    run_ask(run, type_names_sql, binds_finish(&binds), on_type_names, 0);
+    send_explain(run);
+    run_end_flight(run, conclude);
+}
+
+static void on_query(void *context, uint32_t step, PGresult *result)
+{
+    if (run_check(context, step, result)) {
+        capture_result(context, step, result);
+    }
+}
+
+void inspect_begin(struct run *run)
+{
+    run->unnamed = true;
+    session_begin(run);
+    run_send(run, "SET TRANSACTION READ ONLY", NULL, 0);
+    if (run->work->purpose == WORK_QUERY) {
+        pg_send_unnamed(run->slot->connection, run->work->sql, NULL,
+                        (struct pg_listener){on_query, run, 0, .row_by_row = true});
+        run_end_flight(run, conclude);
+    } else if (run_statement(run, run_entry(run, 0))->script) {
+        run_end_flight(run, conclude);
+    } else {
+        inspect_prepare(run, on_described);
+        run_end_flight(run, after_description);
+    }
+}

@@ -1,0 +1,300 @@
+/* What the files of this module share. An executor owns its slots (job connections) and its runs
+ * (works in progress). A run sends one flight at a time: commands that end in a Sync. */
+#pragma once
+
+#include "base/arena.h"
+#include "base/buffer.h"
+#include "exec/binds.h"
+#include "exec/cache.h"
+#include "exec/exec.h"
+#include "pg/connection.h"
+
+struct executor {
+    struct event_base *base;
+    struct executor_options options;
+    struct executor_hooks hooks;
+    bool retired;
+    bool closing;
+
+    struct slot *slots;
+    uint32_t slot_count, opening_count, idle_count;
+    struct run *runs;
+    struct error trouble; /* why the last connect failed; empty after one that did not */
+    int64_t backoff_ms;
+    struct event *backoff_timer;
+
+    struct pg_pool *control;
+    struct event *signal_event;
+    bool signalling;           /* a control request is out */
+    struct pg_backend *strays; /* lost backends that may still be running */
+    size_t stray_count, stray_capacity, strays_out;
+
+    uint64_t schema_epoch; /* rises with each statement that may have been DDL */
+    struct buffer scratch;
+};
+
+enum slot_state {
+    SLOT_OPENING, /* connecting or registering */
+    SLOT_IDLE,
+    SLOT_BUSY,
+};
+
+enum signal {
+    SIGNAL_NONE,
+    SIGNAL_CANCEL,
+    SIGNAL_TERMINATE
+};
+
+struct slot {
+    struct executor *executor;
+    struct pg_connection *connection;
+    struct pg_backend backend;
+    enum slot_state state;
+    bool registered;
+    struct run *run;
+    struct run *follower; /* sent behind the COMMIT of `run` */
+    uint32_t overlaps;    /* followers since the backend was last idle */
+
+    enum signal signal_wanted;
+    enum signal signal_out; /* nothing is sent to the backend until this is answered */
+    bool terminated;        /* SIGNAL_TERMINATE has gone out: the slot only awaits its end */
+
+    struct cache cache;
+    bool has_temp_schema;
+    bool used;              /* since the last deep reset */
+    struct buffer last_sql; /* if all use since then was this plain statement; else empty */
+    struct slot *prev, *next;
+};
+
+enum run_state {
+    RUN_WORKING, /* short of the gate: may be cancelled, and cannot commit */
+    RUN_AT_GATE,
+    RUN_COMMITTING, /* COMMIT is sent: never cancelled */
+    RUN_BARE,       /* a non-transactional statement is sent: may be cancelled */
+    RUN_ROLLING_BACK,
+    RUN_DETACHED, /* without a slot: its loss is being looked into, or it is in doubt */
+};
+
+enum interruption {
+    INTERRUPTION_NONE,
+    INTERRUPTION_STOP,
+    INTERRUPTION_TIMEOUT
+};
+
+typedef void run_action(struct run *run);
+
+/* How far the steps have got. It starts afresh when a run is restarted. */
+struct progress {
+    uint32_t step_count;
+    uint32_t sent;
+    uint32_t answered;
+    uint32_t journaled;
+    const struct entry *entry; /* whose settings are in force */
+    struct detail **details;   /* one for each step, made when first needed */
+    uint32_t *entry_steps;     /* atomic: one more than the step of each entry's first job */
+    uint32_t source_hint;
+    uint32_t claimed;
+    bool used_old_plan;
+    PGresult *description; /* WORK_EXPLAIN: of the prepared statement */
+    struct buffer rows;    /* of the step being answered */
+    struct buffer notices;
+    uint32_t notice_step, notice_count;
+    size_t kept_bytes;
+};
+
+struct run {
+    struct executor *executor;
+    struct work *work;
+    struct slot *slot;
+    struct pg_backend backend;
+    enum run_state state;
+    int64_t started_at_us, ended_at_us;
+    struct progress progress;
+
+    bool in_flight;
+    bool errored;     /* some command of this flight has failed */
+    run_action *then; /* what follows this flight */
+    struct event *timer;
+    run_action *on_timer;
+
+    bool unnamed; /* it relies on no prepared statement */
+    bool unruly;  /* it may leave anything behind, so the session is discarded after it */
+    bool again;   /* it starts over once it is rolled back */
+    uint32_t restarts;
+
+    enum interruption interruption;
+    uint32_t timed_step;
+    int64_t timeout_ms; /* of that step */
+    int64_t grace_ends_at_us;
+    int64_t cancel_interval_ms;
+    bool signal_delivered;
+
+    bool decided; /* the first outcome stands */
+    struct ending ending;
+    struct detail *failure;
+
+    bool bare_succeeded;
+    bool bare_undurable;  /* its own commit may not have been flushed or replicated */
+    bool commit_answered; /* so a fence need not end the backend */
+    bool found_duplicate; /* the journal already has a row for one of its steps */
+    struct question *question;
+    int64_t fence_delay_ms;
+    bool fence_failed;
+    struct run *prev, *next;
+};
+
+/* executor.c */
+/* The slot has registered, or its run has ended. The caller then calls executor_wake. */
+void executor_slot_free(struct slot *slot);
+void executor_open_failed(struct executor *executor, const struct error *error);
+void executor_retire(struct executor *executor);
+/* The work to send behind the COMMIT that is about to go out on the slot, or NULL. */
+struct work *executor_take_follower(struct slot *slot);
+
+/* slot.c */
+void slot_open(struct executor *executor);
+/* Touches no run. */
+void slot_close(struct slot *slot);
+/* Closes the connection and ends its runs. `sqlstate` is the backend's last word, or empty. */
+void slot_lose(struct slot *slot, const char *sqlstate);
+
+/* run.c */
+struct run *run_new(struct slot *slot, struct work *work);
+void run_free(struct run *run);
+/* Sends the first flight. */
+void run_begin(struct run *run);
+/* A listener that only checks. */
+void run_on_answer(void *context, uint32_t step, PGresult *result);
+/* Sends a statement of ours, whose failure is blamed on `step`. */
+void run_send(struct run *run, const char *sql, const struct pg_values *values, uint32_t step);
+void run_ask(struct run *run, const char *sql, const struct pg_values *values, pg_answer *answer,
+             uint32_t step);
+void run_end_flight(struct run *run, run_action *then);
+/* Goes on if the flight, and every signal aimed at it, is answered. */
+void run_advance(struct run *run);
+void run_roll_back(struct run *run);
+void run_set_timer(struct run *run, int64_t delay_ms, run_action *action);
+void run_clear_timer(struct run *run);
+const struct entry *run_entry(const struct run *run, uint32_t step);
+const struct statement *run_statement(const struct run *run, const struct entry *entry);
+/* Whether it is a non-transactional job. */
+bool run_is_bare(const struct run *run);
+
+/* outcome.c */
+void run_decide(struct run *run, enum ending_kind kind);
+/* Takes note of an error. Returns whether the command succeeded. */
+bool run_check(struct run *run, uint32_t step, const PGresult *result);
+void run_fail(struct run *run, uint32_t step, enum failure_code code, const char *sqlstate,
+              const char *format, ...) __attribute__((format(printf, 5, 6)));
+/* Asks for a fresh start, and says whether it may have one. */
+bool run_try_again(struct run *run);
+/* Frees the slot for other work and reports the outcome. */
+void run_finish(struct run *run);
+/* Reports the outcome of a run that has left its slot. */
+void run_report(struct run *run);
+void run_report_fenced(struct run *run, enum ending_kind kind);
+/* The run's connection is gone. */
+void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
+
+/* session.c */
+/* Sends BEGIN and what is left of the reset after the slot's last job. */
+void session_begin(struct run *run);
+/* The job's; valid until the next call. */
+const char *session_correlation_id(struct run *run, uint32_t step);
+void session_send_identity(struct run *run, uint32_t step, bool local);
+void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local);
+void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step);
+/* The synchronous_commit among the entry's settings, or NULL. */
+const char *session_commit_setting(const struct entry *entry);
+/* Takes the transaction back from the job: role and settings are ours again. */
+void session_reclaim(struct run *run);
+/* After COMMIT, when nothing follows. */
+void session_tidy(struct run *run);
+/* Outside a transaction: leaves nothing of any job. */
+void session_discard(struct run *run);
+
+/* steps.c */
+void steps_begin(struct run *run);
+/* Sends the next window of steps, and ends the flight. */
+void steps_send(struct run *run);
+
+/* params.c */
+/* A step's parameters, in `arena`. On false, `problem` says what is wrong with a `$result`,
+ * which may be only that an earlier step has not been answered yet. */
+bool params_resolve(struct run *run, uint32_t step, struct arena *arena, struct pg_values *values,
+                    const char **problem);
+/* The step is being sent: later ones may read its result. */
+void params_note_step(struct run *run, const struct entry *entry, uint32_t step);
+
+/* capture.c */
+struct detail *capture_detail(struct run *run, uint32_t step);
+/* Takes in a row or the closing result. Returns whether the step has ended. */
+bool capture_result(struct run *run, uint32_t step, PGresult *result);
+void capture_notice(struct run *run, uint32_t step, const PGresult *notice);
+/* Gives the step that was heard last its notices. */
+void capture_close_notices(struct run *run);
+/* The steps have all ended: gives each its times. */
+void capture_finish(struct run *run);
+/* A bounded copy in valid UTF-8. NULL gives NULL. */
+char *capture_text(const char *text);
+void progress_clear(struct progress *progress);
+
+/* keys.c */
+/* Ends the flight. Steps that are replays get their details; then steps_send follows. */
+void keys_claim(struct run *run);
+void keys_store_results(struct run *run, uint32_t first, uint32_t end);
+
+/* journal.c */
+/* Binds five arrays, which RESULT_ARRAYS, given their numbers, reads back as columns. */
+void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count);
+#define RESULT_ARRAYS(a, b, c, d, e)                                                               \
+    "pg_catalog.unnest($" #a "::pg_catalog.int8[]) AS row_count,"                                  \
+    " pg_catalog.unnest($" #b "::pg_catalog.bool[]) AS truncated,"                                 \
+    " pg_catalog.unnest($" #c "::pg_catalog.text[]) AS command,"                                   \
+    " pg_catalog.unnest($" #d "::pg_catalog.text[]) AS columns,"                                   \
+    " pg_catalog.unnest($" #e "::pg_catalog.text[]) AS rows"
+/* The letter in the journal's `kind`. */
+const char *journal_kind(const struct work *work);
+/* Whether the rows not yet sent fit in one statement. */
+bool journal_rest_fits(const struct run *run);
+/* Sends as many of them as fit. */
+void journal_send(struct run *run);
+void journal_send_start(struct run *run);
+
+/* commit.c */
+/* The steps have run: brings the run to the gate. */
+void commit_approach(struct run *run);
+void commit_wait_at_gate(struct run *run);
+/* Sends COMMIT. `answer` passes its result to commit_confirmed. */
+void commit_send(struct run *run, pg_answer *answer);
+/* Whether the transaction has committed, and is replicated if the server asks for that. If not,
+ * the run has failed or is in doubt. */
+bool commit_confirmed(struct run *run, PGresult *result);
+
+/* bare.c */
+void bare_begin(struct run *run);
+void bare_pass_gate(struct run *run);
+
+/* inspect.c */
+void inspect_begin(struct run *run);
+/* Prepares the first step's statement without running it. `described` gets the description. */
+void inspect_prepare(struct run *run, pg_answer *described);
+/* Fails the run unless the description has as many parameters as the first step. */
+bool inspect_check_parameters(struct run *run, const PGresult *description);
+
+/* stop.c */
+/* Starts the clock of the step that is running now. */
+void stop_watch_timeout(struct run *run);
+/* Acts on the run's interruption, if it has one. */
+void stop_enforce(struct run *run);
+
+/* signal.c */
+void signal_init(struct executor *executor);
+void signal_slot(struct slot *slot, enum signal signal);
+void signal_stray(struct executor *executor, struct pg_backend backend);
+
+/* fence.c */
+/* Finds out whether the backend went alone, then reports. */
+void fence_inquire(struct run *run);
+/* Lets go of a request that is still out. */
+void fence_abandon(struct run *run);

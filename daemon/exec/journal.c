@@ -1,0 +1,157 @@
+/* The journal rows of an attempt, written in its own transaction. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/binds.h"
+#include "exec/internal.h"
+
+/* Of one statement. */
+enum {
+    ROWS_MAX = 2048,
+    BYTES_MAX = 2 * 1024 * 1024,
+};
+
+#define INSERT_INTO_JOURNAL                                                                        \
+    "INSERT INTO settle.journal_entry (group_id, started_at, ended_at, kind, correlation_id, job," \
+    " generation, attempts, replayed, notices, row_count, truncated, command, columns, rows)"
+
+static const char one_row_sql[] = INSERT_INTO_JOURNAL
+    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+
+static const char many_rows_sql[] = INSERT_INTO_JOURNAL
+    " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, generation,"
+    " attempts, replayed, notices, nullif(row_count, -1), truncated, command, columns, rows FROM ("
+    "SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
+    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
+    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
+    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
+    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, " RESULT_ARRAYS(11, 12, 13, 14,
+                                                                            15) ") step";
+
+const char *journal_kind(const struct work *work)
+{
+    return work->kind == STEP_UNDO ? "u" : "d";
+}
+
+/* Another execution has committed one of these steps. That is no failure of the job's. */
+static void on_written(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
+    if (constraint && strcmp(constraint, "step_commits_once") == 0) {
+        run->found_duplicate = true;
+        run->commit_answered = true;
+        run_decide(run, ENDING_IN_DOUBT);
+    }
+    run_check(run, step, result);
+}
+
+static void bind_shared(struct binds *binds, const struct run *run, const char *kind)
+{
+    binds_add_bytes(binds, run->work->group.bytes, sizeof run->work->group.bytes);
+    binds_add_time(binds, run->started_at_us);
+    binds_add_time(binds, run->ended_at_us ? run->ended_at_us : run->started_at_us);
+    binds_add_text(binds, kind);
+}
+
+static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
+{
+    const struct step *step = &run->work->steps[index];
+    struct binds binds = {0};
+    bind_shared(&binds, run, kind);
+    binds_add_text(&binds, session_correlation_id(run, index));
+    binds_add_number(&binds, step->job, sizeof(int32_t));
+    binds_add_number(&binds, step->generation, sizeof(int32_t));
+    binds_add_number(&binds, step->attempts < INT16_MAX ? step->attempts : INT16_MAX,
+                     sizeof(int16_t));
+    binds_add_number(&binds, detail->replayed, 1);
+    binds_add_text(&binds, detail->notices);
+    if (detail->row_count < 0) {
+        binds_add_text(&binds, NULL);
+    } else {
+        binds_add_number(&binds, detail->row_count, sizeof(int64_t));
+    }
+    binds_add_number(&binds, detail->truncated, 1);
+    binds_add_text(&binds, detail->command[0] ? detail->command : NULL);
+    binds_add_text(&binds, detail->columns);
+    binds_add_text(&binds, detail->rows);
+    run_ask(run, one_row_sql, binds_finish(&binds), on_written, NO_STEP);
+}
+
+void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count)
+{
+    struct buffer *row_counts = binds_add_array(binds, BIND_BIGINT, count);
+    struct buffer *truncated = binds_add_array(binds, BIND_BOOLEAN, count);
+    struct buffer *commands = binds_add_array(binds, BIND_TEXT, count);
+    struct buffer *columns = binds_add_array(binds, BIND_TEXT, count);
+    struct buffer *rows = binds_add_array(binds, BIND_TEXT, count);
+    for (uint32_t i = 0; i < count; i++) {
+        array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
+        array_add_number(truncated, details[i]->truncated, 1);
+        array_add_text(commands, details[i]->command);
+        array_add_text(columns, details[i]->columns);
+        array_add_text(rows, details[i]->rows);
+    }
+}
+
+static void send_many(struct run *run, uint32_t first, uint32_t count)
+{
+    const struct step *steps = run->work->steps + first;
+    struct detail *const *details = run->progress.details + first;
+    CLEANUP(memory_release) char *prefix = memory_format("%s/", run->work->spec->correlation_id);
+    CLEANUP(binds_free) struct binds binds = {0};
+    bind_shared(&binds, run, journal_kind(run->work));
+    binds_add_text(&binds, prefix);
+    struct buffer *jobs = binds_add_array(&binds, BIND_INTEGER, count);
+    struct buffer *generations = binds_add_array(&binds, BIND_INTEGER, count);
+    struct buffer *attempts = binds_add_array(&binds, BIND_INTEGER, count);
+    struct buffer *replayed = binds_add_array(&binds, BIND_BOOLEAN, count);
+    struct buffer *notices = binds_add_array(&binds, BIND_TEXT, count);
+    for (uint32_t i = 0; i < count; i++) {
+        array_add_number(jobs, steps[i].job, sizeof(int32_t));
+        array_add_number(generations, steps[i].generation, sizeof(int32_t));
+        array_add_number(attempts, steps[i].attempts < INT16_MAX ? steps[i].attempts : INT16_MAX,
+                         sizeof(int32_t));
+        array_add_number(replayed, details[i]->replayed, 1);
+        array_add_text(notices, details[i]->notices);
+    }
+    journal_bind_results(&binds, details, count);
+    run_ask(run, many_rows_sql, binds_finish(&binds), on_written, NO_STEP);
+}
+
+/* The step after the last whose row goes in the next statement. */
+static uint32_t next_end(const struct progress *progress)
+{
+    uint32_t end = progress->journaled;
+    size_t bytes = 0;
+    while (end < progress->step_count && end - progress->journaled < ROWS_MAX &&
+           bytes < BYTES_MAX) {
+        bytes += detail_size(progress->details[end++]);
+    }
+    return end;
+}
+
+bool journal_rest_fits(const struct run *run)
+{
+    return next_end(&run->progress) == run->progress.step_count;
+}
+
+void journal_send(struct run *run)
+{
+    uint32_t first = run->progress.journaled;
+    uint32_t end = next_end(&run->progress);
+    run->progress.journaled = end;
+    if (end - first == 1) {
+        send_one(run, first, journal_kind(run->work), run->progress.details[first]);
+    } else {
+        send_many(run, first, end - first);
+    }
+    if (run->progress.claimed > 0) {
+        keys_store_results(run, first, end);
+    }
+}
+
+void journal_send_start(struct run *run)
+{
+    send_one(run, 0, "s", &(struct detail){.row_count = -1});
+}

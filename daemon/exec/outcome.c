@@ -1,0 +1,190 @@
+/* How a run ends, and the report of it. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/duration.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "exec/internal.h"
+
+enum {
+    RESTARTS_MAX = 8
+};
+
+void run_decide(struct run *run, enum ending_kind kind)
+{
+    if (!run->decided) {
+        run->decided = true;
+        run->ending.kind = kind;
+    }
+}
+
+static struct detail *blame(struct run *run, uint32_t step, enum failure_code code,
+                            const char *sqlstate)
+{
+    run_decide(run, ENDING_FAILED);
+    run->ending.failed_step = run->progress.step_count == 1 ? 0 : step;
+    run->failure = detail_new();
+    run->failure->failure = code;
+    snprintf(run->failure->sqlstate, sizeof run->failure->sqlstate, "%s", sqlstate);
+    return run->failure;
+}
+
+/* After a stop or a timeout, an error is most likely its echo. */
+static bool can_fail(const struct run *run)
+{
+    return !run->decided && !run->interruption && !run->again && !run->bare_succeeded;
+}
+
+void run_fail(struct run *run, uint32_t step, enum failure_code code, const char *sqlstate,
+              const char *format, ...)
+{
+    if (!can_fail(run)) {
+        return;
+    }
+    CLEANUP(buffer_free) struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_vformat(&message, format, arguments);
+    va_end(arguments);
+    blame(run, step, code, sqlstate)->message = capture_text(buffer_text(&message));
+}
+
+bool run_try_again(struct run *run)
+{
+    if (run->state == RUN_WORKING && can_fail(run) && run->restarts++ < RESTARTS_MAX) {
+        run->again = true;
+    }
+    return run->again;
+}
+
+bool run_check(struct run *run, uint32_t step, const PGresult *result)
+{
+    ExecStatusType status = PQresultStatus(result);
+    if (status != PGRES_FATAL_ERROR) {
+        return status != PGRES_PIPELINE_ABORTED;
+    }
+    run->errored = true;
+    /* With no context it is one of our prepared statements that is missing: a job has dropped it.
+     */
+    if (!run->unnamed && pg_has_sqlstate(result, "26000") &&
+        !PQresultErrorField(result, PG_DIAG_CONTEXT) && run_try_again(run)) {
+        run->unnamed = true;
+    }
+    if (can_fail(run)) {
+        struct detail *failure = blame(run, step, FAILURE_SQL, pg_sqlstate(result));
+        failure->message = capture_text(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
+        failure->error_detail = capture_text(PQresultErrorField(result, PG_DIAG_MESSAGE_DETAIL));
+        failure->hint = capture_text(PQresultErrorField(result, PG_DIAG_MESSAGE_HINT));
+    }
+    return false;
+}
+
+/* For a run that cannot commit any more and has met no error of its own. */
+static void decide_by_interruption(struct run *run)
+{
+    if (!run->decided && run->interruption == INTERRUPTION_TIMEOUT) {
+        char duration[DURATION_TEXT_SIZE];
+        blame(run, run->timed_step, FAILURE_TIMEOUT, "")->message =
+            memory_format("timed out after %s", duration_format(run->timeout_ms, duration));
+    }
+    run_decide(run, run->interruption ? ENDING_STOPPED : ENDING_LOST);
+}
+
+/* What the step had gathered before it failed. */
+static void keep_remains(struct run *run, struct detail *failure)
+{
+    uint32_t step = run->progress.step_count == 1 ? 0 : run->ending.failed_step;
+    capture_close_notices(run);
+    struct detail *remains = step != NO_STEP ? capture_detail(run, step) : NULL;
+    if (remains) {
+        failure->notices = memory_string(remains->notices);
+    }
+    if (remains && run->work->purpose == WORK_EXPLAIN) {
+        failure->columns = memory_string(remains->columns);
+    }
+}
+
+static struct ending take_ending(struct run *run)
+{
+    struct ending ending = run->ending;
+    if (ending.kind == ENDING_COMMITTED) {
+        ending.details = run->progress.details;
+        ending.detail_count = run->progress.step_count;
+        run->progress.details = NULL;
+        return ending;
+    }
+    struct detail *detail = run->failure ? run->failure : detail_new();
+    run->failure = NULL;
+    detail->started_at_us = run->started_at_us;
+    detail->ended_at_us = timestamp_now_us();
+    keep_remains(run, detail);
+    ending.details = memory_zeroed(1, sizeof *ending.details);
+    ending.details[0] = detail;
+    ending.detail_count = 1;
+    return ending;
+}
+
+static void report_last(struct run *run,
+                        void (*hook)(void *context, struct work *work, struct ending *ending))
+{
+    void *context = run->executor->hooks.context;
+    struct work *work = run->work;
+    struct ending ending = take_ending(run);
+    work->run = NULL;
+    run_free(run);
+    hook(context, work, &ending);
+}
+
+void run_report(struct run *run)
+{
+    const struct executor_hooks *hooks = &run->executor->hooks;
+    run->state = RUN_DETACHED;
+    run->slot = NULL;
+    run_clear_timer(run);
+    decide_by_interruption(run);
+    if (run->ending.kind != ENDING_IN_DOUBT) {
+        report_last(run, hooks->ended);
+        return;
+    }
+    /* The results stay here, for the case that the fence finds them committed. */
+    struct ending ending = take_ending(run);
+    hooks->ended(hooks->context, run->work, &ending);
+}
+
+void run_report_fenced(struct run *run, enum ending_kind kind)
+{
+    run->ending.kind = kind;
+    report_last(run, run->executor->hooks.fenced);
+}
+
+void run_finish(struct run *run)
+{
+    struct executor *executor = run->executor;
+    run->slot->run = NULL;
+    executor_slot_free(run->slot);
+    run_report(run);
+    executor_wake(executor);
+}
+
+void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us)
+{
+    bool backend_ended = sqlstate[0] != '\0';
+    bool stopped_by_us = terminated_by_us && backend_ended;
+    if (run->state == RUN_COMMITTING || (run->state == RUN_BARE && !stopped_by_us)) {
+        run_decide(run, ENDING_IN_DOUBT);
+    }
+    decide_by_interruption(run);
+    run->state = RUN_DETACHED;
+
+    bool is_loss = run->ending.kind == ENDING_LOST || run->ending.kind == ENDING_IN_DOUBT;
+    bool server_crashed = strcmp(sqlstate, "57P02") == 0;
+    if (is_loss && backend_ended && !terminated_by_us && !server_crashed) {
+        fence_inquire(run);
+    } else {
+        run_report(run);
+    }
+}

@@ -1,0 +1,191 @@
+/* What a job finds in its session, and what it may not leave there for the next. */
+#include <string.h>
+#include <strings.h>
+
+#include "exec/internal.h"
+
+/* Without the cast to name, a long id would raise a notice. */
+#define SET_IDENTITY(local)                                                                        \
+    " WHERE pg_catalog.set_config('application_name',"                                             \
+    " pg_catalog.set_config('settle.correlation_id', $1, " local ")::pg_catalog.name"              \
+    "::pg_catalog.text, " local ")"
+
+static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true") " IS NULL";
+static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false") " IS NULL";
+static const char unlock_and_identity_sql[] =
+    "SELECT pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true") " IS NOT NULL";
+static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
+static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
+static const char discard_temp_sql[] = "DISCARD TEMP";
+static const char close_cursors_sql[] = "CLOSE ALL";
+
+/* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
+ * will do: the job's role may have no access to ours. */
+static const char reclaim_sql[] =
+    "SELECT pg_catalog.pg_my_temp_schema() WHERE pg_catalog.num_nulls("
+    "pg_catalog.set_config('session_authorization', NULL, false),"
+    " pg_catalog.set_config('role', NULL, false),"
+    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true),"
+    " pg_catalog.set_config('lock_timeout', '5s', true),"
+    " pg_catalog.set_config('synchronous_commit', coalesce($2,"
+    " nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on'), true)) IS NOT NULL";
+
+static const char *const begin_sql[] = {
+    [ISOLATION_DEFAULT] = "BEGIN",
+    [ISOLATION_READ_COMMITTED] = "BEGIN ISOLATION LEVEL READ COMMITTED",
+    [ISOLATION_REPEATABLE_READ] = "BEGIN ISOLATION LEVEL REPEATABLE READ",
+    [ISOLATION_SERIALIZABLE] = "BEGIN ISOLATION LEVEL SERIALIZABLE",
+};
+
+const char *session_correlation_id(struct run *run, uint32_t step)
+{
+    struct buffer *text = &run->executor->scratch;
+    buffer_set_length(text, 0);
+    buffer_add_string(text, run->work->spec->correlation_id);
+    buffer_add_char(text, '/');
+    buffer_add_integer(text, run->work->steps[step].job);
+    return text->data;
+}
+
+static void send_identity(struct run *run, const char *sql, uint32_t step)
+{
+    const char *id = session_correlation_id(run, step);
+    run_send(run, sql, &(struct pg_values){1, &id}, step);
+}
+
+void session_send_identity(struct run *run, uint32_t step, bool local)
+{
+    send_identity(run, local ? local_identity_sql : session_identity_sql, step);
+}
+
+/* An error here is the last job's: a cancel that came just too late for its COMMIT. */
+static void on_begun(void *context, uint32_t step, PGresult *result)
+{
+    if (PQresultStatus(result) != PGRES_COMMAND_OK) {
+        run_try_again(context);
+    }
+    run_check(context, step, result);
+}
+
+/* The attempt's one plain statement, or NULL. */
+static const char *sole_statement(const struct run *run)
+{
+    if (run->work->purpose != WORK_ATTEMPT || run->work->spec->atomic) {
+        return NULL;
+    }
+    const struct statement *statement = run_statement(run, run_entry(run, 0));
+    return statement->plain ? statement->sql : NULL;
+}
+
+/* Cursors, LISTEN and sequence state can only come from inside a function, and are left alone
+ * for as long as the same plain statement runs again and again. */
+static void reset_if_statement_changes(struct run *run)
+{
+    struct slot *slot = run->slot;
+    const char *sql = sole_statement(run);
+    if (slot->used && sql && strcmp(sql, buffer_text(&slot->last_sql)) == 0) {
+        return;
+    }
+    if (slot->used) {
+        run_send(run, close_cursors_sql, NULL, NO_STEP);
+        run_send(run, "UNLISTEN *", NULL, NO_STEP);
+        run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
+    }
+    slot->used = true;
+    buffer_set_length(&slot->last_sql, 0);
+    if (sql && strlen(sql) <= CACHE_SQL_MAX) {
+        buffer_add_string(&slot->last_sql, sql);
+    }
+}
+
+void session_begin(struct run *run)
+{
+    struct slot *slot = run->slot;
+    bool is_attempt = run->work->purpose == WORK_ATTEMPT;
+    bool follows = run == slot->follower;
+    enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
+    run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
+    reset_if_statement_changes(run);
+    if (follows && slot->has_temp_schema) {
+        run_send(run, discard_temp_sql, NULL, NO_STEP);
+    }
+    if (is_attempt) {
+        send_identity(run, follows ? unlock_and_identity_sql : local_identity_sql, 0);
+    } else if (follows) {
+        run_send(run, unlock_sql, NULL, NO_STEP);
+    }
+}
+
+void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        const char *values[] = {entry->settings[i].name, entry->settings[i].value,
+                                local ? "t" : "f"};
+        run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+    }
+}
+
+/* Backwards, so that a role is given up before the settings that it could not have made. */
+void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
+{
+    for (uint32_t i = entry->setting_count; i-- > 0;) {
+        const char *values[] = {entry->settings[i].name, NULL, "t"};
+        run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+    }
+}
+
+static void on_reclaimed(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    if (run_check(run, step, result)) {
+        run->slot->has_temp_schema = strcmp(PQgetvalue(result, 0, 0), "0") != 0;
+    }
+}
+
+const char *session_commit_setting(const struct entry *entry)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        if (strcasecmp(entry->settings[i].name, "synchronous_commit") == 0) {
+            return entry->settings[i].value;
+        }
+    }
+    return NULL;
+}
+
+void session_reclaim(struct run *run)
+{
+    /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. */
+    if (run->slot->last_sql.length == 0) {
+        run_send(run, close_cursors_sql, NULL, NO_STEP);
+    }
+    /* A job may ask for a stronger commit than the server's, but not for a weaker one. */
+    uint32_t last = run->progress.step_count - 1;
+    const char *asked = session_commit_setting(run_entry(run, last));
+    const char *values[] = {session_correlation_id(run, last),
+                            asked && strcasecmp(asked, "remote_apply") == 0 ? asked : NULL};
+    run_send(run, "RESET ALL", NULL, NO_STEP);
+    run_ask(run, reclaim_sql, &(struct pg_values){2, values}, on_reclaimed, NO_STEP);
+}
+
+/* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */
+void session_tidy(struct run *run)
+{
+    if (run->unruly || run->unnamed) {
+        session_discard(run);
+        return;
+    }
+    if (run->slot->has_temp_schema) {
+        run_send(run, discard_temp_sql, NULL, NO_STEP);
+    }
+    run_send(run, unlock_sql, NULL, NO_STEP);
+}
+
+void session_discard(struct run *run)
+{
+    struct slot *slot = run->slot;
+    pg_send_unnamed(slot->connection, "DISCARD ALL", NULL,
+                    (struct pg_listener){run_on_answer, run, NO_STEP});
+    pg_connection_forget_statements(slot->connection);
+    cache_clear(&slot->cache);
+    slot->used = false;
+}

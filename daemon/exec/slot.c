@@ -1,0 +1,153 @@
+/* One job connection: opened, registered with the target's fence, and lost. */
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "exec/binds.h"
+#include "exec/internal.h"
+
+/* The row need not be durable: a crash that loses it ends the backend too. */
+static const char register_sql[] = "SELECT settle.register($1, $2),"
+                                   " pg_catalog.set_config('synchronous_commit', 'off', true)";
+
+void slot_close(struct slot *slot)
+{
+    struct executor *executor = slot->executor;
+    DL_DELETE(executor->slots, slot);
+    executor->slot_count--;
+    executor->opening_count -= slot->state == SLOT_OPENING;
+    executor->idle_count -= slot->state == SLOT_IDLE;
+    pg_connection_close(slot->connection);
+    cache_clear(&slot->cache);
+    buffer_free(&slot->last_sql);
+    free(slot);
+}
+
+static void detach(struct run *run)
+{
+    if (run) {
+        run->slot = NULL;
+    }
+}
+
+void slot_lose(struct slot *slot, const char *sqlstate)
+{
+    struct executor *executor = slot->executor;
+    struct run *run = slot->run;
+    struct run *follower = slot->follower;
+    bool terminated = slot->terminated;
+    /* A backend that said no last word may go on, and hold its locks against the next try. */
+    if (run && !sqlstate[0]) {
+        signal_stray(executor, slot->backend);
+    }
+    slot_close(slot);
+    /* Both, before a hook that hears of one can ask to stop the other. */
+    detach(run);
+    detach(follower);
+    if (run) {
+        run_lose(run, sqlstate, terminated);
+    }
+    if (follower) {
+        run_lose(follower, "", false);
+    }
+    executor_wake(executor);
+}
+
+static void fail_to_open(struct slot *slot, const struct error *error)
+{
+    struct executor *executor = slot->executor;
+    slot_close(slot);
+    executor_open_failed(executor, error);
+}
+
+static bool check_registration(struct slot *slot, const PGresult *result)
+{
+    if (PQresultStatus(result) != PGRES_FATAL_ERROR) {
+        return true;
+    }
+    struct error error;
+    pg_error_from(&error, result);
+    error_prefix(&error, "cannot register a job connection: ");
+    fail_to_open(slot, &error);
+    return false;
+}
+
+static void on_registration(void *context, uint32_t index, PGresult *result)
+{
+    (void)index;
+    struct slot *slot = context;
+    struct executor *executor = slot->executor;
+    if (!check_registration(slot, result)) {
+        return;
+    }
+    if (PQresultStatus(result) == PGRES_TUPLES_OK) {
+        slot->registered = strcmp(PQgetvalue(result, 0, 0), "t") == 0;
+    } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
+        executor_slot_free(slot);
+        executor_wake(executor);
+    } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
+        slot_close(slot);
+        executor_retire(executor);
+    }
+}
+
+static void on_opened(void *owner)
+{
+    struct slot *slot = owner;
+    struct pg_listener listener = {on_registration, slot};
+    struct binds binds = {0};
+    binds_add_number(&binds, slot->executor->options.node, sizeof(int64_t));
+    binds_add_text(&binds, slot->executor->options.target);
+    slot->backend = pg_connection_backend(slot->connection);
+    pg_send_unnamed(slot->connection, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, listener);
+    pg_send_unnamed(slot->connection, register_sql, binds_finish(&binds), listener);
+    pg_send_unnamed(slot->connection, "COMMIT", NULL, listener);
+    pg_send_sync(slot->connection, listener);
+}
+
+static void on_closed(void *owner, enum pg_closure closure, const struct error *error)
+{
+    (void)closure;
+    struct slot *slot = owner;
+    slot->connection = NULL;
+    if (slot->state == SLOT_OPENING) {
+        fail_to_open(slot, error);
+    } else {
+        slot_lose(slot, error->sqlstate);
+    }
+}
+
+static enum pg_need on_need(void *owner)
+{
+    const struct slot *slot = owner;
+    const struct executor *executor = slot->executor;
+    if (slot->state != SLOT_IDLE) {
+        return PG_NEEDED;
+    }
+    return executor->options.keep_warm && slot == executor->slots ? PG_WARM : PG_SPARE;
+}
+
+static void on_notice(void *owner, void *context, uint32_t index, const PGresult *notice)
+{
+    struct slot *slot = owner;
+    struct run *run = slot->run;
+    if (run && context == run && (run->state == RUN_WORKING || run->state == RUN_BARE)) {
+        capture_notice(run, index, notice);
+    }
+}
+
+void slot_open(struct executor *executor)
+{
+    static const struct pg_connection_hooks hooks = {
+        .opened = on_opened, .closed = on_closed, .need = on_need, .notice = on_notice};
+    struct slot *slot = memory_zeroed(1, sizeof *slot);
+    slot->executor = executor;
+    slot->connection = pg_connection_open(
+        executor->options.server,
+        &(struct pg_connection_options){
+            .class = PG_CLASS_JOB, .purpose = "job", .hooks = &hooks, .owner = slot});
+    DL_APPEND(executor->slots, slot);
+    executor->slot_count++;
+    executor->opening_count++;
+}
