@@ -99,6 +99,15 @@ int json_order_strings(const void *left, const void *right)
 {
     struct decoder first = decoder_of(*(const struct json *)left);
     struct decoder second = decoder_of(*(const struct json *)right);
+    /* Most names have no escape, and sorting a huge object compares them many times over. */
+    for (; first.at < first.end && second.at < second.end; first.at++, second.at++) {
+        if (*first.at == '\\' || *second.at == '\\') {
+            break;
+        }
+        if (*first.at != *second.at) {
+            return (unsigned char)*first.at - (unsigned char)*second.at;
+        }
+    }
     for (;;) {
         int byte = next_byte(&first);
         int difference = byte - next_byte(&second);
