@@ -20,15 +20,9 @@ struct binder {
     const struct catalog *catalog;
     struct numbering numbering;
     struct arena scratch;
-    struct names patterns; /* into `matches` */
-    struct matches *matches;
-    size_t match_count;
-    size_t match_capacity;
+    struct names patterns; /* to struct matches */
     size_t glob_count;
-    struct names calls; /* into `called` */
-    struct statement *called;
-    size_t called_count;
-    size_t called_capacity;
+    struct names calls; /* to struct statement */
     size_t called_bytes;
 };
 
@@ -38,8 +32,6 @@ static void binder_free(struct binder *binder)
     arena_free(&binder->scratch);
     names_free(&binder->patterns);
     names_free(&binder->calls);
-    free(binder->matches);
-    free(binder->called);
 }
 
 static int order_names(const void *left, const void *right)
@@ -68,40 +60,40 @@ static struct matches match_catalog(struct binder *binder, const char *pattern)
     return matches;
 }
 
-static bool learn_pattern(struct binder *binder, const char *pattern, uint32_t *position,
-                          struct error *error)
+static const struct matches *look_up_pattern(struct binder *binder, const char *pattern,
+                                             struct error *error)
 {
+    struct matches *matches = names_find(&binder->patterns, pattern, strlen(pattern));
+    if (matches != NULL) {
+        return matches;
+    }
     if (is_glob(pattern) && ++binder->glob_count > SPEC_GLOBS_MAX) {
-        return error_set(error, ERROR_INVALID,
-                         "a group has at most %d different globs; list the names instead",
-                         SPEC_GLOBS_MAX);
+        error_set(error, ERROR_INVALID,
+                  "a group has at most %d different globs; list the names instead", SPEC_GLOBS_MAX);
+        return NULL;
     }
-    struct matches matches = match_catalog(binder, pattern);
-    if (matches.count == 0) {
-        return error_set(error, ERROR_INVALID,
-                         "no target %s \"%s\"; `settle info` lists those that are configured",
-                         is_glob(pattern) ? "matches" : "is named", pattern);
+    matches = arena_array(&binder->scratch, 1, sizeof *matches);
+    *matches = match_catalog(binder, pattern);
+    if (matches->count == 0) {
+        error_set(error, ERROR_INVALID,
+                  "no target %s \"%s\"; `settle info` lists those that are configured",
+                  is_glob(pattern) ? "matches" : "is named", pattern);
+        return NULL;
     }
-    *position = (uint32_t)binder->match_count++;
-    binder->matches =
-        memory_grow(binder->matches, &binder->match_capacity, binder->match_count, sizeof matches);
-    binder->matches[*position] = matches;
-    names_add(&binder->patterns, pattern, *position);
-    return true;
+    names_add(&binder->patterns, pattern, matches);
+    return matches;
 }
 
 static bool bind_targets(struct binder *binder, const struct entry *entry, struct error *error)
 {
     for (uint32_t i = 0; i < entry->target_pattern_count; i++) {
-        const char *pattern = entry->target_patterns[i];
-        uint32_t at = 0;
-        if (!names_find(&binder->patterns, pattern, strlen(pattern), &at) &&
-            !learn_pattern(binder, pattern, &at, error)) {
+        const struct matches *matches = look_up_pattern(binder, entry->target_patterns[i], error);
+        if (matches == NULL) {
             return entry->targets_listed ? error_prefix(error, "targets[%u]: ", i)
                                          : error_prefix(error, "target: ");
         }
-        for (size_t match = 0; match < binder->matches[at].count; match++) {
-            numbering_add_target(&binder->numbering, binder->matches[at].names[match]);
+        for (size_t match = 0; match < matches->count; match++) {
+            numbering_add_target(&binder->numbering, matches->names[match]);
         }
     }
     return true;
@@ -117,26 +109,28 @@ static const char *find_statement(const struct catalog *catalog, const char *nam
     return NULL;
 }
 
-static bool learn_call(struct binder *binder, const char *name, uint32_t *position,
-                       struct error *error)
+static const struct statement *look_up_call(struct binder *binder, const char *name,
+                                            struct error *error)
 {
-    struct statement called = {.sql = find_statement(binder->catalog, name)};
-    if (called.sql == NULL) {
-        return error_set(error, ERROR_INVALID,
-                         "no statement is named \"%s\"; the daemon's operator adds one as a .sql "
-                         "file in its \"statements\" folder",
-                         name);
+    struct statement *called = names_find(&binder->calls, name, strlen(name));
+    if (called != NULL) {
+        return called;
     }
-    if (!statement_check(called.sql, &called.plain, error)) {
-        return error_prefix(error, "in \"%s\", ", name);
+    called = arena_array(&binder->scratch, 1, sizeof *called);
+    called->sql = arena_string(&binder->spec->arena, find_statement(binder->catalog, name));
+    if (called->sql == NULL) {
+        error_set(error, ERROR_INVALID,
+                  "no statement is named \"%s\"; the daemon's operator adds one as a .sql file in "
+                  "its \"statements\" folder",
+                  name);
+        return NULL;
     }
-    called.sql = arena_string(&binder->spec->arena, called.sql);
-    *position = (uint32_t)binder->called_count++;
-    binder->called =
-        memory_grow(binder->called, &binder->called_capacity, binder->called_count, sizeof called);
-    binder->called[*position] = called;
-    names_add(&binder->calls, name, *position);
-    return true;
+    if (!statement_check(called->sql, &called->plain, error)) {
+        error_prefix(error, "in \"%s\", ", name);
+        return NULL;
+    }
+    names_add(&binder->calls, name, called);
+    return called;
 }
 
 static bool bind_call(struct binder *binder, struct statement *statement, const char *path,
@@ -145,13 +139,12 @@ static bool bind_call(struct binder *binder, struct statement *statement, const 
     if (statement == NULL || statement->call == NULL) {
         return true;
     }
-    uint32_t at = 0;
-    if (!names_find(&binder->calls, statement->call, strlen(statement->call), &at) &&
-        !learn_call(binder, statement->call, &at, error)) {
+    const struct statement *called = look_up_call(binder, statement->call, error);
+    if (called == NULL) {
         return error_prefix(error, "%s: ", path);
     }
-    statement->sql = binder->called[at].sql;
-    statement->plain = binder->called[at].plain;
+    statement->sql = called->sql;
+    statement->plain = called->plain;
     binder->called_bytes += strlen(statement->sql);
     return binder->called_bytes <= SPEC_CALLED_SQL_MAX ||
            error_set(error, ERROR_TOO_LARGE,

@@ -48,24 +48,86 @@ static const char *const event_type_names[] = {
     [EVENT_SETTLED] = "settled",
 };
 
-/* Defines the pair TYPE_name and TYPE_parse over the table TYPE_names. */
-#define DEFINE_WORDS(type)                                                                         \
-    const char *type##_name(enum type value)                                                       \
-    {                                                                                              \
-        return type##_names[value];                                                                \
-    }                                                                                              \
-    bool type##_parse(const char *name, enum type *value)                                          \
-    {                                                                                              \
-        int found = word_find(type##_names, COUNT_OF(type##_names), name);                         \
-        if (found >= 0) {                                                                          \
-            *value = (enum type)found;                                                             \
-        }                                                                                          \
-        return found >= 0;                                                                         \
-    }
+const char *verdict_name(enum verdict verdict)
+{
+    return verdict_names[verdict];
+}
 
-DEFINE_WORDS(verdict)
-DEFINE_WORDS(job_state)
-DEFINE_WORDS(effect)
-DEFINE_WORDS(reason_code)
-DEFINE_WORDS(failure_code)
-DEFINE_WORDS(event_type)
+bool verdict_parse(const char *name, enum verdict *verdict)
+{
+    int found = word_find(verdict_names, COUNT_OF(verdict_names), name);
+    if (found >= 0) {
+        *verdict = (enum verdict)found;
+    }
+    return found >= 0;
+}
+
+const char *job_state_name(enum job_state state)
+{
+    return job_state_names[state];
+}
+
+bool job_state_parse(const char *name, enum job_state *state)
+{
+    int found = word_find(job_state_names, COUNT_OF(job_state_names), name);
+    if (found >= 0) {
+        *state = (enum job_state)found;
+    }
+    return found >= 0;
+}
+
+const char *effect_name(enum effect effect)
+{
+    return effect_names[effect];
+}
+
+bool effect_parse(const char *name, enum effect *effect)
+{
+    int found = word_find(effect_names, COUNT_OF(effect_names), name);
+    if (found >= 0) {
+        *effect = (enum effect)found;
+    }
+    return found >= 0;
+}
+
+const char *reason_code_name(enum reason_code code)
+{
+    return reason_code_names[code];
+}
+
+bool reason_code_parse(const char *name, enum reason_code *code)
+{
+    int found = word_find(reason_code_names, COUNT_OF(reason_code_names), name);
+    if (found >= 0) {
+        *code = (enum reason_code)found;
+    }
+    return found >= 0;
+}
+
+const char *failure_code_name(enum failure_code code)
+{
+    return failure_code_names[code];
+}
+
+bool failure_code_parse(const char *name, enum failure_code *code)
+{
+    int found = word_find(failure_code_names, COUNT_OF(failure_code_names), name);
+    if (found >= 0) {
+        *code = (enum failure_code)found;
+    }
+    return found >= 0;
+}
+
+const char *event_type_name(enum event_type type)
+{
+    return event_type_names[type];
+}
+
+bool event_type_parse(const char *name, enum event_type *type)
+{
+    int found = word_find(event_type_names, COUNT_OF(event_type_names), name);
+    if (found >= 0) {
+        *type = (enum event_type)found;
+    }
+    return found >= 0;
+}

@@ -5,25 +5,22 @@
 #include "base/hash.h"
 
 struct name {
-    uint32_t position;
+    void *item;
     UT_hash_handle hh;
 };
 
-void names_add(struct names *names, const char *name, uint32_t position)
+void names_add(struct names *names, const char *name, void *item)
 {
-    struct name *item = arena_array(&names->arena, 1, sizeof *item);
-    item->position = position;
-    HASH_ADD_KEYPTR(hh, names->table, name, strlen(name), item);
+    struct name *added = arena_array(&names->arena, 1, sizeof *added);
+    added->item = item;
+    HASH_ADD_KEYPTR(hh, names->table, name, strlen(name), added);
 }
 
-bool names_find(const struct names *names, const char *name, size_t length, uint32_t *position)
+void *names_find(const struct names *names, const char *name, size_t length)
 {
-    struct name *item = NULL;
-    HASH_FIND(hh, names->table, name, length, item);
-    if (item != NULL) {
-        *position = item->position;
-    }
-    return item != NULL;
+    struct name *found = NULL;
+    HASH_FIND(hh, names->table, name, length, found);
+    return found == NULL ? NULL : found->item;
 }
 
 void names_free(struct names *names)

@@ -1,10 +1,8 @@
-/* Finding a position by its name. A zeroed table is empty and ready. The names stay the caller's,
- * and must outlive the table. */
+/* Finding an item by its name. A zeroed table is empty and ready. The names and the items stay the
+ * caller's, and must outlive the table. */
 #pragma once
 
-#include <stdbool.h>
 #include <stddef.h>
-#include <stdint.h>
 
 #include "base/arena.h"
 
@@ -14,6 +12,7 @@ struct names {
 };
 
 /* The name must be new. */
-void names_add(struct names *names, const char *name, uint32_t position);
-bool names_find(const struct names *names, const char *name, size_t length, uint32_t *position);
+void names_add(struct names *names, const char *name, void *item);
+/* NULL if there is none. */
+void *names_find(const struct names *names, const char *name, size_t length);
 void names_free(struct names *names);

@@ -7,26 +7,28 @@
 
 struct numbered_target {
     const char *name;
+    uint32_t index;
     uint32_t last_entry; /* to have taken it */
+    struct numbered_target *older;
 };
 
 void numbering_add_target(struct numbering *numbering, const char *name)
 {
-    struct spec *spec = numbering->spec;
-    uint32_t target = 0;
-    if (!names_find(&numbering->names, name, strlen(name), &target)) {
-        target = spec->target_count++;
-        numbering->targets = memory_grow(numbering->targets, &numbering->capacity,
-                                         spec->target_count, sizeof *numbering->targets);
-        numbering->targets[target].name = arena_string(&spec->arena, name);
-        names_add(&numbering->names, numbering->targets[target].name, target);
-    } else if (numbering->targets[target].last_entry == numbering->entry) {
+    struct numbered_target *target = names_find(&numbering->names, name, strlen(name));
+    if (target == NULL) {
+        target = arena_array(&numbering->scratch, 1, sizeof *target);
+        target->name = arena_string(&numbering->spec->arena, name);
+        target->index = numbering->spec->target_count++;
+        target->older = numbering->newest;
+        numbering->newest = target;
+        names_add(&numbering->names, target->name, target);
+    } else if (target->last_entry == numbering->entry) {
         return;
     }
-    numbering->targets[target].last_entry = numbering->entry;
+    target->last_entry = numbering->entry;
     numbering->taken = memory_grow(numbering->taken, &numbering->taken_capacity,
                                    numbering->taken_count + 1, sizeof *numbering->taken);
-    numbering->taken[numbering->taken_count++] = target;
+    numbering->taken[numbering->taken_count++] = target->index;
 }
 
 bool numbering_refuse_size(struct error *error)
@@ -62,8 +64,8 @@ void numbering_finish(struct numbering *numbering)
 {
     struct spec *spec = numbering->spec;
     const char **names = arena_array(&spec->arena, spec->target_count, sizeof *names);
-    for (uint32_t i = 0; i < spec->target_count; i++) {
-        names[i] = numbering->targets[i].name;
+    for (const struct numbered_target *at = numbering->newest; at != NULL; at = at->older) {
+        names[at->index] = at->name;
     }
     spec->targets = names;
 }
@@ -71,6 +73,6 @@ void numbering_finish(struct numbering *numbering)
 void numbering_free(struct numbering *numbering)
 {
     names_free(&numbering->names);
-    free(numbering->targets);
+    arena_free(&numbering->scratch);
     free(numbering->taken);
 }

@@ -14,8 +14,8 @@ struct numbering {
     struct spec *spec;
     uint32_t entry; /* the one that is taking targets */
     struct names names;
-    struct numbered_target *targets; /* as spec.targets will be */
-    size_t capacity;
+    struct numbered_target *newest;
+    struct arena scratch;
     uint32_t *taken; /* the entry's so far */
     size_t taken_count;
     size_t taken_capacity;

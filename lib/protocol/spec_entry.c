@@ -83,10 +83,12 @@ static bool read_after(struct spec_reader *reader, const struct field *after, st
         if (!field_name(&at.item, SPEC_NAME_MAX, &scratch, &name, reader->error)) {
             return false;
         }
-        if (!names_find(&reader->entry_names, name, strlen(name), &entries[at.item.index])) {
+        const struct entry *named = names_find(&reader->entry_names, name, strlen(name));
+        if (named == NULL) {
             return field_refuse(&at.item, reader->error,
                                 "no entry of this group has the \"name\" \"%s\"", name);
         }
+        entries[at.item.index] = (uint32_t)(named - reader->spec->entries);
     }
     entry->after = entries;
     entry->after_count = sort_and_drop_repeats(entries, count);
@@ -203,13 +205,13 @@ static bool read_name(struct spec_reader *reader, const struct field *item, stru
     if (!field_name(&name, SPEC_NAME_MAX, reader->arena, &entry->name, reader->error)) {
         return false;
     }
-    uint32_t other = 0;
-    if (names_find(&reader->entry_names, entry->name, strlen(entry->name), &other)) {
+    const struct entry *other = names_find(&reader->entry_names, entry->name, strlen(entry->name));
+    if (other != NULL) {
         return field_refuse(&name, reader->error,
-                            "\"%s\" is the name of jobs[%u] too; give each entry its own",
-                            entry->name, other);
+                            "\"%s\" is the name of jobs[%td] too; give each entry its own",
+                            entry->name, other - reader->spec->entries);
     }
-    names_add(&reader->entry_names, entry->name, (uint32_t)item->index);
+    names_add(&reader->entry_names, entry->name, entry);
     return true;
 }
 

@@ -40,9 +40,13 @@ static bool may_read(const struct scope *scope, uint32_t source)
 static bool split_reference(const struct scope *scope, const char *reference, struct param *param)
 {
     for (size_t dot = strnlen(reference, SPEC_NAME_MAX + 1); dot-- > 0;) {
-        if (reference[dot] == '.' &&
-            names_find(&scope->reader->entry_names, reference, dot, &param->source) &&
-            may_read(scope, param->source)) {
+        const struct entry *named =
+            reference[dot] == '.' ? names_find(&scope->reader->entry_names, reference, dot) : NULL;
+        if (named == NULL) {
+            continue;
+        }
+        param->source = (uint32_t)(named - scope->reader->spec->entries);
+        if (may_read(scope, param->source)) {
             param->text = reference + dot + 1;
             return true;
         }
@@ -108,7 +112,7 @@ static struct field find_reference(const struct field *object)
             return member;
         }
     }
-    return (struct field){0};
+    return (struct field){.parent = object};
 }
 
 static bool read_reference(const struct scope *scope, const struct field *member,

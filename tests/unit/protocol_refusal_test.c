@@ -281,6 +281,25 @@ static void more_than_a_million_jobs_is_too_large_however_they_are_written(void 
     spec_free(document_accept(JOB(MILLION)));
 }
 
+static void settings_and_different_globs_are_limited(void **state)
+{
+    (void)state;
+    CLEANUP(buffer_free) struct buffer settings = {0};
+    for (int i = 0; i < SPEC_SETTINGS_MAX; i++) {
+        buffer_add_format(&settings, ",'a.s%d':1", i);
+    }
+    CLEANUP(memory_release)
+    char *first = memory_format(JOB("'settings':{'a.b':1%s}"), settings.data);
+    document_expect_refusal(first, ERROR_INVALID, "jobs[0].settings: has 101 members");
+
+    CLEANUP(buffer_free) struct buffer globs = {0};
+    for (int i = 0; i < SPEC_GLOBS_MAX; i++) {
+        buffer_add_format(&globs, ",'[o%d]ther'", i);
+    }
+    CLEANUP(memory_release) char *second = memory_format(JOB("'targets':['*'%s]"), globs.data);
+    document_expect_refusal(second, ERROR_INVALID, "jobs[0].targets[1000]: a group has at most");
+}
+
 static void a_cycle_is_found_at_the_end_of_a_long_chain(void **state)
 {
     (void)state;
@@ -311,6 +330,7 @@ int main(void)
         cmocka_unit_test(a_job_key_must_expand_and_be_distinct),
         cmocka_unit_test(each_limit_holds_exactly),
         cmocka_unit_test(more_than_a_million_jobs_is_too_large_however_they_are_written),
+        cmocka_unit_test(settings_and_different_globs_are_limited),
         cmocka_unit_test(a_cycle_is_found_at_the_end_of_a_long_chain),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
