@@ -100,7 +100,7 @@ static bool read_own(const struct scope *scope, const struct field *field, struc
     return true;
 }
 
-/* The object's member `$result` or `$param`; absent if it has neither. */
+/* The object's member `$result` or `$param`; nameless if it has neither. */
 static struct field find_reference(const struct field *object)
 {
     struct field member = {.parent = object};
@@ -138,7 +138,7 @@ static bool read_param(const struct scope *scope, const struct field *field, str
     *param = (struct param){.type = types[type]};
     if (type == JSON_OBJECT) {
         struct field reference = find_reference(field);
-        if (field_is_given(&reference)) {
+        if (reference.name != NULL) {
             return read_reference(scope, &reference, param);
         }
     }
