@@ -6,7 +6,7 @@
 #include "exec/internal.h"
 
 enum {
-    ANSWER_TIMEOUT_MS = 5000,
+    ANSWER_TIMEOUT_MS = 2000,
     RETRY_MS = 250,
 };
 

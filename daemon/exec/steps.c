@@ -60,11 +60,18 @@ static void on_step_error(struct run *run, uint32_t step, const PGresult *error)
     }
 }
 
-static void skip_replayed(struct run *run)
+/* The steps before `step` are done, and the clock of the next one that runs begins. The last
+ * step's clock goes on through the deferred triggers. */
+static void move_on_to(struct run *run, uint32_t step)
 {
     struct progress *progress = &run->progress;
-    while (progress->answered < progress->step_count && is_replayed(run, progress->answered)) {
-        progress->answered++;
+    while (step < progress->step_count && is_replayed(run, step)) {
+        step++;
+    }
+    bool moved = step != progress->answered;
+    progress->answered = step;
+    if (moved && step < progress->step_count) {
+        stop_watch_timeout(run);
     }
 }
 
@@ -75,11 +82,7 @@ static void on_step(void *context, uint32_t step, PGresult *result)
         on_step_error(run, step, result);
     }
     if (run_check(run, step, result) && capture_result(run, step, result)) {
-        run->progress.answered = step + 1;
-        skip_replayed(run);
-        if (run->progress.answered < run->progress.step_count) {
-            stop_watch_timeout(run);
-        }
+        move_on_to(run, step + 1);
     }
 }
 
@@ -197,7 +200,7 @@ void steps_send(struct run *run)
     CLEANUP(arena_free) struct arena arena = {0};
     uint32_t count = 0;
     size_t bytes = 0;
-    skip_replayed(run);
+    move_on_to(run, progress->answered);
     for (; progress->sent < progress->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES;
          progress->sent++) {
         if (is_replayed(run, progress->sent)) {
