@@ -177,7 +177,7 @@ static size_t send_step(struct run *run, uint32_t step, const struct pg_values *
     if (step > 0) {
         session_send_identity(run, step, true);
     }
-    if (entry != previous) {
+    if (!previous || entry != previous) {
         enter_entry(run, entry, step);
     }
     params_note_step(run, entry, step);
