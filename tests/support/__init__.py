@@ -15,11 +15,13 @@ Environment:
 """
 
 from .daemon import target
-from .groups import fails, group, insert, never_stops, outcomes, swallows_cancel, undoable
+from .groups import (APPLIED, CANCELLED, REJECTED, UNDONE, counted, fails, group, insert,
+                     never_stops, outcomes, swallows_cancel, undoable)
 from .process import BUILD, ROOT, wait_until
 from .rpc import RpcError, refused
 
 __all__ = [
-    "BUILD", "ROOT", "RpcError", "fails", "group", "insert", "never_stops", "outcomes", "refused",
-    "swallows_cancel", "target", "undoable", "wait_until",
+    "APPLIED", "BUILD", "CANCELLED", "REJECTED", "ROOT", "UNDONE", "RpcError", "counted", "fails",
+    "group", "insert", "never_stops", "outcomes", "refused", "swallows_cancel", "target",
+    "undoable", "wait_until",
 ]

@@ -102,6 +102,10 @@ class Database:
         """The names of the committed effects, in the order of their insertion."""
         return self.column("SELECT name FROM public.effects ORDER BY id")
 
+    def tries(self):
+        """How often nextval('tries') was called."""
+        return self.value("SELECT CASE WHEN is_called THEN last_value ELSE 0 END FROM tries")
+
     def wait_for_effects(self, count):
         wait_until(lambda: len(self.effects()) >= count, f"{count} effects")
 

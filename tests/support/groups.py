@@ -3,6 +3,12 @@
 Further keywords become members of the group or job. `lock` names a lock of Database.hold_lock.
 """
 
+# The commonest values of outcomes().
+APPLIED = "fulfilled/applied"
+UNDONE = "fulfilled/undone"
+REJECTED = "rejected/none"
+CANCELLED = "cancelled/none"
+
 
 def group(key, /, *jobs, **fields):
     return {"key": key, "jobs": list(jobs), **fields}
@@ -39,6 +45,12 @@ def never_stops(lock, **fields):
                            BEGIN PERFORM pass({lock}); EXIT; EXCEPTION WHEN query_canceled THEN END;
                          END LOOP;
                        END $$""", **fields}
+
+
+def counted(effect, lock=None, **fields):
+    """Like insert, and each execution, committed or not, adds one to Database.tries()."""
+    return insert(effect, lock, **fields) | {
+        "sql": "SELECT effect($1, $2) WHERE nextval('tries') > 0"}
 
 
 def outcomes(report):

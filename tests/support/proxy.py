@@ -57,11 +57,12 @@ def _shut(side, how=socket.SHUT_RDWR):
 class Trap:
     """A fault that waits for one message. See Proxy.trap."""
 
-    def __init__(self, action, purpose, matches):
+    def __init__(self, action, purpose, matches, skip):
         assert action in ("drop", "drop_reply", "hold", "hold_reply")
         self.action = action
         self.purpose = purpose
         self.matches = matches
+        self.skip = skip
         self.link = None
         self.sprung = threading.Event()
 
@@ -214,15 +215,16 @@ class Proxy:
         """The conninfo that reaches a Database through this proxy."""
         return db.conninfo_with(host="127.0.0.1", port=self.port, **changes)
 
-    def trap(self, action, purpose="job", containing=None):
-        """Arms a Trap for the next COMMIT, or for the next message `containing` some bytes.
+    def trap(self, action, purpose="job", containing=None, skip=0):
+        """Arms a Trap for a COMMIT, or a message `containing` some bytes, once `skip` have passed.
 
         drop        it never reaches the server, and the connection is cut
         drop_reply  the server answers it, up to the next Sync; the answer is lost in a cut
         hold        it stays in the proxy, and the link is held: a black hole, until release()
         hold_reply  the server answers it; the answer stays in the proxy, and the link is held
         """
-        trap = Trap(action, purpose, is_commit if containing is None else lambda m: containing in m)
+        matches = is_commit if containing is None else lambda message: containing in message
+        trap = Trap(action, purpose, matches, skip)
         with self._lock:
             self._traps.append(trap)
         return trap
@@ -284,7 +286,9 @@ class Proxy:
         """For Link: the trap, if any, that this message springs."""
         for trap in list(self._traps):
             if trap.purpose in (None, link.purpose) and trap.matches(message):
-                if self.disarm(trap):
+                with self._lock:
+                    trap.skip -= 1
+                if trap.skip < 0 and self.disarm(trap):
                     return trap
         return None
 

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import socket
+import uuid
 
 import pytest
 
@@ -137,6 +138,16 @@ class Client:
 
     def info(self, **params):
         return self.call("info", **params)
+
+    def start(self, group, **params):
+        """Submits without waiting for more than acceptance."""
+        return self.submit(group, wait="accepted", **params)
+
+    def run_a_bystander(self, **fields):
+        """Runs a new one-job group to its end: what was free to start has then had its turn."""
+        job = {"sql": "SELECT 1", "read_only": True}
+        report = self.submit({"key": f"bystander-{uuid.uuid4()}", "jobs": [job], **fields})
+        assert report.verdict == "fulfilled", report
 
     def insist(self, method, /, **params):
         """call(), repeated for as long as the daemon answers `unavailable`."""
