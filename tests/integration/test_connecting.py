@@ -87,8 +87,8 @@ def pgbouncer(db, folder, settings):
         f" password={db.server.password}\n"
         f"[pgbouncer]\nunix_socket_dir = {folder}\nlisten_port = {port}\nauth_type = any\n"
         f"{settings}\n")
-    program = shutil.which("pgbouncer") or "/usr/sbin/pgbouncer"
-    with spawn([program, folder / "pgbouncer.ini"], user=OWNER, stderr=subprocess.DEVNULL) as pooler:
+    command = [shutil.which("pgbouncer") or "/usr/sbin/pgbouncer", folder / "pgbouncer.ini"]
+    with spawn(command, user=OWNER, stderr=subprocess.DEVNULL) as pooler:
         try:
             wait_until((folder / f".s.PGSQL.{port}").exists, "PgBouncer to listen")
             yield db.conninfo_with(host=str(folder), port=port)

@@ -6,7 +6,8 @@ from support import (APPLIED, CANCELLED, REJECTED, UNDONE, fails, group, insert,
 
 def test_a_rejection_undoes_in_the_reverse_of_the_order_of_commits(settle, db):
     with db.hold_lock(1, 2, 3, 4) as release:
-        settle.start(group("g", undoable("a", 1), undoable("b", 2), undoable("c", 3), fails(lock=4)))
+        settle.start(group("g", undoable("a", 1), undoable("b", 2), undoable("c", 3),
+                           fails(lock=4)))
         for applied, lock in enumerate([2, 3, 1], 1):
             release(lock)
             settle.status_when("g", lambda r: r.counts.applied == applied)

@@ -1,0 +1,7 @@
+"""Real daemons and servers under random faults, with every report held against the data.
+
+    workload  makes groups, and says what each job writes
+    clients   submit, abort, retry and undo them, and collect what was reported
+    faults    kills, freezes, crashes and cuts meanwhile
+    checker   compares reports with the effect tables, and reads nothing of Settle's own
+"""

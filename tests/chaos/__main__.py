@@ -1,0 +1,48 @@
+"""./dev chaos"""
+
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from .run import Run
+
+
+def main():
+    parser = argparse.ArgumentParser(
+        prog="./dev chaos", description="Runs jobs under random faults and checks every report.")
+    parser.add_argument("--faults", type=int, default=1000, help="at least this many (1000)")
+    parser.add_argument("--jobs", type=int, default=100000, help="at least this many (100000)")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
+    options = parser.parse_args()
+
+    folder = Path(tempfile.mkdtemp(prefix="settle-chaos-"))
+    print(f"seed {options.seed}; the daemons' logs are in {folder}, and stay if the run fails")
+    began = shown = time.monotonic()
+
+    def progress(run):
+        nonlocal shown
+        if time.monotonic() - shown >= 10:
+            shown = time.monotonic()
+            print(f"{shown - began:4.0f} s  {run.summary()}", flush=True)
+
+    run = Run(options.faults, options.jobs, options.seed)
+    run.execute(folder, progress)
+    for kind, text in run.violations[:50]:
+        print(f"{kind}: {text}")
+    print("faults:", ", ".join(f"{count} {name}" for name, count in run.faults.most_common()))
+    print("effects:", ", ".join(f"{run.totals[name]} {name}"
+                                for name in ("applied", "none", "undone", "unknown")))
+    print(f"clients: {run.totals['aborts']} aborts,"
+          f" {run.totals['rounds'] - run.totals['groups']} retries and undos")
+    print(f"{run.summary()} (seed {options.seed}, {time.monotonic() - began:.0f} s)")
+    if run.violations:
+        return 1
+    shutil.rmtree(folder)
+    return 0
+
+
+sys.exit(main())

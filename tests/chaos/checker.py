@@ -1,0 +1,181 @@
+"""Holds what clients were told against the rows that the jobs wrote.
+
+Each check yields violations as (kind, text). The kinds:
+    doubled  an effect is there more often than it may be
+    lost     accepted work vanished, or ended without a reason
+    false    a report says something that the data, or another report, contradicts
+    broken   another promise: a commit after an abort, a second winner, a wrong order
+"""
+
+import collections
+import dataclasses
+
+Act = collections.namedtuple("Act", "target family name undo xid at")
+
+
+@dataclasses.dataclass
+class Round:
+    """What one client saw of one round."""
+
+    report: dict = None  # the settled one, with all its jobs
+    earlier: list = dataclasses.field(default_factory=list)  # reports from before it settled
+    abort_sent: bool = False
+    abort_answered_at: float = None
+
+
+def acts_by_job(acts):
+    found = collections.defaultdict(list)
+    for act in sorted(acts, key=lambda act: act.at):
+        found[act.target, act.family, act.name].append(act)
+    return found
+
+
+def check_round(work, seen, acts):
+    """`acts` were read after the round settled and before another began."""
+    found = acts_by_job(acts)
+    histories = [found[job.target, job.family, job.name] for job in work.jobs]
+    if [job["index"] for job in seen.report["jobs"]] != list(range(len(work.jobs))):
+        yield "false", "the jobs are not all there in input order"
+        return
+    for job, reported, history in zip(work.jobs, seen.report["jobs"], histories):
+        for check in (_effect, _ending):
+            for kind, text in check(job, reported, history, seen):
+                yield kind, f"job {reported['index']}: {text}"
+    for check in (_counts, _verdict, _steadiness, _stopped, _one_winner, _atomic, _order):
+        yield from check(work, seen, histories)
+
+
+def _is_applied(history):
+    return bool(history) and not history[-1].undo
+
+
+def _effect(job, reported, history, seen):
+    story = ["undo" if act.undo else "do" for act in history]
+    most = seen.report["round"] if job.undoable else 1
+    if story != (["do", "undo"] * most)[:len(story)]:
+        yield "doubled", f"its rows are {story}"
+    truthful = {
+        "applied": _is_applied(history),
+        "undone": story[-1:] == ["undo"],
+        "none": job.keyed or not _is_applied(history),  # A key's row may be another group's.
+        "unknown": not job.transactional,
+    }
+    if not truthful.get(reported["effect"]):
+        yield "false", f"reported {reported['effect']}, and its rows are {story}"
+
+
+def _ending(job, reported, history, seen):
+    state, error = reported["state"], reported["error"]
+    if state == "fulfilled":
+        if reported["effect"] not in ("applied", "undone"):
+            yield "false", f"fulfilled with effect {reported['effect']}"
+        if reported["result"]["rows"] != [[job.name]]:
+            yield "false", f"has the result {reported['result']['rows']}"
+        if job.undoable and seen.report["verdict"] == "rejected" and _is_applied(history):
+            yield "lost", "its undo was due and did not run"
+    elif state == "rejected":
+        own = {"bad": "P0001", "flaky": "40001"}.get(job.manner, "")
+        cut_off = error["code"] == "interrupted" or not job.transactional
+        if error["sqlstate"] != own and not cut_off:
+            yield "broken", f"rejected with an error that is not its own: {error}"
+    elif state != "cancelled":
+        yield "false", f"{state} in a settled group"
+
+
+def _counts(work, seen, histories):
+    jobs = seen.report["jobs"]
+    tally = collections.Counter([job["state"] for job in jobs] + [job["effect"] for job in jobs])
+    tally["total"] = len(jobs)
+    if any(tally[name] != count for name, count in seen.report["counts"].items()):
+        yield "false", f"the counts {seen.report['counts']} are not those of the jobs"
+
+
+def _verdict(work, seen, histories):
+    report, mode = seen.report, work.document.get("mode", "all")
+    states = [job["state"] for job in report["jobs"]]
+    if report["verdict"] == "fulfilled":
+        unexplained = [job for job in report["jobs"] if job["state"] == "cancelled"
+                       and job["error"]["code"] != "dependency"]
+        earned = {"all": set(states) == {"fulfilled"}, "all_settled": not unexplained}.get(
+            mode, "fulfilled" in states)
+    else:
+        reason = report["reason"]
+        earned = {
+            "job_rejected": mode in ("all", "race") and "rejected" in states,
+            "all_rejected": mode == "any" and set(states) == {"rejected"},
+            "aborted": seen.abort_sent,
+            "deadline": "deadline" in work.document,
+            "undone": report["round"] > 1,
+        }.get(reason["code"])
+    if not earned:
+        yield "lost", f"{report['verdict']} ({report['reason']}) with jobs {states[:20]}"
+
+
+def _steadiness(work, seen, histories):
+    """What was once said of a verdict or an ended job stays so for the round."""
+    may_become = {"none": ["none"], "applied": ["applied", "undone"], "undone": ["undone"],
+                  "unknown": ["unknown"]}
+    for earlier in seen.earlier:
+        if earlier["verdict"] not in ("pending", seen.report["verdict"]):
+            yield "false", f"the verdict was {earlier['verdict']} before"
+        for job in earlier["jobs"]:
+            now = seen.report["jobs"][job["index"]]["effect"]
+            ended = job["state"] not in ("waiting", "running")
+            if ended and now not in may_become.get(job["effect"], []):
+                yield "false", f"job {job['index']} ended with {job['effect']}, and is now {now}"
+
+
+def _stopped(work, seen, histories):
+    if seen.abort_answered_at is None:
+        return
+    for job, reported, history in zip(work.jobs, seen.report["jobs"], histories):
+        own = not job.keyed or (reported["effect"] == "applied" and not reported["replayed"])
+        late = [act for act in history if not act.undo and act.at > seen.abort_answered_at]
+        if job.transactional and own and late:
+            yield "broken", f"job {reported['index']} ran on after the abort and committed"
+
+
+def _one_winner(work, seen, histories):
+    if work.document.get("mode") in ("race", "any"):
+        applied = [index for index, history in enumerate(histories) if history]
+        if len(applied) > 1:
+            yield "doubled", f"jobs {applied} all won"
+        elif seen.report["verdict"] == "fulfilled" and applied != [seen.report["winner"]]:
+            yield "false", f"the winner is {seen.report['winner']}, and {applied} applied"
+
+
+def _atomic(work, seen, histories):
+    transactions = {history[0].xid if history else None for history in histories}
+    if work.document.get("atomic") and len(transactions) > 1:
+        yield "broken", f"an atomic group's jobs are in the transactions {transactions}"
+
+
+def _order(work, seen, histories):
+    for index, (job, history) in enumerate(zip(work.jobs, histories)):
+        for earlier in job.after:
+            for act in history:
+                before = [other for other in histories[earlier] if other.at < act.at]
+                if not _is_applied(before):
+                    what = "was undone" if act.undo else "ran"
+                    yield "broken", f"job {index} {what} while job {earlier} was not applied"
+
+
+def check_afterwards(last_read, key_claims, acts):
+    """Nothing has changed since the groups settled, and each job key's row has one author.
+
+    `last_read` has the rows of jobs without keys as they were last checked; `key_claims` has
+    (target, family, name) once for each job that was reported applied and not replayed.
+    """
+    now = collections.Counter(act for act in acts if not act.family.startswith("keys"))
+    then = collections.Counter(last_read)
+    for act in now - then:
+        yield "false", f"{act} appeared after its group had settled"
+    for act in then - now:
+        yield "lost", f"{act} has gone"
+    rows = collections.Counter(act[:3] for act in acts if act.family.startswith("keys"))
+    claims = collections.Counter(key_claims)
+    for key in rows | claims:
+        if rows[key] > 1:
+            yield "doubled", f"the job key {key} has {rows[key]} rows"
+        elif rows[key] != claims[key]:
+            yield "false", f"the job key {key} has {rows[key]} rows and {claims[key]} authors"

@@ -1,0 +1,140 @@
+"""Random groups, each with a plain description of its jobs for the checker."""
+
+import dataclasses
+
+from .world import TARGETS
+
+ACT = "SELECT act($1, $2, $3, $4)"
+
+
+@dataclasses.dataclass(frozen=True)
+class Job:
+    """Each time it commits, it inserts (family, name) into `acts` on its target."""
+
+    family: str
+    name: str
+    target: str = "default"
+    manner: str = "good"
+    undoable: bool = False
+    keyed: bool = False
+    transactional: bool = True
+    after: tuple = ()  # indexes
+
+    def params(self, seconds):
+        return [self.family, self.name, seconds, self.manner]
+
+
+@dataclasses.dataclass
+class Work:
+    document: dict
+    jobs: list
+
+
+class Workload:
+    """Makes the group with a given key. Its choices come only from `chance`."""
+
+    def __init__(self, chance, key):
+        self.chance = chance
+        self.key = key
+        self.jobs = []
+
+    def make(self, large_size):
+        """A group of up to `large_size` jobs or, if that is 0, a small one of any kind."""
+        if large_size:
+            entries, fields = self.large(large_size)
+        else:
+            entries, fields = self.chance.choice([
+                self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
+                self.batch, self.keyed, self.non_transactional])()
+        if self.chance.random() < 0.05:
+            fields["deadline"] = f"{self.chance.randint(10, 200)}ms"
+        return Work({"key": self.key, "jobs": entries, **fields}, self.jobs)
+
+    def _seconds(self):
+        return round(self.chance.uniform(0, self.chance.choice([0.002, 0.03, 0.1])), 4)
+
+    def _manner(self, bad=0.08):
+        return self.chance.choices(["good", "deaf", "flaky", "bad"], [0.6, 0.2, 0.1, bad])[0]
+
+    def _job(self, **traits):
+        usual = {"family": self.key, "name": str(len(self.jobs)), "manner": self._manner(),
+                 "target": self.chance.choice(TARGETS)}
+        self.jobs.append(Job(**usual | traits))
+        return self.jobs[-1]
+
+    def _entry(self, **traits):
+        job = self._job(**traits)
+        entry = {"name": f"j{job.name}", "sql": ACT, "params": job.params(self._seconds()),
+                 "target": job.target, "retry": {"backoff": "2ms"}}
+        if job.after:
+            entry["after"] = [f"j{index}" for index in job.after]
+        if job.undoable:
+            own_name = {"$result": f"j{job.name}.act"}
+            entry["undo"] = {"sql": ACT, "params": [job.family, own_name, self._seconds(), "undo"]}
+        return entry
+
+    def _some(self):
+        return range(self.chance.randint(2, 5))
+
+    def plain(self):
+        return [self._entry() for _ in self._some()], {
+            "mode": self.chance.choice(["all", "all_settled"]),
+            "on_verdict": self.chance.choice(["cancel", "continue"])}
+
+    def one_winner(self):
+        return [self._entry() for _ in self._some()], {"mode": self.chance.choice(["race", "any"])}
+
+    def saga(self):
+        entries = [self._entry(undoable=True, after=(i - 1,) if i else (),
+                               manner=self._manner(bad=0.2)) for i in self._some()]
+        return entries, {}
+
+    def chain(self):
+        entries = [self._entry(after=tuple(self.chance.sample(range(i), min(i, 2))))
+                   for i in self._some()]
+        return entries, {"mode": "all_settled"}
+
+    def atomic(self):
+        target = self.chance.choice(TARGETS)
+        return [self._entry(target=target) for _ in self._some()], {"atomic": True}
+
+    def _rows(self, jobs, **fields):
+        return {"sql": ACT, "each": [job.params(0) for job in jobs], "target": jobs[0].target,
+                "retry": {"backoff": "2ms"}, **fields}
+
+    def batch(self):
+        target = self.chance.choice(TARGETS)
+        jobs = [self._job(target=target) for _ in range(self.chance.randint(5, 20))]
+        return [self._rows(jobs, batch=self.chance.choice([3, 8]))], {"mode": "all_settled"}
+
+    def keyed(self):
+        """Groups made at about the same time share a family, and so compete for its job keys."""
+        family = f"keys{int(self.key[1:]) // 40}"
+        target = self.chance.choice(TARGETS)
+        jobs = [self._job(family=family, name=str(name), target=target, keyed=True, manner="good")
+                for name in sorted(self.chance.sample(range(12), 5))]
+        return [self._rows(jobs, key="{1}:{2}", batch=self.chance.choice([1, 3]))], {
+            "mode": "all_settled"}
+
+    def non_transactional(self):
+        entries = [self._entry(transactional=False) | {"transactional": False}
+                   for _ in self._some()]
+        for entry in entries:
+            del entry["retry"]
+        return entries, {"mode": "all_settled"}
+
+    def large(self, most):
+        count = self.chance.randint(most // 4, most)
+        target = self.chance.choice(TARGETS)
+        batch = self.chance.choice([1, 16, 128])
+        if self.chance.random() < 0.5:
+            jobs = [self._job(target=target, manner="bad" if i % 97 == 96 else "good")
+                    for i in range(count)]
+            entry = self._rows(jobs, batch=batch)
+        else:
+            for _ in range(count):
+                self._job(target=target, manner="good")
+            entry = {"sql": f"SELECT act('{self.key}', least($1::int, $2::int)::text, 0, 'good')",
+                     "range": {"from": 0, "to": count - 1, "step": 1}, "target": target,
+                     "batch": batch}
+        return [entry], {"mode": "all_settled"}

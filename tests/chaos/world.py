@@ -1,0 +1,63 @@
+"""The system under test: two servers, each behind a fault proxy, and several daemons."""
+
+import contextlib
+
+from support import target
+from support.cluster import Cluster
+from support.daemon import Daemon
+from support.proxy import Proxy
+
+LEASE_S = 0.6
+TARGETS = ("default", "remote")
+
+# The row is inserted last, so its time is never later than the job's COMMIT was sent.
+SCHEMA = """
+CREATE TABLE acts (
+    family text, name text, undo boolean,
+    xid xid8 DEFAULT pg_current_xact_id(),
+    at float8 DEFAULT extract(epoch FROM clock_timestamp())
+);
+CREATE INDEX ON acts (family);
+
+CREATE FUNCTION act(family text, name text, seconds float8, manner text) RETURNS text
+LANGUAGE plpgsql AS $$
+BEGIN
+    IF manner = 'deaf' THEN
+        BEGIN PERFORM pg_sleep(seconds); EXCEPTION WHEN query_canceled THEN END;
+    ELSIF seconds > 0 THEN
+        PERFORM pg_sleep(seconds);
+    END IF;
+    INSERT INTO acts VALUES (family, name, manner = 'undo');
+    IF manner = 'bad' THEN
+        RAISE 'bad job';
+    ELSIF manner = 'flaky' AND random() < 0.5 THEN
+        RAISE serialization_failure;
+    END IF;
+    RETURN name;
+END $$;
+"""
+
+
+class World(contextlib.ExitStack):
+    """`clusters`, `databases` and `proxies` by target, and `daemons`, with files in `folder`."""
+
+    def __init__(self, folder, daemon_count):
+        super().__init__()
+        self.clusters, self.databases, self.proxies = {}, {}, {}
+        for name in TARGETS:
+            cluster = self.clusters[name] = self._own(Cluster(max_wal_size="32MB"))
+            self.databases[name] = cluster.new_database()
+            self.databases[name].sql(SCHEMA)
+            self.callback(self.databases[name].disconnect)
+            self.proxies[name] = self._own(Proxy(cluster))
+        home, remote = [self.proxies[name].conninfo(self.databases[name]) for name in TARGETS]
+        self.daemons = [
+            self._own(Daemon(folder / f"daemon{i}", home, config=target("remote", remote),
+                             connections=4, lease=f"{LEASE_S * 1000:.0f}ms", cancel_grace="200ms",
+                             silence_timeout="500ms", connect_timeout="1s"))
+            for i in range(daemon_count)]
+        for daemon in self.daemons:
+            daemon.start()
+
+    def _own(self, resource):
+        return self.enter_context(contextlib.closing(resource))
