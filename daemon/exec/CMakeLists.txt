@@ -1,1 +1,1 @@
-settle_module(exec settle_pg settle_model settle_json settle_base PkgConfig::sodium)
+settle_module(exec settle_pg settle_model settle_json settle_base)

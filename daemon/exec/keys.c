@@ -1,9 +1,9 @@
 /* Job keys: claimed in the attempt's own transaction before any of its steps is sent. */
-#include <sodium.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/crypto.h"
 #include "base/memory.h"
 #include "exec/binds.h"
 #include "exec/internal.h"
@@ -57,6 +57,7 @@ static const char store_sql[] =
 static void digest_params(const struct pg_values *values, uint8_t digest[DIGEST_SIZE])
 {
     crypto_generichash_state state;
+    crypto_prepare();
     crypto_generichash_init(&state, NULL, 0, DIGEST_SIZE);
     for (int i = 0; i < values->count; i++) {
         const char *text = values->values[i];
