@@ -255,6 +255,7 @@ int app_run(const struct config_source *source, const struct config *config)
     }
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         event_free(app.signals[i]);
+        signal(handled_signals[i], SIG_IGN);
     }
     event_base_free(app.base);
     return app.status;

@@ -44,9 +44,11 @@ struct users *users_new(struct event_base *base, users_found *found, void *conte
     return users;
 }
 
-static void forget(struct users *users, struct user *user)
+static void forget(struct user **link)
 {
-    LL_DELETE(users->known, user);
+    struct user *user = *link;
+
+    *link = user->next;
     free(user->name);
     free(user);
 }
@@ -55,7 +57,7 @@ void users_free(struct users *users)
 {
     worker_free(users->worker);
     while (users->known != NULL) {
-        forget(users, users->known);
+        forget(&users->known);
     }
     free(users);
 }
@@ -87,24 +89,24 @@ static void looked_up(void *context)
     if (user->name == NULL) {
         log_message(LOG_LEVEL_WARNING, "user_unknown", "cannot look up user %" PRIu32 ": %s",
                     user->number, strerror(user->failure));
-        forget(users, user);
     }
 }
 
 const char *users_name(struct users *users, uint32_t number)
 {
     int64_t now_us = timestamp_monotonic_us();
-    struct user *user;
-    struct user *next;
 
-    LL_FOREACH_SAFE (users->known, user, next) {
-        if (!user->looking && now_us - user->found_at_us > REMEMBER_US) {
-            forget(users, user);
-        } else if (user->number == number) {
-            return user->looking ? NULL : user->name;
+    for (struct user **link = &users->known; *link != NULL;) {
+        const struct user *known = *link;
+        if (!known->looking && (known->name == NULL || now_us - known->found_at_us > REMEMBER_US)) {
+            forget(link);
+        } else if (known->number == number) {
+            return known->looking ? NULL : known->name;
+        } else {
+            link = &(*link)->next;
         }
     }
-    user = memory_zeroed(1, sizeof *user);
+    struct user *user = memory_zeroed(1, sizeof *user);
     *user = (struct user){.users = users, .number = number, .looking = true};
     LL_PREPEND(users->known, user);
     worker_run(users->worker, look_up, looked_up, user);

@@ -17,7 +17,7 @@ struct users *users_new(struct event_base *base, users_found *found, void *conte
 void users_free(struct users *users);
 /* The name (the number, for a user without one), which lasts until the loop runs on; or NULL, and
  * then `found` is called later. */
-const char *users_name(struct users *users, uint32_t user);
+const char *users_name(struct users *users, uint32_t number);
 
 /* The peer's user and groups as they were when it connected. The caller frees `groups.numbers`,
  * also after a failure. */
