@@ -1,0 +1,98 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/follow.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "json/write.h"
+
+enum {
+    SETTLING_MS = 10000
+};
+
+static const struct flag flags[] = {
+    {"signal", 0, FLAG_TEXT, "NAME", "signal",
+     "abort every group that listens to this signal, now and for 30 days"},
+    {"reason", 0, FLAG_TEXT, "TEXT", "reason", "why, for the report"},
+    {"timeout", 0, FLAG_DURATION, "DURATION", NULL,
+     "how long to wait for the group to settle before reporting (10s)"},
+    {0},
+};
+
+static void print_signal(struct session *session, struct json answer)
+{
+    if (args_has(session->args, "json")) {
+        print_json(answer);
+        return;
+    }
+    print_line(COLOUR_NONE,
+               "The signal \"%s\" is aborted, and has stopped %s. What had committed stays applied",
+               args_text(session->args, "signal"),
+               counted(&session->arena, member_integer(answer, "groups"), "group"));
+    print_line(
+        COLOUR_NONE,
+        "unless it has an undo: see `settle list`. Groups that name the signal in the next 30 "
+        "days will not start.");
+}
+
+/* The abort holds already. Waiting only makes the report say what was applied in the end. */
+static void print_group(struct session *session, struct json answer)
+{
+    struct follow follow = {
+        .key = session->args->operands[0],
+        .timeout_ms = args_number(session->args, "timeout", SETTLING_MS),
+        .report = report_read(&session->arena, answer),
+    };
+    if (!follow.report.settled && follow.timeout_ms > 0) {
+        session_catch_signals(session, INTERRUPT_LEAVES);
+        follow_wait(session, &follow);
+    }
+    if (follow.report.settled &&
+        !member_is(json_member(follow.report.json, "reason"), "code", "aborted")) {
+        say("\"%s\" had its verdict before the abort came", follow.key);
+    }
+    follow_print(session, &follow);
+}
+
+static enum exit_code run(struct session *session)
+{
+    const struct args *args = session->args;
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    bool by_key = args->operand_count > 0;
+    if (by_key == args_has(args, "signal")) {
+        say("give either a KEY or --signal NAME");
+        return EXIT_USAGE;
+    }
+    json_begin_object(&params, NULL);
+    if (by_key) {
+        json_put_string(&params, "key", args->operands[0]);
+    }
+    args_put_fields(args, flags, &params);
+    if (!session_call(session, "abort", &params, &answer)) {
+        enum exit_code code = session_fail(session);
+        if (code == EXIT_UNKNOWN) {
+            say_more("The abort was not confirmed, so the work may go on. It is safe to run this "
+                     "again.");
+        }
+        return code;
+    }
+    by_key ? print_group(session, answer) : print_signal(session, answer);
+    return EXIT_OK;
+}
+
+const struct command command_abort = {
+    .name = "abort",
+    .summary = "stop a group, or every group that listens to a signal",
+    .usage = "(KEY | --signal NAME) [OPTION...]",
+    .description =
+        "Cancels the group's running jobs on the server and starts no more. Cancellation is not\n"
+        "rollback: the report says what is still applied. Exits 0 once the abort is recorded.",
+    .examples = "  settle abort backfill-1 --reason 'wrong table'\n"
+                "  settle abort --signal deploy-42",
+    .sections =
+        (const struct flag_section[]){
+            {"Options", flags}, {NULL, follow_flags}, {NULL, view_flags}, {0}},
+    .operands_max = 1,
+    .patient = true,
+    .run = run,
+};

@@ -1,0 +1,44 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/submit.h"
+#include "cli/work.h"
+#include "json/write.h"
+
+static const struct flag flags[] = {
+    {"no-prepare", 0, FLAG_SWITCH, NULL, NULL, "check the group's form only, and touch no target"},
+    {0},
+};
+
+static enum exit_code run(struct session *session)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct error error;
+    json_begin_object(&params, NULL);
+    if (!work_put_group(session, true, &params, &error)) {
+        return refuse(&error);
+    }
+    return dry_run(session, &params, !args_has(session->args, "no-prepare"));
+}
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "validate a group and show its plans, without running it",
+    .usage = "[OPTION...] (GROUP.json | - | FILE.sql... | -c SQL... | --lines FILE)",
+    .description =
+        "The same as `settle run --dry-run`: prepares each statement on its target, and shows its\n"
+        "plan and the number of jobs. Exits 2 if a statement fails, 4 if the key belongs to\n"
+        "different work, and 5 if a target is out of reach.",
+    .examples = "  settle check order.json",
+    .sections = (const struct flag_section[]){{"The work", work_source_flags},
+                                              {NULL, input_flags},
+                                              {NULL, flags},
+                                              {"For the statement before it", work_statement_flags},
+                                              {NULL, undo_flags},
+                                              {"The group", group_flags},
+                                              {"Every job", job_flags},
+                                              {NULL, job_retry_flags},
+                                              {0}},
+    .operands_max = OPERANDS_ANY,
+    .run = run,
+};

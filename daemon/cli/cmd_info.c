@@ -1,0 +1,62 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/member.h"
+#include "cli/table.h"
+
+static void print_info(struct session *session, struct json info)
+{
+    struct arena *arena = &session->arena;
+    struct json database = json_member(info, "database");
+    bool healthy = member_true(info, "healthy");
+    print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s at %s is %s. It started %s.",
+               member_text(arena, info, "version"), session->socket,
+               healthy ? "healthy" : "not healthy",
+               time_text(arena, member_time_us(info, "started_at")));
+    if (member_true(database, "connected")) {
+        print_line(COLOUR_NONE, "Database: PostgreSQL %s, schema version %s. Node: %s.",
+                   member_text(arena, database, "server_version"),
+                   member_text(arena, database, "schema_version"),
+                   member_text(arena, info, "node"));
+    } else {
+        print_line(COLOUR_RED, "Database: not connected. %s",
+                   member_text(arena, database, "message"));
+    }
+    print_line(COLOUR_NONE, "%s loaded, %s connected.",
+               counted(arena, member_integer(info, "groups_loaded"), "group"),
+               counted(arena, member_integer(info, "clients"), "client"));
+
+    CLEANUP(table_free) struct table table = {0};
+    CLEANUP(buffer_free) struct buffer out = {0};
+    table_headings(&table, "TARGET STATE CONNECTIONS BUSY DETAIL");
+    struct json_cursor targets = member_items(info, "targets");
+    for (struct json target; json_next_item(&targets, &target);) {
+        table_text(&table, member_text(arena, target, "name"));
+        table_word(&table, member_text(arena, target, "state"));
+        table_text(&table, member_text(arena, target, "connections"));
+        table_text(&table, member_text(arena, target, "busy"));
+        table_text(&table, member_text(arena, target, "message"));
+    }
+    buffer_add_char(&out, '\n');
+    table_render(&table, "", &out);
+    print_rendered(&out);
+}
+
+static enum exit_code run(struct session *session)
+{
+    struct json info;
+    if (!session_perform(session, (struct call){"info"}, &session->arena, &info)) {
+        return session_fail(session);
+    }
+    args_has(session->args, "json") ? print_json(info) : print_info(session, info);
+    return member_true(info, "healthy") ? EXIT_OK : EXIT_UNKNOWN;
+}
+
+const struct command command_info = {
+    .name = "info",
+    .summary = "show the daemon's version and health, and its targets",
+    .usage = "[OPTION...]",
+    .description = "Exits 0 if the daemon is healthy, and 5 if it or its database is out of reach.",
+    .examples = "  settle info",
+    .sections = (const struct flag_section[]){{0}},
+    .run = run,
+};

@@ -1,0 +1,129 @@
+#include <inttypes.h>
+
+#include "base/duration.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "cli/command.h"
+#include "cli/member.h"
+#include "cli/report.h"
+#include "cli/table.h"
+#include "json/write.h"
+
+static const struct flag flags[] = {
+    {"verdict", 0, FLAG_CHOICE, "pending|fulfilled|rejected", "verdict",
+     "only groups with this verdict"},
+    {"settled", 0, FLAG_SWITCH, NULL, "settled", "only those that have settled"},
+    {"unsettled", 0, FLAG_SWITCH, NULL, NULL, "only those that have not"},
+    {"paused", 0, FLAG_SWITCH, NULL, "paused", "only those that are paused"},
+    {"unknown", 0, FLAG_SWITCH, NULL, "unknown", "only those with an unknown effect to resolve"},
+    {"queue", 0, FLAG_TEXT, "NAME", "queue", "only this queue"},
+    {"prefix", 0, FLAG_TEXT, "TEXT", "key_prefix", "only keys that begin so"},
+    {"correlation-id", 0, FLAG_TEXT, "ID", "correlation_id", "only groups with this id"},
+    {"user", 0, FLAG_TEXT, "NAME", "user", "only this user's"},
+    {"since", 0, FLAG_TEXT, "TIME", NULL,
+     "accepted since a time in RFC 3339, or a while ago such as 2h"},
+    {"until", 0, FLAG_TEXT, "TIME", NULL, "accepted before then"},
+    {"limit", 0, FLAG_COUNT, "N", "limit", "most groups to list (50; at most 1000)"},
+    {"cursor", 0, FLAG_TEXT, "CURSOR", "cursor", "go on where an earlier list ended"},
+    {0},
+};
+
+static bool put_time(const struct args *args, const char *name, struct buffer *out,
+                     struct error *error)
+{
+    const char *text = args_text(args, name);
+    int64_t ago_ms;
+    int64_t time_us;
+    if (!text) {
+        return true;
+    }
+    if (duration_parse(text, &ago_ms, error)) {
+        time_us = timestamp_now_us() - ago_ms * US_PER_MS;
+    } else if (!timestamp_parse(text, &time_us, error)) {
+        return error_set(
+            error, ERROR_INVALID,
+            "--%s: \"%s\" is neither a time such as 2026-03-01T09:00:00Z nor a duration such as 2h",
+            name, text);
+    }
+    json_put_time(out, name, time_us > 0 ? time_us : 1);
+    return true;
+}
+
+static const char *count_text(struct arena *arena, int64_t count)
+{
+    return count > 0 ? arena_format(arena, "%" PRId64, count) : "";
+}
+
+static void add_group(struct table *table, struct arena *arena, struct json group)
+{
+    struct report report = report_read(arena, group);
+    const char *stage = member_true(group, "paused") ? "paused" : "unsettled";
+    table_text(table, report.key);
+    table_text(table, time_text(arena, member_time_us(group, "accepted_at")));
+    table_text(table,
+               member_is(group, "queue", "default") ? "" : member_text(arena, group, "queue"));
+    table_word(table, member_text(arena, group, "verdict"));
+    table_word(table, report.settled ? "settled" : stage);
+    table_text(table, arena_format(arena, "%" PRId64, report.total));
+    table_text(table, arena_format(arena, "%" PRId64, report.applied));
+    table_cell(table, COLOUR_RED, count_text(arena, report.rejected));
+    table_cell(table, COLOUR_YELLOW, count_text(arena, report.undone));
+    table_cell(table, COLOUR_RED, count_text(arena, report.unknown));
+    table_text(table, reason_text(arena, json_member(group, "reason")));
+}
+
+static void print_groups(struct arena *arena, struct json answer)
+{
+    CLEANUP(table_free) struct table table = {0};
+    CLEANUP(buffer_free) struct buffer out = {0};
+    table_headings(&table,
+                   "KEY ACCEPTED QUEUE VERDICT STAGE JOBS APPLIED REJECTED UNDONE UNKNOWN REASON");
+    struct json_cursor groups = member_items(answer, "groups");
+    for (struct json group; json_next_item(&groups, &group);) {
+        add_group(&table, arena, group);
+    }
+    table_render(&table, "", &out);
+    print_rendered(&out);
+    if (out.length == 0) {
+        print_line(COLOUR_NONE, "No group was found.");
+    }
+    if (member_present(answer, "next_cursor")) {
+        say("for older groups add --cursor %s",
+            shell_word(arena, member_text(arena, answer, "next_cursor")));
+    }
+}
+
+static enum exit_code run(struct session *session)
+{
+    const struct args *args = session->args;
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct error error;
+    struct json answer;
+    json_begin_object(&params, NULL);
+    args_put_fields(args, flags, &params);
+    if (args_has(args, "unsettled") && args_has(args, "settled")) {
+        say("give --settled or --unsettled, not both");
+        return EXIT_USAGE;
+    }
+    if (args_has(args, "unsettled")) {
+        json_put_boolean(&params, "settled", false);
+    }
+    if (!put_time(args, "since", &params, &error) || !put_time(args, "until", &params, &error)) {
+        return refuse(&error);
+    }
+    if (!session_call(session, "list", &params, &answer)) {
+        return session_fail(session);
+    }
+    args_has(args, "json") ? print_json(answer) : print_groups(&session->arena, answer);
+    return EXIT_OK;
+}
+
+const struct command command_list = {
+    .name = "list",
+    .summary = "find groups",
+    .usage = "[OPTION...]",
+    .description = "Lists groups, newest first.",
+    .examples = "  settle list --verdict rejected --since 2h",
+    .sections = (const struct flag_section[]){{"Options", flags}, {0}},
+    .run = run,
+};

@@ -1,0 +1,338 @@
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/group.h"
+#include "cli/input.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "cli/rejects.h"
+#include "cli/rows.h"
+#include "cli/spelling.h"
+#include "cli/submit.h"
+#include "json/write.h"
+
+static const struct flag statement_flags[] = {
+    {"command", 'c', FLAG_TEXT, "SQL", NULL, "the statement, with $1, $2..."},
+    {"file", 'f', FLAG_TEXT, "FILE", NULL, "the statement from a file"},
+    {"call", 0, FLAG_TEXT, "NAME", "call", "a statement that the daemon's operator has named"},
+    {0},
+};
+
+static const struct flag map_flags[] = {
+    {"csv", 0, FLAG_TEXT, "FILE", NULL, "a job for each row under the header; - is standard input"},
+    {"range", 0, FLAG_TEXT, "FROM..TO", NULL,
+     "a job for each chunk; $1 and $2 are its inclusive bounds"},
+    {"step", 0, FLAG_COUNT, "N", NULL, "the size of a chunk"},
+    {"batch", 0, FLAG_COUNT, "N", "batch",
+     "let up to N jobs share a transaction; a bad row still fails alone"},
+    {"job-key", 0, FLAG_TEXT, "TEMPLATE", NULL,
+     "each effect's own key across groups, such as 'oct:{customer}' or 'oct:{1}'"},
+    {"rejects", 0, FLAG_TEXT, "FILE", NULL,
+     "write the rows that were not done, with line and reason"},
+    {"name", 0, FLAG_TEXT, "NAME", NULL, "the jobs' name in reports"},
+    {0},
+};
+
+struct map {
+    struct session *session;
+    const char *key;
+    struct buffer sql; /* empty for --call */
+    size_t param_count;
+    struct sheet sheet; /* empty for --range */
+};
+
+static void map_free(struct map *map)
+{
+    buffer_free(&map->sql);
+    sheet_free(&map->sheet);
+}
+
+static bool check_flags(const struct args *args, struct error *error)
+{
+    size_t statements = 0;
+    for (size_t i = 0; i < args->given_count; i++) {
+        const struct given *given = &args->given[i];
+        statements +=
+            given_is(given, "command") || given_is(given, "file") || given_is(given, "call");
+    }
+    if (statements != 1) {
+        return error_set(error, ERROR_INVALID, "give one statement, by -c, -f or --call");
+    }
+    if (args_has(args, "csv") == args_has(args, "range")) {
+        return error_set(error, ERROR_INVALID, "give either --csv FILE or --range FROM..TO");
+    }
+    if (args_has(args, "range") != args_has(args, "step")) {
+        return error_set(error, ERROR_INVALID, "--range and --step go together");
+    }
+    const struct flag *for_csv = args_any_of(args, sheet_flags);
+    for_csv = for_csv ? for_csv : args_any_of(args, spelling_flags);
+    if (for_csv && !args_has(args, "csv")) {
+        return error_set(error, ERROR_INVALID, "--%s goes with --csv", for_csv->name);
+    }
+    return group_check_flags(args, error) &&
+           (!args_has(args, "rejects") ||
+            rejects_check_path(args_text(args, "rejects"), args_text(args, "csv"), error));
+}
+
+static bool read_statement(struct map *map, struct error *error)
+{
+    const struct args *args = map->session->args;
+    const char *path = args_text(args, "file");
+    if (args_has(args, "call")) {
+        return true;
+    }
+    if (!path) {
+        buffer_add_string(&map->sql, args_text(args, "command"));
+    } else if (!input_read(args, path, &map->sql, error)) {
+        return false;
+    }
+    struct sql_shape shape;
+    const char *source = path ? input_name(path) : "-c";
+    if (!sql_scan(map->sql.data, 1, &shape, error)) {
+        return error_prefix(error, "%s: ", source);
+    }
+    map->param_count = shape.param_count;
+    return shape.statement_count == 1 ||
+           error_set(error, ERROR_INVALID, "%s has %zu statements; map takes one", source,
+                     shape.statement_count);
+}
+
+/* Leaves the group, its jobs and their one entry open, for the rows. */
+static void begin_group(const struct map *map, struct buffer *out)
+{
+    const struct args *args = map->session->args;
+    json_begin_object(out, NULL);
+    json_begin_object(out, "group");
+    group_put_fields(args, map->key, 1, out);
+    if (!args_has(args, "mode")) {
+        json_put_string(out, "mode", args_has(args, "atomic") ? "all" : "all_settled");
+    }
+    json_begin_array(out, "jobs");
+    json_begin_object(out, NULL);
+    if (map->sql.data) {
+        json_put_string(out, "sql", input_trim(arena_string(&map->session->arena, map->sql.data)));
+    }
+    args_put_fields(args, statement_flags, out);
+    args_put_fields(args, map_flags, out);
+    group_put_job_fields(args, out);
+}
+
+static void end_group(struct buffer *out)
+{
+    json_end_object(out);
+    json_end_array(out);
+    json_end_object(out);
+}
+
+static bool put_range(const struct map *map, struct buffer *out, struct error *error)
+{
+    const struct args *args = map->session->args;
+    const char *text = args_text(args, "range");
+    const char *dots = strstr(text, "..");
+    int64_t from, to;
+    if (!dots ||
+        !integer_parse(arena_bytes(&map->session->arena, text, (size_t)(dots - text)), &from) ||
+        !integer_parse(dots + 2, &to) || to < from) {
+        return error_set(
+            error, ERROR_INVALID,
+            "--range: \"%s\" is not two whole numbers in rising order, such as 1..1000000", text);
+    }
+    if (map->sql.data && map->param_count != 2) {
+        return error_set(
+            error, ERROR_INVALID,
+            "with --range the statement must use $1 and $2, as in WHERE id BETWEEN $1 AND $2");
+    }
+    json_begin_object(out, "range");
+    json_put_integer(out, "from", from);
+    json_put_integer(out, "to", to);
+    json_put_integer(out, "step", args_number(args, "step", 1));
+    json_end_object(out);
+    if (args_has(args, "job-key")) {
+        json_put_string(out, "key", args_text(args, "job-key"));
+    }
+    return true;
+}
+
+static bool check_width(struct sheet *sheet, size_t param_count, struct error *error)
+{
+    return param_count == sheet->chosen_count ||
+           error_set(error, ERROR_INVALID,
+                     "%s: the statement takes %s, but would get %zu: %s. Name the columns for $1, "
+                     "$2... with --columns",
+                     sheet->name, counted(&sheet->arena, (int64_t)param_count, "parameter"),
+                     sheet->chosen_count, sheet_chosen_names(sheet));
+}
+
+/* The first target that answers speaks for all. */
+static bool find_types(struct map *map, struct json answer, struct json *types, struct error *error)
+{
+    struct arena *arena = &map->session->arena;
+    error_set(error, ERROR_INVALID, "the daemon gave no parameter types for the statement");
+    struct json_cursor entries = member_items(answer, "entries");
+    for (struct json entry; json_next_item(&entries, &entry);) {
+        struct json fault = json_member(entry, "error");
+        if (member_present(entry, "parameter_types")) {
+            *types = json_member(entry, "parameter_types");
+            return check_width(&map->sheet, json_count(*types), error);
+        }
+        bool down = member_is(fault, "code", "unavailable");
+        error_set(error, down ? ERROR_UNAVAILABLE : ERROR_INVALID,
+                  "the statement cannot be prepared on target %s: %s",
+                  member_text(arena, entry, "target"), error_text(arena, fault));
+    }
+    return false;
+}
+
+/* Asks with one row of NULLs, so that no value of the file can spoil the answer. */
+static bool learn_types(struct map *map, struct json *types, struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    begin_group(map, &params);
+    json_begin_array(&params, "each");
+    json_begin_array(&params, NULL);
+    for (size_t i = 0; i < map->sheet.chosen_count; i++) {
+        json_put_null(&params, NULL);
+    }
+    json_end_array(&params);
+    json_end_array(&params);
+    end_group(&params);
+    json_put_boolean(&params, "prepare", true);
+    json_end_object(&params);
+    if (!session_perform(map->session, (struct call){"check", params.data, .unbounded = true},
+                         &map->session->arena, &answer)) {
+        *error = map->session->error;
+        return false;
+    }
+    return find_types(map, answer, types, error);
+}
+
+static bool put_rows(struct map *map, struct buffer *out, struct error *error)
+{
+    const struct args *args = map->session->args;
+    const char *key = args_text(args, "job-key");
+    struct json types = {0};
+    if (!sheet_read(&map->sheet, args, args_text(args, "csv"), error) ||
+        (map->param_count > 0 && !check_width(&map->sheet, map->param_count, error)) ||
+        (key && !(key = rows_key_template(&map->sheet, key, error))) ||
+        !learn_types(map, &types, error)) {
+        return false;
+    }
+    if (key) {
+        json_put_string(out, "key", key);
+    }
+    return rows_put_each(&map->sheet, args, types, key, out, error);
+}
+
+static bool put_group(struct map *map, struct buffer *out, struct error *error)
+{
+    const struct args *args = map->session->args;
+    if (!check_flags(args, error) || !read_statement(map, error) ||
+        !(map->key = group_key(map->session, NULL, args_has(args, "dry-run"), error))) {
+        return false;
+    }
+    bool range = args_has(args, "range");
+    const char *name = args_text(args, "name");
+    if (!name && args_has(args, "undo-param")) {
+        name = "row";
+    }
+    begin_group(map, out);
+    if (name) {
+        json_put_string(out, "name", name);
+    }
+    if (!(range ? put_range(map, out, error) : put_rows(map, out, error)) ||
+        !group_put_undo(args, name, range ? 2 : map->sheet.chosen_count, out, error)) {
+        return false;
+    }
+    end_group(out);
+    return true;
+}
+
+static void count_replayed(void *count, struct json job)
+{
+    *(int64_t *)count += member_true(job, "replayed");
+}
+
+/* "Applied: 100 jobs" must not be taken for a hundred new charges. */
+static void tell_of_earlier_effects(struct session *session, const struct report *report)
+{
+    int64_t earlier = 0;
+    struct job_query query = {.effect = "applied", .limit = INT64_MAX};
+    if (report->applied > 0 &&
+        report_visit_jobs(session, report->key, query, count_replayed, &earlier) && earlier > 0) {
+        print_line(COLOUR_BOLD,
+                   "Of those, %" PRId64 " by this group and %" PRId64
+                   " earlier, under the same job key.",
+                   report->applied - earlier, earlier);
+    }
+}
+
+static enum exit_code conclude(struct map *map, const struct follow *follow)
+{
+    struct session *session = map->session;
+    const char *path = args_text(session->args, "rejects");
+    struct error error = {.message = "the group has not settled"};
+    bool written = !path || (follow->report.settled &&
+                             rejects_write(session, &follow->report, &map->sheet, path, &error));
+    enum exit_code code = submit_conclude(session, follow);
+    if (args_has(session->args, "job-key") && follow->report.settled &&
+        !args_has(session->args, "json")) {
+        tell_of_earlier_effects(session, &follow->report);
+    }
+    if (!written) {
+        say("%s was not written: %s. The same command writes it, and runs nothing twice.", path,
+            error.message);
+    }
+    return code;
+}
+
+static enum exit_code run(struct session *session)
+{
+    CLEANUP(map_free) struct map map = {session};
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct error error;
+    if (!put_group(&map, &params, &error)) {
+        bool out_of_reach = error.code == ERROR_UNAVAILABLE || error.code == ERROR_OVERLOADED;
+        session->error = error;
+        return out_of_reach ? submit_fail_unsent(session, map.key) : refuse(&error);
+    }
+    if (args_has(session->args, "dry-run")) {
+        return dry_run(session, &params, true);
+    }
+    struct follow follow = {map.key, .lines = map.sheet.lines, .line_count = map.sheet.row_count};
+    enum exit_code code = submit_and_follow(session, &params, &follow);
+    return code == EXIT_OK ? conclude(&map, &follow) : code;
+}
+
+const struct command command_map = {
+    .name = "map",
+    .summary = "run one statement for each row of a CSV file, or each chunk of a range",
+    .usage = "-k KEY (-c SQL | -f FILE) (--csv FILE | --range FROM..TO --step N) [OPTION...]",
+    .description =
+        "Runs one statement many times, as one group in mode all_settled: a bad row costs no\n"
+        "other. The whole file is checked before anything is submitted. Ctrl-C aborts the\n"
+        "group, and the same command with --resume goes on where it stopped.",
+    .examples =
+        "  settle map -k backfill-1 --range 1..50000000 --step 10000 -j 4 --max-replica-lag 5s \\\n"
+        "    -c 'UPDATE users SET slug = lower(name) WHERE id BETWEEN $1 AND $2'\n"
+        "  settle map -k billing-oct --csv oct.csv --columns customer,amount \\\n"
+        "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'",
+    .sections = (const struct flag_section[]){{"The work", statement_flags},
+                                              {NULL, map_flags},
+                                              {NULL, undo_flags},
+                                              {"Reading the file", sheet_flags},
+                                              {NULL, input_flags},
+                                              {NULL, spelling_flags},
+                                              {"Running it", submit_flags},
+                                              {NULL, detach_flags},
+                                              {NULL, follow_flags},
+                                              {NULL, view_flags},
+                                              {"The group", group_flags},
+                                              {"Every job", job_flags},
+                                              {NULL, job_retry_flags},
+                                              {0}},
+    .patient = true,
+    .run = run,
+};

@@ -1,0 +1,52 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/input.h"
+#include "cli/submit.h"
+#include "cli/work.h"
+#include "json/write.h"
+
+static enum exit_code run(struct session *session)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct error error;
+    bool dry = args_has(session->args, "dry-run");
+    json_begin_object(&params, NULL);
+    struct follow follow = {work_put_group(session, dry, &params, &error)};
+    if (!follow.key) {
+        return refuse(&error);
+    }
+    if (dry) {
+        return dry_run(session, &params, true);
+    }
+    enum exit_code code = submit_and_follow(session, &params, &follow);
+    return code == EXIT_OK ? submit_conclude(session, &follow) : code;
+}
+
+const struct command command_run = {
+    .name = "run",
+    .summary = "run a group and report what became of each job",
+    .usage = "-k KEY [OPTION...] (GROUP.json | - | FILE.sql... | -c SQL... | --lines FILE)",
+    .description =
+        "Runs a group and waits until it has settled. Statements run one at a time, in order,\n"
+        "unless -j says more (in race and any: all at once). Flags override a JSON group's "
+        "fields.\n"
+        "Ctrl-C aborts the group and reports what was applied all the same; SIGHUP detaches.",
+    .examples = "  settle run -k fix-1042 -c \"UPDATE orders SET state = 'paid' WHERE id = 1042\"\n"
+                "  settle run -k migration-7 --target 'tenant_*' --mode all_settled -j 8 007.sql\n"
+                "  settle run order.json",
+    .sections = (const struct flag_section[]){{"The work", work_source_flags},
+                                              {NULL, input_flags},
+                                              {"For the statement before it", work_statement_flags},
+                                              {NULL, undo_flags},
+                                              {"Running it", submit_flags},
+                                              {NULL, detach_flags},
+                                              {NULL, follow_flags},
+                                              {NULL, view_flags},
+                                              {"The group", group_flags},
+                                              {"Every job", job_flags},
+                                              {NULL, job_retry_flags},
+                                              {0}},
+    .operands_max = OPERANDS_ANY,
+    .patient = true,
+    .run = run,
+};

@@ -1,0 +1,73 @@
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "cli/timeline.h"
+#include "cli/view.h"
+#include "json/write.h"
+
+enum {
+    LANES = 100
+};
+
+static const struct flag flags[] = {
+    {"svg", 0, FLAG_SWITCH, NULL, NULL, "print the timeline as an SVG picture"},
+    {"offset", 0, FLAG_COUNT, "JOB", "offset", "begin at this job"},
+    {"limit", 0, FLAG_COUNT, "N", "limit", "most jobs to draw (100)"},
+    {0},
+};
+
+static enum exit_code run(struct session *session)
+{
+    const struct args *args = session->args;
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json trace;
+    bool json = args_has(args, "json");
+    if (json && args_has(args, "svg")) {
+        say("give --svg or --json, not both");
+        return EXIT_USAGE;
+    }
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", args->operands[0]);
+    args_put_fields(args, flags, &params);
+    if (!json && !args_has(args, "limit")) {
+        json_put_integer(&params, "limit", LANES);
+    }
+    if (!session_call(session, "trace", &params, &trace)) {
+        return session_fail(session);
+    }
+    if (json) {
+        print_json(trace);
+        return EXIT_OK;
+    }
+    struct timeline timeline = timeline_read(&session->arena, trace);
+    if (args_has(args, "svg")) {
+        CLEANUP(buffer_free) struct buffer svg = {0};
+        timeline_add_svg(&timeline, &svg);
+        print_rendered(&svg);
+    } else {
+        timeline_print(&timeline, terminal_columns(stdout));
+        view_print_summary(session, &timeline.report);
+    }
+    if (member_present(trace, "next_offset")) {
+        say("for the next jobs add --offset %" PRId64, member_integer(trace, "next_offset"));
+    }
+    return EXIT_OK;
+}
+
+const struct command command_trace = {
+    .name = "trace",
+    .summary = "draw a group's timeline",
+    .usage = "KEY [OPTION...]",
+    .description =
+        "Draws a bar for each job and marks the verdict, each cancel and each commit. A job that\n"
+        "committed after the group had given up is marked LATE.",
+    .examples = "  settle trace order-1042\n"
+                "  settle trace order-1042 --svg > order.svg",
+    .sections = (const struct flag_section[]){{"Options", flags}, {0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .run = run,
+};

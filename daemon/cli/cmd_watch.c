@@ -1,0 +1,89 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "json/write.h"
+
+enum {
+    EVENT_WIDTH = 16
+};
+
+static const struct flag flags[] = {
+    {"correlation-id", 0, FLAG_TEXT, "ID", "correlation_id", "only groups with this id"},
+    {"queue", 0, FLAG_TEXT, "NAME", "queue", "only this queue"},
+    {"event", 0, FLAG_LIST, "NAME", "events",
+     "only events such as verdict or rejected; may be repeated"},
+    {0},
+};
+
+static void print_event(struct json event)
+{
+    static const char *const members[] = {"job",    "target", "attempt",  "verdict",
+                                          "effect", "code",   "sqlstate", "correlation_id"};
+    CLEANUP(arena_free) struct arena arena = {0};
+    CLEANUP(buffer_free) struct buffer line = {0};
+    const char *name = printable(&arena, member_text(&arena, event, "event"), EVENT_WIDTH);
+    buffer_add_format(&line, "%s  ", printable(&arena, member_text(&arena, event, "at"), 0));
+    add_coloured(&line, colour_of(name), name);
+    buffer_add_format(&line, "%*s  %s%s", EVENT_WIDTH - display_width(name), "",
+                      shell_word(&arena, member_text(&arena, event, "key")),
+                      member_true(event, "undo") ? " undo" : "");
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        if (member_present(event, members[i])) {
+            buffer_add_format(&line, " %s=%s", members[i],
+                              shell_word(&arena, member_text(&arena, event, members[i])));
+        }
+    }
+    buffer_add_char(&line, '\n');
+    print_rendered(&line);
+}
+
+/* False when nobody reads the output any more. */
+static bool print_events(struct session *session)
+{
+    for (settle_reply *event; (event = session_next_event(session));) {
+        struct json json = json_trusted(settle_reply_result(event));
+        args_has(session->args, "json") ? print_json(json) : print_event(json);
+        settle_reply_free(event);
+        if (fflush(stdout) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static enum exit_code run(struct session *session)
+{
+    const struct args *args = session->args;
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    json_begin_object(&params, NULL);
+    if (args->operand_count > 0) {
+        json_put_string(&params, "key", args->operands[0]);
+    }
+    args_put_fields(args, flags, &params);
+    json_end_object(&params);
+    session_catch_signals(session, INTERRUPT_LEAVES);
+    while (
+        session_perform(session, (struct call){"watch", params.data}, &session->arena, &answer)) {
+        say("watching; Ctrl-C ends it");
+        if (!print_events(session) || session->leaving) {
+            return EXIT_OK;
+        }
+        say("the connection was lost; events are missed until it is back");
+    }
+    return session->leaving ? EXIT_OK : session_fail(session);
+}
+
+const struct command command_watch = {
+    .name = "watch",
+    .summary = "print events as they happen",
+    .usage = "[KEY] [OPTION...]",
+    .description = "Prints a line for each event from now on, until Ctrl-C. With --json each line "
+                   "is one event.",
+    .examples = "  settle watch --event verdict --event rejected",
+    .sections = (const struct flag_section[]){{"Options", flags}, {0}},
+    .operands_max = 1,
+    .patient = true,
+    .run = run,
+};

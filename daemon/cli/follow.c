@@ -1,0 +1,188 @@
+#include "cli/follow.h"
+
+#include "base/duration.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "cli/progress.h"
+#include "json/write.h"
+
+const struct flag follow_flags[] = {
+    {"quiet", 'q', FLAG_SWITCH, NULL, NULL, "show no progress"},
+    {0},
+};
+
+const struct flag detach_flags[] = {
+    {"detach", 'd', FLAG_SWITCH, NULL, NULL,
+     "return once the daemon has the work, without waiting"},
+    {"wait-timeout", 0, FLAG_DURATION, "DURATION", NULL,
+     "stop waiting after this long and exit 5; the work goes on"},
+    {0},
+};
+
+const struct flag round_flags[] = {
+    {"round", 0, FLAG_COUNT, "N", NULL,
+     "act only if N is still the last round; otherwise just report"},
+    {0},
+};
+
+static bool send_abort(struct session *session, struct follow *follow)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", follow->key);
+    json_put_string(&params, "reason", "interrupted at the command line");
+    json_put_integer(&params, "limit", 0);
+    follow->aborted = session_call(session, "abort", &params, &answer);
+    return follow->aborted;
+}
+
+/* The counts alone are cheap, so the jobs are asked for only at the end. */
+static bool wait_once(struct session *session, const struct follow *follow, int64_t timeout_ms,
+                      bool with_jobs, struct arena *arena, struct json *answer)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    char timeout[DURATION_TEXT_SIZE];
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", follow->key);
+    json_put_string(&params, "until", follow->until_verdict ? "verdict" : "settled");
+    json_put_string(&params, "timeout", duration_format(timeout_ms, timeout));
+    if (!with_jobs || !args_has(session->args, "json")) {
+        json_put_integer(&params, "limit", with_jobs ? VIEW_JOBS_MAX : 0);
+    }
+    json_end_object(&params);
+    struct call call = {"wait", params.data, timeout_ms, .yields = !follow->aborted};
+    return session_perform(session, call, arena, answer);
+}
+
+static bool has_ended(const struct follow *follow, const struct report *report)
+{
+    return report->settled || (follow->until_verdict && report->decided);
+}
+
+static bool owes_abort(const struct session *session, const struct follow *follow)
+{
+    return session->abort_asked_at_us != 0 && !follow->aborted;
+}
+
+bool follow_wait(struct session *session, struct follow *follow)
+{
+    CLEANUP(progress_free) struct progress progress = {0};
+    int64_t started_us = timestamp_monotonic_us();
+    bool last = false; /* only the jobs are still wanted */
+    for (;;) {
+        CLEANUP(arena_free) struct arena arena = {0};
+        struct json answer;
+        int64_t slice_ms = progress_interval_ms();
+        int64_t left_ms = follow->timeout_ms - (timestamp_monotonic_us() - started_us) / US_PER_MS;
+        bool expires = follow->timeout_ms >= 0 && left_ms <= slice_ms;
+        if (expires) {
+            slice_ms = left_ms > 0 ? left_ms : 1;
+        }
+        if (owes_abort(session, follow) && !send_abort(session, follow)) {
+            return false;
+        }
+        if (!wait_once(session, follow, slice_ms, last || expires, &arena, &answer)) {
+            if (owes_abort(session, follow) && !session->leaving) {
+                continue;
+            }
+            return false;
+        }
+        struct report report = report_read(&arena, answer);
+        if ((expires && !owes_abort(session, follow)) || (last && has_ended(follow, &report))) {
+            answer.text = arena_bytes(&session->arena, answer.text, answer.length);
+            follow->report = report_read(&session->arena, answer);
+            return true;
+        }
+        last = has_ended(follow, &report);
+        if (!last && !args_has(session->args, "quiet")) {
+            progress_show(&progress, &report);
+        }
+    }
+}
+
+void follow_print(struct session *session, const struct follow *follow)
+{
+    if (!args_has(session->args, "json")) {
+        view_print(
+            &(struct view){session, &follow->report, NULL, follow->lines, follow->line_count});
+        return;
+    }
+    CLEANUP(buffer_free) struct buffer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_boolean(&out, "replayed", follow->replayed);
+    members_copy(&out, follow->report.json, json_trusted("{\"replayed\":true}"));
+    json_end_object(&out);
+    print_json(json_trusted(out.data));
+}
+
+enum exit_code follow_fail(struct session *session, const struct follow *follow)
+{
+    if (session->leaving) {
+        say("no longer waiting. The outcome of \"%s\" is not known.", follow->key);
+    } else {
+        session_fail(session);
+        say_more("The outcome of \"%s\" is not known.", follow->key);
+    }
+    if (owes_abort(session, follow)) {
+        say_more("The abort was not confirmed, so the group may go on. To stop it: %s",
+                 session_command(session, "abort", follow->key));
+    } else if (session->leaving && !follow->aborted) {
+        say_more("This command did not abort it.");
+    }
+    say_more("To find out: %s", session_command(session, "wait", follow->key));
+    return EXIT_UNKNOWN;
+}
+
+enum exit_code follow_exit_code(struct session *session, const struct follow *follow)
+{
+    enum exit_code code =
+        has_ended(follow, &follow->report) ? report_exit_code(&follow->report) : EXIT_UNKNOWN;
+    if (code == EXIT_UNKNOWN) {
+        say("\"%s\" has not settled and goes on. To find its outcome: %s", follow->key,
+            session_command(session, "wait", follow->key));
+    }
+    return code;
+}
+
+bool follow_new_round(struct session *session, struct follow *follow, const char *method)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", follow->key);
+    /* With the round named, a call that is sent twice starts one round. */
+    json_put_integer(&params, "round", follow->report.round);
+    json_put_string(&params, "wait", "accepted");
+    json_end_object(&params);
+    struct call call = {method, params.data, .starts_work = true};
+    if (!session_perform(session, call, &session->arena, &answer)) {
+        return false;
+    }
+    follow->report = report_read(&session->arena, answer);
+    return true;
+}
+
+enum exit_code follow_round_command(struct session *session, struct follow *follow,
+                                    const char *method, enum interrupt interrupt)
+{
+    follow->key = session->args->operands[0];
+    follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
+    bool found = report_fetch(session, follow->key, &follow->report);
+    if (found) {
+        session_catch_signals(session, interrupt);
+        follow->report.round = args_number(session->args, "round", follow->report.round);
+    }
+    if (!found || !follow_new_round(session, follow, method)) {
+        bool open = session->maybe_sent || session->error.code == ERROR_UNAVAILABLE;
+        return open ? follow_fail(session, follow) : session_fail(session);
+    }
+    bool detaches = args_has(session->args, "detach") && session->abort_asked_at_us == 0;
+    if (!detaches && !follow_wait(session, follow)) {
+        return follow_fail(session, follow);
+    }
+    follow_print(session, follow);
+    return EXIT_OK;
+}

@@ -1,0 +1,39 @@
+/* Staying with a group until it ends: progress, the abort on Ctrl-C, and the final report. */
+#pragma once
+
+#include "cli/view.h"
+
+struct follow {
+    const char *key;
+    bool until_verdict;   /* instead of until settled */
+    int64_t timeout_ms;   /* negative: none */
+    bool replayed;        /* what the submit said; a later report does not know */
+    bool aborted;         /* the abort that a signal asked for has been answered */
+    const int64_t *lines; /* as in struct view */
+    size_t line_count;
+    struct report report; /* the last one, in the session's arena */
+};
+
+/* --quiet. */
+extern const struct flag follow_flags[];
+/* --detach and --wait-timeout, for the commands that start work. */
+extern const struct flag detach_flags[];
+/* --round, for follow_round_command. */
+extern const struct flag round_flags[];
+
+/* Waits, and sets `report`. A timeout is not a failure: the report shows it. */
+bool follow_wait(struct session *session, struct follow *follow);
+/* Prints `report` for people or as JSON. */
+void follow_print(struct session *session, const struct follow *follow);
+/* Says why follow_wait failed and how to find the outcome. */
+enum exit_code follow_fail(struct session *session, const struct follow *follow);
+/* The exit code for `report`. If that leaves the outcome open, says how to find it. */
+enum exit_code follow_exit_code(struct session *session, const struct follow *follow);
+
+/* Asks for a new round by `method`, which is retry or undo, after the one in `report`, and puts the
+ * answer there. */
+bool follow_new_round(struct session *session, struct follow *follow, const char *method);
+/* The whole of `settle retry` and `settle undo`, but for the exit code of a printed report. Returns
+ * EXIT_OK once `report` is printed. */
+enum exit_code follow_round_command(struct session *session, struct follow *follow,
+                                    const char *method, enum interrupt interrupt);

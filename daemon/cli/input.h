@@ -1,0 +1,17 @@
+/* Users' files as UTF-8 text, without a byte-order mark and with plain line ends. */
+#pragma once
+
+#include "cli/args.h"
+
+/* --encoding. */
+extern const struct flag input_flags[];
+
+/* Reads a file, or standard input for "-", into the caller's empty buffer. */
+bool input_read(const struct args *args, const char *path, struct buffer *text,
+                struct error *error);
+/* What messages call the file. */
+const char *input_name(const char *path);
+/* The line, from 1, that holds the byte at `offset`. */
+size_t input_line_at(const char *text, size_t offset);
+/* Takes the white space off both ends, in place. */
+char *input_trim(char *text);

@@ -1,0 +1,230 @@
+#include "cli/rejects.h"
+
+#include <csv.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/member.h"
+#include "cli/output.h"
+
+enum {
+    /* From here on a spreadsheet shows, and saves, a number as 1.23457E+11. */
+    LONG_NUMBER_DIGITS = 12
+};
+
+struct reject {
+    size_t row;
+    int64_t job;
+    const char *reason;
+    const char *bounds[2]; /* for a range */
+};
+
+struct collection {
+    const struct sheet *sheet;
+    struct arena arena;
+    struct reject *rejects;
+    size_t count, capacity;
+};
+
+static void collection_free(struct collection *collection)
+{
+    arena_free(&collection->arena);
+    free(collection->rejects);
+}
+
+bool rejects_check_path(const char *path, const char *input, struct error *error)
+{
+    struct stat output, source;
+    bool exists = stat(path, &output) == 0;
+    bool has_source = input && (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source)
+                                                        : stat(input, &source)) == 0;
+    if (strcmp(path, "-") == 0) {
+        return error_set(error, ERROR_INVALID, "--rejects takes the name of a file");
+    }
+    if (exists && has_source && S_ISREG(output.st_mode) && output.st_dev == source.st_dev &&
+        output.st_ino == source.st_ino) {
+        return error_set(error, ERROR_INVALID, "--rejects %s would overwrite the input", path);
+    }
+    if (exists && S_ISFIFO(output.st_mode)) {
+        return true; /* closing it would tell its reader that all is written */
+    }
+    int fd = open(path, O_WRONLY | O_CLOEXEC | (exists ? 0 : O_CREAT | O_EXCL), 0666);
+    if (fd < 0) {
+        return error_set(error, ERROR_INVALID, "--rejects %s: %s", path, strerror(errno));
+    }
+    close(fd);
+    if (!exists) {
+        unlink(path);
+    }
+    return true;
+}
+
+static const char *reason_for(struct arena *arena, struct json job)
+{
+    struct json error = json_member(job, "error");
+    const char *reason = error_text(arena, error);
+    if (member_present(error, "detail")) {
+        reason = arena_format(arena, "%s (%s)", reason, member_text(arena, error, "detail"));
+    }
+    if (member_is(job, "effect", "unknown")) {
+        reason = arena_format(arena, "EFFECT UNKNOWN, look before running it again: %s", reason);
+    } else if (member_is(job, "effect", "undone")) {
+        reason = "applied, then undone";
+    } else if (member_is(job, "state", "cancelled")) {
+        reason = arena_format(arena, "not applied: %s", *reason ? reason : "cancelled");
+    }
+    if (!member_is(job, "target", "default")) {
+        reason = arena_format(arena, "on %s: %s", member_text(arena, job, "target"), reason);
+    }
+    return printable(arena, reason, 0);
+}
+
+static void collect(void *context, struct json job)
+{
+    struct collection *collection = context;
+    CLEANUP(arena_free) struct arena scratch = {0};
+    size_t row_count = collection->sheet->row_count;
+    int64_t index = member_integer(job, "index");
+    struct reject reject = {row_count > 0 ? (size_t)index % row_count : (size_t)index, index,
+                            arena_string(&collection->arena, reason_for(&scratch, job))};
+    struct json_cursor params = member_items(job, "params");
+    struct json bound;
+    for (size_t i = 0;
+         row_count == 0 && i < COUNT_OF(reject.bounds) && json_next_item(&params, &bound); i++) {
+        reject.bounds[i] = value_text(&collection->arena, bound);
+    }
+    collection->rejects = memory_grow(collection->rejects, &collection->capacity,
+                                      collection->count + 1, sizeof *collection->rejects);
+    collection->rejects[collection->count++] = reject;
+}
+
+static int by_row(const void *left_pointer, const void *right_pointer)
+{
+    const struct reject *left = left_pointer;
+    const struct reject *right = right_pointer;
+    if (left->row != right->row) {
+        return left->row < right->row ? -1 : 1;
+    }
+    return (left->job > right->job) - (left->job < right->job);
+}
+
+/* A spreadsheet would run it as a formula, or drop its leading zeros or its last digits. */
+static bool needs_text_mark(const char *cell)
+{
+    const char *start = cell + strspn(cell, " ");
+    size_t digits = strspn(start, "0123456789");
+    if (*cell == SHEET_TEXT_MARK || (*start && strchr("=+-@\t\r\n", *start))) {
+        return true;
+    }
+    return start[digits] == '\0' && (digits >= LONG_NUMBER_DIGITS || (digits > 1 && *start == '0'));
+}
+
+/* Quotes go around any of the delimiters, since a spreadsheet may part the cells at another. */
+static void add_cell(struct buffer *out, const char *cell, char delimiter, char end)
+{
+    if (cell) {
+        CLEANUP(memory_release)
+        char *text = needs_text_mark(cell) ? memory_format("%c%s", SHEET_TEXT_MARK, cell)
+                                           : memory_string(cell);
+        size_t length = strlen(text);
+        if (length == 0 || strpbrk(text, ",;\t|\"\r\n ") || strchr(text, delimiter)) {
+            size_t room = 2 * length + 2;
+            size_t written = csv_write(buffer_reserve(out, room), room, text, length);
+            buffer_set_length(out, out->length + written);
+        } else {
+            buffer_add(out, text, length);
+        }
+    }
+    buffer_add_char(out, end);
+}
+
+static void add_row(struct buffer *out, char delimiter, const char *const *cells, size_t count,
+                    const char *line, const char *reason)
+{
+    for (size_t i = 0; i < count; i++) {
+        add_cell(out, cells[i], delimiter, delimiter);
+    }
+    add_cell(out, line, delimiter, delimiter);
+    add_cell(out, reason, delimiter, '\n');
+}
+
+/* A row that failed on several targets is written once, with all its reasons. Returns the rows. */
+static int64_t render(struct collection *collection, struct buffer *out)
+{
+    static const char *const range_header[] = {"from", "to"};
+    const struct sheet *sheet = collection->sheet;
+    bool range = sheet->row_count == 0;
+    char delimiter = (char)(range ? ',' : sheet->delimiter);
+    size_t width = range ? COUNT_OF(range_header) : sheet->width;
+    int64_t rows = 0;
+    add_row(out, delimiter, range ? range_header : sheet->header, width, SHEET_LINE_COLUMN,
+            SHEET_REASON_COLUMN);
+    for (size_t i = 0; i < collection->count; rows++) {
+        CLEANUP(buffer_free) struct buffer reasons = {0};
+        const struct reject *first = &collection->rejects[i];
+        for (; i < collection->count && collection->rejects[i].row == first->row; i++) {
+            buffer_add_format(&reasons, "%s%s", reasons.length ? "; " : "",
+                              collection->rejects[i].reason);
+        }
+        CLEANUP(memory_release)
+        char *line = range ? NULL : memory_format("%" PRId64, sheet->lines[first->row]);
+        add_row(out, delimiter, range ? first->bounds : &sheet->cells[first->row * width], width,
+                line, buffer_text(&reasons));
+    }
+    return rows;
+}
+
+static bool save(const char *path, const struct buffer *text, struct error *error)
+{
+    FILE *file = fopen(path, "wbe");
+    if (!file) {
+        return error_set(error, ERROR_INVALID, "%s", strerror(errno));
+    }
+    bool ascii = true;
+    for (size_t i = 0; i < text->length; i++) {
+        ascii &= (unsigned char)text->data[i] < 0x80;
+    }
+    /* Without the mark, Excel takes UTF-8 for the system's code page. */
+    bool written =
+        fputs(ascii ? "" : "\xef\xbb\xbf", file) >= 0 && fputs(buffer_text(text), file) >= 0;
+    return (fclose(file) == 0 && written) || error_set(error, ERROR_INVALID, "%s", strerror(errno));
+}
+
+bool rejects_write(struct session *session, const struct report *report, const struct sheet *sheet,
+                   const char *path, struct error *error)
+{
+    const struct {
+        int64_t count;
+        struct job_query query;
+    } kinds[] = {
+        {report->rejected, {.state = "rejected", .limit = INT64_MAX}},
+        {report->cancelled, {.state = "cancelled", .limit = INT64_MAX}},
+        {report->undone, {.effect = "undone", .limit = INT64_MAX}},
+    };
+    CLEANUP(collection_free) struct collection collection = {sheet};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].count > 0 &&
+            !report_visit_jobs(session, report->key, kinds[i].query, collect, &collection)) {
+            *error = session->error;
+            return false;
+        }
+    }
+    if (collection.count > 0) {
+        qsort(collection.rejects, collection.count, sizeof *collection.rejects, by_row);
+    }
+    CLEANUP(buffer_free) struct buffer text = {0};
+    int64_t rows = render(&collection, &text);
+    if (!save(path, &text, error)) {
+        return false;
+    }
+    if (rows > 0) {
+        say("wrote %s to %s", counted(&session->arena, rows, "row"), path);
+    }
+    return true;
+}

@@ -1,0 +1,150 @@
+#include "cli/report.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/member.h"
+#include "json/write.h"
+
+enum {
+    PAGE_SIZE = 5000
+};
+
+struct report report_read(struct arena *arena, struct json json)
+{
+    struct json counts = json_member(json, "counts");
+    return (struct report){
+        .json = json,
+        .key = member_text(arena, json, "key"),
+        .round = member_integer(json, "round"),
+        .settled = member_true(json, "settled"),
+        .decided = !member_is(json, "verdict", "pending"),
+        .fulfilled = member_is(json, "verdict", "fulfilled"),
+        .total = member_integer(counts, "total"),
+        .waiting = member_integer(counts, "waiting"),
+        .running = member_integer(counts, "running"),
+        .jobs_fulfilled = member_integer(counts, "fulfilled"),
+        .rejected = member_integer(counts, "rejected"),
+        .cancelled = member_integer(counts, "cancelled"),
+        .applied = member_integer(counts, "applied"),
+        .undone = member_integer(counts, "undone"),
+        .unknown = member_integer(counts, "unknown"),
+    };
+}
+
+bool report_went_well(const struct report *report)
+{
+    return report->fulfilled && (!member_is(report->json, "mode", "all_settled") ||
+                                 report->jobs_fulfilled == report->total);
+}
+
+enum exit_code report_exit_code(const struct report *report)
+{
+    if (report_went_well(report)) {
+        return EXIT_OK;
+    }
+    if (report->decided && report->applied + report->unknown > 0) {
+        return EXIT_EFFECT_REMAINS;
+    }
+    /* Until the group has settled, a job may yet commit. */
+    return report->settled ? EXIT_NO_EFFECT : EXIT_UNKNOWN;
+}
+
+static bool fetch_page(struct session *session, const char *key, const struct job_query *query,
+                       struct arena *arena, struct json *page)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", key);
+    json_put_integer(&params, "offset", query->offset);
+    json_put_integer(&params, "limit", query->limit < PAGE_SIZE ? query->limit : PAGE_SIZE);
+    if (query->state) {
+        json_put_string(&params, "state", query->state);
+    }
+    if (query->effect) {
+        json_put_string(&params, "effect", query->effect);
+    }
+    json_end_object(&params);
+    return session_perform(session, (struct call){"status", params.data}, arena, page);
+}
+
+bool report_fetch(struct session *session, const char *key, struct report *report)
+{
+    struct json json;
+    if (!fetch_page(session, key, &(struct job_query){0}, &session->arena, &json)) {
+        return false;
+    }
+    *report = report_read(&session->arena, json);
+    return true;
+}
+
+bool report_visit_jobs(struct session *session, const char *key, struct job_query query,
+                       job_visitor *visit, void *context)
+{
+    while (query.limit > 0) {
+        CLEANUP(arena_free) struct arena arena = {0};
+        struct json page;
+        if (!fetch_page(session, key, &query, &arena, &page)) {
+            return false;
+        }
+        struct json_cursor jobs = member_items(page, "jobs");
+        for (struct json job; json_next_item(&jobs, &job); query.limit--) {
+            visit(context, job);
+        }
+        if (!json_integer(json_member(page, "next_offset"), &query.offset)) {
+            break;
+        }
+    }
+    return true;
+}
+
+const char *error_text(struct arena *arena, struct json error)
+{
+    const char *sqlstate = member_text(arena, error, "sqlstate");
+    const char *message = member_text(arena, error, "message");
+    const char *code = member_text(arena, error, "code");
+    if (!*message) {
+        return code;
+    }
+    if (strcmp(code, "key_conflict") == 0) {
+        return arena_format(arena, "%s: %s", code, message);
+    }
+    return *sqlstate ? arena_format(arena, "%s: %s", sqlstate, message) : message;
+}
+
+const char *waiting_text(struct arena *arena, struct json item)
+{
+    const char *target = member_text(arena, item, "target");
+    const char *message = member_text(arena, item, "message");
+    if (member_is(item, "code", "target")) {
+        return arena_format(arena, "target %s: %s", target, message);
+    }
+    return arena_format(arena, "%s%s%s: %s", member_text(arena, item, "code"),
+                        *target ? " on " : "", target, message);
+}
+
+const char *reason_text(struct arena *arena, struct json reason)
+{
+    static const struct {
+        const char *code;
+        const char *text;
+    } reasons[] = {
+        {"all_rejected", "no job was fulfilled"},
+        {"deadline", "its deadline passed"},
+        {"disconnected", "the client that waited for it went away"},
+        {"max_failures", "too many jobs failed"},
+        {"undone", "an undo was asked for"},
+    };
+    if (member_is(reason, "code", "job_rejected")) {
+        return arena_format(arena, "job %s failed", member_text(arena, reason, "job"));
+    }
+    for (size_t i = 0; i < COUNT_OF(reasons); i++) {
+        if (member_is(reason, "code", reasons[i].code)) {
+            return reasons[i].text;
+        }
+    }
+    const char *code = member_text(arena, reason, "code");
+    const char *message = member_text(arena, reason, "message");
+    return *message && strcmp(code, message) != 0 ? arena_format(arena, "%s (%s)", code, message)
+                                                  : code;
+}

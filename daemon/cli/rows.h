@@ -1,0 +1,13 @@
+/* A sheet's rows as the parameters of a statement. */
+#pragma once
+
+#include "cli/sheet.h"
+#include "json/read.h"
+
+/* A --job-key with {NAME} turned into {N}, in the sheet's arena; NULL on failure. */
+const char *rows_key_template(struct sheet *sheet, const char *text, struct error *error);
+
+/* Adds the member `each` to the object begun in `out`. `types` is the JSON array of the parameters'
+ * type names, by which every cell is judged. `key` is a template from above, or NULL. */
+bool rows_put_each(const struct sheet *sheet, const struct args *args, struct json types,
+                   const char *key, struct buffer *out, struct error *error);

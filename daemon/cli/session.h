@@ -1,0 +1,70 @@
+/* One command's dealings with the daemon: connecting, sending a call again after a failure that
+ * makes that safe, and the signals that arrive meanwhile. The session owns the connection, and its
+ * arena holds whatever lasts as long as the command. */
+#pragma once
+
+#include "cli/args.h"
+#include "client/settle.h"
+#include "json/read.h"
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_NO_EFFECT = 1,
+    EXIT_AMISS = 1, /* from reconcile */
+    EXIT_USAGE = 2,
+    EXIT_EFFECT_REMAINS = 3,
+    EXIT_KEY_CONFLICT = 4,
+    EXIT_UNKNOWN = 5,
+};
+
+/* What Ctrl-C and SIGTERM ask for. SIGHUP, and Ctrl-C once more, always ask to leave. */
+enum interrupt {
+    INTERRUPT_LEAVES,
+    INTERRUPT_ABORTS
+};
+
+struct session {
+    const struct args *args;
+    struct arena arena;
+    const char *socket;
+    settle_client *client; /* NULL while not connected */
+    int64_t patience_ms;
+    bool reached;    /* a connection was made at some time */
+    bool maybe_sent; /* the last call went out and its fate is not known, or was not at first */
+    int signal_fd;   /* -1 until signals are caught */
+    enum interrupt interrupt;
+    int64_t abort_asked_at_us; /* or 0 */
+    bool leaving;
+    struct error error; /* why the last call failed */
+};
+
+struct call {
+    const char *method;
+    const char *params;
+    int64_t takes_ms; /* how long the daemon was told that it may take */
+    bool unbounded;   /* it may take any time */
+    bool yields;      /* give it up as soon as an abort is asked for */
+    bool starts_work; /* if it surely has not got through, it is not sent just to be aborted */
+};
+
+struct session session_open(const struct args *args, bool patient);
+void session_close(struct session *session);
+void session_catch_signals(struct session *session, enum interrupt interrupt);
+
+/* The result is put in `arena`. */
+bool session_perform(struct session *session, struct call call, struct arena *arena,
+                     struct json *result);
+/* Ends the object begun in `params`, and makes a plain call whose result lasts for the session. */
+bool session_call(struct session *session, const char *method, struct buffer *params,
+                  struct json *result);
+/* The next event, which the caller frees; NULL on leaving or once the connection is lost. */
+settle_reply *session_next_event(struct session *session);
+/* Waits until the time is up, a signal comes or `fd` (unless -1) is readable; true for the last. */
+bool session_pause(struct session *session, int fd, int timeout_ms);
+
+/* Says why the last call failed, and returns the exit code for that. */
+enum exit_code session_fail(struct session *session);
+/* Says what is wrong with the usage or the input. */
+enum exit_code refuse(const struct error *error);
+/* `settle VERB KEY` as it would be typed, with this command's socket. */
+const char *session_command(struct session *session, const char *verb, const char *key);

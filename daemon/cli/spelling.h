@@ -1,0 +1,41 @@
+/* Dates and numbers as spreadsheets spell them, turned into what PostgreSQL reads one way only.
+ *
+ * Each function gives `value` the cell itself, or its respelling in `arena`. What looks like no
+ * date or number is left for the server to reject, as one bad row. What could be read in two ways
+ * is an error whose message, put after the cell, names the flag that settles it. */
+#pragma once
+
+#include <regex.h>
+
+#include "base/arena.h"
+#include "cli/args.h"
+
+struct spelling {
+    const char *date_order; /* "dmy", "mdy", "ymd" or NULL */
+    char decimal_mark;      /* or 0 */
+    bool allow_exponent;
+    regex_t date_pattern;
+};
+
+enum number_kind {
+    NUMBER_WHOLE,
+    NUMBER_EXACT,
+    NUMBER_FLOAT
+};
+
+extern const struct flag spelling_flags[];
+
+/* Free it whatever the result. */
+bool spelling_init(struct spelling *spelling, const struct args *args, struct error *error);
+void spelling_free(struct spelling *spelling);
+
+bool spelling_read_date(const struct spelling *spelling, const char *cell, struct arena *arena,
+                        const char **value, struct error *error);
+/* `point_is_decimal` says that the rest of the file leaves no doubt about a cell such as 1.234. */
+bool spelling_read_number(const struct spelling *spelling, enum number_kind kind,
+                          bool point_is_decimal, const char *cell, struct arena *arena,
+                          const char **value, struct error *error);
+/* Such as 19.90, where the point cannot be parting thousands. */
+bool spelling_shows_decimal_point(const char *cell);
+/* Such as 1.23457E+11, which is what a spreadsheet makes of a long number. */
+bool spelling_has_exponent(const char *cell);

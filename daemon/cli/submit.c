@@ -1,0 +1,152 @@
+#include "cli/submit.h"
+
+#include "base/memory.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "cli/pace.h"
+#include "json/write.h"
+
+const struct flag submit_flags[] = {
+    {"resume", 0, FLAG_SWITCH, NULL, NULL,
+     "if this key has run and did not finish well, run the jobs that are left"},
+    {"dry-run", 'n', FLAG_SWITCH, NULL, NULL,
+     "prepare each statement, show its plan and the number of jobs, and run nothing"},
+    {0},
+};
+
+enum exit_code submit_fail_unsent(struct session *session, const char *key)
+{
+    enum exit_code code = session_fail(session);
+    say_more("This command submitted nothing.");
+    if (code == EXIT_UNKNOWN) {
+        say_more("It is safe to run it again. To see whether the key has run before: %s",
+                 session_command(session, "status", key));
+    }
+    return code;
+}
+
+static enum exit_code fail_to_submit(struct session *session, const struct follow *follow)
+{
+    if (session->error.code == ERROR_KEY_CONFLICT) {
+        session_fail(session);
+        say_more("Nothing of this command was run. See that work with `%s`, or choose a new key.",
+                 session_command(session, "status", follow->key));
+        return EXIT_KEY_CONFLICT;
+    }
+    return session->maybe_sent ? follow_fail(session, follow)
+                               : submit_fail_unsent(session, follow->key);
+}
+
+static void tell_of_replay(struct session *session, const struct report *report)
+{
+    const char *when = time_text(&session->arena, member_time_us(report->json, "accepted_at"));
+    if (!report->settled) {
+        say("replay: \"%s\" was already accepted (%s) and has not settled; nothing is run twice",
+            report->key, when);
+        return;
+    }
+    say("replay: \"%s\" was already accepted (%s); this is its report, and nothing was run again",
+        report->key, when);
+    if (!report_went_well(report) && !args_has(session->args, "resume")) {
+        say_more("Add --resume to run the jobs that are left.");
+    }
+}
+
+/* The pace is no part of the work, so a replay keeps the old one unless `resume` changes it. */
+static void set_pace(struct session *session, const struct follow *follow)
+{
+    bool wanted =
+        args_any_of(session->args, pace_flags) || member_true(follow->report.json, "paused");
+    if (follow->report.settled || !wanted) {
+        return;
+    }
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", follow->key);
+    json_put_integer(&params, "limit", 0);
+    args_put_fields(session->args, pace_flags, &params);
+    if (!session_call(session, "resume", &params, &answer) &&
+        session->error.code != ERROR_WRONG_STATE) {
+        say("its pace was not changed: %s", session->error.message);
+    }
+}
+
+static bool can_resume(const struct report *report)
+{
+    return report->decided && !report_went_well(report);
+}
+
+static bool resume(struct session *session, struct follow *follow)
+{
+    /* The last round may still be rolling back or undoing. */
+    if (can_resume(&follow->report) && !follow->report.settled && !follow_wait(session, follow)) {
+        return false;
+    }
+    if (can_resume(&follow->report) && follow->report.settled && session->abort_asked_at_us == 0) {
+        const struct report *report = &follow->report;
+        say("resuming \"%s\": %s applied already and will not run again", follow->key,
+            arena_format(&session->arena, "%s %s", counted(&session->arena, report->applied, "job"),
+                         report->applied == 1 ? "is" : "are"));
+        if (!follow_new_round(session, follow, "retry")) {
+            if (session->error.code != ERROR_WRONG_STATE) {
+                return false;
+            }
+            say("it cannot be resumed: %s", session->error.message);
+        }
+    }
+    set_pace(session, follow);
+    return true;
+}
+
+static bool detaches(const struct session *session)
+{
+    return args_has(session->args, "detach") && session->abort_asked_at_us == 0;
+}
+
+enum exit_code submit_and_follow(struct session *session, struct buffer *params,
+                                 struct follow *follow)
+{
+    struct json answer;
+    json_put_string(params, "wait", "accepted");
+    if (!detaches(session)) {
+        json_put_integer(params, "limit", 0);
+    }
+    json_end_object(params);
+    session_catch_signals(session, INTERRUPT_ABORTS);
+    if (!session_perform(session, (struct call){"submit", params->data, .starts_work = true},
+                         &session->arena, &answer)) {
+        return fail_to_submit(session, follow);
+    }
+    buffer_free(params);
+    follow->report = report_read(&session->arena, answer);
+    follow->replayed = member_true(answer, "replayed");
+    follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
+    bool resumes = follow->replayed && args_has(session->args, "resume");
+    if (follow->replayed && session->maybe_sent) {
+        say("\"%s\" was already accepted, perhaps from this command's first try", follow->key);
+    } else if (follow->replayed && !(resumes && can_resume(&follow->report))) {
+        tell_of_replay(session, &follow->report);
+    }
+    if ((resumes && !resume(session, follow)) ||
+        (!detaches(session) && !follow_wait(session, follow))) {
+        return follow_fail(session, follow);
+    }
+    return EXIT_OK;
+}
+
+enum exit_code submit_conclude(struct session *session, const struct follow *follow)
+{
+    if (!detaches(session) || follow->report.settled) {
+        follow_print(session, follow);
+        return follow_exit_code(session, follow);
+    }
+    if (args_has(session->args, "json")) {
+        follow_print(session, follow);
+    } else {
+        print_line(COLOUR_NONE, "Group \"%s\" is accepted, with %s. For its outcome: %s",
+                   follow->key, counted(&session->arena, follow->report.total, "job"),
+                   session_command(session, "wait", follow->key));
+    }
+    return EXIT_OK;
+}

@@ -1,0 +1,19 @@
+/* Handing a group over, for `run` and `map`. `params` is a begun object with the member `group`. */
+#pragma once
+
+#include "cli/follow.h"
+
+/* --resume and --dry-run. */
+extern const struct flag submit_flags[];
+
+/* Submits under follow->key, resumes if asked to, and waits unless detached. Returns EXIT_OK once
+ * follow->report is ready for submit_conclude; otherwise it has said what went wrong. */
+enum exit_code submit_and_follow(struct session *session, struct buffer *params,
+                                 struct follow *follow);
+/* Says why the last call failed, and that nothing was submitted. */
+enum exit_code submit_fail_unsent(struct session *session, const char *key);
+/* Prints the report and returns the command's exit code. */
+enum exit_code submit_conclude(struct session *session, const struct follow *follow);
+
+/* Shows what would run, and runs nothing. */
+enum exit_code dry_run(struct session *session, struct buffer *params, bool prepare);

@@ -1,0 +1,164 @@
+/* The last lines of a report. They rest on the counts alone, which cover every job. */
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "cli/member.h"
+#include "cli/output.h"
+#include "cli/view.h"
+
+enum {
+    NAMED_MAX = 8
+};
+
+static const char *states_text(struct arena *arena, const struct report *report)
+{
+    const struct {
+        int64_t count;
+        const char *state;
+    } states[] = {
+        {report->jobs_fulfilled, "fulfilled"}, {report->rejected, "rejected"},
+        {report->cancelled, "cancelled"},      {report->running, "running"},
+        {report->waiting, "waiting"},
+    };
+    const char *text = counted(arena, report->total, "job");
+    const char *separator = ": ";
+    for (size_t i = 0; i < COUNT_OF(states); i++) {
+        if (states[i].count > 0) {
+            text = arena_format(arena, "%s%s%" PRId64 " %s", text, separator, states[i].count,
+                                states[i].state);
+            separator = ", ";
+        }
+    }
+    return text;
+}
+
+static void print_verdict(struct arena *arena, const struct report *report)
+{
+    const char *verdict = "has no verdict yet";
+    if (report_went_well(report) && member_present(report->json, "winner")) {
+        verdict = arena_format(arena, "is fulfilled: job %s won",
+                               member_text(arena, report->json, "winner"));
+    } else if (report_went_well(report)) {
+        verdict = "is fulfilled";
+    } else if (report->fulfilled) {
+        verdict = "has ended, but not every job was fulfilled";
+    } else if (report->decided) {
+        verdict = arena_format(arena, "is rejected: %s",
+                               reason_text(arena, json_member(report->json, "reason")));
+    }
+    const char *round =
+        report->round > 1 ? arena_format(arena, " (round %" PRId64 ")", report->round) : "";
+    print_line(COLOUR_NONE, "Group \"%s\"%s %s. %s.", report->key, round, verdict,
+               states_text(arena, report));
+}
+
+static void print_holds(struct session *session, const struct report *report)
+{
+    struct json_cursor holds = member_items(report->json, "waiting_for");
+    for (struct json hold; json_next_item(&holds, &hold);) {
+        if (!member_is(hold, "code", "paused") || !member_true(report->json, "paused")) {
+            print_line(COLOUR_YELLOW, "Waiting for %s", waiting_text(&session->arena, hold));
+        }
+    }
+    if (member_true(report->json, "paused") && !report->settled) {
+        bool crashes = member_is(report->json, "paused_reason", "crashes");
+        print_line(COLOUR_YELLOW, "It is paused%s. To go on: %s",
+                   crashes ? ", because daemons kept crashing while they ran it" : "",
+                   session_command(session, "resume", report->key));
+    }
+}
+
+/* The indexes of the jobs with this effect, if they are few and all in the report; else NULL. */
+static const char *indexes_with(struct arena *arena, const struct report *report,
+                                const char *effect, int64_t count, const char *separator)
+{
+    const char *text = "";
+    int64_t found = 0;
+    struct json_cursor jobs = member_items(report->json, "jobs");
+    for (struct json job; count <= NAMED_MAX && json_next_item(&jobs, &job);) {
+        if (member_is(job, "effect", effect)) {
+            text = arena_format(arena, "%s%s%s", text, found++ ? separator : "",
+                                member_text(arena, job, "index"));
+        }
+    }
+    return found == count ? text : NULL;
+}
+
+static void print_how_to_resolve(struct session *session, const struct report *report)
+{
+    const char *indexes = indexes_with(&session->arena, report, "unknown", report->unknown, " ");
+    print_line(
+        COLOUR_NONE,
+        "A job outside a transaction that fails or is cut off may have done all, part or none "
+        "of its work.");
+    print_line(
+        COLOUR_NONE,
+        "Look in the database (CREATE INDEX CONCURRENTLY can leave an invalid index to drop:");
+    print_line(COLOUR_NONE, "SELECT indexrelid::regclass FROM pg_index WHERE NOT indisvalid), then "
+                            "record what you found:");
+    print_line(COLOUR_NONE, "  %s %s",
+               session_command(session, "resolve --effect applied", report->key),
+               indexes && report->unknown == 1 ? indexes : "JOB");
+    print_line(COLOUR_NONE, "  %s %s && %s",
+               session_command(session, "resolve --effect none", report->key),
+               indexes && report->unknown == 1 ? indexes : "JOB",
+               session_command(session, "retry", report->key));
+}
+
+static const char *applied_text(struct arena *arena, const struct report *report)
+{
+    if (report->applied == 0) {
+        if (!report->settled) {
+            return "Nothing is known to be applied so far";
+        }
+        return report->unknown > 0 ? "Nothing is known to be applied" : "Nothing is applied";
+    }
+    const char *label = "Applied so far";
+    if (report->settled) {
+        label = report_went_well(report) ? "Applied" : "Still applied";
+    }
+    const char *indexes = indexes_with(arena, report, "applied", report->applied, ", ");
+    const char *which = "";
+    if (indexes && report->applied < report->total) {
+        which = arena_format(arena, " (job%s %s)", report->applied > 1 ? "s" : "", indexes);
+    }
+    return arena_format(arena, "%s: %" PRId64 " of %s%s", label, report->applied,
+                        counted(arena, report->total, "job"), which);
+}
+
+static void print_effects(struct arena *arena, const struct report *report)
+{
+    CLEANUP(buffer_free) struct buffer line = {0};
+    buffer_add_format(&line, "%s.", applied_text(arena, report));
+    if (report->undone > 0) {
+        buffer_add_format(&line, " Undone: %s.", counted(arena, report->undone, "job"));
+    }
+    if (report->unknown > 0) {
+        buffer_add_format(&line, " Effect unknown: %s.", counted(arena, report->unknown, "job"));
+    }
+    if (!report->settled) {
+        buffer_add_string(&line, " The group has not settled, so this can change.");
+    }
+    bool alarming = report_exit_code(report) == EXIT_EFFECT_REMAINS;
+    print_line(alarming ? COLOUR_RED : COLOUR_BOLD, "%s", line.data);
+}
+
+void view_print_summary(struct session *session, const struct report *report)
+{
+    print_verdict(&session->arena, report);
+    print_holds(session, report);
+    if (report->unknown > 0 && report->settled) {
+        print_how_to_resolve(session, report);
+    }
+    print_effects(&session->arena, report);
+}
+
+void view_print_answer(struct session *session, struct json answer)
+{
+    if (args_has(session->args, "json")) {
+        print_json(answer);
+        return;
+    }
+    struct report report = report_read(&session->arena, answer);
+    view_print_summary(session, &report);
+}

@@ -1,0 +1,165 @@
+#include "cli/timeline.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "cli/member.h"
+#include "cli/output.h"
+
+enum {
+    LABEL_WIDTH = 30
+};
+
+const char *const mark_names[MARK_KIND_COUNT] = {
+    [MARK_RETRY] = "retry",         [MARK_STOPPED] = "cancelled",  [MARK_FAILURE] = "failed",
+    [MARK_FULFILLED] = "read only", [MARK_CANCEL] = "cancel sent", [MARK_UNDONE] = "undone",
+    [MARK_COMMIT] = "commit",
+};
+
+static const char *label_for(struct arena *arena, struct json job)
+{
+    const char *name = member_present(job, "name") ? member_text(arena, job, "name")
+                                                   : value_list(arena, json_member(job, "params"));
+    const char *target =
+        member_is(job, "target", "default") ? "" : member_text(arena, job, "target");
+    return printable(arena,
+                     arena_format(arena, "%" PRId64 " %s%s%s", member_integer(job, "index"), target,
+                                  *target ? " " : "", name),
+                     LABEL_WIDTH);
+}
+
+static void read_lanes(struct timeline *timeline, struct arena *arena, struct json trace)
+{
+    struct json_cursor jobs = member_items(trace, "jobs");
+    timeline->lanes =
+        arena_array(arena, json_count(json_member(trace, "jobs")), sizeof *timeline->lanes);
+    for (struct json job; json_next_item(&jobs, &job);) {
+        timeline->lanes[timeline->lane_count++] = (struct lane){
+            .job = member_integer(job, "index"),
+            .label = label_for(arena, job),
+            .state = printable(arena, member_text(arena, job, "state"), 0),
+            .effect = printable(arena, member_text(arena, job, "effect"), 0),
+            .late = member_true(job, "cancel_requested") && member_is(job, "state", "fulfilled") &&
+                    !member_is(job, "effect", "none"),
+        };
+    }
+}
+
+static int by_job(const void *job, const void *lane)
+{
+    int64_t difference = *(const int64_t *)job - ((const struct lane *)lane)->job;
+    return (difference > 0) - (difference < 0);
+}
+
+/* MARK_KIND_COUNT for an event that leaves no mark. */
+static enum mark_kind mark_for(struct json event, const struct lane *lane)
+{
+    static const struct {
+        const char *event;
+        enum mark_kind kind;
+    } kinds[] = {
+        {"retrying", MARK_RETRY}, {"cancelled", MARK_STOPPED},       {"rejected", MARK_FAILURE},
+        {"undone", MARK_UNDONE},  {"cancel_requested", MARK_CANCEL},
+    };
+    if (member_is(event, "event", "fulfilled")) {
+        if (member_true(event, "undo")) {
+            return MARK_UNDONE;
+        }
+        return strcmp(lane->effect, "none") == 0 ? MARK_FULFILLED : MARK_COMMIT;
+    }
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (member_is(event, "event", kinds[i].event)) {
+            return kinds[i].kind;
+        }
+    }
+    return MARK_KIND_COUNT;
+}
+
+/* The job that decides a verdict commits before it, whatever two clocks make of that. */
+static bool comes_after_verdict(const struct timeline *timeline, struct json event, int64_t at_us)
+{
+    const struct decision *last =
+        timeline->decision_count > 0 ? &timeline->decisions[timeline->decision_count - 1] : NULL;
+    struct json report = timeline->report.json;
+    bool lost_race = member_present(report, "winner") &&
+                     member_integer(report, "winner") != member_integer(event, "job");
+    return last && last->round == member_integer(event, "round") && at_us > last->at_us &&
+           (lost_race || strcmp(last->verdict, "rejected") == 0);
+}
+
+/* `open` has each lane's bar that has not ended, or NULL. */
+static void read_job_event(struct timeline *timeline, struct bar **open, struct json event,
+                           int64_t at_us)
+{
+    int64_t job = member_integer(event, "job");
+    struct lane *lane = bsearch(&job, timeline->lanes, timeline->lane_count, sizeof *lane, by_job);
+    if (!lane) {
+        return;
+    }
+    size_t place = (size_t)(lane - timeline->lanes);
+    enum mark_kind kind = mark_for(event, lane);
+    bool starts = member_is(event, "event", "started");
+    if (open[place] && (starts || (kind != MARK_CANCEL && kind != MARK_KIND_COUNT))) {
+        open[place]->end_us = at_us;
+        open[place] = NULL;
+    }
+    if (starts) {
+        open[place] = &timeline->bars[timeline->bar_count++];
+        *open[place] = (struct bar){place, at_us, at_us, member_true(event, "undo")};
+    } else if (kind != MARK_KIND_COUNT) {
+        timeline->marks[timeline->mark_count++] = (struct mark){place, kind, at_us};
+        lane->late |= kind == MARK_COMMIT && comes_after_verdict(timeline, event, at_us);
+    }
+}
+
+struct timeline timeline_read(struct arena *arena, struct json trace)
+{
+    size_t count = json_count(json_member(trace, "events"));
+    struct timeline timeline = {
+        .report = report_read(arena, trace),
+        .start_us = member_time_us(trace, "accepted_at"),
+        .bars = arena_array(arena, count, sizeof *timeline.bars),
+        .marks = arena_array(arena, count, sizeof *timeline.marks),
+        .decisions = arena_array(arena, count, sizeof *timeline.decisions),
+    };
+    read_lanes(&timeline, arena, trace);
+    struct bar **open = arena_array(arena, timeline.lane_count, sizeof *open);
+    timeline.end_us = timeline.report.settled ? 0 : timestamp_now_us();
+    struct json_cursor events = member_items(trace, "events");
+    for (struct json event; json_next_item(&events, &event);) {
+        int64_t at_us = member_time_us(event, "at");
+        if (at_us == 0) {
+            continue;
+        }
+        timeline.start_us =
+            at_us < timeline.start_us || !timeline.start_us ? at_us : timeline.start_us;
+        timeline.end_us = at_us > timeline.end_us ? at_us : timeline.end_us;
+        if (member_present(event, "job") && !member_is(event, "event", "verdict")) {
+            read_job_event(&timeline, open, event, at_us);
+        } else if (member_is(event, "event", "verdict")) {
+            timeline.decisions[timeline.decision_count++] =
+                (struct decision){at_us, member_integer(event, "round"),
+                                  printable(arena, member_text(arena, event, "verdict"), 0)};
+        }
+    }
+    timeline.end_us = timeline.end_us > timeline.start_us ? timeline.end_us : timeline.start_us + 1;
+    for (size_t i = 0; i < timeline.lane_count; i++) {
+        if (open[i] && !timeline.report.settled) {
+            open[i]->end_us = timeline.end_us;
+        }
+    }
+    return timeline;
+}
+
+double timeline_place(const struct timeline *timeline, int64_t at_us)
+{
+    return (double)(at_us - timeline->start_us) / (double)(timeline->end_us - timeline->start_us);
+}
+
+const char *lane_outcome(struct arena *arena, const struct lane *lane)
+{
+    return arena_format(arena, "%s, %s%s", lane->state, lane->effect, lane->late ? "  LATE" : "");
+}

@@ -1,0 +1,18 @@
+/* The group that `settle run` and `settle check` are given: a JSON document with the flags laid
+ * over it, or statements from -c, --call, .sql files and --lines. */
+#pragma once
+
+#include "cli/group.h"
+
+extern const struct flag work_source_flags[];
+/* Each belongs to the statement before it. */
+extern const struct flag work_statement_flags[];
+
+/* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. */
+const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
+                           struct error *error);
+
+/* The two halves of that, with the same results. */
+bool work_is_document(const struct given *given);
+const char *work_put_document(struct session *session, const char *path, bool dry_run,
+                              struct buffer *params, struct error *error);

@@ -1,0 +1,100 @@
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "cli/input.h"
+#include "cli/member.h"
+#include "cli/work.h"
+#include "json/write.h"
+
+bool work_is_document(const struct given *given)
+{
+    const char *dot = strrchr(given->value, '.');
+    return !given->flag && !(dot && strcasecmp(dot, ".sql") == 0);
+}
+
+static bool read_document(const struct args *args, const char *path, struct buffer *text,
+                          struct json *document, struct error *error)
+{
+    if (!input_read(args, path, text, error)) {
+        return false;
+    }
+    char first = text->data[strspn(text->data, " \t\r\n")];
+    if (first != '{') {
+        return error_set(error, ERROR_INVALID,
+                         "%s %s: a group is a JSON object, {\"jobs\": [...]}. For SQL, give a "
+                         "name that ends in .sql, -f FILE or --lines FILE",
+                         input_name(path), first ? "does not hold a group" : "is empty");
+    }
+    return (json_check(text->data, text->length, document, error) &&
+            json_check_content(*document, "group", error)) ||
+           error_prefix(error, "%s: ", input_name(path));
+}
+
+/* `replaced` is an object that names the members to leave out. */
+static void put_job(struct buffer *out, struct json job, struct json fields, struct json replaced)
+{
+    if (json_type_of(job) != JSON_OBJECT) {
+        json_put_value(out, NULL, job);
+        return;
+    }
+    json_begin_object(out, NULL);
+    members_copy(out, job, replaced);
+    members_copy(out, fields, (struct json){0});
+    json_end_object(out);
+}
+
+static void put_jobs(const struct args *args, struct json jobs, struct buffer *out)
+{
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    CLEANUP(buffer_free) struct buffer replaced = {0};
+    json_begin_object(&fields, NULL);
+    group_put_job_fields(args, &fields);
+    buffer_add_string(&replaced, fields.data);
+    if (args_has(args, "target")) {
+        json_put_null(&replaced, "target");
+    }
+    json_end_object(&fields);
+    json_end_object(&replaced);
+
+    json_begin_array(out, "jobs");
+    struct json_cursor cursor = json_open(jobs);
+    for (struct json job; json_next_item(&cursor, &job);) {
+        put_job(out, job, json_trusted(fields.data), json_trusted(replaced.data));
+    }
+    json_end_array(out);
+}
+
+const char *work_put_document(struct session *session, const char *path, bool dry_run,
+                              struct buffer *params, struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    struct json document = {0};
+    if (!read_document(session->args, path, &text, &document, error)) {
+        return NULL;
+    }
+    struct json own_key = json_member(document, "key");
+    if (member_present(document, "key") && json_type_of(own_key) != JSON_STRING) {
+        error_set(error, ERROR_INVALID, "%s: group.key must be a string", input_name(path));
+        return NULL;
+    }
+    const char *key = group_key(session, json_string(own_key, &session->arena), dry_run, error);
+    if (!key) {
+        return NULL;
+    }
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    struct json jobs = json_member(document, "jobs");
+    json_begin_object(&fields, NULL);
+    group_put_fields(session->args, key, 0, &fields);
+    if (json_type_of(jobs) == JSON_ARRAY) {
+        put_jobs(session->args, jobs, &fields);
+    }
+    json_end_object(&fields);
+
+    struct json overlay = json_trusted(fields.data);
+    json_begin_object(params, "group");
+    members_copy(params, overlay, (struct json){0});
+    members_copy(params, document, overlay);
+    json_end_object(params);
+    return key;
+}
