@@ -1,0 +1,144 @@
+settle(1) "Settle"
+
+# NAME
+
+settle - run groups of SQL jobs on PostgreSQL, each effect at most once
+
+# SYNOPSIS
+
+*settle* _command_ [_option_...] [_argument_...]
+
+# DESCRIPTION
+
+*settle* is the command line of the daemon *settled*(8). A group has a key: the same
+key with the same work never runs it twice. *settle* _command_ *--help* gives each
+option's values and default, with examples.
+
+Every command takes *--socket* _path_, *--json* (print the daemon's answer alone),
+*--reconnect-for* _duration_, *--help* and *--version*.
+
+# COMMANDS THAT START WORK
+
+*run* -k _key_ (_group.json_ | - | _file.sql_... | -c _sql_...)
+	Run a group and wait until it has settled. Statements come from *--command* (-c),
+	*--file* (-f), *--call* or *--lines*, in files of any *--encoding*. These apply to
+	the statement before them: *--param* (-p), *--name*, *--after*, *--job-key*,
+	*--undo*, *--undo-call* and *--undo-param*.
+
+*map* -k _key_ -c _sql_ (*--csv* _file_ | *--range* _from_.._to_ *--step* _n_)
+	Run one statement for each row or chunk. *--batch* lets jobs share a transaction,
+	*--job-key* gives each effect a key across groups, and *--rejects* writes the rows
+	that were not done. The file is read by *--columns*, *--delimiter*, *--skip*,
+	*--date-order*, *--decimal-comma*, *--decimal-point* and *--allow-exponent*.
+
+*check* ...
+	As *run --dry-run*: show each statement's plan and run nothing. *--no-prepare*
+	touches no database.
+
+In *run* and *map*, Ctrl-C aborts the group and reports what was applied all the
+same; SIGHUP detaches. Their further options:
+
+Naming the group
+	*--key* (-k), *--new-key*, *--correlation-id*, *--retain*
+
+Its outcome
+	*--mode*, *--on-verdict*, *--deadline*, *--max-failures*, *--signal*, *--atomic*,
+	*--undo-on*
+
+Its pace
+	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*, *--queue*,
+	*--priority*, *--run-at*
+
+Each job
+	*--target* (-t), *--timeout*, *--isolation*, *--read-only*, *--set*,
+	*--no-transaction*, *--attempts*, *--backoff*, *--max-backoff*, *--retry-on*
+
+The command itself
+	*--resume* (run what an earlier run left), *--dry-run* (-n), *--detach* (-d),
+	*--wait-timeout*, *--quiet* (-q), *--all* (-a)
+
+# COMMANDS THAT STEER
+
+*wait* _key_ [*--until* verdict|settled] [*--timeout* _duration_]
+	Wait, and exit by the outcome. Ctrl-C never aborts.
+
+*abort* (_key_ | *--signal* _name_) [*--reason* _text_]
+	Cancel running jobs on the server. What has committed stays applied.
+
+*retry* _key_ [*--round* _n_]
+	Run again the jobs that failed, were cancelled or were undone.
+
+*undo* _key_ [*--round* _n_]
+	Run the undo of each applied job, latest first.
+
+*pause*, *resume* (_key_ | *--queue* _name_)
+	Start no more jobs, or go on. *resume* may change *--concurrency* and *--rate*.
+
+*resolve* _key_ _job_... *--effect* applied|none
+	Record what you found of a job whose effect is unknown.
+
+# COMMANDS THAT LOOK
+
+*status* _key_
+	Show a group's jobs, chosen by *--state*, *--effect*, *--offset* and *--limit*.
+
+*list*
+	Find groups by *--verdict*, *--settled*, *--unsettled*, *--paused*, *--unknown*,
+	*--queue*, *--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
+	*--cursor* goes on where a list ended.
+
+*reconcile* [_correlation-id_... | - | *--audit*]
+	Read from the journals what a request applied, or audit them all.
+
+*trace* _key_ [*--svg*]
+	Draw a group's timeline.
+
+*watch* [_key_] [*--event* _name_]
+	Print events as they happen.
+
+*top* [*--interval* _duration_] [*--once*]
+	A live view of queues and running jobs.
+
+*info*
+	Show the daemon's version, health and targets.
+
+# EXIT STATUS
+
+Of *run*, *map*, *wait* and *retry*:
+
+0
+	Fulfilled (in mode all_settled: every job too).
+
+1
+	Not fulfilled, and no effect remains.
+
+2
+	Bad usage or input; nothing was submitted.
+
+3
+	Not fulfilled, and some effect is applied or unknown.
+
+4
+	The key belongs to different work.
+
+5
+	The outcome is not known. The command that finds out is printed.
+
+# ENVIRONMENT
+
+*SETTLE_SOCKET*
+	The daemon's socket, if not _/run/settle/settle.sock_.
+
+*NO_COLOR*
+	Turns colour off.
+
+# EXAMPLE
+
+```
+settle map -k backfill-1 --range 1..5000000 --step 10000 -j 4 \\
+    -c 'UPDATE orders SET total = net + tax WHERE id BETWEEN $1 AND $2'
+```
+
+# SEE ALSO
+
+*settled*(8), and _/usr/share/doc/settle/docs/cli.md_.

@@ -1,0 +1,86 @@
+settled.conf(5) "Settle"
+
+# NAME
+
+settled.conf - configuration of the Settle daemon
+
+# DESCRIPTION
+
+A line is _name_ = _value_, and # starts a comment. Durations are quoted and have
+a unit: "250ms", "30s", "5m", "2h", "7d". An unknown or wrong setting stops the
+start, with its file and line. *settled --defaults* prints the defaults.
+
+# SETTINGS
+
+A reload applies all but the first four.
+
+*database*
+	The home database, as a libpq connection string.
+
+*socket*, *socket_group*
+	The socket's path and group. Under systemd, settled.socket sets both.
+
+*metrics*
+	Serve /metrics and /healthz on a loopback "PORT", or on "HOST:PORT".
+
+*connections*, *max_connections*
+	The connections that run jobs: on each target, and on all together.
+
+*cancel_grace*
+	How long a cancelled job may go on before its backend is terminated.
+
+*lease*
+	How long a daemon may be silent before a peer takes over its groups.
+
+*drain_timeout*
+	How long running jobs may take to finish when the daemon is stopped.
+
+*connect_timeout*, *silence_timeout*, *idle_timeout*
+	For database connections: to connect, until a silent one is checked on, and
+	until an idle one is closed.
+
+*max_clients*, *max_waiters*, *max_input_mb*, *max_output_mb*
+	The connections, calls in progress and buffers that all clients together may
+	hold. Beyond that they are told _overloaded_.
+
+*max_groups*
+	Groups in memory. Further ones wait in the database.
+
+*statements*
+	A folder of NAME.sql files, which jobs run with "call": "NAME".
+
+*log_level*
+	error, warning, info or debug.
+
+*job_key_retain*, *request_retain*, *prune_interval*
+	How long job keys and requests from SQL are kept, and how often what has
+	expired is deleted.
+
+# SECTIONS
+
+*target* _name_ { ... }
+	A further *database* for jobs, with its own number of *connections*. The
+	target _default_ is the home.
+
+*queue* _name_ { ... }
+	The queue's *concurrency* and *rate* (starts a second) across all daemons, and
+	a *reserve* of connections that other queues leave to it.
+
+*allow* _name_ { ... }
+	Grants the Unix *users* and *groups* and the database *roles* that it lists:
+	the *targets* and named *statements* that match its globs, raw *sql*, and
+	*admin*, which reaches other users' groups. With no rule, whoever can open the
+	socket may do everything. With one, what no rule grants is forbidden.
+
+# EXAMPLE
+
+```
+database = "dbname=shop"
+target reports { database = "dbname=reports"  connections = 4 }
+queue web { concurrency = 8  reserve = 2 }
+allow operators { users = {"root"}  targets = {"*"}  sql = true  admin = true }
+```
+
+# SEE ALSO
+
+*settled*(8), *settle*(1), and _/usr/share/doc/settle/docs/configuration.md_.

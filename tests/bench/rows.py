@@ -1,0 +1,222 @@
+"""What is measured. A row returns its figures for one round; every ratio is within that round."""
+
+import contextlib
+import statistics
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from support.cluster import Cluster
+from support.database import Database
+
+from . import peers
+from .figures import Figure, Target, percentile
+from .rig import (Trial, check_effects, each_entry, empty_database, range_entry, reset_effects,
+                  submission, trial_on)
+
+CONNECTIONS = 16
+CLIENTS = 64
+BATCH = 128
+MIB = 1024 * 1024
+
+BULK_JOBS = 30_000
+BATCHED_JOBS = 300_000
+CLIENT_GROUPS = 20_000
+LONE_JOBS = 500
+ABORTS = 200
+LARGE_JOBS = 1_000_000
+RETAINED_GROUPS = 1_000_000
+IDLE_MS = 4_000
+
+
+@dataclass
+class Bench:
+    """What all rounds share. `driver` is peers.mjs, or None to leave the peers out."""
+
+    cluster: Cluster
+    generator: Path
+    driver: Path | None
+    scale: float
+    large_batch: int
+
+    def size(self, full: int) -> int:
+        return max(round(full * self.scale), 2)
+
+    @contextlib.contextmanager
+    def trial(self) -> Iterator[Trial]:
+        with empty_database(self.cluster) as database, trial_on(database, self.generator) as trial:
+            yield trial
+
+    @cached_property
+    def full_database(self) -> Database:
+        """Holds copies of one group that was really run."""
+        database: Database = self.cluster.new_database()
+        reset_effects(database)
+        with trial_on(database, self.generator) as trial:
+            trial.load("alone", 1)
+        copies = self.size(RETAINED_GROUPS) - 1
+        database.sql((Path(__file__).parent / "retain.sql").read_text().format(copies=copies))
+        database.sql("VACUUM ANALYZE", admin=True)
+        return database
+
+    @contextlib.contextmanager
+    def full_trial(self) -> Iterator[Trial]:
+        reset_effects(self.full_database)
+        with trial_on(self.full_database, self.generator) as trial:
+            yield trial
+
+
+def _rate(trial: Trial, jobs: int, run: Callable[[], float]) -> list[Figure]:
+    """Jobs a second, then what each cost. `run` returns its seconds."""
+    cpu, wal = trial.cpu_seconds(), trial.wal_bytes()
+    return [Figure("Settle, jobs/s", jobs / run()),
+            Figure("the daemon's CPU a job, us", (trial.cpu_seconds() - cpu) / jobs * 1e6),
+            Figure("WAL a job, bytes", (trial.wal_bytes() - wal) / jobs)]
+
+
+def _one_group(trial: Trial, jobs: int, batch: int = 1) -> list[Figure]:
+    message = submission(each_entry(jobs, batch))
+    figures = _rate(trial, jobs, lambda: trial.submit(message, jobs))
+    check_effects(trial.database, jobs)
+    return figures
+
+
+def _many_groups(trial: Trial, groups: int) -> list[Figure]:
+    figures = _rate(trial, groups, lambda: trial.load("clients", groups, CLIENTS)[0] / 1000)
+    check_effects(trial.database, groups=groups)
+    return figures
+
+
+class Round:
+    """Rows that need the same measurement share it."""
+
+    def __init__(self, bench: Bench) -> None:
+        self.bench = bench
+
+    @cached_property
+    def _queue_rates(self) -> list[Figure]:
+        bench = self.bench
+        if bench.driver is None:
+            return []
+        jobs = bench.size(BULK_JOBS)
+        return [Figure(f"{name}, jobs/s",
+                       peers.queue_figure(bench.cluster, bench.driver, name, jobs))
+                for name in ("graphile-worker", "pg-boss")]
+
+    def _against_queues(self, figures: list[Figure], times: float) -> list[Figure]:
+        if not self._queue_rates:
+            return figures
+        ratio = figures[0].value / max(rate.value for rate in self._queue_rates)
+        return [*figures, Figure("times the faster queue", ratio, Target(times, at_least=True))]
+
+    def single(self) -> list[Figure]:
+        """One group, a transaction a job, 16 connections"""
+        jobs = self.bench.size(BULK_JOBS)
+        with self.bench.trial() as trial:
+            ours = _one_group(trial, jobs)
+        bare = peers.pgbench_rate(self.bench.cluster, jobs, CONNECTIONS)
+        return [*self._against_queues(ours, 1.5), *self._queue_rates,
+                Figure("pgbench, the bare statement, jobs/s", bare),
+                Figure("times pgbench", ours[0].value / bare)]
+
+    def batch(self) -> list[Figure]:
+        """One group, 128 jobs a transaction"""
+        with self.bench.trial() as trial:
+            ours = _one_group(trial, self.bench.size(BATCHED_JOBS), BATCH)
+        return self._against_queues(ours, 15)
+
+    def clients(self) -> list[Figure]:
+        """One-job groups from 64 clients"""
+        with self.bench.trial() as trial:
+            ours = _many_groups(trial, self.bench.size(CLIENT_GROUPS))
+        return self._against_queues(ours, 1)
+
+    def latency(self) -> list[Figure]:
+        """One job alone"""
+        bench, jobs = self.bench, self.bench.size(LONE_JOBS)
+        with bench.trial() as trial:
+            ours = statistics.median(trial.load("alone", jobs))
+            check_effects(trial.database, groups=jobs)
+        figures = [Figure("Settle, submit to settled, median, ms", ours),
+                   Figure("pgbench, no pauses, mean, ms",
+                          1000 / peers.pgbench_rate(bench.cluster, jobs, 1))]
+        if bench.driver is None:
+            return figures
+        theirs = peers.queue_figure(bench.cluster, bench.driver, "graphile-worker-latency", jobs)
+        return [*figures, Figure("graphile-worker, submit to effect, median, ms", theirs),
+                Figure("times graphile-worker's", ours / theirs, Target(0.7))]
+
+    def abort(self) -> list[Figure]:
+        """From sending abort until the last of 16 running backends has stopped"""
+        with self.bench.trial() as trial:
+            samples = trial.load("abort", self.bench.size(ABORTS), trial.database.conninfo)
+            check_effects(trial.database)
+        return [Figure("median, ms", statistics.median(samples)),
+                Figure("p99, ms", percentile(samples, 99), Target(20))]
+
+    def _range_group(self, jobs: int) -> tuple[float, float]:
+        with self.bench.trial() as trial:
+            seconds = trial.submit(submission(range_entry(jobs, self.bench.large_batch)), jobs)
+            check_effects(trial.database, jobs)
+            return seconds, trial.memory_mib("VmHWM")
+
+    def range(self) -> list[Figure]:
+        """A large range group"""
+        jobs = self.bench.size(LARGE_JOBS)
+        tenth, _ = self._range_group(jobs // 10)
+        seconds, peak = self._range_group(jobs)
+        return [Figure(f"{jobs:,} jobs, {self.bench.large_batch} a transaction, s", seconds),
+                Figure("times the time of a tenth as many", seconds / tenth, Target(13)),
+                Figure("peak resident, MiB", peak, Target(64))]
+
+    def each(self) -> list[Figure]:
+        """A large each group, and a one-job group every 5 ms while it is accepted and run"""
+        jobs = self.bench.size(LARGE_JOBS)
+        message = submission(each_entry(jobs, self.bench.large_batch))
+        with self.bench.trial() as trial:
+            idle = trial.memory_mib("VmRSS")
+            with trial.start_load("paced") as beside:
+                seconds = trial.submit(message, jobs)
+                samples = trial.finish_load(beside)
+            check_effects(trial.database, jobs, groups=len(samples))
+            growth = trial.memory_mib("VmHWM") - idle
+        return [Figure(f"{jobs:,} jobs, {self.bench.large_batch} a transaction, s", seconds),
+                Figure("peak resident above idle, MiB", growth),
+                Figure("times the message's size", growth * MIB / len(message), Target(4)),
+                Figure("one-job groups, median, ms", statistics.median(samples)),
+                Figure("one-job groups, p99, ms", percentile(samples, 99), Target(50)),
+                Figure("one-job groups, slowest, ms", max(samples))]
+
+    def _against_empty(self, run: Callable[[Trial, int], list[Figure]], size: int) -> float:
+        with self.bench.full_trial() as trial:
+            full = run(trial, self.bench.size(size))[0].value
+        with self.bench.trial() as trial:
+            return full / run(trial, self.bench.size(size))[0].value
+
+    def retained(self) -> list[Figure]:
+        """With many settled groups retained, times the rate of an empty database"""
+        within = Target(0.85, at_least=True)
+        retained = f"{self.bench.size(RETAINED_GROUPS):,} retained"
+        return [Figure(f"one group, {retained}", self._against_empty(_one_group, BULK_JOBS),
+                       within),
+                Figure(f"one-job groups, {retained}",
+                       self._against_empty(_many_groups, CLIENT_GROUPS), within)]
+
+    def idle(self) -> list[Figure]:
+        """Idle, after a group that opened every connection"""
+        seconds = self.bench.size(IDLE_MS) / 1000
+        with self.bench.trial() as trial:
+            _one_group(trial, 10 * CONNECTIONS)
+            before = trial.cpu_seconds()
+            time.sleep(seconds)
+            return [Figure("resident, MiB", trial.memory_mib("VmRSS"), Target(15)),
+                    Figure("% of a core", (trial.cpu_seconds() - before) / seconds * 100,
+                           Target(1))]
+
+
+ROWS: dict[str, Callable[[Round], list[Figure]]] = {
+    row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
+                                  Round.abort, Round.range, Round.each, Round.retained, Round.idle)
+}
