@@ -1,0 +1,210 @@
+"""Runs the commands of docs/recipes.md as they are written there."""
+
+import csv
+import os
+import re
+import signal
+import subprocess
+
+import pytest
+from psycopg.conninfo import conninfo_to_dict
+
+from support import BUILD, ROOT, target, wait_until
+from support.process import PATIENCE_S, SANITIZER_REPORT, environment, spawn
+from support.terminal import read_until
+
+SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
+BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, TRIAL = (
+    re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
+
+
+class Shell:
+    """bash, with `settle` aimed at the daemon and `psql` at the database."""
+
+    def __init__(self, daemon, db, workdir):
+        login = conninfo_to_dict(db.conninfo)
+        names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "password": "PGPASSWORD",
+                 "dbname": "PGDATABASE"}
+        env = {names[name]: value for name, value in login.items() if name in names}
+        env |= {"SETTLE_SOCKET": daemon.socket, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+        self.options = {"env": environment(env), "cwd": workdir, "stdin": subprocess.DEVNULL,
+                        "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+
+    def start(self, script):
+        return spawn(["bash", "-o", "pipefail", "-c", script.strip()], **self.options)
+
+    def finish(self, process, expect=0):
+        output = process.communicate(timeout=PATIENCE_S)[0].decode()
+        assert process.returncode == expect and not SANITIZER_REPORT.search(output), output
+        return output
+
+    def __call__(self, script, expect=0):
+        return self.finish(self.start(script), expect)
+
+    def dry_run(self, script):
+        return self(re.sub(r"settle (run|map)", r"\g<0> --dry-run", script))
+
+
+@pytest.fixture
+def sh(daemon, db, workdir):
+    return Shell(daemon, db, workdir)
+
+
+@pytest.fixture
+def users(db):
+    """One user in each chunk. Updating a user makes an effect, and passes the user's lock."""
+    db.sql("""
+        CREATE TABLE users (id int PRIMARY KEY, name text, slug text);
+        INSERT INTO users SELECT n * 10000, 'User' || n FROM generate_series(1, 100) n;
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM effect(NEW.slug, CASE WHEN NEW.id > 500000 THEN 1 END); RETURN NEW; END $$;
+        CREATE TRIGGER note BEFORE UPDATE ON users FOR EACH ROW EXECUTE FUNCTION note()""")
+
+
+def let_the_role_see_the_lag(db):
+    """A grant of pg_read_all_stats would reach the other tests, which share the role."""
+    db.sql("ALTER FUNCTION settle.replica_lag() OWNER TO CURRENT_USER", admin=True)
+    db.sql("ALTER FUNCTION settle.replica_lag() SECURITY DEFINER", admin=True)
+
+
+def test_backfill(sh, settle, db, users):
+    backfill, pause, resume = BACKFILL
+    let_the_role_see_the_lag(db)
+    assert "100 jobs" in sh.dry_run(backfill)
+    with db.hold_lock(1):
+        running = sh.start("exec " + backfill)
+        db.wait_for_waiter(1, count=4)
+        assert "is paused" in sh(pause)
+        assert "Jobs at once: 8" in sh(resume)
+        db.wait_for_waiter(1, count=8)
+        running.send_signal(signal.SIGINT)
+        assert "Still applied: 50 of 100 jobs." in sh.finish(running, expect=3)
+    assert "Applied: 100 of 100 jobs." in sh(backfill)
+    assert sorted(db.effects()) == sorted(f"user{n}" for n in range(1, 101))
+
+
+def test_backfill_says_so_if_the_role_cannot_see_the_lag(sh, db, users):
+    running = sh.start("exec " + BACKFILL[0])
+    assert "GRANT pg_read_all_stats" in read_until(running.stdout, "cannot see the replica lag")
+    running.send_signal(signal.SIGINT)
+    assert "Nothing is applied." in sh.finish(running, expect=1)
+
+
+def test_billing(sh, db, workdir):
+    db.sql("CREATE TABLE invoices (customer int, amount numeric NOT NULL CHECK (amount > 0))")
+
+    def save(*amounts):
+        rows = "".join(f"Name {n},{n},{amount}\r\n" for n, amount in enumerate(amounts, 1))
+        (workdir / "october.csv").write_text("\ufeffName,Customer, Amount\r\n" + rows)
+
+    def rejects():
+        with open(workdir / "bad.csv", newline="") as file:
+            return [(row["settle_line"], row["settle_reason"].split(":")[0])
+                    for row in csv.DictReader(file)]
+
+    save("10.00", "n/a", "30.00", "-4.00", "", "60.00")
+    assert "6 jobs" in sh.dry_run(BILLING[0])
+    sh(BILLING[0], expect=3)
+    assert rejects() == [("3", "22P02"), ("5", "23514"), ("6", "23502")]
+
+    save("10.00", "20.00", "30.00", "40.00", "50.00", "66.00")
+    assert "3 by this group and 2 earlier" in sh(BILLING[1], expect=3)
+    assert rejects() == [("7", "key_conflict")]
+    assert db.sql("SELECT * FROM invoices ORDER BY 1") == [(n, n * 10) for n in range(1, 7)]
+
+
+@pytest.fixture
+def shop(db):
+    db.sql("""
+        CREATE TABLE reservations (item int);
+        CREATE TABLE charges (id serial, customer int, amount numeric);
+        CREATE TABLE refunds (charge int);
+        CREATE FUNCTION book_shipment(int) RETURNS text RETURN effect('shipment', 1);
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN PERFORM effect(TG_OP || ' ' || TG_TABLE_NAME); RETURN NULL; END $$""")
+    for table in "reservations", "charges", "refunds":
+        db.sql(f"CREATE TRIGGER note AFTER INSERT OR DELETE ON {table}"
+               " FOR EACH ROW EXECUTE FUNCTION note()")
+
+
+def test_web_request_sent_twice(sh, db, shop):
+    # The deadline has its own test; here a slow machine must not meet it.
+    request = REQUEST[0].replace("--deadline 2s", "--deadline 1h")
+    assert "Undo of entry 1" in sh.dry_run(request)
+    outputs = [sh.finish(running) for running in [sh.start(request), sh.start(request)]]
+    assert sum("replay" in output for output in outputs) == 1
+    assert db.effects() == ["INSERT reservations", "INSERT charges", "shipment"]
+    assert "3 of them recorded as applied" in sh(REQUEST[1])
+
+
+def test_web_request_past_its_deadline(sh, db, shop):
+    with db.hold_lock(1):
+        output = sh(REQUEST[0], expect=1)
+    assert "its deadline passed" in output and "Nothing is applied. Undone: 2 jobs." in output
+    assert db.effects() == ["INSERT reservations", "INSERT charges",
+                            "INSERT refunds", "DELETE reservations"]
+
+
+def test_materialized_views(sh, db):
+    """Four chains of three; the first of each waits for lock 1."""
+    db.sql("CREATE TABLE source AS SELECT 1 AS n")
+    for chain in "abcd":
+        db.sql(f"""CREATE MATERIALIZED VIEW {chain}1 AS SELECT n, public.pass(1)::text FROM source;
+                   CREATE MATERIALIZED VIEW {chain}2 AS SELECT n FROM {chain}1;
+                   CREATE MATERIALIZED VIEW {chain}3 AS SELECT x.n + y.n AS n
+                   FROM {chain}2 x, a1 y""")
+    db.sql("UPDATE source SET n = 21")
+    assert "after: a1, d2" in sh.dry_run(VIEWS[0])
+    with db.hold_lock(1):
+        running = sh.start(VIEWS[0])
+        db.wait_for_waiter(1, count=4)
+    assert "Applied: 12 of 12 jobs." in sh.finish(running)
+    assert [db.value(f"TABLE {chain}3") for chain in "abcd"] == [42] * 4
+
+
+def test_indexes(sh, db):
+    db.sql("CREATE TABLE events (day int, account int) PARTITION BY LIST (day);" + "".join(
+        f"CREATE TABLE events_{n} PARTITION OF events FOR VALUES IN ({n});" for n in range(200)))
+    invalid = "SELECT indexrelid::regclass::text FROM pg_index WHERE NOT indisvalid"
+    assert "200 jobs" in sh.dry_run(INDEXES[0])
+    with db.connect(autocommit=False) as writer:
+        writer.execute("LOCK events_17 IN ROW EXCLUSIVE MODE")
+        running = sh.start(INDEXES[0])
+        db.terminate(*wait_until(lambda: db.column(
+            "SELECT pid FROM pg_stat_activity WHERE datname = current_database()"
+            " AND wait_event = 'virtualxid' AND strpos(query, 'events_17 ') > 0"), "the build"))
+    output = sh.finish(running, expect=3)
+    assert re.search(r"^17 +line 18: .*events_17 .* unknown", output, re.M)
+    assert "indisvalid" in output and "settle resolve --effect none events-account 17" in output
+
+    db.sql(f"DROP INDEX {db.value(invalid)}")
+    assert "Applied: 200 of 200 jobs." in sh(INDEXES[1])
+    assert db.value("SELECT count(*) FROM pg_indexes WHERE starts_with(tablename, 'events_')") == 200
+    assert db.sql(invalid) == []
+
+
+def test_tenants(start_daemon, new_db, db, workdir):
+    tenants = [new_db() for _ in range(40)]
+    config = "".join(target(f"tenant_{n:02}", each.conninfo) for n, each in enumerate(tenants))
+    daemon = start_daemon(config=config, connections=4, max_connections=12)
+    sh = Shell(daemon, db, workdir)
+    (workdir / "007_add_plan.sql").write_text(
+        "ALTER TABLE effects ADD plan text;\nSELECT effect('migrated');\n")
+    with tenants[7].down():
+        running = sh.start(TENANTS[0])
+        daemon.wait_for_log("migration-7")
+        daemon.client().status_when("migration-7", lambda report: report.counts.applied == 39)
+        read_until(running.stdout, "waiting for target tenant_07")
+        status = sh(TENANTS[1])
+        assert "Waiting for target tenant_07" in status and "so far: 39 of 40 jobs" in status
+    assert "Applied: 40 of 40 jobs." in sh.finish(running)
+    for tenant in tenants:
+        assert tenant.effects() == ["migrated"]
+        tenant.disconnect()
+
+
+def test_dry_run(sh, db, users):
+    output = sh(TRIAL[0])
+    assert "Update on" in output and "100 jobs. Nothing was run." in output
+    assert db.effects() == []
+    sh("settle status slugs-1", expect=2)
