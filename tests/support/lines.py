@@ -1,0 +1,64 @@
+"""For tests of the socket itself: raw messages, and daemons that need no database."""
+
+import json
+import signal
+import socket
+
+import pytest
+
+from .process import wait_until
+
+MIB = 1024 * 1024
+
+
+@pytest.fixture
+def start_homeless(start_daemon, workdir):
+    """Like start_daemon, for a daemon whose database never comes up: it answers only `info`."""
+    return lambda wait="listening", **options: start_daemon(f"host={workdir}", wait, **options)
+
+
+def request(method, id=1, **params):
+    return {"jsonrpc": "2.0", "id": id, "method": method, "params": params}
+
+
+def notification(method, **params):
+    return {"jsonrpc": "2.0", "method": method, "params": params}
+
+
+def line(message):
+    return json.dumps(message).encode() + b"\n"
+
+
+def exchange(client, data):
+    """Sends bytes, or a message as one line, and returns the next message."""
+    client.write(data if isinstance(data, bytes) else line(data))
+    return client.read()
+
+
+def refusal(answer):
+    """An error answer as (id, number, code)."""
+    return answer.id, answer.error.code, answer.error.data.code
+
+
+def is_closed(client):
+    """Whether the daemon closes the connection with nothing more to say."""
+    try:
+        client.read()
+    except ConnectionError:
+        return True
+    return False
+
+
+def half_close(client):
+    client.socket.shutdown(socket.SHUT_WR)
+
+
+def wait_for_clients(client, count):
+    wait_until(lambda: client.info().clients == count, f"the daemon to have {count} clients")
+
+
+def hang_up(daemon, outcome="reloaded"):
+    """SIGHUP, then waits for the log to tell of this outcome."""
+    before = daemon.log().count(f"event={outcome}")
+    daemon.signal(signal.SIGHUP)
+    wait_until(lambda: daemon.log().count(f"event={outcome}") > before, outcome)
