@@ -1,0 +1,88 @@
+"""The client examples of the manual, and a JSON-RPC library that knows nothing of Settle."""
+
+import asyncio
+import signal
+import socket
+import subprocess
+import sys
+
+import aiorpcx
+import pytest
+
+from support.groups import group, insert
+from support.installed import compile_against, install, output
+from support.process import PATIENCE_S, ROOT, environment, spawn
+from support.rpc import parse
+
+EXAMPLES = ROOT / "docs/examples"
+
+
+@pytest.fixture
+def env(db, daemon):
+    """Inserting an order waits while the test holds lock 1."""
+    db.sql("""
+        CREATE TABLE orders (id serial, item text CHECK (pass(1) IS NOT NULL));
+        ALTER SEQUENCE orders_id_seq RESTART 88""")
+    return {"SETTLE_SOCKET": daemon.socket}
+
+
+@pytest.fixture(params=["c", "python", "node"])
+def example(request, workdir):
+    if request.param == "python":
+        return [sys.executable, "-I", "-S", EXAMPLES / "submit.py"]
+    if request.param == "node":
+        return ["node", EXAMPLES / "submit.mjs"]
+    install(workdir / "prefix")
+    compile_against(workdir / "prefix", EXAMPLES / "submit.c", workdir / "submit")
+    return [workdir / "submit"]
+
+
+def test_an_example_that_runs_twice_places_one_order(example, env, db):
+    assert [output(*example, env=env) for _ in range(2)] == ["placed order 88\n"] * 2
+    assert db.sql("TABLE orders") == [(88, "tea")]
+
+
+def test_an_example_says_why_its_order_failed(example, env, db):
+    db.sql("DROP TABLE orders")
+    done = subprocess.run(example, env=environment(env), capture_output=True, text=True)
+    assert (done.returncode, done.stdout) == (1, "")
+    assert "does not exist" in done.stderr
+
+
+def test_the_shell_example_prints_the_report(env, db):
+    report = parse(output(EXAMPLES / "submit.sh", env=env)).result
+    assert report.jobs[0].result.rows == [["88"]]
+    assert db.sql("TABLE orders") == [(88, "tea")]
+
+
+def test_an_abort_controller_stops_the_job_on_the_server(env, db, settle):
+    with db.hold_lock(1):
+        node = spawn(["node", EXAMPLES / "submit.mjs"], env=environment(env),
+                     stderr=subprocess.PIPE, text=True)
+        db.wait_for_waiter(1)
+        node.send_signal(signal.SIGINT)
+        _, said = node.communicate(timeout=PATIENCE_S)
+        assert db.waiters(1) == []
+    assert (node.returncode, said) == (1, "no order was placed: the user pressed Ctrl-C\n")
+    assert settle.status("order-1").reason.code == "aborted"
+    assert db.sql("TABLE orders") == []
+
+
+def test_a_json_rpc_library_can_call_batch_and_be_refused(daemon, db):
+    async def converse(connection):
+        async with aiorpcx.connect_rs(sock=connection) as session:
+            report = await session.send_request("submit", {"group": group("one", insert("a"))})
+            assert report["verdict"] == "fulfilled"
+            async with session.send_batch() as batch:
+                batch.add_request("submit", {"group": group("two", insert("b"))})
+                batch.add_notification("info", {})
+                batch.add_request("status", {"key": "one"})
+            assert [report["key"] for report in batch.results] == ["two", "one"]
+            with pytest.raises(aiorpcx.RPCError) as refusal:
+                await session.send_request("no_such_method", {})
+            assert refusal.value.code == aiorpcx.JSONRPC.METHOD_NOT_FOUND
+
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.connect(str(daemon.socket))
+        asyncio.run(converse(connection))
+    assert db.effects() == ["a", "b"]
