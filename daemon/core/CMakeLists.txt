@@ -1,0 +1,1 @@
+settle_module(core settle_model settle_base)

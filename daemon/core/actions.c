@@ -1,0 +1,97 @@
+/* The queue of work for the caller. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "core/round.h"
+
+static struct action *push(struct core *core, enum action_type type)
+{
+    core->actions = memory_grow(core->actions, &core->action_capacity, core->action_count + 1,
+                                sizeof *core->actions);
+    struct action *action = &core->actions[core->action_count++];
+    *action = (struct action){.type = type};
+    return action;
+}
+
+static struct action *push_for_lane(struct round *round, enum action_type type, uint32_t lane)
+{
+    struct action *action = push(round->core, type);
+    action->owner = round->owner;
+    action->lane = lane;
+    action->target = lane < round->spec->target_count ? round->lanes[lane].target : 0;
+    return action;
+}
+
+void actions_add(struct round *round, enum action_type type, uint32_t lane)
+{
+    push_for_lane(round, type, lane);
+}
+
+void actions_add_for_flight(const struct flight *flight, enum action_type type)
+{
+    push_for_lane(flight->round, type, flight->attempt.lane)->attempt = flight->attempt.id;
+}
+
+void actions_run(struct core *core, uint32_t target)
+{
+    if (!core->targets[target].run_queued) {
+        core->targets[target].run_queued = true;
+        push(core, ACTION_RUN)->target = target;
+    }
+}
+
+static bool continues(const struct group_event *event, const struct group_event *next)
+{
+    return event->job_count > 0 && next->job_count > 0 &&
+           event->job + event->job_count == next->job && event->type == next->type &&
+           event->at_us == next->at_us && event->undo == next->undo &&
+           event->attempt == next->attempt && event->effect == next->effect &&
+           event->code == next->code && event->duration_us == next->duration_us;
+}
+
+void actions_publish(struct round *round, uint32_t lane, struct group_event event,
+                     const char *sqlstate)
+{
+    struct core *core = round->core;
+    event.round = round->standing.round;
+    event.at_us = event.at_us ? event.at_us : core->now_us;
+    if (core->action_count > core->action_head) {
+        struct action *last = &core->actions[core->action_count - 1];
+        if (last->type == ACTION_PUBLISH && last->owner == round->owner && last->lane == lane &&
+            continues(&last->event, &event) && strcmp(last->sqlstate, sqlstate) == 0) {
+            last->event.job_count += event.job_count;
+            return;
+        }
+    }
+    struct action *action = push_for_lane(round, ACTION_PUBLISH, lane);
+    action->event = event;
+    memcpy(action->sqlstate, sqlstate, strnlen(sqlstate, sizeof action->sqlstate - 1));
+}
+
+void actions_publish_steps(const struct flight *flight, struct group_event event)
+{
+    enum effect effect = event.effect;
+    event.job_count = 1;
+    event.undo = flight->attempt.kind == STEP_UNDO;
+    for (uint32_t i = 0; i < flight->attempt.step_count; i++) {
+        event.job = flight->steps[i].job;
+        event.attempt = flight->steps[i].attempts;
+        event.effect = entry_effect(spec_entry_of(flight->round->spec, event.job), effect);
+        actions_publish(flight->round, flight->attempt.lane, event, "");
+    }
+}
+
+bool core_next_action(struct core *core, struct action *action)
+{
+    if (core->action_head == core->action_count) {
+        return false;
+    }
+    *action = core->actions[core->action_head++];
+    if (core->action_head == core->action_count) {
+        core->action_head = core->action_count = 0;
+    }
+    if (action->type == ACTION_RUN) {
+        core->targets[action->target].run_queued = false;
+    }
+    return true;
+}

@@ -1,0 +1,172 @@
+#include "core/group.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "core/jobs.h"
+
+struct group *group_new(const struct spec *spec, const struct standing *standing)
+{
+    struct group *group = memory_zeroed(1, sizeof *group + spec->job_count * sizeof(struct job));
+    group->spec = spec;
+    group->standing = *standing;
+    group->standing.reason.message = memory_string(standing->reason.message);
+    group->counts = (struct counts){.total = spec->job_count, .waiting = spec->job_count};
+    group->first_rejected = NO_JOB;
+    group->undo_spent.job = NO_JOB;
+    return group;
+}
+
+void group_free(struct group *group)
+{
+    if (!group) {
+        return;
+    }
+    free(group->standing.reason.message);
+    free(group->generations);
+    free(group);
+}
+
+/* Stored indexes are not trusted to lie inside the group. */
+static uint32_t end_of(const struct group *group, uint32_t last)
+{
+    return last < group->spec->job_count ? last + 1 : group->spec->job_count;
+}
+
+static struct job with_undo(struct job job, enum job_state undo)
+{
+    job.undo = undo;
+    job.use = USE_FREE;
+    if (undo == JOB_FULFILLED) {
+        job.state = JOB_FULFILLED;
+        job.effect = EFFECT_UNDONE;
+    }
+    return job;
+}
+
+static struct job with_outcome(struct job job, const struct fact *fact)
+{
+    if (fact->state == JOB_RUNNING) {
+        job.cancel_requested |= fact->cancel_requested;
+        return job;
+    }
+    if (fact->kind == FACT_UNDO) {
+        return with_undo(job, fact->state);
+    }
+    return (struct job){.state = fact->state,
+                        .effect = fact->state == JOB_WAITING ? EFFECT_NONE : fact->effect,
+                        .cancel_requested = fact->cancel_requested,
+                        .losses = fact->losses,
+                        .attempts = fact->attempts};
+}
+
+/* Keeps what the jobs' four bytes have no room for. */
+static void remember(struct group *group, const struct fact *fact)
+{
+    if (fact->kind == FACT_UNDO) {
+        uint32_t job = group->undo_spent.job;
+        if (fact->state == JOB_WAITING && (fact->attempts > 0 || fact->losses > 0)) {
+            group->undo_spent = (struct undo_spent){fact->first, fact->attempts, fact->losses};
+        } else if (fact->first <= job && job <= fact->last) {
+            group->undo_spent = (struct undo_spent){.job = NO_JOB};
+        }
+        return;
+    }
+    if (fact->first <= group->first_rejected && group->first_rejected <= fact->last) {
+        group->first_rejected = NO_JOB;
+    }
+    if (fact->state == JOB_REJECTED && group->first_rejected == NO_JOB) {
+        group->first_rejected = fact->first;
+    }
+}
+
+void group_apply_outcome(struct group *group, const struct fact *fact)
+{
+    uint32_t end = end_of(group, fact->last);
+    for (uint32_t job = fact->first, next; job < end; job = next) {
+        next = jobs_alike_end(group, job, end);
+        jobs_set(group, job, next, with_outcome(group->jobs[job], fact));
+    }
+    if (fact->first < end && fact->state != JOB_RUNNING) {
+        jobs_set_generation(group, fact->first, end, fact->generation);
+        remember(group, fact);
+    }
+}
+
+static struct job with_journal_row(struct job job, const struct fact *row,
+                                   const struct entry *entry)
+{
+    if (row->kind == FACT_UNDO) {
+        return with_undo(job, JOB_FULFILLED);
+    }
+    if (row->kind == FACT_DO) {
+        job.state = JOB_FULFILLED;
+        job.effect =
+            job.undo == JOB_FULFILLED ? EFFECT_UNDONE : entry_effect(entry, EFFECT_APPLIED);
+        job.attempts = row->attempts;
+    } else if (!job_has_ended(job)) {
+        job.state = JOB_RUNNING;
+        job.effect = entry_effect(entry, EFFECT_PENDING);
+        job.attempts = row->attempts;
+    }
+    return job;
+}
+
+void group_apply_journal(struct group *group, const struct fact *fact)
+{
+    uint32_t end = end_of(group, fact->last);
+    for (uint32_t job = fact->first, next; job < end; job = next) {
+        const struct entry *entry = spec_entry_of(group->spec, job);
+        uint32_t entry_end = entry->first_job + entry->job_count;
+        next = jobs_alike_end(group, job, entry_end < end ? entry_end : end);
+        uint32_t generation = jobs_generation(group, job);
+        if (fact->generation < generation) {
+            continue;
+        }
+        struct job known = fact->generation == generation ? group->jobs[job] : (struct job){0};
+        jobs_set(group, job, next, with_journal_row(known, fact, entry));
+        jobs_set_generation(group, job, next, fact->generation);
+    }
+}
+
+void group_show_running(struct group *group, uint32_t first, uint32_t last, enum step_kind kind)
+{
+    for (uint32_t index = first; index < end_of(group, last); index++) {
+        struct job job = group->jobs[index];
+        const struct entry *entry = spec_entry_of(group->spec, index);
+        if (kind == STEP_UNDO && job_can_be_undone(job, entry)) {
+            job.undo = JOB_RUNNING;
+        } else if (kind == STEP_DO && job.state == JOB_WAITING) {
+            job.state = JOB_RUNNING;
+            job.effect = entry_effect(entry, EFFECT_PENDING);
+            job.attempts++;
+        }
+        jobs_set(group, index, index + 1, job);
+    }
+}
+
+const struct standing *group_standing(const struct group *group)
+{
+    return &group->standing;
+}
+
+const struct counts *group_counts(const struct group *group)
+{
+    return &group->counts;
+}
+
+struct job_status group_job(const struct group *group, uint32_t job)
+{
+    struct job known = group->jobs[job];
+    bool undo_due =
+        known.undo != JOB_WAITING || (known.effect == EFFECT_APPLIED && !group->standing.settled &&
+                                      standing_wants_undo(&group->standing, group->spec) &&
+                                      spec_entry_of(group->spec, job)->undo);
+    return (struct job_status){.state = known.state,
+                               .effect = known.effect,
+                               .generation = jobs_generation(group, job),
+                               .attempts = known.attempts,
+                               .cancel_requested = known.cancel_requested,
+                               .undo_due = undo_due,
+                               .undo_state = known.undo};
+}
