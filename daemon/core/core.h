@@ -18,17 +18,6 @@
 
 struct core;
 
-/* What callers have asked of a round. It can change while the round runs. */
-struct orders {
-    enum reason_code abort; /* REASON_NONE, REASON_ABORTED or REASON_DISCONNECTED; stays once set */
-    const char *abort_message;
-    bool paused;
-    uint32_t concurrency; /* 0: no limit */
-    double rate;          /* 0: no limit */
-    int64_t start_at_us;
-    int64_t deadline_at_us; /* 0: none */
-};
-
 struct lane_setup {
     uint32_t target;
     /* Its journal is not the home's: a commit counts only once it is recorded as an outcome. */

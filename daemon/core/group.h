@@ -9,20 +9,9 @@
 #include "base/error.h"
 #include "model/fact.h"
 #include "model/spec.h"
+#include "model/standing.h"
 
 struct group;
-
-/* What is durable about the current round. */
-struct standing {
-    uint32_t round;
-    enum verdict verdict;
-    struct reason reason; /* REASON_UNDONE marks a round started by `undo` */
-    uint32_t winner;      /* or NO_JOB */
-    bool stopped;         /* an abort has closed the gate, and every earlier owner is fenced */
-    bool settled;
-    int64_t verdict_at_us;
-    int64_t settled_at_us;
-};
 
 /* Copies the standing. Every job starts out waiting, in generation 0. */
 struct group *group_new(const struct spec *spec, const struct standing *standing);
