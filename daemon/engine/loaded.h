@@ -1,0 +1,31 @@
+/* A group in memory: its head, its spec and its progress. One that a node owns is kept current by
+ * the core; any other is a snapshot. Whoever keeps a pointer across a pass of the loop holds it. */
+#pragma once
+
+#include "engine/state.h"
+#include "store/head.h"
+
+struct loaded {
+    struct engine *engine;
+    uint32_t holders;
+    struct head head;    /* its standing and counts are those at loading: ask `group` */
+    struct spec *spec;   /* these two are NULL while an adopted group is read, */
+    struct group *group; /* and in a snapshot of the head alone */
+    uint32_t first_fulfilled;
+
+    struct node *node; /* set while it is owned */
+    struct owned *owned;
+    UT_hash_handle hh;
+};
+
+/* Takes the head's strings. The caller holds the result. */
+struct loaded *loaded_new(struct engine *engine, struct head *head);
+struct loaded *loaded_hold(struct loaded *loaded);
+void loaded_release(struct loaded *loaded);
+
+/* Gets the group, which it must hold if it wants to keep it, or NULL and the error. */
+typedef void loaded_ready(void *context, struct loaded *loaded, const struct error *error);
+
+/* Reads a snapshot of the group from the home: ERROR_NOT_FOUND if it is gone. The caller may change
+ * it. `ready` is called once, never from inside this call; in engine_free, with an error. */
+void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void *context);

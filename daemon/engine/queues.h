@@ -1,0 +1,25 @@
+/* The queues that have rules: the configuration's limits, and what the home says of each. */
+#pragma once
+
+#include "engine/state.h"
+
+struct queue_state {
+    bool paused;
+    uint32_t concurrency; /* the limits in force; 0 for none */
+    double rate;
+    bool elsewhere; /* it has a limit, and another node runs it or none does yet */
+};
+
+struct queue_state queues_state(const struct engine *engine, const char *name);
+/* {queue, paused, concurrency, rate} under the name `label` for the first, into a begun object. */
+void queues_put(struct buffer *out, const char *label, const char *name, struct queue_state state);
+
+/* Adds two statements: they claim the limited queues that are free, and read all. */
+void queues_ask(struct node *node, struct pg_request *request);
+/* Takes the second one's result, which must come from the writer: that keeps results in order. */
+void queues_update(struct node *node, const PGresult *result);
+/* As the heartbeat reads it: it differs once the home has changed. */
+int64_t queues_revision(const struct node *node);
+/* A JSON object of how many more groups each limited queue may load. */
+void queues_put_rooms(const struct node *node, struct buffer *out);
+void queues_free(struct node *node);

@@ -1,0 +1,22 @@
+/* Reports: a group's standing and one page of its jobs, all as of one moment. */
+#pragma once
+
+#include "engine/call.h"
+#include "engine/loaded.h"
+
+/* Answers the call with a report of the group, which the caller has been found to be allowed. */
+void report_send(struct call *call, struct loaded *loaded);
+/* The same for a group that this node may not own. Takes the head's strings. */
+void report_send_stored(struct call *call, struct head *head);
+
+/* The members that a report shares with a row of `list`, into an object that has been begun. */
+void report_put_summary(struct buffer *out, const struct head *head);
+/* The member `waiting_for`, from the head's orders, its queue and its `live` text. */
+void report_put_waiting_for(struct buffer *out, const struct engine *engine,
+                            const struct head *head);
+
+/* For `trace`: adds `events` to a report, an object that is not yet closed and that lists the
+ * `count` ascending `jobs`, and answers the call. Takes the report's text and borrows the rest for
+ * the length of this call. `live` is the group's live text, or NULL. */
+void trace_finish(struct call *call, struct loaded *loaded, struct buffer *report,
+                  const uint32_t *jobs, size_t count, const char *live);

@@ -1,0 +1,43 @@
+/* The databases that jobs run on. A target lasts as long as the engine, even once it is no longer
+ * configured; its executor lasts as long as the node. */
+#pragma once
+
+#include "engine/state.h"
+#include "exec/exec.h"
+
+struct target {
+    struct engine *engine;
+    char *name;
+    uint32_t number;
+    uint32_t connections;
+    bool configured;
+    bool remote;              /* not the home */
+    struct pg_server *server; /* these two are NULL if it has never been configured */
+    struct pg_pool *admin;    /* for Settle's own statements; the journal may not exist yet */
+    bool migrated;
+    bool migrating;
+    int64_t backoff_ms;
+    struct error trouble; /* of Settle's own statements; the message is empty if there is none */
+    struct executor *executor;
+    struct job_work *ready; /* works that go before any that the core has */
+};
+
+/* Makes one that is not configured if need be. */
+struct target *target_named(struct engine *engine, const char *name);
+/* Why nothing can run there, or NULL. */
+const char *target_trouble(const struct target *target);
+/* Has the journal migrated if it is not, and the executor look for work. */
+void target_wake(struct target *target);
+
+void targets_configure(struct engine *engine);
+/* These two create and free the executors. */
+void targets_join(struct node *node);
+void targets_leave(struct engine *engine);
+void targets_free(struct engine *engine);
+
+/* Gets the work's one detail to keep, or NULL if it did not run because the target is out of reach
+ * or the node is lost. */
+typedef void probe_done(void *context, struct detail *detail, const char *trouble);
+/* Runs a WORK_QUERY or WORK_EXPLAIN. The engine must have a node. Copies `work`; what that points to
+ * must last until `done`, which is called once and never from inside this call. */
+void probe_run(struct target *target, const struct work *work, probe_done *done, void *context);

@@ -1,0 +1,17 @@
+settle_module(store settle_protocol settle_pg)
+
+# Each migrations/SERIES/NUMBER_name.sql becomes a row of the table in migrations.c.
+file(GLOB migrations CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/journal/*.sql)
+file(GLOB home CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/migrations/home/*.sql)
+list(APPEND migrations ${home})
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${migrations})
+set(rows "")
+foreach(migration ${migrations})
+  string(REGEX MATCH "([a-z]+)/0*([0-9]+)_[^/]*$" name ${migration})
+  string(APPEND rows "{\"${CMAKE_MATCH_1}\", ${CMAKE_MATCH_2}, ")
+  file(READ ${migration} hex HEX)
+  string(REGEX REPLACE "(..)" "\\\\x\\1" text ${hex})
+  string(APPEND rows "\"${text}\"},\n")
+endforeach()
+file(GENERATE OUTPUT migrations.inc CONTENT "${rows}")
+target_include_directories(settle_store PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,0 +1,47 @@
+/* What the home holds of a group apart from its document and its jobs. A head owns its strings. */
+#pragma once
+
+#include "model/standing.h"
+#include "store/row.h"
+
+struct head {
+    struct id id;
+    char *key;
+    char *correlation_id;
+    char *user;
+    char *mode;
+    char *queue;
+    int32_t priority;
+    uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
+    int64_t accepted_at_us;
+    int64_t run_at_us;
+    int64_t owner;     /* 0: none */
+    char *past_owners; /* as PostgreSQL writes an array, or NULL */
+    char *live;        /* see engine/live.h; or NULL */
+    bool ordered;
+    bool paused_by_crashes;
+    struct standing standing;
+    struct counts counts;
+    struct orders orders;
+};
+
+/* Go on with WHERE, in which `s` is the spec and `p` the progress. */
+#define SELECT_HEADS                                                                               \
+    "SELECT s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, p.priority,"              \
+    " s.fingerprint, s.accepted_at, s.run_at, p.owner, p.past_owners::text, p.live, p.ordered,"    \
+    " p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_message,"       \
+    " p.winner, p.stopped, p.verdict_at, p.settled_at, p.total, p.waiting, p.running,"             \
+    " p.fulfilled, p.rejected, p.cancelled, p.applied, p.undone, p.unknown, p.abort_code,"         \
+    " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at"                     \
+    " FROM settle.spec s JOIN settle.progress p ON p.id = s.id AND NOT p.pruning"
+
+void store_head_by_key(struct pg_request *request, const char *key);
+void store_head_by_id(struct pg_request *request, struct id id);
+/* Makes the request's answer wait until what it read is replicated, if the server asks for that. */
+void store_read_barrier(struct pg_request *request);
+
+/* False, with `head` zeroed, if there is no such row. */
+bool head_read(const PGresult *result, int index, struct head *head);
+/* Moves the orders of `from` to `head`. */
+void head_take_orders(struct head *head, struct head *from);
+void head_clear(struct head *head);
