@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(sim ${sources})
+target_link_libraries(sim PRIVATE settle_test_support)
+add_test(NAME sim COMMAND sim --schedules 20000)
+set_tests_properties(sim PROPERTIES LABELS sim TIMEOUT 300)

@@ -1,0 +1,354 @@
+/* An attempt on both ends of its connection: the server's transaction, and a model executor. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "sim/world.h"
+
+static struct world *world_of(const struct backend *backend)
+{
+    return backend->load->node->world;
+}
+
+static void trace(const struct backend *backend, const char *what)
+{
+    TRACE(world_of(backend), "node %u: %s %s %u-%u %s", backend->load->node->number,
+          backend->load->stored->spec->key, backend->kind == STEP_UNDO ? "undo" : "job",
+          backend->steps[0].job, backend->steps[backend->step_count - 1].job, what);
+}
+
+static void on_server(struct backend *backend, happening_function *function)
+{
+    world_soon(world_of(backend), NULL, function, backend);
+}
+
+static void in_daemon(struct backend *backend, happening_function *function)
+{
+    world_soon(world_of(backend), backend->load->node, function, backend);
+}
+
+static void free_connection(struct backend *backend)
+{
+    uint32_t target = database_target(backend->load->stored, backend->lane);
+    backend->load->node->busy[target] -= backend->holds_connection;
+    backend->holds_connection = false;
+    node_wake_target(backend->load->node, target);
+}
+
+static enum nature nature_of(const struct backend *backend, uint32_t step)
+{
+    return backend->load->stored->jobs[backend->steps[step].job].natures[backend->kind];
+}
+
+static struct detail *describe_failure(const struct backend *backend, uint32_t step)
+{
+    enum nature nature = step == NO_STEP ? NATURE_BAD_COMMIT : nature_of(backend, step);
+    struct detail *detail = detail_new();
+    detail->failure = nature == NATURE_SLOW ? FAILURE_TIMEOUT : FAILURE_SQL;
+    memcpy(detail->sqlstate, nature == NATURE_FLAKY ? "40001" : "P0001", sizeof detail->sqlstate);
+    detail->message = memory_string("it failed");
+    return detail;
+}
+
+/* A result's row count is its job's index, so that one filed under another job shows. */
+static struct ending with_details(const struct backend *backend, struct ending ending)
+{
+    ending.detail_count = ending.kind == ENDING_COMMITTED ? backend->step_count : 1;
+    ending.details = memory_zeroed(ending.detail_count, sizeof *ending.details);
+    for (uint32_t i = 0; i < ending.detail_count; i++) {
+        ending.details[i] = ending.kind == ENDING_FAILED
+                                ? describe_failure(backend, ending.failed_step)
+                                : detail_new();
+        ending.details[i]->row_count = backend->steps[i].job;
+    }
+    return ending;
+}
+
+static void count_out(const struct backend *backend)
+{
+    struct load *load = backend->load;
+    load->attempts_out--;
+    load->node->limited_attempts_out -= strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0;
+}
+
+static void report_ending(void *subject)
+{
+    static const char *const words[] = {"ends committed", "ends stopped", "ends failed",
+                                        "ends lost", "ends in doubt"};
+    struct backend *backend = subject;
+    if (backend->reported) {
+        return;
+    }
+    backend->reported = true;
+    trace(backend, words[backend->ending.kind]);
+    free_connection(backend);
+    if (backend->ending.kind != ENDING_IN_DOUBT) {
+        count_out(backend);
+    }
+    struct ending ending = with_details(backend, backend->ending);
+    core_ended(backend->load->node->core, backend->attempt, &ending, world_of(backend)->now_us);
+}
+
+static void end(struct backend *backend, enum ending_kind kind)
+{
+    backend->stage = BACKEND_OVER;
+    if (backend->connected) {
+        backend->ending.kind = kind;
+        in_daemon(backend, report_ending);
+    }
+}
+
+void backend_disconnect(struct backend *backend)
+{
+    if (backend->connected && !backend->reported) {
+        trace(backend, "loses its connection");
+        backend->connected = false;
+        bool is_between = backend->stage == BACKEND_STARTED;
+        backend->ending.kind = backend->passed_gate && !is_between ? ENDING_IN_DOUBT : ENDING_LOST;
+        in_daemon(backend, report_ending);
+    }
+}
+
+/* A non-transactional statement that is cut short may have done its work all the same. */
+static void cut_short(struct backend *backend)
+{
+    if (backend->stage == BACKEND_EXECUTING && world_chance(world_of(backend), 50)) {
+        backend->load->stored->jobs[backend->steps[0].job].effect = EFFECT_APPLIED;
+    }
+}
+
+void backend_terminate(struct backend *backend)
+{
+    backend_disconnect(backend);
+    cut_short(backend);
+    backend->stage = BACKEND_OVER;
+}
+
+/* Says whether the steps' statements went through, and otherwise ends the attempt. */
+static bool run_statements(struct backend *backend)
+{
+    struct world *world = world_of(backend);
+    for (uint32_t i = 0; i < backend->step_count; i++) {
+        enum nature nature = nature_of(backend, i);
+        if (nature == NATURE_POISON) {
+            backend->ending.own_backend_lost = true;
+            backend_terminate(backend);
+            return false;
+        }
+        bool is_fickle = nature == NATURE_FLAKY || nature == NATURE_SLOW;
+        if (nature == NATURE_BROKEN || (is_fickle && world_chance(world, 50))) {
+            backend->ending.failed_step = i;
+            cut_short(backend);
+            end(backend, ENDING_FAILED);
+            return false;
+        }
+    }
+    return true;
+}
+
+static void reach_gate(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage != BACKEND_AT_GATE || !backend->connected) {
+        return;
+    }
+    if (backend->stop_asked) {
+        trace(backend, "has missed its cancel");
+        world_of(backend)->sights[SIGHT_CANCEL_LOST]++;
+        end(backend, ENDING_STOPPED);
+        return;
+    }
+    trace(backend, "is at the gate");
+    core_at_gate(backend->load->node->core, backend->attempt, world_of(backend)->now_us);
+}
+
+static void run_to_gate(void *subject)
+{
+    struct backend *backend = subject;
+    /* A non-transactional statement is only prepared here, which finds few of its faults. */
+    bool runs = backend->transactional || world_chance(world_of(backend), 20);
+    if (backend->stage == BACKEND_RUNNING && (!runs || run_statements(backend))) {
+        backend->stage = BACKEND_AT_GATE;
+        in_daemon(backend, reach_gate);
+    }
+}
+
+void backend_start(struct load *load, const struct attempt *attempt)
+{
+    struct world *world = load->node->world;
+    const struct entry *entry = spec_entry_of(load->stored->spec, attempt->steps[0].job);
+    struct backend *backend = arena_array(&world->arena, 1, sizeof *backend);
+    *backend = (struct backend){
+        .load = load,
+        .attempt = attempt->id,
+        .lane = attempt->lane,
+        .kind = attempt->kind,
+        .steps = arena_array(&world->arena, attempt->step_count, sizeof *backend->steps),
+        .step_count = attempt->step_count,
+        .transactional = entry->transactional || attempt->kind == STEP_UNDO,
+        .connected = true,
+        .holds_connection = true,
+        .ending.failed_step = NO_STEP,
+        .next = world->backends};
+    memcpy(backend->steps, attempt->steps, attempt->step_count * sizeof *backend->steps);
+    world->backends = backend;
+    load->attempts_out++;
+    load->node->limited_attempts_out += strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0;
+    trace(backend, "starts");
+    rules_check_start(backend);
+    on_server(backend, run_to_gate);
+}
+
+struct backend *backend_find(const struct load *load, uint64_t attempt)
+{
+    struct backend *backend = load->node->world->backends;
+    while (backend->load != load || backend->attempt != attempt) {
+        backend = backend->next;
+    }
+    return backend->reported && backend->ending.kind != ENDING_IN_DOUBT ? NULL : backend;
+}
+
+static void apply(struct backend *backend, struct step step)
+{
+    struct stored *stored = backend->load->stored;
+    struct truth *truth = &stored->jobs[step.job];
+    if (backend->kind == STEP_UNDO) {
+        truth->effect = EFFECT_UNDONE;
+        stored->world->sights[SIGHT_UNDO]++;
+        return;
+    }
+    truth->committed = true;
+    truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
+    truth->outran_abort = stored->standing.stopped;
+    stored->world->sights[SIGHT_COMMIT]++;
+    stored->world->sights[SIGHT_COMMIT_AFTER_ABORT] += truth->outran_abort;
+    stored->world->sights[SIGHT_ORPHAN_COMMIT] += !backend->load->node->core;
+    stored->world->sights[SIGHT_RETIRED_COMMIT] += backend->load->node->retired;
+}
+
+static void finish_statement(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage != BACKEND_EXECUTING || !run_statements(backend)) {
+        return;
+    }
+    trace(backend, "takes effect");
+    apply(backend, backend->steps[0]);
+    backend->ending.unjournaled = world_chance(world_of(backend), 10);
+    if (backend->connected && backend->load->node->core && !backend->ending.unjournaled) {
+        backend->committed = true;
+        database_add_row(backend->load->stored, backend->steps[0], FACT_DO);
+    }
+    end(backend, ENDING_COMMITTED);
+}
+
+static void send_statement(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage != BACKEND_STARTED || !backend->connected) {
+        return;
+    }
+    if (backend->stop_asked) {
+        end(backend, ENDING_STOPPED);
+        return;
+    }
+    trace(backend, "begins outside a transaction");
+    promises_check_effect(backend, backend->steps[0]);
+    backend->load->stored->jobs[backend->steps[0].job].begun = true;
+    backend->ending.begun = true;
+    backend->stage = BACKEND_EXECUTING;
+    on_server(backend, finish_statement);
+}
+
+static void commit_steps(struct backend *backend)
+{
+    for (uint32_t i = 0; i < backend->step_count; i++) {
+        if (nature_of(backend, i) == NATURE_BAD_COMMIT) {
+            end(backend, ENDING_FAILED);
+            return;
+        }
+    }
+    trace(backend, "commits");
+    backend->committed = true;
+    for (uint32_t i = 0; i < backend->step_count; i++) {
+        promises_check_effect(backend, backend->steps[i]);
+        apply(backend, backend->steps[i]);
+        database_add_row(backend->load->stored, backend->steps[i],
+                         backend->kind == STEP_UNDO ? FACT_UNDO : FACT_DO);
+    }
+    end(backend, ENDING_COMMITTED);
+}
+
+static void receive_commit(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage == BACKEND_COMMITTING && backend->transactional) {
+        commit_steps(backend);
+    } else if (backend->stage == BACKEND_COMMITTING) {
+        trace(backend, "commits its start row");
+        database_add_row(backend->load->stored, backend->steps[0], FACT_START);
+        backend->stage = BACKEND_STARTED;
+        in_daemon(backend, send_statement);
+    }
+}
+
+void backend_commit(struct backend *backend)
+{
+    if (!backend->connected) {
+        return;
+    }
+    REQUIRE(backend->load->stored, backend->stage == BACKEND_AT_GATE,
+            "job %u may commit, but is not at the gate", backend->steps[0].job);
+    trace(backend, "is sent COMMIT");
+    backend->stage = BACKEND_COMMITTING;
+    backend->passed_gate = true;
+    backend->passed_after_abort = backend->load->stored->standing.stopped;
+    backend->ending.start_written = !backend->transactional;
+    if (backend->transactional && world_of(backend)->overlap) {
+        free_connection(backend);
+    }
+    on_server(backend, receive_commit);
+}
+
+static void receive_cancel(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage == BACKEND_RUNNING || backend->stage == BACKEND_AT_GATE ||
+        backend->stage == BACKEND_EXECUTING) {
+        cut_short(backend);
+        end(backend, ENDING_STOPPED);
+    }
+}
+
+void backend_stop(struct backend *backend)
+{
+    trace(backend, "is asked to stop");
+    promises_check_stop(backend);
+    backend->stop_asked = true;
+    /* A cancel can be lost or swallowed; a ROLLBACK cannot. */
+    if (backend->stage == BACKEND_AT_GATE || world_chance(world_of(backend), 60)) {
+        on_server(backend, receive_cancel);
+    }
+}
+
+static void report_fenced(void *subject)
+{
+    struct backend *backend = subject;
+    struct world *world = world_of(backend);
+    trace(backend, backend->committed ? "is fenced, and had committed" : "is fenced, and is lost");
+    world->sights[backend->committed ? SIGHT_DOUBT_COMMITTED : SIGHT_DOUBT_LOST]++;
+    count_out(backend);
+    backend->ending.kind = backend->committed ? ENDING_COMMITTED : ENDING_LOST;
+    struct ending ending = with_details(backend, (struct ending){.kind = backend->ending.kind});
+    core_attempt_fenced(backend->load->node->core, backend->attempt, &ending, world->now_us);
+}
+
+static void receive_fence(void *subject)
+{
+    backend_terminate(subject);
+    in_daemon(subject, report_fenced);
+}
+
+void backend_fence(struct backend *backend)
+{
+    on_server(backend, receive_fence);
+}

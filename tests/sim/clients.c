@@ -1,0 +1,140 @@
+/* What callers do to a group: abort, pause and resume it; and once it has settled, resolve, retry
+ * and undo it. */
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "sim/world.h"
+
+static void abort_group(void *subject)
+{
+    struct stored *stored = subject;
+    if (!stored->standing.settled) {
+        TRACE(stored->world, "client aborts %s", stored->spec->key);
+        stored->orders.abort = REASON_ABORTED;
+        stored->orders.abort_message = "changed my mind";
+        load_notify(stored);
+    }
+}
+
+static void resume_group(void *subject)
+{
+    struct stored *stored = subject;
+    stored->orders.paused = false;
+    stored->orders.concurrency = world_pick(stored->world, 3);
+    TRACE(stored->world, "client resumes %s with concurrency %u", stored->spec->key,
+          stored->orders.concurrency);
+    load_notify(stored);
+}
+
+static void pause_group(void *subject)
+{
+    struct stored *stored = subject;
+    struct world *world = stored->world;
+    TRACE(world, "client pauses %s", stored->spec->key);
+    stored->orders.paused = true;
+    load_notify(stored);
+    world_at(world, world->now_us + world_pick(world, 100000), NULL, resume_group, stored);
+}
+
+static void maybe_call(struct stored *stored, uint32_t percent, happening_function *call)
+{
+    struct world *world = stored->world;
+    if (world_chance(world, percent)) {
+        uint32_t within_us = world_chance(world, 50) ? 10000 : 100000;
+        world_at(world, world->now_us + world_pick(world, within_us), NULL, call, stored);
+    }
+}
+
+static void begin_round(struct stored *stored)
+{
+    struct world *world = stored->world;
+    struct orders *orders = &stored->orders;
+    int64_t deadline_us = stored->spec->deadline_ms * US_PER_MS;
+    orders->abort = REASON_NONE;
+    orders->abort_message = NULL;
+    orders->start_at_us = world->now_us + (world_chance(world, 10) ? 20000 : 0);
+    orders->deadline_at_us = deadline_us ? orders->start_at_us + deadline_us : 0;
+    world_soon(world, NULL, load_adopt, stored);
+    maybe_call(stored, 35, abort_group);
+    maybe_call(stored, 15, pause_group);
+}
+
+void clients_plan(struct stored *stored)
+{
+    stored->orders.concurrency = stored->spec->concurrency;
+    stored->orders.rate = stored->spec->rate;
+    stored->changes_left = world_pick(stored->world, 3);
+    begin_round(stored);
+}
+
+/* Like a person who has looked, it tells the truth. */
+static void resolve_job(struct stored *stored, uint32_t job)
+{
+    CLEANUP(group_change_clear) struct group_change change = {0};
+    struct truth *truth = &stored->jobs[job];
+    struct error error = {0};
+    TRACE(stored->world, "client resolves %s job %u", stored->spec->key, job);
+    bool planned = group_plan_resolve(stored->report, &job, 1, truth->effect, stored->world->now_us,
+                                      &change, &error);
+    REQUIRE(stored, planned, "resolve is refused: %s", error.message);
+    truth->committed = truth->begun = truth->effect == EFFECT_APPLIED;
+    truth->reported = JOB_WAITING;
+    database_store(stored, &change.standing, change.facts, change.fact_count);
+    rules_check_settled(stored, &change.counts);
+    stored->world->sights[SIGHT_RESOLVED]++;
+}
+
+/* Only what has left no effect may run again, whatever the core has planned. */
+static void permit_another_run(struct stored *stored)
+{
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        struct truth *truth = &stored->jobs[job];
+        if (truth->effect == EFFECT_UNDONE ||
+            (truth->effect == EFFECT_NONE && !truth->committed && !truth->begun)) {
+            *truth = (struct truth){.natures[STEP_DO] = workload_nature(stored->world)};
+        }
+    }
+}
+
+static void start_next_round(struct stored *stored, bool retry)
+{
+    CLEANUP(group_change_clear) struct group_change change = {0};
+    struct world *world = stored->world;
+    struct error error;
+    TRACE(world, "client asks to %s %s", retry ? "retry" : "undo", stored->spec->key);
+    if (!(retry ? group_plan_retry : group_plan_undo)(stored->report, world->now_us, &change,
+                                                      &error)) {
+        TRACE(world, "it is refused: %s", error.message);
+        return;
+    }
+    if (retry) {
+        permit_another_run(stored);
+    }
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        stored->jobs[job].natures[STEP_UNDO] = workload_nature(world);
+    }
+    world->sights[retry ? SIGHT_RETRY_ROUND : SIGHT_UNDO_ROUND]++;
+    database_store(stored, &change.standing, change.facts, change.fact_count);
+    begin_round(stored);
+}
+
+static void change_group(void *subject)
+{
+    struct stored *stored = subject;
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        if (group_job(stored->report, job).effect == EFFECT_UNKNOWN &&
+            world_chance(stored->world, 70)) {
+            resolve_job(stored, job);
+        }
+    }
+    const struct counts *counts = group_counts(stored->report);
+    start_next_round(stored,
+                     world_chance(stored->world, counts->applied == counts->total ? 10 : 75));
+}
+
+void clients_see_settled(struct stored *stored)
+{
+    if (stored->changes_left > 0) {
+        stored->changes_left--;
+        world_soon(stored->world, NULL, change_group, stored);
+    }
+}

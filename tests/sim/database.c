@@ -1,0 +1,121 @@
+/* What the model PostgreSQL keeps: the home's outcomes, each target's journal, and retired nodes.
+ */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "sim/world.h"
+
+uint32_t database_target(const struct stored *stored, uint32_t lane)
+{
+    const char *name = stored->spec->targets[lane];
+    if (strcmp(name, SPEC_DEFAULT_TARGET) == 0) {
+        return HOME;
+    }
+    return strcmp(name, "other") == 0 ? 1 : 2;
+}
+
+struct group *database_read(const struct stored *stored)
+{
+    struct group *group = group_new(stored->spec, &stored->standing);
+    for (size_t i = 0; i < stored->outcomes.count; i++) {
+        group_apply_outcome(group, &stored->outcomes.facts[i]);
+    }
+    for (size_t i = 0; i < stored->journal.count; i++) {
+        const struct fact *row = &stored->journal.facts[i];
+        if (database_target(stored, spec_target_of(stored->spec, row->first)) == HOME) {
+            group_apply_journal(group, row);
+        }
+    }
+    return group;
+}
+
+static void append(struct fact_log *log, struct fact fact)
+{
+    log->facts = memory_grow(log->facts, &log->capacity, log->count + 1, sizeof fact);
+    fact.detail = NULL;
+    log->facts[log->count++] = fact;
+}
+
+static void report(struct stored *stored)
+{
+    group_free(stored->report);
+    stored->report = database_read(stored);
+    promises_check_report(stored);
+}
+
+void database_add_row(struct stored *stored, struct step step, enum fact_kind kind)
+{
+    /* The journal's key would stop this, but it is the last defence and no schedule may need it. */
+    for (size_t i = 0; i < stored->journal.count; i++) {
+        const struct fact *row = &stored->journal.facts[i];
+        REQUIRE(stored,
+                row->first != step.job || row->generation != step.generation || row->kind != kind,
+                "Once: job %u is journaled twice in generation %u", step.job, step.generation);
+    }
+    append(&stored->journal, (struct fact){.first = step.job,
+                                           .last = step.job,
+                                           .kind = kind,
+                                           .generation = step.generation,
+                                           .state = JOB_FULFILLED,
+                                           .effect = EFFECT_APPLIED,
+                                           .attempts = step.attempts});
+    if (kind == FACT_DO) {
+        stored->jobs[step.job].commit_order = ++stored->world->commits;
+    }
+    report(stored);
+}
+
+void database_store(struct stored *stored, const struct standing *standing,
+                    const struct fact *facts, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        TRACE(stored->world, "home: %s %s %u-%u is %s, %s (generation %u, attempts %u%s)",
+              stored->spec->key, facts[i].kind == FACT_UNDO ? "undo" : "job", facts[i].first,
+              facts[i].last, job_state_name(facts[i].state), effect_name(facts[i].effect),
+              facts[i].generation, facts[i].attempts,
+              facts[i].cancel_requested ? ", cancel requested" : "");
+        append(&stored->outcomes, facts[i]);
+    }
+    TRACE(stored->world, "home: %s round %u is %s %s%s%s", stored->spec->key, standing->round,
+          verdict_name(standing->verdict),
+          standing->reason.code ? reason_code_name(standing->reason.code) : "",
+          standing->stopped ? ", stopped" : "", standing->settled ? ", settled" : "");
+    stored->standing = *standing;
+    stored->standing.reason.message = NULL;
+    report(stored);
+}
+
+void database_retire(struct node *node)
+{
+    struct world *world = node->world;
+    if (!node->retired) {
+        TRACE(world, "home: node %u is retired", node->number);
+        node->retired = true;
+        world->retired = memory_grow(world->retired, &world->retired_capacity,
+                                     world->retired_count + 1, sizeof *world->retired);
+        world->retired[world->retired_count++] = node;
+    }
+}
+
+void database_fence(struct world *world, uint32_t target)
+{
+    TRACE(world, "target %u is fenced", target);
+    for (size_t i = 0; i < world->retired_count; i++) {
+        world->retired[i]->refused[target] = true;
+    }
+    for (struct backend *backend = world->backends; backend; backend = backend->next) {
+        if (backend->stage != BACKEND_OVER && backend->load->node->retired &&
+            database_target(backend->load->stored, backend->lane) == target) {
+            backend_terminate(backend);
+        }
+    }
+}
+
+void database_free(struct stored *stored)
+{
+    group_free(stored->report);
+    spec_free(stored->spec);
+    free(stored->outcomes.facts);
+    free(stored->journal.facts);
+}

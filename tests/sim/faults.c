@@ -1,0 +1,129 @@
+/* What can go wrong, or be done by an operator, after any happening. */
+#include "base/memory.h"
+#include "sim/world.h"
+
+static void crash(struct node *node)
+{
+    node_die(node, "crashes");
+}
+
+static void notice_retirement(void *subject)
+{
+    node_die(subject, "finds that its lease has run out, and rejoins");
+}
+
+/* Its peers take over, while it goes on as if it were the owner. */
+static void lose_lease(struct node *node)
+{
+    struct world *world = node->world;
+    TRACE(world, "node %u is thought dead", node->number);
+    node->lease_expired = true;
+    for (struct load *load = node->loads; load; load = load->next) {
+        world_soon(world, NULL, load_adopt, load->stored);
+    }
+    world_at(world, world->now_us + world_pick(world, 300000), node, notice_retirement, node);
+}
+
+static void freeze(struct node *node)
+{
+    TRACE(node->world, "node %u freezes", node->number);
+    node->frozen_until_us = node->world->now_us + world_pick(node->world, 50000);
+    lose_lease(node);
+}
+
+static void lose_connections(struct node *node, uint32_t percent, bool terminate)
+{
+    for (struct backend *backend = node->world->backends; backend; backend = backend->next) {
+        if (backend->load->node == node && !backend->reported && backend->connected &&
+            world_chance(node->world, percent)) {
+            (terminate ? backend_terminate : backend_disconnect)(backend);
+        }
+    }
+}
+
+static void drop_connections(struct node *node)
+{
+    lose_connections(node, 60, false);
+}
+
+static void restart_server(struct node *node)
+{
+    lose_connections(node, 100, true);
+}
+
+static void halt(void *subject)
+{
+    struct node *node = subject;
+    TRACE(node->world, "node %u halts", node->number);
+    node->halted = true;
+    core_halt(node->core, node->world->now_us);
+}
+
+static void shut_down(struct node *node)
+{
+    TRACE(node->world, "node %u drains", node->number);
+    node->draining = true;
+    core_drain(node->core);
+    world_soon(node->world, node, halt, node);
+}
+
+static void release_groups(struct node *node)
+{
+    for (struct load *load = node->loads; load && !node->retired; load = load->next) {
+        if (load->stored->owner == load && core_release(node->core, load->group)) {
+            TRACE(node->world, "node %u releases %s", node->number, load->stored->spec->key);
+            node->world->sights[SIGHT_RELEASE]++;
+            load->stored->owner = NULL;
+            world_soon(node->world, NULL, load_adopt, load->stored);
+        }
+    }
+    node_proceed(node);
+}
+
+static void lift_queue_rules(void *subject)
+{
+    struct node *node = subject;
+    TRACE(node->world, "node %u lifts its queue's rules", node->number);
+    node->rules = (struct queue_rules){0};
+    core_set_queue(node->core, LIMITED_QUEUE, NULL, node->world->now_us);
+}
+
+static void change_queue_rules(struct node *node)
+{
+    struct world *world = node->world;
+    struct queue_rules *rules = &node->rules;
+    rules->paused = world_chance(world, 40);
+    rules->concurrency = world_pick(world, 3);
+    rules->rate = 100 * world_pick(world, 2);
+    rules->reserve = world_pick(world, 4);
+    TRACE(world, "node %u sets its queue to concurrency %u, rate %g, reserve %u%s", node->number,
+          rules->concurrency, rules->rate, rules->reserve, rules->paused ? ", paused" : "");
+    core_set_queue(node->core, LIMITED_QUEUE, rules, world->now_us);
+    world_at(world, world->now_us + world_pick(world, 200000), node, lift_queue_rules, node);
+    node_proceed(node);
+}
+
+void faults_inject(struct world *world)
+{
+    static void (*const faults[])(struct node *) = {crash,
+                                                    crash,
+                                                    crash,
+                                                    lose_lease,
+                                                    lose_lease,
+                                                    freeze,
+                                                    drop_connections,
+                                                    drop_connections,
+                                                    drop_connections,
+                                                    restart_server,
+                                                    shut_down,
+                                                    release_groups,
+                                                    change_queue_rules};
+    if (world->faults_left == 0 || !world_chance(world, world->fault_percent)) {
+        return;
+    }
+    const struct load *owner = world->groups[world_pick(world, world->group_count)].owner;
+    if (owner && owner->node->core && owner->node->frozen_until_us <= world->now_us) {
+        world->faults_left--;
+        faults[world_pick(world, COUNT_OF(faults))](owner->node);
+    }
+}

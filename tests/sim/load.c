@@ -1,0 +1,242 @@
+/* A model engine's dealings with the databases for one group: adopting it, fencing, recording. */
+#include "base/memory.h"
+#include "sim/world.h"
+
+/* A request and its answer. */
+struct errand {
+    struct load *load;
+    uint32_t lane;
+    struct record record;
+    struct fact_log rows;
+};
+
+static uint32_t first_fulfilled(const struct stored *stored)
+{
+    uint32_t first = NO_JOB;
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        if (group_job(stored->report, job).state == JOB_FULFILLED &&
+            (first == NO_JOB ||
+             stored->jobs[job].commit_order < stored->jobs[first].commit_order)) {
+            first = job;
+        }
+    }
+    return first;
+}
+
+static void admit(struct node *node, struct stored *stored)
+{
+    struct world *world = node->world;
+    struct lane_setup lanes[TARGETS];
+    TRACE(world, "node %u loads %s", node->number, stored->spec->key);
+    for (uint32_t lane = 0; lane < stored->spec->target_count; lane++) {
+        uint32_t target = database_target(stored, lane);
+        lanes[lane] = (struct lane_setup){target, target != HOME, stored->taken_over};
+        /* The home can as well be fenced before its journal is read. */
+        if (stored->taken_over && target == HOME && world_chance(world, 50)) {
+            database_fence(world, HOME);
+            lanes[lane].unfenced = false;
+        }
+    }
+    struct load *load = arena_array(&world->arena, 1, sizeof *load);
+    *load = (struct load){.node = node,
+                          .stored = stored,
+                          .group = database_read(stored),
+                          .round = stored->standing.round,
+                          .orders = stored->orders,
+                          .always_in_order = stored->orders.concurrency == 1,
+                          .next = node->loads};
+    node->loads = stored->owner = load;
+    core_add(node->core, load->group,
+             &(struct admission){load, load->orders, lanes, first_fulfilled(stored)},
+             world->now_us);
+    node_proceed(node);
+}
+
+void load_adopt(void *subject)
+{
+    struct stored *stored = subject;
+    struct world *world = stored->world;
+    struct node *owner = stored->owner ? stored->owner->node : NULL;
+    if (stored->standing.settled || (owner && owner->core && !owner->lease_expired)) {
+        return;
+    }
+    struct node *node = world->daemons[world_pick(world, DAEMONS)];
+    if (node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
+        world_soon(world, NULL, load_adopt, stored);
+        return;
+    }
+    if (owner) {
+        database_retire(owner);
+        stored->taken_over = true;
+        world->sights[SIGHT_TAKEOVER]++;
+    }
+    admit(node, stored);
+}
+
+static void take_orders(void *subject)
+{
+    struct load *load = subject;
+    if (load->group && load->stored->owner == load) {
+        TRACE(load->node->world, "node %u reads the orders of %s", load->node->number,
+              load->stored->spec->key);
+        load->orders = load->stored->orders;
+        load->always_in_order &= load->orders.concurrency == 1;
+        core_order(load->node->core, load->group, &load->orders, load->node->world->now_us);
+    }
+}
+
+void load_notify(struct stored *stored)
+{
+    if (stored->owner) {
+        world_soon(stored->world, stored->owner->node, take_orders, stored->owner);
+    }
+}
+
+static void answer_fence(void *subject)
+{
+    struct errand *errand = subject;
+    struct load *load = errand->load;
+    if (!load->group) {
+        return;
+    }
+    TRACE(load->node->world, "node %u: %s finds %zu journal rows in lane %u", load->node->number,
+          load->stored->spec->key, errand->rows.count, errand->lane);
+    struct fact *rows = memory_zeroed(errand->rows.count + 1, sizeof *rows);
+    for (size_t i = 0; i < errand->rows.count; i++) {
+        rows[i] = errand->rows.facts[i];
+        rows[i].detail = detail_new();
+        rows[i].detail->row_count = rows[i].first;
+    }
+    core_lane_fenced(load->node->core, load->group, errand->lane, rows, errand->rows.count,
+                     load->node->world->now_us);
+}
+
+static void fence_lane(void *subject)
+{
+    struct errand *errand = subject;
+    const struct stored *stored = errand->load->stored;
+    /* A retired node learns that it is when it goes to read the list of them. */
+    if (errand->load->node->retired) {
+        return;
+    }
+    database_fence(stored->world, database_target(stored, errand->lane));
+    errand->rows.facts =
+        arena_array(&stored->world->arena, stored->journal.count + 1, sizeof(struct fact));
+    for (size_t i = 0; i < stored->journal.count; i++) {
+        if (spec_target_of(stored->spec, stored->journal.facts[i].first) == errand->lane) {
+            errand->rows.facts[errand->rows.count++] = stored->journal.facts[i];
+        }
+    }
+    world_soon(stored->world, errand->load->node, answer_fence, errand);
+}
+
+static void answer_hold(void *subject)
+{
+    struct errand *errand = subject;
+    struct load *load = errand->load;
+    struct world *world = load->node->world;
+    bool hold = world->holds_left > 0 && world_chance(world, 50);
+    if (load->group) {
+        TRACE(world, "node %u: %s is %s in lane %u", load->node->number, load->stored->spec->key,
+              hold ? "held" : "not held", errand->lane);
+        world->holds_left -= hold;
+        load->hold_is_clear[errand->lane] = !hold;
+        core_hold_answered(load->node->core, load->group, errand->lane, hold, world->now_us);
+    }
+}
+
+static void answer_undo_order(void *subject)
+{
+    struct load *load = ((struct errand *)subject)->load;
+    const struct fact_log *journal = &load->stored->journal;
+    if (!load->group) {
+        return;
+    }
+    uint32_t *jobs = memory_zeroed(journal->count + 1, sizeof *jobs);
+    size_t count = 0;
+    for (size_t i = journal->count; i-- > 0;) {
+        const struct fact *row = &journal->facts[i];
+        if (row->kind == FACT_DO &&
+            row->generation == group_job(load->group, row->first).generation) {
+            jobs[count++] = row->first;
+        }
+    }
+    core_undo_ordered(load->node->core, load->group, jobs, count, load->node->world->now_us);
+}
+
+static void confirm_record(void *subject)
+{
+    struct load *load = subject;
+    TRACE(load->node->world, "node %u: %s is recorded", load->node->number,
+          load->stored->spec->key);
+    core_recorded(load->node->core, load->group, load->node->world->now_us);
+}
+
+static void rejoin(void *subject)
+{
+    node_die(subject, "has a record refused, and rejoins");
+}
+
+static void write_record(void *subject)
+{
+    const struct record *record = &((struct errand *)subject)->record;
+    struct load *load = ((struct errand *)subject)->load;
+    struct stored *stored = load->stored;
+    if (load->node->retired) {
+        stored->world->sights[SIGHT_RECORD_REFUSED]++;
+        world_soon(stored->world, load->node, rejoin, load->node);
+        return;
+    }
+    struct standing before = stored->standing;
+    rules_check_record(load, record);
+    database_store(stored, &record->standing, record->facts, record->fact_count);
+    if (before.verdict != stored->standing.verdict) {
+        rules_check_verdict(stored);
+    }
+    if (stored->standing.settled) {
+        rules_check_settled(stored, &record->counts);
+        stored->owner = NULL;
+        stored->taken_over = false;
+        clients_see_settled(stored);
+    }
+    world_soon(stored->world, load->node, confirm_record, load);
+}
+
+/* The record is copied, because it can reach the home after its daemon has died. */
+static void send_record(void *subject)
+{
+    struct errand *errand = subject;
+    struct load *load = errand->load;
+    struct world *world = load->node->world;
+    node_act(load->node);
+    errand->record = *core_record(load->node->core, load->group, world->now_us);
+    struct fact *facts = arena_array(&world->arena, errand->record.fact_count + 1, sizeof *facts);
+    for (size_t i = 0; i < errand->record.fact_count; i++) {
+        const struct detail *detail = errand->record.facts[i].detail;
+        facts[i] = errand->record.facts[i];
+        facts[i].detail = arena_array(&world->arena, 1, sizeof *detail);
+        *facts[i].detail =
+            (struct detail){.row_count = detail->row_count, .failure = detail->failure};
+    }
+    errand->record.facts = facts;
+    REQUIRE(load->stored,
+            !load->has_stopped_work || errand->record.standing.verdict != VERDICT_PENDING,
+            "No bystanders: a job was stopped in a group that has no verdict");
+    world_soon(world, NULL, write_record, errand);
+}
+
+void load_serve(struct load *load, const struct action *action)
+{
+    struct world *world = load->node->world;
+    struct errand *errand = arena_array(&world->arena, 1, sizeof *errand);
+    *errand = (struct errand){.load = load, .lane = action->lane};
+    if (action->type == ACTION_FENCE_LANE) {
+        world_soon(world, NULL, fence_lane, errand);
+    } else if (action->type == ACTION_ASK_HOLD) {
+        world_soon(world, load->node, answer_hold, errand);
+    } else if (action->type == ACTION_ORDER_UNDO) {
+        world_soon(world, load->node, answer_undo_order, errand);
+    } else {
+        world_soon(world, load->node, send_record, errand);
+    }
+}

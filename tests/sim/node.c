@@ -1,0 +1,171 @@
+/* A model daemon around a real core: its connections, its timer, and the core's actions. */
+#include "sim/world.h"
+
+struct wake {
+    struct node *node;
+    uint32_t target;
+};
+
+struct node *node_new(struct world *world)
+{
+    struct node *node = arena_array(&world->arena, 1, sizeof *node);
+    node->world = world;
+    node->number = ++world->node_count;
+    node->core = core_new(world_pick(world, UINT32_MAX));
+    for (uint32_t target = 0; target < TARGETS; target++) {
+        core_set_target(node->core, target, world->connections);
+    }
+    node->rules.concurrency = world_pick(world, 3);
+    node->rules.reserve = world_pick(world, 3);
+    core_set_queue(node->core, LIMITED_QUEUE, &node->rules, world->now_us);
+    return node;
+}
+
+void node_free(struct node *node)
+{
+    core_free(node->core);
+    node->core = NULL;
+    for (struct load *load = node->loads; load; load = load->next) {
+        group_free(load->group);
+        load->group = NULL;
+    }
+}
+
+void node_die(struct node *node, const char *cause)
+{
+    struct world *world = node->world;
+    TRACE(world, "node %u %s", node->number, cause);
+    node_free(node);
+    for (size_t i = 0; i < DAEMONS; i++) {
+        if (world->daemons[i] == node) {
+            world->daemons[i] = node_new(world);
+        }
+    }
+    for (struct load *load = node->loads; load; load = load->next) {
+        world_soon(world, NULL, load_adopt, load->stored);
+    }
+}
+
+static void take_attempts(void *subject)
+{
+    struct node *node = ((struct wake *)subject)->node;
+    uint32_t target = ((struct wake *)subject)->target;
+    struct world *world = node->world;
+    node->woken[target] = false;
+    if (node->refused[target]) {
+        node_die(node, "is refused by a target, and rejoins");
+        return;
+    }
+    while (node->busy[target] < world->connections) {
+        core_tick(node->core, world->now_us);
+        uint32_t demand = core_demand(node->core, target, 1, world->now_us);
+        const struct attempt *attempt = core_take(node->core, target, world->now_us);
+        if (!attempt) {
+            return;
+        }
+        struct load *load = attempt->owner;
+        REQUIRE(load->stored, demand == 1, "an attempt starts for which there was no demand");
+        node->busy[target]++;
+        backend_start(load, attempt);
+    }
+}
+
+/* Attempts are taken only when the core says so or a connection comes free, so that a wake-up
+ * which the core forgets leaves a group unsettled. */
+void node_wake_target(struct node *node, uint32_t target)
+{
+    if (!node->woken[target]) {
+        struct wake *wake = arena_array(&node->world->arena, 1, sizeof *wake);
+        *wake = (struct wake){node, target};
+        node->woken[target] = true;
+        world_soon(node->world, node, take_attempts, wake);
+    }
+}
+
+static void act_on_attempt(const struct action *action, void (*act)(struct backend *backend))
+{
+    struct backend *backend = backend_find(action->owner, action->attempt);
+    if (backend) {
+        act(backend);
+    }
+}
+
+static void carry_out(struct node *node, const struct action *action)
+{
+    struct load *load = action->owner;
+    if (action->type == ACTION_RUN) {
+        node_wake_target(node, action->target);
+        return;
+    }
+    REQUIRE(load->stored, load->group, "an action follows the unload");
+    switch (action->type) {
+    case ACTION_COMMIT:
+        act_on_attempt(action, backend_commit);
+        break;
+    case ACTION_STOP:
+        act_on_attempt(action, backend_stop);
+        break;
+    case ACTION_FENCE_ATTEMPT:
+        act_on_attempt(action, backend_fence);
+        break;
+    case ACTION_PUBLISH:
+        promises_check_event(load, &action->event);
+        break;
+    case ACTION_WAKE_WAITERS:
+        break;
+    case ACTION_UNLOAD:
+        promises_check_owner(load);
+        group_free(load->group);
+        load->group = NULL;
+        break;
+    default:
+        load_serve(load, action);
+    }
+}
+
+static void tick(void *subject)
+{
+    struct node *node = subject;
+    if (node->timer_at_us <= node->world->now_us) {
+        node->timer_at_us = 0;
+    }
+    core_tick(node->core, node->world->now_us);
+}
+
+void node_act(struct node *node)
+{
+    struct action action;
+    while (core_next_action(node->core, &action)) {
+        carry_out(node, &action);
+    }
+    int64_t at_us = core_wake_at_us(node->core);
+    if (at_us != 0 && (node->timer_at_us == 0 || at_us < node->timer_at_us)) {
+        node->timer_at_us = at_us;
+        world_at(node->world, at_us + world_pick(node->world, 2000), node, tick, node);
+    }
+    for (const struct load *load = node->loads; load; load = load->next) {
+        if (load->group) {
+            promises_check_owner(load);
+        }
+    }
+}
+
+static void do_nothing(void *subject)
+{
+    (void)subject;
+}
+
+void node_proceed(struct node *node)
+{
+    if (!node->core) {
+        return;
+    }
+    if (world_chance(node->world, 10)) {
+        world_soon(node->world, node, do_nothing, NULL);
+        return;
+    }
+    node_act(node);
+    if (node->draining && !core_busy(node->core)) {
+        node_die(node, "has drained, and exits");
+    }
+}

@@ -1,0 +1,205 @@
+/* The six promises, checked against what has really happened. Each message begins with the name of
+ * the promise. Those about positions and blame are in rules.c, where records are checked. */
+#include <stdarg.h>
+
+#include "base/buffer.h"
+#include "sim/world.h"
+
+void promise_broken(const struct stored *stored, const char *format, ...)
+{
+    struct world *world = stored->world;
+    if (world->violation) {
+        return;
+    }
+    struct buffer text = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_vformat(&text, format, arguments);
+    va_end(arguments);
+    buffer_add_format(&text, " (group %s)", stored->spec->key);
+    world->violation = buffer_take(&text);
+    TRACE(world, "BROKEN: %s", world->violation);
+}
+
+static void check_undo(const struct stored *stored, uint32_t job)
+{
+    const struct truth *truth = &stored->jobs[job];
+    const struct counts *counts = group_counts(stored->report);
+    REQUIRE(stored, truth->effect == EFFECT_APPLIED, "Once: job %u is undone while it is %s", job,
+            effect_name(truth->effect));
+    REQUIRE(stored,
+            stored->standing.verdict == VERDICT_REJECTED && counts->waiting + counts->running == 0,
+            "job %u is undone before the group is rejected and has ended", job);
+    REQUIRE(stored,
+            stored->spec->undo_on == UNDO_ON_REJECTED ||
+                stored->standing.reason.code == REASON_UNDONE,
+            "job %u is undone without a request", job);
+    for (uint32_t other = 0; other < stored->spec->job_count; other++) {
+        REQUIRE(stored,
+                stored->jobs[other].effect != EFFECT_APPLIED ||
+                    stored->jobs[other].commit_order <= truth->commit_order ||
+                    !spec_entry_of(stored->spec, other)->undo,
+                "job %u is undone before job %u, which committed later", job, other);
+    }
+}
+
+/* The step is about to change the data. */
+void promises_check_effect(const struct backend *backend, struct step step)
+{
+    const struct stored *stored = backend->load->stored;
+    const struct truth *truth = &stored->jobs[step.job];
+    if (backend->kind == STEP_UNDO) {
+        check_undo(stored, step.job);
+    } else {
+        REQUIRE(stored, !truth->committed && !truth->begun, "Once: job %u takes effect again",
+                step.job);
+        REQUIRE(stored, truth->reported == JOB_WAITING,
+                "True: job %u takes effect after it was reported %s", step.job,
+                job_state_name(truth->reported));
+        REQUIRE(stored, !backend->passed_after_abort,
+                "Stopped: job %u was sent COMMIT after the abort was answered", step.job);
+    }
+    REQUIRE(stored, !stored->standing.settled, "True: job %u changes a settled group", step.job);
+}
+
+void promises_check_stop(const struct backend *backend)
+{
+    struct load *load = backend->load;
+    uint32_t job = backend->steps[0].job;
+    REQUIRE(load->stored, !backend->passed_gate || !backend->transactional,
+            "No bystanders: the COMMIT of job %u is cancelled", job);
+    if (load->node->halted && !backend->passed_gate) {
+        return;
+    }
+    load->has_stopped_work = true;
+    REQUIRE(load->stored, backend->kind == STEP_DO, "No bystanders: undo %u is cancelled", job);
+    bool is_late =
+        load->orders.deadline_at_us && load->orders.deadline_at_us <= load->node->world->now_us;
+    REQUIRE(load->stored, !backend->passed_gate || load->orders.abort || is_late,
+            "No bystanders: job %u has no transaction, and is cancelled without an abort", job);
+}
+
+static bool is_true(const struct stored *stored, uint32_t job, struct job_status status)
+{
+    const struct truth *truth = &stored->jobs[job];
+    const struct entry *entry = spec_entry_of(stored->spec, job);
+    if ((status.state == JOB_FULFILLED) != truth->committed && status.effect != EFFECT_UNKNOWN) {
+        return false;
+    }
+    switch (status.effect) {
+    case EFFECT_NONE:
+        return truth->effect == EFFECT_NONE && !truth->begun;
+    case EFFECT_APPLIED:
+        /* The home may not have heard of an undo yet. */
+        return truth->effect == EFFECT_APPLIED ||
+               (truth->effect == EFFECT_UNDONE && status.undo_due &&
+                status.undo_state < JOB_FULFILLED);
+    case EFFECT_UNDONE:
+        return truth->effect == EFFECT_UNDONE;
+    default:
+        return status.effect == EFFECT_UNKNOWN && !entry->transactional;
+    }
+}
+
+static void check_stopped(const struct stored *stored)
+{
+    for (const struct backend *backend = stored->world->backends; backend;
+         backend = backend->next) {
+        if (backend->load->stored != stored || backend->kind == STEP_UNDO) {
+            continue;
+        }
+        bool can_be_stopped = backend->stage == BACKEND_RUNNING ||
+                              backend->stage == BACKEND_AT_GATE ||
+                              backend->stage == BACKEND_EXECUTING;
+        bool is_heard = backend->connected && backend->load == stored->owner;
+        REQUIRE(stored, !can_be_stopped || !is_heard || backend->stop_asked,
+                "Stopped: the abort is answered, and job %u was sent no cancel",
+                backend->steps[0].job);
+    }
+}
+
+void promises_check_report(struct stored *stored)
+{
+    uint32_t applied = 0;
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        struct job_status status = group_job(stored->report, job);
+        struct truth *truth = &stored->jobs[job];
+        applied += truth->effect == EFFECT_APPLIED;
+        REQUIRE(stored, truth->reported == JOB_WAITING || truth->reported == status.state,
+                "True: job %u was reported %s, and now is %s", job, job_state_name(truth->reported),
+                job_state_name(status.state));
+        if (status.state < JOB_FULFILLED) {
+            continue;
+        }
+        truth->reported = status.state;
+        REQUIRE(stored, is_true(stored, job, status), "True: job %u is reported %s, %s, but is %s",
+                job, job_state_name(status.state), effect_name(status.effect),
+                effect_name(truth->effect));
+        REQUIRE(stored, !truth->outran_abort || status.cancel_requested,
+                "Stopped: job %u outran the abort, and its report does not say so", job);
+    }
+    REQUIRE(stored, applied <= 1 || !spec_wants_one_winner(stored->spec),
+            "One winner: %u jobs are applied", applied);
+    if (stored->standing.stopped) {
+        check_stopped(stored);
+    }
+}
+
+static bool is_durable(const struct stored *stored, const struct group_event *event, uint32_t job)
+{
+    struct job_status status = group_job(stored->report, job);
+    enum job_state state = event->undo ? status.undo_state : status.state;
+    switch (event->type) {
+    case EVENT_FULFILLED:
+    case EVENT_UNDONE:
+        return state == JOB_FULFILLED;
+    case EVENT_REJECTED:
+        return state == JOB_REJECTED;
+    case EVENT_CANCELLED:
+        return state == JOB_CANCELLED;
+    default:
+        return true;
+    }
+}
+
+/* A settled group may have been changed since, by a caller who saw it settle. */
+static bool is_current(const struct load *load)
+{
+    return load->round == load->stored->standing.round && !load->stored->standing.settled;
+}
+
+void promises_check_event(const struct load *load, const struct group_event *event)
+{
+    const struct stored *stored = load->stored;
+    if (!is_current(load)) {
+        return;
+    }
+    for (uint32_t job = event->job; job < event->job + event->job_count; job++) {
+        REQUIRE(stored, is_durable(stored, event, job),
+                "True: `%s` is published for job %u before it is durable",
+                event_type_name(event->type), job);
+    }
+    REQUIRE(stored, event->type != EVENT_VERDICT || event->verdict == stored->standing.verdict,
+            "True: the verdict is published before it is durable");
+    REQUIRE(stored, event->type != EVENT_SETTLED, "True: `settled` is published too soon");
+}
+
+/* The owner answers `status` from memory, which must never be ahead of the home. */
+void promises_check_owner(const struct load *load)
+{
+    const struct stored *stored = load->stored;
+    const struct standing *standing = group_standing(load->group);
+    if (!is_current(load)) {
+        return;
+    }
+    REQUIRE(stored,
+            !standing->settled && (!standing->stopped || stored->standing.stopped) &&
+                (!standing->verdict || standing->verdict == stored->standing.verdict),
+            "True: node %u shows a standing that is not durable", load->node->number);
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        enum job_state shown = group_job(load->group, job).state;
+        REQUIRE(stored, shown < JOB_FULFILLED || shown == stored->jobs[job].reported,
+                "True: node %u shows job %u %s before that is durable", load->node->number, job,
+                job_state_name(shown));
+    }
+}

@@ -1,0 +1,231 @@
+/* What a group's own fields ask for: when a job may start, who is blamed, and the verdict. */
+#include <string.h>
+
+#include "base/timestamp.h"
+#include "sim/world.h"
+
+/* A timer may be this late, and the starts that it missed be made up for. */
+#define RATE_SLACK_US (11 * US_PER_MS)
+
+static bool is_late(const struct stored *stored)
+{
+    return stored->orders.deadline_at_us && stored->orders.deadline_at_us <= stored->world->now_us;
+}
+
+static void check_dependencies(const struct stored *stored, uint32_t job)
+{
+    const struct entry *entry = spec_entry_of(stored->spec, job);
+    for (uint32_t i = 0; i < entry->after_count; i++) {
+        const struct entry *needed = &stored->spec->entries[entry->after[i]];
+        for (uint32_t other = needed->first_job; other < needed->first_job + needed->job_count;
+             other++) {
+            REQUIRE(stored,
+                    stored->jobs[other].reported == JOB_FULFILLED &&
+                        stored->jobs[other].effect != EFFECT_UNDONE,
+                    "job %u starts before job %u is fulfilled", job, other);
+        }
+    }
+}
+
+static void check_order(const struct backend *backend)
+{
+    struct load *load = backend->load;
+    const struct spec *spec = load->stored->spec;
+    uint32_t job = backend->steps[0].job;
+    bool has_after = false;
+    for (uint32_t e = 0; e < spec->entry_count; e++) {
+        has_after |= spec->entries[e].after_count > 0;
+    }
+    REQUIRE(load->stored,
+            !load->always_in_order || has_after || load->last_started[backend->lane] <= job,
+            "job %u starts out of order", job);
+    load->last_started[backend->lane] = job;
+
+    const struct counts *counts = group_counts(load->stored->report);
+    if (spec->atomic) {
+        REQUIRE(load->stored, backend->step_count == counts->waiting, "an atomic group is split");
+    } else {
+        check_dependencies(load->stored, job);
+        REQUIRE(load->stored, backend->step_count <= spec_entry_of(spec, job)->batch,
+                "the batch of job %u is too long", job);
+    }
+}
+
+static void check_pace(const struct backend *backend)
+{
+    struct load *load = backend->load;
+    const struct stored *stored = load->stored;
+    const struct orders *orders = &load->orders;
+    int64_t now_us = stored->world->now_us;
+    load->first_start_us = load->jobs_started ? load->first_start_us : now_us;
+    double allowed =
+        orders->rate * (double)(now_us - load->first_start_us + RATE_SLACK_US) / US_PER_SECOND;
+    REQUIRE(stored, orders->rate == 0 || load->jobs_started <= allowed, "the rate is exceeded");
+    load->jobs_started += backend->step_count;
+    REQUIRE(stored, !orders->concurrency || load->attempts_out <= orders->concurrency,
+            "the concurrency is exceeded");
+    REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->lane],
+            "a job starts while it is held");
+    REQUIRE(stored, !orders->paused && orders->start_at_us <= now_us, "a job starts too soon");
+    REQUIRE(stored, !orders->abort && !is_late(stored), "Stopped: a job starts after the abort");
+}
+
+void rules_check_start(const struct backend *backend)
+{
+    const struct load *load = backend->load;
+    const struct queue_rules *rules = &load->node->rules;
+    if (load->node->retired) {
+        return;
+    }
+    REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
+    if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
+        REQUIRE(load->stored,
+                !rules->concurrency || load->node->limited_attempts_out <= rules->concurrency,
+                "the queue's concurrency is exceeded");
+        REQUIRE(load->stored, !rules->paused || backend->kind == STEP_UNDO,
+                "a job starts in a paused queue");
+    }
+    for (uint32_t i = 0; i < backend->step_count; i++) {
+        struct step step = backend->steps[i];
+        REQUIRE(load->stored, spec_target_of(load->stored->spec, step.job) == backend->lane,
+                "job %u starts on the wrong target", step.job);
+        REQUIRE(load->stored,
+                step.attempts <= spec_entry_of(load->stored->spec, step.job)->retry.attempts,
+                "job %u starts attempt %u", step.job, step.attempts);
+    }
+    if (backend->kind == STEP_DO) {
+        check_order(backend);
+        check_pace(backend);
+    }
+}
+
+static bool may_cancel(const struct stored *stored, const struct standing *standing)
+{
+    const struct spec *spec = stored->spec;
+    return standing->verdict != VERDICT_PENDING &&
+           (spec->on_verdict == ON_VERDICT_CANCEL || spec->atomic || spec->max_failures ||
+            stored->orders.abort || is_late(stored));
+}
+
+static void check_fact(const struct stored *stored, const struct record *record,
+                       const struct fact *fact, uint32_t job)
+{
+    const struct entry *entry = spec_entry_of(stored->spec, job);
+    enum step_kind kind = fact->kind == FACT_UNDO ? STEP_UNDO : STEP_DO;
+    /* The last step of an atomic group answers for what cannot be blamed on any. */
+    if (stored->jobs[job].natures[kind] == NATURE_SOUND && !stored->spec->atomic) {
+        REQUIRE(stored, fact->attempts <= 1, "No bystanders: job %u spends an attempt", job);
+        REQUIRE(stored, fact->state != JOB_REJECTED || fact->effect == EFFECT_UNKNOWN,
+                "No bystanders: job %u is rejected through no fault of its own", job);
+    }
+    if (fact->state == JOB_CANCELLED && kind == STEP_DO) {
+        REQUIRE(stored,
+                fact->detail->failure == FAILURE_DEPENDENCY ? entry->after_count > 0
+                                                            : may_cancel(stored, &record->standing),
+                "No bystanders: job %u is cancelled for no reason", job);
+    }
+    REQUIRE(stored, fact->state != JOB_FULFILLED || fact->detail->row_count == job,
+            "Input order: job %u has the result of another", job);
+}
+
+void rules_check_record(const struct load *load, const struct record *record)
+{
+    const struct stored *stored = load->stored;
+    const struct standing *before = &stored->standing;
+    const struct standing *after = &record->standing;
+    REQUIRE(stored, stored->owner == load && after->round == before->round && !before->settled,
+            "a record is written for a round that is over");
+    REQUIRE(stored,
+            before->verdict == VERDICT_PENDING ||
+                (after->verdict == before->verdict && after->winner == before->winner &&
+                 after->reason.code == before->reason.code),
+            "True: the verdict changes");
+    REQUIRE(stored, after->stopped || !before->stopped, "Stopped: the gate opens again");
+    for (size_t i = 0; i < record->fact_count; i++) {
+        for (uint32_t job = record->facts[i].first; job <= record->facts[i].last; job++) {
+            check_fact(stored, record, &record->facts[i], job);
+        }
+    }
+}
+
+static bool is_fulfilled(const struct stored *stored)
+{
+    const struct counts *counts = group_counts(stored->report);
+    uint32_t winner = stored->standing.winner;
+    switch (stored->spec->mode) {
+    case MODE_ALL:
+        return counts->fulfilled == counts->total;
+    case MODE_ALL_SETTLED:
+        return counts->waiting + counts->running == 0;
+    default:
+        stored->world->sights[SIGHT_WINNER]++;
+        return winner < counts->total && stored->jobs[winner].reported == JOB_FULFILLED;
+    }
+}
+
+static bool is_rejected(const struct stored *stored)
+{
+    const struct spec *spec = stored->spec;
+    const struct counts *counts = group_counts(stored->report);
+    const struct reason *reason = &stored->standing.reason;
+    switch (reason->code) {
+    case REASON_JOB_REJECTED:
+        return (spec->mode == MODE_ALL || spec->mode == MODE_RACE) && reason->job < counts->total &&
+               stored->jobs[reason->job].reported > JOB_FULFILLED;
+    case REASON_ALL_REJECTED:
+        return spec->mode == MODE_ANY && counts->rejected + counts->cancelled == counts->total;
+    case REASON_ABORTED:
+        return stored->orders.abort == REASON_ABORTED;
+    case REASON_DEADLINE:
+        return is_late(stored);
+    case REASON_MAX_FAILURES:
+        return spec->max_failures > 0 && counts->rejected >= spec->max_failures;
+    default:
+        return false;
+    }
+}
+
+void rules_check_verdict(const struct stored *stored)
+{
+    enum verdict verdict = stored->standing.verdict;
+    REQUIRE(stored, verdict == VERDICT_FULFILLED ? is_fulfilled(stored) : is_rejected(stored),
+            "True: the durable facts do not make the verdict %s", verdict_name(verdict));
+}
+
+static void check_undos_ended(const struct stored *stored)
+{
+    uint32_t failed = 0;
+    uint32_t left = 0;
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        struct job_status status = group_job(stored->report, job);
+        failed += status.undo_state == JOB_REJECTED;
+        left += status.undo_state == JOB_CANCELLED;
+        /* A job that was resolved since had nothing to undo at the time. */
+        REQUIRE(stored,
+                status.effect != EFFECT_APPLIED || status.undo_state > JOB_FULFILLED ||
+                    !spec_entry_of(stored->spec, job)->undo || !stored->owner,
+                "the group settles, and job %u is not undone", job);
+    }
+    REQUIRE(stored, failed == 1 || failed + left == 0, "%u undos fail and %u are left", failed,
+            left);
+}
+
+void rules_check_settled(const struct stored *stored, const struct counts *counts)
+{
+    const struct standing *standing = &stored->standing;
+    REQUIRE(stored, memcmp(counts, group_counts(stored->report), sizeof *counts) == 0,
+            "True: the stored counts are not those of the stored facts");
+    REQUIRE(stored, standing->verdict != VERDICT_PENDING && counts->waiting + counts->running == 0,
+            "True: the group settles before it has ended");
+    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        enum effect effect = group_job(stored->report, job).effect;
+        REQUIRE(stored, effect == EFFECT_UNKNOWN || effect == stored->jobs[job].effect,
+                "True: job %u settles as %s, but is %s", job, effect_name(effect),
+                effect_name(stored->jobs[job].effect));
+    }
+    stored->world->sights[SIGHT_UNKNOWN] += counts->unknown;
+    if (standing->verdict == VERDICT_REJECTED &&
+        (stored->spec->undo_on == UNDO_ON_REJECTED || standing->reason.code == REASON_UNDONE)) {
+        check_undos_ended(stored);
+    }
+}

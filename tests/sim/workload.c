@@ -1,0 +1,141 @@
+/* Random groups that use every feature which the core decides about, in the valid combinations. */
+#include <stdlib.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "sim/world.h"
+#include "support/document.h"
+
+enum {
+    ENTRIES_MAX = 4,
+    ROWS_MAX = JOBS_MAX / ENTRIES_MAX / 2, /* an entry has up to two targets */
+};
+
+struct draft {
+    struct world *world;
+    struct buffer text;
+    uint32_t entries;
+    bool atomic;
+    bool one_winner;
+    bool listed_backwards; /* `after` names later entries, not earlier ones */
+    uint32_t after_percent, undo_percent, bare_percent, remote_percent;
+};
+
+static void maybe_add(struct draft *draft, uint32_t percent, const char *member)
+{
+    if (world_chance(draft->world, percent)) {
+        buffer_add_string(&draft->text, member);
+    }
+}
+
+static void maybe_add_number(struct draft *draft, uint32_t percent, const char *name, uint32_t most)
+{
+    if (world_chance(draft->world, percent)) {
+        buffer_add_format(&draft->text, ",'%s':%u", name, 1 + world_pick(draft->world, most));
+    }
+}
+
+static void add_after(struct draft *draft, uint32_t entry)
+{
+    const char *separator = "";
+    buffer_add_string(&draft->text, ",'after':[");
+    for (uint32_t other = 0; other < draft->entries; other++) {
+        bool may_precede = draft->listed_backwards ? other > entry : other < entry;
+        if (may_precede && world_chance(draft->world, draft->after_percent)) {
+            buffer_add_format(&draft->text, "%s'e%u'", separator, other);
+            separator = ",";
+        }
+    }
+    buffer_add_char(&draft->text, ']');
+}
+
+static void add_rows(struct draft *draft, bool may_batch)
+{
+    if (world_chance(draft->world, 4) && draft->entries > 1 && !draft->one_winner) {
+        buffer_add_string(&draft->text, ",'each':[]");
+    } else if (world_chance(draft->world, 35)) {
+        buffer_add_format(&draft->text, ",'range':{'from':1,'to':%u,'step':1}",
+                          1 + world_pick(draft->world, ROWS_MAX));
+        maybe_add_number(draft, may_batch ? 60 : 0, "batch", ROWS_MAX);
+    }
+}
+
+static void add_entry(struct draft *draft, uint32_t entry)
+{
+    static const char *const elsewhere[] = {",'target':'other'", ",'target':'tenant_a'",
+                                            ",'targets':['other','default']"};
+    struct world *world = draft->world;
+    bool restricted = draft->atomic || draft->one_winner;
+    bool bare = !restricted && world_chance(world, draft->bare_percent);
+    buffer_add_format(&draft->text, "%s{'name':'e%u','sql':'SELECT'", entry ? "," : "", entry);
+    if (entry > 0) {
+        add_rows(draft, !restricted && !bare);
+    }
+    if (draft->after_percent > 0) {
+        add_after(draft, entry);
+    }
+    if (draft->atomic) {
+        buffer_add_string(&draft->text, draft->remote_percent > 0 ? elsewhere[0] : "");
+    } else {
+        maybe_add(draft, draft->remote_percent, elsewhere[world_pick(world, COUNT_OF(elsewhere))]);
+    }
+    if (world_chance(world, draft->undo_percent)) {
+        buffer_add_string(&draft->text, ",'undo':{'sql':'SELECT'}");
+    } else {
+        maybe_add(draft, bare ? 0 : 10, ",'read_only':true");
+    }
+    buffer_add_string(&draft->text, bare ? ",'transactional':false" : "");
+    maybe_add(draft, 50, ",'retry':{'attempts':3,'backoff':'2ms','on':['40','timeout']}");
+    buffer_add_char(&draft->text, '}');
+}
+
+static void add_options(struct draft *draft)
+{
+    maybe_add(draft, draft->atomic ? 100 : 0, ",'atomic':true");
+    maybe_add(draft, 20, ",'undo_on':'request'");
+    maybe_add(draft, 10, ",'hold_while':'SELECT'");
+    maybe_add(draft, 10, ",'rate':20");
+    maybe_add(draft, 30, ",'queue':'" LIMITED_QUEUE "'");
+    maybe_add_number(draft, 30, "concurrency", 2);
+    maybe_add_number(draft, 15, "max_failures", 3);
+    maybe_add_number(draft, 20, "priority", 3);
+    if (world_chance(draft->world, 15)) {
+        buffer_add_format(&draft->text, ",'deadline':'%ums'", 1 + world_pick(draft->world, 100));
+    }
+}
+
+struct spec *workload_spec(struct world *world, uint32_t number)
+{
+    static const enum mode modes[] = {MODE_ALL,         MODE_ALL,  MODE_ALL,
+                                      MODE_ALL_SETTLED, MODE_RACE, MODE_ANY};
+    enum mode mode = modes[world_pick(world, COUNT_OF(modes))];
+    bool cancels = world_chance(world, 70);
+    struct draft draft = {.world = world, .entries = 1 + world_pick(world, ENTRIES_MAX)};
+    draft.one_winner = cancels && (mode == MODE_RACE || mode == MODE_ANY);
+    draft.atomic = mode == MODE_ALL && world_chance(world, 20);
+    draft.listed_backwards = !draft.atomic && world_chance(world, 30);
+    draft.after_percent = draft.one_winner ? 0 : 50 * world_pick(world, 2);
+    draft.undo_percent = 45 * world_pick(world, 3);
+    draft.bare_percent = world_chance(world, 30) ? 50 : 0;
+    draft.remote_percent = 50 * world_pick(world, 2);
+
+    buffer_add_format(&draft.text, "{'key':'%c','mode':'%s','on_verdict':'%s'", 'A' + number,
+                      mode_name(mode), cancels ? "cancel" : "continue");
+    add_options(&draft);
+    buffer_add_string(&draft.text, ",'jobs':[");
+    for (uint32_t entry = 0; entry < draft.entries; entry++) {
+        add_entry(&draft, entry);
+    }
+    buffer_add_string(&draft.text, "]}");
+    CLEANUP(memory_release) char *document = buffer_take(&draft.text);
+    TRACE(world, "client submits %s", document);
+    return document_accept(document);
+}
+
+enum nature workload_nature(struct world *world)
+{
+    static const enum nature unsound[] = {NATURE_FLAKY,  NATURE_FLAKY,      NATURE_FLAKY,
+                                          NATURE_BROKEN, NATURE_BROKEN,     NATURE_BROKEN,
+                                          NATURE_SLOW,   NATURE_BAD_COMMIT, NATURE_POISON};
+    return world_chance(world, 72) ? NATURE_SOUND : unsound[world_pick(world, COUNT_OF(unsound))];
+}

@@ -1,0 +1,267 @@
+/* One simulated schedule: real cores inside model daemons, a model PostgreSQL, clients and faults.
+ *
+ * Everything that crosses a wire is a happening on the agenda, with a delay drawn from the seed.
+ * The world owns all of it, and keeps dead daemons and backends, so that late messages find them.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/arena.h"
+#include "core/core.h"
+
+enum {
+    HOME = 0,
+    TARGETS = 3,
+    DAEMONS = 2,
+    GROUPS_MAX = 3,
+    JOBS_MAX = 32,
+};
+
+#define LIMITED_QUEUE "limited"
+
+/* What a statement does when it is run. */
+enum nature {
+    NATURE_SOUND,
+    NATURE_FLAKY,      /* fails half the time, with an error that is retried */
+    NATURE_BROKEN,     /* always fails */
+    NATURE_SLOW,       /* times out half the time */
+    NATURE_BAD_COMMIT, /* fails at COMMIT, where no step can be blamed */
+    NATURE_POISON,     /* kills its backend */
+};
+
+/* What has really happened to a job. No core ever sees this. */
+struct truth {
+    enum nature natures[2]; /* by enum step_kind */
+    enum effect effect;     /* none, applied or undone */
+    bool committed;
+    bool begun;              /* a non-transactional statement was sent */
+    bool outran_abort;       /* it committed after the abort was answered */
+    uint64_t commit_order;   /* 0 if no journal has it */
+    enum job_state reported; /* the ending that a report has shown, or JOB_WAITING */
+};
+
+struct fact_log {
+    struct fact *facts;
+    size_t count, capacity;
+};
+
+/* A group as the databases hold it. */
+struct stored {
+    struct world *world;
+    struct spec *spec;
+    struct standing standing;
+    struct orders orders;
+    struct fact_log outcomes;
+    struct fact_log journal; /* of all targets, in the order of commit */
+    struct load *owner;
+    bool taken_over;      /* since it last settled */
+    struct group *report; /* what any reader of the home would derive now */
+    uint32_t changes_left;
+    struct truth jobs[JOBS_MAX];
+};
+
+/* One daemon's time with one group. */
+struct load {
+    struct node *node;
+    struct stored *stored;
+    struct group *group; /* NULL once unloaded */
+    uint32_t round;
+    struct orders orders; /* as last told to the core */
+    struct load *next;
+
+    uint32_t attempts_out;
+    uint32_t jobs_started;
+    int64_t first_start_us;
+    bool always_in_order;
+    bool has_stopped_work;
+    uint32_t last_started[TARGETS];
+    bool hold_is_clear[TARGETS];
+};
+
+/* A daemon from its start, or from rejoining, until it dies. */
+struct node {
+    struct world *world;
+    uint32_t number;
+    struct core *core; /* NULL once dead */
+    struct load *loads;
+    bool lease_expired;
+    bool retired;
+    bool refused[TARGETS];
+    bool draining;
+    bool halted;
+    int64_t frozen_until_us;
+    int64_t timer_at_us;
+    uint32_t busy[TARGETS];
+    bool woken[TARGETS];
+    struct queue_rules rules; /* of LIMITED_QUEUE */
+    uint32_t limited_attempts_out;
+};
+
+enum backend_stage {
+    BACKEND_RUNNING,
+    BACKEND_AT_GATE,
+    BACKEND_COMMITTING, /* COMMIT is on the wire, of the steps or of a start row */
+    BACKEND_STARTED,    /* the start row has committed */
+    BACKEND_EXECUTING,  /* a non-transactional statement */
+    BACKEND_OVER,
+};
+
+/* One attempt: its transaction on the server, and what its daemon has heard of it. */
+struct backend {
+    struct load *load;
+    uint64_t attempt;
+    uint32_t lane;
+    enum step_kind kind;
+    struct step *steps;
+    uint32_t step_count;
+    bool transactional;
+    enum backend_stage stage;
+    bool committed;
+    bool connected;
+    bool holds_connection;
+    bool stop_asked;
+    bool passed_gate;
+    bool passed_after_abort;
+    bool reported; /* core_ended has been called */
+    struct ending ending;
+    struct backend *next;
+};
+
+/* Hard cases. A run that never meets one of them proves too little, and fails. */
+enum sight {
+    SIGHT_COMMIT,
+    SIGHT_UNDO,
+    SIGHT_TAKEOVER,
+    SIGHT_ORPHAN_COMMIT,
+    SIGHT_RETIRED_COMMIT,
+    SIGHT_DOUBT_COMMITTED,
+    SIGHT_DOUBT_LOST,
+    SIGHT_CANCEL_LOST,
+    SIGHT_COMMIT_AFTER_ABORT,
+    SIGHT_WINNER,
+    SIGHT_UNKNOWN,
+    SIGHT_RETRY_ROUND,
+    SIGHT_UNDO_ROUND,
+    SIGHT_RESOLVED,
+    SIGHT_RECORD_REFUSED,
+    SIGHT_RELEASE,
+    SIGHT_COUNT
+};
+
+typedef void happening_function(void *subject);
+
+struct world {
+    struct arena arena;
+    uint64_t random;
+    int64_t now_us;
+    bool tracing;
+    char *violation; /* the first, or NULL */
+    uint64_t *sights;
+
+    struct happening *agenda;
+    size_t agenda_count, agenda_capacity;
+
+    uint32_t connections;
+    bool overlap; /* an attempt may follow another's COMMIT on its connection */
+    uint32_t faults_left;
+    uint32_t fault_percent;
+    uint32_t holds_left;
+
+    struct stored groups[GROUPS_MAX];
+    uint32_t group_count;
+    struct node *daemons[DAEMONS];
+    uint32_t node_count;
+    struct node **retired;
+    size_t retired_count, retired_capacity;
+    struct backend *backends; /* the newest first */
+    uint64_t commits;
+};
+
+/* Its arguments cost nothing unless the schedule is being replayed. */
+#define TRACE(world, ...) ((world)->tracing ? world_trace(world, __VA_ARGS__) : (void)0)
+
+/* world.c */
+/* NULL if every check held; otherwise what did not, for the caller to free(). Adds to `sights`. */
+char *world_run(uint64_t seed, bool tracing, uint64_t sights[SIGHT_COUNT]);
+uint32_t world_pick(struct world *world, uint32_t choices);
+bool world_chance(struct world *world, uint32_t percent);
+/* Mostly a network's delay, and now and then long enough for a takeover. */
+int64_t world_delay_us(struct world *world);
+/* With a node, it happens inside that daemon: not while it is frozen, and never once it is dead. */
+void world_at(struct world *world, int64_t at_us, struct node *node, happening_function *function,
+              void *subject);
+void world_soon(struct world *world, struct node *node, happening_function *function,
+                void *subject);
+void world_trace(const struct world *world, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+
+/* workload.c */
+struct spec *workload_spec(struct world *world, uint32_t number);
+enum nature workload_nature(struct world *world);
+
+/* database.c */
+uint32_t database_target(const struct stored *stored, uint32_t lane);
+/* From the home's outcomes and the home's journal. */
+struct group *database_read(const struct stored *stored);
+void database_add_row(struct stored *stored, struct step step, enum fact_kind kind);
+void database_store(struct stored *stored, const struct standing *standing,
+                    const struct fact *facts, size_t count);
+void database_retire(struct node *node);
+/* Refuses every retired node on the target, and ends its backends there. */
+void database_fence(struct world *world, uint32_t target);
+void database_free(struct stored *stored);
+
+/* backend.c */
+void backend_start(struct load *load, const struct attempt *attempt);
+/* NULL if the attempt's ending has been reported and it is not in doubt. */
+struct backend *backend_find(const struct load *load, uint64_t attempt);
+void backend_commit(struct backend *backend);
+void backend_stop(struct backend *backend);
+void backend_fence(struct backend *backend);
+/* The daemon stops hearing from it, but what is on the wire may still arrive. */
+void backend_disconnect(struct backend *backend);
+void backend_terminate(struct backend *backend);
+
+/* node.c */
+struct node *node_new(struct world *world);
+/* Carries out the core's actions, now or a little later. */
+void node_proceed(struct node *node);
+void node_act(struct node *node);
+void node_wake_target(struct node *node, uint32_t target);
+/* A new node takes its place. */
+void node_die(struct node *node, const char *cause);
+void node_free(struct node *node);
+
+/* load.c */
+/* A happening: some daemon takes the stored group if it needs an owner. */
+void load_adopt(void *subject);
+/* Answers the actions that go to a database: fence a lane, ask, order undos, record. */
+void load_serve(struct load *load, const struct action *action);
+void load_notify(struct stored *stored);
+
+/* clients.c */
+void clients_plan(struct stored *stored);
+void clients_see_settled(struct stored *stored);
+
+/* faults.c */
+void faults_inject(struct world *world);
+
+/* promises.c: what may happen to the data, and what may be said about it. */
+#define REQUIRE(stored, condition, ...)                                                            \
+    ((condition) ? (void)0 : promise_broken(stored, __VA_ARGS__))
+void promise_broken(const struct stored *stored, const char *format, ...)
+    __attribute__((format(printf, 2, 3)));
+void promises_check_effect(const struct backend *backend, struct step step);
+void promises_check_stop(const struct backend *backend);
+void promises_check_report(struct stored *stored);
+void promises_check_event(const struct load *load, const struct group_event *event);
+void promises_check_owner(const struct load *load);
+
+/* rules.c: what a group's own fields ask for. */
+void rules_check_start(const struct backend *backend);
+void rules_check_record(const struct load *load, const struct record *record);
+void rules_check_verdict(const struct stored *stored);
+void rules_check_settled(const struct stored *stored, const struct counts *counts);
