@@ -61,7 +61,8 @@ static void parser_free(struct parser *parser)
 static const struct flag *parser_find(const struct parser *parser, int code)
 {
     for (size_t i = 0; i < parser->count; i++) {
-        if (code == FIRST_LONG + (int)i || (code != 0 && code == parser->flags[i]->letter)) {
+        char letter = parser->flags[i]->letter;
+        if (code == FIRST_LONG + (int)i || (letter != 0 && code == letter)) {
             return parser->flags[i];
         }
     }

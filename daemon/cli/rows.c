@@ -54,8 +54,8 @@ static enum column_kind kind_of(const char *type)
 {
     static const char *const names[] = {
         [COLUMN_TEXT] = "|text|character varying|character|bpchar|\"char\"|name|citext|bytea|xml|",
-        [COLUMN_PLAIN] = "|boolean|uuid|json|jsonb|inet|cidr|macaddr|interval|bit|bit varying|"
-                         "time without time zone|time with time zone|",
+        [COLUMN_PLAIN] = ("|boolean|uuid|json|jsonb|inet|cidr|macaddr|interval|bit|bit varying|"
+                          "time without time zone|time with time zone|"),
         [COLUMN_DATE] = "|date|timestamp without time zone|timestamp with time zone|",
         [COLUMN_WHOLE] = "|smallint|integer|bigint|oid|",
         [COLUMN_EXACT] = "|numeric|money|",

@@ -196,8 +196,8 @@ bool spelling_read_number(const struct spelling *spelling, enum number_kind kind
             "looks like a long number whose last digits a spreadsheet has dropped. Export "
             "the column in full or, if the value is exact, give --allow-exponent");
     }
-    bool fits_other = respell(simple.data, mark == '.' ? ',' : '.', &number);
-    bool fits = respell(simple.data, mark, &number);
+    bool fits_other = respell(buffer_text(&simple), mark == '.' ? ',' : '.', &number);
+    bool fits = respell(buffer_text(&simple), mark, &number);
     if (spelling->decimal_mark && !fits && fits_other) {
         return error_set(error, ERROR_INVALID, "does not fit --decimal-%s",
                          mark == ',' ? "comma" : "point");
@@ -224,8 +224,8 @@ bool spelling_shows_decimal_point(const char *cell)
     CLEANUP(buffer_free) struct buffer simple = {0};
     CLEANUP(buffer_free) struct buffer number = {0};
     const char *exponent;
-    return simplify(cell, &simple, &exponent) && respell(simple.data, '.', &number) &&
-           !respell(simple.data, ',', &number);
+    return simplify(cell, &simple, &exponent) && respell(buffer_text(&simple), '.', &number) &&
+           !respell(buffer_text(&simple), ',', &number);
 }
 
 bool spelling_has_exponent(const char *cell)

@@ -82,7 +82,8 @@ def test_list_filters_and_pages(cli, settle):
 
 def test_reconcile_never_takes_not_found_for_not_applied(cli, settle):
     settle.submit(group("g", insert("a"), correlation_id="req"))
-    assert re.search(r'req/0 .* applied .*Z +\["a",null\]', cli("reconcile", "req", expect=0).stdout)
+    text = cli("reconcile", "req", expect=0).stdout
+    assert re.search(r'req/0 .* applied .*Z +\["a",null\]', text)
     text = cli("reconcile", "lost", expect=1).stdout
     assert "Not found: lost" in text and "applied" not in text
 
@@ -123,7 +124,8 @@ def test_watch_prints_events_and_outlasts_a_restart(cli, daemon):
 @pytest.fixture
 def late_commit(settle, db):
     """Job 0 commits, job 1 fails and decides, and job 2 commits after that."""
-    jobs = insert("a", name="early"), fails(lock=1, name="<b>&'\"\uffff"), insert("c", 2, name="slow")
+    jobs = (insert("a", name="early"), fails(lock=1, name="<b>&'\"\uffff"),
+            insert("c", 2, name="slow"))
     with db.hold_lock(1, 2) as release:
         settle.submit(group("</text>", *jobs, on_verdict="continue"), wait="accepted")
         settle.status_when("</text>", lambda report: report.counts.applied == 1)

@@ -179,7 +179,7 @@ def test_indexes(sh, db):
 
     db.sql(f"DROP INDEX {db.value(invalid)}")
     assert "Applied: 200 of 200 jobs." in sh(INDEXES[1])
-    assert db.value("SELECT count(*) FROM pg_indexes WHERE starts_with(tablename, 'events_')") == 200
+    assert db.value("SELECT count(*) FROM pg_indexes WHERE tablename ^@ 'events_'") == 200
     assert db.sql(invalid) == []
 
 
