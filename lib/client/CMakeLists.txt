@@ -8,4 +8,4 @@ target_link_options(settle_shared PRIVATE LINKER:--as-needed LINKER:--exclude-li
 set_target_properties(settle_shared PROPERTIES
                       OUTPUT_NAME settle VERSION ${PROJECT_VERSION} SOVERSION 0
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
-                      PUBLIC_HEADER settle.h)
+                      PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/settle.h)
