@@ -44,6 +44,11 @@ static struct detail *describe_failure(const struct backend *backend, uint32_t s
     enum nature nature = step == NO_STEP ? NATURE_BAD_COMMIT : nature_of(backend, step);
     struct detail *detail = detail_new();
     detail->failure = nature == NATURE_SLOW ? FAILURE_TIMEOUT : FAILURE_SQL;
+    if (step != NO_STEP && keys_conflict(backend, backend->steps[step].job)) {
+        detail->failure = FAILURE_KEY_CONFLICT;
+    } else if (nature == NATURE_NO_RESULT) {
+        detail->failure = FAILURE_RESULT;
+    }
     memcpy(detail->sqlstate, nature == NATURE_FLAKY ? "40001" : "P0001", sizeof detail->sqlstate);
     detail->message = memory_string("it failed");
     return detail;
@@ -59,6 +64,7 @@ static struct ending with_details(const struct backend *backend, struct ending e
                                 ? describe_failure(backend, ending.failed_step)
                                 : detail_new();
         ending.details[i]->row_count = backend->steps[i].job;
+        ending.details[i]->replayed = backend->load->stored->jobs[backend->steps[i].job].replayed;
     }
     return ending;
 }
@@ -97,6 +103,14 @@ static void end(struct backend *backend, enum ending_kind kind)
     }
 }
 
+static void notice_hang_up(void *subject)
+{
+    struct backend *backend = subject;
+    if (backend->stage == BACKEND_RUNNING || backend->stage == BACKEND_AT_GATE) {
+        backend->stage = BACKEND_OVER;
+    }
+}
+
 void backend_disconnect(struct backend *backend)
 {
     if (backend->connected && !backend->reported) {
@@ -105,6 +119,7 @@ void backend_disconnect(struct backend *backend)
         bool is_between = backend->stage == BACKEND_STARTED;
         backend->ending.kind = backend->passed_gate && !is_between ? ENDING_IN_DOUBT : ENDING_LOST;
         in_daemon(backend, report_ending);
+        on_server(backend, notice_hang_up);
     }
 }
 
@@ -129,13 +144,18 @@ static bool run_statements(struct backend *backend)
     struct world *world = world_of(backend);
     for (uint32_t i = 0; i < backend->step_count; i++) {
         enum nature nature = nature_of(backend, i);
+        bool conflicts = keys_conflict(backend, backend->steps[i].job);
+        backend->load->stored->jobs[backend->steps[i].job].conflicted = conflicts;
         if (nature == NATURE_POISON) {
             backend->ending.own_backend_lost = true;
             backend_terminate(backend);
             return false;
         }
         bool is_fickle = nature == NATURE_FLAKY || nature == NATURE_SLOW;
-        if (nature == NATURE_BROKEN || (is_fickle && world_chance(world, 50))) {
+        bool must_fail = conflicts || nature == NATURE_BROKEN || nature == NATURE_NO_RESULT;
+        if (must_fail || (is_fickle && world_chance(world, 50))) {
+            world->sights[SIGHT_BATCH_FAILED] +=
+                backend->step_count > 1 && !backend->load->stored->spec->atomic;
             backend->ending.failed_step = i;
             cut_short(backend);
             end(backend, ENDING_FAILED);
@@ -164,6 +184,11 @@ static void reach_gate(void *subject)
 static void run_to_gate(void *subject)
 {
     struct backend *backend = subject;
+    if (backend->stage == BACKEND_RUNNING && !keys_claim(backend)) {
+        world_of(backend)->sights[SIGHT_KEY_AWAITED]++;
+        on_server(backend, run_to_gate);
+        return;
+    }
     /* A non-transactional statement is only prepared here, which finds few of its faults. */
     bool runs = backend->transactional || world_chance(world_of(backend), 20);
     if (backend->stage == BACKEND_RUNNING && (!runs || run_statements(backend))) {
@@ -217,6 +242,8 @@ static void apply(struct backend *backend, struct step step)
         return;
     }
     truth->committed = true;
+    truth->replayed = !keys_apply(backend, step.job);
+    stored->world->sights[SIGHT_KEY_REPLAYED] += truth->replayed;
     truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
     truth->outran_abort = stored->standing.stopped;
     stored->world->sights[SIGHT_COMMIT]++;
@@ -268,6 +295,8 @@ static void commit_steps(struct backend *backend)
         }
     }
     trace(backend, "commits");
+    world_of(backend)->sights[SIGHT_ATOMIC_COMMIT] +=
+        backend->load->stored->spec->atomic && backend->step_count > 1;
     backend->committed = true;
     for (uint32_t i = 0; i < backend->step_count; i++) {
         promises_check_effect(backend, backend->steps[i]);

@@ -7,10 +7,11 @@
 static void abort_group(void *subject)
 {
     struct stored *stored = subject;
-    if (!stored->standing.settled) {
+    if (!stored->standing.settled && stored->orders.abort == REASON_NONE) {
+        bool vanishes = world_chance(stored->world, 20);
         TRACE(stored->world, "client aborts %s", stored->spec->key);
-        stored->orders.abort = REASON_ABORTED;
-        stored->orders.abort_message = "changed my mind";
+        stored->orders.abort = vanishes ? REASON_DISCONNECTED : REASON_ABORTED;
+        stored->orders.abort_message = vanishes ? NULL : "changed my mind";
         load_notify(stored);
     }
 }

@@ -96,6 +96,7 @@ static void change_queue_rules(struct node *node)
     rules->concurrency = world_pick(world, 3);
     rules->rate = 100 * world_pick(world, 2);
     rules->reserve = world_pick(world, 4);
+    node->limited_jobs_started = 0;
     TRACE(world, "node %u sets its queue to concurrency %u, rate %g, reserve %u%s", node->number,
           rules->concurrency, rules->rate, rules->reserve, rules->paused ? ", paused" : "");
     core_set_queue(node->core, LIMITED_QUEUE, rules, world->now_us);

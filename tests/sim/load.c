@@ -106,6 +106,7 @@ static void answer_fence(void *subject)
         rows[i] = errand->rows.facts[i];
         rows[i].detail = detail_new();
         rows[i].detail->row_count = rows[i].first;
+        rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
     }
     core_lane_fenced(load->node->core, load->group, errand->lane, rows, errand->rows.count,
                      load->node->world->now_us);
@@ -140,6 +141,7 @@ static void answer_hold(void *subject)
         TRACE(world, "node %u: %s is %s in lane %u", load->node->number, load->stored->spec->key,
               hold ? "held" : "not held", errand->lane);
         world->holds_left -= hold;
+        world->sights[SIGHT_HELD] += hold;
         load->hold_is_clear[errand->lane] = !hold;
         core_hold_answered(load->node->core, load->group, errand->lane, hold, world->now_us);
     }
@@ -215,8 +217,9 @@ static void send_record(void *subject)
         const struct detail *detail = errand->record.facts[i].detail;
         facts[i] = errand->record.facts[i];
         facts[i].detail = arena_array(&world->arena, 1, sizeof *detail);
-        *facts[i].detail =
-            (struct detail){.row_count = detail->row_count, .failure = detail->failure};
+        *facts[i].detail = (struct detail){.row_count = detail->row_count,
+                                           .replayed = detail->replayed,
+                                           .failure = detail->failure};
     }
     errand->record.facts = facts;
     REQUIRE(load->stored,

@@ -34,6 +34,16 @@ static const char *const sight_names[SIGHT_COUNT] = {
     [SIGHT_RESOLVED] = "jobs were resolved",
     [SIGHT_RECORD_REFUSED] = "records of a retired node were refused",
     [SIGHT_RELEASE] = "groups were released unsettled",
+    [SIGHT_KEY_REPLAYED] = "jobs were replayed by their key",
+    [SIGHT_KEY_CONFLICT] = "jobs were rejected for their key",
+    [SIGHT_KEY_AWAITED] = "waits for a key that an open transaction had claimed",
+    [SIGHT_BATCH_FAILED] = "batches failed",
+    [SIGHT_ATOMIC_COMMIT] = "atomic groups committed",
+    [SIGHT_BACKEND_LOST_TEN_TIMES] = "jobs lost their backend too often",
+    [SIGHT_DEPENDENCY_FAILED] = "jobs were cancelled for a dependency",
+    [SIGHT_DEADLINE] = "deadlines passed",
+    [SIGHT_MAX_FAILURES] = "groups reached max_failures",
+    [SIGHT_HELD] = "answers of hold_while held a group",
 };
 
 static uint64_t current_seed;

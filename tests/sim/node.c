@@ -16,6 +16,7 @@ struct node *node_new(struct world *world)
         core_set_target(node->core, target, world->connections);
     }
     node->rules.concurrency = world_pick(world, 3);
+    node->rules.rate = world_chance(world, 30) ? 50 : 0;
     node->rules.reserve = world_pick(world, 3);
     core_set_queue(node->core, LIMITED_QUEUE, &node->rules, world->now_us);
     return node;

@@ -51,6 +51,12 @@ static void check_order(const struct backend *backend)
     }
 }
 
+static bool is_within_rate(double rate, uint32_t started_before, int64_t since_first_us)
+{
+    return rate == 0 ||
+           started_before <= rate * (double)(since_first_us + RATE_SLACK_US) / US_PER_SECOND;
+}
+
 static void check_pace(const struct backend *backend)
 {
     struct load *load = backend->load;
@@ -58,9 +64,8 @@ static void check_pace(const struct backend *backend)
     const struct orders *orders = &load->orders;
     int64_t now_us = stored->world->now_us;
     load->first_start_us = load->jobs_started ? load->first_start_us : now_us;
-    double allowed =
-        orders->rate * (double)(now_us - load->first_start_us + RATE_SLACK_US) / US_PER_SECOND;
-    REQUIRE(stored, orders->rate == 0 || load->jobs_started <= allowed, "the rate is exceeded");
+    REQUIRE(stored, is_within_rate(orders->rate, load->jobs_started, now_us - load->first_start_us),
+            "the rate is exceeded");
     load->jobs_started += backend->step_count;
     REQUIRE(stored, !orders->concurrency || load->attempts_out <= orders->concurrency,
             "the concurrency is exceeded");
@@ -70,20 +75,35 @@ static void check_pace(const struct backend *backend)
     REQUIRE(stored, !orders->abort && !is_late(stored), "Stopped: a job starts after the abort");
 }
 
+static void check_queue(const struct backend *backend)
+{
+    const struct stored *stored = backend->load->stored;
+    struct node *node = backend->load->node;
+    int64_t now_us = stored->world->now_us;
+    REQUIRE(stored,
+            !node->rules.concurrency || node->limited_attempts_out <= node->rules.concurrency,
+            "the queue's concurrency is exceeded");
+    if (backend->kind == STEP_DO) {
+        REQUIRE(stored, !node->rules.paused, "a job starts in a paused queue");
+        node->first_limited_start_us =
+            node->limited_jobs_started ? node->first_limited_start_us : now_us;
+        REQUIRE(stored,
+                is_within_rate(node->rules.rate, node->limited_jobs_started,
+                               now_us - node->first_limited_start_us),
+                "the queue's rate is exceeded");
+        node->limited_jobs_started += backend->step_count;
+    }
+}
+
 void rules_check_start(const struct backend *backend)
 {
     const struct load *load = backend->load;
-    const struct queue_rules *rules = &load->node->rules;
     if (load->node->retired) {
         return;
     }
     REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
     if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
-        REQUIRE(load->stored,
-                !rules->concurrency || load->node->limited_attempts_out <= rules->concurrency,
-                "the queue's concurrency is exceeded");
-        REQUIRE(load->stored, !rules->paused || backend->kind == STEP_UNDO,
-                "a job starts in a paused queue");
+        check_queue(backend);
     }
     for (uint32_t i = 0; i < backend->step_count; i++) {
         struct step step = backend->steps[i];
@@ -115,7 +135,9 @@ static void check_fact(const struct stored *stored, const struct record *record,
     /* The last step of an atomic group answers for what cannot be blamed on any. */
     if (stored->jobs[job].natures[kind] == NATURE_SOUND && !stored->spec->atomic) {
         REQUIRE(stored, fact->attempts <= 1, "No bystanders: job %u spends an attempt", job);
-        REQUIRE(stored, fact->state != JOB_REJECTED || fact->effect == EFFECT_UNKNOWN,
+        REQUIRE(stored,
+                fact->state != JOB_REJECTED || fact->effect == EFFECT_UNKNOWN ||
+                    stored->jobs[job].conflicted,
                 "No bystanders: job %u is rejected through no fault of its own", job);
     }
     if (fact->state == JOB_CANCELLED && kind == STEP_DO) {
@@ -126,6 +148,22 @@ static void check_fact(const struct stored *stored, const struct record *record,
     }
     REQUIRE(stored, fact->state != JOB_FULFILLED || fact->detail->row_count == job,
             "Input order: job %u has the result of another", job);
+    REQUIRE(stored,
+            fact->state != JOB_FULFILLED || fact->detail->replayed == stored->jobs[job].replayed,
+            "True: the record of job %u is wrong about its replay", job);
+}
+
+static void check_failure(const struct stored *stored, const struct fact *fact)
+{
+    enum failure_code failure = fact->detail->failure;
+    uint64_t *sights = stored->world->sights;
+    REQUIRE(stored,
+            fact->state == JOB_REJECTED ||
+                (failure != FAILURE_KEY_CONFLICT && failure != FAILURE_RESULT),
+            "job %u is retried after `%s`", fact->first, failure_code_name(failure));
+    sights[SIGHT_KEY_CONFLICT] += failure == FAILURE_KEY_CONFLICT;
+    sights[SIGHT_DEPENDENCY_FAILED] += failure == FAILURE_DEPENDENCY;
+    sights[SIGHT_BACKEND_LOST_TEN_TIMES] += fact->state == JOB_REJECTED && fact->losses == 10;
 }
 
 void rules_check_record(const struct load *load, const struct record *record)
@@ -142,6 +180,7 @@ void rules_check_record(const struct load *load, const struct record *record)
             "True: the verdict changes");
     REQUIRE(stored, after->stopped || !before->stopped, "Stopped: the gate opens again");
     for (size_t i = 0; i < record->fact_count; i++) {
+        check_failure(stored, &record->facts[i]);
         for (uint32_t job = record->facts[i].first; job <= record->facts[i].last; job++) {
             check_fact(stored, record, &record->facts[i], job);
         }
@@ -175,10 +214,13 @@ static bool is_rejected(const struct stored *stored)
     case REASON_ALL_REJECTED:
         return spec->mode == MODE_ANY && counts->rejected + counts->cancelled == counts->total;
     case REASON_ABORTED:
-        return stored->orders.abort == REASON_ABORTED;
+    case REASON_DISCONNECTED:
+        return stored->orders.abort == reason->code;
     case REASON_DEADLINE:
+        stored->world->sights[SIGHT_DEADLINE]++;
         return is_late(stored);
     case REASON_MAX_FAILURES:
+        stored->world->sights[SIGHT_MAX_FAILURES]++;
         return spec->max_failures > 0 && counts->rejected >= spec->max_failures;
     default:
         return false;

@@ -18,7 +18,7 @@ struct draft {
     bool atomic;
     bool one_winner;
     bool listed_backwards; /* `after` names later entries, not earlier ones */
-    uint32_t after_percent, undo_percent, bare_percent, remote_percent;
+    uint32_t after_percent, undo_percent, bare_percent, key_percent, remote_percent;
 };
 
 static void maybe_add(struct draft *draft, uint32_t percent, const char *member)
@@ -49,7 +49,8 @@ static void add_after(struct draft *draft, uint32_t entry)
     buffer_add_char(&draft->text, ']');
 }
 
-static void add_rows(struct draft *draft, bool may_batch)
+/* Says whether the entry expands. */
+static bool add_rows(struct draft *draft, bool may_batch)
 {
     if (world_chance(draft->world, 4) && draft->entries > 1 && !draft->one_winner) {
         buffer_add_string(&draft->text, ",'each':[]");
@@ -57,6 +58,20 @@ static void add_rows(struct draft *draft, bool may_batch)
         buffer_add_format(&draft->text, ",'range':{'from':1,'to':%u,'step':1}",
                           1 + world_pick(draft->world, ROWS_MAX));
         maybe_add_number(draft, may_batch ? 60 : 0, "batch", ROWS_MAX);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+/* Entries in the same place of different groups share keys, some with other parameters. */
+static void add_key(struct draft *draft, uint32_t entry, bool expands)
+{
+    if (expands) {
+        buffer_add_format(&draft->text, ",'key':'e%u:{1}'", entry);
+    } else {
+        buffer_add_format(&draft->text, ",'key':'e%u:1','params':[%u]", entry,
+                          world_chance(draft->world, 70) ? 1 : 0);
     }
 }
 
@@ -68,9 +83,7 @@ static void add_entry(struct draft *draft, uint32_t entry)
     bool restricted = draft->atomic || draft->one_winner;
     bool bare = !restricted && world_chance(world, draft->bare_percent);
     buffer_add_format(&draft->text, "%s{'name':'e%u','sql':'SELECT'", entry ? "," : "", entry);
-    if (entry > 0) {
-        add_rows(draft, !restricted && !bare);
-    }
+    bool expands = entry > 0 && add_rows(draft, !restricted && !bare);
     if (draft->after_percent > 0) {
         add_after(draft, entry);
     }
@@ -79,7 +92,9 @@ static void add_entry(struct draft *draft, uint32_t entry)
     } else {
         maybe_add(draft, draft->remote_percent, elsewhere[world_pick(world, COUNT_OF(elsewhere))]);
     }
-    if (world_chance(world, draft->undo_percent)) {
+    if (!restricted && !bare && world_chance(world, draft->key_percent)) {
+        add_key(draft, entry, expands);
+    } else if (world_chance(world, draft->undo_percent)) {
         buffer_add_string(&draft->text, ",'undo':{'sql':'SELECT'}");
     } else {
         maybe_add(draft, bare ? 0 : 10, ",'read_only':true");
@@ -117,6 +132,7 @@ struct spec *workload_spec(struct world *world, uint32_t number)
     draft.after_percent = draft.one_winner ? 0 : 50 * world_pick(world, 2);
     draft.undo_percent = 45 * world_pick(world, 3);
     draft.bare_percent = world_chance(world, 30) ? 50 : 0;
+    draft.key_percent = world_chance(world, 30) ? 70 : 0;
     draft.remote_percent = 50 * world_pick(world, 2);
 
     buffer_add_format(&draft.text, "{'key':'%c','mode':'%s','on_verdict':'%s'", 'A' + number,
@@ -135,7 +151,7 @@ struct spec *workload_spec(struct world *world, uint32_t number)
 enum nature workload_nature(struct world *world)
 {
     static const enum nature unsound[] = {NATURE_FLAKY,  NATURE_FLAKY,      NATURE_FLAKY,
-                                          NATURE_BROKEN, NATURE_BROKEN,     NATURE_BROKEN,
+                                          NATURE_BROKEN, NATURE_BROKEN,     NATURE_NO_RESULT,
                                           NATURE_SLOW,   NATURE_BAD_COMMIT, NATURE_POISON};
     return world_chance(world, 72) ? NATURE_SOUND : unsound[world_pick(world, COUNT_OF(unsound))];
 }

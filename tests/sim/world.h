@@ -27,9 +27,19 @@ enum nature {
     NATURE_SOUND,
     NATURE_FLAKY,      /* fails half the time, with an error that is retried */
     NATURE_BROKEN,     /* always fails */
+    NATURE_NO_RESULT,  /* a `$result` that it needs is missing */
     NATURE_SLOW,       /* times out half the time */
     NATURE_BAD_COMMIT, /* fails at COMMIT, where no step can be blamed */
     NATURE_POISON,     /* kills its backend */
+};
+
+/* A job key on one target. */
+struct job_key {
+    uint32_t target;
+    const char *name;
+    const char *params;             /* that it was applied with; NULL until then */
+    const struct backend *claimant; /* which holds it until its transaction is over */
+    struct job_key *next;
 };
 
 /* What has really happened to a job. No core ever sees this. */
@@ -38,6 +48,8 @@ struct truth {
     enum effect effect;     /* none, applied or undone */
     bool committed;
     bool begun;              /* a non-transactional statement was sent */
+    bool replayed;           /* its key was applied already */
+    bool conflicted;         /* and with other parameters */
     bool outran_abort;       /* it committed after the abort was answered */
     uint64_t commit_order;   /* 0 if no journal has it */
     enum job_state reported; /* the ending that a report has shown, or JOB_WAITING */
@@ -98,6 +110,8 @@ struct node {
     bool woken[TARGETS];
     struct queue_rules rules; /* of LIMITED_QUEUE */
     uint32_t limited_attempts_out;
+    uint32_t limited_jobs_started; /* since the rules were set */
+    int64_t first_limited_start_us;
 };
 
 enum backend_stage {
@@ -148,6 +162,16 @@ enum sight {
     SIGHT_RESOLVED,
     SIGHT_RECORD_REFUSED,
     SIGHT_RELEASE,
+    SIGHT_KEY_REPLAYED,
+    SIGHT_KEY_CONFLICT,
+    SIGHT_KEY_AWAITED,
+    SIGHT_BATCH_FAILED,
+    SIGHT_ATOMIC_COMMIT,
+    SIGHT_BACKEND_LOST_TEN_TIMES,
+    SIGHT_DEPENDENCY_FAILED,
+    SIGHT_DEADLINE,
+    SIGHT_MAX_FAILURES,
+    SIGHT_HELD,
     SIGHT_COUNT
 };
 
@@ -177,6 +201,7 @@ struct world {
     struct node **retired;
     size_t retired_count, retired_capacity;
     struct backend *backends; /* the newest first */
+    struct job_key *keys;
     uint64_t commits;
 };
 
@@ -224,6 +249,14 @@ void backend_fence(struct backend *backend);
 /* The daemon stops hearing from it, but what is on the wire may still arrive. */
 void backend_disconnect(struct backend *backend);
 void backend_terminate(struct backend *backend);
+
+/* keys.c */
+/* Claims the keys of all its steps, or none if a transaction that is still open has one. */
+bool keys_claim(const struct backend *backend);
+/* Whether the step's key was applied with other parameters. */
+bool keys_conflict(const struct backend *backend, uint32_t job);
+/* At the commit. False if the key was applied before, so that the job is a replay. */
+bool keys_apply(const struct backend *backend, uint32_t job);
 
 /* node.c */
 struct node *node_new(struct world *world);
