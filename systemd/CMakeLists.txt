@@ -9,8 +9,8 @@ install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME settle.conf)
 install(FILES settle.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME settle)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
-install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC PATTERN man EXCLUDE
-        PATTERN __pycache__ EXCLUDE)
+install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC USE_SOURCE_PERMISSIONS
+        PATTERN man EXCLUDE PATTERN __pycache__ EXCLUDE)
 install(FILES settle-nightly.service settle-nightly.timer
         DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 

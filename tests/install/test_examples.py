@@ -2,7 +2,6 @@
 
 import asyncio
 import signal
-import socket
 import subprocess
 import sys
 
@@ -69,20 +68,28 @@ def test_an_abort_controller_stops_the_job_on_the_server(env, db, settle):
 
 
 def test_a_json_rpc_library_can_call_batch_and_be_refused(daemon, db):
-    async def converse(connection):
-        async with aiorpcx.connect_rs(sock=connection) as session:
-            report = await session.send_request("submit", {"group": group("one", insert("a"))})
-            assert report["verdict"] == "fulfilled"
-            async with session.send_batch() as batch:
-                batch.add_request("submit", {"group": group("two", insert("b"))})
-                batch.add_notification("info", {})
-                batch.add_request("status", {"key": "one"})
-            assert [report["key"] for report in batch.results] == ["two", "one"]
-            with pytest.raises(aiorpcx.RPCError) as refusal:
-                await session.send_request("no_such_method", {})
-            assert refusal.value.code == aiorpcx.JSONRPC.METHOD_NOT_FOUND
+    async def converse():
+        reader, writer = await asyncio.open_unix_connection(daemon.socket)
+        connection = aiorpcx.JSONRPCConnection(aiorpcx.JSONRPCv2)
 
-    with socket.socket(socket.AF_UNIX) as connection:
-        connection.connect(str(daemon.socket))
-        asyncio.run(converse(connection))
+        async def exchange(message, answer):
+            writer.write(aiorpcx.NewlineFramer().frame(message))
+            connection.receive_message(await reader.readline())
+            return answer.result()
+
+        def submit(key, name):
+            return aiorpcx.Request("submit", {"group": group(key, insert(name))})
+
+        report = await exchange(*connection.send_request(submit("one", "a")))
+        assert report["verdict"] == "fulfilled"
+        batch = aiorpcx.Batch([submit("two", "b"), aiorpcx.Notification("info", {}),
+                               aiorpcx.Request("status", {"key": "one"})])
+        reports = await exchange(*connection.send_batch(batch))
+        assert [report["key"] for report in reports] == ["two", "one"]
+        with pytest.raises(aiorpcx.RPCError) as refusal:
+            await exchange(*connection.send_request(aiorpcx.Request("no_such_method", {})))
+        assert refusal.value.code == aiorpcx.JSONRPC.METHOD_NOT_FOUND
+        writer.close()
+
+    asyncio.run(asyncio.wait_for(converse(), PATIENCE_S))
     assert db.effects() == ["a", "b"]
