@@ -180,14 +180,25 @@ static void carry_out(const struct action *action)
     }
 }
 
+static void store(struct rig_group *group)
+{
+    assert_true(group->wants_record);
+    group->wants_record = false;
+    group->facts_stored += core_record(rig.core, group->group, rig.now_us)->fact_count;
+    core_recorded(rig.core, group->group, rig.now_us);
+}
+
+void rig_store_record(const char *key)
+{
+    store(rig_find_group(key));
+    rig_act();
+}
+
 static bool store_a_record(void)
 {
     for (size_t i = 0; i < rig.group_count && !rig.home_is_down; i++) {
-        struct rig_group *group = &rig.groups[i];
-        if (group->wants_record) {
-            group->wants_record = false;
-            group->facts_stored += core_record(rig.core, group->group, rig.now_us)->fact_count;
-            core_recorded(rig.core, group->group, rig.now_us);
+        if (rig.groups[i].wants_record) {
+            store(&rig.groups[i]);
             return true;
         }
     }

@@ -28,6 +28,8 @@ void rig_set_connections(uint32_t connections);
 void rig_set_queue(const char *name, struct queue_rules rules);
 /* While the home is down, records wait. */
 void rig_set_home_down(bool down);
+/* Stores the group's next record all the same. */
+void rig_store_record(const char *key);
 
 /* Documents are formats, in the notation of support/document.h. */
 void rig_submit(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -165,6 +165,37 @@ static void a_commit_on_another_target_is_shown_only_once_it_is_recorded(void **
     assert_int_equal(rig_facts_stored("A"), 1);
 }
 
+static void a_verdict_is_stored_no_earlier_than_the_facts_behind_it(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','jobs':[{" JOBS(3000) ",'batch':3000,'target':'other'}]}");
+    assert_starts("A0-2999");
+    rig_set_home_down(true);
+    rig_commit("A0-2999");
+    rig_store_record("A");
+    assert_in_range(group_counts(rig_group("A"))->fulfilled, 1, 2999);
+    assert_verdict("A", "pending");
+    rig_store_record("A");
+    assert_verdict("A", "fulfilled, settled");
+}
+
+static void an_abort_is_answered_no_earlier_than_its_cancel_requests_are_stored(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','mode':'any','on_verdict':'continue',"
+               "'jobs':[{" JOBS(2) "},{" JOBS(3000) ",'batch':3000,'target':'other'}]}");
+    assert_starts("A0 A1 A2-3001");
+    rig_commit("A0");
+    rig_set_home_down(true);
+    rig_commit("A2-3001");
+    rig_reach_gate("A1");
+    rig_abort("A");
+    rig_store_record("A");
+    assert_false(group_standing(rig_group("A"))->stopped);
+    rig_store_record("A");
+    assert_true(group_standing(rig_group("A"))->stopped);
+}
+
 static void a_read_only_job_has_no_effect(void **state)
 {
     (void)state;
@@ -255,6 +286,8 @@ int main(void)
         RIG_TEST(a_group_with_no_jobs_settles_at_once),
         RIG_TEST(a_rejection_is_shown_only_once_it_is_recorded),
         RIG_TEST(a_commit_on_another_target_is_shown_only_once_it_is_recorded),
+        RIG_TEST(a_verdict_is_stored_no_earlier_than_the_facts_behind_it),
+        RIG_TEST(an_abort_is_answered_no_earlier_than_its_cancel_requests_are_stored),
         RIG_TEST(a_read_only_job_has_no_effect),
         RIG_TEST(max_failures_stops_a_group_that_would_go_on),
         RIG_TEST(the_deadline_aborts_at_its_exact_time),
