@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import json
+import os
 import re
 import subprocess
 import tempfile
@@ -128,6 +129,17 @@ class Trial:
         clock = ctypes.c_int()
         ctypes.CDLL(None).clock_getcpuclockid(self.pid, ctypes.byref(clock))
         return time.clock_gettime(clock.value)
+
+    def server_cpu_seconds(self) -> float:
+        """Of the postmaster and its children, living and ended."""
+        postmaster = self.database.server.process.pid
+        ticks = 0
+        for path in Path("/proc").glob("[0-9]*/stat"):
+            with contextlib.suppress(OSError):
+                fields = path.read_text().rpartition(")")[2].split()
+                if postmaster in (int(path.parent.name), int(fields[1])):
+                    ticks += sum(int(field) for field in fields[11:15])
+        return ticks / os.sysconf("SC_CLK_TCK")
 
     def wal_bytes(self) -> int:
         return int(self.database.value("SELECT pg_current_wal_insert_lsn() - '0/0'"))

@@ -70,9 +70,11 @@ class Bench:
 
 def _rate(trial: Trial, jobs: int, run: Callable[[], float]) -> list[Figure]:
     """Jobs a second, then what each cost. `run` returns its seconds."""
-    cpu, wal = trial.cpu_seconds(), trial.wal_bytes()
+    cpu, server_cpu, wal = trial.cpu_seconds(), trial.server_cpu_seconds(), trial.wal_bytes()
     return [Figure("Settle, jobs/s", jobs / run()),
             Figure("the daemon's CPU a job, us", (trial.cpu_seconds() - cpu) / jobs * 1e6),
+            Figure("PostgreSQL's CPU a job, us",
+                   (trial.server_cpu_seconds() - server_cpu) / jobs * 1e6),
             Figure("WAL a job, bytes", (trial.wal_bytes() - wal) / jobs)]
 
 
