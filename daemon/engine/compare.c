@@ -1,0 +1,397 @@
+/* One group against its targets' journals, a window of jobs at a time. */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "engine/evidence.h"
+#include "engine/inquest.h"
+#include "engine/live.h"
+#include "protocol/report_json.h"
+#include "store/details.h"
+#include "json/write.h"
+
+enum {
+    WINDOW = 1024
+};
+
+struct question {
+    struct comparison *comparison;
+    const struct target *target;
+    uint32_t number; /* among the spec's targets */
+};
+
+/* Neighbouring jobs with the same finding. */
+struct stretch {
+    enum finding finding;
+    uint32_t target;
+    uint32_t first;
+    uint32_t count;
+};
+
+struct comparison {
+    struct inquest *inquest;
+    struct id id;
+    const uint32_t *chosen; /* or NULL for all */
+    size_t chosen_count;
+    bool listing;
+    compare_done *done;
+    void *context;
+    size_t jobs_mark, discrepancies_mark; /* the answer's lengths before this group */
+
+    struct loaded *loaded;
+    struct counts derived; /* from the home's outcomes and journal */
+    size_t position;       /* in `chosen`, or a job */
+    uint32_t first, end;
+    uint32_t detailed_end; /* the jobs from here on did not fit the answer */
+    struct evidence evidence[WINDOW];
+    struct question *questions; /* one for each of the spec's targets */
+    struct want wants[2 * WINDOW];
+    size_t want_count;
+    uint32_t unanswered;
+    struct stretch stretch;
+};
+
+static void load(struct comparison *comparison);
+static void open_window(struct comparison *comparison);
+
+static void unload(struct comparison *comparison)
+{
+    if (comparison->loaded) {
+        loaded_release(comparison->loaded);
+    }
+    free(comparison->questions);
+    comparison->loaded = NULL;
+    comparison->questions = NULL;
+}
+
+static void conclude(struct comparison *comparison, bool found)
+{
+    compare_done *done = comparison->done;
+    void *context = comparison->context;
+    unload(comparison);
+    free(comparison);
+    done(context, found);
+}
+
+static void note(const struct comparison *comparison, enum finding finding, const char *target,
+                 uint32_t job, int64_t count)
+{
+    const struct head *head = &comparison->loaded->head;
+    bool missing = finding == FINDING_MISSING;
+    CLEANUP(memory_release)
+    char *id = job == NO_JOB ? memory_string(head->correlation_id)
+                             : memory_format("%s/%" PRIu32, head->correlation_id, job);
+    inquest_add_discrepancy(
+        comparison->inquest,
+        &(struct discrepancy){
+            missing ? "missing_journal_row" : "unexpected_journal_row", head->key, id, target, job,
+            count,
+            missing ? "a reported commit is not in the journal: a restore or a failover may have "
+                      "lost it, so look at the data"
+                    : "the journal has a commit that was not reported"});
+}
+
+static void end_stretch(struct comparison *comparison)
+{
+    struct stretch stretch = comparison->stretch;
+    if (stretch.finding != FINDING_NONE) {
+        note(comparison, stretch.finding, comparison->loaded->spec->targets[stretch.target],
+             stretch.first, stretch.count);
+    }
+    comparison->stretch = (struct stretch){0};
+}
+
+static void add_finding(struct comparison *comparison, enum finding finding, uint32_t job)
+{
+    struct stretch *stretch = &comparison->stretch;
+    uint32_t target = spec_target_of(comparison->loaded->spec, job);
+    if (stretch->finding != finding || stretch->target != target ||
+        stretch->first + stretch->count != job) {
+        end_stretch(comparison);
+        *stretch = (struct stretch){finding, target, job};
+    }
+    stretch->count++;
+}
+
+/* For jobs in the home the journal is the record, so only the counts can tell it to be wrong. */
+static void compare_counts(const struct comparison *comparison)
+{
+    const struct counts *reported = &comparison->loaded->head.counts;
+    const struct counts *derived = &comparison->derived;
+    int64_t commits = (int64_t)derived->fulfilled + derived->waiting + derived->running;
+    int64_t undos = (int64_t)derived->undone - reported->undone;
+    int64_t surplus = (commits > reported->fulfilled ? commits - reported->fulfilled : 0) +
+                      (undos > 0 ? undos : 0);
+    if (surplus > 0) {
+        note(comparison, FINDING_UNEXPECTED, SPEC_DEFAULT_TARGET, NO_JOB, surplus);
+    }
+    if (undos < 0) {
+        note(comparison, FINDING_MISSING, SPEC_DEFAULT_TARGET, NO_JOB, -undos);
+    }
+}
+
+static void take_back(struct buffer *items, size_t mark)
+{
+    if (items->length > mark) {
+        buffer_set_length(items, mark);
+    }
+}
+
+/* Pruning, a retry or a resolve between the reads looks like a discrepancy, and is none. */
+static void on_rechecked(void *context, const struct pg_reply *reply)
+{
+    struct comparison *comparison = context;
+    struct inquest *inquest = comparison->inquest;
+    if (!inquest_accept(inquest, NULL, reply)) {
+        conclude(comparison, true);
+        return;
+    }
+    const struct head *then = &comparison->loaded->head;
+    CLEANUP(head_clear) struct head now = {0};
+    bool found = head_read(reply->results[0], 0, &now);
+    if (found && now.standing.round == then->standing.round &&
+        (!then->standing.settled || memcmp(&now.counts, &then->counts, sizeof now.counts) == 0)) {
+        conclude(comparison, true);
+        return;
+    }
+    take_back(&inquest->jobs, comparison->jobs_mark);
+    take_back(&inquest->discrepancies, comparison->discrepancies_mark);
+    found ? load(comparison) : conclude(comparison, false);
+}
+
+static void finish(struct comparison *comparison)
+{
+    end_stretch(comparison);
+    if (comparison->loaded->head.standing.settled) {
+        compare_counts(comparison);
+    }
+    if (comparison->inquest->discrepancies.length == comparison->discrepancies_mark) {
+        conclude(comparison, true);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_head_by_id(request, comparison->id);
+    inquest_send(comparison->inquest, NULL, request, on_rechecked, comparison);
+}
+
+/* A job whose row is missing is neither called applied nor not applied. */
+static void list_job(struct comparison *comparison, uint32_t job, enum finding finding)
+{
+    const struct loaded *loaded = comparison->loaded;
+    const struct evidence *evidence = &comparison->evidence[job - comparison->first];
+    struct buffer *out = &comparison->inquest->jobs;
+    if (job >= comparison->detailed_end || out->length >= PAGE_BYTES_MAX) {
+        comparison->inquest->truncated = true;
+        comparison->listing = false;
+        return;
+    }
+    struct job_status status = group_job(loaded->group, job);
+    bool as_recorded = status.state == evidence->recorded.state &&
+                       status.generation == evidence->recorded.generation && evidence->recorded_run;
+    if (finding == FINDING_MISSING) {
+        status.state = loaded->head.standing.settled && status.state <= JOB_RUNNING ? JOB_FULFILLED
+                                                                                    : status.state;
+        status.effect = spec_entry_of(loaded->spec, job)->read_only ? EFFECT_NONE : EFFECT_UNKNOWN;
+    }
+    json_begin_object(out, NULL);
+    json_put_string(out, "key", loaded->head.key);
+    report_put_job(out, loaded->spec, job, &status,
+                   as_recorded ? evidence->recorded_run : evidence->run,
+                   status.undo_state == JOB_FULFILLED ? NULL : evidence->recorded_undo);
+    json_put_time(out, "committed_at", evidence->committed_at_us);
+    json_put_time(out, "undone_at", evidence->undone_at_us);
+    json_end_object(out);
+}
+
+static void count_answer(struct comparison *comparison)
+{
+    if (--comparison->unanswered > 0) {
+        return;
+    }
+    const struct loaded *loaded = comparison->loaded;
+    bool going = inquest_goes_on(comparison->inquest);
+    for (uint32_t job = comparison->first; job < comparison->end; job++) {
+        struct evidence *evidence = &comparison->evidence[job - comparison->first];
+        enum finding finding = evidence_weigh(evidence, spec_entry_of(loaded->spec, job),
+                                              loaded->head.standing.settled);
+        add_finding(comparison, finding, job);
+        if (going && comparison->listing) {
+            list_job(comparison, job, finding);
+        }
+        evidence_clear(evidence);
+    }
+    going ? open_window(comparison) : conclude(comparison, true);
+}
+
+/* Two targets may be one database, so a journal can hold the rows of another target's jobs. */
+static void on_rows(void *context, const struct pg_reply *reply)
+{
+    const struct question *question = context;
+    struct comparison *comparison = question->comparison;
+    struct loaded *loaded = comparison->loaded;
+    bool has_rows = inquest_accept(comparison->inquest, question->target, reply);
+    for (int i = 0; has_rows && i < PQntuples(reply->results[0]); i++) {
+        struct row row = row_at(reply->results[0], i);
+        struct journal_row found = journal_row_read(&row);
+        if (spec_target_of(loaded->spec, found.fact.first) == question->number) {
+            evidence_add(&comparison->evidence[found.fact.first - comparison->first], loaded->group,
+                         &found, comparison->listing ? detail_read(&row) : NULL);
+        }
+    }
+    for (uint32_t job = comparison->first; job < comparison->end; job++) {
+        if (spec_target_of(loaded->spec, job) == question->number) {
+            comparison->evidence[job - comparison->first].read =
+                has_rows || journal_is_absent(reply);
+        }
+    }
+    count_answer(comparison);
+}
+
+static void on_details(void *context, const struct pg_reply *reply)
+{
+    struct comparison *comparison = context;
+    if (inquest_accept(comparison->inquest, NULL, reply)) {
+        size_t count = (size_t)PQntuples(reply->results[0]);
+        for (size_t i = 0; i < count; i++) {
+            const struct want *want = &comparison->wants[i];
+            struct evidence *evidence = &comparison->evidence[want->job - comparison->first];
+            struct row row = row_at(reply->results[0], (int)i);
+            *(want->kind == STEP_DO ? &evidence->recorded_run : &evidence->recorded_undo) =
+                detail_read(&row);
+        }
+        if (count < comparison->want_count) {
+            comparison->detailed_end = comparison->wants[count].job;
+        }
+    }
+    count_answer(comparison);
+}
+
+static void ask_for_details(struct comparison *comparison)
+{
+    comparison->want_count = 0;
+    for (uint32_t job = comparison->first; job < comparison->end; job++) {
+        struct job_status status = comparison->evidence[job - comparison->first].recorded;
+        if (status.state > JOB_RUNNING) {
+            comparison->wants[comparison->want_count++] =
+                (struct want){job, status.generation, STEP_DO, status.state};
+        }
+        if (status.undo_state > JOB_FULFILLED) {
+            comparison->wants[comparison->want_count++] =
+                (struct want){job, status.generation, STEP_UNDO, status.undo_state};
+        }
+    }
+    struct pg_request *request = pg_request_new();
+    store_details(request, comparison->id, comparison->wants, comparison->want_count,
+                  PAGE_BYTES_MAX - (int64_t)comparison->inquest->jobs.length);
+    comparison->unanswered++;
+    inquest_send(comparison->inquest, NULL, request, on_details, comparison);
+}
+
+static void ask_journal(struct comparison *comparison, uint32_t number)
+{
+    struct inquest *inquest = comparison->inquest;
+    struct question *question = &comparison->questions[number];
+    *question = (struct question){
+        comparison, target_named(inquest->engine, comparison->loaded->spec->targets[number]),
+        number};
+    if (inquest_may_ask(inquest, question->target)) {
+        struct pg_request *request = pg_request_new();
+        store_journal_rows(request, comparison->id, comparison->first, comparison->end - 1,
+                           comparison->listing);
+        comparison->unanswered++;
+        inquest_send(inquest, question->target, request, on_rows, question);
+    }
+}
+
+/* False when no job is left. */
+static bool move_window(struct comparison *comparison)
+{
+    uint32_t total = comparison->loaded->spec->job_count;
+    if (comparison->position == (comparison->chosen ? comparison->chosen_count : total)) {
+        return false;
+    }
+    if (comparison->chosen) {
+        comparison->first = comparison->chosen[comparison->position++];
+        comparison->end = comparison->first + 1;
+    } else {
+        comparison->first = (uint32_t)comparison->position;
+        comparison->end = total - comparison->first > WINDOW ? comparison->first + WINDOW : total;
+        comparison->position = comparison->end;
+    }
+    comparison->detailed_end = comparison->end;
+    return true;
+}
+
+static void count_answer_later(void *comparison)
+{
+    count_answer(comparison);
+}
+
+static void open_window(struct comparison *comparison)
+{
+    const struct loaded *loaded = comparison->loaded;
+    if (!move_window(comparison)) {
+        finish(comparison);
+        return;
+    }
+    CLEANUP(memory_release) bool *asked = memory_zeroed(loaded->spec->target_count, sizeof *asked);
+    for (uint32_t job = comparison->first; job < comparison->end; job++) {
+        struct job_status status = group_job(loaded->group, job);
+        uint32_t target = spec_target_of(loaded->spec, job);
+        comparison->evidence[job - comparison->first] =
+            (struct evidence){.recorded = status, .generation = status.generation};
+        if (!asked[target]) {
+            asked[target] = true;
+            ask_journal(comparison, target);
+        }
+    }
+    if (comparison->listing) {
+        ask_for_details(comparison);
+    }
+    if (comparison->unanswered == 0) {
+        comparison->unanswered++;
+        engine_defer(comparison->inquest->engine, 0, count_answer_later, comparison);
+    }
+}
+
+static void on_loaded(void *context, struct loaded *loaded, const struct error *error)
+{
+    struct comparison *comparison = context;
+    if (!loaded && error->code != ERROR_NOT_FOUND) {
+        inquest_fail(comparison->inquest, error);
+    }
+    if (!inquest_goes_on(comparison->inquest) || !loaded) {
+        conclude(comparison, loaded != NULL);
+        return;
+    }
+    comparison->loaded = loaded_hold(loaded);
+    comparison->derived = *group_counts(loaded->group);
+    comparison->questions =
+        memory_zeroed(loaded->spec->target_count + 1, sizeof *comparison->questions);
+    comparison->position = 0;
+    live_apply(loaded);
+    open_window(comparison);
+}
+
+static void load(struct comparison *comparison)
+{
+    unload(comparison);
+    loaded_read(comparison->inquest->engine, comparison->id, on_loaded, comparison);
+}
+
+void compare_group(struct inquest *inquest, struct id group, const uint32_t *jobs, size_t count,
+                   bool listing, compare_done *done, void *context)
+{
+    struct comparison *comparison = memory_zeroed(1, sizeof *comparison);
+    comparison->inquest = inquest;
+    comparison->id = group;
+    comparison->chosen = jobs;
+    comparison->chosen_count = count;
+    comparison->listing = listing;
+    comparison->done = done;
+    comparison->context = context;
+    comparison->jobs_mark = inquest->jobs.length;
+    comparison->discrepancies_mark = inquest->discrepancies.length;
+    load(comparison);
+}

@@ -1,0 +1,302 @@
+/* Retention, one short transaction at a time. An expired group is first marked, which frees its
+ * key and hides it. Its journal rows go next, and its head last: while that remains, any daemon's
+ * later pass can finish the work, and the audit does not take its rows for orphans. */
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/duties.h"
+#include "engine/target.h"
+#include "pg/connection.h"
+#include "store/journal.h"
+#include "store/retention.h"
+#include "json/read.h"
+
+enum {
+    FIRST_PASS_MS = 10000, /* at the latest, so that restarts cannot keep putting it off */
+    BREATH_MS = 5,
+    CLAIM_MIN_MS = 1000,
+    STEP_TIMEOUT_MS = 60000,
+};
+
+enum stage {
+    STAGE_IDLE,
+    STAGE_MARK,
+    STAGE_JOURNALS, /* target by target */
+    STAGE_RECORDS,
+    STAGE_HEADS,
+    STAGE_SWEEP_HOME,
+    STAGE_SWEEP_HOME_JOURNAL,
+    STAGE_SWEEP_TARGETS, /* target by target */
+};
+
+/* What a pass has learned of a target. */
+enum visit {
+    VISIT_NONE,
+    VISIT_MADE,
+    VISIT_FAILED,
+};
+
+struct doomed {
+    char id[ID_TEXT_SIZE];
+    struct json targets;
+    bool long_ago;
+    bool kept; /* some journal may still have its rows */
+};
+
+struct pruner {
+    struct engine *engine;
+    struct event *timer;
+    enum stage stage;
+    uint32_t target;
+    int64_t pass_began_us;
+    enum visit *visits; /* by target number */
+    size_t visit_count;
+    struct arena arena;
+    struct doomed groups[EXPIRED_GROUPS_MAX];
+    size_t group_count;
+};
+
+static enum visit *visit_of(struct pruner *pruner, uint32_t target)
+{
+    if (target >= pruner->visit_count) {
+        pruner->visits = memory_resize(pruner->visits, target + 1, sizeof *pruner->visits);
+    }
+    while (target >= pruner->visit_count) {
+        pruner->visits[pruner->visit_count++] = VISIT_NONE;
+    }
+    return &pruner->visits[target];
+}
+
+static bool ran_on(const struct doomed *group, const struct target *target)
+{
+    struct json_cursor names = json_open(group->targets);
+    for (struct json name; json_next_item(&names, &name);) {
+        if (json_is_string(name, target->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_pass(struct pruner *pruner)
+{
+    pruner->stage = STAGE_IDLE;
+    pruner->visit_count = 0;
+    pruner->group_count = 0;
+    arena_free(&pruner->arena);
+    pg_timer_set(pruner->timer, pruner->engine->settings.prune_interval_ms);
+}
+
+static void take_marked(struct pruner *pruner, const PGresult *result)
+{
+    arena_free(&pruner->arena);
+    pruner->group_count = (size_t)PQntuples(result);
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        struct expired expired = expired_read(result, (int)i);
+        struct doomed *group = &pruner->groups[i];
+        *group = (struct doomed){.long_ago = expired.long_ago};
+        id_format(expired.id, group->id);
+        group->targets = json_trusted(arena_string(&pruner->arena, expired.targets));
+        struct json_cursor names = json_open(group->targets);
+        for (struct json name; json_next_item(&names, &name);) {
+            target_named(pruner->engine, json_string(name, &pruner->arena));
+        }
+    }
+    pruner->stage = pruner->group_count > 0 ? STAGE_JOURNALS : STAGE_SWEEP_HOME;
+    pruner->target = 0;
+}
+
+static bool is_remote(enum stage stage)
+{
+    return stage == STAGE_JOURNALS || stage == STAGE_SWEEP_TARGETS;
+}
+
+static void move_on(struct pruner *pruner, const PGresult *result)
+{
+    if (pruner->stage == STAGE_MARK) {
+        take_marked(pruner, result);
+        return;
+    }
+    if (pruner->stage == STAGE_HEADS) {
+        pruner->stage = pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_MARK : STAGE_SWEEP_HOME;
+        return;
+    }
+    struct row more = row_at(result, 0);
+    if (row_boolean(&more)) {
+        return;
+    }
+    if (is_remote(pruner->stage)) {
+        *visit_of(pruner, pruner->target++) = VISIT_MADE;
+    } else {
+        pruner->stage++;
+        pruner->target = 0;
+    }
+}
+
+static void on_step(void *context, const struct pg_reply *reply)
+{
+    struct pruner *pruner = context;
+    if (pruner->engine->closing) {
+        return;
+    }
+    if (reply->status == PG_OK) {
+        move_on(pruner, reply->results[reply->count - 1]);
+    } else if (!is_remote(pruner->stage)) {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "%s", reply->error.message);
+        end_pass(pruner);
+        return;
+    } else if (journal_is_absent(reply)) {
+        pruner->target++;
+    } else {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "target %s: %s",
+                    pruner->engine->targets[pruner->target]->name, reply->error.message);
+        *visit_of(pruner, pruner->target) = VISIT_FAILED;
+    }
+    pg_timer_set(pruner->timer, BREATH_MS);
+}
+
+static struct pg_request *begin_step(void)
+{
+    struct pg_request *request = pg_request_new();
+    store_take_pruning_turn(request);
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    return request;
+}
+
+/* A target that this daemon does not know may be known to a peer, but is not waited for for ever.
+ */
+static bool prune_journal(struct pruner *pruner, const struct target *target)
+{
+    bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
+    struct buffer ids = {0};
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        struct doomed *group = &pruner->groups[i];
+        if (!ran_on(group, target)) {
+            continue;
+        }
+        if (reachable) {
+            list_add_text(&ids, group->id);
+        } else {
+            group->kept |= target->configured || !group->long_ago;
+        }
+    }
+    if (ids.length == 0) {
+        return false;
+    }
+    struct pg_request *request = begin_step();
+    store_prune_journal(request, &ids);
+    pg_pool_send(target->admin, request, on_step, pruner);
+    return true;
+}
+
+/* Fence rows alone are not worth opening a connection for. */
+static bool sweep_target(struct pruner *pruner, const struct target *target)
+{
+    int64_t lifetime_ms = pruner->engine->settings.job_key_retain_ms;
+    enum visit visit = *visit_of(pruner, pruner->target);
+    if (!target->configured || visit == VISIT_FAILED ||
+        (visit == VISIT_NONE && lifetime_ms == SPEC_RETAIN_FOREVER)) {
+        return false;
+    }
+    struct pg_request *request = begin_step();
+    store_sweep_target(request, lifetime_ms);
+    pg_pool_send(target->admin, request, on_step, pruner);
+    return true;
+}
+
+/* False when no target is left for this stage. */
+static bool step_on_targets(struct pruner *pruner)
+{
+    for (; pruner->target < pruner->engine->target_count; pruner->target++) {
+        const struct target *target = pruner->engine->targets[pruner->target];
+        if (target->configured && !target->remote) {
+            continue;
+        }
+        if (pruner->stage == STAGE_JOURNALS ? prune_journal(pruner, target)
+                                            : sweep_target(pruner, target)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void step_at_home(struct pruner *pruner)
+{
+    const struct engine_settings *settings = &pruner->engine->settings;
+    int64_t claim_ms =
+        settings->prune_interval_ms > CLAIM_MIN_MS ? settings->prune_interval_ms : CLAIM_MIN_MS;
+    CLEANUP(buffer_free) struct buffer ids = {0};
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        if (pruner->stage == STAGE_RECORDS || !pruner->groups[i].kept) {
+            list_add_text(&ids, pruner->groups[i].id);
+        }
+    }
+    struct pg_request *request = begin_step();
+    switch (pruner->stage) {
+    case STAGE_MARK:
+        store_mark_expired(request, pruner->pass_began_us,
+                           timestamp_now_us() + claim_ms * US_PER_MS);
+        break;
+    case STAGE_RECORDS:
+        store_prune_records(request, &ids);
+        break;
+    case STAGE_HEADS:
+        store_prune_heads(request, &ids);
+        break;
+    case STAGE_SWEEP_HOME:
+        store_sweep_home(request, settings->request_retain_ms);
+        break;
+    default:
+        store_sweep_target(request, settings->job_key_retain_ms);
+        break;
+    }
+    pg_pool_send(pruner->engine->reads, request, on_step, pruner);
+}
+
+static void on_timer(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct pruner *pruner = context;
+    if (!engine_node(pruner->engine) || pruner->engine->stop) {
+        end_pass(pruner);
+        return;
+    }
+    if (pruner->stage == STAGE_IDLE) {
+        pruner->stage = STAGE_MARK;
+        pruner->pass_began_us = timestamp_now_us();
+    }
+    if (is_remote(pruner->stage) && step_on_targets(pruner)) {
+        return;
+    }
+    if (pruner->stage == STAGE_SWEEP_TARGETS) {
+        end_pass(pruner);
+        return;
+    }
+    if (pruner->stage == STAGE_JOURNALS) {
+        pruner->stage = STAGE_RECORDS;
+    }
+    step_at_home(pruner);
+}
+
+struct pruner *pruner_new(struct engine *engine)
+{
+    int64_t interval_ms = engine->settings.prune_interval_ms;
+    struct pruner *pruner = memory_zeroed(1, sizeof *pruner);
+    pruner->engine = engine;
+    pruner->timer = evtimer_new(engine->base, on_timer, pruner);
+    pg_timer_set(pruner->timer, interval_ms < FIRST_PASS_MS ? interval_ms : FIRST_PASS_MS);
+    return pruner;
+}
+
+void pruner_free(struct pruner *pruner)
+{
+    if (!pruner) {
+        return;
+    }
+    event_free(pruner->timer);
+    arena_free(&pruner->arena);
+    free(pruner->visits);
+    free(pruner);
+}

@@ -1,0 +1,113 @@
+/* `reconcile`: finds the groups and jobs that the ids name, and has each compared in turn. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "engine/inquest.h"
+#include "store/search.h"
+#include "json/write.h"
+
+enum {
+    MATCHES_MAX = 10000
+};
+
+struct lookup {
+    struct inquest *inquest;
+    struct match *matches;
+    size_t count;
+    size_t next;
+    uint32_t *jobs; /* of the group that is being compared */
+    bool group_went;
+};
+
+static void look_up(struct inquest *inquest);
+static void compare_next(struct lookup *lookup);
+
+static void on_compared(void *context, bool found)
+{
+    struct lookup *lookup = context;
+    lookup->group_went = !found;
+    compare_next(lookup);
+}
+
+static void compare_next(struct lookup *lookup)
+{
+    struct inquest *inquest = lookup->inquest;
+    bool going = inquest_goes_on(inquest);
+    if (!going || lookup->group_went || lookup->next == lookup->count) {
+        /* A group was pruned meanwhile, so its ids may now belong among those not found. */
+        bool again = going && lookup->group_went;
+        free(lookup->matches);
+        free(lookup->jobs);
+        free(lookup);
+        again ? look_up(inquest) : inquest_end(inquest);
+        return;
+    }
+    struct match first = lookup->matches[lookup->next];
+    size_t job_count = 0;
+    for (; lookup->next < lookup->count; lookup->next++) {
+        struct match match = lookup->matches[lookup->next];
+        if (!id_equal(match.group, first.group)) {
+            break;
+        }
+        if (job_count == 0 || lookup->jobs[job_count - 1] != match.job) {
+            lookup->jobs[job_count++] = match.job;
+        }
+    }
+    compare_group(inquest, first.group, first.job == NO_JOB ? NULL : lookup->jobs, job_count, true,
+                  on_compared, lookup);
+}
+
+static void take_matches(struct inquest *inquest, const PGresult *matches,
+                         const PGresult *unmatched)
+{
+    struct lookup *lookup = memory_zeroed(1, sizeof *lookup);
+    lookup->inquest = inquest;
+    lookup->count = (size_t)PQntuples(matches);
+    lookup->matches = memory_zeroed(lookup->count + 1, sizeof *lookup->matches);
+    lookup->jobs = memory_zeroed(lookup->count + 1, sizeof *lookup->jobs);
+    for (size_t i = 0; i < lookup->count; i++) {
+        lookup->matches[i] = match_read(matches, (int)i);
+    }
+    buffer_free(&inquest->jobs);
+    buffer_free(&inquest->not_found);
+    buffer_free(&inquest->discrepancies);
+    inquest->truncated = lookup->count == MATCHES_MAX;
+    for (int i = 0; i < PQntuples(unmatched); i++) {
+        struct row row = row_at(unmatched, i);
+        json_put_string(&inquest->not_found, NULL, row_text(&row));
+    }
+    compare_next(lookup);
+}
+
+static void on_looked_up(void *context, const struct pg_reply *reply)
+{
+    struct inquest *inquest = context;
+    if (!inquest_accept(inquest, NULL, reply)) {
+        inquest_end(inquest);
+        return;
+    }
+    struct row since = row_at(reply->results[0], 0);
+    inquest->retained_since_us = row_time(&since);
+    if (inquest->call->request->correlation_ids) {
+        take_matches(inquest, reply->results[1], reply->results[2]);
+    } else {
+        audit_begin(inquest);
+    }
+}
+
+static void look_up(struct inquest *inquest)
+{
+    const struct request *asked = inquest->call->request;
+    struct pg_request *request = pg_request_new();
+    store_retained_since(request);
+    if (asked->correlation_ids) {
+        store_matches(request, asked->correlation_ids, asked->correlation_id_count,
+                      asked->admin ? NULL : asked->user, MATCHES_MAX);
+    }
+    inquest_send(inquest, NULL, request, on_looked_up, inquest);
+}
+
+void reconcile_begin(struct call *call)
+{
+    look_up(inquest_new(call));
+}

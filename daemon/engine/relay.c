@@ -1,0 +1,289 @@
+/* `watch` across daemons. A notification is {"from": instance, "items": […]}, and an item is an
+ * event, {"greeting": n} from a daemon that has a new watcher, or {"heard": n, "of": instance} from
+ * a peer that relays from then on. */
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/call.h"
+#include "engine/duties.h"
+#include "pg/connection.h"
+#include "store/notifications.h"
+#include "json/write.h"
+
+enum {
+    GATHER_MS = 5,
+    BACKLOG_BYTES_MAX = 4 * 1024 * 1024,
+    SEND_TIMEOUT_MS = 10000,
+    GREETING_PATIENCE_MS = 1000, /* a peer may be frozen, or dead and not yet found so */
+};
+
+/* A `watch` that waits for the peers. It lasts until its patience ends, even once answered. */
+struct greeting {
+    struct relay *relay;
+    struct call *call; /* NULL once answered */
+    int64_t number;
+    int64_t peers; /* negative until the home has said */
+    int64_t heard;
+    struct greeting *prev, *next;
+};
+
+struct relay {
+    struct engine *engine;
+    struct buffer backlog; /* items, each followed by a NUL */
+    size_t dropped;
+    bool sending;
+    struct event *timer;
+    struct greeting *greetings;
+    int64_t last_greeting;
+};
+
+static void begin_payload(struct buffer *payload, const struct engine *engine)
+{
+    buffer_set_length(payload, 0);
+    json_begin_object(payload, NULL);
+    json_put_integer(payload, "from", engine->instance);
+    json_begin_array(payload, "items");
+}
+
+static void end_payload(struct buffer *payload, struct pg_request *request)
+{
+    json_end_array(payload);
+    json_end_object(payload);
+    store_notify(request, CHANNEL_EVENTS, payload->data);
+}
+
+static void on_sent(void *context, const struct pg_reply *reply)
+{
+    struct relay *relay = context;
+    relay->sending = false;
+    if (relay->engine->closing) {
+        return;
+    }
+    if (reply->status != PG_OK) {
+        log_message(LOG_LEVEL_WARNING, "relay_dropped", "watchers on other daemons miss events: %s",
+                    reply->error.message);
+    } else if (relay->dropped > 0) {
+        log_message(LOG_LEVEL_WARNING, "relay_dropped",
+                    "watchers on other daemons miss %zu events: they came too fast",
+                    relay->dropped);
+    }
+    relay->dropped = 0;
+    if (relay->backlog.length > 0) {
+        pg_timer_set(relay->timer, GATHER_MS);
+    }
+}
+
+static void on_timer(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct relay *relay = context;
+    CLEANUP(buffer_free) struct buffer payload = {0};
+    struct pg_request *request = pg_request_new();
+    begin_payload(&payload, relay->engine);
+    for (size_t at = 0, length; at < relay->backlog.length; at += length + 1) {
+        const char *item = relay->backlog.data + at;
+        length = strlen(item);
+        if (payload.length + length + strlen(",]}") > PAYLOAD_MAX) {
+            end_payload(&payload, request);
+            begin_payload(&payload, relay->engine);
+        }
+        json_put_raw(&payload, NULL, item);
+    }
+    end_payload(&payload, request);
+    buffer_free(&relay->backlog);
+    pg_request_set_timeout(request, SEND_TIMEOUT_MS);
+    relay->sending = true;
+    pg_pool_send(relay->engine->reads, request, on_sent, relay);
+}
+
+/* Closes the object, and frees its text. */
+static void send_item(struct relay *relay, struct buffer *item)
+{
+    json_end_object(item);
+    if (relay->backlog.length + item->length > BACKLOG_BYTES_MAX) {
+        relay->dropped++;
+    } else {
+        if (relay->backlog.length == 0 && !relay->sending) {
+            pg_timer_set(relay->timer, GATHER_MS);
+        }
+        buffer_add(&relay->backlog, item->data, item->length + 1);
+    }
+    buffer_free(item);
+}
+
+void relay_send(struct relay *relay, const struct group_event *event)
+{
+    struct buffer item = {0};
+    json_begin_object(&item, NULL);
+    json_put_string(&item, "event", event_type_name(event->type));
+    json_put_integer(&item, "at", event->at_us);
+    json_put_string(&item, "key", event->key);
+    json_put_string(&item, "id", event->correlation_id);
+    json_put_string(&item, "user", event->user);
+    json_put_string(&item, "queue", event->queue);
+    json_put_integer(&item, "round", event->round);
+    json_put_integer(&item, "job", event->job);
+    json_put_integer(&item, "jobs", event->job_count);
+    json_put_boolean(&item, "undo", event->undo);
+    json_put_string(&item, "target", event->target);
+    json_put_integer(&item, "attempt", event->attempt);
+    json_put_string(&item, "verdict", verdict_name(event->verdict));
+    json_put_string(&item, "effect", effect_name(event->effect));
+    json_put_string(&item, "code", event->code);
+    json_put_string(&item, "sqlstate", event->sqlstate);
+    send_item(relay, &item);
+}
+
+static int64_t integer_of(struct json object, const char *name)
+{
+    int64_t number = 0;
+    return json_integer(json_member(object, name), &number) ? number : 0;
+}
+
+static void receive_event(const struct engine *engine, struct json item)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct group_event event = {
+        .at_us = integer_of(item, "at"),
+        .key = json_string(json_member(item, "key"), &arena),
+        .correlation_id = json_string(json_member(item, "id"), &arena),
+        .user = json_string(json_member(item, "user"), &arena),
+        .queue = json_string(json_member(item, "queue"), &arena),
+        .round = (uint32_t)integer_of(item, "round"),
+        .job = (uint32_t)integer_of(item, "job"),
+        .job_count = (uint32_t)integer_of(item, "jobs"),
+        .undo = json_is_true(json_member(item, "undo")),
+        .target = json_string(json_member(item, "target"), &arena),
+        .attempt = (uint32_t)integer_of(item, "attempt"),
+        .code = json_string(json_member(item, "code"), &arena),
+        .sqlstate = json_string(json_member(item, "sqlstate"), &arena),
+        .relayed = true,
+    };
+    /* Any role may notify any channel, so this is not known to come from a daemon. */
+    if (event_type_parse(json_string(json_member(item, "event"), &arena), &event.type) &&
+        verdict_parse(json_string(json_member(item, "verdict"), &arena), &event.verdict) &&
+        effect_parse(json_string(json_member(item, "effect"), &arena), &event.effect) &&
+        event.key && event.correlation_id && event.user && event.queue && event.at_us > 0 &&
+        (uint64_t)event.job + event.job_count <= SPEC_JOBS_MAX) {
+        engine->hooks.event(engine->hooks.context, &event);
+    }
+}
+
+static void answer_watch(struct greeting *greeting)
+{
+    struct buffer out = {0};
+    buffer_add_string(&out, "{\"watching\":true}");
+    call_succeed(greeting->call, &out);
+    greeting->call = NULL;
+}
+
+static void receive_heard(struct relay *relay, int64_t number)
+{
+    struct greeting *greeting;
+    DL_SEARCH_SCALAR(relay->greetings, greeting, number, number);
+    if (greeting && ++greeting->heard == greeting->peers && greeting->call) {
+        answer_watch(greeting);
+    }
+}
+
+static void receive_greeting(struct relay *relay, int64_t from, int64_t number)
+{
+    struct buffer item = {0};
+    relay->engine->peers_watching = true;
+    json_begin_object(&item, NULL);
+    json_put_integer(&item, "heard", number);
+    json_put_integer(&item, "of", from);
+    send_item(relay, &item);
+}
+
+void relay_receive(struct relay *relay, const char *payload)
+{
+    const struct engine *engine = relay->engine;
+    struct json message;
+    struct error error;
+    if (!json_check(payload, strlen(payload), &message, &error) ||
+        integer_of(message, "from") == engine->instance ||
+        !json_check_content(message, "payload", &error)) {
+        return;
+    }
+    struct json_cursor items = json_open(json_member(message, "items"));
+    for (struct json item; json_next_item(&items, &item);) {
+        if (json_is_given(json_member(item, "event"))) {
+            if (engine->watching) {
+                receive_event(engine, item);
+            }
+        } else if (json_is_given(json_member(item, "greeting"))) {
+            receive_greeting(relay, integer_of(message, "from"), integer_of(item, "greeting"));
+        } else if (integer_of(item, "of") == engine->instance) {
+            receive_heard(relay, integer_of(item, "heard"));
+        }
+    }
+}
+
+static void end_greeting(void *context)
+{
+    struct greeting *greeting = context;
+    if (greeting->call) {
+        answer_watch(greeting);
+    }
+    DL_DELETE(greeting->relay->greetings, greeting);
+    free(greeting);
+}
+
+static void on_greeted(void *context, const struct pg_reply *reply)
+{
+    struct greeting *greeting = context;
+    if (!call_check(greeting->call, reply)) {
+        greeting->call = NULL;
+        end_greeting(greeting);
+        return;
+    }
+    struct row peers = row_at(reply->results[0], 0);
+    greeting->peers = row_integer(&peers);
+    if (greeting->heard >= greeting->peers) {
+        end_greeting(greeting);
+    } else {
+        engine_defer(greeting->relay->engine, GREETING_PATIENCE_MS, end_greeting, greeting);
+    }
+}
+
+void watch_begin_call(struct call *call)
+{
+    struct engine *engine = call->engine;
+    struct relay *relay = engine->relay;
+    struct greeting *greeting = memory_zeroed(1, sizeof *greeting);
+    *greeting = (struct greeting){relay, call, ++relay->last_greeting, .peers = -1};
+    DL_APPEND(relay->greetings, greeting);
+
+    CLEANUP(buffer_free) struct buffer payload = {0};
+    struct pg_request *request = pg_request_new();
+    store_begin_watching(request, engine_node(engine)->id);
+    begin_payload(&payload, engine);
+    json_begin_object(&payload, NULL);
+    json_put_integer(&payload, "greeting", greeting->number);
+    json_end_object(&payload);
+    end_payload(&payload, request);
+    pg_request_set_timeout(request, SEND_TIMEOUT_MS);
+    pg_pool_send(engine->reads, request, on_greeted, greeting);
+}
+
+struct relay *relay_new(struct engine *engine)
+{
+    struct relay *relay = memory_zeroed(1, sizeof *relay);
+    relay->engine = engine;
+    relay->timer = evtimer_new(engine->base, on_timer, relay);
+    return relay;
+}
+
+void relay_free(struct relay *relay)
+{
+    if (!relay) {
+        return;
+    }
+    event_free(relay->timer);
+    buffer_free(&relay->backlog);
+    free(relay);
+}

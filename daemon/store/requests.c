@@ -1,0 +1,43 @@
+#include "store/requests.h"
+
+void store_filers_are_committing(struct pg_request *request)
+{
+    store_add(request, "SELECT settle.filers_are_committing()");
+}
+
+void store_claim_requests(struct pg_request *request, int64_t node, struct buffer *held,
+                          size_t room, size_t room_bytes)
+{
+    store_add(request, "SELECT id, role, method = 'abort', key, argument"
+                       " FROM settle.claim_requests($1, $2, $3, $4)");
+    pg_bind_integer(request, node);
+    bind_list(request, held);
+    pg_bind_integer(request, (int64_t)room);
+    pg_bind_integer(request, (int64_t)room_bytes);
+}
+
+struct filed filed_read(const PGresult *result, int index)
+{
+    struct row row = row_at(result, index);
+    struct filed filed;
+    filed.id = row_integer(&row);
+    filed.role = row_text(&row);
+    filed.is_abort = row_boolean(&row);
+    filed.key = row_text(&row);
+    filed.argument = row_text(&row);
+    return filed;
+}
+
+void store_request_handled(struct pg_request *request, int64_t id, bool replayed,
+                           const struct error *error)
+{
+    store_add(request,
+              "UPDATE settle.request SET handled_at = clock_timestamp(), replayed = $2,"
+              " error_code = $3, error_message = $4,"
+              " argument = CASE WHEN method = 'abort' OR $3::text IS NOT NULL THEN argument END"
+              " WHERE id = $1 AND handled_at IS NULL");
+    pg_bind_integer(request, id);
+    bind_boolean(request, replayed);
+    pg_bind_text(request, error ? error_code_name(error->code) : NULL);
+    pg_bind_text(request, error ? error->message : NULL);
+}

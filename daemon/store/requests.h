@@ -1,0 +1,23 @@
+/* The inbox of requests that were filed from SQL. */
+#pragma once
+
+#include "store/row.h"
+
+/* It borrows its strings from the result. */
+struct filed {
+    int64_t id;
+    const char *role;
+    bool is_abort;
+    const char *key;      /* or NULL */
+    const char *argument; /* a submit's group; an abort's reason, or NULL */
+};
+
+/* One boolean: whether some request may be about to commit without ringing. */
+void store_filers_are_committing(struct pg_request *request);
+/* Takes the list of the ids that the node has already. The last row may overrun `room_bytes`. */
+void store_claim_requests(struct pg_request *request, int64_t node, struct buffer *held,
+                          size_t room, size_t room_bytes);
+struct filed filed_read(const PGresult *result, int index);
+/* `error` is NULL for a request that was carried out. */
+void store_request_handled(struct pg_request *request, int64_t id, bool replayed,
+                           const struct error *error);
