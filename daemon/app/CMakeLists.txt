@@ -1,5 +1,3 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/../engine/CMakeLists.txt)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
-  add_executable(settled ${sources})
-  target_link_libraries(settled PRIVATE settle_server PkgConfig::confuse PkgConfig::systemd)
-endif()
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(settled ${sources})
+target_link_libraries(settled PRIVATE settle_server PkgConfig::confuse PkgConfig::systemd)

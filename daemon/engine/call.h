@@ -13,6 +13,8 @@ struct call {
     struct event *timer;
     bool timed_out;
     bool replayed;
+    bool abandoned;
+    bool saw_settled;
     struct id group;  /* once it is known */
     uint32_t round;   /* the one that the call is about */
     struct vigil *vigil;   /* while it waits */
@@ -26,6 +28,10 @@ void call_succeed(struct call *call, struct buffer *result);
 void call_fail(struct call *call, const struct error *error);
 void call_refuse(struct call *call, enum error_code code, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
+/* Ends a call that nobody waits for. */
+void call_drop(struct call *call);
+/* Ends the call and returns NULL unless the engine has a node. */
+struct node *call_node(struct call *call);
 /* Ends the call and returns false unless the reply is PG_OK and the engine goes on. */
 bool call_check(struct call *call, const struct pg_reply *reply);
 /* Ends the call and returns false unless the group was `found` and is the caller's to see. */

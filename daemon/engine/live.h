@@ -8,8 +8,23 @@
 #pragma once
 
 #include "engine/loaded.h"
+#include "json/read.h"
 
 /* The text for an owned group, for the caller to free; NULL if there is nothing to tell. */
 char *live_describe(const struct loaded *loaded);
 /* Marks the jobs that the snapshot's head shows as running. */
 void live_apply(struct loaded *snapshot);
+/* One item of `waiting_for`. */
+void live_put_wait(struct buffer *out, const char *code, const char *target, const char *message);
+
+/* One item of `running`. */
+struct live_steps {
+    uint32_t first, last;
+    enum step_kind kind;
+    uint32_t attempt;
+    int64_t started_at_us;
+};
+
+/* `live` may be NULL. */
+struct json_cursor live_open(const char *live);
+bool live_next(struct json_cursor *cursor, struct live_steps *steps);

@@ -12,6 +12,8 @@ struct loaded {
     struct spec *spec;   /* these two are NULL while an adopted group is read, */
     struct group *group; /* and in a snapshot of the head alone */
     uint32_t first_fulfilled;
+    struct kept *kept;
+    size_t kept_bytes;
 
     struct node *node; /* set while it is owned */
     struct owned *owned;
@@ -22,6 +24,14 @@ struct loaded {
 struct loaded *loaded_new(struct engine *engine, struct head *head);
 struct loaded *loaded_hold(struct loaded *loaded);
 void loaded_release(struct loaded *loaded);
+
+/* Moves the spec and the progress of `from` to `loaded`, which has only its head. */
+void loaded_take_body(struct loaded *loaded, struct loaded *from);
+
+/* Keeps a copy of a committed job's result if there is room, which spares reading it back. */
+void loaded_keep(struct loaded *loaded, uint32_t job, const struct detail *detail);
+/* NULL if it was not kept. It lasts as long as the group. */
+const struct detail *loaded_kept(const struct loaded *loaded, uint32_t job);
 
 /* Gets the group, which it must hold if it wants to keep it, or NULL and the error. */
 typedef void loaded_ready(void *context, struct loaded *loaded, const struct error *error);

@@ -14,10 +14,17 @@ struct queue_state queues_state(const struct engine *engine, const char *name);
 /* {queue, paused, concurrency, rate} under the name `label` for the first, into a begun object. */
 void queues_put(struct buffer *out, const char *label, const char *name, struct queue_state state);
 
+/* The members `concurrency` and `rate`, null for no limit. */
+void limits_put(struct buffer *out, uint32_t concurrency, double rate);
+
 /* Adds two statements: they claim the limited queues that are free, and read all. */
 void queues_ask(struct node *node, struct pg_request *request);
 /* Takes the second one's result, which must come from the writer: that keeps results in order. */
 void queues_update(struct node *node, const PGresult *result);
+/* Does both, through the writer. */
+void queues_refresh(struct node *node);
+/* Counts a group that the node has taken on or let go. */
+void queues_count(struct node *node, const char *name, int change);
 /* As the heartbeat reads it: it differs once the home has changed. */
 int64_t queues_revision(const struct node *node);
 /* A JSON object of how many more groups each limited queue may load. */

@@ -8,9 +8,16 @@
 void report_send(struct call *call, struct loaded *loaded);
 /* The same for a group that this node may not own. Takes the head's strings. */
 void report_send_stored(struct call *call, struct head *head);
+/* Keeps a big settled group in memory for a moment, for the pages that are likely to follow. */
+void report_remember(struct loaded *loaded);
 
 /* The members that a report shares with a row of `list`, into an object that has been begun. */
 void report_put_summary(struct buffer *out, const struct head *head);
+/* All members of a report but `jobs` and `next_offset`. `errors` is JSON for its reason, or NULL. */
+void report_put_group(struct buffer *out, const struct call *call, const struct head *head,
+                      const char *errors);
+/* NO_JOB on the last page. */
+void report_put_next_offset(struct buffer *out, uint32_t job);
 /* The member `waiting_for`, from the head's orders, its queue and its `live` text. */
 void report_put_waiting_for(struct buffer *out, const struct engine *engine,
                             const struct head *head);

@@ -21,7 +21,9 @@ struct node {
     struct queue_table *queues;
     struct loaded *owned; /* by key */
     uint32_t loading;     /* of those, how many are not in the core yet */
-    struct job_work *attempts;
+    uint32_t accepting;   /* accepts that are out and name the node as the owner */
+    struct job_work *attempts; /* by id */
+    uint64_t probes;           /* so far */
 };
 
 struct engine {
@@ -45,6 +47,9 @@ struct engine {
     struct error trouble;      /* why there is no node */
     int64_t homeless_since_us; /* monotonic */
     uint32_t failed_joins;
+    bool has_tried_joining;
+    bool refused; /* by a pooler or a newer schema: there will be no other node */
+    uint32_t takeover_turns; /* 0 unless one is under way */
     char server_version[64];
     uint32_t schema_version;
 
@@ -57,7 +62,10 @@ struct engine {
     struct call *calls; /* every call that exists */
     struct call *fresh; /* not begun */
     struct waiting *waiting;
-    struct tether *tethers;
+    struct tether *tethers;       /* by key */
+    struct tether *loose_tethers; /* without waiters, which the home has yet to hear */
+    struct reading *long_readings; /* of documents in parts; only the first is under way */
+    size_t kept_bytes;             /* of all groups' kept results */
     struct loaded *recent; /* a big settled group, kept a moment for its next page */
     int64_t recent_at_us;
 
@@ -85,3 +93,5 @@ void engine_pump(struct engine *engine);
 void engine_defer(struct engine *engine, int64_t delay_ms, void (*task)(void *), void *context);
 /* Logs the event and passes it to watchers. */
 void engine_publish(struct engine *engine, const struct group_event *event);
+/* The refusal for a call that needs a node when there is none, or when the engine is stopping. */
+struct error engine_unavailable(const struct engine *engine);

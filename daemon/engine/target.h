@@ -17,9 +17,11 @@ struct target {
     bool migrated;
     bool migrating;
     int64_t backoff_ms;
+    int64_t retry_at_us;  /* monotonic: until then `trouble` stands */
     struct error trouble; /* of Settle's own statements; the message is empty if there is none */
     struct executor *executor;
     struct job_work *ready; /* works that go before any that the core has */
+    uint32_t unstarted;     /* attempts that the core has handed out and no connection has yet */
 };
 
 /* Makes one that is not configured if need be. */
@@ -29,10 +31,16 @@ const char *target_trouble(const struct target *target);
 /* Has the journal migrated if it is not, and the executor look for work. */
 void target_wake(struct target *target);
 
+/* Notes why one of Settle's own statements failed there, and returns how long to wait. */
+int64_t target_fail(struct target *target, const struct error *error);
+
+void targets_tick(struct engine *engine);
 void targets_configure(struct engine *engine);
 /* These two create and free the executors. */
 void targets_join(struct node *node);
 void targets_leave(struct engine *engine);
+/* Fails what is left in the admin pools. */
+void targets_close(struct engine *engine);
 void targets_free(struct engine *engine);
 
 /* Gets the work's one detail to keep, or NULL if it did not run because the target is out of reach

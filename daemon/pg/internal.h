@@ -94,6 +94,7 @@ struct pg_request {
     int *lengths;
     int *formats;
     size_t value_count, value_capacity;
+    size_t size;
     int64_t timeout_ms;
 
     /* Set once it is sent to a pool. */

@@ -25,6 +25,9 @@ void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length
 /* Three parameters: the pid, backend_start and the login role's oid. */
 void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend);
 void pg_request_binary_result(struct pg_request *request);
+size_t pg_request_statements(const struct pg_request *request);
+/* The bytes of all its values. */
+size_t pg_request_size(const struct pg_request *request);
 /* Counted from pg_pool_send; there is none by default. A request that is late fails as PG_LOST and
  * its connection is closed, or as PG_UNSENT if it had none yet. */
 void pg_request_set_timeout(struct pg_request *request, int64_t timeout_ms);

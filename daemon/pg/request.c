@@ -51,12 +51,13 @@ static void bind_value(struct pg_request *request, char *value, size_t length, b
     request->values[at] = value;
     request->lengths[at] = (int)length;
     request->formats[at] = binary;
+    request->size += length;
     request->statements[request->statement_count - 1].value_count++;
 }
 
 void pg_bind_text(struct pg_request *request, const char *text)
 {
-    bind_value(request, memory_string(text), 0, false);
+    bind_value(request, memory_string(text), text ? strlen(text) : 0, false);
 }
 
 void pg_bind_integer(struct pg_request *request, int64_t number)
@@ -80,6 +81,16 @@ void pg_bind_backend(struct pg_request *request, const struct pg_backend *backen
 void pg_request_binary_result(struct pg_request *request)
 {
     request->statements[request->statement_count - 1].binary_result = true;
+}
+
+size_t pg_request_statements(const struct pg_request *request)
+{
+    return request->statement_count;
+}
+
+size_t pg_request_size(const struct pg_request *request)
+{
+    return request->size;
 }
 
 void pg_request_set_timeout(struct pg_request *request, int64_t timeout_ms)

@@ -109,6 +109,15 @@ void report_put_job(struct buffer *out, const struct spec *spec, uint32_t index,
     put_undo(out, status, undo);
 }
 
+void report_put_failure(struct buffer *out, const struct detail *detail)
+{
+    json_put_string(out, "code", failure_code_name(detail->failure));
+    json_put_string(out, "sqlstate", unless_empty(detail->sqlstate));
+    json_put_string(out, "message", detail->message);
+    json_put_string(out, "detail", detail->error_detail);
+    json_put_string(out, "hint", detail->hint);
+}
+
 void report_put_error(struct buffer *out, const char *name, const struct detail *detail)
 {
     if (detail == NULL || detail->failure == FAILURE_NONE) {
@@ -116,11 +125,7 @@ void report_put_error(struct buffer *out, const char *name, const struct detail 
         return;
     }
     json_begin_object(out, name);
-    json_put_string(out, "code", failure_code_name(detail->failure));
-    json_put_string(out, "sqlstate", unless_empty(detail->sqlstate));
-    json_put_string(out, "message", detail->message);
-    json_put_string(out, "detail", detail->error_detail);
-    json_put_string(out, "hint", detail->hint);
+    report_put_failure(out, detail);
     json_end_object(out);
 }
 

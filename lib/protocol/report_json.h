@@ -12,4 +12,6 @@ void report_put_job(struct buffer *out, const struct spec *spec, uint32_t index,
                     const struct detail *undo);
 /* {code, sqlstate, message, detail, hint}, or null for NULL and for a detail with no failure. */
 void report_put_error(struct buffer *out, const char *name, const struct detail *detail);
+/* The same members, into an object that the caller has begun. */
+void report_put_failure(struct buffer *out, const struct detail *detail);
 void report_put_counts(struct buffer *out, const char *name, const struct counts *counts);

@@ -1,0 +1,112 @@
+/* `retry`, `undo` and `resolve`: planned on a snapshot of the settled group, and written only if
+ * the group is still as the snapshot had it. */
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/wait.h"
+#include "store/progress.h"
+
+static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error);
+
+static void on_written(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    CLEANUP(head_clear) struct head head = {0};
+    if (!call_check(call, reply) ||
+        !call_may_reach(call, head_read(reply->results[1], 0, &head), &head)) {
+        return;
+    }
+    if (PQntuples(reply->results[0]) == 0) {
+        loaded_read(call->engine, call->group, on_snapshot, call);
+        return;
+    }
+    if (engine_node(call->engine)) {
+        adoption_hurry(call->engine->node->adoption);
+    }
+    call->round = 0;
+    wait_for_head(call, &head);
+}
+
+static bool plan(const struct request *request, struct group *group, int64_t now_us,
+                 struct group_change *change, struct error *error)
+{
+    if (request->method == METHOD_RETRY) {
+        return group_plan_retry(group, now_us, change, error);
+    }
+    if (request->method == METHOD_UNDO) {
+        return group_plan_undo(group, now_us, change, error);
+    }
+    return group_plan_resolve(group, request->indexes, request->index_count, request->effect,
+                              now_us, change, error);
+}
+
+static void write_change(struct call *call, struct loaded *snapshot)
+{
+    int64_t now_us = timestamp_now_us();
+    CLEANUP(group_change_clear) struct group_change change = {0};
+    struct error error;
+    if (!plan(call->request, snapshot->group, now_us, &change, &error)) {
+        call_fail(call, &error);
+        return;
+    }
+    /* A job that was resolved as applied takes its place in the order of commits now. */
+    for (size_t i = 0; i < change.fact_count; i++) {
+        if (change.facts[i].state == JOB_FULFILLED && !change.facts[i].detail) {
+            change.facts[i].detail = detail_new();
+            change.facts[i].detail->ended_at_us = now_us;
+        }
+    }
+    struct pg_request *request = pg_request_new();
+    struct progress_row row = {call->group, &change.standing, &change.counts, change.facts,
+                               change.fact_count};
+    if (call->request->method == METHOD_RESOLVE) {
+        store_resolution(request, &row, &snapshot->head);
+    } else {
+        int64_t deadline_ms = snapshot->spec->deadline_ms;
+        struct orders orders = {.start_at_us = now_us,
+                                .deadline_at_us =
+                                    deadline_ms ? now_us + deadline_ms * US_PER_MS : 0};
+        store_next_round(request, &row, &snapshot->head, &orders);
+    }
+    store_head_by_id(request, call->group);
+    call_read(call, request, on_written);
+}
+
+static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error)
+{
+    struct call *call = context;
+    if (!snapshot) {
+        call_fail(call, error);
+        return;
+    }
+    uint32_t round = snapshot->head.standing.round;
+    if (call->request->method == METHOD_RESOLVE || round == call->round) {
+        write_change(call, snapshot);
+    } else if (round > call->round) {
+        call->round = 0;
+        wait_for_head(call, &snapshot->head);
+    } else {
+        call_refuse(call, ERROR_WRONG_STATE, "round: the group is in round %u, not %u", round,
+                    call->round);
+    }
+}
+
+static void on_head(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    CLEANUP(head_clear) struct head head = {0};
+    if (call_check(call, reply) &&
+        call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        call->group = head.id;
+        call->round = call->request->round ? call->request->round : head.standing.round;
+        loaded_read(call->engine, head.id, on_snapshot, call);
+    }
+}
+
+void change_begin(struct call *call)
+{
+    struct pg_request *request = pg_request_new();
+    wait_start_clock(call);
+    store_head_by_key(request, call->request->key);
+    call_read(call, request, on_head);
+}

@@ -1,0 +1,259 @@
+#include "engine/dispatch.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/duties.h"
+#include "engine/node.h"
+#include "engine/owned.h"
+
+enum {
+    /* A bigger group's report reads its results from the home. */
+    KEPT_GROUP_JOBS_MAX = 64
+};
+
+struct job_work *job_work_new(struct node *node, struct target *target, uint64_t id)
+{
+    struct job_work *job = memory_zeroed(1, sizeof *job);
+    job->id = id;
+    job->node = node;
+    job->target = target;
+    HASH_ADD(hh, node->attempts, id, sizeof job->id, job);
+    return job;
+}
+
+struct job_work *job_work_find(const struct node *node, uint64_t id)
+{
+    struct job_work *job;
+    HASH_FIND(hh, node->attempts, &id, sizeof id, job);
+    return job;
+}
+
+void job_work_offer(struct job_work *job)
+{
+    job->stage = STAGE_READY;
+    DL_APPEND(job->target->ready, job);
+    target_wake(job->target);
+}
+
+static void leave_line(struct job_work *job)
+{
+    if (job->stage == STAGE_READY) {
+        DL_DELETE(job->target->ready, job);
+    }
+    job->target->unstarted -= job->loaded && job->stage != STAGE_TAKEN;
+    job->stage = STAGE_TAKEN;
+}
+
+void job_work_free(struct job_work *job)
+{
+    leave_line(job);
+    HASH_DELETE(hh, job->node->attempts, job);
+    if (job->loaded) {
+        DL_DELETE2(job->loaded->owned->attempts, job, prev_in_group, next_in_group);
+    }
+    for (uint32_t i = 0; job->fetched && i < job->work.source_count; i++) {
+        detail_free(job->fetched[i]);
+    }
+    free(job->fetched);
+    free(job->sources);
+    free(job);
+}
+
+static struct job_work *take_attempt(struct node *node, struct target *target)
+{
+    int64_t now_us = timestamp_now_us();
+    const struct attempt *attempt = core_take(node->core, target->number, now_us);
+    if (!attempt) {
+        return NULL;
+    }
+    struct loaded *loaded = attempt->owner;
+    struct job_work *job = job_work_new(node, target, attempt->id);
+    job->loaded = loaded;
+    job->began_at_us = now_us;
+    job->work = (struct work){.purpose = WORK_ATTEMPT,
+                              .spec = loaded->spec,
+                              .group = loaded->head.id,
+                              .kind = attempt->kind,
+                              .steps = attempt->steps,
+                              .step_count = attempt->step_count};
+    DL_APPEND2(loaded->owned->attempts, job, prev_in_group, next_in_group);
+    target->unstarted++;
+    engine_pump(node->engine);
+    return job;
+}
+
+static struct node *node_for(const struct target *target)
+{
+    return target->configured && target->migrated ? engine_node(target->engine) : NULL;
+}
+
+static struct work *on_take(void *context, bool behind)
+{
+    struct target *target = context;
+    struct node *node = node_for(target);
+    struct job_work *job = target->ready;
+    /* A probe cannot follow a COMMIT, so the connection is left to come free for it. */
+    if (!node || (job && behind && !job->loaded)) {
+        return NULL;
+    }
+    while (!job && target->unstarted < target->connections) {
+        job = take_attempt(node, target);
+        if (!job) {
+            return NULL;
+        }
+        job = sources_gather(job) ? job : NULL;
+    }
+    if (job) {
+        leave_line(job);
+    }
+    return job ? &job->work : NULL;
+}
+
+static uint32_t on_demand(void *context, uint32_t most)
+{
+    const struct target *target = context;
+    const struct node *node = node_for(target);
+    if (!node) {
+        return 0;
+    }
+    uint32_t demand = core_demand(node->core, target->number, most, timestamp_now_us());
+    for (const struct job_work *job = target->ready; job && demand < most; job = job->next) {
+        demand++;
+    }
+    return demand;
+}
+
+static void on_at_gate(void *context, struct work *work)
+{
+    (void)context;
+    const struct job_work *job = (struct job_work *)work;
+    core_at_gate(job->node->core, job->id, timestamp_now_us());
+    engine_pump(job->node->engine);
+}
+
+static void note_commit(const struct job_work *job, const struct ending *ending)
+{
+    const struct work *work = &job->work;
+    if (!job->target->remote) {
+        inbox_job_committed(job->node->engine->inbox);
+    }
+    if (work->kind != STEP_DO || ending->detail_count != work->step_count) {
+        return;
+    }
+    for (uint32_t i = 0; i < work->step_count; i++) {
+        uint32_t index = work->steps[i].job;
+        if (ending->details[i] && (work->spec->job_count <= KEPT_GROUP_JOBS_MAX ||
+                                   spec_entry_of(work->spec, index)->result_is_read)) {
+            loaded_keep(job->loaded, index, ending->details[i]);
+        }
+    }
+}
+
+static void on_probe_ended(struct job_work *job, struct ending *ending)
+{
+    struct detail *detail = NULL;
+    if ((ending->kind == ENDING_COMMITTED || ending->kind == ENDING_FAILED) &&
+        ending->detail_count > 0) {
+        detail = ending->details[0];
+        ending->details[0] = NULL;
+    }
+    ending_clear(ending);
+    probe_end(job, detail, detail ? NULL : "the connection was lost");
+}
+
+static void on_ended(void *context, struct work *work, struct ending *ending)
+{
+    (void)context;
+    struct job_work *job = (struct job_work *)work;
+    struct node *node = job->node;
+    uint64_t id = job->id;
+    if (!job->loaded) {
+        on_probe_ended(job, ending);
+        return;
+    }
+    if (ending->kind == ENDING_COMMITTED) {
+        note_commit(job, ending);
+    }
+    if (ending->kind == ENDING_IN_DOUBT) {
+        node->engine->stats.commits_in_doubt++;
+        node->engine->stats.commits_in_doubt_now++;
+    } else {
+        job_work_free(job);
+    }
+    core_ended(node->core, id, ending, timestamp_now_us());
+    engine_pump(node->engine);
+}
+
+static void on_fenced(void *context, struct work *work, struct ending *ending)
+{
+    (void)context;
+    struct job_work *job = (struct job_work *)work;
+    struct node *node = job->node;
+    uint64_t id = job->id;
+    node->engine->stats.commits_in_doubt_now--;
+    job_work_free(job);
+    core_attempt_fenced(node->core, id, ending, timestamp_now_us());
+    engine_pump(node->engine);
+}
+
+static void on_retired(void *context)
+{
+    const struct target *target = context;
+    struct error error;
+    error_set(&error, ERROR_UNAVAILABLE, "the target \"%s\" has given this node up for dead",
+              target->name);
+    node_lose(target->engine->node, &error);
+}
+
+struct executor_hooks dispatch_hooks(struct target *target)
+{
+    return (struct executor_hooks){.demand = on_demand,
+                                   .take = on_take,
+                                   .at_gate = on_at_gate,
+                                   .ended = on_ended,
+                                   .fenced = on_fenced,
+                                   .retired = on_retired,
+                                   .context = target};
+}
+
+static void stop_unstarted(struct job_work *job)
+{
+    struct target *target = job->target;
+    on_ended(target, &job->work, &(struct ending){.kind = ENDING_STOPPED, .failed_step = NO_STEP});
+    target_wake(target);
+}
+
+void dispatch_act(struct node *node, const struct action *action)
+{
+    struct job_work *job = job_work_find(node, action->attempt);
+    if (!job) {
+        return;
+    }
+    struct executor *executor = job->target->executor;
+    if (action->type == ACTION_COMMIT) {
+        executor_commit(executor, &job->work);
+    } else if (action->type == ACTION_FENCE_ATTEMPT) {
+        executor_fence(executor, &job->work);
+    } else if (job->stage == STAGE_TAKEN) {
+        executor_stop(executor, &job->work);
+    } else {
+        stop_unstarted(job);
+    }
+}
+
+void dispatch_clear(struct node *node)
+{
+    struct job_work *job;
+    struct job_work *next;
+    HASH_ITER (hh, node->attempts, job, next) {
+        if (job->loaded) {
+            job_work_free(job);
+        } else {
+            probe_end(job, NULL, "the daemon has lost its home");
+        }
+    }
+    node->engine->stats.commits_in_doubt_now = 0;
+}

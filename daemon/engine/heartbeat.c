@@ -1,0 +1,179 @@
+/* The node's sign of life, on a connection of its own. Each beat also brings the home's news, and a
+ * notification makes the next one come at once. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/duties.h"
+#include "engine/node.h"
+#include "engine/owned.h"
+#include "engine/queues.h"
+#include "pg/connection.h"
+#include "store/node.h"
+#include "store/orders.h"
+
+enum {
+    INTERVAL_MAX_MS = 500,
+    BEATS_PER_LEASE = 4,
+};
+
+struct heartbeat {
+    struct node *node;
+    struct pg_pool *session;
+    bool session_over;
+    struct event *timer;
+    bool out;
+    bool hurried;
+    int64_t heard_at_us; /* monotonic */
+    struct chore orders;
+};
+
+static void compose_orders(struct node *node, struct pg_request *request)
+{
+    store_take_orders(request, node->id);
+}
+
+static void on_orders(struct node *node, const struct written *written)
+{
+    struct head head;
+    for (int i = 0; head_read(written->results[0], i, &head); i++) {
+        owned_take_orders(node, &head);
+        head_clear(&head);
+    }
+}
+
+static void act_on(struct heartbeat *heartbeat, const struct beat *beat)
+{
+    struct node *node = heartbeat->node;
+    struct engine *engine = node->engine;
+    if (!beat->alive) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "the home has given this node up for dead");
+        node_lose(node, &error);
+        return;
+    }
+    heartbeat->heard_at_us = timestamp_monotonic_us();
+    engine->peers_watching = beat->peers_watching;
+    if (beat->ordered) {
+        chore_ask(&heartbeat->orders);
+    }
+    if (beat->dead_peers) {
+        takeover_begin(engine);
+    }
+    if (beat->queue_revision != queues_revision(node)) {
+        queues_refresh(node);
+    }
+    adoption_expect(node->adoption, beat->outlook);
+}
+
+static void on_beat(void *context, const struct pg_reply *reply)
+{
+    struct heartbeat *heartbeat = context;
+    struct node *node = heartbeat->node;
+    int64_t lease_ms = node->engine->settings.lease_ms;
+    if (node->lost) {
+        return;
+    }
+    heartbeat->out = false;
+    if (reply->status == PG_OK) {
+        struct beat beat = beat_read(reply->results[reply->count - 1]);
+        act_on(heartbeat, &beat);
+    } else if (timestamp_monotonic_us() - heartbeat->heard_at_us >= lease_ms * US_PER_MS) {
+        node_lose(node, &reply->error);
+    } else {
+        /* The request may have been the one that was to LISTEN. */
+        heartbeat->session_over = true;
+    }
+    if (reply->status == PG_OK && (reply->count > 1 || !heartbeat->hurried)) {
+        inbox_wake(node->engine->inbox);
+    }
+    int64_t interval_ms = lease_ms / BEATS_PER_LEASE;
+    interval_ms = interval_ms < INTERVAL_MAX_MS ? interval_ms : INTERVAL_MAX_MS;
+    pg_timer_set(heartbeat->timer, heartbeat->hurried && reply->status == PG_OK ? 0 : interval_ms);
+}
+
+static void on_notify(void *context, const char *channel, const char *payload)
+{
+    struct heartbeat *heartbeat = context;
+    struct engine *engine = heartbeat->node->engine;
+    if (strcmp(channel, CHANNEL_INBOX) == 0) {
+        inbox_wake(engine->inbox);
+    } else if (strcmp(channel, CHANNEL_EVENTS) == 0) {
+        relay_receive(engine->relay, payload);
+    } else {
+        heartbeat_hurry(heartbeat);
+    }
+}
+
+static void on_lost(void *context, const struct pg_reply *why)
+{
+    (void)why;
+    struct heartbeat *heartbeat = context;
+    heartbeat->session_over = true;
+}
+
+static void open_session(struct heartbeat *heartbeat)
+{
+    pg_pool_free(heartbeat->session);
+    heartbeat->session_over = false;
+    /* A beat that waited for a standby would make a slow standby look like a dead daemon. */
+    heartbeat->session = pg_pool_new(heartbeat->node->engine->home,
+                                     &(struct pg_pool_options){
+                                         .purpose = "heartbeat",
+                                         .settings = HOME_SETTINGS " -c synchronous_commit=off",
+                                         .on_lost = on_lost,
+                                         .on_notify = on_notify,
+                                         .context = heartbeat,
+                                         .unwatched = true,
+                                     });
+}
+
+static void on_timer(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct heartbeat *heartbeat = context;
+    struct engine *engine = heartbeat->node->engine;
+    struct pg_request *request = pg_request_new();
+    heartbeat->hurried = heartbeat->session_over;
+    /* LISTEN takes effect as its transaction ends, so a second beat follows at once. */
+    if (heartbeat->session_over) {
+        open_session(heartbeat);
+        store_listen(request);
+    }
+    store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching);
+    pg_request_set_timeout(request, engine->settings.lease_ms);
+    heartbeat->out = true;
+    pg_pool_send(heartbeat->session, request, on_beat, heartbeat);
+}
+
+void heartbeat_hurry(struct heartbeat *heartbeat)
+{
+    heartbeat->hurried = true;
+    if (!heartbeat->out) {
+        event_active(heartbeat->timer, EV_TIMEOUT, 0);
+        event_remove_timer(heartbeat->timer);
+    }
+}
+
+struct heartbeat *heartbeat_new(struct node *node)
+{
+    struct heartbeat *heartbeat = memory_zeroed(1, sizeof *heartbeat);
+    heartbeat->node = node;
+    heartbeat->session_over = true;
+    heartbeat->heard_at_us = timestamp_monotonic_us();
+    heartbeat->orders = (struct chore){node, compose_orders, on_orders};
+    heartbeat->timer = evtimer_new(node->engine->base, on_timer, heartbeat);
+    heartbeat_hurry(heartbeat);
+    return heartbeat;
+}
+
+void heartbeat_free(struct heartbeat *heartbeat)
+{
+    if (heartbeat) {
+        pg_pool_free(heartbeat->session);
+        event_free(heartbeat->timer);
+        free(heartbeat);
+    }
+}

@@ -1,0 +1,154 @@
+#include "engine/node.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/crypto.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/dispatch.h"
+#include "engine/duties.h"
+#include "engine/owned.h"
+#include "engine/queues.h"
+#include "engine/target.h"
+#include "engine/tether.h"
+#include "pg/connection.h"
+#include "store/migrations.h"
+#include "store/node.h"
+
+enum {
+    REJOIN_DELAY_MIN_MS = 20,
+    REJOIN_DOUBLINGS_MAX = 5,
+    ID_BITS = 52,
+};
+
+int64_t node_random_id(void)
+{
+    uint64_t random;
+    crypto_prepare();
+    randombytes_buf(&random, sizeof random);
+    return (int64_t)(random >> (64 - ID_BITS)) + 1;
+}
+
+void node_lose(struct node *node, const struct error *why)
+{
+    struct engine *engine = node->engine;
+    if (node->lost) {
+        return;
+    }
+    node->lost = true;
+    if (!engine->stop && !engine->closing && strcmp(engine->trouble.message, why->message) != 0) {
+        log_message(LOG_LEVEL_WARNING, node->joined ? "home_lost" : "home_unreachable", "%s",
+                    why->message);
+        engine->hooks.health(engine->hooks.context, false, why->message);
+    }
+    engine->trouble = *why;
+    engine->trouble.code = ERROR_UNAVAILABLE;
+    if (node->joined) {
+        engine->homeless_since_us = timestamp_monotonic_us();
+    }
+    engine->failed_joins = node->joined ? 0 : engine->failed_joins + 1;
+    engine_pump(engine);
+}
+
+void node_refuse(struct node *node, const struct error *why)
+{
+    struct engine *engine = node->engine;
+    engine->refused = true;
+    engine->trouble = *why;
+    node_lose(node, why);
+    engine->hooks.fatal(engine->hooks.context, why);
+}
+
+static bool check_reply(struct node *node, const struct pg_reply *reply, const char *doing)
+{
+    if (reply->status != PG_OK && !node->lost) {
+        struct error error = reply->error;
+        error_prefix(&error, "cannot %s: ", doing);
+        node_lose(node, &error);
+    }
+    return !node->lost;
+}
+
+static void on_joined(void *context, const struct pg_reply *reply)
+{
+    struct node *node = context;
+    struct engine *engine = node->engine;
+    if (!check_reply(node, reply, "join the home")) {
+        return;
+    }
+    struct row row = row_at(reply->results[0], 0);
+    row_copy(&row, engine->server_version, sizeof engine->server_version);
+    node->joined = true;
+    node->core = core_new((uint64_t)node->id);
+    node->adoption = adoption_new(node);
+    node->heartbeat = heartbeat_new(node);
+    targets_join(node);
+    queues_update(node, reply->results[reply->count - 1]);
+    engine->stats.rejoins += node->id != engine->instance;
+    engine->trouble.message[0] = '\0';
+    log_message(LOG_LEVEL_INFO, "joined", "as node %" PRId64 ", on PostgreSQL %s", node->id,
+                engine->server_version);
+    engine->hooks.health(engine->hooks.context, true, NULL);
+    tethers_resume(engine);
+    engine_pump(engine);
+}
+
+static void on_migrated(void *context, const struct pg_reply *reply)
+{
+    struct node *node = context;
+    struct engine *engine = node->engine;
+    struct error error;
+    if (!check_reply(node, reply, "set up the schema \"settle\"")) {
+        return;
+    }
+    if (!migrations_check(reply, true, &engine->schema_version, &error)) {
+        node_refuse(node, &error);
+        return;
+    }
+    /* Peers tell a process's first node by its id being the instance. */
+    node->id = engine->has_tried_joining ? node_random_id() : engine->instance;
+    engine->has_tried_joining = true;
+    struct pg_request *request = pg_request_new();
+    store_join(request, node->id, engine->instance, engine->settings.lease_ms);
+    queues_ask(node, request);
+    pg_pool_send(writer_session(node->writer), request, on_joined, node);
+}
+
+void node_join(struct engine *engine)
+{
+    struct node *node = memory_zeroed(1, sizeof *node);
+    node->engine = engine;
+    node->writer = writer_new(node);
+    engine->node = node;
+    struct pg_request *request = pg_request_new();
+    store_migrate(request, true);
+    pg_pool_send(writer_session(node->writer), request, on_migrated, node);
+}
+
+void node_free(struct node *node)
+{
+    struct engine *engine = node->engine;
+    engine->node = NULL;
+    engine->peers_watching = false;
+    targets_leave(engine);
+    dispatch_clear(node);
+    if (node->core) {
+        core_free(node->core);
+    }
+    owned_drop_all(node);
+    writer_free(node->writer);
+    heartbeat_free(node->heartbeat);
+    adoption_free(node->adoption);
+    queues_free(node);
+    free(node);
+    if (!engine->stop && !engine->closing && !engine->refused) {
+        uint32_t doublings = engine->failed_joins < REJOIN_DOUBLINGS_MAX ? engine->failed_joins
+                                                                         : REJOIN_DOUBLINGS_MAX;
+        pg_timer_set(engine->join_timer, (int64_t)REJOIN_DELAY_MIN_MS << doublings);
+    }
+}

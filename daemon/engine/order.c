@@ -1,0 +1,137 @@
+/* `abort`, `pause` and `resume`, of a group or a queue. An order is stored first, and a group's is
+ * answered once its owner has carried it out. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/owned.h"
+#include "engine/queues.h"
+#include "engine/wait.h"
+#include "store/orders.h"
+#include "json/write.h"
+
+struct order {
+    struct call *call;
+    struct write write;
+};
+
+static void write_order(struct call *call, struct write write)
+{
+    const struct node *node = call_node(call);
+    if (node) {
+        struct order *order = memory_zeroed(1, sizeof *order);
+        *order = (struct order){call, write};
+        order->write.context = order;
+        writer_add(node->writer, &order->write);
+    }
+}
+
+/* Frees the order. Ends the call and returns NULL if the write failed. */
+static struct call *take_call(struct order *order, const struct written *written)
+{
+    struct call *call = order->call;
+    free(order);
+    if (written->error) {
+        call_fail(call, written->error);
+        return NULL;
+    }
+    return call;
+}
+
+static void compose(void *context, struct pg_request *request)
+{
+    const struct call *call = ((struct order *)context)->call;
+    int64_t me = call->engine->node->id;
+    if (call->request->method == METHOD_ABORT) {
+        store_abort(request, call->group, call->request->reason, me);
+    } else {
+        store_pause(request, call->group, call->request, me);
+    }
+    store_head_by_id(request, call->group);
+    store_read_barrier(request);
+}
+
+static void on_written(void *context, const struct written *written)
+{
+    struct call *call = take_call(context, written);
+    CLEANUP(head_clear) struct head head = {0};
+    if (!call || !call_may_reach(call, head_read(written->results[1], 0, &head), &head)) {
+        return;
+    }
+    struct node *node = call->engine->node;
+    owned_take_orders(node, &head);
+    if (head.owner == 0 && !head.standing.settled) {
+        adoption_hurry(node->adoption);
+    }
+    wait_for_head(call, &head);
+}
+
+static void on_head(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    CLEANUP(head_clear) struct head head = {0};
+    if (call_check(call, reply) &&
+        call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        call->group = head.id;
+        write_order(call, (struct write){compose, on_written});
+    }
+}
+
+/* The gate closes and the cancels go out without waiting for the home. */
+static void abort_at_once(struct loaded *loaded, const char *reason)
+{
+    struct orders *orders = &loaded->head.orders;
+    if (orders->abort == REASON_NONE) {
+        orders->abort = REASON_ABORTED;
+        orders->abort_message = memory_string(reason);
+        core_order(loaded->node->core, loaded->group, orders, timestamp_now_us());
+    }
+}
+
+void order_begin(struct call *call)
+{
+    struct loaded *loaded = owned_running(call->engine, call->request->key, NULL);
+    wait_start_clock(call);
+    if (!loaded) {
+        struct pg_request *request = pg_request_new();
+        store_head_by_key(request, call->request->key);
+        call_read(call, request, on_head);
+        return;
+    }
+    if (!call_may_reach(call, true, &loaded->head)) {
+        return;
+    }
+    if (call->request->method == METHOD_ABORT) {
+        abort_at_once(loaded, call->request->reason);
+    }
+    call->group = loaded->head.id;
+    write_order(call, (struct write){compose, on_written});
+}
+
+static void compose_for_queue(void *context, struct pg_request *request)
+{
+    const struct call *call = ((struct order *)context)->call;
+    store_queue_order(request, call->request);
+    queues_ask(call->engine->node, request);
+}
+
+static void on_queue_written(void *context, const struct written *written)
+{
+    struct call *call = take_call(context, written);
+    if (!call) {
+        return;
+    }
+    const char *name = call->request->queue;
+    struct buffer out = {0};
+    queues_update(call->engine->node, written->results[written->count - 1]);
+    json_begin_object(&out, NULL);
+    queues_put(&out, "queue", name, queues_state(call->engine, name));
+    json_end_object(&out);
+    call_succeed(call, &out);
+}
+
+void queue_order_begin(struct call *call)
+{
+    write_order(call, (struct write){compose_for_queue, on_queue_written});
+}

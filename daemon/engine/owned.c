@@ -1,0 +1,153 @@
+#include "engine/owned.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/live.h"
+#include "engine/queues.h"
+#include "engine/report.h"
+#include "engine/target.h"
+#include "engine/wait.h"
+
+struct loaded *owned_find(const struct node *node, const char *key)
+{
+    struct loaded *loaded;
+    HASH_FIND_STR(node->owned, key, loaded);
+    return loaded;
+}
+
+struct loaded *owned_running(const struct engine *engine, const char *key, const struct id *id)
+{
+    const struct node *node = engine_node(engine);
+    struct loaded *loaded = node ? owned_find(node, key) : NULL;
+    bool found = loaded && loaded->owned->started && (!id || id_equal(*id, loaded->head.id));
+    return found ? loaded : NULL;
+}
+
+void owned_add(struct node *node, struct loaded *loaded)
+{
+    loaded_hold(loaded);
+    loaded->node = node;
+    loaded->owned = memory_zeroed(1, sizeof *loaded->owned);
+    HASH_ADD_KEYPTR(hh, node->owned, loaded->head.key, strlen(loaded->head.key), loaded);
+    node->loading++;
+    queues_count(node, loaded->head.queue, 1);
+}
+
+void owned_start(struct loaded *loaded)
+{
+    struct node *node = loaded->node;
+    const struct spec *spec = loaded->spec;
+    CLEANUP(memory_release)
+    struct lane_setup *lanes = memory_zeroed(spec->target_count + 1, sizeof *lanes);
+    for (uint32_t i = 0; i < spec->target_count; i++) {
+        const struct target *target = target_named(node->engine, spec->targets[i]);
+        /* A node is fenced in the home before its groups are released. */
+        lanes[i] = (struct lane_setup){target->number, target->remote,
+                                       target->remote && loaded->head.past_owners};
+    }
+    node->loading--;
+    loaded->owned->started = true;
+    loaded->owned->since_us = timestamp_now_us();
+    core_add(node->core, loaded->group,
+             &(struct admission){loaded, loaded->head.orders, lanes, loaded->first_fulfilled},
+             loaded->owned->since_us);
+    waiting_review(loaded);
+    if (node->loading == 0) {
+        adoption_review(node->adoption);
+    }
+    engine_pump(node->engine);
+}
+
+static void forget(struct loaded *loaded)
+{
+    struct node *node = loaded->node;
+    HASH_DELETE(hh, node->owned, loaded);
+    queues_count(node, loaded->head.queue, -1);
+    loaded->node = NULL;
+    waiting_review(loaded);
+    loaded_release(loaded);
+}
+
+void owned_give_up(struct loaded *loaded)
+{
+    loaded->node->loading--;
+    loaded->owned->releasing = true;
+    owned_unload(loaded);
+}
+
+void owned_unload(struct loaded *loaded)
+{
+    struct node *node = loaded->node;
+    if (loaded->owned->releasing) {
+        record_ask(loaded);
+    } else {
+        report_remember(loaded);
+    }
+    forget(loaded);
+    adoption_review(node->adoption);
+}
+
+void owned_drop_all(struct node *node)
+{
+    struct loaded *loaded;
+    struct loaded *next;
+    HASH_ITER (hh, node->owned, loaded, next) {
+        forget(loaded);
+    }
+}
+
+void owned_take_orders(struct node *node, struct head *head)
+{
+    struct loaded *loaded = owned_find(node, head->key);
+    if (!loaded || !id_equal(loaded->head.id, head->id) ||
+        loaded->head.standing.round != head->standing.round) {
+        return;
+    }
+    head_take_orders(&loaded->head, head);
+    if (loaded->owned->started) {
+        core_order(node->core, loaded->group, &loaded->head.orders, timestamp_now_us());
+        engine_pump(node->engine);
+    }
+}
+
+/* A group that is being stopped has to settle, wherever it is and paused or not. */
+static bool cannot_run_here(const struct loaded *loaded, int64_t now_us)
+{
+    const struct orders *orders = &loaded->head.orders;
+    struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
+    bool stopping = orders->abort != REASON_NONE ||
+                    (orders->deadline_at_us != 0 && orders->deadline_at_us <= now_us);
+    return !stopping && (orders->paused || queue.paused || queue.elsewhere);
+}
+
+static bool row_is_stale(const struct loaded *loaded)
+{
+    const char *stored = loaded->head.live;
+    if (memcmp(&loaded->head.counts, group_counts(loaded->group), sizeof(struct counts)) != 0) {
+        return true;
+    }
+    CLEANUP(memory_release) char *live = live_describe(loaded);
+    return live && stored ? strcmp(live, stored) != 0 : live != stored;
+}
+
+void owned_review(struct node *node, int64_t age_us)
+{
+    int64_t now_us = timestamp_now_us();
+    for (struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
+        struct owned *owned = loaded->owned;
+        if (!owned->started || owned->releasing || owned->writing ||
+            llabs(now_us - owned->since_us) < age_us) {
+            continue;
+        }
+        if (cannot_run_here(loaded, now_us) && core_release(node->core, loaded->group)) {
+            owned->releasing = true;
+        } else if (row_is_stale(loaded)) {
+            record_ask(loaded);
+        }
+    }
+    engine_pump(node->engine);
+}

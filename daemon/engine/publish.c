@@ -1,0 +1,56 @@
+/* Events on their way to the log, the metrics and the watchers. */
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/duties.h"
+
+enum {
+    NUMBER_SIZE = sizeof "4294967295"
+};
+
+/* NULL unless it is `shown`. */
+static const char *number_text(char text[NUMBER_SIZE], uint32_t number, bool shown)
+{
+    char *digit = text + NUMBER_SIZE - 1;
+    *digit = '\0';
+    do {
+        *--digit = (char)('0' + number % 10);
+    } while ((number /= 10) > 0);
+    return shown ? digit : NULL;
+}
+
+static void log_group_event(const struct group_event *event)
+{
+    bool of_job = event->job_count > 0;
+    bool worrying = event->type == EVENT_REJECTED || (of_job && event->effect == EFFECT_UNKNOWN);
+    enum log_level level = worrying ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO;
+    if (!log_enabled(level)) {
+        return;
+    }
+    char numbers[4][NUMBER_SIZE];
+    bool has_verdict = event->type == EVENT_VERDICT || event->type == EVENT_SETTLED;
+    const struct log_field fields[] = {
+        {"correlation_id", event->correlation_id},
+        {"key", event->key},
+        {"round", number_text(numbers[0], event->round, event->round > 1)},
+        {"job", number_text(numbers[1], event->job, of_job)},
+        {"jobs", number_text(numbers[2], event->job_count, event->job_count > 1)},
+        {"undo", event->undo ? "true" : NULL},
+        {"target", event->target},
+        {"attempt", number_text(numbers[3], event->attempt, event->attempt > 1)},
+        {"effect", of_job && event->type != EVENT_STARTED ? effect_name(event->effect) : NULL},
+        {"verdict", has_verdict ? verdict_name(event->verdict) : NULL},
+        {"code", event->code},
+        {"sqlstate", event->sqlstate},
+        {"user", event->type == EVENT_ACCEPTED ? event->user : NULL},
+    };
+    log_event(level, event_type_name(event->type), fields, COUNT_OF(fields));
+}
+
+void engine_publish(struct engine *engine, const struct group_event *event)
+{
+    log_group_event(event);
+    engine->hooks.event(engine->hooks.context, event);
+    if (engine->peers_watching) {
+        relay_send(engine->relay, event);
+    }
+}

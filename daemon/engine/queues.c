@@ -1,0 +1,199 @@
+#include "engine/queues.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/owned.h"
+#include "store/node.h"
+#include "json/write.h"
+
+struct known_queue {
+    char *name;
+    struct queue_state state;
+    int64_t owner;
+    uint32_t reserve;
+    uint32_t groups; /* that the node has */
+    UT_hash_handle hh;
+};
+
+struct queue_table {
+    struct known_queue *known;
+    int64_t revision;
+    struct chore refresh;
+};
+
+static struct known_queue *find(struct known_queue *known, const char *name)
+{
+    struct known_queue *queue;
+    HASH_FIND_STR(known, name, queue);
+    return queue;
+}
+
+static struct known_queue *find_or_add(struct queue_table *table, const char *name)
+{
+    struct known_queue *queue = find(table->known, name);
+    if (!queue) {
+        queue = memory_zeroed(1, sizeof *queue);
+        queue->name = memory_string(name);
+        HASH_ADD_KEYPTR(hh, table->known, queue->name, strlen(queue->name), queue);
+    }
+    return queue;
+}
+
+static void free_known(struct known_queue *known)
+{
+    struct known_queue *queue = known;
+    HASH_CLEAR(hh, known);
+    while (queue) {
+        struct known_queue *next = queue->hh.next;
+        free(queue->name);
+        free(queue);
+        queue = next;
+    }
+}
+
+static bool is_limited(struct queue_state state)
+{
+    return state.concurrency > 0 || state.rate > 0;
+}
+
+struct queue_state queues_state(const struct engine *engine, const char *name)
+{
+    const struct node *node = engine_node(engine);
+    const struct known_queue *queue = node ? find(node->queues->known, name) : NULL;
+    return queue ? queue->state : (struct queue_state){0};
+}
+
+void queues_put(struct buffer *out, const char *label, const char *name, struct queue_state state)
+{
+    json_put_string(out, label, name);
+    json_put_boolean(out, "paused", state.paused);
+    limits_put(out, state.concurrency, state.rate);
+}
+
+void limits_put(struct buffer *out, uint32_t concurrency, double rate)
+{
+    if (concurrency > 0) {
+        json_put_integer(out, "concurrency", concurrency);
+    } else {
+        json_put_null(out, "concurrency");
+    }
+    if (rate > 0) {
+        json_put_double(out, "rate", rate);
+    } else {
+        json_put_null(out, "rate");
+    }
+}
+
+void queues_ask(struct node *node, struct pg_request *request)
+{
+    const struct engine_settings *settings = &node->engine->settings;
+    struct buffer limited = {0};
+    for (size_t i = 0; i < settings->queue_count; i++) {
+        if (settings->queues[i].concurrency > 0 || settings->queues[i].rate > 0) {
+            list_add_text(&limited, settings->queues[i].name);
+        }
+    }
+    store_claim_queues(request, node->id, &limited);
+    store_queues(request);
+}
+
+static void merge(struct queue_table *table, const struct engine_settings *settings,
+                  const PGresult *result)
+{
+    for (size_t i = 0; i < settings->queue_count; i++) {
+        struct known_queue *queue = find_or_add(table, settings->queues[i].name);
+        queue->state.concurrency = settings->queues[i].concurrency;
+        queue->state.rate = settings->queues[i].rate;
+        queue->reserve = settings->queues[i].reserve;
+    }
+    table->revision = 0;
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct queue_row row = queue_row_read(result, i);
+        struct known_queue *queue = find_or_add(table, row.name);
+        table->revision += row.revision;
+        queue->owner = row.owner;
+        queue->state.paused = row.paused;
+        queue->state.concurrency = row.concurrency ? row.concurrency : queue->state.concurrency;
+        queue->state.rate = row.rate > 0 ? row.rate : queue->state.rate;
+    }
+}
+
+static void on_refreshed(struct node *node, const struct written *written)
+{
+    queues_update(node, written->results[1]);
+}
+
+void queues_update(struct node *node, const PGresult *result)
+{
+    if (!node->queues) {
+        node->queues = memory_zeroed(1, sizeof *node->queues);
+        node->queues->refresh = (struct chore){node, queues_ask, on_refreshed};
+    }
+    struct queue_table *table = node->queues;
+    struct known_queue *before = table->known;
+    int64_t now_us = timestamp_now_us();
+    table->known = NULL;
+    merge(table, &node->engine->settings, result);
+    for (struct known_queue *queue = table->known; queue; queue = queue->hh.next) {
+        struct queue_state *state = &queue->state;
+        state->elsewhere = queue->owner != node->id && (queue->owner != 0 || is_limited(*state));
+        struct queue_rules rules = {state->paused || state->elsewhere, state->concurrency,
+                                    state->rate, queue->reserve};
+        core_set_queue(node->core, queue->name, &rules, now_us);
+    }
+    for (const struct known_queue *queue = before; queue; queue = queue->hh.next) {
+        if (!find(table->known, queue->name)) {
+            core_set_queue(node->core, queue->name, NULL, now_us);
+        }
+    }
+    free_known(before);
+    for (const struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
+        queues_count(node, loaded->head.queue, 1);
+    }
+    adoption_hurry(node->adoption);
+    engine_pump(node->engine);
+}
+
+void queues_refresh(struct node *node)
+{
+    chore_ask(&node->queues->refresh);
+}
+
+void queues_count(struct node *node, const char *name, int change)
+{
+    struct known_queue *queue = find(node->queues->known, name);
+    if (queue) {
+        queue->groups += (uint32_t)change;
+    }
+}
+
+int64_t queues_revision(const struct node *node)
+{
+    return node->queues->revision;
+}
+
+/* A limited queue gets half of the room at most, so that its backlog cannot shut others out. */
+void queues_put_rooms(const struct node *node, struct buffer *out)
+{
+    uint32_t share = (node->engine->settings.max_groups + 1) / 2;
+    json_begin_object(out, NULL);
+    for (const struct known_queue *queue = node->queues->known; queue; queue = queue->hh.next) {
+        if (queue->state.elsewhere || is_limited(queue->state)) {
+            bool open = !queue->state.elsewhere && queue->groups < share;
+            json_put_integer(out, queue->name, open ? share - queue->groups : 0);
+        }
+    }
+    json_end_object(out);
+}
+
+void queues_free(struct node *node)
+{
+    if (node->queues) {
+        free_known(node->queues->known);
+        free(node->queues);
+    }
+}

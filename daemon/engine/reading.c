@@ -1,0 +1,199 @@
+/* A snapshot of a group from the home. Whatever is big is decoded on the worker, and long documents
+ * are read one at a time, which bounds the memory that readers can take. */
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "engine/live.h"
+#include "engine/loaded.h"
+#include "protocol/spec_json.h"
+#include "store/snapshot.h"
+
+enum {
+    ON_LOOP_BYTES_MAX = 16 * 1024,
+    ON_LOOP_JOBS_MAX = 10000,
+};
+
+struct reading {
+    struct engine *engine;
+    loaded_ready *ready;
+    void *context;
+    struct loaded *loaded;
+    struct error error;
+    char *bindings;
+    struct buffer document;
+    uint32_t parts;
+    bool in_line;
+    struct fact *facts;
+    size_t outcome_count, fact_count; /* the outcomes come first, then the commits */
+    struct reading *prev, *next;
+};
+
+static void read_part(struct reading *reading);
+
+static void finish(void *context)
+{
+    struct reading *reading = context;
+    struct engine *engine = reading->engine;
+    struct loaded *loaded = reading->loaded;
+    if (engine->closing) {
+        error_set(&reading->error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    }
+    if (loaded && loaded->group && !engine->closing) {
+        live_apply(loaded);
+        reading->ready(reading->context, loaded, NULL);
+    } else {
+        reading->ready(reading->context, NULL, &reading->error);
+    }
+    loaded_release(loaded);
+    if (reading->in_line) {
+        DL_DELETE(engine->long_readings, reading);
+        if (engine->long_readings) {
+            read_part(engine->long_readings);
+        }
+    }
+    buffer_free(&reading->document);
+    free(reading->bindings);
+    free(reading->facts);
+    free(reading);
+}
+
+static void decode(void *context)
+{
+    struct reading *reading = context;
+    struct loaded *loaded = reading->loaded;
+    struct json document;
+    if (!json_check(reading->document.data, reading->document.length, &document, &reading->error)) {
+        reading->error.code = ERROR_INTERNAL;
+        error_prefix(&reading->error, "the stored group is damaged: ");
+        return;
+    }
+    loaded->spec = spec_from_stored(document, json_trusted(reading->bindings), &reading->error);
+    if (!loaded->spec) {
+        return;
+    }
+    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
+    loaded->group = group_new(loaded->spec, &loaded->head.standing);
+    for (size_t i = 0; i < reading->fact_count; i++) {
+        if (i < reading->outcome_count) {
+            group_apply_outcome(loaded->group, &reading->facts[i]);
+        } else {
+            group_apply_journal(loaded->group, &reading->facts[i]);
+        }
+    }
+}
+
+static void begin_decoding(struct reading *reading)
+{
+    if (reading->document.length > ON_LOOP_BYTES_MAX ||
+        reading->loaded->head.counts.total > ON_LOOP_JOBS_MAX) {
+        worker_run(reading->engine->worker, decode, finish, reading);
+        return;
+    }
+    decode(reading);
+    finish(reading);
+}
+
+static bool check_reply(struct reading *reading, const struct pg_reply *reply)
+{
+    if (reply->status == PG_OK && !reading->engine->closing) {
+        return true;
+    }
+    reading->error = reply->error;
+    finish(reading);
+    return false;
+}
+
+static void on_part(void *context, const struct pg_reply *reply)
+{
+    struct reading *reading = context;
+    if (!check_reply(reading, reply)) {
+        return;
+    }
+    if (PQntuples(reply->results[0]) == 0) {
+        begin_decoding(reading);
+        return;
+    }
+    struct row row = row_at(reply->results[0], 0);
+    size_t length;
+    const char *bytes = row_bytes(&row, &length);
+    buffer_add(&reading->document, bytes, length);
+    reading->parts++;
+    read_part(reading);
+}
+
+static void read_part(struct reading *reading)
+{
+    if (reading->engine->closing) {
+        engine_defer(reading->engine, 0, finish, reading);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_read_part(request, reading->loaded->head.id, reading->parts);
+    pg_pool_send(reading->engine->reads, request, on_part, reading);
+}
+
+static void take_facts(struct reading *reading, const PGresult *outcomes, const PGresult *commits)
+{
+    int outcome_count = PQntuples(outcomes);
+    int count = outcome_count + PQntuples(commits);
+    reading->outcome_count = (size_t)outcome_count;
+    reading->fact_count = (size_t)count;
+    reading->facts = memory_zeroed(reading->fact_count + 1, sizeof *reading->facts);
+    for (int i = 0; i < count; i++) {
+        struct row row =
+            i < outcome_count ? row_at(outcomes, i) : row_at(commits, i - outcome_count);
+        reading->facts[i] = fact_read(&row);
+    }
+}
+
+static void on_snapshot(void *context, const struct pg_reply *reply)
+{
+    struct reading *reading = context;
+    struct engine *engine = reading->engine;
+    struct head head;
+    if (!check_reply(reading, reply)) {
+        return;
+    }
+    if (!head_read(reply->results[SNAPSHOT_HEAD], 0, &head)) {
+        error_set(&reading->error, ERROR_NOT_FOUND, "the group is no longer retained");
+        finish(reading);
+        return;
+    }
+    reading->loaded = loaded_new(engine, &head);
+    struct stored_document document = document_read(reply->results[SNAPSHOT_DOCUMENT]);
+    if (document.format > SPEC_FORMAT) {
+        error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");
+        finish(reading);
+        return;
+    }
+    reading->bindings = memory_string(document.bindings);
+    take_facts(reading, reply->results[SNAPSHOT_OUTCOMES], reply->results[SNAPSHOT_COMMITS]);
+    if (PQntuples(reply->results[SNAPSHOT_FIRST_COMMIT]) > 0) {
+        struct row row = row_at(reply->results[SNAPSHOT_FIRST_COMMIT], 0);
+        reading->loaded->first_fulfilled = (uint32_t)row_integer(&row);
+    }
+    if (document.text) {
+        buffer_add(&reading->document, document.text, document.length);
+        begin_decoding(reading);
+        return;
+    }
+    reading->in_line = true;
+    DL_APPEND(engine->long_readings, reading);
+    if (engine->long_readings == reading) {
+        read_part(reading);
+    }
+}
+
+void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void *context)
+{
+    struct reading *reading = memory_zeroed(1, sizeof *reading);
+    *reading = (struct reading){.engine = engine, .ready = ready, .context = context};
+    if (engine->closing) {
+        engine_defer(engine, 0, finish, reading);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_snapshot(request, id);
+    pg_pool_send(engine->reads, request, on_snapshot, reading);
+}

@@ -1,0 +1,306 @@
+/* `submit`: a new group is stored and, if there is room, run here at once. A key that is taken
+ * attaches the caller to its group. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/adopt.h"
+#include "engine/owned.h"
+#include "engine/queues.h"
+#include "engine/tether.h"
+#include "engine/wait.h"
+#include "store/accept.h"
+#include "store/orders.h"
+
+struct submit {
+    struct call *call;
+    struct head head;
+    uint32_t parts; /* stored so far */
+    struct node *reserved; /* the node whose room it has taken */
+    struct loaded *loaded;
+    struct write write;
+};
+
+typedef void submit_compose(void *context, struct pg_request *request);
+typedef void submit_done(void *context, const struct written *written);
+
+static void submit_free(struct submit *submit)
+{
+    loaded_release(submit->loaded);
+    head_clear(&submit->head);
+    free(submit);
+}
+
+static void fail(struct submit *submit, const struct error *error)
+{
+    call_fail(submit->call, error);
+    submit_free(submit);
+}
+
+static void write_next(struct submit *submit, submit_compose *compose, submit_done *done)
+{
+    const struct node *node = call_node(submit->call);
+    if (!node) {
+        submit_free(submit);
+        return;
+    }
+    submit->write = (struct write){compose, done, submit};
+    writer_add(node->writer, &submit->write);
+}
+
+/* A call may wait for hours, and its message may be 64 MiB. */
+static void drop_document(struct request *request)
+{
+    spec_free(request->spec);
+    free(request->message);
+    request->spec = NULL;
+    request->message = NULL;
+    request->document = NULL;
+}
+
+static int64_t tether_of(const struct submit *submit)
+{
+    return submit->call->tether ? submit->call->engine->instance : 0;
+}
+
+static void describe(struct head *head, const struct request *request)
+{
+    const struct spec *spec = request->spec;
+    char id[ID_TEXT_SIZE];
+    int64_t now_us = timestamp_now_us();
+    int64_t start_us = spec->run_at_us > now_us ? spec->run_at_us : now_us;
+    *head = (struct head){
+        .id = id_new(),
+        .key = memory_string(spec->key),
+        .user = memory_string(request->user),
+        .mode = memory_string(mode_name(spec->mode)),
+        .queue = memory_string(spec->queue),
+        .priority = spec->priority,
+        .accepted_at_us = now_us,
+        .run_at_us = spec->run_at_us,
+        .standing = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
+        .counts = {.total = spec->job_count, .waiting = spec->job_count},
+        .orders = {.concurrency = spec->concurrency,
+                   .rate = spec->rate,
+                   .start_at_us = start_us,
+                   .deadline_at_us =
+                       spec->deadline_ms ? start_us + spec->deadline_ms * US_PER_MS : 0},
+    };
+    head->correlation_id =
+        memory_string(spec->correlation_id ? spec->correlation_id : id_format(head->id, id));
+    memcpy(head->fingerprint, spec->fingerprint, sizeof head->fingerprint);
+}
+
+static void store_new(struct submit *submit);
+
+static void compose_attach(void *context, struct pg_request *request)
+{
+    const struct submit *submit = context;
+    const struct request *asked = submit->call->request;
+    store_attach(request, asked, asked->spec->correlation_id, tether_of(submit));
+    store_head_by_key(request, asked->key);
+    store_read_barrier(request);
+    if (submit->parts > 0) {
+        store_forget_parts(request, submit->head.id);
+    }
+}
+
+static void on_attached(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    CLEANUP(head_clear) struct head head = {0};
+    if (written->error) {
+        fail(submit, written->error);
+        return;
+    }
+    submit->parts = 0;
+    if (!head_read(written->results[1], 0, &head)) {
+        store_new(submit);
+        return;
+    }
+    bool same = memcmp(head.fingerprint, submit->head.fingerprint, sizeof head.fingerprint) == 0;
+    submit_free(submit);
+    if (!call_may_reach(call, true, &head)) {
+        return;
+    }
+    if (!same) {
+        call_refuse(call, ERROR_KEY_CONFLICT,
+                    "the key \"%s\" belongs to a group with other work; nothing was run", head.key);
+        return;
+    }
+    drop_document(call->request);
+    call->replayed = true;
+    wait_for_head(call, &head);
+}
+
+/* The last step for a new group. */
+static void start(struct submit *submit)
+{
+    struct call *call = submit->call;
+    struct node *node = call->engine->node;
+    const struct head *head = &submit->head;
+    if (submit->loaded) {
+        owned_start(submit->loaded);
+        wait_for_loaded(call, submit->loaded);
+    } else {
+        bool due = head->orders.start_at_us <= head->accepted_at_us;
+        int64_t stop_us = head->orders.deadline_at_us;
+        int64_t start_us = due ? stop_us : head->orders.start_at_us;
+        adoption_expect(node->adoption, (struct outlook){due, start_us});
+        adoption_expect(node->adoption, (struct outlook){false, stop_us});
+        wait_for_head(call, &submit->head);
+    }
+    submit_free(submit);
+}
+
+static void compose_heed(void *context, struct pg_request *request)
+{
+    const struct submit *submit = context;
+    store_heed_signals(request, submit->call->group, submit->call->engine->node->id);
+    store_head_by_id(request, submit->call->group);
+}
+
+static void on_heeded(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct node *node = engine_node(submit->call->engine);
+    CLEANUP(head_clear) struct head head = {0};
+    if (written->error && node) {
+        writer_add_later(node->writer, &submit->write);
+    } else if (written->error) {
+        fail(submit, written->error);
+    } else {
+        if (head_read(written->results[1], 0, &head)) {
+            owned_take_orders(node, &head);
+            head_take_orders(&submit->head, &head);
+        }
+        start(submit);
+    }
+}
+
+static void unreserve(struct submit *submit)
+{
+    if (submit->reserved) {
+        submit->reserved->accepting--;
+        submit->reserved = NULL;
+    }
+}
+
+/* A limited queue's groups all go by way of the home, which hands them out in order. */
+static void compose_accept(void *context, struct pg_request *request)
+{
+    struct submit *submit = context;
+    const struct engine *engine = submit->call->engine;
+    struct node *node = engine->node;
+    struct head *head = &submit->head;
+    struct queue_state queue = queues_state(engine, head->queue);
+    bool due = head->orders.start_at_us <= head->accepted_at_us;
+    unreserve(submit);
+    if (due && !engine->stop && !queue.paused && !queue.elsewhere && queue.concurrency == 0 &&
+        queue.rate <= 0 && adoption_has_room(node->adoption)) {
+        submit->reserved = node;
+        node->accepting++;
+    }
+    head->owner = submit->reserved ? node->id : 0;
+    store_accept(request, head, submit->call->request, tether_of(submit));
+    if (due && queue.elsewhere) {
+        store_wake_peers(request);
+    }
+}
+
+static void own(struct submit *submit, struct node *node)
+{
+    struct request *request = submit->call->request;
+    struct loaded *loaded = loaded_new(node->engine, &submit->head);
+    loaded->spec = request->spec;
+    request->spec = NULL;
+    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
+    loaded->group = group_new(loaded->spec, &loaded->head.standing);
+    owned_add(node, loaded);
+    submit->loaded = loaded;
+}
+
+static void on_accepted(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    const struct head *head = &submit->head;
+    unreserve(submit);
+    if (written->error) {
+        fail(submit, written->error);
+        return;
+    }
+    if (rows_changed(written->results[0]) == 0) {
+        write_next(submit, compose_attach, on_attached);
+        return;
+    }
+    call->group = head->id;
+    call->round = 1;
+    engine_publish(call->engine, &(struct group_event){.type = EVENT_ACCEPTED,
+                                                       .at_us = head->accepted_at_us,
+                                                       .key = head->key,
+                                                       .correlation_id = head->correlation_id,
+                                                       .user = head->user,
+                                                       .queue = head->queue,
+                                                       .round = 1});
+    bool listens = call->request->spec->signal_count > 0;
+    if (head->owner != 0) {
+        own(submit, call->engine->node);
+    }
+    drop_document(call->request);
+    if (listens) {
+        write_next(submit, compose_heed, on_heeded);
+    } else {
+        start(submit);
+    }
+}
+
+static void on_part(void *context, const struct pg_reply *reply)
+{
+    struct submit *submit = context;
+    if (!call_check(submit->call, reply)) {
+        submit_free(submit);
+        return;
+    }
+    submit->parts++;
+    store_new(submit);
+}
+
+static void store_new(struct submit *submit)
+{
+    const struct request *asked = submit->call->request;
+    if (asked->document_length <= DOCUMENT_INLINE_MAX ||
+        (size_t)submit->parts * DOCUMENT_PART_SIZE >= asked->document_length) {
+        write_next(submit, compose_accept, on_accepted);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_part(request, submit->head.id, asked, submit->parts);
+    pg_pool_send(submit->call->engine->reads, request, on_part, submit);
+}
+
+void submit_begin(struct call *call)
+{
+    struct request *request = call->request;
+    if (call->engine->stop) {
+        struct error error = engine_unavailable(call->engine);
+        call_fail(call, &error);
+        return;
+    }
+    struct submit *submit = memory_zeroed(1, sizeof *submit);
+    submit->call = call;
+    request->key = arena_string(&request->arena, request->spec->key);
+    describe(&submit->head, request);
+    wait_start_clock(call);
+    if (request->abort_on_disconnect) {
+        tether_join(call);
+    }
+    if (request->document_length > DOCUMENT_INLINE_MAX ||
+        owned_find(call->engine->node, request->key)) {
+        write_next(submit, compose_attach, on_attached);
+    } else {
+        store_new(submit);
+    }
+}

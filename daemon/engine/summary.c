@@ -1,0 +1,119 @@
+/* The members of a report that are about the whole group. */
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/live.h"
+#include "engine/queues.h"
+#include "engine/report.h"
+#include "protocol/report_json.h"
+#include "json/write.h"
+
+static void put_job_index(struct buffer *out, const char *name, uint32_t job)
+{
+    if (job == NO_JOB) {
+        json_put_null(out, name);
+    } else {
+        json_put_integer(out, name, job);
+    }
+}
+
+static void put_reason(struct buffer *out, const struct reason *reason, const char *errors)
+{
+    if (reason->code == REASON_NONE) {
+        json_put_null(out, "reason");
+        return;
+    }
+    json_begin_object(out, "reason");
+    json_put_string(out, "code", reason_code_name(reason->code));
+    put_job_index(out, "job", reason->code == REASON_JOB_REJECTED ? reason->job : NO_JOB);
+    json_put_string(out, "sqlstate", reason->sqlstate[0] ? reason->sqlstate : NULL);
+    json_put_string(out, "message", reason->message);
+    if (errors) {
+        json_put_raw(out, "errors", errors);
+    }
+    json_end_object(out);
+}
+
+static bool is_paused(const struct head *head)
+{
+    return head->orders.paused && !head->standing.settled;
+}
+
+static void put_summary(struct buffer *out, const struct head *head, const char *errors)
+{
+    const struct standing *standing = &head->standing;
+    json_put_string(out, "key", head->key);
+    json_put_string(out, "correlation_id", head->correlation_id);
+    json_put_string(out, "mode", head->mode);
+    json_put_string(out, "queue", head->queue);
+    json_put_integer(out, "priority", head->priority);
+    json_put_integer(out, "round", standing->round);
+    json_put_string(out, "verdict", verdict_name(standing->verdict));
+    json_put_boolean(out, "settled", standing->settled);
+    json_put_boolean(out, "paused", is_paused(head));
+    put_job_index(out, "winner", standing->winner);
+    put_reason(out, &standing->reason, errors);
+    report_put_counts(out, "counts", &head->counts);
+    json_put_time(out, "accepted_at", head->accepted_at_us);
+    json_put_time(out, "settled_at", standing->settled_at_us);
+}
+
+void report_put_summary(struct buffer *out, const struct head *head)
+{
+    put_summary(out, head, NULL);
+}
+
+static void put_own_waits(struct buffer *out, const struct engine *engine, const struct head *head)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct queue_state queue = queues_state(engine, head->queue);
+    char time[TIMESTAMP_TEXT_SIZE];
+    if (head->orders.paused) {
+        live_put_wait(out, "paused", NULL,
+                      head->paused_by_crashes
+                          ? "it is paused because the daemons that ran it kept crashing"
+                          : "it is paused");
+    }
+    if (head->orders.start_at_us > timestamp_now_us() && head->run_at_us != 0) {
+        live_put_wait(out, "run_at", NULL,
+                      arena_format(&arena, "it is not due before %s",
+                                   timestamp_format(head->orders.start_at_us, time)));
+    } else if (queue.paused) {
+        live_put_wait(out, "queue", NULL,
+                      arena_format(&arena, "the queue \"%s\" is paused", head->queue));
+    } else if ((queue.concurrency > 0 || queue.rate > 0) && !head->live && !head->orders.paused) {
+        live_put_wait(out, "queue", NULL,
+                      arena_format(&arena, "it waits its turn in the queue \"%s\"", head->queue));
+    }
+}
+
+void report_put_waiting_for(struct buffer *out, const struct engine *engine,
+                            const struct head *head)
+{
+    json_begin_array(out, "waiting_for");
+    if (!head->standing.settled && head->orders.abort == REASON_NONE) {
+        put_own_waits(out, engine, head);
+    }
+    struct json_cursor cursor = json_open(json_member(json_trusted(head->live), "waiting_for"));
+    struct json item;
+    while (json_next_item(&cursor, &item)) {
+        json_put_value(out, NULL, item);
+    }
+    json_end_array(out);
+}
+
+void report_put_group(struct buffer *out, const struct call *call, const struct head *head,
+                      const char *errors)
+{
+    const char *paused_reason = head->paused_by_crashes ? "crashes" : "request";
+    put_summary(out, head, errors);
+    json_put_time(out, "verdict_at", head->standing.verdict_at_us);
+    json_put_boolean(out, "replayed", call->replayed);
+    json_put_string(out, "paused_reason", is_paused(head) ? paused_reason : NULL);
+    report_put_waiting_for(out, call->engine, head);
+    limits_put(out, head->orders.concurrency, head->orders.rate);
+}
+
+void report_put_next_offset(struct buffer *out, uint32_t job)
+{
+    put_job_index(out, "next_offset", job);
+}

@@ -1,0 +1,214 @@
+#include "engine/writer.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "engine/node.h"
+#include "pg/connection.h"
+#include "store/node.h"
+
+enum {
+    BATCH_WRITES_MAX = 256,
+    BATCH_BYTES_MAX = 1024 * 1024,
+    ASIDE_MS = 100,
+    BLOCKED_MAX = 50,
+};
+
+struct writer {
+    struct node *node;
+    struct pg_pool *session;
+    struct write *waiting;
+    struct write *sent;
+    struct write *aside;
+    struct event *aside_timer;
+    bool out;
+};
+
+static void fail_all(struct write **list, const struct error *error)
+{
+    while (*list) {
+        struct write *write = *list;
+        DL_DELETE(*list, write);
+        write->done(write->context, &(struct written){.error = error});
+    }
+}
+
+static void set_aside(struct writer *writer, struct write *write)
+{
+    DL_APPEND(writer->aside, write);
+    if (!evtimer_pending(writer->aside_timer, NULL)) {
+        pg_timer_set(writer->aside_timer, ASIDE_MS);
+    }
+}
+
+static bool was_blocked(const struct error *error)
+{
+    return strcmp(error->sqlstate, "55P03") == 0 || strcmp(error->sqlstate, "40P01") == 0;
+}
+
+/* The transaction is rolled back, and only a write that was alone in it is known to be at fault. */
+static void redo(struct writer *writer, const struct error *error)
+{
+    struct write *write = writer->sent;
+    if (write->next) {
+        DL_FOREACH (writer->sent, write) {
+            write->alone = true;
+        }
+        DL_CONCAT(writer->sent, writer->waiting);
+        writer->waiting = writer->sent;
+        writer->sent = NULL;
+    } else if (was_blocked(error) && ++write->blocked < BLOCKED_MAX) {
+        write->alone = true;
+        writer->sent = NULL;
+        set_aside(writer, write);
+    } else {
+        log_message(LOG_LEVEL_WARNING, "write_failed", "%s", error->message);
+        fail_all(&writer->sent, error);
+    }
+}
+
+static void on_reply(void *context, const struct pg_reply *reply)
+{
+    struct writer *writer = context;
+    writer->out = false;
+    if (reply->status == PG_FAILED) {
+        redo(writer, &reply->error);
+    } else if (reply->status != PG_OK) {
+        node_lose(writer->node, &reply->error);
+        return;
+    }
+    /* A write that loses the node leaves the rest to writer_free. */
+    while (writer->sent && !writer->node->lost) {
+        struct write *write = writer->sent;
+        DL_DELETE(writer->sent, write);
+        write->done(write->context, &(struct written){reply->results + write->first, write->count});
+    }
+    engine_pump(writer->node->engine);
+}
+
+static bool has_room(const struct writer *writer, const struct pg_request *request, size_t writes)
+{
+    return writer->waiting && !writer->waiting->alone && !writer->sent->alone &&
+           writes < BATCH_WRITES_MAX && pg_request_size(request) < BATCH_BYTES_MAX;
+}
+
+void writer_flush(struct writer *writer)
+{
+    if (writer->out || !writer->waiting) {
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    size_t writes = 0;
+    do {
+        struct write *write = writer->waiting;
+        DL_DELETE(writer->waiting, write);
+        DL_APPEND(writer->sent, write);
+        write->first = pg_request_statements(request);
+        write->compose(write->context, request);
+        write->count = pg_request_statements(request) - write->first;
+    } while (has_room(writer, request, ++writes));
+    writer->out = true;
+    pg_pool_send(writer->session, request, on_reply, writer);
+}
+
+void writer_add(struct writer *writer, struct write *write)
+{
+    write->alone = false;
+    write->blocked = 0;
+    DL_APPEND(writer->waiting, write);
+    engine_pump(writer->node->engine);
+}
+
+void writer_add_later(struct writer *writer, struct write *write)
+{
+    write->alone = true;
+    write->blocked = 0;
+    set_aside(writer, write);
+}
+
+static void on_aside_over(evutil_socket_t socket, short what, void *context)
+{
+    (void)socket, (void)what;
+    struct writer *writer = context;
+    DL_CONCAT(writer->waiting, writer->aside);
+    writer->aside = NULL;
+    engine_pump(writer->node->engine);
+}
+
+static void on_lost(void *context, const struct pg_reply *why)
+{
+    struct writer *writer = context;
+    if (why->status == PG_REFUSED) {
+        node_refuse(writer->node, &why->error);
+    } else {
+        node_lose(writer->node, &why->error);
+    }
+}
+
+struct writer *writer_new(struct node *node)
+{
+    struct writer *writer = memory_zeroed(1, sizeof *writer);
+    writer->node = node;
+    writer->aside_timer = evtimer_new(node->engine->base, on_aside_over, writer);
+    writer->session = pg_pool_new(node->engine->home,
+                                  &(struct pg_pool_options){
+                                      .purpose = "writer",
+                                      .settings = HOME_SETTINGS " -c lock_timeout=100",
+                                      .on_lost = on_lost,
+                                      .context = writer,
+                                  });
+    return writer;
+}
+
+struct pg_pool *writer_session(struct writer *writer)
+{
+    return writer->session;
+}
+
+void writer_free(struct writer *writer)
+{
+    const struct error *error = &writer->node->engine->trouble;
+    pg_pool_free(writer->session);
+    fail_all(&writer->sent, error);
+    fail_all(&writer->waiting, error);
+    fail_all(&writer->aside, error);
+    event_free(writer->aside_timer);
+    free(writer);
+}
+
+static void compose_chore(void *context, struct pg_request *request)
+{
+    struct chore *chore = context;
+    chore->wanted = false;
+    chore->compose(chore->node, request);
+}
+
+static void on_chore_done(void *context, const struct written *written)
+{
+    struct chore *chore = context;
+    if (chore->node->lost) {
+        return;
+    }
+    if (written->error) {
+        writer_add_later(chore->node->writer, &chore->write);
+        return;
+    }
+    chore->done(chore->node, written);
+    chore->busy = false;
+    if (chore->wanted) {
+        chore_ask(chore);
+    }
+}
+
+void chore_ask(struct chore *chore)
+{
+    chore->wanted = true;
+    if (!chore->busy && !chore->node->lost) {
+        chore->busy = true;
+        chore->write = (struct write){compose_chore, on_chore_done, chore};
+        writer_add(chore->node->writer, &chore->write);
+    }
+}

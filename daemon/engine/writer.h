@@ -1,0 +1,51 @@
+/* The node's one writing connection. What gathers while a transaction is out goes into the next, so
+ * many groups share a commit and none waits for a timer. Writes take effect in the order in which
+ * they are added, unless one has to wait for a lock. */
+#pragma once
+
+#include "engine/state.h"
+
+/* What came of a write: a result for each of its statements, or an error. After the node is lost,
+ * an error does not say that the write did not commit. */
+struct written {
+    PGresult *const *results;
+    size_t count;
+    const struct error *error;
+};
+
+/* It belongs to whoever adds it, and must last until `done`, which may free it or add it again. */
+struct write {
+    /* Adds at least one statement. It runs as late as it can, and again if the write is redone. */
+    void (*compose)(void *context, struct pg_request *request);
+    void (*done)(void *context, const struct written *written);
+    void *context;
+
+    size_t first, count;
+    bool alone;
+    uint32_t blocked;
+    struct write *prev, *next;
+};
+
+struct writer *writer_new(struct node *node);
+/* Fails every write that is left. */
+void writer_free(struct writer *writer);
+/* For joining, before there is any write. */
+struct pg_pool *writer_session(struct writer *writer);
+/* The node must not be lost. */
+void writer_add(struct writer *writer, struct write *write);
+/* The same after a pause, for a write that has failed. */
+void writer_add_later(struct writer *writer, struct write *write);
+void writer_flush(struct writer *writer);
+
+/* A write that can be asked for at any time, and is then made once more. It is tried again until it
+ * succeeds or the node is lost; only a success reaches `done`. */
+struct chore {
+    struct node *node;
+    void (*compose)(struct node *node, struct pg_request *request);
+    void (*done)(struct node *node, const struct written *written);
+    struct write write;
+    bool wanted;
+    bool busy;
+};
+
+void chore_ask(struct chore *chore);

@@ -1,0 +1,22 @@
+/* Storing a new group, or attaching to the one that has its key. */
+#pragma once
+
+#include "model/request.h"
+#include "store/head.h"
+
+enum {
+    /* A longer document is stored in parts, ahead of its spec. */
+    DOCUMENT_INLINE_MAX = 256 * 1024,
+    DOCUMENT_PART_SIZE = 256 * 1024,
+};
+
+void store_part(struct pg_request *request, struct id group, const struct request *submit,
+                uint32_t part);
+void store_forget_parts(struct pg_request *request, struct id group);
+/* Changes one row, or none if the key is taken. `tether` is an instance, or 0. */
+void store_accept(struct pg_request *request, const struct head *head, const struct request *submit,
+                  int64_t tether);
+/* Notes the correlation id, which may be NULL, and the tether, provided that the key holds the same
+ * work and the caller may reach it. */
+void store_attach(struct pg_request *request, const struct request *submit,
+                  const char *correlation_id, int64_t tether);

@@ -1,0 +1,139 @@
+#include "store/node.h"
+
+#include <limits.h>
+#include <unistd.h>
+
+static const char beat_sql[] =
+    "WITH beat AS (UPDATE settle.node"
+    "  SET heartbeat_at = now(), lease = $2::bigint * interval '1 ms', watching = $3"
+    "  WHERE id = $1 AND NOT retired RETURNING 1)"
+    " SELECT EXISTS (SELECT FROM beat) AND NOT settle.writer_is_gone($1),"
+    "  EXISTS (SELECT FROM settle.progress WHERE ordered AND owner + 0 = $1),"
+    "  EXISTS (SELECT FROM settle.node n WHERE id <> $1"
+    "   AND (retired OR settle.is_overdue(n) OR settle.writer_is_gone(id))),"
+    "  EXISTS (SELECT FROM settle.node WHERE id <> $1 AND watching AND NOT retired),"
+    "  (SELECT sum(revision)::bigint FROM settle.queue), backlog, wake_at"
+    " FROM settle.outlook($1)";
+
+/* A statement does not see the rows that it changes itself, so the ids go by way of a setting. */
+static const char adopt_sql[] =
+    "SELECT set_config('settle.adopted', settle.adopt($1, $2, $3, $4, $5)::text, true) IS NULL";
+static const char adopted_sql[] =
+    SELECT_HEADS " WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])"
+                 " ORDER BY p.priority DESC, s.id";
+
+static void add_for_node(struct pg_request *request, const char *sql, int64_t me)
+{
+    store_add(request, sql);
+    pg_bind_integer(request, me);
+}
+
+void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_t lease_ms)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    add_for_node(request,
+                 "SELECT current_setting('server_version'), settle.join($1, $2, $3, $4, $5)", me);
+    pg_bind_integer(request, instance);
+    pg_bind_text(request, host);
+    pg_bind_integer(request, getpid());
+    pg_bind_integer(request, lease_ms);
+}
+
+void store_stopping(struct pg_request *request, int64_t me)
+{
+    add_for_node(request, "UPDATE settle.node SET ending = 'stopped' WHERE id = $1", me);
+}
+
+void store_leave(struct pg_request *request, int64_t me)
+{
+    store_stopping(request, me);
+    add_for_node(request, "SELECT settle.dissolve(n) FROM settle.node n WHERE id = $1", me);
+}
+
+void store_listen(struct pg_request *request)
+{
+    store_add(request, "LISTEN settle");
+    store_add(request, "LISTEN settle_inbox");
+    store_add(request, "LISTEN settle_events");
+}
+
+void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching)
+{
+    add_for_node(request, beat_sql, me);
+    pg_bind_integer(request, lease_ms);
+    bind_boolean(request, watching);
+}
+
+struct outlook outlook_read(struct row *row)
+{
+    struct outlook outlook = {.backlog = row_boolean(row)};
+    outlook.wake_at_us = row_time(row);
+    return outlook;
+}
+
+struct beat beat_read(const PGresult *result)
+{
+    struct row row = row_at(result, 0);
+    struct beat beat = {.alive = row_boolean(&row)};
+    beat.ordered = row_boolean(&row);
+    beat.dead_peers = row_boolean(&row);
+    beat.peers_watching = row_boolean(&row);
+    beat.queue_revision = row_integer(&row);
+    beat.outlook = outlook_read(&row);
+    return beat;
+}
+
+void store_take_over(struct pg_request *request, int64_t me)
+{
+    add_for_node(request, "SELECT * FROM settle.take_over($1)", me);
+}
+
+struct takeover takeover_read(const PGresult *result)
+{
+    struct row row = row_at(result, 0);
+    struct takeover takeover = {.pending = row_integer(&row)};
+    takeover.dissolved = row_integer(&row);
+    takeover.released = row_integer(&row);
+    return takeover;
+}
+
+void store_adopt(struct pg_request *request, int64_t me, int64_t now_us,
+                 const struct vacancy *vacancy)
+{
+    add_for_node(request, adopt_sql, me);
+    bind_time(request, now_us);
+    pg_bind_integer(request, vacancy->urgent_room);
+    pg_bind_integer(request, vacancy->room);
+    pg_bind_text(request, vacancy->queue_rooms);
+    store_add(request, adopted_sql);
+    add_for_node(request, "SELECT * FROM settle.outlook($1)", me);
+}
+
+void store_wake_peers(struct pg_request *request)
+{
+    store_add(request, "NOTIFY settle");
+}
+
+void store_claim_queues(struct pg_request *request, int64_t me, struct buffer *limited)
+{
+    add_for_node(request, "SELECT settle.claim_queues($1, $2)", me);
+    bind_list(request, limited);
+}
+
+void store_queues(struct pg_request *request)
+{
+    store_add(request, "SELECT name, owner, paused, concurrency, rate, revision FROM settle.queue");
+}
+
+struct queue_row queue_row_read(const PGresult *result, int index)
+{
+    struct row row = row_at(result, index);
+    struct queue_row queue = {.name = row_text(&row)};
+    queue.owner = row_integer(&row);
+    queue.paused = row_boolean(&row);
+    queue.concurrency = (uint32_t)row_integer(&row);
+    queue.rate = row_double(&row);
+    queue.revision = row_integer(&row);
+    return queue;
+}

@@ -1,0 +1,72 @@
+/* A node's own statements: joining, beating, taking over, adopting and leaving. */
+#pragma once
+
+#include "store/head.h"
+
+/* Settle's connections to the home read by index only. A plan that was made while a table was
+ * small would otherwise go on scanning it. */
+#define HOME_SETTINGS "-c enable_seqscan=off -c plan_cache_mode=force_generic_plan"
+
+/* One row: the server's version. */
+void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_t lease_ms);
+/* So that the node's end does not count as a crash of its groups. */
+void store_stopping(struct pg_request *request, int64_t me);
+/* For a node that has nothing in flight: hands back all that it has. */
+void store_leave(struct pg_request *request, int64_t me);
+
+struct outlook {
+    bool backlog;       /* some group waits only for room here */
+    int64_t wake_at_us; /* when time alone brings more work, or 0 */
+};
+
+struct beat {
+    bool alive; /* the home still takes the node for a live one */
+    bool ordered;
+    bool dead_peers;
+    bool peers_watching;
+    int64_t queue_revision;
+    struct outlook outlook;
+};
+
+void store_listen(struct pg_request *request);
+void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching);
+struct beat beat_read(const PGresult *result);
+
+struct takeover {
+    int64_t pending, dissolved, released;
+};
+
+void store_take_over(struct pg_request *request, int64_t me);
+struct takeover takeover_read(const PGresult *result);
+
+struct vacancy {
+    uint32_t urgent_room;
+    uint32_t room;
+    const char *queue_rooms; /* a JSON object */
+};
+
+/* The results of store_adopt. */
+enum adopt_result {
+    ADOPT_HEADS = 1,
+    ADOPT_OUTLOOK
+};
+
+void store_adopt(struct pg_request *request, int64_t me, int64_t now_us,
+                 const struct vacancy *vacancy);
+struct outlook outlook_read(struct row *row);
+void store_wake_peers(struct pg_request *request);
+
+/* Its name lasts as long as the result. */
+struct queue_row {
+    const char *name;
+    int64_t owner;
+    bool paused;
+    uint32_t concurrency;
+    double rate;
+    int64_t revision;
+};
+
+/* Frees the list, which names the queues that have a configured limit. */
+void store_claim_queues(struct pg_request *request, int64_t me, struct buffer *limited);
+void store_queues(struct pg_request *request);
+struct queue_row queue_row_read(const PGresult *result, int index);

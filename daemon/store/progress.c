@@ -1,0 +1,199 @@
+#include "store/progress.h"
+
+#include "base/memory.h"
+#include "json/write.h"
+
+#define SET_COUNTS                                                                                 \
+    "waiting = $3, running = $4, fulfilled = $5, rejected = $6, cancelled = $7, applied = $8,"     \
+    " undone = $9, unknown = $10"
+#define SET_STANDING                                                                               \
+    "verdict = $11, reason_code = $12, reason_job = $13, reason_sqlstate = $14,"                   \
+    " reason_message = $15, winner = $16, stopped = $17, verdict_at = $18, settled_at = $19"
+#define FACT_COLUMNS                                                                               \
+    "first, last, kind, generation, state, effect, attempts, losses, cancel_requested,"            \
+    " started_at, ended_at, cancel_requested_at, command, row_count, columns, rows, notices,"      \
+    " replayed, truncated, failure, sqlstate, message, detail, hint"
+/* `changed` is the group's row. The facts get their numbers in the order of the array. */
+#define INSERT_FACTS(parameter)                                                                    \
+    "INSERT INTO settle.outcome (group_id, round, " FACT_COLUMNS ")"                               \
+    " SELECT $1, (SELECT round FROM changed), " FACT_COLUMNS                                       \
+    " FROM json_populate_recordset(NULL::settle.outcome, " parameter ")"                           \
+    " WHERE EXISTS (SELECT FROM changed)"
+
+static const char facts_sql[] =
+    "WITH changed AS (SELECT round FROM settle.progress"
+    " WHERE id = $1 AND round = $2 AND owner + 0 = $3) " INSERT_FACTS("$4");
+
+static const char running_sql[] =
+    "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = $21"
+    " WHERE id = $1 AND round = $2 AND owner + 0 = $20";
+
+static const char settled_sql[] =
+    "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = NULL, owner = NULL,"
+    " ordered = false, paused = NULL, tethers = NULL, past_owners = NULL,"
+    " expires_at = $19::timestamptz + retain_ms * interval '1 ms'"
+    " WHERE id = $1 AND round = $2 AND owner + 0 = $20";
+
+static const char release_sql[] =
+    "WITH released AS (UPDATE settle.progress SET owner = NULL, ordered = false, live = NULL,"
+    "  paused = CASE WHEN $3 THEN 'crashes' ELSE paused END,"
+    "  crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
+    " WHERE id = $1 AND owner + 0 = $2 RETURNING 1)"
+    " SELECT pg_notify('settle', '') FROM released";
+
+static const char next_round_sql[] =
+    "WITH ended AS (SELECT * FROM settle.progress WHERE id = $1 AND round = $2"
+    "  AND settled_at IS NOT NULL AND unknown = $20 AND NOT pruning FOR UPDATE),"
+    " kept AS (INSERT INTO settle.past_round"
+    "  SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),"
+    " changed AS (UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ","
+    "  round = round + 1, start_at = $21, stop_at = $22, due = true, expires_at = NULL,"
+    "  abort_code = NULL, abort_message = NULL, crashes = 0"
+    "  WHERE id = (SELECT id FROM ended) RETURNING round),"
+    " facts AS (" INSERT_FACTS("$23") ") SELECT pg_notify('settle', '') FROM changed";
+
+/* Retention starts over, or a group that was kept for its unknown effects would go at once. */
+static const char resolution_sql[] =
+    "WITH changed AS (UPDATE settle.progress SET " SET_COUNTS ","
+    "  expires_at = now() + retain_ms * interval '1 ms'"
+    "  WHERE id = $1 AND round = $2 AND settled_at IS NOT NULL AND unknown = $11 AND NOT pruning"
+    "  RETURNING round),"
+    " facts AS (" INSERT_FACTS("$12") ") SELECT FROM changed";
+
+static void put_text(struct buffer *out, const char *name, const char *text)
+{
+    if (text) {
+        json_put_string(out, name, text);
+    }
+}
+
+static void put_time(struct buffer *out, const char *name, int64_t time_us)
+{
+    if (time_us != 0) {
+        json_put_time(out, name, time_us);
+    }
+}
+
+static void put_detail(struct buffer *out, const struct detail *detail)
+{
+    put_time(out, "started_at", detail->started_at_us);
+    put_time(out, "ended_at", detail->ended_at_us);
+    put_time(out, "cancel_requested_at", detail->cancel_requested_at_us);
+    put_text(out, "command", detail->command[0] ? detail->command : NULL);
+    if (detail->row_count >= 0) {
+        json_put_integer(out, "row_count", detail->row_count);
+    }
+    put_text(out, "columns", detail->columns);
+    put_text(out, "rows", detail->rows);
+    put_text(out, "notices", detail->notices);
+    json_put_boolean(out, "replayed", detail->replayed);
+    json_put_boolean(out, "truncated", detail->truncated);
+    put_text(out, "failure", failure_code_name(detail->failure));
+    put_text(out, "sqlstate", detail->sqlstate[0] ? detail->sqlstate : NULL);
+    put_text(out, "message", detail->message);
+    put_text(out, "detail", detail->error_detail);
+    put_text(out, "hint", detail->hint);
+}
+
+static void bind_facts(struct pg_request *request, const struct progress_row *progress)
+{
+    static const struct detail no_detail = {.row_count = -1};
+    CLEANUP(buffer_free) struct buffer out = {0};
+    json_begin_array(&out, NULL);
+    for (size_t i = 0; i < progress->fact_count; i++) {
+        const struct fact *fact = &progress->facts[i];
+        json_begin_object(&out, NULL);
+        json_put_integer(&out, "first", fact->first);
+        json_put_integer(&out, "last", fact->last);
+        json_put_string(&out, "kind", fact->kind == FACT_UNDO ? "u" : "d");
+        json_put_integer(&out, "generation", fact->generation);
+        json_put_string(&out, "state", job_state_name(fact->state));
+        json_put_string(&out, "effect", effect_name(fact->effect));
+        json_put_integer(&out, "attempts", fact->attempts);
+        json_put_integer(&out, "losses", fact->losses);
+        json_put_boolean(&out, "cancel_requested", fact->cancel_requested);
+        put_detail(&out, fact->detail ? fact->detail : &no_detail);
+        json_end_object(&out);
+    }
+    json_end_array(&out);
+    pg_bind_text(request, out.data);
+}
+
+/* The parameters 1 to 10. */
+static void bind_counts(struct pg_request *request, const struct progress_row *progress,
+                        uint32_t round)
+{
+    const struct counts *counts = progress->counts;
+    const uint32_t numbers[] = {round,           counts->waiting,  counts->running,
+                                counts->fulfilled, counts->rejected, counts->cancelled,
+                                counts->applied, counts->undone,   counts->unknown};
+    bind_id(request, progress->group);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        pg_bind_integer(request, numbers[i]);
+    }
+}
+
+/* The parameters 11 to 19. */
+static void bind_standing(struct pg_request *request, const struct standing *standing)
+{
+    const struct reason *reason = &standing->reason;
+    pg_bind_text(request, verdict_name(standing->verdict));
+    pg_bind_text(request, reason_code_name(reason->code));
+    bind_optional(request, reason->code == REASON_JOB_REJECTED, reason->job);
+    pg_bind_text(request, reason->sqlstate[0] ? reason->sqlstate : NULL);
+    pg_bind_text(request, reason->message);
+    bind_optional(request, standing->winner != NO_JOB, standing->winner);
+    bind_boolean(request, standing->stopped);
+    bind_time(request, standing->verdict_at_us);
+    bind_time(request, standing->settled_at_us);
+}
+
+/* `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows. */
+void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
+                    const char *live)
+{
+    const struct standing *standing = progress->standing;
+    if (progress->fact_count > 0) {
+        store_add(request, facts_sql);
+        bind_id(request, progress->group);
+        pg_bind_integer(request, standing->round);
+        pg_bind_integer(request, owner);
+        bind_facts(request, progress);
+    }
+    store_add(request, standing->settled ? settled_sql : running_sql);
+    bind_counts(request, progress, standing->round);
+    bind_standing(request, standing);
+    pg_bind_integer(request, owner);
+    if (!standing->settled) {
+        pg_bind_text(request, live);
+    }
+}
+
+void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable)
+{
+    store_add(request, release_sql);
+    bind_id(request, group);
+    pg_bind_integer(request, owner);
+    bind_boolean(request, unreadable);
+}
+
+void store_next_round(struct pg_request *request, const struct progress_row *progress,
+                      const struct head *before, const struct orders *orders)
+{
+    store_add(request, next_round_sql);
+    bind_counts(request, progress, before->standing.round);
+    bind_standing(request, progress->standing);
+    pg_bind_integer(request, before->counts.unknown);
+    bind_time(request, orders->start_at_us);
+    bind_time(request, orders->deadline_at_us);
+    bind_facts(request, progress);
+}
+
+void store_resolution(struct pg_request *request, const struct progress_row *progress,
+                      const struct head *before)
+{
+    store_add(request, resolution_sql);
+    bind_counts(request, progress, before->standing.round);
+    pg_bind_integer(request, before->counts.unknown);
+    bind_facts(request, progress);
+}

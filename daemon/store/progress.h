@@ -1,0 +1,25 @@
+/* Writing what has become of a group. Each statement names the state that it expects, and the one
+ * that is added last changes one row if that held. */
+#pragma once
+
+#include "store/head.h"
+
+struct progress_row {
+    struct id group;
+    const struct standing *standing;
+    const struct counts *counts;
+    const struct fact *facts;
+    size_t fact_count;
+};
+
+/* By the group's owner. Settling lets go of the group. */
+void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
+                    const char *live);
+/* Hands back a group of which nothing is in flight. One that is `unreadable` stays out of reach
+ * until somebody resumes it. */
+void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable);
+/* These two change a settled group, as it was in `before`. */
+void store_next_round(struct pg_request *request, const struct progress_row *progress,
+                      const struct head *before, const struct orders *orders);
+void store_resolution(struct pg_request *request, const struct progress_row *progress,
+                      const struct head *before);

@@ -1,0 +1,50 @@
+/* Reading a group whole: its head, its document and its facts, as of one moment. */
+#pragma once
+
+#include "store/head.h"
+
+/* The results of store_snapshot. */
+enum snapshot_result {
+    SNAPSHOT_HEAD = 1,
+    SNAPSHOT_DOCUMENT,
+    SNAPSHOT_OUTCOMES, /* in the order in which they were written */
+    SNAPSHOT_COMMITS,
+    SNAPSHOT_FIRST_COMMIT,
+};
+
+/* Its texts last as long as the result. */
+struct stored_document {
+    int format;
+    const char *bindings;
+    const char *text; /* NULL if it is in parts */
+    size_t length;
+};
+
+/* Fills an empty request. */
+void store_snapshot(struct pg_request *request, struct id group);
+struct stored_document document_read(const PGresult *result);
+/* A row of SNAPSHOT_OUTCOMES or SNAPSHOT_COMMITS. It has no detail. */
+struct fact fact_read(struct row *row);
+
+/* One row with the bytes, or none after the last part. */
+void store_read_part(struct pg_request *request, struct id group, uint32_t part);
+
+void store_commit_order(struct pg_request *request, struct id group);
+/* The jobs that have committed, the latest first, for the caller to free. */
+uint32_t *commit_order_read(const PGresult *result, size_t *count);
+
+/* The fence of another target: `nodes` is an array as PostgreSQL writes it. */
+void store_retire(struct pg_request *request, const char *nodes, const char *target);
+/* One row: how many of their backends are still alive. */
+void store_evict(struct pg_request *request, const char *nodes, const char *target);
+
+/* Which of a group's journal rows are wanted. The sets are multiranges of jobs. */
+struct journal_filter {
+    const char *unended;
+    const char *undoable;
+    uint32_t least_generation;
+};
+
+/* The first result has the rows, oldest first: each a fact, then its detail. */
+void store_journal_rows(struct pg_request *request, struct id group,
+                        const struct journal_filter *filter);
