@@ -73,7 +73,7 @@ void journal_format(struct buffer *out, enum log_level level, const char *event,
     buffer_add_char(out, '\0');
 }
 
-void journal_send(const struct buffer *entries)
+void journal_write(const struct buffer *entries)
 {
     struct iovec fields[FIELDS_MAX];
     int count = 0;

@@ -4,8 +4,8 @@
 #include "base/log.h"
 
 bool journal_is_standard_error(void);
-/* Adds one entry, in a form that only journal_send reads. */
+/* Adds one entry, in a form that only journal_write reads. */
 void journal_format(struct buffer *out, enum log_level level, const char *event,
                     const struct log_field *fields, size_t count);
 /* May block. */
-void journal_send(const struct buffer *entries);
+void journal_write(const struct buffer *entries);

@@ -123,7 +123,7 @@ struct logger *logger_new(void)
     bool native = journal_is_standard_error();
 
     logger->format = native ? journal_format : log_format;
-    logger->send = native ? journal_send : write_lines;
+    logger->send = native ? journal_write : write_lines;
     pthread_mutex_init(&logger->mutex, NULL);
     pthread_cond_init(&logger->changed, NULL);
     if (pthread_create(&logger->thread, NULL, run, logger) != 0) {

@@ -134,8 +134,8 @@ bool adoption_has_room(const struct adoption *adoption)
 {
     const struct node *node = adoption->node;
     uint64_t offered = adoption->backlog && adoption->chore.busy ? adoption->asked : 0;
-    return !adoption->crowded && HASH_COUNT(node->owned) + node->accepting + offered <
-                                     node->engine->settings.max_groups;
+    return !adoption->crowded &&
+           HASH_COUNT(node->owned) + node->accepting + offered < node->engine->settings.max_groups;
 }
 
 static void on_timer(evutil_socket_t socket, short what, void *context)

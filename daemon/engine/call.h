@@ -15,8 +15,8 @@ struct call {
     bool replayed;
     bool abandoned;
     bool saw_settled;
-    struct id group;  /* once it is known */
-    uint32_t round;   /* the one that the call is about */
+    struct id group;       /* once it is known */
+    uint32_t round;        /* the one that the call is about */
     struct vigil *vigil;   /* while it waits */
     struct tether *tether; /* for abort_on_disconnect */
     struct call *prev, *next;

@@ -93,7 +93,7 @@ static void ask_rows(const struct fence *fence, struct pg_request *request)
     }
     CLEANUP(memory_release) char *unended = set_finish(&wanted.unended);
     CLEANUP(memory_release) char *undoable = set_finish(&wanted.undoable);
-    store_journal_rows(request, loaded->head.id,
+    store_unheard_rows(request, loaded->head.id,
                        &(struct journal_filter){unended, undoable, wanted.least_generation});
 }
 

@@ -3,8 +3,8 @@
  *   {"running": [{job, jobs, name, undo, target, attempt, phase, started_at, pid}],
  *    "waiting_for": [{code, target, message}]}
  *
- * Each item of `running` covers `jobs` jobs from `job` on. `waiting_for` has only what the head does
- * not show: the codes `target` and `hold_while`. */
+ * Each item of `running` covers `jobs` jobs from `job` on. `waiting_for` has only what the head
+ * does not show: the codes `target` and `hold_while`. */
 #pragma once
 
 #include "engine/loaded.h"

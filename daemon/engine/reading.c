@@ -4,7 +4,6 @@
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "engine/live.h"
 #include "engine/loaded.h"
 #include "protocol/spec_json.h"
 #include "store/snapshot.h"
@@ -40,7 +39,6 @@ static void finish(void *context)
         error_set(&reading->error, ERROR_UNAVAILABLE, "the daemon is stopping");
     }
     if (loaded && loaded->group && !engine->closing) {
-        live_apply(loaded);
         reading->ready(reading->context, loaded, NULL);
     } else {
         reading->ready(reading->context, NULL, &reading->error);

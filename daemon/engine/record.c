@@ -14,7 +14,8 @@ static void compose_progress(struct loaded *loaded, struct pg_request *request)
     struct progress_row row = {head->id, group_standing(loaded->group),
                                group_counts(loaded->group)};
     const struct record *record =
-        owned->releasing ? NULL : core_record(loaded->node->core, loaded->group, timestamp_now_us());
+        owned->releasing ? NULL
+                         : core_record(loaded->node->core, loaded->group, timestamp_now_us());
     if (record) {
         row = (struct progress_row){head->id, &record->standing, &record->counts, record->facts,
                                     record->fact_count};

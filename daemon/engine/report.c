@@ -30,7 +30,7 @@ struct report {
     size_t count;
     size_t written;
     uint32_t next_offset;
-    uint32_t *rejected; /* for `all_rejected` */
+    uint32_t *rejected;         /* for `all_rejected` */
     bool wanted[SLICE_JOBS][2]; /* by kind of step, the details that are being read */
     struct buffer out;
 };
@@ -316,6 +316,7 @@ void report_remember(struct loaded *loaded)
 static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error)
 {
     if (snapshot) {
+        live_apply(snapshot);
         report_remember(snapshot);
         report_send(context, snapshot);
     } else {

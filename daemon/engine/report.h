@@ -13,7 +13,8 @@ void report_remember(struct loaded *loaded);
 
 /* The members that a report shares with a row of `list`, into an object that has been begun. */
 void report_put_summary(struct buffer *out, const struct head *head);
-/* All members of a report but `jobs` and `next_offset`. `errors` is JSON for its reason, or NULL. */
+/* All members of a report but `jobs` and `next_offset`. `errors` is JSON for its reason, or NULL.
+ */
 void report_put_group(struct buffer *out, const struct call *call, const struct head *head,
                       const char *errors);
 /* NO_JOB on the last page. */

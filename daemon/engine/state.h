@@ -19,9 +19,9 @@ struct node {
     struct heartbeat *heartbeat;
     struct adoption *adoption;
     struct queue_table *queues;
-    struct loaded *owned; /* by key */
-    uint32_t loading;     /* of those, how many are not in the core yet */
-    uint32_t accepting;   /* accepts that are out and name the node as the owner */
+    struct loaded *owned;      /* by key */
+    uint32_t loading;          /* of those, how many are not in the core yet */
+    uint32_t accepting;        /* accepts that are out and name the node as the owner */
     struct job_work *attempts; /* by id */
     uint64_t probes;           /* so far */
 };
@@ -48,7 +48,7 @@ struct engine {
     int64_t homeless_since_us; /* monotonic */
     uint32_t failed_joins;
     bool has_tried_joining;
-    bool refused; /* by a pooler or a newer schema: there will be no other node */
+    bool refused;            /* by a pooler or a newer schema: there will be no other node */
     uint32_t takeover_turns; /* 0 unless one is under way */
     char server_version[64];
     uint32_t schema_version;
@@ -62,17 +62,17 @@ struct engine {
     struct call *calls; /* every call that exists */
     struct call *fresh; /* not begun */
     struct waiting *waiting;
-    struct tether *tethers;       /* by key */
-    struct tether *loose_tethers; /* without waiters, which the home has yet to hear */
+    struct tether *tethers;        /* by key */
+    struct tether *loose_tethers;  /* without waiters, which the home has yet to hear */
     struct reading *long_readings; /* of documents in parts; only the first is under way */
     size_t kept_bytes;             /* of all groups' kept results */
-    struct loaded *recent; /* a big settled group, kept a moment for its next page */
+    struct loaded *recent;         /* a big settled group, kept a moment for its next page */
     int64_t recent_at_us;
 
     struct inbox *inbox;
     struct pruner *pruner;
     struct relay *relay;
-    bool watching;      /* some client of ours watches */
+    bool watching;       /* some client of ours watches */
     bool peers_watching; /* some client of a peer does */
 
     struct stop *stop; /* set from engine_stop on */
@@ -86,8 +86,8 @@ static inline struct node *engine_node(const struct engine *engine)
     return node && node->joined && !node->lost ? node : NULL;
 }
 
-/* Has new calls begun, the core's actions carried out and the writes sent, in this pass of the loop.
- * Call it after every event given to the core. */
+/* Has new calls begun, the core's actions carried out and the writes sent, in this pass of the
+ * loop. Call it after every event given to the core. */
 void engine_pump(struct engine *engine);
 /* Calls `task` once after the delay, or in engine_free with `closing` set. */
 void engine_defer(struct engine *engine, int64_t delay_ms, void (*task)(void *), void *context);

@@ -16,7 +16,7 @@
 struct submit {
     struct call *call;
     struct head head;
-    uint32_t parts; /* stored so far */
+    uint32_t parts;        /* stored so far */
     struct node *reserved; /* the node whose room it has taken */
     struct loaded *loaded;
     struct write write;

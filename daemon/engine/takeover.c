@@ -1,4 +1,5 @@
-/* Ending dead nodes. The stages are in settle.take_over; this only repeats it until they are done. */
+/* Ending dead nodes. The stages are in settle.take_over; this only repeats it until they are done.
+ */
 #include <inttypes.h>
 
 #include "base/log.h"

@@ -46,6 +46,6 @@ void targets_free(struct engine *engine);
 /* Gets the work's one detail to keep, or NULL if it did not run because the target is out of reach
  * or the node is lost. */
 typedef void probe_done(void *context, struct detail *detail, const char *trouble);
-/* Runs a WORK_QUERY or WORK_EXPLAIN. The engine must have a node. Copies `work`; what that points to
- * must last until `done`, which is called once and never from inside this call. */
+/* Runs a WORK_QUERY or WORK_EXPLAIN. The engine must have a node. Copies `work`; what that points
+ * to must last until `done`, which is called once and never from inside this call. */
 void probe_run(struct target *target, const struct work *work, probe_done *done, void *context);

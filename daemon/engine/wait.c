@@ -74,8 +74,12 @@ static bool is_over(const struct call *call, struct glance glance)
 
 static struct glance glance_at(const struct standing *standing, bool ordered)
 {
-    return (struct glance){true, standing->round, standing->verdict != VERDICT_PENDING,
-                           standing->stopped, standing->settled, ordered};
+    return (struct glance){true,
+                           standing->round,
+                           standing->verdict != VERDICT_PENDING,
+                           standing->stopped,
+                           standing->settled,
+                           ordered};
 }
 
 static struct vigil *find_vigil(const struct waiting *waiting, struct id group)
@@ -264,8 +268,9 @@ void waiting_review(struct loaded *loaded)
 {
     struct waiting *waiting = loaded->engine->waiting;
     struct call *call;
-    while (loaded->node && (call = take_finished(waiting, loaded->head.id,
-                                                 glance_at(group_standing(loaded->group), false)))) {
+    while (loaded->node &&
+           (call = take_finished(waiting, loaded->head.id,
+                                 glance_at(group_standing(loaded->group), false)))) {
         wait_for_loaded(call, loaded);
     }
     struct vigil *vigil = find_vigil(waiting, loaded->head.id);

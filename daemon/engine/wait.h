@@ -1,5 +1,6 @@
 /* Calls that wait for a group: for its verdict, its end, a closed gate, or its owner to have read
- * an order. A group that this node runs wakes them; any other is polled. Each ends with a report. */
+ * an order. A group that this node runs wakes them; any other is polled. Each ends with a report.
+ */
 #pragma once
 
 #include "engine/call.h"

@@ -153,13 +153,13 @@ struct writer *writer_new(struct node *node)
     struct writer *writer = memory_zeroed(1, sizeof *writer);
     writer->node = node;
     writer->aside_timer = evtimer_new(node->engine->base, on_aside_over, writer);
-    writer->session = pg_pool_new(node->engine->home,
-                                  &(struct pg_pool_options){
-                                      .purpose = "writer",
-                                      .settings = HOME_SETTINGS " -c lock_timeout=100",
-                                      .on_lost = on_lost,
-                                      .context = writer,
-                                  });
+    writer->session =
+        pg_pool_new(node->engine->home, &(struct pg_pool_options){
+                                            .purpose = "writer",
+                                            .settings = HOME_SETTINGS " -c lock_timeout=100",
+                                            .on_lost = on_lost,
+                                            .context = writer,
+                                        });
     return writer;
 }
 

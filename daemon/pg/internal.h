@@ -108,7 +108,7 @@ struct pg_request {
     struct pg_request *prev, *next;
 };
 
-void request_free(struct pg_request *request);
+void pg_request_free(struct pg_request *request);
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);

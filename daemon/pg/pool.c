@@ -46,7 +46,7 @@ static void finish(struct pg_request *request)
     if (request->done) {
         request->done(request->context, &request->reply);
     }
-    request_free(request);
+    pg_request_free(request);
 }
 
 static void fail(struct pg_request *request, enum pg_status status, const struct error *error)

@@ -11,7 +11,7 @@ struct pg_request *pg_request_new(void)
     return memory_zeroed(1, sizeof(struct pg_request));
 }
 
-void request_free(struct pg_request *request)
+void pg_request_free(struct pg_request *request)
 {
     for (size_t i = 0; i < request->value_count; i++) {
         free(request->values[i]);

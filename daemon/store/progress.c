@@ -124,9 +124,15 @@ static void bind_counts(struct pg_request *request, const struct progress_row *p
                         uint32_t round)
 {
     const struct counts *counts = progress->counts;
-    const uint32_t numbers[] = {round,           counts->waiting,  counts->running,
-                                counts->fulfilled, counts->rejected, counts->cancelled,
-                                counts->applied, counts->undone,   counts->unknown};
+    const uint32_t numbers[] = {round,
+                                counts->waiting,
+                                counts->running,
+                                counts->fulfilled,
+                                counts->rejected,
+                                counts->cancelled,
+                                counts->applied,
+                                counts->undone,
+                                counts->unknown};
     bind_id(request, progress->group);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         pg_bind_integer(request, numbers[i]);

@@ -124,7 +124,7 @@ void store_evict(struct pg_request *request, const char *nodes, const char *targ
     pg_bind_text(request, target);
 }
 
-void store_journal_rows(struct pg_request *request, struct id group,
+void store_unheard_rows(struct pg_request *request, struct id group,
                         const struct journal_filter *filter)
 {
     add_for_group(request, journal_rows_sql, group);

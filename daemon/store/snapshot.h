@@ -46,5 +46,5 @@ struct journal_filter {
 };
 
 /* The first result has the rows, oldest first: each a fact, then its detail. */
-void store_journal_rows(struct pg_request *request, struct id group,
+void store_unheard_rows(struct pg_request *request, struct id group,
                         const struct journal_filter *filter);
