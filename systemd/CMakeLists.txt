@@ -1,9 +1,5 @@
 # What `cmake --install` puts where, and the Debian package.
 
-if(NOT TARGET settled)
-  return()
-endif()
-
 install(TARGETS settled settle settle_shared)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME settle.conf)
 install(FILES settle.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions

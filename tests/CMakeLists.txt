@@ -1,24 +1,11 @@
 pkg_check_modules(cmocka REQUIRED IMPORTED_TARGET cmocka)
 
-set(libraries PkgConfig::cmocka)
-foreach(module core protocol model json base)
-  if(TARGET settle_${module})
-    list(APPEND libraries settle_${module})
-  endif()
-endforeach()
-
 # What every C test links to: the modules without I/O, cmocka, and the helpers of support/,
 # which are included as "support/name.h".
 file(GLOB helpers CONFIGURE_DEPENDS support/*.c)
-if(helpers)
-  add_library(settle_test_support STATIC ${helpers})
-  set(scope PUBLIC)
-else()
-  add_library(settle_test_support INTERFACE)
-  set(scope INTERFACE)
-endif()
-target_include_directories(settle_test_support ${scope} ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(settle_test_support ${scope} ${libraries})
+add_library(settle_test_support STATIC ${helpers})
+target_include_directories(settle_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(settle_test_support PUBLIC PkgConfig::cmocka settle_core settle_protocol)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})
