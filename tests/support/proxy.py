@@ -84,6 +84,7 @@ class Link:
         self._to_client = threading.Event()
         self._server_closed = threading.Event()
         self._syncs = 1  # The start-up is answered like a Sync.
+        self._registering = False
         self._reply_trap = None
         self._trapped_sync = None
         self.release()
@@ -146,6 +147,8 @@ class Link:
         for messages in _batches(self._client):
             first = 0
             for position, message in enumerate(messages):
+                if self._ends_registration(message):
+                    continue
                 if trap := self._proxy.claim_trap(self, message):
                     self._to_server.wait()
                     _send(self._server, messages[first:position])
@@ -157,6 +160,14 @@ class Link:
             _send(self._server, messages[first:])
         self._to_server.wait()
         _shut(self._server, socket.SHUT_WR)
+
+    def _ends_registration(self, message):
+        """A job connection commits once before its first job. No trap is meant for that."""
+        if self._registering and is_commit(message):
+            self._registering = False
+            return True
+        self._registering |= b"settle.register(" in message and self.purpose == "job"
+        return False
 
     def _spring(self, trap):
         trap.link = self
