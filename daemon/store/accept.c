@@ -17,7 +17,7 @@ static const char attach_sql[] =
     "WITH same AS (SELECT id, correlation_id FROM settle.spec"
     "  WHERE key = $1 AND fingerprint = $2 AND ($3 OR submitter = $4)),"
     " tethered AS (UPDATE settle.progress p SET tethers = p.tethers || $6::bigint FROM same"
-    "  WHERE $6 IS NOT NULL AND p.id = same.id AND p.settled_at IS NULL"
+    "  WHERE $6::bigint IS NOT NULL AND p.id = same.id AND p.settled_at IS NULL"
     "   AND NOT coalesce($6 = ANY (p.tethers), false))"
     " INSERT INTO settle.attachment (group_id, correlation_id)"
     " SELECT id, $5 FROM same WHERE correlation_id <> $5 ON CONFLICT DO NOTHING";
