@@ -24,7 +24,12 @@ static void compose_progress(struct loaded *loaded, struct pg_request *request)
     head->counts = *row.counts;
     free(head->live);
     head->live = row.standing->settled || owned->releasing ? NULL : live_describe(loaded);
-    store_progress(request, &row, head->owner, head->live);
+    store_facts(request, &row, head->owner);
+    if (row.standing->settled) {
+        store_settlement(writer_share(loaded->node->writer, SHARED_SETTLEMENTS), &row, head->owner);
+    } else {
+        store_progress(request, &row, head->owner, head->live);
+    }
 }
 
 static void compose(void *context, struct pg_request *request)
@@ -51,7 +56,7 @@ static void on_written(void *context, const struct written *written)
         return;
     }
     owned->writing = false;
-    if (node && rows_changed(written->results[written->count - 1]) != 1) {
+    if (node && !result_has_id(written->results[written->count - 1], loaded->head.id)) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
         node_lose(node, &error);

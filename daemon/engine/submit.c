@@ -204,7 +204,8 @@ static void compose_accept(void *context, struct pg_request *request)
         node->accepting++;
     }
     head->owner = submit->reserved ? node->id : 0;
-    store_accept(request, head, submit->call->request, tether_of(submit));
+    store_accept(writer_share(node->writer, SHARED_ACCEPTS), head, submit->call->request,
+                 tether_of(submit));
     if (due && queue.elsewhere) {
         store_wake_peers(request);
     }
@@ -232,7 +233,7 @@ static void on_accepted(void *context, const struct written *written)
         fail(submit, written->error);
         return;
     }
-    if (rows_changed(written->results[0]) == 0) {
+    if (!result_has_id(written->results[0], head->id)) {
         write_next(submit, compose_attach, on_attached);
         return;
     }

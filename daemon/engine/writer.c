@@ -25,6 +25,8 @@ struct writer {
     struct write *aside;
     struct event *aside_timer;
     bool out;
+    struct rowset sets[SHARED_COUNT];
+    size_t set_places[SHARED_COUNT]; /* in the request that is out */
 };
 
 static void fail_all(struct write **list, const struct error *error)
@@ -84,15 +86,28 @@ static void on_reply(void *context, const struct pg_reply *reply)
     while (writer->sent && !writer->node->lost) {
         struct write *write = writer->sent;
         DL_DELETE(writer->sent, write);
-        write->done(write->context, &(struct written){reply->results + write->first, write->count});
+        struct written written = {reply->results + write->first, write->count};
+        if (write->shared != SHARED_NONE) {
+            written = (struct written){reply->results + writer->set_places[write->shared], 1};
+        }
+        write->done(write->context, &written);
     }
     engine_pump(writer->node->engine);
 }
 
 static bool has_room(const struct writer *writer, const struct pg_request *request, size_t writes)
 {
+    size_t size = pg_request_size(request) + writer->sets[SHARED_ACCEPTS].size +
+                  writer->sets[SHARED_SETTLEMENTS].size;
     return writer->waiting && !writer->waiting->alone && !writer->sent->alone &&
-           writes < BATCH_WRITES_MAX && pg_request_size(request) < BATCH_BYTES_MAX;
+           writes < BATCH_WRITES_MAX && size < BATCH_BYTES_MAX;
+}
+
+struct rowset *writer_share(struct writer *writer, enum shared_statement statement)
+{
+    struct write *last = writer->sent->prev;
+    last->shared = statement;
+    return &writer->sets[statement];
 }
 
 void writer_flush(struct writer *writer)
@@ -106,10 +121,17 @@ void writer_flush(struct writer *writer)
         struct write *write = writer->waiting;
         DL_DELETE(writer->waiting, write);
         DL_APPEND(writer->sent, write);
+        write->shared = SHARED_NONE;
         write->first = pg_request_statements(request);
         write->compose(write->context, request);
         write->count = pg_request_statements(request) - write->first;
     } while (has_room(writer, request, ++writes));
+    for (size_t i = 0; i < SHARED_COUNT; i++) {
+        if (writer->sets[i].rows > 0) {
+            writer->set_places[i] = pg_request_statements(request);
+            store_rowset(request, &writer->sets[i]);
+        }
+    }
     writer->out = true;
     pg_pool_send(writer->session, request, on_reply, writer);
 }

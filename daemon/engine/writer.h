@@ -4,6 +4,15 @@
 #pragma once
 
 #include "engine/state.h"
+#include "store/rowset.h"
+
+/* The two writes that every group makes share a statement too, at the transaction's end. */
+enum shared_statement {
+    SHARED_NONE,
+    SHARED_ACCEPTS,
+    SHARED_SETTLEMENTS,
+    SHARED_COUNT
+};
 
 /* What came of a write: a result for each of its statements, or an error. After the node is lost,
  * an error does not say that the write did not commit. */
@@ -15,12 +24,14 @@ struct written {
 
 /* It belongs to whoever adds it, and must last until `done`, which may free it or add it again. */
 struct write {
-    /* Adds at least one statement. It runs as late as it can, and again if the write is redone. */
+    /* Adds a statement or more, or a row. It runs as late as it can, and again if the write is
+     * redone. */
     void (*compose)(void *context, struct pg_request *request);
     void (*done)(void *context, const struct written *written);
     void *context;
 
     size_t first, count;
+    enum shared_statement shared;
     bool alone;
     uint32_t blocked;
     struct write *prev, *next;
@@ -35,6 +46,8 @@ struct pg_pool *writer_session(struct writer *writer);
 void writer_add(struct writer *writer, struct write *write);
 /* The same after a pause, for a write that has failed. */
 void writer_add_later(struct writer *writer, struct write *write);
+/* Inside `compose`: the set to add one row to. The write's one result is then that statement's. */
+struct rowset *writer_share(struct writer *writer, enum shared_statement statement);
 void writer_flush(struct writer *writer);
 
 /* A write that can be asked for at any time, and is then made once more. It is tried again until it

@@ -7,11 +7,17 @@ static const char accept_sql[] =
     "WITH new AS ("
     " INSERT INTO settle.spec (id, accepted_at, run_at, format, key, correlation_id, submitter,"
     "  mode, fingerprint, bindings, document)"
-    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11)"
+    " SELECT unnest($1::uuid[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]),"
+    "  unnest($4::int[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[]),"
+    "  unnest($8::text[]), unnest($9::bytea[]), unnest($10::text[]), unnest($11::bytea[])"
     " ON CONFLICT (key) DO NOTHING RETURNING id)"
     " INSERT INTO settle.progress (id, owner, start_at, stop_at, due, retain_ms, rate, concurrency,"
     "  priority, total, waiting, queue, signals, tethers)"
-    " SELECT id, $12, $13, $14, $15, $16, $17, $18, $19, $20, $20, $21, $22, $23 FROM new";
+    " SELECT id, ($12::bigint[])[i], ($13::timestamptz[])[i], ($14::timestamptz[])[i],"
+    "  ($15::bool[])[i], ($16::bigint[])[i], ($17::float8[])[i], ($18::int[])[i], ($19::int[])[i],"
+    "  ($20::int[])[i], ($20)[i], ($21::text[])[i], ($22::text[])[i]::text[],"
+    "  ($23::text[])[i]::bigint[]"
+    " FROM (SELECT id, array_position($1, id) AS i FROM new OFFSET 0) placed RETURNING id";
 
 static const char attach_sql[] =
     "WITH same AS (SELECT id, correlation_id FROM settle.spec"
@@ -40,63 +46,59 @@ void store_forget_parts(struct pg_request *request, struct id group)
     bind_id(request, group);
 }
 
-static void bind_spec(struct pg_request *request, const struct head *head,
-                      const struct request *submit)
+static void add_spec(struct rowset *set, const struct head *head, const struct request *submit)
 {
     CLEANUP(buffer_free) struct buffer bindings = {0};
+    bool in_parts = submit->document_length > DOCUMENT_INLINE_MAX;
     spec_bindings_to_json(submit->spec, &bindings);
-    bind_id(request, head->id);
-    bind_time(request, head->accepted_at_us);
-    bind_time(request, head->run_at_us);
-    pg_bind_integer(request, SPEC_FORMAT);
-    pg_bind_text(request, head->key);
-    pg_bind_text(request, head->correlation_id);
-    pg_bind_text(request, head->user);
-    pg_bind_text(request, head->mode);
-    pg_bind_binary(request, head->fingerprint, sizeof head->fingerprint);
-    pg_bind_text(request, bindings.data);
-    if (submit->document_length <= DOCUMENT_INLINE_MAX) {
-        pg_bind_binary(request, submit->document, submit->document_length);
-    } else {
-        pg_bind_text(request, NULL);
-    }
+    rowset_id(set, head->id);
+    rowset_time(set, head->accepted_at_us);
+    rowset_time(set, head->run_at_us);
+    rowset_integer(set, true, SPEC_FORMAT);
+    rowset_text(set, head->key);
+    rowset_text(set, head->correlation_id);
+    rowset_text(set, head->user);
+    rowset_text(set, head->mode);
+    rowset_bytes(set, head->fingerprint, sizeof head->fingerprint);
+    rowset_text(set, bindings.data);
+    rowset_bytes(set, in_parts ? NULL : submit->document, submit->document_length);
 }
 
-static void bind_unless_empty(struct pg_request *request, struct buffer *list)
+static void add_list(struct rowset *set, struct buffer *list)
 {
     if (list->length > 0) {
-        bind_list(request, list);
-    } else {
-        pg_bind_text(request, NULL);
+        buffer_add_char(list, '}');
     }
+    rowset_text(set, list->data);
+    buffer_free(list);
 }
 
-void store_accept(struct pg_request *request, const struct head *head, const struct request *submit,
+void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
                   int64_t tether)
 {
     const struct spec *spec = submit->spec;
-    store_add(request, accept_sql);
-    bind_spec(request, head, submit);
-    bind_optional(request, head->owner != 0, head->owner);
-    bind_time(request, head->orders.start_at_us);
-    bind_time(request, head->orders.deadline_at_us);
-    bind_boolean(request, head->orders.start_at_us <= head->accepted_at_us);
-    bind_optional(request, spec->retain_ms != SPEC_RETAIN_FOREVER, spec->retain_ms);
-    bind_double(request, spec->rate);
-    pg_bind_integer(request, spec->concurrency);
-    pg_bind_integer(request, spec->priority);
-    pg_bind_integer(request, spec->job_count);
-    pg_bind_text(request, spec->queue);
+    rowset_begin_row(set, accept_sql);
+    add_spec(set, head, submit);
+    rowset_bigint(set, head->owner != 0, head->owner);
+    rowset_time(set, head->orders.start_at_us);
+    rowset_time(set, head->orders.deadline_at_us);
+    rowset_boolean(set, head->orders.start_at_us <= head->accepted_at_us);
+    rowset_bigint(set, spec->retain_ms != SPEC_RETAIN_FOREVER, spec->retain_ms);
+    rowset_double(set, spec->rate);
+    rowset_integer(set, true, (int32_t)spec->concurrency);
+    rowset_integer(set, true, spec->priority);
+    rowset_integer(set, true, (int32_t)spec->job_count);
+    rowset_text(set, spec->queue);
 
     struct buffer list = {0};
     for (uint32_t i = 0; i < spec->signal_count; i++) {
         list_add_text(&list, spec->signals[i]);
     }
-    bind_unless_empty(request, &list);
+    add_list(set, &list);
     if (tether != 0) {
         list_add_integer(&list, tether);
     }
-    bind_unless_empty(request, &list);
+    add_list(set, &list);
 }
 
 void store_attach(struct pg_request *request, const struct request *submit,

@@ -3,6 +3,7 @@
 
 #include "model/request.h"
 #include "store/head.h"
+#include "store/rowset.h"
 
 enum {
     /* A longer document is stored in parts, ahead of its spec. */
@@ -13,8 +14,8 @@ enum {
 void store_part(struct pg_request *request, struct id group, const struct request *submit,
                 uint32_t part);
 void store_forget_parts(struct pg_request *request, struct id group);
-/* Changes one row, or none if the key is taken. `tether` is an instance, or 0. */
-void store_accept(struct pg_request *request, const struct head *head, const struct request *submit,
+/* The result has the group's id unless the key is taken. `tether` is an instance, or 0. */
+void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
                   int64_t tether);
 /* Notes the correlation id, which may be NULL, and the tether, provided that the key holds the same
  * work and the caller may reach it. */

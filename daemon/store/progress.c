@@ -24,22 +24,31 @@ static const char facts_sql[] =
     "WITH changed AS (SELECT round FROM settle.progress"
     " WHERE id = $1 AND round = $2 AND owner + 0 = $3) " INSERT_FACTS("$4");
 
-static const char running_sql[] =
+/* `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows. */
+static const char progress_sql[] =
     "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = $21"
-    " WHERE id = $1 AND round = $2 AND owner + 0 = $20";
+    " WHERE id = $1 AND round = $2 AND owner + 0 = $20 RETURNING id";
 
-static const char settled_sql[] =
-    "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = NULL, owner = NULL,"
-    " ordered = false, paused = NULL, tethers = NULL, past_owners = NULL,"
-    " expires_at = $19::timestamptz + retain_ms * interval '1 ms'"
-    " WHERE id = $1 AND round = $2 AND owner + 0 = $20";
+/* Not a join: its plan, made while the table was small, could read the whole table. */
+static const char settlement_sql[] =
+    "UPDATE settle.progress SET (fulfilled, rejected, cancelled, applied, undone, unknown, verdict,"
+    "  reason_code, reason_job, reason_sqlstate, reason_message, winner, stopped, verdict_at,"
+    "  settled_at, expires_at) = ("
+    " SELECT ($4::int[])[i], ($5::int[])[i], ($6::int[])[i], ($7::int[])[i], ($8::int[])[i],"
+    "  ($9::int[])[i], ($10::text[])[i], ($11::text[])[i], ($12::int[])[i], ($13::text[])[i],"
+    "  ($14::text[])[i], ($15::int[])[i], ($16::bool[])[i], ($17::timestamptz[])[i],"
+    "  ($18::timestamptz[])[i], ($18)[i] + retain_ms * interval '1 ms'"
+    " FROM (SELECT array_position($1::uuid[], id) AS i OFFSET 0) placed),"
+    " waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false, paused = NULL,"
+    " tethers = NULL, past_owners = NULL"
+    " WHERE id = ANY ($1::uuid[]) AND round = ($2::int[])[array_position($1, id)]"
+    " AND owner + 0 = ($3::bigint[])[1] RETURNING id";
 
 static const char release_sql[] =
-    "WITH released AS (UPDATE settle.progress SET owner = NULL, ordered = false, live = NULL,"
-    "  paused = CASE WHEN $3 THEN 'crashes' ELSE paused END,"
-    "  crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
-    " WHERE id = $1 AND owner + 0 = $2 RETURNING 1)"
-    " SELECT pg_notify('settle', '') FROM released";
+    "UPDATE settle.progress SET owner = NULL, ordered = false, live = NULL,"
+    " paused = CASE WHEN $3 THEN 'crashes' ELSE paused END,"
+    " crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
+    " WHERE id = $1 AND owner + 0 = $2 RETURNING id, pg_notify('settle', '')";
 
 static const char next_round_sql[] =
     "WITH ended AS (SELECT * FROM settle.progress WHERE id = $1 AND round = $2"
@@ -50,7 +59,7 @@ static const char next_round_sql[] =
     "  round = round + 1, start_at = $21, stop_at = $22, due = true, expires_at = NULL,"
     "  abort_code = NULL, abort_message = NULL, crashes = 0"
     "  WHERE id = (SELECT id FROM ended) RETURNING round),"
-    " facts AS (" INSERT_FACTS("$23") ") SELECT pg_notify('settle', '') FROM changed";
+    " facts AS (" INSERT_FACTS("$23") ") SELECT $1, pg_notify('settle', '') FROM changed";
 
 /* Retention starts over, or a group that was kept for its unknown effects would go at once. */
 static const char resolution_sql[] =
@@ -58,7 +67,7 @@ static const char resolution_sql[] =
     "  expires_at = now() + retain_ms * interval '1 ms'"
     "  WHERE id = $1 AND round = $2 AND settled_at IS NOT NULL AND unknown = $11 AND NOT pruning"
     "  RETURNING round),"
-    " facts AS (" INSERT_FACTS("$12") ") SELECT FROM changed";
+    " facts AS (" INSERT_FACTS("$12") ") SELECT $1 FROM changed";
 
 static void put_text(struct buffer *out, const char *name, const char *text)
 {
@@ -154,25 +163,50 @@ static void bind_standing(struct pg_request *request, const struct standing *sta
     bind_time(request, standing->settled_at_us);
 }
 
-/* `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows. */
-void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
-                    const char *live)
+void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner)
 {
-    const struct standing *standing = progress->standing;
     if (progress->fact_count > 0) {
         store_add(request, facts_sql);
         bind_id(request, progress->group);
-        pg_bind_integer(request, standing->round);
+        pg_bind_integer(request, progress->standing->round);
         pg_bind_integer(request, owner);
         bind_facts(request, progress);
     }
-    store_add(request, standing->settled ? settled_sql : running_sql);
-    bind_counts(request, progress, standing->round);
-    bind_standing(request, standing);
+}
+
+void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
+                    const char *live)
+{
+    store_add(request, progress_sql);
+    bind_counts(request, progress, progress->standing->round);
+    bind_standing(request, progress->standing);
     pg_bind_integer(request, owner);
-    if (!standing->settled) {
-        pg_bind_text(request, live);
+    pg_bind_text(request, live);
+}
+
+void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner)
+{
+    const struct standing *standing = progress->standing;
+    const struct reason *reason = &standing->reason;
+    const struct counts *counts = progress->counts;
+    const uint32_t numbers[] = {counts->fulfilled, counts->rejected, counts->cancelled,
+                                counts->applied,   counts->undone,   counts->unknown};
+    rowset_begin_row(set, settlement_sql);
+    rowset_id(set, progress->group);
+    rowset_integer(set, true, (int32_t)standing->round);
+    rowset_bigint(set, true, owner);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        rowset_integer(set, true, (int32_t)numbers[i]);
     }
+    rowset_text(set, verdict_name(standing->verdict));
+    rowset_text(set, reason_code_name(reason->code));
+    rowset_integer(set, reason->code == REASON_JOB_REJECTED, (int32_t)reason->job);
+    rowset_text(set, reason->sqlstate[0] ? reason->sqlstate : NULL);
+    rowset_text(set, reason->message);
+    rowset_integer(set, standing->winner != NO_JOB, (int32_t)standing->winner);
+    rowset_boolean(set, standing->stopped);
+    rowset_time(set, standing->verdict_at_us);
+    rowset_time(set, standing->settled_at_us);
 }
 
 void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable)

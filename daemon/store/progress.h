@@ -1,8 +1,9 @@
-/* Writing what has become of a group. Each statement names the state that it expects, and the one
- * that is added last changes one row if that held. */
+/* Writing what has become of a group. Each statement names the state that it expects, and its
+ * result has the group's id if that held. */
 #pragma once
 
 #include "store/head.h"
+#include "store/rowset.h"
 
 struct progress_row {
     struct id group;
@@ -12,9 +13,12 @@ struct progress_row {
     size_t fact_count;
 };
 
-/* By the group's owner. Settling lets go of the group. */
+/* These three are the owner's. The facts go ahead of the progress, and have no result. */
+void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner);
 void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
                     const char *live);
+/* Lets go of the group. */
+void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner);
 /* Hands back a group of which nothing is in flight. One that is `unreadable` stays out of reach
  * until somebody resumes it. */
 void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable);

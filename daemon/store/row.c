@@ -5,11 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/timestamp.h"
 #include "pg/connection.h"
-
-/* PostgreSQL counts from the year 2000. */
-#define EPOCH_US (INT64_C(946684800) * US_PER_SECOND)
 
 void store_add(struct pg_request *request, const char *sql)
 {
@@ -33,7 +29,7 @@ void bind_time(struct pg_request *request, int64_t time_us)
     if (time_us == 0) {
         pg_bind_text(request, NULL);
     } else {
-        bind_word(request, (uint64_t)(time_us - EPOCH_US));
+        bind_word(request, (uint64_t)(time_us - POSTGRES_EPOCH_US));
     }
 }
 
@@ -121,7 +117,7 @@ double row_double(struct row *row)
 
 int64_t row_time(struct row *row)
 {
-    return row_integer_or(row, -EPOCH_US) + EPOCH_US;
+    return row_integer_or(row, -POSTGRES_EPOCH_US) + POSTGRES_EPOCH_US;
 }
 
 struct id row_id(struct row *row)
