@@ -297,7 +297,8 @@ void dial_start(struct pg_connection *connection)
     if (conninfo_load(&dial->conninfo, server->conninfo, &error)) {
         try_next(dial);
     } else {
+        /* It passed pg_conninfo_check, so something else is amiss: no descriptor left, say. */
         error.code = ERROR_UNAVAILABLE;
-        connection_fail(connection, PG_CLOSED_REFUSED, &error);
+        connection_fail(connection, PG_CLOSED_UNREACHABLE, &error);
     }
 }

@@ -77,6 +77,7 @@ def test_with_no_descriptor_left_a_client_is_told_and_the_others_go_on(start_hom
     resource.prlimit(pid, resource.RLIMIT_NOFILE, (len(os.listdir(f"/proc/{pid}/fd")), plenty[1]))
     codes = [code_of(exchange(daemon.client(), request("info"))) for _ in range(8)]
     assert "overloaded" in codes
+    daemon.wait_for_log("Too many open files")
     assert settle.info().version
     resource.prlimit(pid, resource.RLIMIT_NOFILE, plenty)
     assert daemon.client().info().version
