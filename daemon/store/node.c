@@ -33,7 +33,10 @@ void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_
     char host[HOST_NAME_MAX + 1] = "";
     gethostname(host, sizeof host - 1);
     add_for_node(request,
-                 "SELECT current_setting('server_version'), settle.join($1, $2, $3, $4, $5)", me);
+                 "SELECT current_setting('server_version'),"
+                 " EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired),"
+                 " settle.join($1, $2, $3, $4, $5)",
+                 me);
     pg_bind_integer(request, instance);
     pg_bind_text(request, host);
     pg_bind_integer(request, getpid());

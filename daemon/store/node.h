@@ -7,7 +7,7 @@
  * small would otherwise go on scanning it. */
 #define HOME_SETTINGS "-c enable_seqscan=off -c plan_cache_mode=force_generic_plan"
 
-/* One row: the server's version. */
+/* One row: the server's version, and whether some peer is watching. */
 void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_t lease_ms);
 /* So that the node's end does not count as a crash of its groups. */
 void store_stopping(struct pg_request *request, int64_t me);
