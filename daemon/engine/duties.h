@@ -25,5 +25,7 @@ struct relay *relay_new(struct engine *engine);
 void relay_free(struct relay *relay);
 /* An event of ours, while `peers_watching` is set. */
 void relay_send(struct relay *relay, const struct group_event *event);
+/* Whether a peer has just asked for events: a heartbeat of its own may not have said so yet. */
+bool relay_was_greeted(const struct relay *relay);
 /* A notification on CHANNEL_EVENTS, ours included. */
 void relay_receive(struct relay *relay, const char *payload);

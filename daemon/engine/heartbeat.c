@@ -55,7 +55,7 @@ static void act_on(struct heartbeat *heartbeat, const struct beat *beat)
         return;
     }
     heartbeat->heard_at_us = timestamp_monotonic_us();
-    engine->peers_watching = beat->peers_watching;
+    engine->peers_watching = beat->peers_watching || relay_was_greeted(engine->relay);
     if (beat->ordered) {
         chore_ask(&heartbeat->orders);
     }

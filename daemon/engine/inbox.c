@@ -109,6 +109,10 @@ static void on_answer(void *context, const struct error *error, struct buffer *r
 {
     struct letter *letter = context;
     if (error && (error->code == ERROR_UNAVAILABLE || error->code == ERROR_OVERLOADED)) {
+        if (!letter->inbox->resting && !letter->inbox->engine->stop) {
+            log_message(LOG_LEVEL_WARNING, "inbox_failed", "a request is put off: %s",
+                        error->message);
+        }
         put_back(letter);
         return;
     }

@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "engine/call.h"
 #include "engine/duties.h"
 #include "pg/connection.h"
@@ -17,6 +18,7 @@ enum {
     GATHER_MS = 5,
     BACKLOG_BYTES_MAX = 4 * 1024 * 1024,
     SEND_TIMEOUT_MS = 10000,
+    GREETING_LASTS_MS = 5000,
     GREETING_PATIENCE_MS = 1000, /* a peer may be frozen, or dead and not yet found so */
 };
 
@@ -38,6 +40,7 @@ struct relay {
     struct event *timer;
     struct greeting *greetings;
     int64_t last_greeting;
+    int64_t greeted_until_us; /* monotonic */
 };
 
 static void begin_payload(struct buffer *payload, const struct engine *engine)
@@ -193,10 +196,16 @@ static void receive_greeting(struct relay *relay, int64_t from, int64_t number)
 {
     struct buffer item = {0};
     relay->engine->peers_watching = true;
+    relay->greeted_until_us = timestamp_monotonic_us() + GREETING_LASTS_MS * US_PER_MS;
     json_begin_object(&item, NULL);
     json_put_integer(&item, "heard", number);
     json_put_integer(&item, "of", from);
     send_item(relay, &item);
+}
+
+bool relay_was_greeted(const struct relay *relay)
+{
+    return timestamp_monotonic_us() < relay->greeted_until_us;
 }
 
 void relay_receive(struct relay *relay, const char *payload)

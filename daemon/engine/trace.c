@@ -158,21 +158,38 @@ static int by_time(const void *left_event, const void *right_event)
     return 0;
 }
 
-/* One attempt's start or cancel may be on record in several places. */
+static int by_job(const void *left_event, const void *right_event)
+{
+    const struct group_event *left = left_event;
+    const struct group_event *right = right_event;
+    int difference =
+        order(left->job_count > 0 ? left->job : NO_JOB, right->job_count > 0 ? right->job : NO_JOB);
+    return difference != 0 ? difference : by_time(left, right);
+}
+
+/* An attempt may be on record in several places, each with its own reading of the clock. */
 static bool repeats(const struct group_event *event, const struct group_event *before)
 {
-    return by_time(event, before) == 0;
+    bool under_way = event->type == EVENT_STARTED || event->type == EVENT_CANCEL_REQUESTED;
+    return event->type == before->type && event->job == before->job &&
+           event->undo == before->undo && event->round == before->round &&
+           event->attempt == before->attempt && (under_way || event->at_us == before->at_us);
 }
 
 static void put_events(struct story *story)
 {
-    qsort(story->events, story->count, sizeof *story->events, by_time);
-    json_begin_array(&story->out, "events");
+    struct group_event *events = story->events;
+    size_t count = 0;
+    qsort(events, story->count, sizeof *events, by_job);
     for (size_t i = 0; i < story->count; i++) {
-        const struct group_event *event = &story->events[i];
-        if (i == 0 || !repeats(event, event - 1)) {
-            event_put(&story->out, event, event->job_count > 0 ? event->job : NO_JOB);
+        if (count == 0 || !repeats(&events[i], &events[count - 1])) {
+            events[count++] = events[i];
         }
+    }
+    qsort(events, count, sizeof *events, by_time);
+    json_begin_array(&story->out, "events");
+    for (size_t i = 0; i < count; i++) {
+        event_put(&story->out, &events[i], events[i].job_count > 0 ? events[i].job : NO_JOB);
     }
     json_end_array(&story->out);
 }
