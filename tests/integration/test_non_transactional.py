@@ -34,6 +34,12 @@ def test_a_failure_is_unknown_and_is_not_retried(settle, db):
     assert db.effects() == ["first half"]
 
 
+def test_a_statement_that_cannot_be_prepared_has_no_effect(settle):
+    report = settle.submit(group("g", {"sql": "INSERT INTO nowhere VALUES (1)",
+                                       "transactional": False}))
+    assert (outcomes(report), report.jobs[0].error.sqlstate) == ([REJECTED], "42P01")
+
+
 @pytest.mark.parametrize("how", ["abort", "terminate", "kill", "stop"])
 def test_a_job_that_is_cut_off_is_unknown_and_is_never_started_again(daemon, settle, db, how):
     with db.hold_lock(1):
@@ -64,13 +70,14 @@ def test_a_siblings_failure_lets_it_finish_but_starts_no_other(settle, db):
 
 
 def test_resolve_records_what_a_person_found_and_retry_then_runs_what_was_not_applied(settle, db):
+    db.sql("CREATE TABLE later (name text CONSTRAINT not_yet CHECK (false))")
     job = {"sql": "INSERT INTO later SELECT effect($1)", "each": [["a"], ["b"], ["c"]],
            "transactional": False}
     assert settle.submit(group("g", job, mode="all_settled")).counts.unknown == 3
     settle.call("resolve", key="g", indexes=[0], effect="applied")
     report = settle.call("resolve", key="g", indexes=[1], effect="none")
     assert outcomes(report) == [APPLIED, REJECTED, "rejected/unknown"]
-    db.sql("CREATE TABLE later (name text)")
+    db.sql("ALTER TABLE later DROP CONSTRAINT not_yet")
     assert outcomes(settle.call("retry", key="g")) == [APPLIED, APPLIED, "rejected/unknown"]
     assert db.effects() == ["b"]
 
