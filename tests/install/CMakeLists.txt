@@ -1,4 +1,6 @@
-# The tests build the C example against an installed library. Building it here too keeps it in
+# The tests build the C examples against an installed library. Building them here too keeps them in
 # sight of the linters.
-add_executable(example_submit ${PROJECT_SOURCE_DIR}/docs/examples/submit.c)
-target_link_libraries(example_submit PRIVATE settle_shared)
+foreach(example submit event_loop)
+  add_executable(example_${example} ${PROJECT_SOURCE_DIR}/docs/examples/${example}.c)
+  target_link_libraries(example_${example} PRIVATE settle_shared)
+endforeach()

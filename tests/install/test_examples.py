@@ -25,15 +25,19 @@ def env(db, daemon):
     return {"SETTLE_SOCKET": daemon.socket}
 
 
+def compiled(name, workdir):
+    install(workdir / "prefix")
+    compile_against(workdir / "prefix", EXAMPLES / f"{name}.c", workdir / name)
+    return workdir / name
+
+
 @pytest.fixture(params=["c", "python", "node"])
 def example(request, workdir):
     if request.param == "python":
         return [sys.executable, "-I", "-S", EXAMPLES / "submit.py"]
     if request.param == "node":
         return ["node", EXAMPLES / "submit.mjs"]
-    install(workdir / "prefix")
-    compile_against(workdir / "prefix", EXAMPLES / "submit.c", workdir / "submit")
-    return [workdir / "submit"]
+    return [compiled("submit", workdir)]
 
 
 def test_an_example_that_runs_twice_places_one_order(example, env, db):
@@ -46,6 +50,20 @@ def test_an_example_says_why_its_order_failed(example, env, db):
     done = subprocess.run(example, env=environment(env), capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (1, "")
     assert "does not exist" in done.stderr
+
+
+def test_the_event_loop_gets_a_reply_to_each_call_even_when_the_daemon_dies(env, db, daemon,
+                                                                            workdir):
+    program = compiled("event_loop", workdir)
+    with db.hold_lock(1):
+        first = spawn([program], env=environment(env), stdout=subprocess.PIPE, text=True)
+        db.wait_for_waiter(1, count=3)
+        daemon.kill_and_restart()
+        said, _ = first.communicate(timeout=PATIENCE_S)
+    assert sorted(said.splitlines()) == [f"call {n}: disconnected" for n in (1, 2, 3)]
+    assert sorted(output(program, env=env).splitlines()) == [
+        f"order-{n}: fulfilled" for n in (1, 2, 3)]
+    assert db.value("SELECT count(*) FROM orders") == 3
 
 
 def test_the_shell_example_prints_the_report(env, db):
