@@ -130,6 +130,12 @@ void adoption_expect(struct adoption *adoption, struct outlook outlook)
     }
 }
 
+bool adoption_lacks_room(const struct adoption *adoption)
+{
+    const struct node *node = adoption->node;
+    return adoption->backlog && HASH_COUNT(node->owned) >= node->engine->settings.max_groups;
+}
+
 bool adoption_has_room(const struct adoption *adoption)
 {
     const struct node *node = adoption->node;

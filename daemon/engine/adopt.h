@@ -12,5 +12,7 @@ void adoption_expect(struct adoption *adoption, struct outlook outlook);
 void adoption_hurry(struct adoption *adoption);
 /* There is more room. */
 void adoption_review(struct adoption *adoption);
+/* Whether groups wait that only max_groups keeps out. */
+bool adoption_lacks_room(const struct adoption *adoption);
 /* Whether a new group can be run at once, without passing others that wait for room. */
 bool adoption_has_room(const struct adoption *adoption);

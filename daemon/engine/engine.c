@@ -56,7 +56,7 @@ static void copy_settings(struct engine *engine, const struct engine_settings *s
     engine->settings_arena = arena;
 }
 
-/* A daemon that holds a transaction idle for a whole lease is frozen by its peers' measure too. */
+/* Peers end a frozen daemon's transactions after one lease. With no peer, the server does so. */
 static struct pg_limits limits_for(const struct engine_settings *settings)
 {
     return (struct pg_limits){.max_connections = settings->max_connections,

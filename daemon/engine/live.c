@@ -103,6 +103,11 @@ struct json_cursor live_open(const char *live)
     return json_open(json_member(json_trusted(live), "running"));
 }
 
+bool live_is_stuck(const char *live)
+{
+    return live && json_count(json_member(json_trusted(live), "running")) == 0;
+}
+
 bool live_next(struct json_cursor *cursor, struct live_steps *steps)
 {
     struct json item;

@@ -14,6 +14,8 @@
 char *live_describe(const struct loaded *loaded);
 /* Marks the jobs that the snapshot's head shows as running. */
 void live_apply(struct loaded *snapshot);
+/* Whether the text, which may be NULL, shows a group that runs nothing and is held back. */
+bool live_is_stuck(const char *live);
 /* One item of `waiting_for`. */
 void live_put_wait(struct buffer *out, const char *code, const char *target, const char *message);
 

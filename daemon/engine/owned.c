@@ -12,6 +12,10 @@
 #include "engine/target.h"
 #include "engine/wait.h"
 
+enum {
+    RESTS_MAX = 32 /* in one review */
+};
+
 struct loaded *owned_find(const struct node *node, const char *key)
 {
     struct loaded *loaded;
@@ -75,7 +79,7 @@ static void forget(struct loaded *loaded)
 void owned_give_up(struct loaded *loaded)
 {
     loaded->node->loading--;
-    loaded->owned->releasing = true;
+    loaded->owned->releasing = RELEASE_UNREADABLE;
     owned_unload(loaded);
 }
 
@@ -114,14 +118,20 @@ void owned_take_orders(struct node *node, struct head *head)
     }
 }
 
-/* A group that is being stopped has to settle, wherever it is and paused or not. */
-static bool cannot_run_here(const struct loaded *loaded, int64_t now_us)
+/* Groups that wait for a target or for `hold_while` must not keep all others out. */
+static enum release reason_to_release(const struct loaded *loaded, int64_t now_us, bool crowded)
 {
     const struct orders *orders = &loaded->head.orders;
     struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
-    bool stopping = orders->abort != REASON_NONE ||
-                    (orders->deadline_at_us != 0 && orders->deadline_at_us <= now_us);
-    return !stopping && (orders->paused || queue.paused || queue.elsewhere);
+    /* A group that is being stopped has to settle, wherever it is and paused or not. */
+    if (orders->abort != REASON_NONE ||
+        (orders->deadline_at_us != 0 && orders->deadline_at_us <= now_us)) {
+        return RELEASE_NONE;
+    }
+    if (orders->paused || queue.paused || queue.elsewhere) {
+        return RELEASE_PLAIN;
+    }
+    return crowded && live_is_stuck(loaded->head.live) ? RELEASE_TO_REST : RELEASE_NONE;
 }
 
 static bool row_is_stale(const struct loaded *loaded)
@@ -137,14 +147,17 @@ static bool row_is_stale(const struct loaded *loaded)
 void owned_review(struct node *node, int64_t age_us)
 {
     int64_t now_us = timestamp_now_us();
+    uint32_t rests = adoption_lacks_room(node->adoption) ? RESTS_MAX : 0;
     for (struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
         struct owned *owned = loaded->owned;
         if (!owned->started || owned->releasing || owned->writing ||
             llabs(now_us - owned->since_us) < age_us) {
             continue;
         }
-        if (cannot_run_here(loaded, now_us) && core_release(node->core, loaded->group)) {
-            owned->releasing = true;
+        enum release why = reason_to_release(loaded, now_us, rests > 0);
+        if (why != RELEASE_NONE && core_release(node->core, loaded->group)) {
+            owned->releasing = why;
+            rests -= why == RELEASE_TO_REST;
         } else if (row_is_stale(loaded)) {
             record_ask(loaded);
         }

@@ -3,6 +3,7 @@
 
 #include "engine/loaded.h"
 #include "engine/writer.h"
+#include "store/progress.h"
 
 /* Lasts as long as its `loaded`. */
 struct owned {
@@ -15,7 +16,7 @@ struct owned {
     bool writing;
     bool write_wanted;
     bool recording; /* the write that is out carries a record of the core's */
-    bool releasing;
+    enum release releasing;
 };
 
 /* The node's group with this key, started or not; or NULL. */

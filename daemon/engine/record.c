@@ -22,8 +22,10 @@ static void compose_progress(struct loaded *loaded, struct pg_request *request)
     }
     owned->recording = record != NULL;
     head->counts = *row.counts;
-    free(head->live);
-    head->live = row.standing->settled || owned->releasing ? NULL : live_describe(loaded);
+    if (!owned->releasing) {
+        free(head->live);
+        head->live = row.standing->settled ? NULL : live_describe(loaded);
+    }
     store_facts(request, &row, head->owner);
     if (row.standing->settled) {
         store_settlement(writer_share(loaded->node->writer, SHARED_SETTLEMENTS), &row, head->owner);
@@ -41,7 +43,7 @@ static void compose(void *context, struct pg_request *request)
         compose_progress(loaded, request);
     }
     if (owned->releasing) {
-        store_release(request, loaded->head.id, loaded->head.owner, !owned->started);
+        store_release(request, loaded->head.id, loaded->head.owner, owned->releasing);
     }
 }
 

@@ -45,7 +45,8 @@ static const char settlement_sql[] =
     " AND owner + 0 = ($3::bigint[])[1] RETURNING id";
 
 static const char release_sql[] =
-    "UPDATE settle.progress SET owner = NULL, ordered = false, live = NULL,"
+    "UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN $4 THEN live END,"
+    " due = NOT $4, rests_until = CASE WHEN $4 THEN now() + interval '10 s' END,"
     " paused = CASE WHEN $3 THEN 'crashes' ELSE paused END,"
     " crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
     " WHERE id = $1 AND owner + 0 = $2 RETURNING id, pg_notify('settle', '')";
@@ -209,12 +210,13 @@ void store_settlement(struct rowset *set, const struct progress_row *progress, i
     rowset_time(set, standing->settled_at_us);
 }
 
-void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable)
+void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why)
 {
     store_add(request, release_sql);
     bind_id(request, group);
     pg_bind_integer(request, owner);
-    bind_boolean(request, unreadable);
+    bind_boolean(request, why == RELEASE_UNREADABLE);
+    bind_boolean(request, why == RELEASE_TO_REST);
 }
 
 void store_next_round(struct pg_request *request, const struct progress_row *progress,

@@ -13,15 +13,21 @@ struct progress_row {
     size_t fact_count;
 };
 
+enum release {
+    RELEASE_NONE,
+    RELEASE_PLAIN,
+    RELEASE_TO_REST,    /* nobody adopts it for a while, and it keeps its live text */
+    RELEASE_UNREADABLE, /* nobody adopts it until it is resumed */
+};
+
 /* These three are the owner's. The facts go ahead of the progress, and have no result. */
 void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner);
 void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
                     const char *live);
 /* Lets go of the group. */
 void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner);
-/* Hands back a group of which nothing is in flight. One that is `unreadable` stays out of reach
- * until somebody resumes it. */
-void store_release(struct pg_request *request, struct id group, int64_t owner, bool unreadable);
+/* Hands back a group of which nothing is in flight. */
+void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why);
 /* These two change a settled group, as it was in `before`. */
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
                       const struct head *before, const struct orders *orders);

@@ -43,6 +43,7 @@ CREATE TABLE settle.progress (
     owner           bigint,                          -- the node that runs it
     start_at        timestamptz NOT NULL,
     stop_at         timestamptz,                     -- the deadline; long past once aborted
+    rests_until     timestamptz,                     -- it could not run, and its room was needed
     verdict_at      timestamptz,
     settled_at      timestamptz,
     expires_at      timestamptz,                     -- set while it is settled
@@ -65,7 +66,7 @@ CREATE TABLE settle.progress (
     unknown         integer     NOT NULL DEFAULT 0,
     crashes         integer     NOT NULL DEFAULT 0,  -- of owners in a row that added no fact
     facts_seen      integer     NOT NULL DEFAULT 0,  -- how many it had at the last takeover
-    due             boolean     NOT NULL,            -- start_at has come
+    due             boolean     NOT NULL,            -- start_at and rests_until have come
     ordered         boolean     NOT NULL DEFAULT false,  -- the owner has yet to read new orders
     stopped         boolean     NOT NULL DEFAULT false,  -- an abort has closed the gate
     pruning         boolean     NOT NULL DEFAULT false,
@@ -85,7 +86,7 @@ CREATE TABLE settle.progress (
 -- A group that is run by the daemon that accepted it enters only the first and the last of these.
 CREATE INDEX progress_owned ON settle.progress (owner) WHERE owner IS NOT NULL;
 CREATE INDEX progress_ordered ON settle.progress (owner) WHERE ordered;
-CREATE INDEX progress_sleeping ON settle.progress (start_at) WHERE NOT due;
+CREATE INDEX progress_sleeping ON settle.progress (greatest(start_at, rests_until)) WHERE NOT due;
 CREATE INDEX progress_unowned ON settle.progress (queue, (due AND paused IS NULL), priority DESC, id)
     WHERE owner IS NULL AND settled_at IS NULL;
 -- A deadline ends even a group that is paused for crashes, unless loading it is what crashes.

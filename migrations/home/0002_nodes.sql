@@ -137,7 +137,8 @@ BEGIN
             WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name COLLATE "C"
               AND (p.due AND p.paused IS NULL) = true LIMIT 1) ready);
     wake_at := least(
-        (SELECT start_at FROM settle.progress WHERE NOT due ORDER BY start_at LIMIT 1),
+        (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due
+         ORDER BY 1 LIMIT 1),
         (SELECT stop_at FROM settle.progress
          WHERE stop_at IS NOT NULL AND owner IS NULL AND settled_at IS NULL AND crashes < 6
          ORDER BY stop_at LIMIT 1));
@@ -155,15 +156,15 @@ BEGIN
 END $$;
 
 -- Makes `me` the owner of up to `urgent_room` groups that have to be stopped and `room` that can
--- start. `queue_rooms` gives smaller numbers for some queues.
+-- start, from the queues in turn. `queue_rooms` gives smaller numbers for some queues.
 CREATE FUNCTION settle.adopt(me bigint, at timestamptz, urgent_room integer, room integer,
                              queue_rooms jsonb) RETURNS uuid[] LANGUAGE plpgsql AS $$
 DECLARE
     ids uuid[];
 BEGIN
     UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(
-        SELECT id FROM settle.progress WHERE NOT due AND start_at <= at
-        ORDER BY start_at LIMIT 1000 FOR UPDATE SKIP LOCKED));
+        SELECT id FROM settle.progress WHERE NOT due AND greatest(start_at, rests_until) <= at
+        ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
     ids := ARRAY(
         SELECT id FROM settle.progress
         WHERE stop_at <= at AND owner IS NULL AND settled_at IS NULL AND crashes < 6
@@ -175,7 +176,10 @@ BEGIN
               AND (p.due AND p.paused IS NULL) = true
             ORDER BY p.priority DESC, p.id
             LIMIT least(room, (queue_rooms ->> q.name)::integer) FOR UPDATE SKIP LOCKED) ready
-        ORDER BY ready.priority DESC, ready.id LIMIT room);
+        ORDER BY ready.priority DESC,
+                 row_number() OVER (PARTITION BY q.name ORDER BY ready.priority DESC, ready.id),
+                 random()
+        LIMIT room);
     UPDATE settle.progress SET owner = me, due = true WHERE id = ANY (ids);
     PERFORM settle.heed_signals(ids, me);
     RETURN ids;
