@@ -56,14 +56,21 @@ bool cap_has_room(const struct pg_context *context)
     return !context->queued && context->admitted_count + RESERVED < context->limits.max_connections;
 }
 
-/* By class; among jobs, the server that has the fewest; then the longest wait. */
+static bool is_needier(const struct pg_server *one, const struct pg_server *other)
+{
+    return one->job_count != other->job_count ? one->job_count < other->job_count
+                                              : one->last_turn_us < other->last_turn_us;
+}
+
+/* By class; among jobs, the server that has the fewest, and then the one whose turn is longest
+ * ago; then the longest wait. */
 static struct pg_connection *next_in_line(const struct pg_context *context)
 {
     struct pg_connection *best = context->queued;
     struct pg_connection *each;
     DL_FOREACH (context->queued, each) {
         if (each->options.class < best->options.class ||
-            (is_job(each) && is_job(best) && each->server->job_count < best->server->job_count)) {
+            (is_job(each) && is_job(best) && is_needier(each->server, best->server))) {
             best = each;
         }
     }
@@ -114,6 +121,9 @@ static void let_in(struct pg_context *context, struct pg_connection *connection)
     context->stalled_ms = 0;
     connection->state = CONNECTION_DIALLING;
     connection->admitted_at_us = timestamp_monotonic_us();
+    if (is_job(connection)) {
+        connection->server->last_turn_us = connection->admitted_at_us;
+    }
     dial_start(connection);
 }
 

@@ -25,6 +25,7 @@ struct pg_server {
     size_t good_host; /* the one that answered last, and is tried first */
     uint32_t open_count;
     uint32_t job_count;     /* admitted */
+    int64_t last_turn_us;   /* when one of those last was */
     struct pg_pool *probes; /* the watchdog's; made at its first question */
 };
 
