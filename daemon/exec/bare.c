@@ -60,8 +60,7 @@ static void after_statement(struct run *run)
     run_clear_timer(run);
     run->interruption = INTERRUPTION_NONE;
     run->bare_succeeded = true;
-    run->bare_undurable = pg_connection_take_cut_wait(run->slot->connection) ||
-                          session_commit_setting(run_entry(run, 0));
+    run->bare_undurable = pg_connection_take_cut_wait(run->slot->connection);
     capture_finish(run);
     session_discard(run);
     run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);

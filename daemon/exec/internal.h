@@ -204,8 +204,6 @@ const char *session_correlation_id(struct run *run, uint32_t step);
 void session_send_identity(struct run *run, uint32_t step, bool local);
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local);
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step);
-/* The synchronous_commit among the entry's settings, or NULL. */
-const char *session_commit_setting(const struct entry *entry);
 /* Takes the transaction back from the job: role and settings are ours again. */
 void session_reclaim(struct run *run);
 /* After COMMIT, when nothing follows. */

@@ -1,6 +1,5 @@
 /* What a job finds in its session, and what it may not leave there for the next. */
 #include <string.h>
-#include <strings.h>
 
 #include "exec/internal.h"
 
@@ -27,8 +26,8 @@ static const char reclaim_sql[] =
     " pg_catalog.set_config('role', NULL, false),"
     " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true),"
     " pg_catalog.set_config('lock_timeout', '5s', true),"
-    " pg_catalog.set_config('synchronous_commit', coalesce($2,"
-    " nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on'), true)) IS NOT NULL";
+    " pg_catalog.set_config('synchronous_commit', coalesce("
+    "nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on'), true)) IS NOT NULL";
 
 static const char *const begin_sql[] = {
     [ISOLATION_DEFAULT] = "BEGIN",
@@ -142,29 +141,15 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     }
 }
 
-const char *session_commit_setting(const struct entry *entry)
-{
-    for (uint32_t i = 0; i < entry->setting_count; i++) {
-        if (strcasecmp(entry->settings[i].name, "synchronous_commit") == 0) {
-            return entry->settings[i].value;
-        }
-    }
-    return NULL;
-}
-
 void session_reclaim(struct run *run)
 {
     /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. */
     if (run->slot->last_sql.length == 0) {
         run_send(run, close_cursors_sql, NULL, NO_STEP);
     }
-    /* A job may ask for a stronger commit than the server's, but not for a weaker one. */
-    uint32_t last = run->progress.step_count - 1;
-    const char *asked = session_commit_setting(run_entry(run, last));
-    const char *values[] = {session_correlation_id(run, last),
-                            asked && strcasecmp(asked, "remote_apply") == 0 ? asked : NULL};
+    const char *id = session_correlation_id(run, run->progress.step_count - 1);
     run_send(run, "RESET ALL", NULL, NO_STEP);
-    run_ask(run, reclaim_sql, &(struct pg_values){2, values}, on_reclaimed, NO_STEP);
+    run_ask(run, reclaim_sql, &(struct pg_values){1, &id}, on_reclaimed, NO_STEP);
 }
 
 /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */

@@ -181,6 +181,13 @@ static void write_settings(struct buffer *out, const struct conninfo *conninfo,
     if (choice->force_synchronous_commit) {
         buffer_add_string(&settings, " -c synchronous_commit=on");
     }
+    if (choice->search_path) {
+        buffer_add_string(&settings, " -c search_path=");
+        for (const char *at = choice->search_path; *at; at++) {
+            buffer_add_char(&settings, '\\');
+            buffer_add_char(&settings, *at);
+        }
+    }
     if (choice->connection->settings) {
         buffer_add_format(&settings, " %s", choice->connection->settings);
     }

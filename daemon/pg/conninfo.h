@@ -30,6 +30,7 @@ struct conninfo_choice {
     const struct pg_connection_options *connection;
     const struct pg_limits *limits;
     bool force_synchronous_commit;
+    const char *search_path; /* NULL leaves it alone */
 };
 
 bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error);

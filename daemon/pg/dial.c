@@ -19,12 +19,18 @@ enum greeting_column {
     GREETING_ROLE,
     GREETING_SERVER_STARTED,
     GREETING_SYNCHRONOUS_COMMIT,
+    GREETING_SAFE_PATH, /* NULL unless the search path needs mending */
 };
 
+/* For a role named settle, "$user" is Settle's schema, whose tables would hide the user's own. */
 static const char greeting_sql[] =
     "SELECT a.pid, a.backend_start, a.usesysid, pg_catalog.pg_postmaster_start_time(),"
-    " pg_catalog.current_setting('synchronous_commit')"
-    " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a";
+    " pg_catalog.current_setting('synchronous_commit'),"
+    " CASE WHEN current_user = 'settle' THEN nullif(pg_catalog.array_to_string(ARRAY("
+    "  SELECT item FROM pg_catalog.unnest(pg_catalog.string_to_array(path, ',')) item"
+    "  WHERE pg_catalog.btrim(item, ' \"') <> '$user'), ','), path) END"
+    " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a,"
+    " pg_catalog.current_setting('search_path') path";
 
 static const char pooler_reason[] =
     "this is a connection pooler (such as PgBouncer), through which Settle cannot cancel or fence"
@@ -135,6 +141,23 @@ static void succeed(struct dial *dial)
     connection_opened(connection, pq, backend);
 }
 
+/* Returns whether the session has a default that will not do, and that was not known before. */
+static bool note_corrections(struct dial *dial)
+{
+    struct conninfo_choice *choice = &dial->choice;
+    bool news = false;
+    if (!choice->force_synchronous_commit &&
+        strcmp(PQgetvalue(dial->greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "off") == 0) {
+        choice->force_synchronous_commit = news = true;
+    }
+    if (!choice->search_path && !PQgetisnull(dial->greeting, 0, GREETING_SAFE_PATH)) {
+        choice->search_path =
+            arena_string(&dial->conninfo.arena, PQgetvalue(dial->greeting, 0, GREETING_SAFE_PATH));
+        news = true;
+    }
+    return news;
+}
+
 static void judge_greeting(struct dial *dial)
 {
     const PGresult *greeting = dial->greeting;
@@ -148,11 +171,9 @@ static void judge_greeting(struct dial *dial)
         give_up_address(dial, PG_CLOSED_REFUSED,
                         "the session starts in a role that cannot see or cancel its own backend:"
                         " remove the `role` setting");
-    } else if (strcmp(PQgetvalue(greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "off") == 0 &&
-               !dial->choice.force_synchronous_commit) {
-        /* Only a startup setting survives RESET ALL, and it cannot be sent blindly: it would
-         * weaken remote_apply. So the same address is dialled again. */
-        dial->choice.force_synchronous_commit = true;
+    } else if (note_corrections(dial)) {
+        /* Only a startup setting survives RESET ALL, and these cannot be sent blindly: they would
+         * override remote_apply, or the role's own path. So the same address is dialled again. */
         dial->addresses--;
         dial->address_count++;
         hang_up(dial);

@@ -23,10 +23,10 @@ def test_a_job_cannot_weaken_its_own_commit(settle, db):
                 RETURN NULL;
               END $$;
               CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note()""")
-    jobs = [{"sql": "SELECT 1", "settings": {"synchronous_commit": level}}
-            for level in ("off", "remote_apply")]
+    jobs = [{"sql": "SELECT set_config('synchronous_commit', 'off', $1)", "params": [local]}
+            for local in (True, False)]
     settle.submit(group("g", *jobs, {"sql": "SET synchronous_commit = local"}, concurrency=1))
-    assert db.effects() == ["on", "remote_apply", "on"]
+    assert db.effects() == ["on", "on", "on"]
 
 
 def test_the_users_options_are_kept_beside_the_pinned_ones(start_daemon, db):
@@ -43,6 +43,19 @@ def test_a_databases_defaults_reach_jobs_but_do_not_upset_the_daemon(start_daemo
     settle = start_daemon().client()
     assert setting(settle, "transaction_isolation") == "serializable"
     assert setting(settle, "search_path") == "nowhere"
+
+
+@pytest.mark.parametrize("path", ["DEFAULT", '"a, b", "$user", public'])
+def test_a_role_named_settle_does_not_find_settles_tables_before_its_own(
+        start_daemon, cluster, path):
+    db = cluster.new_database()
+    db.sql(f"""CREATE ROLE settle LOGIN IN ROLE {db.role};
+               ALTER ROLE settle SET search_path = {path}""", admin=True)
+    settle = start_daemon(db.conninfo_with(user="settle"), connections=1).client()
+    report = settle.submit(group("g", {"sql": "CREATE TABLE jobs (n int)"},
+                                 {"sql": "INSERT INTO jobs VALUES (1)"}, concurrency=1))
+    assert outcomes(report) == ["fulfilled/applied"] * 2
+    assert db.sql("SELECT n FROM public.jobs", admin=True) == [(1,)]
 
 
 def test_the_hosts_of_a_service_file_are_tried_in_turn(start_daemon, db, workdir):
