@@ -17,10 +17,11 @@ def main():
     parser.add_argument("--faults", type=int, default=1000, help="at least this many (1000)")
     parser.add_argument("--jobs", type=int, default=100000, help="at least this many (100000)")
     parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="(random)")
+    parser.add_argument("--keep", action="store_true", help="keep the logs of a good run too")
     options = parser.parse_args()
 
     folder = Path(tempfile.mkdtemp(prefix="settle-chaos-"))
-    print(f"seed {options.seed}; the daemons' logs are in {folder}, and stay if the run fails")
+    print(f"seed {options.seed}; the logs are in {folder}, and stay if the run fails")
     began = shown = time.monotonic()
 
     def progress(run):
@@ -41,7 +42,8 @@ def main():
     print(f"{run.summary()} (seed {options.seed}, {time.monotonic() - began:.0f} s)")
     if run.violations:
         return 1
-    shutil.rmtree(folder)
+    if not options.keep:
+        shutil.rmtree(folder)
     return 0
 
 

@@ -9,6 +9,7 @@ Each check yields violations as (kind, text). The kinds:
 
 import collections
 import dataclasses
+import math
 
 Act = collections.namedtuple("Act", "target family name undo xid at")
 
@@ -18,8 +19,9 @@ class Round:
     """What one client saw of one round."""
 
     report: dict = None  # the settled one, with all its jobs
-    earlier: list = dataclasses.field(default_factory=list)  # reports from before it settled
+    earlier: list = dataclasses.field(default_factory=list)  # the other reports
     abort_sent: bool = False
+    hung_up: bool = False  # a waiter with abort_on_disconnect
     abort_answered_at: float = None
 
 
@@ -38,15 +40,19 @@ def check_round(work, seen, acts):
         yield "false", "the jobs are not all there in input order"
         return
     for job, reported, history in zip(work.jobs, seen.report["jobs"], histories):
-        for check in (_effect, _ending):
+        for check in (_effect, _ending, _attempts):
             for kind, text in check(job, reported, history, seen):
                 yield kind, f"job {reported['index']}: {text}"
-    for check in (_counts, _verdict, _steadiness, _stopped, _one_winner, _atomic, _order):
+    for check in (_counts, _verdict, _steadiness, _stopped, _one_winner, _atomic, _order, _in_turn):
         yield from check(work, seen, histories)
 
 
 def _is_applied(history):
     return bool(history) and not history[-1].undo
+
+
+def undo_failed(report):
+    return any(job["undo"] and job["undo"]["state"] == "rejected" for job in report["jobs"])
 
 
 def _effect(job, reported, history, seen):
@@ -69,17 +75,26 @@ def _ending(job, reported, history, seen):
     if state == "fulfilled":
         if reported["effect"] not in ("applied", "undone"):
             yield "false", f"fulfilled with effect {reported['effect']}"
-        if reported["result"]["rows"] != [[job.name]]:
-            yield "false", f"has the result {reported['result']['rows']}"
-        if job.undoable and seen.report["verdict"] == "rejected" and _is_applied(history):
+        rows = reported["result"] and reported["result"]["rows"]
+        resolved = not job.transactional and not rows and seen.report["round"] > 1
+        if rows != [[job.name]] and not resolved:
+            yield "false", f"has the result {rows}"
+        if (job.undoable and seen.report["verdict"] == "rejected" and _is_applied(history)
+                and not undo_failed(seen.report)):
             yield "lost", "its undo was due and did not run"
     elif state == "rejected":
         own = {"bad": "P0001", "flaky": "40001"}.get(job.manner, "")
         cut_off = error["code"] == "interrupted" or not job.transactional
-        if error["sqlstate"] != own and not cut_off:
+        timed_out = job.timed and error["code"] == "timeout"
+        if error["sqlstate"] != own and not cut_off and not timed_out:
             yield "broken", f"rejected with an error that is not its own: {error}"
     elif state != "cancelled":
         yield "false", f"{state} in a settled group"
+
+
+def _attempts(job, reported, history, seen):
+    if job.manner != "flaky" and reported["attempts"] > seen.report["round"]:
+        yield "broken", f"spent {reported['attempts']} attempts through no fault of its own"
 
 
 def _counts(work, seen, histories):
@@ -104,7 +119,9 @@ def _verdict(work, seen, histories):
             "job_rejected": mode in ("all", "race") and "rejected" in states,
             "all_rejected": mode == "any" and set(states) == {"rejected"},
             "aborted": seen.abort_sent,
+            "disconnected": seen.hung_up,
             "deadline": "deadline" in work.document,
+            "max_failures": states.count("rejected") >= work.document.get("max_failures", math.inf),
             "undone": report["round"] > 1,
         }.get(reason["code"])
     if not earned:
@@ -119,10 +136,11 @@ def _steadiness(work, seen, histories):
         if earlier["verdict"] not in ("pending", seen.report["verdict"]):
             yield "false", f"the verdict was {earlier['verdict']} before"
         for job in earlier["jobs"]:
-            now = seen.report["jobs"][job["index"]]["effect"]
-            ended = job["state"] not in ("waiting", "running")
-            if ended and now not in may_become.get(job["effect"], []):
-                yield "false", f"job {job['index']} ended with {job['effect']}, and is now {now}"
+            now = seen.report["jobs"][job["index"]]
+            steady = now["effect"] in may_become.get(job["effect"], []) and all(
+                now[member] == job[member] for member in ("state", "result", "error"))
+            if job["state"] not in ("waiting", "running") and not steady:
+                yield "false", f"a job ended as {job}, and is now {now}"
 
 
 def _stopped(work, seen, histories):
@@ -158,6 +176,15 @@ def _order(work, seen, histories):
                 if not _is_applied(before):
                     what = "was undone" if act.undo else "ran"
                     yield "broken", f"job {index} {what} while job {earlier} was not applied"
+
+
+def _in_turn(work, seen, histories):
+    if work.document.get("concurrency") == 1 and seen.report["round"] == 1:
+        for target in {job.target for job in work.jobs}:
+            times = [history[0].at for job, history in zip(work.jobs, histories)
+                     if history and job.target == target and not job.keyed]
+            if times != sorted(times):
+                yield "broken", f"with concurrency 1, the jobs on {target} ran out of order"
 
 
 def check_afterwards(last_read, key_claims, acts):

@@ -1,5 +1,6 @@
 """A client as the protocol asks for one: after any trouble it sends the same request again."""
 
+import contextlib
 import hashlib
 import json
 import time
@@ -8,10 +9,12 @@ import psycopg
 
 from support.rpc import Client, RpcError
 
-from .checker import Act, Round, check_round
+from .checker import Act, Round, check_round, undo_failed
 from .world import LEASE_S
 
-STUCK_S = 90
+STUCK_S = 45
+PAGE = 20
+LASTING = ("round", "verdict", "reason", "winner", "counts", "settled_at", "jobs")
 
 
 class Stuck(Exception):
@@ -20,8 +23,7 @@ class Stuck(Exception):
 
 def digest(report):
     """What must never change in a settled report."""
-    jobs = [(job.state, job.effect, job.replayed, job.result) for job in report.jobs]
-    return hashlib.sha256(json.dumps([report.round, report.verdict, jobs]).encode()).digest()
+    return hashlib.sha256(json.dumps([report[name] for name in LASTING]).encode()).digest()
 
 
 class Caller:
@@ -64,6 +66,22 @@ class Caller:
             return self.client.call(method, **params)
         return self._insist(method, attempt)
 
+    def submit_from_sql(self, group):
+        self._insist("settle.submit", lambda: self.databases["default"].sql(
+            "SELECT settle.submit(%s)", json.dumps(group)))
+        deadline = time.monotonic() + STUCK_S
+        while not any(found.key == group["key"] for found in self.call(
+                "list", correlation_id=group["correlation_id"]).groups):
+            if time.monotonic() > deadline:
+                raise Stuck(f"no daemon took up the request in {STUCK_S} s")
+            time.sleep(0.02)
+
+    def submit_and_hang_up(self, group):
+        daemon = self.chance.choice(self.world.daemons)
+        with contextlib.suppress(OSError), Client(daemon.socket, timeout=LEASE_S) as client:
+            client.send("submit", group=group, abort_on_disconnect=True)
+            time.sleep(self.chance.uniform(0, 0.05))
+
     def whole_report(self, key):
         report = page = self.call("status", key=key)
         while page.next_offset is not None:
@@ -89,6 +107,7 @@ class Trial:
         self.key = work.document["key"]
         self.abort_at = None  # Any thread may set it.
         self.aborts = 0
+        self.signalled = False  # A signal stops the later rounds too.
         self.violations = []
         self.report = None
         self.acts = None
@@ -96,48 +115,87 @@ class Trial:
     def run(self):
         if self.chance.random() < 0.2:
             self.abort_at = time.time() + self.chance.uniform(0, 0.08)
+        seen = Round(hung_up=self.chance.random() < 0.05)
+        if seen.hung_up:
+            self.caller.submit_and_hang_up(self.work.document)
+        elif self.chance.random() < 0.05:
+            self.caller.submit_from_sql(self.work.document)
         for _ in range(self.chance.choice([1, 1, 2])):
             self.caller.switch_daemon()
             self.caller.call("submit", group=self.work.document, wait="accepted", limit=0)
         if self.chance.random() < 0.3:
             self.caller.switch_daemon()
-        self._follow_round()
+        if self.chance.random() < 0.05:
+            self.caller.call("pause", key=self.key, limit=0)
+        self._follow_round(seen)
         while not self.violations and self.report.round < 3 and (method := self._next_method()):
             self.abort_at = None
+            self._resolve()
             self.caller.call(method, key=self.key, round=self.report.round, wait="accepted",
                              limit=0)
-            self._follow_round()
+            self._follow_round(Round(abort_sent=self.signalled, hung_up=seen.hung_up))
+
+    def _resolve(self):
+        """Looks at the data, as a person would, and tells Settle."""
+        written = {act.name for act in self.acts}
+        for job, reported in zip(self.work.jobs, self.report.jobs):
+            if reported.effect == "unknown":
+                self.caller.call("resolve", key=self.key, indexes=[reported.index], limit=0,
+                                 effect="applied" if job.name in written else "none")
 
     def _next_method(self):
         if self.chance.random() < 0.5:
             return None
         if self.report.verdict == "fulfilled":
             return "undo" if self.work.jobs[0].undoable else None
+        if undo_failed(self.report):
+            return "undo"
         already_won = self.work.document.get("mode") in ("race", "any") and self.acts
         return None if already_won else "retry"
 
-    def _follow_round(self):
-        seen = Round()
+    def _follow_round(self, seen):
+        unended = len(self.work.jobs)
         deadline = time.monotonic() + STUCK_S
         while not (report := self._next_report(seen)).settled:
             if report not in seen.earlier[-1:]:
                 seen.earlier.append(report)
+            if report.counts.waiting + report.counts.running < unended:
+                unended = report.counts.waiting + report.counts.running
                 deadline = time.monotonic() + STUCK_S
+            if self.chance.random() < 0.05 and len(self.work.jobs) <= PAGE:
+                seen.earlier.append(self._reconcile())
             if report.paused:
                 self.caller.call("resume", key=self.key, limit=0)
             if time.monotonic() > deadline:
                 raise Stuck(f"no progress for {STUCK_S} s: {report}")
         self.report = seen.report = self.caller.whole_report(self.key)
+        if digest(report) != digest(self.report | {"jobs": self.report.jobs[:PAGE]}):
+            self.violations.append(("false", f"it settled as {report}, and is now {self.report}"))
         self.acts = self.caller.acts(self.work.jobs[0].family)
+        if self.chance.random() < 0.1:
+            seen.earlier.append(self._reconcile())
         self.violations += check_round(self.work, seen, self.acts)
 
+    def _reconcile(self):
+        """What the journals say, as a report."""
+        found = self.caller.call("reconcile", correlation_ids=[self.key])
+        self.violations += [("false", f"reconcile: {trouble}")
+                            for trouble in found.discrepancies + found.not_found]
+        return {"verdict": "pending", "jobs": [] if found.unreachable else found.jobs}
+
     def _next_report(self, seen):
-        due_s = 0.1 if self.abort_at is None or seen.abort_sent else self.abort_at - time.time()
+        abort_at = self.abort_at
+        due_s = 0.1 if abort_at is None or seen.abort_answered_at else abort_at - time.time()
         if due_s > 0:
-            return self.caller.call("wait", key=self.key, limit=20,
+            return self.caller.call("wait", key=self.key, limit=PAGE,
                                     timeout=f"{int(due_s * 1000) + 1}ms")
         seen.abort_sent = True
-        report = self.caller.call("abort", key=self.key, limit=20)
-        seen.abort_answered_at = time.time()
         self.aborts += 1
+        self.signalled = "signals" in self.work.document
+        if self.signalled:
+            self.caller.call("abort", signal=self.key)
+            seen.abort_answered_at = time.time()
+            return self.caller.call("status", key=self.key, limit=PAGE)
+        report = self.caller.call("abort", key=self.key, limit=PAGE)
+        seen.abort_answered_at = time.time()
         return report

@@ -1,5 +1,7 @@
-"""The faults. Each is over when its method returns, and returns False if it found no victim."""
+"""The faults. Each is over with its method, which returns whether it found a victim."""
 
+import contextlib
+import threading
 import time
 
 from .world import LEASE_S, TARGETS
@@ -9,15 +11,34 @@ PURPOSES = (None, "writer", "heartbeat", "home", "control", "admin", "job")
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
-    "cut": 2, "silence": 2, "terminate_backend": 1,
+    "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
 }
 
 
-class Faults:
-    """`abort_all` asks the clients to abort whatever they have in flight."""
+class Victims:
+    """Keeps two faults from stopping and starting the same process at once."""
 
-    def __init__(self, world, chance, abort_all):
+    def __init__(self, world):
+        self._locks = {victim: threading.Lock()
+                       for victim in [*world.daemons, *world.clusters.values()]}
+
+    @contextlib.contextmanager
+    def claim(self, *victims):
+        """Yields those that no other fault has."""
+        claimed = [victim for victim in victims if self._locks[victim].acquire(blocking=False)]
+        try:
+            yield claimed
+        finally:
+            for victim in claimed:
+                self._locks[victim].release()
+
+
+class Faults:
+    """One thread's faults. `abort_all` asks the clients to abort whatever they have in flight."""
+
+    def __init__(self, world, victims, chance, abort_all):
         self.world = world
+        self.claim = victims.claim
         self.chance = chance
         self.abort_all = abort_all
         self._deck = []
@@ -30,7 +51,7 @@ class Faults:
             self._deck = first + self.chance.sample(rest, len(rest))
         name = self._deck.pop(0)
         self._linger(0.3)
-        return None if getattr(self, name)() is False else name
+        return name if getattr(self, name)() else None
 
     def _linger(self, most_s):
         time.sleep(self.chance.uniform(0, most_s))
@@ -41,37 +62,51 @@ class Faults:
     def _proxy(self):
         return self.world.proxies[self.chance.choice(TARGETS)]
 
+    def _cluster(self):
+        return self.world.clusters[self.chance.choice(TARGETS)]
+
     def kill(self):
-        victims = self.world.daemons if self.chance.random() < 0.15 else [self._daemon()]
-        for daemon in victims:
-            daemon.kill()
-        self._linger(0.1)
-        for daemon in victims:
-            daemon.start("listening")
+        wanted = self.world.daemons if self.chance.random() < 0.15 else [self._daemon()]
+        with self.claim(*wanted) as daemons:
+            for daemon in daemons:
+                daemon.kill()
+            self._linger(0.1)
+            for daemon in daemons:
+                daemon.start("listening")
+        return daemons
 
     def sigterm(self):
-        daemon = self._daemon()
-        daemon.stop()
-        daemon.start("listening")
+        with self.claim(self._daemon()) as daemons:
+            for daemon in daemons:
+                daemon.stop()
+                daemon.start("listening")
+        return daemons
 
     def freeze(self):
-        daemon = self._daemon()
-        daemon.freeze()
-        self._linger(3 * LEASE_S)
-        daemon.thaw()
+        with self.claim(self._daemon()) as daemons:
+            for daemon in daemons:
+                daemon.freeze()
+                self._linger(3 * LEASE_S)
+                daemon.thaw()
+        return daemons
 
     def server_crash(self):
-        cluster = self.world.clusters[self.chance.choice(TARGETS)]
-        cluster.crash()
-        cluster.start()
+        with self.claim(self._cluster()) as clusters:
+            for cluster in clusters:
+                cluster.crash()
+                cluster.start()
+        return clusters
 
     def server_restart(self):
-        self.world.clusters[self.chance.choice(TARGETS)].restart()
+        with self.claim(self._cluster()) as clusters:
+            for cluster in clusters:
+                cluster.restart()
+        return clusters
 
     def _spring(self, proxy, action, **which):
         """The link that a trap caught, or False if none came by in time."""
         trap = proxy.trap(action, **which)
-        if not trap.sprung.wait(1) and proxy.disarm(trap):
+        if not trap.sprung.wait(0.5) and proxy.disarm(trap):
             return False
         return trap.wait()
 
@@ -85,6 +120,7 @@ class Faults:
         link.cut_client()
         self._linger(0.4)
         link.release()
+        return True
 
     def late_commit(self):
         link = self._spring(self._proxy(), "hold")
@@ -95,26 +131,35 @@ class Faults:
 
     def lost_home_write(self):
         action = self.chance.choice(["drop_reply", "hold"])
-        link = self._spring(self.world.proxies["default"], action, purpose="writer", containing=b"")
+        purpose = self.chance.choice(["writer", "writer", "home"])
+        link = self._spring(self.world.proxies["default"], action, purpose=purpose, containing=b"")
         return link and self._deliver_late(link)
 
     def cut(self):
         proxy, purpose = self._proxy(), self.chance.choice(PURPOSES)
-        if not proxy.links(purpose):
-            return False
-        with proxy.refusing(purpose):
-            self._linger(0.1)
+        if links := proxy.links(purpose):
+            with proxy.refusing(purpose):
+                self._linger(0.1)
+        return links
 
     def silence(self):
-        proxy, purpose = self._proxy(), self.chance.choice(PURPOSES + ("control",) * 2)
-        if not proxy.links(purpose):
-            return False
-        with proxy.silent(purpose):
-            self._linger(2 * LEASE_S)
+        proxy, purpose = self._proxy(), self.chance.choice(PURPOSES)
+        if links := proxy.links(purpose):
+            with proxy.silent(purpose):
+                self._linger(2 * LEASE_S)
+        return links
+
+    def late_cancel(self):
+        link = self._spring(self._proxy(), "hold", purpose="control", containing=b"")
+        if link:
+            self._linger(0.4)
+            link.release()
+        return link
 
     def terminate_backend(self):
-        database = self.world.databases[self.chance.choice(TARGETS)]
-        return bool(database.sql(
-            "SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity"
-            " WHERE usename = %s AND application_name <> 'test' ORDER BY random() LIMIT 1) victim",
-            database.role, admin=True))
+        cluster = self._cluster()
+        with self.claim(cluster) as clusters:
+            return clusters and cluster.sql(
+                "SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity"
+                " WHERE usename = %s AND application_name <> 'test' ORDER BY random() LIMIT 1) one",
+                cluster.role)

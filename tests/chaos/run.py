@@ -6,26 +6,28 @@ import itertools
 import random
 import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 
+from support import wait_until
 from support.rpc import RpcError
 
 from .checker import check_afterwards
 from .clients import Caller, Stuck, Trial, digest
-from .faults import Faults
+from .faults import WEIGHTS, Faults, Victims
 from .workload import Workload
 from .world import World
 
 CLIENTS = 10
-DAEMONS = 2
+DAEMONS = 3
+SABOTEURS = 2
 
 
 class Run:
-    """The seed fixes the sequence of faults and each group's choices, not how they interleave."""
+    """The seed fixes the sequences of faults and each group's choices, not how they interleave."""
 
     def __init__(self, faults, jobs, seed):
         self.fault_quota, self.job_quota, self.seed = faults, jobs, seed
-        self.faults = collections.Counter()
+        self.faults = collections.Counter(dict.fromkeys(WEIGHTS, 0))
         self.totals = collections.Counter()
         self.violations = []
         self._lock = threading.Lock()
@@ -37,18 +39,17 @@ class Run:
         self._key_claims = []
 
     def execute(self, folder, progress=lambda run: None):
-        with World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS) as pool:
-            clients = [pool.submit(self._client, world, i) for i in range(CLIENTS)]
+        with World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS) as pool:
+            victims = Victims(world)
+            threads = [pool.submit(self._saboteur, world, victims, i) for i in range(SABOTEURS)]
+            threads += [pool.submit(self._client, world, i) for i in range(CLIENTS)]
             try:
-                faults = Faults(world, self._chance("faults"), self._abort_all)
-                while not self._is_over() and not any(client.done() for client in clients):
-                    if name := faults.inject():
-                        self.faults[name] += 1
+                while not self._is_over() and not wait(threads, 0.1, FIRST_COMPLETED).done:
                     progress(self)
             finally:
                 self._ending.set()
-            for client in clients:
-                client.result()
+            for thread in threads:
+                thread.result()
             if not self.violations:
                 self._look_again(world)
 
@@ -70,14 +71,21 @@ class Run:
         for trial in list(self._in_flight):
             trial.abort_at = time.time()
 
+    def _saboteur(self, world, victims, position):
+        faults = Faults(world, victims, self._chance(f"faults {position}"), self._abort_all)
+        while not self._ending.is_set():
+            if name := faults.inject():
+                with self._lock:
+                    self.faults[name] += 1
+
     def _client(self, world, position):
         """The first client brings the large groups, whenever the jobs lag behind the faults."""
         with contextlib.closing(Caller(world, self._chance(position))) as caller:
             while not self._ending.is_set():
                 key = f"g{next(self._numbers)}"
                 chance = self._chance(key)
-                due = (self.totals["large"] * 2 * self.fault_quota
-                       <= self.faults.total() * self.job_quota)
+                due = (self.totals["jobs"] * self.fault_quota
+                       <= self.faults.total() * self.job_quota * 1.1)
                 size = min(self.job_quota // 4, 4000) if position == 0 and due else 0
                 trial = Trial(caller, Workload(chance, key).make(size), chance)
                 self._in_flight.add(trial)
@@ -87,16 +95,15 @@ class Run:
                     trial.violations.append(("lost", str(error)))
                 self._in_flight.remove(trial)
                 with self._lock:
-                    self._take_in(trial, size)
+                    self._take_in(trial)
 
-    def _take_in(self, trial, is_large):
+    def _take_in(self, trial):
         self.violations += [(kind, f"{trial.key}: {text}") for kind, text in trial.violations]
         if trial.violations:
             return
         jobs, report = trial.work.jobs, trial.report
         self.totals.update(job.effect for job in report.jobs)
-        self.totals.update(groups=1, jobs=len(jobs), large=len(jobs) if is_large else 0,
-                           aborts=trial.aborts, rounds=report.round)
+        self.totals.update(groups=1, jobs=len(jobs), aborts=trial.aborts, rounds=report.round)
         self._digests[trial.key] = digest(report)
         if jobs[0].keyed:
             self._key_claims += [(job.target, job.family, job.name)
@@ -112,6 +119,8 @@ class Run:
                                 if digest(caller.whole_report(key)) != expected]
             for daemon in world.daemons:
                 daemon.wait_until_healthy()
+                wait_until(lambda: daemon.client().info().groups_loaded == 0, "an empty daemon")
             audit = world.daemons[0].client(timeout=None).insist("reconcile")
-            self.violations += [("false", f"reconcile: {found}") for found in audit.discrepancies]
+            self.violations += [("false", f"reconcile: {found}")
+                                for found in audit.discrepancies + audit.unreachable]
             self.violations += check_afterwards(self._last_read, self._key_claims, caller.acts())

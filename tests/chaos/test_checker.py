@@ -15,8 +15,8 @@ def act(name, at=1, undo=False, xid="1", family="g"):
 
 
 def report(outcomes, reason=None, winner=None):
-    jobs = [{"index": i, "state": state, "effect": effect, "replayed": False,
-             "result": {"rows": [[str(i)]]}, "error": ERRORS.get(state)}
+    jobs = [{"index": i, "state": state, "effect": effect, "replayed": False, "attempts": 1,
+             "undo": None, "result": {"rows": [[str(i)]]}, "error": ERRORS.get(state)}
             for i, (state, effect) in enumerate(outcome.split("/") for outcome in outcomes)]
     return {"round": 1, "verdict": "rejected" if reason else "fulfilled", "winner": winner,
             "reason": reason and {"code": reason}, "jobs": jobs,
@@ -49,11 +49,12 @@ def test_a_true_account_passes():
     (Round(report(BOTH, winner=0)), [act("0"), act("1")], {"mode": "race"}, "doubled"),
     (Round(report(BOTH)), [act("0"), act("1", xid="2")], {"atomic": True}, "broken"),
     (Round(report(BOTH)), [act("0", 2), act("1")], {"second": Job("g", "1", after=(0,))}, "broken"),
+    (Round(report(BOTH)), [act("0", 2), act("1")], {"concurrency": 1}, "broken"),
     (Round(report(["fulfilled/applied", "rejected/none"], "job_rejected")), [act("0")], {},
      "broken"),
 ], ids=["twice", "applied but absent", "none but present", "aborted unasked", "cancelled unasked",
         "taken back", "commit after abort", "two winners", "atomic split", "out of order",
-        "bystander"])
+        "out of turn", "bystander"])
 def test_an_untrue_account_is_found(seen, acts, options, kind):
     assert kinds(seen, acts, **options) == {kind}
 

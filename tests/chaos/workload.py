@@ -1,6 +1,7 @@
 """Random groups, each with a plain description of its jobs for the checker."""
 
 import dataclasses
+import datetime
 
 from .world import TARGETS
 
@@ -18,6 +19,7 @@ class Job:
     undoable: bool = False
     keyed: bool = False
     transactional: bool = True
+    timed: bool = False
     after: tuple = ()  # indexes
 
     def params(self, seconds):
@@ -45,10 +47,19 @@ class Workload:
         else:
             entries, fields = self.chance.choice([
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
-                self.batch, self.keyed, self.non_transactional])()
-        if self.chance.random() < 0.05:
-            fields["deadline"] = f"{self.chance.randint(10, 200)}ms"
-        return Work({"key": self.key, "jobs": entries, **fields}, self.jobs)
+                self.batch, self.undoable_rows, self.everywhere, self.keyed,
+                self.non_transactional])()
+            fields = self._options() | fields
+        return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
+                    self.jobs)
+
+    def _options(self):
+        soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(milliseconds=50)
+        options = {"deadline": f"{self.chance.randint(10, 200)}ms", "signals": [self.key],
+                   "queue": self.chance.choice(["narrow", "paced"]), "run_at": soon.isoformat(),
+                   "priority": 1, "concurrency": self.chance.randint(1, 2), "rate": 100,
+                   "hold_while": "SELECT false", "max_failures": 2}
+        return {name: value for name, value in options.items() if self.chance.random() < 0.12}
 
     def _seconds(self):
         return round(self.chance.uniform(0, self.chance.choice([0.002, 0.03, 0.1])), 4)
@@ -68,16 +79,26 @@ class Workload:
                  "target": job.target, "retry": {"backoff": "2ms"}}
         if job.after:
             entry["after"] = [f"j{index}" for index in job.after]
+            distance = int(job.name) - job.after[0]
+            entry["sql"] = f"SELECT act($1, ($2::int + {distance})::text, $3, $4)"
+            entry["params"][1] = {"$result": f"j{job.after[0]}.act"}
         if job.undoable:
-            own_name = {"$result": f"j{job.name}.act"}
-            entry["undo"] = {"sql": ACT, "params": [job.family, own_name, self._seconds(), "undo"]}
+            entry["undo"] = self._undo({"$result": f"j{job.name}.act"})
+        if job.timed:
+            entry["timeout"] = "30ms"
         return entry
+
+    def _undo(self, name):
+        manner = self.chance.choice(["undo", "undo", "flaky undo"])
+        return {"sql": ACT, "params": [self.key, name, self._seconds(), manner]}
 
     def _some(self):
         return range(self.chance.randint(2, 5))
 
     def plain(self):
-        return [self._entry() for _ in self._some()], {
+        undoable = self.chance.random() < 0.3
+        return [self._entry(undoable=undoable, timed=self.chance.random() < 0.15)
+                for _ in self._some()], {
             "mode": self.chance.choice(["all", "all_settled"]),
             "on_verdict": self.chance.choice(["cancel", "continue"])}
 
@@ -96,7 +117,9 @@ class Workload:
 
     def atomic(self):
         target = self.chance.choice(TARGETS)
-        return [self._entry(target=target) for _ in self._some()], {"atomic": True}
+        undoable = self.chance.random() < 0.3
+        return [self._entry(target=target, undoable=undoable) for _ in self._some()], {
+            "atomic": True}
 
     def _rows(self, jobs, **fields):
         return {"sql": ACT, "each": [job.params(0) for job in jobs], "target": jobs[0].target,
@@ -106,6 +129,17 @@ class Workload:
         target = self.chance.choice(TARGETS)
         jobs = [self._job(target=target) for _ in range(self.chance.randint(5, 20))]
         return [self._rows(jobs, batch=self.chance.choice([3, 8]))], {"mode": "all_settled"}
+
+    def undoable_rows(self):
+        target = self.chance.choice(TARGETS)
+        jobs = [self._job(target=target, undoable=True) for _ in range(self.chance.randint(3, 8))]
+        return [self._rows(jobs, batch=3, undo=self._undo({"$param": 2}))], {}
+
+    def everywhere(self):
+        manners = [self._manner() for _ in self._some()]
+        jobs = [self._job(target=target, name=str(name), manner=manner)
+                for target in TARGETS for name, manner in enumerate(manners)]
+        return [self._rows(jobs[:len(manners)]) | {"target": "*"}], {"mode": "all_settled"}
 
     def keyed(self):
         """Groups made at about the same time share a family, and so compete for its job keys."""

@@ -1,6 +1,7 @@
 """The system under test: two servers, each behind a fault proxy, and several daemons."""
 
 import contextlib
+import shutil
 
 from support import target
 from support.cluster import Cluster
@@ -9,6 +10,12 @@ from support.proxy import Proxy
 
 LEASE_S = 0.6
 TARGETS = ("default", "remote")
+
+# There is less room than the clients have groups, so some of those wait in the home.
+SETTINGS = {"connections": 4, "max_groups": 6, "lease": f"{LEASE_S * 1000:.0f}ms",
+            "cancel_grace": "200ms", "silence_timeout": "500ms", "connect_timeout": "1s",
+            "prune_interval": "1s"}
+QUEUES = "queue narrow { concurrency = 2 }\nqueue paced { rate = 200 }\n"
 
 # The row is inserted last, so its time is never later than the job's COMMIT was sent.
 SCHEMA = """
@@ -27,10 +34,10 @@ BEGIN
     ELSIF seconds > 0 THEN
         PERFORM pg_sleep(seconds);
     END IF;
-    INSERT INTO acts VALUES (family, name, manner = 'undo');
+    INSERT INTO acts VALUES (family, name, manner LIKE '%undo');
     IF manner = 'bad' THEN
         RAISE 'bad job';
-    ELSIF manner = 'flaky' AND random() < 0.5 THEN
+    ELSIF manner LIKE 'flaky%' AND random() < 0.6 THEN
         RAISE serialization_failure;
     END IF;
     RETURN name;
@@ -46,16 +53,15 @@ class World(contextlib.ExitStack):
         self.clusters, self.databases, self.proxies = {}, {}, {}
         for name in TARGETS:
             cluster = self.clusters[name] = self._own(Cluster(max_wal_size="32MB"))
+            self.callback(shutil.copy, cluster.folder / "log", folder / f"{name}.log")
             self.databases[name] = cluster.new_database()
             self.databases[name].sql(SCHEMA)
             self.callback(self.databases[name].disconnect)
             self.proxies[name] = self._own(Proxy(cluster))
         home, remote = [self.proxies[name].conninfo(self.databases[name]) for name in TARGETS]
-        self.daemons = [
-            self._own(Daemon(folder / f"daemon{i}", home, config=target("remote", remote),
-                             connections=4, lease=f"{LEASE_S * 1000:.0f}ms", cancel_grace="200ms",
-                             silence_timeout="500ms", connect_timeout="1s"))
-            for i in range(daemon_count)]
+        config = target("remote", remote) + QUEUES
+        self.daemons = [self._own(Daemon(folder / f"daemon{i}", home, config, **SETTINGS))
+                        for i in range(daemon_count)]
         for daemon in self.daemons:
             daemon.start()
 
