@@ -8,6 +8,20 @@
 
 static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error);
 
+/* An undo's round has its verdict before any node owns it. */
+static void publish_verdict(struct engine *engine, const struct head *head)
+{
+    engine_publish(engine, &(struct group_event){.type = EVENT_VERDICT,
+                                                 .at_us = head->standing.verdict_at_us,
+                                                 .key = head->key,
+                                                 .correlation_id = head->correlation_id,
+                                                 .user = head->user,
+                                                 .queue = head->queue,
+                                                 .round = head->standing.round,
+                                                 .verdict = VERDICT_REJECTED,
+                                                 .code = reason_code_name(REASON_UNDONE)});
+}
+
 static void on_written(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
@@ -19,6 +33,9 @@ static void on_written(void *context, const struct pg_reply *reply)
     if (PQntuples(reply->results[0]) == 0) {
         loaded_read(call->engine, call->group, on_snapshot, call);
         return;
+    }
+    if (call->request->method == METHOD_UNDO) {
+        publish_verdict(call->engine, &head);
     }
     if (engine_node(call->engine)) {
         adoption_hurry(call->engine->node->adoption);

@@ -1,6 +1,6 @@
 """`watch`: which events a connection gets, and in what form."""
 
-from support import fails, group, insert, refused
+from support import fails, group, insert, refused, undoable
 from support.lines import exchange, half_close, line, request, wait_for_clients
 
 
@@ -24,6 +24,15 @@ def test_a_watch_tells_a_groups_story(daemon, settle):
         "job": 0, "undo": False, "target": "default", "attempt": 1, "verdict": None,
         "effect": "none", "code": "sql", "sqlstate": "P0001"}
     assert events[4].verdict == "rejected"
+
+
+def test_the_round_of_an_undo_has_a_verdict_like_any_other(settle):
+    settle.submit(group("g", undoable("a")))
+    settle.call("watch")
+    settle.call("undo", key="g")
+    assert [(e.event, e.round, e.code) for e in events_until_settled(settle, "g")] == [
+        ("verdict", 2, "undone"), ("started", 2, None), ("undone", 2, None),
+        ("settled", 2, "undone")]
 
 
 def test_filters_choose_events_and_overlapping_watches_send_each_once(daemon, settle):
