@@ -50,6 +50,31 @@ static void add_message(struct buffer *out, enum log_level level, const char *ev
     add_field(out, "message", strstr(line.data, "event="));
 }
 
+static const char *value_of(const char *name, const struct log_field *fields, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (strcmp(fields[i].name, name) == 0) {
+            return fields[i].value;
+        }
+    }
+    return NULL;
+}
+
+/* The journal matches whole values, and lets a field have several: so a job's entry, whose id is
+ * GROUP/JOB, is also found by its group's. */
+static void add_group_id(struct buffer *out, const struct log_field *fields, size_t count)
+{
+    const char *id = value_of("correlation_id", fields, count);
+    const char *job = value_of("job", fields, count);
+    const char *slash = id != NULL && job != NULL ? strrchr(id, '/') : NULL;
+
+    if (slash != NULL && strcmp(slash + 1, job) == 0) {
+        buffer_add_string(out, "CORRELATION_ID=");
+        buffer_add(out, id, (size_t)(slash - id));
+        buffer_add_char(out, '\0');
+    }
+}
+
 void journal_format(struct buffer *out, enum log_level level, const char *event,
                     const struct log_field *fields, size_t count)
 {
@@ -70,6 +95,7 @@ void journal_format(struct buffer *out, enum log_level level, const char *event,
             add_field(out, name, fields[i].value);
         }
     }
+    add_group_id(out, fields, count);
     buffer_add_char(out, '\0');
 }
 

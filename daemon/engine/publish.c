@@ -1,4 +1,6 @@
 /* Events on their way to the log, the metrics and the watchers. */
+#include <string.h>
+
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/duties.h"
@@ -27,12 +29,19 @@ static void log_group_event(const struct group_event *event)
         return;
     }
     char numbers[4][NUMBER_SIZE];
+    const char *job = number_text(numbers[1], event->job, of_job);
+    char job_id[SPEC_KEY_MAX + sizeof "/" + NUMBER_SIZE];
+    if (of_job && event->correlation_id) {
+        char *end =
+            mempcpy(job_id, event->correlation_id, strnlen(event->correlation_id, SPEC_KEY_MAX));
+        stpcpy(stpcpy(end, "/"), job);
+    }
     bool has_verdict = event->type == EVENT_VERDICT || event->type == EVENT_SETTLED;
     const struct log_field fields[] = {
-        {"correlation_id", event->correlation_id},
+        {"correlation_id", of_job && event->correlation_id ? job_id : event->correlation_id},
         {"key", event->key},
         {"round", number_text(numbers[0], event->round, event->round > 1)},
-        {"job", number_text(numbers[1], event->job, of_job)},
+        {"job", job},
         {"jobs", number_text(numbers[2], event->job_count, event->job_count > 1)},
         {"undo", event->undo ? "true" : NULL},
         {"target", event->target},

@@ -30,11 +30,11 @@ def test_a_groups_story_is_logged_without_its_parameters(daemon, settle):
     settle.submit(group("g", insert("private-1"), fails("private-2"), correlation_id="req",
                         concurrency=1))
     daemon.stop()
-    story = [(entry["event"], entry.get("job")) for entry in entries(daemon.log())
-             if entry.get("correlation_id") == "req"]
-    assert sorted(story, key=str) == sorted([
-        ("accepted", None), ("started", "0"), ("fulfilled", "0"), ("started", "1"),
-        ("rejected", "1"), ("verdict", None), ("settled", None)], key=str)
+    story = [(entry["event"], entry["correlation_id"]) for entry in entries(daemon.log())
+             if entry.get("key") == "g"]
+    assert story == [
+        ("accepted", "req"), ("started", "req/0"), ("fulfilled", "req/0"), ("started", "req/1"),
+        ("rejected", "req/1"), ("verdict", "req"), ("settled", "req")]
     assert "private" not in daemon.log()
     assert entries(daemon.log())[-1]["event"] == "stopped"
 
@@ -89,7 +89,7 @@ def test_a_log_that_is_full_or_closed_does_not_hold_up_the_exit(start_homeless, 
 
 
 def journal_fields(datagram):
-    """An entry of the journal's native protocol."""
+    """An entry of the journal's native protocol. A repeated field's values are joined by "|"."""
     fields = {}
     while datagram:
         head, _, datagram = datagram.partition(b"\n")
@@ -97,8 +97,8 @@ def journal_fields(datagram):
         if not equals:
             [length] = struct.unpack("<Q", datagram[:8])
             value, datagram = datagram[8:8 + length], datagram[9 + length:]
-        fields[name.decode()] = value.decode()
-    return fields
+        fields.setdefault(name.decode(), []).append(value.decode())
+    return {name: "|".join(values) for name, values in fields.items()}
 
 
 def test_under_the_journal_each_field_is_sent_by_name(start_daemon, workdir):
@@ -117,7 +117,7 @@ def test_under_the_journal_each_field_is_sent_by_name(start_daemon, workdir):
             entry = journal_fields(journal.recv(65536))
             return entry["EVENT"] == "rejected" and entry
         entry = wait_until(rejection, "the job's rejection")
-    assert (entry["CORRELATION_ID"], entry["JOB"], entry["KEY"]) == ("req", "0", "two\nlines")
+    assert (entry["CORRELATION_ID"], entry["KEY"]) == ("req/0|req", "two\nlines")
     assert entry["MESSAGE"].startswith("event=rejected ") and "\n" not in entry["MESSAGE"]
     assert entry["SYSLOG_IDENTIFIER"] == "settled" and entry["PRIORITY"] in ("4", "6")
     assert daemon.log() == ""
