@@ -60,7 +60,7 @@ MAP = ("map", "-k", "g", "-c", "SELECT $1, $2")
     ((*RUN, "-c"), "--command needs a value"),
     ((*RUN, "-c", "-- nothing"), "no statement"),
     ((*RUN, "-c", "SELECT $2", "-p", "1"), "uses $2"),
-    ((*RUN, "-c", b"SELECT '\xe9'"), "not valid UTF-8"),
+    ((*RUN, "-c", "SELECT '\udce9'"), "not valid UTF-8"),
     ((*RUN, "-c", "SELECT 1", "--deadline", "5"), "--deadline"),
     ((*RUN, "-c", "SELECT 1", "-j", "-1"), "not a whole number"),
     ((*RUN, "-c", "SELECT 1", "--mode", "some"), "all|all_settled|race|any"),
