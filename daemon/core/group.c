@@ -63,12 +63,13 @@ static struct job with_outcome(struct job job, const struct fact *fact)
 /* Keeps what the jobs' four bytes have no room for. */
 static void remember(struct group *group, const struct fact *fact)
 {
+    /* An undo that commits may leave no outcome, so the job's next run clears its count too. */
+    if (fact->first <= group->undo_spent.job && group->undo_spent.job <= fact->last) {
+        group->undo_spent = (struct undo_spent){.job = NO_JOB};
+    }
     if (fact->kind == FACT_UNDO) {
-        uint32_t job = group->undo_spent.job;
         if (fact->state == JOB_WAITING && (fact->attempts > 0 || fact->losses > 0)) {
             group->undo_spent = (struct undo_spent){fact->first, fact->attempts, fact->losses};
-        } else if (fact->first <= job && job <= fact->last) {
-            group->undo_spent = (struct undo_spent){.job = NO_JOB};
         }
         return;
     }

@@ -102,6 +102,22 @@ static void an_undo_is_retried_and_keeps_its_turn(void **state)
     assert_starts("A0u");
 }
 
+static void what_an_undo_spent_is_not_charged_to_the_next_generation(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','jobs':[{" JOB WITH_UNDO ",'retry':{'attempts':2}}]}");
+    run_alone("A0");
+    /* As a reader finds it: a retried undo, whose commit is only in the journal, then `retry`. */
+    group_apply_outcome(rig_group("A"), &(struct fact){.kind = FACT_UNDO, .attempts = 1});
+    group_apply_journal(rig_group("A"), &(struct fact){.kind = FACT_UNDO});
+    assert_string_equal(rig_retry("A"), "");
+    run_alone("A0");
+    assert_string_equal(rig_undo("A"), "");
+    assert_starts("A0u");
+    rig_fail("A0u", "40001");
+    assert_verdict("A", "rejected (undone)");
+}
+
 static void an_abort_cancels_no_undo_and_a_pause_then_holds_none(void **state)
 {
     (void)state;
@@ -212,6 +228,7 @@ int main(void)
         RIG_TEST(undo_waits_for_a_durable_verdict_and_for_every_commit),
         RIG_TEST(a_failed_undo_stops_the_earlier_ones_until_undo_is_asked_again),
         RIG_TEST(an_undo_is_retried_and_keeps_its_turn),
+        RIG_TEST(what_an_undo_spent_is_not_charged_to_the_next_generation),
         RIG_TEST(an_abort_cancels_no_undo_and_a_pause_then_holds_none),
         RIG_TEST(undo_on_request_leaves_effects_until_asked),
         RIG_TEST(retry_runs_what_left_no_effect_and_only_an_undo_raises_the_generation),
