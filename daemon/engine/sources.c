@@ -18,6 +18,9 @@ struct fetch {
 static void add_source(struct job_work *job, size_t *capacity, uint32_t source)
 {
     uint32_t count = job->work.source_count;
+    if (group_job(job->loaded->group, source).state != JOB_FULFILLED) {
+        return;
+    }
     for (uint32_t i = 0; i < count; i++) {
         if (job->sources[i].job == source) {
             return;
@@ -29,14 +32,15 @@ static void add_source(struct job_work *job, size_t *capacity, uint32_t source)
     job->work.source_count++;
 }
 
-/* The steps of a batch all read the same results, and those of an atomic group read each other's.
- */
+/* The steps of an atomic group read each other's results, and after a retry also those of jobs that
+ * an earlier round left fulfilled. */
 static void list_sources(struct job_work *job)
 {
     const struct work *work = &job->work;
     uint32_t index = work->steps[0].job;
-    if (work->kind == STEP_DO &&
-        (work->spec->atomic || !spec_entry_of(work->spec, index)->uses_results)) {
+    bool may_read = work->spec->atomic ? group_counts(job->loaded->group)->fulfilled > 0
+                                       : spec_entry_of(work->spec, index)->uses_results;
+    if (work->kind == STEP_DO && !may_read) {
         return;
     }
     CLEANUP(arena_free) struct arena arena = {0};

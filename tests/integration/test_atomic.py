@@ -1,6 +1,6 @@
 """An atomic group is one transaction."""
 
-from support import APPLIED, CANCELLED, REJECTED, fails, group, insert, outcomes
+from support import APPLIED, CANCELLED, REJECTED, fails, group, insert, outcomes, undoable
 
 
 def test_all_jobs_run_in_order_in_one_transaction_and_pass_results_on(settle, db):
@@ -51,3 +51,12 @@ def test_a_later_job_may_satisfy_an_earlier_ones_deferred_constraint(settle, db)
     broken = family(2, 3)
     assert (broken.reason.sqlstate, broken.counts.applied) == ("23503", 0)
     assert db.column("SELECT id FROM parents") == [1]
+
+
+def test_a_retry_reads_the_result_of_a_job_that_was_not_undone(settle, db):
+    settle.submit(group(
+        "g", {"name": "look", "sql": "SELECT 'a' AS found", "read_only": True},
+        undoable("a", after=["look"]) | {"params": [{"$result": "look.found"}, None]}, atomic=True))
+    settle.call("undo", key="g")
+    assert settle.call("retry", key="g").verdict == "fulfilled"
+    assert db.effects() == ["a", "undo a", "a"]
