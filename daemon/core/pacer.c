@@ -48,6 +48,14 @@ uint32_t pacer_allowance(const struct pacer *pacer, uint32_t most, int64_t now_u
     return starts < most ? (uint32_t)starts : most;
 }
 
+uint32_t pacer_burst(const struct pacer *pacer, uint32_t most)
+{
+    if (pacer->rate <= 0 || pacer->rate >= most) {
+        return most;
+    }
+    return pacer->rate < 1 ? 1 : (uint32_t)pacer->rate;
+}
+
 void pacer_spend(struct pacer *pacer, uint32_t starts, int64_t now_us)
 {
     if (pacer->rate <= 0) {

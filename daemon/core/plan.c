@@ -183,6 +183,7 @@ uint32_t plan_take(struct lane *lane, uint32_t *count)
         return first;
     }
     uint32_t batch = spec_entry_of(round->spec, first)->batch;
+    batch = pacer_burst(&round->pacer, pacer_burst(&round->queue->pacer, batch));
     uint64_t end = heap_top(&lane->spans)->value;
     uint32_t job = first + 1;
     for (*count = 1; job < end && *count < batch; job++) {

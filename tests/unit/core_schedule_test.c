@@ -220,6 +220,18 @@ static void a_rate_counts_each_job_of_a_batch(void **state)
     assert_starts("A5-9");
 }
 
+static void a_batch_is_no_more_than_a_seconds_worth_of_any_rate(void **state)
+{
+    (void)state;
+    rig_set_queue("q", (struct queue_rules){.rate = 0.5});
+    rig_submit("{'key':'A','rate':2,'jobs':[{" JOBS(10) ",'batch':5}]}");
+    assert_starts("A0-1");
+    rig_submit("{'key':'B','queue':'q','jobs':[{" JOBS(10) ",'batch':5}]}");
+    assert_starts("B0");
+    rig_pass_ms(1000);
+    assert_starts("A2-3");
+}
+
 static void a_high_rate_is_met_with_a_coarse_timer(void **state)
 {
     (void)state;
@@ -310,6 +322,7 @@ int main(void)
         RIG_TEST(a_reserve_of_everything_leaves_the_others_one_connection),
         RIG_TEST(a_rate_spaces_starts_and_idleness_earns_no_burst),
         RIG_TEST(a_rate_counts_each_job_of_a_batch),
+        RIG_TEST(a_batch_is_no_more_than_a_seconds_worth_of_any_rate),
         RIG_TEST(a_high_rate_is_met_with_a_coarse_timer),
         RIG_TEST(a_queue_has_one_rate_for_all_its_groups),
         RIG_TEST(hold_while_is_asked_every_second_and_holds_until_it_is_false),
