@@ -64,8 +64,8 @@ static bool assign_rate(const struct assignment *to)
     double rate = strtod(to->text, &end);
 
     *(double *)to->field = rate;
-    return (end != to->text && *end == '\0' && rate >= 0 && rate <= 1e9) ||
-           refuse(to, "a number from 0 to 1000000000");
+    return (end != to->text && *end == '\0' && (rate == 0 || spec_rate_is_valid(rate))) ||
+           refuse(to, "a number " SPEC_RATE_RANGE ", or 0");
 }
 
 static bool assign_flag(const struct assignment *to)

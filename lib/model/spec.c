@@ -13,6 +13,11 @@ void spec_free(struct spec *spec)
     }
 }
 
+bool spec_rate_is_valid(double rate)
+{
+    return rate >= 1e-6 && rate <= 1e9;
+}
+
 bool spec_wants_one_winner(const struct spec *spec)
 {
     return (spec->mode == MODE_RACE || spec->mode == MODE_ANY) &&

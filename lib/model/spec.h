@@ -32,6 +32,7 @@ enum {
 };
 
 #define SPEC_RETAIN_FOREVER INT64_C(-1)
+#define SPEC_RATE_RANGE "from 0.000001 to 1000000000"
 #define SPEC_DEFAULT_TARGET "default"
 #define SPEC_DEFAULT_QUEUE "default"
 
@@ -181,6 +182,8 @@ struct catalog {
 bool spec_bind(struct spec *spec, const struct catalog *catalog, struct error *error);
 void spec_free(struct spec *spec);
 
+/* Whether it is within SPEC_RATE_RANGE, as that of a group or a queue must be. */
+bool spec_rate_is_valid(double rate);
 bool spec_wants_one_winner(const struct spec *spec);
 const struct entry *spec_entry_of(const struct spec *spec, uint32_t job);
 /* Into spec.targets. */

@@ -75,6 +75,35 @@ static bool check_required(enum method method, uint64_t given, struct error *err
     return true;
 }
 
+static bool check_key_or(const struct request *request, const char *name, const char *value,
+                         uint64_t given, struct error *error)
+{
+    if ((request->key == NULL) == (value == NULL)) {
+        return error_set(error, ERROR_INVALID, "%s takes exactly one of key and %s",
+                         method_name(request->method), name);
+    }
+    for (const struct request_member *member = request_members; member->name; member++) {
+        if (value != NULL && member->needs_report && (given & bit_of(member)) != 0) {
+            return error_set(error, ERROR_INVALID, "%s: goes with key, not with %s", member->name,
+                             name);
+        }
+    }
+    return true;
+}
+
+static bool check_subject(const struct request *request, uint64_t given, struct error *error)
+{
+    switch (request->method) {
+    case METHOD_ABORT:
+        return check_key_or(request, "signal", request->signal, given, error);
+    case METHOD_PAUSE:
+    case METHOD_RESUME:
+        return check_key_or(request, "queue", request->queue, given, error);
+    default:
+        return true;
+    }
+}
+
 static bool read_members(struct json params, struct member_reading *reading)
 {
     enum method method = reading->request->method;
@@ -103,30 +132,8 @@ static bool read_members(struct json params, struct member_reading *reading)
             return false;
         }
     }
-    return check_required(method, given, reading->error);
-}
-
-static bool check_key_or(const struct request *request, const char *name, const char *value,
-                         struct error *error)
-{
-    if ((request->key == NULL) == (value == NULL)) {
-        return error_set(error, ERROR_INVALID, "%s takes exactly one of key and %s",
-                         method_name(request->method), name);
-    }
-    return true;
-}
-
-static bool check_subject(const struct request *request, struct error *error)
-{
-    switch (request->method) {
-    case METHOD_ABORT:
-        return check_key_or(request, "signal", request->signal, error);
-    case METHOD_PAUSE:
-    case METHOD_RESUME:
-        return check_key_or(request, "queue", request->queue, error);
-    default:
-        return true;
-    }
+    return check_required(method, given, reading->error) &&
+           check_subject(reading->request, given, reading->error);
 }
 
 struct request *request_from_json(enum method method, struct json params, uint32_t *events,
@@ -146,7 +153,7 @@ struct request *request_from_json(enum method method, struct json params, uint32
 
     request->filter.limit = LIST_LIMIT_DEFAULT;
     *events = UINT32_MAX;
-    if (!read_members(params, &reading) || !check_subject(request, error)) {
+    if (!read_members(params, &reading)) {
         request_free(request);
         return NULL;
     }

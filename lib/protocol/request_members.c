@@ -3,8 +3,6 @@
 #include "base/timestamp.h"
 #include "protocol/spec_json.h"
 
-#define RATE_MAX 1e9
-
 static bool expect(const struct member_reading *member, const char *what)
 {
     return field_refuse(&member->field, member->error, "must be %s", what);
@@ -219,8 +217,8 @@ static bool read_rate(const struct member_reading *member)
     double *rate = &member->request->limits.rate;
     member->request->limits.sets_rate = true;
     return json_type_of(member->field.value) == JSON_NULL ||
-           (json_double(member->field.value, rate) && *rate >= 0 && *rate <= RATE_MAX) ||
-           expect(member, "a number from 0 to 1000000000");
+           (json_double(member->field.value, rate) && (*rate == 0 || spec_rate_is_valid(*rate))) ||
+           expect(member, "a number " SPEC_RATE_RANGE ", or 0");
 }
 
 static bool read_listed_id(const struct member_reading *item, void *out)
@@ -345,12 +343,12 @@ const struct request_member request_members[] = {
     {"activity", METHOD_BIT(INFO), 0, read_activity},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
     {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},
-    {"concurrency", METHOD_BIT(RESUME), 0, read_concurrency, true},
-    {"rate", METHOD_BIT(RESUME), 0, read_rate, true},
-    {"offset", REPORTING, 0, read_offset},
-    {"limit", REPORTING, 0, read_page_limit},
-    {"state", REPORTING, 0, read_state},
-    {"effect", REPORTING & ~METHOD_BIT(RESOLVE), 0, read_effect_filter},
+    {"concurrency", METHOD_BIT(RESUME), 0, read_concurrency, .reads_null = true},
+    {"rate", METHOD_BIT(RESUME), 0, read_rate, .reads_null = true},
+    {"offset", REPORTING, 0, read_offset, .needs_report = true},
+    {"limit", REPORTING, 0, read_page_limit, .needs_report = true},
+    {"state", REPORTING, 0, read_state, .needs_report = true},
+    {"effect", REPORTING & ~METHOD_BIT(RESOLVE), 0, read_effect_filter, .needs_report = true},
     {"correlation_ids", METHOD_BIT(RECONCILE), 0, read_correlation_ids},
     {"correlation_id", FINDING, 0, read_correlation_id},
     {"events", METHOD_BIT(WATCH), 0, read_events},

@@ -20,7 +20,8 @@ struct request_member {
     uint32_t methods;
     uint32_t required_by;
     bool (*read)(const struct member_reading *member);
-    bool reads_null; /* otherwise null is the same as leaving the member out */
+    bool reads_null;   /* otherwise null is the same as leaving the member out */
+    bool needs_report; /* refused where the answer is about a signal or a queue */
 };
 
 /* Ends with a member that has no name. */

@@ -7,8 +7,6 @@
 #include "protocol/spec_reader.h"
 
 #define DEFAULT_RETAIN_MS (INT64_C(30) * 24 * 3600 * 1000)
-#define RATE_MIN 1e-6
-#define RATE_MAX 1e9
 
 enum member {
     KEY,
@@ -93,13 +91,13 @@ static bool read_stops(struct spec *spec, const struct field *members, struct er
 
 static bool read_rate(struct spec *spec, const struct field *rate, struct error *error)
 {
-    if (!field_is_given(rate) || (json_double(rate->value, &spec->rate) && spec->rate >= RATE_MIN &&
-                                  spec->rate <= RATE_MAX)) {
+    if (!field_is_given(rate) ||
+        (json_double(rate->value, &spec->rate) && spec_rate_is_valid(spec->rate))) {
         return true;
     }
     return field_refuse(rate, error,
-                        "must be a number of starts a second, from 0.000001 to 1000000000; leave "
-                        "it out for no limit");
+                        "must be a number of starts a second, " SPEC_RATE_RANGE
+                        "; leave it out for no limit");
 }
 
 static bool read_run_at(struct spec *spec, const struct field *run_at, struct error *error)
