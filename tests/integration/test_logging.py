@@ -9,7 +9,7 @@ import subprocess
 
 import pytest
 
-from support import fails, group, insert, wait_until
+from support import ROOT, fails, group, insert, wait_until
 from support.lines import hang_up
 from support.process import PATIENCE_S
 
@@ -86,6 +86,16 @@ def test_a_log_that_is_full_or_closed_does_not_hold_up_the_exit(start_homeless, 
         assert full.wait_for_exit() == 0
     closed.signal(signal.SIGTERM)
     assert closed.wait_for_exit() == 0
+
+
+def test_the_manual_lists_exactly_the_daemons_own_events():
+    sources = "".join(path.read_text() for path in (ROOT / "daemon").glob("*/*.c"))
+    # The arguments between the level and the format, which may choose between two names.
+    names = re.findall(r'LOG_LEVEL_\w+,\s*[^",;]*("\w+"(?:\s*:\s*"\w+")?),', sources)
+    logged = set(re.findall(r"\w+", " ".join(names)))
+    page = (ROOT / "docs/monitoring.md").read_text()
+    rows = re.findall(r"(?m)^\| (`.*`) \| (?:info|warning|error)\b", page)
+    assert set(re.findall(r"\w+", " ".join(rows))) == logged
 
 
 def journal_fields(datagram):
