@@ -87,6 +87,7 @@ class Link:
         self._registering = False
         self._reply_trap = None
         self._trapped_sync = None
+        self._arming = threading.Lock()
         self.release()
 
     def hold(self):
@@ -149,7 +150,7 @@ class Link:
             for position, message in enumerate(messages):
                 if self._ends_registration(message):
                     continue
-                if trap := self._proxy.claim_trap(self, message):
+                if trap := self._claim_trap(message):
                     self._to_server.wait()
                     _send(self._server, messages[first:position])
                     first = position
@@ -169,13 +170,21 @@ class Link:
         self._registering |= b"settle.register(" in message and self.purpose == "job"
         return False
 
+    def _claim_trap(self, message):
+        """Returns a trap for the message itself. One for its reply is kept until that comes."""
+        with self._arming:
+            if self._reply_trap or self._server_closed.is_set():
+                return None
+            trap = self._proxy.claim_trap(self, message)
+            if trap and trap.action.endswith("_reply"):
+                self._trapped_sync = self._syncs + 1
+                self._reply_trap = trap
+                return None
+            return trap
+
     def _spring(self, trap):
         trap.link = self
-        if trap.action in ("drop_reply", "hold_reply"):
-            self._trapped_sync = self._syncs + 1
-            self._reply_trap = trap
-            return
-        if trap.action == "drop":
+        if trap.action.startswith("drop"):
             self.cut()
         else:
             self.hold()
@@ -193,7 +202,8 @@ class Link:
             self._to_client.wait()
             _send(self._client, kept)
             kept = []
-        self._server_closed.set()
+        with self._arming:
+            self._server_closed.set()
         if self._reply_trap:
             self._stop_reply()
         self._to_client.wait()
@@ -201,11 +211,7 @@ class Link:
 
     def _stop_reply(self):
         trap, self._reply_trap = self._reply_trap, None
-        if trap.action == "drop_reply":
-            self.cut()
-        else:
-            self.hold()
-        trap.sprung.set()
+        self._spring(trap)
 
 
 class Proxy:

@@ -63,3 +63,11 @@ def test_faults_hit_only_the_chosen_purpose(proxy, db, session):
         session.commit()
     assert proxy.disarm(trap)
     assert db.effects() == ["a"]
+
+
+def test_a_link_that_waits_for_a_trapped_reply_leaves_the_next_trap_to_another(proxy, session):
+    first, second = [proxy.trap("drop_reply", containing=b"") for _ in range(2)]
+    with pytest.raises(psycopg.OperationalError):
+        session.execute("SELECT %s", [1])
+    first.wait()
+    assert proxy.disarm(second)
