@@ -2,6 +2,15 @@
 -- The tables that every group passes through have no CHECK or foreign key: the server would set
 -- each up again for every statement.
 
+-- A reason or another target's result that the home could not store would never let a group settle.
+DO $$ BEGIN
+    IF pg_catalog.getdatabaseencoding() NOT IN ('UTF8', 'SQL_ASCII') THEN
+        RAISE feature_not_supported USING MESSAGE = pg_catalog.format(
+            'the home must be a UTF8 database, and its encoding is %s; create one that is, and name '
+            'this one in `target default { database = ... }`', pg_catalog.getdatabaseencoding());
+    END IF;
+END $$;
+
 -- A group as it was accepted. Only pruning changes it, by freeing the key.
 CREATE TABLE settle.spec (
     id             uuid        NOT NULL PRIMARY KEY,  -- sorts by time

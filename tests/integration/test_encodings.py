@@ -1,0 +1,50 @@
+"""Databases that are not in UTF-8."""
+
+import contextlib
+
+import pytest
+
+from support import APPLIED, REJECTED, group, outcomes, target
+from support.database import Database
+
+TEXT = "é 日本 \u0085 \u2028 \x7f \x01 🙂"
+
+
+@pytest.fixture
+def encoded_db(server, db):
+    with contextlib.ExitStack() as stack:
+        def make(encoding):
+            made = Database(server, f"{db.name}_{encoding.lower()}")
+            server.sql(f"CREATE DATABASE {made.name} OWNER {server.role} TEMPLATE template0"
+                       f" ENCODING '{encoding}' LOCALE 'C'")
+            stack.callback(made.drop)
+            return made
+        yield make
+
+
+def test_a_home_that_cannot_hold_every_character_is_not_used(encoded_db, start_daemon):
+    home = encoded_db("LATIN1")
+    daemon = start_daemon(home.conninfo, wait="listening")
+    daemon.wait_for_log("its encoding is LATIN1")
+    assert not daemon.client().info().healthy
+    assert home.value("SELECT to_regnamespace('settle')") is None
+
+
+def test_a_home_without_an_encoding_keeps_every_character(encoded_db, start_daemon, db):
+    settle = start_daemon(encoded_db("SQL_ASCII").conninfo,
+                          config=target("other", db.conninfo)).client()
+    jobs = [{"sql": sql, "params": [TEXT], "target": "other"}
+            for sql in ("SELECT effect($1)", "SELECT fail($1)")]
+    settle.submit(group(TEXT, *jobs, concurrency=1, queue="日本"))
+    report = settle.status(TEXT)
+    assert (report.jobs[0].result.rows, report.jobs[1].error.message) == ([[TEXT]], TEXT)
+    settle.start(group("g", {"sql": "SELECT pg_sleep(60)"}))
+    assert settle.abort("g", reason=TEXT).reason.message == TEXT
+
+
+def test_a_target_refuses_only_the_job_that_it_cannot_hold(encoded_db, start_daemon):
+    settle = start_daemon(config=target("default", encoded_db("LATIN1").conninfo)).client()
+    report = settle.submit(
+        group("g", {"sql": "SELECT $1::text", "each": [["é"], ["日本"]]}, mode="all_settled"))
+    assert outcomes(report) == [APPLIED, REJECTED]
+    assert (report.jobs[0].result.rows, report.jobs[1].error.sqlstate) == ([["é"]], "22P05")
