@@ -21,9 +21,14 @@ struct call *engine_call(struct engine *engine, struct request *request, engine_
     struct call *call = memory_zeroed(1, sizeof *call);
     *call = (struct call){engine, request, answer, context};
     DL_APPEND(engine->calls, call);
-    DL_APPEND2(engine->fresh, call, prev_in_line, next_in_line);
-    engine_pump(engine);
+    call_begin_again(call);
     return call;
+}
+
+void call_begin_again(struct call *call)
+{
+    DL_APPEND2(call->engine->fresh, call, prev_in_line, next_in_line);
+    engine_pump(call->engine);
 }
 
 static void answer_with(struct call *call, const struct error *error, struct buffer *result)
@@ -179,21 +184,28 @@ static void begin(struct call *call)
     }
 }
 
-static bool join_is_near(const struct engine *engine)
+/* A new call is refused quickly. One in doubt is as patient as a call that waits for a group. */
+static bool waits_for_join(const struct call *call)
 {
-    return !engine_node(engine) && engine->failed_joins == 0 && !engine->stop && !engine->refused &&
-           timestamp_monotonic_us() - engine->homeless_since_us < JOIN_PATIENCE_MS * US_PER_MS;
+    const struct engine *engine = call->engine;
+    if (engine_node(engine) || engine->stop || engine->refused) {
+        return false;
+    }
+    int64_t homeless_ms = (timestamp_monotonic_us() - engine->homeless_since_us) / US_PER_MS;
+    if (call->doubted_count > 0) {
+        return homeless_ms < engine->settings.lease_ms && !call->timed_out;
+    }
+    return engine->failed_joins == 0 && homeless_ms < JOIN_PATIENCE_MS;
 }
 
 void calls_begin(struct engine *engine)
 {
     struct call *call = engine->fresh;
-    bool hold = call && join_is_near(engine);
     engine->fresh = NULL;
     for (struct call *next; call; call = next) {
         next = call->next_in_line;
         bool needs_node = call->request->method != METHOD_INFO;
-        if (needs_node && hold) {
+        if (needs_node && waits_for_join(call)) {
             DL_APPEND2(engine->fresh, call, prev_in_line, next_in_line);
         } else if (!needs_node || call_node(call)) {
             begin(call);

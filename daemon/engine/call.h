@@ -5,6 +5,10 @@
 #include "engine/state.h"
 #include "store/head.h"
 
+enum {
+    DOUBTED_ACCEPTS_MAX = 3
+};
+
 struct call {
     struct engine *engine;
     struct request *request;
@@ -13,12 +17,16 @@ struct call {
     struct event *timer;
     bool timed_out;
     bool replayed;
+    bool id_unrecorded; /* the group had no room for another attachment */
     bool abandoned;
     bool saw_settled;
     struct id group;       /* once it is known */
     uint32_t round;        /* the one that the call is about */
     struct vigil *vigil;   /* while it waits */
     struct tether *tether; /* for abort_on_disconnect */
+    /* The ids under which a submit's writes went unanswered: a group with one is its own. */
+    struct id doubted[DOUBTED_ACCEPTS_MAX];
+    uint32_t doubted_count;
     struct call *prev, *next;
     struct call *prev_in_line, *next_in_line; /* among the fresh calls, or in its vigil */
 };
@@ -41,6 +49,8 @@ void call_read(struct call *call, struct pg_request *request, pg_done *done);
 /* Gives the caller this error now; the call goes on without one. */
 void call_cut_short(struct call *call, const struct error *error);
 
+/* Has the call begun afresh once there is a node, or refused if none comes within the lease. */
+void call_begin_again(struct call *call);
 /* Begins the fresh calls, unless a join that may yet succeed is worth waiting for. */
 void calls_begin(struct engine *engine);
 /* Cuts every call short, and ends those that only wait. */

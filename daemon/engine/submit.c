@@ -32,10 +32,40 @@ static void submit_free(struct submit *submit)
     free(submit);
 }
 
+/* A write that went down with its node may have committed, or may yet. The key then decides: the
+ * next node's accept waits for that transaction, and at most one of the two stores a group. */
 static void fail(struct submit *submit, const struct error *error)
 {
-    call_fail(submit->call, error);
+    struct call *call = submit->call;
+    if (engine_node(call->engine) || call->engine->closing ||
+        call->doubted_count == DOUBTED_ACCEPTS_MAX) {
+        call_fail(call, error);
+    } else {
+        call->doubted[call->doubted_count++] = submit->head.id;
+        call_begin_again(call);
+    }
     submit_free(submit);
+}
+
+static bool is_own(const struct call *call, struct id group)
+{
+    for (uint32_t i = 0; i < call->doubted_count; i++) {
+        if (id_equal(call->doubted[i], group)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void announce(struct engine *engine, const struct head *head)
+{
+    engine_publish(engine, &(struct group_event){.type = EVENT_ACCEPTED,
+                                                 .at_us = head->accepted_at_us,
+                                                 .key = head->key,
+                                                 .correlation_id = head->correlation_id,
+                                                 .user = head->user,
+                                                 .queue = head->queue,
+                                                 .round = 1});
 }
 
 static void write_next(struct submit *submit, submit_compose *compose, submit_done *done)
@@ -106,6 +136,21 @@ static void compose_attach(void *context, struct pg_request *request)
     }
 }
 
+/* Otherwise it ends the call. */
+static bool may_attach(const struct submit *submit, const struct head *head)
+{
+    if (!call_may_reach(submit->call, true, head)) {
+        return false;
+    }
+    bool same = memcmp(head->fingerprint, submit->head.fingerprint, sizeof head->fingerprint) == 0;
+    if (!same) {
+        call_refuse(submit->call, ERROR_KEY_CONFLICT,
+                    "the key \"%s\" belongs to a group with other work; nothing was run",
+                    head->key);
+    }
+    return same;
+}
+
 static void on_attached(void *context, const struct written *written)
 {
     struct submit *submit = context;
@@ -120,18 +165,23 @@ static void on_attached(void *context, const struct written *written)
         store_new(submit);
         return;
     }
-    bool same = memcmp(head.fingerprint, submit->head.fingerprint, sizeof head.fingerprint) == 0;
+    if (!may_attach(submit, &head)) {
+        submit_free(submit);
+        return;
+    }
+    /* A peer's accept committed between the two statements. */
+    if (PQntuples(written->results[0]) == 0) {
+        write_next(submit, compose_attach, on_attached);
+        return;
+    }
     submit_free(submit);
-    if (!call_may_reach(call, true, &head)) {
-        return;
-    }
-    if (!same) {
-        call_refuse(call, ERROR_KEY_CONFLICT,
-                    "the key \"%s\" belongs to a group with other work; nothing was run", head.key);
-        return;
-    }
     drop_document(call->request);
-    call->replayed = true;
+    call->replayed = !is_own(call, head.id);
+    if (!call->replayed) {
+        announce(call->engine, &head);
+    }
+    struct row row = row_at(written->results[0], 0);
+    call->id_unrecorded = row_boolean(&row);
     wait_for_head(call, &head);
 }
 
@@ -170,7 +220,9 @@ static void on_heeded(void *context, const struct written *written)
     if (written->error && node) {
         writer_add_later(node->writer, &submit->write);
     } else if (written->error) {
-        fail(submit, written->error);
+        /* The group is stored, and whoever adopts it looks for its signals. */
+        wait_for_stored(submit->call);
+        submit_free(submit);
     } else {
         if (head_read(written->results[1], 0, &head)) {
             owned_take_orders(node, &head);
@@ -239,13 +291,7 @@ static void on_accepted(void *context, const struct written *written)
     }
     call->group = head->id;
     call->round = 1;
-    engine_publish(call->engine, &(struct group_event){.type = EVENT_ACCEPTED,
-                                                       .at_us = head->accepted_at_us,
-                                                       .key = head->key,
-                                                       .correlation_id = head->correlation_id,
-                                                       .user = head->user,
-                                                       .queue = head->queue,
-                                                       .round = 1});
+    announce(call->engine, head);
     bool listens = call->request->spec->signal_count > 0;
     if (head->owner != 0) {
         own(submit, call->engine->node);
@@ -292,11 +338,13 @@ void submit_begin(struct call *call)
     }
     struct submit *submit = memory_zeroed(1, sizeof *submit);
     submit->call = call;
-    request->key = arena_string(&request->arena, request->spec->key);
     describe(&submit->head, request);
-    wait_start_clock(call);
-    if (request->abort_on_disconnect) {
-        tether_join(call);
+    if (call->doubted_count == 0) {
+        request->key = arena_string(&request->arena, request->spec->key);
+        wait_start_clock(call);
+        if (request->abort_on_disconnect) {
+            tether_join(call);
+        }
     }
     if (request->document_length > DOCUMENT_INLINE_MAX ||
         owned_find(call->engine->node, request->key)) {

@@ -108,6 +108,9 @@ void report_put_group(struct buffer *out, const struct call *call, const struct 
     put_summary(out, head, errors);
     json_put_time(out, "verdict_at", head->standing.verdict_at_us);
     json_put_boolean(out, "replayed", call->replayed);
+    if (call->id_unrecorded) {
+        json_put_boolean(out, "correlation_id_unrecorded", true);
+    }
     json_put_string(out, "paused_reason", is_paused(head) ? paused_reason : NULL);
     report_put_waiting_for(out, call->engine, head);
     limits_put(out, head->orders.concurrency, head->orders.rate);

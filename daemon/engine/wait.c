@@ -210,6 +210,16 @@ static void look_up(struct call *call)
     call_read(call, request, on_head);
 }
 
+void wait_for_stored(struct call *call)
+{
+    if (call->timed_out) {
+        struct error error = engine_unavailable(call->engine);
+        call_fail(call, &error);
+    } else {
+        enter_vigil(call, true);
+    }
+}
+
 void wait_begin(struct call *call)
 {
     wait_start_clock(call);

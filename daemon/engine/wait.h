@@ -20,5 +20,7 @@ int64_t wait_patience_ms(const struct engine *engine);
 void wait_for_loaded(struct call *call, struct loaded *loaded);
 /* For any group, given a durable head of it. Takes the head's strings. */
 void wait_for_head(struct call *call, struct head *head);
+/* For the call's own `group` and `round`, of which nothing more is known. */
+void wait_for_stored(struct call *call);
 /* Ends a waiting call that has been abandoned. */
 void wait_cancel(struct call *call);

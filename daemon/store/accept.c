@@ -24,9 +24,14 @@ static const char attach_sql[] =
     "  WHERE key = $1 AND fingerprint = $2 AND ($3 OR submitter = $4)),"
     " tethered AS (UPDATE settle.progress p SET tethers = p.tethers || $6::bigint FROM same"
     "  WHERE $6::bigint IS NOT NULL AND p.id = same.id AND p.settled_at IS NULL"
-    "   AND NOT coalesce($6 = ANY (p.tethers), false))"
-    " INSERT INTO settle.attachment (group_id, correlation_id)"
-    " SELECT id, $5 FROM same WHERE correlation_id <> $5 ON CONFLICT DO NOTHING";
+    "   AND NOT coalesce($6 = ANY (p.tethers), false)),"
+    " fresh AS (SELECT id,"
+    "   (SELECT count(*) FROM settle.attachment WHERE group_id = same.id) < $7::int AS fits"
+    "  FROM same WHERE correlation_id <> $5 AND NOT EXISTS ("
+    "   SELECT FROM settle.attachment WHERE group_id = same.id AND correlation_id = $5)),"
+    " noted AS (INSERT INTO settle.attachment (group_id, correlation_id)"
+    "  SELECT id, $5 FROM fresh WHERE fits ON CONFLICT DO NOTHING)"
+    " SELECT EXISTS (SELECT FROM fresh WHERE NOT fits) FROM same";
 
 void store_part(struct pg_request *request, struct id group, const struct request *submit,
                 uint32_t part)
@@ -111,4 +116,5 @@ void store_attach(struct pg_request *request, const struct request *submit,
     pg_bind_text(request, submit->user);
     pg_bind_text(request, correlation_id);
     bind_optional(request, tether != 0, tether);
+    pg_bind_integer(request, ATTACHMENTS_MAX);
 }

@@ -9,6 +9,7 @@ enum {
     /* A longer document is stored in parts, ahead of its spec. */
     DOCUMENT_INLINE_MAX = 256 * 1024,
     DOCUMENT_PART_SIZE = 256 * 1024,
+    ATTACHMENTS_MAX = 1000,
 };
 
 void store_part(struct pg_request *request, struct id group, const struct request *submit,
@@ -18,6 +19,6 @@ void store_forget_parts(struct pg_request *request, struct id group);
 void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
                   int64_t tether);
 /* Notes the correlation id, which may be NULL, and the tether, provided that the key holds the same
- * work and the caller may reach it. */
+ * work and the caller may reach it. Only then is there a row: whether the id found no room. */
 void store_attach(struct pg_request *request, const struct request *submit,
                   const char *correlation_id, int64_t tether);

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import APPLIED, CANCELLED, RpcError, counted, group, insert, outcomes
+from support import APPLIED, CANCELLED, counted, group, insert, outcomes, refused
 
 
 @pytest.fixture
@@ -105,23 +105,57 @@ def test_a_reply_in_a_black_hole_is_made_up_for_from_the_journal(start_daemon, p
     assert (db.effects(), db.tries()) == (["a"], 1)
 
 
+@pytest.mark.parametrize("padding", [0, 300_000], ids=["inline", "in_parts"])
 @pytest.mark.parametrize("fault", ["drop", "drop_reply"])
-def test_a_submit_can_be_sent_again_when_its_accept_is_in_doubt(settle, proxy, db, fault):
-    trap = proxy.trap(fault, purpose="writer", containing=b"order-1042")
-    report = settle.insist("submit", group=group("order-1042", counted("a")))
+def test_an_accept_in_doubt_is_found_out_and_is_no_replay(
+        daemon, settle, proxy, db, fault, padding):
+    trap = proxy.trap(fault, purpose="writer", containing=b"nightly")
+    job = {"sql": "SELECT effect('a') WHERE length($1) >= 0", "params": ["x" * padding]}
+    report = settle.submit(group("g", job, queue="nightly"))
     trap.wait()
-    assert (outcomes(report), db.effects()) == ([APPLIED], ["a"])
+    assert (outcomes(report), report.replayed, db.effects()) == ([APPLIED], False, ["a"])
+    assert db.column("SELECT key FROM settle.groups") == ["g"]
 
 
-def test_a_group_whose_accept_was_stored_but_not_answered_runs_unasked(settle, proxy, db):
+def test_a_replay_in_doubt_is_still_a_replay(settle, proxy, db):
+    settle.submit(group("order-1042", insert("a")))
     trap = proxy.trap("drop_reply", purpose="writer", containing=b"order-1042")
-    try:
-        settle.start(group("order-1042", insert("a")))
-    except RpcError as error:
-        assert error.code == "unavailable"
+    assert settle.submit(group("order-1042", insert("a"))).replayed
     trap.wait()
-    assert outcomes(settle.insist("wait", key="order-1042")) == [APPLIED]
     assert db.effects() == ["a"]
+
+
+def test_a_submit_outlasts_the_loss_of_its_look_for_signals(settle, proxy, db):
+    trap = proxy.trap("drop", purpose="writer", containing=b"heed_signals(ARRAY")
+    report = settle.submit(group("g", insert("a"), signals=["s"]))
+    trap.wait()
+    assert (outcomes(report), report.replayed, db.effects()) == ([APPLIED], False, ["a"])
+
+
+def test_an_accept_stays_in_doubt_only_for_a_lease_and_runs_unasked(start_daemon, new_proxy, new_db):
+    home, proxy = new_db(), new_proxy()
+    settle = start_daemon(proxy.conninfo(home), lease="1s").client()
+    trap = proxy.trap("hold_reply", purpose="writer", containing=b"order-1042")
+    request = settle.send("submit", group=group("order-1042", insert("a")))
+    trap.wait()
+    with proxy.refusing(), refused("unavailable"):
+        settle.receive(request)
+    assert outcomes(settle.insist("wait", key="order-1042")) == [APPLIED]
+    assert home.effects() == ["a"]
+
+
+def test_an_abort_does_not_report_none_while_the_lost_backend_can_commit(settle, proxy, db):
+    trap = proxy.trap("hold")
+    settle.start(group("g", insert("a")))
+    link = trap.wait()
+    settle.abort("g")
+    with proxy.silent("control"):
+        link.cut_client()
+        # Time for a daemon that does not wait for the backend's end to read the journal.
+        assert outcomes(settle.wait("g", timeout="500ms")) == ["running/pending"]
+        link.release()
+        db.wait_for_effects(1)
+    assert (outcomes(settle.wait("g")), db.effects()) == ([APPLIED], ["a"])
 
 
 def test_an_accept_that_arrives_after_the_submit_was_repeated_makes_no_second_group(

@@ -82,3 +82,17 @@ def test_an_unknown_key_is_not_found_by_any_method(settle):
     for method in ["status", "wait", "abort", "retry", "undo", "pause", "resume"]:
         with refused("not_found"):
             settle.call(method, key="nobody")
+
+
+def test_a_replay_beyond_the_limit_of_ids_attaches_and_says_that_its_id_is_not_kept(settle, db):
+    def send(name):
+        return settle.submit(group("g", insert("a"), correlation_id=name))
+
+    send("first")
+    db.sql("INSERT INTO settle.attachment (group_id, correlation_id)"
+           " SELECT id, n FROM settle.spec, generate_series(1, 999) n")
+    reports = [send(name) for name in ("last", "beyond", "last", "first")]
+    assert all(report.replayed and report.verdict == "fulfilled" for report in reports)
+    assert [report.get("correlation_id_unrecorded") for report in reports] == [
+        None, True, None, None]
+    assert settle.call("reconcile", correlation_ids=["last", "beyond"]).not_found == ["beyond"]
