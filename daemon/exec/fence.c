@@ -156,7 +156,7 @@ static void read_journal(struct run *run)
     pg_bind_binary(request, work->group.bytes, sizeof work->group.bytes);
     pg_bind_integer(request, work->steps[0].job);
     pg_bind_integer(request, work->steps[0].generation);
-    bind_time(request, binary_time(run->started_at_us));
+    bind_time(request, pg_binary_time(run->started_at_us));
     pg_request_add(request, barrier_sql);
     ask(run, run->executor->options.admin, request, on_journal);
 }

@@ -95,9 +95,9 @@ static void after_description(struct run *run)
 {
     const PGresult *description = run->progress.description;
     CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *types = binds_add_array(&binds, BIND_BIGINT, (uint32_t)PQnparams(description));
+    struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
     for (int i = 0; i < PQnparams(description); i++) {
-        array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
+        pg_array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
     }
     run_ask(run, type_names_sql, binds_finish(&binds), on_type_names, 0);
     send_explain(run);

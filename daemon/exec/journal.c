@@ -80,17 +80,17 @@ static void send_one(struct run *run, uint32_t index, const char *kind, const st
 
 void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count)
 {
-    struct buffer *row_counts = binds_add_array(binds, BIND_BIGINT, count);
-    struct buffer *truncated = binds_add_array(binds, BIND_BOOLEAN, count);
-    struct buffer *commands = binds_add_array(binds, BIND_TEXT, count);
-    struct buffer *columns = binds_add_array(binds, BIND_TEXT, count);
-    struct buffer *rows = binds_add_array(binds, BIND_TEXT, count);
+    struct buffer *row_counts = binds_add_array(binds, PG_TYPE_BIGINT);
+    struct buffer *truncated = binds_add_array(binds, PG_TYPE_BOOLEAN);
+    struct buffer *commands = binds_add_array(binds, PG_TYPE_TEXT);
+    struct buffer *columns = binds_add_array(binds, PG_TYPE_TEXT);
+    struct buffer *rows = binds_add_array(binds, PG_TYPE_TEXT);
     for (uint32_t i = 0; i < count; i++) {
-        array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
-        array_add_number(truncated, details[i]->truncated, 1);
-        array_add_text(commands, details[i]->command);
-        array_add_text(columns, details[i]->columns);
-        array_add_text(rows, details[i]->rows);
+        pg_array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
+        pg_array_add_number(truncated, details[i]->truncated, 1);
+        pg_array_add_text(commands, details[i]->command);
+        pg_array_add_text(columns, details[i]->columns);
+        pg_array_add_text(rows, details[i]->rows);
     }
 }
 
@@ -102,18 +102,18 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
     CLEANUP(binds_free) struct binds binds = {0};
     bind_shared(&binds, run, journal_kind(run->work));
     binds_add_text(&binds, prefix);
-    struct buffer *jobs = binds_add_array(&binds, BIND_INTEGER, count);
-    struct buffer *generations = binds_add_array(&binds, BIND_INTEGER, count);
-    struct buffer *attempts = binds_add_array(&binds, BIND_INTEGER, count);
-    struct buffer *replayed = binds_add_array(&binds, BIND_BOOLEAN, count);
-    struct buffer *notices = binds_add_array(&binds, BIND_TEXT, count);
+    struct buffer *jobs = binds_add_array(&binds, PG_TYPE_INTEGER);
+    struct buffer *generations = binds_add_array(&binds, PG_TYPE_INTEGER);
+    struct buffer *attempts = binds_add_array(&binds, PG_TYPE_INTEGER);
+    struct buffer *replayed = binds_add_array(&binds, PG_TYPE_BOOLEAN);
+    struct buffer *notices = binds_add_array(&binds, PG_TYPE_TEXT);
     for (uint32_t i = 0; i < count; i++) {
-        array_add_number(jobs, steps[i].job, sizeof(int32_t));
-        array_add_number(generations, steps[i].generation, sizeof(int32_t));
-        array_add_number(attempts, steps[i].attempts < INT16_MAX ? steps[i].attempts : INT16_MAX,
-                         sizeof(int32_t));
-        array_add_number(replayed, details[i]->replayed, 1);
-        array_add_text(notices, details[i]->notices);
+        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
+        pg_array_add_number(generations, steps[i].generation, sizeof(int32_t));
+        pg_array_add_number(attempts, steps[i].attempts < INT16_MAX ? steps[i].attempts : INT16_MAX,
+                            sizeof(int32_t));
+        pg_array_add_number(replayed, details[i]->replayed, 1);
+        pg_array_add_text(notices, details[i]->notices);
     }
     journal_bind_results(&binds, details, count);
     run_ask(run, many_rows_sql, binds_finish(&binds), on_written, NO_STEP);

@@ -79,8 +79,8 @@ static bool bind_claims(struct run *run, struct binds *binds)
 {
     uint32_t count = run->progress.step_count;
     CLEANUP(arena_free) struct arena arena = {0};
-    struct buffer *keys = binds_add_array(binds, BIND_TEXT, count);
-    struct buffer *digests = binds_add_array(binds, BIND_BYTES, count);
+    struct buffer *keys = binds_add_array(binds, PG_TYPE_TEXT);
+    struct buffer *digests = binds_add_array(binds, PG_TYPE_BYTES);
     for (uint32_t step = 0; step < count; step++) {
         struct pg_values values;
         const char *problem;
@@ -90,8 +90,8 @@ static bool bind_claims(struct run *run, struct binds *binds)
         }
         uint8_t digest[DIGEST_SIZE];
         digest_params(&values, digest);
-        array_add_text(keys, key_of(run, step, &arena));
-        array_add_bytes(digests, digest, sizeof digest);
+        pg_array_add_text(keys, key_of(run, step, &arena));
+        pg_array_add_bytes(digests, digest, sizeof digest);
     }
     return true;
 }
@@ -167,9 +167,9 @@ void keys_claim(struct run *run)
     const struct work *work = run->work;
     CLEANUP(binds_free) struct binds binds = {0};
     if (bind_claims(run, &binds)) {
-        struct buffer *jobs = binds_add_array(&binds, BIND_INTEGER, work->step_count);
+        struct buffer *jobs = binds_add_array(&binds, PG_TYPE_INTEGER);
         for (uint32_t step = 0; step < work->step_count; step++) {
-            array_add_number(jobs, work->steps[step].job, sizeof(int32_t));
+            pg_array_add_number(jobs, work->steps[step].job, sizeof(int32_t));
         }
         binds_add_text(&binds, work->spec->correlation_id);
         run_ask(run, claim_sql, binds_finish(&binds), on_claimed, NO_STEP);
@@ -190,9 +190,9 @@ void keys_store_results(struct run *run, uint32_t first, uint32_t end)
         }
     }
     CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *array = binds_add_array(&binds, BIND_TEXT, count);
+    struct buffer *array = binds_add_array(&binds, PG_TYPE_TEXT);
     for (uint32_t i = 0; i < count; i++) {
-        array_add_text(array, keys[i]);
+        pg_array_add_text(array, keys[i]);
     }
     journal_bind_results(&binds, fresh, count);
     run_send(run, store_sql, binds_finish(&binds), NO_STEP);

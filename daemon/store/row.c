@@ -29,7 +29,7 @@ void bind_time(struct pg_request *request, int64_t time_us)
     if (time_us == 0) {
         pg_bind_text(request, NULL);
     } else {
-        bind_word(request, (uint64_t)(time_us - POSTGRES_EPOCH_US));
+        bind_word(request, (uint64_t)pg_binary_time(time_us));
     }
 }
 

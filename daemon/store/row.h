@@ -8,10 +8,8 @@
 #include "base/buffer.h"
 #include "base/id.h"
 #include "base/timestamp.h"
+#include "pg/binary.h"
 #include "pg/pool.h"
-
-/* PostgreSQL counts from the year 2000. */
-#define POSTGRES_EPOCH_US (INT64_C(946684800) * US_PER_SECOND)
 
 struct row {
     const PGresult *result;
