@@ -26,10 +26,19 @@ static void let_pass(struct flight *flight)
     actions_add_for_flight(flight, ACTION_COMMIT);
 }
 
+/* From the back, where they are: the front may be a long line of commits that await a flush. */
+static struct flight *first_at_gate(const struct round *round)
+{
+    struct flight *flight = round->flights;
+    for (uint32_t left = round->at_gate; left > 0; left -= flight->stage == STAGE_AT_GATE) {
+        flight = flight->prev;
+    }
+    return flight;
+}
+
 void gate_review(struct round *round)
 {
-    for (struct flight *flight = round->flights; flight && round->at_gate > 0;
-         flight = flight->next) {
+    for (struct flight *flight = first_at_gate(round); round->at_gate > 0; flight = flight->next) {
         if (flight->stage != STAGE_AT_GATE) {
             continue;
         }

@@ -33,6 +33,7 @@ struct engine_settings {
     uint32_t connections;
     uint32_t max_connections;
     uint32_t max_groups;
+    bool shared_flush;
     int64_t cancel_grace_ms;
     int64_t lease_ms;
     int64_t drain_timeout_ms;

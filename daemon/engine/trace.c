@@ -241,7 +241,7 @@ void trace_finish(struct call *call, struct loaded *loaded, struct buffer *repor
     struct pg_request *request = pg_request_new();
     store_past_rounds(request, loaded->head.id);
     store_episodes(request, loaded->head.id, jobs, count, EPISODES_MAX);
-    store_read_barrier(request);
+    store_journal_barrier(request, loaded->head.id);
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->engine->reads, request, on_history, story);
 }

@@ -72,6 +72,7 @@ void executor_wake(struct executor *executor)
         }
         struct work *work = executor->hooks.take(executor->hooks.context, false);
         if (!work) {
+            flush_hasten(executor);
             break;
         }
         start(slot, work);
@@ -165,6 +166,7 @@ struct executor *executor_new(struct event_base *base, const struct executor_opt
     executor->hooks = *hooks;
     executor->backoff_timer = evtimer_new(base, on_backoff_over, executor);
     signal_init(executor);
+    flush_init(executor);
     return executor;
 }
 
@@ -180,6 +182,7 @@ void executor_free(struct executor *executor)
     while (executor->runs) {
         run_free(executor->runs);
     }
+    flush_free(&executor->flush);
     pg_pool_free(executor->control);
     event_free(executor->signal_event);
     event_free(executor->backoff_timer);

@@ -9,6 +9,16 @@
 #include "exec/exec.h"
 #include "pg/connection.h"
 
+/* The runs whose commit is answered but not yet known to be durable. */
+struct flush {
+    struct pg_pool *pool;
+    struct event *timer;
+    struct run *asked;    /* covered by the request that is out */
+    struct run *gathered; /* for the next */
+    uint32_t steps;       /* these two are of both lists */
+    size_t bytes;
+};
+
 struct executor {
     struct event_base *base;
     struct executor_options options;
@@ -29,6 +39,7 @@ struct executor {
     struct pg_backend *strays; /* lost backends that may still be running */
     size_t stray_count, stray_capacity, strays_out;
 
+    struct flush flush;
     uint64_t schema_epoch; /* rises with each statement that may have been DDL */
     struct buffer scratch;
 };
@@ -61,6 +72,7 @@ struct slot {
 
     struct cache cache;
     bool has_temp_schema;
+    bool lacks_standby;     /* a synchronous one, as of its last commit that waited */
     bool used;              /* since the last deep reset */
     struct buffer last_sql; /* if all use since then was this plain statement; else empty */
     struct slot *prev, *next;
@@ -132,6 +144,9 @@ struct run {
     bool decided; /* the first outcome stands */
     struct ending ending;
     struct detail *failure;
+
+    bool unflushed; /* its COMMIT does not wait for the disk */
+    struct run *prev_unflushed, *next_unflushed;
 
     bool bare_succeeded;
     bool bare_undurable;  /* its own commit may not have been flushed or replicated */
@@ -268,6 +283,16 @@ void commit_send(struct run *run, pg_answer *answer);
 /* Whether the transaction has committed, and is replicated if the server asks for that. If not,
  * the run has failed or is in doubt. */
 bool commit_confirmed(struct run *run, PGresult *result);
+
+/* flush.c */
+void flush_init(struct executor *executor);
+void flush_free(struct flush *flush);
+/* Whether the run's COMMIT may leave the waiting to a flush that it shares with others. */
+bool flush_may_share(const struct run *run);
+/* The run has committed so, and left its slot. It is reported once that is durable, or in doubt. */
+void flush_await(struct run *run);
+/* A connection has found no work, which may be waiting for these runs to end. */
+void flush_hasten(struct executor *executor);
 
 /* bare.c */
 void bare_begin(struct run *run);

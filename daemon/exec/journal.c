@@ -11,22 +11,28 @@ enum {
     BYTES_MAX = 2 * 1024 * 1024,
 };
 
-#define INSERT_INTO_JOURNAL                                                                        \
+#define INSERT_INTO_JOURNAL(more)                                                                  \
     "INSERT INTO settle.journal_entry (group_id, started_at, ended_at, kind, correlation_id, job," \
-    " generation, attempts, replayed, notices, row_count, truncated, command, columns, rows)"
+    " generation, attempts, row_count, command" more ")"
+#define RESULT_COLUMNS ", replayed, notices, truncated, columns, rows"
 
-static const char one_row_sql[] = INSERT_INTO_JOURNAL
-    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+/* Each parameter costs the server about as much as a NULL as with a value. */
+static const char short_row_sql[] =
+    INSERT_INTO_JOURNAL("") " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
+static const char one_row_sql[] = INSERT_INTO_JOURNAL(
+    RESULT_COLUMNS) " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
 
-static const char many_rows_sql[] = INSERT_INTO_JOURNAL
-    " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, generation,"
-    " attempts, replayed, notices, nullif(row_count, -1), truncated, command, columns, rows FROM ("
-    "SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
-    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
-    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
-    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
-    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, " RESULT_ARRAYS(11, 12, 13, 14,
-                                                                            15) ") step";
+static const char many_rows_sql[] = INSERT_INTO_JOURNAL(
+    RESULT_COLUMNS) " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, "
+                    "generation,"
+                    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, "
+                    "columns, rows FROM ("
+                    "SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
+                    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
+                    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
+                    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
+                    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, " RESULT_ARRAYS(
+                        11, 12, 13, 14, 15) ") step";
 
 const char *journal_kind(const struct work *work)
 {
@@ -54,6 +60,13 @@ static void bind_shared(struct binds *binds, const struct run *run, const char *
     binds_add_text(binds, kind);
 }
 
+/* Whether all that it has is a command and a count. */
+static bool is_short(const struct detail *detail)
+{
+    return !detail->replayed && !detail->truncated && !detail->notices && !detail->columns &&
+           !detail->rows;
+}
+
 static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
 {
     const struct step *step = &run->work->steps[index];
@@ -64,15 +77,19 @@ static void send_one(struct run *run, uint32_t index, const char *kind, const st
     binds_add_number(&binds, step->generation, sizeof(int32_t));
     binds_add_number(&binds, step->attempts < INT16_MAX ? step->attempts : INT16_MAX,
                      sizeof(int16_t));
-    binds_add_number(&binds, detail->replayed, 1);
-    binds_add_text(&binds, detail->notices);
     if (detail->row_count < 0) {
         binds_add_text(&binds, NULL);
     } else {
         binds_add_number(&binds, detail->row_count, sizeof(int64_t));
     }
-    binds_add_number(&binds, detail->truncated, 1);
     binds_add_text(&binds, detail->command[0] ? detail->command : NULL);
+    if (is_short(detail)) {
+        run_ask(run, short_row_sql, binds_finish(&binds), on_written, NO_STEP);
+        return;
+    }
+    binds_add_number(&binds, detail->replayed, 1);
+    binds_add_text(&binds, detail->notices);
+    binds_add_number(&binds, detail->truncated, 1);
     binds_add_text(&binds, detail->columns);
     binds_add_text(&binds, detail->rows);
     run_ask(run, one_row_sql, binds_finish(&binds), on_written, NO_STEP);

@@ -146,6 +146,10 @@ void run_report(struct run *run)
     run->slot = NULL;
     run_clear_timer(run);
     decide_by_interruption(run);
+    if (run->ending.kind == ENDING_COMMITTED && run->unflushed) {
+        flush_await(run);
+        return;
+    }
     if (run->ending.kind != ENDING_IN_DOUBT) {
         report_last(run, hooks->ended);
         return;

@@ -22,14 +22,17 @@ enum greeting_column {
     GREETING_SAFE_PATH, /* NULL unless the search path needs mending */
 };
 
-/* For a role named settle, "$user" is Settle's schema, whose tables would hide the user's own. */
+/* Setting synchronous_commit to what it is keeps a reload from turning it off. For a role named
+ * settle, "$user" is Settle's schema, whose tables would hide the user's own. */
 static const char greeting_sql[] =
     "SELECT a.pid, a.backend_start, a.usesysid, pg_catalog.pg_postmaster_start_time(),"
-    " pg_catalog.current_setting('synchronous_commit'),"
+    " CASE WHEN commits IN ('off', 'local') THEN commits"
+    "  ELSE pg_catalog.set_config('synchronous_commit', commits, false) END,"
     " CASE WHEN current_user = 'settle' THEN nullif(pg_catalog.array_to_string(ARRAY("
     "  SELECT item FROM pg_catalog.unnest(pg_catalog.string_to_array(path, ',')) item"
     "  WHERE pg_catalog.btrim(item, ' \"') <> '$user'), ','), path) END"
     " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a,"
+    " pg_catalog.current_setting('synchronous_commit') commits,"
     " pg_catalog.current_setting('search_path') path";
 
 static const char pooler_reason[] =

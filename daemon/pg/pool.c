@@ -346,3 +346,8 @@ void pg_pool_keep_warm(struct pg_pool *pool, bool warm)
         add_member(pool);
     }
 }
+
+bool pg_pool_is_open(const struct pg_pool *pool)
+{
+    return pool->open_count > 0;
+}

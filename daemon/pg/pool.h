@@ -77,3 +77,4 @@ void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *don
 /* While `warm`, one connection stays open unless the cap needs its room. Each call with true opens
  * one if there is none and room is to spare. */
 void pg_pool_keep_warm(struct pg_pool *pool, bool warm);
+bool pg_pool_is_open(const struct pg_pool *pool);

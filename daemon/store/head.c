@@ -22,6 +22,16 @@ void store_read_barrier(struct pg_request *request)
     store_add(request, "SELECT settle.read_barrier()");
 }
 
+void store_journal_barrier(struct pg_request *request, struct id group)
+{
+    store_add(request, "SELECT CASE WHEN EXISTS (SELECT FROM settle.progress"
+                       "  WHERE id = $1 AND settled_at IS NULL)"
+                       " AND (SELECT true FROM settle.journal_entry WHERE group_id = $1"
+                       "  ORDER BY job LIMIT 1)"
+                       " THEN settle.barrier() ELSE settle.read_barrier() END");
+    bind_id(request, group);
+}
+
 static void read_identity(struct row *row, struct head *head)
 {
     size_t length;

@@ -39,6 +39,9 @@ void store_head_by_key(struct pg_request *request, const char *key);
 void store_head_by_id(struct pg_request *request, struct id id);
 /* Makes the request's answer wait until what it read is replicated, if the server asks for that. */
 void store_read_barrier(struct pg_request *request);
+/* The same after a read of the group's journal rows, which may be visible before they are flushed.
+ */
+void store_journal_barrier(struct pg_request *request, struct id group);
 
 /* False, with `head` zeroed, if there is no such row. */
 bool head_read(const PGresult *result, int index, struct head *head);

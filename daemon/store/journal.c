@@ -20,9 +20,8 @@ static const char rows_sql[] =
     "size"
     " WHERE group_id = $1 AND job BETWEEN $2 AND $3";
 
-/* A commit whose wait for the standby was cut short is visible before it is replicated. */
-static const char barrier_sql[] =
-    "SELECT settle.barrier() WHERE current_setting('synchronous_standby_names') <> ''";
+/* A commit can be visible before it is flushed or replicated. */
+static const char barrier_sql[] = "SELECT settle.barrier()";
 
 void store_journal_rows(struct pg_request *request, struct id group, uint32_t first, uint32_t last,
                         bool details)

@@ -52,7 +52,7 @@ void store_snapshot(struct pg_request *request, struct id group)
     add_for_group(request, outcomes_sql, group);
     add_for_group(request, commits_sql, group);
     add_for_group(request, first_commit_sql, group);
-    store_read_barrier(request);
+    store_journal_barrier(request, group);
     store_add(request, "COMMIT");
 }
 

@@ -130,3 +130,18 @@ def test_a_target_that_is_always_busy_gives_another_its_turn(start_daemon, db, n
     wait_until(lambda: settle.status("busy", limit=0).counts.fulfilled > 200, "a full pool")
     assert outcomes(settle.submit(group("g", insert("a", target="other")))) == ["fulfilled/applied"]
     assert not settle.status("busy", limit=0).settled
+
+
+def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon, cluster):
+    db = cluster.new_database()
+    settle = start_daemon(db.conninfo).client()
+    settle.submit(group("before", insert("a")))
+    db.sql("""CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                PERFORM public.effect(TG_TABLE_NAME || ' ' || current_setting('synchronous_commit'));
+                RETURN NULL;
+              END $$;
+              CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note();
+              CREATE TRIGGER note AFTER INSERT ON settle.spec EXECUTE FUNCTION note()""")
+    cluster.configure(synchronous_commit="off")
+    settle.submit(group("after", insert("b")))
+    assert set(db.effects()) == {"a", "b", "spec on", "journal_entry on"}
