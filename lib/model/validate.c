@@ -1,6 +1,7 @@
 #include "model/validate.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "model/statement.h"
@@ -8,11 +9,13 @@
 static const struct {
     const char *pattern;
     const char *why;
+    const char *allowed; /* the one value that is let through, or NULL */
 } reserved_settings[] = {
     {"transaction_*", "use the job's \"isolation\", \"read_only\" and \"timeout\""},
     {"default_transaction_*", "use the job's \"isolation\" and \"read_only\""},
     {"client_encoding", "statements, parameters and results are always UTF-8"},
-    {"synchronous_commit", "a job is reported only once its commit is durable"},
+    {"synchronous_commit",
+     "a job is reported only once its commit is durable, so only \"on\" will do", "on"},
     {"session_authorization", "set \"role\" instead"},
     {"idle_in_transaction_session_timeout", "it frees the locks of a frozen daemon"},
     {"application_name", "it shows the job's \"correlation_id\""},
@@ -24,7 +27,9 @@ static bool validate_settings(const struct entry *entry, struct error *error)
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
         for (size_t r = 0; r < COUNT_OF(reserved_settings); r++) {
-            if (fnmatch(reserved_settings[r].pattern, name, FNM_CASEFOLD) == 0) {
+            const char *allowed = reserved_settings[r].allowed;
+            if (fnmatch(reserved_settings[r].pattern, name, FNM_CASEFOLD) == 0 &&
+                !(allowed && strcmp(entry->settings[i].value, allowed) == 0)) {
                 return error_set(error, ERROR_INVALID,
                                  "settings.%s: Settle depends on this setting, so a job cannot "
                                  "change it; %s",

@@ -206,7 +206,8 @@ LANGUAGE sql STABLE AS $$
 $$;
 
 -- A barrier for a read that is to be reported. Without a synchronous standby, whatever is visible
--- is durable; with one, a commit whose wait was cut short is visible before it is replicated.
+-- outside the journal is durable; with one, a commit whose wait was cut short is visible before it
+-- is replicated.
 CREATE FUNCTION settle.read_barrier() RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
     IF pg_catalog.current_setting('synchronous_standby_names') <> '' THEN

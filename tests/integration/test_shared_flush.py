@@ -7,7 +7,8 @@ import signal
 
 import pytest
 
-from support import APPLIED, CANCELLED, fails, group, insert, outcomes, target, wait_until
+from support import (APPLIED, CANCELLED, fails, group, insert, outcomes, refused, target,
+                     wait_until)
 
 NAMES = ["a", "b", "c"]
 
@@ -22,9 +23,9 @@ CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note()
 """
 
 
-def backlog(key="g", mode=None, **fields):
+def backlog(mode=None, **fields):
     """On one connection, each job but the first follows another's COMMIT."""
-    return group(key, {"sql": "SELECT effect($1)", "each": [[name] for name in NAMES]} | fields,
+    return group("g", {"sql": "SELECT effect($1)", "each": [[name] for name in NAMES]} | fields,
                  **mode or {})
 
 
@@ -107,6 +108,11 @@ def test_only_jobs_that_follow_another_share_a_flush(settle, db):
 ], ids=str)
 def test_some_jobs_always_wait_for_the_disk_themselves(settle, db, fields):
     assert manners(settle, db, backlog(**fields)) == ["on"] * 3
+
+
+def test_a_job_cannot_ask_for_less(settle):
+    with refused("invalid", "synchronous_commit"):
+        settle.submit(backlog(settings={"synchronous_commit": "off"}))
 
 
 def test_sharing_is_turned_off_by_a_reload(start_daemon, db):
