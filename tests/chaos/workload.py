@@ -47,7 +47,7 @@ class Workload:
         else:
             entries, fields = self.chance.choice([
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
-                self.batch, self.undoable_rows, self.everywhere, self.keyed,
+                self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
                 self.non_transactional])()
             fields = self._options() | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
@@ -129,6 +129,13 @@ class Workload:
         target = self.chance.choice(TARGETS)
         jobs = [self._job(target=target) for _ in range(self.chance.randint(5, 20))]
         return [self._rows(jobs, batch=self.chance.choice([3, 8]))], {"mode": "all_settled"}
+
+    def backlog(self):
+        """More quick jobs than there are connections, so that they share flushes."""
+        target = self.chance.choice(TARGETS)
+        jobs = [self._job(target=target, manner=self._manner(bad=0.01))
+                for _ in range(self.chance.randint(15, 40))]
+        return [self._rows(jobs)], {"mode": self.chance.choice(["all", "all_settled"])}
 
     def undoable_rows(self):
         target = self.chance.choice(TARGETS)
