@@ -62,7 +62,7 @@ static void act_on(struct heartbeat *heartbeat, const struct beat *beat)
     if (beat->dead_peers) {
         takeover_begin(engine);
     }
-    if (beat->queue_revision != queues_revision(node)) {
+    if (queues_are_stale(node, beat->queue_revision)) {
         queues_refresh(node);
     }
     adoption_expect(node->adoption, beat->outlook);
@@ -142,7 +142,8 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
         open_session(heartbeat);
         store_listen(request);
     }
-    store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching);
+    store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching,
+               queues_revision(heartbeat->node));
     pg_request_set_timeout(request, engine->settings.lease_ms);
     heartbeat->out = true;
     pg_pool_send(heartbeat->session, request, on_beat, heartbeat);

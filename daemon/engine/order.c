@@ -1,13 +1,15 @@
-/* `abort`, `pause` and `resume`, of a group or a queue. An order is stored first, and a group's is
- * answered once its owner has carried it out. */
+/* `abort`, `pause` and `resume`, of a group or a queue. An order is stored first. It is answered
+ * once the group's owner has carried it out, or every node has the queue's new rules. */
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/adopt.h"
+#include "engine/confirm.h"
 #include "engine/owned.h"
 #include "engine/queues.h"
 #include "engine/wait.h"
+#include "store/node.h"
 #include "store/orders.h"
 #include "json/write.h"
 
@@ -116,6 +118,12 @@ static void compose_for_queue(void *context, struct pg_request *request)
     queues_ask(call->engine->node, request);
 }
 
+static void ask_if_heard(struct pg_request *request, const struct request *order)
+{
+    (void)order;
+    store_queues_are_known(request);
+}
+
 static void on_queue_written(void *context, const struct written *written)
 {
     struct call *call = take_call(context, written);
@@ -128,7 +136,9 @@ static void on_queue_written(void *context, const struct written *written)
     json_begin_object(&out, NULL);
     queues_put(&out, "queue", name, queues_state(call->engine, name));
     json_end_object(&out);
-    call_succeed(call, &out);
+    confirm_then_answer(call, ask_if_heard, &out,
+                        "the queue's change is stored, but not yet known to be in force "
+                        "everywhere: a daemon does not answer");
 }
 
 void queue_order_begin(struct call *call)

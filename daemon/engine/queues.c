@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/adopt.h"
+#include "engine/node.h"
 #include "engine/owned.h"
 #include "store/node.h"
 #include "json/write.h"
@@ -16,12 +17,14 @@ struct known_queue {
     int64_t owner;
     uint32_t reserve;
     uint32_t groups; /* that the node has */
+    uint32_t running_on_peers;
     UT_hash_handle hh;
 };
 
 struct queue_table {
     struct known_queue *known;
     int64_t revision;
+    bool sharing; /* peers still run jobs of a queue that is this node's */
     struct chore refresh;
 };
 
@@ -98,7 +101,7 @@ void queues_ask(struct node *node, struct pg_request *request)
         }
     }
     store_claim_queues(request, node->id, &limited);
-    store_queues(request);
+    store_queues(request, node->id);
 }
 
 static void merge(struct queue_table *table, const struct engine_settings *settings,
@@ -111,15 +114,32 @@ static void merge(struct queue_table *table, const struct engine_settings *setti
         queue->reserve = settings->queues[i].reserve;
     }
     table->revision = 0;
+    table->sharing = false;
     for (int i = 0; i < PQntuples(result); i++) {
         struct queue_row row = queue_row_read(result, i);
         struct known_queue *queue = find_or_add(table, row.name);
         table->revision += row.revision;
+        table->sharing |= row.running_on_peers > 0;
         queue->owner = row.owner;
+        queue->running_on_peers = row.running_on_peers;
         queue->state.paused = row.paused;
         queue->state.concurrency = row.concurrency ? row.concurrency : queue->state.concurrency;
         queue->state.rate = row.rate > 0 ? row.rate : queue->state.rate;
     }
+}
+
+/* The jobs that peers had started when the queue got its limit count against it. */
+static struct queue_rules rules_of(const struct known_queue *queue)
+{
+    const struct queue_state *state = &queue->state;
+    struct queue_rules rules = {state->paused || state->elsewhere, state->concurrency, state->rate,
+                                queue->reserve};
+    if (rules.concurrency > queue->running_on_peers) {
+        rules.concurrency -= queue->running_on_peers;
+    } else if (rules.concurrency > 0) {
+        rules.paused = true;
+    }
+    return rules;
 }
 
 static void on_refreshed(struct node *node, const struct written *written)
@@ -135,14 +155,14 @@ void queues_update(struct node *node, const PGresult *result)
     }
     struct queue_table *table = node->queues;
     struct known_queue *before = table->known;
+    int64_t revision_before = table->revision;
     int64_t now_us = timestamp_now_us();
     table->known = NULL;
     merge(table, &node->engine->settings, result);
     for (struct known_queue *queue = table->known; queue; queue = queue->hh.next) {
         struct queue_state *state = &queue->state;
         state->elsewhere = queue->owner != node->id && (queue->owner != 0 || is_limited(*state));
-        struct queue_rules rules = {state->paused || state->elsewhere, state->concurrency,
-                                    state->rate, queue->reserve};
+        struct queue_rules rules = rules_of(queue);
         core_set_queue(node->core, queue->name, &rules, now_us);
     }
     for (const struct known_queue *queue = before; queue; queue = queue->hh.next) {
@@ -153,6 +173,10 @@ void queues_update(struct node *node, const PGresult *result)
     free_known(before);
     for (const struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
         queues_count(node, loaded->head.queue, 1);
+    }
+    /* The beat tells whoever ordered the change that it is in force here. */
+    if (table->revision != revision_before) {
+        heartbeat_hurry(node->heartbeat);
     }
     adoption_hurry(node->adoption);
     engine_pump(node->engine);
@@ -174,6 +198,11 @@ void queues_count(struct node *node, const char *name, int change)
 int64_t queues_revision(const struct node *node)
 {
     return node->queues->revision;
+}
+
+bool queues_are_stale(const struct node *node, int64_t home_revision)
+{
+    return node->queues->sharing || node->queues->revision != home_revision;
 }
 
 /* A limited queue gets half of the room at most, so that its backlog cannot shut others out. */

@@ -25,8 +25,10 @@ void queues_update(struct node *node, const PGresult *result);
 void queues_refresh(struct node *node);
 /* Counts a group that the node has taken on or let go. */
 void queues_count(struct node *node, const char *name, int change);
-/* As the heartbeat reads it: it differs once the home has changed. */
+/* That of the rules in force here. The home's rises with each change to any queue. */
 int64_t queues_revision(const struct node *node);
+/* Whether they must be read again. */
+bool queues_are_stale(const struct node *node, int64_t home_revision);
 /* A JSON object of how many more groups each limited queue may load. */
 void queues_put_rooms(const struct node *node, struct buffer *out);
 void queues_free(struct node *node);

@@ -5,7 +5,7 @@
 
 static const char beat_sql[] =
     "WITH beat AS (UPDATE settle.node"
-    "  SET heartbeat_at = now(), lease = $2::bigint * interval '1 ms', watching = $3"
+    "  SET heartbeat_at = now(), lease = $2::bigint * interval '1 ms', watching = $3, revision = $4"
     "  WHERE id = $1 AND NOT retired RETURNING 1)"
     " SELECT EXISTS (SELECT FROM beat) AND NOT settle.writer_is_gone($1),"
     "  EXISTS (SELECT FROM settle.progress WHERE ordered AND owner + 0 = $1),"
@@ -61,11 +61,13 @@ void store_listen(struct pg_request *request)
     store_add(request, "LISTEN settle_events");
 }
 
-void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching)
+void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
+                int64_t queue_revision)
 {
     add_for_node(request, beat_sql, me);
     pg_bind_integer(request, lease_ms);
     bind_boolean(request, watching);
+    pg_bind_integer(request, queue_revision);
 }
 
 struct outlook outlook_read(struct row *row)
@@ -124,9 +126,22 @@ void store_claim_queues(struct pg_request *request, int64_t me, struct buffer *l
     bind_list(request, limited);
 }
 
-void store_queues(struct pg_request *request)
+/* A group's count of running jobs lags, so one that a peer still holds counts as running. */
+static const char queues_sql[] =
+    "SELECT name, owner, paused, concurrency, rate, revision, CASE WHEN owner = $1 THEN ("
+    "  SELECT sum(greatest(p.running, 1)) FROM settle.node n CROSS JOIN LATERAL ("
+    "   SELECT running FROM settle.progress WHERE owner = n.id AND queue = q.name OFFSET 0) p"
+    "  WHERE n.id <> $1) END FROM settle.queue q";
+
+void store_queues(struct pg_request *request, int64_t me)
 {
-    store_add(request, "SELECT name, owner, paused, concurrency, rate, revision FROM settle.queue");
+    add_for_node(request, queues_sql, me);
+}
+
+void store_queues_are_known(struct pg_request *request)
+{
+    store_add(request, "SELECT NOT EXISTS (SELECT FROM settle.node WHERE NOT retired"
+                       " AND revision < (SELECT sum(revision) FROM settle.queue))");
 }
 
 struct queue_row queue_row_read(const PGresult *result, int index)
@@ -138,5 +153,6 @@ struct queue_row queue_row_read(const PGresult *result, int index)
     queue.concurrency = (uint32_t)row_integer(&row);
     queue.rate = row_double(&row);
     queue.revision = row_integer(&row);
+    queue.running_on_peers = (uint32_t)row_integer(&row);
     return queue;
 }

@@ -29,7 +29,8 @@ struct beat {
 };
 
 void store_listen(struct pg_request *request);
-void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching);
+void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
+                int64_t queue_revision);
 struct beat beat_read(const PGresult *result);
 
 struct takeover {
@@ -64,9 +65,12 @@ struct queue_row {
     uint32_t concurrency;
     double rate;
     int64_t revision;
+    uint32_t running_on_peers; /* of a queue that is this node's; may be too high */
 };
 
 /* Frees the list, which names the queues that have a configured limit. */
 void store_claim_queues(struct pg_request *request, int64_t me, struct buffer *limited);
-void store_queues(struct pg_request *request);
+void store_queues(struct pg_request *request, int64_t me);
 struct queue_row queue_row_read(const PGresult *result, int index);
+/* One boolean: whether every node follows the queues' present rules. */
+void store_queues_are_known(struct pg_request *request);

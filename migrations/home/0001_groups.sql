@@ -96,7 +96,9 @@ CREATE TABLE settle.progress (
 CREATE INDEX progress_owned ON settle.progress (owner) WHERE owner IS NOT NULL;
 CREATE INDEX progress_ordered ON settle.progress (owner) WHERE ordered;
 CREATE INDEX progress_sleeping ON settle.progress (greatest(start_at, rests_until)) WHERE NOT due;
-CREATE INDEX progress_unowned ON settle.progress (queue, (due AND paused IS NULL), priority DESC, id)
+-- The cast is for the planner, which takes a boolean AND apart and then misses the index.
+CREATE INDEX progress_unowned
+    ON settle.progress (((due AND paused IS NULL)::integer), queue, priority DESC, id)
     WHERE owner IS NULL AND settled_at IS NULL;
 -- A deadline ends even a group that is paused for crashes, unless loading it is what crashes.
 CREATE INDEX progress_stopping ON settle.progress (stop_at)

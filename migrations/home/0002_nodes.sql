@@ -12,6 +12,7 @@ CREATE TABLE settle.node (
     writer_pid   integer     NOT NULL,
     writer_start timestamptz NOT NULL,
     watching     boolean     NOT NULL DEFAULT false,  -- it wants its peers' events
+    revision     bigint      NOT NULL DEFAULT 0,      -- the sum of the queues', as it follows them
     ending       text CONSTRAINT ending_is_known
                  CHECK (ending IN ('stopped', 'rejoined', 'interrupted', 'crashed')),
     retired      boolean     NOT NULL DEFAULT false   -- it can neither write nor start a job here
@@ -109,20 +110,23 @@ BEGIN
     END LOOP;
 END $$;
 
--- The queues that have unowned groups and whose groups `me` may run. It steps through the index
--- from name to name, so its cost does not grow with the backlog.
-CREATE FUNCTION settle.open_queues(me bigint) RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$
+-- Up to `most` queues that `me` may run and that have an unowned group ready to start. It steps
+-- through the index from name to name, so its cost does not grow with the backlog.
+CREATE FUNCTION settle.open_queues(me bigint, most integer DEFAULT NULL) RETURNS SETOF text
+LANGUAGE plpgsql STABLE AS $$
 DECLARE
     found_queue text COLLATE "C" := '';
 BEGIN
-    LOOP
+    WHILE most IS DISTINCT FROM 0 LOOP
         SELECT p.queue INTO found_queue FROM settle.progress p
-        WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue > found_queue
+        WHERE p.owner IS NULL AND p.settled_at IS NULL
+          AND (p.due AND p.paused IS NULL)::integer = 1 AND p.queue > found_queue
         ORDER BY p.queue LIMIT 1;
         EXIT WHEN NOT FOUND;
         IF NOT EXISTS (SELECT FROM settle.queue q
                        WHERE q.name = found_queue AND (q.paused OR q.owner <> me)) THEN
             RETURN NEXT found_queue;
+            most := most - 1;
         END IF;
     END LOOP;
 END $$;
@@ -131,11 +135,7 @@ END $$;
 CREATE FUNCTION settle.outlook(me bigint, OUT backlog boolean, OUT wake_at timestamptz)
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    backlog := EXISTS (
-        SELECT FROM settle.open_queues(me) q (name) CROSS JOIN LATERAL (
-            SELECT FROM settle.progress p
-            WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name COLLATE "C"
-              AND (p.due AND p.paused IS NULL) = true LIMIT 1) ready);
+    backlog := EXISTS (SELECT FROM settle.open_queues(me, 1));
     wake_at := least(
         (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due
          ORDER BY 1 LIMIT 1),
@@ -166,14 +166,17 @@ BEGIN
         SELECT id FROM settle.progress WHERE NOT due AND greatest(start_at, rests_until) <= at
         ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
     ids := ARRAY(
-        SELECT id FROM settle.progress
+        SELECT id FROM settle.progress p
         WHERE stop_at <= at AND owner IS NULL AND settled_at IS NULL AND crashes < 6
+          -- Undos count against a queue's limit, which only the node that runs it can keep.
+          AND NOT (applied > 0 AND EXISTS (SELECT FROM settle.queue q
+                                           WHERE q.name = p.queue AND q.owner <> me))
         ORDER BY stop_at LIMIT urgent_room FOR UPDATE SKIP LOCKED
     ) || ARRAY(
         SELECT ready.id FROM settle.open_queues(me) q (name) CROSS JOIN LATERAL (
             SELECT p.id, p.priority FROM settle.progress p
             WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name COLLATE "C"
-              AND (p.due AND p.paused IS NULL) = true
+              AND (p.due AND p.paused IS NULL)::integer = 1
             ORDER BY p.priority DESC, p.id
             LIMIT least(room, (queue_rooms ->> q.name)::integer) FOR UPDATE SKIP LOCKED) ready
         ORDER BY ready.priority DESC,

@@ -4,9 +4,11 @@
 -- For `list`: the few groups that people look for among the many that went well.
 CREATE INDEX progress_troubled ON settle.progress (id) WHERE verdict = 'rejected' OR unknown > 0;
 
+-- Only an unsettled group has an owner. `settled` is spelled so that a search for NOT settled can
+-- use the partial indexes on that column.
 CREATE VIEW settle.groups AS
 SELECT s.key, s.correlation_id, s.mode, p.queue, p.priority, s.submitter AS "user", p.round,
-       p.verdict, p.settled_at IS NOT NULL AS settled,
+       p.verdict, p.owner IS NULL AND (p.owner IS NOT NULL OR p.settled_at IS NOT NULL) AS settled,
        p.paused IS NOT NULL AND p.settled_at IS NULL AS paused, p.winner,
        CASE WHEN p.reason_code IS NOT NULL THEN pg_catalog.jsonb_build_object(
            'code', p.reason_code, 'job', p.reason_job, 'sqlstate', p.reason_sqlstate,

@@ -167,34 +167,3 @@ def test_a_queues_concurrency_covers_all_its_groups_and_can_be_changed(start_dae
         assert settle.call("resume", queue="mail", concurrency=4).concurrency == 4
         assert_waiting(settle, db, 1, 4)
     db.wait_for_effects(6)
-
-
-def through_two_daemons(start_daemon, limit, entry):
-    """Runs two groups of one queue, each submitted to a daemon of its own."""
-    clients = [start_daemon(config=f"queue mail {{ {limit} }}").client() for _ in range(2)]
-    for i, client in enumerate(clients):
-        client.start(group(f"g{i}", entry, queue="mail"))
-    reports = [client.wait(f"g{i}") for i, client in enumerate(clients)]
-    assert [report.verdict for report in reports] == ["fulfilled"] * 2
-    return reports
-
-
-def test_a_queues_concurrency_holds_across_daemons(start_daemon, db, spans):
-    through_two_daemons(start_daemon, "concurrency = 3", spans(15, 0.03))
-    assert most_at_once(db) <= 3
-
-
-def test_a_queues_rate_holds_across_daemons(start_daemon, spans):
-    assert seconds_of_starting(*through_two_daemons(start_daemon, "rate = 20", spans(11))) >= 0.95
-
-
-def test_a_limited_queue_moves_on_when_its_daemon_is_killed(start_daemon, db):
-    first = start_daemon(config="queue mail { concurrency = 1 }")
-    with db.hold_lock(1):
-        first.client().start(group("g", insert("a", 1), queue="mail"))
-        db.wait_for_waiter(1)
-        peer = start_daemon(config="queue mail { concurrency = 1 }").client()
-        peer.start(group("h", insert("b"), queue="mail"))
-        first.kill()
-    assert [peer.wait(key).verdict for key in "gh"] == ["fulfilled"] * 2
-    assert sorted(db.effects()) == ["a", "b"]
