@@ -1,0 +1,71 @@
+"""What a call costs the home does not grow with the groups that are retained or waiting.
+
+The cost is counted in rows that the server reads, which no load on the machine changes."""
+
+import pytest
+
+from support import ROOT, fails, group, insert, wait_until
+
+COPIES = 9000
+ROWS_MAX = COPIES // 6
+
+# A third of the copies each: not due, in queues of their own; ready, in a queue that is paused; and
+# settled.
+WAITING = f"""
+UPDATE settle.progress
+SET verdict = 'pending', verdict_at = NULL, settled_at = NULL, expires_at = NULL, waiting = 1,
+    fulfilled = 0, applied = 0, due = n > {COPIES // 3},
+    start_at = CASE WHEN n > {COPIES // 3} THEN start_at ELSE '2999-01-01' END,
+    queue = CASE WHEN n > {COPIES // 3} THEN 'backlog' ELSE 'tenant' || n END
+FROM (SELECT id AS copy, row_number() OVER (ORDER BY id) AS n FROM settle.progress) numbered
+WHERE id = copy AND n <= {2 * COPIES // 3};
+DELETE FROM settle.journal_entry USING settle.progress p WHERE p.id = group_id AND p.waiting = 1
+"""
+
+
+def rows_read(db):
+    """A session has reported its statistics once it is gone."""
+    db.disconnect()
+    wait_until(lambda: not db.server.sql("SELECT 1 FROM pg_stat_activity WHERE datname = %s",
+                                         db.name), "the sessions to end")
+    return db.value("""
+        SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE schemaname = 'settle')
+             + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE schemaname = 'settle')""")
+
+
+@pytest.mark.parametrize("statistics", ["fresh", "none"])
+def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster, statistics):
+    cluster.configure(autovacuum="off")
+    db = cluster.new_database()
+    daemon = start_daemon(db.conninfo, config="queue mail { concurrency = 2 }",
+                          prune_interval="200ms", max_groups=4)
+    settle = daemon.client()
+    settle.submit(group("original-key", {"sql": "SELECT pass(1)"}, correlation_id="original-id"))
+    settle.call("pause", queue="backlog")
+    daemon.stop()
+    db.sql((ROOT / "tests/bench/retain.sql").read_text().format(copies=COPIES))
+    db.sql(WAITING)
+    if statistics == "fresh":
+        db.sql("VACUUM ANALYZE", admin=True)
+    before = rows_read(db)
+
+    settle = daemon.start().client()
+    settle.submit(group("g", insert("a"), correlation_id="req", signals=["stop"]))
+    settle.submit(group("m", insert("a"), fails(), queue="mail"))
+    settle.call("retry", key="m")
+    settle.call("abort", signal="stop")
+    settle.call("trace", key="m")
+    assert len(settle.call("reconcile", correlation_ids=["req", "req/0", "nobody's"]).jobs) == 1
+    for wanted in ({}, {"verdict": "rejected"}, {"correlation_id": "req"}, {"key_prefix": "m"}):
+        assert settle.call("list", limit=5, **wanted).groups
+    assert settle.call("list", unknown=True).groups == []
+    db.sql("""SELECT settle.submit('{"key": "brief", "jobs": [], "retain": "1ms"}')""")
+    wait_until(lambda: db.sql("SELECT 1 FROM settle.requests WHERE key = 'brief'"
+                              " AND state = 'accepted'"), "the request")
+    wait_until(lambda: not db.sql("SELECT 1 FROM settle.groups WHERE key = 'brief'"), "pruning")
+    assert db.column("SELECT effect FROM settle.jobs WHERE key = 'g'") == ["applied"]
+    with db.hold_lock(1):
+        settle.call("resume", queue="backlog", concurrency=2)
+        db.wait_for_waiter(1, count=2)
+        daemon.stop()
+    assert rows_read(db) - before < ROWS_MAX
