@@ -52,3 +52,12 @@ void pg_array_add_number(struct buffer *array, int64_t number, size_t size)
     uint64_t bytes = pg_binary_number(number, size);
     pg_array_add_bytes(array, &bytes, size);
 }
+
+const void *pg_array_only_item(const struct buffer *array, size_t *length)
+{
+    const char *item = array->data + sizeof(struct array_header);
+    uint32_t prefix;
+    memcpy(&prefix, item, sizeof prefix);
+    *length = be32toh(prefix);
+    return prefix == UINT32_MAX ? NULL : item + sizeof prefix;
+}

@@ -34,3 +34,5 @@ void pg_array_begin(struct buffer *array, enum pg_type type);
 void pg_array_add_bytes(struct buffer *array, const void *bytes, size_t length);
 void pg_array_add_text(struct buffer *array, const char *text);
 void pg_array_add_number(struct buffer *array, int64_t number, size_t size);
+/* The bytes of an array's one item, or NULL. */
+const void *pg_array_only_item(const struct buffer *array, size_t *length);

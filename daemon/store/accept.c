@@ -3,21 +3,30 @@
 #include "base/memory.h"
 #include "protocol/spec_json.h"
 
-static const char accept_sql[] =
-    "WITH new AS ("
-    " INSERT INTO settle.spec (id, accepted_at, run_at, format, key, correlation_id, submitter,"
-    "  mode, fingerprint, bindings, document)"
+#define INSERT_SPEC                                                                                \
+    "WITH new AS (INSERT INTO settle.spec (id, accepted_at, run_at, format, key, correlation_id,"  \
+    "  submitter, mode, fingerprint, bindings, document)"
+#define INSERT_PROGRESS                                                                            \
+    " ON CONFLICT (key) DO NOTHING RETURNING id)"                                                  \
+    " INSERT INTO settle.progress (id, owner, start_at, stop_at, due, retain_ms, rate,"            \
+    "  concurrency, priority, total, waiting, queue, signals, tethers)"
+
+static const struct rowset_sql accept_sql = {
+    .for_one = INSERT_SPEC
+    " VALUES ($1, $2, $3, $4::int, $5, $6, $7, $8, $9, $10, $11)" INSERT_PROGRESS
+    " SELECT id, $12, $13, $14, $15, $16, $17, $18, $19, $20, $20, $21, $22::text::text[],"
+    "  $23::text::bigint[] FROM new RETURNING id",
+    .for_many = INSERT_SPEC
     " SELECT unnest($1::uuid[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]),"
     "  unnest($4::int[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[]),"
-    "  unnest($8::text[]), unnest($9::bytea[]), unnest($10::text[]), unnest($11::bytea[])"
-    " ON CONFLICT (key) DO NOTHING RETURNING id)"
-    " INSERT INTO settle.progress (id, owner, start_at, stop_at, due, retain_ms, rate, concurrency,"
-    "  priority, total, waiting, queue, signals, tethers)"
+    "  unnest($8::text[]), unnest($9::bytea[]), unnest($10::text[]),"
+    "  unnest($11::bytea[])" INSERT_PROGRESS
     " SELECT id, ($12::bigint[])[i], ($13::timestamptz[])[i], ($14::timestamptz[])[i],"
     "  ($15::bool[])[i], ($16::bigint[])[i], ($17::float8[])[i], ($18::int[])[i], ($19::int[])[i],"
     "  ($20::int[])[i], ($20)[i], ($21::text[])[i], ($22::text[])[i]::text[],"
     "  ($23::text[])[i]::bigint[]"
-    " FROM (SELECT id, array_position($1, id) AS i FROM new OFFSET 0) placed RETURNING id";
+    " FROM (SELECT id, array_position($1, id) AS i FROM new OFFSET 0) placed RETURNING id",
+};
 
 static const char attach_sql[] =
     "WITH same AS (SELECT id, correlation_id FROM settle.spec"
@@ -82,7 +91,7 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
                   int64_t tether)
 {
     const struct spec *spec = submit->spec;
-    rowset_begin_row(set, accept_sql);
+    rowset_begin_row(set, &accept_sql);
     add_spec(set, head, submit);
     rowset_bigint(set, head->owner != 0, head->owner);
     rowset_time(set, head->orders.start_at_us);

@@ -29,20 +29,27 @@ static const char progress_sql[] =
     "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = $21"
     " WHERE id = $1 AND round = $2 AND owner + 0 = $20 RETURNING id";
 
+#define SET_SETTLED                                                                                \
+    "UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL,"              \
+    " ordered = false, paused = NULL, tethers = NULL, past_owners = NULL,"                         \
+    " (fulfilled, rejected, cancelled, applied, undone, unknown, verdict, reason_code,"            \
+    "  reason_job, reason_sqlstate, reason_message, winner, stopped, verdict_at, settled_at,"      \
+    "  expires_at) ="
+
 /* Not a join: its plan, made while the table was small, could read the whole table. */
-static const char settlement_sql[] =
-    "UPDATE settle.progress SET (fulfilled, rejected, cancelled, applied, undone, unknown, verdict,"
-    "  reason_code, reason_job, reason_sqlstate, reason_message, winner, stopped, verdict_at,"
-    "  settled_at, expires_at) = ("
-    " SELECT ($4::int[])[i], ($5::int[])[i], ($6::int[])[i], ($7::int[])[i], ($8::int[])[i],"
+static const struct rowset_sql settlement_sql = {
+    .for_one = SET_SETTLED " ($4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,"
+                           "  $18::timestamptz + retain_ms * interval '1 ms')"
+                           " WHERE id = $1 AND round = $2 AND owner + 0 = $3 RETURNING id",
+    .for_many = SET_SETTLED
+    " (SELECT ($4::int[])[i], ($5::int[])[i], ($6::int[])[i], ($7::int[])[i], ($8::int[])[i],"
     "  ($9::int[])[i], ($10::text[])[i], ($11::text[])[i], ($12::int[])[i], ($13::text[])[i],"
     "  ($14::text[])[i], ($15::int[])[i], ($16::bool[])[i], ($17::timestamptz[])[i],"
     "  ($18::timestamptz[])[i], ($18)[i] + retain_ms * interval '1 ms'"
-    " FROM (SELECT array_position($1::uuid[], id) AS i OFFSET 0) placed),"
-    " waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false, paused = NULL,"
-    " tethers = NULL, past_owners = NULL"
+    " FROM (SELECT array_position($1::uuid[], id) AS i OFFSET 0) placed)"
     " WHERE id = ANY ($1::uuid[]) AND round = ($2::int[])[array_position($1, id)]"
-    " AND owner + 0 = ($3::bigint[])[1] RETURNING id";
+    " AND owner + 0 = ($3::bigint[])[1] RETURNING id",
+};
 
 static const char release_sql[] =
     "UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN $4 THEN live END,"
@@ -192,7 +199,7 @@ void store_settlement(struct rowset *set, const struct progress_row *progress, i
     const struct counts *counts = progress->counts;
     const uint32_t numbers[] = {counts->fulfilled, counts->rejected, counts->cancelled,
                                 counts->applied,   counts->undone,   counts->unknown};
-    rowset_begin_row(set, settlement_sql);
+    rowset_begin_row(set, &settlement_sql);
     rowset_id(set, progress->group);
     rowset_integer(set, true, (int32_t)standing->round);
     rowset_bigint(set, true, owner);

@@ -3,7 +3,7 @@
 #include <endian.h>
 #include <string.h>
 
-void rowset_begin_row(struct rowset *set, const char *sql)
+void rowset_begin_row(struct rowset *set, const struct rowset_sql *sql)
 {
     set->sql = sql;
     set->column = 0;
@@ -72,10 +72,16 @@ void rowset_bytes(struct rowset *set, const void *bytes, size_t length)
 
 void store_rowset(struct pg_request *request, struct rowset *set)
 {
-    store_add(request, set->sql);
+    store_add(request, set->rows == 1 ? set->sql->for_one : set->sql->for_many);
     for (size_t i = 0; i < set->width; i++) {
         struct buffer *column = &set->columns[i];
-        pg_bind_binary(request, column->data, column->length);
+        size_t length = column->length;
+        const void *value = set->rows == 1 ? pg_array_only_item(column, &length) : column->data;
+        if (value) {
+            pg_bind_binary(request, value, length);
+        } else {
+            pg_bind_text(request, NULL);
+        }
         buffer_free(column);
     }
     *set = (struct rowset){0};
