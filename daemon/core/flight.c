@@ -63,6 +63,7 @@ struct flight *flight_start(struct lane *lane)
     round->flight_count++;
     round->turn = ++round->core->last_turn;
     queue_flight_started(flight);
+    way_note_start(lane);
     enum effect effect = flight->attempt.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
     actions_publish_steps(flight, (struct group_event){.type = EVENT_STARTED, .effect = effect});
     return flight;

@@ -177,6 +177,7 @@ struct queue {
 struct target {
     uint32_t connections;
     bool run_queued;
+    int64_t way_until_us; /* until then, batches give way to small groups */
 };
 
 struct core {
@@ -278,6 +279,11 @@ void fence_end_started(struct round *round);
 /* hold.c */
 /* Asks `hold_while` when that is due, and says whether it holds the lane. */
 bool hold_review(struct lane *lane);
+
+/* way.c */
+void way_note_start(const struct lane *lane);
+/* Whether the lane's next job must wait for the sake of small groups. */
+bool way_holds_back(const struct lane *lane);
 
 /* ledger.c */
 /* A note with no detail may be of any length. Takes the detail. */

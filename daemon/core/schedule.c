@@ -64,7 +64,7 @@ static bool can_start_job(struct lane *lane)
     lane->hold.held = hold_review(lane);
     round_wake_at(round, round->pacer.next_at_us);
     return !lane->hold.held && free_slots(round) > 0 &&
-           pacer_allows(&round->pacer, round->core->now_us);
+           pacer_allows(&round->pacer, round->core->now_us) && !way_holds_back(lane);
 }
 
 static bool can_start_undo(const struct lane *lane)
