@@ -242,6 +242,7 @@ const struct config_setting top_settings[] = {
     {"max_input_mb", "512", assign_count, TOP(limits.max_input_mb), 1, 1000000},
     {"max_output_mb", "256", assign_count, TOP(limits.max_output_mb), 1, 1000000},
     {"max_groups", "10000", assign_count, TOP(engine.max_groups), 1, 10000000},
+    {"max_groups_mb", "1024", assign_count, TOP(engine.max_groups_mb), 1, 1000000},
     {"statements", "", assign_path, TOP(statements)},
     {"log_level", "info", assign_level, TOP(log_level)},
     {"metrics", "", assign_address, TOP(endpoints.metrics), .fixed = true},

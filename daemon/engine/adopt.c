@@ -57,10 +57,12 @@ static void on_read(void *context, struct loaded *snapshot, const struct error *
     } else if (loaded->node && error->code == ERROR_UNAVAILABLE) {
         engine_defer(loaded->engine, RELOAD_DELAY_MS, read_group, loaded);
         return;
+    } else if (loaded->node && error->code == ERROR_OVERLOADED) {
+        owned_give_up(loaded, RELEASE_TO_REST);
     } else if (loaded->node) {
         const struct log_field fields[] = {{"key", loaded->head.key}, {"message", error->message}};
         log_event(LOG_LEVEL_ERROR, "unreadable", fields, COUNT_OF(fields));
-        owned_give_up(loaded);
+        owned_give_up(loaded, RELEASE_UNREADABLE);
     }
     loaded_release(loaded);
 }
@@ -69,7 +71,7 @@ static void read_group(void *context)
 {
     struct loaded *loaded = context;
     if (loaded->node) {
-        loaded_read(loaded->engine, loaded->head.id, on_read, loaded);
+        loaded_read_to_run(loaded->engine, loaded->head.id, on_read, loaded);
     } else {
         loaded_release(loaded);
     }

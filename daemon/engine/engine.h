@@ -33,6 +33,7 @@ struct engine_settings {
     uint32_t connections;
     uint32_t max_connections;
     uint32_t max_groups;
+    uint32_t max_groups_mb;
     bool shared_flush;
     int64_t cancel_grace_ms;
     int64_t lease_ms;
@@ -71,6 +72,7 @@ struct engine_hooks {
 struct engine_stats {
     bool healthy;
     uint64_t groups_loaded;
+    size_t groups_bytes;
     uint64_t commits_in_doubt;
     uint64_t commits_in_doubt_now;
     uint64_t takeovers;

@@ -33,9 +33,14 @@ void loaded_keep(struct loaded *loaded, uint32_t job, const struct detail *detai
 /* NULL if it was not kept. It lasts as long as the group. */
 const struct detail *loaded_kept(const struct loaded *loaded, uint32_t job);
 
+/* A big group is decoded on the worker, and is not run while max_groups_mb is full. */
+bool loaded_is_big(size_t document_length, uint32_t job_count);
+
 /* Gets the group, which it must hold if it wants to keep it, or NULL and the error. */
 typedef void loaded_ready(void *context, struct loaded *loaded, const struct error *error);
 
 /* Reads a snapshot of the group from the home: ERROR_NOT_FOUND if it is gone. The caller may change
  * it. `ready` is called once, never from inside this call; in engine_free, with an error. */
 void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void *context);
+/* The same, but ERROR_OVERLOADED for a big group that finds no room and is not being stopped. */
+void loaded_read_to_run(struct engine *engine, struct id id, loaded_ready *ready, void *context);

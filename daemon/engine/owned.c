@@ -13,7 +13,8 @@
 #include "engine/wait.h"
 
 enum {
-    RESTS_MAX = 32 /* in one review */
+    RESTS_MAX = 32, /* in one review */
+    JOB_BYTES = 4,
 };
 
 struct loaded *owned_find(const struct node *node, const char *key)
@@ -54,6 +55,8 @@ void owned_start(struct loaded *loaded)
                                        target->remote && loaded->head.past_owners};
     }
     node->loading--;
+    loaded->owned->bytes = spec->arena.size + (size_t)spec->job_count * JOB_BYTES;
+    node->owned_bytes += loaded->owned->bytes;
     loaded->owned->started = true;
     loaded->owned->since_us = timestamp_now_us();
     core_add(node->core, loaded->group,
@@ -70,16 +73,23 @@ static void forget(struct loaded *loaded)
 {
     struct node *node = loaded->node;
     HASH_DELETE(hh, node->owned, loaded);
+    node->owned_bytes -= loaded->owned->bytes;
     queues_count(node, loaded->head.queue, -1);
     loaded->node = NULL;
     waiting_review(loaded);
     loaded_release(loaded);
 }
 
-void owned_give_up(struct loaded *loaded)
+bool owned_memory_is_full(const struct engine *engine)
+{
+    const struct node *node = engine_node(engine);
+    return node && node->owned_bytes / 1024 / 1024 >= engine->settings.max_groups_mb;
+}
+
+void owned_give_up(struct loaded *loaded, enum release why)
 {
     loaded->node->loading--;
-    loaded->owned->releasing = RELEASE_UNREADABLE;
+    loaded->owned->releasing = why;
     owned_unload(loaded);
 }
 
@@ -124,8 +134,7 @@ static enum release reason_to_release(const struct loaded *loaded, int64_t now_u
     const struct orders *orders = &loaded->head.orders;
     struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
     /* A group that is being stopped has to settle, wherever it is and paused or not. */
-    if (orders->abort != REASON_NONE ||
-        (orders->deadline_at_us != 0 && orders->deadline_at_us <= now_us)) {
+    if (head_is_stopping(&loaded->head, now_us)) {
         return RELEASE_NONE;
     }
     if (orders->paused || queue.paused || queue.elsewhere) {

@@ -9,6 +9,7 @@
 struct owned {
     bool started; /* the core has it, or had */
     int64_t since_us;
+    size_t bytes; /* its share of the node's owned_bytes */
     struct job_work *attempts;
     char *hold_trouble; /* why `hold_while` last failed, or NULL */
 
@@ -29,8 +30,10 @@ struct loaded *owned_running(const struct engine *engine, const char *key, const
 void owned_add(struct node *node, struct loaded *loaded);
 /* Gives it to the core. */
 void owned_start(struct loaded *loaded);
-/* Hands back a group that cannot be read. */
-void owned_give_up(struct loaded *loaded);
+/* Hands back a group that has not been started. */
+void owned_give_up(struct loaded *loaded, enum release why);
+/* Whether the node's groups take all of max_groups_mb. `engine` may have no node. */
+bool owned_memory_is_full(const struct engine *engine);
 /* Takes the orders of a head that came through the writer, if the node has that group. */
 void owned_take_orders(struct node *node, struct head *head);
 /* The core has let go of it. */

@@ -4,13 +4,14 @@
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "engine/loaded.h"
+#include "base/timestamp.h"
+#include "engine/owned.h"
 #include "protocol/spec_json.h"
 #include "store/snapshot.h"
 
 enum {
-    ON_LOOP_BYTES_MAX = 16 * 1024,
-    ON_LOOP_JOBS_MAX = 10000,
+    SMALL_BYTES_MAX = 16 * 1024,
+    SMALL_JOBS_MAX = 10000,
 };
 
 struct reading {
@@ -22,6 +23,7 @@ struct reading {
     char *bindings;
     struct buffer document;
     uint32_t parts;
+    bool to_run;
     bool in_line;
     struct fact *facts;
     size_t outcome_count, fact_count; /* the outcomes come first, then the commits */
@@ -81,14 +83,27 @@ static void decode(void *context)
     }
 }
 
+bool loaded_is_big(size_t document_length, uint32_t job_count)
+{
+    return document_length > SMALL_BYTES_MAX || job_count > SMALL_JOBS_MAX;
+}
+
+/* For a big group. One that is being stopped has to settle, room or not. */
+static bool check_room(struct reading *reading)
+{
+    return !reading->to_run || !owned_memory_is_full(reading->engine) ||
+           head_is_stopping(&reading->loaded->head, timestamp_now_us()) ||
+           error_set(&reading->error, ERROR_OVERLOADED, "max_groups_mb is full");
+}
+
 static void begin_decoding(struct reading *reading)
 {
-    if (reading->document.length > ON_LOOP_BYTES_MAX ||
-        reading->loaded->head.counts.total > ON_LOOP_JOBS_MAX) {
+    if (!loaded_is_big(reading->document.length, reading->loaded->head.counts.total)) {
+        decode(reading);
+    } else if (check_room(reading)) {
         worker_run(reading->engine->worker, decode, finish, reading);
         return;
     }
-    decode(reading);
     finish(reading);
 }
 
@@ -122,7 +137,7 @@ static void on_part(void *context, const struct pg_reply *reply)
 
 static void read_part(struct reading *reading)
 {
-    if (reading->engine->closing) {
+    if (reading->engine->closing || !check_room(reading)) {
         engine_defer(reading->engine, 0, finish, reading);
         return;
     }
@@ -183,10 +198,11 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     }
 }
 
-void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void *context)
+static void begin(struct reading asked, struct id id)
 {
+    struct engine *engine = asked.engine;
     struct reading *reading = memory_zeroed(1, sizeof *reading);
-    *reading = (struct reading){.engine = engine, .ready = ready, .context = context};
+    *reading = asked;
     if (engine->closing) {
         engine_defer(engine, 0, finish, reading);
         return;
@@ -194,4 +210,14 @@ void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void 
     struct pg_request *request = pg_request_new();
     store_snapshot(request, id);
     pg_pool_send(engine->reads, request, on_snapshot, reading);
+}
+
+void loaded_read(struct engine *engine, struct id id, loaded_ready *ready, void *context)
+{
+    begin((struct reading){engine, ready, context}, id);
+}
+
+void loaded_read_to_run(struct engine *engine, struct id id, loaded_ready *ready, void *context)
+{
+    begin((struct reading){engine, ready, context, .to_run = true}, id);
 }

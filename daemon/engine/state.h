@@ -21,6 +21,7 @@ struct node {
     struct queue_table *queues;
     struct loaded *owned;      /* by key */
     uint32_t loading;          /* of those, how many are not in the core yet */
+    size_t owned_bytes;        /* the memory of those that are */
     uint32_t accepting;        /* accepts that are out and name the node as the owner */
     struct job_work *attempts; /* by id */
     uint64_t probes;           /* so far */

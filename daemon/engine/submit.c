@@ -249,9 +249,11 @@ static void compose_accept(void *context, struct pg_request *request)
     struct head *head = &submit->head;
     struct queue_state queue = queues_state(engine, head->queue);
     bool due = head->orders.start_at_us <= head->accepted_at_us;
+    bool fits = !loaded_is_big(submit->call->request->document_length, head->counts.total) ||
+                !owned_memory_is_full(engine);
     unreserve(submit);
-    if (due && !engine->stop && !queue.paused && !queue.elsewhere && queue.concurrency == 0 &&
-        queue.rate <= 0 && adoption_has_room(node->adoption)) {
+    if (due && fits && !engine->stop && !queue.paused && !queue.elsewhere &&
+        queue.concurrency == 0 && queue.rate <= 0 && adoption_has_room(node->adoption)) {
         submit->reserved = node;
         node->accepting++;
     }

@@ -13,6 +13,8 @@ static void write_engine(const struct engine *engine, struct buffer *out)
                       stats.healthy);
     exposition_single(out, "settle_groups_loaded", "gauge", "Groups in this daemon's memory.",
                       (double)stats.groups_loaded);
+    exposition_single(out, "settle_groups_bytes", "gauge", "The memory that those groups take.",
+                      (double)stats.groups_bytes);
     exposition_single(out, "settle_commits_in_doubt_total", "counter",
                       "Commits whose answer was lost.", (double)stats.commits_in_doubt);
     exposition_single(out, "settle_unreconciled_commits", "gauge",

@@ -121,6 +121,13 @@ void head_take_orders(struct head *head, struct head *from)
     from->orders.abort_message = NULL;
 }
 
+bool head_is_stopping(const struct head *head, int64_t now_us)
+{
+    const struct orders *orders = &head->orders;
+    return orders->abort != REASON_NONE ||
+           (orders->deadline_at_us != 0 && orders->deadline_at_us <= now_us);
+}
+
 void head_clear(struct head *head)
 {
     free(head->key);

@@ -47,4 +47,6 @@ void store_journal_barrier(struct pg_request *request, struct id group);
 bool head_read(const PGresult *result, int index, struct head *head);
 /* Moves the orders of `from` to `head`. */
 void head_take_orders(struct head *head, struct head *from);
+/* Whether it has been aborted, or its deadline has passed. */
+bool head_is_stopping(const struct head *head, int64_t now_us);
 void head_clear(struct head *head);

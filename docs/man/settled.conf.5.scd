@@ -47,8 +47,9 @@ A reload applies all but the first four.
 	The connections, calls in progress and buffers that all clients together may
 	hold. Beyond that they are told _overloaded_.
 
-*max_groups*
-	Groups in memory. Further ones wait in the database.
+*max_groups*, *max_groups_mb*
+	Groups in memory. Further ones wait in the database, as do big ones once those
+	in memory take this many MiB.
 
 *statements*
 	A folder of NAME.sql files, which jobs run with "call": "NAME".
