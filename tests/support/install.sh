@@ -45,9 +45,11 @@ install_without_services() (
     }
     place /usr/sbin/policy-rc.d '#!/bin/sh' 'exit 101'
     place /etc/postgresql-common/createcluster.d/settle-dev.conf 'create_main_cluster = false'
-    as_root apt-get update -qq
+    # One broken source fails the update. If it is one that we need, the installation says so.
+    as_root apt-get update -qq || true
     as_root env DEBIAN_FRONTEND=noninteractive NEEDRESTART_SUSPEND=1 \
-        apt-get install -qq --yes --no-install-recommends --no-upgrade "$@" </dev/null
+        apt-get install -qq --yes --no-install-recommends --no-upgrade \
+        -o DPkg::Lock::Timeout=120 "$@" </dev/null
 )
 
 # need PACKAGE...
