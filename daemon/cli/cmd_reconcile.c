@@ -158,6 +158,7 @@ static void print_gaps(struct arena *arena, struct json answer)
         print_line(COLOUR_NONE,
                    "That says nothing of its effects: the id may be mistyped, someone else's, "
                    "or past its retention.");
+        print_line(COLOUR_NONE, "If it is a group's key, use `settle status KEY`.");
         if (*since) {
             print_line(COLOUR_NONE, "Records go back to %s.", since);
         }
@@ -168,9 +169,29 @@ static void print_gaps(struct arena *arena, struct json answer)
                    member_text(arena, item, "target"), member_text(arena, item, "message"));
     }
     if (member_true(answer, "truncated")) {
-        print_line(COLOUR_YELLOW,
-                   "There was more than one answer holds, so these lists are not complete.");
+        print_line(COLOUR_YELLOW, "These lists are not complete: an answer holds no more. "
+                                  "`settle status KEY` counts all of a group's jobs.");
     }
+}
+
+static const char *describe_jobs(struct arena *arena, struct json answer)
+{
+    int64_t total = 0;
+    int64_t applied = 0;
+    int64_t unknown = 0;
+    int64_t unended = 0;
+    struct json_cursor jobs = member_items(answer, "jobs");
+    for (struct json job; json_next_item(&jobs, &job); total++) {
+        applied += member_is(job, "effect", "applied");
+        unknown += member_is(job, "effect", "unknown");
+        unended += member_is(job, "state", "waiting") || member_is(job, "state", "running");
+    }
+    return arena_format(
+        arena, "%s %s, %" PRId64 " of them recorded as applied%s%s",
+        member_true(answer, "truncated") ? "Listed only" : "Found", counted(arena, total, "job"),
+        applied,
+        unknown ? arena_format(arena, ", %" PRId64 " with an unknown effect", unknown) : "",
+        unended ? arena_format(arena, ", %" PRId64 " not yet ended", unended) : "");
 }
 
 static void print_answer(const struct inquiry *inquiry, struct json answer)
@@ -190,15 +211,8 @@ static void print_answer(const struct inquiry *inquiry, struct json answer)
                    discrepancies, scope);
         return;
     }
-    int64_t applied = 0;
-    struct json_cursor jobs = member_items(answer, "jobs");
-    for (struct json job; json_next_item(&jobs, &job);) {
-        applied += member_is(job, "effect", "applied");
-    }
-    if (inquiry->lists[JOBS].length > 0) {
-        print_line(COLOUR_BOLD, "Found %s, %" PRId64 " of them recorded as applied; %s%s.",
-                   counted(arena, (int64_t)json_count(json_member(answer, "jobs")), "job"), applied,
-                   discrepancies, scope);
+    if (json_count(json_member(answer, "not_found")) < inquiry->asked_count) {
+        print_line(COLOUR_BOLD, "%s; %s%s.", describe_jobs(arena, answer), discrepancies, scope);
     }
 }
 

@@ -88,6 +88,16 @@ def test_reconcile_never_takes_not_found_for_not_applied(cli, settle):
     assert "Not found: lost" in text and "applied" not in text
 
 
+def test_reconcile_sums_up_what_is_not_known_too(cli, settle, db):
+    settle.submit(group("empty", correlation_id="empty"))
+    assert "Found 0 jobs" in cli("reconcile", "empty", expect=0).stdout
+    settle.submit(group("bare", fails(transactional=False), correlation_id="req"))
+    with db.hold_lock(1):
+        settle.start(group("running", insert("a", 1), correlation_id="req"))
+        text = cli("reconcile", "req", expect=0).stdout
+    assert "0 of them recorded as applied, 1 with an unknown effect, 1 not yet ended;" in text
+
+
 def test_reconcile_takes_any_number_of_ids_from_standard_input(cli, settle):
     settle.submit(group("g", insert("a"), correlation_id="req"))
     others = [f"x{n}" for n in range(1500)]
