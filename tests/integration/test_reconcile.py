@@ -4,7 +4,8 @@ import threading
 
 import pytest
 
-from support import APPLIED, REJECTED, UNDONE, fails, group, insert, outcomes, target, undoable
+from support import (APPLIED, REJECTED, UNDONE, fails, group, insert, outcomes, target, undoable,
+                     wait_until)
 
 
 @pytest.fixture
@@ -169,6 +170,38 @@ def test_a_target_restored_to_before_its_journal_has_lost_its_rows(settle, other
     settle.submit(group("g", insert("a", target="other")))
     other.sql("DROP SCHEMA settle CASCADE")
     assert audit(settle) == [("missing_journal_row", "g", "other", 0, 1)]
+
+
+@pytest.mark.parametrize("lost", ["target", "home"])
+def test_commits_that_a_failover_to_an_asynchronous_standby_lost_are_found(
+        start_daemon, cluster, new_cluster, db, lost):
+    fragile = cluster.new_database()
+    standby = new_cluster(primary=cluster)
+    hosts, ports = zip(cluster.address, standby.address)
+    either = fragile.conninfo_with(host=",".join(hosts), port=",".join(map(str, ports)))
+    home, remote = (db.conninfo, either) if lost == "target" else (either, db.conninfo)
+    daemon = start_daemon(home, config=target("other", remote))
+    settle = daemon.client()
+    settle.submit(group("before", insert("a", target="other"), correlation_id="before"))
+    standby.catch_up_with(cluster)
+    standby.stop()
+    settle.submit(group("after", insert("b", target="other"), correlation_id="after"))
+    cluster.crash()
+    standby.start()
+    standby.promote()
+    assert fragile.on(standby).effects() == (["a"] if lost == "target" else [])
+
+    def complete_audit():
+        answer = settle.insist("reconcile")
+        return not answer.unreachable and answer
+    found = [(d.code, d.correlation_id) for d in wait_until(complete_audit).discrepancies]
+    named = reconcile(settle, "before", "after")
+    if lost == "target":
+        assert found == [("missing_journal_row", "after/0")]
+        assert outcomes(named) == [APPLIED, "fulfilled/unknown"]
+    else:
+        assert found == [("orphan_journal_rows", "after")]
+        assert (outcomes(named), named.not_found) == ([APPLIED], ["after"])
 
 
 def test_what_is_in_order_is_no_discrepancy(start_daemon, db, other):
