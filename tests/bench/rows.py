@@ -1,20 +1,23 @@
 """What is measured. A row returns its figures for one round; every ratio is within that round."""
 
 import contextlib
+import json
 import statistics
 import time
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 from support.cluster import Cluster
 from support.database import Database
+from support.process import wait_until
 
 from . import peers
 from .figures import Figure, Target, percentile
-from .rig import (Trial, check_effects, each_entry, empty_database, range_entry, reset_effects,
-                  submission, trial_on)
+from .rig import (INSERT, Trial, check_effects, each_entry, empty_database, range_entry,
+                  reset_effects, submission, trial_on)
 
 CONNECTIONS = 16
 CLIENTS = 64
@@ -26,6 +29,9 @@ BATCHED_JOBS = 300_000
 CLIENT_GROUPS = 20_000
 LONE_JOBS = 500
 ABORTS = 200
+FILERS = 8
+FILED_GROUPS = 200
+FILING_PAUSE_S = 0.01
 LARGE_JOBS = 1_000_000
 RETAINED_GROUPS = 1_000_000
 IDLE_MS = 4_000
@@ -89,6 +95,14 @@ def _many_groups(trial: Trial, groups: int) -> list[Figure]:
     figures = _rate(trial, groups, lambda: trial.load("clients", groups, CLIENTS)[0] / 1000)
     check_effects(trial.database, groups=groups)
     return figures
+
+
+def _file_requests(database: Database, numbers: range) -> None:
+    with database.connect() as connection:
+        for n in numbers:
+            document = {"key": str(n), "jobs": [{"sql": INSERT, "params": [n]}]}
+            connection.execute("SELECT settle.submit(%s)", [json.dumps(document)])
+            time.sleep(FILING_PAUSE_S)
 
 
 class Round:
@@ -158,6 +172,24 @@ class Round:
         return [Figure("median, ms", statistics.median(samples)),
                 Figure("p99, ms", percentile(samples, 99), Target(20))]
 
+    def _take_up(self, filers: int) -> list[Figure]:
+        groups = self.bench.size(FILED_GROUPS) * filers
+        with self.bench.trial() as trial, ThreadPoolExecutor(filers) as threads:
+            database = trial.database
+            list(threads.map(_file_requests, [database] * filers,
+                             [range(first + 1, groups + 1, filers) for first in range(filers)]))
+            wait_until(lambda: database.value("SELECT count(*) FROM effect") >= groups)
+            check_effects(database, groups)
+            samples = database.column(
+                "SELECT extract(epoch FROM at - filed_at)::float8 * 1000"
+                " FROM settle.requests JOIN effect ON key = n::text")
+        return [Figure(f"{filers} filing, median, ms", statistics.median(samples)),
+                Figure(f"{filers} filing, p99, ms", percentile(samples, 99), Target(50))]
+
+    def sql(self) -> list[Figure]:
+        """From the call of settle.submit until its job starts, each session filing every 10 ms"""
+        return [*self._take_up(1), *self._take_up(FILERS)]
+
     def _range_group(self, jobs: int) -> tuple[float, float]:
         with self.bench.trial() as trial:
             seconds = trial.submit(submission(range_entry(jobs, self.bench.large_batch)), jobs)
@@ -220,5 +252,6 @@ class Round:
 
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
-                                  Round.abort, Round.range, Round.each, Round.retained, Round.idle)
+                                  Round.abort, Round.sql, Round.range, Round.each,
+                                  Round.retained, Round.idle)
 }
