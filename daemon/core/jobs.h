@@ -9,7 +9,6 @@
 
 enum {
     FACT_JOBS_MAX = 1024, /* so that a reader finds a job's fact by a short index scan */
-    LOSSES_MAX = 10,
 };
 
 /* What the owner is doing with a job, which reports do not show. */

@@ -9,6 +9,7 @@
 #include "engine/duties.h"
 #include "engine/node.h"
 #include "engine/owned.h"
+#include "engine/suspects.h"
 
 enum {
     /* A bigger group's report reads its results from the home. */
@@ -113,6 +114,8 @@ static struct node *node_for(const struct target *target)
     return target->configured && target->migrated ? engine_node(target->engine) : NULL;
 }
 
+static void on_ended(void *context, struct work *work, struct ending *ending);
+
 static struct work *on_take(void *context, bool behind)
 {
     struct target *target = context;
@@ -127,7 +130,13 @@ static struct work *on_take(void *context, bool behind)
         if (!job) {
             return NULL;
         }
-        job = sources_gather(job) ? job : NULL;
+        if (suspects_bar(job)) {
+            struct ending loss = {ENDING_LOST, NO_STEP, .own_backend_lost = true};
+            on_ended(target, &job->work, &loss);
+            job = NULL;
+        } else if (!sources_gather(job)) {
+            job = NULL;
+        }
     }
     if (job) {
         leave_line(job);
@@ -199,6 +208,9 @@ static void on_ended(void *context, struct work *work, struct ending *ending)
     }
     if (ending->kind == ENDING_COMMITTED) {
         note_commit(job, ending);
+    }
+    if (ending->unannounced) {
+        suspects_note(job);
     }
     if (ending->kind == ENDING_IN_DOUBT) {
         node->engine->stats.commits_in_doubt++;

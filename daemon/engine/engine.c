@@ -11,6 +11,7 @@
 #include "engine/node.h"
 #include "engine/pump.h"
 #include "engine/queues.h"
+#include "engine/suspects.h"
 #include "engine/target.h"
 #include "engine/tether.h"
 #include "engine/wait.h"
@@ -87,6 +88,7 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
     pump_start(engine);
     targets_configure(engine);
     engine->waiting = waiting_new(engine);
+    engine->suspects = suspects_new();
     engine->inbox = inbox_new(engine);
     engine->pruner = pruner_new(engine);
     engine->relay = relay_new(engine);
@@ -127,6 +129,7 @@ void engine_free(struct engine *engine)
     relay_free(engine->relay);
     pruner_free(engine->pruner);
     inbox_free(engine->inbox);
+    suspects_free(engine->suspects);
     waiting_free(engine->waiting);
     tethers_free(engine);
     loaded_release(engine->recent);

@@ -70,6 +70,7 @@ struct engine {
     struct loaded *recent;         /* a big settled group, kept a moment for its next page */
     int64_t recent_at_us;
 
+    struct suspects *suspects;
     struct inbox *inbox;
     struct pruner *pruner;
     struct relay *relay;

@@ -183,6 +183,7 @@ void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us)
     }
     decide_by_interruption(run);
     run->state = RUN_DETACHED;
+    run->ending.unannounced = !backend_ended;
 
     bool is_loss = run->ending.kind == ENDING_LOST || run->ending.kind == ENDING_IN_DOUBT;
     bool server_crashed = strcmp(sqlstate, "57P02") == 0;

@@ -5,6 +5,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "pg/internal.h"
 
 struct pg_connection *pg_connection_open(struct pg_server *server,
@@ -168,6 +169,9 @@ static void on_notice(void *argument, const PGresult *notice)
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
     if (function && strcmp(function, "SyncRepWaitForLSN") == 0) {
         connection->cut_wait = true;
+    } else if (function && strcmp(function, "quickdie") == 0 && pg_has_sqlstate(notice, "57P02")) {
+        pg_error_from(&connection->last_words, notice);
+        connection->server->context->crash_heard_at_us = timestamp_monotonic_us();
     } else if (severity && strcmp(severity, "FATAL") == 0) {
         /* An error comes this way when no command is in flight. */
         pg_error_from(&connection->last_words, notice);

@@ -13,6 +13,7 @@ struct pg_context {
     uint32_t admitted_count;
     uint32_t job_count;
     int64_t stalled_ms; /* how long the queue has not moved */
+    int64_t crash_heard_at_us;
     struct event *admit_event;
     /* One coarse clock ages all connections, so that a request costs no timer and no clock. */
     struct event *tick_event;
@@ -108,8 +109,6 @@ struct pg_request {
     struct pg_reply reply;
     struct pg_request *prev, *next;
 };
-
-void pg_request_free(struct pg_request *request);
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);

@@ -16,6 +16,8 @@ struct pg_request;
 
 /* Its statements share one transaction unless they say otherwise. */
 struct pg_request *pg_request_new(void);
+/* For one that is not sent. */
+void pg_request_free(struct pg_request *request);
 /* `sql` is static: it is prepared once on each connection. */
 void pg_request_add(struct pg_request *request, const char *sql);
 /* These apply to the statement added last, and copy their values. NULL text is SQL's NULL. */

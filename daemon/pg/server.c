@@ -103,6 +103,11 @@ void pg_context_free(struct pg_context *context)
     free(context);
 }
 
+int64_t pg_context_crash_heard_at_us(const struct pg_context *context)
+{
+    return context->crash_heard_at_us;
+}
+
 struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo)
 {
     struct pg_server *server = memory_zeroed(1, sizeof *server);

@@ -22,6 +22,9 @@ struct pg_limits {
 struct pg_context *pg_context_new(struct event_base *base, const struct pg_limits *limits);
 void pg_context_set_limits(struct pg_context *context, const struct pg_limits *limits);
 void pg_context_free(struct pg_context *context);
+/* When, by the monotonic clock, a backend last said that it was ending because another process of
+ * its server had crashed; or 0. */
+int64_t pg_context_crash_heard_at_us(const struct pg_context *context);
 
 /* The error never quotes a password. */
 bool pg_conninfo_check(const char *conninfo, struct error *error);

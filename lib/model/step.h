@@ -8,6 +8,11 @@
 
 #define NO_STEP UINT32_MAX
 
+enum {
+    /* A job whose own backend is lost this often is rejected. */
+    LOSSES_MAX = 10
+};
+
 struct step {
     uint32_t job;
     uint32_t generation;
@@ -35,6 +40,8 @@ struct ending {
     uint32_t failed_step;
     /* The backend went alone, not with its server and not because Settle ended it. */
     bool own_backend_lost;
+    /* The connection went without a last word from the backend, as it does when that crashes. */
+    bool unannounced;
     /* Non-transactional only: the start row may have committed; the statement may have begun. */
     bool start_written;
     bool begun;

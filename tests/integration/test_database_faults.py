@@ -1,11 +1,13 @@
 """The database restarts, crashes, goes silent or drops connections, and the work goes on."""
 
+import contextlib
 import os
 import signal
 
+import psycopg
 import pytest
 
-from support import APPLIED, counted, group, insert, outcomes, refused, wait_until
+from support import APPLIED, REJECTED, counted, group, insert, outcomes, refused, wait_until
 
 
 @pytest.mark.parametrize("how", ["stop", "crash"])
@@ -110,3 +112,32 @@ def test_a_server_with_no_free_connections_only_slows_the_work(start_daemon, db)
     db.sql(f"ALTER DATABASE {db.name} CONNECTION LIMIT -1", admin=True)
     assert {(job.effect, job.attempts) for job in settle.insist("wait", key="g").jobs} == {
         ("applied", 1)}
+
+
+def test_a_job_that_crashes_the_server_ten_times_is_rejected_and_no_other(start_daemon, cluster):
+    db = cluster.new_database()
+    db.sql("CREATE TABLE go ()")
+    settle = start_daemon(db.conninfo).client()
+    settle.start(group("bystander", {"script": """
+        DO $$ BEGIN WHILE NOT EXISTS (SELECT FROM go) LOOP PERFORM pg_sleep(0.05); END LOOP; END $$;
+        SELECT effect('bystander')"""}))
+    batch = {"sql": "SELECT effect($1), pg_sleep($2)", "each": [["a", 0], ["poison", 600]],
+             "batch": 2}
+    settle.start(group("g", batch, mode="all_settled", correlation_id="g", concurrency=1))
+    killed = []
+
+    def crash_until_settled():
+        with contextlib.suppress(psycopg.OperationalError):
+            for pid in db.column("SELECT pid FROM pg_stat_activity WHERE wait_event = 'PgSleep'"
+                                 " AND application_name ~ 'g/[01]$' AND pid <> ALL (%s)", killed):
+                os.kill(pid, signal.SIGKILL)
+                killed.append(pid)
+            return len(killed) > 11 or db.value("SELECT settled FROM settle.groups WHERE key = 'g'")
+
+    wait_until(crash_until_settled, "the group to settle", timeout=120)
+    assert len(killed) == 11, "once in its batch, and ten times alone"
+    report = settle.insist("status", key="g")
+    assert (outcomes(report), report.jobs[1].error.code) == ([APPLIED, REJECTED], "interrupted")
+    db.sql("INSERT INTO go DEFAULT VALUES")
+    assert outcomes(settle.wait("bystander")) == [APPLIED]
+    assert sorted(db.effects()) == ["a", "bystander"]
