@@ -57,13 +57,22 @@ static bool plan(const struct request *request, struct group *group, int64_t now
                               now_us, change, error);
 }
 
-static void write_change(struct call *call, struct loaded *snapshot)
+/* A change may have a fact for every other of a million jobs, so the worker plans it. */
+struct planning {
+    struct call *call;
+    struct loaded *snapshot;
+    struct pg_request *request; /* NULL if the change is refused */
+    struct error error;
+};
+
+static void compose_change(void *context)
 {
+    struct planning *planning = context;
+    const struct loaded *snapshot = planning->snapshot;
+    const struct request *asked = planning->call->request;
     int64_t now_us = timestamp_now_us();
     CLEANUP(group_change_clear) struct group_change change = {0};
-    struct error error;
-    if (!plan(call->request, snapshot->group, now_us, &change, &error)) {
-        call_fail(call, &error);
+    if (!plan(asked, snapshot->group, now_us, &change, &planning->error)) {
         return;
     }
     /* A job that was resolved as applied takes its place in the order of commits now. */
@@ -74,9 +83,9 @@ static void write_change(struct call *call, struct loaded *snapshot)
         }
     }
     struct pg_request *request = pg_request_new();
-    struct progress_row row = {call->group, &change.standing, &change.counts, change.facts,
+    struct progress_row row = {snapshot->head.id, &change.standing, &change.counts, change.facts,
                                change.fact_count};
-    if (call->request->method == METHOD_RESOLVE) {
+    if (asked->method == METHOD_RESOLVE) {
         store_resolution(request, &row, &snapshot->head);
     } else {
         int64_t deadline_ms = snapshot->spec->deadline_ms;
@@ -85,8 +94,29 @@ static void write_change(struct call *call, struct loaded *snapshot)
                                     deadline_ms ? now_us + deadline_ms * US_PER_MS : 0};
         store_next_round(request, &row, &snapshot->head, &orders);
     }
-    store_head_by_id(request, call->group);
-    call_read(call, request, on_written);
+    store_head_by_id(request, snapshot->head.id);
+    planning->request = request;
+}
+
+static void on_composed(void *context)
+{
+    CLEANUP(memory_release) struct planning *planning = context;
+    loaded_release(planning->snapshot);
+    if (!planning->request) {
+        call_fail(planning->call, &planning->error);
+    } else if (planning->call->engine->closing) {
+        pg_request_free(planning->request);
+        call_drop(planning->call);
+    } else {
+        call_read(planning->call, planning->request, on_written);
+    }
+}
+
+static void write_change(struct call *call, struct loaded *snapshot)
+{
+    struct planning *planning = memory_zeroed(1, sizeof *planning);
+    *planning = (struct planning){call, loaded_hold(snapshot)};
+    worker_run(call->engine->worker, compose_change, on_composed, planning);
 }
 
 static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error)

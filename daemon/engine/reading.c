@@ -25,8 +25,7 @@ struct reading {
     uint32_t parts;
     bool to_run;
     bool in_line;
-    struct fact *facts;
-    size_t outcome_count, fact_count; /* the outcomes come first, then the commits */
+    struct buffer outcomes, commits; /* packed */
     struct reading *prev, *next;
 };
 
@@ -54,7 +53,8 @@ static void finish(void *context)
     }
     buffer_free(&reading->document);
     free(reading->bindings);
-    free(reading->facts);
+    buffer_free(&reading->outcomes);
+    buffer_free(&reading->commits);
     free(reading);
 }
 
@@ -74,12 +74,12 @@ static void decode(void *context)
     }
     loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
     loaded->group = group_new(loaded->spec, &loaded->head.standing);
-    for (size_t i = 0; i < reading->fact_count; i++) {
-        if (i < reading->outcome_count) {
-            group_apply_outcome(loaded->group, &reading->facts[i]);
-        } else {
-            group_apply_journal(loaded->group, &reading->facts[i]);
-        }
+    struct fact fact;
+    for (size_t at = 0; fact_unpack(&reading->outcomes, &at, &fact);) {
+        group_apply_outcome(loaded->group, &fact);
+    }
+    for (size_t at = 0; fact_unpack(&reading->commits, &at, &fact);) {
+        group_apply_journal(loaded->group, &fact);
     }
 }
 
@@ -98,9 +98,10 @@ static bool check_room(struct reading *reading)
 
 static void begin_decoding(struct reading *reading)
 {
-    if (!loaded_is_big(reading->document.length, reading->loaded->head.counts.total)) {
+    bool big = loaded_is_big(reading->document.length, reading->loaded->head.counts.total);
+    if (!big && reading->outcomes.length <= SMALL_BYTES_MAX) {
         decode(reading);
-    } else if (check_room(reading)) {
+    } else if (!big || check_room(reading)) {
         worker_run(reading->engine->worker, decode, finish, reading);
         return;
     }
@@ -146,20 +147,6 @@ static void read_part(struct reading *reading)
     pg_pool_send(reading->engine->reads, request, on_part, reading);
 }
 
-static void take_facts(struct reading *reading, const PGresult *outcomes, const PGresult *commits)
-{
-    int outcome_count = PQntuples(outcomes);
-    int count = outcome_count + PQntuples(commits);
-    reading->outcome_count = (size_t)outcome_count;
-    reading->fact_count = (size_t)count;
-    reading->facts = memory_zeroed(reading->fact_count + 1, sizeof *reading->facts);
-    for (int i = 0; i < count; i++) {
-        struct row row =
-            i < outcome_count ? row_at(outcomes, i) : row_at(commits, i - outcome_count);
-        reading->facts[i] = fact_read(&row);
-    }
-}
-
 static void on_snapshot(void *context, const struct pg_reply *reply)
 {
     struct reading *reading = context;
@@ -181,7 +168,8 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
         return;
     }
     reading->bindings = memory_string(document.bindings);
-    take_facts(reading, reply->results[SNAPSHOT_OUTCOMES], reply->results[SNAPSHOT_COMMITS]);
+    facts_collect(&reading->outcomes, reply->results[SNAPSHOT_OUTCOMES]);
+    facts_collect(&reading->commits, reply->results[SNAPSHOT_COMMITS]);
     if (PQntuples(reply->results[SNAPSHOT_FIRST_COMMIT]) > 0) {
         struct row row = row_at(reply->results[SNAPSHOT_FIRST_COMMIT], 0);
         reading->loaded->first_fulfilled = (uint32_t)row_integer(&row);

@@ -6,19 +6,28 @@
 #include "base/memory.h"
 #include "store/details.h"
 
-/* Commits are read as ranges below, so only the cancel request of one is needed here. */
-static const char outcomes_sql[] =
-    "SELECT first, last, kind, generation, attempts, state, effect, losses, cancel_requested"
-    " FROM settle.outcome WHERE group_id = $1 AND (state <> 'fulfilled' OR cancel_requested)"
-    " ORDER BY seq";
-
 #define AS_COMMIT "'fulfilled'::text, 'applied'::text, 0, false"
 
+/* There may be millions of facts, so they come packed into a few values: see fact_unpack. */
+#define PACKED(first, last, losses, cancel_requested, state, effect)                               \
+    "int4send(" first ") || int4send(" last ") || int4send(generation) || int4send(attempts)"      \
+    " || int4send(" losses ") || boolsend(" cancel_requested ") || charsend(kind)"                 \
+    " || textsend(" state ") || '\\x00'::bytea || textsend(" effect ") || '\\x00'::bytea"
+#define PACKED_OUTCOME PACKED("first", "last", "losses", "cancel_requested", "state", "effect")
+#define PACKED_COMMIT                                                                              \
+    PACKED("lower(jobs)", "upper(jobs) - 1", "0", "false", "'fulfilled'", "'applied'")
+
+/* Commits are read as ranges below, so only the cancel request of one is needed here. */
+static const char outcomes_sql[] =
+    "SELECT string_agg(" PACKED_OUTCOME ", '' ORDER BY seq)"
+    " FROM settle.outcome WHERE group_id = $1 AND (state <> 'fulfilled' OR cancel_requested)"
+    " GROUP BY seq / 16384 ORDER BY seq / 16384";
+
 static const char commits_sql[] =
-    "SELECT lower(jobs), upper(jobs) - 1, kind, generation, attempts, " AS_COMMIT " FROM ("
+    "SELECT string_agg(" PACKED_COMMIT ", '') FROM ("
     " SELECT kind, generation, attempts, unnest(range_agg(int4range(first, last + 1))) AS jobs"
     " FROM settle.known_commit WHERE group_id = $1 GROUP BY 1, 2, 3) alike"
-    " ORDER BY generation, kind";
+    " GROUP BY generation, kind ORDER BY generation, kind";
 
 static const char first_commit_sql[] =
     "SELECT first FROM settle.known_commit WHERE group_id = $1 AND kind = 'd'"
@@ -68,13 +77,54 @@ struct stored_document document_read(const PGresult *result)
     return document;
 }
 
+static enum fact_kind kind_of(char letter)
+{
+    if (letter == 'd') {
+        return FACT_DO;
+    }
+    return letter == 'u' ? FACT_UNDO : FACT_START;
+}
+
+void facts_collect(struct buffer *packed, const PGresult *result)
+{
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct row row = row_at(result, i);
+        size_t length;
+        const char *bytes = row_bytes(&row, &length);
+        buffer_add(packed, bytes, length);
+    }
+}
+
+bool fact_unpack(const struct buffer *packed, size_t *offset, struct fact *fact)
+{
+    if (*offset >= packed->length) {
+        return false;
+    }
+    uint32_t numbers[5];
+    const char *at = packed->data + *offset;
+    memcpy(numbers, at, sizeof numbers);
+    at += sizeof numbers;
+    *fact = (struct fact){.first = be32toh(numbers[0]),
+                          .last = be32toh(numbers[1]),
+                          .generation = be32toh(numbers[2]),
+                          .attempts = be32toh(numbers[3]),
+                          .losses = be32toh(numbers[4]),
+                          .cancel_requested = at[0] != 0,
+                          .kind = kind_of(at[1])};
+    const char *state = at + 2;
+    const char *effect = state + strlen(state) + 1;
+    job_state_parse(state, &fact->state);
+    effect_parse(effect, &fact->effect);
+    *offset = (size_t)(effect - packed->data) + strlen(effect) + 1;
+    return true;
+}
+
 struct fact fact_read(struct row *row)
 {
     struct fact fact = {0};
     fact.first = (uint32_t)row_integer(row);
     fact.last = (uint32_t)row_integer(row);
-    char kind = *row_text(row);
-    fact.kind = kind == 'd' ? FACT_DO : kind == 'u' ? FACT_UNDO : FACT_START;
+    fact.kind = kind_of(*row_text(row));
     fact.generation = (uint32_t)row_integer(row);
     fact.attempts = (uint32_t)row_integer(row);
     job_state_parse(row_text(row), &fact.state);

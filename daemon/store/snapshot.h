@@ -23,7 +23,11 @@ struct stored_document {
 /* Fills an empty request. */
 void store_snapshot(struct pg_request *request, struct id group);
 struct stored_document document_read(const PGresult *result);
-/* A row of SNAPSHOT_OUTCOMES or SNAPSHOT_COMMITS. It has no detail. */
+/* Copies the facts of SNAPSHOT_OUTCOMES or SNAPSHOT_COMMITS, still packed. */
+void facts_collect(struct buffer *packed, const PGresult *result);
+/* The fact at `offset`, which moves on to the next; false at the end. It has no detail. */
+bool fact_unpack(const struct buffer *packed, size_t *offset, struct fact *fact);
+/* The start of a row of store_unheard_rows. */
 struct fact fact_read(struct row *row);
 
 /* One row with the bytes, or none after the last part. */
