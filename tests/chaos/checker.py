@@ -20,6 +20,8 @@ class Round:
 
     report: dict = None  # the settled one, with all its jobs
     earlier: list = dataclasses.field(default_factory=list)  # the other reports
+    events: list = dataclasses.field(default_factory=list)  # those that a watcher got
+    exit_status: int = None  # of the command that submitted it
     abort_sent: bool = False
     hung_up: bool = False  # a waiter with abort_on_disconnect
     abort_answered_at: float = None
@@ -43,7 +45,8 @@ def check_round(work, seen, acts):
         for check in (_effect, _ending, _attempts):
             for kind, text in check(job, reported, history, seen):
                 yield kind, f"job {reported['index']}: {text}"
-    for check in (_counts, _verdict, _steadiness, _stopped, _one_winner, _atomic, _order, _in_turn):
+    for check in (_counts, _verdict, _steadiness, _events, _exit_status, _undos, _stopped,
+                  _one_winner, _atomic, _order, _in_turn):
         yield from check(work, seen, histories)
 
 
@@ -73,20 +76,19 @@ def _effect(job, reported, history, seen):
 def _ending(job, reported, history, seen):
     state, error = reported["state"], reported["error"]
     if state == "fulfilled":
-        if reported["effect"] not in ("applied", "undone"):
+        if reported["effect"] not in (["none"] if job.manner == "reading" else
+                                      ["applied", "undone"]):
             yield "false", f"fulfilled with effect {reported['effect']}"
         rows = reported["result"] and reported["result"]["rows"]
         resolved = not job.transactional and not rows and seen.report["round"] > 1
-        if rows != [[job.name]] and not resolved:
+        if rows != ([] if job.script else [[job.name]]) and not resolved:
             yield "false", f"has the result {rows}"
-        if (job.undoable and seen.report["verdict"] == "rejected" and _is_applied(history)
-                and not undo_failed(seen.report)):
-            yield "lost", "its undo was due and did not run"
     elif state == "rejected":
         own = {"bad": "P0001", "flaky": "40001"}.get(job.manner, "")
         cut_off = error["code"] == "interrupted" or not job.transactional
         timed_out = job.timed and error["code"] == "timeout"
-        if error["sqlstate"] != own and not cut_off and not timed_out:
+        key_taken = job.keyed and error["code"] == "key_conflict" and history
+        if error["sqlstate"] != own and not (cut_off or timed_out or key_taken):
             yield "broken", f"rejected with an error that is not its own: {error}"
     elif state != "cancelled":
         yield "false", f"{state} in a settled group"
@@ -129,7 +131,8 @@ def _verdict(work, seen, histories):
 
 
 def _steadiness(work, seen, histories):
-    """What was once said of a verdict or an ended job stays so for the round."""
+    """What was once said of a verdict or an ended job stays so for the round. A commit that was
+    reported, lost in a crash and made again shows as a later start."""
     may_become = {"none": ["none"], "applied": ["applied", "undone"], "undone": ["undone"],
                   "unknown": ["unknown"]}
     for earlier in seen.earlier:
@@ -137,10 +140,41 @@ def _steadiness(work, seen, histories):
             yield "false", f"the verdict was {earlier['verdict']} before"
         for job in earlier["jobs"]:
             now = seen.report["jobs"][job["index"]]
+            members = ["state", "result", "error"] + ["started_at"] * (job["state"] == "fulfilled")
             steady = now["effect"] in may_become.get(job["effect"], []) and all(
-                now[member] == job[member] for member in ("state", "result", "error"))
+                now[member] == job[member] for member in members)
             if job["state"] not in ("waiting", "running") and not steady:
                 yield "false", f"a job ended as {job}, and is now {now}"
+
+
+def _events(work, seen, histories):
+    for event in seen.events:
+        if event["event"] in ("verdict", "settled"):
+            agrees = event["verdict"] == seen.report["verdict"]
+        elif event["event"] in ("fulfilled", "rejected", "cancelled") and not event["undo"]:
+            agrees = event["event"] == seen.report["jobs"][event["job"]]["state"]
+        else:
+            agrees = event["event"] != "undone" or not _is_applied(histories[event["job"]])
+        if not agrees:
+            yield "false", f"a watcher was told {event}"
+
+
+def _exit_status(work, seen, histories):
+    """5 claims nothing."""
+    done = seen.report["verdict"] == "fulfilled" and all(histories)
+    if seen.exit_status not in (None, 5, 0 if done else 3 if any(histories) else 1):
+        yield "false", f"the command exited with {seen.exit_status}"
+
+
+def _undos(work, seen, histories):
+    report = seen.report
+    due = report["verdict"] == "rejected" and (work.document.get("undo_on") != "request"
+                                               or report["reason"]["code"] == "undone")
+    for index, (job, history) in enumerate(zip(work.jobs, histories)):
+        if due and job.undoable and _is_applied(history) and not undo_failed(report):
+            yield "lost", f"job {index}: its undo was due and did not run"
+        if not due and report["round"] == 1 and any(act.undo for act in history):
+            yield "broken", f"job {index} was undone unasked"
 
 
 def _stopped(work, seen, histories):

@@ -7,6 +7,7 @@ import time
 
 import psycopg
 
+from support.command import Command
 from support.rpc import Client, RpcError
 
 from .checker import Act, Round, check_round, undo_failed
@@ -69,12 +70,38 @@ class Caller:
     def submit_from_sql(self, group):
         self._insist("settle.submit", lambda: self.databases["default"].sql(
             "SELECT settle.submit(%s)", json.dumps(group)))
+        self._wait_for_acceptance(group)
+
+    def _wait_for_acceptance(self, group):
         deadline = time.monotonic() + STUCK_S
         while not any(found.key == group["key"] for found in self.call(
                 "list", correlation_id=group["correlation_id"]).groups):
             if time.monotonic() > deadline:
                 raise Stuck(f"no daemon took up the request in {STUCK_S} s")
             time.sleep(0.02)
+
+    @contextlib.contextmanager
+    def submitting_by_command(self, work, seen):
+        """Runs `settle` beside the block, and notes how it exits."""
+        socket = self.chance.choice(self.world.daemons).socket
+        with contextlib.closing(Command(socket, self.world.folder)) as settle:
+            process = settle.start(*work.command, "--reconnect-for", f"{STUCK_S}s")
+            self._wait_for_acceptance(work.document)
+            yield
+            seen.exit_status = settle.finish(process).returncode
+
+    @contextlib.contextmanager
+    def watching(self, key, seen):
+        """Notes the events that one daemon sends during the block, unless it fails meanwhile."""
+        with contextlib.ExitStack() as stack:
+            watcher = None
+            with contextlib.suppress(OSError):
+                socket = self.chance.choice(self.world.daemons).socket
+                watcher = stack.enter_context(Client(socket, timeout=LEASE_S))
+                watcher.send("watch", key=key)
+            yield
+            with contextlib.suppress(OSError):
+                seen.events = watcher.take_events() if watcher else []
 
     def submit_and_hang_up(self, group):
         daemon = self.chance.choice(self.world.daemons)
@@ -107,6 +134,8 @@ class Trial:
         self.key = work.document["key"]
         self.abort_at = None  # Any thread may set it.
         self.aborts = 0
+        self.moved_at = time.monotonic()  # when a round began or a job was seen to end
+        self.frontier = 0  # where the page begins that is asked for
         self.signalled = False  # A signal stops the later rounds too.
         self.violations = []
         self.report = None
@@ -116,6 +145,27 @@ class Trial:
         if self.chance.random() < 0.2:
             self.abort_at = time.time() + self.chance.uniform(0, 0.08)
         seen = Round(hung_up=self.chance.random() < 0.05)
+        with contextlib.ExitStack() as stack:
+            if self.chance.random() < 0.15 and len(self.work.jobs) <= PAGE:
+                stack.enter_context(self.caller.watching(self.key, seen))
+            if self.work.command:
+                stack.enter_context(self.caller.submitting_by_command(self.work, seen))
+            self._submit(seen)
+            self._meddle()
+            self._follow_round(seen)
+        self.violations += check_round(self.work, seen, self.acts)
+        while not self.violations and self.report.round < 3 and (method := self._next_method()):
+            self.abort_at = None
+            self._resolve()
+            self.caller.call(method, key=self.key, round=self.report.round, wait="accepted",
+                             limit=0)
+            seen = Round(abort_sent=self.signalled, hung_up=seen.hung_up)
+            self._follow_round(seen)
+            self.violations += check_round(self.work, seen, self.acts)
+
+    def _submit(self, seen):
+        if self.chance.random() < 0.05:
+            self.caller.call("check", group=self.work.document)
         if seen.hung_up:
             self.caller.submit_and_hang_up(self.work.document)
         elif self.chance.random() < 0.05:
@@ -123,17 +173,16 @@ class Trial:
         for _ in range(self.chance.choice([1, 1, 2])):
             self.caller.switch_daemon()
             self.caller.call("submit", group=self.work.document, wait="accepted", limit=0)
+
+    def _meddle(self):
+        """A paused group is resumed by whoever follows it."""
         if self.chance.random() < 0.3:
             self.caller.switch_daemon()
         if self.chance.random() < 0.05:
             self.caller.call("pause", key=self.key, limit=0)
-        self._follow_round(seen)
-        while not self.violations and self.report.round < 3 and (method := self._next_method()):
-            self.abort_at = None
-            self._resolve()
-            self.caller.call(method, key=self.key, round=self.report.round, wait="accepted",
-                             limit=0)
-            self._follow_round(Round(abort_sent=self.signalled, hung_up=seen.hung_up))
+        if "queue" in self.work.document and self.chance.random() < 0.2:
+            for method in ("pause", "resume"):
+                self.caller.call(method, queue=self.work.document["queue"])
 
     def _resolve(self):
         """Looks at the data, as a person would, and tells Settle."""
@@ -148,33 +197,37 @@ class Trial:
             return None
         if self.report.verdict == "fulfilled":
             return "undo" if self.work.jobs[0].undoable else None
-        if undo_failed(self.report):
+        if undo_failed(self.report) or (self.work.jobs[0].undoable and self.chance.random() < 0.2):
             return "undo"
         already_won = self.work.document.get("mode") in ("race", "any") and self.acts
         return None if already_won else "retry"
 
     def _follow_round(self, seen):
         unended = len(self.work.jobs)
-        deadline = time.monotonic() + STUCK_S
+        self.moved_at = time.monotonic()
         while not (report := self._next_report(seen)).settled:
             if report not in seen.earlier[-1:]:
                 seen.earlier.append(report)
+            self.frontier = max(0, len(self.work.jobs) - report.counts.waiting - PAGE)
             if report.counts.waiting + report.counts.running < unended:
                 unended = report.counts.waiting + report.counts.running
-                deadline = time.monotonic() + STUCK_S
+                self.moved_at = time.monotonic()
             if self.chance.random() < 0.05 and len(self.work.jobs) <= PAGE:
                 seen.earlier.append(self._reconcile())
+            if self.chance.random() < 0.02:
+                seen.earlier.append(self.caller.call("trace", key=self.key, limit=PAGE))
             if report.paused:
-                self.caller.call("resume", key=self.key, limit=0)
-            if time.monotonic() > deadline:
+                wider = {} if report.concurrency == 1 else {"concurrency": 8}
+                self.caller.call("resume", key=self.key, limit=0, **wider)
+            if time.monotonic() > self.moved_at + STUCK_S:
                 raise Stuck(f"no progress for {STUCK_S} s: {report}")
         self.report = seen.report = self.caller.whole_report(self.key)
-        if digest(report) != digest(self.report | {"jobs": self.report.jobs[:PAGE]}):
+        page = [self.report.jobs[job.index] for job in report.jobs]
+        if digest(report) != digest(self.report | {"jobs": page}):
             self.violations.append(("false", f"it settled as {report}, and is now {self.report}"))
         self.acts = self.caller.acts(self.work.jobs[0].family)
         if self.chance.random() < 0.1:
             seen.earlier.append(self._reconcile())
-        self.violations += check_round(self.work, seen, self.acts)
 
     def _reconcile(self):
         """What the journals say, as a report."""
@@ -187,7 +240,8 @@ class Trial:
         abort_at = self.abort_at
         due_s = 0.1 if abort_at is None or seen.abort_answered_at else abort_at - time.time()
         if due_s > 0:
-            return self.caller.call("wait", key=self.key, limit=PAGE,
+            # The jobs that have only just ended are those that a crash could take back.
+            return self.caller.call("wait", key=self.key, limit=PAGE, offset=self.frontier,
                                     timeout=f"{int(due_s * 1000) + 1}ms")
         seen.abort_sent = True
         self.aborts += 1

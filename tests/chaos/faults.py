@@ -10,6 +10,7 @@ PURPOSES = (None, "writer", "heartbeat", "home", "control", "admin", "job", "flu
 
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,
+    "crash_before_flush": 1,
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
 }
@@ -94,6 +95,18 @@ class Faults:
         with self.claim(self._cluster()) as clusters:
             for cluster in clusters:
                 cluster.crash()
+                cluster.start()
+        return clusters
+
+    def crash_before_flush(self):
+        """Clients get time to hear of commits while nothing more reaches the server."""
+        name = self.chance.choice(TARGETS)
+        proxy = self.world.proxies[name]
+        with self.claim(self.world.clusters[name]) as clusters:
+            for cluster in clusters:
+                with proxy.silent("job"), proxy.silent("flush"), proxy.silent("admin"):
+                    time.sleep(0.15)
+                    cluster.crash()
                 cluster.start()
         return clusters
 

@@ -20,6 +20,8 @@ from .world import World
 CLIENTS = 10
 DAEMONS = 3
 SABOTEURS = 2
+FAULTS_BETWEEN_CALMS = 25
+STALLED_S = 5
 
 
 class Run:
@@ -34,6 +36,7 @@ class Run:
         self._ending = threading.Event()
         self._numbers = itertools.count()
         self._in_flight = set()
+        self._awaited = set()
         self._digests = {}
         self._last_read = []
         self._key_claims = []
@@ -74,9 +77,20 @@ class Run:
     def _saboteur(self, world, victims, position):
         faults = Faults(world, victims, self._chance(f"faults {position}"), self._abort_all)
         while not self._ending.is_set():
-            if name := faults.inject():
+            if self._is_calm():
+                time.sleep(0.02)
+            elif name := faults.inject():
                 with self._lock:
                     self.faults[name] += 1
+                    if self.faults.total() % FAULTS_BETWEEN_CALMS == 0:
+                        self._awaited = {trial for trial in list(self._in_flight)
+                                         if len(trial.work.jobs) < 100}
+
+    def _is_calm(self):
+        """Now and then, and whenever one stalls, groups must get on with no further fault. Else
+        the next kill would free a group that is stuck, and a slow machine might finish none."""
+        return any(trial in self._awaited or time.monotonic() - trial.moved_at > STALLED_S
+                   for trial in list(self._in_flight))
 
     def _client(self, world, position):
         """The first client brings the large groups, whenever the jobs lag behind the faults."""

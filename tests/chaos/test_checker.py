@@ -14,9 +14,10 @@ def act(name, at=1, undo=False, xid="1", family="g"):
     return Act("default", family, name, undo, xid, at)
 
 
-def report(outcomes, reason=None, winner=None):
+def report(outcomes, reason=None, winner=None, started_at=1):
     jobs = [{"index": i, "state": state, "effect": effect, "replayed": False, "attempts": 1,
-             "undo": None, "result": {"rows": [[str(i)]]}, "error": ERRORS.get(state)}
+             "undo": None, "result": {"rows": [[str(i)]]}, "error": ERRORS.get(state),
+             "started_at": started_at}
             for i, (state, effect) in enumerate(outcome.split("/") for outcome in outcomes)]
     return {"round": 1, "verdict": "rejected" if reason else "fulfilled", "winner": winner,
             "reason": reason and {"code": reason}, "jobs": jobs,
@@ -30,6 +31,7 @@ def kinds(seen, acts, second=None, **document):
 
 BOTH = ["fulfilled/applied"] * 2
 FIRST = ["fulfilled/applied", "cancelled/none"]
+UNDOABLE = Job("g", "1", undoable=True)
 
 
 def test_a_true_account_passes():
@@ -52,9 +54,18 @@ def test_a_true_account_passes():
     (Round(report(BOTH)), [act("0", 2), act("1")], {"concurrency": 1}, "broken"),
     (Round(report(["fulfilled/applied", "rejected/none"], "job_rejected")), [act("0")], {},
      "broken"),
+    (Round(report(BOTH, started_at=2), [report(BOTH)]), [act("0"), act("1")], {}, "false"),
+    (Round(report(BOTH), events=[{"event": "cancelled", "job": 1, "undo": False}]),
+     [act("0"), act("1")], {}, "false"),
+    (Round(report(FIRST, "aborted"), abort_sent=True, exit_status=1), [act("0")], {}, "false"),
+    (Round(report(BOTH, "aborted"), abort_sent=True), [act("0"), act("1")],
+     {"second": UNDOABLE}, "lost"),
+    (Round(report(["fulfilled/applied", "fulfilled/undone"], "aborted"), abort_sent=True),
+     [act("0"), act("1"), act("1", 2, True)], {"second": UNDOABLE, "undo_on": "request"}, "broken"),
 ], ids=["twice", "applied but absent", "none but present", "aborted unasked", "cancelled unasked",
         "taken back", "commit after abort", "two winners", "atomic split", "out of order",
-        "out of turn", "bystander"])
+        "out of turn", "bystander", "reported and made again", "untrue event", "untrue exit",
+        "undo skipped", "undone unasked"])
 def test_an_untrue_account_is_found(seen, acts, options, kind):
     assert kinds(seen, acts, **options) == {kind}
 

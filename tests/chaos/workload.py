@@ -20,6 +20,7 @@ class Job:
     keyed: bool = False
     transactional: bool = True
     timed: bool = False
+    script: bool = False
     after: tuple = ()  # indexes
 
     def params(self, seconds):
@@ -30,6 +31,7 @@ class Job:
 class Work:
     document: dict
     jobs: list
+    command: list = None  # arguments of `settle` that submit the same work
 
 
 class Workload:
@@ -39,6 +41,7 @@ class Workload:
         self.chance = chance
         self.key = key
         self.jobs = []
+        self.command = None
 
     def make(self, large_size):
         """A group of up to `large_size` jobs or, if that is 0, a small one of any kind."""
@@ -48,17 +51,17 @@ class Workload:
             entries, fields = self.chance.choice([
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
                 self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
-                self.non_transactional])()
-            fields = self._options() | fields
+                self.non_transactional, self.mapped])()
+            fields = fields if self.command else self._options() | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
-                    self.jobs)
+                    self.jobs, self.command)
 
     def _options(self):
         soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(milliseconds=50)
         options = {"deadline": f"{self.chance.randint(10, 200)}ms", "signals": [self.key],
                    "queue": self.chance.choice(["narrow", "paced"]), "run_at": soon.isoformat(),
                    "priority": 1, "concurrency": self.chance.randint(1, 2), "rate": 100,
-                   "hold_while": "SELECT false", "max_failures": 2}
+                   "hold_while": "SELECT random() < 0.2", "max_failures": 2, "undo_on": "request"}
         return {name: value for name, value in options.items() if self.chance.random() < 0.12}
 
     def _seconds(self):
@@ -74,6 +77,8 @@ class Workload:
         return self.jobs[-1]
 
     def _entry(self, **traits):
+        if self.chance.random() < 0.15:
+            traits.setdefault("manner", "tuned")
         job = self._job(**traits)
         entry = {"name": f"j{job.name}", "sql": ACT, "params": job.params(self._seconds()),
                  "target": job.target, "retry": {"backoff": "2ms"}}
@@ -86,6 +91,14 @@ class Workload:
             entry["undo"] = self._undo({"$result": f"j{job.name}.act"})
         if job.timed:
             entry["timeout"] = "30ms"
+        if job.manner == "tuned":
+            entry["settings"] = {"chaos.tuned": "yes"}
+        if job.manner == "reading":
+            entry["read_only"] = True
+        if job.script:
+            del entry["sql"]
+            entry["script"] = "SELECT act('{}', '{}', {}, '{}'); SELECT 1".format(
+                *entry.pop("params"))
         return entry
 
     def _undo(self, name):
@@ -96,11 +109,13 @@ class Workload:
         return range(self.chance.randint(2, 5))
 
     def plain(self):
-        undoable = self.chance.random() < 0.3
-        return [self._entry(undoable=undoable, timed=self.chance.random() < 0.15)
-                for _ in self._some()], {
-            "mode": self.chance.choice(["all", "all_settled"]),
-            "on_verdict": self.chance.choice(["cancel", "continue"])}
+        kinds = [{"undoable": True}] if self.chance.random() < 0.3 else [
+            {}, {}, {}, {"script": True}, {"manner": "reading"}]
+        levels = ["read committed", "repeatable read", "serializable"]
+        entries = [self._entry(timed=self.chance.random() < 0.15, **self.chance.choice(kinds))
+                   | {"isolation": self.chance.choice(levels)} for _ in self._some()]
+        return entries, {"mode": self.chance.choice(["all", "all_settled"]),
+                         "on_verdict": self.chance.choice(["cancel", "continue"])}
 
     def one_winner(self):
         return [self._entry() for _ in self._some()], {"mode": self.chance.choice(["race", "any"])}
@@ -146,7 +161,9 @@ class Workload:
         manners = [self._manner() for _ in self._some()]
         jobs = [self._job(target=target, name=str(name), manner=manner)
                 for target in TARGETS for name, manner in enumerate(manners)]
-        return [self._rows(jobs[:len(manners)]) | {"target": "*"}], {"mode": "all_settled"}
+        entry = self._rows(jobs[:len(manners)], targets=self.chance.choice([["*"], TARGETS]))
+        del entry["target"]
+        return [entry], {"mode": "all_settled"}
 
     def keyed(self):
         """Groups made at about the same time share a family, and so compete for its job keys."""
@@ -154,8 +171,9 @@ class Workload:
         target = self.chance.choice(TARGETS)
         jobs = [self._job(family=family, name=str(name), target=target, keyed=True, manner="good")
                 for name in sorted(self.chance.sample(range(12), 5))]
-        return [self._rows(jobs, key="{1}:{2}", batch=self.chance.choice([1, 3]))], {
-            "mode": "all_settled"}
+        entry = self._rows(jobs, key="{1}:{2}", batch=self.chance.choice([1, 3]))
+        entry["each"][0][2] = self.chance.choice([0, 0.001])  # Other parameters are a conflict.
+        return [entry], {"mode": "all_settled"}
 
     def non_transactional(self):
         entries = [self._entry(transactional=False) | {"transactional": False}
@@ -164,18 +182,28 @@ class Workload:
             del entry["retry"]
         return entries, {"mode": "all_settled"}
 
+    def _range(self, count, batch):
+        target = self.chance.choice(TARGETS)
+        for _ in range(count):
+            self._job(target=target, manner="good")
+        return {"sql": f"SELECT act('{self.key}', least($1::int, $2::int)::text, 0, 'good')",
+                "range": {"from": 0, "to": count - 1, "step": 1}, "target": target, "batch": batch}
+
+    def mapped(self):
+        entry = self._range(self.chance.randint(5, 20), self.chance.choice([1, 4]))
+        self.command = ["map", "-k", self.key, "--correlation-id", self.key, "-c", entry["sql"],
+                        "--range", f"0..{entry['range']['to']}", "--step", 1,
+                        "--batch", entry["batch"], "--target", entry["target"]]
+        return [entry], {"mode": "all_settled", "concurrency": 1}
+
     def large(self, most):
         count = self.chance.randint(most // 4, most)
-        target = self.chance.choice(TARGETS)
         batch = self.chance.choice([1, 16, 128])
         if self.chance.random() < 0.5:
+            target = self.chance.choice(TARGETS)
             jobs = [self._job(target=target, manner="bad" if i % 97 == 96 else "good")
                     for i in range(count)]
             entry = self._rows(jobs, batch=batch)
         else:
-            for _ in range(count):
-                self._job(target=target, manner="good")
-            entry = {"sql": f"SELECT act('{self.key}', least($1::int, $2::int)::text, 0, 'good')",
-                     "range": {"from": 0, "to": count - 1, "step": 1}, "target": target,
-                     "batch": batch}
+            entry = self._range(count, batch)
         return [entry], {"mode": "all_settled"}

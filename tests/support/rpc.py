@@ -121,6 +121,12 @@ class Client:
             self._take_message()
         return self._events.pop(0)
 
+    def take_events(self):
+        """The events that came before the answer to an `info` that is asked now."""
+        self.info()
+        events, self._events = self._events, []
+        return events
+
     def call(self, method, /, **params):
         return self.receive(self.send(method, **params))
 
