@@ -10,14 +10,26 @@
 
 #define LIFETIME_US US_PER_SECOND
 
-static struct cache_entry *find(struct cache *cache, const char *sql)
+static struct cache_entry *find(struct cache *cache, const struct cache_query *query)
 {
     for (size_t i = 0; i < CACHE_ENTRIES; i++) {
-        if (cache->entries[i].sql && strcmp(cache->entries[i].sql, sql) == 0) {
-            return &cache->entries[i];
+        struct cache_entry *entry = &cache->entries[i];
+        if (entry->sql && entry->extra_type == query->extra_type &&
+            strcmp(entry->sql, query->sql) == 0) {
+            return entry;
         }
     }
     return NULL;
+}
+
+static void prepare(const struct cache_entry *entry, struct pg_connection *connection,
+                    const struct cache_query *query)
+{
+    Oid *types = memory_zeroed((size_t)query->param_count + 1, sizeof *types);
+    types[query->param_count] = query->extra_type;
+    pg_send_prepare(connection, entry->name, query->sql,
+                    query->extra_type ? query->param_count + 1 : 0, types, query->listener);
+    free(types);
 }
 
 static void deallocate(struct cache_entry *entry, struct pg_connection *connection,
@@ -40,7 +52,7 @@ static bool is_fresh(const struct cache_entry *entry, const struct cache_query *
 const struct cache_entry *cache_prepare(struct cache *cache, struct pg_connection *connection,
                                         const struct cache_query *query)
 {
-    struct cache_entry *entry = find(cache, query->sql);
+    struct cache_entry *entry = find(cache, query);
     if (entry && is_fresh(entry, query)) {
         return entry;
     }
@@ -52,6 +64,7 @@ const struct cache_entry *cache_prepare(struct cache *cache, struct pg_connectio
         entry = &cache->entries[cache->next_victim++ % CACHE_ENTRIES];
         free(entry->sql);
         entry->sql = memory_string(query->sql);
+        entry->extra_type = query->extra_type;
     }
     deallocate(entry, connection, query->listener);
     if (!seen && !query->repeats) {
@@ -60,7 +73,7 @@ const struct cache_entry *cache_prepare(struct cache *cache, struct pg_connectio
     snprintf(entry->name, sizeof entry->name, "job_%" PRIx64, ++cache->serial);
     entry->prepared_at_us = query->now_us;
     entry->epoch = query->epoch;
-    pg_send_prepare(connection, entry->name, query->sql, query->listener);
+    prepare(entry, connection, query);
     return entry;
 }
 

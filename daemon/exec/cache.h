@@ -16,6 +16,7 @@ enum {
 
 struct cache_entry {
     char *sql;
+    Oid extra_type;
     char name[24]; /* empty: seen once, and not prepared */
     int64_t prepared_at_us;
     uint64_t epoch;
@@ -29,6 +30,8 @@ struct cache {
 
 struct cache_query {
     const char *sql;
+    Oid extra_type; /* unless 0, it takes one of these after its own `param_count` parameters */
+    int param_count;
     bool repeats; /* it is worth preparing at first sight */
     int64_t now_us;
     uint64_t epoch;              /* entries from another are stale */

@@ -35,13 +35,20 @@ void commit_approach(struct run *run)
     write_ahead(run);
 }
 
-/* Never prepared: SQL's EXECUTE would let a job run it. */
+/* Never named: SQL's EXECUTE would let a job run it. In a backlog it is worth not having it parsed
+ * again while it is still the unnamed statement. */
 void commit_send(struct run *run, pg_answer *answer)
 {
+    struct slot *slot = run->slot;
+    struct pg_listener listener = {answer, run, NO_STEP};
     run->state = RUN_COMMITTING;
-    pg_connection_take_cut_wait(run->slot->connection);
-    pg_send_unnamed(run->slot->connection, "COMMIT", NULL,
-                    (struct pg_listener){answer, run, NO_STEP});
+    pg_connection_take_cut_wait(slot->connection);
+    if (run->unflushed && slot->parsed_commit == pg_connection_unnamed_count(slot->connection)) {
+        pg_send_prepared(slot->connection, "", NULL, listener);
+    } else {
+        pg_send_unnamed(slot->connection, "COMMIT", NULL, listener);
+    }
+    run->commit_number = pg_connection_unnamed_count(slot->connection);
 }
 
 bool commit_confirmed(struct run *run, PGresult *result)
@@ -58,6 +65,7 @@ bool commit_confirmed(struct run *run, PGresult *result)
         run_fail(run, NO_STEP, FAILURE_SQL, "25P02", "the transaction was rolled back at COMMIT");
         return false;
     }
+    run->slot->parsed_commit = run->commit_number;
     return !wait_was_cut;
 }
 

@@ -10,8 +10,8 @@
 
 enum {
     /* Beyond these, commits wait for the disk themselves. */
-    UNFLUSHED_STEPS_MAX = 512,
-    UNFLUSHED_BYTES_MAX = 16 * 1024 * 1024,
+    UNFLUSHED_MAX = 512,
+    UNFLUSHED_BYTES_MAX = 4 * 1024 * 1024,
     /* How long commits gather, unless a connection falls idle. */
     GATHER_MS = 5,
 };
@@ -27,6 +27,11 @@ static const char flush_sql[] =
     " settle.barrier()"
     " FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::int[]) AS job,"
     "  unnest($3::int[]) AS generation, unnest($4::timestamptz[]) AS started_at) w";
+
+static size_t size_of(const struct run *run)
+{
+    return run->progress.kept_bytes + run->work->step_count * sizeof(struct detail);
+}
 
 static void send_soon(struct flush *flush, int64_t delay_ms)
 {
@@ -52,8 +57,8 @@ static void on_flushed(void *context, const struct pg_reply *reply)
     while (flush->asked) {
         struct run *run = flush->asked;
         DL_DELETE2(flush->asked, run, prev_unflushed, next_unflushed);
-        flush->steps -= run->work->step_count;
-        flush->bytes -= run->progress.kept_bytes;
+        flush->count--;
+        flush->bytes -= size_of(run);
         run->unflushed = false;
         run->ending.kind = durable ? ENDING_COMMITTED : ENDING_IN_DOUBT;
         run_report(run);
@@ -99,7 +104,7 @@ bool flush_may_share(const struct run *run)
 {
     struct flush *flush = &run->executor->flush;
     if (!run->work->may_share_flush || run != run->slot->follower || run->unnamed ||
-        !run->slot->lacks_standby || flush->steps + run->work->step_count > UNFLUSHED_STEPS_MAX ||
+        !run->slot->lacks_standby || flush->count >= UNFLUSHED_MAX ||
         flush->bytes >= UNFLUSHED_BYTES_MAX) {
         return false;
     }
@@ -113,8 +118,8 @@ void flush_await(struct run *run)
     run->state = RUN_COMMITTING;
     run->backend.pid = 0; /* it has gone on to other work */
     DL_APPEND2(flush->gathered, run, prev_unflushed, next_unflushed);
-    flush->steps += run->work->step_count;
-    flush->bytes += run->progress.kept_bytes;
+    flush->count++;
+    flush->bytes += size_of(run);
     send_soon(flush, gather_ms(run->executor));
 }
 

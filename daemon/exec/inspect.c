@@ -22,7 +22,7 @@ void inspect_prepare(struct run *run, pg_answer *described)
     const struct entry *entry = run_entry(run, 0);
     struct pg_connection *connection = run->slot->connection;
     session_send_settings(run, entry, 0, true);
-    pg_send_prepare(connection, "", run_statement(run, entry)->sql,
+    pg_send_prepare(connection, "", run_statement(run, entry)->sql, 0, NULL,
                     (struct pg_listener){run_on_answer, run, 0});
     pg_send_describe(connection, "", (struct pg_listener){described, run, 0});
 }

@@ -15,7 +15,7 @@ struct flush {
     struct event *timer;
     struct run *asked;    /* covered by the request that is out */
     struct run *gathered; /* for the next */
-    uint32_t steps;       /* these two are of both lists */
+    uint32_t count;       /* these two are of both lists */
     size_t bytes;
 };
 
@@ -71,6 +71,8 @@ struct slot {
     bool terminated;        /* SIGNAL_TERMINATE has gone out: the slot only awaits its end */
 
     struct cache cache;
+    Oid identity_type;
+    uint64_t parsed_commit; /* the number of the last unnamed statement seen to be a COMMIT */
     bool has_temp_schema;
     bool lacks_standby;     /* a synchronous one, as of its last commit that waited */
     bool used;              /* since the last deep reset */
@@ -147,6 +149,8 @@ struct run {
 
     bool unflushed; /* its COMMIT does not wait for the disk */
     struct run *prev_unflushed, *next_unflushed;
+
+    uint64_t commit_number; /* among its connection's unnamed statements */
 
     bool bare_succeeded;
     bool bare_undurable;  /* its own commit may not have been flushed or replicated */
@@ -236,6 +240,9 @@ void steps_send(struct run *run);
  * which may be only that an earlier step has not been answered yet. */
 bool params_resolve(struct run *run, uint32_t step, struct arena *arena, struct pg_values *values,
                     const char **problem);
+/* Adds the job's correlation id, which is valid until the next session_correlation_id. */
+void params_add_identity(struct run *run, uint32_t step, struct arena *arena,
+                         struct pg_values *values);
 /* The step is being sent: later ones may read its result. */
 void params_note_step(struct run *run, const struct entry *entry, uint32_t step);
 

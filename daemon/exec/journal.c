@@ -22,6 +22,11 @@ static const char short_row_sql[] =
 static const char one_row_sql[] = INSERT_INTO_JOURNAL(
     RESULT_COLUMNS) " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
 
+static const char alike_rows_sql[] = INSERT_INTO_JOURNAL(
+    "") " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, $6, $7,"
+        " nullif(row_count, -1), $8 FROM (SELECT pg_catalog.unnest($9::pg_catalog.int4[]) AS job,"
+        " pg_catalog.unnest($10::pg_catalog.int8[]) AS row_count) step";
+
 static const char many_rows_sql[] = INSERT_INTO_JOURNAL(
     RESULT_COLUMNS) " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, "
                     "generation,"
@@ -67,6 +72,11 @@ static bool is_short(const struct detail *detail)
            !detail->rows;
 }
 
+static uint32_t attempts_of(const struct step *step)
+{
+    return step->attempts < INT16_MAX ? step->attempts : INT16_MAX;
+}
+
 static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
 {
     const struct step *step = &run->work->steps[index];
@@ -75,8 +85,7 @@ static void send_one(struct run *run, uint32_t index, const char *kind, const st
     binds_add_text(&binds, session_correlation_id(run, index));
     binds_add_number(&binds, step->job, sizeof(int32_t));
     binds_add_number(&binds, step->generation, sizeof(int32_t));
-    binds_add_number(&binds, step->attempts < INT16_MAX ? step->attempts : INT16_MAX,
-                     sizeof(int16_t));
+    binds_add_number(&binds, attempts_of(step), sizeof(int16_t));
     if (detail->row_count < 0) {
         binds_add_text(&binds, NULL);
     } else {
@@ -111,6 +120,51 @@ void journal_bind_results(struct binds *binds, struct detail *const *details, ui
     }
 }
 
+/* Whether the rows are short, and differ only in job and count. */
+static bool are_alike(const struct step *steps, struct detail *const *details, uint32_t count)
+{
+    for (uint32_t i = 0; i < count; i++) {
+        if (!is_short(details[i]) || steps[i].generation != steps[0].generation ||
+            steps[i].attempts != steps[0].attempts ||
+            strcmp(details[i]->command, details[0]->command) != 0) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void bind_alike(struct binds *binds, const struct step *steps, struct detail *const *details,
+                       uint32_t count)
+{
+    binds_add_number(binds, steps[0].generation, sizeof(int32_t));
+    binds_add_number(binds, attempts_of(&steps[0]), sizeof(int16_t));
+    binds_add_text(binds, details[0]->command);
+    struct buffer *jobs = binds_add_array(binds, PG_TYPE_INTEGER);
+    struct buffer *row_counts = binds_add_array(binds, PG_TYPE_BIGINT);
+    for (uint32_t i = 0; i < count; i++) {
+        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
+        pg_array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
+    }
+}
+
+static void bind_unlike(struct binds *binds, const struct step *steps,
+                        struct detail *const *details, uint32_t count)
+{
+    struct buffer *jobs = binds_add_array(binds, PG_TYPE_INTEGER);
+    struct buffer *generations = binds_add_array(binds, PG_TYPE_INTEGER);
+    struct buffer *attempts = binds_add_array(binds, PG_TYPE_INTEGER);
+    struct buffer *replayed = binds_add_array(binds, PG_TYPE_BOOLEAN);
+    struct buffer *notices = binds_add_array(binds, PG_TYPE_TEXT);
+    for (uint32_t i = 0; i < count; i++) {
+        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
+        pg_array_add_number(generations, steps[i].generation, sizeof(int32_t));
+        pg_array_add_number(attempts, attempts_of(&steps[i]), sizeof(int32_t));
+        pg_array_add_number(replayed, details[i]->replayed, 1);
+        pg_array_add_text(notices, details[i]->notices);
+    }
+    journal_bind_results(binds, details, count);
+}
+
 static void send_many(struct run *run, uint32_t first, uint32_t count)
 {
     const struct step *steps = run->work->steps + first;
@@ -119,21 +173,13 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
     CLEANUP(binds_free) struct binds binds = {0};
     bind_shared(&binds, run, journal_kind(run->work));
     binds_add_text(&binds, prefix);
-    struct buffer *jobs = binds_add_array(&binds, PG_TYPE_INTEGER);
-    struct buffer *generations = binds_add_array(&binds, PG_TYPE_INTEGER);
-    struct buffer *attempts = binds_add_array(&binds, PG_TYPE_INTEGER);
-    struct buffer *replayed = binds_add_array(&binds, PG_TYPE_BOOLEAN);
-    struct buffer *notices = binds_add_array(&binds, PG_TYPE_TEXT);
-    for (uint32_t i = 0; i < count; i++) {
-        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
-        pg_array_add_number(generations, steps[i].generation, sizeof(int32_t));
-        pg_array_add_number(attempts, steps[i].attempts < INT16_MAX ? steps[i].attempts : INT16_MAX,
-                            sizeof(int32_t));
-        pg_array_add_number(replayed, details[i]->replayed, 1);
-        pg_array_add_text(notices, details[i]->notices);
+    if (are_alike(steps, details, count)) {
+        bind_alike(&binds, steps, details, count);
+        run_ask(run, alike_rows_sql, binds_finish(&binds), on_written, NO_STEP);
+    } else {
+        bind_unlike(&binds, steps, details, count);
+        run_ask(run, many_rows_sql, binds_finish(&binds), on_written, NO_STEP);
     }
-    journal_bind_results(&binds, details, count);
-    run_ask(run, many_rows_sql, binds_finish(&binds), on_written, NO_STEP);
 }
 
 /* The step after the last whose row goes in the next statement. */

@@ -90,3 +90,14 @@ bool params_resolve(struct run *run, uint32_t step, struct arena *arena, struct 
     }
     return true;
 }
+
+void params_add_identity(struct run *run, uint32_t step, struct arena *arena,
+                         struct pg_values *values)
+{
+    const char **texts = arena_array(arena, (size_t)values->count + 1, sizeof *texts);
+    for (int i = 0; i < values->count; i++) {
+        texts[i] = values->values[i];
+    }
+    texts[values->count++] = session_correlation_id(run, step);
+    values->values = texts;
+}

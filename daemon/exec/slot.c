@@ -9,6 +9,7 @@
 
 /* The row need not be durable: a crash that loses it ends the backend too. */
 static const char register_sql[] = "SELECT settle.register($1, $2),"
+                                   " 'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid,"
                                    " pg_catalog.set_config('synchronous_commit', 'off', true)";
 
 void slot_close(struct slot *slot)
@@ -83,6 +84,7 @@ static void on_registration(void *context, uint32_t index, PGresult *result)
     }
     if (PQresultStatus(result) == PGRES_TUPLES_OK) {
         slot->registered = strcmp(PQgetvalue(result, 0, 0), "t") == 0;
+        slot->identity_type = (Oid)strtoul(PQgetvalue(result, 0, 1), NULL, 10);
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
         executor_slot_free(slot);
         executor_wake(executor);

@@ -100,7 +100,7 @@ static void write_script(struct buffer *out, const char *script)
 }
 
 static const struct cache_entry *find_plan(struct run *run, const struct entry *entry,
-                                           uint32_t step)
+                                           uint32_t step, int param_count, bool with_identity)
 {
     const struct statement *statement = run_statement(run, entry);
     /* Settings such as search_path can give the same text another meaning. */
@@ -108,6 +108,8 @@ static const struct cache_entry *find_plan(struct run *run, const struct entry *
         return NULL;
     }
     struct cache_query query = {.sql = statement->sql,
+                                .extra_type = with_identity ? run->slot->identity_type : 0,
+                                .param_count = param_count,
                                 .repeats = entry->row_count > 1,
                                 .now_us = run->started_at_us,
                                 .epoch = run->executor->schema_epoch,
@@ -117,11 +119,10 @@ static const struct cache_entry *find_plan(struct run *run, const struct entry *
 
 /* Returns about how many bytes it sent. */
 static size_t send_statement(struct run *run, const struct entry *entry, uint32_t step,
-                             const struct pg_values *values)
+                             const struct cache_entry *plan, const struct pg_values *values)
 {
     struct pg_connection *connection = run->slot->connection;
     const struct statement *statement = run_statement(run, entry);
-    const struct cache_entry *plan = find_plan(run, entry, step);
     struct pg_listener listener = {on_step, run, step, .row_by_row = true};
     if (plan) {
         run->progress.used_old_plan |= plan->prepared_at_us != run->started_at_us;
@@ -166,7 +167,16 @@ static void enter_entry(struct run *run, const struct entry *entry, uint32_t ste
     }
 }
 
-static size_t send_step(struct run *run, uint32_t step, const struct pg_values *values)
+/* An earlier step of the entry must have shown that the statement has just so many parameters, or a
+ * stray `$n` would read the id. */
+static bool can_carry_identity(const struct run *run, const struct entry *entry,
+                               const struct pg_values *values)
+{
+    return entry == run->progress.entry && values->count < UINT16_MAX;
+}
+
+static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
+                        struct pg_values *values)
 {
     const struct entry *entry = run_entry(run, step);
     const struct entry *previous = run->progress.entry;
@@ -174,14 +184,22 @@ static size_t send_step(struct run *run, uint32_t step, const struct pg_values *
     if (previous && (previous->timeout_ms > 0 || entry->timeout_ms > 0)) {
         pg_send_flush(run->slot->connection);
     }
+    params_note_step(run, entry, step);
+    const struct cache_entry *plan = can_carry_identity(run, entry, values)
+                                         ? find_plan(run, entry, step, values->count, true)
+                                         : NULL;
+    if (plan) {
+        params_add_identity(run, step, arena, values);
+        return send_statement(run, entry, step, plan, values);
+    }
     if (step > 0) {
         session_send_identity(run, step, true);
     }
     if (!previous || entry != previous) {
         enter_entry(run, entry, step);
     }
-    params_note_step(run, entry, step);
-    return send_statement(run, entry, step, values);
+    return send_statement(run, entry, step, find_plan(run, entry, step, values->count, false),
+                          values);
 }
 
 /* Deferred triggers fire here, as the job's role, under its timeout and within reach of a cancel.
@@ -215,7 +233,7 @@ void steps_send(struct run *run)
             }
             break;
         }
-        bytes += send_step(run, progress->sent, &values);
+        bytes += send_step(run, progress->sent, &arena, &values);
         count++;
     }
     if (progress->sent < progress->step_count) {

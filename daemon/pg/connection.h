@@ -96,6 +96,8 @@ struct pg_backend pg_connection_backend(const struct pg_connection *connection);
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection);
 /* Whether a commit has given up waiting for its standby since the last call. */
 bool pg_connection_take_cut_wait(struct pg_connection *connection);
+/* How many unnamed statements have been sent. The server keeps the last, under the name "". */
+uint64_t pg_connection_unnamed_count(const struct pg_connection *connection);
 /* Inside an answer: the caller takes the result, to PQclear() it. */
 void pg_connection_keep_result(struct pg_connection *connection);
 
@@ -105,8 +107,9 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
 /* `sql` is static, and is prepared at its first use. An error in that goes to the listener too. */
 void pg_send_static(struct pg_connection *connection, const char *sql,
                     const struct pg_values *values, struct pg_listener listener);
+/* `types` has the oids of the first `type_count` parameters; the server infers those that are 0. */
 void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     struct pg_listener listener);
+                     int type_count, const Oid *types, struct pg_listener listener);
 void pg_send_prepared(struct pg_connection *connection, const char *name,
                       const struct pg_values *values, struct pg_listener listener);
 void pg_send_describe(struct pg_connection *connection, const char *name,

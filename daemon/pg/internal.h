@@ -74,6 +74,7 @@ struct pg_connection {
     struct prepared *prepared;
     size_t prepared_capacity, prepared_count;
     uint64_t prepared_serial;
+    uint64_t unnamed_count;
 
     int64_t quiet_ms; /* since it last sent or heard anything */
     struct probe *probe;

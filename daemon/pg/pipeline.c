@@ -56,6 +56,7 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
                      const struct pg_values *values, struct pg_listener listener)
 {
     values = values ? values : &no_values;
+    connection->unnamed_count++;
     int queued = can_send(connection) &&
                  PQsendQueryParams(connection->pq, sql, values->count, NULL, values->values,
                                    values->lengths, values->formats, values->binary_result);
@@ -63,9 +64,11 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
 }
 
 void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     struct pg_listener listener)
+                     int type_count, const Oid *types, struct pg_listener listener)
 {
-    int queued = can_send(connection) && PQsendPrepare(connection->pq, name, sql, 0, NULL);
+    connection->unnamed_count += name[0] == '\0';
+    int queued =
+        can_send(connection) && PQsendPrepare(connection->pq, name, sql, type_count, types);
     expect(connection, queued, (struct command){.listener = listener});
 }
 
@@ -126,6 +129,11 @@ void pg_send_static(struct pg_connection *connection, const char *sql,
         expect(connection, queued, command);
     }
     pg_send_prepared(connection, prepared->name, values, listener);
+}
+
+uint64_t pg_connection_unnamed_count(const struct pg_connection *connection)
+{
+    return connection->unnamed_count;
 }
 
 void pg_connection_forget_statements(struct pg_connection *connection)

@@ -61,6 +61,11 @@ CREATE TABLE settle.backend (
     PRIMARY KEY (node, target, pid, backend_start)
 );
 
+-- A job of a batch gets its correlation id as one more parameter, of this type, which its statement
+-- does not use. Reading that parameter sets the id, for less than a statement of its own would cost.
+CREATE DOMAIN settle.job_identity AS text CHECK (pg_catalog.set_config('application_name',
+    pg_catalog.set_config('settle.correlation_id', VALUE, true)::name, true) IS NOT NULL);
+
 -- Makes the transaction one that writes. Its commit then waits until everything that it could see
 -- is flushed, and replicated if the server asks for that.
 CREATE FUNCTION settle.barrier() RETURNS void LANGUAGE sql

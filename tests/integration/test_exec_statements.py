@@ -137,3 +137,35 @@ def test_a_serializable_claim_that_waited_for_the_holder_spends_no_attempt(start
     [second] = settle.wait("second").jobs
     assert (second.replayed, second.attempts, second.result.rows) == (True, 1, [["a"]])
     assert db.effects() == ["a"]
+
+
+def test_each_job_of_a_batch_has_its_own_correlation_id(settle, db):
+    look = """SELECT current_setting('settle.correlation_id'), current_setting('application_name'),
+                     effect($1)"""
+    long_id = "x" * 70
+    for correlation_id in ("req", long_id):
+        job = {"sql": look, "each": [[name] for name in "abcde"], "batch": 3}
+        report = settle.submit(group(correlation_id, job, correlation_id=correlation_id))
+        ids = [f"{correlation_id}/{index}" for index in range(5)]
+        assert [job.result.rows[0][:2] for job in report.jobs] == [[id, id[:63]] for id in ids]
+        assert not any(job.notices for job in report.jobs)
+
+
+def test_a_parameter_that_a_batch_lacks_is_an_error(settle, db):
+    job = {"sql": "SELECT effect($1::text || $2::text)", "each": [["a"], ["b"], ["c"]], "batch": 3}
+    report = settle.submit(group("g", job, mode="all_settled"))
+    assert [job.error.sqlstate for job in report.jobs] == ["08P01"] * 3
+    assert db.effects() == []
+
+
+@pytest.mark.parametrize("batch", [1, 3])
+@pytest.mark.parametrize("returning, rows", [("", None), ("RETURNING name", [["a"]])])
+def test_the_journal_has_the_same_rows_however_they_are_sent(settle, db, batch, returning, rows):
+    sql = f"INSERT INTO effects (name) SELECT 'a' FROM generate_series(1, $1::int) {returning}"
+    job = {"sql": sql, "each": [[1], [0], [2]], "batch": batch}
+    settle.submit(group("g", job, correlation_id="req"))
+    assert db.sql("""SELECT correlation_id, kind, index, generation, attempts, command, row_count,
+                            replayed, truncated FROM settle.journal ORDER BY index""") == [
+        (f"req/{index}", "do", index, 0, 1, "INSERT", count, False, False)
+        for index, count in enumerate([1, 0, 2])]
+    assert db.value("SELECT rows FROM settle.journal WHERE index = 0") == rows

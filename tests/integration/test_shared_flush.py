@@ -222,6 +222,23 @@ def test_a_peer_makes_durable_what_it_reports(start_daemon, new_cluster, new_pro
     assert db.effects() == ["a", "b"]
 
 
+def test_commit_is_not_mistaken_for_a_statement_that_came_between(settle, db):
+    jobs = [{"sql": "SELECT effect($1)", "each": [[f"{n}a"], [f"{n}b"], [f"{n}c"]]} if n % 2 else
+            {"sql": f"SELECT effect('{n}')"} for n in range(6)]
+    assert set(outcomes(settle.submit(group("g", *jobs)))) == {APPLIED}
+    assert db.effects() == "0 1a 1b 1c 2 3a 3b 3c 4 5a 5b 5c".split()
+
+
+@pytest.mark.parametrize("action", ["drop", "drop_reply"])
+def test_a_connection_lost_in_a_backlog_runs_each_job_once(far, action):
+    names = list("abcdef")
+    trap = far.proxy.trap(action, skip=3)
+    job = {"sql": "SELECT effect($1)", "each": [[name] for name in names], "target": "far"}
+    assert outcomes(far.settle.submit(group("g", job))) == [APPLIED] * 6
+    trap.wait()
+    assert sorted(far.db.effects()) == names
+
+
 def test_a_failure_among_them_costs_the_others_nothing(settle, db):
     jobs = [insert("a"), insert("b"), fails(), insert("c"), insert("d")]
     report = settle.submit(group("g", *jobs, mode="all_settled"))

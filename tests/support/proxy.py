@@ -21,8 +21,15 @@ from .process import PATIENCE_S
 ENCRYPTION_REQUESTS = (80877103, 80877104)
 
 
+class RepeatedCommit(bytes):
+    """A Bind of the unnamed statement, which is a COMMIT that has already run."""
+
+
 def is_commit(message):
-    """Whether a client's message is COMMIT, as an unnamed Parse or a simple query."""
+    """Whether a client's message is COMMIT: an unnamed Parse, a simple query, or a Bind that runs
+    the unnamed statement again."""
+    if isinstance(message, RepeatedCommit):
+        return True
     return message[:1] in (b"P", b"Q") and message[5:].lstrip(b"\0").startswith(b"COMMIT\0")
 
 
@@ -85,6 +92,7 @@ class Link:
         self._server_closed = threading.Event()
         self._syncs = 1  # The start-up is answered like a Sync.
         self._registering = False
+        self._unnamed = None
         self._reply_trap = None
         self._trapped_sync = None
         self._arming = threading.Lock()
@@ -148,6 +156,7 @@ class Link:
         for messages in _batches(self._client):
             first = 0
             for position, message in enumerate(messages):
+                message = self._recognise(message)
                 if self._ends_registration(message):
                     continue
                 if trap := self._claim_trap(message):
@@ -161,6 +170,15 @@ class Link:
             _send(self._server, messages[first:])
         self._to_server.wait()
         _shut(self._server, socket.SHUT_WR)
+
+    def _recognise(self, message):
+        if message[:1] == b"P" and message[5:6] == b"\0":
+            self._unnamed = "new commit" if is_commit(message) else None
+        elif message[:1] == b"B" and message[5:7] == b"\0\0" and self._unnamed:
+            if self._unnamed == "old commit":
+                return RepeatedCommit(message)
+            self._unnamed = "old commit"
+        return message
 
     def _ends_registration(self, message):
         """A job connection commits once before its first job. No trap is meant for that."""
