@@ -137,7 +137,8 @@ def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon
     settle = start_daemon(db.conninfo).client()
     settle.submit(group("before", insert("a")))
     db.sql("""CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-                PERFORM public.effect(TG_TABLE_NAME || ' ' || current_setting('synchronous_commit'));
+                PERFORM public.effect(TG_TABLE_NAME || ' '
+                                      || current_setting('synchronous_commit'));
                 RETURN NULL;
               END $$;
               CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note();
