@@ -14,6 +14,8 @@
 
 enum {
     RESTS_MAX = 32, /* in one review */
+    /* A takeover or a restart of a target is over sooner, and should not cost a whole rest. */
+    STUCK_BEFORE_REST_MS = 2000,
     JOB_BYTES = 4,
 };
 
@@ -59,6 +61,7 @@ void owned_start(struct loaded *loaded)
     node->owned_bytes += loaded->owned->bytes;
     loaded->owned->started = true;
     loaded->owned->since_us = timestamp_now_us();
+    loaded->owned->unstuck_at_us = live_is_stuck(loaded->head.live) ? 0 : loaded->owned->since_us;
     core_add(node->core, loaded->group,
              &(struct admission){loaded, loaded->head.orders, lanes, loaded->first_fulfilled},
              loaded->owned->since_us);
@@ -140,7 +143,9 @@ static enum release reason_to_release(const struct loaded *loaded, int64_t now_u
     if (orders->paused || queue.paused || queue.elsewhere) {
         return RELEASE_PLAIN;
     }
-    return crowded && live_is_stuck(loaded->head.live) ? RELEASE_TO_REST : RELEASE_NONE;
+    bool long_stuck = live_is_stuck(loaded->head.live) &&
+                      now_us - loaded->owned->unstuck_at_us > STUCK_BEFORE_REST_MS * US_PER_MS;
+    return crowded && long_stuck ? RELEASE_TO_REST : RELEASE_NONE;
 }
 
 static bool row_is_stale(const struct loaded *loaded)
@@ -159,6 +164,9 @@ void owned_review(struct node *node, int64_t age_us)
     uint32_t rests = adoption_lacks_room(node->adoption) ? RESTS_MAX : 0;
     for (struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
         struct owned *owned = loaded->owned;
+        if (!live_is_stuck(loaded->head.live)) {
+            owned->unstuck_at_us = now_us;
+        }
         if (!owned->started || owned->releasing || owned->writing ||
             llabs(now_us - owned->since_us) < age_us) {
             continue;

@@ -9,7 +9,8 @@
 struct owned {
     bool started; /* the core has it, or had */
     int64_t since_us;
-    size_t bytes; /* its share of the node's owned_bytes */
+    int64_t unstuck_at_us; /* when it last did more than wait; 0 if it came back from a rest */
+    size_t bytes;          /* its share of the node's owned_bytes */
     struct job_work *attempts;
     char *hold_trouble; /* why `hold_while` last failed, or NULL */
 
