@@ -58,6 +58,7 @@ static const char release_sql[] =
     " crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
     " WHERE id = $1 AND owner + 0 = $2 RETURNING id, pg_notify('settle', '')";
 
+/* Its facts only start steps afresh, and may be half a million: too many to send as JSON. */
 static const char next_round_sql[] =
     "WITH ended AS (SELECT * FROM settle.progress WHERE id = $1 AND round = $2"
     "  AND settled_at IS NOT NULL AND unknown = $20 AND NOT pruning FOR UPDATE),"
@@ -67,7 +68,12 @@ static const char next_round_sql[] =
     "  round = round + 1, start_at = $21, stop_at = $22, due = true, expires_at = NULL,"
     "  abort_code = NULL, abort_message = NULL, crashes = 0"
     "  WHERE id = (SELECT id FROM ended) RETURNING round),"
-    " facts AS (" INSERT_FACTS("$23") ") SELECT $1, pg_notify('settle', '') FROM changed";
+    " facts AS (INSERT INTO settle.outcome (group_id, round, first, last, generation, kind, effect,"
+    "  state, attempts, losses, cancel_requested, replayed, truncated)"
+    "  SELECT $1, round, unnest($23::int[]), unnest($24::int[]), unnest($25::int[]),"
+    "   unnest($26::\"char\"[]), unnest($27::text[]), 'waiting', 0, 0, false, false, false"
+    "  FROM changed)"
+    " SELECT $1, pg_notify('settle', '') FROM changed";
 
 /* Retention starts over, or a group that was kept for its unknown effects would go at once. */
 static const char resolution_sql[] =
@@ -226,6 +232,22 @@ void store_release(struct pg_request *request, struct id group, int64_t owner, e
     bind_boolean(request, why == RELEASE_TO_REST);
 }
 
+static void bind_fresh_starts(struct pg_request *request, const struct progress_row *progress)
+{
+    struct buffer lists[5] = {0};
+    for (size_t i = 0; i < progress->fact_count; i++) {
+        const struct fact *fact = &progress->facts[i];
+        list_add_integer(&lists[0], fact->first);
+        list_add_integer(&lists[1], fact->last);
+        list_add_integer(&lists[2], fact->generation);
+        list_add_text(&lists[3], fact->kind == FACT_UNDO ? "u" : "d");
+        list_add_text(&lists[4], effect_name(fact->effect));
+    }
+    for (size_t i = 0; i < COUNT_OF(lists); i++) {
+        bind_list(request, &lists[i]);
+    }
+}
+
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
                       const struct head *before, const struct orders *orders)
 {
@@ -235,7 +257,7 @@ void store_next_round(struct pg_request *request, const struct progress_row *pro
     pg_bind_integer(request, before->counts.unknown);
     bind_time(request, orders->start_at_us);
     bind_time(request, orders->deadline_at_us);
-    bind_facts(request, progress);
+    bind_fresh_starts(request, progress);
 }
 
 void store_resolution(struct pg_request *request, const struct progress_row *progress,
