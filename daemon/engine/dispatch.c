@@ -111,7 +111,8 @@ static struct job_work *take_attempt(struct node *node, struct target *target)
 
 static struct node *node_for(const struct target *target)
 {
-    return target->configured && target->migrated ? engine_node(target->engine) : NULL;
+    bool usable = target->configured && target->migrated && !target->next_database;
+    return usable ? engine_node(target->engine) : NULL;
 }
 
 static void on_ended(void *context, struct work *work, struct ending *ending);

@@ -35,17 +35,32 @@ struct target *target_named(struct engine *engine, const char *name)
     return target;
 }
 
+static struct executor_status status_of(const struct target *target)
+{
+    return target->executor ? executor_status(target->executor) : (struct executor_status){0};
+}
+
 const char *target_trouble(const struct target *target)
 {
     if (!target->configured) {
         return "this daemon's configuration has no such target";
     }
-    struct executor_status status =
-        target->executor ? executor_status(target->executor) : (struct executor_status){0};
+    if (target->next_database) {
+        return "its connection string has changed, and jobs still run under the old one";
+    }
+    struct executor_status status = status_of(target);
     if (status.trouble || status.connections > 0) {
         return status.trouble;
     }
     return target->trouble.message[0] ? target->trouble.message : NULL;
+}
+
+/* Its database may have been dropped and made again. */
+static void notice_missing_schema(struct target *target, const char *sqlstate)
+{
+    if (target->remote && strcmp(sqlstate, "3F000") == 0) {
+        target->migrated = false;
+    }
 }
 
 int64_t target_fail(struct target *target, const struct error *error)
@@ -57,6 +72,7 @@ int64_t target_fail(struct target *target, const struct error *error)
         target->backoff_ms = 0;
     }
     target->trouble = *error;
+    notice_missing_schema(target, error->sqlstate);
     if (now_us >= target->retry_at_us) {
         int64_t doubled_ms = target->backoff_ms ? 2 * target->backoff_ms : BACKOFF_MIN_MS;
         target->backoff_ms = doubled_ms < BACKOFF_MAX_MS ? doubled_ms : BACKOFF_MAX_MS;
@@ -98,12 +114,41 @@ void target_wake(struct target *target)
     }
 }
 
+/* A job's cancel and its fence have to reach the server that runs it, so connections to the old
+ * place and to the new one are never open together. */
+static void move_when_idle(struct target *target)
+{
+    if (!target->next_database || status_of(target).busy > 0 || status_of(target).flushing) {
+        return;
+    }
+    pg_server_set_conninfo(target->server, target->next_database);
+    pg_server_disconnect(target->server);
+    free(target->next_database);
+    target->next_database = NULL;
+    target->migrated = false;
+    target->retry_at_us = 0;
+}
+
+static void redirect(struct target *target, const char *database)
+{
+    bool stays = pg_server_is_at(target->server, database);
+    free(target->next_database);
+    target->next_database = stays ? NULL : memory_string(database);
+    if (stays) {
+        pg_server_set_conninfo(target->server, database);
+    }
+}
+
 void targets_tick(struct engine *engine)
 {
     const struct node *node = engine_node(engine);
     int64_t stale_us = timestamp_monotonic_us() - TROUBLE_STALE_MS * US_PER_MS;
     for (uint32_t i = 0; node && i < engine->target_count; i++) {
         struct target *target = engine->targets[i];
+        move_when_idle(target);
+        if (status_of(target).trouble) {
+            notice_missing_schema(target, status_of(target).sqlstate);
+        }
         probes_review(target);
         if (!target->migrated &&
             (target->ready || core_demand(node->core, i, 1, timestamp_now_us()) > 0)) {
@@ -151,7 +196,7 @@ static void configure(struct engine *engine, const struct target_settings *setti
                                                         .size = ADMIN_CONNECTIONS,
                                                     });
     } else if (target->remote) {
-        pg_server_set_conninfo(target->server, settings->database);
+        redirect(target, settings->database);
     } else if (remote) {
         log_message(LOG_LEVEL_WARNING, "restart_needed",
                     "the target \"default\" stays the home until the daemon is restarted");
@@ -207,6 +252,7 @@ void targets_free(struct engine *engine)
         if (target->remote) {
             pg_server_free(target->server);
         }
+        free(target->next_database);
         free(target->name);
         free(target);
     }
@@ -218,8 +264,7 @@ bool engine_target_stats(const struct engine *engine, size_t index, struct targe
     for (uint32_t i = 0; i < engine->target_count; i++) {
         const struct target *target = engine->targets[i];
         if (target->configured && index-- == 0) {
-            struct executor_status status =
-                target->executor ? executor_status(target->executor) : (struct executor_status){0};
+            struct executor_status status = status_of(target);
             bool homeless = !target->remote && !engine_node(engine) && engine->trouble.message[0];
             *stats = (struct target_stats){
                 target->name, target->connections, status.connections, status.busy,

@@ -14,6 +14,7 @@ struct target {
     bool remote;              /* not the home */
     struct pg_server *server; /* these two are NULL if it has never been configured */
     struct pg_pool *admin;    /* for Settle's own statements; the journal may not exist yet */
+    char *next_database;      /* where it moves once its running jobs have ended, or NULL */
     bool migrated;
     bool migrating;
     int64_t backoff_ms;

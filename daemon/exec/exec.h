@@ -83,7 +83,9 @@ struct executor_options {
 struct executor_status {
     uint32_t connections;
     uint32_t busy;
-    const char *trouble; /* why no connection can be had, or NULL; valid until the loop runs on */
+    bool flushing;        /* works have left their connections, and wait to be durable */
+    const char *trouble;  /* why no connection can be had, or NULL; valid until the loop runs on */
+    const char *sqlstate; /* of the trouble; may be empty */
 };
 
 enum work_phase {

@@ -121,6 +121,18 @@ void conninfo_free(struct conninfo *conninfo)
     arena_free(&conninfo->arena);
 }
 
+bool conninfo_same_place(const char *one, const char *other)
+{
+    static const char *const keywords[] = {"service", "host", "hostaddr", "port", "dbname", "user"};
+    CLEANUP(conninfo_free) struct conninfo left = {.options = PQconninfoParse(one, NULL)};
+    CLEANUP(conninfo_free) struct conninfo right = {.options = PQconninfoParse(other, NULL)};
+    bool same = left.options && right.options;
+    for (size_t i = 0; same && i < COUNT_OF(keywords); i++) {
+        same = strcmp(option(&left, keywords[i]), option(&right, keywords[i])) == 0;
+    }
+    return same;
+}
+
 bool pg_conninfo_check(const char *conninfo, struct error *error)
 {
     char *message = NULL;

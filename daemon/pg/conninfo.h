@@ -35,6 +35,8 @@ struct conninfo_choice {
 
 bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error);
 void conninfo_free(struct conninfo *conninfo);
+/* Whether both name the same hosts, database and role. */
+bool conninfo_same_place(const char *one, const char *other);
 bool host_needs_lookup(const struct host *host);
 /* Adds the text for PQconnectStart. */
 void conninfo_write(struct buffer *out, const struct conninfo *conninfo,

@@ -61,8 +61,9 @@ struct pg_connection {
     struct event *write_event;
     struct event *drain_event;
     bool dispatching;
-    bool broken;  /* to be reported from the loop */
-    bool copying; /* throwing away the data of a COPY TO STDOUT */
+    bool broken;   /* to be reported from the loop */
+    bool copying;  /* throwing away the data of a COPY TO STDOUT */
+    bool unwanted; /* pg_server_disconnect is about to end it */
     bool cut_wait;
     bool result_kept;
     struct error last_words;

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "loop/worker.h"
+#include "pg/conninfo.h"
 #include "pg/internal.h"
 
 enum {
@@ -121,6 +122,35 @@ void pg_server_set_conninfo(struct pg_server *server, const char *conninfo)
     char *copy = memory_string(conninfo);
     free(server->conninfo);
     server->conninfo = copy;
+}
+
+bool pg_server_is_at(const struct pg_server *server, const char *conninfo)
+{
+    return conninfo_same_place(server->conninfo, conninfo);
+}
+
+static struct pg_connection *find_marked(const struct pg_context *context)
+{
+    struct pg_connection *each = context->admitted;
+    while (each && !each->unwanted) {
+        each = each->next;
+    }
+    return each;
+}
+
+/* An owner that hears of a loss may close other connections, or open new ones. */
+void pg_server_disconnect(struct pg_server *server)
+{
+    struct error error;
+    error_set(&error, ERROR_UNAVAILABLE, "the connection string has changed");
+    struct pg_connection *each;
+    DL_FOREACH (server->context->admitted, each) {
+        each->unwanted = each->server == server;
+    }
+    while ((each = find_marked(server->context))) {
+        bool open = each->state == CONNECTION_OPEN;
+        connection_fail(each, open ? PG_CLOSED_LOST : PG_CLOSED_UNREACHABLE, &error);
+    }
 }
 
 void pg_server_free(struct pg_server *server)

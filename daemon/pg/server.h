@@ -31,6 +31,10 @@ bool pg_conninfo_check(const char *conninfo, struct error *error);
 
 /* Connects to nothing yet. `conninfo` has passed the check. */
 struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo);
+/* Whether the conninfo names the server's hosts, database and role, whatever else differs. */
+bool pg_server_is_at(const struct pg_server *server, const char *conninfo);
+/* Ends its connections, and tells their owners that they are lost. Not to be called from a hook. */
+void pg_server_disconnect(struct pg_server *server);
 /* Applies to connections opened from now on. */
 void pg_server_set_conninfo(struct pg_server *server, const char *conninfo);
 void pg_server_free(struct pg_server *server);
