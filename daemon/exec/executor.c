@@ -214,7 +214,7 @@ struct executor_status executor_status(const struct executor *executor)
     return (struct executor_status){
         .connections = ready_count(executor),
         .busy = ready_count(executor) - executor->idle_count,
-        .flushing = executor->flush.steps > 0,
+        .flushing = executor->flush.asked || executor->flush.gathered,
         .trouble = in_trouble ? executor->trouble.message : NULL,
         .sqlstate = executor->trouble.sqlstate,
     };
