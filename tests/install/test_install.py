@@ -66,7 +66,7 @@ def test_the_service_is_exposed_no_more_than_1_5(root):
 def test_the_stop_timeout_leaves_time_to_drain_and_cancel(root):
     sample = (root / "etc/settle/settled.conf").read_text()
     needed = sum(int(re.search(rf'{name} = "(\d+)s"', sample)[1])
-                 for name in ("drain_timeout", "cancel_grace")) + 3
+                 for name in ("drain_timeout", "cancel_grace")) + 6
     unit = (root / "lib/systemd/system/settled.service").read_text()
     assert int(re.search(r"TimeoutStopSec=(\d+)s", unit)[1]) > needed
 
