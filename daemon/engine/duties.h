@@ -18,6 +18,8 @@ void inbox_job_committed(struct inbox *inbox);
 
 /* Deletes what has expired. */
 struct pruner *pruner_new(struct engine *engine);
+/* The interval may have changed. */
+void pruner_reschedule(struct pruner *pruner);
 void pruner_free(struct pruner *pruner);
 
 /* Carries events between daemons, for `watch`. */

@@ -98,7 +98,11 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
 void engine_reload(struct engine *engine, const struct engine_settings *settings)
 {
     struct pg_limits limits = limits_for(settings);
+    bool new_interval = settings->prune_interval_ms != engine->settings.prune_interval_ms;
     copy_settings(engine, settings);
+    if (new_interval) {
+        pruner_reschedule(engine->pruner);
+    }
     pg_context_set_limits(engine->pg, &limits);
     targets_configure(engine);
     if (engine_node(engine)) {

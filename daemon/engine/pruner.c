@@ -280,13 +280,20 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
     step_at_home(pruner);
 }
 
+void pruner_reschedule(struct pruner *pruner)
+{
+    int64_t interval_ms = pruner->engine->settings.prune_interval_ms;
+    if (pruner->stage == STAGE_IDLE) {
+        pg_timer_set(pruner->timer, interval_ms < FIRST_PASS_MS ? interval_ms : FIRST_PASS_MS);
+    }
+}
+
 struct pruner *pruner_new(struct engine *engine)
 {
-    int64_t interval_ms = engine->settings.prune_interval_ms;
     struct pruner *pruner = memory_zeroed(1, sizeof *pruner);
     pruner->engine = engine;
     pruner->timer = evtimer_new(engine->base, on_timer, pruner);
-    pg_timer_set(pruner->timer, interval_ms < FIRST_PASS_MS ? interval_ms : FIRST_PASS_MS);
+    pruner_reschedule(pruner);
     return pruner;
 }
 
