@@ -1,0 +1,59 @@
+"""The reference pages name all that the daemon takes and gives, and their limits hold."""
+
+import re
+
+import pytest
+
+from support import ROOT, RpcError, fails, group, insert, undoable
+from support.lines import MIB, line, request
+from support.rpc import parse
+
+METHODS = ["submit", "wait", "status", "abort", "retry", "undo", "resolve", "pause", "resume",
+           "reconcile", "list", "watch", "trace", "check", "info"]
+
+
+def words_of(*pages):
+    text = "".join((ROOT / "docs" / page).read_text() for page in pages)
+    spans = re.findall(r"`[^`]+`", text.replace("```", "`"))
+    return set(re.findall(r"\w+", " ".join(spans)))
+
+
+def members(value):
+    if isinstance(value, dict):
+        return set(value).union(*map(members, value.values()))
+    return set().union(*map(members, value)) if isinstance(value, list) else set()
+
+
+def test_every_parameter_of_every_method_is_documented(settle):
+    for method in METHODS:
+        with pytest.raises(RpcError) as caught:
+            settle.call(method, no_such_member=1)
+        taken = caught.value.message.split(f"{method} takes ")[1].split(", ")
+        assert {method, *taken} - words_of("protocol.md") == set()
+
+
+def test_every_member_of_every_result_is_documented(settle, db):
+    saga = group("saga", undoable("a"), {"sql": "DO $$ BEGIN RAISE NOTICE 'n'; END $$"}, fails(),
+                 concurrency=1, correlation_id="req")
+    with db.hold_lock(1):
+        settle.start(group("running", insert("r", lock=1)))
+        settle.start(group("later", insert("l"), run_at="2999-01-01T00:00:00Z"))
+        reports = [settle.submit(saga), settle.submit(group("any", fails(), mode="any")),
+                   settle.status("later")]
+        results = [settle.call("trace", key="saga"), settle.call("list"),
+                   settle.call("check", group=saga, prepare=True), settle.info(activity=True),
+                   settle.call("reconcile", correlation_ids=["req"]),
+                   settle.call("pause", queue="q"), settle.call("abort", signal="s")]
+    assert members(reports) - words_of("groups.md") == set()
+    assert members(results) - words_of("groups.md", "protocol.md") == set()
+
+
+def test_a_page_ends_before_16_mib(settle):
+    rows = {"sql": "SELECT repeat('x', $1)", "each": [[1000000]] * 18}
+    settle.write(line(request("submit", group=group("g", rows))))
+    answer = settle.read_line()
+    first = parse(answer).result
+    assert 15 * MIB < len(answer) <= 16 * MIB
+    rest = settle.status("g", offset=first.next_offset)
+    assert [job.index for job in first.jobs + rest.jobs] == list(range(18))
+    assert rest.next_offset is None
