@@ -45,6 +45,8 @@ static void call_free(struct call *call)
     struct engine *engine = call->engine;
     tether_leave(call);
     DL_DELETE(engine->calls, call);
+    engine->stats.abandoned_calls -= call->abandoned;
+    engine->stats.abandoned_bytes -= call->abandoned_bytes;
     if (call->timer) {
         event_free(call->timer);
     }
@@ -137,6 +139,9 @@ void engine_abandon(struct call *call)
 {
     call->answer = NULL;
     call->abandoned = true;
+    call->abandoned_bytes = call->request->document ? call->request->document_length : 0;
+    call->engine->stats.abandoned_calls++;
+    call->engine->stats.abandoned_bytes += call->abandoned_bytes;
     if (call->vigil) {
         wait_cancel(call);
     }

@@ -19,6 +19,7 @@ struct call {
     bool replayed;
     bool id_unrecorded; /* the group had no room for another attachment */
     bool abandoned;
+    size_t abandoned_bytes; /* its share of the engine's */
     bool saw_settled;
     struct id group;       /* once it is known */
     uint32_t round;        /* the one that the call is about */

@@ -73,6 +73,8 @@ struct engine_stats {
     bool healthy;
     uint64_t groups_loaded;
     size_t groups_bytes;
+    size_t abandoned_calls; /* that are still being carried out */
+    size_t abandoned_bytes; /* of their groups */
     uint64_t commits_in_doubt;
     uint64_t commits_in_doubt_now;
     uint64_t takeovers;

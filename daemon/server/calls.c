@@ -60,16 +60,18 @@ static bool check_room(const struct client *client, const struct request *reques
     if (server->finishing) {
         return error_set(error, ERROR_UNAVAILABLE, "the daemon is stopping");
     }
-    if (client->call_count < FEW_CALLS) {
+    /* Otherwise each new connection would bring a new allowance. */
+    if (client->call_count < FEW_CALLS &&
+        engine_stats(server->engine).abandoned_calls < limits->max_waiters) {
         return true;
     }
-    if (server->call_count >= limits->max_waiters) {
+    if (server_calls(server) >= limits->max_waiters) {
         return error_set(error, ERROR_OVERLOADED,
                          "%" PRIu32 " calls are in progress, all that max_waiters allows",
                          limits->max_waiters);
     }
     if (request->document != NULL &&
-        server->input_bytes + request->document_length > limits->max_input_mb * MEBIBYTE) {
+        server_input_bytes(server) + request->document_length > limits->max_input_mb * MEBIBYTE) {
         return error_set(error, ERROR_OVERLOADED,
                          "calls in progress fill all %" PRIu32 " MiB of max_input_mb",
                          limits->max_input_mb);

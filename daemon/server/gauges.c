@@ -54,9 +54,9 @@ static void write_socket(const struct server *server, struct buffer *out)
     exposition_single(out, "settle_clients", "gauge", "Connections to the socket.",
                       (double)server->client_count);
     exposition_single(out, "settle_calls_in_progress", "gauge", "Calls that are not yet answered.",
-                      (double)server->call_count);
+                      (double)server_calls(server));
     exposition_single(out, "settle_input_bytes", "gauge", "What counts against max_input_mb.",
-                      (double)server->input_bytes);
+                      (double)server_input_bytes(server));
     exposition_single(out, "settle_output_bytes", "gauge", "What counts against max_output_mb.",
                       (double)server->output_bytes);
     exposition_family(out, errors, "counter", "Calls and connections that were refused.");

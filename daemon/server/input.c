@@ -49,7 +49,7 @@ static void refuse_line(struct client *client, size_t length, const struct error
 
 static bool is_over_budget(const struct server *server)
 {
-    return server->input_bytes > server->limits.max_input_mb * MEBIBYTE;
+    return server_input_bytes(server) > server->limits.max_input_mb * MEBIBYTE;
 }
 
 static void refuse_stalled_lines(struct server *server, const struct client *except)

@@ -95,3 +95,15 @@ struct server {
     void (*finished)(void *context);
     void *finished_context;
 };
+
+/* What counts against max_waiters and max_input_mb. A call is carried out even if its client has
+ * left, and goes on counting, or clients that never wait could pile up any number. */
+static inline size_t server_calls(const struct server *server)
+{
+    return server->call_count + engine_stats(server->engine).abandoned_calls;
+}
+
+static inline size_t server_input_bytes(const struct server *server)
+{
+    return server->input_bytes + engine_stats(server->engine).abandoned_bytes;
+}

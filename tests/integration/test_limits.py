@@ -108,6 +108,33 @@ def test_the_calls_of_a_client_that_left_free_their_places(start_daemon, db):
         assert {code_of(a) for a in exchange(settle, [request("info")] * 10)} == {"result"}
 
 
+def is_overloaded(client, message):
+    return code_of(exchange(client, message)) == "overloaded"
+
+
+def test_what_clients_leave_unfinished_counts_until_it_is_done(start_daemon, db):
+    daemon = start_daemon(max_waiters=10, max_input_mb=1)
+    settle = daemon.client()
+
+    def send_and_leave(message):
+        with daemon.client() as leaving:
+            leaving.write(line(message))
+
+    big = padded(600_000) + b"\n"
+    with db.connect(autocommit=False) as blocker:
+        blocker.execute("LOCK settle.spec_part")
+        send_and_leave(request("submit", group=group("big", insert("x" * 600_000))))
+        wait_for_clients(settle, 1)
+        wait_until(lambda: db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"
+                                  " AND relation = 'settle.spec_part'::regclass"), "its storing")
+        assert is_overloaded(settle, big)
+        blocker.execute("LOCK settle.spec")
+        for _ in range(12):
+            send_and_leave(request("status", key="g"))
+        wait_until(lambda: is_overloaded(settle, request("info")), "max_waiters to be full")
+    wait_until(lambda: not is_overloaded(settle, big), "room")
+
+
 def test_a_flood_of_pipelined_requests_gets_one_answer_each(start_homeless):
     daemon = start_homeless()
     flooder, other = daemon.client(), daemon.client()
