@@ -24,14 +24,12 @@ static void print_signal(struct session *session, struct json answer)
         print_json(answer);
         return;
     }
-    print_line(COLOUR_NONE,
-               "The signal \"%s\" is aborted, and has stopped %s. What had committed stays applied",
+    print_line(COLOUR_NONE, "The signal \"%s\" is aborted, and has stopped %s.",
                args_text(session->args, "signal"),
                counted(&session->arena, member_integer(answer, "groups"), "group"));
-    print_line(
-        COLOUR_NONE,
-        "unless it has an undo: see `settle list`. Groups that name the signal in the next 30 "
-        "days will not start.");
+    print_line(COLOUR_NONE,
+               "What had committed stays applied unless it has an undo: see `settle list`.");
+    print_line(COLOUR_NONE, "Groups that name the signal in the next 30 days will not start.");
 }
 
 /* The abort holds already. Waiting only makes the report say what was applied in the end. */

@@ -8,10 +8,9 @@ static void print_info(struct session *session, struct json info)
     struct arena *arena = &session->arena;
     struct json database = json_member(info, "database");
     bool healthy = member_true(info, "healthy");
-    print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s at %s is %s. It started %s.",
+    print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s at %s is %s.",
                member_text(arena, info, "version"), session->socket,
-               healthy ? "healthy" : "not healthy",
-               time_text(arena, member_time_us(info, "started_at")));
+               healthy ? "healthy" : "not healthy");
     if (member_true(database, "connected")) {
         print_line(COLOUR_NONE, "Database: PostgreSQL %s, schema version %s. Node: %s.",
                    member_text(arena, database, "server_version"),
@@ -21,7 +20,8 @@ static void print_info(struct session *session, struct json info)
         print_line(COLOUR_RED, "Database: not connected. %s",
                    member_text(arena, database, "message"));
     }
-    print_line(COLOUR_NONE, "%s loaded, %s connected.",
+    print_line(COLOUR_NONE, "Started %s. %s loaded, %s connected.",
+               time_text(arena, member_time_us(info, "started_at")),
                counted(arena, member_integer(info, "groups_loaded"), "group"),
                counted(arena, member_integer(info, "clients"), "client"));
 

@@ -260,6 +260,9 @@ static void tell_of_earlier_effects(struct session *session, const struct report
 {
     int64_t earlier = 0;
     struct job_query query = {.effect = "applied", .limit = INT64_MAX};
+    if (is_terminal(stderr) && !args_has(session->args, "quiet")) {
+        say_status("counting the jobs that were applied earlier");
+    }
     if (report->applied > 0 &&
         report_visit_jobs(session, report->key, query, count_replayed, &earlier) && earlier > 0) {
         print_line(COLOUR_BOLD,
@@ -273,6 +276,8 @@ static enum exit_code conclude(struct map *map, const struct follow *follow)
 {
     struct session *session = map->session;
     const char *path = args_text(session->args, "rejects");
+    /* What follows can take a while for a large group, and leaves nothing to abort. */
+    session->interrupt = INTERRUPT_LEAVES;
     struct error error = {.message = "the group has not settled"};
     bool written = !path || (follow->report.settled &&
                              rejects_write(session, &follow->report, &map->sheet, path, &error));

@@ -113,13 +113,13 @@ static bool inquire(struct inquiry *inquiry)
 static void print_jobs(struct arena *arena, struct json answer)
 {
     CLEANUP(table_free) struct table table = {0};
-    table_headings(&table, "ID KEY NAME TARGET STATE EFFECT COMMITTED UNDONE PARAMS");
+    table_headings(&table, "ID KEY TARGET STATE EFFECT COMMITTED UNDONE PARAMS NAME");
     struct json_cursor jobs = member_items(answer, "jobs");
     for (struct json job; json_next_item(&jobs, &job);) {
         table_text(&table, member_text(arena, job, "correlation_id"));
         table_text(&table, member_text(arena, job, "key"));
-        table_text(&table, printable(arena, member_text(arena, job, "name"), 32));
-        table_text(&table, member_text(arena, job, "target"));
+        table_text(&table,
+                   member_is(job, "target", "default") ? "" : member_text(arena, job, "target"));
         table_word(&table, member_text(arena, job, "state"));
         table_word(&table, member_text(arena, job, "effect"));
         table_text(&table, member_text(arena, job, "committed_at"));
@@ -127,6 +127,7 @@ static void print_jobs(struct arena *arena, struct json answer)
         table_text(&table, json_count(json_member(job, "params")) > 0
                                ? member_text(arena, job, "params")
                                : "");
+        table_text(&table, member_text(arena, job, "name"));
     }
     table_print(&table, "");
 }

@@ -1,5 +1,6 @@
 #include "cli/command.h"
 #include "cli/follow.h"
+#include "cli/output.h"
 
 static enum exit_code run(struct session *session)
 {
@@ -10,6 +11,9 @@ static enum exit_code run(struct session *session)
     }
     if (!follow.report.settled) {
         return follow_exit_code(session, &follow);
+    }
+    if (follow.report.applied > 0) {
+        say("a job stays applied if it has no undo, or if its own or a later job's undo fails");
     }
     return follow.report.applied + follow.report.unknown > 0 ? EXIT_EFFECT_REMAINS : EXIT_OK;
 }

@@ -7,6 +7,10 @@
 #include "cli/submit.h"
 #include "json/write.h"
 
+enum {
+    TARGETS_NAMED_MAX = 4
+};
+
 struct findings {
     int64_t faulty;
     int64_t unreachable;
@@ -31,7 +35,8 @@ static bool differs_in_target_only(struct json left, struct json right)
     return true;
 }
 
-static void print_entry(struct arena *arena, struct json entry, const char *targets, int64_t jobs)
+static void print_entry(struct arena *arena, struct json entry, const char *targets, int64_t jobs,
+                        bool prepared)
 {
     const char *name = member_text(arena, entry, "name");
     const char *after = value_list(arena, json_member(entry, "after"));
@@ -53,8 +58,8 @@ static void print_entry(struct arena *arena, struct json entry, const char *targ
     }
     if (member_present(entry, "error")) {
         print_line(COLOUR_RED, "  error: %s", error_text(arena, error));
-    } else if (member_present(entry, "parameter_types") && !member_present(entry, "plan")) {
-        print_line(COLOUR_DIM, "  no plan: for this statement only the syntax can be checked");
+    } else if (prepared && !member_present(entry, "plan")) {
+        print_line(COLOUR_DIM, "  no plan: only its syntax can be checked");
     }
     if (member_present(error, "hint")) {
         print_line(COLOUR_NONE, "  hint: %s", member_text(arena, error, "hint"));
@@ -62,7 +67,7 @@ static void print_entry(struct arena *arena, struct json entry, const char *targ
 }
 
 /* Neighbouring targets that gave the same answer are shown together. */
-static void print_entries(struct json answer)
+static void print_entries(struct json answer, bool prepared)
 {
     struct json_cursor entries = member_items(answer, "entries");
     struct json next;
@@ -71,13 +76,22 @@ static void print_entries(struct json answer)
         CLEANUP(buffer_free) struct buffer targets = {0};
         struct json first = next;
         int64_t jobs = 0;
+        int64_t count = 0;
+        const char *last;
         do {
-            buffer_add_format(&targets, "%s%s", targets.length ? ", " : "",
-                              member_text(&arena, next, "target"));
+            last = member_text(&arena, next, "target");
+            if (count++ < TARGETS_NAMED_MAX) {
+                buffer_add_format(&targets, "%s%s", targets.length ? ", " : "", last);
+            }
             jobs += member_integer(next, "jobs");
             more = json_next_item(&entries, &next);
         } while (more && differs_in_target_only(first, next));
-        print_entry(&arena, first, buffer_text(&targets), jobs);
+        const char *names = buffer_text(&targets);
+        if (count > TARGETS_NAMED_MAX) {
+            names = arena_format(&arena, "%s, from %s to %s", counted(&arena, count, "target"),
+                                 member_text(&arena, first, "target"), last);
+        }
+        print_entry(&arena, first, names, jobs, prepared);
     }
 }
 
@@ -110,6 +124,9 @@ static void print_conclusion(struct arena *arena, struct json answer, struct fin
         print_line(COLOUR_YELLOW, "%s could not be checked: the target is out of reach.",
                    counted(arena, findings.unreachable, "statement"));
     }
+    if (member_true(answer, "truncated")) {
+        print_line(COLOUR_YELLOW, "One answer holds no more, so later entries were not prepared.");
+    }
     if (member_is(answer, "existing", "same")) {
         print_line(COLOUR_YELLOW,
                    "The key \"%s\" already has this work: running it would be a replay.", key);
@@ -133,7 +150,7 @@ enum exit_code dry_run(struct session *session, struct buffer *params, bool prep
     if (args_has(session->args, "json")) {
         print_json(answer);
     } else {
-        print_entries(answer);
+        print_entries(answer, prepare);
         print_conclusion(&session->arena, answer, findings);
     }
     if (member_is(answer, "existing", "conflict")) {

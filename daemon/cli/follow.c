@@ -69,7 +69,8 @@ static bool owes_abort(const struct session *session, const struct follow *follo
 
 bool follow_wait(struct session *session, struct follow *follow)
 {
-    CLEANUP(progress_free) struct progress progress = {0};
+    CLEANUP(progress_free)
+    struct progress progress = {.lag_limit = args_text(session->args, "max-replica-lag")};
     int64_t started_us = timestamp_monotonic_us();
     bool last = false; /* only the jobs are still wanted */
     for (;;) {
@@ -127,8 +128,8 @@ enum exit_code follow_fail(struct session *session, const struct follow *follow)
         say_more("The outcome of \"%s\" is not known.", follow->key);
     }
     if (owes_abort(session, follow)) {
-        say_more("The abort was not confirmed, so the group may go on. To stop it: %s",
-                 session_command(session, "abort", follow->key));
+        say_more("The abort was not confirmed, so the group may go on.");
+        say_more("To stop it: %s", session_command(session, "abort", follow->key));
     } else if (session->leaving && !follow->aborted) {
         say_more("This command did not abort it.");
     }
@@ -141,8 +142,8 @@ enum exit_code follow_exit_code(struct session *session, const struct follow *fo
     enum exit_code code =
         has_ended(follow, &follow->report) ? report_exit_code(&follow->report) : EXIT_UNKNOWN;
     if (code == EXIT_UNKNOWN) {
-        say("\"%s\" has not settled and goes on. To find its outcome: %s", follow->key,
-            session_command(session, "wait", follow->key));
+        say("\"%s\" has not settled and goes on.", follow->key);
+        say_more("To find its outcome: %s", session_command(session, "wait", follow->key));
     }
     return code;
 }

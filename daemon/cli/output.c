@@ -84,22 +84,43 @@ void say_status(const char *text)
     status_shown = true;
 }
 
+static void add_paragraph(struct buffer *out, FILE *stream, const char *prefix, enum colour colour,
+                          const char *text)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    const char *rest = printable(&arena, text, 0);
+    /* A command stays on one line, so that it can be copied. */
+    bool wraps = is_terminal(stream) && !strstr(rest, " settle ");
+    int columns = wraps ? terminal_columns(stream) - (int)strlen(prefix) : INT32_MAX;
+    buffer_add_string(out, prefix);
+    add_coloured(out, colour, wrapped_line(&arena, &rest, columns));
+    while (*rest) {
+        buffer_add_format(out, "\n%*s", (int)strlen(prefix), "");
+        add_coloured(out, colour, wrapped_line(&arena, &rest, columns));
+    }
+    buffer_add_char(out, '\n');
+}
+
+void add_line(struct buffer *out, const char *text)
+{
+    add_paragraph(out, stdout, "", COLOUR_NONE, text);
+}
+
 __attribute__((format(printf, 4, 0))) static void
 write_line(FILE *stream, const char *prefix, enum colour colour, const char *format, va_list values)
 {
-    CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer line = {0};
     char *text;
     if (vasprintf(&text, format, values) < 0) {
         abort();
     }
-    add_coloured(&line, colour, printable(&arena, text, 0));
+    add_paragraph(&line, stream, prefix, colour, text);
     free(text);
     say_status_clear();
     if (stream == stderr) {
         fflush(stdout);
     }
-    fprintf(stream, "%s%s\n", prefix, buffer_text(&line));
+    fputs(line.data, stream);
 }
 
 void say(const char *format, ...)
@@ -192,6 +213,20 @@ int display_width(const char *text)
     int width;
     fitting_prefix(text, INT32_MAX, &width);
     return width;
+}
+
+const char *wrapped_line(struct arena *arena, const char **text, int columns)
+{
+    const char *start = *text;
+    int width;
+    /* Two columns hold any character, so each call gets on. */
+    size_t length = fitting_prefix(start, columns < 2 ? 2 : columns, &width);
+    const char *space = start[length] ? memrchr(start, ' ', length + 1) : NULL;
+    if (space && space > start) {
+        length = (size_t)(space - start);
+    }
+    *text += length + (start[length] == ' ');
+    return arena_bytes(arena, start, length);
 }
 
 const char *printable(struct arena *arena, const char *text, int columns)

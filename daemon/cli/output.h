@@ -1,5 +1,6 @@
 /* Text for people. Results go to standard output and remarks to standard error. Everything here
- * shows control characters as escapes, so a format must hold none: each call is one line. */
+ * shows control characters as escapes, so a format must hold none: each call is one line,
+ * which a terminal gets broken between words. */
 #pragma once
 
 #include <stdbool.h>
@@ -33,6 +34,8 @@ void print_blank_line(void);
 void print_rendered(const struct buffer *text);
 void print_json(struct json value);
 
+/* Adds what print_line would print. */
+void add_line(struct buffer *out, const char *text);
 /* Adds text that is already safe, in colour if standard output is a terminal that wants it. */
 void add_coloured(struct buffer *out, enum colour colour, const char *text);
 /* The colour of a state, effect, verdict or event. */
@@ -45,6 +48,9 @@ int terminal_rows(FILE *stream);
 
 /* How many columns valid UTF-8 takes. */
 int display_width(const char *text);
+/* The first line of printable text that is broken, at a space if it has one, to fit `columns`.
+ * Moves `text` on to the rest. */
+const char *wrapped_line(struct arena *arena, const char **text, int columns);
 /* The text made printable and, unless `columns` is 0, cut to that width. */
 const char *printable(struct arena *arena, const char *text, int columns);
 /* The text as one word of a shell command. */

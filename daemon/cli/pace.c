@@ -46,6 +46,9 @@ enum exit_code pace_command(struct session *session, const char *method)
     if (!session_call(session, method, &params, &answer)) {
         return session_fail(session);
     }
+    if (member_true(answer, "settled")) {
+        say("\"%s\" has settled, so there is nothing to %s", args->operands[0], method);
+    }
     if (args_has(args, "json") || member_true(answer, "settled")) {
         view_print_answer(session, answer);
     } else {

@@ -44,7 +44,11 @@ static void tell_new_holds(struct progress *progress, const struct report *repor
         const char *text = waiting_text(arena, item);
         const char *line = arena_format(arena, "\n%s\n", text);
         if (!strstr(buffer_text(&progress->holds), line)) {
-            say("waiting for %s", text);
+            bool lags = progress->lag_limit && member_is(item, "code", "hold_while") &&
+                        member_is(item, "message", "hold_while is true");
+            say("%s %s", member_is(item, "code", "target") ? "waiting for" : "held:",
+                lags ? arena_format(arena, "a standby is more than %s behind", progress->lag_limit)
+                     : text);
         }
         buffer_add_string(&holds, line);
     }

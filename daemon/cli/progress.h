@@ -15,6 +15,7 @@ struct progress {
     } samples[PROGRESS_SAMPLES]; /* a ring, one a second, so that the rate follows a change of pace
                                   */
     size_t sample_count;
+    const char *lag_limit; /* from --max-replica-lag, or NULL */
     int64_t line_at_us;
     struct buffer holds; /* what the group was last said to wait for, a line each */
 };

@@ -119,8 +119,8 @@ const char *waiting_text(struct arena *arena, struct json item)
     if (member_is(item, "code", "target")) {
         return arena_format(arena, "target %s: %s", target, message);
     }
-    return arena_format(arena, "%s%s%s: %s", member_text(arena, item, "code"),
-                        *target ? " on " : "", target, message);
+    bool tells_apart = *target && strcmp(target, "default") != 0;
+    return tells_apart ? arena_format(arena, "%s (on %s)", message, target) : message;
 }
 
 const char *reason_text(struct arena *arena, struct json reason)

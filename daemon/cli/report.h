@@ -36,7 +36,7 @@ bool report_visit_jobs(struct session *session, const char *key, struct job_quer
 
 /* An error object or a `reason` as `SQLSTATE: message`. */
 const char *error_text(struct arena *arena, struct json error);
-/* One item of `waiting_for`. */
+/* One item of `waiting_for`: the target that is waited for, or else why the group is held. */
 const char *waiting_text(struct arena *arena, struct json item);
 /* Why the group was rejected, or empty. */
 const char *reason_text(struct arena *arena, struct json reason);

@@ -19,7 +19,8 @@ enum exit_code submit_fail_unsent(struct session *session, const char *key)
     enum exit_code code = session_fail(session);
     say_more("This command submitted nothing.");
     if (code == EXIT_UNKNOWN) {
-        say_more("It is safe to run it again. To see whether the key has run before: %s",
+        say_more("It is safe to run it again.");
+        say_more("To see whether the key has run before: %s",
                  session_command(session, "status", key));
     }
     return code;
@@ -29,7 +30,7 @@ static enum exit_code fail_to_submit(struct session *session, const struct follo
 {
     if (session->error.code == ERROR_KEY_CONFLICT) {
         session_fail(session);
-        say_more("Nothing of this command was run. See that work with `%s`, or choose a new key.",
+        say_more("Choose a new key, or see that work: %s",
                  session_command(session, "status", follow->key));
         return EXIT_KEY_CONFLICT;
     }
@@ -138,6 +139,12 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
 enum exit_code submit_conclude(struct session *session, const struct follow *follow)
 {
     if (!detaches(session) || follow->report.settled) {
+        if (follow->aborted && follow->report.settled && can_resume(&follow->report)) {
+            say("to go on where it stopped: %s", session_command(session, "retry", follow->key));
+            if (!args_has(session->args, "new-key")) {
+                say_more("or the same command with --resume");
+            }
+        }
         follow_print(session, follow);
         return follow_exit_code(session, follow);
     }

@@ -48,8 +48,15 @@ static void print_verdict(struct arena *arena, const struct report *report)
     }
     const char *round =
         report->round > 1 ? arena_format(arena, " (round %" PRId64 ")", report->round) : "";
-    print_line(COLOUR_NONE, "Group \"%s\"%s %s. %s.", report->key, round, verdict,
-               states_text(arena, report));
+    const char *head = arena_format(arena, "Group \"%s\"%s %s.", report->key, round, verdict);
+    const char *states = states_text(arena, report);
+    if (is_terminal(stdout) &&
+        display_width(head) + display_width(states) + 2 > terminal_columns(stdout)) {
+        print_line(COLOUR_NONE, "%s", head);
+        print_line(COLOUR_NONE, "%s.", states);
+    } else {
+        print_line(COLOUR_NONE, "%s %s.", head, states);
+    }
 }
 
 static void print_holds(struct session *session, const struct report *report)
@@ -57,7 +64,9 @@ static void print_holds(struct session *session, const struct report *report)
     struct json_cursor holds = member_items(report->json, "waiting_for");
     for (struct json hold; json_next_item(&holds, &hold);) {
         if (!member_is(hold, "code", "paused") || !member_true(report->json, "paused")) {
-            print_line(COLOUR_YELLOW, "Waiting for %s", waiting_text(&session->arena, hold));
+            print_line(COLOUR_YELLOW, "%s %s",
+                       member_is(hold, "code", "target") ? "Waiting for" : "Held:",
+                       waiting_text(&session->arena, hold));
         }
     }
     if (member_true(report->json, "paused") && !report->settled) {
@@ -87,15 +96,13 @@ static const char *indexes_with(struct arena *arena, const struct report *report
 static void print_how_to_resolve(struct session *session, const struct report *report)
 {
     const char *indexes = indexes_with(&session->arena, report, "unknown", report->unknown, " ");
-    print_line(
-        COLOUR_NONE,
-        "A job outside a transaction that fails or is cut off may have done all, part or none "
-        "of its work.");
-    print_line(
-        COLOUR_NONE,
-        "Look in the database (CREATE INDEX CONCURRENTLY can leave an invalid index to drop:");
-    print_line(COLOUR_NONE, "SELECT indexrelid::regclass FROM pg_index WHERE NOT indisvalid), then "
-                            "record what you found:");
+    print_blank_line();
+    print_line(COLOUR_NONE, "A job outside a transaction that fails or is cut off may have done "
+                            "all, part or");
+    print_line(COLOUR_NONE, "none of its work. Look in the database. An index build can leave one "
+                            "to drop:");
+    print_line(COLOUR_NONE, "  SELECT indexrelid::regclass FROM pg_index WHERE NOT indisvalid;");
+    print_line(COLOUR_NONE, "Then record what you found, with one of:");
     print_line(COLOUR_NONE, "  %s %s",
                session_command(session, "resolve --effect applied", report->key),
                indexes && report->unknown == 1 ? indexes : "JOB");
@@ -103,6 +110,7 @@ static void print_how_to_resolve(struct session *session, const struct report *r
                session_command(session, "resolve --effect none", report->key),
                indexes && report->unknown == 1 ? indexes : "JOB",
                session_command(session, "retry", report->key));
+    print_blank_line();
 }
 
 static const char *applied_text(struct arena *arena, const struct report *report)

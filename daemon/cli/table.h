@@ -1,5 +1,8 @@
 /* Aligned columns. A zeroed table is empty and ready; it owns a printable copy of every cell. A
- * column with nothing under its heading is left out, unless `keep_empty` is set. */
+ * column with nothing under its heading is left out, unless `keep_empty` is set.
+ *
+ * On a terminal that is too narrow, wide cells take several lines. If that is not enough, the last
+ * columns go under their row as `HEADING: text`. */
 #pragma once
 
 #include "cli/output.h"
@@ -11,7 +14,7 @@ struct table {
     size_t column_count;
     bool keep_empty;
     int cell_width_max; /* for all but the last column; 0: no limit */
-    int line_width_max; /* 0: no limit */
+    int line_width_max; /* cut each line here instead of wrapping it; 0: no limit */
 };
 
 /* All headings come before the first cell. */

@@ -19,27 +19,31 @@ const char *const mark_names[MARK_KIND_COUNT] = {
     [MARK_COMMIT] = "commit",
 };
 
-static const char *label_for(struct arena *arena, struct json job)
+static const char *label_for(struct arena *arena, struct json job, int index_width)
 {
-    const char *name = member_present(job, "name") ? member_text(arena, job, "name")
-                                                   : value_list(arena, json_member(job, "params"));
+    const char *params = value_list(arena, json_member(job, "params"));
+    const char *name = member_text(arena, job, "name");
     const char *target =
         member_is(job, "target", "default") ? "" : member_text(arena, job, "target");
+    if (*params) {
+        name = arena_format(arena, "%s%s(%s)", name, *name ? " " : "", params);
+    }
     return printable(arena,
-                     arena_format(arena, "%" PRId64 " %s%s%s", member_integer(job, "index"), target,
-                                  *target ? " " : "", name),
+                     arena_format(arena, "%-*" PRId64 " %s%s%s", index_width,
+                                  member_integer(job, "index"), target, *target ? " " : "", name),
                      LABEL_WIDTH);
 }
 
 static void read_lanes(struct timeline *timeline, struct arena *arena, struct json trace)
 {
     struct json_cursor jobs = member_items(trace, "jobs");
+    int index_width = snprintf(NULL, 0, "%" PRId64, timeline->report.total - 1);
     timeline->lanes =
         arena_array(arena, json_count(json_member(trace, "jobs")), sizeof *timeline->lanes);
     for (struct json job; json_next_item(&jobs, &job);) {
         timeline->lanes[timeline->lane_count++] = (struct lane){
             .job = member_integer(job, "index"),
-            .label = label_for(arena, job),
+            .label = label_for(arena, job, index_width),
             .state = printable(arena, member_text(arena, job, "state"), 0),
             .effect = printable(arena, member_text(arena, job, "effect"), 0),
             .late = member_true(job, "cancel_requested") && member_is(job, "state", "fulfilled") &&
@@ -109,8 +113,10 @@ static void read_job_event(struct timeline *timeline, struct bar **open, struct 
     if (starts) {
         open[place] = &timeline->bars[timeline->bar_count++];
         *open[place] = (struct bar){place, at_us, at_us, member_true(event, "undo")};
+        timeline->has_undo_bar |= open[place]->undo;
     } else if (kind != MARK_KIND_COUNT) {
         timeline->marks[timeline->mark_count++] = (struct mark){place, kind, at_us};
+        timeline->has_mark[kind] = true;
         lane->late |= kind == MARK_COMMIT && comes_after_verdict(timeline, event, at_us);
     }
 }
@@ -147,6 +153,7 @@ struct timeline timeline_read(struct arena *arena, struct json trace)
     }
     timeline.end_us = timeline.end_us > timeline.start_us ? timeline.end_us : timeline.start_us + 1;
     for (size_t i = 0; i < timeline.lane_count; i++) {
+        timeline.has_late_lane |= timeline.lanes[i].late;
         if (open[i] && !timeline.report.settled) {
             open[i]->end_us = timeline.end_us;
         }

@@ -53,9 +53,11 @@ struct timeline {
     size_t mark_count;
     struct decision *decisions;
     size_t decision_count;
+    /* What a legend has to explain. */
+    bool has_mark[MARK_KIND_COUNT], has_undo_bar, has_late_lane;
 };
 
-#define LATE_MEANING "LATE: it committed after the verdict, or after it was asked to stop"
+#define LATE_MEANING "LATE: it committed after the verdict, or the cancel came too late to stop it"
 
 /* What a legend calls each kind. */
 extern const char *const mark_names[MARK_KIND_COUNT];

@@ -85,16 +85,18 @@ static void add_heading(const struct timeline *timeline, struct arena *arena, st
     const char *title =
         arena_format(arena, "%s: %s%s%s", report->key, member_text(arena, report->json, "verdict"),
                      *reason ? ", " : "", reason);
+    const char *shown = (int64_t)timeline->lane_count < report->total
+                            ? arena_format(arena, " (%zu shown)", timeline->lane_count)
+                            : "";
     add_text(out, MARGIN, 28, "font-size='14' font-weight='bold'",
              printable(arena, title, TITLE_COLUMNS));
     add_text(out, MARGIN, 48, "fill='" GREY "'",
              arena_format(arena,
-                          "Accepted %s. %s (%zu shown): %" PRId64 " applied, %" PRId64
-                          " undone, %" PRId64 " unknown.%s",
+                          "Accepted %s. %s%s: %" PRId64 " applied, %" PRId64 " undone, %" PRId64
+                          " unknown.%s",
                           time_text(arena, timeline->start_us),
-                          counted(arena, report->total, "job"), timeline->lane_count,
-                          report->applied, report->undone, report->unknown,
-                          report->settled ? "" : " Not settled."));
+                          counted(arena, report->total, "job"), shown, report->applied,
+                          report->undone, report->unknown, report->settled ? "" : " Not settled."));
 }
 
 static void add_lanes(const struct timeline *timeline, struct arena *arena, struct buffer *out)
@@ -129,31 +131,37 @@ static void add_time(const struct timeline *timeline, double bottom, struct aren
         int top = TOP - 10 - (int)(i % 2) * 16;
         buffer_add_format(
             out, "<path d='M%.1f %dV%.1f' stroke='%s' stroke-width='2' stroke-dasharray='5 3'/>\n",
-            x, top, bottom, colour);
+            x, TOP - 10, bottom, colour);
         add_text(out, x, top - 5, arena_format(arena, "text-anchor='middle' fill='%s'", colour),
                  arena_format(arena, "%s at %s", decision->verdict,
                               elapsed_text(arena, decision->at_us - timeline->start_us)));
     }
 }
 
-static void add_legend(double y, struct buffer *out)
+/* Returns where the next entry begins. */
+static double add_meaning(struct buffer *out, double x, double y, const char *name)
 {
-    static const char *const bars[][2] = {{BLUE_BAR, "running"}, {ORANGE_BAR, "undoing"}};
-    double x = MARGIN;
-    for (size_t i = 0; i < COUNT_OF(bars) + MARK_KIND_COUNT; i++) {
-        const char *name;
-        if (i < COUNT_OF(bars)) {
-            add_box(out, x, y, 16, BAR_HEIGHT, bars[i][0]);
-            name = bars[i][1];
-        } else {
-            enum mark_kind kind = (enum mark_kind)(MARK_KIND_COUNT - 1 - (i - COUNT_OF(bars)));
-            add_mark(out, kind, x + 8, kind == MARK_CANCEL ? y + 8 : y);
-            name = mark_names[kind];
-        }
-        add_text(out, x + 22, y + 4, "", name);
-        x += 40 + (double)strlen(name) * CHARACTER_WIDTH;
+    add_text(out, x + 22, y + 4, "", name);
+    return x + 40 + (double)strlen(name) * CHARACTER_WIDTH;
+}
+
+static void add_legend(const struct timeline *timeline, double y, struct buffer *out)
+{
+    add_box(out, MARGIN, y, 16, BAR_HEIGHT, BLUE_BAR);
+    double x = add_meaning(out, MARGIN, y, "running");
+    if (timeline->has_undo_bar) {
+        add_box(out, x, y, 16, BAR_HEIGHT, ORANGE_BAR);
+        x = add_meaning(out, x, y, "undoing");
     }
-    add_text(out, MARGIN, y + 28, "fill='" GREY "'", LATE_MEANING);
+    for (size_t kind = MARK_KIND_COUNT; kind-- > 0;) {
+        if (timeline->has_mark[kind]) {
+            add_mark(out, (enum mark_kind)kind, x + 8, kind == MARK_CANCEL ? y + 8 : y);
+            x = add_meaning(out, x, y, mark_names[kind]);
+        }
+    }
+    if (timeline->has_late_lane) {
+        add_text(out, MARGIN, y + 28, "fill='" RED "'", LATE_MEANING);
+    }
 }
 
 void timeline_add_svg(const struct timeline *timeline, struct buffer *out)
@@ -179,6 +187,6 @@ void timeline_add_svg(const struct timeline *timeline, struct buffer *out)
         const struct mark *mark = &timeline->marks[i];
         add_mark(out, mark->kind, x_of(timeline, mark->at_us), y_of(mark->lane));
     }
-    add_legend(bottom + 48, out);
+    add_legend(timeline, bottom + 48, out);
     buffer_add_string(out, "</svg>\n");
 }

@@ -8,6 +8,7 @@ enum {
     OUTCOME_WIDTH = 24,
     TRACK_MIN = 20,
     TRACK_MAX = 160,
+    TRACK_SLACK = 2, /* past the end, for marks that meet there */
 };
 
 static const char mark_letters[MARK_KIND_COUNT + 1] = {
@@ -23,9 +24,21 @@ struct canvas {
 
 static char *cell_at(const struct canvas *canvas, size_t lane, int64_t at_us)
 {
-    size_t column =
-        (size_t)(timeline_place(canvas->timeline, at_us) * (double)(canvas->width - 1) + 0.5);
+    double last = (double)(canvas->width - TRACK_SLACK - 1);
+    size_t column = (size_t)(timeline_place(canvas->timeline, at_us) * last + 0.5);
     return &canvas->cells[lane * (canvas->width + 1) + column];
+}
+
+static bool follows_verdict(const struct canvas *canvas, const struct mark *mark)
+{
+    const struct timeline *timeline = canvas->timeline;
+    for (size_t i = 0; i < timeline->decision_count; i++) {
+        int64_t at_us = timeline->decisions[i].at_us;
+        if (at_us < mark->at_us && cell_at(canvas, 0, at_us) == cell_at(canvas, 0, mark->at_us)) {
+            return true;
+        }
+    }
+    return false;
 }
 
 /* Marks come in time order, so one that meets another moves right, and the order still shows. */
@@ -33,7 +46,8 @@ static void paint_mark(const struct canvas *canvas, const struct mark *mark)
 {
     char letter = mark_letters[mark->kind];
     char *cell = cell_at(canvas, mark->lane, mark->at_us);
-    while (strchr(mark_letters, *cell) && *cell != letter && cell[1] != '\0') {
+    while ((strchr(mark_letters, *cell) || (*cell == '|' && follows_verdict(canvas, mark))) &&
+           *cell != letter && cell[1] != '\0') {
         cell++;
     }
     const char *other = strchr(mark_letters, *cell);
@@ -100,22 +114,15 @@ static void add_lane(const struct canvas *canvas, size_t place, int label_width,
 static void print_legend(const struct timeline *timeline)
 {
     CLEANUP(buffer_free) struct buffer legend = {0};
-    bool used[MARK_KIND_COUNT] = {0};
-    bool late = false;
-    for (size_t i = 0; i < timeline->mark_count; i++) {
-        used[timeline->marks[i].kind] = true;
-    }
-    buffer_add_format(&legend, "= running  %s| verdict", used[MARK_UNDONE] ? "~ undoing  " : "");
+    buffer_add_format(&legend, "= running  %s| verdict",
+                      timeline->has_undo_bar ? "~ undoing  " : "");
     for (size_t kind = MARK_KIND_COUNT; kind-- > 0;) {
-        if (used[kind]) {
+        if (timeline->has_mark[kind]) {
             buffer_add_format(&legend, "  %c %s", mark_letters[kind], mark_names[kind]);
         }
     }
     print_line(COLOUR_DIM, "%s", legend.data);
-    for (size_t i = 0; i < timeline->lane_count; i++) {
-        late |= timeline->lanes[i].late;
-    }
-    if (late) {
+    if (timeline->has_late_lane) {
         print_line(COLOUR_RED, LATE_MEANING);
     }
 }
@@ -135,7 +142,7 @@ void timeline_print(const struct timeline *timeline, int columns)
     paint(&canvas, &arena);
 
     print_line(COLOUR_BOLD, "Accepted %s", time_text(&arena, timeline->start_us));
-    print_line(COLOUR_DIM, "%*s0%*s", label_width, "", width - 1,
+    print_line(COLOUR_DIM, "%*s0%*s", label_width, "", width - TRACK_SLACK - 1,
                elapsed_text(&arena, timeline->end_us - timeline->start_us));
     for (size_t i = 0; i < timeline->lane_count; i++) {
         add_lane(&canvas, i, label_width, &arena, &out);

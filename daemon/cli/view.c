@@ -22,6 +22,7 @@ struct listing {
     const struct view *view;
     bool all;
     bool skip_unknown; /* those are listed already */
+    bool told_of_transactions;
     int64_t shown;
     struct table table;
     struct buffer notes; /* what goes under the table, rendered */
@@ -35,6 +36,10 @@ static void listing_free(struct listing *listing)
 
 static const char *outcome_text(struct arena *arena, struct json result)
 {
+    /* That is how a script runs, and says nothing of what it did. */
+    if (member_is(result, "command", "DO")) {
+        return "";
+    }
     const char *count = member_text(arena, result, "row_count");
     return arena_format(arena, "%s%s%s", member_text(arena, result, "command"), *count ? " " : "",
                         count);
@@ -68,8 +73,8 @@ static void add_note(struct listing *listing, struct arena *arena, struct json j
                      const char *label, const char *text)
 {
     if (*text) {
-        buffer_add_format(&listing->notes, "job %" PRId64 " %s: %s\n", member_integer(job, "index"),
-                          printable(arena, label, 0), printable(arena, text, 0));
+        add_line(&listing->notes, arena_format(arena, "job %" PRId64 " %s: %s",
+                                               member_integer(job, "index"), label, text));
     }
 }
 
@@ -116,6 +121,12 @@ static void add_notes(struct listing *listing, struct arena *arena, struct json 
         add_explanation(listing, arena, job, notice);
     }
     add_explanation(listing, arena, job, json_member(job, "error"));
+    if (member_is(json_member(job, "error"), "sqlstate", "25001") &&
+        !listing->told_of_transactions) {
+        add_note(listing, arena, job, "HINT",
+                 "to run it outside a transaction, give --no-transaction and a new key");
+        listing->told_of_transactions = true;
+    }
     add_explanation(listing, arena, job, json_member(json_member(job, "undo"), "error"));
     if (!inline_row(arena, json_member(job, "result"))) {
         add_rows(listing, arena, job);
@@ -177,10 +188,7 @@ static void list_job(void *context, struct json job)
     table_text(table, member_text(&arena, job, "name"));
     table_text(table,
                member_is(job, "target", "default") ? "" : member_text(&arena, job, "target"));
-    /* A name tells a job apart well enough, and keeps the line short. */
-    table_text(table, member_present(job, "name")
-                          ? ""
-                          : printable(&arena, value_list(&arena, json_member(job, "params")), 36));
+    table_text(table, printable(&arena, value_list(&arena, json_member(job, "params")), 36));
     table_word(table, member_text(&arena, job, "state"));
     table_word(table, member_text(&arena, job, "effect"));
     table_text(table, started_us && ended_us ? elapsed_text(&arena, ended_us - started_us) : "");
@@ -217,18 +225,18 @@ static bool list_jobs(struct listing *listing)
     if (view->query) {
         return report_visit_jobs(view->session, report->key, *view->query, list_job, listing);
     }
-    if ((int64_t)json_count(json_member(report->json, "jobs")) == report->total) {
-        struct json_cursor jobs = member_items(report->json, "jobs");
-        for (struct json job; json_next_item(&jobs, &job);) {
-            list_job(listing, job);
-        }
-        return true;
+    if (!listing->all && report->total > VIEW_JOBS_MAX) {
+        return list_those_needing_attention(listing);
     }
-    if (listing->all || report->total <= VIEW_JOBS_MAX) {
+    if ((int64_t)json_count(json_member(report->json, "jobs")) < report->total) {
         return report_visit_jobs(view->session, report->key, (struct job_query){.limit = INT64_MAX},
                                  list_job, listing);
     }
-    return list_those_needing_attention(listing);
+    struct json_cursor jobs = member_items(report->json, "jobs");
+    for (struct json job; json_next_item(&jobs, &job);) {
+        list_job(listing, job);
+    }
+    return true;
 }
 
 bool view_print(const struct view *view)

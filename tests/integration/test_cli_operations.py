@@ -35,6 +35,26 @@ def test_abort_of_a_finished_group_says_that_it_came_too_late(cli, settle):
     assert result.stdout.endswith("Applied: 1 of 1 job.\n")
 
 
+def test_a_large_group_that_has_settled_is_not_listed_whole(cli, settle):
+    settle.submit(group("g", {"sql": "SELECT $1::int", "each": [[n] for n in range(51)]}))
+    assert len(cli("abort", "g", expect=0).stdout.splitlines()) == 2
+    assert "nothing to pause" in cli("pause", "g", expect=0).stderr
+
+
+@pytest.mark.parametrize("command", ["status", "reconcile"])
+def test_a_narrow_terminal_gets_every_word_and_no_line_that_is_too_long(cli, settle, command):
+    name = "a name 長い that is much too wide for its column"
+    settle.submit(group("g", insert("a", name=name), {"sql": "SELECT 'x'::int"},
+                        correlation_id="g", concurrency=1))
+    words = cli(command, "g", expect=0).stdout.split()
+    for columns in 50, 80:
+        with Terminal(cli, command, "g", columns=columns) as terminal:
+            assert terminal.wait_for_exit() == 0
+            assert max(map(len, terminal.text.splitlines())) <= columns
+            assert ({word.rstrip(":") for word in terminal.text.split()}
+                    == {word.rstrip(":") for word in words})
+
+
 def test_abort_by_signal(cli, db):
     with db.hold_lock(1):
         cli("run", "-k", "g", "--signal", "deploy", "-c", "SELECT effect('a', 1)", "-d", expect=0)
@@ -62,7 +82,7 @@ def test_a_queue_is_paused_and_resumed_with_a_limit(cli):
     assert 'Queue "q" is paused' in cli("pause", "--queue", "q", expect=0).stdout
     held = cli("run", "-k", "g", "--queue", "q", "-c", "SELECT 1", "--wait-timeout", "100ms",
                expect=5)
-    assert "Waiting for" in held.stdout and "settle wait g" in held.stderr
+    assert 'Held: the queue "q" is paused' in held.stdout and "settle wait g" in held.stderr
     assert "Jobs at once: 3" in cli("resume", "--queue", "q", "-j", "3", expect=0).stdout
     cli("wait", "g", expect=0)
 

@@ -78,7 +78,8 @@ def test_backfill(sh, settle, db, users):
         assert "Jobs at once: 8" in sh(resume)
         db.wait_for_waiter(1, count=8)
         running.send_signal(signal.SIGINT)
-        assert "Still applied: 50 of 100 jobs." in sh.finish(running, expect=3)
+        output = sh.finish(running, expect=3)
+    assert "Still applied: 50 of 100 jobs." in output and "with --resume" in output
     assert "Applied: 100 of 100 jobs." in sh(backfill)
     assert sorted(db.effects()) == sorted(f"user{n}" for n in range(1, 101))
 
@@ -190,6 +191,7 @@ def test_tenants(start_daemon, new_db, db, workdir):
     sh = Shell(daemon, db, workdir)
     (workdir / "007_add_plan.sql").write_text(
         "ALTER TABLE effects ADD plan text;\nSELECT effect('migrated');\n")
+    assert "40 jobs on 40 targets, from tenant_00 to tenant_39" in sh.dry_run(TENANTS[0])
     with tenants[7].down():
         running = sh.start(TENANTS[0])
         daemon.wait_for_log("migration-7")
