@@ -105,6 +105,12 @@ static bool convert(const char *encoding, struct buffer *text, struct error *err
 static bool check_text(const struct buffer *text, struct error *error)
 {
     size_t valid = text_valid_prefix(text->data, strlen(text->data));
+    if (valid < text->length && text->data[valid] == '\0') {
+        return error_set(error, ERROR_INVALID,
+                         "line %zu holds a NUL byte, which PostgreSQL's text cannot. Remove it or, "
+                         "if the file is UTF-16, give --encoding utf-16le or utf-16be",
+                         input_line_at(text->data, valid));
+    }
     return valid == text->length ||
            error_set(error, ERROR_INVALID,
                      "line %zu is not UTF-8 text (byte 0x%02x). Save the file as UTF-8, or name "

@@ -114,6 +114,10 @@ static bool convert_cell(const struct spelling *spelling, const struct column *c
         cell = input_trim(arena_string(arena, cell));
         *value = *cell ? cell : NULL;
     }
+    /* PostgreSQL's money takes a dollar sign, and would drop the comma of $1.234,50. */
+    if (*cell == '$' && strcmp(column->type, "money") == 0) {
+        *value = ++cell;
+    }
     if (!*value || column->kind == COLUMN_PLAIN) {
         return true;
     }

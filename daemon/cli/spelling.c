@@ -13,6 +13,7 @@ enum {
     YEAR_PIVOT = 70,
     FIRST_FIELD = 2, /* in date_pattern's groups */
     GROUP_COUNT = 6,
+    WHOLE_DIGITS_MAX = 19,
 };
 
 const struct flag spelling_flags[] = {
@@ -178,6 +179,28 @@ static const char *whole_number(struct arena *arena, const char *number)
     return arena_format(arena, "%s%.*s", *number == '-' ? "-" : "", (int)length, digits);
 }
 
+/* Whether the exponent stands for zeros that are not written: it does in 1.5E+3, not in 1.99E+1. */
+static bool pads_with_zeros(const char *number, const char *exponent)
+{
+    const char *mark = strpbrk(number, ".,");
+    return strtol(exponent + 1, NULL, 10) > (mark ? (long)strlen(mark + 1) : 0);
+}
+
+/* PostgreSQL's integers take no exponent. What is too large for any of them is left to it. */
+static const char *without_exponent(struct arena *arena, const char *number, const char *exponent)
+{
+    long power = *exponent ? strtol(exponent + 1, NULL, 10) : 0;
+    if (power < 0 || power > WHOLE_DIGITS_MAX) {
+        return arena_format(arena, "%s%s", number, exponent);
+    }
+    int whole = (int)strcspn(number, ".");
+    const char *fraction = number + whole + (number[whole] == '.');
+    const char *padded = arena_format(arena, "%s%0*d", fraction, (int)power + 1, 0);
+    const char *rest = strlen(fraction) > (size_t)power ? fraction + power : "";
+    return arena_format(arena, "%.*s%.*s%s%s", whole, number, (int)power, padded, *rest ? "." : "",
+                        rest);
+}
+
 bool spelling_read_number(const struct spelling *spelling, enum number_kind kind,
                           bool point_is_decimal, const char *cell, struct arena *arena,
                           const char **value, struct error *error)
@@ -190,7 +213,8 @@ bool spelling_read_number(const struct spelling *spelling, enum number_kind kind
     if (!simplify(cell, &simple, &exponent)) {
         return true;
     }
-    if (*exponent && kind != NUMBER_FLOAT && !spelling->allow_exponent) {
+    if (*exponent && kind != NUMBER_FLOAT && !spelling->allow_exponent &&
+        pads_with_zeros(simple.data, exponent)) {
         return error_set(
             error, ERROR_INVALID,
             "looks like a long number whose last digits a spreadsheet has dropped. Export "
@@ -202,7 +226,7 @@ bool spelling_read_number(const struct spelling *spelling, enum number_kind kind
         return error_set(error, ERROR_INVALID, "does not fit --decimal-%s",
                          mark == ',' ? "comma" : "point");
     }
-    bool doubtful_point = strchr(simple.data, '.') && fits_other &&
+    bool doubtful_point = strchr(simple.data, '.') && fits_other && !*exponent &&
                           (!fits || kind == NUMBER_WHOLE || !point_is_decimal);
     if (!spelling->decimal_mark &&
         (strchr(simple.data, ',') ? fits || fits_other : doubtful_point)) {
@@ -211,8 +235,8 @@ bool spelling_read_number(const struct spelling *spelling, enum number_kind kind
             "depends on how the file writes numbers. Give --decimal-comma for 1.234,50 "
             "or --decimal-point for 1,234.50");
     }
-    if (fits && kind == NUMBER_WHOLE && !*exponent) {
-        *value = whole_number(arena, number.data);
+    if (fits && kind == NUMBER_WHOLE) {
+        *value = whole_number(arena, without_exponent(arena, number.data, exponent));
     } else if (fits) {
         *value = arena_format(arena, "%s%s", number.data, exponent);
     }
