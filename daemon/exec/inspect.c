@@ -1,5 +1,6 @@
 /* Work that only looks: a read-only query, or a statement prepared and explained. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "exec/internal.h"
@@ -111,6 +112,16 @@ static void on_query(void *context, uint32_t step, PGresult *result)
     }
 }
 
+/* The server parses the whole text before it refuses to prepare more than one statement, so that
+ * refusal means the syntax is right. Its message depends on the language; its source does not. */
+static void on_script_parsed(void *context, uint32_t step, PGresult *result)
+{
+    const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+    if (!source || strcmp(source, "exec_parse_message") != 0) {
+        run_check(context, step, result);
+    }
+}
+
 void inspect_begin(struct run *run)
 {
     run->unnamed = true;
@@ -121,6 +132,9 @@ void inspect_begin(struct run *run)
                         (struct pg_listener){on_query, run, 0, .row_by_row = true});
         run_end_flight(run, conclude);
     } else if (run_statement(run, run_entry(run, 0))->script) {
+        session_send_settings(run, run_entry(run, 0), 0, true);
+        pg_send_prepare(run->slot->connection, "", run_statement(run, run_entry(run, 0))->sql,
+                        (struct pg_listener){on_script_parsed, run, 0});
         run_end_flight(run, conclude);
     } else {
         inspect_prepare(run, on_described);

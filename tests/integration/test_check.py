@@ -31,6 +31,14 @@ def test_a_faulty_statement_is_named_among_many(settle):
         settle.call("check", group=group("g", {"sql": "COMMIT"}))
 
 
+def test_a_script_is_checked_for_its_syntax_and_not_run(settle, db):
+    sound = "SELECT effect('a'); CREATE TABLE t (); SELECT * FROM t"
+    found = settle.call("check", prepare=True,
+                        group=group("g", {"script": sound}, {"script": sound + "; SELEC 1"}))
+    assert found.entries[0].error is None and "SELEC" in found.entries[1].error.message
+    assert (db.effects(), db.tries()) == ([], 0)
+
+
 def test_a_check_tells_what_the_key_holds(settle):
     settle.submit(group("g", insert("a")))
     assert settle.call("check", group=group("g", insert("a"), priority=1)).existing == "same"
