@@ -133,8 +133,8 @@ void inspect_begin(struct run *run)
         run_end_flight(run, conclude);
     } else if (run_statement(run, run_entry(run, 0))->script) {
         session_send_settings(run, run_entry(run, 0), 0, true);
-        pg_send_prepare(run->slot->connection, "", run_statement(run, run_entry(run, 0))->sql,
-                        (struct pg_listener){on_script_parsed, run, 0});
+        pg_send_prepare(run->slot->connection, "", run_statement(run, run_entry(run, 0))->sql, 0,
+                        NULL, (struct pg_listener){on_script_parsed, run, 0});
         run_end_flight(run, conclude);
     } else {
         inspect_prepare(run, on_described);
