@@ -47,7 +47,7 @@ def test_an_interrupt_in_wait_never_aborts(cli, settle):
     settle.call("pause", queue="default")
     settle.submit(group("g", insert("a")), wait="accepted")
     waiting = cli.start("wait", "g")
-    read_until(waiting.stderr, "waiting for")
+    read_until(waiting.stderr, "held: ")
     waiting.send_signal(signal.SIGINT)
     assert "did not abort" in cli.finish(waiting, expect=5).stderr
     settle.call("resume", queue="default")
