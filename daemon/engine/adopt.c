@@ -138,6 +138,11 @@ bool adoption_lacks_room(const struct adoption *adoption)
     return adoption->backlog && HASH_COUNT(node->owned) >= node->engine->settings.max_groups;
 }
 
+bool adoption_is_idle(const struct adoption *adoption)
+{
+    return !adoption->backlog && !adoption->chore.busy && adoption->node->loading == 0;
+}
+
 bool adoption_has_room(const struct adoption *adoption)
 {
     const struct node *node = adoption->node;

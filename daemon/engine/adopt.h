@@ -14,5 +14,7 @@ void adoption_hurry(struct adoption *adoption);
 void adoption_review(struct adoption *adoption);
 /* Whether groups wait that only max_groups keeps out. */
 bool adoption_lacks_room(const struct adoption *adoption);
+/* Whether no group is known to wait for this node, or is on its way in. */
+bool adoption_is_idle(const struct adoption *adoption);
 /* Whether a new group can be run at once, without passing others that wait for room. */
 bool adoption_has_room(const struct adoption *adoption);

@@ -54,7 +54,8 @@ struct inbox {
     size_t bytes;
     struct event *timer;
     bool polling;
-    int64_t claiming_for; /* the node, while a poll is under way */
+    int64_t claiming_for; /* the node of the latest poll */
+    struct floor floor;   /* that node's: the next may find the home restored */
     bool woken;           /* since the last poll was sent */
     bool job_committed;   /* likewise */
     bool resting;         /* after a failure; only the timer ends it */
@@ -259,6 +260,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
         rest(inbox);
         return;
     }
+    inbox->floor = floor_read(reply->results[0]);
     struct row committing = row_at(reply->results[reply->count - 2], 0);
     const PGresult *claimed = reply->results[reply->count - 1];
     /* Once a request has been put back, one for the same key must not go ahead of it. */
@@ -284,6 +286,10 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     struct buffer held = {0};
     size_t room = LETTERS_MAX - inbox->count;
     size_t bytes = inbox->bytes;
+    if (inbox->claiming_for != node->id) {
+        inbox->floor = (struct floor){0};
+    }
+    store_advance_floor(request, inbox->floor);
     struct letter *letter;
     DL_FOREACH (inbox->letters, letter) {
         if (letter->stage == STAGE_ANSWERED) {
@@ -298,8 +304,8 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     }
     /* In this order: whoever is no longer committing is visible to the claim. */
     store_filers_are_committing(request);
-    store_claim_requests(request, node->id, &held, inbox->engine->stop ? 0 : room,
-                         bytes < BYTES_MAX ? BYTES_MAX - bytes : 0);
+    store_claim_requests(request, node->id, inbox->floor.lowest, &held,
+                         inbox->engine->stop ? 0 : room, bytes < BYTES_MAX ? BYTES_MAX - bytes : 0);
     pg_request_set_timeout(request, POLL_TIMEOUT_MS);
     inbox->polling = true;
     inbox->claiming_for = node->id;

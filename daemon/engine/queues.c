@@ -206,9 +206,26 @@ bool queues_are_stale(const struct node *node, int64_t home_revision)
 }
 
 /* A limited queue gets half of the room at most, so that its backlog cannot shut others out. */
+static uint32_t share_of_room(const struct node *node)
+{
+    return (node->engine->settings.max_groups + 1) / 2;
+}
+
+/* In a limited queue the order shows, so a new group must not pass one that waits in the home. */
+bool queues_let_in(const struct node *node, const char *name)
+{
+    const struct known_queue *queue = find(node->queues->known, name);
+    if (!queue) {
+        return true;
+    }
+    return !queue->state.paused && !queue->state.elsewhere &&
+           (!is_limited(queue->state) || (adoption_is_idle(node->adoption) &&
+                                          queue->groups + node->accepting < share_of_room(node)));
+}
+
 void queues_put_rooms(const struct node *node, struct buffer *out)
 {
-    uint32_t share = (node->engine->settings.max_groups + 1) / 2;
+    uint32_t share = share_of_room(node);
     json_begin_object(out, NULL);
     for (const struct known_queue *queue = node->queues->known; queue; queue = queue->hh.next) {
         if (queue->state.elsewhere || is_limited(queue->state)) {

@@ -29,6 +29,8 @@ void queues_count(struct node *node, const char *name, int change);
 int64_t queues_revision(const struct node *node);
 /* Whether they must be read again. */
 bool queues_are_stale(const struct node *node, int64_t home_revision);
+/* Whether a new group of the queue may be loaded at once, not by way of the home. */
+bool queues_let_in(const struct node *node, const char *name);
 /* A JSON object of how many more groups each limited queue may load. */
 void queues_put_rooms(const struct node *node, struct buffer *out);
 void queues_free(struct node *node);

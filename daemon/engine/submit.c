@@ -240,27 +240,25 @@ static void unreserve(struct submit *submit)
     }
 }
 
-/* A limited queue's groups all go by way of the home, which hands them out in order. */
 static void compose_accept(void *context, struct pg_request *request)
 {
     struct submit *submit = context;
     const struct engine *engine = submit->call->engine;
     struct node *node = engine->node;
     struct head *head = &submit->head;
-    struct queue_state queue = queues_state(engine, head->queue);
     bool due = head->orders.start_at_us <= head->accepted_at_us;
     bool fits = !loaded_is_big(submit->call->request->document_length, head->counts.total) ||
                 !owned_memory_is_full(engine);
     unreserve(submit);
-    if (due && fits && !engine->stop && !queue.paused && !queue.elsewhere &&
-        queue.concurrency == 0 && queue.rate <= 0 && adoption_has_room(node->adoption)) {
+    if (due && fits && !engine->stop && queues_let_in(node, head->queue) &&
+        adoption_has_room(node->adoption)) {
         submit->reserved = node;
         node->accepting++;
     }
     head->owner = submit->reserved ? node->id : 0;
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), head, submit->call->request,
                  tether_of(submit));
-    if (due && queue.elsewhere) {
+    if (due && queues_state(engine, head->queue).elsewhere) {
         store_wake_peers(request);
     }
 }

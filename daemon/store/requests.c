@@ -1,16 +1,34 @@
 #include "store/requests.h"
 
+void store_advance_floor(struct pg_request *request, struct floor from)
+{
+    store_add(request, "SELECT * FROM settle.advance_floor($1, $2, $3)");
+    pg_bind_integer(request, from.lowest);
+    pg_bind_integer(request, from.mark);
+    pg_bind_integer(request, from.mark_xid);
+}
+
+struct floor floor_read(const PGresult *result)
+{
+    struct row row = row_at(result, 0);
+    struct floor found = {.lowest = row_integer(&row)};
+    found.mark = row_integer(&row);
+    found.mark_xid = row_integer(&row);
+    return found;
+}
+
 void store_filers_are_committing(struct pg_request *request)
 {
     store_add(request, "SELECT settle.filers_are_committing()");
 }
 
-void store_claim_requests(struct pg_request *request, int64_t node, struct buffer *held,
-                          size_t room, size_t room_bytes)
+void store_claim_requests(struct pg_request *request, int64_t node, int64_t lowest,
+                          struct buffer *held, size_t room, size_t room_bytes)
 {
     store_add(request, "SELECT id, role, method = 'abort', key, argument"
-                       " FROM settle.claim_requests($1, $2, $3, $4)");
+                       " FROM settle.claim_requests($1, $2, $3, $4, $5)");
     pg_bind_integer(request, node);
+    pg_bind_integer(request, lowest);
     bind_list(request, held);
     pg_bind_integer(request, (int64_t)room);
     pg_bind_integer(request, (int64_t)room_bytes);

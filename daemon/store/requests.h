@@ -12,11 +12,20 @@ struct filed {
     const char *argument; /* a submit's group; an abort's reason, or NULL */
 };
 
+/* How much of the inbox a node knows to be dealt with; see settle.advance_floor. It starts zeroed.
+ */
+struct floor {
+    int64_t lowest, mark, mark_xid;
+};
+
+/* It must be the request's first statement. */
+void store_advance_floor(struct pg_request *request, struct floor from);
+struct floor floor_read(const PGresult *result);
 /* One boolean: whether some request may be about to commit without ringing. */
 void store_filers_are_committing(struct pg_request *request);
 /* Takes the list of the ids that the node has already. The last row may overrun `room_bytes`. */
-void store_claim_requests(struct pg_request *request, int64_t node, struct buffer *held,
-                          size_t room, size_t room_bytes);
+void store_claim_requests(struct pg_request *request, int64_t node, int64_t lowest,
+                          struct buffer *held, size_t room, size_t room_bytes);
 struct filed filed_read(const PGresult *result, int index);
 /* `error` is NULL for a request that was carried out. */
 void store_request_handled(struct pg_request *request, int64_t id, bool replayed,

@@ -14,7 +14,8 @@ CREATE TABLE settle.request (
     error_message text
 );
 CREATE INDEX request_pending ON settle.request (id) WHERE handled_at IS NULL;
-CREATE INDEX request_claimed ON settle.request (node) WHERE handled_at IS NULL AND node IS NOT NULL;
+CREATE INDEX request_claimed ON settle.request (node, id)
+    WHERE handled_at IS NULL AND node IS NOT NULL;
 CREATE INDEX request_age ON settle.request (handled_at) WHERE handled_at IS NOT NULL;
 CREATE INDEX request_by_key ON settle.request (key);
 
@@ -33,6 +34,8 @@ BEGIN
     IF octet_length(convert_to(the_argument, 'UTF8')) > 64 * 1024 * 1024 THEN
         RAISE program_limit_exceeded USING MESSAGE = 'too_large: a request is at most 64 MiB';
     END IF;
+    -- settle.advance_floor relies on a filer having its transaction id before its request's id.
+    PERFORM pg_current_xact_id();
     -- A key that is too long stays so, to be refused, but must fit the index.
     INSERT INTO settle.request (role, method, key, argument)
     VALUES (settle.caller(), the_method, left(the_key, 256), the_argument) RETURNING id INTO filed;
@@ -83,14 +86,37 @@ CREATE FUNCTION settle.filers_are_committing() RETURNS boolean LANGUAGE sql AS $
                 THEN NOT pg_catalog.pg_advisory_unlock(1936028788, 10) ELSE true END
 $$;
 
+-- While some session holds an old snapshot, handled requests stay in the indexes of pending ones. So
+-- a daemon looks only from `lowest` on, below which every request is handled or will never commit.
+-- Ids commit out of order: those up to `mark` are final once no transaction up to `mark_xid` is open.
+CREATE FUNCTION settle.advance_floor(INOUT lowest bigint, INOUT mark bigint, INOUT mark_xid bigint)
+LANGUAGE plpgsql AS $$
+DECLARE
+    newest bigint;
+BEGIN
+    IF pg_catalog.pg_snapshot_xmin(pg_catalog.pg_current_snapshot())::text::bigint <= mark_xid THEN
+        RETURN;
+    END IF;
+    lowest := least(mark + 1, (SELECT id FROM settle.request
+                               WHERE handled_at IS NULL AND id >= lowest ORDER BY id LIMIT 1));
+    newest := (SELECT id FROM settle.request WHERE id > mark ORDER BY id DESC LIMIT 1);
+    -- The id must be assigned now: an earlier one would not be above every filer's.
+    IF newest IS NOT NULL AND pg_catalog.pg_current_xact_id_if_assigned() IS NULL THEN
+        mark := newest;
+        mark_xid := pg_catalog.pg_current_xact_id()::text::bigint;
+    END IF;
+END $$;
+
 -- Gives `me` the oldest pending requests apart from those that it `holds`. A key's requests are
 -- with one node at a time, which takes them in order.
-CREATE FUNCTION settle.claim_requests(me bigint, holds bigint[], room integer, room_bytes bigint)
+CREATE FUNCTION settle.claim_requests(me bigint, lowest bigint, holds bigint[], room integer,
+                                      room_bytes bigint)
 RETURNS SETOF settle.request LANGUAGE plpgsql AS $$
 DECLARE
     peers bigint[];
 BEGIN
-    PERFORM FROM settle.request WHERE handled_at IS NULL AND id <> ALL (holds) ORDER BY id LIMIT 1;
+    PERFORM FROM settle.request WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
+    ORDER BY id LIMIT 1;
     IF NOT FOUND THEN
         RETURN;
     END IF;
@@ -99,10 +125,11 @@ BEGIN
     RETURN QUERY
     WITH oldest AS (
         SELECT id, coalesce(octet_length(argument), 0) AS bytes FROM settle.request
-        WHERE handled_at IS NULL AND id <> ALL (holds) AND (node IS NULL OR node <> ALL (peers))
+        WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
+          AND (node IS NULL OR node <> ALL (peers))
           AND (key IS NULL OR key NOT IN (
               SELECT key FROM settle.request
-              WHERE handled_at IS NULL AND node = ANY (peers) AND key IS NOT NULL))
+              WHERE handled_at IS NULL AND node = ANY (peers) AND id >= lowest AND key IS NOT NULL))
         ORDER BY id LIMIT room
     ), claimed AS (
         UPDATE settle.request r SET node = me WHERE r.id = ANY (ARRAY(

@@ -69,3 +69,30 @@ def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster,
         db.wait_for_waiter(1, count=2)
         daemon.stop()
     assert rows_read(db) - before < ROWS_MAX
+
+
+def test_a_snapshot_that_is_held_open_does_not_slow_the_inbox_or_a_limited_queue(
+        start_daemon, cluster):
+    """The snapshot keeps every old version of a row in the indexes. If all were read, each later
+    group would cost several times `filed`."""
+    db = cluster.new_database()
+    daemon = start_daemon(db.conninfo, config="queue mail { concurrency = 4 }")
+    filed, later = 400, 60
+
+    def file(first, last):
+        db.sql("SELECT settle.submit(json_build_object('key', n::text, 'queue', 'mail',"
+               " 'jobs', '[]'::json)) FROM generate_series(%s::int, %s) n", first, last)
+        wait_until(lambda: db.sql("SELECT 1 FROM settle.groups WHERE key = %s AND settled",
+                                  str(last)), "the group")
+
+    with db.connect() as reader:
+        reader.execute("BEGIN ISOLATION LEVEL REPEATABLE READ; SELECT FROM settle.groups")
+        file(0, 0)
+        file(1, filed)
+        for n in range(filed + 1, filed + later + 1):
+            file(n, n)
+        daemon.stop()
+    wait_until(lambda: not db.backends(), "the sessions to end")
+    assert db.value("SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE indexrelname IN"
+                    " ('request_pending', 'request_claimed', 'progress_unowned')"
+                    ) < 2 * filed * later

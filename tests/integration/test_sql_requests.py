@@ -81,6 +81,18 @@ def test_two_open_transactions_submit_one_key_and_hold_nobody_up(settle, db, app
     assert db.effects() == ["other", "second"]
 
 
+def test_a_request_that_commits_long_after_later_ones_is_not_passed_over(settle, db, app):
+    with db.connect(autocommit=False) as slow, db.connect(autocommit=False) as older:
+        older.execute("SELECT pg_current_xact_id()")
+        submit(slow, group("slow", insert("slow")))
+        submit(older, group("older"))
+        older.commit()
+        for n in range(5):
+            submit(app, group(f"g{n}"))
+            handled(db)
+    assert ("slow", "accepted") in handled(db)
+
+
 def test_the_requests_for_a_key_are_taken_in_order(settle, db, app):
     long = {"sql": "SELECT pass(1), effect(left($1, 1))", "params": ["x" * 2_000_000]}
     with db.hold_lock(1):
