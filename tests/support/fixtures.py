@@ -15,6 +15,7 @@ trips a sanitizer. The logs of a failed test's daemons are printed.
 import contextlib
 import os
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -55,12 +56,15 @@ def workdir():
 @pytest.fixture
 def new_db(server):
     """new_db() makes a further database on the shared server, such as a second target."""
-    with contextlib.ExitStack() as stack:
-        def make():
-            database = server.new_database()
-            stack.callback(database.drop)
-            return database
-        yield make
+    made = []
+
+    def make():
+        made.append(server.new_database())
+        return made[-1]
+    yield make
+    # Each drop waits for a checkpoint; side by side they share one.
+    with ThreadPoolExecutor(20) as pool:
+        list(pool.map(lambda database: database.drop(), made))
 
 
 @pytest.fixture
