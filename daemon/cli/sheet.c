@@ -9,6 +9,7 @@
 #include "base/memory.h"
 #include "cli/input.h"
 #include "cli/layout.h"
+#include "cli/output.h"
 
 #define TITLE_HINT "If there is a title above the header, give --columns, or --skip its lines"
 
@@ -134,7 +135,7 @@ static bool check_row(const struct filling *filling, const struct record *record
 {
     const struct record *header = &filling->layout->header;
     bool by_name = filling->layout->wanted_count > 0;
-    bool first = filling->sheet->row_count == 0;
+    bool may_be_title = filling->sheet->row_count == 0 || header->used == 1;
     if (record->count < header->used || record->used > header->count) {
         bool more = record->used > header->count;
         return error_set(
@@ -142,7 +143,7 @@ static bool check_row(const struct filling *filling, const struct record *record
             "line %" PRId64 " has %zu cell%s, but the header on line %" PRId64 " has %zu.%s%s",
             record->line, record->count, record->count == 1 ? "" : "s", header->line, header->used,
             more ? " A cell that holds the delimiter must be in quotes." : "",
-            first && !by_name ? " " TITLE_HINT : "");
+            may_be_title && !by_name ? " " TITLE_HINT : "");
     }
     for (size_t i = 0; !by_name && i < record->used; i++) {
         if (is_empty(header->cells[i]) && !is_empty(record->cells[i])) {
@@ -185,18 +186,37 @@ static bool add_row(void *context, const struct record *record)
     return true;
 }
 
-/* Under a title, a file of semicolons or tabs would pass for one column of text. */
-static bool check_single_column(const struct sheet *sheet, struct error *error)
+static bool rows_have_delimiters(const struct sheet *sheet)
 {
     for (size_t row = 0; row < sheet->row_count; row++) {
         if (!sheet->cells[row] || !strpbrk(sheet->cells[row], ";\t|")) {
-            return true;
+            return false;
         }
     }
-    return error_set(error, ERROR_INVALID,
-                     "line %" PRId64
-                     " has one cell, but every later line seems to have more. " TITLE_HINT,
-                     sheet->header_line);
+    return true;
+}
+
+/* With one column, no row is ragged enough to give away a title, or a header that is missing. */
+static bool check_single_column(const struct sheet *sheet, struct error *error)
+{
+    const char *name = sheet->header[0];
+    bool stands_apart = sheet->lines[0] > sheet->header_line + 1;
+    if (rows_have_delimiters(sheet)) {
+        return error_set(error, ERROR_INVALID,
+                         "line %" PRId64
+                         " has one cell, but every later line seems to have more. " TITLE_HINT,
+                         sheet->header_line);
+    }
+    if (strpbrk(name, "@:`") || strncmp(name, "# ", 2) == 0 ||
+        (stands_apart && strchr(name, ' '))) {
+        return error_set(error, ERROR_INVALID,
+                         "line %" PRId64 " must be a header, but \"%s\" does not look like one. "
+                         "Name the column with --columns; a title above it is then passed over",
+                         sheet->header_line, name);
+    }
+    say("%s: the column is \"%s\", and its rows begin on line %" PRId64, sheet->name, name,
+        sheet->lines[0]);
+    return true;
 }
 
 static bool fill(struct sheet *sheet, const struct args *args, const char *text,

@@ -220,13 +220,16 @@ bool spelling_read_number(const struct spelling *spelling, enum number_kind kind
             "looks like a long number whose last digits a spreadsheet has dropped. Export "
             "the column in full or, if the value is exact, give --allow-exponent");
     }
-    bool fits_other = respell(buffer_text(&simple), mark == '.' ? ',' : '.', &number);
-    bool fits = respell(buffer_text(&simple), mark, &number);
+    /* Before an exponent nothing parts thousands: 1.042E+03 is never 1042 thousand. */
+    char other = mark == '.' ? ',' : '.';
+    bool fits_other =
+        respell(simple.data, other, &number) && !(*exponent && strchr(simple.data, mark));
+    bool fits = respell(simple.data, mark, &number) && !(*exponent && strchr(simple.data, other));
     if (spelling->decimal_mark && !fits && fits_other) {
         return error_set(error, ERROR_INVALID, "does not fit --decimal-%s",
                          mark == ',' ? "comma" : "point");
     }
-    bool doubtful_point = strchr(simple.data, '.') && fits_other && !*exponent &&
+    bool doubtful_point = strchr(simple.data, '.') && fits_other &&
                           (!fits || kind == NUMBER_WHOLE || !point_is_decimal);
     if (!spelling->decimal_mark &&
         (strchr(simple.data, ',') ? fits || fits_other : doubtful_point)) {

@@ -46,6 +46,17 @@ def test_a_file_is_the_same_work_however_it_was_saved(cli):
         assert report.replayed == (how != "clean")
 
 
+def test_the_first_line_of_a_single_column_is_never_taken_for_the_header_in_silence(cli):
+    command = ("map", "-k", "g", "-c", "SELECT $1::text", "--json", "--csv", "-")
+    rows = "a@example.com\nb@example.com\n"
+    assert '"a@example.com" does not look like one' in cli(*command, input=rows, expect=2).stderr
+    assert 'the column is "email"' in cli(*command, input="email\n\n" + rows, expect=0).stderr
+    for title in "October mailing\n\n", "# exported today\n", "Source: shop\n":
+        content = title + "email\n" + rows
+        assert "line 1 must be a header" in cli(*command, input=content, expect=2).stderr
+        assert cli(*command, "--columns", "email", input=content, expect=0).json.replayed
+
+
 def one_cell(cli, kind, cell, *flags, expect):
     return cli("map", "--new-key", "-c", f"SELECT $1::{kind}", "--csv", "-", "--columns", "v",
                "--json", *flags, input=f"n;v\n1;{cell}\n", expect=expect)
@@ -70,6 +81,7 @@ def test_a_doubtful_cell_stops_the_command_and_names_the_flag(cli, db):
         ("int", "1.000", (), "--decimal-comma"),
         ("numeric", "19.90", ("--decimal-comma",), "does not fit --decimal-comma"),
         ("numeric", "1.23457E+11", (), "--allow-exponent"),
+        ("bigint", "1.042E+03", ("--decimal-comma",), "does not fit --decimal-comma"),
         ("bigint", "1,23457E+11", ("--decimal-comma",), "--allow-exponent"),
     ]:
         message = one_cell(cli, kind, cell, *flags, expect=2).stderr
