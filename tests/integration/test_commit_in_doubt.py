@@ -132,7 +132,8 @@ def test_a_submit_outlasts_the_loss_of_its_look_for_signals(settle, proxy, db):
     assert (outcomes(report), report.replayed, db.effects()) == ([APPLIED], False, ["a"])
 
 
-def test_an_accept_stays_in_doubt_only_for_a_lease_and_runs_unasked(start_daemon, new_proxy, new_db):
+def test_an_accept_stays_in_doubt_only_for_a_lease_and_runs_unasked(
+        start_daemon, new_proxy, new_db):
     home, proxy = new_db(), new_proxy()
     settle = start_daemon(proxy.conninfo(home), lease="1s").client()
     trap = proxy.trap("hold_reply", purpose="writer", containing=b"order-1042")
