@@ -2,6 +2,8 @@
 
 The cost is counted in rows that the server reads, which no load on the machine changes."""
 
+import uuid
+
 import pytest
 
 from support import ROOT, fails, group, insert, wait_until
@@ -23,11 +25,21 @@ DELETE FROM settle.journal_entry USING settle.progress p WHERE p.id = group_id A
 """
 
 
-def rows_read(db):
-    """A session has reported its statistics once it is gone."""
+def gather_statistics(db):
+    """A session has sent its statistics once it is gone. PostgreSQL 14 takes them in later, in
+    order, so the last session leaves a mark."""
+    mark = f"mark_{uuid.uuid4().hex}"
     db.disconnect()
     wait_until(lambda: not db.server.sql("SELECT 1 FROM pg_stat_activity WHERE datname = %s",
                                          db.name), "the sessions to end")
+    db.sql(f"CREATE TABLE {mark} AS SELECT 1")
+    db.disconnect()
+    wait_until(lambda: db.value("SELECT pg_stat_get_tuples_inserted(%s::regclass)", mark),
+               "the statistics")
+
+
+def rows_read(db):
+    gather_statistics(db)
     return db.value("""
         SELECT (SELECT sum(seq_tup_read) FROM pg_stat_user_tables WHERE schemaname = 'settle')
              + (SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE schemaname = 'settle')""")
@@ -92,7 +104,7 @@ def test_a_snapshot_that_is_held_open_does_not_slow_the_inbox_or_a_limited_queue
         for n in range(filed + 1, filed + later + 1):
             file(n, n)
         daemon.stop()
-    wait_until(lambda: not db.backends(), "the sessions to end")
+    gather_statistics(db)
     assert db.value("SELECT sum(idx_tup_read) FROM pg_stat_user_indexes WHERE indexrelname IN"
                     " ('request_pending', 'request_claimed', 'progress_unowned')"
                     ) < 2 * filed * later
