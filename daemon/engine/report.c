@@ -1,9 +1,11 @@
 /* The statuses of a page's jobs are noted at one moment. Their details, which do not change, are
- * then read and written a slice at a time, so that a big page does not hold up the loop. */
+ * then read and written a slice at a time, so that a big page does not hold up the loop. Pages of
+ * several slices take turns, because max_output_mb counts an answer only once it is whole. */
 #include "engine/report.h"
 
 #include <stdlib.h>
 #include <string.h>
+#include <utlist.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
@@ -15,6 +17,7 @@
 
 enum {
     SLICE_JOBS = 500,
+    LONG_REPORTS_AT_ONCE = 4,
     ERRORS_MAX = 1000,
     ERRORS_BYTES_MAX = 4 * 1024 * 1024,
     /* From this size on, loading a group costs more than its head's counts are worth. */
@@ -24,6 +27,7 @@ enum {
 struct report {
     struct call *call;
     struct loaded *loaded;
+    bool is_long;
     struct head head; /* borrows from the group, but for its reason's message and its live text */
     uint32_t *jobs;
     struct job_status *statuses;
@@ -33,10 +37,27 @@ struct report {
     uint32_t *rejected;         /* for `all_rejected` */
     bool wanted[SLICE_JOBS][2]; /* by kind of step, the details that are being read */
     struct buffer out;
+    struct report *prev, *next;
 };
+
+static void take_moment(void *context);
+
+static void pass_turn(struct engine *engine)
+{
+    struct report *next = engine->long_reports;
+    if (next) {
+        DL_DELETE(engine->long_reports, next);
+        engine_defer(engine, 0, take_moment, next);
+    } else {
+        engine->long_reports_begun--;
+    }
+}
 
 static void report_free(struct report *report)
 {
+    if (report->is_long) {
+        pass_turn(report->loaded->engine);
+    }
     loaded_release(report->loaded);
     free(report->head.standing.reason.message);
     free(report->head.live);
@@ -279,16 +300,16 @@ static void read_errors(struct report *report)
     read_details(report, wants, count, ERRORS_BYTES_MAX, on_errors);
 }
 
-void report_send(struct call *call, struct loaded *loaded)
+static void take_moment(void *context)
 {
-    if (!call->answer) {
-        call_drop(call);
+    struct report *report = context;
+    struct loaded *loaded = report->loaded;
+    struct head *head = &report->head;
+    if (!report->call->answer) {
+        call_drop(report->call);
+        report_free(report);
         return;
     }
-    struct report *report = memory_zeroed(1, sizeof *report);
-    struct head *head = &report->head;
-    report->call = call;
-    report->loaded = loaded_hold(loaded);
     *head = loaded->head;
     head->standing = *group_standing(loaded->group);
     head->standing.reason.message = memory_string(head->standing.reason.message);
@@ -300,6 +321,22 @@ void report_send(struct call *call, struct loaded *loaded)
     } else {
         begin(report, NULL);
     }
+}
+
+void report_send(struct call *call, struct loaded *loaded)
+{
+    struct engine *engine = call->engine;
+    struct report *report = memory_zeroed(1, sizeof *report);
+    report->call = call;
+    report->loaded = loaded_hold(loaded);
+    report->is_long =
+        call->request->page.limit > SLICE_JOBS && loaded->head.counts.total > SLICE_JOBS;
+    if (report->is_long && engine->long_reports_begun == LONG_REPORTS_AT_ONCE) {
+        DL_APPEND(engine->long_reports, report);
+        return;
+    }
+    engine->long_reports_begun += report->is_long;
+    take_moment(report);
 }
 
 void report_remember(struct loaded *loaded)

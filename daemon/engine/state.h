@@ -66,8 +66,10 @@ struct engine {
     struct tether *tethers;        /* by key */
     struct tether *loose_tethers;  /* without waiters, which the home has yet to hear */
     struct reading *long_readings; /* of documents in parts; only the first is under way */
-    size_t kept_bytes;             /* of all groups' kept results */
-    struct loaded *recent;         /* a big settled group, kept a moment for its next page */
+    struct report *long_reports;   /* that wait for their turn */
+    uint32_t long_reports_begun;
+    size_t kept_bytes;     /* of all groups' kept results */
+    struct loaded *recent; /* a big settled group, kept a moment for its next page */
     int64_t recent_at_us;
 
     struct suspects *suspects;

@@ -200,6 +200,26 @@ def test_answers_beyond_a_clients_share_of_max_output_mb_become_overloaded(rooml
     assert sorted(map(code_of, answers)) == ["overloaded", "overloaded", "result"]
 
 
+def test_long_reports_take_turns_and_a_short_one_goes_past_them(daemon, settle, db):
+    rows = {"sql": "SELECT $1::int", "each": [[n] for n in range(2500)]}
+    settle.start(group("g", rows, hold_while="SELECT true"), limit=0)
+    settle.write(line(request("status", "long", key="g", limit=2500)) * 4 +
+                 line(request("status", "fifth", key="g", limit=501)) +
+                 line(request("status", "short", key="g", limit=500)))
+    order = [settle.read().id for _ in range(6)]
+    assert order[:2] == ["short", "long"] and "fifth" in order
+
+    settle.abort("g", limit=0)
+    settle.wait("g", limit=0)
+    # Those that still wait at the stop are freed, or the sanitizer says so.
+    with db.connect(autocommit=False) as blocker:
+        blocker.execute("LOCK settle.outcome")
+        for _ in range(12):
+            settle.send("status", key="g")
+        settle.info()
+        daemon.stop()
+
+
 def test_a_stalled_reader_is_dropped_when_another_client_needs_its_room(roomless):
     deaf, other = roomless.client(), roomless.client()
     deaf.send("status", key="g")
