@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/member.h"
@@ -16,6 +18,18 @@ static const struct flag flags[] = {
     {0},
 };
 
+static bool goes_without_saying(struct arena *arena, struct json event, const char *member)
+{
+    static const char *const usual[][2] = {
+        {"target", "default"}, {"attempt", "1"}, {"effect", "pending"}};
+    for (size_t i = 0; i < COUNT_OF(usual); i++) {
+        if (strcmp(member, usual[i][0]) == 0) {
+            return strcmp(member_text(arena, event, member), usual[i][1]) == 0;
+        }
+    }
+    return false;
+}
+
 static void print_event(struct json event)
 {
     static const char *const members[] = {"job",    "target", "attempt",  "verdict",
@@ -29,7 +43,7 @@ static void print_event(struct json event)
                       shell_word(&arena, member_text(&arena, event, "key")),
                       member_true(event, "undo") ? " undo" : "");
     for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (member_present(event, members[i])) {
+        if (member_present(event, members[i]) && !goes_without_saying(&arena, event, members[i])) {
             buffer_add_format(&line, " %s=%s", members[i],
                               shell_word(&arena, member_text(&arena, event, members[i])));
         }

@@ -151,6 +151,14 @@ def test_watch_prints_events_and_outlasts_a_restart(cli, daemon):
     cli.finish(watching, expect=0)
 
 
+def test_watch_prints_a_line_for_people(cli, settle):
+    watching = cli.start("watch", "g", "--event", "fulfilled")
+    read_until(watching.stderr, "watching")
+    settle.submit(group("g", insert("a"), correlation_id="req"))
+    assert read_until(watching.stdout, "\n").split()[1:] == [
+        "fulfilled", "g", "job=0", "effect=applied", "correlation_id=req/0"]
+
+
 @pytest.fixture
 def late_commit(settle, db):
     """Job 0 commits, job 1 fails and decides, and job 2 commits after that."""
