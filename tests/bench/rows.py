@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import random
 import statistics
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from functools import cached_property
 from pathlib import Path
 
 from support.cluster import Cluster
+from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
@@ -27,6 +29,8 @@ MIB = 1024 * 1024
 BULK_JOBS = 30_000
 BATCHED_JOBS = 300_000
 CLIENT_GROUPS = 20_000
+KILLS = 5
+HEARTBEAT_S = 0.5
 LONE_JOBS = 500
 ABORTS = 200
 FILERS = 8
@@ -172,6 +176,30 @@ class Round:
         return [Figure("median, ms", statistics.median(samples)),
                 Figure("p99, ms", percentile(samples, 99), Target(20))]
 
+    def _take_over(self) -> float:
+        with self.bench.trial() as trial, contextlib.closing(Daemon(
+                trial.daemon.socket.parent / "peer", trial.database.conninfo)) as peer:
+            database = trial.database
+            peer.start()
+            with database.hold_lock(1):
+                job = {"sql": f"{INSERT} RETURNING pass(1)", "params": [1]}
+                trial.daemon.client().start({"key": "g", "jobs": [job]})
+                orphans = database.wait_for_waiter(1)
+                time.sleep(random.uniform(0, HEARTBEAT_S))
+                began = time.perf_counter()
+                trial.daemon.kill()
+                database.wait_for_waiter(1, other_than=orphans)
+                seconds = time.perf_counter() - began
+            peer.client().wait("g")
+            check_effects(database, 1)
+            return seconds
+
+    def takeover(self) -> list[Figure]:
+        """From kill -9 of a daemon until its running job runs again on a peer"""
+        kills = [self._take_over() for _ in range(self.bench.size(KILLS))]
+        return [Figure("median, s", statistics.median(kills)),
+                Figure("slowest, s", max(kills), Target(2))]
+
     def _take_up(self, filers: int) -> list[Figure]:
         groups = self.bench.size(FILED_GROUPS) * filers
         with self.bench.trial() as trial, ThreadPoolExecutor(filers) as threads:
@@ -252,6 +280,6 @@ class Round:
 
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
-                                  Round.abort, Round.sql, Round.range, Round.each,
+                                  Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
                                   Round.retained, Round.idle)
 }
