@@ -11,7 +11,7 @@
 enum {
     /* Beyond these, commits wait for the disk themselves. */
     UNFLUSHED_MAX = 512,
-    UNFLUSHED_BYTES_MAX = 4 * 1024 * 1024,
+    UNFLUSHED_BYTES_MAX = 1024 * 1024,
     /* How long commits gather, unless a connection falls idle. */
     GATHER_MS = 5,
 };
