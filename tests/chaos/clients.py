@@ -133,6 +133,7 @@ class Trial:
         self.chance = chance
         self.key = work.document["key"]
         self.abort_at = None  # Any thread may set it.
+        self.is_small = len(work.jobs) < 100
         self.aborts = 0
         self.moved_at = time.monotonic()  # when a round began or a job was seen to end
         self.frontier = 0  # where the page begins that is asked for

@@ -10,7 +10,7 @@ PURPOSES = (None, "writer", "heartbeat", "home", "control", "admin", "job", "flu
 
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,
-    "crash_before_flush": 1,
+    "crash_before_flush": 2, "orphan_commit": 1,
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
 }
@@ -69,12 +69,15 @@ class Faults:
     def kill(self):
         wanted = self.world.daemons if self.chance.random() < 0.15 else [self._daemon()]
         with self.claim(*wanted) as daemons:
-            for daemon in daemons:
-                daemon.kill()
-            self._linger(0.1)
-            for daemon in daemons:
-                daemon.start("listening")
+            self._kill_and_start(daemons)
         return daemons
+
+    def _kill_and_start(self, daemons):
+        for daemon in daemons:
+            daemon.kill()
+        self._linger(0.1)
+        for daemon in daemons:
+            daemon.start("listening")
 
     def sigterm(self):
         with self.claim(self._daemon()) as daemons:
@@ -99,16 +102,19 @@ class Faults:
         return clusters
 
     def crash_before_flush(self):
-        """Clients get time to hear of commits while nothing more reaches the server."""
+        """The server crashes with commits that it has answered and whose flush is held up."""
         name = self.chance.choice(TARGETS)
         proxy = self.world.proxies[name]
         with self.claim(self.world.clusters[name]) as clusters:
-            for cluster in clusters:
-                with proxy.silent("job"), proxy.silent("flush"), proxy.silent("admin"):
-                    time.sleep(0.15)
-                    cluster.crash()
-                cluster.start()
-        return clusters
+            link = clusters and self._spring(proxy, "hold", 1, purpose="flush", containing=b"",
+                                             skip=self.chance.randint(10, 30))
+            if link:
+                with proxy.silent("job"):
+                    self._linger(0.02)
+                    clusters[0].crash()
+                link.cut()
+                clusters[0].start()
+        return link
 
     def server_restart(self):
         with self.claim(self._cluster()) as clusters:
@@ -116,10 +122,10 @@ class Faults:
                 cluster.restart()
         return clusters
 
-    def _spring(self, proxy, action, **which):
+    def _spring(self, proxy, action, patience_s=0.5, **which):
         """The link that a trap caught, or False if none came by in time."""
         trap = proxy.trap(action, **which)
-        if not trap.sprung.wait(0.5) and proxy.disarm(trap):
+        if not trap.sprung.wait(patience_s) and proxy.disarm(trap):
             return False
         return trap.wait()
 
@@ -142,6 +148,18 @@ class Faults:
             time.sleep(0.15)
         return link and self._deliver_late(link)
 
+    def orphan_commit(self):
+        """A dead daemon's COMMIT arrives after its successor has had time to report on the job."""
+        link = self._spring(self._proxy(), "hold")
+        if not link:
+            return False
+        self.abort_all()
+        time.sleep(0.15)
+        with self.claim(*self.world.daemons) as daemons:
+            self._kill_and_start(daemons)
+        time.sleep(0.4)
+        return self._deliver_late(link)
+
     def lost_home_write(self):
         action = self.chance.choice(["drop_reply", "hold"])
         purpose = self.chance.choice(["writer", "writer", "home"])
@@ -163,11 +181,13 @@ class Faults:
         return links
 
     def late_cancel(self):
-        link = self._spring(self._proxy(), "hold", purpose="control", containing=b"")
-        if link:
-            self._linger(0.4)
-            link.release()
-        return link
+        """The cancels arrive when their jobs have ended and others could be running."""
+        proxy = self._proxy()
+        with proxy.silent("control"):
+            self.abort_all()
+            time.sleep(0.2)
+            self._linger(0.2)
+            return proxy.links("control")
 
     def terminate_backend(self):
         cluster = self._cluster()

@@ -71,8 +71,10 @@ class Run:
                                    and self.totals["jobs"] >= self.job_quota)
 
     def _abort_all(self):
+        """Most large groups are spared, or too few jobs would ever run."""
         for trial in list(self._in_flight):
-            trial.abort_at = time.time()
+            if trial.is_small or random.random() < 0.2:
+                trial.abort_at = time.time()
 
     def _saboteur(self, world, victims, position):
         faults = Faults(world, victims, self._chance(f"faults {position}"), self._abort_all)
@@ -83,8 +85,7 @@ class Run:
                 with self._lock:
                     self.faults[name] += 1
                     if self.faults.total() % FAULTS_BETWEEN_CALMS == 0:
-                        self._awaited = {trial for trial in list(self._in_flight)
-                                         if len(trial.work.jobs) < 100}
+                        self._awaited = {trial for trial in list(self._in_flight) if trial.is_small}
 
     def _is_calm(self):
         """Now and then, and whenever one stalls, groups must get on with no further fault. Else
