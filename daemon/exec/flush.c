@@ -103,7 +103,7 @@ static void on_timer(evutil_socket_t socket, short what, void *argument)
 bool flush_may_share(const struct run *run)
 {
     struct flush *flush = &run->executor->flush;
-    if (!run->work->may_share_flush || run != run->slot->follower || run->unnamed ||
+    if (!run->work->may_share_flush || run != run->slot->follower || run->unnamed || run->unruly ||
         !run->slot->lacks_standby || flush->count >= UNFLUSHED_MAX ||
         flush->bytes >= UNFLUSHED_BYTES_MAX) {
         return false;
