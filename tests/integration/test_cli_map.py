@@ -196,3 +196,10 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(cli, db):
         release(3)
         assert terminal.wait_for_exit() == 0
         assert terminal.text.endswith("Applied: 4 of 4 jobs.\r\n")
+
+
+def test_batch_lets_jobs_share_a_transaction(cli):
+    report = cli("map", "-k", "g", "--range", "1..6", "--step", "1", "--batch", "3", "--json",
+                 "-c", "SELECT txid_current(), $1::int, $2::int", expect=0).json
+    transactions = [job.result.rows[0][0] for job in report.jobs]
+    assert [transactions.count(each) for each in transactions] == [3] * 6
