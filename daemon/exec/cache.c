@@ -1,5 +1,6 @@
 #include "exec/cache.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -20,6 +21,27 @@ static struct cache_entry *find(struct cache *cache, const struct cache_query *q
         }
     }
     return NULL;
+}
+
+static bool is_in_name(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_';
+}
+
+/* A literal such as 'now' gets its value when the statement is prepared. Taking a column for one
+ * costs only speed. */
+static bool may_read_clock(const char *sql)
+{
+    static const char *const words[] = {"now", "today", "tomorrow", "yesterday"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        for (const char *at = sql; (at = strcasestr(at, words[i])); at++) {
+            char after = at[strlen(words[i])];
+            if ((at == sql || !is_in_name(at[-1])) && !is_in_name(after) && after != '(') {
+                return true;
+            }
+        }
+    }
+    return false;
 }
 
 static void prepare(const struct cache_entry *entry, struct pg_connection *connection,
@@ -58,7 +80,7 @@ const struct cache_entry *cache_prepare(struct cache *cache, struct pg_connectio
     }
     bool seen = entry != NULL;
     if (!seen) {
-        if (strlen(query->sql) > CACHE_SQL_MAX) {
+        if (strlen(query->sql) > CACHE_SQL_MAX || may_read_clock(query->sql)) {
             return NULL;
         }
         entry = &cache->entries[cache->next_victim++ % CACHE_ENTRIES];

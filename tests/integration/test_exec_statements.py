@@ -49,6 +49,21 @@ def test_a_jobs_own_ddl_is_seen_by_the_very_next_statement(settle, db):
     assert db.column("SELECT code FROM t ORDER BY code") == ["007", "1", "2"]
 
 
+@pytest.mark.parametrize("literal", ["'now'::timestamptz", "timestamptz ' NOW '", "$$now$$"])
+def test_a_literal_now_is_each_jobs_own_time(settle, literal):
+    job = {"sql": f"SELECT {literal} = now() WHERE $1::int > 0", "each": [[1], [2], [3]]}
+    assert values(settle.submit(group("g", job))) == ["t"] * 3
+
+
+@pytest.mark.parametrize("text, prepared", [
+    ("date 'today'", "0"), ("timestamp 'tomorrow 10:00'", "0"), ("date 'yesterday'", "0"),
+    ("now()", "1"), ("'unknown', 'nowhere', 1 AS until_today", "1")])
+def test_only_a_literal_that_reads_the_clock_keeps_a_statement_unprepared(settle, text, prepared):
+    count = f"""SELECT count(*), {text} FROM pg_prepared_statements
+                WHERE $1::int > 0 AND name LIKE 'job%'"""
+    assert values(settle.submit(group("g", {"sql": count, "each": [[1], [2]]}))) == [prepared] * 2
+
+
 def test_an_error_at_run_time_does_not_run_a_cached_statement_twice(settle, db):
     job = {"sql": "SELECT nextval('tries') / $1::int", "each": [[1], [1], [0]]}
     report = settle.submit(group("g", job, mode="all_settled", concurrency=1))
