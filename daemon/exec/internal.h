@@ -131,9 +131,10 @@ struct run {
     struct event *timer;
     run_action *on_timer;
 
-    bool unnamed; /* it relies on no prepared statement */
-    bool unruly;  /* it may leave anything behind, so the session is discarded after it */
-    bool again;   /* it starts over once it is rolled back */
+    bool inherits; /* the session was not discarded after its last job */
+    bool unnamed;  /* it relies on no prepared statement */
+    bool unruly;   /* it may leave anything behind, so the session is discarded after it */
+    bool again;    /* it starts over once it is rolled back */
     uint32_t restarts;
 
     enum interruption interruption;

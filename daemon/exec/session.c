@@ -17,6 +17,7 @@ static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
 static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
 static const char discard_temp_sql[] = "DISCARD TEMP";
 static const char close_cursors_sql[] = "CLOSE ALL";
+static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
  * will do: the job's role may have no access to ours. */
@@ -71,14 +72,15 @@ static void on_begun(void *context, uint32_t step, PGresult *result)
     run_check(context, step, result);
 }
 
-/* The attempt's one plain statement, or NULL. */
+/* The attempt's one plain statement, or NULL. Settings such as a role make it another's. */
 static const char *sole_statement(const struct run *run)
 {
     if (run->work->purpose != WORK_ATTEMPT || run->work->spec->atomic) {
         return NULL;
     }
-    const struct statement *statement = run_statement(run, run_entry(run, 0));
-    return statement->plain ? statement->sql : NULL;
+    const struct entry *entry = run_entry(run, 0);
+    const struct statement *statement = run_statement(run, entry);
+    return statement->plain && entry->setting_count == 0 ? statement->sql : NULL;
 }
 
 /* Cursors, LISTEN and sequence state can only come from inside a function, and are left alone
@@ -92,7 +94,7 @@ static void reset_if_statement_changes(struct run *run)
     }
     if (slot->used) {
         run_send(run, close_cursors_sql, NULL, NO_STEP);
-        run_send(run, "UNLISTEN *", NULL, NO_STEP);
+        run_send(run, unlisten_sql, NULL, NO_STEP);
         run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
     }
     slot->used = true;
@@ -108,6 +110,7 @@ void session_begin(struct run *run)
     bool is_attempt = run->work->purpose == WORK_ATTEMPT;
     bool follows = run == slot->follower;
     enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
+    run->inherits = slot->used;
     run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
     reset_if_statement_changes(run);
     if (follows && slot->has_temp_schema) {
@@ -152,9 +155,11 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
 
 void session_reclaim(struct run *run)
 {
-    /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. */
+    /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. And
+     * the next job's UNLISTEN would take effect only at its own COMMIT. */
     if (run->slot->last_sql.length == 0) {
         run_send(run, close_cursors_sql, NULL, NO_STEP);
+        run_send(run, unlisten_sql, NULL, NO_STEP);
     }
     const char *id = session_correlation_id(run, run->progress.step_count - 1);
     run_send(run, "RESET ALL", NULL, NO_STEP);

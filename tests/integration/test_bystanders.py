@@ -102,6 +102,36 @@ def test_the_fields_of_one_job_do_not_outlive_it(start_daemon):
     assert jobs[2].result.rows == jobs[0].result.rows != jobs[1].result.rows
 
 
+RUN = "CREATE FUNCTION run(sql text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE sql; END'"
+
+
+@pytest.mark.parametrize("statement, sqlstate", [
+    ("PREPARE mine AS SELECT 1", "42P05"), ("DECLARE mine CURSOR WITH HOLD FOR SELECT 1", "42P03")])
+def test_a_name_that_a_function_has_left_taken_fails_no_later_job(start_daemon, db, statement,
+                                                                  sqlstate):
+    db.sql(RUN)
+    settle = start_daemon(connections=1).client()
+    rows = [["a", statement], ["b", statement], ["twice", f"{statement}; {statement}"]]
+    report = settle.submit(group("g", {"sql": "SELECT effect($1), run($2)", "each": rows},
+                                 mode="all_settled"))
+    assert [(job.attempts, job.error and job.error.sqlstate) for job in report.jobs] == [
+        (1, None), (1, None), (1, sqlstate)]
+    assert db.effects() == ["a", "b"]
+
+
+def test_one_statement_under_two_tenants_settings_shares_nothing(start_daemon, db):
+    db.sql(RUN)
+    settle = start_daemon(connections=1).client()
+    sql = """SELECT (SELECT count(*) FROM pg_cursors WHERE is_holdable),
+                    (SELECT count(*) FROM pg_listening_channels()), run($1)"""
+    litter = "LISTEN gossip; DECLARE kept CURSOR WITH HOLD FOR SELECT effect('without settings')"
+    report = settle.submit(group(
+        "g", {"sql": sql, "params": [litter], "settings": {"app.tenant": "one"}},
+        {"sql": sql, "params": ["SELECT 1"], "settings": {"app.tenant": "two"}}))
+    assert report.jobs[1].result.rows == [["0", "0", ""]]
+    assert db.effects() == []
+
+
 def test_the_last_value_of_a_sequence_is_not_inherited(start_daemon):
     settle = start_daemon(connections=1).client()
     report = settle.submit(group("g", counted("a"), {"sql": "SELECT lastval()"}, concurrency=1))
