@@ -138,6 +138,8 @@ static void succeed(struct dial *dial)
     };
     PGconn *pq = dial->pq;
     dial->pq = NULL;
+    connection->follows_reloads =
+        strcmp(PQgetvalue(dial->greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "local") == 0;
     connection->server->good_host = dial->host;
     connection->dial = NULL;
     dial_free(dial);

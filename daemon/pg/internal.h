@@ -65,6 +65,7 @@ struct pg_connection {
     bool copying;  /* throwing away the data of a COPY TO STDOUT */
     bool unwanted; /* pg_server_disconnect is about to end it */
     bool cut_wait;
+    bool follows_reloads; /* its synchronous_commit began as `local`, and is not pinned */
     bool result_kept;
     struct error last_words;
 

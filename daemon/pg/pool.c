@@ -131,8 +131,20 @@ static void on_sync(void *context, uint32_t index, PGresult *result)
     finish(request);
 }
 
+/* A session that commits locally must follow a reload back to `on`, but not one to `off`. */
+static void keep_commits_durable(struct pg_connection *connection)
+{
+    static const char sql[] = "SELECT set_config('synchronous_commit', 'on', false)"
+                              " WHERE current_setting('synchronous_commit') = 'off'";
+    if (connection->follows_reloads) {
+        pg_send_static(connection, sql, NULL, (struct pg_listener){0});
+        pg_send_sync(connection, (struct pg_listener){0});
+    }
+}
+
 static void start(struct member *member, struct pg_request *request)
 {
+    keep_commits_durable(member->connection);
     member->request = request;
     request->member = member;
     request->results = memory_zeroed(request->statement_count + 1, sizeof *request->results);

@@ -132,7 +132,10 @@ def test_a_target_that_is_always_busy_gives_another_its_turn(start_daemon, db, n
     assert not settle.status("busy", limit=0).settled
 
 
-def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon, cluster):
+@pytest.mark.parametrize("before, after", [("on", "off"), ("local", "off"), ("local", "on")])
+def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon, cluster, before,
+                                                                    after):
+    cluster.configure(synchronous_commit=before)
     db = cluster.new_database()
     settle = start_daemon(db.conninfo).client()
     settle.submit(group("before", insert("a")))
@@ -143,6 +146,6 @@ def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon
               END $$;
               CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note();
               CREATE TRIGGER note AFTER INSERT ON settle.spec EXECUTE FUNCTION note()""")
-    cluster.configure(synchronous_commit="off")
+    cluster.configure(synchronous_commit=after)
     settle.submit(group("after", insert("b")))
     assert set(db.effects()) == {"a", "b", "spec on", "journal_entry on"}
