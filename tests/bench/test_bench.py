@@ -12,6 +12,7 @@ from .rig import WrongResult, check_effects, reset_effects
 from .rows import ROWS
 
 
+@pytest.mark.timeout(400)
 def test_every_row_runs_at_a_tiny_size():
     printed = output(sys.executable, "-m", "bench", "--rounds=1", "--scale=0.001", "--generator",
                      BUILD / "bench_load", env={"SETTLE_BUILD": BUILD}, cwd=ROOT / "tests")
