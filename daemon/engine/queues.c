@@ -25,6 +25,7 @@ struct queue_table {
     struct known_queue *known;
     int64_t revision;
     bool sharing; /* peers still run jobs of a queue that is this node's */
+    bool vacant;  /* a limited queue lost its owner between this node's claim and its read */
     struct chore refresh;
 };
 
@@ -115,6 +116,7 @@ static void merge(struct queue_table *table, const struct engine_settings *setti
     }
     table->revision = 0;
     table->sharing = false;
+    table->vacant = false;
     for (int i = 0; i < PQntuples(result); i++) {
         struct queue_row row = queue_row_read(result, i);
         struct known_queue *queue = find_or_add(table, row.name);
@@ -125,6 +127,7 @@ static void merge(struct queue_table *table, const struct engine_settings *setti
         queue->state.paused = row.paused;
         queue->state.concurrency = row.concurrency ? row.concurrency : queue->state.concurrency;
         queue->state.rate = row.rate > 0 ? row.rate : queue->state.rate;
+        table->vacant |= row.owner == 0 && is_limited(queue->state);
     }
 }
 
@@ -202,7 +205,7 @@ int64_t queues_revision(const struct node *node)
 
 bool queues_are_stale(const struct node *node, int64_t home_revision)
 {
-    return node->queues->sharing || node->queues->revision != home_revision;
+    return node->queues->sharing || node->queues->vacant || node->queues->revision != home_revision;
 }
 
 /* A limited queue gets half of the room at most, so that its backlog cannot shut others out. */

@@ -84,6 +84,9 @@ void stop_review(struct engine *engine)
             stop->leave = (struct chore){node, compose_leave, on_left};
             owned_review(node, 0);
             chore_ask(&stop->leave);
+            /* A write behind it in the same transaction could make this node an owner again, and
+             * nobody takes over from a node that has no row. */
+            stop->leave.write.alone = true;
         }
         return;
     }

@@ -81,3 +81,23 @@ def test_a_peer_takes_what_a_stopping_daemon_leaves(start_daemon, db):
         peer = start_daemon(lease="1h").client()
         first.stop()
     assert (outcomes(peer.wait("g")), db.effects()) == ([APPLIED], ["a"])
+
+
+def test_a_daemon_claims_no_queue_in_the_write_with_which_it_leaves(start_daemon, proxy, db):
+    daemon = start_daemon(proxy.conninfo(db), config="queue q { concurrency = 1 }")
+    trap = proxy.trap("hold", purpose="writer", containing=b"ahead")
+    daemon.client().send("abort", signal="ahead")
+    link = trap.wait()
+    daemon.signal(signal.SIGTERM)
+    daemon.wait_for_log("event=stopping")
+    # A change to a queue makes it claim those that are free. One beat brings the news, and the
+    # next shows that it has been heard.
+    db.sql("UPDATE settle.queue SET revision = revision + 1")
+    for _ in range(2):
+        since = db.value("SELECT now()")
+        db.sql("NOTIFY settle")
+        wait_until(lambda: db.value("SELECT heartbeat_at > %s FROM settle.node", since), "a beat")
+    link.release()
+    assert daemon.wait_for_exit() == 0
+    assert db.sql("SELECT owner FROM settle.queue") == [(None,)]
+    assert outcomes(daemon.start().client().submit(group("g", insert("a"), queue="q"))) == [APPLIED]
