@@ -1,0 +1,174 @@
+SET statement_timeout = 0;
+SET lock_timeout = 0;
+SET idle_in_transaction_session_timeout = 0;
+SET client_encoding = 'UTF8';
+SET standard_conforming_strings = on;
+SELECT pg_catalog.set_config('search_path', '', false);
+SET check_function_bodies = false;
+SET xmloption = content;
+SET client_min_messages = warning;
+SET row_security = off;
+CREATE SCHEMA settle;
+CREATE DOMAIN settle.job_identity AS text
+	CONSTRAINT job_identity_check CHECK ((set_config('application_name'::text, ((set_config('settle.correlation_id'::text, VALUE, true))::name)::text, true) IS NOT NULL));
+CREATE FUNCTION settle.backend_alive(the_pid integer, started timestamp with time zone, the_role oid DEFAULT NULL::oid) RETURNS boolean
+    LANGUAGE sql
+    AS $$
+    SELECT EXISTS (SELECT FROM pg_catalog.pg_stat_get_activity(the_pid) a
+                   WHERE coalesce(a.backend_start = started,
+                                  a.usesysid = coalesce(the_role, a.usesysid)))
+$$;
+CREATE FUNCTION settle.barrier() RETURNS void
+    LANGUAGE sql
+    AS $$ SELECT pg_catalog.pg_logical_emit_message(true, 'settle', '') $$;
+CREATE FUNCTION settle.evict(nodes bigint[], the_target text) RETURNS integer
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    alive integer := 0;
+    b     settle.backend;
+BEGIN
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
+    FOR b IN SELECT * FROM settle.backend WHERE node = ANY (nodes) AND target = the_target LOOP
+        IF settle.backend_alive(b.pid, b.backend_start, b.login_role) THEN
+            alive := alive + 1;
+            PERFORM pg_catalog.pg_terminate_backend(a.pid)
+            FROM pg_catalog.pg_stat_get_activity(b.pid) a WHERE a.backend_start = b.backend_start;
+        END IF;
+    END LOOP;
+    RETURN alive;
+END $$;
+CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
+    LANGUAGE plpgsql
+    AS $$
+DECLARE
+    retired boolean;
+BEGIN
+    INSERT INTO settle.fence (node, target) VALUES (the_node, the_target) ON CONFLICT DO NOTHING;
+    SELECT f.retired_at IS NOT NULL INTO retired
+    FROM settle.fence f WHERE f.node = the_node AND f.target = the_target FOR SHARE;
+    IF retired THEN
+        RETURN false;
+    END IF;
+    -- The list of backends must be newer than the rows, or a new backend would pass for a dead one.
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
+    DELETE FROM settle.backend WHERE ctid = ANY (ARRAY(
+        SELECT b.ctid FROM settle.backend b
+        WHERE NOT settle.backend_alive(b.pid, b.backend_start, b.login_role)
+        FOR UPDATE SKIP LOCKED));
+    INSERT INTO settle.backend
+    SELECT the_node, the_target, a.pid, a.backend_start, a.usesysid
+    FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a;
+    RETURN true;
+END $$;
+CREATE FUNCTION settle.replica_lag() RETURNS interval
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $_$
+BEGIN
+    -- Without this privilege the lag reads as NULL, which would pass for no lag.
+    IF NOT pg_has_role('pg_read_all_stats', 'USAGE') THEN
+        RAISE insufficient_privilege USING MESSAGE = format(
+            'role %I cannot see the replica lag; run GRANT pg_read_all_stats TO %1$I', current_user);
+    END IF;
+    -- A standby that has caught up goes on showing its last lag for a while.
+    RETURN (SELECT coalesce(max(replay_lag), interval '0') FROM pg_stat_replication
+            WHERE replay_lsn < pg_current_wal_flush_lsn());
+END $_$;
+CREATE FUNCTION settle.retire(nodes bigint[], the_target text) RETURNS void
+    LANGUAGE sql
+    AS $$
+    INSERT INTO settle.fence AS f (node, target, retired_at)
+    SELECT DISTINCT n, the_target, pg_catalog.now() FROM pg_catalog.unnest(nodes) n ORDER BY n
+    ON CONFLICT (node, target) DO UPDATE SET retired_at = coalesce(f.retired_at, pg_catalog.now())
+$$;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE settle.backend (
+    node bigint NOT NULL,
+    target text NOT NULL,
+    pid integer NOT NULL,
+    backend_start timestamp with time zone NOT NULL,
+    login_role oid
+);
+CREATE TABLE settle.fence (
+    node bigint NOT NULL,
+    target text NOT NULL,
+    retired_at timestamp with time zone
+);
+CREATE TABLE settle.job_key (
+    key text NOT NULL COLLATE pg_catalog."C",
+    params_digest bytea NOT NULL,
+    correlation_id text NOT NULL,
+    claimed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    truncated boolean DEFAULT false NOT NULL,
+    command text,
+    columns text,
+    rows text
+);
+CREATE TABLE settle.journal_entry (
+    group_id uuid NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    job integer NOT NULL,
+    generation integer NOT NULL,
+    attempts smallint NOT NULL,
+    kind "char" NOT NULL,
+    replayed boolean DEFAULT false NOT NULL,
+    truncated boolean DEFAULT false NOT NULL,
+    correlation_id text NOT NULL,
+    command text,
+    columns text,
+    rows text,
+    notices text
+);
+CREATE VIEW settle.journal AS
+ SELECT journal_entry.correlation_id,
+    journal_entry.committed_at,
+        CASE journal_entry.kind
+            WHEN 'd'::"char" THEN 'do'::text
+            WHEN 'u'::"char" THEN 'undo'::text
+            ELSE 'start'::text
+        END AS kind,
+    journal_entry.group_id,
+    journal_entry.job AS index,
+    journal_entry.generation,
+    journal_entry.attempts,
+    journal_entry.replayed,
+    journal_entry.started_at,
+    journal_entry.command,
+    journal_entry.row_count,
+    (journal_entry.columns)::json AS columns,
+    (journal_entry.rows)::json AS rows,
+    journal_entry.truncated
+   FROM settle.journal_entry;
+CREATE TABLE settle.migration (
+    series text NOT NULL,
+    version integer NOT NULL,
+    applied_at timestamp with time zone DEFAULT now() NOT NULL
+);
+INSERT INTO settle.backend VALUES (2309403473165975, 'other', 23562, '2026-12-26 08:05:38.994162+00', 16384);
+INSERT INTO settle.fence VALUES (2309403473165975, 'other', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', '2026-12-26 08:05:39.016898+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', '2026-12-26 08:05:39.017107+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.019171+00', '2026-12-26 08:05:39.019612+00', '2026-12-26 08:05:39.019946+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.033304+00', '2026-12-26 08:05:39.034198+00', '2026-12-26 08:05:39.034563+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/1', 'SELECT', '["effect"]', '[["undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.047369+00', '2026-12-26 08:05:39.047787+00', '2026-12-26 08:05:39.047882+00', 1, 1, 0, 1, 'u', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/1', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.065459+00', '2026-12-26 08:05:39.06793+00', '2026-12-26 08:05:39.068036+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/1', 'SELECT', '["effect"]', '[["request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.112729+00', '2026-12-26 08:05:39.113728+00', '2026-12-26 08:05:39.115011+00', 1, 1, 0, 1, 'u', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/1', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', '2026-12-26 08:05:39.143125+00', '2026-12-26 08:05:39.145021+00', '2026-12-26 08:05:39.145139+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4cc3-73b6-9fde-9da0111a177b/1', 'SELECT', '["effect"]', '[["ran"]]', NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 08:05:38.927582+00');
+ALTER TABLE ONLY settle.backend
+    ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
+ALTER TABLE ONLY settle.fence
+    ADD CONSTRAINT fence_pkey PRIMARY KEY (node, target);
+ALTER TABLE ONLY settle.job_key
+    ADD CONSTRAINT key_applies_once PRIMARY KEY (key);
+ALTER TABLE ONLY settle.migration
+    ADD CONSTRAINT migration_pkey PRIMARY KEY (series, version);
+ALTER TABLE ONLY settle.journal_entry
+    ADD CONSTRAINT step_commits_once PRIMARY KEY (group_id, job, generation, kind);
+CREATE INDEX job_key_age ON settle.job_key USING btree (claimed_at);

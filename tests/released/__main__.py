@@ -1,0 +1,96 @@
+"""Runs some groups part of the way, kills the daemon, and dumps its databases."""
+
+import contextlib
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from support import fails, group, insert, target, undoable, wait_until
+from support.cluster import Cluster, pg_bin
+from support.daemon import Daemon
+from support.database import Database
+
+from . import HERE, migration_digests
+
+# Nothing may expire, however old the dump grows.
+KEPT = {"retain": "forever", "concurrency": 1}
+BOTH = {"targets": ["default", "other"]}
+
+SETTLED = [
+    group("fulfilled", insert("fulfilled", name="first", key="once"),
+          {"call": "add", "params": [{"$result": "first.effect"}], "after": ["first"]},
+          {"sql": "SELECT $1::int, $2::int", "range": {"from": 1, "to": 5, "step": 2}, "batch": 2,
+           "targets": ["*"]},
+          {"sql": "SELECT $1::text", "each": [["é"], [None], [{"b": 1, "a": [True]}]]},
+          correlation_id="req-1", **KEPT),
+    group("undone", undoable("undone", name="a", **BOTH), fails(after=["a"]), **KEPT),
+    group("undone-on-request", undoable("request", **BOTH), **KEPT),
+    group("unknown", fails(transactional=False), **KEPT),
+]
+UNSETTLED = [
+    group("running", insert("ran", name="a", **BOTH),
+          insert("running", 1, target="other", name="b", after=["a"]),
+          insert("waiting", after=["b"]), **KEPT),
+    group("undoing", undoable("undoing", undo_lock=2), fails(), **KEPT),
+    group("paused", insert("before the pause", 3), insert("paused"), **KEPT),
+]
+FILED = group("filed", insert("filed"), **KEPT)
+
+# Comments, psql's own commands, and a setting that servers before 17 do not have.
+DROPPED = ("--", "\\", "SET transaction_timeout")
+
+
+def dump(database: Database, path: Path) -> None:
+    text = subprocess.run(
+        [pg_bin() / "pg_dump", "--schema=settle", "--no-owner", "--inserts",
+         database.admin_conninfo], check=True, capture_output=True, text=True).stdout
+    kept = [line for line in text.splitlines() if line and not line.startswith(DROPPED)]
+    path.write_text("\n".join(kept) + "\n")
+
+
+def record(daemon: Daemon, home: Database, other: Database) -> None:
+    settle = daemon.start().client()
+    folder = HERE / settle.info().version
+    folder.mkdir(exist_ok=True)
+    for document in SETTLED:
+        settle.submit(document)
+    settle.call("undo", key="undone-on-request")
+    with other.hold_lock(1), home.hold_lock(2, 3) as release:
+        for document in UNSETTLED:
+            settle.start(document)
+        other.wait_for_waiter(1)
+        home.wait_for_waiter(2)
+        home.wait_for_waiter(3)
+        settle.call("pause", key="paused")
+        release(3)
+        wait_until(lambda: home.value("SELECT applied FROM settle.groups WHERE key = 'paused'"))
+        manifest: dict[str, Any] = {
+            "migrations": migration_digests(),
+            "groups": [{"document": document, "report": settle.status(document["key"])}
+                       for document in SETTLED + UNSETTLED]}
+        daemon.kill()
+        home.sql("SELECT settle.submit(%s)", json.dumps(FILED))
+        # Nothing may depend on where, or by whom, the dump was made.
+        home.sql("UPDATE settle.node SET host = 'host'; UPDATE settle.spec SET submitter = 'alice';"
+                 "UPDATE settle.request SET role = 'shop'")
+        dump(home, folder / "home.sql")
+        dump(other, folder / "other.sql")
+    (folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")
+    print(f"wrote {folder}")
+
+
+def main() -> None:
+    with contextlib.closing(Cluster()) as cluster, tempfile.TemporaryDirectory() as name:
+        home, other = cluster.new_database(), cluster.new_database()
+        statements = Path(name) / "statements"
+        statements.mkdir()
+        (statements / "add.sql").write_text("SELECT effect('after ' || $1)")
+        daemon = Daemon(Path(name) / "daemon", home.conninfo, target("other", other.conninfo),
+                        statements=statements)
+        with contextlib.closing(daemon):
+            record(daemon, home, other)
+
+
+main()

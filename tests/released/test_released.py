@@ -1,0 +1,71 @@
+"""Today's code opens what each release wrote, replays its keys and finishes its work."""
+
+import pytest
+
+from support import APPLIED, REJECTED, UNDONE, group, insert, outcomes, refused, target
+from support.rpc import parse
+
+from . import HERE, migration_digests
+
+
+@pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/manifest.json")))
+def release(request):
+    return HERE / request.param
+
+
+@pytest.fixture
+def manifest(release):
+    return parse((release / "manifest.json").read_text())
+
+
+def has_all_of(found, recorded):
+    """Later versions may add members."""
+    if isinstance(recorded, dict) and isinstance(found, dict):
+        return all(name in found and has_all_of(found[name], recorded[name]) for name in recorded)
+    if isinstance(recorded, list) and isinstance(found, list):
+        return len(found) == len(recorded) and all(map(has_all_of, found, recorded))
+    return found == recorded
+
+
+def test_a_released_migration_is_never_edited(manifest):
+    today = migration_digests()
+    assert {path: today.get(path) for path in manifest.migrations} == manifest.migrations
+
+
+def test_a_released_database_is_opened_replayed_and_finished(release, manifest, start_daemon, db,
+                                                             new_db, workdir):
+    other = new_db()
+    for database, name in ((db, "home.sql"), (other, "other.sql")):
+        with database.connect() as connection:
+            connection.execute((release / name).read_text())
+    (workdir / "statements").mkdir()
+    (workdir / "statements" / "add.sql").write_text("SELECT effect('changed since' || $1)")
+    settle = start_daemon(config=target("other", other.conninfo),
+                          statements=workdir / "statements").client()
+
+    for stored in manifest.groups:
+        report = settle.start(stored.document)
+        assert report.replayed
+        if stored.report.settled:
+            assert has_all_of(report, stored.report | {"replayed": True}), report
+        with refused("key_conflict"):
+            settle.start(group(report.key, insert("other work")))
+
+    assert outcomes(settle.wait("running")) == [APPLIED] * 4
+    assert outcomes(settle.wait("undoing")) == [UNDONE, REJECTED]
+    db.wait_for_effects(3)
+    assert settle.wait("filed").verdict == "fulfilled"
+    assert settle.status("paused").paused
+    assert (sorted(db.effects()), other.effects()) == (["filed", "undo undoing", "waiting"],
+                                                       ["running"])
+
+    settle.call("resume", key="paused")
+    assert outcomes(settle.wait("paused")) == [APPLIED] * 2
+    assert outcomes(settle.call("retry", key="undone-on-request")) == [APPLIED] * 2
+    assert settle.call("resolve", key="unknown", indexes=[0], effect="none").counts.unknown == 0
+    assert settle.submit(group("new", insert("fulfilled", key="once"))).jobs[0].replayed
+    assert (db.effects()[3:], other.effects()[1:]) == (["paused", "request"], ["request"])
+
+    found = settle.call("reconcile")
+    assert (found.discrepancies, found.unreachable) == ([], [])
+    assert len(settle.call("reconcile", correlation_ids=["req-1"]).jobs) == 11
