@@ -100,8 +100,10 @@ class Daemon:
 
     def stop(self, timeout=PATIENCE_S):
         """SIGTERM, after which it must exit with 0."""
-        self.signal(signal.SIGTERM)
+        # In this order: a SIGCONT that comes during the exit discards the SIGSTOP with which
+        # LeakSanitizer halts the process, and the leak check then waits for ever.
         self.thaw()
+        self.signal(signal.SIGTERM)
         status = self.wait_for_exit(timeout)
         assert status == 0, f"settled exited with {status}"
 
