@@ -12,6 +12,7 @@ void commit_wait_at_gate(struct run *run)
         return;
     }
     run_clear_timer(run);
+    burst_note_gate(run);
     run->state = RUN_AT_GATE;
     run->executor->hooks.at_gate(run->executor->hooks.context, run->work);
 }

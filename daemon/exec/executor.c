@@ -70,8 +70,13 @@ void executor_wake(struct executor *executor)
         if (slot->state != SLOT_IDLE) {
             continue;
         }
+        if (burst_is_full(executor)) {
+            burst_wait(executor);
+            break;
+        }
         struct work *work = executor->hooks.take(executor->hooks.context, false);
         if (!work) {
+            burst_end(executor);
             flush_hasten(executor);
             break;
         }
@@ -115,7 +120,8 @@ struct work *executor_take_follower(struct slot *slot)
 {
     struct executor *executor = slot->executor;
     bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
-    if (executor->idle_count > 0 || executor->opening_count > 0 || can_open || executor->retired ||
+    bool has_other = executor->idle_count > 0 || executor->opening_count > 0 || can_open;
+    if ((has_other && !burst_is_full(executor)) || executor->retired ||
         slot->overlaps++ >= OVERLAPS_MAX || should_close(slot)) {
         return NULL;
     }
@@ -167,6 +173,7 @@ struct executor *executor_new(struct event_base *base, const struct executor_opt
     executor->backoff_timer = evtimer_new(base, on_backoff_over, executor);
     signal_init(executor);
     flush_init(executor);
+    burst_init(executor);
     return executor;
 }
 
@@ -184,6 +191,7 @@ void executor_free(struct executor *executor)
     }
     flush_free(&executor->flush);
     pg_pool_free(executor->control);
+    event_free(executor->burst.timer);
     event_free(executor->signal_event);
     event_free(executor->backoff_timer);
     buffer_free(&executor->scratch);

@@ -19,6 +19,13 @@ struct flush {
     size_t bytes;
 };
 
+struct burst {
+    struct event *timer; /* runs while work waits beside idle connections */
+    int64_t quick_until_us;
+    uint32_t looks; /* at that work so far */
+    bool moved;     /* a job has reached its gate since the last */
+};
+
 struct executor {
     struct event_base *base;
     struct executor_options options;
@@ -40,6 +47,7 @@ struct executor {
     size_t stray_count, stray_capacity, strays_out;
 
     struct flush flush;
+    struct burst burst;
     uint64_t schema_epoch; /* rises with each statement that may have been DDL */
     struct buffer scratch;
 };
@@ -291,6 +299,16 @@ void commit_send(struct run *run, pg_answer *answer);
 /* Whether the transaction has committed, and is replicated if the server asks for that. If not,
  * the run has failed or is in doubt. */
 bool commit_confirmed(struct run *run, PGresult *result);
+
+/* burst.c */
+void burst_init(struct executor *executor);
+void burst_note_gate(const struct run *run);
+/* Whether further work is to follow on the busy connections, and leave the idle ones alone. */
+bool burst_is_full(const struct executor *executor);
+/* While it is full: sees to it that whatever waits does not wait long. */
+void burst_wait(struct executor *executor);
+/* No work waits. */
+void burst_end(struct executor *executor);
 
 /* flush.c */
 void flush_init(struct executor *executor);

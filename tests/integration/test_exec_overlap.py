@@ -106,3 +106,18 @@ def test_a_session_lock_is_held_until_the_job_has_committed_and_no_longer(settle
         assert not db.value(is_free)
     assert settle.wait("g").verdict == "fulfilled"
     wait_until(lambda: db.value(is_free), "the lock to be released")
+
+
+def test_slow_jobs_right_after_quick_ones_still_get_every_connection(start_daemon, db):
+    settle = start_daemon(connections=8).client()
+    quick = {"name": "quick", "sql": "SELECT $1::int + $2::int",
+             "range": {"from": 1, "to": 300, "step": 1}}
+    with db.hold_lock(1):
+        settle.start(group("opening", *[insert("opening", 1)] * 8))
+        db.wait_for_waiter(1, count=8)
+    settle.wait("opening")
+    with db.hold_lock(1):
+        settle.start(group("g", quick, *[insert("slow", 1, after=["quick"])] * 8))
+        db.wait_for_waiter(1, count=8)
+    assert settle.wait("g").verdict == "fulfilled"
+    assert db.effects().count("slow") == 8

@@ -1,0 +1,63 @@
+/* Bursts of quick jobs keep to a few connections. Such a job costs the server far less behind
+ * another's COMMIT than on a backend that has to be woken, and it gets there almost as soon. */
+#include "base/timestamp.h"
+#include "exec/internal.h"
+
+enum {
+    BURST_CONNECTIONS = 4,
+    QUICK_US = 1000,        /* from a quick job's start to its gate */
+    QUICK_LASTS_US = 20000, /* how long one quick job speaks for those that follow */
+    /* Waiting work gets every connection if no job reaches its gate between two looks, or if it is
+     * still there at the last. */
+    LOOK_MS = 2,
+    LOOKS_MAX = 5,
+};
+
+void burst_note_gate(const struct run *run)
+{
+    struct burst *burst = &run->executor->burst;
+    int64_t now_us = timestamp_now_us();
+    burst->moved = true;
+    if (now_us - run->started_at_us < QUICK_US) {
+        burst->quick_until_us = now_us + QUICK_LASTS_US;
+    }
+}
+
+bool burst_is_full(const struct executor *executor)
+{
+    uint32_t busy = executor->slot_count - executor->opening_count - executor->idle_count;
+    return busy >= BURST_CONNECTIONS && executor->burst.looks < LOOKS_MAX &&
+           timestamp_now_us() < executor->burst.quick_until_us;
+}
+
+void burst_end(struct executor *executor)
+{
+    executor->burst.looks = 0;
+    event_del(executor->burst.timer);
+}
+
+void burst_wait(struct executor *executor)
+{
+    struct burst *burst = &executor->burst;
+    if (executor->hooks.demand(executor->hooks.context, 1) == 0) {
+        burst->looks = 0;
+    }
+    if (!evtimer_pending(burst->timer, NULL)) {
+        burst->moved = false;
+        pg_timer_set(burst->timer, LOOK_MS);
+    }
+}
+
+static void on_look(evutil_socket_t socket, short what, void *argument)
+{
+    (void)socket, (void)what;
+    struct executor *executor = argument;
+    struct burst *burst = &executor->burst;
+    burst->looks = burst->moved ? burst->looks + 1 : LOOKS_MAX;
+    executor_wake(executor);
+}
+
+void burst_init(struct executor *executor)
+{
+    executor->burst.timer = evtimer_new(executor->base, on_look, executor);
+}
