@@ -28,8 +28,6 @@ def parse_arguments() -> argparse.Namespace:
                         help="multiply every size by X")
     parser.add_argument("--large-batch", type=int, default=BATCH, metavar="N",
                         help=f"jobs a transaction in the rows range and each (default: {BATCH})")
-    parser.add_argument("--set", nargs=2, action="append", default=[], metavar=("NAME", "VALUE"),
-                        help="give PostgreSQL this setting")
     parser.add_argument("--generator", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--driver", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -51,7 +49,7 @@ def machine(cluster: Cluster) -> str:
 def main() -> None:
     arguments = parse_arguments()
     table = Table()
-    with durable_cluster(**dict(arguments.set)) as cluster:
+    with durable_cluster() as cluster:
         bench = Bench(cluster, arguments.generator, arguments.driver, arguments.scale,
                       arguments.large_batch)
         for count in range(1, arguments.rounds + 1):

@@ -27,7 +27,7 @@ class WrongResult(Exception):
 
 
 @contextlib.contextmanager
-def durable_cluster(**settings: str) -> Iterator[Cluster]:
+def durable_cluster() -> Iterator[Cluster]:
     """A server with PostgreSQL's defaults, fsync included, and 1 GB of shared buffers."""
     with contextlib.closing(Cluster()) as cluster:
         # The tests' clusters trade durability and speed under load for a quick start.
@@ -36,7 +36,7 @@ def durable_cluster(**settings: str) -> Iterator[Cluster]:
                         cluster.data], check=True, cwd="/", stdout=subprocess.DEVNULL)
         cluster.settings = {name: cluster.settings[name]
                             for name in ("unix_socket_directories", "port", "listen_addresses")}
-        cluster.start(**{"shared_buffers": "1GB", **settings})
+        cluster.start(shared_buffers="1GB")
         yield cluster
 
 

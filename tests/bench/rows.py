@@ -4,6 +4,7 @@ import contextlib
 import json
 import random
 import statistics
+import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -33,6 +34,7 @@ KILLS = 5
 HEARTBEAT_S = 0.5
 LONE_JOBS = 500
 ABORTS = 200
+PACE_S = 0.005
 FILERS = 8
 FILED_GROUPS = 200
 FILING_PAUSE_S = 0.01
@@ -107,6 +109,19 @@ def _file_requests(database: Database, numbers: range) -> None:
             document = {"key": str(n), "jobs": [{"sql": INSERT, "params": [n]}]}
             connection.execute("SELECT settle.submit(%s)", [json.dumps(document)])
             time.sleep(FILING_PAUSE_S)
+
+
+def _bare_commits(database: Database, done: threading.Event) -> list[float]:
+    """Milliseconds of an INSERT without Settle, paced and timed like the one-job groups."""
+    samples = []
+    with database.connect() as connection:
+        connection.execute("CREATE TABLE bare (n int)")
+        due = time.perf_counter()
+        while not done.wait(max(due - time.perf_counter(), 0)) or not samples:
+            connection.execute("INSERT INTO bare VALUES (1)")
+            samples.append((time.perf_counter() - due) * 1000)
+            due += PACE_S
+    return samples
 
 
 class Round:
@@ -237,10 +252,15 @@ class Round:
         """A large each group, and a one-job group every 5 ms while it is accepted and run"""
         jobs = self.bench.size(LARGE_JOBS)
         message = submission(each_entry(jobs, self.bench.large_batch))
-        with self.bench.trial() as trial:
+        done = threading.Event()
+        with self.bench.trial() as trial, ThreadPoolExecutor(1) as thread:
             idle = trial.memory_mib("VmRSS")
             with trial.start_load("paced") as beside:
-                seconds = trial.submit(message, jobs)
+                bare = thread.submit(_bare_commits, trial.database, done)
+                try:
+                    seconds = trial.submit(message, jobs)
+                finally:
+                    done.set()
                 samples = trial.finish_load(beside)
             check_effects(trial.database, jobs, groups=len(samples))
             growth = trial.memory_mib("VmHWM") - idle
@@ -249,7 +269,8 @@ class Round:
                 Figure("times the message's size", growth * MIB / len(message), Target(4)),
                 Figure("one-job groups, median, ms", statistics.median(samples)),
                 Figure("one-job groups, p99, ms", percentile(samples, 99), Target(50)),
-                Figure("one-job groups, slowest, ms", max(samples))]
+                Figure("one-job groups, slowest, ms", max(samples)),
+                Figure("a bare INSERT every 5 ms, p99, ms", percentile(bare.result(), 99))]
 
     def _against_empty(self, run: Callable[[Trial, int], list[Figure]], size: int) -> float:
         with self.bench.full_trial() as trial:
