@@ -113,7 +113,7 @@ def _file_requests(database: Database, numbers: range) -> None:
 
 def _bare_commits(database: Database, done: threading.Event) -> list[float]:
     """Milliseconds of an INSERT without Settle, paced and timed like the one-job groups."""
-    samples = []
+    samples: list[float] = []
     with database.connect() as connection:
         connection.execute("CREATE TABLE bare (n int)")
         due = time.perf_counter()
