@@ -33,9 +33,10 @@ def open_flush_connection(settle, db, **fields):
     keys = (f"warm-up {n}" for n in itertools.count())
 
     def is_in_use():
-        was_open = db.backends("flush")
         settle.submit(group(next(keys), {"sql": "SELECT $1::int", "each": [[1], [2]]} | fields))
-        return was_open
+        # The server lists a backend before the daemon has finished connecting to it.
+        return db.sql("SELECT 1 FROM pg_stat_activity WHERE pid = ANY (%s::int[]) AND query ~ %s",
+                      list(db.backends("flush")), "settle.barrier", admin=True)
     wait_until(is_in_use, "the flush connection")
 
 
