@@ -25,9 +25,8 @@ void burst_note_gate(const struct run *run)
 
 bool burst_is_full(const struct executor *executor)
 {
-    uint32_t busy = executor->slot_count - executor->opening_count - executor->idle_count;
-    return busy >= BURST_CONNECTIONS && executor->burst.looks < LOOKS_MAX &&
-           timestamp_now_us() < executor->burst.quick_until_us;
+    return executor_status(executor).busy >= BURST_CONNECTIONS &&
+           executor->burst.looks < LOOKS_MAX && timestamp_now_us() < executor->burst.quick_until_us;
 }
 
 void burst_end(struct executor *executor)

@@ -1,6 +1,5 @@
 #include "store/rowset.h"
 
-#include <endian.h>
 #include <string.h>
 
 void rowset_begin_row(struct rowset *set, const struct rowset_sql *sql)
@@ -21,10 +20,11 @@ static void add(struct rowset *set, enum pg_type type, const void *bytes, size_t
     set->size += bytes ? length : 0;
 }
 
-static void add_word(struct rowset *set, enum pg_type type, bool given, uint64_t word)
+static void add_number(struct rowset *set, enum pg_type type, bool given, int64_t number,
+                       size_t size)
 {
-    uint64_t bytes = htobe64(word);
-    add(set, type, given ? &bytes : NULL, sizeof bytes);
+    uint64_t bytes = pg_binary_number(number, size);
+    add(set, type, given ? &bytes : NULL, size);
 }
 
 void rowset_id(struct rowset *set, struct id id)
@@ -34,20 +34,19 @@ void rowset_id(struct rowset *set, struct id id)
 
 void rowset_integer(struct rowset *set, bool given, int32_t number)
 {
-    uint32_t bytes = htobe32((uint32_t)number);
-    add(set, PG_TYPE_INTEGER, given ? &bytes : NULL, sizeof bytes);
+    add_number(set, PG_TYPE_INTEGER, given, number, sizeof number);
 }
 
 void rowset_bigint(struct rowset *set, bool given, int64_t number)
 {
-    add_word(set, PG_TYPE_BIGINT, given, (uint64_t)number);
+    add_number(set, PG_TYPE_BIGINT, given, number, sizeof number);
 }
 
 void rowset_double(struct rowset *set, double number)
 {
-    uint64_t word;
+    int64_t word;
     memcpy(&word, &number, sizeof word);
-    add_word(set, PG_TYPE_DOUBLE, true, word);
+    add_number(set, PG_TYPE_DOUBLE, true, word, sizeof word);
 }
 
 void rowset_boolean(struct rowset *set, bool value)
@@ -57,7 +56,7 @@ void rowset_boolean(struct rowset *set, bool value)
 
 void rowset_time(struct rowset *set, int64_t time_us)
 {
-    add_word(set, PG_TYPE_TIME, time_us != 0, (uint64_t)pg_binary_time(time_us));
+    add_number(set, PG_TYPE_TIME, time_us != 0, pg_binary_time(time_us), sizeof time_us);
 }
 
 void rowset_text(struct rowset *set, const char *text)
