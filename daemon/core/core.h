@@ -49,6 +49,7 @@ struct attempt {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
+    enum flush_manner flush; /* the least that it needs */
 };
 
 enum action_type {
@@ -89,7 +90,8 @@ struct action {
     char sqlstate[6];
 };
 
-/* One write to the home. Valid until core_recorded. */
+/* One write to the home, which must also make durable the commits there that have ended
+ * `unflushed`, or else end the core. Valid until core_recorded. */
 struct record {
     struct standing standing;
     struct counts counts;

@@ -70,6 +70,7 @@ static void committed(const struct flight *flight, struct ending *ending)
                                : entry_effect(entry_of_step(flight, i), EFFECT_APPLIED);
         note.fact.detail = journaled ? NULL : take_detail(ending, i);
         note.journaled = journaled;
+        note.unflushed = ending->unflushed;
         observe(flight, note);
     }
 }

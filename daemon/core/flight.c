@@ -1,5 +1,6 @@
 /* Making an attempt of a lane's next jobs, and keeping track of it. */
 #include <stdlib.h>
+#include <strings.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -21,13 +22,39 @@ static struct flight *flight_new(struct lane *lane, enum step_kind kind, uint32_
     return flight;
 }
 
+static bool has_setting(const struct entry *entry, const char *name)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        if (strcasecmp(entry->settings[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The order of endings decides a `race` or an `any`, and the order of undos. A job key is read by
+ * other groups' jobs, whose conflict with it is reported. */
+static enum flush_manner flush_needed(const struct lane *lane, const struct entry *entry,
+                                      uint32_t count)
+{
+    const struct spec *spec = lane->round->spec;
+    if (spec->mode == MODE_RACE || spec->mode == MODE_ANY || spec->atomic || entry->undo ||
+        entry->key || !entry->transactional || has_setting(entry, "synchronous_commit")) {
+        return FLUSH_OWN;
+    }
+    /* After a group's last jobs a record is due anyway, and no job is left to start too soon. */
+    return count == lane->round->open && !lane->remote ? FLUSH_BY_RECORD : FLUSH_SHARED;
+}
+
 static struct flight *take_jobs(struct lane *lane)
 {
     struct group *group = lane->round->group;
     uint32_t count;
     uint32_t job = plan_take(lane, &count);
     struct flight *flight = flight_new(lane, STEP_DO, count);
-    flight->transactional = spec_entry_of(group->spec, job)->transactional;
+    const struct entry *entry = spec_entry_of(group->spec, job);
+    flight->transactional = entry->transactional;
+    flight->attempt.flush = flush_needed(lane, entry, count);
     for (uint32_t taken = 0; taken < count; job++) {
         if (job_can_start(group->jobs[job])) {
             group_show_running(group, job, job, STEP_DO);

@@ -30,12 +30,11 @@ bool ledger_is_full(const struct ledger *ledger)
 
 static bool absorb(struct ledger *ledger, const struct note *note)
 {
-    size_t sent = ledger->out ? ledger->record.fact_count : 0;
-    if (ledger->count == ledger->head + sent) {
+    if (ledger->count == ledger->head + ledger->sent) {
         return false;
     }
     struct note *last = &ledger->notes[ledger->count - 1];
-    return last->lane == note->lane && last->failure == note->failure &&
+    return last->lane == note->lane && last->journaled == note->journaled && last->failure == note->failure &&
            last->started_at_us == note->started_at_us && last->at_us == note->at_us &&
            last->cancel_requested_at_us == note->cancel_requested_at_us &&
            fact_absorb(&last->fact, &note->fact);
@@ -89,7 +88,7 @@ static void show_ending(struct round *round, const struct note *note)
 
 void ledger_add_ending(struct round *round, struct note note)
 {
-    if (note.journaled) {
+    if (note.journaled && !note.unflushed) {
         show_ending(round, &note);
         return;
     }
@@ -187,12 +186,14 @@ static void gather_facts(struct round *round)
     most = most < RECORD_FACTS_MAX ? most : RECORD_FACTS_MAX;
     ledger->facts = most > 0 ? memory_zeroed(most, sizeof *ledger->facts) : NULL;
     ledger->record = (struct record){.counts = round->group->counts, .facts = ledger->facts};
-    for (size_t i = 0, bytes = 0; i < most && bytes < RECORD_BYTES_MAX; i++) {
-        struct note *note = &ledger->notes[ledger->head + i];
-        ledger->bytes -= size_of(note);
-        complete_detail(round, note);
-        bytes += size_of(note);
-        ledger->facts[ledger->record.fact_count++] = note->fact;
+    for (size_t bytes = 0; ledger->sent < most && bytes < RECORD_BYTES_MAX; ledger->sent++) {
+        struct note *note = &ledger->notes[ledger->head + ledger->sent];
+        if (!note->journaled) {
+            ledger->bytes -= size_of(note);
+            complete_detail(round, note);
+            bytes += size_of(note);
+            ledger->facts[ledger->record.fact_count++] = note->fact;
+        }
         if (note->fact.state >= JOB_FULFILLED) {
             count_ending(&ledger->record.counts, round->group, &note->fact);
         }
@@ -227,7 +228,7 @@ const struct record *core_record(struct core *core, struct group *group, int64_t
         ledger->out = true;
         gather_facts(round);
         ledger->record.standing =
-            standing_through(round, ledger->recorded + ledger->record.fact_count);
+            standing_through(round, ledger->recorded + ledger->sent);
     }
     return &ledger->record;
 }
@@ -235,7 +236,7 @@ const struct record *core_record(struct core *core, struct group *group, int64_t
 static void show_facts(struct round *round)
 {
     struct ledger *ledger = &round->ledger;
-    for (size_t i = 0; i < ledger->record.fact_count; i++) {
+    for (size_t i = 0; i < ledger->sent; i++) {
         /* A copy, because showing one note may add others and move them all. */
         struct note note = ledger->notes[ledger->head + i];
         if (note.awaited) {
@@ -250,8 +251,9 @@ static void drop_record(struct ledger *ledger)
 {
     facts_free(ledger->facts, ledger->record.fact_count);
     ledger->facts = NULL;
-    ledger->head += ledger->record.fact_count;
-    ledger->recorded += ledger->record.fact_count;
+    ledger->head += ledger->sent;
+    ledger->recorded += ledger->sent;
+    ledger->sent = 0;
     ledger->out = ledger->asked = false;
     size_t left = ledger->count - ledger->head;
     if (ledger->head > left) {

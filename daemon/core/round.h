@@ -47,6 +47,7 @@ struct note {
     uint32_t lane;
     enum failure_code failure;
     bool journaled; /* a commit in the journal of the home, which needs no other record */
+    bool unflushed; /* but it is durable only with the next */
     bool awaited;   /* a JOB_WAITING fact whose job may not start before it is recorded */
     int64_t started_at_us;
     int64_t at_us;
@@ -62,6 +63,7 @@ struct ledger {
     uint64_t verdict_after, stopped_after;
     bool asked; /* from ACTION_RECORD to core_recorded */
     bool out;   /* from core_record to core_recorded */
+    size_t sent; /* the notes that the record which is out stands for */
     struct record record;
     struct fact *facts;
 };
@@ -288,7 +290,7 @@ bool way_holds_back(const struct lane *lane);
 /* ledger.c */
 /* A note with no detail may be of any length. Takes the detail. */
 void ledger_add(struct round *round, struct note note);
-/* An ending: shown at once if the home's journal has it, and otherwise when it is recorded. */
+/* An ending: shown at once if the home's journal has it durably, and otherwise when it is recorded. */
 void ledger_add_ending(struct round *round, struct note note);
 uint64_t ledger_length(const struct ledger *ledger);
 bool ledger_is_full(const struct ledger *ledger);

@@ -1,7 +1,6 @@
 #include "engine/dispatch.h"
 
 #include <stdlib.h>
-#include <strings.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -64,27 +63,6 @@ void job_work_free(struct job_work *job)
     free(job);
 }
 
-static bool has_setting(const struct entry *entry, const char *name)
-{
-    for (uint32_t i = 0; i < entry->setting_count; i++) {
-        if (strcasecmp(entry->settings[i].name, name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-/* The order of endings decides a `race` or an `any`, and the order of undos. A job key is read by
- * other groups' jobs, whose conflict with it is reported. */
-static bool may_share_flush(const struct engine *engine, const struct work *work)
-{
-    const struct spec *spec = work->spec;
-    const struct entry *entry = spec_entry_of(spec, work->steps[0].job);
-    return engine->settings.shared_flush &&
-           (spec->mode == MODE_ALL || spec->mode == MODE_ALL_SETTLED) && !spec->atomic &&
-           !entry->undo && !entry->key && !has_setting(entry, "synchronous_commit");
-}
-
 static struct job_work *take_attempt(struct node *node, struct target *target)
 {
     int64_t now_us = timestamp_now_us();
@@ -102,7 +80,7 @@ static struct job_work *take_attempt(struct node *node, struct target *target)
                               .kind = attempt->kind,
                               .steps = attempt->steps,
                               .step_count = attempt->step_count};
-    job->work.may_share_flush = may_share_flush(node->engine, &job->work);
+    job->work.flush = node->engine->settings.shared_flush ? attempt->flush : FLUSH_OWN;
     DL_APPEND2(loaded->owned->attempts, job, prev_in_group, next_in_group);
     target->unstarted++;
     engine_pump(node->engine);

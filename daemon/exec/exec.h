@@ -42,9 +42,7 @@ struct work {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    /* When there is a backlog, its commit may be visible a moment before it is durable. It ends
-     * only then, so works may end in another order than they committed. STEP_DO only. */
-    bool may_share_flush;
+    enum flush_manner flush;
     /* The results that the steps read, apart from those of steps of this same attempt. */
     const struct source *sources;
     uint32_t source_count;

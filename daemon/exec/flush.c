@@ -98,13 +98,17 @@ static void on_timer(evutil_socket_t socket, short what, void *argument)
     pg_pool_send(flush->pool, request, on_flushed, executor);
 }
 
-/* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. And
- * the connection must be open: commits are not to be left waiting for one that cannot be had. */
-bool flush_may_share(const struct run *run)
+/* The connection must be open: commits are not to be left waiting for one that cannot be had. */
+bool flush_may_defer(const struct run *run)
 {
     struct flush *flush = &run->executor->flush;
-    if (!run->work->may_share_flush || run != run->slot->follower || run->unnamed || run->unruly ||
-        !run->slot->lacks_standby || flush->count >= UNFLUSHED_MAX ||
+    if (run->work->flush == FLUSH_OWN || run->unnamed || run->unruly) {
+        return false;
+    }
+    if (run->work->flush == FLUSH_BY_RECORD) {
+        return true;
+    }
+    if (run != run->slot->follower || flush->count >= UNFLUSHED_MAX ||
         flush->bytes >= UNFLUSHED_BYTES_MAX) {
         return false;
     }

@@ -82,7 +82,6 @@ struct slot {
     Oid identity_type;
     uint64_t parsed_commit; /* the number of the last unnamed statement seen to be a COMMIT */
     bool has_temp_schema;
-    bool lacks_standby;     /* a synchronous one, as of its last commit that waited */
     bool used;              /* since the last deep reset */
     struct buffer last_sql; /* if all use since then was this plain statement; else empty */
     struct slot *prev, *next;
@@ -313,8 +312,8 @@ void burst_end(struct executor *executor);
 /* flush.c */
 void flush_init(struct executor *executor);
 void flush_free(struct flush *flush);
-/* Whether the run's COMMIT may leave the waiting to a flush that it shares with others. */
-bool flush_may_share(const struct run *run);
+/* Whether the run's COMMIT may leave the waiting for the disk to a later one. */
+bool flush_may_defer(const struct run *run);
 /* The run has committed so, and left its slot. It is reported once that is durable, or in doubt. */
 void flush_await(struct run *run);
 /* A connection has found no work, which may be waiting for these runs to end. */

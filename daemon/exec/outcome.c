@@ -116,6 +116,7 @@ static struct ending take_ending(struct run *run)
 {
     struct ending ending = run->ending;
     if (ending.kind == ENDING_COMMITTED) {
+        ending.unflushed = run->unflushed;
         ending.details = run->progress.details;
         ending.detail_count = run->progress.step_count;
         run->progress.details = NULL;
@@ -150,7 +151,7 @@ void run_report(struct run *run)
     run->slot = NULL;
     run_clear_timer(run);
     decide_by_interruption(run);
-    if (run->ending.kind == ENDING_COMMITTED && run->unflushed) {
+    if (run->ending.kind == ENDING_COMMITTED && run->unflushed && run->work->flush == FLUSH_SHARED) {
         flush_await(run);
         return;
     }
@@ -166,6 +167,7 @@ void run_report(struct run *run)
 void run_report_fenced(struct run *run, enum ending_kind kind)
 {
     run->ending.kind = kind;
+    run->unflushed = false; /* the fence has committed a write */
     report_last(run, run->executor->hooks.fenced);
 }
 

@@ -21,19 +21,21 @@ static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
  * will do: the job's role may have no access to ours. */
-#define RECLAIM(columns, synchronous_commit)                                                       \
-    "SELECT pg_catalog.pg_my_temp_schema()" columns " WHERE pg_catalog.num_nulls("                 \
-    "pg_catalog.set_config('session_authorization', NULL, false),"                                 \
-    " pg_catalog.set_config('role', NULL, false),"                                                 \
-    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true),"      \
-    " pg_catalog.set_config('lock_timeout', '5s', true),"                                          \
-    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)) IS NOT NULL"
+#define RECLAIM(synchronous_commit) \
+    "SELECT pg_catalog.pg_my_temp_schema()," \
+    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)" \
+    " WHERE pg_catalog.num_nulls(pg_catalog.set_config('session_authorization', NULL, false)," \
+    " pg_catalog.set_config('role', NULL, false)," \
+    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true)," \
+    " pg_catalog.set_config('lock_timeout', '5s', true)) IS NOT NULL"
 
 /* A reload can turn synchronous_commit off under a session that began with it on. */
-static const char reclaim_sql[] =
-    RECLAIM(", pg_catalog.current_setting('synchronous_standby_names')",
-            "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')");
-static const char reclaim_unflushed_sql[] = RECLAIM("", "'off'");
+#define WAITING "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')"
+static const char reclaim_sql[] = RECLAIM(WAITING);
+/* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. */
+static const char reclaim_unflushed_sql[] =
+    RECLAIM("CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off'"
+            " ELSE " WAITING " END");
 
 static const char *const begin_sql[] = {
     [ISOLATION_DEFAULT] = "BEGIN",
@@ -148,9 +150,7 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
         return;
     }
     run->slot->has_temp_schema = strcmp(PQgetvalue(result, 0, 0), "0") != 0;
-    if (!run->unflushed) {
-        run->slot->lacks_standby = PQgetlength(result, 0, 1) == 0;
-    }
+    run->unflushed = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
 }
 
 void session_reclaim(struct run *run)
@@ -163,8 +163,7 @@ void session_reclaim(struct run *run)
     }
     const char *id = session_correlation_id(run, run->progress.step_count - 1);
     run_send(run, "RESET ALL", NULL, NO_STEP);
-    run->unflushed = flush_may_share(run);
-    run_ask(run, run->unflushed ? reclaim_unflushed_sql : reclaim_sql, &(struct pg_values){1, &id},
+    run_ask(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql, &(struct pg_values){1, &id},
             on_reclaimed, NO_STEP);
 }
 

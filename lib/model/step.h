@@ -19,9 +19,19 @@ struct step {
     uint32_t attempts; /* this one included */
 };
 
+/* What makes an attempt's commit durable. */
+enum flush_manner {
+    FLUSH_OWN,
+    /* Under a backlog, a flush for many. The attempt ends only after it, so attempts may end in
+     * another order than they committed. */
+    FLUSH_SHARED,
+    /* The group's next record, which follows it in the same log. It may end `unflushed`. */
+    FLUSH_BY_RECORD,
+};
+
 enum ending_kind {
-    /* Durable, and replicated if the server asks for that. A non-transactional statement has
-     * succeeded. */
+    /* Durable unless `unflushed`, and replicated if the server asks for that. A non-transactional
+     * statement has succeeded. */
     ENDING_COMMITTED,
     /* Stopped by a cancel or a roll-back that the core asked for. */
     ENDING_STOPPED,
@@ -47,6 +57,8 @@ struct ending {
     bool begun;
     /* Non-transactional ENDING_COMMITTED only: the journal row could not be written. */
     bool unjournaled;
+    /* ENDING_COMMITTED only: a crash of the server could still take the commit back. */
+    bool unflushed;
     /* ENDING_COMMITTED: one for each step. Otherwise one, with the times and any failure. The array
      * and the details belong to whoever holds the ending. */
     struct detail **details;
