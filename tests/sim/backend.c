@@ -9,6 +9,11 @@ static struct world *world_of(const struct backend *backend)
     return backend->load->node->world;
 }
 
+uint32_t backend_target(const struct backend *backend)
+{
+    return database_target(backend->load->stored, backend->lane);
+}
+
 static void trace(const struct backend *backend, const char *what)
 {
     TRACE(world_of(backend), "node %u: %s %s %u-%u %s", backend->load->node->number,
@@ -28,7 +33,7 @@ static void in_daemon(struct backend *backend, happening_function *function)
 
 static void free_connection(struct backend *backend)
 {
-    uint32_t target = database_target(backend->load->stored, backend->lane);
+    uint32_t target = backend_target(backend);
     backend->load->node->busy[target] -= backend->holds_connection;
     backend->holds_connection = false;
     node_wake_target(backend->load->node, target);
@@ -210,6 +215,8 @@ void backend_start(struct load *load, const struct attempt *attempt)
         .steps = arena_array(&world->arena, attempt->step_count, sizeof *backend->steps),
         .step_count = attempt->step_count,
         .transactional = entry->transactional || attempt->kind == STEP_UNDO,
+        .flush = world->shared_flush ? attempt->flush : FLUSH_OWN,
+        .started_at_us = world->now_us,
         .connected = true,
         .holds_connection = true,
         .ending.failed_step = NO_STEP,
@@ -286,15 +293,9 @@ static void send_statement(void *subject)
     on_server(backend, finish_statement);
 }
 
-static void commit_steps(struct backend *backend)
+void backend_apply(struct backend *backend)
 {
-    for (uint32_t i = 0; i < backend->step_count; i++) {
-        if (nature_of(backend, i) == NATURE_BAD_COMMIT) {
-            end(backend, ENDING_FAILED);
-            return;
-        }
-    }
-    trace(backend, "commits");
+    trace(backend, "has committed durably");
     world_of(backend)->sights[SIGHT_ATOMIC_COMMIT] +=
         backend->load->stored->spec->atomic && backend->step_count > 1;
     backend->committed = true;
@@ -304,7 +305,46 @@ static void commit_steps(struct backend *backend)
         database_add_row(backend->load->stored, backend->steps[i],
                          backend->kind == STEP_UNDO ? FACT_UNDO : FACT_DO);
     }
-    end(backend, ENDING_COMMITTED);
+}
+
+/* It has a connection of its own, which may be newer than a crash, so it looks for the commit. */
+static void receive_shared_flush(void *subject)
+{
+    struct backend *backend = subject;
+    struct world *world = world_of(backend);
+    log_flush(world, backend_target(backend));
+    world->sights[backend->committed ? SIGHT_SHARED_FLUSH : SIGHT_SHARED_FLUSH_FOUND_LOSS]++;
+    end(backend, backend->committed ? ENDING_COMMITTED : ENDING_IN_DOUBT);
+}
+
+static void send_shared_flush(void *subject)
+{
+    on_server(subject, receive_shared_flush);
+}
+
+static void commit_steps(struct backend *backend)
+{
+    struct world *world = world_of(backend);
+    for (uint32_t i = 0; i < backend->step_count; i++) {
+        if (nature_of(backend, i) == NATURE_BAD_COMMIT) {
+            end(backend, ENDING_FAILED);
+            return;
+        }
+    }
+    trace(backend, "commits");
+    log_append(backend);
+    /* The executor is always free to wait for the disk, and shares a flush only in a backlog. */
+    if (backend->flush == FLUSH_OWN || (backend->flush == FLUSH_SHARED && !world->overlap) ||
+        world_chance(world, 15)) {
+        log_flush(world, backend_target(backend));
+        end(backend, ENDING_COMMITTED);
+    } else if (backend->flush == FLUSH_SHARED) {
+        backend->stage = BACKEND_OVER;
+        in_daemon(backend, send_shared_flush);
+    } else {
+        backend->ending.unflushed = true;
+        end(backend, ENDING_COMMITTED);
+    }
 }
 
 static void receive_commit(void *subject)
@@ -314,6 +354,7 @@ static void receive_commit(void *subject)
         commit_steps(backend);
     } else if (backend->stage == BACKEND_COMMITTING) {
         trace(backend, "commits its start row");
+        log_flush(world_of(backend), backend_target(backend));
         database_add_row(backend->load->stored, backend->steps[0], FACT_START);
         backend->stage = BACKEND_STARTED;
         in_daemon(backend, send_statement);
@@ -374,6 +415,7 @@ static void report_fenced(void *subject)
 static void receive_fence(void *subject)
 {
     backend_terminate(subject);
+    log_flush(world_of(subject), backend_target(subject));
     in_daemon(subject, report_fenced);
 }
 

@@ -106,10 +106,11 @@ void database_fence(struct world *world, uint32_t target)
     }
     for (struct backend *backend = world->backends; backend; backend = backend->next) {
         if (backend->stage != BACKEND_OVER && backend->load->node->retired &&
-            database_target(backend->load->stored, backend->lane) == target) {
+            backend_target(backend) == target) {
             backend_terminate(backend);
         }
     }
+    log_flush(world, target);
 }
 
 void database_free(struct stored *stored)

@@ -51,6 +51,29 @@ static void restart_server(struct node *node)
     lose_connections(node, 100, true);
 }
 
+/* An answer that was on its way may still arrive. The daemons notice only later that a crash of the
+ * home has taken their writers, and until then run jobs on the server that has come back. */
+static void crash_target(struct world *world, uint32_t target)
+{
+    TRACE(world, "target %u crashes", target);
+    log_crash(world, target);
+    for (struct backend *backend = world->backends; backend; backend = backend->next) {
+        if (backend_target(backend) == target &&
+            (backend->stage != BACKEND_OVER || world_chance(world, 30))) {
+            backend_terminate(backend);
+        }
+    }
+    for (size_t i = 0; target == HOME && i < DAEMONS; i++) {
+        world->daemons[i]->writer_lost = true;
+        lose_lease(world->daemons[i]);
+    }
+}
+
+static void crash_server(struct node *node)
+{
+    crash_target(node->world, world_pick(node->world, TARGETS));
+}
+
 static void halt(void *subject)
 {
     struct node *node = subject;
@@ -69,7 +92,8 @@ static void shut_down(struct node *node)
 
 static void release_groups(struct node *node)
 {
-    for (struct load *load = node->loads; load && !node->retired; load = load->next) {
+    for (struct load *load = node->loads; load && !node->retired && !node->writer_lost;
+         load = load->next) {
         if (load->stored->owner == load && core_release(node->core, load->group)) {
             TRACE(node->world, "node %u releases %s", node->number, load->stored->spec->key);
             node->world->sights[SIGHT_RELEASE]++;
@@ -116,9 +140,17 @@ void faults_inject(struct world *world)
                                                     drop_connections,
                                                     drop_connections,
                                                     restart_server,
+                                                    crash_server,
                                                     shut_down,
                                                     release_groups,
                                                     change_queue_rules};
+    /* These moments are too short to be left to chance. */
+    for (uint32_t target = 0; target < TARGETS; target++) {
+        if (world->unflushed[target] && world->faults_left > 0 && world_chance(world, 10)) {
+            world->faults_left--;
+            crash_target(world, target);
+        }
+    }
     if (world->faults_left == 0 || !world_chance(world, world->fault_percent)) {
         return;
     }

@@ -37,6 +37,7 @@ static void admit(struct node *node, struct stored *stored)
             lanes[lane].unfenced = false;
         }
     }
+    log_flush(world, HOME);
     struct load *load = arena_array(&world->arena, 1, sizeof *load);
     *load = (struct load){.node = node,
                           .stored = stored,
@@ -184,11 +185,16 @@ static void write_record(void *subject)
     const struct record *record = &((struct errand *)subject)->record;
     struct load *load = ((struct errand *)subject)->load;
     struct stored *stored = load->stored;
-    if (load->node->retired) {
+    if (load->node->retired || load->node->writer_lost) {
         stored->world->sights[SIGHT_RECORD_REFUSED]++;
         world_soon(stored->world, load->node, rejoin, load->node);
         return;
     }
+    for (const struct backend *backend = stored->world->unflushed[HOME]; backend;
+         backend = backend->next_unflushed) {
+        stored->world->sights[SIGHT_FLUSH_BY_RECORD] += backend->load == load && backend->reported;
+    }
+    log_flush(stored->world, HOME);
     struct standing before = stored->standing;
     rules_check_record(load, record);
     database_store(stored, &record->standing, record->facts, record->fact_count);

@@ -32,7 +32,7 @@ static const char *const sight_names[SIGHT_COUNT] = {
     [SIGHT_RETRY_ROUND] = "rounds of retry",
     [SIGHT_UNDO_ROUND] = "rounds of undo",
     [SIGHT_RESOLVED] = "jobs were resolved",
-    [SIGHT_RECORD_REFUSED] = "records of a retired node were refused",
+    [SIGHT_RECORD_REFUSED] = "records of a node without its writer were refused",
     [SIGHT_RELEASE] = "groups were released unsettled",
     [SIGHT_KEY_REPLAYED] = "jobs were replayed by their key",
     [SIGHT_KEY_CONFLICT] = "jobs were rejected for their key",
@@ -44,6 +44,12 @@ static const char *const sight_names[SIGHT_COUNT] = {
     [SIGHT_DEADLINE] = "deadlines passed",
     [SIGHT_MAX_FAILURES] = "groups reached max_failures",
     [SIGHT_HELD] = "answers of hold_while held a group",
+    [SIGHT_SHARED_FLUSH] = "commits were confirmed by a shared flush",
+    [SIGHT_SHARED_FLUSH_FOUND_LOSS] = "shared flushes found a commit gone",
+    [SIGHT_FLUSH_BY_RECORD] = "commits were flushed by their group's record",
+    [SIGHT_HEARD_COMMIT_LOST] = "commits that a core had heard of were lost in a crash",
+    [SIGHT_BURST_WAITED] = "times work waited beside an idle connection",
+    [SIGHT_WAY_GIVEN] = "batches were the last that small groups left room for",
 };
 
 static uint64_t current_seed;

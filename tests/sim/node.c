@@ -60,6 +60,11 @@ static void take_attempts(void *subject)
     while (node->busy[target] < world->connections) {
         core_tick(node->core, world->now_us);
         uint32_t demand = core_demand(node->core, target, 1, world->now_us);
+        if (world->bursts && demand > 0 && node->busy[target] > 0 && world_chance(world, 50)) {
+            world->sights[SIGHT_BURST_WAITED]++;
+            node_wake_target(node, target);
+            return;
+        }
         const struct attempt *attempt = core_take(node->core, target, world->now_us);
         if (!attempt) {
             return;

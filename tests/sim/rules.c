@@ -6,6 +6,8 @@
 
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
+#define WAY_US (10 * US_PER_SECOND)
+#define YOUNG_US (20 * US_PER_MS)
 
 static bool is_late(const struct stored *stored)
 {
@@ -95,6 +97,42 @@ static void check_queue(const struct backend *backend)
     }
 }
 
+/* Whatever starts now may commit after a crash has taken the earlier commit back. */
+static void check_nothing_unflushed(const struct load *load)
+{
+    for (const struct backend *earlier = load->node->world->unflushed[HOME]; earlier;
+         earlier = earlier->next_unflushed) {
+        REQUIRE(load->stored,
+                earlier->load != load || !earlier->reported ||
+                    earlier->ending.kind != ENDING_COMMITTED,
+                "an attempt follows job %u, which is not durable", earlier->steps[0].job);
+    }
+}
+
+static void check_way(const struct backend *backend)
+{
+    const struct load *load = backend->load;
+    int64_t *small_start_us = &load->node->small_start_us[backend_target(backend)];
+    if (load->stored->spec->job_count <= SMALL_JOBS_MAX) {
+        *small_start_us = backend->started_at_us;
+        return;
+    }
+    if (load->orders.concurrency != 0 || backend->started_at_us >= *small_start_us + WAY_US) {
+        return;
+    }
+    /* The first batch after a small group's start may have been in line before it. */
+    bool knew = false;
+    uint32_t young = 0;
+    for (const struct backend *other = backend->next; other; other = other->next) {
+        knew |= other->load == load && other->started_at_us > *small_start_us;
+        young += other->load == load && !other->reported && other->step_count > 1 &&
+                 backend->started_at_us < other->started_at_us + YOUNG_US;
+    }
+    REQUIRE(load->stored, young < 2 || !knew, "a big group has %u young batches beside a small one",
+            young);
+    load->node->world->sights[SIGHT_WAY_GIVEN] += young == 1 && backend->step_count > 1;
+}
+
 void rules_check_start(const struct backend *backend)
 {
     const struct load *load = backend->load;
@@ -102,6 +140,8 @@ void rules_check_start(const struct backend *backend)
         return;
     }
     REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
+    check_nothing_unflushed(load);
+    check_way(backend);
     if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
         check_queue(backend);
     }

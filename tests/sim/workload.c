@@ -8,7 +8,7 @@
 
 enum {
     ENTRIES_MAX = 4,
-    ROWS_MAX = JOBS_MAX / ENTRIES_MAX / 2, /* an entry has up to two targets */
+    ROWS_MAX = 4,
 };
 
 struct draft {
@@ -119,7 +119,14 @@ static void add_options(struct draft *draft)
     }
 }
 
-struct spec *workload_spec(struct world *world, uint32_t number)
+static char *big_document(struct world *world, uint32_t number)
+{
+    return memory_format("{'key':'%c','mode':'all_settled','jobs':[{'sql':'SELECT','batch':%u,"
+                         "'range':{'from':1,'to':%d,'step':1}}]}",
+                         'A' + number, 2 + world_pick(world, 15), JOBS_MAX);
+}
+
+static char *small_document(struct world *world, uint32_t number)
 {
     static const enum mode modes[] = {MODE_ALL,         MODE_ALL,  MODE_ALL,
                                       MODE_ALL_SETTLED, MODE_RACE, MODE_ANY};
@@ -143,7 +150,13 @@ struct spec *workload_spec(struct world *world, uint32_t number)
         add_entry(&draft, entry);
     }
     buffer_add_string(&draft.text, "]}");
-    CLEANUP(memory_release) char *document = buffer_take(&draft.text);
+    return buffer_take(&draft.text);
+}
+
+struct spec *workload_spec(struct world *world, uint32_t number)
+{
+    bool big = number == 1 && world_chance(world, 3);
+    CLEANUP(memory_release) char *document = (big ? big_document : small_document)(world, number);
     TRACE(world, "client submits %s", document);
     return document_accept(document);
 }

@@ -101,6 +101,8 @@ static void set_up(struct world *world)
 {
     world->connections = 1 + world_pick(world, 4);
     world->overlap = world_chance(world, 50);
+    world->bursts = world->overlap && world_chance(world, 50);
+    world->shared_flush = world_chance(world, 80);
     world->faults_left = world_pick(world, 9);
     world->fault_percent = 2 + world_pick(world, 20);
     world->holds_left = world_pick(world, 4);

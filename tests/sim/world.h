@@ -17,7 +17,8 @@ enum {
     TARGETS = 3,
     DAEMONS = 2,
     GROUPS_MAX = 3,
-    JOBS_MAX = 32,
+    SMALL_JOBS_MAX = 100, /* a bigger group gives way */
+    JOBS_MAX = 112,
 };
 
 #define LIMITED_QUEUE "limited"
@@ -100,6 +101,7 @@ struct node {
     struct core *core; /* NULL once dead */
     struct load *loads;
     bool lease_expired;
+    bool writer_lost; /* in a crash of the home */
     bool retired;
     bool refused[TARGETS];
     bool draining;
@@ -108,7 +110,8 @@ struct node {
     int64_t timer_at_us;
     uint32_t busy[TARGETS];
     bool woken[TARGETS];
-    struct queue_rules rules; /* of LIMITED_QUEUE */
+    int64_t small_start_us[TARGETS]; /* of a small group's latest attempt; or 0 */
+    struct queue_rules rules;        /* of LIMITED_QUEUE */
     uint32_t limited_attempts_out;
     uint32_t limited_jobs_started; /* since the rules were set */
     int64_t first_limited_start_us;
@@ -132,8 +135,10 @@ struct backend {
     struct step *steps;
     uint32_t step_count;
     bool transactional;
+    enum flush_manner flush;
+    int64_t started_at_us;
     enum backend_stage stage;
-    bool committed;
+    bool committed; /* durably */
     bool connected;
     bool holds_connection;
     bool stop_asked;
@@ -142,6 +147,7 @@ struct backend {
     bool reported; /* core_ended has been called */
     struct ending ending;
     struct backend *next;
+    struct backend *next_unflushed;
 };
 
 /* Hard cases. A run that never meets one of them proves too little, and fails. */
@@ -172,6 +178,12 @@ enum sight {
     SIGHT_DEADLINE,
     SIGHT_MAX_FAILURES,
     SIGHT_HELD,
+    SIGHT_SHARED_FLUSH,
+    SIGHT_SHARED_FLUSH_FOUND_LOSS,
+    SIGHT_FLUSH_BY_RECORD,
+    SIGHT_HEARD_COMMIT_LOST,
+    SIGHT_BURST_WAITED,
+    SIGHT_WAY_GIVEN,
     SIGHT_COUNT
 };
 
@@ -190,6 +202,8 @@ struct world {
 
     uint32_t connections;
     bool overlap; /* an attempt may follow another's COMMIT on its connection */
+    bool bursts;  /* work may be kept waiting for that, beside an idle connection */
+    bool shared_flush;
     uint32_t faults_left;
     uint32_t fault_percent;
     uint32_t holds_left;
@@ -200,7 +214,8 @@ struct world {
     uint32_t node_count;
     struct node **retired;
     size_t retired_count, retired_capacity;
-    struct backend *backends; /* the newest first */
+    struct backend *backends;           /* the newest first */
+    struct backend *unflushed[TARGETS]; /* each server's log beyond its disk, the oldest first */
     struct job_key *keys;
     uint64_t commits;
 };
@@ -239,7 +254,17 @@ void database_retire(struct node *node);
 void database_fence(struct world *world, uint32_t target);
 void database_free(struct stored *stored);
 
+/* log.c: a commit that does not wait for the disk is in the model's data only once it is flushed.
+ * So every check of what is durable holds for these too. */
+void log_append(struct backend *backend);
+void log_flush(struct world *world, uint32_t target);
+/* Takes back all that is not flushed. */
+void log_crash(struct world *world, uint32_t target);
+
 /* backend.c */
+uint32_t backend_target(const struct backend *backend);
+/* Its steps' commit has become durable. */
+void backend_apply(struct backend *backend);
 void backend_start(struct load *load, const struct attempt *attempt);
 /* NULL if the attempt's ending has been reported and it is not in doubt. */
 struct backend *backend_find(const struct load *load, uint64_t attempt);
