@@ -10,7 +10,7 @@ PURPOSES = (None, "writer", "heartbeat", "home", "control", "admin", "job", "flu
 
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,
-    "crash_before_flush": 2, "orphan_commit": 1,
+    "crash_before_flush": 2, "crash_before_record": 2, "orphan_commit": 1,
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
 }
@@ -115,6 +115,18 @@ class Faults:
                 link.cut()
                 clusters[0].start()
         return link
+
+    def crash_before_record(self):
+        """The home crashes with groups' last commits answered, and their records held up."""
+        proxy = self.world.proxies["default"]
+        with self.claim(self.world.clusters["default"]) as clusters:
+            for cluster in clusters:
+                with proxy.silent("writer"), proxy.silent("heartbeat"):
+                    self._linger(0.05)
+                    cluster.crash()
+                    proxy.cut("writer")
+                cluster.start()
+        return clusters
 
     def server_restart(self):
         with self.claim(self._cluster()) as clusters:

@@ -145,7 +145,8 @@ def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon
                 RETURN NULL;
               END $$;
               CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note();
-              CREATE TRIGGER note AFTER INSERT ON settle.spec EXECUTE FUNCTION note()""")
+              CREATE TRIGGER note AFTER INSERT ON settle.spec EXECUTE FUNCTION note();
+              CREATE TRIGGER note AFTER UPDATE ON settle.progress EXECUTE FUNCTION note()""")
     cluster.configure(synchronous_commit=after)
-    settle.submit(group("after", insert("b")))
-    assert set(db.effects()) == {"a", "b", "spec on", "journal_entry on"}
+    settle.submit(group("after", insert("b", key="waits for the disk itself")))
+    assert set(db.effects()) == {"a", "b", "spec on", "progress on", "journal_entry on"}
