@@ -26,15 +26,22 @@ int64_t timestamp_monotonic_us(void)
     return read_clock_us(CLOCK_MONOTONIC);
 }
 
+/* Every log line has a time, and nearly all are of the same second as the one before. */
 char *timestamp_format(int64_t time_us, char text[TIMESTAMP_TEXT_SIZE])
 {
-    int64_t fraction_us = time_us % US_PER_SECOND;
-    time_t seconds = time_us / US_PER_SECOND - (fraction_us < 0);
-    struct tm parts;
-    gmtime_r(&seconds, &parts);
-    size_t length = strftime(text, TIMESTAMP_TEXT_SIZE, "%4Y-%m-%dT%H:%M:%S", &parts);
-    (void)snprintf(text + length, TIMESTAMP_TEXT_SIZE - length, ".%06dZ",
-                   (int)((fraction_us + US_PER_SECOND) % US_PER_SECOND));
+    static _Thread_local time_t known_second;
+    static _Thread_local char known[TIMESTAMP_TEXT_SIZE];
+    int64_t fraction_us = (time_us % US_PER_SECOND + US_PER_SECOND) % US_PER_SECOND;
+    time_t second = time_us / US_PER_SECOND - (time_us % US_PER_SECOND < 0);
+    if (second != known_second || !known[0]) {
+        struct tm parts;
+        gmtime_r(&second, &parts);
+        (void)strftime(known, sizeof known, "%4Y-%m-%dT%H:%M:%S.000000Z", &parts);
+        known_second = second;
+    }
+    for (char *digit = stpcpy(text, known) - 1; fraction_us > 0; fraction_us /= 10) {
+        *--digit = (char)('0' + fraction_us % 10);
+    }
     return text;
 }
 

@@ -16,6 +16,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/epoll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <time.h>
@@ -119,13 +120,15 @@ static const char APPLIED[] = "\"effect\":\"applied\"";
 static void run_clients(long count, long client_count)
 {
     static struct client clients[MAX_CLIENTS];
-    struct pollfd polled[MAX_CLIENTS];
+    struct epoll_event ready[MAX_CLIENTS];
+    int polled = epoll_create1(0);
     if (client_count > MAX_CLIENTS) {
         errx(1, "at most %d clients", MAX_CLIENTS);
     }
     for (long i = 0; i < client_count; i++) {
         client_open(&clients[i]);
-        polled[i] = (struct pollfd){.fd = clients[i].fd, .events = POLLIN};
+        epoll_ctl(polled, EPOLL_CTL_ADD, clients[i].fd,
+                  &(struct epoll_event){EPOLLIN, {.ptr = &clients[i]}});
     }
     double began_ms = now_ms();
     long sent = 0;
@@ -133,17 +136,15 @@ static void run_clients(long count, long client_count)
         client_submit(&clients[sent], sent + 1);
     }
     for (long answered = 0; answered < count;) {
-        if (poll(polled, (nfds_t)client_count, PATIENCE_MS) <= 0) {
+        int ready_count = epoll_wait(polled, ready, MAX_CLIENTS, PATIENCE_MS);
+        if (ready_count <= 0) {
             errx(1, "no answer after %ld groups", answered);
         }
-        for (long i = 0; i < client_count; i++) {
-            if (polled[i].revents == 0) {
-                continue;
-            }
-            client_await(&clients[i], APPLIED);
+        for (int i = 0; i < ready_count; i++) {
+            client_await(ready[i].data.ptr, APPLIED);
             answered++;
             if (sent < count) {
-                client_submit(&clients[i], ++sent);
+                client_submit(ready[i].data.ptr, ++sent);
             }
         }
     }
