@@ -34,8 +34,9 @@ static bool absorb(struct ledger *ledger, const struct note *note)
         return false;
     }
     struct note *last = &ledger->notes[ledger->count - 1];
-    return last->lane == note->lane && last->journaled == note->journaled && last->failure == note->failure &&
-           last->started_at_us == note->started_at_us && last->at_us == note->at_us &&
+    return last->lane == note->lane && last->journaled == note->journaled &&
+           last->failure == note->failure && last->started_at_us == note->started_at_us &&
+           last->at_us == note->at_us &&
            last->cancel_requested_at_us == note->cancel_requested_at_us &&
            fact_absorb(&last->fact, &note->fact);
 }
@@ -227,8 +228,7 @@ const struct record *core_record(struct core *core, struct group *group, int64_t
     if (!ledger->out) {
         ledger->out = true;
         gather_facts(round);
-        ledger->record.standing =
-            standing_through(round, ledger->recorded + ledger->sent);
+        ledger->record.standing = standing_through(round, ledger->recorded + ledger->sent);
     }
     return &ledger->record;
 }

@@ -61,8 +61,8 @@ struct ledger {
     uint64_t recorded; /* notes so far; a note's number is its place in this count */
     /* The verdict and `stopped` are stored no earlier than this many notes. */
     uint64_t verdict_after, stopped_after;
-    bool asked; /* from ACTION_RECORD to core_recorded */
-    bool out;   /* from core_record to core_recorded */
+    bool asked;  /* from ACTION_RECORD to core_recorded */
+    bool out;    /* from core_record to core_recorded */
     size_t sent; /* the notes that the record which is out stands for */
     struct record record;
     struct fact *facts;
@@ -290,7 +290,8 @@ bool way_holds_back(const struct lane *lane);
 /* ledger.c */
 /* A note with no detail may be of any length. Takes the detail. */
 void ledger_add(struct round *round, struct note note);
-/* An ending: shown at once if the home's journal has it durably, and otherwise when it is recorded. */
+/* An ending: shown at once if the home's journal has it durably, and otherwise when it is recorded.
+ */
 void ledger_add_ending(struct round *round, struct note note);
 uint64_t ledger_length(const struct ledger *ledger);
 bool ledger_is_full(const struct ledger *ledger);

@@ -24,8 +24,8 @@ static const char evict_sql[] =
     " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
 
 /* An attempt's rows commit together, so the first speaks for all. */
-static const char read_sql[] = "SELECT kind, started_at = $4 FROM settle.journal_entry"
-                               " WHERE group_id = $1 AND job = $2 AND generation = $3";
+static const char read_sql[] = "SELECT kind, started_at = $4 FROM settle.journal_range"
+                               " WHERE group_id = $1 AND generation = $3 AND " JOURNAL_BEGINS("$2");
 static const char barrier_sql[] = "SELECT settle.barrier()";
 
 typedef void run_reply(struct run *run, const struct pg_reply *reply);

@@ -21,12 +21,14 @@ static const char settings[] = "-c plan_cache_mode=force_generic_plan -c enable_
                                " -c enable_bitmapscan=off";
 
 /* An attempt's rows commit together, so the first speaks for all. */
+/* clang-format off */
 static const char flush_sql[] =
-    "SELECT bool_and(w.started_at IS NOT DISTINCT FROM (SELECT started_at FROM settle.journal_entry"
-    "  WHERE group_id = w.id AND job = w.job AND generation = w.generation AND kind = 'd')),"
-    " settle.barrier()"
+    "SELECT bool_and(w.started_at IS NOT DISTINCT FROM (SELECT started_at FROM settle.journal_range"
+    "  WHERE group_id = w.id AND " JOURNAL_BEGINS("w.job")
+    "  AND generation = w.generation AND kind = 'd' LIMIT 1)), settle.barrier()"
     " FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::int[]) AS job,"
     "  unnest($3::int[]) AS generation, unnest($4::timestamptz[]) AS started_at) w";
+/* clang-format on */
 
 static size_t size_of(const struct run *run)
 {

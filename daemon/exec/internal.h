@@ -281,6 +281,8 @@ void journal_bind_results(struct binds *binds, struct detail *const *details, ui
     " pg_catalog.unnest($" #c "::pg_catalog.text[]) AS command,"                                   \
     " pg_catalog.unnest($" #d "::pg_catalog.text[]) AS columns,"                                   \
     " pg_catalog.unnest($" #e "::pg_catalog.text[]) AS rows"
+/* A condition on settle.journal_range: the rows that begin with the job. */
+#define JOURNAL_BEGINS(job) "first = " job " AND last BETWEEN " job " AND " job " + 2047"
 /* The letter in the journal's `kind`. */
 const char *journal_kind(const struct work *work);
 /* Whether the rows not yet sent fit in one statement. */
@@ -288,6 +290,12 @@ bool journal_rest_fits(const struct run *run);
 /* Sends as many of them as fit. */
 void journal_send(struct run *run);
 void journal_send_start(struct run *run);
+
+/* batch.c */
+/* Whether the steps are of consecutive jobs, and differ in nothing else. */
+bool batch_is_uniform(const struct step *steps, struct detail *const *details, uint32_t count);
+/* The text of settle.journal_batch.steps, for the caller to free(). */
+char *batch_claim(const struct step *steps, uint32_t count);
 
 /* commit.c */
 /* The steps have run: brings the run to the gate. */

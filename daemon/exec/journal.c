@@ -5,10 +5,13 @@
 #include "exec/binds.h"
 #include "exec/internal.h"
 
-/* Of one statement. */
 enum {
+    /* Of one statement. Readers of settle.journal_range count on the first. */
     ROWS_MAX = 2048,
     BYTES_MAX = 2 * 1024 * 1024,
+    /* A row of settle.journal_batch costs about as much as this many of settle.journal_entry. It is
+     * part of the stored format: all executions of a job must agree on where they collide. */
+    BATCH_ROW_JOBS_MIN = 32,
 };
 
 #define INSERT_INTO_JOURNAL(more)                                                                  \
@@ -27,17 +30,25 @@ static const char alike_rows_sql[] = INSERT_INTO_JOURNAL(
         " nullif(row_count, -1), $8 FROM (SELECT pg_catalog.unnest($9::pg_catalog.int4[]) AS job,"
         " pg_catalog.unnest($10::pg_catalog.int8[]) AS row_count) step";
 
-static const char many_rows_sql[] = INSERT_INTO_JOURNAL(
-    RESULT_COLUMNS) " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, "
-                    "generation,"
-                    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, "
-                    "columns, rows FROM ("
-                    "SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
-                    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
-                    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
-                    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
-                    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, " RESULT_ARRAYS(
-                        11, 12, 13, 14, 15) ") step";
+/* clang-format off */
+static const char many_rows_sql[] = INSERT_INTO_JOURNAL(RESULT_COLUMNS)
+    " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, generation,"
+    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, columns, rows"
+    " FROM (SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
+    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
+    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
+    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
+    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, "
+    RESULT_ARRAYS(11, 12, 13, 14, 15) ") step";
+/* clang-format on */
+
+static const char batch_row_sql[] =
+    "INSERT INTO settle.journal_batch (group_id, started_at, ended_at, kind, correlation_id, first,"
+    " generation, attempts, row_count, command" RESULT_COLUMNS ", last, steps)"
+    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
+    " $17::pg_catalog.text::pg_catalog.int8multirange)";
+
+static const struct detail no_result = {.row_count = -1};
 
 const char *journal_kind(const struct work *work)
 {
@@ -49,7 +60,9 @@ static void on_written(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     const char *constraint = PQresultErrorField(result, PG_DIAG_CONSTRAINT_NAME);
-    if (constraint && strcmp(constraint, "step_commits_once") == 0) {
+    const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
+    if (constraint && schema && strcmp(schema, "settle") == 0 &&
+        strstr(constraint, "_commits_once")) {
         run->found_duplicate = true;
         run->commit_answered = true;
         run_decide(run, ENDING_IN_DOUBT);
@@ -77,31 +90,58 @@ static uint32_t attempts_of(const struct step *step)
     return step->attempts < INT16_MAX ? step->attempts : INT16_MAX;
 }
 
-static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
+static void bind_short_row(struct binds *binds, struct run *run, uint32_t index, const char *kind,
+                           const struct detail *detail)
 {
     const struct step *step = &run->work->steps[index];
-    struct binds binds = {0};
-    bind_shared(&binds, run, kind);
-    binds_add_text(&binds, session_correlation_id(run, index));
-    binds_add_number(&binds, step->job, sizeof(int32_t));
-    binds_add_number(&binds, step->generation, sizeof(int32_t));
-    binds_add_number(&binds, attempts_of(step), sizeof(int16_t));
+    bind_shared(binds, run, kind);
+    binds_add_text(binds, session_correlation_id(run, index));
+    binds_add_number(binds, step->job, sizeof(int32_t));
+    binds_add_number(binds, step->generation, sizeof(int32_t));
+    binds_add_number(binds, attempts_of(step), sizeof(int16_t));
     if (detail->row_count < 0) {
-        binds_add_text(&binds, NULL);
+        binds_add_text(binds, NULL);
     } else {
-        binds_add_number(&binds, detail->row_count, sizeof(int64_t));
+        binds_add_number(binds, detail->row_count, sizeof(int64_t));
     }
-    binds_add_text(&binds, detail->command[0] ? detail->command : NULL);
-    if (is_short(detail)) {
-        run_ask(run, short_row_sql, binds_finish(&binds), on_written, NO_STEP);
-        return;
+    binds_add_text(binds, detail->command[0] ? detail->command : NULL);
+}
+
+static void bind_rest_of_row(struct binds *binds, const struct detail *detail)
+{
+    binds_add_number(binds, detail->replayed, 1);
+    binds_add_text(binds, detail->notices);
+    binds_add_number(binds, detail->truncated, 1);
+    binds_add_text(binds, detail->columns);
+    binds_add_text(binds, detail->rows);
+}
+
+static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
+{
+    struct binds binds = {0};
+    bind_short_row(&binds, run, index, kind, detail);
+    if (!is_short(detail)) {
+        bind_rest_of_row(&binds, detail);
     }
-    binds_add_number(&binds, detail->replayed, 1);
-    binds_add_text(&binds, detail->notices);
-    binds_add_number(&binds, detail->truncated, 1);
-    binds_add_text(&binds, detail->columns);
-    binds_add_text(&binds, detail->rows);
-    run_ask(run, one_row_sql, binds_finish(&binds), on_written, NO_STEP);
+    run_ask(run, is_short(detail) ? short_row_sql : one_row_sql, binds_finish(&binds), on_written,
+            NO_STEP);
+}
+
+/* Returns whether the row says all there is to say of the steps. */
+static bool send_batch_row(struct run *run, uint32_t first, uint32_t count)
+{
+    const struct step *steps = run->work->steps + first;
+    struct detail *const *details = run->progress.details + first;
+    bool whole = batch_is_uniform(steps, details, count);
+    const struct detail *detail = whole ? details[0] : &no_result;
+    CLEANUP(memory_release) char *claim = batch_claim(steps, count);
+    struct binds binds = {0};
+    bind_short_row(&binds, run, first, whole ? "d" : "c", detail);
+    bind_rest_of_row(&binds, detail);
+    binds_add_number(&binds, steps[count - 1].job, sizeof(int32_t));
+    binds_add_text(&binds, claim);
+    run_ask(run, batch_row_sql, binds_finish(&binds), on_written, NO_STEP);
+    return whole;
 }
 
 void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count)
@@ -204,9 +244,11 @@ void journal_send(struct run *run)
     uint32_t first = run->progress.journaled;
     uint32_t end = next_end(&run->progress);
     run->progress.journaled = end;
-    if (end - first == 1) {
+    bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
+    bool written = batched && send_batch_row(run, first, end - first);
+    if (!written && end - first == 1) {
         send_one(run, first, journal_kind(run->work), run->progress.details[first]);
-    } else {
+    } else if (!written) {
         send_many(run, first, end - first);
     }
     if (run->progress.claimed > 0) {
@@ -216,5 +258,5 @@ void journal_send(struct run *run)
 
 void journal_send_start(struct run *run)
 {
-    send_one(run, 0, "s", &(struct detail){.row_count = -1});
+    send_one(run, 0, "s", &no_result);
 }

@@ -151,7 +151,8 @@ void run_report(struct run *run)
     run->slot = NULL;
     run_clear_timer(run);
     decide_by_interruption(run);
-    if (run->ending.kind == ENDING_COMMITTED && run->unflushed && run->work->flush == FLUSH_SHARED) {
+    if (run->ending.kind == ENDING_COMMITTED && run->unflushed &&
+        run->work->flush == FLUSH_SHARED) {
         flush_await(run);
         return;
     }

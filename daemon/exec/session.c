@@ -21,12 +21,12 @@ static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
  * will do: the job's role may have no access to ours. */
-#define RECLAIM(synchronous_commit) \
-    "SELECT pg_catalog.pg_my_temp_schema()," \
-    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)" \
-    " WHERE pg_catalog.num_nulls(pg_catalog.set_config('session_authorization', NULL, false)," \
-    " pg_catalog.set_config('role', NULL, false)," \
-    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true)," \
+#define RECLAIM(synchronous_commit)                                                                \
+    "SELECT pg_catalog.pg_my_temp_schema(),"                                                       \
+    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)"                   \
+    " WHERE pg_catalog.num_nulls(pg_catalog.set_config('session_authorization', NULL, false),"     \
+    " pg_catalog.set_config('role', NULL, false),"                                                 \
+    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true),"      \
     " pg_catalog.set_config('lock_timeout', '5s', true)) IS NOT NULL"
 
 /* A reload can turn synchronous_commit off under a session that began with it on. */
@@ -163,8 +163,8 @@ void session_reclaim(struct run *run)
     }
     const char *id = session_correlation_id(run, run->progress.step_count - 1);
     run_send(run, "RESET ALL", NULL, NO_STEP);
-    run_ask(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql, &(struct pg_values){1, &id},
-            on_reclaimed, NO_STEP);
+    run_ask(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql,
+            &(struct pg_values){1, &id}, on_reclaimed, NO_STEP);
 }
 
 /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */

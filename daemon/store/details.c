@@ -7,6 +7,8 @@
     "SELECT seq, " OUTCOME_DETAIL " FROM settle.outcome o WHERE group_id = $1"                     \
     " AND o.kind = w.kind AND o.state = w.state AND ended_at IS NOT NULL"
 
+#define HAS_WANTED_JOB JOURNAL_HAS("w.job", "w.job")
+
 /* The sizes come from the values' headers, so what lies beyond the limit is never fetched. */
 static const char details_sql[] =
     "SELECT " OUTCOME_DETAIL " FROM ("
@@ -17,8 +19,8 @@ static const char details_sql[] =
     " FROM unnest($2::int[], $3::int[], $4::\"char\"[], $5::text[]) WITH ORDINALITY"
     "  w (job, generation, kind, state, place)"
     " LEFT JOIN LATERAL ("
-    "  SELECT NULL::bigint AS seq, " JOURNAL_DETAIL " FROM settle.journal_entry j"
-    "  WHERE w.state = 'fulfilled' AND group_id = $1 AND j.job = w.job"
+    "  SELECT NULL::bigint AS seq, " JOURNAL_DETAIL " FROM settle.journal_range j"
+    "  WHERE w.state = 'fulfilled' AND group_id = $1 AND " HAS_WANTED_JOB
     "   AND j.generation = w.generation AND j.kind = w.kind"
     "  UNION ALL (" WANTED_OUTCOME " AND first = w.job"
     "   UNION ALL " WANTED_OUTCOME

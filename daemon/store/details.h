@@ -15,7 +15,7 @@ struct want {
 /* The result has a row for each want, in order, but ends with the one that passes `most_bytes`. */
 void store_details(struct pg_request *request, struct id group, const struct want *wants,
                    size_t count, int64_t most_bytes);
-/* The columns that detail_read takes, from a row of settle.journal_entry or settle.outcome. */
+/* The columns that detail_read takes, from a row of settle.journal_range or settle.outcome. */
 #define JOURNAL_DETAIL                                                                             \
     "started_at, ended_at, NULL::timestamptz AS cancel_requested_at, command, row_count, columns," \
     " rows, truncated, replayed, notices, NULL AS failure, NULL AS sqlstate, NULL AS message,"     \

@@ -26,8 +26,8 @@ void store_journal_barrier(struct pg_request *request, struct id group)
 {
     store_add(request, "SELECT CASE WHEN EXISTS (SELECT FROM settle.progress"
                        "  WHERE id = $1 AND settled_at IS NULL)"
-                       " AND (SELECT true FROM settle.journal_entry WHERE group_id = $1"
-                       "  ORDER BY job LIMIT 1)"
+                       " AND (SELECT true FROM settle.journal_range WHERE group_id = $1"
+                       "  ORDER BY last LIMIT 1)"
                        " THEN settle.barrier() ELSE settle.read_barrier() END");
     bind_id(request, group);
 }

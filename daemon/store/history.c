@@ -22,6 +22,8 @@ struct past_round past_round_read(const PGresult *result, int index)
     "SELECT round, kind = 'u', state, effect, attempts, started_at, cancel_requested_at,"          \
     " ended_at, failure, sqlstate FROM settle.outcome WHERE group_id = $1"
 
+#define HAS_WANTED_JOB JOURNAL_HAS("w.job", "w.job")
+
 static const char episodes_sql[] =
     "SELECT w.job, e.* FROM unnest($2::int[]) w (job) CROSS JOIN LATERAL ("
     " " OUTCOME_EPISODES " AND first = w.job"
@@ -30,7 +32,7 @@ static const char episodes_sql[] =
     " UNION ALL SELECT 0, kind = 'u', CASE kind WHEN 's' THEN 'running' ELSE 'fulfilled' END,"
     "  CASE kind WHEN 's' THEN 'pending' WHEN 'u' THEN 'undone' ELSE 'applied' END, attempts,"
     "  started_at, NULL, CASE WHEN kind <> 's' THEN ended_at END, NULL, NULL"
-    "  FROM settle.journal_entry j WHERE group_id = $1 AND j.job = w.job OFFSET 0) e LIMIT $3";
+    "  FROM settle.journal_range WHERE group_id = $1 AND " HAS_WANTED_JOB " OFFSET 0) e LIMIT $3";
 
 void store_episodes(struct pg_request *request, struct id group, const uint32_t *jobs, size_t count,
                     int64_t limit)

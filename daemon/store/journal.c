@@ -15,10 +15,10 @@ static const char rows_sql[] =
     " started_at, ended_at, NULL::timestamptz, command, row_count,"
     " CASE WHEN short THEN columns END, CASE WHEN short THEN rows END, truncated OR NOT short,"
     " replayed, CASE WHEN short THEN notices END, NULL, NULL, NULL, NULL, NULL"
-    " FROM settle.journal_entry, LATERAL (SELECT $4 AND coalesce(octet_length(columns), 0)"
-    "  + coalesce(octet_length(rows), 0) + coalesce(octet_length(notices), 0) <= 8192 AS short) "
-    "size"
-    " WHERE group_id = $1 AND job BETWEEN $2 AND $3";
+    " FROM settle.journal_range, generate_series(greatest(first, $2), least(last, $3)) job,"
+    " LATERAL (SELECT $4 AND coalesce(octet_length(columns), 0) + coalesce(octet_length(rows), 0)"
+    "  + coalesce(octet_length(notices), 0) <= 8192 AS short) size"
+    " WHERE group_id = $1 AND " JOURNAL_HAS("$2", "$3");
 
 /* A commit can be visible before it is flushed or replicated. */
 static const char barrier_sql[] = "SELECT settle.barrier()";
@@ -52,9 +52,11 @@ struct journal_row journal_row_read(struct row *row)
 static const char in_order_sql[] = "SELECT set_config('enable_sort', 'off', true)";
 
 static const char tallies_sql[] =
-    "SELECT group_id, count(*) FILTER (WHERE kind = 'd'), count(*) FILTER (WHERE kind = 'u'),"
-    " sum(job) FILTER (WHERE kind = 'd'), count(*), min(correlation_id COLLATE \"C\")"
-    " FROM settle.journal_entry WHERE group_id BETWEEN $1 AND $2"
+    "SELECT group_id, coalesce(sum(last - first + 1) FILTER (WHERE kind = 'd'), 0),"
+    " count(*) FILTER (WHERE kind = 'u'),"
+    " (sum((first + last)::bigint * (last - first + 1) / 2) FILTER (WHERE kind = 'd'))::bigint,"
+    " sum(last - first + 1), min(correlation_id COLLATE \"C\")"
+    " FROM settle.journal_range WHERE group_id BETWEEN $1 AND $2"
     " GROUP BY group_id ORDER BY group_id LIMIT $3";
 
 void store_journal_tallies(struct pg_request *request, struct id first, struct id last,

@@ -48,16 +48,19 @@ void store_take_pruning_turn(struct pg_request *request)
 
 /* clang-format off */
 static const char journal_sql[] =
-    "WITH " DELETION("journal_entry", OF_GROUPS, 5000) " SELECT " IS_FULL("journal_entry");
+    "WITH " DELETION("journal_entry", OF_GROUPS, 5000)
+    ", " DELETION("journal_batch", OF_GROUPS, 5000)
+    " SELECT " IS_FULL("journal_entry") " OR " IS_FULL("journal_batch");
 
 static const char records_sql[] =
     "WITH " DELETION("journal_entry", OF_GROUPS, 5000)
+    ", " DELETION("journal_batch", OF_GROUPS, 5000)
     ", " DELETION("outcome", OF_GROUPS, 5000)
     ", " DELETION("attachment", OF_GROUPS, 5000)
     ", " DELETION("past_round", OF_GROUPS, 5000)
     ", " DELETION("spec_part", OF_GROUPS, 8)
-    " SELECT " IS_FULL("journal_entry") " OR " IS_FULL("outcome") " OR " IS_FULL("attachment")
-    " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part");
+    " SELECT " IS_FULL("journal_entry") " OR " IS_FULL("journal_batch") " OR " IS_FULL("outcome")
+    " OR " IS_FULL("attachment") " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part");
 
 static const char heads_sql[] =
     "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id)"

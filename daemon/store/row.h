@@ -11,6 +11,9 @@
 #include "pg/binary.h"
 #include "pg/pool.h"
 
+/* A condition on settle.journal_range: the rows that have any of the jobs `low` to `high`. */
+#define JOURNAL_HAS(low, high) "last BETWEEN " low " AND " high " + 2047 AND first <= " high
+
 struct row {
     const PGresult *result;
     int index;

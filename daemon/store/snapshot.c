@@ -42,8 +42,10 @@ static const char commit_order_sql[] =
 
 static const char journal_rows_sql[] =
     "SELECT job, job, kind, generation, attempts, " AS_COMMIT ", " JOURNAL_DETAIL
-    " FROM settle.journal_entry WHERE group_id = $1 AND generation >= $4"
-    " AND job <@ CASE kind WHEN 'u' THEN $3::int4multirange ELSE $2::int4multirange END"
+    " FROM settle.journal_range, generate_series(first, last) job,"
+    " LATERAL (SELECT CASE kind WHEN 'u' THEN $3::int4multirange ELSE $2::int4multirange END"
+    "  AS jobs) wanted WHERE group_id = $1 AND generation >= $4"
+    " AND int4range(first, last + 1) && jobs AND job <@ jobs"
     " ORDER BY ended_at, job";
 
 static void add_for_group(struct pg_request *request, const char *sql, struct id group)

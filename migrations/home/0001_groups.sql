@@ -157,8 +157,8 @@ CREATE INDEX outcome_ranges ON settle.outcome (group_id, first) WHERE last > fir
 
 -- Every commit that the home knows of, and the start rows of its own journal.
 CREATE VIEW settle.known_commit AS
-SELECT group_id, job AS first, job AS last, generation, kind, attempts::integer, ended_at
-FROM settle.journal_entry
+SELECT group_id, first, last, generation, kind, attempts::integer, ended_at
+FROM settle.journal_range
 UNION ALL
 SELECT group_id, first, last, generation, kind, attempts, ended_at
 FROM settle.outcome WHERE state = 'fulfilled';

@@ -50,7 +50,7 @@ DECLARE
     released integer;
 BEGIN
     WITH tally AS MATERIALIZED (
-        SELECT p.id, (SELECT count(*) FROM settle.journal_entry WHERE group_id = p.id)
+        SELECT p.id, (SELECT count(*) FROM settle.journal_range WHERE group_id = p.id)
                      + (SELECT count(*) FROM settle.outcome WHERE group_id = p.id) AS facts
         FROM settle.progress p WHERE p.owner = dead.id)
     UPDATE settle.progress p

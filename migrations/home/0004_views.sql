@@ -117,7 +117,9 @@ LEFT JOIN LATERAL (
                CASE kind WHEN 'd' THEN 'fulfilled' ELSE 'running' END AS state, 'applied' AS effect,
                attempts::integer, replayed, started_at, ended_at, command, row_count, columns, rows,
                truncated, notices, NULL::jsonb AS error
-        FROM settle.journal_entry WHERE group_id = s.id AND job = j.index AND kind <> 'u'
+        FROM settle.journal_range
+        WHERE group_id = s.id AND last BETWEEN j.index AND j.index + 2047 AND first <= j.index
+          AND kind <> 'u'
         UNION ALL
         SELECT latest.generation, CASE latest.state WHEN 'waiting' THEN 0 ELSE 2 END, latest.state,
                latest.effect, latest.attempts, latest.replayed, latest.started_at, latest.ended_at,

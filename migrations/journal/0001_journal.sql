@@ -22,13 +22,79 @@ CREATE TABLE settle.journal_entry (
     CONSTRAINT step_commits_once PRIMARY KEY (group_id, job, generation, kind)
 );
 
+-- Every attempt at an entry with a `batch` of 32 or more writes a row here, or one for each 2,048
+-- jobs. If the jobs follow one another and ended alike, it takes the place of their rows above.
+-- Two executions may cut their batches differently, so it takes more than a key to let only one
+-- commit. Without an extension GiST cannot compare a uuid, but it can an IPv6 address of those bits.
+CREATE TABLE settle.journal_batch (
+    group_id       uuid        NOT NULL,
+    started_at     timestamptz NOT NULL,
+    ended_at       timestamptz NOT NULL,
+    committed_at   timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    row_count      bigint,
+    first          integer     NOT NULL,
+    last           integer     NOT NULL,
+    generation     integer     NOT NULL,  -- the first job's
+    attempts       smallint    NOT NULL,
+    kind           "char"      NOT NULL,  -- d: do, c: only a claim, as the jobs have rows above
+    replayed       boolean     NOT NULL,
+    truncated      boolean     NOT NULL,
+    correlation_id text        NOT NULL,  -- the first job's
+    command        text,
+    columns        text,
+    rows           text,
+    notices        text,
+    steps          int8multirange NOT NULL,  -- generation * 2^32 + job, of each
+    CONSTRAINT batch_commits_once PRIMARY KEY (group_id, last, first, generation),
+    CONSTRAINT overlap_commits_once EXCLUDE USING gist (
+        (pg_catalog.regexp_replace(pg_catalog.replace(group_id::text, '-', ''),
+                                   '(....)(?!$)', '\1:', 'g')::inet) inet_ops WITH =,
+        steps WITH &&)
+);
+
+-- The whole journal: what is so of each of the jobs `first` to `last`. The keys find those from
+-- `low` to `high` by: last BETWEEN low AND high + 2047 AND first <= high.
+CREATE VIEW settle.journal_range AS
+SELECT * FROM (
+    SELECT group_id, job AS first, job AS last, generation, kind, attempts, started_at, ended_at,
+           committed_at, correlation_id, command, row_count, columns, rows, notices, replayed,
+           truncated
+    FROM settle.journal_entry
+    UNION ALL
+    SELECT group_id, first, last, generation, kind, attempts, started_at, ended_at,
+           committed_at, correlation_id, command, row_count, columns, rows, notices, replayed,
+           truncated
+    FROM settle.journal_batch) either
+WHERE kind <> 'c';
+
 CREATE VIEW settle.journal AS
-SELECT correlation_id,
+SELECT CASE index WHEN first THEN correlation_id
+            ELSE pg_catalog.rtrim(correlation_id, '0123456789') || index END AS correlation_id,
        committed_at,
        CASE kind WHEN 'd' THEN 'do' WHEN 'u' THEN 'undo' ELSE 'start' END AS kind,
-       group_id, job AS index, generation, attempts, replayed, started_at, command, row_count,
+       group_id, index, generation, attempts, replayed, started_at, command, row_count,
        columns::json, rows::json, truncated
-FROM settle.journal_entry;
+FROM settle.journal_range, pg_catalog.generate_series(first, last) index;
+
+-- A row of the view can be deleted as from a table. The rest of its batch then get their own.
+CREATE FUNCTION settle.delete_from_journal() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    WITH opened AS (
+        UPDATE settle.journal_batch SET kind = 'c'
+        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
+          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
+    INSERT INTO settle.journal_entry
+    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
+           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
+           columns, rows, notices
+    FROM opened, pg_catalog.generate_series(first, last) job;
+    DELETE FROM settle.journal_entry
+    WHERE (group_id, job, generation, kind)
+        = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");
+    RETURN OLD;
+END $$;
+CREATE TRIGGER deletion INSTEAD OF DELETE ON settle.journal
+FOR EACH ROW EXECUTE FUNCTION settle.delete_from_journal();
 
 -- An effect's own idempotency key, claimed in the transaction that applies it.
 CREATE TABLE settle.job_key (

@@ -6,6 +6,8 @@ import datetime
 from .world import TARGETS
 
 ACT = "SELECT act($1, $2, $3, $4)"
+# Every job has the same result, so that a big batch of them has one journal row.
+MUTE_ACT = "SELECT left(act($1, $2, $3, $4), 0)"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -21,6 +23,7 @@ class Job:
     transactional: bool = True
     timed: bool = False
     script: bool = False
+    mute: bool = False
     after: tuple = ()  # indexes
 
     def params(self, seconds):
@@ -51,7 +54,7 @@ class Workload:
             entries, fields = self.chance.choice([
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
                 self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
-                self.non_transactional, self.mapped])()
+                self.non_transactional, self.mapped, self.big_batch, self.alone, self.alone])()
             fields = fields if self.command else self._options() | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
                     self.jobs, self.command)
@@ -137,13 +140,24 @@ class Workload:
             "atomic": True}
 
     def _rows(self, jobs, **fields):
-        return {"sql": ACT, "each": [job.params(0) for job in jobs], "target": jobs[0].target,
+        return {"sql": MUTE_ACT if jobs[0].mute else ACT,
+                "each": [job.params(0) for job in jobs], "target": jobs[0].target,
                 "retry": {"backoff": "2ms"}, **fields}
 
     def batch(self):
         target = self.chance.choice(TARGETS)
         jobs = [self._job(target=target) for _ in range(self.chance.randint(5, 20))]
         return [self._rows(jobs, batch=self.chance.choice([3, 8]))], {"mode": "all_settled"}
+
+    def big_batch(self):
+        traits = {"target": self.chance.choice(TARGETS), "mute": self.chance.random() < 0.7}
+        jobs = [self._job(manner=self.chance.choices(["good", "flaky", "bad"], [60, 1, 1])[0],
+                          **traits) for _ in range(self.chance.randint(33, 70))]
+        return [self._rows(jobs, batch=32)], {"mode": self.chance.choice(["all", "all_settled"])}
+
+    def alone(self):
+        """In the home, its commit is flushed by its group's record."""
+        return [self._entry(target="default")], {}
 
     def backlog(self):
         """More quick jobs than there are connections, so that they share flushes."""
@@ -201,7 +215,7 @@ class Workload:
         batch = self.chance.choice([1, 16, 128])
         if self.chance.random() < 0.5:
             target = self.chance.choice(TARGETS)
-            jobs = [self._job(target=target, manner="bad" if i % 97 == 96 else "good")
+            jobs = [self._job(target=target, manner="bad" if i % 97 == 96 else "good", mute=True)
                     for i in range(count)]
             entry = self._rows(jobs, batch=batch)
         else:

@@ -140,6 +140,24 @@ BEGIN
         RETURNING r.*)
     SELECT * FROM claimed ORDER BY id;
 END $$;
+CREATE FUNCTION settle.delete_from_journal() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    WITH opened AS (
+        UPDATE settle.journal_batch SET kind = 'c'
+        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
+          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
+    INSERT INTO settle.journal_entry
+    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
+           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
+           columns, rows, notices
+    FROM opened, pg_catalog.generate_series(first, last) job;
+    DELETE FROM settle.journal_entry
+    WHERE (group_id, job, generation, kind)
+        = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");
+    RETURN OLD;
+END $$;
 CREATE TABLE settle.node (
     id bigint NOT NULL,
     instance bigint NOT NULL,
@@ -163,7 +181,7 @@ DECLARE
     released integer;
 BEGIN
     WITH tally AS MATERIALIZED (
-        SELECT p.id, (SELECT count(*) FROM settle.journal_entry WHERE group_id = p.id)
+        SELECT p.id, (SELECT count(*) FROM settle.journal_range WHERE group_id = p.id)
                      + (SELECT count(*) FROM settle.outcome WHERE group_id = p.id) AS facts
         FROM settle.progress p WHERE p.owner = dead.id)
     UPDATE settle.progress p
@@ -588,6 +606,26 @@ CREATE TABLE settle.job_key (
     columns text,
     rows text
 );
+CREATE TABLE settle.journal_batch (
+    group_id uuid NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    first integer NOT NULL,
+    last integer NOT NULL,
+    generation integer NOT NULL,
+    attempts smallint NOT NULL,
+    kind "char" NOT NULL,
+    replayed boolean NOT NULL,
+    truncated boolean NOT NULL,
+    correlation_id text NOT NULL,
+    command text,
+    columns text,
+    rows text,
+    notices text,
+    steps int8multirange NOT NULL
+);
 CREATE TABLE settle.journal_entry (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -606,6 +644,62 @@ CREATE TABLE settle.journal_entry (
     rows text,
     notices text
 );
+CREATE VIEW settle.journal_range AS
+ SELECT either.group_id,
+    either.first,
+    either.last,
+    either.generation,
+    either.kind,
+    either.attempts,
+    either.started_at,
+    either.ended_at,
+    either.committed_at,
+    either.correlation_id,
+    either.command,
+    either.row_count,
+    either.columns,
+    either.rows,
+    either.notices,
+    either.replayed,
+    either.truncated
+   FROM ( SELECT journal_entry.group_id,
+            journal_entry.job AS first,
+            journal_entry.job AS last,
+            journal_entry.generation,
+            journal_entry.kind,
+            journal_entry.attempts,
+            journal_entry.started_at,
+            journal_entry.ended_at,
+            journal_entry.committed_at,
+            journal_entry.correlation_id,
+            journal_entry.command,
+            journal_entry.row_count,
+            journal_entry.columns,
+            journal_entry.rows,
+            journal_entry.notices,
+            journal_entry.replayed,
+            journal_entry.truncated
+           FROM settle.journal_entry
+        UNION ALL
+         SELECT journal_batch.group_id,
+            journal_batch.first,
+            journal_batch.last,
+            journal_batch.generation,
+            journal_batch.kind,
+            journal_batch.attempts,
+            journal_batch.started_at,
+            journal_batch.ended_at,
+            journal_batch.committed_at,
+            journal_batch.correlation_id,
+            journal_batch.command,
+            journal_batch.row_count,
+            journal_batch.columns,
+            journal_batch.rows,
+            journal_batch.notices,
+            journal_batch.replayed,
+            journal_batch.truncated
+           FROM settle.journal_batch) either
+  WHERE (either.kind <> 'c'::"char");
 CREATE TABLE settle.outcome (
     group_id uuid NOT NULL,
     seq bigint NOT NULL,
@@ -800,29 +894,29 @@ CREATE VIEW settle.jobs AS
             candidate.truncated,
             candidate.notices,
             candidate.error
-           FROM ( SELECT journal_entry.generation,
-                        CASE journal_entry.kind
+           FROM ( SELECT journal_range.generation,
+                        CASE journal_range.kind
                             WHEN 'd'::"char" THEN 3
                             ELSE 1
                         END AS rank,
-                        CASE journal_entry.kind
+                        CASE journal_range.kind
                             WHEN 'd'::"char" THEN 'fulfilled'::text
                             ELSE 'running'::text
                         END AS state,
                     'applied'::text AS effect,
-                    (journal_entry.attempts)::integer AS attempts,
-                    journal_entry.replayed,
-                    journal_entry.started_at,
-                    journal_entry.ended_at,
-                    journal_entry.command,
-                    journal_entry.row_count,
-                    journal_entry.columns,
-                    journal_entry.rows,
-                    journal_entry.truncated,
-                    journal_entry.notices,
+                    (journal_range.attempts)::integer AS attempts,
+                    journal_range.replayed,
+                    journal_range.started_at,
+                    journal_range.ended_at,
+                    journal_range.command,
+                    journal_range.row_count,
+                    journal_range.columns,
+                    journal_range.rows,
+                    journal_range.truncated,
+                    journal_range.notices,
                     NULL::jsonb AS error
-                   FROM settle.journal_entry
-                  WHERE ((journal_entry.group_id = s.id) AND (journal_entry.job = j.index) AND (journal_entry.kind <> 'u'::"char"))
+                   FROM settle.journal_range
+                  WHERE ((journal_range.group_id = s.id) AND ((journal_range.last >= j.index) AND (journal_range.last <= (j.index + 2047))) AND (journal_range.first <= j.index) AND (journal_range.kind <> 'u'::"char"))
                 UNION ALL
                  SELECT latest.generation,
                         CASE latest.state
@@ -937,34 +1031,39 @@ CREATE VIEW settle.jobs AS
           ORDER BY candidate.seq DESC
          LIMIT 1) undo ON (true));
 CREATE VIEW settle.journal AS
- SELECT journal_entry.correlation_id,
-    journal_entry.committed_at,
-        CASE journal_entry.kind
+ SELECT
+        CASE index.index
+            WHEN journal_range.first THEN journal_range.correlation_id
+            ELSE (rtrim(journal_range.correlation_id, '0123456789'::text) || index.index)
+        END AS correlation_id,
+    journal_range.committed_at,
+        CASE journal_range.kind
             WHEN 'd'::"char" THEN 'do'::text
             WHEN 'u'::"char" THEN 'undo'::text
             ELSE 'start'::text
         END AS kind,
-    journal_entry.group_id,
-    journal_entry.job AS index,
-    journal_entry.generation,
-    journal_entry.attempts,
-    journal_entry.replayed,
-    journal_entry.started_at,
-    journal_entry.command,
-    journal_entry.row_count,
-    (journal_entry.columns)::json AS columns,
-    (journal_entry.rows)::json AS rows,
-    journal_entry.truncated
-   FROM settle.journal_entry;
+    journal_range.group_id,
+    index.index,
+    journal_range.generation,
+    journal_range.attempts,
+    journal_range.replayed,
+    journal_range.started_at,
+    journal_range.command,
+    journal_range.row_count,
+    (journal_range.columns)::json AS columns,
+    (journal_range.rows)::json AS rows,
+    journal_range.truncated
+   FROM settle.journal_range,
+    LATERAL generate_series(journal_range.first, journal_range.last) index(index);
 CREATE VIEW settle.known_commit AS
- SELECT journal_entry.group_id,
-    journal_entry.job AS first,
-    journal_entry.job AS last,
-    journal_entry.generation,
-    journal_entry.kind,
-    (journal_entry.attempts)::integer AS attempts,
-    journal_entry.ended_at
-   FROM settle.journal_entry
+ SELECT journal_range.group_id,
+    journal_range.first,
+    journal_range.last,
+    journal_range.generation,
+    journal_range.kind,
+    (journal_range.attempts)::integer AS attempts,
+    journal_range.ended_at
+   FROM settle.journal_range
 UNION ALL
  SELECT outcome.group_id,
     outcome.first,
@@ -1044,65 +1143,67 @@ CREATE TABLE settle.signal (
     reason text,
     aborted_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO settle.backend VALUES (2309403473165975, 'default', 23553, '2026-12-26 08:05:38.912837+00', 16384);
-INSERT INTO settle.backend VALUES (2309403473165975, 'default', 23609, '2026-12-26 08:05:39.156937+00', 16384);
-INSERT INTO settle.fence VALUES (2309403473165975, 'default', NULL);
-INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2026-12-26 08:05:38.932863+00', 1, false, 'SELECT', '["effect"]', '[["fulfilled"]]');
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.929987+00', '2026-12-26 08:05:38.94187+00', '2026-12-26 08:05:38.942866+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect"]', '[["fulfilled"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.943973+00', '2026-12-26 08:05:38.945208+00', '2026-12-26 08:05:38.946093+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect"]', '[["after fulfilled"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.949284+00', '2026-12-26 08:05:38.950419+00', '2026-12-26 08:05:38.951036+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.949284+00', '2026-12-26 08:05:38.950419+00', '2026-12-26 08:05:38.951053+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.9522+00', '2026-12-26 08:05:38.954253+00', '2026-12-26 08:05:38.95587+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.956112+00', '2026-12-26 08:05:38.956609+00', '2026-12-26 08:05:38.956709+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text"]', '[["é"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.956905+00', '2026-12-26 08:05:38.957136+00', '2026-12-26 08:05:38.957211+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text"]', '[[null]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.957369+00', '2026-12-26 08:05:38.957584+00', '2026-12-26 08:05:38.957661+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text"]', '[["{\"b\":1,\"a\":[true]}"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.030896+00', '2026-12-26 08:05:39.031366+00', '2026-12-26 08:05:39.033042+00', 1, 0, 0, 1, 'd', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/0', 'SELECT', '["effect"]', '[["undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.04808+00', '2026-12-26 08:05:39.051521+00', '2026-12-26 08:05:39.052758+00', 1, 0, 0, 1, 'u', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/0', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.062758+00', '2026-12-26 08:05:39.064632+00', '2026-12-26 08:05:39.06474+00', 1, 0, 0, 1, 'd', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/0', 'SELECT', '["effect"]', '[["request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c7d-728f-ad0a-76094c142c8d', '2026-12-26 08:05:39.071661+00', '2026-12-26 08:05:39.071661+00', '2026-12-26 08:05:39.074307+00', NULL, 0, 0, 1, 's', false, false, '01a2b162-4c7d-728f-ad0a-76094c142c8d/0', NULL, NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.11549+00', '2026-12-26 08:05:39.119081+00', '2026-12-26 08:05:39.119314+00', 1, 0, 0, 1, 'u', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/0', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', '2026-12-26 08:05:39.139979+00', '2026-12-26 08:05:39.140417+00', '2026-12-26 08:05:39.140516+00', 1, 0, 0, 1, 'd', false, false, '01a2b162-4cc3-73b6-9fde-9da0111a177b/0', 'SELECT', '["effect"]', '[["ran"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4cc9-709f-a3d3-9be6307d51d0', '2026-12-26 08:05:39.149626+00', '2026-12-26 08:05:39.151338+00', '2026-12-26 08:05:39.152321+00', 1, 0, 0, 1, 'd', false, false, '01a2b162-4cc9-709f-a3d3-9be6307d51d0/0', 'SELECT', '["effect"]', '[["undoing"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4cce-7560-bc6f-96213463773a', '2026-12-26 08:05:39.156472+00', '2026-12-26 08:05:39.214429+00', '2026-12-26 08:05:39.215228+00', 1, 0, 0, 1, 'd', false, false, '01a2b162-4cce-7560-bc6f-96213463773a/0', 'SELECT', '["effect"]', '[["before the pause"]]', NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 08:05:38.649165+00');
-INSERT INTO settle.migration VALUES ('home', 1, '2026-12-26 08:05:38.649165+00');
-INSERT INTO settle.migration VALUES ('home', 2, '2026-12-26 08:05:38.649165+00');
-INSERT INTO settle.migration VALUES ('home', 3, '2026-12-26 08:05:38.649165+00');
-INSERT INTO settle.migration VALUES ('home', 4, '2026-12-26 08:05:38.649165+00');
-INSERT INTO settle.node VALUES (2309403473165975, 2309403473165975, 'host', 23469, '2026-12-26 08:05:38.842567+00', '2026-12-26 08:05:39.326659+00', '00:00:10', 23495, '2026-12-26 08:05:38.629499+00', false, 0, NULL, false);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', 1, '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', 2, '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', 3, '2026-12-26 08:05:39.019171+00', '2026-12-26 08:05:39.019612+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', 4, '2026-12-26 08:05:39.033304+00', '2026-12-26 08:05:39.034198+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', 5, '2026-12-26 08:05:39.035141+00', '2026-12-26 08:05:39.037538+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', 6, '2026-12-26 08:05:39.047369+00', '2026-12-26 08:05:39.047787+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', 7, '2026-12-26 08:05:39.065459+00', '2026-12-26 08:05:39.06793+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c7d-728f-ad0a-76094c142c8d', 8, '2026-12-26 08:05:39.071661+00', '2026-12-26 08:05:39.075395+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', 9, '2026-12-26 08:05:39.112729+00', '2026-12-26 08:05:39.113728+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', 10, '2026-12-26 08:05:39.143125+00', '2026-12-26 08:05:39.145021+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b162-4cc9-709f-a3d3-9be6307d51d0', 11, '2026-12-26 08:05:39.15421+00', '2026-12-26 08:05:39.156409+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.past_round VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', 1, '2026-12-26 08:05:39.060997+00', '2026-12-26 08:05:39.06816+00', '2026-12-26 08:05:39.068193+00', 'fulfilled', NULL);
-INSERT INTO settle.progress VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', NULL, '2026-12-26 08:05:38.904679+00', NULL, NULL, '2026-12-26 08:05:39.020061+00', '2026-12-26 08:05:39.021335+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', NULL, '2026-12-26 08:05:39.030201+00', NULL, NULL, '2026-12-26 08:05:39.037563+00', '2026-12-26 08:05:39.053003+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b162-4c7d-728f-ad0a-76094c142c8d', NULL, '2026-12-26 08:05:39.06916+00', NULL, NULL, '2026-12-26 08:05:39.075405+00', '2026-12-26 08:05:39.075438+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', NULL, '2026-12-26 08:05:39.088992+00', NULL, NULL, '2026-12-26 08:05:39.088992+00', '2026-12-26 08:05:39.119901+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', 2309403473165975, '2026-12-26 08:05:39.139232+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2026-12-26T08:05:39.151436Z","pid":23562}],"waiting_for":[]}');
-INSERT INTO settle.progress VALUES ('01a2b162-4cc9-709f-a3d3-9be6307d51d0', 2309403473165975, '2026-12-26 08:05:39.145039+00', NULL, NULL, '2026-12-26 08:05:39.156418+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2026-12-26T08:05:39.193803Z","pid":23609}],"waiting_for":[]}');
-INSERT INTO settle.progress VALUES ('01a2b162-4cce-7560-bc6f-96213463773a', NULL, '2026-12-26 08:05:39.150336+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL);
-INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-26 08:05:39.386908+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL);
-INSERT INTO settle.spec VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:38.904679+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x01feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}]}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.030201+00', NULL, 1, 'undone', '01a2b162-4c56-7337-8f86-b046cebf08b6', 'alice', 'all', '\x0157fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.060997+00', NULL, 1, 'undone-on-request', '01a2b162-4c74-7ff3-a194-085ead30f593', 'alice', 'all', '\x01df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}]}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4c7d-728f-ad0a-76094c142c8d', '2026-12-26 08:05:39.06916+00', NULL, 1, 'unknown', '01a2b162-4c7d-728f-ad0a-76094c142c8d', 'alice', 'all', '\x01b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', '2026-12-26 08:05:39.139232+00', NULL, 1, 'running', '01a2b162-4cc3-73b6-9fde-9da0111a177b', 'alice', 'all', '\x01efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4cc9-709f-a3d3-9be6307d51d0', '2026-12-26 08:05:39.145039+00', NULL, 1, 'undoing', '01a2b162-4cc9-709f-a3d3-9be6307d51d0', 'alice', 'all', '\x01bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b162-4cce-7560-bc6f-96213463773a', '2026-12-26 08:05:39.150336+00', NULL, 1, 'paused', '01a2b162-4cce-7560-bc6f-96213463773a', 'alice', 'all', '\x01af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.backend VALUES (2348869775117137, 'default', 13212, '2026-12-26 10:41:11.381707+00', 16384);
+INSERT INTO settle.backend VALUES (2348869775117137, 'default', 13220, '2026-12-26 10:41:11.489968+00', 16384);
+INSERT INTO settle.fence VALUES (2348869775117137, 'default', NULL);
+INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2026-12-26 10:41:11.398688+00', 1, false, 'SELECT', '["effect"]', '[["fulfilled"]]');
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.396843+00', '2026-12-26 10:41:11.400408+00', '2026-12-26 10:41:11.402302+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect"]', '[["fulfilled"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.405475+00', '2026-12-26 10:41:11.406137+00', '2026-12-26 10:41:11.406294+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect"]', '[["after fulfilled"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.406585+00', '2026-12-26 10:41:11.40761+00', '2026-12-26 10:41:11.409695+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.406585+00', '2026-12-26 10:41:11.40761+00', '2026-12-26 10:41:11.40972+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.410035+00', '2026-12-26 10:41:11.410437+00', '2026-12-26 10:41:11.410556+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.410762+00', '2026-12-26 10:41:11.411155+00', '2026-12-26 10:41:11.411302+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text"]', '[["é"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.411519+00', '2026-12-26 10:41:11.411773+00', '2026-12-26 10:41:11.411883+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text"]', '[[null]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.412086+00', '2026-12-26 10:41:11.412394+00', '2026-12-26 10:41:11.412502+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text"]', '[["{\"b\":1,\"a\":[true]}"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.434783+00', '2026-12-26 10:41:11.435556+00', '2026-12-26 10:41:11.435675+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/0', 'SELECT', '["effect"]', '[["undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.443662+00', '2026-12-26 10:41:11.444707+00', '2026-12-26 10:41:11.444898+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/0', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.450024+00', '2026-12-26 10:41:11.450756+00', '2026-12-26 10:41:11.450958+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/0', 'SELECT', '["effect"]', '[["request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.453828+00', NULL, 0, 0, 1, 's', false, false, '01a2b1f0-b31c-7fba-bf60-26ec21619333/0', NULL, NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.471492+00', '2026-12-26 10:41:11.472462+00', '2026-12-26 10:41:11.472656+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/0', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.486413+00', '2026-12-26 10:41:11.487719+00', '2026-12-26 10:41:11.48787+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0/0', 'SELECT', '["effect"]', '[["ran"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', '2026-12-26 10:41:11.488595+00', '2026-12-26 10:41:11.489418+00', '2026-12-26 10:41:11.489539+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5/0', 'SELECT', '["effect"]', '[["undoing"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', '2026-12-26 10:41:11.4945+00', '2026-12-26 10:41:11.510862+00', '2026-12-26 10:41:11.511228+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b341-7191-8daa-e21699821535/0', 'SELECT', '["effect"]', '[["before the pause"]]', NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:41:11.307098+00');
+INSERT INTO settle.migration VALUES ('home', 1, '2026-12-26 10:41:11.307098+00');
+INSERT INTO settle.migration VALUES ('home', 2, '2026-12-26 10:41:11.307098+00');
+INSERT INTO settle.migration VALUES ('home', 3, '2026-12-26 10:41:11.307098+00');
+INSERT INTO settle.migration VALUES ('home', 4, '2026-12-26 10:41:11.307098+00');
+INSERT INTO settle.node VALUES (2348869775117137, 2348869775117137, 'host', 13203, '2026-12-26 10:41:11.358343+00', '2026-12-26 10:41:11.598715+00', '00:00:10', 13208, '2026-12-26 10:41:11.300391+00', false, 0, NULL, false);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 1, '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 2, '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 3, '2026-12-26 10:41:11.427493+00', '2026-12-26 10:41:11.427891+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 4, '2026-12-26 10:41:11.435925+00', '2026-12-26 10:41:11.436944+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 5, '2026-12-26 10:41:11.437831+00', '2026-12-26 10:41:11.438824+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 6, '2026-12-26 10:41:11.442749+00', '2026-12-26 10:41:11.443279+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 7, '2026-12-26 10:41:11.451304+00', '2026-12-26 10:41:11.451728+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', 8, '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.454454+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 9, '2026-12-26 10:41:11.469514+00', '2026-12-26 10:41:11.471107+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 10, '2026-12-26 10:41:11.489156+00', '2026-12-26 10:41:11.490398+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 11, '2026-12-26 10:41:11.490255+00', '2026-12-26 10:41:11.49437+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.past_round VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 1, '2026-12-26 10:41:11.449355+00', '2026-12-26 10:41:11.451973+00', '2026-12-26 10:41:11.452+00', 'fulfilled', NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', NULL, '2026-12-26 10:41:11.377807+00', NULL, NULL, '2026-12-26 10:41:11.430496+00', '2026-12-26 10:41:11.430537+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', NULL, '2026-12-26 10:41:11.434157+00', NULL, NULL, '2026-12-26 10:41:11.438852+00', '2026-12-26 10:41:11.44514+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', NULL, '2026-12-26 10:41:11.452982+00', NULL, NULL, '2026-12-26 10:41:11.454465+00', '2026-12-26 10:41:11.454508+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', NULL, '2026-12-26 10:41:11.461839+00', NULL, NULL, '2026-12-26 10:41:11.461839+00', '2026-12-26 10:41:11.472957+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 2348869775117137, '2026-12-26 10:41:11.485605+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2026-12-26T10:41:11.494826Z","pid":13215}],"waiting_for":[]}');
+INSERT INTO settle.progress VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 2348869775117137, '2026-12-26 10:41:11.48694+00', NULL, NULL, '2026-12-26 10:41:11.494384+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2026-12-26T10:41:11.502271Z","pid":13220}],"waiting_for":[]}');
+INSERT INTO settle.progress VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', NULL, '2026-12-26 10:41:11.489098+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL);
+INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-26 10:41:11.658026+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL);
+INSERT INTO settle.spec VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.377807+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x01feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}]}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.434157+00', NULL, 1, 'undone', '01a2b1f0-b30a-7287-b088-484e02794c70', 'alice', 'all', '\x0157fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.449355+00', NULL, 1, 'undone-on-request', '01a2b1f0-b319-75ae-89c4-a01bda19f445', 'alice', 'all', '\x01df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}]}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', '2026-12-26 10:41:11.452982+00', NULL, 1, 'unknown', '01a2b1f0-b31c-7fba-bf60-26ec21619333', 'alice', 'all', '\x01b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.485605+00', NULL, 1, 'running', '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 'alice', 'all', '\x01efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', '2026-12-26 10:41:11.48694+00', NULL, 1, 'undoing', '01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 'alice', 'all', '\x01bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', '2026-12-26 10:41:11.489098+00', NULL, 1, 'paused', '01a2b1f0-b341-7191-8daa-e21699821535', 'alice', 'all', '\x01af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
 SELECT pg_catalog.setval('settle.outcome_seq_seq', 11, true);
 SELECT pg_catalog.setval('settle.request_id_seq', 1, true);
 ALTER TABLE ONLY settle.attachment
     ADD CONSTRAINT attachment_pkey PRIMARY KEY (group_id, correlation_id);
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
+ALTER TABLE ONLY settle.journal_batch
+    ADD CONSTRAINT batch_commits_once PRIMARY KEY (group_id, last, first, generation);
 ALTER TABLE ONLY settle.fence
     ADD CONSTRAINT fence_pkey PRIMARY KEY (node, target);
 ALTER TABLE ONLY settle.job_key
@@ -1115,6 +1216,8 @@ ALTER TABLE ONLY settle.spec
     ADD CONSTRAINT one_group_a_key UNIQUE (key);
 ALTER TABLE ONLY settle.outcome
     ADD CONSTRAINT outcome_pkey PRIMARY KEY (group_id, first, seq);
+ALTER TABLE ONLY settle.journal_batch
+    ADD CONSTRAINT overlap_commits_once EXCLUDE USING gist (((regexp_replace(replace((group_id)::text, '-'::text, ''::text), '(....)(?!$)'::text, '\1:'::text, 'g'::text))::inet) inet_ops WITH =, steps WITH &&);
 ALTER TABLE ONLY settle.past_round
     ADD CONSTRAINT past_round_pkey PRIMARY KEY (group_id, round);
 ALTER TABLE ONLY settle.progress
@@ -1148,6 +1251,7 @@ CREATE INDEX request_claimed ON settle.request USING btree (node, id) WHERE ((ha
 CREATE INDEX request_pending ON settle.request USING btree (id) WHERE (handled_at IS NULL);
 CREATE INDEX signal_age ON settle.signal USING btree (aborted_at);
 CREATE INDEX spec_by_correlation_id ON settle.spec USING btree (correlation_id);
+CREATE TRIGGER deletion INSTEAD OF DELETE ON settle.journal FOR EACH ROW EXECUTE FUNCTION settle.delete_from_journal();
 CREATE CONSTRAINT TRIGGER ring AFTER INSERT ON settle.request DEFERRABLE INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION settle.ring();
 REVOKE ALL ON FUNCTION settle.abort(key text, reason text) FROM PUBLIC;
 REVOKE ALL ON FUNCTION settle.file_request(the_method text, the_key text, the_argument text) FROM PUBLIC;

@@ -21,6 +21,24 @@ $$;
 CREATE FUNCTION settle.barrier() RETURNS void
     LANGUAGE sql
     AS $$ SELECT pg_catalog.pg_logical_emit_message(true, 'settle', '') $$;
+CREATE FUNCTION settle.delete_from_journal() RETURNS trigger
+    LANGUAGE plpgsql
+    AS $$
+BEGIN
+    WITH opened AS (
+        UPDATE settle.journal_batch SET kind = 'c'
+        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
+          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
+    INSERT INTO settle.journal_entry
+    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
+           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
+           columns, rows, notices
+    FROM opened, pg_catalog.generate_series(first, last) job;
+    DELETE FROM settle.journal_entry
+    WHERE (group_id, job, generation, kind)
+        = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");
+    RETURN OLD;
+END $$;
 CREATE FUNCTION settle.evict(nodes bigint[], the_target text) RETURNS integer
     LANGUAGE plpgsql
     AS $$
@@ -107,6 +125,26 @@ CREATE TABLE settle.job_key (
     columns text,
     rows text
 );
+CREATE TABLE settle.journal_batch (
+    group_id uuid NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    first integer NOT NULL,
+    last integer NOT NULL,
+    generation integer NOT NULL,
+    attempts smallint NOT NULL,
+    kind "char" NOT NULL,
+    replayed boolean NOT NULL,
+    truncated boolean NOT NULL,
+    correlation_id text NOT NULL,
+    command text,
+    columns text,
+    rows text,
+    notices text,
+    steps int8multirange NOT NULL
+);
 CREATE TABLE settle.journal_entry (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -125,50 +163,116 @@ CREATE TABLE settle.journal_entry (
     rows text,
     notices text
 );
+CREATE VIEW settle.journal_range AS
+ SELECT either.group_id,
+    either.first,
+    either.last,
+    either.generation,
+    either.kind,
+    either.attempts,
+    either.started_at,
+    either.ended_at,
+    either.committed_at,
+    either.correlation_id,
+    either.command,
+    either.row_count,
+    either.columns,
+    either.rows,
+    either.notices,
+    either.replayed,
+    either.truncated
+   FROM ( SELECT journal_entry.group_id,
+            journal_entry.job AS first,
+            journal_entry.job AS last,
+            journal_entry.generation,
+            journal_entry.kind,
+            journal_entry.attempts,
+            journal_entry.started_at,
+            journal_entry.ended_at,
+            journal_entry.committed_at,
+            journal_entry.correlation_id,
+            journal_entry.command,
+            journal_entry.row_count,
+            journal_entry.columns,
+            journal_entry.rows,
+            journal_entry.notices,
+            journal_entry.replayed,
+            journal_entry.truncated
+           FROM settle.journal_entry
+        UNION ALL
+         SELECT journal_batch.group_id,
+            journal_batch.first,
+            journal_batch.last,
+            journal_batch.generation,
+            journal_batch.kind,
+            journal_batch.attempts,
+            journal_batch.started_at,
+            journal_batch.ended_at,
+            journal_batch.committed_at,
+            journal_batch.correlation_id,
+            journal_batch.command,
+            journal_batch.row_count,
+            journal_batch.columns,
+            journal_batch.rows,
+            journal_batch.notices,
+            journal_batch.replayed,
+            journal_batch.truncated
+           FROM settle.journal_batch) either
+  WHERE (either.kind <> 'c'::"char");
 CREATE VIEW settle.journal AS
- SELECT journal_entry.correlation_id,
-    journal_entry.committed_at,
-        CASE journal_entry.kind
+ SELECT
+        CASE index.index
+            WHEN journal_range.first THEN journal_range.correlation_id
+            ELSE (rtrim(journal_range.correlation_id, '0123456789'::text) || index.index)
+        END AS correlation_id,
+    journal_range.committed_at,
+        CASE journal_range.kind
             WHEN 'd'::"char" THEN 'do'::text
             WHEN 'u'::"char" THEN 'undo'::text
             ELSE 'start'::text
         END AS kind,
-    journal_entry.group_id,
-    journal_entry.job AS index,
-    journal_entry.generation,
-    journal_entry.attempts,
-    journal_entry.replayed,
-    journal_entry.started_at,
-    journal_entry.command,
-    journal_entry.row_count,
-    (journal_entry.columns)::json AS columns,
-    (journal_entry.rows)::json AS rows,
-    journal_entry.truncated
-   FROM settle.journal_entry;
+    journal_range.group_id,
+    index.index,
+    journal_range.generation,
+    journal_range.attempts,
+    journal_range.replayed,
+    journal_range.started_at,
+    journal_range.command,
+    journal_range.row_count,
+    (journal_range.columns)::json AS columns,
+    (journal_range.rows)::json AS rows,
+    journal_range.truncated
+   FROM settle.journal_range,
+    LATERAL generate_series(journal_range.first, journal_range.last) index(index);
 CREATE TABLE settle.migration (
     series text NOT NULL,
     version integer NOT NULL,
     applied_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO settle.backend VALUES (2309403473165975, 'other', 23562, '2026-12-26 08:05:38.994162+00', 16384);
-INSERT INTO settle.fence VALUES (2309403473165975, 'other', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', '2026-12-26 08:05:39.016898+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.012222+00', '2026-12-26 08:05:39.0147+00', '2026-12-26 08:05:39.017107+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4bd8-7add-a1b2-b4f82d238d5a', '2026-12-26 08:05:39.019171+00', '2026-12-26 08:05:39.019612+00', '2026-12-26 08:05:39.019946+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.033304+00', '2026-12-26 08:05:39.034198+00', '2026-12-26 08:05:39.034563+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/1', 'SELECT', '["effect"]', '[["undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c56-7337-8f86-b046cebf08b6', '2026-12-26 08:05:39.047369+00', '2026-12-26 08:05:39.047787+00', '2026-12-26 08:05:39.047882+00', 1, 1, 0, 1, 'u', false, false, '01a2b162-4c56-7337-8f86-b046cebf08b6/1', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.065459+00', '2026-12-26 08:05:39.06793+00', '2026-12-26 08:05:39.068036+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/1', 'SELECT', '["effect"]', '[["request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4c74-7ff3-a194-085ead30f593', '2026-12-26 08:05:39.112729+00', '2026-12-26 08:05:39.113728+00', '2026-12-26 08:05:39.115011+00', 1, 1, 0, 1, 'u', false, false, '01a2b162-4c74-7ff3-a194-085ead30f593/1', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b162-4cc3-73b6-9fde-9da0111a177b', '2026-12-26 08:05:39.143125+00', '2026-12-26 08:05:39.145021+00', '2026-12-26 08:05:39.145139+00', 1, 1, 0, 1, 'd', false, false, '01a2b162-4cc3-73b6-9fde-9da0111a177b/1', 'SELECT', '["effect"]', '[["ran"]]', NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 08:05:38.927582+00');
+INSERT INTO settle.backend VALUES (2348869775117137, 'other', 13215, '2026-12-26 10:41:11.417216+00', 16384);
+INSERT INTO settle.fence VALUES (2348869775117137, 'other', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', '2026-12-26 10:41:11.426951+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', '2026-12-26 10:41:11.427167+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.427493+00', '2026-12-26 10:41:11.427891+00', '2026-12-26 10:41:11.429138+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.435925+00', '2026-12-26 10:41:11.436944+00', '2026-12-26 10:41:11.437057+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/1', 'SELECT', '["effect"]', '[["undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.442749+00', '2026-12-26 10:41:11.443279+00', '2026-12-26 10:41:11.443398+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/1', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.451304+00', '2026-12-26 10:41:11.451728+00', '2026-12-26 10:41:11.451834+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/1', 'SELECT', '["effect"]', '[["request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.469514+00', '2026-12-26 10:41:11.471107+00', '2026-12-26 10:41:11.471254+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/1', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.489156+00', '2026-12-26 10:41:11.490398+00', '2026-12-26 10:41:11.490776+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0/1', 'SELECT', '["effect"]', '[["ran"]]', NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:41:11.387423+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
+ALTER TABLE ONLY settle.journal_batch
+    ADD CONSTRAINT batch_commits_once PRIMARY KEY (group_id, last, first, generation);
 ALTER TABLE ONLY settle.fence
     ADD CONSTRAINT fence_pkey PRIMARY KEY (node, target);
 ALTER TABLE ONLY settle.job_key
     ADD CONSTRAINT key_applies_once PRIMARY KEY (key);
 ALTER TABLE ONLY settle.migration
     ADD CONSTRAINT migration_pkey PRIMARY KEY (series, version);
+ALTER TABLE ONLY settle.journal_batch
+    ADD CONSTRAINT overlap_commits_once EXCLUDE USING gist (((regexp_replace(replace((group_id)::text, '-'::text, ''::text), '(....)(?!$)'::text, '\1:'::text, 'g'::text))::inet) inet_ops WITH =, steps WITH &&);
 ALTER TABLE ONLY settle.journal_entry
     ADD CONSTRAINT step_commits_once PRIMARY KEY (group_id, job, generation, kind);
 CREATE INDEX job_key_age ON settle.job_key USING btree (claimed_at);
+CREATE TRIGGER deletion INSTEAD OF DELETE ON settle.journal FOR EACH ROW EXECUTE FUNCTION settle.delete_from_journal();
