@@ -11,15 +11,12 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
 /* An undo's round has its verdict before any node owns it. */
 static void publish_verdict(struct engine *engine, const struct head *head)
 {
-    engine_publish(engine, &(struct group_event){.type = EVENT_VERDICT,
-                                                 .at_us = head->standing.verdict_at_us,
-                                                 .key = head->key,
-                                                 .correlation_id = head->correlation_id,
-                                                 .user = head->user,
-                                                 .queue = head->queue,
-                                                 .round = head->standing.round,
-                                                 .verdict = VERDICT_REJECTED,
-                                                 .code = reason_code_name(REASON_UNDONE)});
+    engine_publish(engine, head,
+                   (struct group_event){.type = EVENT_VERDICT,
+                                        .at_us = head->standing.verdict_at_us,
+                                        .round = head->standing.round,
+                                        .verdict = VERDICT_REJECTED,
+                                        .code = reason_code_name(REASON_UNDONE)});
 }
 
 static void on_written(void *context, const struct pg_reply *reply)

@@ -29,13 +29,9 @@ static void publish(struct node *node, struct action *action)
 {
     const struct loaded *loaded = action->owner;
     struct group_event *event = &action->event;
-    event->key = loaded->head.key;
-    event->correlation_id = loaded->head.correlation_id;
-    event->user = loaded->head.user;
-    event->queue = loaded->head.queue;
     event->target = event->job_count > 0 ? loaded->spec->targets[action->lane] : NULL;
     event->sqlstate = action->sqlstate[0] ? action->sqlstate : NULL;
-    engine_publish(node->engine, event);
+    engine_publish(node->engine, &loaded->head, *event);
 }
 
 static void act(struct node *node, struct action *action)

@@ -59,13 +59,9 @@ static bool is_own(const struct call *call, struct id group)
 
 static void announce(struct engine *engine, const struct head *head)
 {
-    engine_publish(engine, &(struct group_event){.type = EVENT_ACCEPTED,
-                                                 .at_us = head->accepted_at_us,
-                                                 .key = head->key,
-                                                 .correlation_id = head->correlation_id,
-                                                 .user = head->user,
-                                                 .queue = head->queue,
-                                                 .round = 1});
+    engine_publish(
+        engine, head,
+        (struct group_event){.type = EVENT_ACCEPTED, .at_us = head->accepted_at_us, .round = 1});
 }
 
 static void write_next(struct submit *submit, submit_compose *compose, submit_done *done)

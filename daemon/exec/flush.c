@@ -70,20 +70,20 @@ static void on_flushed(void *context, const struct pg_reply *reply)
 
 static void bind_runs(struct pg_request *request, const struct run *runs)
 {
-    CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *groups = binds_add_array(&binds, PG_TYPE_UUID);
-    struct buffer *jobs = binds_add_array(&binds, PG_TYPE_INTEGER);
-    struct buffer *generations = binds_add_array(&binds, PG_TYPE_INTEGER);
-    struct buffer *starts = binds_add_array(&binds, PG_TYPE_TIME);
+    struct buffer arrays[4] = {0};
+    pg_array_begin(&arrays[0], PG_TYPE_UUID);
+    pg_array_begin(&arrays[1], PG_TYPE_INTEGER);
+    pg_array_begin(&arrays[2], PG_TYPE_INTEGER);
+    pg_array_begin(&arrays[3], PG_TYPE_TIME);
     for (const struct run *run = runs; run; run = run->next_unflushed) {
         const struct work *work = run->work;
-        pg_array_add_bytes(groups, work->group.bytes, sizeof work->group.bytes);
-        pg_array_add_number(jobs, work->steps[0].job, sizeof(int32_t));
-        pg_array_add_number(generations, work->steps[0].generation, sizeof(int32_t));
-        pg_array_add_number(starts, pg_binary_time(run->started_at_us), sizeof(int64_t));
+        pg_array_add_bytes(&arrays[0], work->group.bytes, sizeof work->group.bytes);
+        pg_array_add_number(&arrays[1], work->steps[0].job, sizeof(int32_t));
+        pg_array_add_number(&arrays[2], work->steps[0].generation, sizeof(int32_t));
+        pg_array_add_number(&arrays[3], pg_binary_time(run->started_at_us), sizeof(int64_t));
     }
-    for (int i = 0; i < binds.count; i++) {
-        pg_bind_binary(request, binds.arrays[i].data, binds.arrays[i].length);
+    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
+        pg_bind_buffer(request, &arrays[i]);
     }
 }
 

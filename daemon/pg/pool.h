@@ -7,6 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "pg/server.h"
 
@@ -24,6 +25,8 @@ void pg_request_add(struct pg_request *request, const char *sql);
 void pg_bind_text(struct pg_request *request, const char *text);
 void pg_bind_integer(struct pg_request *request, int64_t number);
 void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
+/* The same, and leaves the buffer empty. */
+void pg_bind_buffer(struct pg_request *request, struct buffer *bytes);
 /* Three parameters: the pid, backend_start and the login role's oid. */
 void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend);
 void pg_request_binary_result(struct pg_request *request);

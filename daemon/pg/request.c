@@ -70,6 +70,12 @@ void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length
     bind_value(request, memory_bytes(bytes ? bytes : "", length), length, true);
 }
 
+void pg_bind_buffer(struct pg_request *request, struct buffer *bytes)
+{
+    size_t length = bytes->length;
+    bind_value(request, buffer_take(bytes), length, true);
+}
+
 void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend)
 {
     uint64_t started = htobe64((uint64_t)backend->started);

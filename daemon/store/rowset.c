@@ -74,9 +74,11 @@ void store_rowset(struct pg_request *request, struct rowset *set)
     store_add(request, set->rows == 1 ? set->sql->for_one : set->sql->for_many);
     for (size_t i = 0; i < set->width; i++) {
         struct buffer *column = &set->columns[i];
-        size_t length = column->length;
-        const void *value = set->rows == 1 ? pg_array_only_item(column, &length) : column->data;
-        if (value) {
+        size_t length = 0;
+        const void *value = set->rows == 1 ? pg_array_only_item(column, &length) : NULL;
+        if (set->rows > 1) {
+            pg_bind_buffer(request, column);
+        } else if (value) {
             pg_bind_binary(request, value, length);
         } else {
             pg_bind_text(request, NULL);
