@@ -27,8 +27,9 @@ A reload applies all but the first four.
 	The connections that run jobs: on each target, and on all together.
 
 *shared_flush*
-	Whether jobs in a backlog share one flush of PostgreSQL's log. Nothing is
-	reported before it is durable, but other sessions may see it sooner.
+	Whether a job's commit may leave the flush of PostgreSQL's log to a later
+	one. Nothing is reported before it is durable, but other sessions may see
+	it sooner.
 
 *cancel_grace*
 	How long a cancelled job may go on before its backend is terminated.
