@@ -38,16 +38,40 @@ bool batch_is_uniform(const struct step *steps, struct detail *const *details, u
     return true;
 }
 
-char *batch_claim(const struct step *steps, uint32_t count)
+/* The first step of the lowest generation that is at least `least`, or NO_STEP. */
+static uint32_t find_generation(const struct step *steps, uint32_t first, uint32_t end,
+                                uint32_t least)
 {
-    struct buffer text = {0};
-    for (uint32_t first = 0, end = 1; first < count; end++) {
-        if (end == count || !follows(&steps[end])) {
-            buffer_add_format(&text, "%c[%" PRId64 ",%" PRId64 "]", first == 0 ? '{' : ',',
-                              place_of(&steps[first]), place_of(&steps[end - 1]));
-            first = end;
+    uint32_t found = NO_STEP;
+    for (uint32_t i = first; i < end; i++) {
+        if (steps[i].generation >= least &&
+            (found == NO_STEP || steps[i].generation < steps[found].generation)) {
+            found = i;
         }
     }
-    buffer_add_char(&text, '}');
-    return buffer_take(&text);
+    return found;
+}
+
+bool batch_next_claim(const struct step *steps, uint32_t first, uint32_t end, struct claim *claim)
+{
+    uint32_t least = claim->steps.data ? steps[claim->first].generation + 1 : 0;
+    buffer_free(&claim->steps);
+    claim->first = find_generation(steps, first, end, least);
+    if (claim->first == NO_STEP) {
+        return false;
+    }
+    for (uint32_t from = claim->first, to = from + 1; from < end; to++) {
+        if (to < end && follows(&steps[to])) {
+            continue;
+        }
+        if (steps[from].generation == steps[claim->first].generation) {
+            buffer_add_format(&claim->steps, "%c[%" PRId64 ",%" PRId64 "]",
+                              from == claim->first ? '{' : ',', place_of(&steps[from]),
+                              place_of(&steps[to - 1]));
+            claim->last = to - 1;
+        }
+        from = to;
+    }
+    buffer_add_char(&claim->steps, '}');
+    return true;
 }

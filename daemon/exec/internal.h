@@ -294,8 +294,14 @@ void journal_send_start(struct run *run);
 /* batch.c */
 /* Whether the steps are of consecutive jobs, and differ in nothing else. */
 bool batch_is_uniform(const struct step *steps, struct detail *const *details, uint32_t count);
-/* The text of settle.journal_batch.steps, for the caller to free(). */
-char *batch_claim(const struct step *steps, uint32_t count);
+/* The steps of one generation. The index knows a claim by its bounds, so one of two generations
+ * would have to be compared with every other. */
+struct claim {
+    uint32_t first, last;
+    struct buffer steps; /* the text of settle.journal_batch.steps */
+};
+/* Moves a zeroed claim through the generations from step `first` to `end`, and frees it after. */
+bool batch_next_claim(const struct step *steps, uint32_t first, uint32_t end, struct claim *claim);
 
 /* commit.c */
 /* The steps have run: brings the run to the gate. */

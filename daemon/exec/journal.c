@@ -127,20 +127,27 @@ static void send_one(struct run *run, uint32_t index, const char *kind, const st
             NO_STEP);
 }
 
-/* Returns whether the row says all there is to say of the steps. */
-static bool send_batch_row(struct run *run, uint32_t first, uint32_t count)
+static void send_batch_row(struct run *run, const struct claim *claim, const char *kind,
+                           const struct detail *detail)
 {
-    const struct step *steps = run->work->steps + first;
-    struct detail *const *details = run->progress.details + first;
-    bool whole = batch_is_uniform(steps, details, count);
-    const struct detail *detail = whole ? details[0] : &no_result;
-    CLEANUP(memory_release) char *claim = batch_claim(steps, count);
     struct binds binds = {0};
-    bind_short_row(&binds, run, first, whole ? "d" : "c", detail);
+    bind_short_row(&binds, run, claim->first, kind, detail);
     bind_rest_of_row(&binds, detail);
-    binds_add_number(&binds, steps[count - 1].job, sizeof(int32_t));
-    binds_add_text(&binds, claim);
+    binds_add_number(&binds, run->work->steps[claim->last].job, sizeof(int32_t));
+    binds_add_text(&binds, claim->steps.data);
     run_ask(run, batch_row_sql, binds_finish(&binds), on_written, NO_STEP);
+}
+
+/* Returns whether that says all there is to say of the steps. */
+static bool send_batch_rows(struct run *run, uint32_t first, uint32_t end)
+{
+    const struct step *steps = run->work->steps;
+    struct detail *const *details = run->progress.details;
+    bool whole = batch_is_uniform(steps + first, details + first, end - first);
+    struct claim claim = {0};
+    while (batch_next_claim(steps, first, end, &claim)) {
+        send_batch_row(run, &claim, whole ? "d" : "c", whole ? details[first] : &no_result);
+    }
     return whole;
 }
 
@@ -245,7 +252,7 @@ void journal_send(struct run *run)
     uint32_t end = next_end(&run->progress);
     run->progress.journaled = end;
     bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
-    bool written = batched && send_batch_row(run, first, end - first);
+    bool written = batched && send_batch_rows(run, first, end);
     if (!written && end - first == 1) {
         send_one(run, first, journal_kind(run->work), run->progress.details[first]);
     } else if (!written) {

@@ -22,8 +22,8 @@ CREATE TABLE settle.journal_entry (
     CONSTRAINT step_commits_once PRIMARY KEY (group_id, job, generation, kind)
 );
 
--- Every attempt at an entry with a `batch` of 32 or more writes a row here, or one for each 2,048
--- jobs. If the jobs follow one another and ended alike, it takes the place of their rows above.
+-- Every attempt at an entry with a `batch` of 32 or more writes a row here, for each generation and
+-- each 2,048 jobs. If the jobs follow one another and ended alike, it replaces their rows above.
 -- Two executions may cut their batches differently, so it takes more than a key to let only one
 -- commit. Without an extension GiST cannot compare a uuid, but it can an IPv6 address of those bits.
 CREATE TABLE settle.journal_batch (
@@ -34,7 +34,7 @@ CREATE TABLE settle.journal_batch (
     row_count      bigint,
     first          integer     NOT NULL,
     last           integer     NOT NULL,
-    generation     integer     NOT NULL,  -- the first job's
+    generation     integer     NOT NULL,
     attempts       smallint    NOT NULL,
     kind           "char"      NOT NULL,  -- d: do, c: only a claim, as the jobs have rows above
     replayed       boolean     NOT NULL,
@@ -67,27 +67,33 @@ SELECT * FROM (
     FROM settle.journal_batch) either
 WHERE kind <> 'c';
 
+-- The rows of settle.journal_entry that a batch stands for.
+CREATE FUNCTION settle.unbatch(b settle.journal_batch) RETURNS SETOF settle.journal_entry
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT b.group_id, b.started_at, b.ended_at, b.committed_at, b.row_count, job, b.generation,
+           b.attempts, b.kind, b.replayed, b.truncated,
+           pg_catalog.rtrim(b.correlation_id, '0123456789') || job::text, b.command, b.columns,
+           b.rows, b.notices
+    FROM pg_catalog.generate_series(b.first, b.last) job WHERE b.kind = 'd'
+$$;
+
 CREATE VIEW settle.journal AS
-SELECT CASE index WHEN first THEN correlation_id
-            ELSE pg_catalog.rtrim(correlation_id, '0123456789') || index END AS correlation_id,
+SELECT correlation_id,
        committed_at,
        CASE kind WHEN 'd' THEN 'do' WHEN 'u' THEN 'undo' ELSE 'start' END AS kind,
-       group_id, index, generation, attempts, replayed, started_at, command, row_count,
+       group_id, job AS index, generation, attempts, replayed, started_at, command, row_count,
        columns::json, rows::json, truncated
-FROM settle.journal_range, pg_catalog.generate_series(first, last) index;
+FROM (SELECT * FROM settle.journal_entry
+      UNION ALL SELECT e.* FROM settle.journal_batch b, settle.unbatch(b) e) either;
 
 -- A row of the view can be deleted as from a table. The rest of its batch then get their own.
 CREATE FUNCTION settle.delete_from_journal() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN
     WITH opened AS (
-        UPDATE settle.journal_batch SET kind = 'c'
-        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
-          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
-    INSERT INTO settle.journal_entry
-    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
-           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
-           columns, rows, notices
-    FROM opened, pg_catalog.generate_series(first, last) job;
+        DELETE FROM settle.journal_batch b
+        WHERE group_id = OLD.group_id AND OLD.index BETWEEN first AND last AND OLD.kind = 'do'
+          AND steps @> (OLD.generation::bigint << 32) + OLD.index RETURNING b)
+    INSERT INTO settle.journal_entry SELECT e.* FROM opened, settle.unbatch(b) e;
     DELETE FROM settle.journal_entry
     WHERE (group_id, job, generation, kind)
         = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");

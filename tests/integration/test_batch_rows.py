@@ -115,6 +115,21 @@ def test_jobs_that_were_undone_can_commit_again(daemon, settle, data, where):
     assert settle.call("reconcile").discrepancies == []
 
 
+def test_each_generation_in_a_batch_has_a_claim_of_its_own(settle, db):
+    """One claim for both would be compared with all the group's others, at every commit."""
+    undo = {"sql": "DELETE FROM effects WHERE name = $1::text", "params": [{"$param": 1}]}
+    db.sql("ALTER TABLE effects ADD CONSTRAINT picky CHECK (name NOT IN ('0', '5', '6'))")
+    settle.submit(group("g", jobs(32, undo=undo), mode="all_settled"))
+    settle.call("undo", key="g")
+    db.sql("ALTER TABLE effects DROP CONSTRAINT picky")
+    assert (outcomes(settle.call("retry", key="g")), numbers(db)) == ([APPLIED] * 32, [*range(32)])
+    second = 2 ** 32
+    assert db.sql("SELECT generation, first, last, steps::text FROM settle.journal_batch"
+                  " WHERE kind = 'c' ORDER BY 1") == [
+        (0, 0, 6, "{[0,1),[5,7)}"),
+        (1, 1, 31, f"{{[{second + 1},{second + 5}),[{second + 7},{second + 32})}}")]
+
+
 @pytest.mark.parametrize("sql", [ALIKE, UNLIKE], ids=["alike", "unlike"])
 @pytest.mark.parametrize("fault", ["drop", "drop_reply"])
 def test_a_commit_in_doubt_is_found_out(settle, proxy, data, where, sql, fault):
@@ -174,10 +189,22 @@ def test_groups_with_the_same_jobs_do_not_collide(settle, db):
     assert db.sql("SELECT count(*), max(attempts) FROM settle.journal_range") == [(300, 1)]
 
 
-def test_one_job_can_be_deleted_from_the_journal(settle, data, where):
-    settle.submit(group("g", jobs(64, where), correlation_id="req"))
+@pytest.mark.parametrize("sql", [ALIKE, UNLIKE], ids=["alike", "unlike"])
+def test_one_job_can_be_deleted_from_the_journal(settle, data, where, sql):
+    settle.submit(group("g", jobs(64, where, sql), correlation_id="req"))
     before = data.sql("SELECT j::text FROM settle.journal j WHERE index NOT IN (7, 9) ORDER BY index")
     data.sql("DELETE FROM settle.journal WHERE correlation_id IN ('req/7', 'req/9')")
     assert data.sql("SELECT j::text FROM settle.journal j ORDER BY index") == before
     assert [(found.code, found.job) for found in settle.call("reconcile").discrepancies] == [
         ("missing_journal_row", 7), ("missing_journal_row", 9)]
+    data.sql("DELETE FROM settle.journal")
+    assert data.sql("SELECT FROM settle.journal_batch UNION SELECT FROM settle.journal_entry") == []
+
+
+def test_a_groups_journal_is_read_without_the_others(settle, db):
+    for key, batch in [("wanted", 32), ("big", 32), ("small", 2)]:
+        settle.submit(group(key, jobs(64, batch=batch)))
+    wanted = db.value("SELECT group_id FROM settle.groups WHERE key = 'wanted'")
+    db.sql("SET enable_seqscan = off")
+    plan = db.column(f"EXPLAIN SELECT * FROM settle.journal WHERE group_id = '{wanted}'")
+    assert sum("Index Cond: (group_id =" in line for line in plan) == 2

@@ -25,6 +25,8 @@ SETTLED = [
            "targets": ["*"]},
           {"sql": "SELECT $1::text", "each": [["é"], [None], [{"b": 1, "a": [True]}]]},
           correlation_id="req-1", **KEPT),
+    group("batched", {"sql": "SELECT pass(least($1::int, $2::int))", "batch": 32,
+                      "range": {"from": 1, "to": 33, "step": 1}, **BOTH}, **KEPT),
     group("undone", undoable("undone", name="a", **BOTH), fails(after=["a"]), **KEPT),
     group("undone-on-request", undoable("request", **BOTH), **KEPT),
     group("unknown", fails(transactional=False), **KEPT),

@@ -145,14 +145,10 @@ CREATE FUNCTION settle.delete_from_journal() RETURNS trigger
     AS $$
 BEGIN
     WITH opened AS (
-        UPDATE settle.journal_batch SET kind = 'c'
-        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
-          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
-    INSERT INTO settle.journal_entry
-    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
-           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
-           columns, rows, notices
-    FROM opened, pg_catalog.generate_series(first, last) job;
+        DELETE FROM settle.journal_batch b
+        WHERE group_id = OLD.group_id AND OLD.index BETWEEN first AND last AND OLD.kind = 'do'
+          AND steps @> (OLD.generation::bigint << 32) + OLD.index RETURNING b)
+    INSERT INTO settle.journal_entry SELECT e.* FROM opened, settle.unbatch(b) e;
     DELETE FROM settle.journal_entry
     WHERE (group_id, job, generation, kind)
         = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");
@@ -509,6 +505,53 @@ BEGIN
         pending := pending + 1;
     END LOOP;
 END $$;
+CREATE TABLE settle.journal_batch (
+    group_id uuid NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    first integer NOT NULL,
+    last integer NOT NULL,
+    generation integer NOT NULL,
+    attempts smallint NOT NULL,
+    kind "char" NOT NULL,
+    replayed boolean NOT NULL,
+    truncated boolean NOT NULL,
+    correlation_id text NOT NULL,
+    command text,
+    columns text,
+    rows text,
+    notices text,
+    steps int8multirange NOT NULL
+);
+CREATE TABLE settle.journal_entry (
+    group_id uuid NOT NULL,
+    started_at timestamp with time zone NOT NULL,
+    ended_at timestamp with time zone NOT NULL,
+    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    job integer NOT NULL,
+    generation integer NOT NULL,
+    attempts smallint NOT NULL,
+    kind "char" NOT NULL,
+    replayed boolean DEFAULT false NOT NULL,
+    truncated boolean DEFAULT false NOT NULL,
+    correlation_id text NOT NULL,
+    command text,
+    columns text,
+    rows text,
+    notices text
+);
+CREATE FUNCTION settle.unbatch(b settle.journal_batch) RETURNS SETOF settle.journal_entry
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT b.group_id, b.started_at, b.ended_at, b.committed_at, b.row_count, job, b.generation,
+           b.attempts, b.kind, b.replayed, b.truncated,
+           pg_catalog.rtrim(b.correlation_id, '0123456789') || job::text, b.command, b.columns,
+           b.rows, b.notices
+    FROM pg_catalog.generate_series(b.first, b.last) job WHERE b.kind = 'd'
+$$;
 CREATE FUNCTION settle.untether(the_group uuid, the_round integer, the_instance bigint, vanished boolean) RETURNS void
     LANGUAGE plpgsql
     AS $$
@@ -605,44 +648,6 @@ CREATE TABLE settle.job_key (
     command text,
     columns text,
     rows text
-);
-CREATE TABLE settle.journal_batch (
-    group_id uuid NOT NULL,
-    started_at timestamp with time zone NOT NULL,
-    ended_at timestamp with time zone NOT NULL,
-    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    row_count bigint,
-    first integer NOT NULL,
-    last integer NOT NULL,
-    generation integer NOT NULL,
-    attempts smallint NOT NULL,
-    kind "char" NOT NULL,
-    replayed boolean NOT NULL,
-    truncated boolean NOT NULL,
-    correlation_id text NOT NULL,
-    command text,
-    columns text,
-    rows text,
-    notices text,
-    steps int8multirange NOT NULL
-);
-CREATE TABLE settle.journal_entry (
-    group_id uuid NOT NULL,
-    started_at timestamp with time zone NOT NULL,
-    ended_at timestamp with time zone NOT NULL,
-    committed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    row_count bigint,
-    job integer NOT NULL,
-    generation integer NOT NULL,
-    attempts smallint NOT NULL,
-    kind "char" NOT NULL,
-    replayed boolean DEFAULT false NOT NULL,
-    truncated boolean DEFAULT false NOT NULL,
-    correlation_id text NOT NULL,
-    command text,
-    columns text,
-    rows text,
-    notices text
 );
 CREATE VIEW settle.journal_range AS
  SELECT either.group_id,
@@ -1031,30 +1036,60 @@ CREATE VIEW settle.jobs AS
           ORDER BY candidate.seq DESC
          LIMIT 1) undo ON (true));
 CREATE VIEW settle.journal AS
- SELECT
-        CASE index.index
-            WHEN journal_range.first THEN journal_range.correlation_id
-            ELSE (rtrim(journal_range.correlation_id, '0123456789'::text) || index.index)
-        END AS correlation_id,
-    journal_range.committed_at,
-        CASE journal_range.kind
+ SELECT either.correlation_id,
+    either.committed_at,
+        CASE either.kind
             WHEN 'd'::"char" THEN 'do'::text
             WHEN 'u'::"char" THEN 'undo'::text
             ELSE 'start'::text
         END AS kind,
-    journal_range.group_id,
-    index.index,
-    journal_range.generation,
-    journal_range.attempts,
-    journal_range.replayed,
-    journal_range.started_at,
-    journal_range.command,
-    journal_range.row_count,
-    (journal_range.columns)::json AS columns,
-    (journal_range.rows)::json AS rows,
-    journal_range.truncated
-   FROM settle.journal_range,
-    LATERAL generate_series(journal_range.first, journal_range.last) index(index);
+    either.group_id,
+    either.job AS index,
+    either.generation,
+    either.attempts,
+    either.replayed,
+    either.started_at,
+    either.command,
+    either.row_count,
+    (either.columns)::json AS columns,
+    (either.rows)::json AS rows,
+    either.truncated
+   FROM ( SELECT journal_entry.group_id,
+            journal_entry.started_at,
+            journal_entry.ended_at,
+            journal_entry.committed_at,
+            journal_entry.row_count,
+            journal_entry.job,
+            journal_entry.generation,
+            journal_entry.attempts,
+            journal_entry.kind,
+            journal_entry.replayed,
+            journal_entry.truncated,
+            journal_entry.correlation_id,
+            journal_entry.command,
+            journal_entry.columns,
+            journal_entry.rows,
+            journal_entry.notices
+           FROM settle.journal_entry
+        UNION ALL
+         SELECT e.group_id,
+            e.started_at,
+            e.ended_at,
+            e.committed_at,
+            e.row_count,
+            e.job,
+            e.generation,
+            e.attempts,
+            e.kind,
+            e.replayed,
+            e.truncated,
+            e.correlation_id,
+            e.command,
+            e.columns,
+            e.rows,
+            e.notices
+           FROM settle.journal_batch b,
+            LATERAL settle.unbatch(b.*) e(group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, kind, replayed, truncated, correlation_id, command, columns, rows, notices)) either;
 CREATE VIEW settle.known_commit AS
  SELECT journal_range.group_id,
     journal_range.first,
@@ -1143,60 +1178,97 @@ CREATE TABLE settle.signal (
     reason text,
     aborted_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO settle.backend VALUES (2348869775117137, 'default', 13212, '2026-12-26 10:41:11.381707+00', 16384);
-INSERT INTO settle.backend VALUES (2348869775117137, 'default', 13220, '2026-12-26 10:41:11.489968+00', 16384);
-INSERT INTO settle.fence VALUES (2348869775117137, 'default', NULL);
-INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2026-12-26 10:41:11.398688+00', 1, false, 'SELECT', '["effect"]', '[["fulfilled"]]');
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.396843+00', '2026-12-26 10:41:11.400408+00', '2026-12-26 10:41:11.402302+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect"]', '[["fulfilled"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.405475+00', '2026-12-26 10:41:11.406137+00', '2026-12-26 10:41:11.406294+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect"]', '[["after fulfilled"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.406585+00', '2026-12-26 10:41:11.40761+00', '2026-12-26 10:41:11.409695+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.406585+00', '2026-12-26 10:41:11.40761+00', '2026-12-26 10:41:11.40972+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.410035+00', '2026-12-26 10:41:11.410437+00', '2026-12-26 10:41:11.410556+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.410762+00', '2026-12-26 10:41:11.411155+00', '2026-12-26 10:41:11.411302+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text"]', '[["é"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.411519+00', '2026-12-26 10:41:11.411773+00', '2026-12-26 10:41:11.411883+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text"]', '[[null]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.412086+00', '2026-12-26 10:41:11.412394+00', '2026-12-26 10:41:11.412502+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text"]', '[["{\"b\":1,\"a\":[true]}"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.434783+00', '2026-12-26 10:41:11.435556+00', '2026-12-26 10:41:11.435675+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/0', 'SELECT', '["effect"]', '[["undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.443662+00', '2026-12-26 10:41:11.444707+00', '2026-12-26 10:41:11.444898+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/0', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.450024+00', '2026-12-26 10:41:11.450756+00', '2026-12-26 10:41:11.450958+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/0', 'SELECT', '["effect"]', '[["request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.453828+00', NULL, 0, 0, 1, 's', false, false, '01a2b1f0-b31c-7fba-bf60-26ec21619333/0', NULL, NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.471492+00', '2026-12-26 10:41:11.472462+00', '2026-12-26 10:41:11.472656+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/0', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.486413+00', '2026-12-26 10:41:11.487719+00', '2026-12-26 10:41:11.48787+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0/0', 'SELECT', '["effect"]', '[["ran"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', '2026-12-26 10:41:11.488595+00', '2026-12-26 10:41:11.489418+00', '2026-12-26 10:41:11.489539+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5/0', 'SELECT', '["effect"]', '[["undoing"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', '2026-12-26 10:41:11.4945+00', '2026-12-26 10:41:11.510862+00', '2026-12-26 10:41:11.511228+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f0-b341-7191-8daa-e21699821535/0', 'SELECT', '["effect"]', '[["before the pause"]]', NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:41:11.307098+00');
-INSERT INTO settle.migration VALUES ('home', 1, '2026-12-26 10:41:11.307098+00');
-INSERT INTO settle.migration VALUES ('home', 2, '2026-12-26 10:41:11.307098+00');
-INSERT INTO settle.migration VALUES ('home', 3, '2026-12-26 10:41:11.307098+00');
-INSERT INTO settle.migration VALUES ('home', 4, '2026-12-26 10:41:11.307098+00');
-INSERT INTO settle.node VALUES (2348869775117137, 2348869775117137, 'host', 13203, '2026-12-26 10:41:11.358343+00', '2026-12-26 10:41:11.598715+00', '00:00:10', 13208, '2026-12-26 10:41:11.300391+00', false, 0, NULL, false);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 1, '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 2, '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', 3, '2026-12-26 10:41:11.427493+00', '2026-12-26 10:41:11.427891+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 4, '2026-12-26 10:41:11.435925+00', '2026-12-26 10:41:11.436944+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 5, '2026-12-26 10:41:11.437831+00', '2026-12-26 10:41:11.438824+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', 6, '2026-12-26 10:41:11.442749+00', '2026-12-26 10:41:11.443279+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 7, '2026-12-26 10:41:11.451304+00', '2026-12-26 10:41:11.451728+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', 8, '2026-12-26 10:41:11.453359+00', '2026-12-26 10:41:11.454454+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 9, '2026-12-26 10:41:11.469514+00', '2026-12-26 10:41:11.471107+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 10, '2026-12-26 10:41:11.489156+00', '2026-12-26 10:41:11.490398+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 11, '2026-12-26 10:41:11.490255+00', '2026-12-26 10:41:11.49437+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
-INSERT INTO settle.past_round VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', 1, '2026-12-26 10:41:11.449355+00', '2026-12-26 10:41:11.451973+00', '2026-12-26 10:41:11.452+00', 'fulfilled', NULL);
-INSERT INTO settle.progress VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', NULL, '2026-12-26 10:41:11.377807+00', NULL, NULL, '2026-12-26 10:41:11.430496+00', '2026-12-26 10:41:11.430537+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', NULL, '2026-12-26 10:41:11.434157+00', NULL, NULL, '2026-12-26 10:41:11.438852+00', '2026-12-26 10:41:11.44514+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', NULL, '2026-12-26 10:41:11.452982+00', NULL, NULL, '2026-12-26 10:41:11.454465+00', '2026-12-26 10:41:11.454508+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', NULL, '2026-12-26 10:41:11.461839+00', NULL, NULL, '2026-12-26 10:41:11.461839+00', '2026-12-26 10:41:11.472957+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 2348869775117137, '2026-12-26 10:41:11.485605+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2026-12-26T10:41:11.494826Z","pid":13215}],"waiting_for":[]}');
-INSERT INTO settle.progress VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 2348869775117137, '2026-12-26 10:41:11.48694+00', NULL, NULL, '2026-12-26 10:41:11.494384+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2026-12-26T10:41:11.502271Z","pid":13220}],"waiting_for":[]}');
-INSERT INTO settle.progress VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', NULL, '2026-12-26 10:41:11.489098+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL);
-INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-26 10:41:11.658026+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL);
-INSERT INTO settle.spec VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.377807+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x01feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}]}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.434157+00', NULL, 1, 'undone', '01a2b1f0-b30a-7287-b088-484e02794c70', 'alice', 'all', '\x0157fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.449355+00', NULL, 1, 'undone-on-request', '01a2b1f0-b319-75ae-89c4-a01bda19f445', 'alice', 'all', '\x01df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}]}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b31c-7fba-bf60-26ec21619333', '2026-12-26 10:41:11.452982+00', NULL, 1, 'unknown', '01a2b1f0-b31c-7fba-bf60-26ec21619333', 'alice', 'all', '\x01b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.485605+00', NULL, 1, 'running', '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', 'alice', 'all', '\x01efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', '2026-12-26 10:41:11.48694+00', NULL, 1, 'undoing', '01a2b1f0-b33e-7f0a-93a3-60d5b29fdae5', 'alice', 'all', '\x01bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-INSERT INTO settle.spec VALUES ('01a2b1f0-b341-7191-8daa-e21699821535', '2026-12-26 10:41:11.489098+00', NULL, 1, 'paused', '01a2b1f0-b341-7191-8daa-e21699821535', 'alice', 'all', '\x01af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
-SELECT pg_catalog.setval('settle.outcome_seq_seq', 11, true);
+INSERT INTO settle.backend VALUES (2077522632058571, 'default', 10697, '2026-12-26 10:50:24.637149+00', 16384);
+INSERT INTO settle.backend VALUES (2077522632058571, 'default', 10704, '2026-12-26 10:50:24.755459+00', 16384);
+INSERT INTO settle.fence VALUES (2077522632058571, 'default', NULL);
+INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2026-12-26 10:50:24.649177+00', 1, false, 'SELECT', '["effect"]', '[["fulfilled"]]');
+INSERT INTO settle.journal_batch VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', '2026-12-26 10:50:24.689655+00', '2026-12-26 10:50:24.692012+00', '2026-12-26 10:50:24.692498+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2b1f9-2431-70dd-9b0e-67c104069a34/0', 'SELECT', '["pass"]', '[[""]]', NULL, '{[0,32)}');
+INSERT INTO settle.journal_batch VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', '2026-12-26 10:50:24.693657+00', '2026-12-26 10:50:24.693958+00', '2026-12-26 10:50:24.694086+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2b1f9-2431-70dd-9b0e-67c104069a34/32', 'SELECT', '["pass"]', '[[""]]', NULL, '{[32,33)}');
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.646616+00', '2026-12-26 10:50:24.653927+00', '2026-12-26 10:50:24.654395+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect"]', '[["fulfilled"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.655723+00', '2026-12-26 10:50:24.658299+00', '2026-12-26 10:50:24.658482+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect"]', '[["after fulfilled"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.658729+00', '2026-12-26 10:50:24.659378+00', '2026-12-26 10:50:24.659956+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.658729+00', '2026-12-26 10:50:24.659378+00', '2026-12-26 10:50:24.659975+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.660211+00', '2026-12-26 10:50:24.660504+00', '2026-12-26 10:50:24.660614+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.660877+00', '2026-12-26 10:50:24.661226+00', '2026-12-26 10:50:24.661337+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text"]', '[["é"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.661576+00', '2026-12-26 10:50:24.661839+00', '2026-12-26 10:50:24.661942+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text"]', '[[null]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.662192+00', '2026-12-26 10:50:24.662452+00', '2026-12-26 10:50:24.662551+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text"]', '[["{\"b\":1,\"a\":[true]}"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', '2026-12-26 10:50:24.709611+00', '2026-12-26 10:50:24.710237+00', '2026-12-26 10:50:24.710349+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78/0', 'SELECT', '["effect"]', '[["undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', '2026-12-26 10:50:24.715729+00', '2026-12-26 10:50:24.716373+00', '2026-12-26 10:50:24.716545+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78/0', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', '2026-12-26 10:50:24.718433+00', '2026-12-26 10:50:24.718834+00', '2026-12-26 10:50:24.718951+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f9-244d-7fdb-a9be-55fe2b03e92f/0', 'SELECT', '["effect"]', '[["request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-2450-7e97-a576-620f2a587f65', '2026-12-26 10:50:24.721371+00', '2026-12-26 10:50:24.721371+00', '2026-12-26 10:50:24.721887+00', NULL, 0, 0, 1, 's', false, false, '01a2b1f9-2450-7e97-a576-620f2a587f65/0', NULL, NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', '2026-12-26 10:50:24.735382+00', '2026-12-26 10:50:24.736195+00', '2026-12-26 10:50:24.737217+00', 1, 0, 0, 1, 'u', false, false, '01a2b1f9-244d-7fdb-a9be-55fe2b03e92f/0', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-246c-750e-afc5-122684da9a0c', '2026-12-26 10:50:24.74908+00', '2026-12-26 10:50:24.749781+00', '2026-12-26 10:50:24.749922+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f9-246c-750e-afc5-122684da9a0c/0', 'SELECT', '["effect"]', '[["ran"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-246d-7a2d-8c98-5332c3afe6b1', '2026-12-26 10:50:24.750958+00', '2026-12-26 10:50:24.751512+00', '2026-12-26 10:50:24.75165+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f9-246d-7a2d-8c98-5332c3afe6b1/0', 'SELECT', '["effect"]', '[["undoing"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-246f-7866-afb8-7e8772f148d3', '2026-12-26 10:50:24.754619+00', '2026-12-26 10:50:24.775964+00', '2026-12-26 10:50:24.776198+00', 1, 0, 0, 1, 'd', false, false, '01a2b1f9-246f-7866-afb8-7e8772f148d3/0', 'SELECT', '["effect"]', '[["before the pause"]]', NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:50:24.517494+00');
+INSERT INTO settle.migration VALUES ('home', 1, '2026-12-26 10:50:24.517494+00');
+INSERT INTO settle.migration VALUES ('home', 2, '2026-12-26 10:50:24.517494+00');
+INSERT INTO settle.migration VALUES ('home', 3, '2026-12-26 10:50:24.517494+00');
+INSERT INTO settle.migration VALUES ('home', 4, '2026-12-26 10:50:24.517494+00');
+INSERT INTO settle.node VALUES (2077522632058571, 2077522632058571, 'host', 10687, '2026-12-26 10:50:24.59621+00', '2026-12-26 10:50:24.903831+00', '00:00:10', 10692, '2026-12-26 10:50:24.507392+00', false, 0, NULL, false);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', 1, '2026-12-26 10:50:24.680896+00', '2026-12-26 10:50:24.68186+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', 2, '2026-12-26 10:50:24.680896+00', '2026-12-26 10:50:24.68186+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', 3, '2026-12-26 10:50:24.683122+00', '2026-12-26 10:50:24.68525+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 4, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 5, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 6, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 7, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 8, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 9, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 10, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 11, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 12, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 13, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 14, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 15, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 16, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 17, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 18, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 19, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 20, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 21, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 22, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 23, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 24, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 25, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 26, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 27, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 28, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 29, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 30, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 31, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 32, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 33, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 34, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 35, '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', 36, '2026-12-26 10:50:24.697478+00', '2026-12-26 10:50:24.699082+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass"]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', 37, '2026-12-26 10:50:24.71057+00', '2026-12-26 10:50:24.711446+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', 38, '2026-12-26 10:50:24.712267+00', '2026-12-26 10:50:24.713036+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', 39, '2026-12-26 10:50:24.715142+00', '2026-12-26 10:50:24.715469+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', 40, '2026-12-26 10:50:24.719263+00', '2026-12-26 10:50:24.719696+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-2450-7e97-a576-620f2a587f65', 41, '2026-12-26 10:50:24.721371+00', '2026-12-26 10:50:24.722603+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', 42, '2026-12-26 10:50:24.734456+00', '2026-12-26 10:50:24.734927+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect"]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-246c-750e-afc5-122684da9a0c', 43, '2026-12-26 10:50:24.750212+00', '2026-12-26 10:50:24.750577+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect"]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2b1f9-246d-7a2d-8c98-5332c3afe6b1', 44, '2026-12-26 10:50:24.752219+00', '2026-12-26 10:50:24.754539+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL);
+INSERT INTO settle.past_round VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', 1, '2026-12-26 10:50:24.717991+00', '2026-12-26 10:50:24.719985+00', '2026-12-26 10:50:24.720009+00', 'fulfilled', NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', NULL, '2026-12-26 10:50:24.633547+00', NULL, NULL, '2026-12-26 10:50:24.68666+00', '2026-12-26 10:50:24.686696+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', NULL, '2026-12-26 10:50:24.689054+00', NULL, NULL, '2026-12-26 10:50:24.699513+00', '2026-12-26 10:50:24.699535+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', NULL, '2026-12-26 10:50:24.708912+00', NULL, NULL, '2026-12-26 10:50:24.713052+00', '2026-12-26 10:50:24.716722+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-2450-7e97-a576-620f2a587f65', NULL, '2026-12-26 10:50:24.720912+00', NULL, NULL, '2026-12-26 10:50:24.722613+00', '2026-12-26 10:50:24.722652+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', NULL, '2026-12-26 10:50:24.728781+00', NULL, NULL, '2026-12-26 10:50:24.728781+00', '2026-12-26 10:50:24.737435+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2b1f9-246c-750e-afc5-122684da9a0c', 2077522632058571, '2026-12-26 10:50:24.748316+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2026-12-26T10:50:24.752550Z","pid":10699}],"waiting_for":[]}');
+INSERT INTO settle.progress VALUES ('01a2b1f9-246d-7a2d-8c98-5332c3afe6b1', 2077522632058571, '2026-12-26 10:50:24.749636+00', NULL, NULL, '2026-12-26 10:50:24.754549+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2026-12-26T10:50:24.765632Z","pid":10704}],"waiting_for":[]}');
+INSERT INTO settle.progress VALUES ('01a2b1f9-246f-7866-afb8-7e8772f148d3', NULL, '2026-12-26 10:50:24.751525+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL);
+INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-26 10:50:24.974599+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL);
+INSERT INTO settle.spec VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.633547+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x01feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}]}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', '2026-12-26 10:50:24.689054+00', NULL, 1, 'batched', '01a2b1f9-2431-70dd-9b0e-67c104069a34', 'alice', 'all', '\x01faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}]}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', '2026-12-26 10:50:24.708912+00', NULL, 1, 'undone', '01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', 'alice', 'all', '\x0157fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', '2026-12-26 10:50:24.717991+00', NULL, 1, 'undone-on-request', '01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', 'alice', 'all', '\x01df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}]}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-2450-7e97-a576-620f2a587f65', '2026-12-26 10:50:24.720912+00', NULL, 1, 'unknown', '01a2b1f9-2450-7e97-a576-620f2a587f65', 'alice', 'all', '\x01b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-246c-750e-afc5-122684da9a0c', '2026-12-26 10:50:24.748316+00', NULL, 1, 'running', '01a2b1f9-246c-750e-afc5-122684da9a0c', 'alice', 'all', '\x01efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-246d-7a2d-8c98-5332c3afe6b1', '2026-12-26 10:50:24.749636+00', NULL, 1, 'undoing', '01a2b1f9-246d-7a2d-8c98-5332c3afe6b1', 'alice', 'all', '\x01bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+INSERT INTO settle.spec VALUES ('01a2b1f9-246f-7866-afb8-7e8772f148d3', '2026-12-26 10:50:24.751525+00', NULL, 1, 'paused', '01a2b1f9-246f-7866-afb8-7e8772f148d3', 'alice', 'all', '\x01af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}]}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d');
+SELECT pg_catalog.setval('settle.outcome_seq_seq', 44, true);
 SELECT pg_catalog.setval('settle.request_id_seq', 1, true);
 ALTER TABLE ONLY settle.attachment
     ADD CONSTRAINT attachment_pkey PRIMARY KEY (group_id, correlation_id);

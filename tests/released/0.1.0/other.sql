@@ -26,14 +26,10 @@ CREATE FUNCTION settle.delete_from_journal() RETURNS trigger
     AS $$
 BEGIN
     WITH opened AS (
-        UPDATE settle.journal_batch SET kind = 'c'
-        WHERE group_id = OLD.group_id AND last BETWEEN OLD.index AND OLD.index + 2047
-          AND first <= OLD.index AND generation = OLD.generation AND kind = 'd' RETURNING *)
-    INSERT INTO settle.journal_entry
-    SELECT group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, 'd',
-           replayed, truncated, pg_catalog.rtrim(correlation_id, '0123456789') || job, command,
-           columns, rows, notices
-    FROM opened, pg_catalog.generate_series(first, last) job;
+        DELETE FROM settle.journal_batch b
+        WHERE group_id = OLD.group_id AND OLD.index BETWEEN first AND last AND OLD.kind = 'do'
+          AND steps @> (OLD.generation::bigint << 32) + OLD.index RETURNING b)
+    INSERT INTO settle.journal_entry SELECT e.* FROM opened, settle.unbatch(b) e;
     DELETE FROM settle.journal_entry
     WHERE (group_id, job, generation, kind)
         = (OLD.group_id, OLD.index, OLD.generation, pg_catalog.left(OLD.kind, 1)::"char");
@@ -102,29 +98,6 @@ CREATE FUNCTION settle.retire(nodes bigint[], the_target text) RETURNS void
 $$;
 SET default_tablespace = '';
 SET default_table_access_method = heap;
-CREATE TABLE settle.backend (
-    node bigint NOT NULL,
-    target text NOT NULL,
-    pid integer NOT NULL,
-    backend_start timestamp with time zone NOT NULL,
-    login_role oid
-);
-CREATE TABLE settle.fence (
-    node bigint NOT NULL,
-    target text NOT NULL,
-    retired_at timestamp with time zone
-);
-CREATE TABLE settle.job_key (
-    key text NOT NULL COLLATE pg_catalog."C",
-    params_digest bytea NOT NULL,
-    correlation_id text NOT NULL,
-    claimed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    row_count bigint,
-    truncated boolean DEFAULT false NOT NULL,
-    command text,
-    columns text,
-    rows text
-);
 CREATE TABLE settle.journal_batch (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -163,6 +136,93 @@ CREATE TABLE settle.journal_entry (
     rows text,
     notices text
 );
+CREATE FUNCTION settle.unbatch(b settle.journal_batch) RETURNS SETOF settle.journal_entry
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT b.group_id, b.started_at, b.ended_at, b.committed_at, b.row_count, job, b.generation,
+           b.attempts, b.kind, b.replayed, b.truncated,
+           pg_catalog.rtrim(b.correlation_id, '0123456789') || job::text, b.command, b.columns,
+           b.rows, b.notices
+    FROM pg_catalog.generate_series(b.first, b.last) job WHERE b.kind = 'd'
+$$;
+CREATE TABLE settle.backend (
+    node bigint NOT NULL,
+    target text NOT NULL,
+    pid integer NOT NULL,
+    backend_start timestamp with time zone NOT NULL,
+    login_role oid
+);
+CREATE TABLE settle.fence (
+    node bigint NOT NULL,
+    target text NOT NULL,
+    retired_at timestamp with time zone
+);
+CREATE TABLE settle.job_key (
+    key text NOT NULL COLLATE pg_catalog."C",
+    params_digest bytea NOT NULL,
+    correlation_id text NOT NULL,
+    claimed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    row_count bigint,
+    truncated boolean DEFAULT false NOT NULL,
+    command text,
+    columns text,
+    rows text
+);
+CREATE VIEW settle.journal AS
+ SELECT either.correlation_id,
+    either.committed_at,
+        CASE either.kind
+            WHEN 'd'::"char" THEN 'do'::text
+            WHEN 'u'::"char" THEN 'undo'::text
+            ELSE 'start'::text
+        END AS kind,
+    either.group_id,
+    either.job AS index,
+    either.generation,
+    either.attempts,
+    either.replayed,
+    either.started_at,
+    either.command,
+    either.row_count,
+    (either.columns)::json AS columns,
+    (either.rows)::json AS rows,
+    either.truncated
+   FROM ( SELECT journal_entry.group_id,
+            journal_entry.started_at,
+            journal_entry.ended_at,
+            journal_entry.committed_at,
+            journal_entry.row_count,
+            journal_entry.job,
+            journal_entry.generation,
+            journal_entry.attempts,
+            journal_entry.kind,
+            journal_entry.replayed,
+            journal_entry.truncated,
+            journal_entry.correlation_id,
+            journal_entry.command,
+            journal_entry.columns,
+            journal_entry.rows,
+            journal_entry.notices
+           FROM settle.journal_entry
+        UNION ALL
+         SELECT e.group_id,
+            e.started_at,
+            e.ended_at,
+            e.committed_at,
+            e.row_count,
+            e.job,
+            e.generation,
+            e.attempts,
+            e.kind,
+            e.replayed,
+            e.truncated,
+            e.correlation_id,
+            e.command,
+            e.columns,
+            e.rows,
+            e.notices
+           FROM settle.journal_batch b,
+            LATERAL settle.unbatch(b.*) e(group_id, started_at, ended_at, committed_at, row_count, job, generation, attempts, kind, replayed, truncated, correlation_id, command, columns, rows, notices)) either;
 CREATE VIEW settle.journal_range AS
  SELECT either.group_id,
     either.first,
@@ -219,47 +279,24 @@ CREATE VIEW settle.journal_range AS
             journal_batch.truncated
            FROM settle.journal_batch) either
   WHERE (either.kind <> 'c'::"char");
-CREATE VIEW settle.journal AS
- SELECT
-        CASE index.index
-            WHEN journal_range.first THEN journal_range.correlation_id
-            ELSE (rtrim(journal_range.correlation_id, '0123456789'::text) || index.index)
-        END AS correlation_id,
-    journal_range.committed_at,
-        CASE journal_range.kind
-            WHEN 'd'::"char" THEN 'do'::text
-            WHEN 'u'::"char" THEN 'undo'::text
-            ELSE 'start'::text
-        END AS kind,
-    journal_range.group_id,
-    index.index,
-    journal_range.generation,
-    journal_range.attempts,
-    journal_range.replayed,
-    journal_range.started_at,
-    journal_range.command,
-    journal_range.row_count,
-    (journal_range.columns)::json AS columns,
-    (journal_range.rows)::json AS rows,
-    journal_range.truncated
-   FROM settle.journal_range,
-    LATERAL generate_series(journal_range.first, journal_range.last) index(index);
 CREATE TABLE settle.migration (
     series text NOT NULL,
     version integer NOT NULL,
     applied_at timestamp with time zone DEFAULT now() NOT NULL
 );
-INSERT INTO settle.backend VALUES (2348869775117137, 'other', 13215, '2026-12-26 10:41:11.417216+00', 16384);
-INSERT INTO settle.fence VALUES (2348869775117137, 'other', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', '2026-12-26 10:41:11.426951+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.424825+00', '2026-12-26 10:41:11.42622+00', '2026-12-26 10:41:11.427167+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b2d1-7ce9-80b7-d899c8e79cf3', '2026-12-26 10:41:11.427493+00', '2026-12-26 10:41:11.427891+00', '2026-12-26 10:41:11.429138+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.435925+00', '2026-12-26 10:41:11.436944+00', '2026-12-26 10:41:11.437057+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/1', 'SELECT', '["effect"]', '[["undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b30a-7287-b088-484e02794c70', '2026-12-26 10:41:11.442749+00', '2026-12-26 10:41:11.443279+00', '2026-12-26 10:41:11.443398+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f0-b30a-7287-b088-484e02794c70/1', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.451304+00', '2026-12-26 10:41:11.451728+00', '2026-12-26 10:41:11.451834+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/1', 'SELECT', '["effect"]', '[["request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b319-75ae-89c4-a01bda19f445', '2026-12-26 10:41:11.469514+00', '2026-12-26 10:41:11.471107+00', '2026-12-26 10:41:11.471254+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f0-b319-75ae-89c4-a01bda19f445/1', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2b1f0-b33d-79ae-b60c-3186a7fb09a0', '2026-12-26 10:41:11.489156+00', '2026-12-26 10:41:11.490398+00', '2026-12-26 10:41:11.490776+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f0-b33d-79ae-b60c-3186a7fb09a0/1', 'SELECT', '["effect"]', '[["ran"]]', NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:41:11.387423+00');
+INSERT INTO settle.backend VALUES (2077522632058571, 'other', 10699, '2026-12-26 10:50:24.673239+00', 16384);
+INSERT INTO settle.fence VALUES (2077522632058571, 'other', NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', '2026-12-26 10:50:24.694443+00', '2026-12-26 10:50:24.696273+00', '2026-12-26 10:50:24.696606+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2b1f9-2431-70dd-9b0e-67c104069a34/33', 'SELECT', '["pass"]', '[[""]]', NULL, '{[33,65)}');
+INSERT INTO settle.journal_batch VALUES ('01a2b1f9-2431-70dd-9b0e-67c104069a34', '2026-12-26 10:50:24.697478+00', '2026-12-26 10:50:24.699082+00', '2026-12-26 10:50:24.699227+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2b1f9-2431-70dd-9b0e-67c104069a34/65', 'SELECT', '["pass"]', '[[""]]', NULL, '{[65,66)}');
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.680896+00', '2026-12-26 10:50:24.68186+00', '2026-12-26 10:50:24.682544+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4"]', '[["1","2"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.680896+00', '2026-12-26 10:50:24.68186+00', '2026-12-26 10:50:24.682735+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4"]', '[["3","4"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-23f9-78c0-a6c7-35c240125d61', '2026-12-26 10:50:24.683122+00', '2026-12-26 10:50:24.68525+00', '2026-12-26 10:50:24.686497+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4"]', '[["5","5"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', '2026-12-26 10:50:24.71057+00', '2026-12-26 10:50:24.711446+00', '2026-12-26 10:50:24.711542+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78/1', 'SELECT', '["effect"]', '[["undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78', '2026-12-26 10:50:24.715142+00', '2026-12-26 10:50:24.715469+00', '2026-12-26 10:50:24.715569+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f9-2444-7e97-b79b-4ab3a1f5aa78/1', 'SELECT', '["effect"]', '[["undo undone"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', '2026-12-26 10:50:24.719263+00', '2026-12-26 10:50:24.719696+00', '2026-12-26 10:50:24.719828+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f9-244d-7fdb-a9be-55fe2b03e92f/1', 'SELECT', '["effect"]', '[["request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-244d-7fdb-a9be-55fe2b03e92f', '2026-12-26 10:50:24.734456+00', '2026-12-26 10:50:24.734927+00', '2026-12-26 10:50:24.735124+00', 1, 1, 0, 1, 'u', false, false, '01a2b1f9-244d-7fdb-a9be-55fe2b03e92f/1', 'SELECT', '["effect"]', '[["undo request"]]', NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2b1f9-246c-750e-afc5-122684da9a0c', '2026-12-26 10:50:24.750212+00', '2026-12-26 10:50:24.750577+00', '2026-12-26 10:50:24.750845+00', 1, 1, 0, 1, 'd', false, false, '01a2b1f9-246c-750e-afc5-122684da9a0c/1', 'SELECT', '["effect"]', '[["ran"]]', NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-26 10:50:24.646348+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
 ALTER TABLE ONLY settle.journal_batch
