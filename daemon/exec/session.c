@@ -1,18 +1,23 @@
 /* What a job finds in its session, and what it may not leave there for the next. */
 #include <string.h>
 
+#include "base/text.h"
 #include "exec/internal.h"
 
-/* Without the cast to name, a long id would raise a notice. */
-#define SET_IDENTITY(local)                                                                        \
-    " WHERE pg_catalog.set_config('application_name',"                                             \
-    " pg_catalog.set_config('settle.correlation_id', $1, " local ")::pg_catalog.name"              \
-    "::pg_catalog.text, " local ")"
+enum {
+    APPLICATION_NAME_MAX = 63
+};
 
-static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true") " IS NULL";
-static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false") " IS NULL";
+/* These are on every job's path, where each function call or cast in them costs about 1%. */
+#define SET(name, value, local)                                                                    \
+    "pg_catalog.set_config('" name "', " value ", " local ") IS NOT NULL"
+#define SET_IDENTITY(local)                                                                        \
+    " WHERE " SET("settle.correlation_id", "$1", local) " AND " SET("application_name", "$2", local)
+
+static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true");
+static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false");
 static const char unlock_and_identity_sql[] =
-    "SELECT pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true") " IS NOT NULL";
+    "SELECT pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
 static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
 static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
 static const char discard_temp_sql[] = "DISCARD TEMP";
@@ -21,21 +26,20 @@ static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
  * will do: the job's role may have no access to ours. */
+/* clang-format off */
 #define RECLAIM(synchronous_commit)                                                                \
     "SELECT pg_catalog.pg_my_temp_schema(),"                                                       \
     " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)"                   \
-    " WHERE pg_catalog.num_nulls(pg_catalog.set_config('session_authorization', NULL, false),"     \
-    " pg_catalog.set_config('role', NULL, false),"                                                 \
-    " pg_catalog.set_config('application_name', $1::pg_catalog.text::pg_catalog.name, true),"      \
-    " pg_catalog.set_config('lock_timeout', '5s', true)) IS NOT NULL"
+    " WHERE " SET("session_authorization", "NULL", "false") " AND " SET("role", "NULL", "false")   \
+    " AND " SET("application_name", "$1", "true") " AND " SET("lock_timeout", "'5s'", "true")
+/* clang-format on */
 
 /* A reload can turn synchronous_commit off under a session that began with it on. */
-#define WAITING "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')"
-static const char reclaim_sql[] = RECLAIM(WAITING);
+static const char reclaim_sql[] =
+    RECLAIM("coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')");
 /* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. */
 static const char reclaim_unflushed_sql[] =
-    RECLAIM("CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off'"
-            " ELSE " WAITING " END");
+    RECLAIM("CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' END");
 
 static const char *const begin_sql[] = {
     [ISOLATION_DEFAULT] = "BEGIN",
@@ -54,10 +58,19 @@ const char *session_correlation_id(struct run *run, uint32_t step)
     return text->data;
 }
 
+/* A longer one would raise a notice. */
+static const char *application_name(char name[APPLICATION_NAME_MAX + 1], const char *id)
+{
+    *(char *)mempcpy(name, id, text_valid_prefix(id, strnlen(id, APPLICATION_NAME_MAX))) = '\0';
+    return name;
+}
+
 static void send_identity(struct run *run, const char *sql, uint32_t step)
 {
+    char name[APPLICATION_NAME_MAX + 1];
     const char *id = session_correlation_id(run, step);
-    run_send(run, sql, &(struct pg_values){1, &id}, step);
+    const char *values[] = {id, application_name(name, id)};
+    run_send(run, sql, &(struct pg_values){2, values}, step);
 }
 
 void session_send_identity(struct run *run, uint32_t step, bool local)
@@ -161,10 +174,12 @@ void session_reclaim(struct run *run)
         run_send(run, close_cursors_sql, NULL, NO_STEP);
         run_send(run, unlisten_sql, NULL, NO_STEP);
     }
-    const char *id = session_correlation_id(run, run->progress.step_count - 1);
+    char name[APPLICATION_NAME_MAX + 1];
+    const char *shown =
+        application_name(name, session_correlation_id(run, run->progress.step_count - 1));
     run_send(run, "RESET ALL", NULL, NO_STEP);
     run_ask(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql,
-            &(struct pg_values){1, &id}, on_reclaimed, NO_STEP);
+            &(struct pg_values){1, &shown}, on_reclaimed, NO_STEP);
 }
 
 /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */

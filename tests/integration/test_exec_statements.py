@@ -86,6 +86,12 @@ def test_no_text_breaks_out_of_a_scripts_quotes(settle, db, text):
     assert db.effects() == [text]
 
 
+def test_a_long_correlation_id_is_not_cut_inside_a_character(settle):
+    look = {"sql": "SELECT current_setting('settle.correlation_id')"}
+    [job] = settle.submit(group("g", look, correlation_id="é" * 40)).jobs
+    assert (job.result.rows, job.notices) == ([["é" * 40 + "/0"]], [])
+
+
 def test_each_job_of_a_batch_has_its_own_id_and_notices(settle, db):
     db.sql("""CREATE FUNCTION say(word text) RETURNS text LANGUAGE plpgsql AS $$ BEGIN
                 RAISE NOTICE '%', word;
