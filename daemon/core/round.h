@@ -179,7 +179,7 @@ struct queue {
 struct target {
     uint32_t connections;
     bool run_queued;
-    int64_t way_until_us; /* until then, batches give way to small groups */
+    int64_t small_start_us; /* when a small group last started an attempt there; or 0 */
 };
 
 struct core {

@@ -49,7 +49,7 @@ static const char *const sight_names[SIGHT_COUNT] = {
     [SIGHT_FLUSH_BY_RECORD] = "commits were flushed by their group's record",
     [SIGHT_HEARD_COMMIT_LOST] = "commits that a core had heard of were lost in a crash",
     [SIGHT_BURST_WAITED] = "times work waited beside an idle connection",
-    [SIGHT_WAY_GIVEN] = "batches were the last that small groups left room for",
+    [SIGHT_WAY_GIVEN] = "attempts were the last that small groups left room for",
 };
 
 static uint64_t current_seed;

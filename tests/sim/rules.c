@@ -6,8 +6,6 @@
 
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
-#define WAY_US (10 * US_PER_SECOND)
-#define YOUNG_US (20 * US_PER_MS)
 
 static bool is_late(const struct stored *stored)
 {
@@ -109,6 +107,13 @@ static void check_nothing_unflushed(const struct load *load)
     }
 }
 
+static bool is_in_the_way(const struct backend *backend, int64_t small_start_us, int64_t now_us)
+{
+    bool batch = backend->step_count > 1;
+    return !backend->reported && now_us < backend->started_at_us + (batch ? 20 : 1) * US_PER_MS &&
+           now_us < small_start_us + (batch ? 10000 : 100) * US_PER_MS;
+}
+
 static void check_way(const struct backend *backend)
 {
     const struct load *load = backend->load;
@@ -117,20 +122,20 @@ static void check_way(const struct backend *backend)
         *small_start_us = backend->started_at_us;
         return;
     }
-    if (load->orders.concurrency != 0 || backend->started_at_us >= *small_start_us + WAY_US) {
+    if (load->orders.concurrency != 0) {
         return;
     }
-    /* The first batch after a small group's start may have been in line before it. */
+    /* The first attempt after a small group's start may have been in line before it. */
     bool knew = false;
     uint32_t young = 0;
     for (const struct backend *other = backend->next; other; other = other->next) {
         knew |= other->load == load && other->started_at_us > *small_start_us;
-        young += other->load == load && !other->reported && other->step_count > 1 &&
-                 backend->started_at_us < other->started_at_us + YOUNG_US;
+        young +=
+            other->load == load && is_in_the_way(other, *small_start_us, backend->started_at_us);
     }
-    REQUIRE(load->stored, young < 2 || !knew, "a big group has %u young batches beside a small one",
-            young);
-    load->node->world->sights[SIGHT_WAY_GIVEN] += young == 1 && backend->step_count > 1;
+    REQUIRE(load->stored, young < 2 || !knew,
+            "a big group has %u young attempts beside a small one", young);
+    load->node->world->sights[SIGHT_WAY_GIVEN] += young == 1;
 }
 
 void rules_check_start(const struct backend *backend)

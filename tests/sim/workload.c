@@ -123,7 +123,8 @@ static char *big_document(struct world *world, uint32_t number)
 {
     return memory_format("{'key':'%c','mode':'all_settled','jobs':[{'sql':'SELECT','batch':%u,"
                          "'range':{'from':1,'to':%d,'step':1}}]}",
-                         'A' + number, 2 + world_pick(world, 15), JOBS_MAX);
+                         'A' + number, world_chance(world, 25) ? 1 : 2 + world_pick(world, 15),
+                         JOBS_MAX);
 }
 
 static char *small_document(struct world *world, uint32_t number)

@@ -217,7 +217,24 @@ static void batches_give_way_for_ten_seconds_after_a_small_group(void **state)
     assert_starts("A50-59 A60-69 A70-79 A80-89");
 }
 
-static void only_batches_without_a_concurrency_give_way(void **state)
+static void single_jobs_give_way_for_a_tenth_of_a_second(void **state)
+{
+    (void)state;
+    rig_set_connections(9);
+    rig_submit("{'key':'S','jobs':[{" JOB "}]}");
+    assert_starts("S0");
+    rig_commit("S0");
+    rig_submit("{'key':'A'," ENDLESS);
+    assert_starts("A0 A1");
+    rig_commit("A0");
+    assert_starts("A2");
+    rig_pass_ms(98);
+    assert_starts("A3 A4");
+    rig_pass_ms(2);
+    assert_starts("A5 A6 A7 A8 A9");
+}
+
+static void a_group_with_a_concurrency_does_not_give_way(void **state)
 {
     (void)state;
     rig_set_connections(7);
@@ -225,7 +242,7 @@ static void only_batches_without_a_concurrency_give_way(void **state)
     assert_starts("S0");
     rig_submit("{'key':'A','concurrency':3,'jobs':[{" JOBS(1000) ",'batch':10}]}");
     assert_starts("A0-9 A10-19 A20-29");
-    rig_submit("{'key':'B'," ENDLESS);
+    rig_submit("{'key':'B','concurrency':3," ENDLESS);
     assert_starts("B0 B1 B2");
 }
 
@@ -354,7 +371,8 @@ int main(void)
         RIG_TEST(reserved_connections_stay_free_for_their_queue),
         RIG_TEST(a_reserve_of_everything_leaves_the_others_one_connection),
         RIG_TEST(batches_give_way_for_ten_seconds_after_a_small_group),
-        RIG_TEST(only_batches_without_a_concurrency_give_way),
+        RIG_TEST(single_jobs_give_way_for_a_tenth_of_a_second),
+        RIG_TEST(a_group_with_a_concurrency_does_not_give_way),
         RIG_TEST(a_rate_spaces_starts_and_idleness_earns_no_burst),
         RIG_TEST(a_rate_counts_each_job_of_a_batch),
         RIG_TEST(a_batch_is_no_more_than_a_seconds_worth_of_any_rate),
