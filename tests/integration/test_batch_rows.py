@@ -67,7 +67,7 @@ def readings(settle, db, data, key):
     (UNLIKE, 100),
     (f"{ALIKE} WHERE $1 <> 40", 3 + 32),
 ], ids=["inserts", "one result", "many results", "one count differs"])
-def test_every_reader_sees_what_it_sees_of_small_batches(daemon, settle, db, data, where, sql, rows):
+def test_every_reader_sees_it_as_it_sees_small_batches(daemon, settle, db, data, where, sql, rows):
     settle.submit(group("big-7", jobs(100, where, sql), correlation_id="big-7"))
     assert stored_rows(data) == rows
     settle.submit(group("small-7", jobs(100, where, sql, batch=31), correlation_id="small-7"))
@@ -134,7 +134,8 @@ def test_each_generation_in_a_batch_has_a_claim_of_its_own(settle, db):
 @pytest.mark.parametrize("fault", ["drop", "drop_reply"])
 def test_a_commit_in_doubt_is_found_out(settle, proxy, data, where, sql, fault):
     trap = proxy.trap(fault, skip=1)
-    assert outcomes(settle.submit(group("g", jobs(96, where, sql), concurrency=1))) == [APPLIED] * 96
+    report = settle.submit(group("g", jobs(96, where, sql), concurrency=1))
+    assert outcomes(report) == [APPLIED] * 96
     trap.wait()
     assert numbers(data) == [*range(96)]
 
@@ -157,11 +158,11 @@ def commit_elsewhere(db, data, first, last, batch):
         data.sql("""INSERT INTO settle.journal_batch (group_id, first, last, steps, started_at,
                         ended_at, generation, attempts, kind, replayed, truncated, correlation_id)
                     SELECT id, a, z, int8multirange(int8range(a, z, '[]')), now(), now(), 0, 1, 'd',
-                        false, false, 'req/' || a FROM (VALUES (%s::uuid, %s::int, %s::int)) v (id, a, z)
-                 """, *values)
+                        false, false, 'req/' || a
+                    FROM (VALUES (%s::uuid, %s::int, %s::int)) v (id, a, z)""", *values)
     else:
-        data.sql("""INSERT INTO settle.journal_entry
-                        (group_id, job, started_at, ended_at, generation, attempts, kind, correlation_id)
+        data.sql("""INSERT INTO settle.journal_entry (group_id, job, started_at, ended_at,
+                        generation, attempts, kind, correlation_id)
                     SELECT %s, job, now(), now(), 0, 1, 'd', 'req/' || job
                     FROM generate_series(%s::int, %s) job""", *values)
 
@@ -192,9 +193,10 @@ def test_groups_with_the_same_jobs_do_not_collide(settle, db):
 @pytest.mark.parametrize("sql", [ALIKE, UNLIKE], ids=["alike", "unlike"])
 def test_one_job_can_be_deleted_from_the_journal(settle, data, where, sql):
     settle.submit(group("g", jobs(64, where, sql), correlation_id="req"))
-    before = data.sql("SELECT j::text FROM settle.journal j WHERE index NOT IN (7, 9) ORDER BY index")
+    rows = "SELECT index, j::text FROM settle.journal j ORDER BY index"
+    others = [row for row in data.sql(rows) if row[0] not in (7, 9)]
     data.sql("DELETE FROM settle.journal WHERE correlation_id IN ('req/7', 'req/9')")
-    assert data.sql("SELECT j::text FROM settle.journal j ORDER BY index") == before
+    assert data.sql(rows) == others
     assert [(found.code, found.job) for found in settle.call("reconcile").discrepancies] == [
         ("missing_journal_row", 7), ("missing_journal_row", 9)]
     data.sql("DELETE FROM settle.journal")
