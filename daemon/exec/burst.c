@@ -11,6 +11,7 @@ enum {
      * still there at the last. */
     LOOK_MS = 2,
     LOOKS_MAX = 5,
+    LINE_MAX_JOBS = 1024, /* more than can pass in that time */
 };
 
 void burst_note_gate(const struct run *run)
@@ -18,6 +19,7 @@ void burst_note_gate(const struct run *run)
     struct burst *burst = &run->executor->burst;
     int64_t now_us = timestamp_now_us();
     burst->moved = true;
+    burst->in_line -= burst->in_line > 0;
     if (now_us - run->started_at_us < QUICK_US) {
         burst->quick_until_us = now_us + QUICK_LASTS_US;
     }
@@ -31,14 +33,15 @@ bool burst_is_full(const struct executor *executor)
 
 void burst_end(struct executor *executor)
 {
-    executor->burst.looks = 0;
+    executor->burst.looks = executor->burst.in_line = 0;
     event_del(executor->burst.timer);
 }
 
 void burst_wait(struct executor *executor)
 {
     struct burst *burst = &executor->burst;
-    if (executor->hooks.demand(executor->hooks.context, 1) == 0) {
+    if (burst->in_line == 0) {
+        burst->in_line = executor->hooks.demand(executor->hooks.context, LINE_MAX_JOBS);
         burst->looks = 0;
     }
     if (!evtimer_pending(burst->timer, NULL)) {

@@ -22,8 +22,9 @@ struct flush {
 struct burst {
     struct event *timer; /* runs while work waits beside idle connections */
     int64_t quick_until_us;
-    uint32_t looks; /* at that work so far */
-    bool moved;     /* a job has reached its gate since the last */
+    uint32_t in_line; /* what is left of the work that waited at the first look */
+    uint32_t looks;   /* at that work so far */
+    bool moved;       /* a job has reached its gate since the last */
 };
 
 struct executor {
