@@ -39,12 +39,11 @@ def swallows_cancel(lock, **fields):
 
 def never_stops(lock, **fields):
     """Inserts "stubborn", then waits for `lock` again after every cancel."""
-    return {"sql": f"""DO $$ BEGIN
-                         PERFORM effect('stubborn');
-                         LOOP
-                           BEGIN PERFORM pass({lock}); EXIT; EXCEPTION WHEN query_canceled THEN END;
-                         END LOOP;
-                       END $$""", **fields}
+    # A repeated cancel can arrive while a handler runs, and only an outer one then catches it.
+    wait = f"PERFORM pass({lock});"
+    for _ in range(12):
+        wait = f"LOOP BEGIN {wait} EXIT; EXCEPTION WHEN query_canceled THEN END; END LOOP;"
+    return {"sql": f"DO $$ BEGIN PERFORM effect('stubborn'); {wait} END $$", **fields}
 
 
 def counted(effect, lock=None, **fields):
