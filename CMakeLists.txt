@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.20)
-project(settle VERSION 0.1.0 LANGUAGES C
+project(settle VERSION 0.2.0 LANGUAGES C
         DESCRIPTION "Runs groups of SQL jobs on PostgreSQL, each effect at most once")
 
 option(SETTLE_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

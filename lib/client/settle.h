@@ -27,7 +27,7 @@ typedef struct settle_client settle_client;
 /* The answer to one call, or one event from `watch`. */
 typedef struct settle_reply settle_reply;
 
-/* The library's version, such as "0.1.0". */
+/* The library's version, such as "0.2.0". */
 SETTLE_API const char *settle_version(void);
 
 /* $SETTLE_SOCKET if it is set and not empty, otherwise /run/settle/settle.sock. */

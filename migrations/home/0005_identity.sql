@@ -1,0 +1,1 @@
+-- Which installation this home is, and which database each target name stands for.

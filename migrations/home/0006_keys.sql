@@ -1,0 +1,1 @@
+-- Group keys that outlive their reports.

@@ -1,0 +1,1 @@
+-- Orders and durations that no wall clock decides.

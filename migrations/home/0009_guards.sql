@@ -1,0 +1,1 @@
+-- Guards and limits that a resume changes.

@@ -1,0 +1,1 @@
+-- The views that users read, over the tables as they now are.

@@ -1,0 +1,1 @@
+-- A job key stands for one piece of work.

@@ -1,0 +1,1 @@
+-- The order of commits, which no wall clock decides.
