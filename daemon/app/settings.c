@@ -230,7 +230,7 @@ const struct config_setting top_settings[] = {
     {"socket_group", "", assign_socket_group, TOP(endpoints.socket_group), .fixed = true},
     {"connections", "16", assign_count, TOP(engine.connections), 1, 10000},
     {"max_connections", "80", assign_count, TOP(engine.max_connections), 1, 100000},
-    {"shared_flush", "true", assign_flag, TOP(engine.shared_flush)},
+    {"shared_flush", "false", assign_flag, TOP(engine.shared_flush)},
     {"cancel_grace", "2s", assign_duration, TOP(engine.cancel_grace_ms), 0, DAY_MS},
     {"lease", "10s", assign_duration, TOP(engine.lease_ms), 100, DAY_MS},
     {"drain_timeout", "10s", assign_duration, TOP(engine.drain_timeout_ms), 0, DAY_MS},

@@ -29,7 +29,7 @@ A reload applies all but the first four.
 *shared_flush*
 	Whether a job's commit may leave the flush of PostgreSQL's log to a later
 	one. Nothing is reported before it is durable, but other sessions may see
-	it sooner.
+	it sooner, and a crash of the server can then take it back. Off by default.
 
 *cancel_grace*
 	How long a cancelled job may go on before its backend is terminated.

@@ -72,7 +72,8 @@ class World(contextlib.ExitStack):
             self.proxies[name] = self._own(Proxy(cluster))
         home, remote = [self.proxies[name].conninfo(self.databases[name]) for name in TARGETS]
         config = target("remote", remote) + QUEUES
-        self.daemons = [self._own(Daemon(folder / f"daemon{i}", home, config, **SETTINGS))
+        self.daemons = [self._own(Daemon(folder / f"daemon{i}", home, config, **SETTINGS,
+                                         shared_flush=True if i > 0 else None))
                         for i in range(daemon_count)]
         for daemon in self.daemons:
             daemon.start()

@@ -1,5 +1,5 @@
-"""Some commits do not wait for the disk, and count only after a later one has: a flush for many in
-a backlog, or the record of the group that they end."""
+"""With `shared_flush` some commits do not wait for the disk, and count only after a later one has:
+a flush for many in a backlog, or the record of the group that they end. By default all wait."""
 
 import contextlib
 import itertools
@@ -71,7 +71,8 @@ class Remote:
         self.cluster = new_cluster(autovacuum="off", bgwriter_lru_maxpages=0)
         self.db = self.cluster.new_database()
         self.proxy = new_proxy(self.cluster)
-        self.daemon = start_daemon(config=target("far", self.proxy.conninfo(self.db), 1))
+        self.daemon = start_daemon(config=target("far", self.proxy.conninfo(self.db), 1),
+                                   shared_flush=True)
         self.settle = self.daemon.client()
         open_flush_connection(self.settle, self.db, target="far")
 
@@ -92,9 +93,25 @@ def far(start_daemon, new_cluster, new_proxy):
 
 @pytest.fixture
 def settle(start_daemon, db):
-    client = start_daemon(connections=1).client()
+    client = start_daemon(connections=1, shared_flush=True).client()
     open_flush_connection(client, db)
     return client
+
+
+def test_by_default_every_job_waits_for_the_disk(start_daemon, db):
+    settle = start_daemon(connections=1).client()
+    many = {"sql": "SELECT $1::int", "each": [[n] for n in range(200)]}
+    assert manners(settle, db, group("g", many)) == ["on"] * 200
+    settle.submit(group("alone", insert("a")))
+    assert db.column("SELECT manner FROM commits") == ["on"] * 201
+
+
+def test_by_default_an_effect_that_was_seen_outlives_a_crash(start_daemon, new_cluster, new_proxy):
+    home = Home(start_daemon, new_cluster, new_proxy, shared_flush=None)
+    with home.unrecorded() as crash:
+        home.daemon.kill()
+        crash()
+    assert home.db.effects() == ["a"]
 
 
 def test_only_jobs_that_follow_another_share_a_flush(settle, db):
@@ -134,7 +151,7 @@ def test_a_job_cannot_ask_for_less(settle):
 
 
 def test_sharing_is_turned_off_by_a_reload(start_daemon, db):
-    daemon = start_daemon(connections=1)
+    daemon = start_daemon(connections=1, shared_flush=True)
     open_flush_connection(daemon.client(), db)
     daemon.configure(connections=1, shared_flush="false")
     daemon.signal(signal.SIGHUP)
@@ -146,7 +163,7 @@ def test_nothing_is_shared_on_a_server_with_a_synchronous_standby(start_daemon, 
     db = cluster.new_database()
     db.sql(f"ALTER DATABASE {db.name} SET synchronous_commit = local")
     db.disconnect()
-    settle = start_daemon(db.conninfo, connections=1).client()
+    settle = start_daemon(db.conninfo, connections=1, shared_flush=True).client()
     open_flush_connection(settle, db)
     cluster.configure(synchronous_standby_names="standby")
     assert manners(settle, db, backlog()) == ["local"] * 3
@@ -224,7 +241,7 @@ def test_a_peer_makes_durable_what_it_reports(start_daemon, new_cluster, new_pro
     cluster = new_cluster(autovacuum="off", bgwriter_lru_maxpages=0)
     db = cluster.new_database()
     proxy = new_proxy(cluster)
-    owner = start_daemon(proxy.conninfo(db), connections=1)
+    owner = start_daemon(proxy.conninfo(db), connections=1, shared_flush=True)
     peer = start_daemon(db.conninfo)
     open_flush_connection(owner.client(), db)
     with log_kept_in_memory(cluster) as crash, db.hold_lock(1) as release, proxy.silent("flush"):
@@ -243,11 +260,12 @@ def test_a_peer_makes_durable_what_it_reports(start_daemon, new_cluster, new_pro
 class Home:
     """The home on a server of its own."""
 
-    def __init__(self, start_daemon, new_cluster, new_proxy):
+    def __init__(self, start_daemon, new_cluster, new_proxy, shared_flush=True):
         self.cluster = new_cluster(autovacuum="off", bgwriter_lru_maxpages=0)
         self.db = self.cluster.new_database()
         self.proxy = new_proxy(self.cluster)
-        self.daemon = start_daemon(self.proxy.conninfo(self.db), silence_timeout="1m")
+        self.daemon = start_daemon(self.proxy.conninfo(self.db), silence_timeout="1m",
+                                   shared_flush=shared_flush)
         self.settle = self.daemon.client()
 
     @contextlib.contextmanager
