@@ -17,6 +17,15 @@ static const struct migration migrations[] = {
 static const char patience_sql[] = "SELECT set_config('lock_timeout', '0', true)";
 static const char lock_sql[] = "SELECT pg_advisory_xact_lock(1936028788, 1)";
 
+/* An event trigger counts on the search path that other sessions have. What follows the migrations
+ * in their transaction does not. */
+static const char widen_path_sql[] =
+    "SELECT set_config('search_path', concat_ws(',', 'pg_catalog',"
+    " nullif(current_setting('settle.login_path', true), '')), true)"
+    " WHERE EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D' AND evtevent <> 'login')";
+static const char narrow_path_sql[] =
+    "SELECT pg_catalog.set_config('search_path', 'pg_catalog', true)";
+
 /* IF NOT EXISTS would need the right to create even when there is nothing to do. */
 static const char begin_sql[] =
     "DO $$ BEGIN"
@@ -48,6 +57,7 @@ void store_migrate(struct pg_request *request, bool home)
 {
     store_add(request, patience_sql);
     store_add(request, lock_sql);
+    store_add(request, widen_path_sql);
     store_add(request, begin_sql);
     for (size_t i = 0; i < COUNT_OF(migrations); i++) {
         if (applies(migrations[i].series, home)) {
@@ -58,6 +68,7 @@ void store_migrate(struct pg_request *request, bool home)
             store_add(request, apply_sql);
         }
     }
+    store_add(request, narrow_path_sql);
     store_add(request, versions_sql);
 }
 
