@@ -127,6 +127,33 @@ static uint32_t find_applied_after(const struct group *group, const struct graph
     return NO_JOB;
 }
 
+static bool refuse_resting_on_undone(uint32_t applied, uint32_t undone, struct error *error)
+{
+    return error_set(error, ERROR_WRONG_STATE,
+                     "job %u is still applied but depends on job %u, which was undone: "
+                     "submit the work under a new key",
+                     applied, undone);
+}
+
+static bool check_nothing_follows_undone(const struct group *group, struct error *error)
+{
+    const struct spec *spec = group->spec;
+    if (group->counts.undone == 0 || !spec->in_order) {
+        return true;
+    }
+    /* For each target, the latest undone job so far, plus one. */
+    CLEANUP(memory_release) uint32_t *undone = memory_zeroed(spec->target_count, sizeof *undone);
+    for (uint32_t job = 0; job < spec->job_count; job++) {
+        uint32_t target = spec_target_of(spec, job);
+        if (group->jobs[job].effect == EFFECT_UNDONE) {
+            undone[target] = job + 1;
+        } else if (group->jobs[job].effect == EFFECT_APPLIED && undone[target] > 0) {
+            return refuse_resting_on_undone(job, undone[target] - 1, error);
+        }
+    }
+    return true;
+}
+
 static bool check_nothing_rests_on_undone(const struct group *group, struct error *error)
 {
     CLEANUP(graph_free) struct graph graph = {0};
@@ -141,10 +168,7 @@ static bool check_nothing_rests_on_undone(const struct group *group, struct erro
         uint32_t applied =
             undone == NO_JOB ? NO_JOB : find_applied_after(group, &graph, e, seen, stack);
         if (applied != NO_JOB) {
-            return error_set(error, ERROR_WRONG_STATE,
-                             "job %u is still applied but depends on job %u, which was undone: "
-                             "submit the work under a new key",
-                             applied, undone);
+            return refuse_resting_on_undone(applied, undone, error);
         }
     }
     return true;
@@ -155,7 +179,8 @@ bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *
 {
     (void)now_us;
     if (!check_settled(group, "retry", error) || !check_not_won(group, error) ||
-        !check_nothing_rests_on_undone(group, error)) {
+        !check_nothing_rests_on_undone(group, error) ||
+        !check_nothing_follows_undone(group, error)) {
         return false;
     }
     start_round(group, true, (struct standing){.verdict = VERDICT_PENDING}, change);

@@ -91,6 +91,7 @@ struct flight *flight_start(struct lane *lane)
     round->turn = ++round->core->last_turn;
     queue_flight_started(flight);
     way_note_start(lane);
+    sequence_note_start(lane);
     enum effect effect = flight->attempt.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
     actions_publish_steps(flight, (struct group_event){.type = EVENT_STARTED, .effect = effect});
     return flight;
@@ -126,6 +127,7 @@ void flight_free(struct flight *flight)
     round->at_gate -= flight->stage == STAGE_AT_GATE;
     round->committing -= flight->stage == STAGE_COMMITTING;
     round->lanes[flight->attempt.lane].in_doubt -= flight->in_doubt;
+    sequence_note_end(&round->lanes[flight->attempt.lane]);
     queue_flight_ended(flight);
     HASH_DELETE(hh, round->core->flights, flight);
     DL_DELETE(round->flights, flight);

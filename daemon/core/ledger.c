@@ -140,7 +140,7 @@ static const char *why_cancelled(const struct round *round, const struct fact *f
     default:
         break;
     }
-    if (round->spec->on_verdict == ON_VERDICT_CONTINUE) {
+    if (round->spec->continues) {
         return "the group was stopped after its verdict";
     }
     return round->standing.winner != NO_JOB ? "another job won" : "another job was rejected";

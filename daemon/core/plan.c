@@ -10,7 +10,7 @@ struct progress {
     bool failed;          /* it will not be satisfied in this round */
     bool doomed;          /* nor will one of its blockers */
     /* All that it waits for is listed before it, so later jobs can wait for it with no deadlock. */
-    bool in_order;
+    bool looks_back;
 };
 
 static uint32_t entry_number(const struct round *round, uint32_t job)
@@ -68,9 +68,10 @@ static void load_entry(struct round *round, uint32_t e)
     const struct entry *entry = &round->spec->entries[e];
     struct progress *progress = &round->plan.entries[e];
     progress->blockers = entry->after_count;
-    progress->in_order = true;
+    progress->looks_back = true;
     for (uint32_t i = 0; i < entry->after_count; i++) {
-        progress->in_order &= entry->after[i] < e && round->plan.entries[entry->after[i]].in_order;
+        progress->looks_back &=
+            entry->after[i] < e && round->plan.entries[entry->after[i]].looks_back;
     }
     for (uint32_t job = entry->first_job; job < entry->first_job + entry->job_count; job++) {
         enum job_state state = round->group->jobs[job].state;
@@ -79,7 +80,7 @@ static void load_entry(struct round *round, uint32_t e)
             fail(&round->plan, e);
         }
     }
-    if (progress->blockers > 0 && progress->unfulfilled > 0 && progress->in_order) {
+    if (progress->blockers > 0 && progress->unfulfilled > 0 && progress->looks_back) {
         for (uint32_t i = 0; i < entry->target_count; i++) {
             heap_put(&round->lanes[entry->targets[i]].blocked, (struct heap_item){e});
         }
@@ -90,6 +91,7 @@ void plan_load(struct round *round)
 {
     const struct spec *spec = round->spec;
     struct plan *plan = &round->plan;
+    sequence_load(round);
     if (!spec->atomic && graph_build(&plan->graph, spec)) {
         plan->entries = memory_zeroed(spec->entry_count, sizeof *plan->entries);
         plan->satisfied = memory_zeroed(spec->entry_count, sizeof *plan->satisfied);
@@ -115,6 +117,7 @@ void plan_free(struct round *round)
     for (uint32_t i = 0; i < round->spec->target_count; i++) {
         heap_free(&round->lanes[i].spans);
         heap_free(&round->lanes[i].blocked);
+        heap_free(&round->lanes[i].sequence.stretches);
     }
     graph_free(&round->plan.graph);
     free(round->plan.entries);
@@ -122,28 +125,28 @@ void plan_free(struct round *round)
     free(round->plan.failed);
 }
 
-static void replace_top_span(struct lane *lane, uint32_t first)
+static void cut_top_stretch(struct heap *stretches, uint32_t first)
 {
-    uint64_t end = heap_top(&lane->spans)->value;
-    heap_remove(&lane->spans, 0);
+    uint64_t end = heap_top(stretches)->value;
+    heap_remove(stretches, 0);
     if (first < end) {
-        heap_put(&lane->spans, (struct heap_item){first, end});
+        heap_put(stretches, (struct heap_item){first, end});
     }
 }
 
-static uint32_t first_startable(struct lane *lane)
+uint32_t plan_first_job(const struct lane *lane, struct heap *stretches, bool (*wanted)(struct job))
 {
     const struct job *jobs = lane->round->group->jobs;
-    const struct heap_item *span;
-    while ((span = heap_top(&lane->spans))) {
-        uint32_t job = (uint32_t)span->key;
-        if (job_can_start(jobs[job])) {
-            return job;
-        }
-        while (job < span->value && !job_can_start(jobs[job])) {
+    const struct heap_item *top;
+    while ((top = heap_top(stretches))) {
+        uint32_t job = (uint32_t)top->key;
+        while (job < top->value && !wanted(jobs[job])) {
             job++;
         }
-        replace_top_span(lane, job);
+        if (job == top->key && job < top->value) {
+            return job;
+        }
+        cut_top_stretch(stretches, job);
     }
     return NO_JOB;
 }
@@ -165,18 +168,18 @@ static bool is_behind_blocked_entry(struct lane *lane, uint32_t job)
 uint32_t plan_next_job(struct lane *lane)
 {
     const struct round *round = lane->round;
-    uint32_t job = first_startable(lane);
-    bool in_order = round->orders.concurrency == 1 || round->spec->atomic;
-    if (job != NO_JOB && in_order && (lane->resting > 0 || is_behind_blocked_entry(lane, job))) {
+    uint32_t job = plan_first_job(lane, &lane->spans, job_can_start);
+    bool serial = (round->orders.concurrency == 1 && !round->spec->in_order) || round->spec->atomic;
+    if (job == NO_JOB || (serial && (lane->resting > 0 || is_behind_blocked_entry(lane, job)))) {
         return NO_JOB;
     }
-    return job;
+    return sequence_admits(lane, job) ? job : NO_JOB;
 }
 
 uint32_t plan_take(struct lane *lane, uint32_t *count)
 {
     const struct round *round = lane->round;
-    uint32_t first = first_startable(lane);
+    uint32_t first = plan_first_job(lane, &lane->spans, job_can_start);
     if (round->spec->atomic) {
         heap_free(&lane->spans);
         *count = round->open;
@@ -187,17 +190,22 @@ uint32_t plan_take(struct lane *lane, uint32_t *count)
     uint64_t end = heap_top(&lane->spans)->value;
     uint32_t job = first + 1;
     for (*count = 1; job < end && *count < batch; job++) {
-        *count += job_can_start(round->group->jobs[job]);
+        bool can_start = job_can_start(round->group->jobs[job]);
+        if (!can_start && round->spec->in_order) {
+            break;
+        }
+        *count += can_start;
     }
-    replace_top_span(lane, job);
+    cut_top_stretch(&lane->spans, job);
     return first;
 }
 
 uint32_t plan_demand(const struct lane *lane, uint32_t most)
 {
     const struct spec *spec = lane->round->spec;
-    uint32_t demand = spec->atomic;
-    for (size_t i = 0; !spec->atomic && i < lane->spans.count && demand < most; i++) {
+    bool single = spec->atomic || spec->in_order;
+    uint32_t demand = single;
+    for (size_t i = 0; !single && i < lane->spans.count && demand < most; i++) {
         uint32_t first = (uint32_t)lane->spans.items[i].key;
         uint32_t jobs = (uint32_t)lane->spans.items[i].value - first;
         demand += 1 + (jobs - 1) / spec_entry_of(spec, first)->batch;
@@ -218,13 +226,16 @@ void plan_job_fulfilled(struct round *round, uint32_t job)
 
 void plan_job_failed(struct round *round, uint32_t job)
 {
-    if (round->plan.entries && round->closure == CLOSURE_OPEN) {
+    if (round->closure != CLOSURE_OPEN) {
+        return;
+    }
+    sequence_break(&round->lanes[spec_target_of(round->spec, job)], job);
+    if (round->plan.entries) {
         fail(&round->plan, entry_number(round, job));
     }
 }
 
-static void cancel_stretch(struct lane *lane, uint32_t first, uint32_t end,
-                           enum failure_code failure)
+void plan_cancel_stretch(struct lane *lane, uint32_t first, uint32_t end, enum failure_code failure)
 {
     struct round *round = lane->round;
     for (uint32_t job = first, next; job < end; job = next) {
@@ -251,12 +262,12 @@ static void cancel_entry(struct round *round, uint32_t e, const struct lane *onl
         struct lane *lane = &round->lanes[entry->targets[i]];
         uint32_t first = entry->first_job + i * entry->row_count;
         if (!lane->unfenced && (!only || lane == only)) {
-            cancel_stretch(lane, first, first + entry->row_count, failure);
+            plan_cancel_stretch(lane, first, first + entry->row_count, failure);
         }
     }
 }
 
-void plan_cancel_dependents(struct round *round)
+static void cancel_doomed_entries(struct round *round)
 {
     struct plan *plan = &round->plan;
     while (plan->failed_count > 0) {
@@ -270,6 +281,15 @@ void plan_cancel_dependents(struct round *round)
             }
         }
     }
+}
+
+/* A doomed entry breaks the sequences of its lanes, and what those lose may doom further entries.
+ */
+void plan_cancel_dependents(struct round *round)
+{
+    do {
+        cancel_doomed_entries(round);
+    } while (sequence_cancel_broken(round));
 }
 
 void plan_cancel_waiting(struct round *round, const struct lane *lane)

@@ -108,7 +108,13 @@ void retry_review(struct round *round)
     while ((top = heap_top(&round->backoffs)) && top->key <= round->core->now_us) {
         uint32_t job = (uint32_t)top->value;
         heap_remove(&round->backoffs, 0);
-        resume(&round->lanes[spec_target_of(round->spec, job)], job);
+        struct lane *lane = &round->lanes[spec_target_of(round->spec, job)];
+        /* Under `in_order` it is cancelled if an earlier job of its batch has failed meanwhile. */
+        if (round->group->jobs[job].use == USE_RESTING) {
+            resume(lane, job);
+        } else {
+            lane->resting--;
+        }
     }
     if (top) {
         round_wake_at(round, top->key);

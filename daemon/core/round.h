@@ -75,6 +75,14 @@ struct hold {
     int64_t clear_until_us;
 };
 
+/* A lane's part of `in_order`. */
+struct sequence {
+    struct heap stretches; /* as a lane's spans; they cover all that is not durably fulfilled */
+    uint32_t broken_at;    /* the first job that will not be fulfilled in this round, or NO_JOB */
+    bool owes_cancels;     /* to the jobs after that one */
+    int64_t slot_until_us; /* between two attempts: until when it counts towards `concurrency` */
+};
+
 struct lane {
     struct round *round;
     uint32_t target;
@@ -87,6 +95,7 @@ struct lane {
      * reaches over two. They may overlap, and hold jobs that cannot start. */
     struct heap spans;
     struct heap blocked; /* entries that later jobs wait for when running in order */
+    struct sequence sequence;
     struct hold hold;
     size_t place; /* among the lanes that want a connection */
     enum step_kind listed_for;
@@ -236,6 +245,9 @@ bool verdict_abort_is_due(const struct round *round);
 void plan_load(struct round *round);
 void plan_free(struct round *round);
 void plan_offer(struct lane *lane, uint32_t first, uint32_t end);
+/* The first `wanted` job in the stretches, or NO_JOB. Drops from them all that comes before it. */
+uint32_t plan_first_job(const struct lane *lane, struct heap *stretches,
+                        bool (*wanted)(struct job));
 /* The job that would start next in the lane, or NO_JOB. */
 uint32_t plan_next_job(struct lane *lane);
 /* The next attempt's jobs are the first `*count` that can start from the result on. */
@@ -243,9 +255,24 @@ uint32_t plan_take(struct lane *lane, uint32_t *count);
 uint32_t plan_demand(const struct lane *lane, uint32_t most);
 void plan_job_fulfilled(struct round *round, uint32_t job);
 void plan_job_failed(struct round *round, uint32_t job);
+/* Cancels the jobs from `first` and before `end` that wait. */
+void plan_cancel_stretch(struct lane *lane, uint32_t first, uint32_t end,
+                         enum failure_code failure);
 void plan_cancel_dependents(struct round *round);
 /* Cancels what can never start, in one lane or (NULL) all. */
 void plan_cancel_waiting(struct round *round, const struct lane *lane);
+
+/* sequence.c. Without `in_order`, every job is admitted and the rest does nothing. */
+void sequence_load(struct round *round);
+bool sequence_admits(struct lane *lane, uint32_t job);
+/* The job will not be fulfilled in this round. */
+void sequence_break(struct lane *lane, uint32_t job);
+/* Cancels what follows a break, and says whether any lane had a new one. */
+bool sequence_cancel_broken(struct round *round);
+void sequence_note_start(struct lane *lane);
+void sequence_note_end(struct lane *lane);
+/* Whether the lane has no attempt, but a claim to one of the group's `concurrency` for its next. */
+bool sequence_keeps_slot(struct lane *lane);
 
 /* gate.c */
 void gate_review(struct round *round);

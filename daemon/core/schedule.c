@@ -55,7 +55,16 @@ static uint32_t free_slots(const struct round *round)
     return limit > round->flight_count ? limit - round->flight_count : 0;
 }
 
-static bool can_start_job(struct lane *lane)
+static uint32_t count_kept_slots(struct round *round)
+{
+    uint32_t kept = 0;
+    for (uint32_t i = 0; round->orders.concurrency && i < round->spec->target_count; i++) {
+        kept += sequence_keeps_slot(&round->lanes[i]);
+    }
+    return kept;
+}
+
+static bool can_start_job(struct lane *lane, uint32_t kept_slots)
 {
     struct round *round = lane->round;
     if (lane->unfenced || plan_next_job(lane) == NO_JOB) {
@@ -63,7 +72,7 @@ static bool can_start_job(struct lane *lane)
     }
     lane->hold.held = hold_review(lane);
     round_wake_at(round, round->pacer.next_at_us);
-    return !lane->hold.held && free_slots(round) > 0 &&
+    return !lane->hold.held && free_slots(round) > (sequence_keeps_slot(lane) ? 0 : kept_slots) &&
            pacer_allows(&round->pacer, round->core->now_us) && !way_holds_back(lane);
 }
 
@@ -79,10 +88,11 @@ void schedule_review(struct round *round)
     bool active =
         !round->core->draining && !round_is_paused(round) && !ledger_is_full(&round->ledger);
     bool jobs = active && wants_jobs_started(round);
+    uint32_t kept_slots = count_kept_slots(round);
     for (uint32_t i = 0; i < round->spec->target_count; i++) {
         struct lane *lane = &round->lanes[i];
         lane->hold.held = false;
-        if (jobs && can_start_job(lane)) {
+        if (jobs && can_start_job(lane, kept_slots)) {
             list(lane, STEP_DO);
         } else if (active && can_start_undo(lane)) {
             list(lane, STEP_UNDO);

@@ -224,8 +224,8 @@ static enum closure closure_for(const struct round *round)
         reason == REASON_DEADLINE || reason == REASON_DISCONNECTED) {
         return CLOSURE_ABORTED;
     }
-    if (round->spec->on_verdict == ON_VERDICT_CANCEL || round->spec->atomic ||
-        reason == REASON_MAX_FAILURES || has_too_many_failures(round)) {
+    if (!round->spec->continues || round->spec->atomic || reason == REASON_MAX_FAILURES ||
+        has_too_many_failures(round)) {
         return CLOSURE_CLOSED;
     }
     return CLOSURE_OPEN;

@@ -145,9 +145,11 @@ struct spec {
     const char *key;
     const char *correlation_id; /* NULL until accepted if the caller gave none */
     enum mode mode;
-    enum on_verdict on_verdict;
+    enum on_verdict on_verdict; /* as written */
+    bool continues; /* past the verdict: by `on_verdict`, or by its default under `in_order` */
     enum undo_on undo_on;
     bool atomic;
+    bool in_order;
     int64_t deadline_ms;    /* 0: none */
     uint32_t concurrency;   /* 0: no limit */
     double rate;            /* 0: no limit */

@@ -104,6 +104,11 @@ static const char *conflict_without_transaction(const struct entry *entry)
     return entry->read_only ? "read_only" NEEDS_TRANSACTION : NULL;
 }
 
+static bool is_after_later_entry(const struct spec *spec, const struct entry *entry)
+{
+    return entry->after_count > 0 && spec->entries + entry->after[entry->after_count - 1] > entry;
+}
+
 static const char *conflict_with_atomic(const struct spec *spec, const struct entry *entry)
 {
     if (entry->key != NULL) {
@@ -121,7 +126,7 @@ static const char *conflict_with_atomic(const struct spec *spec, const struct en
         return "isolation: differs from that of jobs[0], but an \"atomic\" group is one "
                "transaction; give every entry the same";
     }
-    if (entry->after_count > 0 && spec->entries + entry->after[entry->after_count - 1] > entry) {
+    if (is_after_later_entry(spec, entry)) {
         return "after: names a later entry, but an \"atomic\" group runs in the listed order; "
                "reorder the entries";
     }
@@ -158,6 +163,10 @@ static bool validate_combination(const struct spec *spec, const struct entry *en
     if (conflict == NULL && spec_wants_one_winner(spec)) {
         conflict = conflict_with_one_winner(entry);
     }
+    if (conflict == NULL && spec->in_order && is_after_later_entry(spec, entry)) {
+        conflict =
+            "after: names a later entry, but the group runs \"in_order\"; reorder the entries";
+    }
     return conflict == NULL || error_set(error, ERROR_INVALID, "%s", conflict);
 }
 
@@ -188,6 +197,16 @@ bool spec_validate(const struct spec *spec, struct error *error)
     if (spec->atomic && spec->mode != MODE_ALL) {
         return error_set(error, ERROR_INVALID, "atomic: needs mode \"all\", not \"%s\"",
                          mode_name(spec->mode));
+    }
+    if (spec->in_order && (spec->mode == MODE_RACE || spec->mode == MODE_ANY)) {
+        return error_set(error, ERROR_INVALID,
+                         "in_order: needs mode \"all\" or \"all_settled\", not \"%s\"",
+                         mode_name(spec->mode));
+    }
+    if (spec->in_order && spec->atomic) {
+        return error_set(
+            error, ERROR_INVALID,
+            "in_order: an \"atomic\" group runs in the listed order already; remove it");
     }
     if (spec->mode == MODE_RACE && !has_jobs(spec)) {
         return error_set(error, ERROR_INVALID,

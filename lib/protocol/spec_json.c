@@ -21,6 +21,7 @@ enum member {
     HOLD_WHILE,
     MAX_FAILURES,
     ATOMIC,
+    IN_ORDER,
     UNDO_ON,
     QUEUE,
     PRIORITY,
@@ -42,6 +43,7 @@ static const char *const member_names[MEMBER_COUNT] = {
     [HOLD_WHILE] = "hold_while",
     [MAX_FAILURES] = "max_failures",
     [ATOMIC] = "atomic",
+    [IN_ORDER] = "in_order",
     [UNDO_ON] = "undo_on",
     [QUEUE] = "queue",
     [PRIORITY] = "priority",
@@ -74,9 +76,12 @@ static bool read_decision(struct spec *spec, const struct field *members, struct
                 field_choice(&members[ON_VERDICT], on_verdicts, COUNT_OF(on_verdicts), &on_verdict,
                              error) &&
                 field_choice(&members[UNDO_ON], undo_ons, COUNT_OF(undo_ons), &undo_on, error) &&
-                field_boolean(&members[ATOMIC], &spec->atomic, error);
+                field_boolean(&members[ATOMIC], &spec->atomic, error) &&
+                field_boolean(&members[IN_ORDER], &spec->in_order, error);
     spec->mode = (enum mode)mode;
     spec->on_verdict = (enum on_verdict)on_verdict;
+    spec->continues =
+        field_is_given(&members[ON_VERDICT]) ? on_verdict == ON_VERDICT_CONTINUE : spec->in_order;
     spec->undo_on = (enum undo_on)undo_on;
     return read;
 }

@@ -27,6 +27,22 @@ static void check_dependencies(const struct stored *stored, uint32_t job)
     }
 }
 
+/* Each step follows only what is fulfilled, or the steps before it in its own batch. */
+static void check_sequence(const struct backend *backend)
+{
+    const struct stored *stored = backend->load->stored;
+    uint32_t step = 0;
+    for (uint32_t job = 0; step < backend->step_count; job++) {
+        if (job == backend->steps[step].job) {
+            step++;
+        } else if (spec_target_of(stored->spec, job) == backend->lane) {
+            REQUIRE(stored, stored->jobs[job].reported == JOB_FULFILLED,
+                    "job %u starts before job %u of its target is fulfilled",
+                    backend->steps[step].job, job);
+        }
+    }
+}
+
 static void check_order(const struct backend *backend)
 {
     struct load *load = backend->load;
@@ -40,6 +56,10 @@ static void check_order(const struct backend *backend)
             !load->always_in_order || has_after || load->last_started[backend->lane] <= job,
             "job %u starts out of order", job);
     load->last_started[backend->lane] = job;
+
+    if (spec->in_order) {
+        check_sequence(backend);
+    }
 
     const struct counts *counts = group_counts(load->stored->report);
     if (spec->atomic) {
@@ -168,8 +188,32 @@ static bool may_cancel(const struct stored *stored, const struct standing *stand
 {
     const struct spec *spec = stored->spec;
     return standing->verdict != VERDICT_PENDING &&
-           (spec->on_verdict == ON_VERDICT_CANCEL || spec->atomic || spec->max_failures ||
-            stored->orders.abort || is_late(stored));
+           (!spec->continues || spec->atomic || spec->max_failures || stored->orders.abort ||
+            is_late(stored));
+}
+
+static bool is_unfulfilled_in(const struct record *record, uint32_t job)
+{
+    for (size_t i = 0; i < record->fact_count; i++) {
+        const struct fact *fact = &record->facts[i];
+        if (fact->first <= job && job <= fact->last && fact->state > JOB_FULFILLED) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool follows_failure(const struct stored *stored, const struct record *record, uint32_t job)
+{
+    const struct spec *spec = stored->spec;
+    for (uint32_t other = 0; spec->in_order && other < job; other++) {
+        if (spec_target_of(spec, other) == spec_target_of(spec, job) &&
+            (group_job(stored->report, other).state > JOB_FULFILLED ||
+             is_unfulfilled_in(record, other))) {
+            return true;
+        }
+    }
+    return false;
 }
 
 static void check_fact(const struct stored *stored, const struct record *record,
@@ -187,8 +231,9 @@ static void check_fact(const struct stored *stored, const struct record *record,
     }
     if (fact->state == JOB_CANCELLED && kind == STEP_DO) {
         REQUIRE(stored,
-                fact->detail->failure == FAILURE_DEPENDENCY ? entry->after_count > 0
-                                                            : may_cancel(stored, &record->standing),
+                fact->detail->failure == FAILURE_DEPENDENCY
+                    ? entry->after_count > 0 || follows_failure(stored, record, job)
+                    : may_cancel(stored, &record->standing),
                 "No bystanders: job %u is cancelled for no reason", job);
     }
     REQUIRE(stored, fact->state != JOB_FULFILLED || fact->detail->row_count == job,

@@ -16,6 +16,7 @@ struct draft {
     struct buffer text;
     uint32_t entries;
     bool atomic;
+    bool in_order;
     bool one_winner;
     bool listed_backwards; /* `after` names later entries, not earlier ones */
     uint32_t after_percent, undo_percent, bare_percent, key_percent, remote_percent;
@@ -107,6 +108,7 @@ static void add_entry(struct draft *draft, uint32_t entry)
 static void add_options(struct draft *draft)
 {
     maybe_add(draft, draft->atomic ? 100 : 0, ",'atomic':true");
+    maybe_add(draft, draft->in_order ? 100 : 0, ",'in_order':true");
     maybe_add(draft, 20, ",'undo_on':'request'");
     maybe_add(draft, 10, ",'hold_while':'SELECT'");
     maybe_add(draft, 10, ",'rate':20");
@@ -136,7 +138,9 @@ static char *small_document(struct world *world, uint32_t number)
     struct draft draft = {.world = world, .entries = 1 + world_pick(world, ENTRIES_MAX)};
     draft.one_winner = cancels && (mode == MODE_RACE || mode == MODE_ANY);
     draft.atomic = mode == MODE_ALL && world_chance(world, 20);
-    draft.listed_backwards = !draft.atomic && world_chance(world, 30);
+    draft.in_order =
+        !draft.atomic && (mode == MODE_ALL || mode == MODE_ALL_SETTLED) && world_chance(world, 30);
+    draft.listed_backwards = !draft.atomic && !draft.in_order && world_chance(world, 30);
     draft.after_percent = draft.one_winner ? 0 : 50 * world_pick(world, 2);
     draft.undo_percent = 45 * world_pick(world, 3);
     draft.bare_percent = world_chance(world, 30) ? 50 : 0;

@@ -77,7 +77,7 @@ static void a_dependent_waits_until_a_remote_commit_is_recorded(void **state)
     assert_starts("A1");
 }
 
-static void in_order_a_job_does_not_overtake_one_that_waits_for_another_target(void **state)
+static void one_at_a_time_a_job_does_not_overtake_one_that_waits_for_another_target(void **state)
 {
     (void)state;
     rig_submit("{'key':'A','concurrency':1,'jobs':[{'name':'a'," JOB ",'target':'other'},"
@@ -85,6 +85,83 @@ static void in_order_a_job_does_not_overtake_one_that_waits_for_another_target(v
     assert_starts("A0");
     rig_commit("A0");
     assert_starts("A1");
+}
+
+#define ON_BOTH "{" JOB ",'targets':['default','other']}"
+
+static void in_order_a_failure_cancels_the_rest_of_its_target_only(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','in_order':true,'jobs':[" ON_BOTH "," ON_BOTH "]}");
+    assert_starts("A0 A1");
+    rig_fail("A0", "P0001");
+    assert_jobs("A", "rejected running/pending cancelled waiting");
+    rig_set_home_down(true);
+    rig_commit("A1");
+    assert_starts("");
+    rig_set_home_down(false);
+    assert_starts("A3");
+    rig_commit("A3");
+    assert_verdict("A", "rejected (job_rejected 0), settled");
+}
+
+static void in_order_with_on_verdict_cancel_a_failure_stops_every_target(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','in_order':true,'on_verdict':'cancel','jobs':[" ON_BOTH "," ON_BOTH
+               "]}");
+    assert_starts("A0 A1");
+    rig_fail("A0", "P0001");
+    assert_requests("stop A1");
+}
+
+static void in_order_a_target_keeps_its_slot_between_jobs_for_a_second(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','in_order':true,'concurrency':1,'jobs':[" ON_BOTH "," ON_BOTH "]}");
+    assert_starts("A0");
+    rig_commit("A0");
+    assert_starts("A2");
+    rig_commit("A2");
+    assert_starts("A1");
+
+    rig_submit("{'key':'B','in_order':true,'concurrency':1,'jobs':[{" JOB
+               ",'retry':{'backoff':'1h'}}," ON_BOTH "]}");
+    assert_starts("B0");
+    rig_fail("B0", "40001");
+    assert_starts("");
+    rig_pass_ms(1000);
+    assert_starts("B2");
+}
+
+static void in_order_a_batch_stops_at_its_first_bad_row(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','in_order':true,'jobs':[{" JOBS(4) ",'batch':4}]}");
+    assert_starts("A0-3");
+    rig_fail_at("A0-3", 2, "40001");
+    assert_starts("A0-1");
+    rig_fail_at("A0-1", 1, "P0001");
+    rig_pass_ms(1000);
+    assert_starts("A0");
+    rig_commit("A0");
+    assert_jobs("A", "fulfilled/applied rejected cancelled cancelled");
+    assert_verdict("A", "rejected (job_rejected 1), settled");
+}
+
+static void in_order_an_undone_job_does_not_run_again_after_a_later_one(void **state)
+{
+    (void)state;
+    rig_submit("{'key':'A','in_order':true,'jobs':[{" JOB WITH_UNDO "},{" JOBS(2) "}]}");
+    assert_starts("A0");
+    rig_commit("A0");
+    assert_starts("A1");
+    rig_commit("A1");
+    assert_starts("A2");
+    rig_fail("A2", "P0001");
+    assert_starts("A0u");
+    rig_commit("A0u");
+    assert_non_null(strstr(rig_retry("A"), "job 1 is still applied but depends on job 0"));
 }
 
 static void groups_share_connections_evenly(void **state)
@@ -360,7 +437,12 @@ int main(void)
         RIG_TEST(an_entry_starts_when_all_that_it_comes_after_is_fulfilled),
         RIG_TEST(a_rejection_cancels_all_downstream_and_nothing_else),
         RIG_TEST(a_dependent_waits_until_a_remote_commit_is_recorded),
-        RIG_TEST(in_order_a_job_does_not_overtake_one_that_waits_for_another_target),
+        RIG_TEST(one_at_a_time_a_job_does_not_overtake_one_that_waits_for_another_target),
+        RIG_TEST(in_order_a_failure_cancels_the_rest_of_its_target_only),
+        RIG_TEST(in_order_with_on_verdict_cancel_a_failure_stops_every_target),
+        RIG_TEST(in_order_a_target_keeps_its_slot_between_jobs_for_a_second),
+        RIG_TEST(in_order_a_batch_stops_at_its_first_bad_row),
+        RIG_TEST(in_order_an_undone_job_does_not_run_again_after_a_later_one),
         RIG_TEST(groups_share_connections_evenly),
         RIG_TEST(groups_take_turns_on_one_connection),
         RIG_TEST(a_backfill_yields_its_next_connection_to_a_newcomer),
