@@ -4,9 +4,6 @@
 
 #include "engine/state.h"
 
-#define CHANNEL_INBOX "settle_inbox"
-#define CHANNEL_EVENTS "settle_events"
-
 /* Takes up the requests that are filed from SQL. */
 struct inbox *inbox_new(struct engine *engine);
 void inbox_free(struct inbox *inbox);
@@ -29,5 +26,5 @@ void relay_free(struct relay *relay);
 void relay_send(struct relay *relay, const struct group_event *event);
 /* Whether a peer has just asked for events: a heartbeat of its own may not have said so yet. */
 bool relay_was_greeted(const struct relay *relay);
-/* A notification on CHANNEL_EVENTS, ours included. */
-void relay_receive(struct relay *relay, const char *payload);
+/* A peer may have left a message. */
+void relay_wake(struct relay *relay);

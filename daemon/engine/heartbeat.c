@@ -1,7 +1,6 @@
 /* The node's sign of life, on a connection of its own. Each beat also brings the home's news, and a
  * notification makes the next one come at once. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
@@ -10,6 +9,7 @@
 #include "engine/node.h"
 #include "engine/owned.h"
 #include "engine/queues.h"
+#include "engine/wakeups.h"
 #include "pg/connection.h"
 #include "store/node.h"
 #include "store/orders.h"
@@ -28,6 +28,7 @@ struct heartbeat {
     bool hurried;
     int64_t heard_at_us; /* monotonic */
     struct chore orders;
+    struct wakeups *wakeups;
 };
 
 static void compose_orders(struct node *node, struct pg_request *request)
@@ -66,6 +67,12 @@ static void act_on(struct heartbeat *heartbeat, const struct beat *beat)
         queues_refresh(node);
     }
     adoption_expect(node->adoption, beat->outlook);
+    /* Notifications may be late or lost, so no duty depends on them. */
+    wakeups_listen(heartbeat->wakeups);
+    inbox_wake(engine->inbox);
+    if (engine->watching || engine->peers_watching) {
+        relay_wake(engine->relay);
+    }
 }
 
 static void on_beat(void *context, const struct pg_reply *reply)
@@ -82,29 +89,10 @@ static void on_beat(void *context, const struct pg_reply *reply)
         act_on(heartbeat, &beat);
     } else if (timestamp_monotonic_us() - heartbeat->heard_at_us >= lease_ms * US_PER_MS) {
         node_lose(node, &reply->error);
-    } else {
-        /* The request may have been the one that was to LISTEN. */
-        heartbeat->session_over = true;
-    }
-    if (reply->status == PG_OK && (reply->count > 1 || !heartbeat->hurried)) {
-        inbox_wake(node->engine->inbox);
     }
     int64_t interval_ms = lease_ms / BEATS_PER_LEASE;
     interval_ms = interval_ms < INTERVAL_MAX_MS ? interval_ms : INTERVAL_MAX_MS;
     pg_timer_set(heartbeat->timer, heartbeat->hurried && reply->status == PG_OK ? 0 : interval_ms);
-}
-
-static void on_notify(void *context, const char *channel, const char *payload)
-{
-    struct heartbeat *heartbeat = context;
-    struct engine *engine = heartbeat->node->engine;
-    if (strcmp(channel, CHANNEL_INBOX) == 0) {
-        inbox_wake(engine->inbox);
-    } else if (strcmp(channel, CHANNEL_EVENTS) == 0) {
-        relay_receive(engine->relay, payload);
-    } else {
-        heartbeat_hurry(heartbeat);
-    }
 }
 
 static void on_lost(void *context, const struct pg_reply *why)
@@ -124,7 +112,6 @@ static void open_session(struct heartbeat *heartbeat)
                                          .purpose = "heartbeat",
                                          .settings = HOME_SETTINGS " -c synchronous_commit=off",
                                          .on_lost = on_lost,
-                                         .on_notify = on_notify,
                                          .context = heartbeat,
                                          .unwatched = true,
                                      });
@@ -136,11 +123,9 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
     struct heartbeat *heartbeat = context;
     struct engine *engine = heartbeat->node->engine;
     struct pg_request *request = pg_request_new();
-    heartbeat->hurried = heartbeat->session_over;
-    /* LISTEN takes effect as its transaction ends, so a second beat follows at once. */
+    heartbeat->hurried = false;
     if (heartbeat->session_over) {
         open_session(heartbeat);
-        store_listen(request);
     }
     store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching,
                queues_revision(heartbeat->node));
@@ -166,6 +151,8 @@ struct heartbeat *heartbeat_new(struct node *node)
     heartbeat->heard_at_us = timestamp_monotonic_us();
     heartbeat->orders = (struct chore){node, compose_orders, on_orders};
     heartbeat->timer = evtimer_new(node->engine->base, on_timer, heartbeat);
+    heartbeat->wakeups = wakeups_new(node);
+    wakeups_listen(heartbeat->wakeups);
     heartbeat_hurry(heartbeat);
     return heartbeat;
 }
@@ -174,6 +161,7 @@ void heartbeat_free(struct heartbeat *heartbeat)
 {
     if (heartbeat) {
         pg_pool_free(heartbeat->session);
+        wakeups_free(heartbeat->wakeups);
         event_free(heartbeat->timer);
         free(heartbeat);
     }

@@ -1,6 +1,7 @@
-/* `watch` across daemons. A notification is {"from": instance, "items": […]}, and an item is an
- * event, {"greeting": n} from a daemon that has a new watcher, or {"heard": n, "of": instance} from
- * a peer that relays from then on. */
+/* `watch` across daemons. A message goes to every peer through a table of the home, and is an array
+ * of items: an event, {"greeting": n} from a daemon that has a new watcher, or {"heard": n, "of":
+ * instance} from a peer that relays from then on. */
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -17,6 +18,8 @@
 enum {
     GATHER_MS = 5,
     BACKLOG_BYTES_MAX = 4 * 1024 * 1024,
+    MESSAGE_BYTES = 64 * 1024,
+    MESSAGES_AT_ONCE = 16,
     SEND_TIMEOUT_MS = 10000,
     GREETING_LASTS_MS = 5000,
     GREETING_PATIENCE_MS = 1000, /* a peer may be frozen, or dead and not yet found so */
@@ -41,22 +44,11 @@ struct relay {
     struct greeting *greetings;
     int64_t last_greeting;
     int64_t greeted_until_us; /* monotonic */
+    bool taking;
+    bool woken;         /* since the last look at the table */
+    int64_t taking_for; /* a node */
+    int64_t last_taken; /* the id of that node's latest message */
 };
-
-static void begin_payload(struct buffer *payload, const struct engine *engine)
-{
-    buffer_set_length(payload, 0);
-    json_begin_object(payload, NULL);
-    json_put_integer(payload, "from", engine->instance);
-    json_begin_array(payload, "items");
-}
-
-static void end_payload(struct buffer *payload, struct pg_request *request)
-{
-    json_end_array(payload);
-    json_end_object(payload);
-    store_notify(request, CHANNEL_EVENTS, payload->data);
-}
 
 static void on_sent(void *context, const struct pg_reply *reply)
 {
@@ -83,19 +75,18 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
 {
     (void)socket, (void)what;
     struct relay *relay = context;
-    CLEANUP(buffer_free) struct buffer payload = {0};
+    CLEANUP(buffer_free) struct buffer items = {0};
     struct pg_request *request = pg_request_new();
-    begin_payload(&payload, relay->engine);
-    for (size_t at = 0, length; at < relay->backlog.length; at += length + 1) {
-        const char *item = relay->backlog.data + at;
-        length = strlen(item);
-        if (payload.length + length + strlen(",]}") > PAYLOAD_MAX) {
-            end_payload(&payload, request);
-            begin_payload(&payload, relay->engine);
+    for (size_t at = 0; at < relay->backlog.length;) {
+        buffer_set_length(&items, 0);
+        json_begin_array(&items, NULL);
+        while (at < relay->backlog.length && items.length < MESSAGE_BYTES) {
+            json_put_raw(&items, NULL, relay->backlog.data + at);
+            at += strlen(relay->backlog.data + at) + 1;
         }
-        json_put_raw(&payload, NULL, item);
+        json_end_array(&items);
+        store_relay(request, relay->engine->instance, items.data);
     }
-    end_payload(&payload, request);
     buffer_free(&relay->backlog);
     pg_request_set_timeout(request, SEND_TIMEOUT_MS);
     relay->sending = true;
@@ -165,12 +156,9 @@ static void receive_event(const struct engine *engine, struct json item)
         .sqlstate = json_string(json_member(item, "sqlstate"), &arena),
         .relayed = true,
     };
-    /* Any role may notify any channel, so this is not known to come from a daemon. */
     if (event_type_parse(json_string(json_member(item, "event"), &arena), &event.type) &&
         verdict_parse(json_string(json_member(item, "verdict"), &arena), &event.verdict) &&
-        effect_parse(json_string(json_member(item, "effect"), &arena), &event.effect) &&
-        event.key && event.correlation_id && event.user && event.queue && event.at_us > 0 &&
-        (uint64_t)event.job + event.job_count <= SPEC_JOBS_MAX) {
+        effect_parse(json_string(json_member(item, "effect"), &arena), &event.effect)) {
         engine->hooks.event(engine->hooks.context, &event);
     }
 }
@@ -208,28 +196,64 @@ bool relay_was_greeted(const struct relay *relay)
     return timestamp_monotonic_us() < relay->greeted_until_us;
 }
 
-void relay_receive(struct relay *relay, const char *payload)
+static void receive(struct relay *relay, struct message message)
 {
     const struct engine *engine = relay->engine;
-    struct json message;
-    struct error error;
-    if (!json_check(payload, strlen(payload), &message, &error) ||
-        integer_of(message, "from") == engine->instance ||
-        !json_check_content(message, "payload", &error)) {
-        return;
-    }
-    struct json_cursor items = json_open(json_member(message, "items"));
+    struct json_cursor items = json_open(json_trusted(message.items));
     for (struct json item; json_next_item(&items, &item);) {
         if (json_is_given(json_member(item, "event"))) {
             if (engine->watching) {
                 receive_event(engine, item);
             }
         } else if (json_is_given(json_member(item, "greeting"))) {
-            receive_greeting(relay, integer_of(message, "from"), integer_of(item, "greeting"));
+            receive_greeting(relay, message.sender, integer_of(item, "greeting"));
         } else if (integer_of(item, "of") == engine->instance) {
             receive_heard(relay, integer_of(item, "heard"));
         }
     }
+}
+
+static void on_taken(void *context, const struct pg_reply *reply)
+{
+    struct relay *relay = context;
+    relay->taking = false;
+    if (relay->engine->closing) {
+        return;
+    }
+    if (reply->status == PG_LOST && relay->engine->watching) {
+        log_message(LOG_LEVEL_WARNING, "relay_dropped", "watchers here may miss events: %s",
+                    reply->error.message);
+    }
+    if (reply->status != PG_OK) {
+        return;
+    }
+    int count = PQntuples(reply->results[0]);
+    for (int i = 0; i < count; i++) {
+        struct message message = message_read(reply->results[0], i);
+        relay->last_taken = message.id;
+        receive(relay, message);
+    }
+    if (relay->woken || count == MESSAGES_AT_ONCE) {
+        relay_wake(relay);
+    }
+}
+
+void relay_wake(struct relay *relay)
+{
+    const struct node *node = engine_node(relay->engine);
+    relay->woken = relay->taking;
+    if (relay->taking || !node) {
+        return;
+    }
+    if (relay->taking_for != node->id) {
+        relay->taking_for = node->id;
+        relay->last_taken = 0;
+    }
+    struct pg_request *request = pg_request_new();
+    store_take_messages(request, node->id, relay->last_taken, MESSAGES_AT_ONCE);
+    pg_request_set_timeout(request, SEND_TIMEOUT_MS);
+    relay->taking = true;
+    pg_pool_send(relay->engine->reads, request, on_taken, relay);
 }
 
 static void end_greeting(void *context)
@@ -267,14 +291,11 @@ void watch_begin_call(struct call *call)
     *greeting = (struct greeting){relay, call, ++relay->last_greeting, .peers = -1};
     DL_APPEND(relay->greetings, greeting);
 
-    CLEANUP(buffer_free) struct buffer payload = {0};
+    CLEANUP(memory_release)
+    char *items = memory_format("[{\"greeting\":%" PRId64 "}]", greeting->number);
     struct pg_request *request = pg_request_new();
     store_begin_watching(request, engine_node(engine)->id);
-    begin_payload(&payload, engine);
-    json_begin_object(&payload, NULL);
-    json_put_integer(&payload, "greeting", greeting->number);
-    json_end_object(&payload);
-    end_payload(&payload, request);
+    store_relay(request, engine->instance, items);
     pg_request_set_timeout(request, SEND_TIMEOUT_MS);
     pg_pool_send(engine->reads, request, on_greeted, greeting);
 }

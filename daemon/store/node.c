@@ -54,13 +54,6 @@ void store_leave(struct pg_request *request, int64_t me)
     add_for_node(request, "SELECT settle.dissolve(n) FROM settle.node n WHERE id = $1", me);
 }
 
-void store_listen(struct pg_request *request)
-{
-    store_add(request, "LISTEN settle");
-    store_add(request, "LISTEN settle_inbox");
-    store_add(request, "LISTEN settle_events");
-}
-
 void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
                 int64_t queue_revision)
 {

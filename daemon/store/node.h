@@ -28,7 +28,6 @@ struct beat {
     struct outlook outlook;
 };
 
-void store_listen(struct pg_request *request);
 void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
                 int64_t queue_revision);
 struct beat beat_read(const PGresult *result);

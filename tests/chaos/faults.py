@@ -6,7 +6,7 @@ import time
 
 from .world import LEASE_S, TARGETS
 
-PURPOSES = (None, "writer", "heartbeat", "home", "control", "admin", "job", "flush")
+PURPOSES = (None, "writer", "heartbeat", "wakeups", "home", "control", "admin", "job", "flush")
 
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,

@@ -1,7 +1,7 @@
 """A loopback proxy in front of PostgreSQL that loses, delays and cuts chosen traffic.
 
 A connection's `purpose` is its application_name at start-up less "settled ": writer, heartbeat,
-home, control, admin or job. Wherever a purpose is asked for, None means all.
+wakeups, home, control, admin or job. Wherever a purpose is asked for, None means all.
 
     daemon = start_daemon(proxy.conninfo(db))
     trap = proxy.trap("hold")        # the next COMMIT of a job connection

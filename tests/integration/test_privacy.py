@@ -1,0 +1,92 @@
+"""What other roles, and those who read a report or a log, cannot learn or forge."""
+
+import uuid
+
+import psycopg
+import pytest
+
+from support import APPLIED, group, insert, outcomes, wait_until
+
+CHANNELS = ("settle", "settle_inbox", "settle_events")
+
+
+@pytest.fixture
+def stranger(db):
+    """A connection to the home as a role that has been granted nothing."""
+    name = f"stranger_{uuid.uuid4().hex[:8]}"
+    db.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{db.server.password}'", admin=True)
+    with psycopg.connect(db.conninfo_with(user=name), autocommit=True) as connection:
+        yield connection
+    db.sql(f"DROP ROLE {name}", admin=True)
+
+
+def events_until_settled(watcher):
+    events = [watcher.next_event()]
+    while events[-1].event != "settled":
+        events.append(watcher.next_event())
+    return [(event.key, event.event) for event in events]
+
+
+def test_notifications_tell_another_role_nothing_and_its_own_make_no_event(start_daemon, stranger):
+    heard = []
+    stranger.add_notify_handler(heard.append)
+    for channel in CHANNELS:
+        stranger.execute(f"LISTEN {channel}")
+    settle, watcher = start_daemon().client(), start_daemon().client()
+    watcher.call("watch")
+    settle.submit(group("first"))
+    assert events_until_settled(watcher) == [
+        ("first", "accepted"), ("first", "verdict"), ("first", "settled")]
+    stranger.execute("SELECT")
+    assert "settle_events" in {each.channel for each in heard}
+    assert {each.payload for each in heard} == {""}
+
+    made_up = ('{"from": 1, "items": [{"event": "settled", "at": 1, "key": "k", "id": "i", '
+               '"user": "u", "queue": "q", "verdict": "fulfilled", "effect": "none"}]}')
+    for channel, payload in [*[(n.channel, n.payload) for n in heard], ("settle_events", made_up)]:
+        stranger.execute("SELECT pg_notify(%s, %s)", [channel, payload])
+    settle.submit(group("second"))
+    assert events_until_settled(watcher) == [
+        ("second", "accepted"), ("second", "verdict"), ("second", "settled")]
+
+
+def test_a_daemon_needs_no_notification_to_get_through(start_daemon, proxy, db, stranger):
+    """To a connection that listens, a flood is the same as silence: it hears nothing in time."""
+    daemon = start_daemon(proxy.conninfo(db))
+    settle, watcher = start_daemon().client(), daemon.client()
+    node = watcher.info().node
+    watcher.call("watch")
+    wait_until(lambda: len(db.backends("wakeups")) == 2, "both daemons to listen")
+    with proxy.silent("wakeups"):
+        for channel in CHANNELS:
+            stranger.execute("SELECT count(pg_notify(%s, lpad(n::text, 1000))) "
+                             "FROM generate_series(1, 5000) n", [channel])
+        assert outcomes(settle.submit(group("g", insert("a")))) == [APPLIED]
+        assert events_until_settled(watcher)[0] == ("g", "accepted")
+    assert watcher.info().node == node
+
+
+def test_a_flood_of_notifications_brings_few_heartbeats(daemon, db, stranger):
+    db.sql("""
+        CREATE TABLE public.beats (at timestamptz);
+        CREATE FUNCTION public.count_beat() RETURNS trigger LANGUAGE plpgsql
+        AS $$ BEGIN INSERT INTO public.beats VALUES (now()); RETURN NULL; END $$;
+        CREATE TRIGGER count_beat AFTER UPDATE ON settle.node
+        EXECUTE FUNCTION public.count_beat()""")
+
+    def enough():
+        stranger.execute("DO $$ BEGIN FOR n IN 1..2000 LOOP NOTIFY settle; COMMIT; END LOOP; END $$")
+        return db.value("SELECT count(*) FROM beats") > 150
+    wait_until(enough, "the daemon to be woken")
+    beats, seconds = db.sql("SELECT count(*), extract(epoch FROM max(at) - min(at)) FROM beats")[0]
+    assert beats < 40 + 110 * seconds
+
+
+def test_messages_that_a_dead_daemon_left_unread_are_deleted(start_daemon, db):
+    settle, peer = start_daemon().client(), start_daemon()
+    peer.client().call("watch")
+    peer.freeze()
+    settle.submit(group("g"))
+    wait_until(lambda: db.value("SELECT count(*) FROM settle.relay"), "a message for the peer")
+    peer.kill()
+    wait_until(lambda: not db.value("SELECT count(*) FROM settle.relay"), "its deletion")
