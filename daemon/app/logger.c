@@ -146,10 +146,10 @@ void logger_free(struct logger *logger)
     pthread_mutex_unlock(&logger->mutex);
     pthread_cond_signal(&logger->changed);
 
-    clock_gettime(CLOCK_REALTIME, &deadline);
+    clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec++;
     /* A thread that is stuck in a write keeps the logger until the process ends. */
-    if (pthread_timedjoin_np(logger->thread, NULL, &deadline) == 0) {
+    if (pthread_clockjoin_np(logger->thread, NULL, CLOCK_MONOTONIC, &deadline) == 0) {
         log_set_sink(NULL, NULL);
         pthread_cond_destroy(&logger->changed);
         pthread_mutex_destroy(&logger->mutex);

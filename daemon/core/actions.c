@@ -54,7 +54,7 @@ void actions_publish(struct round *round, uint32_t lane, struct group_event even
 {
     struct core *core = round->core;
     event.round = round->standing.round;
-    event.at_us = event.at_us ? event.at_us : core->now_us;
+    event.at_us = event.at_us ? event.at_us : home_time(core, core->now_us);
     if (core->action_count > core->action_head) {
         struct action *last = &core->actions[core->action_count - 1];
         if (last->type == ACTION_PUBLISH && last->owner == round->owner && last->lane == lane &&

@@ -48,6 +48,17 @@ void core_tick(struct core *core, int64_t now_us)
     queue_tick(core);
 }
 
+void core_set_clock(struct core *core, int64_t home_offset_us, int64_t now_us)
+{
+    core->now_us = now_us;
+    core->home_offset_us = home_offset_us;
+    for (struct round *round = core->rounds; round; round = round->next) {
+        if (round->orders.deadline_at_us != 0) {
+            round_advance(round);
+        }
+    }
+}
+
 void core_drain(struct core *core)
 {
     core->draining = true;

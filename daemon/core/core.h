@@ -4,6 +4,9 @@
  * for is queued as actions, which the caller takes with core_next_action. The core borrows groups
  * from core_add until ACTION_UNLOAD, and copies any string that it keeps.
  *
+ * An event's time is monotonic. The times in orders, standings, details and published events are
+ * by the home's clock, which may step: see core_set_clock.
+ *
  * A `target` is the caller's number for a database, small and dense. A `lane` is a group's jobs on
  * one target, numbered as in spec.targets. */
 #pragma once
@@ -108,12 +111,15 @@ bool core_next_action(struct core *core, struct action *action);
 int64_t core_wake_at_us(const struct core *core);
 void core_tick(struct core *core, int64_t now_us);
 
+/* The home's clock is now this far ahead of the events' times. */
+void core_set_clock(struct core *core, int64_t home_offset_us, int64_t now_us);
 /* `connections` is how many run jobs there. */
 void core_set_target(struct core *core, uint32_t target, uint32_t connections);
 /* A queue that has no rules has no limits. NULL removes them. */
 void core_set_queue(struct core *core, const char *name, const struct queue_rules *rules,
                     int64_t now_us);
 
+/* The group is due, or is to be stopped: the core does not look at `start_at_us`. */
 void core_add(struct core *core, struct group *group, const struct admission *admission,
               int64_t now_us);
 void core_order(struct core *core, struct group *group, const struct orders *orders,

@@ -75,7 +75,7 @@ static void show_ending(struct round *round, const struct note *note)
         }
     }
     struct group_event event = {.type = event_for(fact),
-                                .at_us = note->at_us,
+                                .at_us = home_time(round->core, note->at_us),
                                 .job = fact->first,
                                 .job_count = fact->last - fact->first + 1,
                                 .undo = fact->kind == FACT_UNDO,
@@ -154,12 +154,12 @@ static void complete_detail(const struct round *round, struct note *note)
     }
     struct detail *detail = note->fact.detail;
     if (detail->started_at_us == 0) {
-        detail->started_at_us = note->started_at_us;
+        detail->started_at_us = home_time(round->core, note->started_at_us);
     }
     if (detail->ended_at_us == 0 && note->fact.state != JOB_RUNNING) {
-        detail->ended_at_us = note->at_us;
+        detail->ended_at_us = home_time(round->core, note->at_us);
     }
-    detail->cancel_requested_at_us = note->cancel_requested_at_us;
+    detail->cancel_requested_at_us = home_time(round->core, note->cancel_requested_at_us);
     if (note->fact.state == JOB_CANCELLED && !detail->message) {
         detail->message = memory_string(why_cancelled(round, &note->fact));
     }
@@ -212,7 +212,7 @@ static struct standing standing_through(const struct round *round, uint64_t thro
     standing.stopped &= through >= ledger->stopped_after;
     if (through == ledger_length(ledger) && has_finished(round)) {
         standing.settled = true;
-        standing.settled_at_us = round->core->now_us;
+        standing.settled_at_us = home_time(round->core, round->core->now_us);
     }
     return standing;
 }

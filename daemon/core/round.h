@@ -193,6 +193,7 @@ struct target {
 
 struct core {
     int64_t now_us; /* of the event in hand */
+    int64_t home_offset_us;
     uint64_t random;
     uint64_t last_attempt;
     uint64_t last_turn;
@@ -211,6 +212,12 @@ struct core {
 static inline uint32_t lane_number(const struct lane *lane)
 {
     return (uint32_t)(lane - lane->round->lanes);
+}
+
+/* A time of the core's as it is stored and shown. Zero stays zero. */
+static inline int64_t home_time(const struct core *core, int64_t at_us)
+{
+    return at_us ? at_us + core->home_offset_us : 0;
 }
 
 /* round.c */

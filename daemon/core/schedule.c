@@ -39,14 +39,12 @@ static void list(struct lane *lane, enum step_kind kind)
     }
 }
 
-static bool wants_jobs_started(struct round *round)
+static bool wants_jobs_started(const struct round *round)
 {
     /* A job would otherwise wait at the gate, with its locks, for an earlier owner's COMMIT. */
     bool may_have_winner = round->unfenced > 0 &&
                            (round->spec->mode == MODE_RACE || spec_wants_one_winner(round->spec));
-    round_wake_at(round, round->orders.start_at_us);
-    return round->closure == CLOSURE_OPEN && !verdict_abort_is_due(round) && !may_have_winner &&
-           round->orders.start_at_us <= round->core->now_us;
+    return round->closure == CLOSURE_OPEN && !verdict_abort_is_due(round) && !may_have_winner;
 }
 
 static uint32_t free_slots(const struct round *round)

@@ -105,7 +105,7 @@ static void decide(struct round *round, enum verdict verdict, struct reason reas
     round->standing.verdict = verdict;
     round->standing.reason = reason;
     round->standing.winner = winner;
-    round->standing.verdict_at_us = round->core->now_us;
+    round->standing.verdict_at_us = home_time(round->core, round->core->now_us);
     round->ledger.verdict_after = ledger_length(&round->ledger);
 }
 
@@ -189,14 +189,16 @@ void verdict_review(struct round *round)
     }
 }
 
-static bool deadline_has_passed(const struct round *round)
+/* As a time of the core's. */
+static int64_t deadline_of(const struct round *round)
 {
-    return round->orders.deadline_at_us != 0 && round->orders.deadline_at_us <= round->core->now_us;
+    int64_t at_us = round->orders.deadline_at_us;
+    return at_us ? at_us - round->core->home_offset_us : NEVER;
 }
 
 bool verdict_abort_is_due(const struct round *round)
 {
-    return round->orders.abort != REASON_NONE || deadline_has_passed(round);
+    return round->orders.abort != REASON_NONE || deadline_of(round) <= round->core->now_us;
 }
 
 static void reject_for_abort(struct round *round)
@@ -251,6 +253,6 @@ void verdict_enforce(struct round *round)
         plan_cancel_waiting(round, NULL);
     }
     if (round->closure != CLOSURE_ABORTED) {
-        round_wake_at(round, round->orders.deadline_at_us);
+        round_wake_at(round, deadline_of(round));
     }
 }

@@ -21,8 +21,8 @@ struct adoption {
     struct node *node;
     struct chore chore;
     struct event *timer;
-    int64_t timer_at_us;
-    uint32_t asked; /* the room that was offered last */
+    int64_t timer_at_us; /* monotonic */
+    uint32_t asked;      /* the room that was offered last */
     bool backlog;
     bool crowded; /* the last offer was taken up in full, and more groups wait */
 };
@@ -77,12 +77,14 @@ static void read_group(void *context)
     }
 }
 
-static void wake_at(struct adoption *adoption, int64_t at_us)
+/* Each heartbeat brings the next such time again, which sets the timer right after a step. */
+static void wake_at(struct adoption *adoption, int64_t home_us)
 {
-    if (at_us == 0 || (adoption->timer_at_us != 0 && adoption->timer_at_us <= at_us)) {
+    int64_t at_us = home_us - timestamp_offset_us();
+    if (home_us == 0 || (adoption->timer_at_us != 0 && adoption->timer_at_us <= at_us)) {
         return;
     }
-    int64_t delay_us = at_us - timestamp_now_us();
+    int64_t delay_us = at_us - timestamp_monotonic_us();
     adoption->timer_at_us = at_us;
     pg_timer_set(adoption->timer, delay_us > 0 ? delay_us / US_PER_MS + 1 : 0);
 }

@@ -65,15 +65,14 @@ void job_work_free(struct job_work *job)
 
 static struct job_work *take_attempt(struct node *node, struct target *target)
 {
-    int64_t now_us = timestamp_now_us();
-    const struct attempt *attempt = core_take(node->core, target->number, now_us);
+    const struct attempt *attempt = core_take(node->core, target->number, timestamp_monotonic_us());
     if (!attempt) {
         return NULL;
     }
     struct loaded *loaded = attempt->owner;
     struct job_work *job = job_work_new(node, target, attempt->id);
     job->loaded = loaded;
-    job->began_at_us = now_us;
+    job->began_at_us = timestamp_now_us();
     job->work = (struct work){.purpose = WORK_ATTEMPT,
                               .spec = loaded->spec,
                               .group = loaded->head.id,
@@ -130,7 +129,7 @@ static uint32_t on_demand(void *context, uint32_t most)
     if (!node) {
         return 0;
     }
-    uint32_t demand = core_demand(node->core, target->number, most, timestamp_now_us());
+    uint32_t demand = core_demand(node->core, target->number, most, timestamp_monotonic_us());
     for (const struct job_work *job = target->ready; job && demand < most; job = job->next) {
         demand++;
     }
@@ -141,7 +140,7 @@ static void on_at_gate(void *context, struct work *work)
 {
     (void)context;
     const struct job_work *job = (struct job_work *)work;
-    core_at_gate(job->node->core, job->id, timestamp_now_us());
+    core_at_gate(job->node->core, job->id, timestamp_monotonic_us());
     engine_pump(job->node->engine);
 }
 
@@ -197,7 +196,7 @@ static void on_ended(void *context, struct work *work, struct ending *ending)
     } else {
         job_work_free(job);
     }
-    core_ended(node->core, id, ending, timestamp_now_us());
+    core_ended(node->core, id, ending, timestamp_monotonic_us());
     engine_pump(node->engine);
 }
 
@@ -209,7 +208,7 @@ static void on_fenced(void *context, struct work *work, struct ending *ending)
     uint64_t id = job->id;
     node->engine->stats.commits_in_doubt_now--;
     job_work_free(job);
-    core_attempt_fenced(node->core, id, ending, timestamp_now_us());
+    core_attempt_fenced(node->core, id, ending, timestamp_monotonic_us());
     engine_pump(node->engine);
 }
 

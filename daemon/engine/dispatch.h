@@ -18,7 +18,7 @@ struct job_work {
     struct node *node;
     struct target *target;
     enum job_work_stage stage;
-    int64_t began_at_us;
+    int64_t began_at_us; /* monotonic for a probe; an attempt's is only shown */
 
     struct loaded *loaded; /* NULL for a probe */
     struct source *sources;

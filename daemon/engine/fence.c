@@ -108,7 +108,7 @@ static void hand_over(const struct fence *fence, const PGresult *result)
         facts[i].detail = detail_read(&row);
     }
     core_lane_fenced(loaded->node->core, loaded->group, fence->lane, facts, (size_t)count,
-                     timestamp_now_us());
+                     timestamp_monotonic_us());
     engine_pump(loaded->engine);
 }
 

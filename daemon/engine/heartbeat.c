@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/adopt.h"
+#include "engine/clock.h"
 #include "engine/duties.h"
 #include "engine/node.h"
 #include "engine/owned.h"
@@ -26,7 +27,7 @@ struct heartbeat {
     struct event *timer;
     bool out;
     bool hurried;
-    int64_t heard_at_us; /* monotonic */
+    int64_t asked_us, heard_at_us; /* monotonic */
     struct chore orders;
     struct wakeups *wakeups;
 };
@@ -85,7 +86,8 @@ static void on_beat(void *context, const struct pg_reply *reply)
     }
     heartbeat->out = false;
     if (reply->status == PG_OK) {
-        struct beat beat = beat_read(reply->results[reply->count - 1]);
+        clock_hear(node, heartbeat->asked_us, reply);
+        struct beat beat = beat_read(reply->results[reply->count - 2]);
         act_on(heartbeat, &beat);
     } else if (timestamp_monotonic_us() - heartbeat->heard_at_us >= lease_ms * US_PER_MS) {
         node_lose(node, &reply->error);
@@ -129,6 +131,7 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
     }
     store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching,
                queues_revision(heartbeat->node));
+    heartbeat->asked_us = clock_ask(request);
     pg_request_set_timeout(request, engine->settings.lease_ms);
     heartbeat->out = true;
     pg_pool_send(heartbeat->session, request, on_beat, heartbeat);

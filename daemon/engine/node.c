@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/adopt.h"
+#include "engine/clock.h"
 #include "engine/dispatch.h"
 #include "engine/duties.h"
 #include "engine/owned.h"
@@ -84,12 +85,13 @@ static void on_joined(void *context, const struct pg_reply *reply)
     struct row row = row_at(reply->results[0], 0);
     row_copy(&row, engine->server_version, sizeof engine->server_version);
     engine->peers_watching = row_boolean(&row);
-    node->joined = true;
     node->core = core_new((uint64_t)node->id);
+    clock_hear(node, node->join_asked_us, reply);
+    node->joined = true;
     node->adoption = adoption_new(node);
     node->heartbeat = heartbeat_new(node);
     targets_join(node);
-    queues_update(node, reply->results[reply->count - 1]);
+    queues_update(node, reply->results[reply->count - 2]);
     engine->stats.rejoins += node->id != engine->instance;
     engine->trouble.message[0] = '\0';
     log_message(LOG_LEVEL_INFO, "joined", "as node %" PRId64 ", on PostgreSQL %s", node->id,
@@ -117,6 +119,7 @@ static void on_migrated(void *context, const struct pg_reply *reply)
     struct pg_request *request = pg_request_new();
     store_join(request, node->id, engine->instance, engine->settings.lease_ms);
     queues_ask(node, request);
+    node->join_asked_us = clock_ask(request);
     pg_pool_send(writer_session(node->writer), request, on_joined, node);
 }
 

@@ -87,7 +87,7 @@ static void abort_at_once(struct loaded *loaded, const char *reason)
     if (orders->abort == REASON_NONE) {
         orders->abort = REASON_ABORTED;
         orders->abort_message = memory_string(reason);
-        core_order(loaded->node->core, loaded->group, orders, timestamp_now_us());
+        core_order(loaded->node->core, loaded->group, orders, timestamp_monotonic_us());
     }
 }
 

@@ -60,7 +60,7 @@ void owned_start(struct loaded *loaded)
     loaded->owned->bytes = spec->arena.size + (size_t)spec->job_count * JOB_BYTES;
     node->owned_bytes += loaded->owned->bytes;
     loaded->owned->started = true;
-    loaded->owned->since_us = timestamp_now_us();
+    loaded->owned->since_us = timestamp_monotonic_us();
     loaded->owned->unstuck_at_us = live_is_stuck(loaded->head.live) ? 0 : loaded->owned->since_us;
     core_add(node->core, loaded->group,
              &(struct admission){loaded, loaded->head.orders, lanes, loaded->first_fulfilled},
@@ -126,7 +126,7 @@ void owned_take_orders(struct node *node, struct head *head)
     }
     head_take_orders(&loaded->head, head);
     if (loaded->owned->started) {
-        core_order(node->core, loaded->group, &loaded->head.orders, timestamp_now_us());
+        core_order(node->core, loaded->group, &loaded->head.orders, timestamp_monotonic_us());
         engine_pump(node->engine);
     }
 }
@@ -137,7 +137,7 @@ static enum release reason_to_release(const struct loaded *loaded, int64_t now_u
     const struct orders *orders = &loaded->head.orders;
     struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
     /* A group that is being stopped has to settle, wherever it is and paused or not. */
-    if (head_is_stopping(&loaded->head, now_us)) {
+    if (head_is_stopping(&loaded->head, timestamp_now_us())) {
         return RELEASE_NONE;
     }
     if (orders->paused || queue.paused || queue.elsewhere) {
@@ -160,7 +160,7 @@ static bool row_is_stale(const struct loaded *loaded)
 
 void owned_review(struct node *node, int64_t age_us)
 {
-    int64_t now_us = timestamp_now_us();
+    int64_t now_us = timestamp_monotonic_us();
     uint32_t rests = adoption_lacks_room(node->adoption) ? RESTS_MAX : 0;
     for (struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
         struct owned *owned = loaded->owned;
@@ -168,7 +168,7 @@ void owned_review(struct node *node, int64_t age_us)
             owned->unstuck_at_us = now_us;
         }
         if (!owned->started || owned->releasing || owned->writing ||
-            llabs(now_us - owned->since_us) < age_us) {
+            now_us - owned->since_us < age_us) {
             continue;
         }
         enum release why = reason_to_release(loaded, now_us, rests > 0);

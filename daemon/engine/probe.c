@@ -13,7 +13,7 @@ void probe_run(struct target *target, const struct work *work, probe_done *done,
     struct node *node = target->engine->node;
     struct job_work *job = job_work_new(node, target, FIRST_PROBE_ID + node->probes++);
     job->work = *work;
-    job->began_at_us = timestamp_now_us();
+    job->began_at_us = timestamp_monotonic_us();
     job->done = done;
     job->context = context;
     job_work_offer(job);
@@ -46,7 +46,7 @@ void probes_review(struct target *target)
     }
     CLEANUP(memory_release)
     char *trouble = target->migrating ? NULL : memory_string(target_trouble(target));
-    int64_t now_us = timestamp_now_us();
+    int64_t now_us = timestamp_monotonic_us();
     struct job_work *job;
     while ((job = find_hopeless(target, now_us, trouble != NULL))) {
         probe_end(job, NULL, trouble ? trouble : "none of the target's connections came free");

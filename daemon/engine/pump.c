@@ -76,10 +76,8 @@ static void set_core_timer(struct engine *engine, const struct node *node)
     if (at_us == 0 || (engine->core_timer_at_us != 0 && engine->core_timer_at_us <= at_us)) {
         return;
     }
-    int64_t delay_us = at_us - timestamp_now_us();
+    int64_t delay_us = at_us - timestamp_monotonic_us();
     delay_us = delay_us > 0 ? delay_us : 0;
-    /* The core's times are the wall clock's, which may be set while the timer runs. */
-    delay_us = delay_us < US_PER_SECOND ? delay_us : US_PER_SECOND;
     engine->core_timer_at_us = at_us;
     event_add(engine->core_timer,
               &(struct timeval){delay_us / US_PER_SECOND, delay_us % US_PER_SECOND});
@@ -118,7 +116,7 @@ static void on_core_timer(evutil_socket_t socket, short what, void *context)
     struct engine *engine = context;
     engine->core_timer_at_us = 0;
     if (engine_node(engine)) {
-        core_tick(engine->node->core, timestamp_now_us());
+        core_tick(engine->node->core, timestamp_monotonic_us());
         engine_pump(engine);
     }
 }

@@ -42,7 +42,7 @@ static void on_hold(void *context, struct detail *detail, const char *trouble)
         free(loaded->owned->hold_trouble);
         loaded->owned->hold_trouble = memory_string(detail ? read_hold(detail, &hold) : trouble);
         core_hold_answered(loaded->node->core, loaded->group, question->lane, hold,
-                           timestamp_now_us());
+                           timestamp_monotonic_us());
         engine_pump(loaded->engine);
     }
     detail_free(detail);
@@ -73,7 +73,7 @@ static void on_order(void *context, const struct pg_reply *reply)
     if (loaded->node) {
         size_t count;
         uint32_t *jobs = commit_order_read(reply->results[0], &count);
-        core_undo_ordered(loaded->node->core, loaded->group, jobs, count, timestamp_now_us());
+        core_undo_ordered(loaded->node->core, loaded->group, jobs, count, timestamp_monotonic_us());
         engine_pump(loaded->engine);
     }
     loaded_release(loaded);

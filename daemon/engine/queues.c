@@ -159,7 +159,7 @@ void queues_update(struct node *node, const PGresult *result)
     struct queue_table *table = node->queues;
     struct known_queue *before = table->known;
     int64_t revision_before = table->revision;
-    int64_t now_us = timestamp_now_us();
+    int64_t now_us = timestamp_monotonic_us();
     table->known = NULL;
     merge(table, &node->engine->settings, result);
     for (struct known_queue *queue = table->known; queue; queue = queue->hh.next) {

@@ -15,7 +15,7 @@ static void compose_progress(struct loaded *loaded, struct pg_request *request)
                                group_counts(loaded->group)};
     const struct record *record =
         owned->releasing ? NULL
-                         : core_record(loaded->node->core, loaded->group, timestamp_now_us());
+                         : core_record(loaded->node->core, loaded->group, timestamp_monotonic_us());
     if (record) {
         row = (struct progress_row){head->id, &record->standing, &record->counts, record->facts,
                                     record->fact_count};
@@ -64,7 +64,7 @@ static void on_written(void *context, const struct written *written)
         node_lose(node, &error);
     } else if (node && !owned->releasing) {
         if (owned->recording) {
-            core_recorded(node->core, loaded->group, timestamp_now_us());
+            core_recorded(node->core, loaded->group, timestamp_monotonic_us());
         }
         if (owned->write_wanted) {
             record_ask(loaded);

@@ -14,7 +14,8 @@ struct node {
     struct engine *engine;
     int64_t id;
     bool joined;
-    bool lost; /* it is about to be freed */
+    bool lost;                               /* it is about to be freed */
+    int64_t join_asked_us, clock_stepped_us; /* monotonic; see engine/clock.h */
     struct core *core;
     struct writer *writer;
     struct heartbeat *heartbeat;

@@ -110,7 +110,7 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
         finish(engine);
     } else if (node && stop->stage == STOP_DRAINING) {
         stop->stage = STOP_HALTING;
-        core_halt(node->core, timestamp_now_us());
+        core_halt(node->core, timestamp_monotonic_us());
         pg_timer_set(stop->timer, engine->settings.cancel_grace_ms + MARGIN_MS);
     } else if (node) {
         on_left(node, NULL);

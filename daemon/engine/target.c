@@ -151,7 +151,7 @@ void targets_tick(struct engine *engine)
         }
         probes_review(target);
         if (!target->migrated &&
-            (target->ready || core_demand(node->core, i, 1, timestamp_now_us()) > 0)) {
+            (target->ready || core_demand(node->core, i, 1, timestamp_monotonic_us()) > 0)) {
             target_wake(target);
         } else if (target->migrated && target->retry_at_us < stale_us) {
             target->trouble.message[0] = '\0';

@@ -6,6 +6,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "engine/clock.h"
 #include "engine/node.h"
 #include "pg/connection.h"
 #include "store/node.h"
@@ -25,6 +26,7 @@ struct writer {
     struct write *aside;
     struct event *aside_timer;
     bool out;
+    int64_t asked_us;
     struct rowset sets[SHARED_COUNT];
     size_t set_places[SHARED_COUNT]; /* in the request that is out */
 };
@@ -81,6 +83,8 @@ static void on_reply(void *context, const struct pg_reply *reply)
     } else if (reply->status != PG_OK) {
         node_lose(writer->node, &reply->error);
         return;
+    } else {
+        clock_hear(writer->node, writer->asked_us, reply);
     }
     /* A write that loses the node leaves the rest to writer_free. */
     while (writer->sent && !writer->node->lost) {
@@ -132,6 +136,7 @@ void writer_flush(struct writer *writer)
             store_rowset(request, &writer->sets[i]);
         }
     }
+    writer->asked_us = clock_ask(request);
     writer->out = true;
     pg_pool_send(writer->session, request, on_reply, writer);
 }

@@ -54,6 +54,11 @@ void store_leave(struct pg_request *request, int64_t me)
     add_for_node(request, "SELECT settle.dissolve(n) FROM settle.node n WHERE id = $1", me);
 }
 
+void store_clock(struct pg_request *request)
+{
+    store_add(request, "SELECT clock_timestamp()");
+}
+
 void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
                 int64_t queue_revision)
 {

@@ -14,6 +14,9 @@ void store_stopping(struct pg_request *request, int64_t me);
 /* For a node that has nothing in flight: hands back all that it has. */
 void store_leave(struct pg_request *request, int64_t me);
 
+/* One time: the home's. */
+void store_clock(struct pg_request *request);
+
 struct outlook {
     bool backlog;       /* some group waits only for room here */
     int64_t wake_at_us; /* when time alone brings more work, or 0 */

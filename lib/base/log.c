@@ -109,7 +109,7 @@ void log_format(struct buffer *out, enum log_level level, const char *event,
 {
     char now[TIMESTAMP_TEXT_SIZE];
     buffer_add_string(out, "time=");
-    buffer_add_string(out, timestamp_format(timestamp_now_us(), now));
+    buffer_add_string(out, timestamp_format(timestamp_machine_us(), now));
     add_field(out, "level", level_names[level]);
     add_field(out, "event", event);
     for (size_t i = 0; i < count; i++) {

@@ -9,6 +9,8 @@
 #define SECONDS_MIN INT64_C(-62135596800)
 #define SECONDS_MAX INT64_C(253402300799)
 
+static _Atomic int64_t followed_offset_us;
+
 static int64_t read_clock_us(clockid_t clock)
 {
     struct timespec now;
@@ -18,7 +20,23 @@ static int64_t read_clock_us(clockid_t clock)
 
 int64_t timestamp_now_us(void)
 {
+    int64_t offset_us = followed_offset_us;
+    return offset_us ? timestamp_monotonic_us() + offset_us : timestamp_machine_us();
+}
+
+int64_t timestamp_machine_us(void)
+{
     return read_clock_us(CLOCK_REALTIME);
+}
+
+void timestamp_follow(int64_t offset_us)
+{
+    followed_offset_us = offset_us;
+}
+
+int64_t timestamp_offset_us(void)
+{
+    return followed_offset_us;
 }
 
 int64_t timestamp_monotonic_us(void)

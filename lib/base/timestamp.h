@@ -13,7 +13,15 @@ enum {
     TIMESTAMP_TEXT_SIZE = 32
 };
 
+/* For times that are stored or shown. It is the machine's clock until timestamp_follow is called,
+ * and may step either way. */
 int64_t timestamp_now_us(void);
+int64_t timestamp_machine_us(void);
+/* From now on timestamp_now_us is another machine's clock, which is this far ahead of the monotonic
+ * one. */
+void timestamp_follow(int64_t offset_us);
+/* What was last given to timestamp_follow, or 0. */
+int64_t timestamp_offset_us(void);
 /* For measuring intervals: never steps, and has no fixed origin. */
 int64_t timestamp_monotonic_us(void);
 /* Writes `2026-03-01T09:00:00.000120Z` and returns `text`. */

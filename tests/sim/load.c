@@ -62,7 +62,8 @@ void load_adopt(void *subject)
         return;
     }
     struct node *node = world->daemons[world_pick(world, DAEMONS)];
-    if (node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
+    bool due = stored->orders.start_at_us <= world->now_us || stored->orders.abort != REASON_NONE;
+    if (!due || node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
         world_soon(world, NULL, load_adopt, stored);
         return;
     }

@@ -49,6 +49,12 @@ void rig_pass_us(int64_t duration_us)
     rig.now_us = end_us;
 }
 
+void rig_set_clock_ms(int64_t home_offset_ms)
+{
+    core_set_clock(rig.core, home_offset_ms * US_PER_MS, rig.now_us);
+    rig_act();
+}
+
 void rig_pass_ms(int64_t duration_ms)
 {
     rig_pass_us(duration_ms * US_PER_MS);

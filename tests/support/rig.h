@@ -23,6 +23,7 @@ int64_t rig_now_us(void);
 /* Fires each timer at its exact time. */
 void rig_pass_us(int64_t duration_us);
 void rig_pass_ms(int64_t duration_ms);
+void rig_set_clock_ms(int64_t home_offset_ms);
 /* On each target; 16 at first. */
 void rig_set_connections(uint32_t connections);
 void rig_set_queue(const char *name, struct queue_rules rules);

@@ -32,12 +32,10 @@ static void begin_round(struct rig_group *group, bool unfenced)
         bool remote = strcmp(spec->targets[lane], SPEC_DEFAULT_TARGET) != 0;
         lanes[lane] = (struct lane_setup){remote, remote, unfenced};
     }
-    int64_t start_at_us = spec->run_at_us > rig.now_us ? spec->run_at_us : rig.now_us;
     group->orders = (struct orders){
         .concurrency = spec->concurrency,
         .rate = spec->rate,
-        .start_at_us = start_at_us,
-        .deadline_at_us = spec->deadline_ms ? start_at_us + spec->deadline_ms * US_PER_MS : 0};
+        .deadline_at_us = spec->deadline_ms ? rig.now_us + spec->deadline_ms * US_PER_MS : 0};
     core_add(rig.core, group->group, &(struct admission){group, group->orders, lanes, NO_JOB},
              rig.now_us);
     rig_act();

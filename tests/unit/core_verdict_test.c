@@ -242,15 +242,15 @@ static void a_late_timer_lets_nothing_start_past_the_deadline(void **state)
     assert_events("cancelled A0, verdict A, settled A");
 }
 
-static void the_deadline_counts_from_run_at(void **state)
+static void the_deadline_goes_by_the_homes_clock(void **state)
 {
     (void)state;
-    rig_submit("{'key':'A','run_at':'1970-01-01T00:17:40Z','deadline':'1s','jobs':[{" JOB "}]}");
-    rig_pass_ms(59999);
-    assert_starts("");
-    rig_pass_ms(1);
+    rig_submit("{'key':'A','deadline':'1s','jobs':[{" JOB "}]}");
+    rig_set_clock_ms(-60000);
     assert_starts("A0");
-    rig_pass_ms(999);
+    rig_pass_ms(1000);
+    assert_verdict("A", "pending");
+    rig_set_clock_ms(-1);
     assert_verdict("A", "pending");
     rig_pass_ms(1);
     assert_verdict("A", "rejected (deadline)");
@@ -292,7 +292,7 @@ int main(void)
         RIG_TEST(max_failures_stops_a_group_that_would_go_on),
         RIG_TEST(the_deadline_aborts_at_its_exact_time),
         RIG_TEST(a_late_timer_lets_nothing_start_past_the_deadline),
-        RIG_TEST(the_deadline_counts_from_run_at),
+        RIG_TEST(the_deadline_goes_by_the_homes_clock),
         RIG_TEST(the_deadline_stops_jobs_that_continue_after_the_verdict),
         RIG_TEST(aborting_a_million_jobs_stores_ranges),
     };
