@@ -111,6 +111,8 @@ struct range {
 struct entry {
     const char *name; /* or NULL */
     struct statement run;
+    const char *file;             /* where the text of `run` comes from, or NULL */
+    uint32_t line;                /* on which that text begins */
     const struct statement *undo; /* or NULL */
     const uint32_t *after;        /* entries, ascending, each once */
     uint32_t after_count;

@@ -1,133 +1,112 @@
 #include "model/statement.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 
 #define CONTROLS_TRANSACTION                                                                       \
     "controls the transaction, which Settle begins and ends itself; remove it, and use "           \
-    "\"atomic\" "                                                                                  \
-    "or \"script\" to share one transaction"
+    "\"atomic\" or \"script\" to share one transaction"
 #define SETS_TRANSACTION                                                                           \
     "controls the transaction; use the job's \"isolation\" and \"read_only\" instead"
 #define USES_PREPARED                                                                              \
     "reaches the session's prepared statements, which are Settle's; send the statement itself, "   \
     "with \"params\""
 
-struct word {
-    const char *text;
-    size_t length;
-};
+static const char *const plain_words[] = {"SELECT", "INSERT", "UPDATE", "DELETE", "MERGE",
+                                          "WITH",   "VALUES", "TABLE",  "("};
 
-static const char *const plain_words[] = {"SELECT", "INSERT", "UPDATE", "DELETE",
-                                          "MERGE",  "WITH",   "VALUES", "TABLE"};
+static const char *const control_words[] = {"ABORT",     "BEGIN",   "COMMIT",
+                                            "END",       "RELEASE", "ROLLBACK",
+                                            "SAVEPOINT", "START",   "PREPARE TRANSACTION"};
 
 static const struct {
     const char *word;
     const char *why;
 } refused_words[] = {
-    {"ABORT", CONTROLS_TRANSACTION},
-    {"BEGIN", CONTROLS_TRANSACTION},
-    {"COMMIT", CONTROLS_TRANSACTION},
-    {"END", CONTROLS_TRANSACTION},
-    {"RELEASE", CONTROLS_TRANSACTION},
-    {"ROLLBACK", CONTROLS_TRANSACTION},
-    {"SAVEPOINT", CONTROLS_TRANSACTION},
-    {"START", CONTROLS_TRANSACTION},
-    {"PREPARE", "controls the transaction, or " USES_PREPARED},
+    {"PREPARE", USES_PREPARED},
     {"DEALLOCATE", USES_PREPARED},
     {"EXECUTE", USES_PREPARED},
     {"DISCARD", "resets the session, which Settle does itself after each job; remove it"},
-    {"COPY", "cannot be a job's statement; send rows with \"each\", or put a COPY that uses a file "
-             "on the server in \"script\""},
+    {"COPY", "cannot be a job's statement; put it in \"script\", or send rows with \"each\""},
 };
 
-/* Block comments nest. One that is left open takes the rest of the text. */
-static const char *skip_block_comment(const char *at)
-{
-    size_t depth = 0;
-    do {
-        if (at[0] == '/' && at[1] == '*') {
-            depth++;
-            at += 2;
-        } else if (at[0] == '*' && at[1] == '/') {
-            depth--;
-            at += 2;
-        } else {
-            at++;
-        }
-    } while (depth > 0 && *at != '\0');
-    return at;
-}
+static const struct {
+    const char *beginning;
+    const char *later;  /* words that must come too, or NULL */
+    const char *unless; /* a word whose presence leaves it open, or NULL */
+    const char *name;   /* if that is more than the beginning */
+} shunning[] = {
+    {"VACUUM"},
+    {"CREATE INDEX CONCURRENTLY"},
+    {"CREATE UNIQUE INDEX CONCURRENTLY"},
+    {"DROP INDEX CONCURRENTLY"},
+    {"REINDEX", "CONCURRENTLY", "FALSE", "REINDEX CONCURRENTLY"},
+    {"REINDEX SCHEMA"},
+    {"REINDEX DATABASE"},
+    {"REINDEX SYSTEM"},
+    {"REINDEX (", ") SCHEMA", NULL, "REINDEX SCHEMA"},
+    {"REINDEX (", ") DATABASE", NULL, "REINDEX DATABASE"},
+    {"REINDEX (", ") SYSTEM", NULL, "REINDEX SYSTEM"},
+    {"ALTER TABLE", "CONCURRENTLY", "AS", "DETACH PARTITION CONCURRENTLY"},
+    {"CREATE DATABASE"},
+    {"DROP DATABASE"},
+    {"ALTER DATABASE", "TABLESPACE", NULL, "ALTER DATABASE SET TABLESPACE"},
+    {"CREATE TABLESPACE"},
+    {"DROP TABLESPACE"},
+    {"ALTER SYSTEM"},
+    {"DISCARD ALL"},
+    {"CREATE SUBSCRIPTION", NULL, "WITH"},
+    {"ALTER SUBSCRIPTION", "REFRESH PUBLICATION", NULL, "ALTER SUBSCRIPTION REFRESH"},
+};
 
 /* PostgreSQL drops empty statements, so ";COMMIT" is one statement, and commits. */
-static const char *skip_filler(const char *at)
+static struct lexer opening(const char *sql)
 {
-    for (;;) {
-        at += strspn(at, " \t\n\r\f\v;");
-        if (at[0] == '-' && at[1] == '-') {
-            at += strcspn(at, "\n\r");
-        } else if (at[0] == '/' && at[1] == '*') {
-            at = skip_block_comment(at);
-        } else {
-            return at;
+    struct lexer lexer = {sql};
+    while (lexer_take(&lexer, ";")) {
+    }
+    return lexer;
+}
+
+static const char *first_of(struct lexer statement, const char *const *words, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        if (lexer_take(&statement, words[i])) {
+            return words[i];
         }
     }
-}
-
-static bool is_word_byte(unsigned char byte)
-{
-    return isalnum(byte) || byte == '_' || byte == '$' || byte >= 0x80;
-}
-
-static struct word word_at(const char *at)
-{
-    struct word word = {skip_filler(at), 0};
-    while (is_word_byte((unsigned char)word.text[word.length])) {
-        word.length++;
-    }
-    return word;
-}
-
-static struct word word_after(struct word word)
-{
-    return word_at(word.text + word.length);
-}
-
-static bool word_is(struct word word, const char *keyword)
-{
-    return word.length == strlen(keyword) && strncasecmp(word.text, keyword, word.length) == 0;
+    return NULL;
 }
 
 /* SET [LOCAL | SESSION] followed by TRANSACTION or by SESSION CHARACTERISTICS. */
-static bool sets_transaction(struct word first)
+static bool sets_transaction(struct lexer statement)
 {
-    if (!word_is(first, "SET")) {
+    if (!lexer_take(&statement, "SET")) {
         return false;
     }
-    struct word word = word_after(first);
-    while (word_is(word, "LOCAL") || word_is(word, "SESSION")) {
-        word = word_after(word);
+    while (lexer_take(&statement, "LOCAL") || lexer_take(&statement, "SESSION")) {
     }
-    return word_is(word, "TRANSACTION") || word_is(word, "CHARACTERISTICS");
+    return (lexer_take(&statement, "TRANSACTION") || lexer_take(&statement, "CHARACTERISTICS")) &&
+           !lexer_take(&statement, ".");
+}
+
+bool statement_controls_transaction(struct lexer statement)
+{
+    return first_of(statement, control_words, COUNT_OF(control_words)) ||
+           sets_transaction(statement);
 }
 
 bool statement_is_empty(const char *sql)
 {
-    return *skip_filler(sql) == '\0';
+    struct lexer lexer = opening(sql);
+    struct token first = lexer_next(&lexer);
+    return first.type == TOKEN_END || (first.type == TOKEN_UNCLOSED && first.text[0] == '/');
 }
 
 bool statement_is_plain(const char *sql)
 {
-    struct word first = word_at(sql);
-    for (size_t i = 0; i < COUNT_OF(plain_words); i++) {
-        if (word_is(first, plain_words[i])) {
-            return true;
-        }
-    }
-    return first.text[0] == '(';
+    return first_of(opening(sql), plain_words, COUNT_OF(plain_words)) != NULL;
 }
 
 bool statement_check(const char *sql, bool *plain, struct error *error)
@@ -136,18 +115,45 @@ bool statement_check(const char *sql, bool *plain, struct error *error)
     if (*plain) {
         return true;
     }
-    struct word first = word_at(sql);
-    if (first.text[0] == '\0') {
+    if (statement_is_empty(sql)) {
         return error_set(error, ERROR_INVALID, "the statement is empty, or only a comment");
     }
+    struct lexer statement = opening(sql);
+    const char *control = first_of(statement, control_words, COUNT_OF(control_words));
+    if (control) {
+        return error_set(error, ERROR_INVALID, "%s " CONTROLS_TRANSACTION, control);
+    }
     for (size_t i = 0; i < COUNT_OF(refused_words); i++) {
-        if (word_is(first, refused_words[i].word)) {
+        if (lexer_take(&statement, refused_words[i].word)) {
             return error_set(error, ERROR_INVALID, "%s %s", refused_words[i].word,
                              refused_words[i].why);
         }
     }
-    if (sets_transaction(first)) {
-        return error_set(error, ERROR_INVALID, "this SET " SETS_TRANSACTION);
+    return !sets_transaction(statement) ||
+           error_set(error, ERROR_INVALID, "this SET " SETS_TRANSACTION);
+}
+
+/* CLUSTER with no table goes through all of them, each in a transaction of its own. */
+static bool clusters_all(struct lexer statement)
+{
+    if (!lexer_take(&statement, "CLUSTER")) {
+        return false;
     }
-    return true;
+    if (!lexer_take(&statement, "VERBOSE")) {
+        lexer_take(&statement, "( VERBOSE )");
+    }
+    return lexer_is_done(statement);
+}
+
+const char *statement_shuns_transaction(struct lexer statement)
+{
+    for (size_t i = 0; i < COUNT_OF(shunning); i++) {
+        struct lexer rest = statement;
+        if (lexer_take(&rest, shunning[i].beginning) &&
+            (!shunning[i].later || lexer_finds(rest, shunning[i].later)) &&
+            !(shunning[i].unless && lexer_finds(rest, shunning[i].unless))) {
+            return shunning[i].name ? shunning[i].name : shunning[i].beginning;
+        }
+    }
+    return clusters_all(statement) ? "CLUSTER" : NULL;
 }

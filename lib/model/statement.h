@@ -1,13 +1,18 @@
-/* What can be told of a statement from its first word. */
+/* What can be told of one statement from its words. */
 #pragma once
 
 #include <stdbool.h>
 
 #include "base/error.h"
+#include "model/lexer.h"
 
 /* Refuses an empty statement and one that controls the transaction or the session's prepared
- * statements, or copies to or from the client. Sets `plain` as struct statement describes. */
+ * statements, or is a COPY. Sets `plain` as struct statement describes. */
 bool statement_check(const char *sql, bool *plain, struct error *error);
 /* Nothing but white space, comments and semicolons. */
 bool statement_is_empty(const char *sql);
 bool statement_is_plain(const char *sql);
+/* Savepoints and SET TRANSACTION count. */
+bool statement_controls_transaction(struct lexer statement);
+/* The name of the command if PostgreSQL surely refuses it inside a transaction, else NULL. */
+const char *statement_shuns_transaction(struct lexer statement);

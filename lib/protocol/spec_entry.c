@@ -11,6 +11,8 @@ enum member {
     PARAMS,
     SCRIPT,
     CALL,
+    SOURCE_FILE,
+    SOURCE_LINE,
     NAME,
     AFTER,
     EACH,
@@ -34,6 +36,8 @@ static const char *const member_names[MEMBER_COUNT] = {
     [PARAMS] = "params",
     [SCRIPT] = "script",
     [CALL] = "call",
+    [SOURCE_FILE] = "file",
+    [SOURCE_LINE] = "line",
     [NAME] = "name",
     [AFTER] = "after",
     [EACH] = "each",
@@ -121,7 +125,13 @@ static bool read_run(struct spec_reader *reader, const struct field *members, st
         return field_refuse(members->parent, reader->error,
                             "has no statement; give \"sql\", \"script\" or \"call\"");
     }
-    return spec_read_params(reader, &members[PARAMS], entry, run);
+    entry->line = 1;
+    return field_exclude(&members[CALL], &members[SOURCE_FILE], reader->error) &&
+           field_exclude(&members[CALL], &members[SOURCE_LINE], reader->error) &&
+           field_name(&members[SOURCE_FILE], SPEC_NAME_MAX, reader->arena, &entry->file,
+                      reader->error) &&
+           field_positive(&members[SOURCE_LINE], INT32_MAX, &entry->line, reader->error) &&
+           spec_read_params(reader, &members[PARAMS], entry, run);
 }
 
 static bool read_undo(struct spec_reader *reader, const struct field *field, struct entry *entry)

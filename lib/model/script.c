@@ -1,0 +1,401 @@
+#include "model/script.h"
+
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/assignment.h"
+#include "model/statement.h"
+
+#define ONE_TRANSACTION "A script is one transaction, with at most one BEGIN and COMMIT around it"
+#define OWN_SAVEPOINTS "settle_"
+
+enum {
+    SHOWN_MAX = 40,
+    NAME_SIZE = 64, /* PostgreSQL cuts longer names */
+};
+
+struct savepoint {
+    char name[NAME_SIZE];
+    int64_t rows_changed;
+};
+
+enum fate {
+    FATE_SEND,
+    FATE_PASS_OVER,
+    FATE_REFUSE,
+};
+
+void script_free(struct script *script)
+{
+    free(script->savepoints);
+}
+
+/* For "%.*s": the text up to the first of `stops`, and not too much of it. */
+static int shown(const char *text, size_t length, const char *stops)
+{
+    size_t count = 0;
+    while (count < length && count < SHOWN_MAX && !strchr(stops, text[count])) {
+        count++;
+    }
+    return (int)text_valid_prefix(text, count);
+}
+
+bool script_passes_over(const struct piece *command)
+{
+    static const char *const beginnings[] = {"\\restrict", "\\unrestrict", "\\set ON_ERROR_STOP"};
+    const char *end = command->text + command->length;
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
+        const char *at = command->text;
+        const char *wanted = beginnings[i];
+        for (; *wanted && (*at == *wanted || (*wanted == ' ' && *at == '\t')); wanted++) {
+            at += *wanted == ' ' ? strspn(at, " \t") : 1;
+        }
+        if (*wanted || (at < end && !strchr(" \t", *at))) {
+            continue;
+        }
+        /* One plain argument at most: psql reads further commands, and SQL, on the same line. */
+        at += strspn(at, " \t");
+        at += strcspn(at, " \t\r\n\\`;");
+        return at + strspn(at, " \t") == end;
+    }
+    return false;
+}
+
+static bool refuse_stray(struct token stray, struct error *problem)
+{
+    if (stray.type == TOKEN_VARIABLE) {
+        return error_set(problem, ERROR_INVALID,
+                         "%.*s is a psql variable with no value; `settle run` takes -v NAME=VALUE",
+                         shown(stray.text, stray.length, ""), stray.text);
+    }
+    if (stray.type == TOKEN_UNCLOSED) {
+        return error_set(problem, ERROR_INVALID, "the %s that begins here is never closed",
+                         stray.text[0] == '/' ? "comment" : "quote");
+    }
+    return error_set(problem, ERROR_INVALID,
+                     "%.*s is a psql command, which the server does not know; remove it",
+                     shown(stray.text, stray.length, " \t"), stray.text);
+}
+
+bool script_check_piece(struct piece *piece, struct error *problem)
+{
+    if (piece->kind == PIECE_COMMAND && !script_passes_over(piece)) {
+        return refuse_stray((struct token){TOKEN_COMMAND, piece->text, piece->length}, problem);
+    }
+    if (piece->stray.type != TOKEN_END) {
+        piece->line = piece_line_at(piece, piece->stray.text);
+        return refuse_stray(piece->stray, problem);
+    }
+    if (piece->copy == COPY_TO_CLIENT) {
+        return error_set(problem, ERROR_INVALID,
+                         "the rows of COPY TO STDOUT would go nowhere; use SELECT, or a file on "
+                         "the server");
+    }
+    return piece->copy != COPY_FROM_CLIENT || piece->rows ||
+           error_set(problem, ERROR_INVALID,
+                     "COPY FROM stdin must end its line, and its rows must follow, up to a line "
+                     "that holds only \\.");
+}
+
+static enum fate refuse(const struct piece *piece, struct error *problem, const char *why)
+{
+    const char *text = piece->tokens.at;
+    error_set(problem, ERROR_INVALID, "%.*s %s",
+              shown(text, (size_t)(piece->tokens.end - text), "\r\n"), text, why);
+    return FATE_REFUSE;
+}
+
+static bool read_modes(struct script *script, struct lexer modes)
+{
+    while (!lexer_is_done(modes)) {
+        if (lexer_take(&modes, "ISOLATION LEVEL SERIALIZABLE")) {
+            script->isolation = ISOLATION_SERIALIZABLE;
+        } else if (lexer_take(&modes, "ISOLATION LEVEL REPEATABLE READ")) {
+            script->isolation = ISOLATION_REPEATABLE_READ;
+        } else if (lexer_take(&modes, "ISOLATION LEVEL READ COMMITTED") ||
+                   lexer_take(&modes, "ISOLATION LEVEL READ UNCOMMITTED")) {
+            script->isolation = ISOLATION_READ_COMMITTED;
+        } else if (lexer_take(&modes, "READ ONLY")) {
+            script->read_only = true;
+        } else if (lexer_take(&modes, "READ WRITE")) {
+            script->read_only = false;
+        } else if (!lexer_take(&modes, "NOT DEFERRABLE")) {
+            return false;
+        }
+        lexer_take(&modes, ",");
+    }
+    return true;
+}
+
+static void skip_noise(struct lexer *rest)
+{
+    if (!lexer_take(rest, "WORK")) {
+        lexer_take(rest, "TRANSACTION");
+    }
+}
+
+static enum fate take_modes(struct script *script, const struct piece *piece, struct lexer modes,
+                            struct error *problem)
+{
+    if (script->phase != SCRIPT_OPENING) {
+        return refuse(piece, problem, "comes after other statements. " ONE_TRANSACTION);
+    }
+    return read_modes(script, modes)
+               ? FATE_PASS_OVER
+               : refuse(piece, problem,
+                        "may give only an isolation level, READ ONLY or READ WRITE. If a "
+                        "statement follows, put a semicolon before it");
+}
+
+static enum fate take_begin(struct script *script, const struct piece *piece, struct lexer modes,
+                            struct error *problem)
+{
+    if (script->begin_line) {
+        return refuse(piece, problem, "is inside another BEGIN. " ONE_TRANSACTION);
+    }
+    script->begin_line = script->phase == SCRIPT_OPENING ? piece->line : 0;
+    return take_modes(script, piece, modes, problem);
+}
+
+static bool is_assignment(const struct piece *piece)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    return assignment_read(piece->tokens, &arena, &assignment) && !assignment.unreadable;
+}
+
+/* The line of the next statement that does more than change a setting, or 0. */
+static size_t next_work(struct splitter ahead)
+{
+    for (struct piece piece; splitter_next(&ahead, &piece);) {
+        if (piece.kind == PIECE_STATEMENT && !is_assignment(&piece)) {
+            return piece.line;
+        }
+    }
+    return 0;
+}
+
+static enum fate take_commit(struct script *script, const struct piece *piece, struct lexer rest,
+                             struct error *problem)
+{
+    bool begun = script->begin_line != 0;
+    script->begin_line = 0;
+    script->phase = SCRIPT_WORKING;
+    skip_noise(&rest);
+    lexer_take(&rest, "AND NO CHAIN");
+    if (!begun || !lexer_is_done(rest)) {
+        return refuse(piece, problem, "does not end an outer BEGIN. " ONE_TRANSACTION);
+    }
+    size_t line = next_work(script->splitter);
+    if (line) {
+        CLEANUP(memory_release)
+        char *why = memory_format("comes before the statement on line %zu. " ONE_TRANSACTION, line);
+        return refuse(piece, problem, why);
+    }
+    script->phase = SCRIPT_COMMITTED;
+    return FATE_PASS_OVER;
+}
+
+static bool read_savepoint(struct lexer rest, char name[NAME_SIZE])
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct token token = lexer_next(&rest);
+    const char *value = token_value(token, &arena);
+    if (!value || !lexer_is_done(rest)) {
+        return false;
+    }
+    *(char *)mempcpy(name, value, text_valid_prefix(value, strnlen(value, NAME_SIZE - 1))) = '\0';
+    return strncmp(name, OWN_SAVEPOINTS, strlen(OWN_SAVEPOINTS)) != 0;
+}
+
+static enum fate take_savepoint(struct script *script, const struct piece *piece, struct lexer rest,
+                                struct error *problem)
+{
+    struct savepoint savepoint = {.rows_changed = script->rows_changed};
+    if (!read_savepoint(rest, savepoint.name)) {
+        return refuse(piece, problem, "needs one name, which does not begin with " OWN_SAVEPOINTS);
+    }
+    if (script->savepoint_count == SCRIPT_SAVEPOINTS_MAX) {
+        return refuse(piece, problem, "is one more than the 10000 that may be open; RELEASE some");
+    }
+    script->savepoints = memory_grow(script->savepoints, &script->savepoint_capacity,
+                                     script->savepoint_count + 1, sizeof savepoint);
+    script->savepoints[script->savepoint_count++] = savepoint;
+    return FATE_SEND;
+}
+
+/* Any other savepoint is Settle's, or that of an earlier job whose effect it would take back. */
+static enum fate return_to_savepoint(struct script *script, const struct piece *piece,
+                                     struct lexer rest, bool rolls_back, struct error *problem)
+{
+    char name[NAME_SIZE];
+    struct lexer ahead = rest;
+    if (lexer_take(&ahead, "SAVEPOINT") && !lexer_is_done(ahead)) {
+        rest = ahead;
+    }
+    for (size_t i = read_savepoint(rest, name) ? script->savepoint_count : 0; i-- > 0;) {
+        if (strcmp(script->savepoints[i].name, name) == 0) {
+            script->savepoint_count = i + rolls_back;
+            if (rolls_back) {
+                script->rows_changed = script->savepoints[i].rows_changed;
+            }
+            return FATE_SEND;
+        }
+    }
+    return refuse(piece, problem, "names no savepoint that the script has open");
+}
+
+static enum fate take_control(struct script *script, const struct piece *piece,
+                              struct error *problem)
+{
+    struct lexer rest = piece->tokens;
+    if (lexer_take(&rest, "BEGIN") || lexer_take(&rest, "START")) {
+        skip_noise(&rest);
+        return take_begin(script, piece, rest, problem);
+    }
+    if (lexer_take(&rest, "SET TRANSACTION") || lexer_take(&rest, "SET LOCAL TRANSACTION")) {
+        return take_modes(script, piece, rest, problem);
+    }
+    if (lexer_take(&rest, "COMMIT") || lexer_take(&rest, "END")) {
+        return take_commit(script, piece, rest, problem);
+    }
+    script->phase = SCRIPT_WORKING;
+    if (lexer_take(&rest, "SAVEPOINT")) {
+        return take_savepoint(script, piece, rest, problem);
+    }
+    if (lexer_take(&rest, "RELEASE")) {
+        return return_to_savepoint(script, piece, rest, false, problem);
+    }
+    if (lexer_take(&rest, "ROLLBACK")) {
+        skip_noise(&rest);
+        if (lexer_take(&rest, "TO")) {
+            return return_to_savepoint(script, piece, rest, true, problem);
+        }
+        script->begin_line = 0;
+    }
+    return refuse(piece, problem, "controls the transaction; remove it. " ONE_TRANSACTION);
+}
+
+static enum fate take_assignment(struct script *script, const struct piece *piece,
+                                 const struct assignment *assignment, struct error *problem)
+{
+    if (assignment->name && fnmatch("transaction_@(isolation|read_only|deferrable)",
+                                    assignment->name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
+        return refuse(piece, problem, "controls the transaction; say it in the script's BEGIN");
+    }
+    if (assignment_is_of(assignment, "client_encoding")) {
+        script->other_encoding = assignment_leaves_utf8(assignment);
+    }
+    return script->phase == SCRIPT_COMMITTED ? FATE_PASS_OVER : FATE_SEND;
+}
+
+static enum fate take_statement(struct script *script, const struct piece *piece,
+                                struct error *problem)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    if (script->passed_down) {
+        script->passed_down = false;
+        error_set(problem, ERROR_INVALID,
+                  "by the comment before it, this begins a migration's way back, which would undo "
+                  "the statements above; remove that half");
+        return FATE_REFUSE;
+    }
+    if (statement_controls_transaction(piece->tokens)) {
+        return take_control(script, piece, problem);
+    }
+    if (assignment_read(piece->tokens, &arena, &assignment)) {
+        return take_assignment(script, piece, &assignment, problem);
+    }
+    script->phase = SCRIPT_WORKING;
+    /* The session stays in UTF-8, which the server would then take the file to be in. */
+    if (script->other_encoding &&
+        (piece->copy == COPY_FROM_SERVER || piece->copy == COPY_TO_SERVER) &&
+        !lexer_finds(piece->tokens, "ENCODING")) {
+        error_set(problem, ERROR_INVALID,
+                  "this COPY of a file would not follow the script's client_encoding; give it the "
+                  "option ENCODING");
+        return FATE_REFUSE;
+    }
+    return FATE_SEND;
+}
+
+static enum fate take_piece(struct script *script, struct piece *piece, struct error *problem)
+{
+    if (!script_check_piece(piece, problem)) {
+        return FATE_REFUSE;
+    }
+    if (piece->kind == PIECE_DOWN || piece->kind == PIECE_OTHER_DOWN) {
+        script->passed_down = script->phase != SCRIPT_OPENING;
+    }
+    return piece->kind == PIECE_STATEMENT ? take_statement(script, piece, problem) : FATE_PASS_OVER;
+}
+
+enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem)
+{
+    while (splitter_next(&script->splitter, piece)) {
+        enum fate fate = take_piece(script, piece, problem);
+        if (fate != FATE_PASS_OVER) {
+            return fate == FATE_SEND ? SCRIPT_STATEMENT : SCRIPT_PROBLEM;
+        }
+    }
+    if (!script->begin_line) {
+        return SCRIPT_END;
+    }
+    piece->line = script->begin_line;
+    script->begin_line = 0;
+    error_set(problem, ERROR_INVALID, "this BEGIN has no COMMIT; is the script cut short?");
+    return SCRIPT_PROBLEM;
+}
+
+struct script script_of(const struct entry *entry)
+{
+    bool backslash_escapes = false;
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        if (strcasecmp(entry->settings[i].name, "standard_conforming_strings") == 0) {
+            backslash_escapes = assignment_value_is_off(entry->settings[i].value);
+        }
+    }
+    return (struct script){splitter_of(entry->run.sql, entry->line, backslash_escapes)};
+}
+
+void script_lend_transaction(struct entry *entry)
+{
+    CLEANUP(script_free) struct script script = script_of(entry);
+    struct piece piece;
+    struct error problem;
+    while (script.phase == SCRIPT_OPENING &&
+           script_next(&script, &piece, &problem) == SCRIPT_STATEMENT) {
+    }
+    entry->isolation = entry->isolation == ISOLATION_DEFAULT ? script.isolation : entry->isolation;
+    entry->read_only |= script.read_only;
+}
+
+bool script_check(const struct entry *entry, struct error *error)
+{
+    CLEANUP(script_free) struct script script = script_of(entry);
+    CLEANUP(buffer_free) struct buffer message = {0};
+    struct piece piece;
+    size_t count = 0;
+    enum script_finding finding;
+    while (count < SCRIPT_PROBLEMS_MAX &&
+           (finding = script_next(&script, &piece, error)) != SCRIPT_END) {
+        if (finding == SCRIPT_PROBLEM && count++ == 0) {
+            buffer_add_format(&message, "line %zu: %s", piece.line, error->message);
+        } else if (finding == SCRIPT_PROBLEM) {
+            buffer_add_format(&message, "%s line %zu", count == 2 ? ". Also refused:" : ",",
+                              piece.line);
+        }
+    }
+    if (count > 0) {
+        return error_set(error, ERROR_INVALID, "%s", message.data);
+    }
+    return script.isolation == ISOLATION_DEFAULT || script.isolation == entry->isolation ||
+           error_set(error, ERROR_INVALID,
+                     "it asks for another isolation level than the job's; remove one of them");
+}

@@ -1,0 +1,57 @@
+/* A script as one job's transaction: which of its pieces go to the server, and which it may not
+ * hold. The check before a script is accepted and its run both read it through here. */
+#pragma once
+
+#include <stdint.h>
+
+#include "base/error.h"
+#include "model/spec.h"
+#include "model/split.h"
+
+enum {
+    SCRIPT_SAVEPOINTS_MAX = 10000, /* at one time */
+    SCRIPT_PROBLEMS_MAX = 1000,    /* a check ends at so many */
+};
+
+enum script_phase {
+    SCRIPT_OPENING, /* it has only changed settings, so it may still say what transaction it wants
+                     */
+    SCRIPT_WORKING,
+    SCRIPT_COMMITTED,
+};
+
+/* Begins zeroed but for the splitter. */
+struct script {
+    struct splitter splitter;
+    enum script_phase phase;
+    size_t begin_line; /* of the BEGIN that awaits its COMMIT, or 0 */
+    enum isolation isolation;
+    bool read_only;
+    bool passed_down;    /* a migration's way back has begun, after statements of its way up */
+    bool other_encoding; /* it has set a client_encoding that is not UTF-8 */
+    /* The reader's to add to. ROLLBACK TO puts it back to what it was at the savepoint. */
+    int64_t rows_changed;
+    struct savepoint *savepoints;
+    size_t savepoint_count, savepoint_capacity;
+};
+
+enum script_finding {
+    SCRIPT_END,
+    SCRIPT_STATEMENT,
+    SCRIPT_PROBLEM, /* on the piece's `line`; reading may go on */
+};
+
+enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem);
+void script_free(struct script *script);
+
+/* Whether psql's command only concerns psql, and asks for nothing that Settle does not do. */
+bool script_passes_over(const struct piece *command);
+/* What keeps the piece from the server, in a transaction or not. */
+bool script_check_piece(struct piece *piece, struct error *problem);
+
+/* A reader for the entry's script, or for its one statement. */
+struct script script_of(const struct entry *entry);
+/* Gives the entry what its script's BEGIN asks for, where it says nothing itself. */
+void script_lend_transaction(struct entry *entry);
+/* The message has the first problem, and the lines of the others. */
+bool script_check(const struct entry *entry, struct error *error);
