@@ -6,6 +6,7 @@
 #include "app/settings.h"
 #include "app/text_file.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* libconfuse 3.3 counts a comment as several lines, refuses one inside a list, drops a bare `*`,
  * and accepts a file that ends inside a section or a comment, which would lose the allow rules
@@ -139,6 +140,26 @@ static cfg_t *new_tree(void)
 
 /* libconfuse gives its error function no context. */
 static struct error complaint;
+static const char *parsed_text;
+
+/* libconfuse quotes the token at fault. After a stray quote in a connection string, that is a piece
+ * of its password. The first word of a line is the name of a setting, and may be shown. */
+static void hide_password(struct buffer *message, int line_number)
+{
+    const char *start = parsed_text;
+    for (int i = 1; i < line_number && strchr(start, '\n'); i++) {
+        start = strchr(start, '\n') + 1;
+    }
+    start += strspn(start, " \t");
+    CLEANUP(memory_release) char *line = memory_bytes(start, strcspn(start, "\n"));
+    CLEANUP(memory_release) char *name = memory_format("'%.*s'", (int)strcspn(line, " \t="), line);
+    if (text_may_hold_password(line) && !strstr(buffer_text(message), name)) {
+        buffer_set_length(message, 0);
+        buffer_add_string(
+            message, "this line cannot be read, and is not shown since it may hold a password. "
+                     "Put a value in quotes, and \\ before each such quote inside it");
+    }
+}
 
 __attribute__((format(printf, 2, 0))) static void complain(cfg_t *section, const char *format,
                                                            va_list arguments)
@@ -146,6 +167,7 @@ __attribute__((format(printf, 2, 0))) static void complain(cfg_t *section, const
     CLEANUP(buffer_free) struct buffer message = {0};
 
     buffer_add_vformat(&message, format, arguments);
+    hide_password(&message, section->line);
     error_set(&complaint, ERROR_INVALID, "%d: %s", section->line, buffer_text(&message));
 }
 
@@ -157,6 +179,7 @@ cfg_t *syntax_read(const char *path, struct error *error)
         return NULL;
     }
     cfg_t *tree = new_tree();
+    parsed_text = text.data;
     cfg_set_error_function(tree, complain);
     error_set(&complaint, ERROR_INVALID, " cannot be parsed");
     if (text.length > 0 && cfg_parse_buf(tree, text.data) != CFG_SUCCESS) {

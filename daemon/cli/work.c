@@ -4,13 +4,9 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "cli/input.h"
+#include "cli/opening.h"
 #include "json/write.h"
-
-enum {
-    NAME_LENGTH = 72
-};
 
 const struct flag work_source_flags[] = {
     {"command", 'c', FLAG_LIST, "SQL", NULL, "a job; may be repeated"},
@@ -43,25 +39,9 @@ static void builder_free(struct builder *builder)
 }
 
 /* A report does not repeat the SQL, so the name is what lets a person tell the jobs apart. */
-static const char *opening_words(struct arena *arena, const char *text)
-{
-    char name[NAME_LENGTH];
-    size_t length = 0;
-    for (; *text && length < sizeof name; text++) {
-        if (!isspace((unsigned char)*text)) {
-            name[length++] = *text;
-        } else if (length > 0 && name[length - 1] != ' ') {
-            name[length++] = ' ';
-        }
-    }
-    char *words = input_trim(arena_bytes(arena, name, text_valid_prefix(name, length)));
-    return *text || !*words ? arena_format(arena, "%s...", words) : words;
-}
-
-static const char *made_up_name(struct builder *builder, const char *text)
+static const char *made_up_name(struct builder *builder, const char *name)
 {
     struct arena *arena = &builder->session->arena;
-    const char *name = opening_words(arena, text);
     const char *line = arena_format(arena, "\n%s\n", name);
     if (strstr(buffer_text(&builder->names), line)) {
         return arena_format(arena, "%s (job %zu)", name, builder->count);
@@ -142,7 +122,8 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
                              "%s: line %zu: \"%s\" is psql's footer; run psql with -At",
                              input_name(path), number, sql);
         }
-        const char *name = arena_format(&arena, "line %zu: %s", number, opening_words(&arena, sql));
+        const char *name =
+            arena_format(&arena, "line %zu: %s", number, opening_of_sql(&arena, sql));
         if (shape.statement_count > 0 && !put_sql(builder, own, name, sql, shape, error)) {
             return error_prefix(error, "%s: line %zu: ", input_name(path), number);
         }
@@ -162,7 +143,11 @@ static bool put_source(struct builder *builder, const struct given *source, cons
     bool from_file = !source->flag || given_is(source, "file");
     const char *name = args_text(own, "name");
     if (!name) {
-        name = made_up_name(builder, from_file ? basename(input_name(value)) : value);
+        struct arena *arena = &builder->session->arena;
+        name = made_up_name(
+            builder, given_is(source, "command")
+                         ? opening_of_sql(arena, value)
+                         : opening_of_text(arena, from_file ? basename(input_name(value)) : value));
     }
     if (given_is(source, "call")) {
         return put_entry(builder, own, name, "call", value, error);

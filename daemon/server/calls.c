@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -114,13 +115,24 @@ static bool start(const struct answer_to *to, struct rpc_call *call, struct erro
     return true;
 }
 
-/* An unfinished batch keeps even its errors, so they cannot be allowed to pile up. */
+/* An error is sent even when there is no room, so a batch needs room for one to each call. */
+static bool has_room_for_errors(struct client *client, const struct rpc_message *message)
+{
+    size_t length = 0;
+
+    for (size_t i = 0; i < message->count; i++) {
+        const char *id = message->calls[i].id;
+        length += id != NULL ? strlen(id) + sizeof(struct error) : 0;
+    }
+    return output_has_room(client, length);
+}
+
 static void refuse_batch(struct client *client)
 {
     struct error error;
 
     error_set(&error, ERROR_OVERLOADED,
-              "this connection's unsent answers fill its share of max_output_mb");
+              "unsent answers leave no room for those of this batch (max_output_mb)");
     output_error(client, RPC_NULL_ID, &error);
 }
 
@@ -128,7 +140,7 @@ void calls_start(struct client *client, struct rpc_message *message)
 {
     struct error error;
 
-    if (message->batch && !output_has_room(client, 0)) {
+    if (message->batch && !has_room_for_errors(client, message)) {
         refuse_batch(client);
         return;
     }

@@ -14,6 +14,10 @@ enum {
     SHARE_TO_REFUSE = 4
 };
 
+enum {
+    PIECE_SIZE = SMALL_OUTPUT / 2
+};
+
 struct batch {
     struct client *client;
     struct evbuffer *answers;
@@ -163,29 +167,20 @@ void output_lines(struct client *client, const struct buffer *lines)
     }
 }
 
-static void release_text(const void *text, size_t length, void *block)
+/* In pieces, so that what has been sent is freed. One block would stay whole, and all but
+ * uncounted, for as long as a client left its last bytes unread. */
+static void add_result(struct evbuffer *out, const struct buffer *result)
 {
-    (void)text;
-    (void)length;
-    free(block);
-}
-
-static void add_result(struct evbuffer *out, struct buffer *result)
-{
-    size_t length = result->length;
-
-    if (length <= SMALL_OUTPUT) {
-        evbuffer_add(out, result->data, length);
-    } else {
-        char *block = buffer_take(result);
-        evbuffer_add_reference(out, block, length, release_text, block);
+    for (size_t at = 0; at < result->length; at += PIECE_SIZE) {
+        size_t left = result->length - at;
+        evbuffer_add(out, result->data + at, left < PIECE_SIZE ? left : PIECE_SIZE);
     }
     evbuffer_add(out, "}", 1);
 }
 
 /* `head` is a whole answer, or the beginning of one whose `result` follows. */
 static void send_answer(const struct answer_to *to, const struct buffer *head,
-                        struct buffer *result)
+                        const struct buffer *result)
 {
     struct evbuffer *out = to->batch != NULL ? to->batch->answers : begin_lines(to->client);
     size_t before = evbuffer_get_length(out);
@@ -227,7 +222,7 @@ void output_error(struct client *client, const char *id, const struct error *err
                         error);
 }
 
-bool output_answer(const struct answer_to *to, struct buffer *result)
+bool output_answer(const struct answer_to *to, const struct buffer *result)
 {
     CLEANUP(buffer_free) struct buffer head = {0};
     struct error error;

@@ -31,8 +31,8 @@ void output_hold(struct client *client, ssize_t length);
 
 /* Whole lines, for which the caller has found room. */
 void output_lines(struct client *client, const struct buffer *lines);
-/* May take the result's text. False if there was no room, and `overloaded` was sent instead. */
-bool output_answer(const struct answer_to *to, struct buffer *result);
+/* False if there was no room, and `overloaded` was sent instead. */
+bool output_answer(const struct answer_to *to, const struct buffer *result);
 void output_answer_error(const struct answer_to *to, int number, const struct error *error);
 /* An error on a line of its own. */
 void output_error(struct client *client, const char *id, const struct error *error);

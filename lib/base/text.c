@@ -1,6 +1,9 @@
 #include "base/text.h"
 
 #include <stdint.h>
+#include <string.h>
+
+#include "base/memory.h"
 
 /* The length of the character at the start of a text that is not empty, or 0 if it is invalid. */
 static size_t read_character(const char *text, size_t length, uint32_t *code)
@@ -94,4 +97,15 @@ void text_add_printable(struct buffer *out, const char *text, size_t length)
         }
         at += size;
     }
+}
+
+bool text_may_hold_password(const char *text)
+{
+    static const char *const signs[] = {"pass", "pwd", "secret", "://", "@"};
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (strcasestr(text, signs[i])) {
+            return true;
+        }
+    }
+    return false;
 }

@@ -10,6 +10,8 @@
 size_t text_valid_prefix(const char *text, size_t length);
 /* Adds the text with U+FFFD in place of each invalid byte. */
 void text_add_valid(struct buffer *out, const char *text, size_t length);
+/* Whether it looks like a connection string with a password, be it ever so malformed. */
+bool text_may_hold_password(const char *text);
 /* Adds the text for a terminal or a log: control characters (C0, DEL, C1, direction overrides)
  * and invalid bytes become visible escapes such as \n and \x1b. */
 void text_add_printable(struct buffer *out, const char *text, size_t length);

@@ -116,6 +116,14 @@ def test_a_conninfo_that_cannot_be_read_does_not_show_its_password(check):
         assert "hunter2" not in result.stderr
 
 
+def test_a_line_that_cannot_be_read_does_not_show_its_password(check):
+    for line in ("database = 'user=u password='hunter2''", 'database = "password="hunter2" a=b"',
+                 "database = postgresql://u:a(hunter2@h", "database = postgresql://u:a hunter2@h"):
+        message = check(f"lease = 5s\n{line}\n").stderr
+        assert "f.conf:2: this line cannot be read" in message and "hunter2" not in message
+    assert "no such option 'password'" in check('password = "hunter2"').stderr
+
+
 def test_bad_flags_and_missing_files_name_the_cause(workdir):
     for args, status, expected in [
         (["--config", workdir / "none"], 1, "none: No such file or directory"),

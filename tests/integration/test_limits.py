@@ -3,6 +3,7 @@
 import contextlib
 import os
 import resource
+import socket
 
 import pytest
 
@@ -218,6 +219,41 @@ def test_long_reports_take_turns_and_a_short_one_goes_past_them(daemon, settle, 
             settle.send("status", key="g")
         settle.info()
         daemon.stop()
+
+
+def test_readers_that_leave_the_end_of_an_answer_unread_hold_only_that(start_daemon):
+    daemon = start_daemon(max_output_mb=32, env={"ASAN_OPTIONS": "quarantine_size_mb=0"})
+
+    def resident():
+        with open(f"/proc/{daemon.process.pid}/statm") as file:
+            return int(file.read().split()[1]) * resource.getpagesize()
+
+    def read_most():
+        client = daemon.client()
+        client.send("status", key="g")
+        left = 7_500_000
+        while left:
+            piece = client.socket.recv(left)
+            assert piece and b"\n" not in piece
+            left -= len(piece)
+
+    rows = {"sql": "SELECT repeat('x', $1)", "each": [[1_000_000]] * 8}
+    daemon.client().submit(group("g", rows), limit=0)
+    read_most()
+    before = resident()
+    for _ in range(20):
+        read_most()
+    assert resident() - before < 32 * MIB
+
+
+def test_unread_errors_of_batches_count_against_max_output_mb(start_homeless):
+    daemon = start_homeless(max_output_mb=4)
+    batch = line([request("nope", f"{id:01000}") for id in range(1000)])
+    clients = [daemon.client() for _ in range(8)]
+    for client in clients:
+        client.write(batch)
+    firsts = [client.socket.recv(1, socket.MSG_PEEK) for client in clients]
+    assert refusal(clients[firsts.index(b"{")].read()) == (None, -32006, "overloaded")
 
 
 def test_a_stalled_reader_is_dropped_when_another_client_needs_its_room(roomless):

@@ -90,3 +90,39 @@ def test_messages_that_a_dead_daemon_left_unread_are_deleted(start_daemon, db):
     wait_until(lambda: db.value("SELECT count(*) FROM settle.relay"), "a message for the peer")
     peer.kill()
     wait_until(lambda: not db.value("SELECT count(*) FROM settle.relay"), "its deletion")
+
+
+def test_a_generated_name_shows_no_password(cli):
+    statements = {
+        "ALTER ROLE a PASSWORD 'hunter2' VALID UNTIL 'infinity'": "ALTER ROLE a PASSWORD...",
+        'ALTER ROLE b password "hunter2"': "ALTER ROLE b password...",
+        "UPDATE t SET p = crypt('hunter2', s) WHERE id = 7":
+            "UPDATE t SET p = crypt('...', s) WHERE id = 7",
+        "SELECT dblink('postgresql://u:hunter2@h', 'it''s')": "SELECT dblink('...')",
+        "SELECT f('a', $x$it's' hunter2$x$)": "SELECT f(...",
+        "SELECT E'a\\' hunter2\\' '": "SELECT E...",
+        "SELECT 1 /* hunter2 */": "SELECT 1 ...",
+        "SELECT 2 -- hunter2": "SELECT 2 ...",
+    }
+    commands = [word for sql in statements for word in ("-c", sql)]
+    report = cli("run", "-k", "g", "--mode", "all_settled", "--json", *commands).json
+    assert [job.name for job in report.jobs] == list(statements.values())
+    report = cli("run", "-k", "h", "--json", "--lines", "-", input="\n".join(statements)).json
+    assert [job.name.partition(": ")[2] for job in report.jobs] == list(statements.values())
+    assert "hunter2" not in cli("run", "-k", "i", "-c", "SELECT $1, 'hunter2'", expect=2).stderr
+
+
+def test_nothing_that_shows_a_job_shows_the_password_that_it_sets(start_daemon, new_cli, db):
+    daemon = start_daemon(log_level="debug")
+    cli = new_cli(daemon.socket)
+    with db.hold_lock(1):
+        running = cli.start("run", "-k", "g", "-c", "SELECT effect('a', 1) WHERE 'hunter2' > ''",
+                            "-c", "ALTER ROLE missing PASSWORD 'hunter2'")
+        db.wait_for_waiter(1)
+        shown = cli("top", "--once", expect=0).stdout
+        assert "SELECT effect(" in shown
+    shown += cli.finish(running, expect=3).stdout
+    for command in ("status g --json", "trace g", "trace g --svg", "list", "info --json"):
+        shown += cli(*command.split(), expect=0).stdout
+    shown += str(db.sql("SELECT * FROM settle.jobs")) + daemon.log()
+    assert "hunter2" not in shown and db.server.password not in shown

@@ -1,0 +1,62 @@
+#include "cli/opening.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/text.h"
+#include "cli/input.h"
+
+#define PASSWORD "password"
+
+enum {
+    OPENING_LENGTH = 72
+};
+
+const char *opening_of_text(struct arena *arena, const char *text)
+{
+    char line[OPENING_LENGTH];
+    size_t length = 0;
+    for (; *text && length < sizeof line; text++) {
+        if (!isspace((unsigned char)*text)) {
+            line[length++] = *text;
+        } else if (length > 0 && line[length - 1] != ' ') {
+            line[length++] = ' ';
+        }
+    }
+    char *words = input_trim(arena_bytes(arena, line, text_valid_prefix(line, length)));
+    return *text || !*words ? arena_format(arena, "%s...", words) : words;
+}
+
+/* What follows may be secret, and has no closing quote to go by. The word counts because a password
+ * that lacks its quotes is a password all the same. */
+static bool hides_the_rest(const char *sql, const char *at)
+{
+    size_t word = strlen(PASSWORD);
+    return (at[0] == '-' && at[1] == '-') || (at[0] == '/' && at[1] == '*') || at[0] == '\\' ||
+           (at[0] == '$' && !isdigit((unsigned char)at[1])) ||
+           ((size_t)(at - sql) >= word && strncasecmp(at - word, PASSWORD, word) == 0);
+}
+
+/* This does not read the SQL, which may be malformed: it drops all from the first quote to the
+ * last, and the end too unless that is plainly outside any string. */
+const char *opening_of_sql(struct arena *arena, const char *sql)
+{
+    const char *first = NULL;
+    const char *last = NULL;
+    bool open = false;
+    const char *at = sql;
+    for (; *at && !hides_the_rest(sql, at); at++) {
+        if (*at == '\'') {
+            first = first ? first : at;
+            last = at;
+            open = !open;
+        }
+    }
+    if (*at || open) {
+        sql = arena_format(arena, "%.*s...", (int)((first ? first : at) - sql), sql);
+    } else if (first) {
+        sql = arena_format(arena, "%.*s'...%s", (int)(first - sql), sql, last);
+    }
+    return opening_of_text(arena, sql);
+}
