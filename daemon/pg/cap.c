@@ -153,6 +153,9 @@ void cap_admit(struct pg_context *context)
 
 bool pg_connection_should_yield(const struct pg_connection *connection)
 {
+    if (connection->leaving) {
+        return true;
+    }
     const struct pg_context *context = connection->server->context;
     const struct pg_connection *next = next_in_line(context);
     if (!next || !is_job(next) || next->server == connection->server || fits(context, next)) {

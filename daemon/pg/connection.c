@@ -118,6 +118,8 @@ static void dispatch(struct pg_connection *connection)
             connection_error(&connection->last_words, connection->pq);
         }
         connection_fail(connection, PG_CLOSED_LOST, &connection->last_words);
+    } else if (leave_is_due(connection)) {
+        leave_now(connection);
     } else if (connection->command_count == 0) {
         pg_connection_offer(connection);
     }
@@ -182,7 +184,8 @@ static void on_notice(void *argument, const PGresult *notice)
     }
 }
 
-void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend)
+void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend,
+                       const char *login_path)
 {
     struct event_base *base = connection->server->context->base;
     connection->state = CONNECTION_OPEN;
@@ -196,6 +199,8 @@ void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_b
     event_add(connection->read_event, NULL);
     PQsetNoticeReceiver(pq, on_notice, connection);
     connection_after_send(connection, PQenterPipelineMode(pq), true);
+    setup_send(connection, login_path);
+    leave_other_hosts(connection);
     connection->options.hooks->opened(connection->options.owner);
 }
 
@@ -207,6 +212,11 @@ bool pg_connection_queued(const struct pg_connection *connection)
 struct pg_backend pg_connection_backend(const struct pg_connection *connection)
 {
     return connection->backend;
+}
+
+bool pg_connection_has_login_trigger(const struct pg_connection *connection)
+{
+    return connection->login_trigger;
 }
 
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection)

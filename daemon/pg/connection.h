@@ -50,6 +50,8 @@ struct pg_connection_hooks {
     void (*notice)(void *owner, void *context, uint32_t index, const PGresult *notice);
     /* Optional. */
     void (*notify)(void *owner, const char *channel, const char *payload);
+    /* Optional. Whether to keep the connection for now, although its host is being left. */
+    bool (*is_finishing)(void *owner);
 };
 
 struct pg_connection_options {
@@ -87,11 +89,17 @@ struct pg_connection *pg_connection_open(struct pg_server *server,
 void pg_connection_close(struct pg_connection *connection);
 /* Whether it is still waiting for room. */
 bool pg_connection_queued(const struct pg_connection *connection);
-/* Whether a job connection that is between jobs should be closed, to give another server a turn. */
+/* Whether a job connection that is between jobs should be closed: to give another server a turn,
+ * or because its host is being left. */
 bool pg_connection_should_yield(const struct pg_connection *connection);
 /* Says that `need` may now answer less than it did. */
 void pg_connection_offer(struct pg_connection *connection);
 struct pg_backend pg_connection_backend(const struct pg_connection *connection);
+/* Whether a login trigger has run in the session. What that has set does not survive a reset. */
+bool pg_connection_has_login_trigger(const struct pg_connection *connection);
+/* Whether its host is still the one to use. If that has turned read-only, all of the server's
+ * connections will be lost. Ask only after a Sync, with none of a job's settings in force. */
+bool pg_connection_check_host(struct pg_connection *connection);
 /* Meaningful only when nothing is in flight. */
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection);
 /* Whether a commit has given up waiting for its standby since the last call. */
@@ -124,6 +132,8 @@ void pg_connection_forget_statements(struct pg_connection *connection);
 /* The empty string unless the result is an error or a notice. */
 const char *pg_sqlstate(const PGresult *result);
 bool pg_has_sqlstate(const PGresult *result, const char *sqlstate);
+/* Whether the SQLSTATE says that the server's disk is full or failing. */
+bool pg_is_disk_failure(const char *sqlstate);
 /* Fills in ERROR_UNAVAILABLE with the server's message and SQLSTATE. */
 void pg_error_from(struct error *error, const PGresult *result);
 /* A column of two, four or eight bytes in a binary result. */

@@ -5,10 +5,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/memory.h"
 
 /* libpq has no call that merges a conninfo with its service file. A connect that is bound to fail
- * on its last option does the merging, checks the other options, and touches no network. */
+ * on one option does the merging, checks the options before that one, and touches no network. */
 #define BAD_ON_PURPOSE "settle-reads-the-options"
 
 static const char *const replaced[] = {"host",
@@ -22,16 +23,21 @@ static const char *const replaced[] = {"host",
 /* No tcp_user_timeout here: it would also cut off a backend that is too busy to read its input. */
 static const char client_defaults[] = "keepalives_idle=10 keepalives_interval=5 keepalives_count=4";
 
-/* Startup settings are what RESET ALL goes back to, and they outrank a role's defaults. */
-static const char pinned_for_all[] =
-    " -c client_min_messages=notice -c client_connection_check_interval=1000"
-    " -c idle_session_timeout=0 -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5"
-    " -c tcp_keepalives_count=4 -c tcp_user_timeout=30000";
+/* Startup settings are what RESET ALL goes back to, and they outrank a role's defaults. The
+ * conninfo's `options` may change these first ones. */
+static const char server_defaults[] =
+    "-c client_min_messages=notice -c client_connection_check_interval=1000"
+    " -c tcp_keepalives_idle=10 -c tcp_keepalives_interval=5 -c tcp_keepalives_count=4"
+    " -c tcp_user_timeout=30000 ";
 
+static const char pinned_for_all[] = " -c idle_session_timeout=0 -c exit_on_error=off";
+
+/* setup.c has more. */
 static const char pinned_for_own_statements[] =
     " -c default_transaction_isolation=read\\ committed -c statement_timeout=0 -c lock_timeout=0"
-    " -c search_path=pg_catalog -c DateStyle=ISO -c IntervalStyle=postgres -c bytea_output=hex"
-    " -c standard_conforming_strings=on -c jit=off";
+    " -c IntervalStyle=postgres -c extra_float_digits=1 -c bytea_output=hex -c array_nulls=on"
+    " -c standard_conforming_strings=on -c gin_fuzzy_search_limit=0 -c jit=off"
+    " -c default_table_access_method=heap -c plpgsql.extra_errors=none";
 
 /* libpq quotes the part that it could not read, which may be a piece of a password. */
 static bool refuse(struct error *error, const char *text, const char *message)
@@ -101,17 +107,44 @@ static bool split_hosts(struct conninfo *conninfo, struct error *error)
     return true;
 }
 
-bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error)
+/* As libpq reads it: whole seconds, and no limit if that is 0 or less. */
+static bool read_connect_timeout(struct conninfo *conninfo, struct error *error)
 {
-    const char *keywords[] = {"dbname", "target_session_attrs", NULL};
+    const char *text = option(conninfo, "connect_timeout");
+    char *end;
+    long seconds = strtol(text, &end, 10);
+    if (end[strspn(end, " ")] || seconds > INT32_MAX) {
+        return error_set(error, ERROR_INVALID,
+                         "bad connection string: connect_timeout is a whole number of seconds");
+    }
+    if (*text) {
+        conninfo->connect_timeout_ms = seconds > 0 ? seconds * 1000 : DURATION_MAX_MS;
+    }
+    return true;
+}
+
+/* The options as libpq would use them, but for the `spoiled` one. */
+static PQconninfoOption *merge(const char *text, const char *spoiled, struct error *error)
+{
+    const char *keywords[] = {"dbname", spoiled, NULL};
     const char *values[] = {text, BAD_ON_PURPOSE, NULL};
     PGconn *pq = PQconnectStartParams(keywords, values, true);
-    bool sound = strstr(PQerrorMessage(pq), BAD_ON_PURPOSE) && (conninfo->options = PQconninfo(pq));
-    if (!sound) {
+    PQconninfoOption *options = strstr(PQerrorMessage(pq), BAD_ON_PURPOSE) ? PQconninfo(pq) : NULL;
+    if (!options) {
         refuse(error, text, PQerrorMessage(pq));
     }
     PQfinish(pq);
-    return sound && split_hosts(conninfo, error);
+    return options;
+}
+
+/* libpq checks target_session_attrs last, so it takes a second merge to see that option too. */
+bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error)
+{
+    conninfo->options = merge(text, "target_session_attrs", error);
+    PQconninfoOption *all = conninfo->options ? merge(text, "channel_binding", error) : NULL;
+    bool honoured = all && conninfo_can_honour(all, error);
+    PQconninfoFree(all);
+    return honoured && split_hosts(conninfo, error) && read_connect_timeout(conninfo, error);
 }
 
 void conninfo_free(struct conninfo *conninfo)
@@ -177,12 +210,13 @@ static bool is_replaced(const char *keyword)
     return false;
 }
 
-/* Of two settings with one name the later wins, so the user's own come first. */
+/* Of two settings with one name the later wins. */
 static void write_settings(struct buffer *out, const struct conninfo *conninfo,
                            const struct conninfo_choice *choice)
 {
     CLEANUP(buffer_free) struct buffer settings = {0};
     int64_t frozen_ms = choice->limits->frozen_timeout_ms;
+    buffer_add_string(&settings, server_defaults);
     buffer_add_string(&settings, option(conninfo, "options"));
     buffer_add_string(&settings, pinned_for_all);
     buffer_add_format(&settings, " -c idle_in_transaction_session_timeout=%" PRId64,
@@ -190,8 +224,8 @@ static void write_settings(struct buffer *out, const struct conninfo *conninfo,
     if (choice->connection->class != PG_CLASS_JOB) {
         buffer_add_string(&settings, pinned_for_own_statements);
     }
-    if (choice->force_synchronous_commit) {
-        buffer_add_string(&settings, " -c synchronous_commit=on");
+    if (choice->synchronous_commit) {
+        buffer_add_format(&settings, " -c synchronous_commit=%s", choice->synchronous_commit);
     }
     if (choice->search_path) {
         buffer_add_string(&settings, " -c search_path=");
@@ -204,6 +238,13 @@ static void write_settings(struct buffer *out, const struct conninfo *conninfo,
         buffer_add_format(&settings, " %s", choice->connection->settings);
     }
     write_option(out, "options", buffer_text(&settings));
+}
+
+static const char *program_name(const struct conninfo *conninfo)
+{
+    const char *name = option(conninfo, "application_name");
+    name = *name ? name : option(conninfo, "fallback_application_name");
+    return *name ? name : "settled";
 }
 
 void conninfo_write(struct buffer *out, const struct conninfo *conninfo,
@@ -221,7 +262,8 @@ void conninfo_write(struct buffer *out, const struct conninfo *conninfo,
     write_option(out, "port", choice->host.port);
     write_option(out, "client_encoding", "UTF8");
     write_option(out, "target_session_attrs", "read-write");
-    CLEANUP(memory_release) char *name = memory_format("settled %s", choice->connection->purpose);
+    CLEANUP(memory_release)
+    char *name = memory_format("%s %s", program_name(conninfo), choice->connection->purpose);
     write_option(out, "application_name", name);
     write_settings(out, conninfo, choice);
 }

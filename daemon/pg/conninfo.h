@@ -22,6 +22,7 @@ struct conninfo {
     PQconninfoOption *options;
     struct host *hosts;
     size_t host_count;
+    int64_t connect_timeout_ms; /* 0: none is given */
 };
 
 /* How one try differs from the next. */
@@ -29,12 +30,13 @@ struct conninfo_choice {
     struct host host;
     const struct pg_connection_options *connection;
     const struct pg_limits *limits;
-    bool force_synchronous_commit;
-    const char *search_path; /* NULL leaves it alone */
+    const char *synchronous_commit; /* NULL leaves these two alone */
+    const char *search_path;
 };
 
 bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error);
 void conninfo_free(struct conninfo *conninfo);
+bool conninfo_can_honour(const PQconninfoOption *options, struct error *error);
 /* Whether both name the same hosts, database and role. */
 bool conninfo_same_place(const char *one, const char *other);
 bool host_needs_lookup(const struct host *host);

@@ -18,22 +18,34 @@ enum greeting_column {
     GREETING_STARTED,
     GREETING_ROLE,
     GREETING_SERVER_STARTED,
-    GREETING_SYNCHRONOUS_COMMIT,
-    GREETING_SAFE_PATH, /* NULL unless the search path needs mending */
+    GREETING_PATH,
+    GREETING_SAFE_PATH,     /* NULL unless the search path needs mending */
+    GREETING_COMMITS,       /* synchronous_commit, as the session started */
+    GREETING_LOGIN_COMMITS, /* NULL unless a login trigger has made that stronger */
+    GREETING_LOGIN_TRIGGER,
 };
 
-/* Setting synchronous_commit to what it is keeps a reload from turning it off. For a role named
- * settle, "$user" is Settle's schema, whose tables would hide the user's own. */
+#define STRENGTH_OF(commits)                                                                       \
+    "pg_catalog.strpos(' off local remote_write on remote_apply ', ' ' || " commits " || ' ')"
+
+/* For a role named settle, "$user" is Settle's schema, whose tables would hide the user's own. Only
+ * the login role may see the backend's start, so any other is given up for this statement. */
+/* clang-format off */
 static const char greeting_sql[] =
-    "SELECT a.pid, a.backend_start, a.usesysid, pg_catalog.pg_postmaster_start_time(),"
-    " CASE WHEN commits IN ('off', 'local') THEN commits"
-    "  ELSE pg_catalog.set_config('synchronous_commit', commits, false) END,"
-    " CASE WHEN current_user = 'settle' THEN nullif(pg_catalog.array_to_string(ARRAY("
+    "SELECT a.pid, a.backend_start, a.usesysid, pg_catalog.pg_postmaster_start_time(), path,"
+    " CASE WHEN who = 'settle' THEN nullif(pg_catalog.array_to_string(ARRAY("
     "  SELECT item FROM pg_catalog.unnest(pg_catalog.string_to_array(path, ',')) item"
-    "  WHERE pg_catalog.btrim(item, ' \"') <> '$user'), ','), path) END"
-    " FROM pg_catalog.pg_stat_get_activity(pg_catalog.pg_backend_pid()) a,"
-    " pg_catalog.current_setting('synchronous_commit') commits,"
-    " pg_catalog.current_setting('search_path') path";
+    "  WHERE pg_catalog.btrim(item, ' \"') <> '$user'), ','), path) END,"
+    " started, CASE WHEN " STRENGTH_OF("commits") " > " STRENGTH_OF("started") " THEN commits END,"
+    " pg_catalog.current_setting('event_triggers', true) = 'on' AND EXISTS ("
+    "  SELECT FROM pg_catalog.pg_event_trigger WHERE evtevent = 'login' AND evtenabled <> 'D')"
+    " FROM (SELECT current_user AS who, pg_catalog.pg_backend_pid() AS pid,"
+    "  pg_catalog.current_setting('search_path') AS path,"
+    "  pg_catalog.current_setting('synchronous_commit') AS commits,"
+    "  pg_catalog.set_config('synchronous_commit', NULL, true) AS started,"
+    "  pg_catalog.set_config('session_authorization', NULL, true),"
+    "  pg_catalog.set_config('role', 'none', true)) me, pg_catalog.pg_stat_get_activity(me.pid) a";
+/* clang-format on */
 
 static const char pooler_reason[] =
     "this is a connection pooler (such as PgBouncer), through which Settle cannot cancel or fence"
@@ -61,6 +73,12 @@ static void try_next(struct dial *dial);
 static struct pg_context *context_of(const struct dial *dial)
 {
     return dial->connection->server->context;
+}
+
+static int64_t timeout_ms(const struct dial *dial)
+{
+    int64_t given_ms = dial->conninfo.connect_timeout_ms;
+    return given_ms ? given_ms : context_of(dial)->limits.connect_timeout_ms;
 }
 
 static void hang_up(struct dial *dial)
@@ -138,12 +156,24 @@ static void succeed(struct dial *dial)
     };
     PGconn *pq = dial->pq;
     dial->pq = NULL;
-    connection->follows_reloads =
-        strcmp(PQgetvalue(dial->greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "local") == 0;
+    connection->login_trigger = pg_binary_integer(dial->greeting, 0, GREETING_LOGIN_TRIGGER);
+    CLEANUP(memory_release)
+    char *path = memory_string(PQgetvalue(dial->greeting, 0, GREETING_PATH));
     connection->server->good_host = dial->host;
     connection->dial = NULL;
     dial_free(dial);
-    connection_opened(connection, pq, backend);
+    connection_opened(connection, pq, backend, path);
+}
+
+/* The synchronous_commit that the session should have started with, or NULL if it has. A pool sees
+ * to `off` itself, for each request. */
+static const char *better_commits(const struct dial *dial)
+{
+    if (!PQgetisnull(dial->greeting, 0, GREETING_LOGIN_COMMITS)) {
+        return PQgetvalue(dial->greeting, 0, GREETING_LOGIN_COMMITS);
+    }
+    bool off = strcmp(PQgetvalue(dial->greeting, 0, GREETING_COMMITS), "off") == 0;
+    return off && dial->connection->options.class == PG_CLASS_JOB ? "on" : NULL;
 }
 
 /* Returns whether the session has a default that will not do, and that was not known before. */
@@ -151,9 +181,9 @@ static bool note_corrections(struct dial *dial)
 {
     struct conninfo_choice *choice = &dial->choice;
     bool news = false;
-    if (!choice->force_synchronous_commit &&
-        strcmp(PQgetvalue(dial->greeting, 0, GREETING_SYNCHRONOUS_COMMIT), "off") == 0) {
-        choice->force_synchronous_commit = news = true;
+    if (!choice->synchronous_commit && better_commits(dial)) {
+        choice->synchronous_commit = arena_string(&dial->conninfo.arena, better_commits(dial));
+        news = true;
     }
     if (!choice->search_path && !PQgetisnull(dial->greeting, 0, GREETING_SAFE_PATH)) {
         choice->search_path =
@@ -172,10 +202,6 @@ static void judge_greeting(struct dial *dial)
         give_up_address(dial, PG_CLOSED_REFUSED, pooler_reason);
     } else if (PQserverVersion(dial->pq) < OLDEST_SERVER_VERSION) {
         give_up_address(dial, PG_CLOSED_REFUSED, version_reason);
-    } else if (PQgetisnull(greeting, 0, GREETING_STARTED)) {
-        give_up_address(dial, PG_CLOSED_REFUSED,
-                        "the session starts in a role that cannot see or cancel its own backend:"
-                        " remove the `role` setting");
     } else if (note_corrections(dial)) {
         /* Only a startup setting survives RESET ALL, and these cannot be sent blindly: they would
          * override remote_apply, or the role's own path. So the same address is dialled again. */
@@ -269,7 +295,7 @@ static void try_host(struct dial *dial)
     dial->host = (dial->first_host + dial->hosts_tried++) % dial->conninfo.host_count;
     struct host *host = &dial->conninfo.hosts[dial->host];
     dial->choice.host = *host;
-    dial->choice.force_synchronous_commit = false;
+    dial->choice.synchronous_commit = NULL;
     if (!host_needs_lookup(host)) {
         dial->addresses = &host->address;
         dial->address_count = 1;
@@ -284,7 +310,7 @@ static void try_host(struct dial *dial)
 
 static void try_next(struct dial *dial)
 {
-    pg_timer_set(dial->deadline, context_of(dial)->limits.connect_timeout_ms);
+    pg_timer_set(dial->deadline, timeout_ms(dial));
     if (dial->address_count > 0) {
         try_address(dial);
     } else if (dial->hosts_tried < dial->conninfo.host_count) {
@@ -304,8 +330,7 @@ static void on_deadline(evutil_socket_t socket, short what, void *argument)
     const char *host = dial->pq ? PQhost(dial->pq) : dial->choice.host.name;
     give_up_address(dial, PG_CLOSED_UNREACHABLE,
                     arena_format(&dial->conninfo.arena, "%s \"%s\" timed out after %" PRId64 " ms",
-                                 dial->pq ? "connecting to" : "resolving", host,
-                                 context_of(dial)->limits.connect_timeout_ms));
+                                 dial->pq ? "connecting to" : "resolving", host, timeout_ms(dial)));
 }
 
 void dial_start(struct pg_connection *connection)

@@ -65,7 +65,8 @@ struct pg_connection {
     bool copying;  /* throwing away the data of a COPY TO STDOUT */
     bool unwanted; /* pg_server_disconnect is about to end it */
     bool cut_wait;
-    bool follows_reloads; /* its synchronous_commit began as `local`, and is not pinned */
+    bool login_trigger;
+    const char *leaving; /* why it is to be closed as soon as its owner allows, or NULL */
     bool result_kept;
     struct error last_words;
 
@@ -123,7 +124,8 @@ bool cap_has_room(const struct pg_context *context);
 void dial_start(struct pg_connection *connection);
 void dial_free(struct dial *dial);
 
-void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend);
+void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend,
+                       const char *login_path);
 /* Closes the connection and tells its owner. */
 void connection_fail(struct pg_connection *connection, enum pg_closure closure,
                      const struct error *error);
@@ -131,6 +133,14 @@ void connection_fail(struct pg_connection *connection, enum pg_closure closure,
 void connection_after_send(struct pg_connection *connection, bool queued, bool flush);
 /* libpq's own message, on one line. */
 void connection_error(struct error *error, const PGconn *pq);
+
+/* Queues what comes before the owner's first command. `login_path` is the search path so far. */
+void setup_send(struct pg_connection *connection, const char *login_path);
+
+/* The connection has just opened: those of its server that are on another host are to leave. */
+void leave_other_hosts(const struct pg_connection *connection);
+bool leave_is_due(const struct pg_connection *connection);
+void leave_now(struct pg_connection *connection);
 
 /* Hands every complete result to its listener. False if the session has ended. */
 bool pipeline_drain(struct pg_connection *connection);

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -116,6 +117,11 @@ static void on_sync(void *context, uint32_t index, PGresult *result)
         pg_error_from(&request->reply.error, result);
         return;
     }
+    /* What a host that is being left has answered may be out of date. */
+    if (!pg_connection_check_host(member->connection)) {
+        leave_now(member->connection);
+        return;
+    }
     if (pg_connection_take_cut_wait(member->connection)) {
         request->reply.status = PG_LOST;
         error_set(&request->reply.error, ERROR_UNAVAILABLE,
@@ -131,25 +137,40 @@ static void on_sync(void *context, uint32_t index, PGresult *result)
     finish(request);
 }
 
-/* A session that commits locally must follow a reload back to `on`, but not one to `off`. */
-static void keep_commits_durable(struct pg_connection *connection)
+static void on_kept_durable(void *member, uint32_t index, PGresult *result)
 {
-    static const char sql[] = "SELECT set_config('synchronous_commit', 'on', false)"
-                              " WHERE current_setting('synchronous_commit') = 'off'";
-    if (connection->follows_reloads) {
-        pg_send_static(connection, sql, NULL, (struct pg_listener){0});
-        pg_send_sync(connection, (struct pg_listener){0});
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
+        on_result(member, index, result);
+    }
+}
+
+/* Takes up what synchronous_commit has been reloaded to, unless that is `off`, and keeps a reload
+ * from changing it before the commit. */
+static void keep_commit_durable(struct member *member)
+{
+    static const char sql[] =
+        "SELECT WHERE set_config('synchronous_commit', coalesce(nullif("
+        "set_config('synchronous_commit', NULL, false), 'off'), 'on'), false) IS NULL";
+    const char *settings = member->pool->options.settings;
+    if (!settings || !strstr(settings, "synchronous_commit")) {
+        pg_send_static(member->connection, sql, NULL,
+                       (struct pg_listener){on_kept_durable, member});
     }
 }
 
 static void start(struct member *member, struct pg_request *request)
 {
-    keep_commits_durable(member->connection);
     member->request = request;
     request->member = member;
     request->results = memory_zeroed(request->statement_count + 1, sizeof *request->results);
+    /* A BEGIN that chooses the isolation level must come before any query. */
+    size_t opening =
+        request->statement_count > 0 && strncmp(request->statements[0].sql, "BEGIN", 5) == 0;
     for (size_t i = 0; i < request->statement_count; i++) {
         const struct request_statement *statement = &request->statements[i];
+        if (i == opening) {
+            keep_commit_durable(member);
+        }
         struct pg_values values = {.count = statement->value_count,
                                    .binary_result = statement->binary_result};
         if (values.count > 0) {

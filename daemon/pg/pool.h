@@ -56,11 +56,16 @@ struct pg_reply {
 
 typedef void pg_done(void *context, const struct pg_reply *reply);
 
+/* Settings for a pool that looks at or signals Settle's backends, which only their login role may.
+ */
+#define PG_AS_LOGIN_ROLE "-c role=none"
+
 struct pg_pool_options {
     const char *purpose; /* shown in application_name */
     uint32_t size;
     uint32_t keep; /* this many, once open, are not closed for being idle */
-    /* Static; `-c name=value` settings for each connection, or NULL. */
+    /* Static; `-c name=value` settings for each connection, or NULL. Commits wait for the disk
+     * unless these set synchronous_commit. */
     const char *settings;
     /* With `on_lost` the pool is one session: it has one connection and never opens a second.
      * `on_lost` is called once if that closes, idle or not, or cannot be opened; before the

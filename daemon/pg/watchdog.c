@@ -5,9 +5,13 @@
 #include "base/memory.h"
 #include "pg/internal.h"
 
-/* No row: the backend is gone. One that we may not look at counts as at work. */
+/* No row: the backend is gone. One that we may not look at counts as at work. A commit goes on
+ * waiting for a standby even after a reload has said that none is to, and only its end stops that.
+ */
 static const char probe_sql[] =
-    "SELECT a.wait_event IN ('ClientRead', 'ClientWrite') FROM pg_stat_get_activity($1) a"
+    "SELECT a.wait_event IN ('ClientRead', 'ClientWrite'),"
+    " CASE WHEN a.wait_event = 'SyncRep' AND current_setting('synchronous_commit') = 'local'"
+    "  THEN pg_terminate_backend(a.pid) END FROM pg_stat_get_activity($1) a"
     " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
 
 struct probe {
@@ -55,9 +59,11 @@ void watchdog_check(struct pg_connection *connection)
         return;
     }
     if (!server->probes) {
-        server->probes = pg_pool_new(
-            server, &(struct pg_pool_options){
-                        .purpose = "watchdog", .size = 1, .urgent = true, .unwatched = true});
+        server->probes = pg_pool_new(server, &(struct pg_pool_options){.purpose = "watchdog",
+                                                                       .size = 1,
+                                                                       .settings = PG_AS_LOGIN_ROLE,
+                                                                       .urgent = true,
+                                                                       .unwatched = true});
     }
     connection->probe = memory_zeroed(1, sizeof *connection->probe);
     connection->probe->connection = connection;

@@ -30,10 +30,10 @@ def test_a_job_cannot_weaken_its_own_commit(settle, db):
 
 
 def test_the_users_options_are_kept_beside_the_pinned_ones(start_daemon, db):
-    options = r"-c work_mem=77MB -c client_min_messages=error -c my.note=it's\ a\\b"
-    settle = start_daemon(db.conninfo_with(options=options, client_encoding="LATIN1")).client()
+    options = r"-c work_mem=77MB -c client_min_messages=warning -c my.note=it's\ a\\b"
+    settle = start_daemon(db.conninfo_with(options=options, client_encoding="utf-8")).client()
     names = ["work_mem", "my.note", "client_min_messages", "client_encoding"]
-    assert [setting(settle, name) for name in names] == ["77MB", r"it's a\b", "notice", "UTF8"]
+    assert [setting(settle, name) for name in names] == ["77MB", r"it's a\b", "warning", "UTF8"]
 
 
 def test_a_databases_defaults_reach_jobs_but_do_not_upset_the_daemon(start_daemon, db):
