@@ -20,7 +20,7 @@ void bare_begin(struct run *run)
     session_begin(run);
     if (params_resolve(run, 0, &arena, &values, &problem)) {
         inspect_prepare(run, on_described);
-        session_reclaim(run);
+        session_borrow(run);
     } else {
         run_fail(run, 0, FAILURE_RESULT, "", "%s", problem);
     }

@@ -11,6 +11,12 @@ void commit_wait_at_gate(struct run *run)
         run_roll_back(run);
         return;
     }
+    /* Whoever has made the host read-only may already have taken its data elsewhere. */
+    if (!pg_connection_check_host(run->slot->connection)) {
+        run_excuse(run);
+        run_roll_back(run);
+        return;
+    }
     run_clear_timer(run);
     burst_note_gate(run);
     run->state = RUN_AT_GATE;
@@ -91,6 +97,7 @@ static void on_commit(void *context, uint32_t step, PGresult *result)
     struct executor *executor = run->executor;
     if (commit_confirmed(run, result)) {
         run_decide(run, ENDING_COMMITTED);
+        executor->disk_failed = false;
     }
     /* What other connections prepared while its DDL was uncommitted is stale too. */
     executor->schema_epoch += run->unruly;

@@ -84,6 +84,7 @@ struct executor_status {
     bool flushing;        /* works have left their connections, and wait to be durable */
     const char *trouble;  /* why no connection can be had, or NULL; valid until the loop runs on */
     const char *sqlstate; /* of the trouble; may be empty */
+    const struct error *disk_failure; /* what keeps the journal from being written, or NULL */
 };
 
 enum work_phase {

@@ -4,6 +4,7 @@
 
 #include "base/log.h"
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "exec/internal.h"
 
 enum {
@@ -11,6 +12,8 @@ enum {
     BACKOFF_MAX_MS = 1000,
     /* A backend reports its table statistics, which autovacuum goes by, only when it is idle. */
     OVERLAPS_MAX = 64,
+    /* Only a job that follows no other looks at whether the session's defaults have changed. */
+    UNCHECKED_MAX_MS = 1000,
 };
 
 static uint32_t ready_count(const struct executor *executor)
@@ -57,6 +60,7 @@ static void start(struct slot *slot, struct work *work)
     slot->state = SLOT_BUSY;
     slot->overlaps = 0;
     slot->run = run_new(slot, work);
+    session_check_defaults(slot->run);
     run_begin(slot->run);
 }
 
@@ -95,7 +99,8 @@ void executor_wake(struct executor *executor)
 static bool should_close(const struct slot *slot)
 {
     const struct executor *executor = slot->executor;
-    return ready_count(executor) > executor->options.connections ||
+    return slot->single_use || slot->unfit ||
+           ready_count(executor) > executor->options.connections ||
            pg_connection_should_yield(slot->connection);
 }
 
@@ -106,7 +111,7 @@ void executor_slot_free(struct slot *slot)
     if (is_new) {
         executor->opening_count--;
         executor->trouble.message[0] = '\0';
-        executor->backoff_ms = 0;
+        executor->backoff_ms = executor->disk_failed ? executor->backoff_ms : 0;
     }
     slot->state = SLOT_IDLE;
     executor->idle_count++;
@@ -122,7 +127,8 @@ struct work *executor_take_follower(struct slot *slot)
     bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
     bool has_other = executor->idle_count > 0 || executor->opening_count > 0 || can_open;
     if ((has_other && !burst_is_full(executor)) || executor->retired ||
-        slot->overlaps++ >= OVERLAPS_MAX || should_close(slot)) {
+        slot->overlaps++ >= OVERLAPS_MAX || should_close(slot) ||
+        timestamp_monotonic_us() - slot->checked_at_us > UNCHECKED_MAX_MS * US_PER_MS) {
         return NULL;
     }
     return executor->hooks.take(executor->hooks.context, true);
@@ -140,6 +146,20 @@ void executor_open_failed(struct executor *executor, const struct error *error)
         int64_t doubled_ms = executor->backoff_ms ? 2 * executor->backoff_ms : BACKOFF_MIN_MS;
         executor->backoff_ms = doubled_ms < BACKOFF_MAX_MS ? doubled_ms : BACKOFF_MAX_MS;
         pg_timer_set(executor->backoff_timer, executor->backoff_ms);
+    }
+}
+
+void executor_disk_failed(struct executor *executor, const struct error *error)
+{
+    executor->disk_failed = true;
+    executor_open_failed(executor, error);
+    struct slot *slot;
+    struct slot *next;
+    DL_FOREACH_SAFE (executor->slots, slot, next) {
+        slot->unfit = true;
+        if (slot->state != SLOT_BUSY) {
+            slot_close(slot);
+        }
     }
 }
 
@@ -219,11 +239,13 @@ void executor_configure(struct executor *executor, uint32_t connections, int64_t
 struct executor_status executor_status(const struct executor *executor)
 {
     bool in_trouble = ready_count(executor) == 0 && executor->trouble.message[0];
+    bool by_disk = executor->trouble.message[0] && pg_is_disk_failure(executor->trouble.sqlstate);
     return (struct executor_status){
         .connections = ready_count(executor),
         .busy = ready_count(executor) - executor->idle_count,
         .flushing = executor->flush.asked || executor->flush.gathered,
         .trouble = in_trouble ? executor->trouble.message : NULL,
         .sqlstate = executor->trouble.sqlstate,
+        .disk_failure = by_disk ? &executor->trouble : NULL,
     };
 }

@@ -38,6 +38,7 @@ struct executor {
     uint32_t slot_count, opening_count, idle_count;
     struct run *runs;
     struct error trouble; /* why the last connect failed; empty after one that did not */
+    bool disk_failed;     /* and no job has committed since */
     int64_t backoff_ms;
     struct event *backoff_timer;
 
@@ -71,6 +72,10 @@ struct slot {
     struct pg_backend backend;
     enum slot_state state;
     bool registered;
+    bool single_use;       /* no reset could bring back what its login trigger has set */
+    bool unfit;            /* it is closed once its run has ended */
+    char *defaults;        /* settle.session_defaults() as it was at first */
+    int64_t checked_at_us; /* monotonic: when they were last compared */
     struct run *run;
     struct run *follower; /* sent behind the COMMIT of `run` */
     uint32_t overlaps;    /* followers since the backend was last idle */
@@ -175,6 +180,8 @@ struct run {
 /* The slot has registered, or its run has ended. The caller then calls executor_wake. */
 void executor_slot_free(struct slot *slot);
 void executor_open_failed(struct executor *executor, const struct error *error);
+/* The journal cannot be written, so no job starts until a new connection finds that it can. */
+void executor_disk_failed(struct executor *executor, const struct error *error);
 void executor_retire(struct executor *executor);
 /* The work to send behind the COMMIT that is about to go out on the slot, or NULL. */
 struct work *executor_take_follower(struct slot *slot);
@@ -212,6 +219,10 @@ bool run_is_bare(const struct run *run);
 void run_decide(struct run *run, enum ending_kind kind);
 /* Takes note of an error. Returns whether the command succeeded. */
 bool run_check(struct run *run, uint32_t step, const PGresult *result);
+/* The same for a write of Settle's own, for which a job is not always to blame. */
+bool run_check_write(struct run *run, uint32_t step, const PGresult *result);
+/* The server is at fault: the run ends as if its connection were lost, and spends no attempt. */
+void run_excuse(struct run *run);
 void run_fail(struct run *run, uint32_t step, enum failure_code code, const char *sqlstate,
               const char *format, ...) __attribute__((format(printf, 5, 6)));
 /* Asks for a fresh start, and says whether it may have one. */
@@ -225,6 +236,8 @@ void run_report_fenced(struct run *run, enum ending_kind kind);
 void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
 
 /* session.c */
+/* Ahead of the first flight: ends the run if a new session would have other settings. */
+void session_check_defaults(struct run *run);
 /* Sends BEGIN and what is left of the reset after the slot's last job. */
 void session_begin(struct run *run);
 /* The job's; valid until the next call. */
@@ -234,6 +247,8 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step);
 /* Takes the transaction back from the job: role and settings are ours again. */
 void session_reclaim(struct run *run);
+/* The same until the transaction ends, for a job that has done nothing but set its settings. */
+void session_borrow(struct run *run);
 /* After COMMIT, when nothing follows. */
 void session_tidy(struct run *run);
 /* Outside a transaction: leaves nothing of any job. */

@@ -67,7 +67,7 @@ static void on_written(void *context, uint32_t step, PGresult *result)
         run->commit_answered = true;
         run_decide(run, ENDING_IN_DOUBT);
     }
-    run_check(run, step, result);
+    run_check_write(run, step, result);
 }
 
 static void bind_shared(struct binds *binds, const struct run *run, const char *kind)

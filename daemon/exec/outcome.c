@@ -87,6 +87,30 @@ bool run_check(struct run *run, uint32_t step, const PGresult *result)
     return false;
 }
 
+void run_excuse(struct run *run)
+{
+    if (!run->decided || (run->ending.kind == ENDING_FAILED && !run->ending.begun)) {
+        detail_free(run->failure);
+        run->failure = NULL;
+        run->decided = true;
+        run->ending.kind = ENDING_LOST;
+    }
+}
+
+bool run_check_write(struct run *run, uint32_t step, const PGresult *result)
+{
+    if (pg_is_disk_failure(pg_sqlstate(result))) {
+        struct error error;
+        pg_error_from(&error, result);
+        error_prefix(&error, "cannot write the journal: ");
+        executor_disk_failed(run->executor, &error);
+        if (can_fail(run)) {
+            run_excuse(run);
+        }
+    }
+    return run_check(run, step, result);
+}
+
 /* For a run that cannot commit any more and has met no error of its own. */
 static void decide_by_interruption(struct run *run)
 {
@@ -185,6 +209,11 @@ void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us)
 {
     bool backend_ended = sqlstate[0] != '\0';
     bool stopped_by_us = terminated_by_us && backend_ended;
+    /* The server enforces this limit by ending the session. It is the job's own failure. */
+    if (strcmp(sqlstate, "25P04") == 0 && run->state != RUN_COMMITTING) {
+        run_fail(run, NO_STEP, FAILURE_SQL, sqlstate,
+                 "the transaction took longer than transaction_timeout");
+    }
     if (run->state == RUN_COMMITTING || (run->state == RUN_BARE && !stopped_by_us)) {
         run_decide(run, ENDING_IN_DOUBT);
     }

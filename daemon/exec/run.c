@@ -1,5 +1,6 @@
 /* A work's way from flight to flight. */
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -122,11 +123,23 @@ void run_advance(struct run *run)
     }
 }
 
+/* 25006 can be the job's own doing. Only with its settings gone does it show whether it was. */
+static void excuse_if_host_is_read_only(struct run *run)
+{
+    if (!pg_connection_check_host(run->slot->connection) && run->failure &&
+        strcmp(run->failure->sqlstate, "25006") == 0) {
+        run_excuse(run);
+    }
+}
+
 static void after_roll_back(struct run *run)
 {
     if (run->errored) {
         slot_lose(run->slot, "");
-    } else if (run->again && !run->decided && !run->interruption) {
+        return;
+    }
+    excuse_if_host_is_read_only(run);
+    if (run->again && !run->decided && !run->interruption) {
         run->again = false;
         progress_clear(&run->progress);
         run_begin(run);

@@ -1,7 +1,10 @@
 /* What a job finds in its session, and what it may not leave there for the next. */
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "exec/internal.h"
 
 enum {
@@ -20,26 +23,37 @@ static const char unlock_and_identity_sql[] =
     "SELECT pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
 static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
 static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
+static const char save_setting_sql[] =
+    "SELECT WHERE pg_catalog.set_config('settle.saved_' || $2,"
+    " coalesce(pg_catalog.current_setting($1, true), ''), true) IS NULL";
+static const char restore_setting_sql[] =
+    "SELECT WHERE pg_catalog.set_config($1,"
+    " pg_catalog.current_setting('settle.saved_' || $2), true) IS NULL";
 static const char discard_temp_sql[] = "DISCARD TEMP";
 static const char close_cursors_sql[] = "CLOSE ALL";
 static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
- * will do: the job's role may have no access to ours. */
+ * will do: the job's role may have no access to ours. The role's time limits are for the job, not
+ * for the gate or the journal. */
 /* clang-format off */
-#define RECLAIM(synchronous_commit)                                                                \
+#define RECLAIM(synchronous_commit, local)                                                         \
     "SELECT pg_catalog.pg_my_temp_schema(),"                                                       \
     " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)"                   \
-    " WHERE " SET("session_authorization", "NULL", "false") " AND " SET("role", "NULL", "false")   \
-    " AND " SET("application_name", "$1", "true") " AND " SET("lock_timeout", "'5s'", "true")
+    " WHERE " SET("session_authorization", "NULL", local) " AND " SET("role", "NULL", local)       \
+    " AND " SET("application_name", "$1", "true") " AND " SET("lock_timeout", "'5s'", "true")      \
+    " AND " SET("statement_timeout", "'0'", "true")                                                \
+    " AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'"                \
+    "  THEN " SET("transaction_timeout", "'0'", "true") " ELSE true END"
 /* clang-format on */
 
 /* A reload can turn synchronous_commit off under a session that began with it on. */
-static const char reclaim_sql[] =
-    RECLAIM("coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')");
+#define NEVER_OFF "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')"
+static const char reclaim_sql[] = RECLAIM(NEVER_OFF, "false");
+static const char borrow_sql[] = RECLAIM(NEVER_OFF, "true");
 /* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. */
-static const char reclaim_unflushed_sql[] =
-    RECLAIM("CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' END");
+static const char reclaim_unflushed_sql[] = RECLAIM(
+    "CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' END", "false");
 
 static const char *const begin_sql[] = {
     [ISOLATION_DEFAULT] = "BEGIN",
@@ -85,6 +99,33 @@ static void on_begun(void *context, uint32_t step, PGresult *result)
         run_try_again(context);
     }
     run_check(context, step, result);
+}
+
+static void on_defaults(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    if (pg_has_sqlstate(result, "55S01")) {
+        run->slot->unfit = true;
+        run_excuse(run);
+    } else if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
+        run_try_again(run);
+    }
+    run_check(run, step, result);
+}
+
+/* In a transaction of its own, so that the job's has no snapshot yet. */
+void session_check_defaults(struct run *run)
+{
+    struct slot *slot = run->slot;
+    const char *known = slot->defaults;
+    if (slot->single_use) {
+        return;
+    }
+    slot->checked_at_us = timestamp_monotonic_us();
+    run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], NULL, on_defaults, NO_STEP);
+    run_ask(run, "SELECT settle.check_defaults($1)", &(struct pg_values){1, &known}, on_defaults,
+            NO_STEP);
+    pg_send_unnamed(slot->connection, "END", NULL, (struct pg_listener){on_defaults, run, NO_STEP});
 }
 
 /* The attempt's one plain statement, or NULL. Settings such as a role make it another's. */
@@ -138,12 +179,40 @@ void session_begin(struct run *run)
     }
 }
 
+static void send_setting(struct run *run, const char *name, const char *value, uint32_t step,
+                         bool local)
+{
+    const char *values[] = {name, value, local ? "t" : "f"};
+    run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+}
+
+/* Whether a later job of the attempt needs values that a reset would not bring back. */
+static bool saves_settings(const struct run *run)
+{
+    return run->slot->single_use && run->work->spec->atomic;
+}
+
+static void send_for_setting(struct run *run, const char *sql, const struct entry *entry,
+                             uint32_t position, uint32_t step)
+{
+    char number[16];
+    snprintf(number, sizeof number, "%u", position);
+    const char *values[] = {entry->settings[position].name, number};
+    run_send(run, sql, &(struct pg_values){2, values}, step);
+}
+
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
 {
     for (uint32_t i = 0; i < entry->setting_count; i++) {
-        const char *values[] = {entry->settings[i].name, entry->settings[i].value,
-                                local ? "t" : "f"};
-        run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+        const char *name = entry->settings[i].name;
+        if (saves_settings(run)) {
+            send_for_setting(run, save_setting_sql, entry, i, step);
+        }
+        /* A new limit takes effect only once the timer of the old one is stopped. */
+        if (strcasecmp(name, "transaction_timeout") == 0) {
+            send_setting(run, name, "0", step, local);
+        }
+        send_setting(run, name, entry->settings[i].value, step, local);
     }
 }
 
@@ -151,8 +220,11 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
 {
     for (uint32_t i = entry->setting_count; i-- > 0;) {
-        const char *values[] = {entry->settings[i].name, NULL, "t"};
-        run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+        if (saves_settings(run)) {
+            send_for_setting(run, restore_setting_sql, entry, i, step);
+        } else {
+            send_setting(run, entry->settings[i].name, NULL, step, true);
+        }
     }
 }
 
@@ -166,6 +238,20 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     run->unflushed = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
 }
 
+static void send_reclaim(struct run *run, const char *sql)
+{
+    char name[APPLICATION_NAME_MAX + 1];
+    const char *shown =
+        application_name(name, session_correlation_id(run, run->progress.step_count - 1));
+    run_ask(run, sql, &(struct pg_values){1, &shown}, on_reclaimed, NO_STEP);
+}
+
+void session_borrow(struct run *run)
+{
+    session_send_unsettings(run, run_entry(run, 0), 0);
+    send_reclaim(run, borrow_sql);
+}
+
 void session_reclaim(struct run *run)
 {
     /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. And
@@ -174,12 +260,8 @@ void session_reclaim(struct run *run)
         run_send(run, close_cursors_sql, NULL, NO_STEP);
         run_send(run, unlisten_sql, NULL, NO_STEP);
     }
-    char name[APPLICATION_NAME_MAX + 1];
-    const char *shown =
-        application_name(name, session_correlation_id(run, run->progress.step_count - 1));
     run_send(run, "RESET ALL", NULL, NO_STEP);
-    run_ask(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql,
-            &(struct pg_values){1, &shown}, on_reclaimed, NO_STEP);
+    send_reclaim(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql);
 }
 
 /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */
@@ -198,8 +280,11 @@ void session_tidy(struct run *run)
 void session_discard(struct run *run)
 {
     struct slot *slot = run->slot;
-    pg_send_unnamed(slot->connection, "DISCARD ALL", NULL,
-                    (struct pg_listener){run_on_answer, run, NO_STEP});
+    /* A run that starts over must still find what the login trigger has set. */
+    if (!slot->single_use || !run->again) {
+        pg_send_unnamed(slot->connection, "DISCARD ALL", NULL,
+                        (struct pg_listener){run_on_answer, run, NO_STEP});
+    }
     pg_connection_forget_statements(slot->connection);
     cache_clear(&slot->cache);
     slot->used = false;

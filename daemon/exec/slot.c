@@ -7,10 +7,21 @@
 #include "exec/binds.h"
 #include "exec/internal.h"
 
+/* Tells the answer to register_sql from those around it. */
+enum {
+    REGISTER = 1
+};
+
 /* The row need not be durable: a crash that loses it ends the backend too. */
 static const char register_sql[] = "SELECT settle.register($1, $2),"
                                    " 'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid,"
+                                   " settle.session_defaults(),"
                                    " pg_catalog.set_config('synchronous_commit', 'off', true)";
+
+/* A login trigger may have chosen another role for the jobs. */
+static const char usual_role_sql[] =
+    "SELECT pg_catalog.set_config('session_authorization', NULL, true),"
+    " pg_catalog.set_config('role', NULL, true)";
 
 void slot_close(struct slot *slot)
 {
@@ -22,6 +33,7 @@ void slot_close(struct slot *slot)
     pg_connection_close(slot->connection);
     cache_clear(&slot->cache);
     buffer_free(&slot->last_sql);
+    free(slot->defaults);
     free(slot);
 }
 
@@ -76,15 +88,15 @@ static bool check_registration(struct slot *slot, const PGresult *result)
 
 static void on_registration(void *context, uint32_t index, PGresult *result)
 {
-    (void)index;
     struct slot *slot = context;
     struct executor *executor = slot->executor;
     if (!check_registration(slot, result)) {
         return;
     }
-    if (PQresultStatus(result) == PGRES_TUPLES_OK) {
+    if (index == REGISTER && PQresultStatus(result) == PGRES_TUPLES_OK) {
         slot->registered = strcmp(PQgetvalue(result, 0, 0), "t") == 0;
         slot->identity_type = (Oid)strtoul(PQgetvalue(result, 0, 1), NULL, 10);
+        slot->defaults = memory_string(PQgetvalue(result, 0, 2));
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
         executor_slot_free(slot);
         executor_wake(executor);
@@ -102,8 +114,16 @@ static void on_opened(void *owner)
     binds_add_number(&binds, slot->executor->options.node, sizeof(int64_t));
     binds_add_text(&binds, slot->executor->options.target);
     slot->backend = pg_connection_backend(slot->connection);
+    slot->single_use = pg_connection_has_login_trigger(slot->connection);
     pg_send_unnamed(slot->connection, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, listener);
-    pg_send_unnamed(slot->connection, register_sql, binds_finish(&binds), listener);
+    if (slot->single_use) {
+        pg_send_unnamed(slot->connection, usual_role_sql, NULL, listener);
+    }
+    if (slot->executor->disk_failed) {
+        pg_send_unnamed(slot->connection, "SELECT settle.check_disk()", NULL, listener);
+    }
+    pg_send_unnamed(slot->connection, register_sql, binds_finish(&binds),
+                    (struct pg_listener){on_registration, slot, REGISTER});
     pg_send_unnamed(slot->connection, "COMMIT", NULL, listener);
     pg_send_sync(slot->connection, listener);
 }
@@ -139,10 +159,20 @@ static void on_notice(void *owner, void *context, uint32_t index, const PGresult
     }
 }
 
+/* Whether it would be lost what became of the run. Any other is better stopped at once. */
+static bool is_finishing(void *owner)
+{
+    const struct run *run = ((struct slot *)owner)->run;
+    return run && (run->decided || run->state == RUN_COMMITTING || run->state == RUN_BARE);
+}
+
 void slot_open(struct executor *executor)
 {
-    static const struct pg_connection_hooks hooks = {
-        .opened = on_opened, .closed = on_closed, .need = on_need, .notice = on_notice};
+    static const struct pg_connection_hooks hooks = {.opened = on_opened,
+                                                     .closed = on_closed,
+                                                     .need = on_need,
+                                                     .notice = on_notice,
+                                                     .is_finishing = is_finishing};
     struct slot *slot = memory_zeroed(1, sizeof *slot);
     slot->executor = executor;
     slot->connection = pg_connection_open(

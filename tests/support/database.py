@@ -3,6 +3,7 @@
 import contextlib
 
 import psycopg
+import pytest
 from psycopg.conninfo import make_conninfo
 
 from .process import wait_until
@@ -97,6 +98,11 @@ class Database:
         """The only column of the only row."""
         [(value,)] = self.sql(statement, *params, admin=admin)
         return value
+
+    def require_version(self, major):
+        """Skips the test on an older server."""
+        if int(self.value("SHOW server_version_num", admin=True)) < major * 10000:
+            pytest.skip(f"needs PostgreSQL {major}")
 
     def effects(self):
         """The names of the committed effects, in the order of their insertion."""
