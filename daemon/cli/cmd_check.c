@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/submit.h"
+#include "cli/variables.h"
 #include "cli/work.h"
 #include "json/write.h"
 
@@ -31,6 +32,7 @@ const struct command command_check = {
         "different work, and 5 if a target is out of reach.",
     .examples = "  settle check order.json",
     .sections = (const struct flag_section[]){{"The work", work_source_flags},
+                                              {NULL, variable_flags},
                                               {NULL, input_flags},
                                               {NULL, flags},
                                               {"For the statement before it", work_statement_flags},

@@ -9,6 +9,7 @@
 #include "cli/output.h"
 #include "cli/rejects.h"
 #include "cli/rows.h"
+#include "cli/source.h"
 #include "cli/spelling.h"
 #include "cli/submit.h"
 #include "json/write.h"
@@ -88,15 +89,8 @@ static bool read_statement(struct map *map, struct error *error)
     } else if (!input_read(args, path, &map->sql, error)) {
         return false;
     }
-    struct sql_shape shape;
-    const char *source = path ? input_name(path) : "-c";
-    if (!sql_scan(map->sql.data, 1, &shape, error)) {
-        return error_prefix(error, "%s: ", source);
-    }
-    map->param_count = shape.param_count;
-    return shape.statement_count == 1 ||
-           error_set(error, ERROR_INVALID, "%s has %zu statements; map takes one", source,
-                     shape.statement_count);
+    return source_count_params(map->sql.data, &map->param_count, error) ||
+           error_prefix(error, "%s: ", path ? input_name(path) : "-c");
 }
 
 /* Leaves the group, its jobs and their one entry open, for the rows. */

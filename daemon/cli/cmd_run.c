@@ -2,6 +2,7 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/submit.h"
+#include "cli/variables.h"
 #include "cli/work.h"
 #include "json/write.h"
 
@@ -35,6 +36,7 @@ const struct command command_run = {
                 "  settle run -k migration-7 --target 'tenant_*' --mode all_settled -j 8 007.sql\n"
                 "  settle run order.json",
     .sections = (const struct flag_section[]){{"The work", work_source_flags},
+                                              {NULL, variable_flags},
                                               {NULL, input_flags},
                                               {"For the statement before it", work_statement_flags},
                                               {NULL, undo_flags},

@@ -6,6 +6,7 @@
 #include "base/id.h"
 #include "base/memory.h"
 #include "cli/output.h"
+#include "cli/source.h"
 #include "json/write.h"
 
 #define OWN_RESULT "$result."
@@ -194,11 +195,11 @@ bool group_put_undo(const struct args *args, const char *entry, size_t param_cou
     if (!args_any_of(args, undo_flags)) {
         return true;
     }
-    struct sql_shape shape = {.param_count = param_count};
-    if (args_has(args, "undo") && !sql_scan(args_text(args, "undo"), 1, &shape, error)) {
+    size_t used = param_count;
+    if (args_has(args, "undo") && !source_count_params(args_text(args, "undo"), &used, error)) {
         return error_prefix(error, "--undo: ");
     }
-    size_t own_count = args_has(args, "undo-param") ? 0 : shape.param_count;
+    size_t own_count = args_has(args, "undo-param") ? 0 : used;
     if (own_count > param_count) {
         return error_set(error, ERROR_INVALID,
                          "--undo uses $%zu, which the job does not have; give --undo-param",

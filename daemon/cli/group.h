@@ -2,7 +2,6 @@
 #pragma once
 
 #include "cli/session.h"
-#include "cli/sql_scan.h"
 
 extern const struct flag group_flags[];
 /* For every job of the command. */

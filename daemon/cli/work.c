@@ -5,7 +5,11 @@
 
 #include "base/memory.h"
 #include "cli/input.h"
-#include "cli/opening.h"
+#include "cli/member.h"
+#include "cli/separate.h"
+#include "cli/variables.h"
+#include "model/opening.h"
+#include "model/statement.h"
 #include "json/write.h"
 
 const struct flag work_source_flags[] = {
@@ -30,6 +34,26 @@ struct builder {
     struct buffer jobs;  /* a JSON array, begun */
     struct buffer names; /* those made up so far, each between two newlines */
     size_t count;
+    struct variables variables;
+    size_t problem_count; /* lines that have been refused */
+    bool separated;       /* a script has become several jobs, which must keep their order */
+};
+
+/* An entry's statement. */
+struct text {
+    const char *field; /* sql, script or call */
+    const char *text;
+    const char *file;   /* or NULL */
+    size_t line;        /* or 0 */
+    const char *fields; /* NULL, or a JSON object whose members replace those of the flags */
+};
+
+struct separation {
+    struct builder *builder;
+    const struct args *own;
+    const struct source *source;
+    const char *name;
+    size_t last_line;
 };
 
 static void builder_free(struct builder *builder)
@@ -59,78 +83,205 @@ static size_t count_params(const struct args *own)
     return count;
 }
 
-/* `field` is sql, script or call; `own` holds the flags of this statement. */
+static bool refuse_statement_flags(const struct args *own, const char *source, struct error *error)
+{
+    const struct flag *flag = args_any_of(own, work_statement_flags);
+    flag = flag ? flag : args_any_of(own, undo_flags);
+    return !flag || error_set(error, ERROR_INVALID, "--%s belongs to one statement, not to %s",
+                              flag->name, source);
+}
+
+static void put_job_fields(const struct args *args, const char *own_fields, struct buffer *out)
+{
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    struct json own = json_trusted(own_fields ? own_fields : "{}");
+    json_begin_object(&fields, NULL);
+    group_put_job_fields(args, &fields);
+    json_end_object(&fields);
+    members_copy(out, json_trusted(fields.data), own);
+    members_copy(out, own, (struct json){0});
+}
+
+/* `own` holds the flags of this statement. */
 static bool put_entry(struct builder *builder, const struct args *own, const char *name,
-                      const char *field, const char *text, struct error *error)
+                      struct text text, struct error *error)
 {
     struct buffer *out = &builder->jobs;
     json_begin_object(out, NULL);
     json_put_string(out, "name", name);
-    json_put_string(out, field, text);
+    json_put_string(out, text.field, text.text);
+    if (text.file) {
+        json_put_string(out, "file", text.file);
+    }
+    if (text.line > 1) {
+        json_put_integer(out, "line", (int64_t)text.line);
+    }
     args_put_fields(own, work_statement_flags, out);
-    group_put_job_fields(builder->session->args, out);
+    put_job_fields(builder->session->args, text.fields, out);
     bool put = group_put_undo(own, name, count_params(own), out, error);
     json_end_object(out);
     builder->count++;
     return put;
 }
 
-static bool put_sql(struct builder *builder, const struct args *own, const char *name,
-                    const char *sql, struct sql_shape shape, struct error *error)
+static void put_separate_job(void *context, const struct separate_job *job)
+{
+    struct separation *separation = context;
+    const char *file = separation->source->file;
+    CLEANUP(arena_free) struct arena arena = {0};
+    const char *name = opening_of_sql(&arena, job->text);
+    if (file) {
+        name = arena_format(&arena, "%s:%zu: %s", separation->name, job->line, name);
+    }
+    if (!file || job->line == separation->last_line) {
+        name = arena_format(&arena, "%s (job %zu)", name, separation->builder->count);
+    }
+    separation->last_line = job->line;
+    struct text text = {job->is_script ? "script" : "sql", job->text, file, job->line, job->fields};
+    struct error none; /* only an undo can fail */
+    put_entry(separation->builder, separation->own, name, text, &none);
+}
+
+static bool put_separately(struct builder *builder, const struct args *own, const char *name,
+                           struct source *source, struct error *error)
+{
+    if (!refuse_statement_flags(own, "a script without a transaction", error)) {
+        return false;
+    }
+    size_t count_before = builder->count;
+    separate_statements(source, put_separate_job, &(struct separation){builder, own, source, name});
+    builder->separated |= builder->count > count_before + 1;
+    return true;
+}
+
+static bool put_whole(struct builder *builder, const struct args *own, const char *name,
+                      struct source *source, struct source_shape shape, struct error *error)
 {
     size_t params = count_params(own);
-    bool script = shape.statement_count > 1;
-    if (shape.statement_count == 0) {
-        return error_set(error, ERROR_INVALID, "there is no statement in it");
-    }
-    if (script && args_has(builder->session->args, "no-transaction")) {
+    source_check(source, shape);
+    if (shape.is_script && params > 0) {
         return error_set(error, ERROR_INVALID,
-                         "--no-transaction takes one statement a job, and here are %zu; give each "
-                         "its own -c, or its own line of --lines",
-                         shape.statement_count);
+                         "several statements in one job cannot have parameters; give each its own "
+                         "-c, or use :name and -v");
     }
-    if (script && params + shape.param_count > 0) {
-        return error_set(
-            error, ERROR_INVALID,
-            "several statements in one job cannot have parameters; give each its own -c");
-    }
-    if (params < shape.param_count) {
+    if (!shape.is_script && params < shape.param_count) {
         return error_set(error, ERROR_INVALID, "it uses $%zu, but is followed by %zu --param",
                          shape.param_count, params);
     }
-    return put_entry(builder, own, name, script ? "script" : "sql", sql, error);
+    struct text text = {shape.is_script ? "script" : "sql", source->text.data, source->file,
+                        source->line};
+    /* The white space around a file's text is no part of the work that a key stands for. */
+    if (source->file) {
+        text.text = input_trim(source->text.data);
+        text.line = input_line_at(source->text.data, (size_t)(text.text - source->text.data));
+    }
+    if (source->no_transaction) {
+        text.fields = shape.is_script ? "{\"transactional\":true}" : "{\"transactional\":false}";
+    }
+    return put_entry(builder, own, name, text, error);
+}
+
+static bool put_sql(struct builder *builder, const struct args *own, const char *name,
+                    struct source *source, struct source_shape shape, struct error *error)
+{
+    bool put = source->no_transaction && shape.is_script && shape.statement_count > 0
+                   ? put_separately(builder, own, name, source, error)
+                   : put_whole(builder, own, name, source, shape, error);
+    builder->problem_count += source->problem_count;
+    return put;
+}
+
+static struct source source_named(const struct builder *builder, const char *label)
+{
+    const struct args *args = builder->session->args;
+    return (struct source){args, label, .line = 1,
+                           .no_transaction = args_has(args, "no-transaction")};
+}
+
+static void prepare(struct builder *builder, struct source *source)
+{
+    source_keep_up_half(source);
+    variables_fill(&builder->variables, source_script(source).splitter, &source->text);
+}
+
+static bool read_file(struct builder *builder, const char *path, struct source *source,
+                      struct error *error)
+{
+    if (!input_read(builder->session->args, path, &source->text, error)) {
+        return false;
+    }
+    prepare(builder, source);
+    source_check_encoding(source);
+    return true;
 }
 
 static bool put_lines(struct builder *builder, const struct args *own, const char *path,
                       struct error *error)
 {
-    CLEANUP(buffer_free) struct buffer text = {0};
-    if (!input_read(builder->session->args, path, &text, error)) {
+    CLEANUP(source_free) struct source whole = source_named(builder, input_name(path));
+    if (!read_file(builder, path, &whole, error)) {
         return false;
     }
+    builder->problem_count += whole.problem_count;
     size_t count_before = builder->count;
-    char *rest = text.data;
+    char *rest = whole.text.data;
     for (size_t number = 1; rest; number++) {
         CLEANUP(arena_free) struct arena arena = {0};
         const char *sql = input_trim(strsep(&rest, "\n"));
-        struct sql_shape shape;
-        if (!sql_scan(sql, number, &shape, error)) {
-            return error_prefix(error, "%s: ", input_name(path));
-        }
+        const char *label = arena_format(&arena, "%s: line %zu", whole.label, number);
         if (sql[0] == '(' && isdigit((unsigned char)sql[1]) && strstr(sql, " row")) {
-            return error_set(error, ERROR_INVALID,
-                             "%s: line %zu: \"%s\" is psql's footer; run psql with -At",
-                             input_name(path), number, sql);
+            return error_set(error, ERROR_INVALID, "%s: \"%s\" is psql's footer; run psql with -At",
+                             label, sql);
         }
+        CLEANUP(source_free) struct source line = whole;
+        line.line = number;
+        line.problem_count = 0;
+        line.text = (struct buffer){0};
+        buffer_add_string(&line.text, sql);
+        struct source_shape shape = source_shape(&line);
         const char *name =
             arena_format(&arena, "line %zu: %s", number, opening_of_sql(&arena, sql));
-        if (shape.statement_count > 0 && !put_sql(builder, own, name, sql, shape, error)) {
-            return error_prefix(error, "%s: line %zu: ", input_name(path), number);
+        if (shape.statement_count == 0) {
+            source_check(&line, shape);
+            builder->problem_count += line.problem_count;
+        } else if (!put_sql(builder, own, name, &line, shape, error)) {
+            return error_prefix(error, "%s: ", label);
         }
     }
     /* More often a producer that failed than no work; accepting it would also use the key up. */
     return builder->count > count_before ||
-           error_set(error, ERROR_INVALID, "%s has no statements", input_name(path));
+           error_set(error, ERROR_INVALID, "%s has no statements", whole.label);
+}
+
+static bool put_file(struct builder *builder, const struct args *own, const char *name,
+                     const char *path, struct error *error)
+{
+    CLEANUP(source_free) struct source source = source_named(builder, input_name(path));
+    source.file = strlen(path) > SPEC_NAME_MAX ? basename(path) : source.label;
+    if (!read_file(builder, path, &source, error)) {
+        return false;
+    }
+    if (lexer_next_or_comment(&(struct lexer){source.text.data}).type == TOKEN_END) {
+        return error_set(error, ERROR_INVALID,
+                         "%s is empty; if it is meant to do nothing, put a comment in it",
+                         source.label);
+    }
+    return put_sql(builder, own, name, &source, source_shape(&source), error) ||
+           error_prefix(error, "%s: ", source.label);
+}
+
+static bool put_command(struct builder *builder, const struct args *own, const char *name,
+                        const char *sql, struct error *error)
+{
+    CLEANUP(memory_release) char *label = memory_format("-c \"%s\"", name);
+    CLEANUP(source_free) struct source source = source_named(builder, label);
+    buffer_add_string(&source.text, sql);
+    prepare(builder, &source);
+    struct source_shape shape = source_shape(&source);
+    if (statement_is_empty(buffer_text(&source.text))) {
+        return error_set(error, ERROR_INVALID, "%s: there is no statement in it", label);
+    }
+    return put_sql(builder, own, name, &source, shape, error) || error_prefix(error, "%s: ", label);
 }
 
 static bool put_source(struct builder *builder, const struct given *source, const struct args *own,
@@ -150,20 +301,10 @@ static bool put_source(struct builder *builder, const struct given *source, cons
                          : opening_of_text(arena, from_file ? basename(input_name(value)) : value));
     }
     if (given_is(source, "call")) {
-        return put_entry(builder, own, name, "call", value, error);
+        return put_entry(builder, own, name, (struct text){"call", value}, error);
     }
-    CLEANUP(buffer_free) struct buffer text = {0};
-    if (from_file && !input_read(builder->session->args, value, &text, error)) {
-        return false;
-    }
-    const char *sql = from_file ? text.data : value;
-    struct sql_shape shape;
-    if (sql_scan(sql, 1, &shape, error) &&
-        put_sql(builder, own, name, from_file ? input_trim(text.data) : sql, shape, error)) {
-        return true;
-    }
-    return from_file ? error_prefix(error, "%s: ", input_name(value))
-                     : error_prefix(error, "-c \"%s\": ", name);
+    return from_file ? put_file(builder, own, name, value, error)
+                     : put_command(builder, own, name, value, error);
 }
 
 static bool is_source(const struct given *given)
@@ -182,14 +323,6 @@ static size_t next_source(const struct args *args, size_t place)
         place++;
     }
     return place;
-}
-
-static bool refuse_statement_flags(const struct args *own, const char *source, struct error *error)
-{
-    const struct flag *flag = args_any_of(own, work_statement_flags);
-    flag = flag ? flag : args_any_of(own, undo_flags);
-    return !flag || error_set(error, ERROR_INVALID, "--%s belongs to one statement, not to %s",
-                              flag->name, source);
 }
 
 static bool put_sources(struct builder *builder, struct error *error)
@@ -213,7 +346,10 @@ static bool put_sources(struct builder *builder, struct error *error)
         }
         start = end;
     }
-    return true;
+    variables_tell_of_unused(&builder->variables);
+    return builder->problem_count == 0 ||
+           error_set(error, ERROR_INVALID, "%zu %s refused; nothing was submitted",
+                     builder->problem_count, builder->problem_count == 1 ? "line is" : "lines are");
 }
 
 const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
@@ -231,14 +367,19 @@ const char *work_put_group(struct session *session, bool dry_run, struct buffer 
     }
     if (work_is_document(&args->given[first]) &&
         next_source(args, first + 1) == args->given_count) {
+        if (args_has(args, "variable")) {
+            error_set(error, ERROR_INVALID, "-v fills SQL files and -c, not a JSON group");
+            return NULL;
+        }
         return refuse_statement_flags(args, "a JSON group", error)
                    ? work_put_document(session, args->operands[0], dry_run, params, error)
                    : NULL;
     }
     CLEANUP(builder_free) struct builder builder = {session};
     json_begin_array(&builder.jobs, NULL);
-    const char *key =
-        put_sources(&builder, error) ? group_key(session, NULL, dry_run, error) : NULL;
+    bool built = variables_read(args, &session->arena, &builder.variables, error) &&
+                 put_sources(&builder, error);
+    const char *key = built ? group_key(session, NULL, dry_run, error) : NULL;
     if (!key) {
         return NULL;
     }
@@ -247,6 +388,9 @@ const char *work_put_group(struct session *session, bool dry_run, struct buffer 
     bool races = mode && (strcmp(mode, "race") == 0 || strcmp(mode, "any") == 0);
     json_begin_object(params, "group");
     group_put_fields(args, key, races ? 0 : 1, params);
+    if (builder.separated) {
+        json_put_boolean(params, "in_order", true);
+    }
     json_put_raw(params, "jobs", builder.jobs.data);
     json_end_object(params);
     return key;

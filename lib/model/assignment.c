@@ -61,12 +61,7 @@ static bool holds_names(const struct assignment *assignment)
 static void add_name(struct buffer *out, const char *name)
 {
     bool plain = *name && name[strspn(name, "abcdefghijklmnopqrstuvwxyz_0123456789")] == '\0';
-    buffer_add_string(out, plain ? "" : "\"");
-    for (; *name; name++) {
-        buffer_add(out, name, 1);
-        buffer_add_string(out, *name == '"' ? "\"" : "");
-    }
-    buffer_add_string(out, plain ? "" : "\"");
+    (plain ? buffer_add_string : lexer_add_name)(out, name);
 }
 
 static void read_value(struct lexer *lexer, struct arena *arena, struct assignment *assignment)

@@ -255,3 +255,12 @@ char *token_value(struct token token, struct arena *arena)
     }
     return value;
 }
+
+void lexer_add_name(struct buffer *out, const char *name)
+{
+    buffer_add_char(out, '"');
+    for (; *name; name++) {
+        buffer_add(out, (char[]){*name, *name}, *name == '"' ? 2 : 1);
+    }
+    buffer_add_char(out, '"');
+}

@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "base/arena.h"
+#include "base/buffer.h"
 
 enum token_type {
     TOKEN_END,
@@ -47,3 +48,5 @@ bool token_is(struct token token, const char *word);
 /* What a word, a quoted name, a number or a string in plain quotes stands for. NULL for any other
  * token, and for a string with a backslash, whose meaning depends on a setting. */
 char *token_value(struct token token, struct arena *arena);
+/* Adds the name in double quotes. */
+void lexer_add_name(struct buffer *out, const char *name);

@@ -45,7 +45,8 @@ static int shown(const char *text, size_t length, const char *stops)
     return (int)text_valid_prefix(text, count);
 }
 
-bool script_passes_over(const struct piece *command)
+/* These concern only psql, or ask for what Settle does anyway. */
+static bool is_passed_over(const struct piece *command)
 {
     static const char *const beginnings[] = {"\\restrict", "\\unrestrict", "\\set ON_ERROR_STOP"};
     const char *end = command->text + command->length;
@@ -82,9 +83,9 @@ static bool refuse_stray(struct token stray, struct error *problem)
                      shown(stray.text, stray.length, " \t"), stray.text);
 }
 
-bool script_check_piece(struct piece *piece, struct error *problem)
+static bool check_text(struct piece *piece, struct error *problem)
 {
-    if (piece->kind == PIECE_COMMAND && !script_passes_over(piece)) {
+    if (piece->kind == PIECE_COMMAND && !is_passed_over(piece)) {
         return refuse_stray((struct token){TOKEN_COMMAND, piece->text, piece->length}, problem);
     }
     if (piece->stray.type != TOKEN_END) {
@@ -100,6 +101,38 @@ bool script_check_piece(struct piece *piece, struct error *problem)
            error_set(problem, ERROR_INVALID,
                      "COPY FROM stdin must end its line, and its rows must follow, up to a line "
                      "that holds only \\.");
+}
+
+static bool check_statement(struct script *script, const struct piece *piece, struct error *problem)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    if (!assignment_read(piece->tokens, &arena, &assignment)) {
+        script->has_work = true;
+    } else if (assignment_is_of(&assignment, "client_encoding")) {
+        script->other_encoding = assignment_leaves_utf8(&assignment);
+    }
+    if (script->passed_down) {
+        script->passed_down = false;
+        return error_set(problem, ERROR_INVALID,
+                         "by the comment before it, this begins a migration's way back, which "
+                         "would undo the statements above; remove that half");
+    }
+    /* The session stays in UTF-8, which the server would then take the file to be in. */
+    bool copies_file = piece->copy == COPY_FROM_SERVER || piece->copy == COPY_TO_SERVER;
+    return !script->other_encoding || !copies_file || lexer_finds(piece->tokens, "ENCODING") ||
+           error_set(problem, ERROR_INVALID,
+                     "this COPY of a file would not follow the script's client_encoding; give it "
+                     "the option ENCODING");
+}
+
+bool script_check_piece(struct script *script, struct piece *piece, struct error *problem)
+{
+    if (piece->kind == PIECE_DOWN || piece->kind == PIECE_OTHER_DOWN) {
+        script->passed_down = script->has_work;
+    }
+    return check_text(piece, problem) &&
+           (piece->kind != PIECE_STATEMENT || check_statement(script, piece, problem));
 }
 
 static enum fate refuse(const struct piece *piece, struct error *problem, const char *why)
@@ -281,59 +314,26 @@ static enum fate take_control(struct script *script, const struct piece *piece,
     return refuse(piece, problem, "controls the transaction; remove it. " ONE_TRANSACTION);
 }
 
-static enum fate take_assignment(struct script *script, const struct piece *piece,
-                                 const struct assignment *assignment, struct error *problem)
+static enum fate take_piece(struct script *script, struct piece *piece, struct error *problem)
 {
-    if (assignment->name && fnmatch("transaction_@(isolation|read_only|deferrable)",
-                                    assignment->name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
-        return refuse(piece, problem, "controls the transaction; say it in the script's BEGIN");
-    }
-    if (assignment_is_of(assignment, "client_encoding")) {
-        script->other_encoding = assignment_leaves_utf8(assignment);
-    }
-    return script->phase == SCRIPT_COMMITTED ? FATE_PASS_OVER : FATE_SEND;
-}
-
-static enum fate take_statement(struct script *script, const struct piece *piece,
-                                struct error *problem)
-{
-    CLEANUP(arena_free) struct arena arena = {0};
-    struct assignment assignment;
-    if (script->passed_down) {
-        script->passed_down = false;
-        error_set(problem, ERROR_INVALID,
-                  "by the comment before it, this begins a migration's way back, which would undo "
-                  "the statements above; remove that half");
+    if (!script_check_piece(script, piece, problem)) {
         return FATE_REFUSE;
+    }
+    if (piece->kind != PIECE_STATEMENT || script->phase == SCRIPT_COMMITTED) {
+        return FATE_PASS_OVER;
     }
     if (statement_controls_transaction(piece->tokens)) {
         return take_control(script, piece, problem);
     }
-    if (assignment_read(piece->tokens, &arena, &assignment)) {
-        return take_assignment(script, piece, &assignment, problem);
-    }
-    script->phase = SCRIPT_WORKING;
-    /* The session stays in UTF-8, which the server would then take the file to be in. */
-    if (script->other_encoding &&
-        (piece->copy == COPY_FROM_SERVER || piece->copy == COPY_TO_SERVER) &&
-        !lexer_finds(piece->tokens, "ENCODING")) {
-        error_set(problem, ERROR_INVALID,
-                  "this COPY of a file would not follow the script's client_encoding; give it the "
-                  "option ENCODING");
-        return FATE_REFUSE;
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    if (!assignment_read(piece->tokens, &arena, &assignment)) {
+        script->phase = SCRIPT_WORKING;
+    } else if (assignment.name && fnmatch("transaction_@(isolation|read_only|deferrable)",
+                                          assignment.name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
+        return refuse(piece, problem, "controls the transaction; say it in the script's BEGIN");
     }
     return FATE_SEND;
-}
-
-static enum fate take_piece(struct script *script, struct piece *piece, struct error *problem)
-{
-    if (!script_check_piece(piece, problem)) {
-        return FATE_REFUSE;
-    }
-    if (piece->kind == PIECE_DOWN || piece->kind == PIECE_OTHER_DOWN) {
-        script->passed_down = script->phase != SCRIPT_OPENING;
-    }
-    return piece->kind == PIECE_STATEMENT ? take_statement(script, piece, problem) : FATE_PASS_OVER;
 }
 
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem)

@@ -27,6 +27,7 @@ struct script {
     size_t begin_line; /* of the BEGIN that awaits its COMMIT, or 0 */
     enum isolation isolation;
     bool read_only;
+    bool has_work;       /* a statement that does more than change a setting */
     bool passed_down;    /* a migration's way back has begun, after statements of its way up */
     bool other_encoding; /* it has set a client_encoding that is not UTF-8 */
     /* The reader's to add to. ROLLBACK TO puts it back to what it was at the savepoint. */
@@ -44,10 +45,9 @@ enum script_finding {
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem);
 void script_free(struct script *script);
 
-/* Whether psql's command only concerns psql, and asks for nothing that Settle does not do. */
-bool script_passes_over(const struct piece *command);
-/* What keeps the piece from the server, in a transaction or not. */
-bool script_check_piece(struct piece *piece, struct error *problem);
+/* For a reader that takes the splitter's pieces itself: the rules that hold without a transaction
+ * too. A problem is on the piece's `line`. */
+bool script_check_piece(struct script *script, struct piece *piece, struct error *problem);
 
 /* A reader for the entry's script, or for its one statement. */
 struct script script_of(const struct entry *entry);

@@ -22,19 +22,25 @@ static const struct {
     {"settle.*", "choose another prefix"},
 };
 
+bool spec_validate_setting(struct setting setting, struct error *error)
+{
+    for (size_t i = 0; i < COUNT_OF(reserved_settings); i++) {
+        const char *allowed = reserved_settings[i].allowed;
+        if (fnmatch(reserved_settings[i].pattern, setting.name, FNM_CASEFOLD) == 0 &&
+            !(allowed && strcmp(setting.value, allowed) == 0)) {
+            return error_set(error, ERROR_INVALID,
+                             "%s: Settle depends on this setting, so a job cannot change it; %s",
+                             setting.name, reserved_settings[i].why);
+        }
+    }
+    return true;
+}
+
 static bool validate_settings(const struct entry *entry, struct error *error)
 {
     for (uint32_t i = 0; i < entry->setting_count; i++) {
-        const char *name = entry->settings[i].name;
-        for (size_t r = 0; r < COUNT_OF(reserved_settings); r++) {
-            const char *allowed = reserved_settings[r].allowed;
-            if (fnmatch(reserved_settings[r].pattern, name, FNM_CASEFOLD) == 0 &&
-                !(allowed && strcmp(entry->settings[i].value, allowed) == 0)) {
-                return error_set(error, ERROR_INVALID,
-                                 "settings.%s: Settle depends on this setting, so a job cannot "
-                                 "change it; %s",
-                                 name, reserved_settings[r].why);
-            }
+        if (!spec_validate_setting(entry->settings[i], error)) {
+            return error_prefix(error, "settings.");
         }
     }
     return true;

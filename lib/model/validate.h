@@ -11,6 +11,7 @@
 bool spec_validate(const struct spec *spec, struct error *error);
 
 /* Parts of spec_validate. */
+bool spec_validate_setting(struct setting setting, struct error *error);
 bool spec_validate_order(const struct spec *spec, struct error *error);
 bool entry_validate_keys(const struct entry *entry, struct error *error);
 

@@ -66,7 +66,11 @@ MAP = ("map", "-k", "g", "-c", "SELECT $1, $2")
     ((*RUN, "-c", "SELECT 1", "--mode", "some"), "all|all_settled|race|any"),
     ((*RUN, "-c", "SELECT 1", "--set", "work_mem"), "NAME=VALUE"),
     ((*RUN, "-c", "SELECT 1", "--new-key"), "not both"),
-    ((*RUN, "-c", "VACUUM a; VACUUM b", "--no-transaction"), "one statement a job"),
+    ((*RUN, "-c", "VACUUM a; VACUUM b", "--no-transaction", "--job-key", "k"), "one statement"),
+    ((*RUN, "-c", "BEGIN", "-c", "SELECT 1", "-c", "COMMIT"), "--atomic"),
+    ((*RUN, "-c", "SELECT 1", "-v", "a-b=1"), "NAME=VALUE"),
+    ((*RUN, "-", "-v", "a=1"), "not a JSON group"),
+    ((*RUN, "-f", "-"), "standard input is empty"),
     ((*RUN, "missing.sql"), "missing.sql: No such file"),
     ((*RUN, "."), "Is a directory"),
     ((*RUN, "--lines", "-"), "standard input has no statements"),
@@ -86,9 +90,9 @@ def test_bad_usage_exits_2_and_names_the_cause(alone, args, cause):
 
 
 @pytest.mark.parametrize("name, content, cause", [
-    ("a.sql", b"-- up\nBEGIN;\nSELECT 1;\nCOMMIT;\n", "a.sql: line 2: remove BEGIN"),
-    ("a.sql", b"SELECT 1;\r\n/* done */ commit;", "line 2: remove commit"),
-    ("a.sql", b"\\set ON_ERROR_STOP on\nSELECT 1;", "line 1: \\set is a psql command"),
+    ("a.sql", b"-- up\nBEGIN;\nSELECT 1;\n", "a.sql: line 2: this BEGIN has no COMMIT"),
+    ("a.sql", b"SELECT 1;\r\n/* done */ commit;", "line 2: commit does not end an outer BEGIN"),
+    ("a.sql", b"\\set tenant 7\nSELECT 1;", "line 1: \\set is a psql command"),
     ("a.sql", b"SELECT 1;\nSELECT 2 \\gexec\n", "line 2: \\gexec is a psql command"),
     ("a.sql", b"SELECT 1;\nSELECT 'caf\xe9';", "line 2 is not UTF-8"),
     ("a.sql", "SELECT 1".encode("utf-16"), "--encoding utf-16"),

@@ -1,11 +1,10 @@
-#include "cli/opening.h"
+#include "model/opening.h"
 
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/text.h"
-#include "cli/input.h"
 
 #define PASSWORD "password"
 
@@ -24,7 +23,8 @@ const char *opening_of_text(struct arena *arena, const char *text)
             line[length++] = ' ';
         }
     }
-    char *words = input_trim(arena_bytes(arena, line, text_valid_prefix(line, length)));
+    length = text_valid_prefix(line, length);
+    char *words = arena_bytes(arena, line, length - (length > 0 && line[length - 1] == ' '));
     return *text || !*words ? arena_format(arena, "%s...", words) : words;
 }
 

@@ -1,0 +1,215 @@
+#include "cli/separate.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "model/assignment.h"
+#include "model/statement.h"
+#include "model/validate.h"
+#include "json/write.h"
+
+#define NO_SESSION                                                                                 \
+    "would not reach the later statements, since without a transaction each has a session of its " \
+    "own"
+
+/* In the order in which they were set: a role may not be allowed what was set before it. */
+struct settings {
+    struct arena arena;
+    struct setting *items;
+    size_t count, capacity;
+};
+
+static void settings_free(struct settings *settings)
+{
+    arena_free(&settings->arena);
+    free(settings->items);
+}
+
+/* A NULL name is every setting but the role, as in RESET ALL. */
+static bool covers(const char *name, const char *other)
+{
+    return name ? strcasecmp(name, other) == 0 : strcasecmp(other, "role") != 0;
+}
+
+static void forget(struct settings *settings, const char *name)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < settings->count; i++) {
+        if (!covers(name, settings->items[i].name)) {
+            settings->items[kept++] = settings->items[i];
+        }
+    }
+    settings->count = kept;
+}
+
+static void set(struct settings *settings, const char *name, const char *value)
+{
+    forget(settings, name);
+    settings->items = memory_grow(settings->items, &settings->capacity, settings->count + 1,
+                                  sizeof *settings->items);
+    settings->items[settings->count++] = (struct setting){name, value};
+}
+
+/* What --set gives counts as the default. */
+static void reset(struct settings *settings, const struct args *args, const char *name)
+{
+    forget(settings, name);
+    for (size_t i = 0; i < args->given_count; i++) {
+        if (given_is(&args->given[i], "set")) {
+            char *value = arena_string(&settings->arena, args->given[i].value);
+            const char *given = strsep(&value, "=");
+            if (covers(name, given)) {
+                set(settings, given, value);
+            }
+        }
+    }
+}
+
+/* Settle keeps these for itself, and they change no data. Every dump sets some. */
+static bool is_harmless(const struct assignment *assignment)
+{
+    return assignment_is_of(assignment, "client_encoding") ||
+           assignment_is_of(assignment, "application_name") ||
+           assignment_is_of(assignment, "synchronous_commit") ||
+           assignment_is_of(assignment, "idle_in_transaction_session_timeout") ||
+           (assignment_is_of(assignment, "transaction_timeout") && assignment->value &&
+            strcmp(assignment->value, "0") == 0);
+}
+
+static bool assign(struct settings *settings, const struct args *args,
+                   const struct assignment *assignment, struct error *problem)
+{
+    if (assignment->local) {
+        return error_set(problem, ERROR_INVALID,
+                         "a local setting has no effect without a transaction; use a plain SET");
+    }
+    if (is_harmless(assignment)) {
+        return true;
+    }
+    if (assignment->unreadable) {
+        return error_set(problem, ERROR_INVALID,
+                         "this SET " NO_SESSION "; write its value as words, numbers or strings "
+                         "in plain quotes, with no backslash");
+    }
+    if (!assignment->value) {
+        reset(settings, args, assignment->name);
+        return true;
+    }
+    struct setting setting = {assignment->name, assignment->value};
+    if (!spec_validate_setting(setting, problem)) {
+        return false;
+    }
+    set(settings, setting.name, setting.value);
+    return true;
+}
+
+/* The body of a DO is a string, which may hold strings that it executes. */
+static bool block_sets(const struct piece *piece)
+{
+    static const char *const signs[] = {"set_config", "set search_path", "set schema '", "set role",
+                                        "set session"};
+    CLEANUP(memory_release) char *text = memory_bytes(piece->text, piece->length);
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (strcasestr(text, signs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* What the statement leaves in its session, or NULL. */
+static const char *session_state(const struct piece *piece)
+{
+    static const char *const temporary[] = {
+        "TEMP TABLE",    "TEMPORARY TABLE",    "TEMP VIEW",      "TEMPORARY VIEW",
+        "TEMP SEQUENCE", "TEMPORARY SEQUENCE", "INTO TEMPORARY", "pg_temp ."};
+    struct lexer tokens = piece->tokens;
+    if (lexer_take(&tokens, "DO") && block_sets(piece)) {
+        return "a setting that this block changes";
+    }
+    if (lexer_take(&tokens, "DECLARE") || lexer_take(&tokens, "LOAD")) {
+        return "what this does";
+    }
+    if (lexer_finds(tokens, "set_config (")) {
+        return "this set_config";
+    }
+    if (lexer_finds(tokens, "pg_advisory_lock (")) {
+        return "this lock";
+    }
+    for (size_t i = 0; i < COUNT_OF(temporary); i++) {
+        if (lexer_finds(tokens, temporary[i])) {
+            return "a temporary object";
+        }
+    }
+    struct lexer rest = tokens;
+    return lexer_take(&rest, "SELECT") && lexer_finds(rest, "INTO TEMP") ? "a temporary object"
+                                                                         : NULL;
+}
+
+static bool check_work(const struct piece *piece, struct error *problem)
+{
+    bool plain;
+    const char *state = session_state(piece);
+    if (state) {
+        return error_set(problem, ERROR_INVALID, "%s " NO_SESSION, state);
+    }
+    if (statement_controls_transaction(piece->tokens)) {
+        return error_set(problem, ERROR_INVALID,
+                         "this controls a transaction, which --no-transaction rules out; put the "
+                         "statements that need one in a file of their own");
+    }
+    if (piece->param_count > 0) {
+        return error_set(problem, ERROR_INVALID,
+                         "only a statement that comes alone can have parameters");
+    }
+    return piece->copy != COPY_NONE || statement_check(piece->text, &plain, problem);
+}
+
+/* A COPY and a SET lose nothing by a transaction, and their effect is then never unknown. */
+static void hand_over(const struct piece *piece, bool sets, const struct settings *settings,
+                      separate_take *take, void *context)
+{
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    bool is_script = sets || piece->copy != COPY_NONE;
+    json_begin_object(&fields, NULL);
+    json_put_boolean(&fields, "transactional", is_script);
+    if (sets) {
+        json_put_boolean(&fields, "read_only", true);
+    }
+    json_begin_object(&fields, "settings");
+    for (size_t i = 0; i < settings->count; i++) {
+        json_put_string(&fields, settings->items[i].name, settings->items[i].value);
+    }
+    json_end_object(&fields);
+    json_end_object(&fields);
+
+    const char *start = piece->tokens.at;
+    const char *end = piece->rows ? piece->rows + piece->rows_length + strlen("\\.")
+                                  : piece->text + piece->length;
+    CLEANUP(memory_release) char *text = memory_bytes(start, (size_t)(end - start));
+    take(context, &(struct separate_job){text, piece->line, is_script, fields.data});
+}
+
+void separate_statements(struct source *source, separate_take *take, void *context)
+{
+    CLEANUP(settings_free) struct settings settings = {0};
+    struct script script = source_script(source);
+    reset(&settings, source->args, NULL);
+    reset(&settings, source->args, "role");
+    for (struct piece piece; splitter_next(&script.splitter, &piece);) {
+        struct error problem;
+        struct assignment assignment;
+        bool sound = script_check_piece(&script, &piece, &problem);
+        if (sound && piece.kind == PIECE_STATEMENT) {
+            bool sets = assignment_read(piece.tokens, &settings.arena, &assignment);
+            hand_over(&piece, sets, &settings, take, context);
+            sound = sets ? assign(&settings, source->args, &assignment, &problem)
+                         : check_work(&piece, &problem);
+        }
+        if (!sound) {
+            source_refuse(source, piece.line, "%s", problem.message);
+        }
+    }
+}

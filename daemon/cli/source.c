@@ -1,0 +1,144 @@
+#include "cli/source.h"
+
+#include <stdarg.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "cli/output.h"
+#include "model/assignment.h"
+#include "model/statement.h"
+
+void source_free(struct source *source)
+{
+    buffer_free(&source->text);
+}
+
+void source_refuse(struct source *source, size_t line, const char *format, ...)
+{
+    if (source->problem_count++ >= SCRIPT_PROBLEMS_MAX) {
+        return;
+    }
+    CLEANUP(buffer_free) struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_vformat(&message, format, arguments);
+    va_end(arguments);
+    say("%s: line %zu: %s", source->label, line, message.data);
+}
+
+struct script source_script(const struct source *source)
+{
+    static const char setting[] = "standard_conforming_strings=";
+    bool backslash_escapes = false;
+    for (size_t i = 0; i < source->args->given_count; i++) {
+        const struct given *given = &source->args->given[i];
+        if (given_is(given, "set") && strncasecmp(given->value, setting, strlen(setting)) == 0) {
+            backslash_escapes = assignment_value_is_off(given->value + strlen(setting));
+        }
+    }
+    return (struct script){
+        splitter_of(buffer_text(&source->text), source->line, backslash_escapes)};
+}
+
+static bool is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return *text == '\0';
+}
+
+void source_check_encoding(struct source *source)
+{
+    if (args_has(source->args, "encoding") || is_ascii(buffer_text(&source->text))) {
+        return;
+    }
+    struct splitter splitter = source_script(source).splitter;
+    for (struct piece piece; splitter_next(&splitter, &piece);) {
+        CLEANUP(arena_free) struct arena arena = {0};
+        struct assignment assignment;
+        if (assignment_read(piece.tokens, &arena, &assignment) &&
+            assignment_leaves_utf8(&assignment)) {
+            source_refuse(source, piece.line,
+                          "this sets another client_encoding, but the text looks like UTF-8; say "
+                          "which it is with --encoding");
+        }
+    }
+}
+
+static struct source_shape shape_of(struct splitter splitter)
+{
+    struct source_shape shape = {0};
+    for (struct piece piece; splitter_next(&splitter, &piece);) {
+        shape.statement_count += piece.kind == PIECE_STATEMENT;
+        shape.is_script |= piece.kind == PIECE_COMMAND || piece.copy != COPY_NONE;
+        if (piece.param_count > shape.param_count) {
+            shape.param_count = piece.param_count;
+        }
+    }
+    shape.is_script |= shape.statement_count != 1;
+    return shape;
+}
+
+struct source_shape source_shape(const struct source *source)
+{
+    return shape_of(source_script(source).splitter);
+}
+
+/* Of a text that is no script. On false, `line` is that of the problem. */
+static bool check_statement(struct script script, size_t *line, struct error *problem)
+{
+    for (struct piece piece; splitter_next(&script.splitter, &piece);) {
+        bool plain;
+        bool sound = script_check_piece(&script, &piece, problem);
+        *line = piece.line;
+        if (sound && statement_controls_transaction(piece.tokens)) {
+            return error_set(problem, ERROR_INVALID,
+                             "this controls the transaction, but each job has one of its own; "
+                             "--atomic puts all jobs in one");
+        }
+        if (!sound ||
+            (piece.kind == PIECE_STATEMENT && !statement_check(piece.text, &plain, problem))) {
+            return false;
+        }
+    }
+    return true;
+}
+
+void source_check(struct source *source, struct source_shape shape)
+{
+    CLEANUP(script_free) struct script script = source_script(source);
+    struct error problem;
+    struct piece piece;
+    if (!shape.is_script) {
+        if (!check_statement(script, &piece.line, &problem)) {
+            source_refuse(source, piece.line, "%s", problem.message);
+        }
+        return;
+    }
+    for (enum script_finding finding; (finding = script_next(&script, &piece, &problem));) {
+        if (finding == SCRIPT_PROBLEM) {
+            source_refuse(source, piece.line, "%s", problem.message);
+        } else if (piece.param_count > 0) {
+            source_refuse(source, piece.line,
+                          "several statements in one job cannot have parameters; give each its own "
+                          "-c, or use :name and -v");
+        }
+    }
+}
+
+bool source_count_params(const char *sql, size_t *count, struct error *error)
+{
+    struct script script = {splitter_of(sql, 1, false)};
+    struct source_shape shape = shape_of(script.splitter);
+    size_t line;
+    *count = shape.param_count;
+    if (!check_statement(script, &line, error)) {
+        return error_prefix(error, "line %zu: ", line);
+    }
+    return !shape.is_script ||
+           error_set(error, ERROR_INVALID,
+                     "it has %zu statements, but must be one statement and nothing else",
+                     shape.statement_count);
+}
