@@ -43,7 +43,7 @@ static void compose(struct node *node, struct pg_request *request)
     struct vacancy vacancy = {room_below(node, max_groups + URGENT_ROOM),
                               room_below(node, max_groups), queue_rooms.data};
     node->adoption->asked = vacancy.room;
-    store_adopt(request, node->id, timestamp_now_us(), &vacancy);
+    store_adopt(request, node->id, &vacancy);
 }
 
 static void read_group(void *context);

@@ -85,11 +85,8 @@ static void compose_change(void *context)
     if (asked->method == METHOD_RESOLVE) {
         store_resolution(request, &row, &snapshot->head);
     } else {
-        int64_t deadline_ms = snapshot->spec->deadline_ms;
-        struct orders orders = {.start_at_us = now_us,
-                                .deadline_at_us =
-                                    deadline_ms ? now_us + deadline_ms * US_PER_MS : 0};
-        store_next_round(request, &row, &snapshot->head, &orders);
+        int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->head.run_at_us : 0;
+        store_next_round(request, &row, &snapshot->head, run_at_us, snapshot->spec->deadline_ms);
     }
     store_head_by_id(request, snapshot->head.id);
     planning->request = request;

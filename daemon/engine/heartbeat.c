@@ -1,12 +1,14 @@
-/* The node's sign of life, on a connection of its own. Each beat also brings the home's news, and a
+/* The node's sign of life, on a connection of its own. The home's news follows each beat, and a
  * notification makes the next one come at once. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/adopt.h"
 #include "engine/clock.h"
 #include "engine/duties.h"
+#include "engine/leases.h"
 #include "engine/node.h"
 #include "engine/owned.h"
 #include "engine/queues.h"
@@ -14,6 +16,7 @@
 #include "pg/connection.h"
 #include "store/node.h"
 #include "store/orders.h"
+#include "store/progress.h"
 
 enum {
     INTERVAL_MAX_MS = 500,
@@ -28,6 +31,8 @@ struct heartbeat {
     bool out;
     bool hurried;
     int64_t asked_us, heard_at_us; /* monotonic */
+    size_t first_result;           /* of the beat that is out */
+    struct leases leases;
     struct chore orders;
     struct wakeups *wakeups;
 };
@@ -46,28 +51,70 @@ static void on_orders(struct node *node, const struct written *written)
     }
 }
 
-static void act_on(struct heartbeat *heartbeat, const struct beat *beat)
+static bool was_locked_out(const struct pg_reply *reply)
+{
+    return reply->status == PG_FAILED && strcmp(reply->error.sqlstate, "55P03") == 0;
+}
+
+/* A home that answers that a table is locked is not lost: the jobs in flight go on. */
+static void end_turn(struct heartbeat *heartbeat, const struct pg_reply *reply)
 {
     struct node *node = heartbeat->node;
-    struct engine *engine = node->engine;
-    if (!beat->alive) {
-        struct error error;
-        error_set(&error, ERROR_UNAVAILABLE, "the home has given this node up for dead");
-        node_lose(node, &error);
+    int64_t lease_ms = node->engine->settings.lease_ms;
+    int64_t now_us = timestamp_monotonic_us();
+    heartbeat->out = false;
+    if (reply->status == PG_OK || was_locked_out(reply)) {
+        heartbeat->heard_at_us = now_us;
+    } else if (now_us - heartbeat->heard_at_us >= lease_ms * US_PER_MS) {
+        node_lose(node, &reply->error);
+    }
+    int64_t interval_ms = lease_ms / BEATS_PER_LEASE;
+    interval_ms = interval_ms < INTERVAL_MAX_MS ? interval_ms : INTERVAL_MAX_MS;
+    pg_timer_set(heartbeat->timer, heartbeat->hurried && reply->status == PG_OK ? 0 : interval_ms);
+}
+
+static void on_news(void *context, const struct pg_reply *reply)
+{
+    struct heartbeat *heartbeat = context;
+    struct node *node = heartbeat->node;
+    if (node->lost) {
         return;
     }
-    heartbeat->heard_at_us = timestamp_monotonic_us();
-    engine->peers_watching = beat->peers_watching || relay_was_greeted(engine->relay);
-    if (beat->ordered) {
-        chore_ask(&heartbeat->orders);
+    if (reply->status == PG_OK) {
+        struct news news = news_read(reply->results[reply->count - 1]);
+        if (news.ordered) {
+            chore_ask(&heartbeat->orders);
+        }
+        if (queues_are_stale(node, news.queue_revision)) {
+            queues_refresh(node);
+        }
+        adoption_expect(node->adoption, news.outlook);
     }
-    if (beat->dead_peers) {
+    end_turn(heartbeat, reply);
+}
+
+static void send_within_lease(struct heartbeat *heartbeat, struct pg_request *request,
+                              pg_done *done)
+{
+    pg_request_set_timeout(request, heartbeat->node->engine->settings.lease_ms);
+    pg_pool_send(heartbeat->session, request, done, heartbeat);
+}
+
+static void act_on(struct heartbeat *heartbeat, PGresult *const *results)
+{
+    struct engine *engine = heartbeat->node->engine;
+    struct beat beat = beat_read(results[BEAT_OWN]);
+    if (!beat.alive) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "the home has given this node up for dead");
+        node_lose(heartbeat->node, &error);
+        return;
+    }
+    engine->peers_watching = beat.peers_watching || relay_was_greeted(engine->relay);
+    heartbeat->hurried |= leases_review(&heartbeat->leases, results[BEAT_PEERS]);
+    if (beat.dead_peers) {
         takeover_begin(engine);
     }
-    if (queues_are_stale(node, beat->queue_revision)) {
-        queues_refresh(node);
-    }
-    adoption_expect(node->adoption, beat->outlook);
     /* Notifications may be late or lost, so no duty depends on them. */
     wakeups_listen(heartbeat->wakeups);
     inbox_wake(engine->inbox);
@@ -80,21 +127,23 @@ static void on_beat(void *context, const struct pg_reply *reply)
 {
     struct heartbeat *heartbeat = context;
     struct node *node = heartbeat->node;
-    int64_t lease_ms = node->engine->settings.lease_ms;
     if (node->lost) {
         return;
     }
-    heartbeat->out = false;
     if (reply->status == PG_OK) {
         clock_hear(node, heartbeat->asked_us, reply);
-        struct beat beat = beat_read(reply->results[reply->count - 2]);
-        act_on(heartbeat, &beat);
-    } else if (timestamp_monotonic_us() - heartbeat->heard_at_us >= lease_ms * US_PER_MS) {
-        node_lose(node, &reply->error);
+        act_on(heartbeat, reply->results + heartbeat->first_result);
+    } else if (was_locked_out(reply)) {
+        /* The peers cannot beat either. */
+        leases_clear(&heartbeat->leases);
+    } else {
+        end_turn(heartbeat, reply);
+        return;
     }
-    int64_t interval_ms = lease_ms / BEATS_PER_LEASE;
-    interval_ms = interval_ms < INTERVAL_MAX_MS ? interval_ms : INTERVAL_MAX_MS;
-    pg_timer_set(heartbeat->timer, heartbeat->hurried && reply->status == PG_OK ? 0 : interval_ms);
+    struct pg_request *request = pg_request_new();
+    store_end_long_rests(request);
+    store_news(request, node->id);
+    send_within_lease(heartbeat, request, on_news);
 }
 
 static void on_lost(void *context, const struct pg_reply *why)
@@ -109,14 +158,15 @@ static void open_session(struct heartbeat *heartbeat)
     pg_pool_free(heartbeat->session);
     heartbeat->session_over = false;
     /* A beat that waited for a standby would make a slow standby look like a dead daemon. */
-    heartbeat->session = pg_pool_new(heartbeat->node->engine->home,
-                                     &(struct pg_pool_options){
-                                         .purpose = "heartbeat",
-                                         .settings = HOME_SETTINGS " -c synchronous_commit=off",
-                                         .on_lost = on_lost,
-                                         .context = heartbeat,
-                                         .unwatched = true,
-                                     });
+    heartbeat->session =
+        pg_pool_new(heartbeat->node->engine->home,
+                    &(struct pg_pool_options){
+                        .purpose = "heartbeat",
+                        .settings = HOME_SETTINGS " -c synchronous_commit=off -c lock_timeout=100",
+                        .on_lost = on_lost,
+                        .context = heartbeat,
+                        .unwatched = true,
+                    });
 }
 
 static void on_timer(evutil_socket_t socket, short what, void *context)
@@ -129,12 +179,13 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
     if (heartbeat->session_over) {
         open_session(heartbeat);
     }
+    leases_put_overdue(&heartbeat->leases, request);
+    heartbeat->first_result = pg_request_statements(request);
     store_beat(request, heartbeat->node->id, engine->settings.lease_ms, engine->watching,
                queues_revision(heartbeat->node));
     heartbeat->asked_us = clock_ask(request);
-    pg_request_set_timeout(request, engine->settings.lease_ms);
     heartbeat->out = true;
-    pg_pool_send(heartbeat->session, request, on_beat, heartbeat);
+    send_within_lease(heartbeat, request, on_beat);
 }
 
 void heartbeat_hurry(struct heartbeat *heartbeat)
@@ -165,6 +216,7 @@ void heartbeat_free(struct heartbeat *heartbeat)
     if (heartbeat) {
         pg_pool_free(heartbeat->session);
         wakeups_free(heartbeat->wakeups);
+        leases_clear(&heartbeat->leases);
         event_free(heartbeat->timer);
         free(heartbeat);
     }

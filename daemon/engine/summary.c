@@ -73,10 +73,10 @@ static void put_own_waits(struct buffer *out, const struct engine *engine, const
                           ? "it is paused because the daemons that ran it kept crashing"
                           : "it is paused");
     }
-    if (head->orders.start_at_us > timestamp_now_us() && head->run_at_us != 0) {
+    if (head->run_at_us > timestamp_now_us() && head->owner == 0) {
         live_put_wait(out, "run_at", NULL,
                       arena_format(&arena, "it is not due before %s",
-                                   timestamp_format(head->orders.start_at_us, time)));
+                                   timestamp_format(head->run_at_us, time)));
     } else if (queue.paused) {
         live_put_wait(out, "queue", NULL,
                       arena_format(&arena, "the queue \"%s\" is paused", head->queue));

@@ -3,21 +3,33 @@
 #include <limits.h>
 #include <unistd.h>
 
+/* It touches no table but settle.node, so that a lock on another cannot make the node look dead. */
 static const char beat_sql[] =
-    "WITH beat AS (UPDATE settle.node"
-    "  SET heartbeat_at = now(), lease = $2::bigint * interval '1 ms', watching = $3, revision = $4"
+    "WITH beat AS (UPDATE settle.node SET heartbeat_at = now(), beat_xid = DEFAULT,"
+    "  lease = $2::bigint * interval '1 ms', watching = $3, revision = $4"
     "  WHERE id = $1 AND NOT retired RETURNING 1)"
     " SELECT EXISTS (SELECT FROM beat) AND NOT settle.writer_is_gone($1),"
-    "  EXISTS (SELECT FROM settle.progress WHERE ordered AND owner + 0 = $1),"
     "  EXISTS (SELECT FROM settle.node n WHERE id <> $1"
     "   AND (retired OR settle.is_overdue(n) OR settle.writer_is_gone(id))),"
-    "  EXISTS (SELECT FROM settle.node WHERE id <> $1 AND watching AND NOT retired),"
+    "  EXISTS (SELECT FROM settle.node WHERE id <> $1 AND watching AND NOT retired)";
+
+static const char peers_sql[] =
+    "SELECT id, heartbeat_at, (extract(epoch FROM lease) * 1000000)::bigint FROM settle.node"
+    " WHERE id <> $1 AND NOT retired";
+
+/* A row that is locked may be getting its next heartbeat. */
+static const char overdue_sql[] =
+    "UPDATE settle.node SET overdue_beat = $2 WHERE id = (SELECT id FROM settle.node"
+    " WHERE id = $1 AND heartbeat_at = $2 FOR UPDATE SKIP LOCKED)";
+
+static const char news_sql[] =
+    "SELECT EXISTS (SELECT FROM settle.progress WHERE ordered AND owner + 0 = $1),"
     "  (SELECT sum(revision)::bigint FROM settle.queue), backlog, wake_at"
     " FROM settle.outlook($1)";
 
 /* A statement does not see the rows that it changes itself, so the ids go by way of a setting. */
 static const char adopt_sql[] =
-    "SELECT set_config('settle.adopted', settle.adopt($1, $2, $3, $4, $5)::text, true) IS NULL";
+    "SELECT set_config('settle.adopted', settle.adopt($1, now(), $2, $3, $4)::text, true) IS NULL";
 static const char adopted_sql[] =
     SELECT_HEADS " WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])"
                  " ORDER BY p.priority DESC, s.id";
@@ -66,6 +78,18 @@ void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool w
     pg_bind_integer(request, lease_ms);
     bind_boolean(request, watching);
     pg_bind_integer(request, queue_revision);
+    add_for_node(request, peers_sql, me);
+}
+
+void store_overdue(struct pg_request *request, struct peer peer)
+{
+    add_for_node(request, overdue_sql, peer.id);
+    bind_time(request, peer.heartbeat_at_us);
+}
+
+void store_news(struct pg_request *request, int64_t me)
+{
+    add_for_node(request, news_sql, me);
 }
 
 struct outlook outlook_read(struct row *row)
@@ -79,12 +103,27 @@ struct beat beat_read(const PGresult *result)
 {
     struct row row = row_at(result, 0);
     struct beat beat = {.alive = row_boolean(&row)};
-    beat.ordered = row_boolean(&row);
     beat.dead_peers = row_boolean(&row);
     beat.peers_watching = row_boolean(&row);
-    beat.queue_revision = row_integer(&row);
-    beat.outlook = outlook_read(&row);
     return beat;
+}
+
+struct peer peer_read(const PGresult *result, int index)
+{
+    struct row row = row_at(result, index);
+    struct peer peer = {row_integer(&row)};
+    peer.heartbeat_at_us = row_time(&row);
+    peer.lease_us = row_integer(&row);
+    return peer;
+}
+
+struct news news_read(const PGresult *result)
+{
+    struct row row = row_at(result, 0);
+    struct news news = {.ordered = row_boolean(&row)};
+    news.queue_revision = row_integer(&row);
+    news.outlook = outlook_read(&row);
+    return news;
 }
 
 void store_take_over(struct pg_request *request, int64_t me)
@@ -101,11 +140,9 @@ struct takeover takeover_read(const PGresult *result)
     return takeover;
 }
 
-void store_adopt(struct pg_request *request, int64_t me, int64_t now_us,
-                 const struct vacancy *vacancy)
+void store_adopt(struct pg_request *request, int64_t me, const struct vacancy *vacancy)
 {
     add_for_node(request, adopt_sql, me);
-    bind_time(request, now_us);
     pg_bind_integer(request, vacancy->urgent_room);
     pg_bind_integer(request, vacancy->room);
     pg_bind_text(request, vacancy->queue_rooms);

@@ -24,16 +24,37 @@ struct outlook {
 
 struct beat {
     bool alive; /* the home still takes the node for a live one */
-    bool ordered;
     bool dead_peers;
     bool peers_watching;
-    int64_t queue_revision;
-    struct outlook outlook;
+};
+
+struct peer {
+    int64_t id;
+    int64_t heartbeat_at_us;
+    int64_t lease_us;
+};
+
+/* The results of store_beat. */
+enum beat_result {
+    BEAT_OWN,
+    BEAT_PEERS
 };
 
 void store_beat(struct pg_request *request, int64_t me, int64_t lease_ms, bool watching,
                 int64_t queue_revision);
 struct beat beat_read(const PGresult *result);
+struct peer peer_read(const PGresult *result, int index);
+/* Gives the peer up for dead, unless it has beaten again. */
+void store_overdue(struct pg_request *request, struct peer peer);
+
+struct news {
+    bool ordered;
+    int64_t queue_revision;
+    struct outlook outlook;
+};
+
+void store_news(struct pg_request *request, int64_t me);
+struct news news_read(const PGresult *result);
 
 struct takeover {
     int64_t pending, dissolved, released;
@@ -54,8 +75,7 @@ enum adopt_result {
     ADOPT_OUTLOOK
 };
 
-void store_adopt(struct pg_request *request, int64_t me, int64_t now_us,
-                 const struct vacancy *vacancy);
+void store_adopt(struct pg_request *request, int64_t me, const struct vacancy *vacancy);
 struct outlook outlook_read(struct row *row);
 void store_wake_peers(struct pg_request *request);
 

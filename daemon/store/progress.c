@@ -39,24 +39,32 @@ static const char progress_sql[] =
 /* Not a join: its plan, made while the table was small, could read the whole table. */
 static const struct rowset_sql settlement_sql = {
     .for_one = SET_SETTLED " ($4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17, $18,"
-                           "  $18::timestamptz + retain_ms * interval '1 ms')"
+                           "  now() + retain_ms * interval '1 ms')"
                            " WHERE id = $1 AND round = $2 AND owner + 0 = $3 RETURNING id",
     .for_many = SET_SETTLED
     " (SELECT ($4::int[])[i], ($5::int[])[i], ($6::int[])[i], ($7::int[])[i], ($8::int[])[i],"
     "  ($9::int[])[i], ($10::text[])[i], ($11::text[])[i], ($12::int[])[i], ($13::text[])[i],"
     "  ($14::text[])[i], ($15::int[])[i], ($16::bool[])[i], ($17::timestamptz[])[i],"
-    "  ($18::timestamptz[])[i], ($18)[i] + retain_ms * interval '1 ms'"
+    "  ($18::timestamptz[])[i], now() + retain_ms * interval '1 ms'"
     " FROM (SELECT array_position($1::uuid[], id) AS i OFFSET 0) placed)"
     " WHERE id = ANY ($1::uuid[]) AND round = ($2::int[])[array_position($1, id)]"
     " AND owner + 0 = ($3::bigint[])[1] RETURNING id",
 };
 
+#define REST_ENDS "clock_timestamp() + interval '10 s'"
+
+/* A group that has had an owner is past its start, even if the clock has been set back since. */
 static const char release_sql[] =
     "UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN $4 THEN live END,"
-    " due = NOT $4, rests_until = CASE WHEN $4 THEN now() + interval '10 s' END,"
+    " due = NOT $4, rests_until = CASE WHEN $4 THEN " REST_ENDS " END,"
+    " start_at = least(start_at, now()),"
     " paused = CASE WHEN $3 THEN 'crashes' ELSE paused END,"
     " crashes = CASE WHEN $3 THEN 6 ELSE crashes END"
     " WHERE id = $1 AND owner + 0 = $2 RETURNING id, pg_notify('settle', '')";
+
+static const char long_rests_sql[] =
+    "UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(SELECT id FROM settle.progress"
+    " WHERE NOT due AND rests_until > (SELECT " REST_ENDS ") FOR UPDATE SKIP LOCKED))";
 
 /* Its facts only start steps afresh, and may be half a million: too many to send as JSON. */
 static const char next_round_sql[] =
@@ -65,7 +73,8 @@ static const char next_round_sql[] =
     " kept AS (INSERT INTO settle.past_round"
     "  SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),"
     " changed AS (UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ","
-    "  round = round + 1, start_at = $21, stop_at = $22, due = true, expires_at = NULL,"
+    "  round = round + 1, start_at = greatest($21, now()), due = greatest($21, now()) = now(),"
+    "  stop_at = greatest($21, now()) + $22::bigint * interval '1 ms', expires_at = NULL,"
     "  abort_code = NULL, abort_message = NULL, crashes = 0"
     "  WHERE id = (SELECT id FROM ended) RETURNING round),"
     " facts AS (INSERT INTO settle.outcome (group_id, round, first, last, generation, kind, effect,"
@@ -232,6 +241,11 @@ void store_release(struct pg_request *request, struct id group, int64_t owner, e
     bind_boolean(request, why == RELEASE_TO_REST);
 }
 
+void store_end_long_rests(struct pg_request *request)
+{
+    store_add(request, long_rests_sql);
+}
+
 static void bind_fresh_starts(struct pg_request *request, const struct progress_row *progress)
 {
     struct buffer lists[5] = {0};
@@ -249,14 +263,14 @@ static void bind_fresh_starts(struct pg_request *request, const struct progress_
 }
 
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before, const struct orders *orders)
+                      const struct head *before, int64_t run_at_us, int64_t deadline_ms)
 {
     store_add(request, next_round_sql);
     bind_counts(request, progress, before->standing.round);
     bind_standing(request, progress->standing);
     pg_bind_integer(request, before->counts.unknown);
-    bind_time(request, orders->start_at_us);
-    bind_time(request, orders->deadline_at_us);
+    bind_time(request, run_at_us);
+    bind_optional(request, deadline_ms != 0, deadline_ms);
     bind_fresh_starts(request, progress);
 }
 

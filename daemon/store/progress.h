@@ -28,8 +28,10 @@ void store_progress(struct pg_request *request, const struct progress_row *progr
 void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner);
 /* Hands back a group of which nothing is in flight. */
 void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why);
+/* Ends the rests that the home's clock has lengthened by going back. */
+void store_end_long_rests(struct pg_request *request);
 /* These two change a settled group, as it was in `before`. */
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before, const struct orders *orders);
+                      const struct head *before, int64_t run_at_us, int64_t deadline_ms);
 void store_resolution(struct pg_request *request, const struct progress_row *progress,
                       const struct head *before);

@@ -119,9 +119,11 @@ class Cluster(Server):
     It listens on a Unix socket in `folder`, and with tcp=True also on 127.0.0.1:`port`.
     tls=True implies that, with a certificate for "localhost" that is its own authority:
     `certificate`. With primary=CLUSTER it is a streaming standby named "standby".
+    `env` is added to its environment.
     """
 
-    def __init__(self, tcp=False, tls=False, primary=None, **settings):
+    def __init__(self, tcp=False, tls=False, primary=None, env=None, **settings):
+        self.env = environment(env)
         self.folder = _private_folder()
         self.data = self.folder / "data"
         self.port = free_port()
@@ -162,7 +164,7 @@ class Cluster(Server):
         (self.data / "postgresql.conf").write_text("".join(lines))
         with open(self.folder / "log", "ab") as log:
             self.process = spawn([pg_bin() / "postgres", "-D", self.data], user=OWNER,
-                                 death_signal="QUIT", cwd="/", env=environment(), stdout=log,
+                                 death_signal="QUIT", cwd="/", env=self.env, stdout=log,
                                  stderr=log, stdin=subprocess.DEVNULL, start_new_session=True)
         wait_until(self._answers, "PostgreSQL to start")
 
