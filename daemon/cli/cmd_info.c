@@ -16,6 +16,10 @@ static void print_info(struct session *session, struct json info)
                    member_text(arena, database, "server_version"),
                    member_text(arena, database, "schema_version"),
                    member_text(arena, info, "node"));
+        if (member_present(database, "message")) {
+            print_line(COLOUR_RED, "It takes no writes: %s",
+                       member_text(arena, database, "message"));
+        }
     } else {
         print_line(COLOUR_RED, "Database: not connected. %s",
                    member_text(arena, database, "message"));

@@ -164,6 +164,12 @@ static void note_commit(const struct job_work *job, const struct ending *ending)
 
 static void on_probe_ended(struct job_work *job, struct ending *ending)
 {
+    /* Its connection was replaced, and another will do. */
+    if (ending->kind == ENDING_LOST && !ending->unannounced && !ending->own_backend_lost) {
+        ending_clear(ending);
+        job_work_offer(job);
+        return;
+    }
     struct detail *detail = NULL;
     if ((ending->kind == ENDING_COMMITTED || ending->kind == ENDING_FAILED) &&
         ending->detail_count > 0) {

@@ -155,7 +155,7 @@ struct engine_stats engine_stats(const struct engine *engine)
 {
     const struct node *node = engine_node(engine);
     struct engine_stats stats = engine->stats;
-    stats.healthy = node && !engine->stop;
+    stats.healthy = engine_is_healthy(engine);
     stats.groups_loaded = node ? HASH_COUNT(node->owned) : 0;
     stats.groups_bytes = node ? node->owned_bytes : 0;
     return stats;

@@ -5,9 +5,10 @@
 static void put_database(struct buffer *out, const struct engine *engine, bool connected)
 {
     const char *trouble = engine->trouble.message[0] ? engine->trouble.message : "connecting";
+    const char *disk = engine->disk.failure.message[0] ? engine->disk.failure.message : NULL;
     json_begin_object(out, "database");
     json_put_boolean(out, "connected", connected);
-    json_put_string(out, "message", connected ? NULL : trouble);
+    json_put_string(out, "message", connected ? disk : trouble);
     if (connected) {
         json_put_string(out, "server_version", engine->server_version);
         json_put_integer(out, "schema_version", engine->schema_version);
@@ -53,7 +54,7 @@ void info_begin(struct call *call)
         json_put_null(&out, "node");
     }
     json_put_time(&out, "started_at", engine->started_at_us);
-    json_put_boolean(&out, "healthy", node && !engine->stop);
+    json_put_boolean(&out, "healthy", engine_is_healthy(engine));
     put_database(&out, engine, node != NULL);
     put_targets(&out, engine);
     json_put_integer(&out, "groups_loaded", (int64_t)engine_stats(engine).groups_loaded);

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/call.h"
+#include "engine/disk.h"
 #include "engine/dispatch.h"
 #include "engine/node.h"
 #include "engine/owned.h"
@@ -131,6 +132,7 @@ static void on_tick(evutil_socket_t socket, short what, void *context)
         engine->recent = NULL;
     }
     targets_tick(engine);
+    disk_tick(engine);
     if (engine_node(engine)) {
         owned_review(engine->node, TICK_MS * US_PER_MS);
     } else if (now_us - engine->homeless_since_us > engine->settings.lease_ms * US_PER_MS) {

@@ -29,6 +29,12 @@ struct node {
     uint64_t probes;           /* so far */
 };
 
+struct disk {
+    struct error failure; /* the message is empty while there is none */
+    int64_t failed_at_us; /* monotonic */
+    bool checking;
+};
+
 struct engine {
     struct event_base *base;
     struct engine_hooks hooks;
@@ -49,6 +55,7 @@ struct engine {
     struct event *join_timer;
     struct error trouble;      /* why there is no node */
     int64_t homeless_since_us; /* monotonic */
+    struct disk disk;
     uint32_t failed_joins;
     bool has_tried_joining;
     bool refused;            /* by a pooler or a newer schema: there will be no other node */
@@ -90,6 +97,11 @@ static inline struct node *engine_node(const struct engine *engine)
 {
     struct node *node = engine->node;
     return node && node->joined && !node->lost ? node : NULL;
+}
+
+static inline bool engine_is_healthy(const struct engine *engine)
+{
+    return engine_node(engine) && !engine->stop && !engine->disk.failure.message[0];
 }
 
 /* Has new calls begun, the core's actions carried out and the writes sent, in this pass of the

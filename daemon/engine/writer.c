@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/clock.h"
+#include "engine/disk.h"
 #include "engine/node.h"
 #include "pg/connection.h"
 #include "store/node.h"
@@ -69,7 +70,9 @@ static void redo(struct writer *writer, const struct error *error)
         writer->sent = NULL;
         set_aside(writer, write);
     } else {
-        log_message(LOG_LEVEL_WARNING, "write_failed", "%s", error->message);
+        if (!disk_note(writer->node->engine, error)) {
+            log_message(LOG_LEVEL_WARNING, "write_failed", "%s", error->message);
+        }
         fail_all(&writer->sent, error);
     }
 }

@@ -9,8 +9,8 @@ static void write_engine(const struct engine *engine, struct buffer *out)
 
     exposition_family(out, "settle_build_info", "gauge", "1, with the daemon's version.");
     exposition_sample(out, "settle_build_info", &(struct label){"version", SETTLE_VERSION}, 1, 1);
-    exposition_single(out, "settle_healthy", "gauge", "1 if the daemon has joined its home.",
-                      stats.healthy);
+    exposition_single(out, "settle_healthy", "gauge",
+                      "1 if the daemon has joined its home and can write there.", stats.healthy);
     exposition_single(out, "settle_groups_loaded", "gauge", "Groups in this daemon's memory.",
                       (double)stats.groups_loaded);
     exposition_single(out, "settle_groups_bytes", "gauge", "The memory that those groups take.",

@@ -99,7 +99,8 @@ static void on_health(struct evhttp_request *request, void *context)
     if (engine_stats(scraper->server->engine).healthy) {
         reply(request, HTTP_OK, "text/plain", "ok\n");
     } else {
-        reply(request, HTTP_SERVUNAVAIL, "text/plain", "not joined to the home database\n");
+        reply(request, HTTP_SERVUNAVAIL, "text/plain",
+              "the home database is out of reach, or takes no writes\n");
     }
 }
 

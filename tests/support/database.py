@@ -64,6 +64,11 @@ class Database:
         login = {"user": self.role, "password": self.server.password}
         return make_conninfo(self.admin_conninfo, **login | changes)
 
+    def conninfo_through(self, *servers):
+        """`conninfo` with a list of hosts."""
+        hosts, ports = zip(*[server.address for server in servers])
+        return self.conninfo_with(host=",".join(hosts), port=",".join(map(str, ports)))
+
     def on(self, server):
         """This database's copy on a standby."""
         return Database(server, self.name)

@@ -1,0 +1,72 @@
+"""A host that is made read-only while it stays up, as in a planned switchover."""
+
+import pytest
+
+from support import APPLIED, REJECTED, group, insert, outcomes, target, wait_until
+
+MANY = {"sql": "SELECT effect($1)", "each": [[f"n{n}"] for n in range(50)]}
+
+
+def start(start_daemon, new_db, conninfo, remote):
+    """`conninfo` is the target `default`: the home, or a database beside it."""
+    if remote:
+        return start_daemon(new_db().conninfo, config=target("default", conninfo), connections=4)
+    return start_daemon(conninfo, connections=4)
+
+
+@pytest.mark.parametrize("remote", [False, True], ids=["home", "remote"])
+def test_work_moves_to_the_writable_host_at_no_cost(start_daemon, new_db, cluster, new_cluster,
+                                                    remote):
+    db = cluster.new_database()
+    standby = new_cluster(primary=cluster)
+    settle = start(start_daemon, new_db, db.conninfo_through(cluster, standby), remote).client()
+    settle.submit(group("before", insert("a")))
+    with db.hold_lock(1):
+        settle.start(group("running", insert("b", 1)))
+        db.wait_for_waiter(1)
+        standby.catch_up_with(cluster)
+        cluster.configure(default_transaction_read_only="on")
+        standby.promote()
+    after = settle.insist("submit", group=group("after", MANY, insert("c", key="k"),
+                                                insert("d", transactional=False)))
+    jobs = after.jobs + settle.insist("wait", key="running").jobs
+    assert {(job.effect, job.attempts) for job in jobs} == {("applied", 1)}
+    assert (db.effects(), len(db.on(standby).effects())) == (["a"], 54)
+    wait_until(lambda: not db.backends(), "the old host to be left")
+
+
+@pytest.mark.parametrize("remote", [False, True], ids=["home", "remote"])
+def test_jobs_wait_while_the_only_host_is_read_only(start_daemon, new_db, cluster, remote):
+    db = cluster.new_database()
+    settle = start(start_daemon, new_db, db.conninfo, remote).client()
+    with db.hold_lock(1):
+        settle.start(group("g", insert("a", 1), MANY, concurrency=1))
+        db.wait_for_waiter(1)
+        cluster.configure(default_transaction_read_only="on")
+    wait_until(lambda: "read-only" in (settle.info().targets[0].message or ""), "the cause")
+    assert db.effects() == []
+    cluster.configure(default_transaction_read_only="off")
+    assert outcomes(settle.insist("wait", key="g")) == [APPLIED] * 51
+    assert len(db.effects()) == 51
+
+
+def test_an_idle_connection_to_a_read_only_host_rejects_nothing(start_daemon, new_db, cluster):
+    db = cluster.new_database()
+    settle = start(start_daemon, new_db, db.conninfo, remote=True).client()
+    settle.submit(group("before", insert("a")))
+    cluster.configure(default_transaction_read_only="on")
+    settle.start(group("g", insert("b")))
+    wait_until(lambda: "read-only" in (settle.info().targets[0].message or ""), "the cause")
+    cluster.configure(default_transaction_read_only="off")
+    assert outcomes(settle.wait("g")) == [APPLIED]
+
+
+def test_a_job_that_is_read_only_by_its_own_doing_is_rejected(settle, db):
+    node = settle.info().node
+    report = settle.submit(group(
+        "g", insert("a", read_only=True),
+        {"sql": "SELECT set_config('transaction_read_only', 'on', true)"},
+        {"sql": "SELECT set_config('default_transaction_read_only', 'on', false)"},
+        insert("b"), mode="all_settled", concurrency=1))
+    assert outcomes(report) == [REJECTED, REJECTED, APPLIED, APPLIED]
+    assert settle.info().node == node
