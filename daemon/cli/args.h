@@ -33,6 +33,7 @@ struct flag {
 struct flag_section {
     const char *title;
     const struct flag *flags;
+    bool per_statement; /* each flag may come again after each statement */
 };
 
 /* A flag or, with `flag` NULL, an operand. */

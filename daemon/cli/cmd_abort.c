@@ -61,6 +61,11 @@ static enum exit_code run(struct session *session)
         say("give either a KEY or --signal NAME");
         return EXIT_USAGE;
     }
+    if (!by_key && (args_has(args, "timeout") || args_has(args, "all"))) {
+        say("--%s goes with a KEY: an abort by --signal reports on no group",
+            args_has(args, "all") ? "all" : "timeout");
+        return EXIT_USAGE;
+    }
     json_begin_object(&params, NULL);
     if (by_key) {
         json_put_string(&params, "key", args->operands[0]);

@@ -101,10 +101,6 @@ static enum exit_code run(struct session *session)
     struct json answer;
     json_begin_object(&params, NULL);
     args_put_fields(args, flags, &params);
-    if (args_has(args, "unsettled") && args_has(args, "settled")) {
-        say("give --settled or --unsettled, not both");
-        return EXIT_USAGE;
-    }
     if (args_has(args, "unsettled")) {
         json_put_boolean(&params, "settled", false);
     }

@@ -72,6 +72,9 @@ static bool check_flags(const struct args *args, struct error *error)
     if (for_csv && !args_has(args, "csv")) {
         return error_set(error, ERROR_INVALID, "--%s goes with --csv", for_csv->name);
     }
+    if (args_has(args, "encoding") && !args_has(args, "csv") && !args_has(args, "file")) {
+        return error_set(error, ERROR_INVALID, "--encoding goes with --csv or -f");
+    }
     return group_check_flags(args, error) &&
            (!args_has(args, "rejects") ||
             rejects_check_path(args_text(args, "rejects"), args_text(args, "csv"), error));
@@ -99,7 +102,11 @@ static void begin_group(const struct map *map, struct buffer *out)
     const struct args *args = map->session->args;
     json_begin_object(out, NULL);
     json_begin_object(out, "group");
-    group_put_fields(args, map->key, 1, out);
+    group_put_fields(args, map->key, (struct group_order){.one_at_a_time = true}, out);
+    /* Stopping a backfill is routine, and must not throw its finished chunks away. */
+    if (args_any_of(args, undo_flags) && !args_has(args, "undo-on")) {
+        json_put_string(out, "undo_on", "request");
+    }
     if (!args_has(args, "mode")) {
         json_put_string(out, "mode", args_has(args, "atomic") ? "all" : "all_settled");
     }
@@ -311,8 +318,9 @@ const struct command command_map = {
     .usage = "-k KEY (-c SQL | -f FILE) (--csv FILE | --range FROM..TO --step N) [OPTION...]",
     .description =
         "Runs one statement many times, as one group in mode all_settled: a bad row costs no\n"
-        "other. The whole file is checked before anything is submitted. Ctrl-C aborts the\n"
-        "group, and the same command with --resume goes on where it stopped.",
+        "other. The whole file is checked before anything is submitted. Ctrl-C or a deadline\n"
+        "stops the group and keeps its finished jobs, and the same command with --resume goes on\n"
+        "from there. --undo runs only on `settle undo`, unless --undo-on says otherwise.",
     .examples =
         "  settle map -k backfill-1 --range 1..50000000 --step 10000 -j 4 --max-replica-lag 5s \\\n"
         "    -c 'UPDATE users SET slug = lower(name) WHERE id BETWEEN $1 AND $2'\n"

@@ -31,23 +31,26 @@ const struct command command_run = {
         "Runs a group and waits until it has settled. Statements run one at a time, in order,\n"
         "unless -j says more (in race and any: all at once). Flags override a JSON group's "
         "fields.\n"
-        "Ctrl-C aborts the group and reports what was applied all the same; SIGHUP detaches.",
+        "On several targets each runs them in order, a failure stops only its own, and -j counts\n"
+        "targets. Ctrl-C aborts a group that this command started, and reports what was applied\n"
+        "all the same; SIGHUP detaches.",
     .examples = "  settle run -k fix-1042 -c \"UPDATE orders SET state = 'paid' WHERE id = 1042\"\n"
                 "  settle run -k migration-7 --target 'tenant_*' --mode all_settled -j 8 007.sql\n"
                 "  settle run order.json",
-    .sections = (const struct flag_section[]){{"The work", work_source_flags},
-                                              {NULL, variable_flags},
-                                              {NULL, input_flags},
-                                              {"For the statement before it", work_statement_flags},
-                                              {NULL, undo_flags},
-                                              {"Running it", submit_flags},
-                                              {NULL, detach_flags},
-                                              {NULL, follow_flags},
-                                              {NULL, view_flags},
-                                              {"The group", group_flags},
-                                              {"Every job", job_flags},
-                                              {NULL, job_retry_flags},
-                                              {0}},
+    .sections =
+        (const struct flag_section[]){{"The work", work_source_flags},
+                                      {NULL, variable_flags},
+                                      {NULL, input_flags},
+                                      {"For the statement before it", work_statement_flags, true},
+                                      {NULL, undo_flags, true},
+                                      {"Running it", submit_flags},
+                                      {NULL, detach_flags},
+                                      {NULL, follow_flags},
+                                      {NULL, view_flags},
+                                      {"The group", group_flags},
+                                      {"Every job", job_flags},
+                                      {NULL, job_retry_flags},
+                                      {0}},
     .operands_max = OPERANDS_ANY,
     .patient = true,
     .run = run,

@@ -21,10 +21,6 @@ static enum exit_code run(struct session *session)
     struct json answer;
     bool json = args_has(args, "json");
     bool paged = args_any_of(args, page_flags);
-    if (json && args_has(args, "all")) {
-        say("with --json a report is one page: use --limit, and --offset with its next_offset");
-        return EXIT_USAGE;
-    }
     json_begin_object(&params, NULL);
     json_put_string(&params, "key", args->operands[0]);
     if (json) {

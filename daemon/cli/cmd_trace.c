@@ -25,10 +25,6 @@ static enum exit_code run(struct session *session)
     CLEANUP(buffer_free) struct buffer params = {0};
     struct json trace;
     bool json = args_has(args, "json");
-    if (json && args_has(args, "svg")) {
-        say("give --svg or --json, not both");
-        return EXIT_USAGE;
-    }
     json_begin_object(&params, NULL);
     json_put_string(&params, "key", args->operands[0]);
     args_put_fields(args, flags, &params);

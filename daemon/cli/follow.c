@@ -8,6 +8,8 @@
 #include "cli/progress.h"
 #include "json/write.h"
 
+#define OWN_ABORT_REASON "interrupted at the command line"
+
 const struct flag follow_flags[] = {
     {"quiet", 'q', FLAG_SWITCH, NULL, NULL, "show no progress"},
     {0},
@@ -27,13 +29,32 @@ const struct flag round_flags[] = {
     {0},
 };
 
+void follow_as_onlooker(struct session *session)
+{
+    session->interrupt = INTERRUPT_LEAVES;
+    session->leaving |= session->abort_asked_at_us != 0;
+    session->abort_asked_at_us = 0;
+}
+
+void follow_tell_of_abort(struct session *session, const struct report *report)
+{
+    struct arena *arena = &session->arena;
+    struct json reason = json_member(report->json, "reason");
+    const char *message = member_text(arena, reason, "message");
+    if (member_is(reason, "code", "aborted") && !member_is(reason, "message", OWN_ABORT_REASON)) {
+        say("\"%s\" was aborted (%s), %s%s", report->key,
+            time_text(arena, member_time_us(report->json, "verdict_at")),
+            *message ? "with the reason: " : "with no reason given", message);
+    }
+}
+
 static bool send_abort(struct session *session, struct follow *follow)
 {
     CLEANUP(buffer_free) struct buffer params = {0};
     struct json answer;
     json_begin_object(&params, NULL);
     json_put_string(&params, "key", follow->key);
-    json_put_string(&params, "reason", "interrupted at the command line");
+    json_put_string(&params, "reason", OWN_ABORT_REASON);
     json_put_integer(&params, "limit", 0);
     follow->aborted = session_call(session, "abort", &params, &answer);
     return follow->aborted;
@@ -131,7 +152,8 @@ enum exit_code follow_fail(struct session *session, const struct follow *follow)
         say_more("The abort was not confirmed, so the group may go on.");
         say_more("To stop it: %s", session_command(session, "abort", follow->key));
     } else if (session->leaving && !follow->aborted) {
-        say_more("This command did not abort it.");
+        say_more("This command did not abort it. To stop it: %s",
+                 session_command(session, "abort", follow->key));
     }
     say_more("To find out: %s", session_command(session, "wait", follow->key));
     return EXIT_UNKNOWN;
@@ -173,8 +195,13 @@ enum exit_code follow_round_command(struct session *session, struct follow *foll
     follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
     bool found = report_fetch(session, follow->key, &follow->report);
     if (found) {
-        session_catch_signals(session, interrupt);
-        follow->report.round = args_number(session->args, "round", follow->report.round);
+        int64_t round = args_number(session->args, "round", follow->report.round);
+        bool starts_round = round == follow->report.round && follow->report.settled;
+        session_catch_signals(session, starts_round ? interrupt : INTERRUPT_LEAVES);
+        if (starts_round) {
+            follow_tell_of_abort(session, &follow->report);
+        }
+        follow->report.round = round;
     }
     if (!found || !follow_new_round(session, follow, method)) {
         bool open = session->maybe_sent || session->error.code == ERROR_UNAVAILABLE;

@@ -21,6 +21,11 @@ extern const struct flag detach_flags[];
 /* --round, for follow_round_command. */
 extern const struct flag round_flags[];
 
+/* The group runs at somebody else's request, so from now on an interrupt only leaves. So does one
+ * that has come already. */
+void follow_as_onlooker(struct session *session);
+/* Before a new round: says that the last was aborted, and why, unless Ctrl-C did it. */
+void follow_tell_of_abort(struct session *session, const struct report *report);
 /* Waits, and sets `report`. A timeout is not a failure: the report shows it. */
 bool follow_wait(struct session *session, struct follow *follow);
 /* Prints `report` for people or as JSON. */

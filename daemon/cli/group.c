@@ -19,9 +19,13 @@ const struct flag group_flags[] = {
      "your trace id, for logs and reconcile"},
     {"mode", 0, FLAG_CHOICE, "all|all_settled|race|any", "mode", "what decides the verdict"},
     {"on-verdict", 0, FLAG_CHOICE, "cancel|continue", "on_verdict",
-     "what becomes of the jobs left after the verdict (cancel)"},
+     "what becomes of the jobs left after the verdict (cancel; with --in-order, continue)"},
     {"concurrency", 'j', FLAG_COUNT, "N", NULL,
-     "most jobs running at once (1, in order); 0 is no limit"},
+     "most jobs running at once, or with --in-order most targets (1); 0 is no limit"},
+    {"in-order", 0, FLAG_SWITCH, NULL, NULL,
+     "each target runs its jobs in order and stops at its first failure"},
+    {"any-order", 0, FLAG_SWITCH, NULL, NULL,
+     "several statements on several targets do not depend on each other"},
     {"rate", 0, FLAG_NUMBER, "N", "rate", "most job starts a second"},
     {"deadline", 0, FLAG_DURATION, "DURATION", "deadline", "abort the group after this long"},
     {"max-failures", 0, FLAG_COUNT, "N", "max_failures", "abort when this many jobs are rejected"},
@@ -32,7 +36,7 @@ const struct flag group_flags[] = {
      "start no job while a standby is further behind than this"},
     {"atomic", 0, FLAG_SWITCH, NULL, "atomic", "run all jobs in one transaction"},
     {"undo-on", 0, FLAG_CHOICE, "rejected|request", "undo_on",
-     "undo when the group is rejected (the default), or only on `settle undo`"},
+     "undo when the group is rejected (run's default), or only on `settle undo` (map's)"},
     {"queue", 0, FLAG_TEXT, "NAME", "queue", "the queue to run in"},
     {"priority", 0, FLAG_INTEGER, "N", "priority", "higher runs first (0)"},
     {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
@@ -76,16 +80,6 @@ const struct flag undo_flags[] = {
 
 bool group_check_flags(const struct args *args, struct error *error)
 {
-    static const char *const pairs[][2] = {
-        {"key", "new-key"},    {"resume", "new-key"},      {"hold-while", "max-replica-lag"},
-        {"detach", "rejects"}, {"detach", "wait-timeout"},
-    };
-    for (size_t i = 0; i < COUNT_OF(pairs); i++) {
-        if (args_has(args, pairs[i][0]) && args_has(args, pairs[i][1])) {
-            return error_set(error, ERROR_INVALID, "give --%s or --%s, not both", pairs[i][0],
-                             pairs[i][1]);
-        }
-    }
     for (size_t i = 0; i < args->given_count; i++) {
         if (given_is(&args->given[i], "set") && !strchr(args->given[i].value, '=')) {
             return error_set(error, ERROR_INVALID, "--set: \"%s\" is not NAME=VALUE",
@@ -93,6 +87,17 @@ bool group_check_flags(const struct args *args, struct error *error)
         }
     }
     return true;
+}
+
+bool group_may_have_several_targets(const struct args *args)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < args->given_count; i++) {
+        if (given_is(&args->given[i], "target")) {
+            count += strpbrk(args->given[i].value, "*?[") ? 2 : 1;
+        }
+    }
+    return count > 1;
 }
 
 const char *group_key(struct session *session, const char *from_file, bool dry_run,
@@ -117,12 +122,18 @@ const char *group_key(struct session *session, const char *from_file, bool dry_r
     return key;
 }
 
-void group_put_fields(const struct args *args, const char *key, int64_t concurrency,
+void group_put_fields(const struct args *args, const char *key, struct group_order usual,
                       struct buffer *out)
 {
     json_put_string(out, "key", key);
     args_put_fields(args, group_flags, out);
-    concurrency = args_number(args, "concurrency", concurrency);
+    bool atomic = args_has(args, "atomic");
+    if (args_has(args, "any-order")) {
+        json_put_boolean(out, "in_order", false);
+    } else if (args_has(args, "in-order") || (usual.in_order && !atomic)) {
+        json_put_boolean(out, "in_order", true);
+    }
+    int64_t concurrency = args_number(args, "concurrency", usual.one_at_a_time && !atomic);
     if (concurrency > 0) {
         json_put_integer(out, "concurrency", concurrency);
     } else if (args_has(args, "concurrency")) {

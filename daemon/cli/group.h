@@ -10,16 +10,24 @@ extern const struct flag job_retry_flags[];
 /* For one statement. */
 extern const struct flag undo_flags[];
 
-/* Refuses flags that contradict each other. The functions below expect this to have passed. */
+/* How the jobs run where no flag says otherwise. */
+struct group_order {
+    bool one_at_a_time;
+    bool in_order;
+};
+
+/* Refuses a malformed --set. The functions below expect this to have passed. */
 bool group_check_flags(const struct args *args, struct error *error);
+/* Only the daemon knows how many a glob matches. */
+bool group_may_have_several_targets(const struct args *args);
 
 /* The key from -k, from --new-key (which says what it made) or else `from_file`, which may be NULL.
  * If there is none, a dry run gets a made-up one and anything else NULL. */
 const char *group_key(struct session *session, const char *from_file, bool dry_run,
                       struct error *error);
 
-/* Each adds members to the object begun in `out`. `concurrency` is the default; 0: no limit. */
-void group_put_fields(const struct args *args, const char *key, int64_t concurrency,
+/* Each adds members to the object begun in `out`. */
+void group_put_fields(const struct args *args, const char *key, struct group_order usual,
                       struct buffer *out);
 void group_put_job_fields(const struct args *args, struct buffer *out);
 /* `entry` is the entry's name, which a `$result` needs. */

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/output.h"
+#include "cli/usage.h"
 
 static const struct command *const commands[] = {
     &command_run,     &command_map,       &command_check, &command_status, &command_wait,
@@ -57,7 +58,8 @@ static enum exit_code run_command(const struct command *command, int argc, char 
     if (args_has(&args, "version")) {
         return print_version();
     }
-    if (!parsed || !check_operands(command, &args, &error)) {
+    if (!parsed || !check_operands(command, &args, &error) ||
+        !usage_check(&args, command->sections, &error)) {
         say("%s", error.message);
         say_more("See `settle %s --help`.", command->name);
         return EXIT_USAGE;

@@ -61,6 +61,9 @@ static void set_pace(struct session *session, const struct follow *follow)
     if (follow->report.settled || !wanted) {
         return;
     }
+    if (member_true(follow->report.json, "paused")) {
+        session->interrupt = INTERRUPT_ABORTS;
+    }
     CLEANUP(buffer_free) struct buffer params = {0};
     struct json answer;
     json_begin_object(&params, NULL);
@@ -86,6 +89,8 @@ static bool resume(struct session *session, struct follow *follow)
     }
     if (can_resume(&follow->report) && follow->report.settled && session->abort_asked_at_us == 0) {
         const struct report *report = &follow->report;
+        follow_tell_of_abort(session, report);
+        session->interrupt = INTERRUPT_ABORTS;
         say("resuming \"%s\": %s applied already and will not run again", follow->key,
             arena_format(&session->arena, "%s %s", counted(&session->arena, report->applied, "job"),
                          report->applied == 1 ? "is" : "are"));
@@ -123,6 +128,9 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
     follow->report = report_read(&session->arena, answer);
     follow->replayed = member_true(answer, "replayed");
     follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
+    if (follow->replayed && !follow->report.settled) {
+        follow_as_onlooker(session);
+    }
     bool resumes = follow->replayed && args_has(session->args, "resume");
     if (follow->replayed && session->maybe_sent) {
         say("\"%s\" was already accepted, perhaps from this command's first try", follow->key);

@@ -7,6 +7,7 @@
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/separate.h"
+#include "cli/usage.h"
 #include "cli/variables.h"
 #include "model/opening.h"
 #include "model/statement.h"
@@ -17,7 +18,7 @@ const struct flag work_source_flags[] = {
     {"file", 'f', FLAG_LIST, "FILE", NULL,
      "a script as one job, whatever its name; - is standard input"},
     {"call", 0, FLAG_LIST, "NAME", NULL, "a statement that the daemon's operator has named"},
-    {"lines", 0, FLAG_TEXT, "FILE", NULL, "a job for each line; - is standard input"},
+    {"lines", 0, FLAG_LIST, "FILE", NULL, "a job for each line; - is standard input"},
     {0},
 };
 
@@ -341,10 +342,21 @@ static bool put_sources(struct builder *builder, struct error *error)
                 input_name(source->value));
         }
         if ((given_is(source, "lines") && !refuse_statement_flags(&own, "--lines", error)) ||
+            !usage_check_repeats(&own, work_statement_flags, error) ||
+            !usage_check_repeats(&own, undo_flags, error) ||
             !put_source(builder, source, &own, error)) {
             return false;
         }
         start = end;
+    }
+    bool reads_file = args->operand_count > 0 || args_has(args, "file") || args_has(args, "lines");
+    if (!reads_file && args_has(args, "encoding")) {
+        return error_set(error, ERROR_INVALID, "--encoding goes with a file; -c is always UTF-8");
+    }
+    if (builder->separated && args_has(args, "any-order")) {
+        return error_set(error, ERROR_INVALID,
+                         "--any-order cannot go with a script without a transaction, whose "
+                         "statements run in order; for independent ones use --lines");
     }
     variables_tell_of_unused(&builder->variables);
     return builder->problem_count == 0 ||
@@ -387,10 +399,9 @@ const char *work_put_group(struct session *session, bool dry_run, struct buffer 
     const char *mode = args_text(args, "mode");
     bool races = mode && (strcmp(mode, "race") == 0 || strcmp(mode, "any") == 0);
     json_begin_object(params, "group");
-    group_put_fields(args, key, races ? 0 : 1, params);
-    if (builder.separated) {
-        json_put_boolean(params, "in_order", true);
-    }
+    bool in_order =
+        builder.separated || (!races && builder.count > 1 && group_may_have_several_targets(args));
+    group_put_fields(args, key, (struct group_order){!races, in_order}, params);
     json_put_raw(params, "jobs", builder.jobs.data);
     json_end_object(params);
     return key;

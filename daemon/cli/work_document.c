@@ -31,6 +31,39 @@ static bool read_document(const struct args *args, const char *path, struct buff
            error_prefix(error, "%s: ", input_name(path));
 }
 
+/* PostgreSQL reads the names of settings in any case. */
+static bool has_name_in_any_case(struct json object, const char *name, struct arena *arena)
+{
+    struct json_cursor members = json_open(object);
+    for (struct json other, value; json_next_member(&members, &other, &value);) {
+        if (strcasecmp(json_string(other, arena), name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* The flags replace only those of the job's `settings` and `retry` that they name. Anything but an
+ * object is left as the job has it, for the daemon to refuse. */
+static void put_merged(struct buffer *out, const char *field, struct json own, struct json given)
+{
+    if (json_is_given(own) && json_type_of(own) != JSON_OBJECT) {
+        json_put_value(out, field, own);
+        return;
+    }
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor members = json_open(own);
+    json_begin_object(out, field);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        const char *text = json_string(name, &arena);
+        if (!has_name_in_any_case(given, text, &arena)) {
+            json_put_value(out, text, value);
+        }
+    }
+    members_copy(out, given, (struct json){0});
+    json_end_object(out);
+}
+
 /* `replaced` is an object that names the members to leave out. */
 static void put_job(struct buffer *out, struct json job, struct json fields, struct json replaced)
 {
@@ -40,7 +73,16 @@ static void put_job(struct buffer *out, struct json job, struct json fields, str
     }
     json_begin_object(out, NULL);
     members_copy(out, job, replaced);
-    members_copy(out, fields, (struct json){0});
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor members = json_open(fields);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        const char *field = json_string(name, &arena);
+        if (json_type_of(value) == JSON_OBJECT) {
+            put_merged(out, field, json_member(job, field), value);
+        } else {
+            json_put_value(out, field, value);
+        }
+    }
     json_end_object(out);
 }
 
@@ -85,7 +127,7 @@ const char *work_put_document(struct session *session, const char *path, bool dr
     CLEANUP(buffer_free) struct buffer fields = {0};
     struct json jobs = json_member(document, "jobs");
     json_begin_object(&fields, NULL);
-    group_put_fields(session->args, key, 0, &fields);
+    group_put_fields(session->args, key, (struct group_order){0}, &fields);
     if (json_type_of(jobs) == JSON_ARRAY) {
         put_jobs(session->args, jobs, &fields);
     }
