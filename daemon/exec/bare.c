@@ -49,9 +49,19 @@ static void after_journal(struct run *run)
     }
 }
 
+static void send_journal(struct run *run)
+{
+    capture_finish(run);
+    session_discard(run);
+    run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);
+    session_reclaim(run);
+    journal_send(run);
+    commit_send(run, on_journaled);
+    run_end_flight(run, after_journal);
+}
+
 static void after_statement(struct run *run)
 {
-    run->executor->schema_epoch++;
     if (run->errored) {
         run_roll_back(run);
         return;
@@ -61,13 +71,9 @@ static void after_statement(struct run *run)
     run->interruption = INTERRUPTION_NONE;
     run->bare_succeeded = true;
     run->bare_undurable = pg_connection_take_cut_wait(run->slot->connection);
-    capture_finish(run);
-    session_discard(run);
-    run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);
-    session_reclaim(run);
-    journal_send(run);
-    commit_send(run, on_journaled);
-    run_end_flight(run, after_journal);
+    if (!carry_convert(run, send_journal)) {
+        send_journal(run);
+    }
 }
 
 static void on_statement(void *context, uint32_t step, PGresult *result)
@@ -84,6 +90,7 @@ static void send_statement(struct run *run)
     struct pg_values values;
     const char *problem;
     params_resolve(run, 0, &arena, &values, &problem);
+    values.binary_result = carry_needs_binary(run, run_entry(run, 0));
     run->state = RUN_BARE;
     run->ending.begun = true;
     pg_send_unnamed(run->slot->connection, run_entry(run, 0)->run.sql, &values,

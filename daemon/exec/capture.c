@@ -36,6 +36,7 @@ void progress_clear(struct progress *progress)
     }
     free(progress->details);
     free(progress->entry_steps);
+    carry_clear(progress);
     PQclear(progress->description);
     buffer_free(&progress->rows);
     buffer_free(&progress->notices);
@@ -68,13 +69,12 @@ static char *take_array(struct progress *progress, struct buffer *array)
     return text;
 }
 
-static bool rows_fit(const struct progress *progress, size_t length)
+bool capture_rows_fit(const struct progress *progress, size_t length)
 {
     return length < ROWS_BYTES_MAX && progress->kept_bytes + length < ATTEMPT_BYTES_MAX;
 }
 
-/* Returns whether it fitted. */
-static bool add_row(struct progress *progress, const PGresult *result, int row)
+bool capture_row(struct progress *progress, const PGresult *result, int row)
 {
     struct buffer *rows = &progress->rows;
     size_t before = rows->length;
@@ -82,7 +82,7 @@ static bool add_row(struct progress *progress, const PGresult *result, int row)
     for (int i = 0; i < PQnfields(result); i++) {
         least += (size_t)PQgetlength(result, row, i);
     }
-    if (!rows_fit(progress, least)) {
+    if (!capture_rows_fit(progress, least)) {
         return false;
     }
     if (before == 0) {
@@ -94,11 +94,18 @@ static bool add_row(struct progress *progress, const PGresult *result, int row)
                         PQgetisnull(result, row, i) ? NULL : PQgetvalue(result, row, i));
     }
     json_end_array(rows);
-    if (!rows_fit(progress, rows->length)) {
+    if (!capture_rows_fit(progress, rows->length)) {
         buffer_set_length(rows, before);
         return false;
     }
     return true;
+}
+
+void capture_end_rows(struct run *run, uint32_t step)
+{
+    if (run->progress.rows.length > 0) {
+        capture_detail(run, step)->rows = take_array(&run->progress, &run->progress.rows);
+    }
 }
 
 static void keep_tag(struct detail *detail, PGresult *result)
@@ -117,16 +124,17 @@ bool capture_result(struct run *run, uint32_t step, PGresult *result)
 {
     struct progress *progress = &run->progress;
     struct detail *detail = capture_detail(run, step);
+    if (carry_take(run, step, result)) {
+        return false;
+    }
     for (int row = 0; row < PQntuples(result) && !detail->truncated; row++) {
-        detail->truncated = !add_row(progress, result, row);
+        detail->truncated = !capture_row(progress, result, row);
     }
     if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
         return false;
     }
     keep_tag(detail, result);
-    if (progress->rows.length > 0) {
-        detail->rows = take_array(progress, &progress->rows);
-    }
+    capture_end_rows(run, step);
     if (PQnfields(result) > 0) {
         json_begin_array(&progress->rows, NULL);
         for (int i = 0; i < PQnfields(result); i++) {

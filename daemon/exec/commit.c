@@ -42,20 +42,13 @@ void commit_approach(struct run *run)
     write_ahead(run);
 }
 
-/* Never named: SQL's EXECUTE would let a job run it. In a backlog it is worth not having it parsed
- * again while it is still the unnamed statement. */
+/* Never named: SQL's EXECUTE would let a job run it. */
 void commit_send(struct run *run, pg_answer *answer)
 {
-    struct slot *slot = run->slot;
-    struct pg_listener listener = {answer, run, NO_STEP};
+    struct pg_connection *connection = run->slot->connection;
     run->state = RUN_COMMITTING;
-    pg_connection_take_cut_wait(slot->connection);
-    if (run->unflushed && slot->parsed_commit == pg_connection_unnamed_count(slot->connection)) {
-        pg_send_prepared(slot->connection, "", NULL, listener);
-    } else {
-        pg_send_unnamed(slot->connection, "COMMIT", NULL, listener);
-    }
-    run->commit_number = pg_connection_unnamed_count(slot->connection);
+    pg_connection_take_cut_wait(connection);
+    pg_send_unnamed(connection, "COMMIT", NULL, (struct pg_listener){answer, run, NO_STEP});
 }
 
 bool commit_confirmed(struct run *run, PGresult *result)
@@ -72,7 +65,6 @@ bool commit_confirmed(struct run *run, PGresult *result)
         run_fail(run, NO_STEP, FAILURE_SQL, "25P02", "the transaction was rolled back at COMMIT");
         return false;
     }
-    run->slot->parsed_commit = run->commit_number;
     return !wait_was_cut;
 }
 
@@ -99,8 +91,6 @@ static void on_commit(void *context, uint32_t step, PGresult *result)
         run_decide(run, ENDING_COMMITTED);
         executor->disk_failed = false;
     }
-    /* What other connections prepared while its DDL was uncommitted is stale too. */
-    executor->schema_epoch += run->unruly;
     if (run->slot->follower) {
         hand_over(run);
     }

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "base/crypto.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
@@ -31,7 +32,8 @@ static void close_queued(struct executor *executor, uint32_t wanted)
     struct slot *slot;
     struct slot *next;
     DL_FOREACH_SAFE (executor->slots, slot, next) {
-        if (executor->opening_count > wanted && pg_connection_queued(slot->connection)) {
+        if (executor->opening_count > wanted && slot->state == SLOT_OPENING &&
+            pg_connection_queued(slot->connection)) {
             slot_close(slot);
         }
     }
@@ -54,14 +56,21 @@ static void open_for_demand(struct executor *executor)
     }
 }
 
-static void start(struct slot *slot, struct work *work)
+void executor_start(struct slot *slot)
 {
-    slot->executor->idle_count--;
-    slot->state = SLOT_BUSY;
     slot->overlaps = 0;
-    slot->run = run_new(slot, work);
+    slot->run->backend = slot->backend;
     session_check_defaults(slot->run);
     run_begin(slot->run);
+}
+
+static void occupy(struct slot *slot, struct run *run)
+{
+    slot->executor->idle_count -= slot->state == SLOT_IDLE;
+    slot->executor->opening_count -= slot->state == SLOT_OPENING;
+    slot->state = SLOT_BUSY;
+    slot->run = run;
+    run->slot = slot;
 }
 
 /* Always from the front of the list, so that connections beyond the need stay idle and close. */
@@ -84,7 +93,8 @@ void executor_wake(struct executor *executor)
             flush_hasten(executor);
             break;
         }
-        start(slot, work);
+        occupy(slot, run_new(slot, work));
+        executor_start(slot);
     }
     if (executor->idle_count == 0) {
         open_for_demand(executor);
@@ -99,7 +109,7 @@ void executor_wake(struct executor *executor)
 static bool should_close(const struct slot *slot)
 {
     const struct executor *executor = slot->executor;
-    return slot->single_use || slot->unfit ||
+    return slot->single_use || slot->unfit || pg_connection_is_swollen(slot->connection) ||
            ready_count(executor) > executor->options.connections ||
            pg_connection_should_yield(slot->connection);
 }
@@ -118,6 +128,42 @@ void executor_slot_free(struct slot *slot)
     /* A new connection runs one job before it yields, or slow connects could get nothing done. */
     if (is_new ? ready_count(executor) > executor->options.connections : should_close(slot)) {
         slot_close(slot);
+    }
+}
+
+static struct slot *find_fitting(const struct run *run)
+{
+    struct slot *slot;
+    DL_FOREACH (run->executor->slots, slot) {
+        if (slot->state == SLOT_IDLE && residue_fits(run, slot)) {
+            break;
+        }
+    }
+    return slot;
+}
+
+/* A new connection takes the place of the old one, so it needs no room that others may want. */
+void executor_move(struct run *run)
+{
+    struct executor *executor = run->executor;
+    struct slot *old = run->slot;
+    struct slot *fitting = find_fitting(run);
+    old->run = NULL;
+    if (fitting) {
+        occupy(fitting, run);
+        executor_start(fitting);
+        executor_slot_free(old);
+        executor_wake(executor);
+        return;
+    }
+    slot_close(old);
+    occupy(slot_open(executor), run);
+    run->state = RUN_MOVING;
+    run->backend = (struct pg_backend){0};
+    run_clear_timer(run);
+    /* Then jobs of two kinds that come in turns have a connection each. */
+    if (executor->slot_count == 1 && executor->options.connections > 1 && !backing_off(executor)) {
+        slot_open(executor);
     }
 }
 
@@ -191,6 +237,8 @@ struct executor *executor_new(struct event_base *base, const struct executor_opt
     executor->options.target = memory_string(options->target);
     executor->hooks = *hooks;
     executor->backoff_timer = evtimer_new(base, on_backoff_over, executor);
+    crypto_prepare();
+    randombytes_buf(&executor->seeds, sizeof executor->seeds);
     signal_init(executor);
     flush_init(executor);
     burst_init(executor);
@@ -214,6 +262,7 @@ void executor_free(struct executor *executor)
     event_free(executor->burst.timer);
     event_free(executor->signal_event);
     event_free(executor->backoff_timer);
+    buffer_free(&executor->blank_names);
     buffer_free(&executor->scratch);
     free(executor->strays);
     free((char *)executor->options.target);

@@ -5,8 +5,8 @@
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "exec/binds.h"
-#include "exec/cache.h"
 #include "exec/exec.h"
+#include "exec/footprint.h"
 #include "pg/connection.h"
 
 /* The runs whose commit is answered but not yet known to be durable. */
@@ -50,7 +50,11 @@ struct executor {
 
     struct flush flush;
     struct burst burst;
-    uint64_t schema_epoch; /* rises with each statement that may have been DDL */
+    uint64_t seeds;            /* counts those of random(), from a random start */
+    struct buffer blank_names; /* the custom settings that are '' in a new session */
+    /* The first job of the last entry whose statement was found to change its own meaning. */
+    struct id unsteady_group;
+    uint32_t unsteady_job;
     struct buffer scratch;
 };
 
@@ -72,6 +76,7 @@ struct slot {
     struct pg_backend backend;
     enum slot_state state;
     bool registered;
+    bool is_open;          /* a slot that is opened for a moving run is busy before it is open */
     bool single_use;       /* no reset could bring back what its login trigger has set */
     bool unfit;            /* it is closed once its run has ended */
     char *defaults;        /* settle.session_defaults() as it was at first */
@@ -84,12 +89,14 @@ struct slot {
     enum signal signal_out; /* nothing is sent to the backend until this is answered */
     bool terminated;        /* SIGNAL_TERMINATE has gone out: the slot only awaits its end */
 
-    struct cache cache;
     Oid identity_type;
-    uint64_t parsed_commit; /* the number of the last unnamed statement seen to be a COMMIT */
     bool has_temp_schema;
-    bool used;              /* since the last deep reset */
-    struct buffer last_sql; /* if all use since then was this plain statement; else empty */
+    bool lossy_styles; /* a job is likely to find that a value's text is not the whole value */
+    bool used;         /* since the last DISCARD ALL */
+    bool served;       /* since it was opened */
+    struct buffer custom_names; /* the custom settings that its jobs are known to have defined */
+    struct buffer styles;       /* these two are of the last job's footprint */
+    bool restyled;
     struct slot *prev, *next;
 };
 
@@ -99,6 +106,7 @@ enum run_state {
     RUN_COMMITTING, /* COMMIT is sent: never cancelled */
     RUN_BARE,       /* a non-transactional statement is sent: may be cancelled */
     RUN_ROLLING_BACK,
+    RUN_MOVING,   /* its slot is a new one, which has yet to register */
     RUN_DETACHED, /* without a slot: its loss is being looked into, or it is in doubt */
 };
 
@@ -114,6 +122,7 @@ typedef void run_action(struct run *run);
 struct progress {
     uint32_t step_count;
     uint32_t sent;
+    uint32_t last_sent; /* the step; replayed ones are not sent */
     uint32_t answered;
     uint32_t journaled;
     const struct entry *entry; /* whose settings are in force */
@@ -121,7 +130,13 @@ struct progress {
     uint32_t *entry_steps;     /* atomic: one more than the step of each entry's first job */
     uint32_t source_hint;
     uint32_t claimed;
-    bool used_old_plan;
+    bool before_snapshot; /* none of our statements may take one: a LOCK TABLE may be coming */
+    const struct entry *repeated; /* whose statement was prepared last */
+    uint64_t repeated_number;     /* among the connection's unnamed statements */
+    int64_t table_locks;          /* that were held as a `read_only` job ended */
+    bool sent_binary;             /* the last step that was sent asks for binary rows */
+    bool has_styled_text;         /* since the styles were last checked */
+    struct held_rows *held;
     PGresult *description; /* WORK_EXPLAIN: of the prepared statement */
     struct buffer rows;    /* of the step being answered */
     struct buffer notices;
@@ -144,11 +159,17 @@ struct run {
     struct event *timer;
     run_action *on_timer;
 
-    bool inherits; /* the session was not discarded after its last job */
-    bool unnamed;  /* it relies on no prepared statement */
-    bool unruly;   /* it may leave anything behind, so the session is discarded after it */
-    bool again;    /* it starts over once it is rolled back */
+    bool unnamed; /* it relies on no prepared statement */
+    bool unruly;  /* it may leave anything behind, so the session is discarded after it */
+    bool again;   /* it starts over once it is rolled back */
     uint32_t restarts;
+    bool parses_each; /* it does not prepare a statement that it repeats */
+    bool text_only;   /* binary rows have failed it */
+
+    struct footprint footprint;
+    bool follows_others; /* other jobs have had its connection */
+    bool needs_new_session;
+    bool looked; /* its connection has just been found to fit it */
 
     enum interruption interruption;
     uint32_t timed_step;
@@ -164,8 +185,6 @@ struct run {
     bool unflushed; /* its COMMIT does not wait for the disk */
     struct run *prev_unflushed, *next_unflushed;
 
-    uint64_t commit_number; /* among its connection's unnamed statements */
-
     bool bare_succeeded;
     bool bare_undurable;  /* its own commit may not have been flushed or replicated */
     bool commit_answered; /* so a fence need not end the backend */
@@ -177,17 +196,21 @@ struct run {
 };
 
 /* executor.c */
+/* Begins the run that the slot has been given. */
+void executor_start(struct slot *slot);
 /* The slot has registered, or its run has ended. The caller then calls executor_wake. */
 void executor_slot_free(struct slot *slot);
 void executor_open_failed(struct executor *executor, const struct error *error);
 /* The journal cannot be written, so no job starts until a new connection finds that it can. */
 void executor_disk_failed(struct executor *executor, const struct error *error);
 void executor_retire(struct executor *executor);
+/* Takes a run that is outside a transaction to a connection that fits it, and begins it there. */
+void executor_move(struct run *run);
 /* The work to send behind the COMMIT that is about to go out on the slot, or NULL. */
 struct work *executor_take_follower(struct slot *slot);
 
 /* slot.c */
-void slot_open(struct executor *executor);
+struct slot *slot_open(struct executor *executor);
 /* Touches no run. */
 void slot_close(struct slot *slot);
 /* Closes the connection and ends its runs. `sqlstate` is the backend's last word, or empty. */
@@ -240,6 +263,8 @@ void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
 void session_check_defaults(struct run *run);
 /* Sends BEGIN and what is left of the reset after the slot's last job. */
 void session_begin(struct run *run);
+/* Gives up the locks and temporary tables of the job whose COMMIT the run follows. */
+void session_release(struct run *run);
 /* The job's; valid until the next call. */
 const char *session_correlation_id(struct run *run, uint32_t step);
 void session_send_identity(struct run *run, uint32_t step, bool local);
@@ -253,6 +278,53 @@ void session_borrow(struct run *run);
 void session_tidy(struct run *run);
 /* Outside a transaction: leaves nothing of any job. */
 void session_discard(struct run *run);
+
+/* set_local.c */
+/* A NULL value is the default. False, with nothing sent, if SET has no way to say it. */
+bool set_local_send(struct run *run, const char *name, const char *value, uint32_t step);
+
+/* residue.c */
+/* Makes the run's footprint. */
+void residue_survey(struct run *run);
+bool residue_fits(const struct run *run, const struct slot *slot);
+/* False if the run can begin on its slot at once. Otherwise it begins later, here or elsewhere. */
+bool residue_look_first(struct run *run);
+/* The run's transaction has begun: notes what it may leave on its slot. */
+void residue_leave(struct run *run);
+/* Has the run start over on a new connection, if the error may be an earlier job's doing. */
+void residue_note_error(struct run *run, const PGresult *error);
+
+/* repeat.c */
+/* Whether the unnamed statement is the entry's, which takes the correlation id as a parameter. */
+bool repeat_is_prepared(const struct run *run, const struct entry *entry);
+/* Makes it so if it may be, and says whether it did. */
+bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, int param_count);
+/* Has the run start over unprepared, if a fresh parse might not have met the error. */
+void repeat_note_error(struct run *run, uint32_t step, const PGresult *error);
+
+/* read_only.c */
+/* These two do nothing for an entry that may write. */
+void read_only_enter(struct run *run, const struct entry *entry, uint32_t step);
+/* `last_step` is the entry's, or NO_STEP if no job follows it. */
+void read_only_leave(struct run *run, const struct entry *entry, uint32_t last_step);
+
+/* carry.c */
+#define CARRY_STYLES_ARE_LOSSY                                                                     \
+    "(pg_catalog.current_setting('DateStyle') NOT LIKE 'ISO%'"                                     \
+    " OR pg_catalog.current_setting('IntervalStyle') = 'sql_standard'"                             \
+    " OR pg_catalog.current_setting('extra_float_digits')::pg_catalog.int4 < 1)"
+/* Whether a `$result` may read the entry's results. */
+bool carry_is_wanted(const struct run *run, const struct entry *entry);
+bool carry_needs_binary(const struct run *run, const struct entry *entry);
+/* Sees each of a step's rows first. Returns whether it has taken it, being binary. */
+bool carry_take(struct run *run, uint32_t step, const PGresult *result);
+/* Has the run start over with text, if the error may be that a type has no binary form. */
+void carry_note_error(struct run *run, const PGresult *error);
+/* After steps whose rows came as text: has the run start over if the styles did not allow that. */
+void carry_check(struct run *run, const struct entry *entry, uint32_t step);
+/* Sends a flight that turns the binary rows into text. False if there are none. */
+bool carry_convert(struct run *run, run_action *then);
+void carry_clear(struct progress *progress);
 
 /* steps.c */
 void steps_begin(struct run *run);
@@ -272,6 +344,11 @@ void params_note_step(struct run *run, const struct entry *entry, uint32_t step)
 
 /* capture.c */
 struct detail *capture_detail(struct run *run, uint32_t step);
+/* Whether one step may keep so many bytes of rows. */
+bool capture_rows_fit(const struct progress *progress, size_t length);
+/* Adds a row to those of the step being answered, and returns whether it fitted. */
+bool capture_row(struct progress *progress, const PGresult *result, int row);
+void capture_end_rows(struct run *run, uint32_t step);
 /* Takes in a row or the closing result. Returns whether the step has ended. */
 bool capture_result(struct run *run, uint32_t step, PGresult *result);
 void capture_notice(struct run *run, uint32_t step, const PGresult *notice);

@@ -74,10 +74,7 @@ bool run_check(struct run *run, uint32_t step, const PGresult *result)
         !PQresultErrorField(result, PG_DIAG_CONTEXT) && run_try_again(run)) {
         run->unnamed = true;
     }
-    /* An earlier job's function may have left a cursor or a prepared statement of that name. */
-    if (run->inherits && (pg_has_sqlstate(result, "42P03") || pg_has_sqlstate(result, "42P05"))) {
-        run_try_again(run);
-    }
+    residue_note_error(run, result);
     if (can_fail(run)) {
         struct detail *failure = blame(run, step, FAILURE_SQL, pg_sqlstate(result));
         failure->message = capture_text(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));

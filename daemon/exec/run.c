@@ -17,6 +17,7 @@ struct run *run_new(struct slot *slot, struct work *work)
     run->started_at_us = timestamp_now_us();
     run->ending.failed_step = NO_STEP;
     work->run = run;
+    residue_survey(run);
     DL_APPEND(run->executor->runs, run);
     return run;
 }
@@ -29,6 +30,7 @@ void run_free(struct run *run)
         event_free(run->timer);
     }
     progress_clear(&run->progress);
+    footprint_free(&run->footprint);
     detail_free(run->failure);
     free(run);
 }
@@ -50,16 +52,23 @@ bool run_is_bare(const struct run *run)
            !run_entry(run, 0)->transactional;
 }
 
-void run_begin(struct run *run)
+static void send_first_flight(struct run *run)
 {
-    run->state = RUN_WORKING;
-    run->progress.step_count = run->work->purpose == WORK_ATTEMPT ? run->work->step_count : 1;
     if (run->work->purpose != WORK_ATTEMPT) {
         inspect_begin(run);
     } else if (run_is_bare(run)) {
         bare_begin(run);
     } else {
         steps_begin(run);
+    }
+}
+
+void run_begin(struct run *run)
+{
+    run->state = RUN_WORKING;
+    run->progress.step_count = run->work->purpose == WORK_ATTEMPT ? run->work->step_count : 1;
+    if (!residue_look_first(run)) {
+        send_first_flight(run);
     }
     if (run == run->slot->run) {
         stop_watch_timeout(run);

@@ -1,4 +1,5 @@
 /* What a job finds in its session, and what it may not leave there for the next. */
+#include <inttypes.h>
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -8,7 +9,9 @@
 #include "exec/internal.h"
 
 enum {
-    APPLICATION_NAME_MAX = 63
+    APPLICATION_NAME_MAX = 63,
+    SEED_BITS = 51, /* setseed tells no more than 52 apart between 0 and 1 */
+    SEED_SIZE = 32,
 };
 
 /* These are on every job's path, where each function call or cast in them costs about 1%. */
@@ -19,8 +22,9 @@ enum {
 
 static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true");
 static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false");
-static const char unlock_and_identity_sql[] =
-    "SELECT pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
+static const char first_identity_sql[] = "SELECT pg_catalog.setseed($3)" SET_IDENTITY("true");
+static const char follower_identity_sql[] =
+    "SELECT pg_catalog.setseed($3), pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
 static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
 static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
 static const char save_setting_sql[] =
@@ -30,8 +34,6 @@ static const char restore_setting_sql[] =
     "SELECT WHERE pg_catalog.set_config($1,"
     " pg_catalog.current_setting('settle.saved_' || $2), true) IS NULL";
 static const char discard_temp_sql[] = "DISCARD TEMP";
-static const char close_cursors_sql[] = "CLOSE ALL";
-static const char unlisten_sql[] = "UNLISTEN *";
 
 /* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
  * will do: the job's role may have no access to ours. The role's time limits are for the job, not
@@ -39,7 +41,8 @@ static const char unlisten_sql[] = "UNLISTEN *";
 /* clang-format off */
 #define RECLAIM(synchronous_commit, local)                                                         \
     "SELECT pg_catalog.pg_my_temp_schema(),"                                                       \
-    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true)"                   \
+    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true),"                  \
+    " EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql)"                      \
     " WHERE " SET("session_authorization", "NULL", local) " AND " SET("role", "NULL", local)       \
     " AND " SET("application_name", "$1", "true") " AND " SET("lock_timeout", "'5s'", "true")      \
     " AND " SET("statement_timeout", "'0'", "true")                                                \
@@ -79,23 +82,31 @@ static const char *application_name(char name[APPLICATION_NAME_MAX + 1], const c
     return name;
 }
 
-static void send_identity(struct run *run, const char *sql, uint32_t step)
+/* `seed` is NULL unless the statement takes one. */
+static void send_identity(struct run *run, const char *sql, uint32_t step, const char *seed)
 {
     char name[APPLICATION_NAME_MAX + 1];
     const char *id = session_correlation_id(run, step);
-    const char *values[] = {id, application_name(name, id)};
-    run_send(run, sql, &(struct pg_values){2, values}, step);
+    const char *values[] = {id, application_name(name, id), seed};
+    run_send(run, sql, &(struct pg_values){seed ? 3 : 2, values}, step);
 }
 
 void session_send_identity(struct run *run, uint32_t step, bool local)
 {
-    send_identity(run, local ? local_identity_sql : session_identity_sql, step);
+    if (!run->progress.before_snapshot) {
+        send_identity(run, local ? local_identity_sql : session_identity_sql, step, NULL);
+        return;
+    }
+    char name[APPLICATION_NAME_MAX + 1];
+    const char *id = session_correlation_id(run, step);
+    set_local_send(run, "settle.correlation_id", id, step);
+    set_local_send(run, "application_name", application_name(name, id), step);
 }
 
 /* An error here is the last job's: a cancel that came just too late for its COMMIT. */
 static void on_begun(void *context, uint32_t step, PGresult *result)
 {
-    if (PQresultStatus(result) != PGRES_COMMAND_OK) {
+    if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK) {
         run_try_again(context);
     }
     run_check(context, step, result);
@@ -128,35 +139,37 @@ void session_check_defaults(struct run *run)
     pg_send_unnamed(slot->connection, "END", NULL, (struct pg_listener){on_defaults, run, NO_STEP});
 }
 
-/* The attempt's one plain statement, or NULL. Settings such as a role make it another's. */
-static const char *sole_statement(const struct run *run)
+void session_release(struct run *run)
 {
-    if (run->work->purpose != WORK_ATTEMPT || run->work->spec->atomic) {
-        return NULL;
+    run_ask(run, unlock_sql, NULL, on_begun, NO_STEP);
+    if (run->slot->has_temp_schema) {
+        run_send(run, discard_temp_sql, NULL, NO_STEP);
     }
-    const struct entry *entry = run_entry(run, 0);
-    const struct statement *statement = run_statement(run, entry);
-    return statement->plain && entry->setting_count == 0 ? statement->sql : NULL;
 }
 
-/* Cursors, LISTEN and sequence state can only come from inside a function, and are left alone
- * for as long as the same plain statement runs again and again. */
-static void reset_if_statement_changes(struct run *run)
+/* No two jobs get the same, as they would by chance if each seed were drawn: the steps that mix
+ * the counter can all be undone. */
+static const char *next_seed(struct executor *executor, char text[SEED_SIZE])
 {
-    struct slot *slot = run->slot;
-    const char *sql = sole_statement(run);
-    if (slot->used && sql && strcmp(sql, buffer_text(&slot->last_sql)) == 0) {
-        return;
+    const uint64_t mask = (UINT64_C(1) << SEED_BITS) - 1;
+    uint64_t seed = executor->seeds++ & mask;
+    for (int round = 0; round < 3; round++) {
+        seed = ((seed ^ seed >> SEED_BITS / 2) * UINT64_C(0x9e3779b97f4a7c15)) & mask;
     }
-    if (slot->used) {
-        run_send(run, close_cursors_sql, NULL, NO_STEP);
-        run_send(run, unlisten_sql, NULL, NO_STEP);
-        run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
-    }
-    slot->used = true;
-    buffer_set_length(&slot->last_sql, 0);
-    if (sql && strlen(sql) <= CACHE_SQL_MAX) {
-        buffer_add_string(&slot->last_sql, sql);
+    snprintf(text, SEED_SIZE, "0.%016" PRIu64, seed * 4);
+    return text;
+}
+
+/* A job's setseed outlasts every reset, so each attempt begins with a seed of its own. */
+static void send_first_identity(struct run *run, bool follows)
+{
+    char seed[SEED_SIZE];
+    next_seed(run->executor, seed);
+    if (run->progress.before_snapshot) {
+        session_send_identity(run, 0, true);
+        set_local_send(run, "seed", seed, 0);
+    } else {
+        send_identity(run, follows ? follower_identity_sql : first_identity_sql, 0, seed);
     }
 }
 
@@ -164,16 +177,23 @@ void session_begin(struct run *run)
 {
     struct slot *slot = run->slot;
     bool is_attempt = run->work->purpose == WORK_ATTEMPT;
-    bool follows = run == slot->follower;
     enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
-    run->inherits = slot->used;
+    /* Inside the transaction, the lesser resets would take its snapshot. */
+    if (slot->used && run->progress.before_snapshot) {
+        session_discard(run);
+    }
+    bool follows = slot->used && run == slot->follower;
     run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
-    reset_if_statement_changes(run);
+    residue_leave(run);
+    if (slot->used) {
+        run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
+    }
+    slot->used = true;
     if (follows && slot->has_temp_schema) {
         run_send(run, discard_temp_sql, NULL, NO_STEP);
     }
     if (is_attempt) {
-        send_identity(run, follows ? unlock_and_identity_sql : local_identity_sql, 0);
+        send_first_identity(run, follows);
     } else if (follows) {
         run_send(run, unlock_sql, NULL, NO_STEP);
     }
@@ -182,6 +202,9 @@ void session_begin(struct run *run)
 static void send_setting(struct run *run, const char *name, const char *value, uint32_t step,
                          bool local)
 {
+    if (run->progress.before_snapshot && set_local_send(run, name, value, step)) {
+        return;
+    }
     const char *values[] = {name, value, local ? "t" : "f"};
     run_send(run, setting_sql, &(struct pg_values){3, values}, step);
 }
@@ -236,6 +259,8 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     }
     run->slot->has_temp_schema = strcmp(PQgetvalue(result, 0, 0), "0") != 0;
     run->unflushed = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
+    /* A function has prepared a statement, which only DISCARD ALL finds without its name. */
+    run->unruly |= *PQgetvalue(result, 0, 2) == 't';
 }
 
 static void send_reclaim(struct run *run, const char *sql)
@@ -256,10 +281,8 @@ void session_reclaim(struct run *run)
 {
     /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. And
      * the next job's UNLISTEN would take effect only at its own COMMIT. */
-    if (run->slot->last_sql.length == 0) {
-        run_send(run, close_cursors_sql, NULL, NO_STEP);
-        run_send(run, unlisten_sql, NULL, NO_STEP);
-    }
+    run_send(run, "CLOSE ALL", NULL, NO_STEP);
+    run_send(run, "UNLISTEN *", NULL, NO_STEP);
     run_send(run, "RESET ALL", NULL, NO_STEP);
     send_reclaim(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql);
 }
@@ -269,12 +292,9 @@ void session_tidy(struct run *run)
 {
     if (run->unruly || run->unnamed) {
         session_discard(run);
-        return;
+    } else {
+        session_release(run);
     }
-    if (run->slot->has_temp_schema) {
-        run_send(run, discard_temp_sql, NULL, NO_STEP);
-    }
-    run_send(run, unlock_sql, NULL, NO_STEP);
 }
 
 void session_discard(struct run *run)
@@ -283,9 +303,8 @@ void session_discard(struct run *run)
     /* A run that starts over must still find what the login trigger has set. */
     if (!slot->single_use || !run->again) {
         pg_send_unnamed(slot->connection, "DISCARD ALL", NULL,
-                        (struct pg_listener){run_on_answer, run, NO_STEP});
+                        (struct pg_listener){on_begun, run, NO_STEP});
     }
     pg_connection_forget_statements(slot->connection);
-    cache_clear(&slot->cache);
     slot->used = false;
 }

@@ -15,7 +15,7 @@ enum {
 /* The row need not be durable: a crash that loses it ends the backend too. */
 static const char register_sql[] = "SELECT settle.register($1, $2),"
                                    " 'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid,"
-                                   " settle.session_defaults(),"
+                                   " settle.session_defaults(), " CARRY_STYLES_ARE_LOSSY ","
                                    " pg_catalog.set_config('synchronous_commit', 'off', true)";
 
 /* A login trigger may have chosen another role for the jobs. */
@@ -31,8 +31,8 @@ void slot_close(struct slot *slot)
     executor->opening_count -= slot->state == SLOT_OPENING;
     executor->idle_count -= slot->state == SLOT_IDLE;
     pg_connection_close(slot->connection);
-    cache_clear(&slot->cache);
-    buffer_free(&slot->last_sql);
+    buffer_free(&slot->custom_names);
+    buffer_free(&slot->styles);
     free(slot->defaults);
     free(slot);
 }
@@ -67,11 +67,34 @@ void slot_lose(struct slot *slot, const char *sqlstate)
     executor_wake(executor);
 }
 
+/* A run that was moving to it has sent nothing, and is lost at no cost. */
+static void abandon(struct slot *slot)
+{
+    struct run *run = slot->run;
+    slot_close(slot);
+    if (run) {
+        run_report(run);
+    }
+}
+
 static void fail_to_open(struct slot *slot, const struct error *error)
 {
+    executor_open_failed(slot->executor, error);
+    abandon(slot);
+}
+
+static void put_to_work(struct slot *slot)
+{
     struct executor *executor = slot->executor;
-    slot_close(slot);
-    executor_open_failed(executor, error);
+    slot->is_open = true;
+    if (!slot->run) {
+        executor_slot_free(slot);
+        executor_wake(executor);
+    } else if (slot->run->interruption) {
+        run_finish(slot->run);
+    } else {
+        executor_start(slot);
+    }
 }
 
 static bool check_registration(struct slot *slot, const PGresult *result)
@@ -97,11 +120,11 @@ static void on_registration(void *context, uint32_t index, PGresult *result)
         slot->registered = strcmp(PQgetvalue(result, 0, 0), "t") == 0;
         slot->identity_type = (Oid)strtoul(PQgetvalue(result, 0, 1), NULL, 10);
         slot->defaults = memory_string(PQgetvalue(result, 0, 2));
+        slot->lossy_styles = *PQgetvalue(result, 0, 3) == 't';
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
-        executor_slot_free(slot);
-        executor_wake(executor);
+        put_to_work(slot);
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
-        slot_close(slot);
+        abandon(slot);
         executor_retire(executor);
     }
 }
@@ -128,16 +151,30 @@ static void on_opened(void *owner)
     pg_send_sync(slot->connection, listener);
 }
 
+/* Another try would end the same way. Past the gate, only a fence can tell what happened. */
+static void fail_for_memory(struct run *run)
+{
+    const struct progress *progress = &run->progress;
+    if (run->state == RUN_WORKING) {
+        run_fail(run, progress->answered < progress->step_count ? progress->answered : NO_STEP,
+                 FAILURE_RESULT, "53200",
+                 "the daemon has no memory for a row or a message of this job, which was rolled"
+                 " back; have it return less");
+    }
+}
+
 static void on_closed(void *owner, enum pg_closure closure, const struct error *error)
 {
-    (void)closure;
     struct slot *slot = owner;
     slot->connection = NULL;
-    if (slot->state == SLOT_OPENING) {
+    if (!slot->is_open) {
         fail_to_open(slot, error);
-    } else {
-        slot_lose(slot, error->sqlstate);
+        return;
     }
+    if (closure == PG_CLOSED_NO_MEMORY && slot->run) {
+        fail_for_memory(slot->run);
+    }
+    slot_lose(slot, error->sqlstate);
 }
 
 static enum pg_need on_need(void *owner)
@@ -166,7 +203,7 @@ static bool is_finishing(void *owner)
     return run && (run->decided || run->state == RUN_COMMITTING || run->state == RUN_BARE);
 }
 
-void slot_open(struct executor *executor)
+struct slot *slot_open(struct executor *executor)
 {
     static const struct pg_connection_hooks hooks = {.opened = on_opened,
                                                      .closed = on_closed,
@@ -182,4 +219,5 @@ void slot_open(struct executor *executor)
     DL_APPEND(executor->slots, slot);
     executor->slot_count++;
     executor->opening_count++;
+    return slot;
 }

@@ -19,25 +19,10 @@ static bool is_replayed(const struct run *run, uint32_t step)
     return details && details[step] && details[step]->replayed;
 }
 
-static bool is_read_only(const struct run *run, const struct entry *entry)
-{
-    return entry->read_only && run->work->kind == STEP_DO;
-}
-
 /* A procedure is no likelier to leave things behind than a function is. */
 static bool is_unruly(const struct statement *statement)
 {
     return statement->script || (!statement->plain && strncasecmp(statement->sql, "call", 4) != 0);
-}
-
-/* Errors that a prepared statement can raise before it runs, where a fresh one might not. */
-static bool may_be_stale(const PGresult *error)
-{
-    const char *context = PQresultErrorField(error, PG_DIAG_CONTEXT);
-    if (context) {
-        return strcasestr(context, "portal") && strchr(context, '$');
-    }
-    return strncmp(pg_sqlstate(error), "42", 2) == 0 || pg_has_sqlstate(error, "0A000");
 }
 
 static bool is_transaction_control(const PGresult *error)
@@ -50,9 +35,7 @@ static bool is_transaction_control(const PGresult *error)
 
 static void on_step_error(struct run *run, uint32_t step, const PGresult *error)
 {
-    if (run->progress.used_old_plan && may_be_stale(error) && run_try_again(run)) {
-        run->unnamed = true;
-    }
+    carry_note_error(run, error);
     if (run_statement(run, run_entry(run, step))->script && is_transaction_control(error)) {
         run_fail(run, step, FAILURE_SQL, pg_sqlstate(error),
                  "the script controls the transaction: remove its BEGIN, COMMIT, ROLLBACK and"
@@ -86,6 +69,14 @@ static void on_step(void *context, uint32_t step, PGresult *result)
     }
 }
 
+static void on_repetition(void *context, uint32_t step, PGresult *result)
+{
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
+        repeat_note_error(context, step, result);
+    }
+    on_step(context, step, result);
+}
+
 /* PL/pgSQL's EXECUTE takes several statements and refuses transaction control. A DO block needs no
  * privilege and shows the script in pg_stat_activity. */
 static void write_script(struct buffer *out, const char *script)
@@ -99,34 +90,17 @@ static void write_script(struct buffer *out, const char *script)
                       tag.data, tag.data);
 }
 
-static const struct cache_entry *find_plan(struct run *run, const struct entry *entry,
-                                           uint32_t step, int param_count, bool with_identity)
-{
-    const struct statement *statement = run_statement(run, entry);
-    /* Settings such as search_path can give the same text another meaning. */
-    if (run->unnamed || !statement->plain || entry->setting_count > 0) {
-        return NULL;
-    }
-    struct cache_query query = {.sql = statement->sql,
-                                .extra_type = with_identity ? run->slot->identity_type : 0,
-                                .param_count = param_count,
-                                .repeats = entry->row_count > 1,
-                                .now_us = run->started_at_us,
-                                .epoch = run->executor->schema_epoch,
-                                .listener = {run_on_answer, run, step}};
-    return cache_prepare(&run->slot->cache, run->slot->connection, &query);
-}
-
 /* Returns about how many bytes it sent. */
 static size_t send_statement(struct run *run, const struct entry *entry, uint32_t step,
-                             const struct cache_entry *plan, const struct pg_values *values)
+                             bool prepared, struct pg_values *values)
 {
     struct pg_connection *connection = run->slot->connection;
     const struct statement *statement = run_statement(run, entry);
-    struct pg_listener listener = {on_step, run, step, .row_by_row = true};
-    if (plan) {
-        run->progress.used_old_plan |= plan->prepared_at_us != run->started_at_us;
-        pg_send_prepared(connection, plan->name, values, listener);
+    struct pg_listener listener = {prepared ? on_repetition : on_step, run, step,
+                                   .row_by_row = true};
+    values->binary_result = run->progress.sent_binary = carry_needs_binary(run, entry);
+    if (prepared) {
+        pg_send_prepared(connection, "", values, listener);
     } else if (statement->script) {
         CLEANUP(buffer_free) struct buffer block = {0};
         write_script(&block, statement->sql);
@@ -134,45 +108,24 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
     } else {
         pg_send_unnamed(connection, statement->sql, values, listener);
     }
-    if (!statement->plain) {
-        run->executor->schema_epoch++;
-        run->unruly |= is_unruly(statement);
-    }
-    size_t bytes = plan ? 0 : strlen(statement->sql);
-    for (int i = 0; i < values->count; i++) {
-        bytes += values->values[i] ? strlen(values->values[i]) : 0;
-    }
-    return bytes;
+    run->unruly |= is_unruly(statement);
+    run->progress.last_sent = step;
+    return (prepared ? 0 : strlen(statement->sql)) + pg_values_size(values);
 }
 
-/* Releasing the savepoint makes the transaction writable again, for the journal. */
-static void leave_read_only(struct run *run, uint32_t step)
+/* What comes between a step and the one before it, unless both run one prepared statement. */
+static void end_previous(struct run *run, const struct entry *entry, uint32_t step)
 {
-    if (run->progress.entry && is_read_only(run, run->progress.entry)) {
-        run_send(run, "RELEASE SAVEPOINT settle_read_only", NULL, step);
+    struct progress *progress = &run->progress;
+    const struct entry *previous = progress->entry;
+    if (previous) {
+        carry_check(run, previous, progress->last_sent);
     }
-}
-
-static void enter_entry(struct run *run, const struct entry *entry, uint32_t step)
-{
-    if (run->progress.entry) {
-        leave_read_only(run, step);
-        session_send_unsettings(run, run->progress.entry, step);
+    progress->before_snapshot &= is_unruly(run_statement(run, entry));
+    if (previous && previous != entry) {
+        read_only_leave(run, previous, progress->last_sent);
+        session_send_unsettings(run, previous, step);
     }
-    run->progress.entry = entry;
-    session_send_settings(run, entry, step, true);
-    if (is_read_only(run, entry)) {
-        run_send(run, "SAVEPOINT settle_read_only", NULL, step);
-        run_send(run, "SET TRANSACTION READ ONLY", NULL, step);
-    }
-}
-
-/* An earlier step of the entry must have shown that the statement has just so many parameters, or a
- * stray `$n` would read the id. */
-static bool can_carry_identity(const struct run *run, const struct entry *entry,
-                               const struct pg_values *values)
-{
-    return entry == run->progress.entry && values->count < UINT16_MAX;
 }
 
 static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
@@ -185,31 +138,45 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
         pg_send_flush(run->slot->connection);
     }
     params_note_step(run, entry, step);
-    const struct cache_entry *plan = can_carry_identity(run, entry, values)
-                                         ? find_plan(run, entry, step, values->count, true)
-                                         : NULL;
-    if (plan) {
-        params_add_identity(run, step, arena, values);
-        return send_statement(run, entry, step, plan, values);
+    bool prepared = repeat_is_prepared(run, entry);
+    if (!prepared) {
+        end_previous(run, entry, step);
+        prepared = repeat_prepare(run, entry, step, values->count);
     }
-    if (step > 0) {
+    if (prepared) {
+        params_add_identity(run, step, arena, values);
+    } else if (step > 0) {
         session_send_identity(run, step, true);
     }
-    if (!previous || entry != previous) {
-        enter_entry(run, entry, step);
+    if (entry != previous) {
+        run->progress.entry = entry;
+        session_send_settings(run, entry, step, true);
+        read_only_enter(run, entry, step);
     }
-    return send_statement(run, entry, step, find_plan(run, entry, step, values->count, false),
-                          values);
+    return send_statement(run, entry, step, prepared, values);
 }
 
 /* Deferred triggers fire here, as the job's role, under its timeout and within reach of a cancel.
  */
 static void send_ending(struct run *run)
 {
-    leave_read_only(run, NO_STEP);
+    const struct progress *progress = &run->progress;
+    if (progress->entry) {
+        carry_check(run, progress->entry, progress->last_sent);
+        read_only_leave(run, progress->entry, NO_STEP);
+    }
     run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NULL, NO_STEP);
     session_reclaim(run);
     run_end_flight(run, commit_approach);
+}
+
+/* Binary rows are turned into text while their entry's settings are still in force. */
+static bool awaits_rows(const struct run *run, uint32_t sent_count)
+{
+    const struct progress *progress = &run->progress;
+    return sent_count > 0 && progress->sent_binary &&
+           (progress->sent == progress->step_count ||
+            run_entry(run, progress->sent) != progress->entry);
 }
 
 void steps_send(struct run *run)
@@ -218,8 +185,12 @@ void steps_send(struct run *run)
     CLEANUP(arena_free) struct arena arena = {0};
     uint32_t count = 0;
     size_t bytes = 0;
+    if (carry_convert(run, steps_send)) {
+        return;
+    }
     move_on_to(run, progress->answered);
-    for (; progress->sent < progress->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES;
+    for (; progress->sent < progress->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES &&
+           !awaits_rows(run, count);
          progress->sent++) {
         if (is_replayed(run, progress->sent)) {
             continue;
@@ -236,7 +207,7 @@ void steps_send(struct run *run)
         bytes += send_step(run, progress->sent, &arena, &values);
         count++;
     }
-    if (progress->sent < progress->step_count) {
+    if (progress->sent < progress->step_count || awaits_rows(run, count)) {
         run_end_flight(run, steps_send);
     } else {
         send_ending(run);
@@ -249,6 +220,7 @@ void steps_begin(struct run *run)
     const struct statement *statement = run_statement(run, entry);
     /* Nothing prepared would outlast it, and it may well deallocate on its own. */
     run->unnamed |= run->work->step_count == 1 && is_unruly(statement);
+    run->progress.before_snapshot = is_unruly(statement);
     session_begin(run);
     if (entry->key && run->work->kind == STEP_DO) {
         keys_claim(run);

@@ -50,10 +50,21 @@ static void press(struct run *run)
     run_set_timer(run, interval_ms < left_ms ? interval_ms : left_ms, press);
 }
 
+/* The connection that it was waiting for is left to other work. */
+static void stop_moving(struct run *run)
+{
+    run->slot->run = NULL;
+    run_report(run);
+}
+
 /* A follower's cancel would hit its leader's COMMIT, and hanging up would put that in doubt. */
 void stop_enforce(struct run *run)
 {
     if (!run->interruption || !run->slot || run != run->slot->run || run->state == RUN_COMMITTING) {
+        return;
+    }
+    if (run->state == RUN_MOVING) {
+        run_set_timer(run, 0, stop_moving);
         return;
     }
     if (run->state == RUN_AT_GATE) {

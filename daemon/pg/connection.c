@@ -8,6 +8,10 @@
 #include "base/timestamp.h"
 #include "pg/internal.h"
 
+enum {
+    SWOLLEN_BYTES = 2 * 1024 * 1024
+};
+
 struct pg_connection *pg_connection_open(struct pg_server *server,
                                          const struct pg_connection_options *options)
 {
@@ -101,6 +105,20 @@ static void deliver_notifications(struct pg_connection *connection)
     }
 }
 
+/* libpq has no code for running out of memory. Its own words are English, as no locale is set. */
+static void report_loss(struct pg_connection *connection)
+{
+    enum pg_closure closure = PG_CLOSED_LOST;
+    if (!connection->last_words.message[0]) {
+        const char *message = PQerrorMessage(connection->pq);
+        if (strstr(message, "out of memory") || strstr(message, "cannot allocate memory")) {
+            closure = PG_CLOSED_NO_MEMORY;
+        }
+        connection_error(&connection->last_words, connection->pq);
+    }
+    connection_fail(connection, closure, &connection->last_words);
+}
+
 static void dispatch(struct pg_connection *connection)
 {
     connection->dispatching = true;
@@ -114,10 +132,7 @@ static void dispatch(struct pg_connection *connection)
     if (connection->state == CONNECTION_CLOSED) {
         destroy(connection);
     } else if (!alive || connection->broken) {
-        if (!connection->last_words.message[0]) {
-            connection_error(&connection->last_words, connection->pq);
-        }
-        connection_fail(connection, PG_CLOSED_LOST, &connection->last_words);
+        report_loss(connection);
     } else if (leave_is_due(connection)) {
         leave_now(connection);
     } else if (connection->command_count == 0) {
@@ -169,6 +184,7 @@ static void on_notice(void *argument, const PGresult *notice)
     struct pg_connection *connection = argument;
     const char *function = PQresultErrorField(notice, PG_DIAG_SOURCE_FUNCTION);
     const char *severity = PQresultErrorField(notice, PG_DIAG_SEVERITY_NONLOCALIZED);
+    connection_note_size(connection, PQresultMemorySize(notice));
     if (function && strcmp(function, "SyncRepWaitForLSN") == 0) {
         connection->cut_wait = true;
     } else if (function && strcmp(function, "quickdie") == 0 && pg_has_sqlstate(notice, "57P02")) {
@@ -217,6 +233,16 @@ struct pg_backend pg_connection_backend(const struct pg_connection *connection)
 bool pg_connection_has_login_trigger(const struct pg_connection *connection)
 {
     return connection->login_trigger;
+}
+
+void connection_note_size(struct pg_connection *connection, size_t bytes)
+{
+    connection->swollen |= bytes > SWOLLEN_BYTES;
+}
+
+bool pg_connection_is_swollen(const struct pg_connection *connection)
+{
+    return connection->swollen;
 }
 
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection)

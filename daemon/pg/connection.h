@@ -37,6 +37,7 @@ enum pg_closure {
     PG_CLOSED_UNREACHABLE, /* it never opened */
     PG_CLOSED_REFUSED,     /* it never opened, and waiting will not help */
     PG_CLOSED_LOST,        /* the error's SQLSTATE is that of the backend's last words, if any */
+    PG_CLOSED_NO_MEMORY,   /* lost because libpq could not hold a message */
     PG_CLOSED_IDLE,
 };
 
@@ -100,6 +101,8 @@ bool pg_connection_has_login_trigger(const struct pg_connection *connection);
 /* Whether its host is still the one to use. If that has turned read-only, all of the server's
  * connections will be lost. Ask only after a Sync, with none of a job's settings in force. */
 bool pg_connection_check_host(struct pg_connection *connection);
+/* Whether a big message has passed. libpq's buffers never shrink, so only closing it frees them. */
+bool pg_connection_is_swollen(const struct pg_connection *connection);
 /* Meaningful only when nothing is in flight. */
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection);
 /* Whether a commit has given up waiting for its standby since the last call. */
@@ -108,6 +111,8 @@ bool pg_connection_take_cut_wait(struct pg_connection *connection);
 uint64_t pg_connection_unnamed_count(const struct pg_connection *connection);
 /* Inside an answer: the caller takes the result, to PQclear() it. */
 void pg_connection_keep_result(struct pg_connection *connection);
+
+size_t pg_values_size(const struct pg_values *values);
 
 /* These queue a command; pg_send_sync sends what is queued. `values` may be NULL. */
 void pg_send_unnamed(struct pg_connection *connection, const char *sql,

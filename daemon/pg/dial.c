@@ -115,19 +115,41 @@ static void give_up_address(struct dial *dial, enum pg_closure closure, const ch
     try_next(dial);
 }
 
-/* libpq gives no SQLSTATE for a failed connect, so there is only the text to go by. */
+/* The server's words depend on its language, and libpq gives the SQLSTATE of a failed connect only
+ * inside its verbose message: "FATAL: 42704: words LOCATION: place". This takes out what that
+ * adds. */
+static void read_verbose_message(struct error *error)
+{
+    static const char code_letters[] = "0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    const size_t length = sizeof error->sqlstate - 1;
+    for (char *at = error->message; (at = strstr(at, ": ")); at++) {
+        char *code = at + 2;
+        if (strspn(code, code_letters) == length && code[length] == ':') {
+            memcpy(error->sqlstate, code, length);
+            error->sqlstate[length] = '\0';
+            memmove(at, code + length, strlen(code + length) + 1);
+        }
+    }
+    for (char *at; (at = strstr(error->message, " LOCATION: "));) {
+        const char *rest = strchrnul(at + strlen(" LOCATION: "), ':');
+        rest += strspn(rest, ":0123456789");
+        memmove(at, rest, strlen(rest) + 1);
+    }
+}
+
+/* A pooler speaks only English, and a setting's name is the same in every language. */
 static void give_up_as_libpq_says(struct dial *dial)
 {
     struct error error;
     connection_error(&error, dial->pq);
+    read_verbose_message(&error);
+    bool unknown_setting = strcmp(error.sqlstate, "42704") == 0;
     if (strstr(error.message, "unsupported startup parameter")) {
         give_up_address(dial, PG_CLOSED_REFUSED, pooler_reason);
-    } else if (strstr(error.message, "client_connection_check_interval") &&
-               !strstr(error.message, "invalid value")) {
+    } else if (unknown_setting && strstr(error.message, "client_connection_check_interval")) {
         give_up_address(dial, PG_CLOSED_REFUSED, version_reason);
-    } else if (strstr(error.message, "unrecognized configuration parameter") ||
-               strstr(error.message, "invalid value for parameter") ||
-               strstr(error.message, "invalid command-line argument")) {
+    } else if (unknown_setting || strcmp(error.sqlstate, "22023") == 0 ||
+               strcmp(error.sqlstate, "42601") == 0) {
         give_up_address(dial, PG_CLOSED_REFUSED, error.message);
     } else {
         give_up_address(dial, PG_CLOSED_UNREACHABLE, error.message);
@@ -155,6 +177,7 @@ static void succeed(struct dial *dial)
         .server_started = pg_binary_integer(dial->greeting, 0, GREETING_SERVER_STARTED),
     };
     PGconn *pq = dial->pq;
+    PQsetErrorVerbosity(pq, PQERRORS_DEFAULT);
     dial->pq = NULL;
     connection->login_trigger = pg_binary_integer(dial->greeting, 0, GREETING_LOGIN_TRIGGER);
     CLEANUP(memory_release)
@@ -267,6 +290,7 @@ static void try_address(struct dial *dial)
         return;
     }
     PQsetNoticeReceiver(dial->pq, ignore_notice, NULL);
+    PQsetErrorVerbosity(dial->pq, PQERRORS_VERBOSE);
     await_socket(dial, EV_WRITE, on_handshake);
 }
 

@@ -65,6 +65,8 @@ struct pg_connection {
     bool copying;  /* throwing away the data of a COPY TO STDOUT */
     bool unwanted; /* pg_server_disconnect is about to end it */
     bool cut_wait;
+    bool swollen;
+    size_t flight_bytes; /* sent since the last Sync */
     bool login_trigger;
     const char *leaving; /* why it is to be closed as soon as its owner allows, or NULL */
     bool result_kept;
@@ -142,6 +144,8 @@ void leave_other_hosts(const struct pg_connection *connection);
 bool leave_is_due(const struct pg_connection *connection);
 void leave_now(struct pg_connection *connection);
 
+/* So many bytes have been in one of libpq's buffers at once. */
+void connection_note_size(struct pg_connection *connection, size_t bytes);
 /* Hands every complete result to its listener. False if the session has ended. */
 bool pipeline_drain(struct pg_connection *connection);
 

@@ -52,11 +52,31 @@ static bool can_send(const struct pg_connection *connection)
     return !connection->broken;
 }
 
+size_t pg_values_size(const struct pg_values *values)
+{
+    size_t size = 0;
+    for (int i = 0; i < values->count; i++) {
+        if (values->values[i]) {
+            bool binary = values->formats && values->formats[i];
+            size += binary ? (size_t)values->lengths[i] : strlen(values->values[i]);
+        }
+    }
+    return size;
+}
+
+/* A busy server may leave all of a flight in libpq's buffer. */
+static void note_sent(struct pg_connection *connection, size_t bytes)
+{
+    connection->flight_bytes += bytes;
+    connection_note_size(connection, connection->flight_bytes);
+}
+
 void pg_send_unnamed(struct pg_connection *connection, const char *sql,
                      const struct pg_values *values, struct pg_listener listener)
 {
     values = values ? values : &no_values;
     connection->unnamed_count++;
+    note_sent(connection, strlen(sql) + pg_values_size(values));
     int queued = can_send(connection) &&
                  PQsendQueryParams(connection->pq, sql, values->count, NULL, values->values,
                                    values->lengths, values->formats, values->binary_result);
@@ -67,6 +87,7 @@ void pg_send_prepare(struct pg_connection *connection, const char *name, const c
                      int type_count, const Oid *types, struct pg_listener listener)
 {
     connection->unnamed_count += name[0] == '\0';
+    note_sent(connection, strlen(sql));
     int queued =
         can_send(connection) && PQsendPrepare(connection->pq, name, sql, type_count, types);
     expect(connection, queued, (struct command){.listener = listener});
@@ -76,6 +97,7 @@ void pg_send_prepared(struct pg_connection *connection, const char *name,
                       const struct pg_values *values, struct pg_listener listener)
 {
     values = values ? values : &no_values;
+    note_sent(connection, pg_values_size(values));
     int queued = can_send(connection) &&
                  PQsendQueryPrepared(connection->pq, name, values->count, values->values,
                                      values->lengths, values->formats, values->binary_result);
@@ -97,6 +119,7 @@ void pg_send_flush(struct pg_connection *connection)
 
 void pg_send_sync(struct pg_connection *connection, struct pg_listener listener)
 {
+    connection->flight_bytes = 0;
     int queued = can_send(connection) && PQpipelineSync(connection->pq);
     expect(connection, queued, (struct command){.listener = listener, .sync = true});
 }
@@ -180,6 +203,21 @@ static bool ends_session(struct pg_connection *connection, const PGresult *resul
     return true;
 }
 
+/* libpq's buffer holds one whole row at a time, however many the result has. */
+static void note_received(struct pg_connection *connection, const PGresult *result)
+{
+    if (PQntuples(result) == 0) {
+        connection_note_size(connection, PQresultMemorySize(result));
+    }
+    for (int row = 0; row < PQntuples(result); row++) {
+        size_t size = 0;
+        for (int i = 0; i < PQnfields(result); i++) {
+            size += (size_t)PQgetlength(result, row, i);
+        }
+        connection_note_size(connection, size);
+    }
+}
+
 static void deliver(struct pg_connection *connection, PGresult *result)
 {
     struct command command = *command_at(connection, 0);
@@ -190,6 +228,7 @@ static void deliver(struct pg_connection *connection, PGresult *result)
     if (command.preparing && status != PGRES_COMMAND_OK) {
         forget_statement(connection, command.preparing);
     }
+    note_received(connection, result);
     connection->copying = status == PGRES_COPY_OUT;
     connection->result_kept = false;
     bool silent = connection->copying || (command.preparing && status != PGRES_FATAL_ERROR);
@@ -207,6 +246,7 @@ static bool discard_copy_data(struct pg_connection *connection)
     char *data;
     int length;
     while ((length = PQgetCopyData(connection->pq, &data, true)) > 0) {
+        connection_note_size(connection, (size_t)length);
         PQfreemem(data);
     }
     connection->copying = length == 0;

@@ -127,13 +127,17 @@ static void on_sync(void *context, uint32_t index, PGresult *result)
         error_set(&request->reply.error, ERROR_UNAVAILABLE,
                   "the commit's wait for a synchronous standby was cancelled");
     }
-    if (pg_connection_transaction(member->connection) == PQTRANS_INERROR) {
+    struct pg_pool *pool = member->pool;
+    member->request = NULL;
+    if (pg_connection_is_swollen(member->connection) && !pool->options.on_lost) {
+        pg_connection_close(member->connection);
+        remove_member(member);
+    } else if (pg_connection_transaction(member->connection) == PQTRANS_INERROR) {
         member->rolling_back = true;
         pg_send_unnamed(member->connection, "ROLLBACK", NULL, (struct pg_listener){0});
         pg_send_sync(member->connection, (struct pg_listener){on_rolled_back, member});
     }
-    member->request = NULL;
-    pump(member->pool);
+    pump(pool);
     finish(request);
 }
 

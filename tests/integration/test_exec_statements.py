@@ -16,20 +16,6 @@ def values(report):
     return [job.result.rows[0][0] for job in report.jobs]
 
 
-def test_a_repeated_statement_is_prepared(settle):
-    count = """SELECT count(*) FROM pg_prepared_statements
-               WHERE $1::int > 0 AND statement LIKE 'SELECT count(*) FROM pg_prepared%'"""
-    assert values(settle.submit(group("g", {"sql": count, "each": [[1], [2]]}))) == ["1", "1"]
-
-
-def test_the_cache_of_statements_is_bounded(settle):
-    jobs = [{"sql": f"SELECT $1::int + {n}", "each": [[1], [2]]} for n in range(50)]
-    count = {"sql": "SELECT count(*) FROM pg_prepared_statements WHERE name LIKE 'job%'"}
-    report = settle.submit(group("g", *jobs, count, concurrency=1))
-    assert values(report)[:-1] == [str(n + row) for n in range(50) for row in (1, 2)]
-    assert 0 < int(values(report)[-1]) <= 8
-
-
 def test_a_parameter_type_that_has_gone_stale_costs_no_attempt(settle, db):
     db.sql("CREATE TABLE t (n int)")
     sql = "INSERT INTO t VALUES ($1)"
@@ -53,15 +39,6 @@ def test_a_jobs_own_ddl_is_seen_by_the_very_next_statement(settle, db):
 def test_a_literal_now_is_each_jobs_own_time(settle, literal):
     job = {"sql": f"SELECT {literal} = now() WHERE $1::int > 0", "each": [[1], [2], [3]]}
     assert values(settle.submit(group("g", job))) == ["t"] * 3
-
-
-@pytest.mark.parametrize("text, prepared", [
-    ("date 'today'", "0"), ("timestamp 'tomorrow 10:00'", "0"), ("date 'yesterday'", "0"),
-    ("now()", "1"), ("'unknown', 'nowhere', 1 AS until_today", "1")])
-def test_only_a_literal_that_reads_the_clock_keeps_a_statement_unprepared(settle, text, prepared):
-    count = f"""SELECT count(*), {text} FROM pg_prepared_statements
-                WHERE $1::int > 0 AND name LIKE 'job%'"""
-    assert values(settle.submit(group("g", {"sql": count, "each": [[1], [2]]}))) == [prepared] * 2
 
 
 def test_an_error_at_run_time_does_not_run_a_cached_statement_twice(settle, db):

@@ -1,0 +1,173 @@
+#include "exec/footprint.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "model/lexer.h"
+
+enum {
+    NAME_SIZE = 256,
+    /* An attempt beyond these is not searched further, and can afford a connection of its own. */
+    SEARCHED_MAX = 1024 * 1024,
+    NAMES_SIZE_MAX = 4096,
+};
+
+static const char spaces[] = " \t\n\r\f";
+
+const char *name_list_next(const struct buffer *names, const char *name)
+{
+    size_t offset = name ? (size_t)(name - names->data) + strlen(name) + 1 : 0;
+    return offset < names->length ? names->data + offset : NULL;
+}
+
+bool name_list_has(const struct buffer *names, const char *name)
+{
+    for (const char *each = NULL; (each = name_list_next(names, each));) {
+        if (strcmp(each, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void name_list_add(struct buffer *names, const char *name)
+{
+    if (!name_list_has(names, name)) {
+        buffer_add(names, name, strlen(name) + 1);
+    }
+}
+
+static bool is_in_word(char letter)
+{
+    return isalnum((unsigned char)letter) || letter == '_' || (unsigned char)letter >= 0x80;
+}
+
+/* Returns what follows the name. */
+static const char *copy_name(const char *at, char name[NAME_SIZE])
+{
+    size_t length = 0;
+    for (; is_in_word(*at) || *at == '.' || *at == '"' || (*at == '$' && length > 0); at++) {
+        if (*at != '"' && length < NAME_SIZE - 1) {
+            name[length++] = (char)tolower((unsigned char)*at);
+        }
+    }
+    name[length] = '\0';
+    return at;
+}
+
+static bool is_custom(const char *name)
+{
+    return strchr(name, '.') && strncmp(name, "settle.", strlen("settle.")) != 0;
+}
+
+/* "time" is of SET TIME ZONE. */
+static bool is_style(const char *name)
+{
+    return !strcmp(name, "timezone") || !strcmp(name, "time") || !strcmp(name, "datestyle") ||
+           !strcmp(name, "intervalstyle") || !strcmp(name, "timezone_abbreviations") ||
+           !strcmp(name, "lc_monetary");
+}
+
+static void note_name(struct footprint *footprint, struct buffer *names, const char *name)
+{
+    footprint->opaque |= names->length > NAMES_SIZE_MAX;
+    if (is_custom(name) && !footprint->opaque) {
+        name_list_add(names, name);
+    }
+}
+
+static void note_set(struct footprint *footprint, const char *name)
+{
+    note_name(footprint, &footprint->defines, name);
+    footprint->restyles |= is_style(name);
+}
+
+static void note_read(struct footprint *footprint, const char *name)
+{
+    if (!name_list_has(&footprint->defines, name)) {
+        note_name(footprint, &footprint->reads, name);
+    }
+}
+
+void footprint_add_settings(struct footprint *footprint, const struct entry *entry)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        char name[NAME_SIZE];
+        copy_name(entry->settings[i].name, name);
+        note_name(footprint, &footprint->defines, name);
+        if (is_style(name)) {
+            buffer_add_format(&footprint->styles, "%s=%s\n", name, entry->settings[i].value);
+            footprint->size += strlen(entry->settings[i].value);
+        }
+        footprint->size += strlen(name);
+    }
+}
+
+/* Whether a call's first argument is a name in quotes, which are doubled inside a string. */
+static bool copy_argument(const char *at, char name[NAME_SIZE])
+{
+    at += strspn(at, "( \t\n\r");
+    if (*at != '\'') {
+        return false;
+    }
+    at = copy_name(at + strspn(at, "'"), name);
+    at += strspn(at, "' \t\n\r");
+    return *at == ',' || *at == ')' || *at == ':';
+}
+
+static void copy_subject(const char *at, char name[NAME_SIZE])
+{
+    at = copy_name(at + strspn(at, spaces), name);
+    if (!strcmp(name, "local") || !strcmp(name, "session")) {
+        copy_name(at + strspn(at, spaces), name);
+    }
+}
+
+static void note_word(struct footprint *footprint, struct token word, bool plain)
+{
+    const char *rest = word.text + word.length;
+    char name[NAME_SIZE];
+    if (token_is(word, "set_config")) {
+        if (copy_argument(rest, name)) {
+            note_set(footprint, name);
+        } else {
+            footprint->opaque = true;
+        }
+    } else if (token_is(word, "current_setting") && copy_argument(rest, name)) {
+        note_read(footprint, name);
+    } else if (!plain && (token_is(word, "set") || token_is(word, "reset"))) {
+        copy_subject(rest, name);
+        note_set(footprint, name);
+    } else if (!plain && token_is(word, "show")) {
+        copy_subject(rest, name);
+        note_read(footprint, name);
+    } else if (!plain && token_is(word, "load")) {
+        footprint->opaque |= rest[strspn(rest, spaces)] == '\'';
+    } else if (word.length >= strlen("dblink")) {
+        word.length = strlen("dblink");
+        footprint->opaque |= token_is(word, "dblink");
+    }
+}
+
+void footprint_add_sql(struct footprint *footprint, const char *sql, bool plain)
+{
+    footprint->size += strnlen(sql, SEARCHED_MAX + 1);
+    footprint->opaque |= footprint->size > SEARCHED_MAX;
+    for (const char *at = sql; *at && !footprint->opaque;) {
+        struct token word = {TOKEN_WORD, at};
+        while (is_in_word(at[word.length])) {
+            word.length++;
+        }
+        if (word.length > 0) {
+            note_word(footprint, word, plain);
+        }
+        at += word.length > 0 ? word.length : 1;
+    }
+}
+
+void footprint_free(struct footprint *footprint)
+{
+    buffer_free(&footprint->defines);
+    buffer_free(&footprint->reads);
+    buffer_free(&footprint->styles);
+}

@@ -1,0 +1,77 @@
+/* A statement that an attempt runs again and again is parsed only twice: for its first step, and
+ * for all the others, as the unnamed statement. That is safe only while a fresh parse would come
+ * out the same, which settle.begin_repetition checks before each step. Nothing is kept for another
+ * attempt, since a table may be altered in between. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/internal.h"
+
+static const char forget_sql[] =
+    "SELECT WHERE pg_catalog.set_config('settle.parsed_under', $1, true) IS NULL";
+
+/* A statement that has failed the check once would fail it in each of its group's batches. */
+static bool is_unsteady(const struct run *run, const struct entry *entry)
+{
+    const struct executor *executor = run->executor;
+    return executor->unsteady_job == entry->first_job &&
+           id_equal(executor->unsteady_group, run->work->group);
+}
+
+/* It may err towards true. */
+static bool has_literal(const char *sql)
+{
+    for (const char *at = sql; (at = strchr(at, '$')); at++) {
+        if (at[1] < '0' || at[1] > '9') {
+            return true;
+        }
+    }
+    return strchr(sql, '\'') || strcasestr(sql, "null");
+}
+
+bool repeat_is_prepared(const struct run *run, const struct entry *entry)
+{
+    const struct progress *progress = &run->progress;
+    return progress->repeated == entry &&
+           progress->repeated_number == pg_connection_unnamed_count(run->slot->connection);
+}
+
+/* The entry's first step has shown that the statement has just so many parameters. Otherwise a
+ * stray `$n` would read the correlation id. */
+bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, int param_count)
+{
+    const struct statement *statement = run_statement(run, entry);
+    if (entry != run->progress.entry || !statement->plain || param_count >= UINT16_MAX ||
+        run->unnamed || run->parses_each || is_unsteady(run, entry)) {
+        return false;
+    }
+    const char *level = has_literal(statement->sql) || carry_is_wanted(run, entry) ? "l" : "n";
+    run_send(run, forget_sql, &(struct pg_values){1, &level}, step);
+
+    struct pg_connection *connection = run->slot->connection;
+    CLEANUP(memory_release) Oid *types = memory_zeroed((size_t)param_count + 1, sizeof *types);
+    types[param_count] = run->slot->identity_type;
+    pg_send_prepare(connection, "", statement->sql, param_count + 1, types,
+                    (struct pg_listener){run_on_answer, run, step});
+    run->progress.repeated = entry;
+    run->progress.repeated_number = pg_connection_unnamed_count(connection);
+    return true;
+}
+
+/* The job's own parameters are read before the check is made, so an error in any parameter may be
+ * due to a stale type. Its context names that parameter as `$n` in every language. */
+void repeat_note_error(struct run *run, uint32_t step, const PGresult *error)
+{
+    const char *context = PQresultErrorField(error, PG_DIAG_CONTEXT);
+    const char *constraint = PQresultErrorField(error, PG_DIAG_CONSTRAINT_NAME);
+    if (!context || !strchr(context, '$') || !run_try_again(run)) {
+        return;
+    }
+    run->parses_each = true;
+    if (constraint && strcmp(constraint, "parse_is_fresh") == 0) {
+        run->executor->unsteady_group = run->work->group;
+        run->executor->unsteady_job = run_entry(run, step)->first_job;
+    }
+    /* A restore has given settle.job_identity another oid, which a new connection looks up. */
+    run->slot->unfit |= pg_has_sqlstate(error, "XX000");
+}

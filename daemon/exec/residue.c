@@ -1,0 +1,151 @@
+/* What jobs leave on a connection that no reset takes away, and which later jobs could tell.
+ * Such a job moves to another connection. All others go on reusing this one. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/internal.h"
+
+enum {
+    BLANK_NAMES_SIZE_MAX = 16 * 1024
+};
+
+static const char blank_names_sql[] =
+    "SELECT name FROM pg_catalog.unnest($1::pg_catalog.text[]) name"
+    " WHERE pg_catalog.current_setting(name, true) = ''";
+
+static void add_entry(struct run *run, const struct entry *entry)
+{
+    const struct statement *statement = run_statement(run, entry);
+    footprint_add_settings(&run->footprint, entry);
+    footprint_add_sql(&run->footprint, statement->sql, statement->plain);
+}
+
+void residue_survey(struct run *run)
+{
+    const struct work *work = run->work;
+    if (work->purpose == WORK_QUERY) {
+        footprint_add_sql(&run->footprint, work->sql, true);
+    } else if (work->purpose == WORK_ATTEMPT && work->kind == STEP_DO && work->spec->atomic) {
+        for (uint32_t i = 0; i < work->spec->entry_count && !run->footprint.opaque; i++) {
+            add_entry(run, &work->spec->entries[i]);
+        }
+    } else {
+        add_entry(run, run_entry(run, 0));
+    }
+}
+
+bool residue_fits(const struct run *run, const struct slot *slot)
+{
+    const struct footprint *footprint = &run->footprint;
+    if (slot->served && (footprint->opaque || run->needs_new_session)) {
+        return false;
+    }
+    for (const char *name = NULL; (name = name_list_next(&slot->custom_names, name));) {
+        if (!name_list_has(&footprint->defines, name) || name_list_has(&footprint->reads, name)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static void note_defined(struct slot *slot, const char *name)
+{
+    if (!name_list_has(&slot->executor->blank_names, name)) {
+        name_list_add(&slot->custom_names, name);
+    }
+}
+
+/* On a new connection, '' is what the role or the database gives every session. */
+static void on_blank_names(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    struct buffer *defaults = &run->executor->blank_names;
+    if (!run_check(run, step, result)) {
+        return;
+    }
+    for (int row = 0; row < PQntuples(result); row++) {
+        if (run->slot->served) {
+            note_defined(run->slot, PQgetvalue(result, row, 0));
+        } else if (defaults->length < BLANK_NAMES_SIZE_MAX) {
+            name_list_add(defaults, PQgetvalue(result, row, 0));
+        }
+    }
+}
+
+/* A function that an earlier job called may have set what this one reads. */
+static void ask_for_blank_names(struct run *run)
+{
+    const struct buffer *reads = &run->footprint.reads;
+    CLEANUP(binds_free) struct binds binds = {0};
+    struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
+    for (const char *name = NULL; (name = name_list_next(reads, name));) {
+        pg_array_add_text(names, name);
+    }
+    run_ask(run, blank_names_sql, binds_finish(&binds), on_blank_names, NO_STEP);
+}
+
+static void after_look(struct run *run)
+{
+    run->looked = residue_fits(run, run->slot);
+    if (run->looked) {
+        run_begin(run);
+    } else {
+        executor_move(run);
+    }
+}
+
+/* The flight is sent even if it is empty: a COMMIT ahead of the run waits for its Sync. */
+bool residue_look_first(struct run *run)
+{
+    bool looked = run->looked;
+    bool reads = run->footprint.reads.length > 0;
+    run->looked = false;
+    if (looked || (!reads && residue_fits(run, run->slot))) {
+        return false;
+    }
+    if (run == run->slot->follower) {
+        session_release(run);
+    }
+    if (reads) {
+        ask_for_blank_names(run);
+    }
+    run_end_flight(run, after_look);
+    return true;
+}
+
+void residue_leave(struct run *run)
+{
+    const struct footprint *footprint = &run->footprint;
+    struct slot *slot = run->slot;
+    run->follows_others = slot->served;
+    slot->served = true;
+    slot->unfit |= footprint->opaque;
+    for (const char *name = NULL; (name = name_list_next(&footprint->defines, name));) {
+        note_defined(slot, name);
+    }
+    /* Functions keep their plans, and in them the values that their literals were first given. */
+    bool restyled = footprint->restyles || slot->restyled ||
+                    strcmp(buffer_text(&footprint->styles), buffer_text(&slot->styles)) != 0;
+    if (restyled && slot->used) {
+        run_send(run, "DISCARD PLANS", NULL, NO_STEP);
+    }
+    if (restyled) {
+        slot->restyled = footprint->restyles;
+        buffer_set_length(&slot->styles, 0);
+        buffer_add_string(&slot->styles, buffer_text(&footprint->styles));
+    }
+}
+
+/* temp_buffers is fixed once a session has used a temporary table, and dblink keeps a connection's
+ * name. A setting's name and a source file are the same in every language. */
+void residue_note_error(struct run *run, const PGresult *error)
+{
+    const char *message = PQresultErrorField(error, PG_DIAG_MESSAGE_PRIMARY);
+    const char *file = PQresultErrorField(error, PG_DIAG_SOURCE_FILE);
+    bool inherited =
+        (pg_has_sqlstate(error, "22023") && message && strstr(message, "temp_buffers")) ||
+        (pg_has_sqlstate(error, "42710") && file && strcmp(file, "dblink.c") == 0);
+    if (inherited && run->follows_others && run_try_again(run)) {
+        run->needs_new_session = true;
+    }
+}
