@@ -61,6 +61,9 @@ static void print_entry(struct arena *arena, struct json entry, const char *targ
     } else if (prepared && !member_present(entry, "plan")) {
         print_line(COLOUR_DIM, "  no plan: only its syntax can be checked");
     }
+    if (member_is(error, "sqlstate", "25001") && !member_true(entry, "undo")) {
+        print_line(COLOUR_NONE, "  hint: to run it outside a transaction, give --no-transaction");
+    }
     if (member_present(error, "hint")) {
         print_line(COLOUR_NONE, "  hint: %s", member_text(arena, error, "hint"));
     }

@@ -36,9 +36,9 @@ static void listing_free(struct listing *listing)
 
 static const char *outcome_text(struct arena *arena, struct json result)
 {
-    /* That is how a script runs, and says nothing of what it did. */
-    if (member_is(result, "command", "DO")) {
-        return "";
+    if (member_is(result, "command", "SCRIPT") && member_present(result, "row_count")) {
+        return arena_format(arena, "%s changed",
+                            counted(arena, member_integer(result, "row_count"), "row"));
     }
     const char *count = member_text(arena, result, "row_count");
     return arena_format(arena, "%s%s%s", member_text(arena, result, "command"), *count ? " " : "",
