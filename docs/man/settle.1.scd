@@ -25,6 +25,10 @@ Every command takes *--socket* _path_, *--json* (print the daemon's answer alone
 	the statement before them: *--param* (-p), *--name*, *--after*, *--job-key*,
 	*--undo*, *--undo-call* and *--undo-param*.
 
+	A file is one job, read as *psql -1 -v ON_ERROR_STOP=1 -f* reads it; with
+	*--no-transaction*, a job for each statement. *--variable* (-v) fills psql's
+	variables. Of a migration with an up and a down half, only the up half runs.
+
 *map* -k _key_ -c _sql_ (*--csv* _file_ | *--range* _from_.._to_ *--step* _n_)
 	Run one statement for each row or chunk. *--batch* lets jobs share a transaction,
 	*--job-key* gives each effect a key across groups, and *--rejects* writes the rows
