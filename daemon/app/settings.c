@@ -246,6 +246,7 @@ const struct config_setting top_settings[] = {
     {"statements", "", assign_path, TOP(statements)},
     {"log_level", "info", assign_level, TOP(log_level)},
     {"metrics", "", assign_address, TOP(endpoints.metrics), .fixed = true},
+    {"key_retain", "forever", assign_lifetime, TOP(engine.key_retain_ms), 0, DURATION_MAX_MS},
     {"job_key_retain", "forever", assign_lifetime, TOP(engine.job_key_retain_ms), 0,
      DURATION_MAX_MS},
     {"request_retain", "7d", assign_duration, TOP(engine.request_retain_ms), 0, DURATION_MAX_MS},

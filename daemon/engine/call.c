@@ -124,6 +124,18 @@ bool call_may_reach(struct call *call, bool found, const struct head *head)
     return true;
 }
 
+bool call_needs_report(struct call *call, const struct head *head)
+{
+    if (head->erased) {
+        call_refuse(call, ERROR_WRONG_STATE,
+                    "the group \"%s\" is %s, so its jobs are no longer kept; it ended %s, with %u "
+                    "of %u jobs applied",
+                    head->key, head->erased, verdict_name(head->standing.verdict),
+                    head->counts.applied, head->counts.total);
+    }
+    return !head->erased;
+}
+
 void call_read(struct call *call, struct pg_request *request, pg_done *done)
 {
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
@@ -170,6 +182,9 @@ static void begin(struct call *call)
     case METHOD_UNDO:
     case METHOD_RESOLVE:
         change_begin(call);
+        break;
+    case METHOD_FORGET:
+        forget_begin(call);
         break;
     case METHOD_RECONCILE:
         reconcile_begin(call);

@@ -17,7 +17,8 @@ struct call {
     struct event *timer;
     bool timed_out;
     bool replayed;
-    bool id_unrecorded; /* the group had no room for another attachment */
+    bool id_unrecorded; /* the group had no room for another attachment, or no report */
+    const char *differs, *further_targets; /* of a replay: JSON, in the request's arena */
     bool abandoned;
     size_t abandoned_bytes; /* its share of the engine's */
     bool saw_settled;
@@ -45,6 +46,8 @@ struct node *call_node(struct call *call);
 bool call_check(struct call *call, const struct pg_reply *reply);
 /* Ends the call and returns false unless the group was `found` and is the caller's to see. */
 bool call_may_reach(struct call *call, bool found, const struct head *head);
+/* Ends the call and returns false if the group's report is gone. */
+bool call_needs_report(struct call *call, const struct head *head);
 /* Sends a read to the home, with a time limit. `done` gets the call as its context. */
 void call_read(struct call *call, struct pg_request *request, pg_done *done);
 /* Gives the caller this error now; the call goes on without one. */
@@ -65,6 +68,7 @@ void order_begin(struct call *call); /* abort, pause and resume of one group */
 void signal_begin(struct call *call);
 void queue_order_begin(struct call *call);
 void change_begin(struct call *call); /* retry, undo and resolve */
+void forget_begin(struct call *call);
 void reconcile_begin(struct call *call);
 void list_begin(struct call *call);
 void watch_begin_call(struct call *call);

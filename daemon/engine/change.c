@@ -137,7 +137,8 @@ static void on_head(void *context, const struct pg_reply *reply)
     struct call *call = context;
     CLEANUP(head_clear) struct head head = {0};
     if (call_check(call, reply) &&
-        call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        call_may_reach(call, head_read(reply->results[0], 0, &head), &head) &&
+        call_needs_report(call, &head)) {
         call->group = head.id;
         call->round = call->request->round ? call->request->round : head.standing.round;
         loaded_read(call->engine, head.id, on_snapshot, call);

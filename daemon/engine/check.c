@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "engine/call.h"
+#include "engine/replay.h"
 #include "engine/target.h"
 #include "protocol/report_json.h"
 #include "json/write.h"
@@ -30,6 +31,7 @@ struct trial {
 struct check {
     struct call *call;
     const struct spec *spec;
+    struct head taken; /* of the group that has the key */
     struct buffer out;
     struct place next;
     struct trial trials[PROBES_AT_ONCE];
@@ -47,6 +49,7 @@ static void check_free(struct check *check)
         free(check->troubles[i]);
     }
     free(check->troubles);
+    head_clear(&check->taken);
     buffer_free(&check->out);
     free(check);
 }
@@ -186,16 +189,40 @@ static void go_on(struct check *check)
     call_succeed(call, &result);
 }
 
-/* Another user's group is a conflict whatever its work, which is not the caller's to learn. */
-static const char *existing(const struct request *request, const PGresult *result)
+static void put_existing(struct check *check, const char *existing, const char *conflict)
 {
-    CLEANUP(head_clear) struct head head = {0};
-    if (!head_read(result, 0, &head)) {
-        return NULL;
+    json_put_string(&check->out, "existing", existing);
+    json_put_string(&check->out, "conflict", conflict);
+    replay_put_differences(&check->out, check->call);
+    json_begin_array(&check->out, "entries");
+    go_on(check);
+}
+
+static void on_judged(void *context, enum likeness likeness, const struct error *error)
+{
+    struct check *check = context;
+    struct call *call = check->call;
+    if (likeness == LIKENESS_SAME) {
+        put_existing(check, "same", NULL);
+    } else if (likeness == LIKENESS_OTHER) {
+        put_existing(check, "conflict", error->message);
+    } else {
+        check_free(check);
+        likeness == LIKENESS_GONE ? check_begin(call) : call_fail(call, error);
     }
-    bool reachable = request->admin || strcmp(head.user, request->user) == 0;
-    bool same = memcmp(head.fingerprint, request->spec->fingerprint, sizeof head.fingerprint) == 0;
-    return reachable && same ? "same" : "conflict";
+}
+
+/* Another user's group is a conflict whatever its work, which is not the caller's to learn. */
+static void look_at_key(struct check *check, const PGresult *heads)
+{
+    const struct request *request = check->call->request;
+    if (!head_read(heads, 0, &check->taken)) {
+        put_existing(check, NULL, NULL);
+    } else if (!request->admin && strcmp(check->taken.user, request->user) != 0) {
+        put_existing(check, "conflict", "the key belongs to another user");
+    } else {
+        replay_judge(check->call, &check->taken, on_judged, check);
+    }
 }
 
 static void on_head(void *context, const struct pg_reply *reply)
@@ -216,9 +243,7 @@ static void on_head(void *context, const struct pg_reply *reply)
     json_put_boolean(&check->out, "valid", true);
     json_put_string(&check->out, "key", spec->key);
     json_put_integer(&check->out, "total", spec->job_count);
-    json_put_string(&check->out, "existing", existing(call->request, reply->results[0]));
-    json_begin_array(&check->out, "entries");
-    go_on(check);
+    look_at_key(check, reply->results[0]);
 }
 
 void check_begin(struct call *call)

@@ -41,7 +41,8 @@ struct engine_settings {
     int64_t connect_timeout_ms;
     int64_t silence_timeout_ms;
     int64_t idle_timeout_ms;
-    int64_t job_key_retain_ms; /* or SPEC_RETAIN_FOREVER */
+    int64_t key_retain_ms; /* these two may be SPEC_RETAIN_FOREVER */
+    int64_t job_key_retain_ms;
     int64_t request_retain_ms;
     int64_t prune_interval_ms;
     const struct target_settings *targets; /* `default` is the home unless it is among them */

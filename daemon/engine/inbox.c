@@ -43,6 +43,7 @@ struct letter {
     struct request *request; /* between decoding and the call */
     bool refused;
     bool replayed;
+    char *differs; /* JSON, or NULL if nothing does */
     struct error error;
     struct letter *prev, *next;
 };
@@ -67,6 +68,7 @@ static void letter_free(struct inbox *inbox, struct letter *letter)
     inbox->count--;
     inbox->bytes -= letter->bytes;
     request_free(letter->request);
+    free(letter->differs);
     free(letter->role);
     free(letter->key);
     free(letter->argument);
@@ -122,7 +124,10 @@ static void on_answer(void *context, const struct error *error, struct buffer *r
     if (error) {
         letter->error = *error;
     } else {
-        letter->replayed = json_is_true(json_member(json_trusted(result->data), "replayed"));
+        struct json report = json_trusted(result->data);
+        struct json differs = json_member(report, "differs");
+        letter->replayed = json_is_true(json_member(report, "replayed"));
+        letter->differs = json_count(differs) ? memory_bytes(differs.text, differs.length) : NULL;
     }
     inbox_wake(letter->inbox);
     struct letter *next = next_for_key(letter);
@@ -294,7 +299,7 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     DL_FOREACH (inbox->letters, letter) {
         if (letter->stage == STAGE_ANSWERED) {
             letter->stage = STAGE_RECORDING;
-            store_request_handled(request, letter->id, letter->replayed,
+            store_request_handled(request, letter->id, letter->replayed, letter->differs,
                                   letter->refused ? &letter->error : NULL);
             room++;
             bytes -= letter->bytes;

@@ -20,7 +20,6 @@ static void on_listed(void *context, const struct pg_reply *reply)
         json_begin_object(&out, NULL);
         report_put_summary(&out, &head);
         json_put_string(&out, "user", head.user);
-        json_put_time(&out, "run_at", head.run_at_us);
         json_end_object(&out);
         id_format(head.id, cursor);
         head_clear(&head);

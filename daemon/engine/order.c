@@ -73,8 +73,13 @@ static void on_head(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     CLEANUP(head_clear) struct head head = {0};
-    if (call_check(call, reply) &&
-        call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+    if (!call_check(call, reply) ||
+        !call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        return;
+    }
+    if (head.erased && call->request->method == METHOD_ABORT) {
+        wait_for_head(call, &head);
+    } else if (call_needs_report(call, &head)) {
         call->group = head.id;
         write_order(call, (struct write){compose, on_written});
     }

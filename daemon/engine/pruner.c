@@ -1,12 +1,13 @@
-/* Retention, one short transaction at a time. An expired group is first marked, which frees its
- * key and hides it. Its journal rows go next, and its head last: while that remains, any daemon's
- * later pass can finish the work, and the audit does not take its rows for orphans. */
+/* Retention, one short transaction at a time. An expired group is first marked, which hides it
+ * and frees or records its key. Its journal rows go next, and its head last: while that remains,
+ * any daemon's later pass can finish the work, and the audit does not take its rows for orphans. */
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/duties.h"
+#include "engine/refresh.h"
 #include "engine/target.h"
 #include "pg/connection.h"
 #include "store/journal.h"
@@ -22,10 +23,12 @@ enum {
 
 enum stage {
     STAGE_IDLE,
+    STAGE_REFRESH,
     STAGE_MARK,
     STAGE_JOURNALS, /* target by target */
     STAGE_RECORDS,
     STAGE_HEADS,
+    STAGE_SWEEP_KEYS,
     STAGE_SWEEP_HOME,
     STAGE_SWEEP_HOME_JOURNAL,
     STAGE_SWEEP_TARGETS, /* target by target */
@@ -56,6 +59,8 @@ struct pruner {
     struct arena arena;
     struct doomed groups[EXPIRED_GROUPS_MAX];
     size_t group_count;
+    struct id stale[EXPIRED_GROUPS_MAX]; /* whose fingerprints are to be refreshed */
+    size_t stale_count;
 };
 
 static enum visit *visit_of(struct pruner *pruner, uint32_t target)
@@ -85,6 +90,7 @@ static void end_pass(struct pruner *pruner)
     pruner->stage = STAGE_IDLE;
     pruner->visit_count = 0;
     pruner->group_count = 0;
+    pruner->stale_count = 0;
     arena_free(&pruner->arena);
     pg_timer_set(pruner->timer, pruner->engine->settings.prune_interval_ms);
 }
@@ -104,8 +110,31 @@ static void take_marked(struct pruner *pruner, const PGresult *result)
             target_named(pruner->engine, json_string(name, &pruner->arena));
         }
     }
-    pruner->stage = pruner->group_count > 0 ? STAGE_JOURNALS : STAGE_SWEEP_HOME;
+    pruner->stage = pruner->group_count > 0 ? STAGE_JOURNALS : STAGE_SWEEP_KEYS;
     pruner->target = 0;
+}
+
+static void take_stale(struct pruner *pruner, const PGresult *result)
+{
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct row row = row_at(result, i);
+        pruner->stale[pruner->stale_count++] = row_id(&row);
+    }
+    pruner->stage = STAGE_MARK;
+}
+
+static void on_refreshed(void *context, const struct error *error)
+{
+    struct pruner *pruner = context;
+    if (pruner->engine->closing) {
+        return;
+    }
+    if (error) {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "%s", error->message);
+        end_pass(pruner);
+    } else {
+        pg_timer_set(pruner->timer, 0);
+    }
 }
 
 static bool is_remote(enum stage stage)
@@ -115,12 +144,17 @@ static bool is_remote(enum stage stage)
 
 static void move_on(struct pruner *pruner, const PGresult *result)
 {
+    if (pruner->stage == STAGE_REFRESH) {
+        take_stale(pruner, result);
+        return;
+    }
     if (pruner->stage == STAGE_MARK) {
         take_marked(pruner, result);
         return;
     }
     if (pruner->stage == STAGE_HEADS) {
-        pruner->stage = pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_MARK : STAGE_SWEEP_HOME;
+        pruner->stage =
+            pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_REFRESH : STAGE_SWEEP_KEYS;
         return;
     }
     struct row more = row_at(result, 0);
@@ -235,6 +269,9 @@ static void step_at_home(struct pruner *pruner)
     }
     struct pg_request *request = begin_step();
     switch (pruner->stage) {
+    case STAGE_REFRESH:
+        store_stale_expired(request, pruner->pass_began_us);
+        break;
     case STAGE_MARK:
         store_mark_expired(request, pruner->pass_began_us,
                            timestamp_now_us() + claim_ms * US_PER_MS);
@@ -244,6 +281,9 @@ static void step_at_home(struct pruner *pruner)
         break;
     case STAGE_HEADS:
         store_prune_heads(request, &ids);
+        break;
+    case STAGE_SWEEP_KEYS:
+        store_sweep_keys(request, settings->key_retain_ms);
         break;
     case STAGE_SWEEP_HOME:
         store_sweep_home(request, settings->request_retain_ms);
@@ -264,8 +304,13 @@ static void on_timer(evutil_socket_t socket, short what, void *context)
         return;
     }
     if (pruner->stage == STAGE_IDLE) {
-        pruner->stage = STAGE_MARK;
+        pruner->stage = STAGE_REFRESH;
         pruner->pass_began_us = timestamp_now_us();
+    }
+    if (pruner->stale_count > 0) {
+        refresh_fingerprint(pruner->engine, pruner->stale[--pruner->stale_count], on_refreshed,
+                            pruner);
+        return;
     }
     if (is_remote(pruner->stage) && step_on_targets(pruner)) {
         return;

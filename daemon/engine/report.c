@@ -380,19 +380,35 @@ static bool head_is_enough(const struct request *request, const struct head *hea
             (head->counts.total >= BIG_GROUP_JOBS && (head->owner != 0 || !head->past_owners)));
 }
 
+/* An empty list would pass for an answer to these. */
+static bool asks_for_jobs(const struct request *request)
+{
+    const struct page *page = &request->page;
+    return request->method == METHOD_TRACE ||
+           (request->method == METHOD_STATUS &&
+            (page->by_state || page->by_effect || page->offset > 0));
+}
+
+static void send_head(struct call *call, const struct head *head)
+{
+    uint32_t offset = call->request->page.offset;
+    struct buffer out = {0};
+    json_begin_object(&out, NULL);
+    report_put_group(&out, call, head, NULL);
+    json_put_raw(&out, "jobs", "[]");
+    report_put_next_offset(&out, offset < head->counts.total && !head->erased ? offset : NO_JOB);
+    json_end_object(&out);
+    call_succeed(call, &out);
+}
+
 void report_send_stored(struct call *call, struct head *head)
 {
-    const struct page *page = &call->request->page;
     if (!call->answer) {
         call_drop(call);
-    } else if (head_is_enough(call->request, head)) {
-        struct buffer out = {0};
-        json_begin_object(&out, NULL);
-        report_put_group(&out, call, head, NULL);
-        json_put_raw(&out, "jobs", "[]");
-        report_put_next_offset(&out, page->offset < head->counts.total ? page->offset : NO_JOB);
-        json_end_object(&out);
-        call_succeed(call, &out);
+    } else if (head->erased || head_is_enough(call->request, head)) {
+        if (!asks_for_jobs(call->request) || call_needs_report(call, head)) {
+            send_head(call, head);
+        }
     } else if (is_recent(call->engine, head)) {
         report_remember(call->engine->recent);
         report_send(call, call->engine->recent);

@@ -8,6 +8,7 @@
 #include "engine/adopt.h"
 #include "engine/owned.h"
 #include "engine/queues.h"
+#include "engine/replay.h"
 #include "engine/tether.h"
 #include "engine/wait.h"
 #include "store/accept.h"
@@ -16,6 +17,9 @@
 struct submit {
     struct call *call;
     struct head head;
+    struct head taken;     /* of the group that has the key, if another does */
+    bool attached;         /* to that group */
+    bool judged;           /* it has the same work */
     uint32_t parts;        /* stored so far */
     struct node *reserved; /* the node whose room it has taken */
     struct loaded *loaded;
@@ -29,6 +33,7 @@ static void submit_free(struct submit *submit)
 {
     loaded_release(submit->loaded);
     head_clear(&submit->head);
+    head_clear(&submit->taken);
     free(submit);
 }
 
@@ -124,7 +129,8 @@ static void compose_attach(void *context, struct pg_request *request)
 {
     const struct submit *submit = context;
     const struct request *asked = submit->call->request;
-    store_attach(request, asked, asked->spec->correlation_id, tether_of(submit));
+    const struct head *same = submit->judged ? &submit->taken : &submit->head;
+    store_attach(request, asked, same->fingerprint, tether_of(submit));
     store_head_by_key(request, asked->key);
     store_read_barrier(request);
     if (submit->parts > 0) {
@@ -132,53 +138,69 @@ static void compose_attach(void *context, struct pg_request *request)
     }
 }
 
-/* Otherwise it ends the call. */
-static bool may_attach(const struct submit *submit, const struct head *head)
+static void on_attached(void *context, const struct written *written);
+
+static void join_taken(struct submit *submit)
 {
-    if (!call_may_reach(submit->call, true, head)) {
-        return false;
+    struct call *call = submit->call;
+    struct head *head = &submit->taken;
+    /* Its fingerprint is of an older version, or its accept came between the two statements. */
+    if (!submit->attached && !head->erased) {
+        write_next(submit, compose_attach, on_attached);
+        return;
     }
-    bool same = memcmp(head->fingerprint, submit->head.fingerprint, sizeof head->fingerprint) == 0;
-    if (!same) {
-        call_refuse(submit->call, ERROR_KEY_CONFLICT,
-                    "the key \"%s\" belongs to a group with other work; nothing was run",
-                    head->key);
+    const char *id = call->request->spec->correlation_id;
+    call->id_unrecorded |= head->erased && id && strcmp(id, head->correlation_id) != 0;
+    drop_document(call->request);
+    call->replayed = !is_own(call, head->id);
+    if (!call->replayed) {
+        announce(call->engine, head);
     }
-    return same;
+    wait_for_head(call, head);
+    submit_free(submit);
+}
+
+static void on_judged(void *context, enum likeness likeness, const struct error *error)
+{
+    struct submit *submit = context;
+    submit->judged = likeness == LIKENESS_SAME;
+    if (likeness == LIKENESS_SAME) {
+        join_taken(submit);
+    } else if (likeness == LIKENESS_GONE) {
+        write_next(submit, compose_attach, on_attached);
+    } else {
+        call_fail(submit->call, error);
+        submit_free(submit);
+    }
 }
 
 static void on_attached(void *context, const struct written *written)
 {
     struct submit *submit = context;
     struct call *call = submit->call;
-    CLEANUP(head_clear) struct head head = {0};
+    struct head *head = &submit->taken;
+    struct id before = head->id;
     if (written->error) {
         fail(submit, written->error);
         return;
     }
     submit->parts = 0;
-    if (!head_read(written->results[1], 0, &head)) {
-        store_new(submit);
-        return;
-    }
-    if (!may_attach(submit, &head)) {
-        submit_free(submit);
-        return;
-    }
-    /* A peer's accept committed between the two statements. */
-    if (PQntuples(written->results[0]) == 0) {
-        write_next(submit, compose_attach, on_attached);
-        return;
-    }
-    submit_free(submit);
-    drop_document(call->request);
-    call->replayed = !is_own(call, head.id);
-    if (!call->replayed) {
-        announce(call->engine, &head);
-    }
+    head_clear(head);
+    bool found = head_read(written->results[1], 0, head);
+    submit->judged &= found && id_equal(head->id, before);
+    submit->attached = PQntuples(written->results[0]) > 0;
     struct row row = row_at(written->results[0], 0);
-    call->id_unrecorded = row_boolean(&row);
-    wait_for_head(call, &head);
+    call->id_unrecorded = submit->attached && row_boolean(&row);
+    if (!found) {
+        call->differs = call->further_targets = NULL;
+        store_new(submit);
+    } else if (!call_may_reach(call, true, head)) {
+        submit_free(submit);
+    } else if (submit->judged) {
+        join_taken(submit);
+    } else {
+        replay_judge(call, head, on_judged, submit);
+    }
 }
 
 /* The last step for a new group. */

@@ -3,6 +3,7 @@
 #include "base/timestamp.h"
 #include "engine/live.h"
 #include "engine/queues.h"
+#include "engine/replay.h"
 #include "engine/report.h"
 #include "protocol/report_json.h"
 #include "json/write.h"
@@ -54,6 +55,7 @@ static void put_summary(struct buffer *out, const struct head *head, const char 
     put_reason(out, &standing->reason, errors);
     report_put_counts(out, "counts", &head->counts);
     json_put_time(out, "accepted_at", head->accepted_at_us);
+    json_put_time(out, "run_at", head->run_at_us);
     json_put_time(out, "settled_at", standing->settled_at_us);
 }
 
@@ -108,6 +110,8 @@ void report_put_group(struct buffer *out, const struct call *call, const struct 
     put_summary(out, head, errors);
     json_put_time(out, "verdict_at", head->standing.verdict_at_us);
     json_put_boolean(out, "replayed", call->replayed);
+    replay_put_differences(out, call);
+    json_put_string(out, "erased", head->erased);
     if (call->id_unrecorded) {
         json_put_boolean(out, "correlation_id_unrecorded", true);
     }

@@ -184,8 +184,13 @@ static void on_head(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     CLEANUP(head_clear) struct head head = {0};
-    if (call_check(call, reply) &&
-        call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+    if (!call_check(call, reply)) {
+        return;
+    }
+    /* The key may have been freed, and taken by another group, during the wait. */
+    bool found = head_read(reply->results[0], 0, &head) &&
+                 (call->round == 0 || id_equal(head.id, call->group));
+    if (call_may_reach(call, found, &head)) {
         wait_for_head(call, &head);
     }
 }
@@ -201,11 +206,7 @@ static void look_up(struct call *call)
         return;
     }
     struct pg_request *request = pg_request_new();
-    if (group) {
-        store_head_by_id(request, *group);
-    } else {
-        store_head_by_key(request, call->request->key);
-    }
+    store_head_by_key(request, call->request->key);
     store_read_barrier(request);
     call_read(call, request, on_head);
 }

@@ -9,13 +9,13 @@
 #define INSERT_PROGRESS                                                                            \
     " ON CONFLICT (key) DO NOTHING RETURNING id)"                                                  \
     " INSERT INTO settle.progress (id, owner, start_at, stop_at, due, retain_ms, rate,"            \
-    "  concurrency, priority, total, waiting, queue, signals, tethers)"
+    "  concurrency, priority, total, waiting, queue, signals, tethers, retain_stated)"
 
 static const struct rowset_sql accept_sql = {
     .for_one = INSERT_SPEC
     " VALUES ($1, $2, $3, $4::int, $5, $6, $7, $8, $9, $10, $11)" INSERT_PROGRESS
     " SELECT id, $12, $13, $14, $15, $16, $17, $18, $19, $20, $20, $21, $22::text::text[],"
-    "  $23::text::bigint[] FROM new RETURNING id",
+    "  $23::text::bigint[], $24 FROM new RETURNING id",
     .for_many = INSERT_SPEC
     " SELECT unnest($1::uuid[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]),"
     "  unnest($4::int[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[]),"
@@ -24,13 +24,14 @@ static const struct rowset_sql accept_sql = {
     " SELECT id, ($12::bigint[])[i], ($13::timestamptz[])[i], ($14::timestamptz[])[i],"
     "  ($15::bool[])[i], ($16::bigint[])[i], ($17::float8[])[i], ($18::int[])[i], ($19::int[])[i],"
     "  ($20::int[])[i], ($20)[i], ($21::text[])[i], ($22::text[])[i]::text[],"
-    "  ($23::text[])[i]::bigint[]"
+    "  ($23::text[])[i]::bigint[], ($24::bool[])[i]"
     " FROM (SELECT id, array_position($1, id) AS i FROM new OFFSET 0) placed RETURNING id",
 };
 
 static const char attach_sql[] =
     "WITH same AS (SELECT id, correlation_id FROM settle.spec"
-    "  WHERE key = $1 AND fingerprint = $2 AND ($3 OR submitter = $4)),"
+    "  WHERE key = $1 AND fingerprint = $2 AND ($3 OR submitter = $4)"
+    "  AND EXISTS (SELECT FROM settle.progress p WHERE p.id = spec.id AND NOT p.pruning)),"
     " tethered AS (UPDATE settle.progress p SET tethers = p.tethers || $6::bigint FROM same"
     "  WHERE $6::bigint IS NOT NULL AND p.id = same.id AND p.settled_at IS NULL"
     "   AND NOT coalesce($6 = ANY (p.tethers), false)),"
@@ -113,17 +114,18 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
         list_add_integer(&list, tether);
     }
     add_list(set, &list);
+    rowset_boolean(set, spec->retain_stated);
 }
 
 void store_attach(struct pg_request *request, const struct request *submit,
-                  const char *correlation_id, int64_t tether)
+                  const uint8_t fingerprint[SPEC_FINGERPRINT_SIZE], int64_t tether)
 {
     store_add(request, attach_sql);
     pg_bind_text(request, submit->spec->key);
-    pg_bind_binary(request, submit->spec->fingerprint, sizeof submit->spec->fingerprint);
+    pg_bind_binary(request, fingerprint, SPEC_FINGERPRINT_SIZE);
     bind_boolean(request, submit->admin);
     pg_bind_text(request, submit->user);
-    pg_bind_text(request, correlation_id);
+    pg_bind_text(request, submit->spec->correlation_id);
     bind_optional(request, tether != 0, tether);
     pg_bind_integer(request, ATTACHMENTS_MAX);
 }

@@ -18,7 +18,8 @@ void store_forget_parts(struct pg_request *request, struct id group);
 /* The result has the group's id unless the key is taken. `tether` is an instance, or 0. */
 void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
                   int64_t tether);
-/* Notes the correlation id, which may be NULL, and the tether, provided that the key holds the same
- * work and the caller may reach it. Only then is there a row: whether the id found no room. */
+/* Notes the correlation id, if there is one, and the tether, provided that the key's group has this
+ * fingerprint and its report, and the caller may reach it. Only then is there a row: whether the id
+ * found no room. */
 void store_attach(struct pg_request *request, const struct request *submit,
-                  const char *correlation_id, int64_t tether);
+                  const uint8_t fingerprint[SPEC_FINGERPRINT_SIZE], int64_t tether);

@@ -7,7 +7,10 @@
 
 void store_head_by_key(struct pg_request *request, const char *key)
 {
-    store_add(request, SELECT_HEADS " WHERE s.key = $1");
+    store_add(request, SELECT_HEADS
+              " WHERE s.key = $1 UNION ALL " SELECT_HEAD_COLUMNS ", r.erased, r.targets"
+              " FROM settle.spec s JOIN settle.key_record r USING (id),"
+              " jsonb_populate_record(NULL::settle.progress, to_jsonb(r)) p WHERE s.key = $1");
     pg_bind_text(request, key);
 }
 
@@ -110,6 +113,8 @@ bool head_read(const PGresult *result, int index, struct head *head)
     read_standing(&row, &head->standing);
     read_counts(&row, &head->counts);
     read_orders(&row, head);
+    head->erased = memory_string(row_text(&row));
+    head->targets = memory_string(row_text(&row));
     return true;
 }
 
@@ -137,6 +142,8 @@ void head_clear(struct head *head)
     free(head->queue);
     free(head->past_owners);
     free(head->live);
+    free(head->erased);
+    free(head->targets);
     free(head->standing.reason.message);
     free((char *)head->orders.abort_message);
     *head = (struct head){0};

@@ -23,18 +23,25 @@ struct head {
     struct standing standing;
     struct counts counts;
     struct orders orders;
+    /* Both NULL unless the report is gone, and the head is the key's record. */
+    char *erased;  /* expired or forgotten */
+    char *targets; /* a JSON array of names */
 };
 
-/* Go on with WHERE, in which `s` is the spec and `p` the progress. */
-#define SELECT_HEADS                                                                               \
+#define SELECT_HEAD_COLUMNS                                                                        \
     "SELECT s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, p.priority,"              \
     " s.fingerprint, s.accepted_at, s.run_at, p.owner, p.past_owners::text, p.live, p.ordered,"    \
     " p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_message,"       \
     " p.winner, p.stopped, p.verdict_at, p.settled_at, p.total, p.waiting, p.running,"             \
     " p.fulfilled, p.rejected, p.cancelled, p.applied, p.undone, p.unknown, p.abort_code,"         \
-    " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at"                     \
-    " FROM settle.spec s JOIN settle.progress p ON p.id = s.id AND NOT p.pruning"
+    " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at"
 
+/* Go on with WHERE, in which `s` is the spec and `p` the progress. */
+#define SELECT_HEADS                                                                               \
+    SELECT_HEAD_COLUMNS ", NULL::text, NULL::text FROM settle.spec s JOIN settle.progress p ON "   \
+                        "p.id = s.id AND NOT p.pruning"
+
+/* Only this one also finds the record of a group whose report is gone. */
 void store_head_by_key(struct pg_request *request, const char *key);
 void store_head_by_id(struct pg_request *request, struct id id);
 /* Makes the request's answer wait until what it read is replicated, if the server asks for that. */

@@ -47,15 +47,16 @@ struct filed filed_read(const PGresult *result, int index)
 }
 
 void store_request_handled(struct pg_request *request, int64_t id, bool replayed,
-                           const struct error *error)
+                           const char *differs, const struct error *error)
 {
     store_add(request,
               "UPDATE settle.request SET handled_at = clock_timestamp(), replayed = $2,"
-              " error_code = $3, error_message = $4,"
+              " error_code = $3, error_message = $4, differs = $5,"
               " argument = CASE WHEN method = 'abort' OR $3::text IS NOT NULL THEN argument END"
               " WHERE id = $1 AND handled_at IS NULL");
     pg_bind_integer(request, id);
     bind_boolean(request, replayed);
     pg_bind_text(request, error ? error_code_name(error->code) : NULL);
     pg_bind_text(request, error ? error->message : NULL);
+    pg_bind_text(request, differs);
 }

@@ -29,4 +29,4 @@ void store_claim_requests(struct pg_request *request, int64_t node, int64_t lowe
 struct filed filed_read(const PGresult *result, int index);
 /* `error` is NULL for a request that was carried out. */
 void store_request_handled(struct pg_request *request, int64_t id, bool replayed,
-                           const struct error *error);
+                           const char *differs, const struct error *error);

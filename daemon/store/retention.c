@@ -1,5 +1,6 @@
 #include "store/retention.h"
 
+#include "protocol/fingerprint.h"
 #include "store/bindings.h"
 
 /* A common table expression with a row for each of up to `most` rows that it deletes. */
@@ -10,23 +11,94 @@
 #define IS_FULL(table) "coalesce((SELECT count(*) >= min(most) FROM " table "), false)"
 #define OF_GROUPS "group_id = ANY ($1::uuid[])"
 
-/* The lock on `progress` decides between this and a retry, an undo or a resolve. */
-static const char mark_sql[] =
-    "WITH marked AS (UPDATE settle.progress SET pruning = true, expires_at = $2"
-    " WHERE id = ANY (ARRAY(SELECT id FROM settle.progress"
-    "  WHERE expires_at <= $1 AND settled_at IS NOT NULL AND unknown = 0"
-    "  ORDER BY expires_at LIMIT $3 FOR UPDATE SKIP LOCKED))"
-    " RETURNING id, settled_at + retain_ms * interval '1 ms' + interval '30 days' < $1 AS long_ago)"
-    " UPDATE settle.spec s SET key = NULL, document = NULL"
-    " WHERE id = ANY (ARRAY(SELECT id FROM marked))"
-    " RETURNING id, " TARGETS_OF_SPEC ", id IN (SELECT id FROM marked WHERE long_ago)";
+#define MAY_GO "settled_at IS NOT NULL AND unknown = 0"
+#define EXPIRED "expires_at <= $1 AND expires_at <= now() AND " MAY_GO
+#define VERSION_OF_FINGERPRINT "(SELECT get_byte(fingerprint, 0) FROM settle.spec WHERE id = p.id)"
+#define RECORDED                                                                                   \
+    "id, verdict_at, settled_at, expires_at, priority, round, winner, reason_job, total,"          \
+    " fulfilled, rejected, cancelled, applied, undone, retain_stated, queue, verdict,"             \
+    " reason_code, reason_sqlstate"
+
+/* Ends the reports of the groups that `choice` finds in `progress p`, and locks there: that decides
+ * between this and a retry, an undo or a resolve. The key of each that `keeps_key` stays. */
+#define MARK(choice, keeps_key, erased, again_at)                                                  \
+    "WITH chosen AS MATERIALIZED (SELECT * FROM settle.progress p WHERE " choice "),"              \
+    " recorded AS (INSERT INTO settle.key_record (" RECORDED ", erased, targets)"                  \
+    "  SELECT " RECORDED ", '" erased "',"                                                         \
+    "   (SELECT " TARGETS_OF_SPEC " FROM settle.spec s WHERE s.id = chosen.id)"                    \
+    "  FROM chosen WHERE NOT pruning AND " keeps_key "),"                                          \
+    " marked AS (UPDATE settle.progress SET pruning = true, expires_at = " again_at ","            \
+    "  reason_message = NULL, abort_message = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))" \
+    " UPDATE settle.spec s SET document = NULL, key = CASE WHEN id NOT IN"                         \
+    "  (SELECT id FROM chosen WHERE NOT pruning AND NOT " keeps_key ") THEN key END"               \
+    " WHERE id = ANY (ARRAY(SELECT id FROM chosen))"
+
+/* clang-format off */
+static const char stale_sql[] =
+    "SELECT id FROM (SELECT id, pruning FROM settle.progress WHERE " EXPIRED
+    " ORDER BY expires_at LIMIT $2) p WHERE NOT pruning AND " VERSION_OF_FINGERPRINT " < $3";
+
+static const char fresh_sql[] =
+    "WITH retained AS (UPDATE settle.progress SET retain_stated = retain_stated OR $4"
+    "  WHERE id = $1 RETURNING id)"
+    " UPDATE settle.spec SET fingerprint = coalesce($2, set_byte(fingerprint, 0, $3))"
+    " WHERE id = (SELECT id FROM retained) AND get_byte(fingerprint, 0) < $3";
+
+static const char mark_expired_sql[] =
+    MARK(EXPIRED " AND (pruning OR " VERSION_OF_FINGERPRINT " >= $4)"
+         " ORDER BY expires_at LIMIT $3 FOR UPDATE SKIP LOCKED",
+         "NOT retain_stated", "expired", "$2")
+    " RETURNING id, " TARGETS_OF_SPEC ", id IN (SELECT id FROM chosen"
+    "  WHERE settled_at + coalesce(retain_ms, 0) * interval '1 ms' + interval '30 days' < $1)";
+
+static const char mark_forgotten_sql[] =
+    MARK("id = $1 AND NOT pruning AND " MAY_GO " FOR UPDATE", "true", "forgotten", "now()");
+
+/* A refused request may be another user's, with work of its own. */
+static const char forget_requests_sql[] =
+    "WITH forgotten AS (UPDATE settle.key_record SET erased = 'forgotten' WHERE id = $1 RETURNING id)"
+    " UPDATE settle.request r SET argument = NULL, error_message = NULL"
+    " FROM settle.spec s WHERE s.id = (SELECT id FROM forgotten) AND r.key = s.key"
+    " AND r.handled_at IS NOT NULL AND ($2 OR r.error_code IS NULL OR 'role:' || r.role = s.submitter)";
+/* clang-format on */
+
+void store_stale_expired(struct pg_request *request, int64_t at_us)
+{
+    store_add(request, stale_sql);
+    bind_time(request, at_us);
+    pg_bind_integer(request, EXPIRED_GROUPS_MAX);
+    pg_bind_integer(request, FINGERPRINT_VERSION);
+}
+
+void store_fresh_fingerprint(struct pg_request *request, struct id group, const struct spec *spec)
+{
+    store_add(request, fresh_sql);
+    bind_id(request, group);
+    if (spec) {
+        pg_bind_binary(request, spec->fingerprint, sizeof spec->fingerprint);
+    } else {
+        pg_bind_text(request, NULL);
+    }
+    pg_bind_integer(request, FINGERPRINT_VERSION);
+    bind_boolean(request, spec && spec->retain_stated);
+}
 
 void store_mark_expired(struct pg_request *request, int64_t at_us, int64_t again_at_us)
 {
-    store_add(request, mark_sql);
+    store_add(request, mark_expired_sql);
     bind_time(request, at_us);
     bind_time(request, again_at_us);
     pg_bind_integer(request, EXPIRED_GROUPS_MAX);
+    pg_bind_integer(request, FINGERPRINT_VERSION);
+}
+
+void store_mark_forgotten(struct pg_request *request, struct id group, bool admin)
+{
+    store_add(request, mark_forgotten_sql);
+    bind_id(request, group);
+    store_add(request, forget_requests_sql);
+    bind_id(request, group);
+    bind_boolean(request, admin);
 }
 
 struct expired expired_read(const PGresult *result, int index)
@@ -63,8 +135,21 @@ static const char records_sql[] =
     " OR " IS_FULL("attachment") " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part");
 
 static const char heads_sql[] =
-    "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id)"
-    " DELETE FROM settle.spec WHERE id = ANY (ARRAY(SELECT id FROM gone))";
+    "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id),"
+    " kept AS (UPDATE settle.spec SET bindings = '{}'"
+    "  WHERE id = ANY (ARRAY(SELECT id FROM gone)) AND key IS NOT NULL)"
+    " DELETE FROM settle.spec WHERE id = ANY (ARRAY(SELECT id FROM gone)) AND key IS NULL";
+
+/* A group whose rows are still being pruned needs its spec. */
+#define KEYS_DUE(condition)                                                                        \
+    "ARRAY(SELECT id FROM settle.key_record r WHERE expires_at <= now() AND " condition            \
+    " AND NOT EXISTS (SELECT FROM settle.progress WHERE id = r.id OFFSET 0) LIMIT 2000)"
+
+static const char sweep_keys_sql[] =
+    "WITH freed AS (DELETE FROM settle.key_record WHERE id = ANY (" KEYS_DUE("retain_stated") " || "
+    KEYS_DUE("NOT retain_stated AND settled_at < now() - $1::bigint * interval '1 ms'")
+    ") RETURNING id), specs AS (DELETE FROM settle.spec WHERE id = ANY (ARRAY(SELECT id FROM freed)))"
+    " SELECT count(*) >= 2000 FROM freed";
 
 /* A signal acts for 30 days; the day on top is for a group that was accepted at the last moment. */
 static const char sweep_home_sql[] =
@@ -97,6 +182,12 @@ void store_prune_heads(struct pg_request *request, struct buffer *groups)
 {
     store_add(request, heads_sql);
     bind_list(request, groups);
+}
+
+void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms)
+{
+    store_add(request, sweep_keys_sql);
+    bind_optional(request, key_retain_ms >= 0, key_retain_ms);
 }
 
 void store_sweep_home(struct pg_request *request, int64_t request_retain_ms)

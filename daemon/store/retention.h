@@ -2,6 +2,7 @@
  * has left more to delete. Each function takes the list that it is given. */
 #pragma once
 
+#include "model/spec.h"
 #include "store/row.h"
 
 enum {
@@ -15,10 +16,19 @@ struct expired {
     bool long_ago;       /* it has been waiting for a target for thirty days */
 };
 
-/* Marks settled groups that expired before `at_us`, frees their keys and gives them as rows. One
- * that is not removed is given again from `again_at_us` on. */
+/* The ids of those of the next expired groups whose fingerprints are of an older version. */
+void store_stale_expired(struct pg_request *request, int64_t at_us);
+/* Brings such a group up to date from its spec. With NULL, its old hash stands. */
+void store_fresh_fingerprint(struct pg_request *request, struct id group, const struct spec *spec);
+
+/* Marks settled groups that expired before `at_us` and gives them as rows. Each has its key freed
+ * if it stated its `retain`, and otherwise recorded. One that is not removed is given again from
+ * `again_at_us` on. */
 void store_mark_expired(struct pg_request *request, int64_t at_us, int64_t again_at_us);
 struct expired expired_read(const PGresult *result, int index);
+/* Marks the group if it is settled and no effect is unknown, records its key, and empties its
+ * requests. An admin's call also empties those of other users that were refused. */
+void store_mark_forgotten(struct pg_request *request, struct id group, bool admin);
 
 /* Makes pruners take turns in a database, so that they never wait for each other's rows. */
 void store_take_pruning_turn(struct pg_request *request);
@@ -27,6 +37,8 @@ void store_prune_journal(struct pg_request *request, struct buffer *groups);
 /* A batch for the home: all that the groups have, but for their heads. */
 void store_prune_records(struct pg_request *request, struct buffer *groups);
 void store_prune_heads(struct pg_request *request, struct buffer *groups);
+/* A batch for the home: records of keys. A negative lifetime is for ever. */
+void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms);
 /* A batch for the home: signals, requests, and the parts of documents that were never accepted. */
 void store_sweep_home(struct pg_request *request, int64_t request_retain_ms);
 /* A batch for any target: fence rows and, unless the lifetime is negative, job keys. */

@@ -5,7 +5,7 @@
 #include "store/row.h"
 
 enum {
-    ROWSET_COLUMNS_MAX = 24
+    ROWSET_COLUMNS_MAX = 32
 };
 
 /* A lone row is sent as plain values, which is a fifth quicker. */

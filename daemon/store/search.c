@@ -128,7 +128,6 @@ struct match match_read(const PGresult *result, int index)
 
 void store_retained_since(struct pg_request *request)
 {
-    store_add(
-        request,
-        "SELECT (SELECT accepted_at FROM settle.spec WHERE key IS NOT NULL ORDER BY id LIMIT 1)");
+    store_add(request, "SELECT (SELECT accepted_at FROM settle.spec WHERE id ="
+                       " (SELECT id FROM settle.progress WHERE NOT pruning ORDER BY id LIMIT 1))");
 }

@@ -163,6 +163,7 @@ struct spec {
     int32_t priority;
     int64_t run_at_us; /* 0: now */
     int64_t retain_ms;
+    bool retain_stated; /* so the key goes with the report */
     struct entry *entries;
     uint32_t entry_count;
     uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];

@@ -1,5 +1,6 @@
 #include "protocol/fingerprint.h"
 
+#include <ctype.h>
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,11 +9,8 @@
 #include "base/crypto.h"
 #include "base/memory.h"
 #include "model/rows.h"
+#include "model/settings.h"
 #include "json/read.h"
-
-enum {
-    VERSION = 1
-};
 
 /* The name comes first, for json_order_strings. */
 struct member {
@@ -150,6 +148,10 @@ static void add_statement(struct digest *digest, const struct statement *stateme
         add_byte(digest, statement->script ? 'p' : 'q');
         add_text(digest, statement->sql);
     }
+}
+
+static void add_own_params(struct digest *digest, const struct statement *statement)
+{
     add_count(digest, statement->param_count);
     add_params(digest, statement->params, statement->param_count);
 }
@@ -185,43 +187,119 @@ static void add_expansion(struct digest *digest, const struct entry *entry)
     }
 }
 
-static void add_entry(struct digest *digest, const struct entry *entry)
+static void add_settings(struct digest *digest, const struct entry *entry)
 {
-    add_statement(digest, &entry->run);
-    add_expansion(digest, entry);
-    add_byte(digest, entry->key != NULL);
-    if (entry->key != NULL) {
-        add_text(digest, entry->key);
+    struct chosen_settings settings = settings_of_work(entry);
+    for (uint32_t i = 0; i < settings.count; i++) {
+        add_byte(digest, 's');
+        add_count(digest, (uint32_t)strlen(settings.items[i]->name));
+        for (const char *at = settings.items[i]->name; *at != '\0'; at++) {
+            add_byte(digest, (uint8_t)tolower((unsigned char)*at));
+        }
+        add_text(digest, settings.items[i]->value);
     }
-    add_byte(digest, entry->undo != NULL);
-    if (entry->undo != NULL) {
-        add_statement(digest, entry->undo);
+}
+
+static void add_part(struct digest *digest, const struct entry *entry, enum work_part part)
+{
+    switch (part) {
+    case PART_STATEMENT:
+        add_statement(digest, &entry->run);
+        break;
+    case PART_PARAMS:
+        add_own_params(digest, &entry->run);
+        break;
+    case PART_EXPANSION:
+        add_expansion(digest, entry);
+        break;
+    case PART_KEY:
+        add_byte(digest, entry->key != NULL);
+        if (entry->key != NULL) {
+            add_text(digest, entry->key);
+        }
+        break;
+    case PART_UNDO:
+        add_byte(digest, entry->undo != NULL);
+        if (entry->undo != NULL) {
+            add_statement(digest, entry->undo);
+            add_own_params(digest, entry->undo);
+        }
+        break;
+    case PART_AFTER:
+        add_count(digest, entry->after_count);
+        for (uint32_t i = 0; i < entry->after_count; i++) {
+            add_count(digest, entry->after[i]);
+        }
+        break;
+    case PART_TARGETS:
+        add_count(digest, entry->target_pattern_count);
+        for (uint32_t i = 0; i < entry->target_pattern_count; i++) {
+            add_text(digest, entry->target_patterns[i]);
+        }
+        break;
+    case PART_TRANSACTIONAL:
+        add_byte(digest, entry->transactional);
+        break;
+    case PART_SETTINGS:
+        add_settings(digest, entry);
+        break;
     }
-    add_count(digest, entry->after_count);
-    for (uint32_t i = 0; i < entry->after_count; i++) {
-        add_count(digest, entry->after[i]);
-    }
-    add_count(digest, entry->target_pattern_count);
-    for (uint32_t i = 0; i < entry->target_pattern_count; i++) {
-        add_text(digest, entry->target_patterns[i]);
-    }
-    add_byte(digest, entry->transactional);
+}
+
+static void begin(struct digest *digest, size_t size)
+{
+    *digest = (struct digest){0};
+    crypto_prepare();
+    crypto_generichash_blake2b_init(&digest->state, NULL, 0, size);
+}
+
+static void finish(struct digest *digest, uint8_t *bytes, size_t size)
+{
+    crypto_generichash_blake2b_final(&digest->state, bytes, size);
+    buffer_free(&digest->decoded);
+    free(digest->members);
 }
 
 void fingerprint_compute(const struct spec *spec, uint8_t fingerprint[SPEC_FINGERPRINT_SIZE])
 {
-    struct digest digest = {0};
-    crypto_prepare();
-    crypto_generichash_blake2b_init(&digest.state, NULL, 0, SPEC_FINGERPRINT_SIZE - 1);
+    struct digest digest;
+    begin(&digest, SPEC_FINGERPRINT_SIZE - 1);
     add_text(&digest, mode_name(spec->mode));
     add_byte(&digest, spec->on_verdict == ON_VERDICT_CONTINUE);
     add_byte(&digest, spec->atomic);
     add_count(&digest, spec->entry_count);
     for (uint32_t i = 0; i < spec->entry_count; i++) {
-        add_entry(&digest, &spec->entries[i]);
+        for (enum work_part part = PART_STATEMENT; part <= PART_SETTINGS; part++) {
+            add_part(&digest, &spec->entries[i], part);
+        }
     }
-    fingerprint[0] = VERSION;
-    crypto_generichash_blake2b_final(&digest.state, fingerprint + 1, SPEC_FINGERPRINT_SIZE - 1);
-    buffer_free(&digest.decoded);
-    free(digest.members);
+    fingerprint[0] = FINGERPRINT_VERSION;
+    finish(&digest, fingerprint + 1, SPEC_FINGERPRINT_SIZE - 1);
+}
+
+struct part_digest fingerprint_part(const struct entry *entry, enum work_part part)
+{
+    struct digest digest;
+    struct part_digest result;
+    begin(&digest, sizeof result.bytes);
+    add_part(&digest, entry, part);
+    finish(&digest, result.bytes, sizeof result.bytes);
+    return result;
+}
+
+static struct part_digest digest_param(const struct param *param)
+{
+    struct digest digest;
+    struct part_digest result;
+    begin(&digest, sizeof result.bytes);
+    add_param(&digest, param);
+    finish(&digest, result.bytes, sizeof result.bytes);
+    return result;
+}
+
+bool fingerprint_same_param(const struct param *one, const struct param *other)
+{
+    struct part_digest left = digest_param(one);
+    struct part_digest right = digest_param(other);
+    return memcmp(&left, &right, sizeof left) == 0;
 }

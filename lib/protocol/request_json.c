@@ -14,6 +14,7 @@ static const char *const method_names[] = {
     [METHOD_RESOLVE] = "resolve",     [METHOD_PAUSE] = "pause", [METHOD_RESUME] = "resume",
     [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
     [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
+    [METHOD_FORGET] = "forget",
 };
 
 const char *method_name(enum method method)

@@ -129,6 +129,7 @@ static bool read_schedule(struct spec *spec, const struct field *members, struct
 
 static bool read_retain(struct spec *spec, const struct field *retain, struct error *error)
 {
+    spec->retain_stated = field_is_given(retain);
     if (json_is_string(retain->value, "forever")) {
         spec->retain_ms = SPEC_RETAIN_FOREVER;
         return true;

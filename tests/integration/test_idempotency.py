@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import APPLIED, REJECTED, counted, fails, group, insert, outcomes, refused
+from support import APPLIED, REJECTED, counted, fails, group, insert, outcomes, refused, target
 
 
 def test_the_same_key_replays_the_first_report(daemon, settle, db):
@@ -45,23 +45,70 @@ def test_fifty_clients_with_one_key_get_one_effect_and_one_report(start_daemon, 
     assert (outcomes(reports[0]), db.effects(), db.tries()) == ([APPLIED], ["a"], 1)
 
 
-def test_other_work_under_the_same_key_is_a_conflict(settle, db):
+def test_other_work_under_the_same_key_is_a_conflict_that_shows_the_difference(settle, db):
     settle.submit(group("g", insert("a"), insert("b")))
-    for other in [
-        group("g", insert("a"), insert("c")),
-        group("g", insert("b"), insert("a")),
-        group("g", insert("a")),
-        group("g", insert("a"), counted("b")),
-        group("g", insert("a"), insert("b", key="k")),
-        group("g", insert("a"), insert("b", undo=fails())),
-        group("g", insert("a"), insert("b", transactional=False)),
-        group("g", insert("a"), insert("b"), mode="any"),
-        group("g", insert("a"), insert("b"), on_verdict="continue"),
-        group("g", insert("a"), insert("b"), atomic=True),
+    for other, shown in [
+        (group("g", insert("a"), insert("c")), 'jobs[1].params[0] was "b" and is now "c"'),
+        (group("g", insert("b"), insert("a")), "jobs[0].params[0]"),
+        (group("g", insert("a")), "there were 2 and are now 1"),
+        (group("g", insert("a"), counted("b")), 'jobs[1].sql was "SELECT effect($1, $2)" and'),
+        (group("g", insert("a"), insert("b", key="k")), 'key was not given and is now "k"'),
+        (group("g", insert("a"), insert("b", undo=fails())), "jobs[1].undo"),
+        (group("g", insert("a"), insert("b", transactional=False)), "jobs[1].transactional"),
+        (group("g", insert("a"), insert("b", target="def*")), "was default and is now def*"),
+        (group("g", insert("a", after=["b"]), insert("b", name="b")), "jobs[0].after"),
+        (group("g", insert("a"), insert("b", settings={"role": "x"})), "jobs[1].settings.role"),
+        (group("g", insert("a"), insert("b"), mode="any"), "mode was all and is now any"),
+        (group("g", insert("a"), insert("b"), on_verdict="continue"), "on_verdict"),
+        (group("g", insert("a"), insert("b"), atomic=True), "atomic was false"),
     ]:
-        with refused("key_conflict"):
+        with refused("key_conflict", shown):
             settle.submit(other)
+        assert "2 of 2 jobs applied" in settle.call("check", group=other).conflict
     assert sorted(db.effects()) == ["a", "b"]
+
+
+def test_a_conflict_finds_the_row_or_line_in_a_big_group_and_shows_no_password(settle):
+    def work(last, tail):
+        return group("g", {"sql": "SELECT $1::text" + "\n-- é" * 50 + tail, "batch": 5000,
+                           "each": [[{"a": 1, "b": 2}]] * 4999 + [[last]]})
+
+    settle.submit(work(19.9, "\n-- password one"), limit=0)
+    with refused("key_conflict", "each[4999][0] was 19.9 and is now 19.95"):
+        settle.submit(work(19.95, "\n-- password one"))
+    conflict = settle.call("check", group=work(19.9, "\n-- password two")).conflict
+    assert conflict.endswith("jobs[0].sql in line 52 differs")
+
+
+def test_a_replay_lists_what_it_asked_for_and_did_not_get(settle):
+    later = "2999-01-01T00:00:00.000000Z"
+    first = settle.start(group("g", insert("a", settings={"lock_timeout": "1s"}), run_at=later))
+    assert (first.run_at, first.differs) == (later, [])
+    job = insert("a", settings={"LOCK_TIMEOUT": "1s"}, retry={"attempts": 5})
+    assert settle.start(group("g", job, run_at=later, priority=0)).differs == []
+    job = insert("a", name="n", timeout="1s", retry={"attempts": 2}, isolation="serializable",
+                 read_only=True, settings={"lock_timeout": "2s"})
+    fields = {"deadline": "1h", "signals": ["s"], "hold_while": "SELECT false", "max_failures": 1,
+              "in_order": True, "undo_on": "request", "retain": "30d", "queue": "q", "priority": 1,
+              "concurrency": 2, "rate": 3}
+    again = settle.start(group("g", job, **fields))
+    assert (again.replayed, again.run_at) == (True, later)
+    assert set(again.differs) == {*job, *fields, "run_at"} - {"sql", "params"}
+
+
+@pytest.mark.parametrize("forgotten", [False, True])
+def test_a_replay_names_the_targets_that_its_glob_has_come_to_match(start_daemon, new_db,
+                                                                    forgotten):
+    a, b = new_db(), new_db()
+    document = group("g", insert("x", target="tenant_*"))
+    settle = start_daemon(config=target("tenant_a", a.conninfo)).client()
+    assert settle.submit(document).further_targets == []
+    if forgotten:
+        settle.call("forget", key="g")
+    wider = start_daemon(config=target("tenant_a", a.conninfo) + target("tenant_b", b.conninfo))
+    for answer in (wider.client().submit(document), wider.client().call("check", group=document)):
+        assert (answer.differs, answer.further_targets) == (["targets"], ["tenant_b"])
+    assert (a.effects(), b.effects()) == (["x"], [])
 
 
 def test_spelled_out_defaults_and_the_fields_that_are_not_work_do_not_conflict(settle, db):

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import fails, group, insert, refused, target, undoable, wait_until
+from support.retention import expire, id_of, traces
 
 
 @pytest.fixture
@@ -23,23 +24,6 @@ def daemon(start_pruning):
     return start_pruning()
 
 
-def traces(db, text):
-    """The tables of Settle's that mention the text anywhere."""
-    tables = db.column("SELECT oid::regclass::text FROM pg_class"
-                       " WHERE relnamespace = 'settle'::regnamespace AND relkind = 'r'")
-    return [table for table in tables
-            if db.sql(f"SELECT 1 FROM {table} t WHERE strpos(t::text, %s) > 0 LIMIT 1", text)]
-
-
-def id_of(db, key):
-    return db.value("SELECT group_id::text FROM settle.groups WHERE key = %s", key)
-
-
-def expire(db, key):
-    db.sql("UPDATE settle.progress SET expires_at = now() - interval '1s' WHERE id = %s",
-           id_of(db, key))
-
-
 def await_a_pass(settle, db):
     """Two groups are pruned one after the other, so a whole pass has run."""
     for _ in range(2):
@@ -48,11 +32,11 @@ def await_a_pass(settle, db):
                    "a pass of the pruner")
 
 
-def test_an_expired_group_leaves_nothing_behind_and_its_key_is_free(settle, db, other):
+def test_a_group_that_stated_its_retain_leaves_nothing_behind_not_even_its_key(settle, db, other):
     many = {"sql": "SELECT $1::int, $2::int", "range": {"from": 1, "to": 5001, "step": 1},
             "batch": 1000, "targets": ["default", "other"]}
     long = {"sql": "SELECT length($1)", "params": ["x" * 3_000_000]}
-    document = group("g", many, long, undoable("a"), fails(), mode="all_settled")
+    document = group("g", many, long, undoable("a"), fails(), mode="all_settled", retain="1h")
     for correlation_id in ("req", "again"):
         settle.submit(document | {"correlation_id": correlation_id}, limit=0)
     settle.call("undo", key="g", limit=0)
@@ -88,7 +72,7 @@ def test_what_is_unsettled_unknown_or_not_yet_due_is_kept(settle, db):
 
 
 def test_a_target_that_is_down_holds_up_only_its_own_rows(settle, db, other):
-    settle.submit(group("g", insert("a", target="other"), correlation_id="req"))
+    settle.submit(group("g", insert("a", target="other"), correlation_id="req", retain="1h"))
     doomed = id_of(db, "g")
     with other.down():
         expire(db, "g")

@@ -1,5 +1,6 @@
 #include "base/crypto.h"
 #include "base/memory.h"
+#include "protocol/fingerprint.h"
 #include "support/document.h"
 #include "support/unit.h"
 
@@ -22,27 +23,44 @@ static struct hex fingerprint_of(const char *document)
 }
 
 /* Stored groups have these fingerprints: a change here turns their replays into conflicts. */
-static void version_one_is_pinned(void **state)
+static void version_two_is_pinned(void **state)
 {
     (void)state;
     static const char *const vectors[][2] = {
         {"{'key':'k','jobs':[]}",
-         "01fe8bb01f7c5a61f85f536ecf16f063471fd86b3f2518d958f94bd3c2e37d70d4"},
+         "02fe8bb01f7c5a61f85f536ecf16f063471fd86b3f2518d958f94bd3c2e37d70d4"},
         {"{'key':'k','atomic':true,'jobs':[{'sql':'SELECT 1'},{'script':'SELECT 1; SELECT 2'}]}",
-         "01f22b8a99b942fe4b21844b5eb29bfb2980671f9a071292b3d7ab877969d067c9"},
+         "02f22b8a99b942fe4b21844b5eb29bfb2980671f9a071292b3d7ab877969d067c9"},
         {"{'key':'k','jobs':[{'name':'a','call':'charge','params':[19.90,'é',null,true,{'é':[1e3,"
          "false],'b':{},'ab':null}],'undo':{'sql':'y','params':[{'$result':'a.id'},{'$param':2}]}},"
          "{'sql':'z','after':['a'],'each':[[1,{'$result':'a.id'}],['two',null]],'key':'j:{1}','"
          "targets':['tenant_*','other']}]}",
-         "0103d78b0d45910e6edd1b3cefbf02bb10813d52b4324155d66b16c2384ac49ec5"},
+         "0203d78b0d45910e6edd1b3cefbf02bb10813d52b4324155d66b16c2384ac49ec5"},
         {"{'key':'k','mode':'any','on_verdict':'continue','jobs':[{'sql':'x','range':{'from':-5,'"
          "to':9000000000,'step':4294967296},'transactional':false,'target':'other'}]}",
-         "019e9a503e4976999ab582eef9e6244e78e927d38320f25c1950cdb00e25cf8dfa"},
+         "029e9a503e4976999ab582eef9e6244e78e927d38320f25c1950cdb00e25cf8dfa"},
+        {JOB("'settings':{'TimeZone':'UTC','jit':false,'role':'r'}"),
+         "022fc223440aa757066d16911cb0ffac5fd31b130ad950cc5b75311a4304d59c0d"},
     };
     for (size_t i = 0; i < COUNT_OF(vectors); i++) {
         struct hex found = fingerprint_of(vectors[i][0]);
         assert_string_equal(found.text, vectors[i][1]);
     }
+}
+
+/* Stored job keys have these digests. */
+static void the_parts_of_a_job_key_are_pinned(void **state)
+{
+    (void)state;
+    char hex[2 * sizeof(struct part_digest) + 1];
+    struct spec *spec = document_accept(JOB("'params':[1],'settings':{'role':'r'}"));
+    struct part_digest statement = fingerprint_part(spec->entries, PART_STATEMENT);
+    struct part_digest settings = fingerprint_part(spec->entries, PART_SETTINGS);
+    spec_free(spec);
+    assert_string_equal(sodium_bin2hex(hex, sizeof hex, statement.bytes, sizeof statement),
+                        "5e061dbe6a78f5dbfa84e9ded1df65e447d34a69");
+    assert_string_equal(sodium_bin2hex(hex, sizeof hex, settings.bytes, sizeof settings),
+                        "a9b01c0140c0421fc941082a76b5dadbc28d2adf");
 }
 
 static void spelling_and_scheduling_are_not_work(void **state)
@@ -59,7 +77,10 @@ static void spelling_and_scheduling_are_not_work(void **state)
               "'hold_while':'x','max_failures':1,'undo_on':'request','queue':'q','priority':1,"
               "'run_at':'2030-01-01T00:00:00Z','retain':'1d',",
               "{'sql':'x','each':[[1]],'batch':9,'timeout':'1s','retry':{'attempts':1},"
-              "'isolation':'serializable','read_only':true,'settings':{'a':1}}")},
+              "'isolation':'serializable','read_only':true,'settings':{'Lock_Timeout':1,'work_mem':"
+              "1}}")},
+        {JOB("'settings':{'a.b':1,'TimeZone':'UTC'}"),
+         JOB("'settings':{'timezone':'CET','TIMEZONE':'UTC','jit':false,'A.b':'1'}")},
         {JOB("'params':[{'a':[{'x':1,'é':'/'}],'b':2}]"),
          JOB("'params':[{'\\u0062':2, 'a':[ {'\\u00e9':'\\/','x':1} ]}]")},
         {THIRD("'after':['a','b']"), THIRD("'after':['b','a','b']")},
@@ -128,6 +149,11 @@ static void every_difference_in_the_work_shows(void **state)
         JOB("'targets':['tenant_a','tenant_b']"),
         JOB("'targets':['tenant_b','tenant_a']"),
         JOB("'transactional':false"),
+        JOB("'settings':{'search_path':'a'}"),
+        JOB("'settings':{'search_path':'b'}"),
+        JOB("'settings':{'role':'b'}"),
+        JOB("'settings':{'role':'b','search_path':'a'}"),
+        JOB("'settings':{'app.work_mem':'b'}"),
         THIRD("'after':[]"),
         THIRD("'after':['a']"),
         THIRD("'after':['b']"),
@@ -149,7 +175,8 @@ static void every_difference_in_the_work_shows(void **state)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(version_one_is_pinned),
+        cmocka_unit_test(version_two_is_pinned),
+        cmocka_unit_test(the_parts_of_a_job_key_are_pinned),
         cmocka_unit_test(spelling_and_scheduling_are_not_work),
         cmocka_unit_test(every_difference_in_the_work_shows),
     };

@@ -1,0 +1,34 @@
+#include "base/memory.h"
+#include "cli/command.h"
+#include "cli/view.h"
+#include "json/write.h"
+
+static enum exit_code run(struct session *session)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", session->args->operands[0]);
+    json_end_object(&params);
+    if (!session_perform(session, (struct call){"forget", params.data, .unbounded = true},
+                         &session->arena, &answer)) {
+        return session_fail(session);
+    }
+    view_print_answer(session, answer);
+    return EXIT_OK;
+}
+
+const struct command command_forget = {
+    .name = "forget",
+    .summary = "erase a settled group's SQL, parameters and results, and keep its key",
+    .usage = "KEY",
+    .description =
+        "Erases them in the home and on every target. The key, the verdict and the counts stay,\n"
+        "so the same work is still a replay. The data is not touched, and the group can no\n"
+        "longer be retried or undone.",
+    .examples = "  settle forget rotate-password-7",
+    .sections = (const struct flag_section[]){{0}},
+    .operands_min = 1,
+    .operands_max = 1,
+    .run = run,
+};

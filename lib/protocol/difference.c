@@ -1,0 +1,388 @@
+#include "protocol/difference.h"
+
+#include <inttypes.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "model/rows.h"
+#include "model/settings.h"
+#include "protocol/fingerprint.h"
+#include "json/write.h"
+
+enum {
+    EXCERPT_BYTES = 70,
+    EXCERPT_LEAD = 25, /* of those, how many come before the first difference */
+};
+
+static size_t common_length(const char *one, const char *other)
+{
+    size_t length = 0;
+    while (one[length] != '\0' && one[length] == other[length]) {
+        length++;
+    }
+    return length;
+}
+
+static void add_excerpt(struct buffer *out, const char *text, size_t around, const char *quote)
+{
+    size_t start =
+        strlen(text) > EXCERPT_BYTES && around > EXCERPT_LEAD ? around - EXCERPT_LEAD : 0;
+    while (((unsigned char)text[start] & 0xc0) == 0x80) {
+        start--;
+    }
+    size_t length = text_valid_prefix(text + start, strnlen(text + start, EXCERPT_BYTES));
+    buffer_add_format(out, "%s%s%.*s%s%s", quote, start > 0 ? "..." : "", (int)length, text + start,
+                      text[start + length] != '\0' ? "..." : "", quote);
+}
+
+/* One side of a difference. */
+struct side {
+    const char *text;
+    bool quoted;
+};
+
+static struct side word(const char *text)
+{
+    return (struct side){text, false};
+}
+
+static struct side quoted(const char *text)
+{
+    return text ? (struct side){text, true} : word("not given");
+}
+
+static bool may_hold_password(const char *text)
+{
+    return strcasestr(text, "password") || strstr(text, "://");
+}
+
+static void add_change(struct buffer *out, struct side first, struct side asked)
+{
+    /* The message may end up in a log. */
+    if (may_hold_password(first.text) || may_hold_password(asked.text)) {
+        buffer_add_string(out, " differs");
+        return;
+    }
+    size_t around = common_length(first.text, asked.text);
+    buffer_add_string(out, " was ");
+    add_excerpt(out, first.text, around, first.quoted ? "\"" : "");
+    buffer_add_string(out, " and is now ");
+    add_excerpt(out, asked.text, around, asked.quoted ? "\"" : "");
+}
+
+static struct side truth(bool value)
+{
+    return word(value ? "true" : "false");
+}
+
+static struct side side_of(const struct param *param)
+{
+    switch (param->type) {
+    case PARAM_NULL:
+        return word("null");
+    case PARAM_RESULT:
+        return word("a $result");
+    case PARAM_OWN:
+        return word("a $param");
+    default:
+        return (struct side){param->text, param->type == PARAM_STRING};
+    }
+}
+
+static const char *member_of(const struct statement *statement)
+{
+    if (statement->call) {
+        return "call";
+    }
+    return statement->script ? "script" : "sql";
+}
+
+static void describe_statement(struct buffer *out, const struct statement *first,
+                               const struct statement *asked)
+{
+    if (strcmp(member_of(first), member_of(asked)) != 0) {
+        buffer_add_format(out, "%s was a %s", member_of(asked), member_of(first));
+        return;
+    }
+    const char *before = first->call ? first->call : first->sql;
+    const char *now = asked->call ? asked->call : asked->sql;
+    size_t line = 1;
+    for (size_t i = common_length(before, now); i-- > 0;) {
+        line += now[i] == '\n';
+    }
+    buffer_add_string(out, member_of(asked));
+    if (line > 1) {
+        buffer_add_format(out, " in line %zu", line);
+    }
+    add_change(out, quoted(before), quoted(now));
+}
+
+/* `count` if there is none. */
+static uint32_t first_other_param(const struct param *first, const struct param *asked,
+                                  uint32_t count)
+{
+    uint32_t i = 0;
+    while (i < count && fingerprint_same_param(&first[i], &asked[i])) {
+        i++;
+    }
+    return i;
+}
+
+static void add_counts(struct buffer *out, const char *what, uint32_t first, uint32_t asked)
+{
+    buffer_add_format(out, "%s: there were %" PRIu32 " and are now %" PRIu32, what, first, asked);
+}
+
+static void describe_params(struct buffer *out, const struct statement *first,
+                            const struct statement *asked)
+{
+    if (first->param_count != asked->param_count) {
+        add_counts(out, "params", first->param_count, asked->param_count);
+        return;
+    }
+    uint32_t i = first_other_param(first->params, asked->params, asked->param_count);
+    buffer_add_format(out, "params[%" PRIu32 "]", i);
+    add_change(out, side_of(&first->params[i]), side_of(&asked->params[i]));
+}
+
+static void describe_rows(struct buffer *out, const struct rows *first, const struct rows *asked)
+{
+    uint32_t width = asked->width;
+    if (first->count != asked->count) {
+        add_counts(out, "each, rows", first->count, asked->count);
+        return;
+    }
+    if (first->width != width) {
+        add_counts(out, "each, values in a row", first->width, width);
+        return;
+    }
+    CLEANUP(memory_release) struct param *before = memory_zeroed(width, sizeof *before);
+    CLEANUP(memory_release) struct param *now = memory_zeroed(width, sizeof *now);
+    for (uint32_t row = 0; row < asked->count; row++) {
+        rows_get(first, row, before);
+        rows_get(asked, row, now);
+        uint32_t i = first_other_param(before, now, width);
+        if (i < width) {
+            buffer_add_format(out, "each[%" PRIu32 "][%" PRIu32 "]", row, i);
+            add_change(out, side_of(&before[i]), side_of(&now[i]));
+            return;
+        }
+    }
+}
+
+static struct side range_of(struct arena *arena, const struct entry *entry)
+{
+    const struct range *range = &entry->range;
+    return entry->expansion != EXPANSION_RANGE
+               ? quoted(NULL)
+               : word(arena_format(arena, "%" PRId64 "..%" PRId64 " by %" PRId64, range->from,
+                                   range->to, range->step));
+}
+
+static struct side targets_of(struct arena *arena, const struct entry *entry)
+{
+    CLEANUP(buffer_free) struct buffer list = {0};
+    for (uint32_t i = 0; i < entry->target_pattern_count; i++) {
+        buffer_add_format(&list, "%s%s", i > 0 ? ", " : "", entry->target_patterns[i]);
+    }
+    return word(arena_string(arena, buffer_text(&list)));
+}
+
+/* The first setting that only one side has, or that has two values. False if there is none. */
+static bool find_other_setting(struct chosen_settings first, struct chosen_settings asked,
+                               const struct setting **before, const struct setting **now)
+{
+    for (uint32_t i = 0; i < first.count || i < asked.count; i++) {
+        *before = i < first.count ? first.items[i] : NULL;
+        *now = i < asked.count ? asked.items[i] : NULL;
+        if (!*before || !*now) {
+            return true;
+        }
+        int order = strcasecmp((*before)->name, (*now)->name);
+        if (order != 0) {
+            *(order < 0 ? now : before) = NULL;
+            return true;
+        }
+        if (strcmp((*before)->value, (*now)->value) != 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void describe_settings(struct buffer *out, const struct entry *first,
+                              const struct entry *asked)
+{
+    const struct setting *before;
+    const struct setting *now;
+    if (find_other_setting(settings_of_work(first), settings_of_work(asked), &before, &now)) {
+        buffer_add_format(out, "settings.%s", (now ? now : before)->name);
+        add_change(out, quoted(before ? before->value : NULL), quoted(now ? now->value : NULL));
+    }
+}
+
+static void describe_part(struct buffer *out, enum work_part part, const struct entry *first,
+                          const struct entry *asked)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    switch (part) {
+    case PART_STATEMENT:
+        describe_statement(out, &first->run, &asked->run);
+        break;
+    case PART_PARAMS:
+        describe_params(out, &first->run, &asked->run);
+        break;
+    case PART_EXPANSION:
+        if (first->expansion == EXPANSION_RANGE || asked->expansion == EXPANSION_RANGE) {
+            buffer_add_string(out, "range");
+            add_change(out, range_of(&arena, first), range_of(&arena, asked));
+        } else if (first->expansion == asked->expansion) {
+            describe_rows(out, first->each, asked->each);
+        } else {
+            buffer_add_string(out, "each is given in only one of the two");
+        }
+        break;
+    case PART_KEY:
+        buffer_add_string(out, "key");
+        add_change(out, quoted(first->key), quoted(asked->key));
+        break;
+    case PART_UNDO:
+        buffer_add_string(out, "undo differs");
+        break;
+    case PART_AFTER:
+        buffer_add_string(out, "after differs");
+        break;
+    case PART_TARGETS:
+        buffer_add_string(out, asked->targets_listed ? "targets" : "target");
+        add_change(out, targets_of(&arena, first), targets_of(&arena, asked));
+        break;
+    case PART_TRANSACTIONAL:
+        buffer_add_string(out, "transactional");
+        add_change(out, truth(first->transactional), truth(asked->transactional));
+        break;
+    case PART_SETTINGS:
+        describe_settings(out, first, asked);
+        break;
+    }
+}
+
+static bool describe_entry(struct buffer *out, uint32_t index, const struct entry *first,
+                           const struct entry *asked)
+{
+    for (enum work_part part = PART_STATEMENT; part <= PART_SETTINGS; part++) {
+        struct part_digest before = fingerprint_part(first, part);
+        struct part_digest now = fingerprint_part(asked, part);
+        if (memcmp(&before, &now, sizeof now) != 0) {
+            buffer_add_format(out, "jobs[%" PRIu32 "].", index);
+            describe_part(out, part, first, asked);
+            return true;
+        }
+    }
+    return false;
+}
+
+void difference_of_work(struct buffer *out, const struct spec *first, const struct spec *asked)
+{
+    if (first->entry_count != asked->entry_count) {
+        add_counts(out, "entries of jobs", first->entry_count, asked->entry_count);
+        return;
+    }
+    for (uint32_t i = 0; i < asked->entry_count; i++) {
+        if (describe_entry(out, i, &first->entries[i], &asked->entries[i])) {
+            return;
+        }
+    }
+    if (first->mode != asked->mode) {
+        buffer_add_string(out, "mode");
+        add_change(out, word(mode_name(first->mode)), word(mode_name(asked->mode)));
+    } else if (first->atomic != asked->atomic) {
+        buffer_add_string(out, "atomic");
+        add_change(out, truth(first->atomic), truth(asked->atomic));
+    } else {
+        buffer_add_string(out, "on_verdict differs");
+    }
+}
+
+static bool same_text(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
+static bool has_all(const char *const *names, uint32_t count, const char *const *wanted,
+                    uint32_t wanted_count)
+{
+    for (uint32_t i = 0; i < wanted_count; i++) {
+        uint32_t at = 0;
+        while (at < count && strcmp(names[at], wanted[i]) != 0) {
+            at++;
+        }
+        if (at == count) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool same_names(const char *const *one, uint32_t count, const char *const *other,
+                       uint32_t other_count)
+{
+    return has_all(one, count, other, other_count) && has_all(other, other_count, one, count);
+}
+
+static bool same_retry(const struct retry_policy *one, const struct retry_policy *other)
+{
+    return one->attempts == other->attempts && one->backoff_ms == other->backoff_ms &&
+           one->max_backoff_ms == other->max_backoff_ms &&
+           same_names(one->on, one->on_count, other->on, other->on_count);
+}
+
+static void put_if(struct buffer *out, const char *field, bool differs)
+{
+    if (differs) {
+        json_put_string(out, NULL, field);
+    }
+}
+
+static void put_entry_fields(struct buffer *out, const struct spec *first, const struct spec *asked)
+{
+    struct {
+        bool name, batch, timeout, retry, isolation, read_only, settings;
+    } differs = {0};
+    for (uint32_t i = 0; i < asked->entry_count; i++) {
+        const struct entry *one = &first->entries[i];
+        const struct entry *other = &asked->entries[i];
+        const struct setting *before;
+        const struct setting *now;
+        differs.name |= !same_text(one->name, other->name);
+        differs.batch |= one->batch != other->batch;
+        differs.timeout |= one->timeout_ms != other->timeout_ms;
+        differs.retry |= !same_retry(&one->retry, &other->retry);
+        differs.isolation |= one->isolation != other->isolation;
+        differs.read_only |= one->read_only != other->read_only;
+        differs.settings |=
+            find_other_setting(settings_of_tuning(one), settings_of_tuning(other), &before, &now);
+    }
+    put_if(out, "name", differs.name);
+    put_if(out, "batch", differs.batch);
+    put_if(out, "timeout", differs.timeout);
+    put_if(out, "retry", differs.retry);
+    put_if(out, "isolation", differs.isolation);
+    put_if(out, "read_only", differs.read_only);
+    put_if(out, "settings", differs.settings);
+}
+
+void difference_put_fields(struct buffer *out, const struct spec *first, const struct spec *asked)
+{
+    put_if(out, "deadline", first->deadline_ms != asked->deadline_ms);
+    put_if(out, "signals",
+           !same_names(first->signals, first->signal_count, asked->signals, asked->signal_count));
+    put_if(out, "hold_while", !same_text(first->hold_while, asked->hold_while));
+    put_if(out, "max_failures", first->max_failures != asked->max_failures);
+    put_if(out, "in_order", first->in_order != asked->in_order);
+    put_if(out, "undo_on", first->undo_on != asked->undo_on);
+    put_if(out, "retain",
+           first->retain_ms != asked->retain_ms || first->retain_stated != asked->retain_stated);
+    put_entry_fields(out, first, asked);
+}

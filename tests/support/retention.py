@@ -1,0 +1,18 @@
+"""Looks at what Settle has stored, and hastens its expiry."""
+
+
+def traces(db, text):
+    """The tables of Settle's that mention the text anywhere."""
+    tables = db.column("SELECT oid::regclass::text FROM pg_class"
+                       " WHERE relnamespace = 'settle'::regnamespace AND relkind = 'r'")
+    return [table for table in tables
+            if db.sql(f"SELECT 1 FROM {table} t WHERE strpos(t::text, %s) > 0 LIMIT 1", text)]
+
+
+def id_of(db, key):
+    return db.value("SELECT group_id::text FROM settle.groups WHERE key = %s", key)
+
+
+def expire(db, key):
+    db.sql("UPDATE settle.progress SET expires_at = now() - interval '1s' WHERE id = %s",
+           id_of(db, key))
