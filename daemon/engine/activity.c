@@ -88,8 +88,8 @@ static void on_waits(void *context, const struct pg_reply *reply)
 {
     const struct question *question = context;
     struct survey *survey = question->survey;
-    for (int i = 0; reply->status == PG_OK && i < PQntuples(reply->results[0]); i++) {
-        struct backend_wait wait = backend_wait_read(reply->results[0], i);
+    for (int i = 0; reply->status == PG_OK && i < PQntuples(reply->results[1]); i++) {
+        struct backend_wait wait = backend_wait_read(reply->results[1], i);
         for (size_t k = 0; k < survey->count; k++) {
             struct sighting *sighting = &survey->sightings[k];
             if (sighting->target == question->target && sighting->wait.pid == wait.pid) {

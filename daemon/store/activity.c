@@ -73,6 +73,8 @@ void store_unowned_heads(struct pg_request *request, const char *owner)
 
 void store_backend_waits(struct pg_request *request, struct buffer *pids)
 {
+    /* Only their login role may see what they wait for. */
+    store_add(request, "SELECT set_config('role', 'none', true)");
     store_add(request, "SELECT pid, wait_event_type || ':' || wait_event,"
                        " CASE WHEN wait_event_type = 'Lock'"
                        "  THEN to_json(pg_blocking_pids(pid))::text ELSE '[]' END"

@@ -37,6 +37,6 @@ struct backend_wait {
     const char *blocked_by; /* a JSON array of pids */
 };
 
-/* For any target. Takes the list of pids. */
+/* For any target. Takes the list of pids. The second result has the rows. */
 void store_backend_waits(struct pg_request *request, struct buffer *pids);
 struct backend_wait backend_wait_read(const PGresult *result, int index);

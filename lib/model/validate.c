@@ -11,7 +11,10 @@ static const struct {
     const char *why;
     const char *allowed; /* the one value that is let through, or NULL */
 } reserved_settings[] = {
-    {"transaction_*", "use the job's \"isolation\", \"read_only\" and \"timeout\""},
+    {"transaction_isolation", "use the job's \"isolation\""},
+    {"transaction_read_only", "use the job's \"read_only\""},
+    {"transaction_deferrable", "a job's transaction writes its journal row"},
+    {"exit_on_error", "a job's error would pass for a lost connection"},
     {"default_transaction_*", "use the job's \"isolation\" and \"read_only\""},
     {"client_encoding", "statements, parameters and results are always UTF-8"},
     {"synchronous_commit",

@@ -1,5 +1,67 @@
 -- Servers that are not set up in the default way.
 
+-- A backend of this database. Only its login role may see when it started, or signal it, and a
+-- default `role` takes those rights from our sessions. So these functions give that role up.
+CREATE FUNCTION settle.activity(the_pid integer)
+RETURNS TABLE (pid integer, backend_start timestamptz, login_role oid)
+LANGUAGE sql SET role = 'none' AS $$
+    SELECT a.pid, a.backend_start, a.usesysid
+    FROM pg_catalog.pg_stat_get_activity(the_pid) a JOIN pg_catalog.pg_database d ON d.oid = a.datid
+    WHERE d.datname = pg_catalog.current_database()
+$$;
+
+CREATE FUNCTION settle.end_backend(the_pid integer, started timestamptz) RETURNS void
+LANGUAGE sql SET role = 'none' AS $$
+    SELECT pg_catalog.pg_terminate_backend(a.pid)
+    FROM pg_catalog.pg_stat_get_activity(the_pid) a JOIN pg_catalog.pg_database d ON d.oid = a.datid
+    WHERE d.datname = pg_catalog.current_database() AND a.backend_start = started
+$$;
+
+ALTER FUNCTION settle.backend_alive SET role = 'none';
+
+-- Every job connection commits this before its first job. False: the node is retired. The share
+-- lock makes settle.retire wait, so that it sees every backend that was let in.
+CREATE OR REPLACE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
+LANGUAGE plpgsql AS $$
+DECLARE
+    retired boolean;
+BEGIN
+    INSERT INTO settle.fence (node, target) VALUES (the_node, the_target) ON CONFLICT DO NOTHING;
+    SELECT f.retired_at IS NOT NULL INTO retired
+    FROM settle.fence f WHERE f.node = the_node AND f.target = the_target FOR SHARE;
+    IF retired THEN
+        RETURN false;
+    END IF;
+    -- The list of backends must be newer than the rows, or a new backend would pass for a dead one.
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
+    DELETE FROM settle.backend WHERE ctid = ANY (ARRAY(
+        SELECT b.ctid FROM settle.backend b
+        WHERE NOT settle.backend_alive(b.pid, b.backend_start, b.login_role)
+        FOR UPDATE SKIP LOCKED));
+    INSERT INTO settle.backend
+    SELECT the_node, the_target, a.pid, a.backend_start, a.login_role
+    FROM settle.activity(pg_catalog.pg_backend_pid()) a;
+    RETURN true;
+END $$;
+
+-- Terminates the retired nodes' backends and counts those still alive. At zero, the journal is final
+-- for these nodes.
+CREATE OR REPLACE FUNCTION settle.evict(nodes bigint[], the_target text) RETURNS integer
+LANGUAGE plpgsql AS $$
+DECLARE
+    alive integer := 0;
+    b     settle.backend;
+BEGIN
+    PERFORM pg_catalog.pg_stat_clear_snapshot();
+    FOR b IN SELECT * FROM settle.backend WHERE node = ANY (nodes) AND target = the_target LOOP
+        IF settle.backend_alive(b.pid, b.backend_start, b.login_role) THEN
+            alive := alive + 1;
+            PERFORM settle.end_backend(b.pid, b.backend_start);
+        END IF;
+    END LOOP;
+    RETURN alive;
+END $$;
+
 -- Changes when a new session would start with other settings than this one did: by ALTER ROLE or
 -- ALTER DATABASE, by a first login trigger, or because commits have been reloaded not to wait.
 CREATE FUNCTION settle.session_defaults() RETURNS text LANGUAGE plpgsql STABLE AS $$

@@ -1,10 +1,11 @@
 """Databases that are not in UTF-8."""
 
 import contextlib
+import json
 
 import pytest
 
-from support import APPLIED, REJECTED, group, outcomes, target
+from support import APPLIED, REJECTED, group, outcomes, target, wait_until
 from support.database import Database
 
 TEXT = "é 日本 \u0085 \u2028 \x7f \x01 🙂"
@@ -48,3 +49,37 @@ def test_a_target_refuses_only_the_job_that_it_cannot_hold(encoded_db, start_dae
         group("g", {"sql": "SELECT $1::text", "each": [["é"], ["日本"]]}, mode="all_settled"))
     assert outcomes(report) == [APPLIED, REJECTED]
     assert (report.jobs[0].result.rows, report.jobs[1].error.sqlstate) == ([["é"]], "22P05")
+
+
+def test_a_home_without_an_encoding_reads_escaped_characters(encoded_db, start_daemon):
+    home = encoded_db("SQL_ASCII")
+    settle = start_daemon(home.conninfo).client()
+    text = TEXT + " \\u00e9 \u07ff \u0800 \uffff"
+    job = {"name": "é", "sql": "SELECT $1::text", "each": [[text]], "key": "é{1}"}
+    settle.submit(group("socket é", job))
+    with home.connect() as session:
+        session.execute("SET client_encoding = UTF8")
+        session.execute("SELECT settle.submit(%s)", [json.dumps(group("filed é", job))])
+        wait_until(lambda: settle.call("list", key_prefix="filed é").groups, "the filed group")
+        settle.wait("filed é")
+        assert session.execute("SELECT key FROM settle.requests").fetchall() == [("filed é",)]
+        jobs = session.execute("SELECT name, job_key, params ->> 0, result -> 'rows' -> 0 ->> 0"
+                               " FROM settle.jobs")
+        assert jobs.fetchall() == [("é", "é" + text, text, text)] * 2
+
+
+@pytest.mark.parametrize("encoding", ["SQL_ASCII", "UTF8"])
+def test_a_key_that_is_too_long_holds_up_no_other_request(encoded_db, start_daemon, encoding):
+    home = encoded_db(encoding)
+    start_daemon(home.conninfo)
+    with home.connect() as session:
+        session.execute("SET client_encoding = UTF8")
+        for start in ("", "x", "xx", "xxx"):
+            session.execute("SELECT settle.abort(%s)", [start + "🙂" * 3000])
+        session.execute("SELECT settle.submit(%s)", [json.dumps(group("g", {"sql": "SELECT 1"}))])
+
+        def answers():
+            return session.execute("SELECT state, error_code, length(key) > 0 FROM settle.requests"
+                                   " WHERE state <> 'pending' ORDER BY id").fetchall()
+        wait_until(lambda: len(answers()) == 5, "all requests to be handled")
+        assert answers() == [("refused", "invalid", True)] * 4 + [("accepted", None, True)]

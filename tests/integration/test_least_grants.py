@@ -6,6 +6,7 @@ import pytest
 
 from support import (APPLIED, CANCELLED, UNDONE, group, insert, never_stops, outcomes, target,
                      undoable, wait_until)
+from support.database import Database
 
 # The last two statements are the jobs' own rights.
 GRANTS = """
@@ -61,3 +62,31 @@ def test_the_documented_grants_are_enough(start_daemon, cluster, schema):
     assert (audit.discrepancies, audit.unreachable) == ([], [])
     assert sorted(other.effects()) == ["c", "d", "e", "keyed", "undo c"]
     assert "permission denied" not in cluster.log()
+
+
+@pytest.mark.parametrize("encoding", ["UTF8", "SQL_ASCII"])
+def test_select_on_a_view_is_enough_where_default_privileges_are_revoked(start_daemon, cluster,
+                                                                         encoding):
+    cluster.new_database()
+    cluster.sql(f"CREATE DATABASE shop OWNER {cluster.role} TEMPLATE template0 ENCODING {encoding}")
+    db = Database(cluster, "shop")
+    db.sql("""ALTER DEFAULT PRIVILEGES REVOKE EXECUTE ON FUNCTIONS FROM PUBLIC;
+              ALTER DEFAULT PRIVILEGES REVOKE USAGE ON TYPES FROM PUBLIC""")
+    settle = start_daemon(db.conninfo).client()
+    cluster.sql("CREATE ROLE analyst")
+    db.sql("""GRANT USAGE ON SCHEMA settle TO analyst;
+              GRANT EXECUTE ON FUNCTION settle.submit, settle.abort TO analyst""")
+    rows = {"sql": "SELECT WHERE $1 <> ''", "each": [[f"é{n}"] for n in range(40)], "batch": 40}
+    with db.connect(admin=True) as analyst:
+        analyst.execute("SET ROLE analyst; SET client_encoding = UTF8")
+        analyst.execute("SELECT settle.abort('nothing'), settle.submit(%s)",
+                        [json.dumps(group("g", rows, rows | {"key": "{1}"}))])
+        wait_until(lambda: settle.call("list").groups, "the group")
+        assert settle.wait("g").counts.applied == 80
+
+        views = analyst.execute("SELECT viewname FROM pg_views WHERE schemaname = 'settle'")
+        counts = {}
+        for (view,) in views.fetchall():
+            db.sql(f"GRANT SELECT ON settle.{view} TO analyst")
+            counts[view] = len(analyst.execute(f"SELECT v::text FROM settle.{view} v").fetchall())
+    assert [counts[view] for view in ("groups", "jobs", "journal", "requests")] == [1, 80, 80, 2]

@@ -22,8 +22,9 @@ def rows(report):
 
 def test_every_job_finds_what_a_login_trigger_has_set_up(start_daemon, cluster):
     db = cluster.new_database()
-    db.sql(f"CREATE ROLE clerk ROLE {db.role}; CREATE TABLE logins (); GRANT ALL ON logins TO clerk",
-           admin=True)
+    cluster.sql(f"CREATE ROLE clerk ROLE {db.role}")
+    db.sql("CREATE TABLE logins ()", admin=True)
+    db.sql("GRANT ALL ON logins TO clerk", admin=True)
     on_login(db, "INSERT INTO logins DEFAULT VALUES; SET ROLE clerk; SET timezone = 'Asia/Tokyo';"
                  " SET app.tenant = 'acme'; CREATE TEMP TABLE basket AS SELECT 1")
     settle = start_daemon(db.conninfo, connections=1).client()

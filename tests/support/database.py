@@ -121,14 +121,14 @@ class Database:
         wait_until(lambda: len(self.effects()) >= count, f"{count} effects")
 
     @contextlib.contextmanager
-    def hold_lock(self, *locks):
+    def hold_lock(self, *locks, admin=False):
         """Stops jobs at `pass(lock)` until the block ends. Yields release(lock), to end one early.
 
             with db.hold_lock(1):
                 settle.submit(group("g", insert("a", lock=1)), wait="accepted")
                 [pid] = db.wait_for_waiter(1)
         """
-        with contextlib.closing(self.connect()) as holder:
+        with contextlib.closing(self.connect(admin)) as holder:
             for lock in locks:
                 holder.execute("SELECT pg_advisory_lock(%s, %s)", (LOCK_CLASS, lock))
             yield lambda lock: holder.execute("SELECT pg_advisory_unlock(%s, %s)",
