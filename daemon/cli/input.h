@@ -1,4 +1,4 @@
-/* Users' files as UTF-8 text, without a byte-order mark and with plain line ends. */
+/* Users' files as UTF-8 text without a byte-order mark, whole, and no larger than a message. */
 #pragma once
 
 #include "cli/args.h"
@@ -7,6 +7,12 @@
 extern const struct flag input_flags[];
 
 /* Reads a file, or standard input for "-", into the caller's empty buffer. */
+bool input_read_raw(const struct args *args, const char *path, struct buffer *text,
+                    struct error *error);
+/* The same, but a file that only its indentation makes too large is read without that. */
+bool input_read_json(const struct args *args, const char *path, struct buffer *text,
+                     struct error *error);
+/* As input_read_raw, with plain line ends. */
 bool input_read(const struct args *args, const char *path, struct buffer *text,
                 struct error *error);
 /* What messages call the file. */

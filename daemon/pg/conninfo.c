@@ -7,6 +7,7 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 /* libpq has no call that merges a conninfo with its service file. A connect that is bound to fail
  * on one option does the merging, checks the options before that one, and touches no network. */
@@ -42,10 +43,9 @@ static const char pinned_for_own_statements[] =
 /* libpq quotes the part that it could not read, which may be a piece of a password. */
 static bool refuse(struct error *error, const char *text, const char *message)
 {
-    bool may_hold_password = strstr(text, "password") || strstr(text, "://");
     int length = (int)strcspn(message, "\n");
     const char *quote = memchr(message, '"', (size_t)length);
-    if (quote && may_hold_password) {
+    if (quote && text_may_hold_password(text)) {
         return error_set(error, ERROR_INVALID, "bad connection string: %.*s...",
                          (int)(quote - message), message);
     }
@@ -107,6 +107,30 @@ static bool split_hosts(struct conninfo *conninfo, struct error *error)
     return true;
 }
 
+/* A password that was written wrongly becomes part of a name, which errors show to everybody. */
+static bool check_names(const struct conninfo *conninfo, struct error *error)
+{
+    static const char *const keywords[] = {"host", "hostaddr", "user", "dbname"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++) {
+        const char *name = option(conninfo, keywords[i]);
+        if (strcasestr(name, "password=") || strcasestr(name, "pwd=") || strstr(name, "://")) {
+            return error_set(error, ERROR_INVALID,
+                             "bad connection string: %s holds more than a name; part the options "
+                             "by spaces, and give a URI alone",
+                             keywords[i]);
+        }
+    }
+    for (size_t i = 0; i < conninfo->host_count; i++) {
+        const char *name = conninfo->hosts[i].name;
+        if (*name != '/' && *name != '@' && strchr(name, '@')) {
+            return error_set(error, ERROR_INVALID,
+                             "bad connection string: host holds an @; in a URI's password, write "
+                             "that as %%40");
+        }
+    }
+    return true;
+}
+
 /* As libpq reads it: whole seconds, and no limit if that is 0 or less. */
 static bool read_connect_timeout(struct conninfo *conninfo, struct error *error)
 {
@@ -144,7 +168,8 @@ bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *er
     PQconninfoOption *all = conninfo->options ? merge(text, "channel_binding", error) : NULL;
     bool honoured = all && conninfo_can_honour(all, error);
     PQconninfoFree(all);
-    return honoured && split_hosts(conninfo, error) && read_connect_timeout(conninfo, error);
+    return honoured && split_hosts(conninfo, error) && check_names(conninfo, error) &&
+           read_connect_timeout(conninfo, error);
 }
 
 void conninfo_free(struct conninfo *conninfo)

@@ -29,6 +29,14 @@ void buffer_set_length(struct buffer *buffer, size_t length)
     }
 }
 
+void buffer_drop(struct buffer *buffer, size_t length)
+{
+    if (length > 0) {
+        memmove(buffer->data, buffer->data + length, buffer->length - length);
+        buffer_set_length(buffer, buffer->length - length);
+    }
+}
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length)
 {
     char *end = buffer_reserve(buffer, length);

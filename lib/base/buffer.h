@@ -23,6 +23,8 @@ void buffer_add_vformat(struct buffer *buffer, const char *format, va_list argum
 char *buffer_reserve(struct buffer *buffer, size_t length);
 /* Shortens the text, or takes in bytes written after buffer_reserve. */
 void buffer_set_length(struct buffer *buffer, size_t length);
+/* Removes the first `length` bytes. */
+void buffer_drop(struct buffer *buffer, size_t length);
 /* Never NULL. */
 const char *buffer_text(const struct buffer *buffer);
 /* Hands the text (never NULL) to the caller to free(), and leaves the buffer empty. */

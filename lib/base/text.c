@@ -29,10 +29,21 @@ static size_t read_character(const char *text, size_t length, uint32_t *code)
     return *code < smallest[size] || *code > 0x10ffff || surrogate ? 0 : size;
 }
 
+static bool is_ascii_word(const char *text)
+{
+    uint64_t word;
+    memcpy(&word, text, sizeof word);
+    return (word & UINT64_C(0x8080808080808080)) == 0;
+}
+
 size_t text_valid_prefix(const char *text, size_t length)
 {
     size_t at = 0;
     while (at < length) {
+        if (length - at >= sizeof(uint64_t) && is_ascii_word(text + at)) {
+            at += sizeof(uint64_t);
+            continue;
+        }
         uint32_t code = 0;
         size_t size = read_character(text + at, length - at, &code);
         if (size == 0) {
@@ -41,6 +52,15 @@ size_t text_valid_prefix(const char *text, size_t length)
         at += size;
     }
     return at;
+}
+
+size_t text_count(const char *text, size_t length, char byte)
+{
+    size_t count = 0;
+    for (const char *at = text; (at = memchr(at, byte, length - (size_t)(at - text))); at++) {
+        count++;
+    }
+    return count;
 }
 
 void text_add_valid(struct buffer *out, const char *text, size_t length)

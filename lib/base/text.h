@@ -8,6 +8,7 @@
 
 /* The length of the longest prefix that is valid UTF-8. */
 size_t text_valid_prefix(const char *text, size_t length);
+size_t text_count(const char *text, size_t length, char byte);
 /* Adds the text with U+FFFD in place of each invalid byte. */
 void text_add_valid(struct buffer *out, const char *text, size_t length);
 /* Whether it looks like a connection string with a password, be it ever so malformed. */

@@ -110,7 +110,9 @@ def test_a_file_from_another_editor_works_or_says_why_not(check):
 
 def test_a_conninfo_that_cannot_be_read_does_not_show_its_password(check):
     for conninfo in ("password=hunter2 oops", "postgresql://u:hunter2@[h/db",
-                     "password=my hunter2"):
+                     "password=my hunter2", "postgres:/u:hunter2@h", "host=h;Password=hunter2",
+                     "postgresql://u:a@hunter2@h/db", "host=postgresql://u:hunter2@h",
+                     "dbname=shop,password=hunter2"):
         result = check(f'database = "{conninfo}"')
         assert "f.conf:1: database: " in result.stderr
         assert "hunter2" not in result.stderr
