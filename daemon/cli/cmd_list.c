@@ -62,7 +62,12 @@ static void add_group(struct table *table, struct arena *arena, struct json grou
     table_text(table, time_text(arena, member_time_us(group, "accepted_at")));
     table_text(table,
                member_is(group, "queue", "default") ? "" : member_text(arena, group, "queue"));
-    table_word(table, member_text(arena, group, "verdict"));
+    if (report.fulfilled && !report_went_well(&report)) {
+        table_cell(table, COLOUR_RED,
+                   verdict_text(arena, group, report.total - report.jobs_fulfilled));
+    } else {
+        table_word(table, verdict_text(arena, group, report.rejected));
+    }
     table_word(table, report.settled ? "settled" : stage);
     table_text(table, arena_format(arena, "%" PRId64, report.total));
     table_text(table, arena_format(arena, "%" PRId64, report.applied));

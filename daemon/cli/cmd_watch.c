@@ -21,7 +21,7 @@ static const struct flag flags[] = {
 static bool goes_without_saying(struct arena *arena, struct json event, const char *member)
 {
     static const char *const usual[][2] = {
-        {"target", "default"}, {"attempt", "1"}, {"effect", "pending"}};
+        {"target", "default"}, {"attempt", "1"}, {"effect", "pending"}, {"rejected", "0"}};
     for (size_t i = 0; i < COUNT_OF(usual); i++) {
         if (strcmp(member, usual[i][0]) == 0) {
             return strcmp(member_text(arena, event, member), usual[i][1]) == 0;
@@ -32,8 +32,9 @@ static bool goes_without_saying(struct arena *arena, struct json event, const ch
 
 static void print_event(struct json event)
 {
-    static const char *const members[] = {"job",    "target", "attempt",  "verdict",
-                                          "effect", "code",   "sqlstate", "correlation_id"};
+    static const char *const members[] = {"job",     "target",   "attempt",
+                                          "verdict", "rejected", "effect",
+                                          "code",    "sqlstate", "correlation_id"};
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer line = {0};
     const char *name = printable(&arena, member_text(&arena, event, "event"), EVENT_WIDTH);

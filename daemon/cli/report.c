@@ -1,5 +1,6 @@
 #include "cli/report.h"
 
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -96,6 +97,13 @@ bool report_visit_jobs(struct session *session, const char *key, struct job_quer
         }
     }
     return true;
+}
+
+const char *verdict_text(struct arena *arena, struct json holder, int64_t rejected)
+{
+    return member_is(holder, "verdict", "fulfilled") && rejected > 0
+               ? arena_format(arena, "fulfilled, %" PRId64 " failed", rejected)
+               : member_text(arena, holder, "verdict");
 }
 
 const char *error_text(struct arena *arena, struct json error)

@@ -34,6 +34,8 @@ bool report_fetch(struct session *session, const char *key, struct report *repor
 bool report_visit_jobs(struct session *session, const char *key, struct job_query query,
                        job_visitor *visit, void *context);
 
+/* The `verdict` of a report or an event. With rejected jobs it is never just "fulfilled". */
+const char *verdict_text(struct arena *arena, struct json holder, int64_t rejected);
 /* An error object or a `reason` as `SQLSTATE: message`. */
 const char *error_text(struct arena *arena, struct json error);
 /* One item of `waiting_for`: the target that is waited for, or else why the group is held. */

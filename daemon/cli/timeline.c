@@ -146,9 +146,9 @@ struct timeline timeline_read(struct arena *arena, struct json trace)
         if (member_present(event, "job") && !member_is(event, "event", "verdict")) {
             read_job_event(&timeline, open, event, at_us);
         } else if (member_is(event, "event", "verdict")) {
-            timeline.decisions[timeline.decision_count++] =
-                (struct decision){at_us, member_integer(event, "round"),
-                                  printable(arena, member_text(arena, event, "verdict"), 0)};
+            timeline.decisions[timeline.decision_count++] = (struct decision){
+                at_us, member_integer(event, "round"),
+                printable(arena, verdict_text(arena, event, member_integer(event, "rejected")), 0)};
         }
     }
     timeline.end_us = timeline.end_us > timeline.start_us ? timeline.end_us : timeline.start_us + 1;

@@ -82,9 +82,9 @@ static void add_heading(const struct timeline *timeline, struct arena *arena, st
 {
     const struct report *report = &timeline->report;
     const char *reason = reason_text(arena, json_member(report->json, "reason"));
-    const char *title =
-        arena_format(arena, "%s: %s%s%s", report->key, member_text(arena, report->json, "verdict"),
-                     *reason ? ", " : "", reason);
+    const char *title = arena_format(arena, "%s: %s%s%s", report->key,
+                                     verdict_text(arena, report->json, report->rejected),
+                                     *reason ? ", " : "", reason);
     const char *shown = (int64_t)timeline->lane_count < report->total
                             ? arena_format(arena, " (%zu shown)", timeline->lane_count)
                             : "";
@@ -126,7 +126,7 @@ static void add_time(const struct timeline *timeline, double bottom, struct aren
     }
     for (size_t i = 0; i < timeline->decision_count; i++) {
         const struct decision *decision = &timeline->decisions[i];
-        const char *colour = strcmp(decision->verdict, "rejected") == 0 ? RED : GREEN;
+        const char *colour = strcmp(decision->verdict, "fulfilled") == 0 ? GREEN : RED;
         double x = x_of(timeline, decision->at_us);
         int top = TOP - 10 - (int)(i % 2) * 16;
         buffer_add_format(

@@ -266,9 +266,13 @@ static void drop_record(struct ledger *ledger)
 static void publish_standing(struct round *round, enum event_type type, int64_t at_us)
 {
     const struct standing *standing = &round->group->standing;
+    const struct counts *counts = &round->group->counts;
     struct group_event event = {.type = type,
                                 .at_us = at_us,
                                 .verdict = standing->verdict,
+                                .rejected = counts->rejected,
+                                .incomplete = round->spec->mode == MODE_ALL_SETTLED &&
+                                              counts->fulfilled < counts->total,
                                 .code = reason_code_name(standing->reason.code)};
     actions_publish(round, 0, event, standing->reason.sqlstate);
 }

@@ -23,12 +23,14 @@ static const char *number_text(char text[NUMBER_SIZE], uint32_t number, bool sho
 static void log_group_event(const struct group_event *event)
 {
     bool of_job = event->job_count > 0;
-    bool worrying = event->type == EVENT_REJECTED || (of_job && event->effect == EFFECT_UNKNOWN);
+    bool failed = event_tells_of_failure(event);
+    bool worrying =
+        failed || event->type == EVENT_REJECTED || (of_job && event->effect == EFFECT_UNKNOWN);
     enum log_level level = worrying ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO;
     if (!log_enabled(level)) {
         return;
     }
-    char numbers[4][NUMBER_SIZE];
+    char numbers[5][NUMBER_SIZE];
     const char *job = number_text(numbers[1], event->job, of_job);
     char job_id[SPEC_KEY_MAX + sizeof "/" + NUMBER_SIZE];
     if (of_job && event->correlation_id) {
@@ -48,6 +50,8 @@ static void log_group_event(const struct group_event *event)
         {"attempt", number_text(numbers[3], event->attempt, event->attempt > 1)},
         {"effect", of_job && event->type != EVENT_STARTED ? effect_name(event->effect) : NULL},
         {"verdict", has_verdict ? verdict_name(event->verdict) : NULL},
+        {"failed", failed ? "true" : NULL},
+        {"rejected", number_text(numbers[4], event->rejected, event->rejected > 0)},
         {"code", event->code},
         {"sqlstate", event->sqlstate},
         {"user", event->type == EVENT_ACCEPTED ? event->user : NULL},

@@ -125,6 +125,7 @@ void relay_send(struct relay *relay, const struct group_event *event)
     json_put_string(&item, "target", event->target);
     json_put_integer(&item, "attempt", event->attempt);
     json_put_string(&item, "verdict", verdict_name(event->verdict));
+    json_put_integer(&item, "rejected", event->rejected);
     json_put_string(&item, "effect", effect_name(event->effect));
     json_put_string(&item, "code", event->code);
     json_put_string(&item, "sqlstate", event->sqlstate);
@@ -152,6 +153,7 @@ static void receive_event(const struct engine *engine, struct json item)
         .undo = json_is_true(json_member(item, "undo")),
         .target = json_string(json_member(item, "target"), &arena),
         .attempt = (uint32_t)integer_of(item, "attempt"),
+        .rejected = (uint32_t)integer_of(item, "rejected"),
         .code = json_string(json_member(item, "code"), &arena),
         .sqlstate = json_string(json_member(item, "sqlstate"), &arena),
         .relayed = true,

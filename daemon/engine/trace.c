@@ -48,8 +48,10 @@ static void add_event(struct story *story, struct group_event event, enum event_
 
 static void add_round(struct story *story, struct past_round round)
 {
-    struct group_event event = {
-        .round = round.round, .verdict = round.verdict, .code = round.reason_code};
+    struct group_event event = {.round = round.round,
+                                .verdict = round.verdict,
+                                .rejected = round.rejected,
+                                .code = round.reason_code};
     add_event(story, event, EVENT_VERDICT, round.verdict_at_us);
     add_event(story, event, EVENT_SETTLED, round.settled_at_us);
 }
@@ -225,11 +227,13 @@ void trace_finish(struct call *call, struct loaded *loaded, struct buffer *repor
 {
     const struct standing *standing =
         loaded->group ? group_standing(loaded->group) : &loaded->head.standing;
+    const struct counts *counts =
+        loaded->group ? group_counts(loaded->group) : &loaded->head.counts;
     struct story *story = memory_zeroed(1, sizeof *story);
-    *story = (struct story){call, loaded_hold(loaded), *report,
-                            .current = {standing->round, standing->verdict,
-                                        reason_code_name(standing->reason.code),
-                                        standing->verdict_at_us, standing->settled_at_us}};
+    *story = (struct story){
+        call, loaded_hold(loaded), *report,
+        .current = {standing->round, standing->verdict, reason_code_name(standing->reason.code),
+                    standing->verdict_at_us, standing->settled_at_us, counts->rejected}};
     *report = (struct buffer){0};
     add_event(story, (struct group_event){.round = 1}, EVENT_ACCEPTED, loaded->head.accepted_at_us);
     add_round(story, story->current);

@@ -10,11 +10,14 @@
 
 #define OTHER_QUEUES "_other"
 #define DURATION "settle_job_duration_seconds"
+#define RECENT_TROUBLE "settle_recent_trouble"
+#define RECENT_US (3600 * US_PER_SECOND)
 
 enum series {
     GROUPS_ACCEPTED,
     GROUPS_FULFILLED,
     GROUPS_REJECTED,
+    GROUPS_FAILED,
     JOBS_STARTED,
     JOBS_FULFILLED,
     JOBS_REJECTED,
@@ -44,6 +47,9 @@ static const struct {
                           {"verdict", "fulfilled"},
                           "Rounds of groups that settled."},
     [GROUPS_REJECTED] = {"settle_groups_settled_total", {"verdict", "rejected"}},
+    [GROUPS_FAILED] = {"settle_groups_failed_total",
+                       {0},
+                       "Rounds that settled rejected, or in all_settled with a job not fulfilled."},
     [JOBS_STARTED] = {"settle_jobs_started_total", {0}, "Starts of jobs, repeated ones included."},
     [JOBS_FULFILLED] = {"settle_jobs_total", {"outcome", "fulfilled"}, "Jobs that ended."},
     [JOBS_REJECTED] = {"settle_jobs_total", {"outcome", "rejected"}},
@@ -62,6 +68,17 @@ static const struct {
     [QUEUE_PAUSED] = {"settle_queue_paused", {0}, "1 if the queue is paused."},
 };
 
+/* A counter cannot carry an alert: a queue's series may be 1 when it is first scraped, and then
+ * never increases. So what must be noticed the first time also has a gauge that is always there. */
+static const struct {
+    enum series counter;
+    const char *kind;
+} troubles[] = {
+    {GROUPS_FAILED, "failed_group"},
+    {UNKNOWN_EFFECTS, "unknown_effect"},
+    {UNDOS_REJECTED, "failed_undo"},
+};
+
 static const double bounds_s[] = {0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25,
                                   0.5,   1,      2.5,   10,   60,    600,  3600};
 
@@ -75,6 +92,7 @@ struct queue {
 struct metrics {
     struct queue *queues[METRICS_QUEUES_MAX + 1];
     size_t queue_count;
+    int64_t recent_until_us[FIRST_GAUGE]; /* monotonic; for each counter, on any queue */
 };
 
 static struct queue *find_queue(const struct metrics *metrics, const char *name)
@@ -157,6 +175,12 @@ static void observe(struct queue *queue, double duration_s, double times)
     queue->duration_sum_s += duration_s * times;
 }
 
+static void add(struct metrics *metrics, struct queue *queue, enum series counter, double times)
+{
+    queue->values[counter] += times;
+    metrics->recent_until_us[counter] = timestamp_monotonic_us() + RECENT_US;
+}
+
 void metrics_count(struct metrics *metrics, const struct group_event *event)
 {
     enum series counted = series_of(event);
@@ -166,10 +190,13 @@ void metrics_count(struct metrics *metrics, const struct group_event *event)
         return;
     }
     struct queue *queue = queue_named(metrics, event->queue ? event->queue : SPEC_DEFAULT_QUEUE);
-    queue->values[counted] += times;
+    add(metrics, queue, counted, times);
+    if (event->type == EVENT_SETTLED && event_tells_of_failure(event)) {
+        add(metrics, queue, GROUPS_FAILED, 1);
+    }
     if ((counted == JOBS_REJECTED || counted == JOBS_CANCELLED) &&
         event->effect == EFFECT_UNKNOWN) {
-        queue->values[UNKNOWN_EFFECTS] += times;
+        add(metrics, queue, UNKNOWN_EFFECTS, times);
     }
     if (event->duration_us > 0 && !event->undo) {
         observe(queue, (double)event->duration_us / US_PER_SECOND, times);
@@ -250,6 +277,15 @@ static void write_durations(const struct queue *queue, struct buffer *out)
     exposition_sample(out, DURATION "_count", labels, 1, count);
 }
 
+static void write_troubles(const struct metrics *metrics, struct buffer *out)
+{
+    exposition_family(out, RECENT_TROUBLE, "gauge", "1 if it has happened in the last hour.");
+    for (size_t i = 0; i < COUNT_OF(troubles); i++) {
+        exposition_sample(out, RECENT_TROUBLE, &(struct label){"kind", troubles[i].kind}, 1,
+                          timestamp_monotonic_us() < metrics->recent_until_us[troubles[i].counter]);
+    }
+}
+
 void metrics_write(struct metrics *metrics, struct json queues, struct buffer *out)
 {
     size_t count = json_type_of(queues) == JSON_ARRAY ? SERIES_COUNT : FIRST_GAUGE;
@@ -258,6 +294,7 @@ void metrics_write(struct metrics *metrics, struct json queues, struct buffer *o
     for (size_t which = 0; which < count; which++) {
         write_series(metrics, which, out);
     }
+    write_troubles(metrics, out);
     exposition_family(out, DURATION, "histogram", "How long each attempt of a job took.");
     for (size_t i = 0; i < metrics->queue_count; i++) {
         write_durations(metrics->queues[i], out);

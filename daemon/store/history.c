@@ -2,8 +2,10 @@
 
 void store_past_rounds(struct pg_request *request, struct id group)
 {
-    store_add(request, "SELECT round, verdict, reason_code, verdict_at, settled_at"
-                       " FROM settle.past_round WHERE group_id = $1 ORDER BY round");
+    store_add(request, "SELECT round, verdict, reason_code, verdict_at, settled_at,"
+                       " (SELECT count(*) FROM settle.outcome o WHERE o.group_id = $1"
+                       "  AND o.round = r.round AND kind = 'd' AND state = 'rejected')"
+                       " FROM settle.past_round r WHERE group_id = $1 ORDER BY round");
     bind_id(request, group);
 }
 
@@ -15,6 +17,7 @@ struct past_round past_round_read(const PGresult *result, int index)
     past.reason_code = row_text(&row);
     past.verdict_at_us = row_time(&row);
     past.settled_at_us = row_time(&row);
+    past.rejected = (uint32_t)row_integer(&row);
     return past;
 }
 

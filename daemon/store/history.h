@@ -11,6 +11,7 @@ struct past_round {
     const char *reason_code; /* or NULL */
     int64_t verdict_at_us;
     int64_t settled_at_us;
+    uint32_t rejected; /* jobs */
 };
 
 /* In order. */

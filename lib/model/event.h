@@ -22,9 +22,17 @@ struct group_event {
     const char *target;   /* or NULL */
     uint32_t attempt;     /* 0: does not apply */
     enum verdict verdict; /* for EVENT_VERDICT and EVENT_SETTLED */
+    uint32_t rejected;    /* likewise: how many jobs are */
+    bool incomplete;      /* likewise: an `all_settled` group has a job that is not fulfilled */
     enum effect effect;   /* for jobs */
     const char *code;     /* a failure's or a reason's, or NULL */
     const char *sqlstate; /* or NULL */
     int64_t duration_us;  /* of the attempt that ended; 0 if none did */
     bool relayed;         /* it happened on another daemon */
 };
+
+/* Whether it tells of a group that `list` would find as `failed`. */
+static inline bool event_tells_of_failure(const struct group_event *event)
+{
+    return event->verdict == VERDICT_REJECTED || event->incomplete;
+}

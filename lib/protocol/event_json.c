@@ -41,6 +41,9 @@ void event_put(struct buffer *out, const struct group_event *event, uint32_t job
     json_put_string(out, "target", event->target);
     put_number_if(out, "attempt", event->attempt > 0, event->attempt);
     json_put_string(out, "verdict", has_verdict ? verdict_name(event->verdict) : NULL);
+    if (has_verdict) {
+        json_put_integer(out, "rejected", event->rejected);
+    }
     json_put_string(out, "effect", job != NO_JOB ? effect_name(event->effect) : NULL);
     json_put_string(out, "code", event->code);
     json_put_string(out, "sqlstate", has_sqlstate ? event->sqlstate : NULL);

@@ -75,6 +75,20 @@ def test_outcomes_are_counted(daemon, settle, db):
     })
 
 
+@pytest.mark.parametrize("kind, jobs, mode", [
+    ("failed_group", [insert("a"), fails()], "all_settled"),
+    ("unknown_effect", [fails(transactional=False)], "all"),
+    ("failed_undo", [insert("a", undo=fails()), fails()], "all"),
+])
+def test_an_alert_fires_for_the_first_group_of_a_new_queue(daemon, settle, kind, jobs, mode):
+    series = f'settle_recent_trouble{{kind="{kind}"}}'
+    assert f"| `{series} > 0` |" in (ROOT / "docs/monitoring.md").read_text()
+    settle.submit(group("fine", insert("a"), fails(), mode="any"))
+    assert samples(daemon)[series] == 0
+    settle.submit(group("g", *jobs, mode=mode, concurrency=1, queue="new"))
+    wait_for_samples(daemon, {series: 1, 'settle_groups_failed_total{queue="new"}': 1})
+
+
 def test_gauges_show_what_waits_and_runs(daemon, settle, db):
     with db.hold_lock(1):
         settle.submit(group("g", *[insert("a", lock=1)] * 5, concurrency=2, queue="q"),
