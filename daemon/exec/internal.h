@@ -242,7 +242,7 @@ bool run_is_bare(const struct run *run);
 void run_decide(struct run *run, enum ending_kind kind);
 /* Takes note of an error. Returns whether the command succeeded. */
 bool run_check(struct run *run, uint32_t step, const PGresult *result);
-/* The same for a write of Settle's own, for which a job is not always to blame. */
+/* The same for a write of Settle's own, where a full disk or a lock is not the job's fault. */
 bool run_check_write(struct run *run, uint32_t step, const PGresult *result);
 /* The server is at fault: the run ends as if its connection were lost, and spends no attempt. */
 void run_excuse(struct run *run);
@@ -274,6 +274,10 @@ void session_send_unsettings(struct run *run, const struct entry *entry, uint32_
 void session_reclaim(struct run *run);
 /* The same until the transaction ends, for a job that has done nothing but set its settings. */
 void session_borrow(struct run *run);
+/* These go around a statement of ours ahead of the job, whose role a login trigger may have chosen.
+ */
+void session_take_own_role(struct run *run);
+void session_return_role(struct run *run);
 /* After COMMIT, when nothing follows. */
 void session_tidy(struct run *run);
 /* Outside a transaction: leaves nothing of any job. */

@@ -144,8 +144,10 @@ static void after_claim(struct run *run)
     /* Unnamed, so that the plan suits the table's size now. */
     CLEANUP(binds_free) struct binds binds = {0};
     if (bind_claims(run, &binds)) {
+        session_take_own_role(run);
         pg_send_unnamed(run->slot->connection, holders_sql, binds_finish(&binds),
                         (struct pg_listener){on_holders, run, NO_STEP});
+        session_return_role(run);
     }
     run_end_flight(run, steps_send);
 }
@@ -157,7 +159,7 @@ static void on_claimed(void *context, uint32_t step, PGresult *result)
     if (pg_has_sqlstate(result, "40001")) {
         run_try_again(run);
     }
-    if (run_check(run, step, result)) {
+    if (run_check_write(run, step, result)) {
         run->progress.claimed = (uint32_t)strtoul(PQcmdTuples(result), NULL, 10);
     }
 }
@@ -172,9 +174,16 @@ void keys_claim(struct run *run)
             pg_array_add_number(jobs, work->steps[step].job, sizeof(int32_t));
         }
         binds_add_text(&binds, work->spec->correlation_id);
+        session_take_own_role(run);
         run_ask(run, claim_sql, binds_finish(&binds), on_claimed, NO_STEP);
+        session_return_role(run);
     }
     run_end_flight(run, after_claim);
+}
+
+static void on_stored(void *context, uint32_t step, PGresult *result)
+{
+    run_check_write(context, step, result);
 }
 
 void keys_store_results(struct run *run, uint32_t first, uint32_t end)
@@ -195,5 +204,5 @@ void keys_store_results(struct run *run, uint32_t first, uint32_t end)
         pg_array_add_text(array, keys[i]);
     }
     journal_bind_results(&binds, fresh, count);
-    run_send(run, store_sql, binds_finish(&binds), NO_STEP);
+    run_ask(run, store_sql, binds_finish(&binds), on_stored, NO_STEP);
 }

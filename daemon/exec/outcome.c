@@ -94,16 +94,25 @@ void run_excuse(struct run *run)
     }
 }
 
+/* A batch that runs into statement_timeout is split instead, since it might do so every time. */
+static bool was_held_up(const struct run *run, const PGresult *result)
+{
+    bool whole = run->progress.step_count == 1 || run->work->spec->atomic;
+    return pg_has_sqlstate(result, "55P03") || pg_has_sqlstate(result, "40P01") ||
+           (pg_has_sqlstate(result, "57014") && whole);
+}
+
 bool run_check_write(struct run *run, uint32_t step, const PGresult *result)
 {
-    if (pg_is_disk_failure(pg_sqlstate(result))) {
+    bool disk_failed = pg_is_disk_failure(pg_sqlstate(result));
+    if (disk_failed) {
         struct error error;
         pg_error_from(&error, result);
         error_prefix(&error, "cannot write the journal: ");
         executor_disk_failed(run->executor, &error);
-        if (can_fail(run)) {
-            run_excuse(run);
-        }
+    }
+    if ((disk_failed || was_held_up(run, result)) && can_fail(run)) {
+        run_excuse(run);
     }
     return run_check(run, step, result);
 }

@@ -251,6 +251,23 @@ void session_send_unsettings(struct run *run, const struct entry *entry, uint32_
     }
 }
 
+void session_take_own_role(struct run *run)
+{
+    const char *values[] = {"role", "role"};
+    if (run->slot->single_use) {
+        run_send(run, save_setting_sql, &(struct pg_values){2, values}, NO_STEP);
+        send_setting(run, "role", NULL, NO_STEP, true);
+    }
+}
+
+void session_return_role(struct run *run)
+{
+    const char *values[] = {"role", "role"};
+    if (run->slot->single_use) {
+        run_send(run, restore_setting_sql, &(struct pg_values){2, values}, NO_STEP);
+    }
+}
+
 static void on_reclaimed(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;

@@ -31,7 +31,7 @@ def full_disk(db, *tables):
 
 
 @pytest.mark.parametrize("fields", [
-    {}, {"transactional": False}, {"undo": {"sql": "SELECT 1"}}], ids=str)
+    {}, {"key": "k"}, {"transactional": False}, {"undo": {"sql": "SELECT 1"}}], ids=str)
 def test_a_job_waits_while_its_journal_cannot_be_written(daemon, settle, db, fields):
     with full_disk(db, *JOURNAL) as failures:
         settle.start(group("g", counted("a", **fields)))

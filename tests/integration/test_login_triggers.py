@@ -30,7 +30,7 @@ def test_every_job_finds_what_a_login_trigger_has_set_up(start_daemon, cluster):
     settle = start_daemon(db.conninfo, connections=1).client()
     expected = [["clerk", "Asia/Tokyo", "acme", "1"]]
     jobs = [{"sql": SESSION} | more for more in (
-        {}, {}, {"transactional": False}, {}, {"read_only": True},
+        {}, {}, {"transactional": False}, {"key": "k"}, {"read_only": True},
         {"each": [[], []], "batch": 2}, {"transactional": False, "settings": {"work_mem": "9MB"}})]
     assert rows(settle.submit(group("g", *jobs))) == [expected] * 8
 
