@@ -34,7 +34,7 @@ struct admission {
     void *owner; /* comes back in actions and attempts */
     struct orders orders;
     const struct lane_setup *lanes;
-    uint32_t first_fulfilled; /* the job whose commit is the earliest known, or NO_JOB */
+    const struct legacy *legacy;
 };
 
 struct queue_rules {
@@ -134,6 +134,9 @@ uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t 
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
 /* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
 void core_at_gate(struct core *core, uint64_t attempt, int64_t now_us);
+/* The attempt's journal rows are being written. Returns their place among the group's commits,
+ * higher than any that this or an earlier owner has given; or 0 if that order decides nothing. */
+int64_t core_commit_order(struct core *core, uint64_t attempt);
 /* Takes the ending's details. */
 void core_ended(struct core *core, uint64_t attempt, struct ending *ending, int64_t now_us);
 /* The backend is gone and the journal read: ENDING_COMMITTED or ENDING_LOST. Takes the details. */
@@ -147,7 +150,7 @@ void core_lane_fenced(struct core *core, struct group *group, uint32_t lane, str
 void core_hold_answered(struct core *core, struct group *group, uint32_t lane, bool hold,
                         int64_t now_us);
 /* Jobs that have committed, the latest first; it may name more than are due, and some twice. Any
- * that it leaves out are undone last. Takes the array. */
+ * that it leaves out count as the earliest. Takes the array. */
 void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, size_t count,
                        int64_t now_us);
 

@@ -68,6 +68,13 @@ static void adopt_commit(struct lane *lane, struct fact *row)
         undo ? EFFECT_UNDONE : entry_effect(spec_entry_of(round->spec, row->first), EFFECT_APPLIED);
     note.fact.attempts = row->attempts;
     note.journaled = !lane->remote;
+    int64_t order = row->detail ? row->detail->commit_order : 0;
+    if (!undo && round->first_fulfilled == NO_JOB) {
+        round->first_commit_order = order;
+    } else if (!undo && order < round->first_commit_order) {
+        round->first_commit_order = order;
+        round->first_fulfilled = row->first;
+    }
     if (lane->remote) {
         note.fact.detail = row->detail;
         row->detail = NULL;
@@ -102,6 +109,7 @@ void core_lane_fenced(struct core *core, struct group *group, uint32_t lane, str
     facts_free(facts, count);
     round->lanes[lane].unfenced = false;
     round->unfenced--;
+    retry_take_up(&round->lanes[lane]);
     fence_end_started(round);
     verdict_review(round);
     plan_cancel_waiting(round, &round->lanes[lane]);

@@ -81,6 +81,27 @@ static struct flight *take_undo(struct lane *lane)
     return flight;
 }
 
+/* An owner cannot know all that the one before it committed while a lane is unfenced, so each term
+ * has numbers of its own. */
+void flight_load(struct round *round, const struct legacy *legacy)
+{
+    const struct spec *spec = round->spec;
+    bool ordered = spec->mode == MODE_RACE || spec->mode == MODE_ANY;
+    for (uint32_t e = 0; e < spec->entry_count && !ordered; e++) {
+        ordered = spec->entries[e].undo != NULL;
+    }
+    round->last_commit_order = ordered ? ((int64_t)legacy->term << 32) + 1 : 0;
+}
+
+int64_t core_commit_order(struct core *core, uint64_t attempt)
+{
+    const struct flight *flight = flight_find(core, attempt);
+    if (!flight || flight->attempt.kind != STEP_DO || flight->round->last_commit_order == 0) {
+        return 0;
+    }
+    return ++flight->round->last_commit_order;
+}
+
 struct flight *flight_start(struct lane *lane)
 {
     struct round *round = lane->round;

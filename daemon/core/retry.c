@@ -1,7 +1,9 @@
 /* Whether and when a step runs again. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/duration.h"
+#include "base/memory.h"
 #include "base/timestamp.h"
 #include "core/round.h"
 
@@ -57,6 +59,10 @@ void retry_later(struct round *round, struct note note, int64_t delay_us)
     uint32_t job = fact->first;
     bool interrupted = fact->detail->failure == FAILURE_INTERRUPTED;
     int64_t due_us = round->core->now_us + delay_us;
+    if (delay_us > 0) {
+        fact->detail->backoff_us = delay_us;
+        fact->detail->resume_at_us = home_time(round->core, due_us);
+    }
     actions_publish(round, note.lane,
                     (struct group_event){.type = EVENT_RETRYING,
                                          .job = job,
@@ -80,6 +86,57 @@ void retry_later(struct round *round, struct note note, int64_t delay_us)
         heap_put(&round->backoffs, (struct heap_item){due_us, job});
     }
     ledger_add(round, note);
+}
+
+/* The home's clock is all that two owners share. If it has gone back, a backoff starts over. */
+void retry_load(struct round *round, const struct legacy *legacy)
+{
+    int64_t now_us = round->core->now_us;
+    for (size_t i = 0; i < legacy->backoff_count; i++) {
+        struct backoff backoff = legacy->backoffs[i];
+        if (backoff.job >= round->spec->job_count) {
+            continue;
+        }
+        struct lane *lane = &round->lanes[spec_target_of(round->spec, backoff.job)];
+        int64_t left_us = backoff.resume_at_us - home_time(round->core, now_us);
+        backoff.resume_at_us = now_us + least(left_us, backoff.length_us);
+        lane->backoffs = memory_grow(lane->backoffs, &lane->backoff_capacity,
+                                     lane->backoff_count + 1, sizeof backoff);
+        lane->backoffs[lane->backoff_count++] = backoff;
+    }
+    for (uint32_t i = 0; i < round->spec->target_count; i++) {
+        if (!round->lanes[i].unfenced) {
+            retry_take_up(&round->lanes[i]);
+        }
+    }
+}
+
+static void take_up(struct lane *lane, const struct backoff *backoff)
+{
+    struct round *round = lane->round;
+    struct job *job = &round->group->jobs[backoff->job];
+    const struct undo_spent *spent = &round->group->undo_spent;
+    if (backoff->kind == FACT_UNDO) {
+        if (spent->job == backoff->job && spent->attempts == backoff->attempts &&
+            job_can_be_undone(*job, spec_entry_of(round->spec, backoff->job))) {
+            round->undo.resume_at_us = backoff->resume_at_us;
+        }
+    } else if (round->closure == CLOSURE_OPEN && job_can_start(*job) &&
+               job->attempts == backoff->attempts) {
+        job->use = USE_RESTING;
+        lane->resting++;
+        heap_put(&round->backoffs, (struct heap_item){backoff->resume_at_us, backoff->job});
+    }
+}
+
+void retry_take_up(struct lane *lane)
+{
+    for (size_t i = 0; i < lane->backoff_count; i++) {
+        take_up(lane, &lane->backoffs[i]);
+    }
+    free(lane->backoffs);
+    lane->backoffs = NULL;
+    lane->backoff_count = 0;
 }
 
 static void resume(struct lane *lane, uint32_t job)

@@ -62,8 +62,10 @@ void core_add(struct core *core, struct group *group, const struct admission *ad
     }
     set_up_lanes(round, admission->lanes);
     take_orders(round, &admission->orders);
-    verdict_count_loaded(round, admission->first_fulfilled);
+    verdict_count_loaded(round, admission->legacy);
+    flight_load(round, admission->legacy);
     plan_load(round);
+    retry_load(round, admission->legacy);
     fence_end_started(round);
     round_advance(round);
 }
@@ -130,6 +132,9 @@ void round_free(struct round *round)
     plan_free(round);
     ledger_free(round);
     heap_free(&round->backoffs);
+    for (uint32_t i = 0; i < round->spec->target_count; i++) {
+        free(round->lanes[i].backoffs);
+    }
     free(round->undo.order);
     free((char *)round->orders.abort_message);
     free(round->standing.reason.message);

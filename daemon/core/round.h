@@ -97,6 +97,9 @@ struct lane {
     struct heap blocked; /* entries that later jobs wait for when running in order */
     struct sequence sequence;
     struct hold hold;
+    /* The stored backoffs, until the lane is fenced. Their ends are times of the core's. */
+    struct backoff *backoffs;
+    size_t backoff_count, backoff_capacity;
     size_t place; /* among the lanes that want a connection */
     enum step_kind listed_for;
 };
@@ -121,8 +124,7 @@ struct undoing {
     bool failed;
     uint32_t *order;
     size_t order_count, order_next;
-    uint32_t unordered; /* the jobs below this are yet to be looked at, once `order` is used up */
-    uint32_t job;       /* whose turn it is, or NO_JOB */
+    uint32_t job; /* whose turn it is, or NO_JOB */
     uint32_t lane;
     int64_t resume_at_us;
 };
@@ -149,6 +151,8 @@ struct round {
     uint32_t fulfilled;
     uint32_t failures;
     uint32_t first_fulfilled;
+    int64_t first_commit_order; /* of that job, if an earlier owner committed it */
+    int64_t last_commit_order;  /* 0 if the group's commits need none */
     struct reason first_rejection;
 
     struct flight *flights;
@@ -240,7 +244,7 @@ void actions_publish_steps(const struct flight *flight, struct group_event event
 /* verdict.c */
 /* Counts the ending of the note's jobs and has it stored. Takes its detail. */
 void verdict_observe(struct round *round, struct note note);
-void verdict_count_loaded(struct round *round, uint32_t first_fulfilled);
+void verdict_count_loaded(struct round *round, const struct legacy *legacy);
 /* Decides if the endings so far allow it. */
 void verdict_review(struct round *round);
 /* Acts on an abort, the deadline or the verdict. */
@@ -287,6 +291,7 @@ void gate_review(struct round *round);
 void gate_close(struct round *round);
 
 /* flight.c */
+void flight_load(struct round *round, const struct legacy *legacy);
 struct flight *flight_start(struct lane *lane);
 struct flight *flight_find(const struct core *core, uint64_t id);
 /* A note of the step as it stands, with the attempt's times. */
@@ -300,6 +305,9 @@ int64_t retry_backoff_us(struct core *core, const struct retry_policy *policy, u
 void retry_later(struct round *round, struct note note, int64_t delay_us);
 /* An awaited note has been recorded. */
 void retry_release(struct round *round, const struct note *note);
+void retry_load(struct round *round, const struct legacy *legacy);
+/* The lane is fenced: those of its steps that still wait serve the rest of their backoffs. */
+void retry_take_up(struct lane *lane);
 void retry_review(struct round *round);
 
 /* undo.c */

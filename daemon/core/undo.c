@@ -1,7 +1,8 @@
-/* Compensation: one undo at a time, the latest commit first, until one fails. */
+/* Compensation: one undo at a time, until one fails. */
 #include <stdlib.h>
 
 #include "core/round.h"
+#include "core/undo_order.h"
 
 bool undo_is_owed(const struct round *round)
 {
@@ -55,11 +56,9 @@ static void cancel_the_rest(struct round *round)
 static void choose_next(struct round *round)
 {
     struct undoing *undo = &round->undo;
-    while (undo->job == NO_JOB && (undo->order_next < undo->order_count || undo->unordered > 0)) {
-        uint32_t job = undo->order_next < undo->order_count ? undo->order[undo->order_next++]
-                                                            : --undo->unordered;
-        if (job < round->spec->job_count &&
-            job_can_be_undone(round->group->jobs[job], spec_entry_of(round->spec, job))) {
+    while (undo->job == NO_JOB && undo->order_next < undo->order_count) {
+        uint32_t job = undo->order[undo->order_next++];
+        if (job_can_be_undone(round->group->jobs[job], spec_entry_of(round->spec, job))) {
             undo->job = job;
             undo->lane = spec_target_of(round->spec, job);
         }
@@ -92,8 +91,7 @@ void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, s
     }
     core->now_us = now_us;
     round->undo.stage = UNDO_UNDER_WAY;
-    round->undo.order = jobs;
-    round->undo.order_count = count;
-    round->undo.unordered = round->spec->job_count;
+    round->undo.order = undo_order(group, jobs, count, &round->undo.order_count);
+    free(jobs);
     round_advance(round);
 }

@@ -81,12 +81,14 @@ static void count_entry(struct round *round, const struct entry *entry)
     }
 }
 
-void verdict_count_loaded(struct round *round, uint32_t first_fulfilled)
+void verdict_count_loaded(struct round *round, const struct legacy *legacy)
 {
+    uint32_t first_fulfilled = legacy->first_fulfilled;
     const struct group *group = round->group;
     bool known = first_fulfilled < group->counts.total &&
                  group->jobs[first_fulfilled].state == JOB_FULFILLED;
     round->first_fulfilled = known ? first_fulfilled : NO_JOB;
+    round->first_commit_order = legacy->first_commit_order;
     round->open = group->counts.waiting + group->counts.running;
     round->fulfilled = group->counts.fulfilled;
     if (group->first_rejected != NO_JOB &&
@@ -172,6 +174,13 @@ static void review_without_winner(struct round *round)
     }
 }
 
+/* A race that lets all its jobs commit may have been won in a lane that is not fenced yet. */
+static bool may_have_earlier_winner(const struct round *round)
+{
+    return round->spec->mode == MODE_RACE && !spec_wants_one_winner(round->spec) &&
+           round->unfenced > 0 && round->open > 0;
+}
+
 void verdict_review(struct round *round)
 {
     if (round->standing.verdict != VERDICT_PENDING) {
@@ -179,7 +188,9 @@ void verdict_review(struct round *round)
     }
     bool has_winner = round->spec->mode == MODE_RACE || round->spec->mode == MODE_ANY;
     if (has_winner && round->first_fulfilled != NO_JOB) {
-        fulfil(round, round->first_fulfilled);
+        if (!may_have_earlier_winner(round)) {
+            fulfil(round, round->first_fulfilled);
+        }
     } else if (has_too_many_failures(round)) {
         reject(round, REASON_MAX_FAILURES,
                memory_format("the number of rejected jobs reached max_failures (%u)",

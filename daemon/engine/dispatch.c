@@ -144,6 +144,13 @@ static void on_at_gate(void *context, struct work *work)
     engine_pump(job->node->engine);
 }
 
+static int64_t on_commit_order(void *context, struct work *work)
+{
+    (void)context;
+    const struct job_work *job = (struct job_work *)work;
+    return core_commit_order(job->node->core, job->id);
+}
+
 static void note_commit(const struct job_work *job, const struct ending *ending)
 {
     const struct work *work = &job->work;
@@ -232,6 +239,7 @@ struct executor_hooks dispatch_hooks(struct target *target)
     return (struct executor_hooks){.demand = on_demand,
                                    .take = on_take,
                                    .at_gate = on_at_gate,
+                                   .commit_order = on_commit_order,
                                    .ended = on_ended,
                                    .fenced = on_fenced,
                                    .retired = on_retired,

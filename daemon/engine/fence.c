@@ -105,7 +105,9 @@ static void hand_over(const struct fence *fence, const PGresult *result)
     for (int i = 0; i < count; i++) {
         struct row row = row_at(result, i);
         facts[i] = fact_read(&row);
+        int64_t commit_order = row_integer(&row);
         facts[i].detail = detail_read(&row);
+        facts[i].detail->commit_order = commit_order;
     }
     core_lane_fenced(loaded->node->core, loaded->group, fence->lane, facts, (size_t)count,
                      timestamp_monotonic_us());

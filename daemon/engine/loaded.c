@@ -23,7 +23,7 @@ struct loaded *loaded_new(struct engine *engine, struct head *head)
     loaded->engine = engine;
     loaded->holders = 1;
     loaded->head = *head;
-    loaded->first_fulfilled = NO_JOB;
+    loaded->legacy.first_fulfilled = NO_JOB;
     *head = (struct head){0};
     return loaded;
 }
@@ -49,6 +49,7 @@ void loaded_release(struct loaded *loaded)
         free(loaded->owned->hold_trouble);
         free(loaded->owned);
     }
+    free(loaded->legacy.backoffs);
     group_free(loaded->group);
     spec_free(loaded->spec);
     head_clear(&loaded->head);
@@ -59,7 +60,8 @@ void loaded_take_body(struct loaded *loaded, struct loaded *from)
 {
     loaded->spec = from->spec;
     loaded->group = from->group;
-    loaded->first_fulfilled = from->first_fulfilled;
+    loaded->legacy = from->legacy;
+    from->legacy.backoffs = NULL;
     from->spec = NULL;
     from->group = NULL;
 }

@@ -8,10 +8,10 @@
 struct loaded {
     struct engine *engine;
     uint32_t holders;
-    struct head head;    /* its standing and counts are those at loading: ask `group` */
-    struct spec *spec;   /* these two are NULL while an adopted group is read, */
-    struct group *group; /* and in a snapshot of the head alone */
-    uint32_t first_fulfilled;
+    struct head head;     /* its standing and counts are those at loading: ask `group` */
+    struct spec *spec;    /* these two are NULL while an adopted group is read, */
+    struct group *group;  /* and in a snapshot of the head alone */
+    struct legacy legacy; /* of a group that was read to run, until it is started */
     struct kept *kept;
     size_t kept_bytes;
 

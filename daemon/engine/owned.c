@@ -63,8 +63,10 @@ void owned_start(struct loaded *loaded)
     loaded->owned->since_us = timestamp_monotonic_us();
     loaded->owned->unstuck_at_us = live_is_stuck(loaded->head.live) ? 0 : loaded->owned->since_us;
     core_add(node->core, loaded->group,
-             &(struct admission){loaded, loaded->head.orders, lanes, loaded->first_fulfilled},
+             &(struct admission){loaded, loaded->head.orders, lanes, &loaded->legacy},
              loaded->owned->since_us);
+    free(loaded->legacy.backoffs);
+    loaded->legacy = (struct legacy){0};
     waiting_review(loaded);
     if (node->loading == 0) {
         adoption_review(node->adoption);

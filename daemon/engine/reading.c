@@ -170,9 +170,8 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     reading->bindings = memory_string(document.bindings);
     facts_collect(&reading->outcomes, reply->results[SNAPSHOT_OUTCOMES]);
     facts_collect(&reading->commits, reply->results[SNAPSHOT_COMMITS]);
-    if (PQntuples(reply->results[SNAPSHOT_FIRST_COMMIT]) > 0) {
-        struct row row = row_at(reply->results[SNAPSHOT_FIRST_COMMIT], 0);
-        reading->loaded->first_fulfilled = (uint32_t)row_integer(&row);
+    if (reading->to_run) {
+        reading->loaded->legacy = legacy_read(reply->results + SNAPSHOT_LEGACY);
     }
     if (document.text) {
         buffer_add(&reading->document, document.text, document.length);
@@ -196,7 +195,7 @@ static void begin(struct reading asked, struct id id)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_snapshot(request, id);
+    store_snapshot(request, id, reading->to_run);
     pg_pool_send(engine->reads, request, on_snapshot, reading);
 }
 

@@ -10,7 +10,7 @@
 #include "pg/connection.h"
 
 enum {
-    BINDS_MAX = 17
+    BINDS_MAX = 18
 };
 
 struct binds {

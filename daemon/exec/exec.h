@@ -1,8 +1,8 @@
 /* Runs attempts on one target for one node: job connections, the two flights around the gate,
  * timeouts, cancels, and the fence for a lost connection. It decides nothing about groups.
  *
- * The caller owns the executor and each work. No hook but `demand` and `take` runs inside a call
- * into the executor. */
+ * The caller owns the executor and each work. No hook but `demand`, `take` and `commit_order` runs
+ * inside a call into the executor. */
 #pragma once
 
 #include <event2/event.h>
@@ -59,6 +59,8 @@ struct executor_hooks {
     struct work *(*take)(void *context, bool behind);
     /* Answer with executor_commit or executor_stop. Not called after executor_stop. */
     void (*at_gate)(void *context, struct work *work);
+    /* The steps' journal rows are being written: their `commit_order`, or 0. */
+    int64_t (*commit_order)(void *context, struct work *work);
     /* The hook takes the ending's details. It is the work's last, unless ENDING_IN_DOUBT. */
     void (*ended)(void *context, struct work *work, struct ending *ending);
     /* The answer to executor_fence, and the work's last hook: ENDING_COMMITTED or ENDING_LOST. */

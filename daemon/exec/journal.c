@@ -17,13 +17,14 @@ enum {
 #define INSERT_INTO_JOURNAL(more)                                                                  \
     "INSERT INTO settle.journal_entry (group_id, started_at, ended_at, kind, correlation_id, job," \
     " generation, attempts, row_count, command" more ")"
-#define RESULT_COLUMNS ", replayed, notices, truncated, columns, rows"
+#define RESULT_COLUMNS ", replayed, notices, truncated, columns, rows, commit_order"
 
 /* Each parameter costs the server about as much as a NULL as with a value. */
 static const char short_row_sql[] =
     INSERT_INTO_JOURNAL("") " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-static const char one_row_sql[] = INSERT_INTO_JOURNAL(
-    RESULT_COLUMNS) " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15)";
+static const char one_row_sql[] =
+    INSERT_INTO_JOURNAL(RESULT_COLUMNS) " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, "
+                                        "$12, $13, $14, $15, $16)";
 
 static const char alike_rows_sql[] = INSERT_INTO_JOURNAL(
     "") " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, $6, $7,"
@@ -33,8 +34,8 @@ static const char alike_rows_sql[] = INSERT_INTO_JOURNAL(
 /* clang-format off */
 static const char many_rows_sql[] = INSERT_INTO_JOURNAL(RESULT_COLUMNS)
     " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, generation,"
-    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, columns, rows"
-    " FROM (SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
+    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, columns, rows,"
+    " $16::pg_catalog.int8 FROM (SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
     " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
     " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
     " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
@@ -45,8 +46,8 @@ static const char many_rows_sql[] = INSERT_INTO_JOURNAL(RESULT_COLUMNS)
 static const char batch_row_sql[] =
     "INSERT INTO settle.journal_batch (group_id, started_at, ended_at, kind, correlation_id, first,"
     " generation, attempts, row_count, command" RESULT_COLUMNS ", last, steps)"
-    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16,"
-    " $17::pg_catalog.text::pg_catalog.int8multirange)";
+    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,"
+    " $18::pg_catalog.text::pg_catalog.int8multirange)";
 
 static const struct detail no_result = {.row_count = -1};
 
@@ -82,7 +83,7 @@ static void bind_shared(struct binds *binds, const struct run *run, const char *
 static bool is_short(const struct detail *detail)
 {
     return !detail->replayed && !detail->truncated && !detail->notices && !detail->columns &&
-           !detail->rows;
+           !detail->rows && detail->commit_order == 0;
 }
 
 static uint32_t attempts_of(const struct step *step)
@@ -107,6 +108,15 @@ static void bind_short_row(struct binds *binds, struct run *run, uint32_t index,
     binds_add_text(binds, detail->command[0] ? detail->command : NULL);
 }
 
+static void bind_commit_order(struct binds *binds, const struct detail *detail)
+{
+    if (detail->commit_order == 0) {
+        binds_add_text(binds, NULL);
+    } else {
+        binds_add_number(binds, detail->commit_order, sizeof(int64_t));
+    }
+}
+
 static void bind_rest_of_row(struct binds *binds, const struct detail *detail)
 {
     binds_add_number(binds, detail->replayed, 1);
@@ -114,6 +124,7 @@ static void bind_rest_of_row(struct binds *binds, const struct detail *detail)
     binds_add_number(binds, detail->truncated, 1);
     binds_add_text(binds, detail->columns);
     binds_add_text(binds, detail->rows);
+    bind_commit_order(binds, detail);
 }
 
 static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
@@ -210,6 +221,7 @@ static void bind_unlike(struct binds *binds, const struct step *steps,
         pg_array_add_text(notices, details[i]->notices);
     }
     journal_bind_results(binds, details, count);
+    bind_commit_order(binds, details[0]);
 }
 
 static void send_many(struct run *run, uint32_t first, uint32_t count)
@@ -251,6 +263,11 @@ void journal_send(struct run *run)
     uint32_t first = run->progress.journaled;
     uint32_t end = next_end(&run->progress);
     run->progress.journaled = end;
+    const struct executor_hooks *hooks = &run->executor->hooks;
+    int64_t order = hooks->commit_order(hooks->context, run->work);
+    for (uint32_t i = first; i < end; i++) {
+        run->progress.details[i]->commit_order = order;
+    }
     bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
     bool written = batched && send_batch_rows(run, first, end);
     if (!written && end - first == 1) {

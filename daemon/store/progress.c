@@ -12,17 +12,17 @@
 #define FACT_COLUMNS                                                                               \
     "first, last, kind, generation, state, effect, attempts, losses, cancel_requested,"            \
     " started_at, ended_at, cancel_requested_at, command, row_count, columns, rows, notices,"      \
-    " replayed, truncated, failure, sqlstate, message, detail, hint"
+    " replayed, truncated, failure, sqlstate, message, detail, hint, backoff_us, resume_at"
 /* `changed` is the group's row. The facts get their numbers in the order of the array. */
-#define INSERT_FACTS(parameter)                                                                    \
-    "INSERT INTO settle.outcome (group_id, round, " FACT_COLUMNS ")"                               \
-    " SELECT $1, (SELECT round FROM changed), " FACT_COLUMNS                                       \
+#define INSERT_FACTS(parameter, commit_order)                                                      \
+    "INSERT INTO settle.outcome (group_id, round, commit_order, " FACT_COLUMNS ")"                 \
+    " SELECT $1, (SELECT round FROM changed), " commit_order ", " FACT_COLUMNS                     \
     " FROM json_populate_recordset(NULL::settle.outcome, " parameter ")"                           \
     " WHERE EXISTS (SELECT FROM changed)"
 
 static const char facts_sql[] =
     "WITH changed AS (SELECT round FROM settle.progress"
-    " WHERE id = $1 AND round = $2 AND owner + 0 = $3) " INSERT_FACTS("$4");
+    " WHERE id = $1 AND round = $2 AND owner + 0 = $3) " INSERT_FACTS("$4", "commit_order");
 
 /* `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows. */
 static const char progress_sql[] =
@@ -84,13 +84,15 @@ static const char next_round_sql[] =
     "  FROM changed)"
     " SELECT $1, pg_notify('settle', '') FROM changed";
 
-/* Retention starts over, or a group that was kept for its unknown effects would go at once. */
+/* Retention starts over, or a group that was kept for its unknown effects would go at once. A job
+ * that is resolved as applied takes its place among the commits now, in a term of its own. */
 static const char resolution_sql[] =
-    "WITH changed AS (UPDATE settle.progress SET " SET_COUNTS ","
+    "WITH changed AS (UPDATE settle.progress SET " SET_COUNTS ", term = term + 1,"
     "  expires_at = now() + retain_ms * interval '1 ms'"
     "  WHERE id = $1 AND round = $2 AND settled_at IS NOT NULL AND unknown = $11 AND NOT pruning"
-    "  RETURNING round),"
-    " facts AS (" INSERT_FACTS("$12") ") SELECT $1 FROM changed";
+    "  RETURNING round, term),"
+    " facts AS (" INSERT_FACTS(
+        "$12", "(SELECT term::bigint << 32 FROM changed)") ") SELECT $1 FROM changed";
 
 static void put_text(struct buffer *out, const char *name, const char *text)
 {
@@ -111,6 +113,13 @@ static void put_detail(struct buffer *out, const struct detail *detail)
     put_time(out, "started_at", detail->started_at_us);
     put_time(out, "ended_at", detail->ended_at_us);
     put_time(out, "cancel_requested_at", detail->cancel_requested_at_us);
+    if (detail->commit_order != 0) {
+        json_put_integer(out, "commit_order", detail->commit_order);
+    }
+    if (detail->backoff_us != 0) {
+        json_put_integer(out, "backoff_us", detail->backoff_us);
+        json_put_time(out, "resume_at", detail->resume_at_us);
+    }
     put_text(out, "command", detail->command[0] ? detail->command : NULL);
     if (detail->row_count >= 0) {
         json_put_integer(out, "row_count", detail->row_count);

@@ -29,24 +29,38 @@ static const char commits_sql[] =
     " FROM settle.known_commit WHERE group_id = $1 GROUP BY 1, 2, 3) alike"
     " GROUP BY generation, kind ORDER BY generation, kind";
 
+/* Release 0.1.0 did not number commits, so only their times are left to order those by. */
 static const char first_commit_sql[] =
-    "SELECT first FROM settle.known_commit WHERE group_id = $1 AND kind = 'd'"
+    "SELECT term, c.* FROM settle.progress LEFT JOIN ("
+    " SELECT first, min(commit_order) FROM settle.known_commit WHERE group_id = $1 AND kind <> 's'"
     " AND (SELECT mode IN ('race', 'any') FROM settle.spec WHERE id = $1)"
-    " ORDER BY generation DESC, ended_at LIMIT 1";
+    " GROUP BY first, generation HAVING bool_and(kind = 'd')"
+    " ORDER BY 2 NULLS FIRST, min(ended_at), first LIMIT 1) c ON true WHERE id = $1";
+
+enum {
+    PACKED_BACKOFF_SIZE = 4 * sizeof(int64_t) + 1
+};
+
+static const char backoffs_sql[] =
+    "SELECT string_agg(int8send(first) || int8send(attempts) || int8send(backoff_us)"
+    "  || int8send((extract(epoch FROM resume_at) * 1000000)::bigint) || charsend(kind), '')"
+    " FROM settle.outcome WHERE group_id = $1 AND resume_at > now()"
+    " AND round = (SELECT round FROM settle.progress WHERE id = $1)";
 
 /* One value rather than a row a job, of which there may be a million. */
 static const char commit_order_sql[] =
-    "SELECT string_agg(int4send(job), '' ORDER BY ended_at DESC, job DESC)"
+    "SELECT string_agg(int4send(job), ''"
+    "  ORDER BY commit_order DESC NULLS LAST, ended_at DESC, job DESC)"
     " FROM settle.known_commit, generate_series(first, last) job"
     " WHERE group_id = $1 AND kind = 'd'";
 
 static const char journal_rows_sql[] =
-    "SELECT job, job, kind, generation, attempts, " AS_COMMIT ", " JOURNAL_DETAIL
+    "SELECT job, job, kind, generation, attempts, " AS_COMMIT ", commit_order, " JOURNAL_DETAIL
     " FROM settle.journal_range, generate_series(first, last) job,"
     " LATERAL (SELECT CASE kind WHEN 'u' THEN $3::int4multirange ELSE $2::int4multirange END"
     "  AS jobs) wanted WHERE group_id = $1 AND generation >= $4"
     " AND int4range(first, last + 1) && jobs AND job <@ jobs"
-    " ORDER BY ended_at, job";
+    " ORDER BY commit_order NULLS FIRST, ended_at, job";
 
 static void add_for_group(struct pg_request *request, const char *sql, struct id group)
 {
@@ -54,7 +68,7 @@ static void add_for_group(struct pg_request *request, const char *sql, struct id
     bind_id(request, group);
 }
 
-void store_snapshot(struct pg_request *request, struct id group)
+void store_snapshot(struct pg_request *request, struct id group, bool to_run)
 {
     store_add(request, "BEGIN ISOLATION LEVEL REPEATABLE READ");
     store_head_by_id(request, group);
@@ -62,7 +76,10 @@ void store_snapshot(struct pg_request *request, struct id group)
                   group);
     add_for_group(request, outcomes_sql, group);
     add_for_group(request, commits_sql, group);
-    add_for_group(request, first_commit_sql, group);
+    if (to_run) {
+        add_for_group(request, first_commit_sql, group);
+        add_for_group(request, backoffs_sql, group);
+    }
     store_journal_barrier(request, group);
     store_add(request, "COMMIT");
 }
@@ -85,6 +102,35 @@ static enum fact_kind kind_of(char letter)
         return FACT_DO;
     }
     return letter == 'u' ? FACT_UNDO : FACT_START;
+}
+
+static struct backoff backoff_unpack(const char *packed)
+{
+    uint64_t numbers[4];
+    memcpy(numbers, packed, sizeof numbers);
+    return (struct backoff){.job = (uint32_t)be64toh(numbers[0]),
+                            .attempts = (uint32_t)be64toh(numbers[1]),
+                            .length_us = (int64_t)be64toh(numbers[2]),
+                            .resume_at_us = (int64_t)be64toh(numbers[3]),
+                            .kind = kind_of(packed[sizeof numbers])};
+}
+
+struct legacy legacy_read(PGresult *const *results)
+{
+    struct row row = row_at(results[0], 0);
+    struct legacy legacy = {(uint32_t)row_integer(&row)};
+    legacy.first_fulfilled = (uint32_t)row_integer_or(&row, NO_JOB);
+    legacy.first_commit_order = row_integer(&row);
+
+    row = row_at(results[1], 0);
+    size_t length;
+    const char *packed = row_bytes(&row, &length);
+    legacy.backoff_count = length / PACKED_BACKOFF_SIZE;
+    legacy.backoffs = memory_zeroed(legacy.backoff_count + 1, sizeof *legacy.backoffs);
+    for (size_t i = 0; i < legacy.backoff_count; i++) {
+        legacy.backoffs[i] = backoff_unpack(packed + i * PACKED_BACKOFF_SIZE);
+    }
+    return legacy;
 }
 
 void facts_collect(struct buffer *packed, const PGresult *result)

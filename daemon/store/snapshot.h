@@ -9,7 +9,7 @@ enum snapshot_result {
     SNAPSHOT_DOCUMENT,
     SNAPSHOT_OUTCOMES, /* in the order in which they were written */
     SNAPSHOT_COMMITS,
-    SNAPSHOT_FIRST_COMMIT,
+    SNAPSHOT_LEGACY, /* from here on, and only if the group is read to run */
 };
 
 /* Its texts last as long as the result. */
@@ -21,7 +21,9 @@ struct stored_document {
 };
 
 /* Fills an empty request. */
-void store_snapshot(struct pg_request *request, struct id group);
+void store_snapshot(struct pg_request *request, struct id group, bool to_run);
+/* The caller frees its backoffs. */
+struct legacy legacy_read(PGresult *const *results);
 struct stored_document document_read(const PGresult *result);
 /* Copies the facts of SNAPSHOT_OUTCOMES or SNAPSHOT_COMMITS, still packed. */
 void facts_collect(struct buffer *packed, const PGresult *result);
@@ -49,6 +51,6 @@ struct journal_filter {
     uint32_t least_generation;
 };
 
-/* The first result has the rows, oldest first: each a fact, then its detail. */
+/* The first result has the rows, oldest first: each a fact, its commit order and its detail. */
 void store_unheard_rows(struct pg_request *request, struct id group,
                         const struct journal_filter *filter);

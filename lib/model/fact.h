@@ -83,10 +83,13 @@ struct detail {
     int64_t started_at_us;
     int64_t ended_at_us;
     int64_t cancel_requested_at_us;
-    char command[32];  /* the tag without its counts; empty when there is no result */
-    int64_t row_count; /* negative: the tag has none */
-    char *columns;     /* a JSON array of names; NULL stands for [] */
-    char *rows;        /* a JSON array of arrays; NULL stands for [] */
+    int64_t commit_order; /* see core_commit_order; or 0 */
+    int64_t backoff_us;   /* if the step is to run again, how long it waits for that */
+    int64_t resume_at_us; /* and until when */
+    char command[32];     /* the tag without its counts; empty when there is no result */
+    int64_t row_count;    /* negative: the tag has none */
+    char *columns;        /* a JSON array of names; NULL stands for [] */
+    char *rows;           /* a JSON array of arrays; NULL stands for [] */
     bool truncated;
     bool replayed;
     char *notices; /* a JSON array of {severity, sqlstate, message, detail, hint} */
@@ -115,6 +118,15 @@ struct fact {
     uint32_t losses; /* times that the job's own backend was lost */
     bool cancel_requested;
     struct detail *detail; /* or NULL; belongs to whoever holds the fact */
+};
+
+/* A stored backoff, which followed the step's attempt number `attempts`. */
+struct backoff {
+    uint32_t job;
+    enum fact_kind kind;
+    uint32_t attempts;
+    int64_t length_us;
+    int64_t resume_at_us;
 };
 
 /* What a report says of one job apart from its details. */

@@ -28,3 +28,12 @@ struct orders {
     int64_t start_at_us;
     int64_t deadline_at_us; /* 0: none */
 };
+
+/* What a group's next owner must know of the ones before it, beyond the jobs' states. */
+struct legacy {
+    uint32_t term;              /* higher than any earlier owner's */
+    uint32_t first_fulfilled;   /* the job whose commit is the earliest known, or NO_JOB */
+    int64_t first_commit_order; /* of that commit */
+    struct backoff *backoffs;   /* may have some that are over, or belong to earlier attempts */
+    size_t backoff_count;
+};

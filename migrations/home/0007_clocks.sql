@@ -24,3 +24,16 @@ $$;
 
 CREATE INDEX progress_resting ON settle.progress (rests_until)
     WHERE NOT due AND rests_until IS NOT NULL;
+
+-- It rises with each new owner, and is the upper half of the `commit_order` that the owner gives.
+ALTER TABLE settle.progress ADD term integer NOT NULL DEFAULT 0;
+
+-- A step that is `waiting` after a failure waits for `backoff_us`, which ends at `resume_at`.
+ALTER TABLE settle.outcome ADD commit_order bigint, ADD backoff_us bigint, ADD resume_at timestamptz;
+
+CREATE OR REPLACE VIEW settle.known_commit AS
+SELECT group_id, first, last, generation, kind, attempts::integer, ended_at, commit_order
+FROM settle.journal_range
+UNION ALL
+SELECT group_id, first, last, generation, kind, attempts, ended_at, commit_order
+FROM settle.outcome WHERE state = 'fulfilled';

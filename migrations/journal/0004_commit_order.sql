@@ -1,1 +1,26 @@
--- The order of commits, which no wall clock decides.
+-- A commit's place among those of its group, on all targets and under all owners. It is NULL where
+-- it decides nothing: in a group with no undo and no winner.
+ALTER TABLE settle.journal_entry ADD commit_order bigint;
+ALTER TABLE settle.journal_batch ADD commit_order bigint;
+
+CREATE OR REPLACE VIEW settle.journal_range AS
+SELECT * FROM (
+    SELECT group_id, job AS first, job AS last, generation, kind, attempts, started_at, ended_at,
+           committed_at, correlation_id, command, row_count, columns, rows, notices, replayed,
+           truncated, commit_order
+    FROM settle.journal_entry
+    UNION ALL
+    SELECT group_id, first, last, generation, kind, attempts, started_at, ended_at,
+           committed_at, correlation_id, command, row_count, columns, rows, notices, replayed,
+           truncated, commit_order
+    FROM settle.journal_batch) either
+WHERE kind <> 'c';
+
+CREATE OR REPLACE FUNCTION settle.unbatch(b settle.journal_batch) RETURNS SETOF settle.journal_entry
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT b.group_id, b.started_at, b.ended_at, b.committed_at, b.row_count, job, b.generation,
+           b.attempts, b.kind, b.replayed, b.truncated,
+           pg_catalog.rtrim(b.correlation_id, '0123456789') || job::text, b.command, b.columns,
+           b.rows, b.notices, b.commit_order
+    FROM pg_catalog.generate_series(b.first, b.last) job WHERE b.kind = 'd'
+$$;

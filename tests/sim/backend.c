@@ -68,6 +68,7 @@ static struct ending with_details(const struct backend *backend, struct ending e
         ending.details[i] = ending.kind == ENDING_FAILED
                                 ? describe_failure(backend, ending.failed_step)
                                 : detail_new();
+        ending.details[i]->commit_order = backend->commit_order;
         ending.details[i]->row_count = backend->steps[i].job;
         ending.details[i]->replayed = backend->load->stored->jobs[backend->steps[i].job].replayed;
     }
@@ -95,8 +96,15 @@ static void report_ending(void *subject)
     if (backend->ending.kind != ENDING_IN_DOUBT) {
         count_out(backend);
     }
+    for (uint32_t i = 0; backend->ending.kind == ENDING_FAILED && !backend->load->node->retired &&
+                         i < backend->step_count;
+         i++) {
+        backend->load->stored->jobs[backend->steps[i].job].failures[backend->kind] =
+            (struct failure){backend->steps[i].attempts, world_of(backend)->now_us, backend->load};
+    }
     struct ending ending = with_details(backend, backend->ending);
-    core_ended(backend->load->node->core, backend->attempt, &ending, world_of(backend)->now_us);
+    core_ended(backend->load->node->core, backend->attempt, &ending,
+               clock_of_node(backend->load->node));
 }
 
 static void end(struct backend *backend, enum ending_kind kind)
@@ -183,7 +191,7 @@ static void reach_gate(void *subject)
         return;
     }
     trace(backend, "is at the gate");
-    core_at_gate(backend->load->node->core, backend->attempt, world_of(backend)->now_us);
+    core_at_gate(backend->load->node->core, backend->attempt, clock_of_node(backend->load->node));
 }
 
 static void run_to_gate(void *subject)
@@ -239,6 +247,14 @@ struct backend *backend_find(const struct load *load, uint64_t attempt)
     return backend->reported && backend->ending.kind != ENDING_IN_DOUBT ? NULL : backend;
 }
 
+/* What a node sends after its retirement counts as sent before all that its successors commit. */
+static void write_journal(struct backend *backend)
+{
+    const struct node *node = backend->load->node;
+    backend->commit_order = core_commit_order(node->core, backend->attempt);
+    backend->commits_seen = node->retired ? node->retired_after : node->world->commits;
+}
+
 static void apply(struct backend *backend, struct step step)
 {
     struct stored *stored = backend->load->stored;
@@ -249,6 +265,8 @@ static void apply(struct backend *backend, struct step step)
         return;
     }
     truth->committed = true;
+    truth->commit_number = ++stored->world->commits;
+    truth->commits_seen = backend->commits_seen;
     truth->replayed = !keys_apply(backend, step.job);
     stored->world->sights[SIGHT_KEY_REPLAYED] += truth->replayed;
     truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
@@ -266,11 +284,14 @@ static void finish_statement(void *subject)
         return;
     }
     trace(backend, "takes effect");
+    if (backend->connected && backend->load->node->core) {
+        write_journal(backend);
+    }
     apply(backend, backend->steps[0]);
     backend->ending.unjournaled = world_chance(world_of(backend), 10);
     if (backend->connected && backend->load->node->core && !backend->ending.unjournaled) {
         backend->committed = true;
-        database_add_row(backend->load->stored, backend->steps[0], FACT_DO);
+        database_add_row(backend, backend->steps[0], FACT_DO);
     }
     end(backend, ENDING_COMMITTED);
 }
@@ -302,7 +323,7 @@ void backend_apply(struct backend *backend)
     for (uint32_t i = 0; i < backend->step_count; i++) {
         promises_check_effect(backend, backend->steps[i]);
         apply(backend, backend->steps[i]);
-        database_add_row(backend->load->stored, backend->steps[i],
+        database_add_row(backend, backend->steps[i],
                          backend->kind == STEP_UNDO ? FACT_UNDO : FACT_DO);
     }
 }
@@ -355,7 +376,7 @@ static void receive_commit(void *subject)
     } else if (backend->stage == BACKEND_COMMITTING) {
         trace(backend, "commits its start row");
         log_flush(world_of(backend), backend_target(backend));
-        database_add_row(backend->load->stored, backend->steps[0], FACT_START);
+        database_add_row(backend, backend->steps[0], FACT_START);
         backend->stage = BACKEND_STARTED;
         in_daemon(backend, send_statement);
     }
@@ -371,6 +392,9 @@ void backend_commit(struct backend *backend)
     trace(backend, "is sent COMMIT");
     backend->stage = BACKEND_COMMITTING;
     backend->passed_gate = true;
+    if (backend->transactional) {
+        write_journal(backend);
+    }
     backend->passed_after_abort = backend->load->stored->standing.stopped;
     backend->ending.start_written = !backend->transactional;
     if (backend->transactional && world_of(backend)->overlap) {
@@ -409,7 +433,8 @@ static void report_fenced(void *subject)
     count_out(backend);
     backend->ending.kind = backend->committed ? ENDING_COMMITTED : ENDING_LOST;
     struct ending ending = with_details(backend, (struct ending){.kind = backend->ending.kind});
-    core_attempt_fenced(backend->load->node->core, backend->attempt, &ending, world->now_us);
+    core_attempt_fenced(backend->load->node->core, backend->attempt, &ending,
+                        clock_of_node(backend->load->node));
 }
 
 static void receive_fence(void *subject)

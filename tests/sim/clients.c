@@ -52,8 +52,12 @@ static void begin_round(struct stored *stored)
     int64_t deadline_us = stored->spec->deadline_ms * US_PER_MS;
     orders->abort = REASON_NONE;
     orders->abort_message = NULL;
-    orders->start_at_us = world->now_us + (world_chance(world, 10) ? 20000 : 0);
+    stored->late = false;
+    stored->backoff_count = 0;
+    orders->start_at_us = clock_of_home(world) + (world_chance(world, 10) ? 20000 : 0);
     orders->deadline_at_us = deadline_us ? orders->start_at_us + deadline_us : 0;
+    stored->due = orders->start_at_us == clock_of_home(world);
+    stored->since_us = world->now_us;
     world_soon(world, NULL, load_adopt, stored);
     maybe_call(stored, 35, abort_group);
     maybe_call(stored, 15, pause_group);
@@ -74,11 +78,14 @@ static void resolve_job(struct stored *stored, uint32_t job)
     struct truth *truth = &stored->jobs[job];
     struct error error = {0};
     TRACE(stored->world, "client resolves %s job %u", stored->spec->key, job);
-    bool planned = group_plan_resolve(stored->report, &job, 1, truth->effect, stored->world->now_us,
-                                      &change, &error);
+    bool planned = group_plan_resolve(stored->report, &job, 1, truth->effect,
+                                      clock_of_home(stored->world), &change, &error);
     REQUIRE(stored, planned, "resolve is refused: %s", error.message);
     truth->committed = truth->begun = truth->effect == EFFECT_APPLIED;
     truth->reported = JOB_WAITING;
+    truth->commits_seen = stored->world->commits;
+    truth->commit_number = ++stored->world->commits;
+    truth->commit_order = (int64_t)++stored->term << 32;
     database_store(stored, &change.standing, change.facts, change.fact_count);
     rules_check_settled(stored, &change.counts);
     stored->world->sights[SIGHT_RESOLVED]++;
@@ -102,7 +109,7 @@ static void start_next_round(struct stored *stored, bool retry)
     struct world *world = stored->world;
     struct error error;
     TRACE(world, "client asks to %s %s", retry ? "retry" : "undo", stored->spec->key);
-    if (!(retry ? group_plan_retry : group_plan_undo)(stored->report, world->now_us, &change,
+    if (!(retry ? group_plan_retry : group_plan_undo)(stored->report, clock_of_home(world), &change,
                                                       &error)) {
         TRACE(world, "it is refused: %s", error.message);
         return;

@@ -44,8 +44,9 @@ static void report(struct stored *stored)
     promises_check_report(stored);
 }
 
-void database_add_row(struct stored *stored, struct step step, enum fact_kind kind)
+void database_add_row(const struct backend *backend, struct step step, enum fact_kind kind)
 {
+    struct stored *stored = backend->load->stored;
     /* The journal's key would stop this, but it is the last defence and no schedule may need it. */
     for (size_t i = 0; i < stored->journal.count; i++) {
         const struct fact *row = &stored->journal.facts[i];
@@ -61,9 +62,23 @@ void database_add_row(struct stored *stored, struct step step, enum fact_kind ki
                                            .effect = EFFECT_APPLIED,
                                            .attempts = step.attempts});
     if (kind == FACT_DO) {
-        stored->jobs[step.job].commit_order = ++stored->world->commits;
+        stored->jobs[step.job].commit_order = backend->commit_order;
     }
     report(stored);
+}
+
+static void keep_detail(struct stored *stored, const struct fact *fact)
+{
+    const struct detail *detail = fact->detail;
+    if (detail && fact->kind == FACT_DO && fact->state == JOB_FULFILLED) {
+        stored->jobs[fact->first].commit_order = detail->commit_order;
+    }
+    if (detail && detail->backoff_us != 0) {
+        stored->backoffs = memory_grow(stored->backoffs, &stored->backoff_capacity,
+                                       stored->backoff_count + 1, sizeof *stored->backoffs);
+        stored->backoffs[stored->backoff_count++] = (struct backoff){
+            fact->first, fact->kind, fact->attempts, detail->backoff_us, detail->resume_at_us};
+    }
 }
 
 void database_store(struct stored *stored, const struct standing *standing,
@@ -76,6 +91,7 @@ void database_store(struct stored *stored, const struct standing *standing,
               facts[i].generation, facts[i].attempts,
               facts[i].cancel_requested ? ", cancel requested" : "");
         append(&stored->outcomes, facts[i]);
+        keep_detail(stored, &facts[i]);
     }
     TRACE(stored->world, "home: %s round %u is %s %s%s%s", stored->spec->key, standing->round,
           verdict_name(standing->verdict),
@@ -92,6 +108,7 @@ void database_retire(struct node *node)
     if (!node->retired) {
         TRACE(world, "home: node %u is retired", node->number);
         node->retired = true;
+        node->retired_after = world->commits;
         world->retired = memory_grow(world->retired, &world->retired_capacity,
                                      world->retired_count + 1, sizeof *world->retired);
         world->retired[world->retired_count++] = node;
@@ -119,4 +136,5 @@ void database_free(struct stored *stored)
     spec_free(stored->spec);
     free(stored->outcomes.facts);
     free(stored->journal.facts);
+    free(stored->backoffs);
 }

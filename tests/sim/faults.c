@@ -79,7 +79,7 @@ static void halt(void *subject)
     struct node *node = subject;
     TRACE(node->world, "node %u halts", node->number);
     node->halted = true;
-    core_halt(node->core, node->world->now_us);
+    core_halt(node->core, clock_of_node(node));
 }
 
 static void shut_down(struct node *node)
@@ -109,7 +109,7 @@ static void lift_queue_rules(void *subject)
     struct node *node = subject;
     TRACE(node->world, "node %u lifts its queue's rules", node->number);
     node->rules = (struct queue_rules){0};
-    core_set_queue(node->core, LIMITED_QUEUE, NULL, node->world->now_us);
+    core_set_queue(node->core, LIMITED_QUEUE, NULL, clock_of_node(node));
 }
 
 static void change_queue_rules(struct node *node)
@@ -123,9 +123,25 @@ static void change_queue_rules(struct node *node)
     node->limited_jobs_started = 0;
     TRACE(world, "node %u sets its queue to concurrency %u, rate %g, reserve %u%s", node->number,
           rules->concurrency, rules->rate, rules->reserve, rules->paused ? ", paused" : "");
-    core_set_queue(node->core, LIMITED_QUEUE, rules, world->now_us);
+    core_set_queue(node->core, LIMITED_QUEUE, rules, clock_of_node(node));
     world_at(world, world->now_us + world_pick(world, 200000), node, lift_queue_rules, node);
     node_proceed(node);
+}
+
+static void reload(struct node *node)
+{
+    node_set_connections(node, 1 + world_pick(node->world, 4));
+    TRACE(node->world, "node %u reloads, with %u connections", node->number, node->connections);
+    node->world->sights[SIGHT_RELOAD]++;
+    for (uint32_t target = 0; target < TARGETS; target++) {
+        node_wake_target(node, target);
+    }
+    node_proceed(node);
+}
+
+static void step_clock(struct node *node)
+{
+    clock_step_home(node->world);
 }
 
 void faults_inject(struct world *world)
@@ -143,7 +159,9 @@ void faults_inject(struct world *world)
                                                     crash_server,
                                                     shut_down,
                                                     release_groups,
-                                                    change_queue_rules};
+                                                    change_queue_rules,
+                                                    reload,
+                                                    step_clock};
     /* These moments are too short to be left to chance. */
     for (uint32_t target = 0; target < TARGETS; target++) {
         if (world->unflushed[target] && world->faults_left > 0 && world_chance(world, 10)) {

@@ -10,17 +10,18 @@ struct errand {
     struct fact_log rows;
 };
 
-static uint32_t first_fulfilled(const struct stored *stored)
+static struct legacy legacy_of(struct stored *stored)
 {
-    uint32_t first = NO_JOB;
+    struct legacy legacy = {++stored->term, NO_JOB, 0, stored->backoffs, stored->backoff_count};
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+        int64_t order = stored->jobs[job].commit_order;
         if (group_job(stored->report, job).state == JOB_FULFILLED &&
-            (first == NO_JOB ||
-             stored->jobs[job].commit_order < stored->jobs[first].commit_order)) {
-            first = job;
+            (legacy.first_fulfilled == NO_JOB || order < legacy.first_commit_order)) {
+            legacy.first_fulfilled = job;
+            legacy.first_commit_order = order;
         }
     }
-    return first;
+    return legacy;
 }
 
 static void admit(struct node *node, struct stored *stored)
@@ -47,9 +48,10 @@ static void admit(struct node *node, struct stored *stored)
                           .always_in_order = stored->orders.concurrency == 1,
                           .next = node->loads};
     node->loads = stored->owner = load;
-    core_add(node->core, load->group,
-             &(struct admission){load, load->orders, lanes, first_fulfilled(stored)},
-             world->now_us);
+    clock_read(node);
+    struct legacy legacy = legacy_of(stored);
+    core_add(node->core, load->group, &(struct admission){load, load->orders, lanes, &legacy},
+             clock_of_node(node));
     node_proceed(node);
 }
 
@@ -62,8 +64,14 @@ void load_adopt(void *subject)
         return;
     }
     struct node *node = world->daemons[world_pick(world, DAEMONS)];
-    bool due = stored->orders.start_at_us <= world->now_us || stored->orders.abort != REASON_NONE;
-    if (!due || node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
+    int64_t early_us = stored->orders.start_at_us - clock_of_home(world);
+    if (!stored->due && early_us > 0 && stored->orders.abort == REASON_NONE) {
+        world_at(world, world->now_us + early_us, NULL, load_adopt, stored);
+        return;
+    }
+    stored->since_us = stored->due ? stored->since_us : world->now_us;
+    stored->due = true;
+    if (node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
         world_soon(world, NULL, load_adopt, stored);
         return;
     }
@@ -83,7 +91,7 @@ static void take_orders(void *subject)
               load->stored->spec->key);
         load->orders = load->stored->orders;
         load->always_in_order &= load->orders.concurrency == 1;
-        core_order(load->node->core, load->group, &load->orders, load->node->world->now_us);
+        core_order(load->node->core, load->group, &load->orders, clock_of_node(load->node));
     }
 }
 
@@ -107,11 +115,12 @@ static void answer_fence(void *subject)
     for (size_t i = 0; i < errand->rows.count; i++) {
         rows[i] = errand->rows.facts[i];
         rows[i].detail = detail_new();
+        rows[i].detail->commit_order = load->stored->jobs[rows[i].first].commit_order;
         rows[i].detail->row_count = rows[i].first;
         rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
     }
     core_lane_fenced(load->node->core, load->group, errand->lane, rows, errand->rows.count,
-                     load->node->world->now_us);
+                     clock_of_node(load->node));
 }
 
 static void fence_lane(void *subject)
@@ -145,27 +154,31 @@ static void answer_hold(void *subject)
         world->holds_left -= hold;
         world->sights[SIGHT_HELD] += hold;
         load->hold_is_clear[errand->lane] = !hold;
-        core_hold_answered(load->node->core, load->group, errand->lane, hold, world->now_us);
+        core_hold_answered(load->node->core, load->group, errand->lane, hold,
+                           clock_of_node(load->node));
     }
 }
 
 static void answer_undo_order(void *subject)
 {
     struct load *load = ((struct errand *)subject)->load;
-    const struct fact_log *journal = &load->stored->journal;
+    const struct stored *stored = load->stored;
     if (!load->group) {
         return;
     }
-    uint32_t *jobs = memory_zeroed(journal->count + 1, sizeof *jobs);
-    size_t count = 0;
-    for (size_t i = journal->count; i-- > 0;) {
-        const struct fact *row = &journal->facts[i];
-        if (row->kind == FACT_DO &&
-            row->generation == group_job(load->group, row->first).generation) {
-            jobs[count++] = row->first;
+    uint32_t count = stored->spec->job_count;
+    uint32_t *jobs = memory_zeroed((size_t)count + 1, sizeof *jobs);
+    for (uint32_t job = 0; job < count; job++) {
+        uint32_t place = job;
+        int64_t order = stored->jobs[job].commit_order;
+        for (; place > 0 &&
+               (stored->jobs[jobs[place - 1]].commit_order <= order) != stored->misordered;
+             place--) {
+            jobs[place] = jobs[place - 1];
         }
+        jobs[place] = job;
     }
-    core_undo_ordered(load->node->core, load->group, jobs, count, load->node->world->now_us);
+    core_undo_ordered(load->node->core, load->group, jobs, count, clock_of_node(load->node));
 }
 
 static void confirm_record(void *subject)
@@ -173,7 +186,7 @@ static void confirm_record(void *subject)
     struct load *load = subject;
     TRACE(load->node->world, "node %u: %s is recorded", load->node->number,
           load->stored->spec->key);
-    core_recorded(load->node->core, load->group, load->node->world->now_us);
+    core_recorded(load->node->core, load->group, clock_of_node(load->node));
 }
 
 static void rejoin(void *subject)
@@ -201,6 +214,7 @@ static void write_record(void *subject)
     database_store(stored, &record->standing, record->facts, record->fact_count);
     if (before.verdict != stored->standing.verdict) {
         rules_check_verdict(stored);
+        promises_check_winner(load, stored->standing.winner);
     }
     if (stored->standing.settled) {
         rules_check_settled(stored, &record->counts);
@@ -218,13 +232,16 @@ static void send_record(void *subject)
     struct load *load = errand->load;
     struct world *world = load->node->world;
     node_act(load->node);
-    errand->record = *core_record(load->node->core, load->group, world->now_us);
+    errand->record = *core_record(load->node->core, load->group, clock_of_node(load->node));
     struct fact *facts = arena_array(&world->arena, errand->record.fact_count + 1, sizeof *facts);
     for (size_t i = 0; i < errand->record.fact_count; i++) {
         const struct detail *detail = errand->record.facts[i].detail;
         facts[i] = errand->record.facts[i];
         facts[i].detail = arena_array(&world->arena, 1, sizeof *detail);
-        *facts[i].detail = (struct detail){.row_count = detail->row_count,
+        *facts[i].detail = (struct detail){.commit_order = detail->commit_order,
+                                           .backoff_us = detail->backoff_us,
+                                           .resume_at_us = detail->resume_at_us,
+                                           .row_count = detail->row_count,
                                            .replayed = detail->replayed,
                                            .failure = detail->failure};
     }

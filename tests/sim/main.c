@@ -50,6 +50,11 @@ static const char *const sight_names[SIGHT_COUNT] = {
     [SIGHT_HEARD_COMMIT_LOST] = "commits that a core had heard of were lost in a crash",
     [SIGHT_BURST_WAITED] = "times work waited beside an idle connection",
     [SIGHT_WAY_GIVEN] = "attempts were the last that small groups left room for",
+    [SIGHT_CLOCK_STEP] = "steps of the home's clock",
+    [SIGHT_RELOAD] = "reloads changed a daemon's connections",
+    [SIGHT_BACKOFF_INHERITED] = "backoffs were ended by another owner than began them",
+    [SIGHT_UNDO_ACROSS_OWNERS] = "undos came before that of an earlier owner's commit",
+    [SIGHT_UNDO_AGAINST_STORED_ORDER] = "undos followed `after` against the stored order",
 };
 
 static uint64_t current_seed;

@@ -1,4 +1,5 @@
 /* A model daemon around a real core: its connections, its timer, and the core's actions. */
+#include "base/timestamp.h"
 #include "sim/world.h"
 
 struct wake {
@@ -6,19 +7,27 @@ struct wake {
     uint32_t target;
 };
 
+void node_set_connections(struct node *node, uint32_t connections)
+{
+    node->connections = connections;
+    for (uint32_t target = 0; target < TARGETS; target++) {
+        core_set_target(node->core, target, connections);
+    }
+}
+
 struct node *node_new(struct world *world)
 {
     struct node *node = arena_array(&world->arena, 1, sizeof *node);
     node->world = world;
     node->number = ++world->node_count;
     node->core = core_new(world_pick(world, UINT32_MAX));
-    for (uint32_t target = 0; target < TARGETS; target++) {
-        core_set_target(node->core, target, world->connections);
-    }
+    node->skew_us = world_pick(world, 1000000) * US_PER_SECOND;
+    clock_read(node);
+    node_set_connections(node, world->connections);
     node->rules.concurrency = world_pick(world, 3);
     node->rules.rate = world_chance(world, 30) ? 50 : 0;
     node->rules.reserve = world_pick(world, 3);
-    core_set_queue(node->core, LIMITED_QUEUE, &node->rules, world->now_us);
+    core_set_queue(node->core, LIMITED_QUEUE, &node->rules, clock_of_node(node));
     return node;
 }
 
@@ -57,15 +66,15 @@ static void take_attempts(void *subject)
         node_die(node, "is refused by a target, and rejoins");
         return;
     }
-    while (node->busy[target] < world->connections) {
-        core_tick(node->core, world->now_us);
-        uint32_t demand = core_demand(node->core, target, 1, world->now_us);
+    while (node->busy[target] < node->connections) {
+        core_tick(node->core, clock_of_node(node));
+        uint32_t demand = core_demand(node->core, target, 1, clock_of_node(node));
         if (world->bursts && demand > 0 && node->busy[target] > 0 && world_chance(world, 50)) {
             world->sights[SIGHT_BURST_WAITED]++;
             node_wake_target(node, target);
             return;
         }
-        const struct attempt *attempt = core_take(node->core, target, world->now_us);
+        const struct attempt *attempt = core_take(node->core, target, clock_of_node(node));
         if (!attempt) {
             return;
         }
@@ -135,7 +144,7 @@ static void tick(void *subject)
     if (node->timer_at_us <= node->world->now_us) {
         node->timer_at_us = 0;
     }
-    core_tick(node->core, node->world->now_us);
+    core_tick(node->core, clock_of_node(node));
 }
 
 void node_act(struct node *node)
@@ -144,8 +153,9 @@ void node_act(struct node *node)
     while (core_next_action(node->core, &action)) {
         carry_out(node, &action);
     }
-    int64_t at_us = core_wake_at_us(node->core);
-    if (at_us != 0 && (node->timer_at_us == 0 || at_us < node->timer_at_us)) {
+    int64_t wake_at_us = core_wake_at_us(node->core);
+    int64_t at_us = wake_at_us - node->skew_us;
+    if (wake_at_us != 0 && (node->timer_at_us == 0 || at_us < node->timer_at_us)) {
         node->timer_at_us = at_us;
         world_at(node->world, at_us + world_pick(node->world, 2000), node, tick, node);
     }

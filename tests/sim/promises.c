@@ -21,6 +21,42 @@ void promise_broken(const struct stored *stored, const char *format, ...)
     TRACE(world, "BROKEN: %s", world->violation);
 }
 
+static bool comes_after(const struct spec *spec, const struct entry *entry,
+                        const struct entry *needed)
+{
+    uint32_t reached = 1U << (entry - spec->entries);
+    for (uint32_t pass = 0; pass < spec->entry_count; pass++) {
+        for (uint32_t e = 0; e < spec->entry_count; e++) {
+            for (uint32_t i = 0; (reached >> e & 1) && i < spec->entries[e].after_count; i++) {
+                reached |= 1U << spec->entries[e].after[i];
+            }
+        }
+    }
+    return entry != needed && (reached >> (needed - spec->entries) & 1);
+}
+
+/* Two commits that were on their way together have no order. */
+static bool committed_later(const struct stored *stored, uint32_t job, uint32_t earlier)
+{
+    return stored->jobs[job].commits_seen >= stored->jobs[earlier].commit_number;
+}
+
+static void check_undo_order(const struct stored *stored, uint32_t job, uint32_t other)
+{
+    const struct spec *spec = stored->spec;
+    const struct entry *entry = spec_entry_of(spec, job);
+    const struct entry *other_entry = spec_entry_of(spec, other);
+    REQUIRE(stored, !comes_after(spec, other_entry, entry),
+            "job %u is undone before job %u, which comes after it", job, other);
+    REQUIRE(stored, stored->misordered || !committed_later(stored, other, job),
+            "job %u is undone before job %u, which committed later", job, other);
+    uint64_t *sights = stored->world->sights;
+    sights[SIGHT_UNDO_ACROSS_OWNERS] +=
+        stored->jobs[job].commit_order >> 32 > stored->jobs[other].commit_order >> 32;
+    sights[SIGHT_UNDO_AGAINST_STORED_ORDER] +=
+        stored->misordered && comes_after(spec, entry, other_entry);
+}
+
 static void check_undo(const struct stored *stored, uint32_t job)
 {
     const struct truth *truth = &stored->jobs[job];
@@ -35,11 +71,27 @@ static void check_undo(const struct stored *stored, uint32_t job)
                 stored->standing.reason.code == REASON_UNDONE,
             "job %u is undone without a request", job);
     for (uint32_t other = 0; other < stored->spec->job_count; other++) {
+        if (other != job && stored->jobs[other].effect == EFFECT_APPLIED &&
+            group_job(stored->report, other).effect == EFFECT_APPLIED &&
+            spec_entry_of(stored->spec, other)->undo) {
+            check_undo_order(stored, job, other);
+        }
+    }
+}
+
+/* An owner that finds a race's commits already made must name the first of them. */
+void promises_check_winner(const struct load *load, uint32_t winner)
+{
+    const struct stored *stored = load->stored;
+    if (winner == NO_JOB || stored->spec->mode != MODE_RACE || load->jobs_started > 0) {
+        return;
+    }
+    for (uint32_t other = 0; other < stored->spec->job_count; other++) {
         REQUIRE(stored,
-                stored->jobs[other].effect != EFFECT_APPLIED ||
-                    stored->jobs[other].commit_order <= truth->commit_order ||
-                    !spec_entry_of(stored->spec, other)->undo,
-                "job %u is undone before job %u, which committed later", job, other);
+                !stored->jobs[other].committed ||
+                    !spec_entry_of(stored->spec, other)->transactional ||
+                    !committed_later(stored, winner, other),
+                "True: job %u wins, though job %u had committed before it", winner, other);
     }
 }
 
@@ -73,9 +125,7 @@ void promises_check_stop(const struct backend *backend)
     }
     load->has_stopped_work = true;
     REQUIRE(load->stored, backend->kind == STEP_DO, "No bystanders: undo %u is cancelled", job);
-    bool is_late =
-        load->orders.deadline_at_us && load->orders.deadline_at_us <= load->node->world->now_us;
-    REQUIRE(load->stored, !backend->passed_gate || load->orders.abort || is_late,
+    REQUIRE(load->stored, !backend->passed_gate || load->orders.abort || load->late,
             "No bystanders: job %u has no transaction, and is cancelled without an abort", job);
 }
 

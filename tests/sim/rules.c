@@ -7,11 +7,6 @@
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
 
-static bool is_late(const struct stored *stored)
-{
-    return stored->orders.deadline_at_us && stored->orders.deadline_at_us <= stored->world->now_us;
-}
-
 static void check_dependencies(const struct stored *stored, uint32_t job)
 {
     const struct entry *entry = spec_entry_of(stored->spec, job);
@@ -91,8 +86,8 @@ static void check_pace(const struct backend *backend)
             "the concurrency is exceeded");
     REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->lane],
             "a job starts while it is held");
-    REQUIRE(stored, !orders->paused && orders->start_at_us <= now_us, "a job starts too soon");
-    REQUIRE(stored, !orders->abort && !is_late(stored), "Stopped: a job starts after the abort");
+    REQUIRE(stored, !orders->paused, "a job starts too soon");
+    REQUIRE(stored, !orders->abort && !load->late, "Stopped: a job starts after the abort");
 }
 
 static void check_queue(const struct backend *backend)
@@ -158,6 +153,21 @@ static void check_way(const struct backend *backend)
     load->node->world->sights[SIGHT_WAY_GIVEN] += young == 1;
 }
 
+/* Between two owners only the home's clock can measure it. */
+static void check_backoff(const struct backend *backend, struct step step)
+{
+    const struct load *load = backend->load;
+    struct world *world = load->node->world;
+    const struct failure *failure = &load->stored->jobs[step.job].failures[backend->kind];
+    int64_t backoff_us = spec_entry_of(load->stored->spec, step.job)->retry.backoff_ms * US_PER_MS;
+    if (step.attempts > 1 && failure->attempts == step.attempts - 1 &&
+        (failure->load == load || !world->home_stepped)) {
+        REQUIRE(load->stored, world->now_us >= failure->at_us + backoff_us,
+                "job %u starts again before its backoff is over", step.job);
+        world->sights[SIGHT_BACKOFF_INHERITED] += failure->load != load;
+    }
+}
+
 void rules_check_start(const struct backend *backend)
 {
     const struct load *load = backend->load;
@@ -177,6 +187,7 @@ void rules_check_start(const struct backend *backend)
         REQUIRE(load->stored,
                 step.attempts <= spec_entry_of(load->stored->spec, step.job)->retry.attempts,
                 "job %u starts attempt %u", step.job, step.attempts);
+        check_backoff(backend, step);
     }
     if (backend->kind == STEP_DO) {
         check_order(backend);
@@ -189,7 +200,7 @@ static bool may_cancel(const struct stored *stored, const struct standing *stand
     const struct spec *spec = stored->spec;
     return standing->verdict != VERDICT_PENDING &&
            (!spec->continues || spec->atomic || spec->max_failures || stored->orders.abort ||
-            is_late(stored));
+            stored->late);
 }
 
 static bool is_unfulfilled_in(const struct record *record, uint32_t job)
@@ -308,7 +319,7 @@ static bool is_rejected(const struct stored *stored)
         return stored->orders.abort == reason->code;
     case REASON_DEADLINE:
         stored->world->sights[SIGHT_DEADLINE]++;
-        return is_late(stored);
+        return stored->late;
     case REASON_MAX_FAILURES:
         stored->world->sights[SIGHT_MAX_FAILURES]++;
         return spec->max_failures > 0 && counts->rejected >= spec->max_failures;

@@ -101,7 +101,11 @@ static void add_entry(struct draft *draft, uint32_t entry)
         maybe_add(draft, bare ? 0 : 10, ",'read_only':true");
     }
     buffer_add_string(&draft->text, bare ? ",'transactional':false" : "");
-    maybe_add(draft, 50, ",'retry':{'attempts':3,'backoff':'2ms','on':['40','timeout']}");
+    if (world_chance(world, 50)) {
+        buffer_add_format(&draft->text,
+                          ",'retry':{'attempts':3,'backoff':'%ums','on':['40','timeout']}",
+                          world_chance(world, 50) ? 2 : 200);
+    }
     buffer_add_char(&draft->text, '}');
 }
 

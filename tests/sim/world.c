@@ -9,6 +9,9 @@
 #include "base/timestamp.h"
 
 #define START_US (1000 * US_PER_SECOND)
+#define HOME_AHEAD_US (1700000000 * US_PER_SECOND)
+/* Far more than all delays of a schedule, and less than a big step of the home's clock. */
+#define DURATION_MAX_US (40000 * US_PER_SECOND)
 
 enum {
     HAPPENINGS_MAX = 200000
@@ -73,6 +76,9 @@ static void happen_next(struct world *world)
     struct happening next = world->agenda[first];
     world->agenda[first] = world->agenda[--world->agenda_count];
     world->now_us = next.at_us > world->now_us ? next.at_us : world->now_us;
+    for (size_t i = 0; i < DAEMONS; i++) {
+        clock_note_deadlines(world->daemons[i]);
+    }
     if (!next.node) {
         next.function(next.subject);
     } else if (next.node->frozen_until_us > world->now_us) {
@@ -87,6 +93,7 @@ static void accept_group(struct world *world, uint32_t number)
 {
     struct stored *stored = &world->groups[number];
     stored->world = world;
+    stored->misordered = world_chance(world, 15);
     stored->spec = workload_spec(world, number);
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
         stored->jobs[job].natures[STEP_DO] = workload_nature(world);
@@ -99,6 +106,7 @@ static void accept_group(struct world *world, uint32_t number)
 
 static void set_up(struct world *world)
 {
+    world->home_ahead_us = HOME_AHEAD_US;
     world->connections = 1 + world_pick(world, 4);
     world->overlap = world_chance(world, 50);
     world->bursts = world->overlap && world_chance(world, 50);
@@ -133,6 +141,13 @@ char *world_run(uint64_t seed, bool tracing, uint64_t sights[SIGHT_COUNT])
     for (size_t i = 0; i < HAPPENINGS_MAX && world.agenda_count > 0 && !world.violation; i++) {
         happen_next(&world);
         faults_inject(&world);
+        for (uint32_t k = 0; k < world.group_count && world.now_us > DURATION_MAX_US; k++) {
+            const struct stored *stored = &world.groups[k];
+            REQUIRE(stored,
+                    stored->standing.settled || !stored->due ||
+                        stored->since_us > world.now_us - DURATION_MAX_US,
+                    "Once: it stalls");
+        }
     }
     check_ended(&world);
 

@@ -43,17 +43,26 @@ struct job_key {
     struct job_key *next;
 };
 
+struct failure {
+    uint32_t attempts;
+    int64_t at_us;
+    const struct load *load;
+};
+
 /* What has really happened to a job. No core ever sees this. */
 struct truth {
     enum nature natures[2]; /* by enum step_kind */
     enum effect effect;     /* none, applied or undone */
     bool committed;
-    bool begun;              /* a non-transactional statement was sent */
-    bool replayed;           /* its key was applied already */
-    bool conflicted;         /* and with other parameters */
-    bool outran_abort;       /* it committed after the abort was answered */
-    uint64_t commit_order;   /* 0 if no journal has it */
-    enum job_state reported; /* the ending that a report has shown, or JOB_WAITING */
+    bool begun;                 /* a non-transactional statement was sent */
+    bool replayed;              /* its key was applied already */
+    bool conflicted;            /* and with other parameters */
+    bool outran_abort;          /* it committed after the abort was answered */
+    uint64_t commit_number;     /* its place among all commits */
+    uint64_t commits_seen;      /* how many had been made when its COMMIT was sent */
+    int64_t commit_order;       /* as it is stored */
+    struct failure failures[2]; /* the latest, by enum step_kind */
+    enum job_state reported;    /* the ending that a report has shown, or JOB_WAITING */
 };
 
 struct fact_log {
@@ -69,8 +78,15 @@ struct stored {
     struct orders orders;
     struct fact_log outcomes;
     struct fact_log journal; /* of all targets, in the order of commit */
+    struct backoff *backoffs;
+    size_t backoff_count, backoff_capacity;
     struct load *owner;
-    bool taken_over;      /* since it last settled */
+    uint32_t term;
+    int64_t since_us; /* when it became due */
+    bool due;         /* the home's clock has reached its start */
+    bool late;        /* some owner's reading of that clock has reached its deadline */
+    bool misordered;  /* its stored order of commits is wrong, as release 0.1.0 could leave it */
+    bool taken_over;  /* since it last settled */
     struct group *report; /* what any reader of the home would derive now */
     uint32_t changes_left;
     struct truth jobs[JOBS_MAX];
@@ -83,6 +99,7 @@ struct load {
     struct group *group; /* NULL once unloaded */
     uint32_t round;
     struct orders orders; /* as last told to the core */
+    bool late;            /* its node's reading of the home's clock has reached the deadline */
     struct load *next;
 
     uint32_t attempts_out;
@@ -106,6 +123,10 @@ struct node {
     bool refused[TARGETS];
     bool draining;
     bool halted;
+    int64_t skew_us;        /* how far its monotonic clock is ahead of the world's */
+    int64_t home_ahead_us;  /* the world's, as it last read it */
+    uint64_t retired_after; /* so many commits */
+    uint32_t connections;
     int64_t frozen_until_us;
     int64_t timer_at_us;
     uint32_t busy[TARGETS];
@@ -137,6 +158,8 @@ struct backend {
     bool transactional;
     enum flush_manner flush;
     int64_t started_at_us;
+    int64_t commit_order;
+    uint64_t commits_seen;
     enum backend_stage stage;
     bool committed; /* durably */
     bool connected;
@@ -184,6 +207,11 @@ enum sight {
     SIGHT_HEARD_COMMIT_LOST,
     SIGHT_BURST_WAITED,
     SIGHT_WAY_GIVEN,
+    SIGHT_CLOCK_STEP,
+    SIGHT_RELOAD,
+    SIGHT_BACKOFF_INHERITED,
+    SIGHT_UNDO_ACROSS_OWNERS,
+    SIGHT_UNDO_AGAINST_STORED_ORDER,
     SIGHT_COUNT
 };
 
@@ -193,6 +221,8 @@ struct world {
     struct arena arena;
     uint64_t random;
     int64_t now_us;
+    int64_t home_ahead_us; /* how far the home's clock is ahead of that */
+    bool home_stepped;
     bool tracing;
     char *violation; /* the first, or NULL */
     uint64_t *sights;
@@ -246,7 +276,7 @@ enum nature workload_nature(struct world *world);
 uint32_t database_target(const struct stored *stored, uint32_t lane);
 /* From the home's outcomes and the home's journal. */
 struct group *database_read(const struct stored *stored);
-void database_add_row(struct stored *stored, struct step step, enum fact_kind kind);
+void database_add_row(const struct backend *backend, struct step step, enum fact_kind kind);
 void database_store(struct stored *stored, const struct standing *standing,
                     const struct fact *facts, size_t count);
 void database_retire(struct node *node);
@@ -283,8 +313,18 @@ bool keys_conflict(const struct backend *backend, uint32_t job);
 /* At the commit. False if the key was applied before, so that the job is a replay. */
 bool keys_apply(const struct backend *backend, uint32_t job);
 
+/* clocks.c */
+int64_t clock_of_home(const struct world *world);
+int64_t clock_of_node(const struct node *node);
+/* The node reads the home's clock, as it does with each heartbeat and each write. */
+void clock_read(struct node *node);
+void clock_step_home(struct world *world);
+/* Notes which of the node's groups have reached their deadlines by now. */
+void clock_note_deadlines(const struct node *node);
+
 /* node.c */
 struct node *node_new(struct world *world);
+void node_set_connections(struct node *node, uint32_t connections);
 /* Carries out the core's actions, now or a little later. */
 void node_proceed(struct node *node);
 void node_act(struct node *node);
@@ -313,6 +353,7 @@ void faults_inject(struct world *world);
 void promise_broken(const struct stored *stored, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 void promises_check_effect(const struct backend *backend, struct step step);
+void promises_check_winner(const struct load *load, uint32_t winner);
 void promises_check_stop(const struct backend *backend);
 void promises_check_report(struct stored *stored);
 void promises_check_event(const struct load *load, const struct group_event *event);

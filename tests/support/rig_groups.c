@@ -36,7 +36,9 @@ static void begin_round(struct rig_group *group, bool unfenced)
         .concurrency = spec->concurrency,
         .rate = spec->rate,
         .deadline_at_us = spec->deadline_ms ? rig.now_us + spec->deadline_ms * US_PER_MS : 0};
-    core_add(rig.core, group->group, &(struct admission){group, group->orders, lanes, NO_JOB},
+    core_add(rig.core, group->group,
+             &(struct admission){group, group->orders, lanes,
+                                 &(struct legacy){.first_fulfilled = NO_JOB}},
              rig.now_us);
     rig_act();
 }
