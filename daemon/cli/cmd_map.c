@@ -288,8 +288,10 @@ static enum exit_code conclude(struct map *map, const struct follow *follow)
         tell_of_earlier_effects(session, &follow->report);
     }
     if (!written) {
-        say("%s was not written: %s. The same command writes it, and runs nothing twice.", path,
-            error.message);
+        say("%s was not written: %s.%s", path, error.message,
+            error.code == ERROR_WRONG_STATE
+                ? ""
+                : " The same command writes it, and runs nothing twice.");
     }
     return code;
 }

@@ -39,8 +39,10 @@ static enum exit_code run(struct session *session)
     struct job_query query = {args_text(args, "state"), args_text(args, "effect"),
                               args_number(args, "offset", 0),
                               args_number(args, "limit", INT64_MAX)};
-    return view_print(&(struct view){session, &report, paged ? &query : NULL}) ? EXIT_OK
-                                                                               : EXIT_UNKNOWN;
+    if (view_print(&(struct view){session, &report, paged ? &query : NULL})) {
+        return EXIT_OK;
+    }
+    return session->error.code == ERROR_WRONG_STATE ? EXIT_USAGE : EXIT_UNKNOWN;
 }
 
 const struct command command_status = {

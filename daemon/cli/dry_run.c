@@ -134,7 +134,8 @@ static void print_conclusion(struct arena *arena, struct json answer, struct fin
         print_line(COLOUR_YELLOW,
                    "The key \"%s\" already has this work: running it would be a replay.", key);
     } else if (member_is(answer, "existing", "conflict")) {
-        print_line(COLOUR_RED, "The key \"%s\" already belongs to different work.", key);
+        print_line(COLOUR_RED, "Running it would be refused: %s",
+                   member_text(arena, answer, "conflict"));
     }
     print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
                counted(arena, member_integer(answer, "total"), "job"));
@@ -156,7 +157,7 @@ enum exit_code dry_run(struct session *session, struct buffer *params, bool prep
         print_entries(answer, prepare);
         print_conclusion(&session->arena, answer, findings);
     }
-    if (member_is(answer, "existing", "conflict")) {
+    if (member_is(answer, "existing", "conflict") || submit_misses_targets(session, answer)) {
         return EXIT_KEY_CONFLICT;
     }
     if (findings.faulty > 0) {

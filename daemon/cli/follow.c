@@ -134,8 +134,12 @@ void follow_print(struct session *session, const struct follow *follow)
     }
     CLEANUP(buffer_free) struct buffer out = {0};
     json_begin_object(&out, NULL);
-    json_put_boolean(&out, "replayed", follow->replayed);
-    members_copy(&out, follow->report.json, json_trusted("{\"replayed\":true}"));
+    struct json first = follow->accepted.text ? follow->accepted : follow->report.json;
+    json_put_value(&out, "replayed", json_member(first, "replayed"));
+    json_put_value(&out, "differs", json_member(first, "differs"));
+    json_put_value(&out, "further_targets", json_member(first, "further_targets"));
+    members_copy(&out, follow->report.json,
+                 json_trusted("{\"replayed\":0,\"differs\":0,\"further_targets\":0}"));
     json_end_object(&out);
     print_json(json_trusted(out.data));
 }

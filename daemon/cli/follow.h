@@ -7,7 +7,7 @@ struct follow {
     const char *key;
     bool until_verdict;   /* instead of until settled */
     int64_t timeout_ms;   /* negative: none */
-    bool replayed;        /* what the submit said; a later report does not know */
+    struct json accepted; /* the submit's answer: a later report does not know of a replay */
     bool aborted;         /* the abort that a signal asked for has been answered */
     const int64_t *lines; /* as in struct view */
     size_t line_count;

@@ -30,8 +30,8 @@ static enum exit_code fail_to_submit(struct session *session, const struct follo
 {
     if (session->error.code == ERROR_KEY_CONFLICT) {
         session_fail(session);
-        say_more("Choose a new key, or see that work: %s",
-                 session_command(session, "status", follow->key));
+        say_more("To see that work: %s", session_command(session, "status", follow->key));
+        say_more("Under a new key every job runs, also one that repeats what is applied.");
         return EXIT_KEY_CONFLICT;
     }
     return session->maybe_sent ? follow_fail(session, follow)
@@ -48,9 +48,44 @@ static void tell_of_replay(struct session *session, const struct report *report)
     }
     say("replay: \"%s\" was already accepted (%s); this is its report, and nothing was run again",
         report->key, when);
-    if (!report_went_well(report) && !args_has(session->args, "resume")) {
+    bool erased = member_present(report->json, "erased");
+    bool resumes = args_has(session->args, "resume");
+    if (!report_went_well(report) && erased && resumes) {
+        say_more("It cannot be resumed, as its jobs are no longer kept.");
+    } else if (!report_went_well(report) && !erased && !resumes) {
         say_more("Add --resume to run the jobs that are left.");
     }
+}
+
+/* Further targets have a remark of their own. */
+static void tell_of_differences(struct session *session, struct json answer)
+{
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    struct json_cursor names = member_items(answer, "differs");
+    for (struct json name; json_next_item(&names, &name);) {
+        if (!json_is_string(name, "targets")) {
+            buffer_add_format(&fields, "%s%s", fields.length ? ", " : "",
+                              value_text(&session->arena, name));
+        }
+    }
+    if (fields.length > 0) {
+        say_more("These stay as they were, not as this command has them: %s.", fields.data);
+    }
+}
+
+bool submit_misses_targets(struct session *session, struct json answer)
+{
+    struct json targets = json_member(answer, "further_targets");
+    if (json_count(targets) == 0) {
+        return false;
+    }
+    say("the key \"%s\" does not cover %s that the group's globs now match: %s",
+        member_text(&session->arena, answer, "key"),
+        counted(&session->arena, (int64_t)json_count(targets), "target"),
+        value_list(&session->arena, targets));
+    say_more("This key runs nothing there. Use a new key and name only those targets: on the "
+             "others, what is applied would be applied again.");
+    return true;
 }
 
 /* The pace is no part of the work, so a replay keeps the old one unless `resume` changes it. */
@@ -78,7 +113,7 @@ static void set_pace(struct session *session, const struct follow *follow)
 
 static bool can_resume(const struct report *report)
 {
-    return report->decided && !report_went_well(report);
+    return report->decided && !report_went_well(report) && !member_present(report->json, "erased");
 }
 
 static bool resume(struct session *session, struct follow *follow)
@@ -126,16 +161,20 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
     }
     buffer_free(params);
     follow->report = report_read(&session->arena, answer);
-    follow->replayed = member_true(answer, "replayed");
+    follow->accepted = answer;
+    bool replayed = member_true(answer, "replayed");
     follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
-    if (follow->replayed && !follow->report.settled) {
+    if (replayed && !follow->report.settled) {
         follow_as_onlooker(session);
     }
-    bool resumes = follow->replayed && args_has(session->args, "resume");
-    if (follow->replayed && session->maybe_sent) {
+    bool resumes = replayed && args_has(session->args, "resume");
+    if (replayed && session->maybe_sent) {
         say("\"%s\" was already accepted, perhaps from this command's first try", follow->key);
-    } else if (follow->replayed && !(resumes && can_resume(&follow->report))) {
+    } else if (replayed && !(resumes && can_resume(&follow->report))) {
         tell_of_replay(session, &follow->report);
+    }
+    if (!resumes) {
+        tell_of_differences(session, answer);
     }
     if ((resumes && !resume(session, follow)) ||
         (!detaches(session) && !follow_wait(session, follow))) {
@@ -144,7 +183,7 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
     return EXIT_OK;
 }
 
-enum exit_code submit_conclude(struct session *session, const struct follow *follow)
+static enum exit_code print_outcome(struct session *session, const struct follow *follow)
 {
     if (!detaches(session) || follow->report.settled) {
         if (follow->aborted && follow->report.settled && can_resume(&follow->report)) {
@@ -164,4 +203,10 @@ enum exit_code submit_conclude(struct session *session, const struct follow *fol
                    session_command(session, "wait", follow->key));
     }
     return EXIT_OK;
+}
+
+enum exit_code submit_conclude(struct session *session, const struct follow *follow)
+{
+    enum exit_code code = print_outcome(session, follow);
+    return submit_misses_targets(session, follow->accepted) ? EXIT_KEY_CONFLICT : code;
 }

@@ -17,3 +17,5 @@ enum exit_code submit_conclude(struct session *session, const struct follow *fol
 
 /* Shows what would run, and runs nothing. */
 enum exit_code dry_run(struct session *session, struct buffer *params, bool prepare);
+/* Whether the answer to a submit or a check has `further_targets`. If so, it names them. */
+bool submit_misses_targets(struct session *session, struct json answer);

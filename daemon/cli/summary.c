@@ -155,6 +155,11 @@ void view_print_summary(struct session *session, const struct report *report)
 {
     print_verdict(&session->arena, report);
     print_holds(session, report);
+    if (member_present(report->json, "erased")) {
+        print_line(COLOUR_YELLOW, "It settled at %s and is %s: only its key and counts are kept.",
+                   time_text(&session->arena, member_time_us(report->json, "settled_at")),
+                   member_text(&session->arena, report->json, "erased"));
+    }
     if (report->unknown > 0 && report->settled) {
         print_how_to_resolve(session, report);
     }

@@ -124,7 +124,10 @@ static void add_notes(struct listing *listing, struct arena *arena, struct json 
     if (member_is(json_member(job, "error"), "sqlstate", "25001") &&
         !listing->told_of_transactions) {
         add_note(listing, arena, job, "HINT",
-                 "to run it outside a transaction, give --no-transaction and a new key");
+                 listing->view->report->applied > 0
+                     ? "to run it outside a transaction, give --no-transaction and a new key, and "
+                       "leave out the jobs that are applied"
+                     : "to run it outside a transaction, give --no-transaction and a new key");
         listing->told_of_transactions = true;
     }
     add_explanation(listing, arena, job, json_member(json_member(job, "undo"), "error"));
@@ -224,6 +227,9 @@ static bool list_jobs(struct listing *listing)
     const struct report *report = view->report;
     if (view->query) {
         return report_visit_jobs(view->session, report->key, *view->query, list_job, listing);
+    }
+    if (member_present(report->json, "erased")) {
+        return true;
     }
     if (!listing->all && report->total > VIEW_JOBS_MAX) {
         return list_those_needing_attention(listing);

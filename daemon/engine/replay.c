@@ -114,12 +114,13 @@ static void describe_conflict(const struct judgement *judgement, struct error *e
     if (counts->unknown > 0) {
         buffer_add_format(&effects, ", and the effect of %" PRIu32 " is unknown", counts->unknown);
     }
-    error_set(error, ERROR_KEY_CONFLICT,
-              "the key \"%s\" belongs to other work, so nothing was run. That group, accepted at "
-              "%s, has %s. What differs%s%s",
-              head->key, timestamp_format(head->accepted_at_us, time), effects.data,
-              loaded ? ": " : " cannot be shown, as its SQL is no longer kept",
-              buffer_text(&judgement->text));
+    error_set(
+        error, ERROR_KEY_CONFLICT,
+        "the key \"%s\" belongs to different work, so nothing was run. That group, accepted at "
+        "%s, has %s. What differs%s%s",
+        head->key, timestamp_format(head->accepted_at_us, time), effects.data,
+        loaded ? ": " : " cannot be shown, as its SQL is no longer kept",
+        buffer_text(&judgement->text));
 }
 
 static void conclude(struct judgement *judgement, enum likeness likeness, const struct error *error)

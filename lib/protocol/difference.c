@@ -53,15 +53,10 @@ static struct side quoted(const char *text)
     return text ? (struct side){text, true} : word("not given");
 }
 
-static bool may_hold_password(const char *text)
-{
-    return strcasestr(text, "password") || strstr(text, "://");
-}
-
 static void add_change(struct buffer *out, struct side first, struct side asked)
 {
     /* The message may end up in a log. */
-    if (may_hold_password(first.text) || may_hold_password(asked.text)) {
+    if (text_may_hold_password(first.text) || text_may_hold_password(asked.text)) {
         buffer_add_string(out, " differs");
         return;
     }
