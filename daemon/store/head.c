@@ -8,7 +8,7 @@
 void store_head_by_key(struct pg_request *request, const char *key)
 {
     store_add(request, SELECT_HEADS
-              " WHERE s.key = $1 UNION ALL " SELECT_HEAD_COLUMNS ", r.erased, r.targets"
+              " WHERE s.key = $1 UNION ALL " SELECT_HEAD_COLUMNS ", r.erased, r.target_names"
               " FROM settle.spec s JOIN settle.key_record r USING (id),"
               " jsonb_populate_record(NULL::settle.progress, to_jsonb(r)) p WHERE s.key = $1");
     pg_bind_text(request, key);

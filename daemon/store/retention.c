@@ -23,7 +23,7 @@
  * between this and a retry, an undo or a resolve. The key of each that `keeps_key` stays. */
 #define MARK(choice, keeps_key, erased, again_at)                                                  \
     "WITH chosen AS MATERIALIZED (SELECT * FROM settle.progress p WHERE " choice "),"              \
-    " recorded AS (INSERT INTO settle.key_record (" RECORDED ", erased, targets)"                  \
+    " recorded AS (INSERT INTO settle.key_record (" RECORDED ", erased, target_names)"             \
     "  SELECT " RECORDED ", '" erased "',"                                                         \
     "   (SELECT " TARGETS_OF_SPEC " FROM settle.spec s WHERE s.id = chosen.id)"                    \
     "  FROM chosen WHERE NOT pruning AND " keeps_key "),"                                          \

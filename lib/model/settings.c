@@ -7,6 +7,7 @@
 static const char *const tuning[] = {
     "statement_timeout",
     "lock_timeout",
+    "transaction_timeout",
     "deadlock_timeout",
     "work_mem",
     "maintenance_work_mem",

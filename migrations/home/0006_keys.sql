@@ -28,7 +28,7 @@ CREATE TABLE settle.key_record (
     verdict         text        NOT NULL,
     reason_code     text,
     reason_sqlstate text,
-    targets         text        NOT NULL   -- JSON: their names
+    target_names    text        NOT NULL   -- JSON
 );
 CREATE INDEX key_record_age ON settle.key_record (settled_at) WHERE NOT retain_stated;
 CREATE INDEX key_record_expiring ON settle.key_record (expires_at) WHERE retain_stated;
