@@ -7,6 +7,7 @@
 #include "engine/replay.h"
 #include "engine/target.h"
 #include "protocol/report_json.h"
+#include "store/money.h"
 #include "json/write.h"
 
 enum {
@@ -26,6 +27,7 @@ struct trial {
     struct place place;
     struct step step;
     struct detail *detail; /* NULL if it has not been prepared */
+    char money_mark[2];    /* empty if it is not known */
 };
 
 struct check {
@@ -93,6 +95,7 @@ static void put_unavailable(struct buffer *out, const char *trouble)
 
 static void put_trial(struct check *check, const struct trial *trial)
 {
+    static const char *const of_types[] = {"parameter_types", "parameter_base_types", "date_order"};
     struct buffer *out = &check->out;
     const struct entry *entry = &check->spec->entries[trial->place.entry];
     const struct detail *detail = trial->detail;
@@ -104,9 +107,15 @@ static void put_trial(struct check *check, const struct trial *trial)
     json_put_string(out, "target", check->spec->targets[target]);
     json_put_integer(out, "jobs", entry->row_count);
     json_put_boolean(out, "undo", trial->place.kind == STEP_UNDO);
-    json_put_raw(out, "parameter_types", detail ? detail->columns : NULL);
+    for (size_t i = 0; i < COUNT_OF(of_types); i++) {
+        json_put_value(out, of_types[i],
+                       json_member(json_trusted(detail ? detail->columns : NULL), of_types[i]));
+    }
+    json_put_string(out, "money_decimal_mark", trial->money_mark[0] ? trial->money_mark : NULL);
     json_put_raw(out, "plan", detail ? detail->rows : NULL);
-    if (!detail && check->troubles[target]) {
+    bool lacks_mark =
+        check->call->request->money && !trial->money_mark[0] && !(detail && detail->message);
+    if ((!detail || lacks_mark) && check->troubles[target]) {
         put_unavailable(out, check->troubles[target]);
     } else {
         report_put_error(out, "error", detail);
@@ -116,18 +125,46 @@ static void put_trial(struct check *check, const struct trial *trial)
 
 static void go_on(struct check *check);
 
-static void on_probed(void *context, struct detail *detail, const char *trouble)
+/* `trouble` is NULL if the target did answer. */
+static void end_question(struct trial *trial, const char *trouble)
 {
-    struct trial *trial = context;
     struct check *check = trial->check;
     char **known = &check->troubles[target_at(check->spec, trial->place)];
-    trial->detail = detail;
-    if (!detail && !*known) {
-        *known = memory_string(trouble ? trouble : "the target is out of reach");
+    if (!*known) {
+        *known = memory_string(trouble);
     }
     if (--check->unanswered == 0) {
         go_on(check);
     }
+}
+
+static void on_probed(void *context, struct detail *detail, const char *trouble)
+{
+    struct trial *trial = context;
+    trial->detail = detail;
+    end_question(trial, detail ? NULL : trouble ? trouble : "the target is out of reach");
+}
+
+static void on_money_mark(void *context, const struct pg_reply *reply)
+{
+    struct trial *trial = context;
+    if (reply->status == PG_OK) {
+        struct row row = row_at(reply->results[reply->count - 1], 0);
+        row_copy(&row, trial->money_mark, sizeof trial->money_mark);
+    }
+    end_question(trial, reply->status == PG_OK ? NULL : reply->error.message);
+}
+
+/* Not on a job connection, so that the answer comes at once however busy the target is. */
+static void ask_for_money_mark(struct trial *trial, const struct entry *entry)
+{
+    struct check *check = trial->check;
+    const char *target = check->spec->targets[target_at(check->spec, trial->place)];
+    struct pg_request *request = pg_request_new();
+    store_money_mark(request, entry);
+    pg_request_set_timeout(request, PROBE_TIMEOUT_MS);
+    check->unanswered++;
+    pg_pool_send(target_named(check->call->engine, target)->admin, request, on_money_mark, trial);
 }
 
 static void begin_trial(struct check *check, struct place place)
@@ -137,7 +174,13 @@ static void begin_trial(struct check *check, struct place place)
     struct trial *trial = &check->trials[check->trial_count++];
     *trial = (struct trial){
         check, place, {.job = entry->first_job + place.target * entry->row_count, .attempts = 1}};
-    if (!check->call->request->prepare || entry->row_count == 0 || check->troubles[target]) {
+    if (entry->row_count == 0 || check->troubles[target]) {
+        return;
+    }
+    if (check->call->request->money) {
+        ask_for_money_mark(trial, entry);
+    }
+    if (!check->call->request->prepare) {
         return;
     }
     struct work work = {.purpose = WORK_EXPLAIN,

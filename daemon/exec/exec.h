@@ -23,8 +23,8 @@ enum work_purpose {
      */
     WORK_QUERY,
     /* Prepares the first step's statement and explains it, read-only, running nothing. Ends as
-     * ENDING_COMMITTED with the parameters' type names as `columns` and the plan's lines as `rows`
-     * (a flat array; NULL if the statement has no plan or is a script). */
+     * ENDING_COMMITTED with an object about the parameters' types as `columns`, and the plan's
+     * lines as `rows` (a flat array; NULL if the statement has no plan or is a script). */
     WORK_EXPLAIN,
 };
 

@@ -6,10 +6,24 @@
 #include "exec/internal.h"
 #include "json/write.h"
 
-static const char type_names_sql[] =
-    "SELECT pg_catalog.format_type(type, NULL)"
-    " FROM pg_catalog.unnest($1::pg_catalog.int8[]::pg_catalog.oid[]) WITH ORDINALITY p (type, n)"
-    " ORDER BY n";
+/* A base type is what lies under all domains, with [] if it is inside an array or a range. */
+static const char types_sql[] =
+    "WITH RECURSIVE layer (n, depth, type, many) AS ("
+    "  SELECT n, 0, type, false"
+    "  FROM pg_catalog.unnest($1::pg_catalog.int8[]::pg_catalog.oid[]) WITH ORDINALITY p (type, n)"
+    "  UNION ALL"
+    "  SELECT n, depth + 1, inner_type, many OR t.typtype <> 'd'"
+    "  FROM layer JOIN pg_catalog.pg_type t ON t.oid = type, LATERAL (SELECT CASE"
+    "   WHEN t.typtype = 'd' THEN t.typbasetype WHEN t.typcategory = 'A' THEN t.typelem"
+    "   ELSE (SELECT rngsubtype FROM pg_catalog.pg_range WHERE t.oid IN (rngtypid, rngmultitypid))"
+    "   END) i (inner_type) WHERE inner_type <> 0)"
+    " SELECT DISTINCT ON (n)"
+    "  pg_catalog.format_type(pg_catalog.first_value(type) OVER (PARTITION BY n ORDER BY depth), "
+    "NULL),"
+    "  CASE t.typtype WHEN 'e' THEN 'anyenum' WHEN 'c' THEN 'record'"
+    "   ELSE pg_catalog.format_type(type, NULL) END || CASE WHEN many THEN '[]' ELSE '' END,"
+    "  pg_catalog.lower(pg_catalog.right(pg_catalog.current_setting('DateStyle'), 3) COLLATE \"C\")"
+    " FROM layer JOIN pg_catalog.pg_type t ON t.oid = type ORDER BY n, depth DESC";
 
 static void conclude(struct run *run)
 {
@@ -42,28 +56,35 @@ bool inspect_check_parameters(struct run *run, const PGresult *description)
     return given == PQnparams(description);
 }
 
-static char *first_column(const PGresult *result)
+static void put_column(struct buffer *out, const char *name, const PGresult *result, int column)
 {
-    struct buffer out = {0};
-    json_begin_array(&out, NULL);
+    json_begin_array(out, name);
     for (int row = 0; row < PQntuples(result); row++) {
-        json_put_string(&out, NULL, PQgetvalue(result, row, 0));
+        json_put_string(out, NULL, PQgetvalue(result, row, column));
     }
-    json_end_array(&out);
-    return buffer_take(&out);
+    json_end_array(out);
 }
 
-static void on_type_names(void *context, uint32_t step, PGresult *result)
+static void on_types(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
-        capture_detail(context, 0)->columns = first_column(result);
+        struct buffer out = {0};
+        json_begin_object(&out, NULL);
+        put_column(&out, "parameter_types", result, 0);
+        put_column(&out, "parameter_base_types", result, 1);
+        json_put_string(&out, "date_order",
+                        PQntuples(result) > 0 ? PQgetvalue(result, 0, 2) : NULL);
+        json_end_object(&out);
+        capture_detail(context, 0)->columns = buffer_take(&out);
     }
 }
 
 static void on_plan(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
-        capture_detail(context, 0)->rows = first_column(result);
+        struct buffer out = {0};
+        put_column(&out, NULL, result, 0);
+        capture_detail(context, 0)->rows = buffer_take(&out);
     }
 }
 
@@ -100,7 +121,7 @@ static void after_description(struct run *run)
     for (int i = 0; i < PQnparams(description); i++) {
         pg_array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
     }
-    run_ask(run, type_names_sql, binds_finish(&binds), on_type_names, 0);
+    run_ask(run, types_sql, binds_finish(&binds), on_types, 0);
     send_explain(run);
     run_end_flight(run, conclude);
 }

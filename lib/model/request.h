@@ -91,6 +91,7 @@ struct request {
     size_t document_length;
     bool abort_on_disconnect;
     bool prepare;
+    bool money;
 
     const char *key;    /* for submit and check, NULL: the spec has it */
     const char *signal; /* abort */

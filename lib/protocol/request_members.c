@@ -139,6 +139,11 @@ static bool read_abort_on_disconnect(const struct member_reading *member)
     return flag(member, &member->request->abort_on_disconnect);
 }
 
+static bool read_money(const struct member_reading *member)
+{
+    return flag(member, &member->request->money);
+}
+
 static bool read_prepare(const struct member_reading *member)
 {
     return flag(member, &member->request->prepare);
@@ -340,6 +345,7 @@ const struct request_member request_members[] = {
     {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
     {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, read_abort_on_disconnect},
     {"prepare", METHOD_BIT(CHECK), 0, read_prepare},
+    {"money", METHOD_BIT(CHECK), 0, read_money},
     {"activity", METHOD_BIT(INFO), 0, read_activity},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
     {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},

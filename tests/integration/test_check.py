@@ -20,6 +20,19 @@ def test_a_check_plans_each_statement_and_leaves_nothing_behind(settle, db):
     assert (db.effects(), db.tries(), settle.call("list").groups) == ([], 0, [])
 
 
+def test_a_check_tells_what_lies_under_each_type(settle, db):
+    db.sql("CREATE DOMAIN due AS date; CREATE DOMAIN later AS due; CREATE TYPE mood AS ENUM ()")
+    types = {"later": "date", "later[]": "date[]", "datemultirange": "date[]", "mood": "anyenum",
+             "effects": "record", "name": "name", "integer": "integer"}
+    sql = "SELECT " + ", ".join(f"${n}::{name}" for n, name in enumerate(types, 1))
+    job = {"sql": sql, "params": [None] * len(types), "settings": {"DateStyle": "YMD"}}
+    [found] = settle.call("check", prepare=True, group=group("g", job)).entries
+    assert list(zip(found.parameter_types, found.parameter_base_types)) == list(types.items())
+    assert (found.date_order, found.money_decimal_mark) == ("ymd", None)
+    [found] = settle.call("check", money=True, group=group("g", job)).entries
+    assert (found.parameter_types, found.money_decimal_mark) == (None, ".")
+
+
 def test_a_faulty_statement_is_named_among_many(settle):
     jobs = [{"sql": "SELECT 1"}] * 20
     jobs[13] = {"sql": "SELECT * FROM nowhere"}

@@ -1,0 +1,8 @@
+/* How a target writes money. */
+#pragma once
+
+#include "model/spec.h"
+#include "store/row.h"
+
+/* The last result is one text: the decimal mark that the entry's jobs read money with. */
+void store_money_mark(struct pg_request *request, const struct entry *entry);
