@@ -124,7 +124,8 @@ static void read_verbose_message(struct error *error)
     const size_t length = sizeof error->sqlstate - 1;
     for (char *at = error->message; (at = strstr(at, ": ")); at++) {
         char *code = at + 2;
-        if (strspn(code, code_letters) == length && code[length] == ':') {
+        if (strspn(code, code_letters) == length && code[length] == ':' &&
+            strcspn(code, "0123456789") < length) {
             memcpy(error->sqlstate, code, length);
             error->sqlstate[length] = '\0';
             memmove(at, code + length, strlen(code + length) + 1);
