@@ -81,6 +81,9 @@ The command itself
 *resolve* _key_ _job_... *--effect* applied|none
 	Record what you found of a job whose effect is unknown.
 
+*forget* _key_
+	Erase a settled group's SQL, parameters and results, and keep its key.
+
 # COMMANDS THAT LOOK
 
 *status* _key_
@@ -123,7 +126,8 @@ Of *run*, *map*, *wait* and *retry*:
 	Not fulfilled, and some effect is applied or unknown.
 
 4
-	The key belongs to different work.
+	The key belongs to different work, or a replay's glob now matches further
+	targets.
 
 5
 	The outcome is not known. The command that finds out is printed.

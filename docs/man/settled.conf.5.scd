@@ -58,9 +58,9 @@ A reload applies all but the first four.
 *log_level*
 	error, warning, info or debug.
 
-*job_key_retain*, *request_retain*, *prune_interval*
-	How long job keys and requests from SQL are kept, and how often what has
-	expired is deleted.
+*key_retain*, *job_key_retain*, *request_retain*, *prune_interval*
+	How long groups' keys, job keys and requests from SQL are kept, and how often
+	what has expired is deleted.
 
 # SECTIONS
 
