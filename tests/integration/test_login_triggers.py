@@ -94,3 +94,13 @@ def test_a_ddl_trigger_finds_its_table_by_the_databases_search_path(start_daemon
 
     assert outcomes(daemon.kill_and_restart().submit(group("h", insert("b")))) == [APPLIED]
     assert db.column("SELECT tag FROM audit.ddl_log") == logged
+
+
+def test_connections_are_reused_where_event_triggers_are_turned_off(start_daemon, cluster):
+    db = cluster.new_database()
+    on_login(db, "SET timezone = 'Asia/Tokyo'")
+    cluster.sql(f"GRANT SET ON PARAMETER event_triggers TO {db.role}")
+    settle = start_daemon(db.conninfo_with(options="-c event_triggers=off"), connections=1).client()
+    job = {"sql": "SELECT current_setting('TimeZone'), pg_backend_pid()"}
+    first, second = rows(settle.submit(group("g", job, job)))
+    assert first == second and first[0][0] == "UTC"
