@@ -1,6 +1,8 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/parameters.h"
+#include "cli/spelling.h"
 #include "cli/submit.h"
 #include "cli/variables.h"
 #include "cli/work.h"
@@ -16,10 +18,18 @@ static enum exit_code run(struct session *session)
     CLEANUP(buffer_free) struct buffer params = {0};
     struct error error;
     json_begin_object(&params, NULL);
-    if (!work_put_group(session, true, &params, &error)) {
+    bool prepare = !args_has(session->args, "no-prepare");
+    const struct flag *flag = args_any_of(session->args, spelling_flags);
+    if (flag && !prepare) {
+        error_set(&error, ERROR_INVALID, "--no-prepare judges no values, so --%s has no effect",
+                  flag->name);
         return refuse(&error);
     }
-    return dry_run(session, &params, !args_has(session->args, "no-prepare"));
+    const char *key = work_put_group(session, true, &params, &error);
+    if (!key || (prepare && !parameters_judge(session, &params, &error))) {
+        return submit_refuse(session, key, &error);
+    }
+    return dry_run(session, &params, prepare);
 }
 
 const struct command command_check = {
@@ -36,6 +46,7 @@ const struct command command_check = {
                                       {NULL, variable_flags},
                                       {NULL, input_flags},
                                       {NULL, flags},
+                                      {"Dates and numbers in parameters", spelling_flags},
                                       {"For the statement before it", work_statement_flags, true},
                                       {NULL, undo_flags, true},
                                       {"The group", group_flags},

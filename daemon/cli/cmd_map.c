@@ -7,11 +7,14 @@
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/output.h"
+#include "cli/parameters.h"
 #include "cli/rejects.h"
 #include "cli/rows.h"
 #include "cli/source.h"
 #include "cli/spelling.h"
 #include "cli/submit.h"
+#include "cli/types.h"
+#include "model/spec.h"
 #include "json/write.h"
 
 static const struct flag statement_flags[] = {
@@ -41,7 +44,8 @@ struct map {
     const char *key;
     struct buffer sql; /* empty for --call */
     size_t param_count;
-    struct sheet sheet; /* empty for --range */
+    struct sheet sheet;  /* empty for --range */
+    const char *job_key; /* for a sheet: the template as the daemon takes it, or NULL */
 };
 
 static void map_free(struct map *map)
@@ -68,7 +72,14 @@ static bool check_flags(const struct args *args, struct error *error)
         return error_set(error, ERROR_INVALID, "--range and --step go together");
     }
     const struct flag *for_csv = args_any_of(args, sheet_flags);
-    for_csv = for_csv ? for_csv : args_any_of(args, spelling_flags);
+    if (!for_csv && !args_has(args, "undo-param")) {
+        for_csv = args_any_of(args, spelling_flags);
+    }
+    if (args_has(args, "as-written") && args_has(args, "csv")) {
+        return error_set(error, ERROR_INVALID,
+                         "--as-written does not go with --csv; to leave a column to the server, "
+                         "cast its parameter, as in $1::text::date");
+    }
     if (for_csv && !args_has(args, "csv")) {
         return error_set(error, ERROR_INVALID, "--%s goes with --csv", for_csv->name);
     }
@@ -97,7 +108,7 @@ static bool read_statement(struct map *map, struct error *error)
 }
 
 /* Leaves the group, its jobs and their one entry open, for the rows. */
-static void begin_group(const struct map *map, struct buffer *out)
+static void begin_group(const struct map *map, const char *name, struct buffer *out)
 {
     const struct args *args = map->session->args;
     json_begin_object(out, NULL);
@@ -112,6 +123,9 @@ static void begin_group(const struct map *map, struct buffer *out)
     }
     json_begin_array(out, "jobs");
     json_begin_object(out, NULL);
+    if (name) {
+        json_put_string(out, "name", name);
+    }
     if (map->sql.data) {
         json_put_string(out, "sql", input_trim(arena_string(&map->session->arena, map->sql.data)));
     }
@@ -166,65 +180,65 @@ static bool check_width(struct sheet *sheet, size_t param_count, struct error *e
                      sheet->chosen_count, sheet_chosen_names(sheet));
 }
 
-/* The first target that answers speaks for all. */
-static bool find_types(struct map *map, struct json answer, struct json *types, struct error *error)
+/* The group with one row of NULLs, and with its undo's own values judged. */
+static bool put_sample(struct map *map, const char *name, struct buffer *out, struct json *entry,
+                       struct error *error)
 {
-    struct arena *arena = &map->session->arena;
-    error_set(error, ERROR_INVALID, "the daemon gave no parameter types for the statement");
-    struct json_cursor entries = member_items(answer, "entries");
-    for (struct json entry; json_next_item(&entries, &entry);) {
-        struct json fault = json_member(entry, "error");
-        if (member_present(entry, "parameter_types")) {
-            *types = json_member(entry, "parameter_types");
-            return check_width(&map->sheet, json_count(*types), error);
-        }
-        bool down = member_is(fault, "code", "unavailable");
-        error_set(error, down ? ERROR_UNAVAILABLE : ERROR_INVALID,
-                  "the statement cannot be prepared on target %s: %s",
-                  member_text(arena, entry, "target"), error_text(arena, fault));
+    const struct args *args = map->session->args;
+    size_t width = args_has(args, "range") ? 2 : map->sheet.chosen_count;
+    begin_group(map, name, out);
+    json_begin_array(out, "each");
+    json_begin_array(out, NULL);
+    for (size_t i = 0; i < width; i++) {
+        json_put_null(out, NULL);
     }
-    return false;
-}
-
-/* Asks with one row of NULLs, so that no value of the file can spoil the answer. */
-static bool learn_types(struct map *map, struct json *types, struct error *error)
-{
-    CLEANUP(buffer_free) struct buffer params = {0};
-    struct json answer;
-    begin_group(map, &params);
-    json_begin_array(&params, "each");
-    json_begin_array(&params, NULL);
-    for (size_t i = 0; i < map->sheet.chosen_count; i++) {
-        json_put_null(&params, NULL);
-    }
-    json_end_array(&params);
-    json_end_array(&params);
-    end_group(&params);
-    json_put_boolean(&params, "prepare", true);
-    json_end_object(&params);
-    if (!session_perform(map->session, (struct call){"check", params.data, .unbounded = true},
-                         &map->session->arena, &answer)) {
-        *error = map->session->error;
+    json_end_array(out);
+    json_end_array(out);
+    if (!group_put_undo(args, name, width, out, error)) {
         return false;
     }
-    return find_types(map, answer, types, error);
+    end_group(out);
+    if (!parameters_judge(map->session, out, error)) {
+        return false;
+    }
+    json_end_object(out);
+    struct json_cursor jobs = member_items(json_member(json_trusted(out->data), "group"), "jobs");
+    return json_next_item(&jobs, entry);
 }
 
-static bool put_rows(struct map *map, struct buffer *out, struct error *error)
+static bool read_sheet(struct map *map, struct error *error)
 {
     const struct args *args = map->session->args;
     const char *key = args_text(args, "job-key");
-    struct json types = {0};
-    if (!sheet_read(&map->sheet, args, args_text(args, "csv"), error) ||
-        (map->param_count > 0 && !check_width(&map->sheet, map->param_count, error)) ||
-        (key && !(key = rows_key_template(&map->sheet, key, error))) ||
-        !learn_types(map, &types, error)) {
+    return sheet_read(&map->sheet, args, args_text(args, "csv"), error) &&
+           (map->param_count == 0 || check_width(&map->sheet, map->param_count, error)) &&
+           (!key || (map->job_key = rows_key_template(&map->sheet, key, error)));
+}
+
+/* Targets that cannot prepare the statement are passed over, as long as one can. */
+static bool put_rows(struct map *map, struct json sample, struct buffer *out, struct error *error)
+{
+    CLEANUP(types_free) struct types types = {map->session};
+    const struct entry_types *found = types_ask(&types, sample);
+    if (!types_learn(&types, true, error)) {
         return false;
     }
-    if (key) {
-        json_put_string(out, "key", key);
+    if (!found->job.prepared) {
+        *error = found->job.why_not;
+        return false;
     }
-    return rows_put_each(&map->sheet, args, types, key, out, error);
+    if (map->sheet.row_count * found->target_count > SPEC_JOBS_MAX) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "%zu rows on %zu targets are more than the 1,000,000 jobs that a group "
+                         "holds; split the file or the targets",
+                         map->sheet.row_count, found->target_count);
+    }
+    if (map->job_key) {
+        json_put_string(out, "key", map->job_key);
+    }
+    return check_width(&map->sheet, found->job.type_count, error) &&
+           rows_put_each(&map->sheet, map->session->args, found->job.parameters, map->job_key, out,
+                         error);
 }
 
 static bool put_group(struct map *map, struct buffer *out, struct error *error)
@@ -239,15 +253,21 @@ static bool put_group(struct map *map, struct buffer *out, struct error *error)
     if (!name && args_has(args, "undo-param")) {
         name = "row";
     }
-    begin_group(map, out);
-    if (name) {
-        json_put_string(out, "name", name);
+    CLEANUP(buffer_free) struct buffer text = {0};
+    struct json sample;
+    if ((!range && !read_sheet(map, error)) || !put_sample(map, name, &text, &sample, error)) {
+        return false;
     }
-    if (!(range ? put_range(map, out, error) : put_rows(map, out, error)) ||
-        !group_put_undo(args, name, range ? 2 : map->sheet.chosen_count, out, error)) {
+    begin_group(map, name, out);
+    if (member_present(sample, "undo")) {
+        json_put_value(out, "undo", json_member(sample, "undo"));
+    }
+    if (!(range ? put_range(map, out, error) : put_rows(map, sample, out, error))) {
         return false;
     }
     end_group(out);
+    /* Only the rows' lines are needed from here on. */
+    buffer_free(&map->sheet.cells);
     return true;
 }
 
@@ -302,9 +322,7 @@ static enum exit_code run(struct session *session)
     CLEANUP(buffer_free) struct buffer params = {0};
     struct error error;
     if (!put_group(&map, &params, &error)) {
-        bool out_of_reach = error.code == ERROR_UNAVAILABLE || error.code == ERROR_OVERLOADED;
-        session->error = error;
-        return out_of_reach ? submit_fail_unsent(session, map.key) : refuse(&error);
+        return submit_refuse(session, map.key, &error);
     }
     if (args_has(session->args, "dry-run")) {
         return dry_run(session, &params, true);

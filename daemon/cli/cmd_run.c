@@ -1,6 +1,8 @@
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/input.h"
+#include "cli/parameters.h"
+#include "cli/spelling.h"
 #include "cli/submit.h"
 #include "cli/variables.h"
 #include "cli/work.h"
@@ -13,8 +15,8 @@ static enum exit_code run(struct session *session)
     bool dry = args_has(session->args, "dry-run");
     json_begin_object(&params, NULL);
     struct follow follow = {work_put_group(session, dry, &params, &error)};
-    if (!follow.key) {
-        return refuse(&error);
+    if (!follow.key || !parameters_judge(session, &params, &error)) {
+        return submit_refuse(session, follow.key, &error);
     }
     if (dry) {
         return dry_run(session, &params, true);
@@ -41,6 +43,7 @@ const struct command command_run = {
         (const struct flag_section[]){{"The work", work_source_flags},
                                       {NULL, variable_flags},
                                       {NULL, input_flags},
+                                      {"Dates and numbers in parameters", spelling_flags},
                                       {"For the statement before it", work_statement_flags, true},
                                       {NULL, undo_flags, true},
                                       {"Running it", submit_flags},

@@ -1,29 +1,64 @@
 #include "cli/layout.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
+#include <strings.h>
+#include <wchar.h>
+#include <wctype.h>
 
 #include "base/memory.h"
-#include "cli/sheet.h"
 
 enum {
-    TITLE_ROWS_MAX = 50
+    TITLE_ROWS_MAX = 50,
+    /* The header is looked for in this much of the file. */
+    HEAD_BYTES = 2 * 1024 * 1024,
 };
 
 /* The best row for a header under one delimiter. */
 struct search {
-    const struct layout *layout;
-    struct arena *arena;
-    struct record best;
-    size_t best_matches;
-    size_t rows_seen;
+    struct header best;
+    size_t matches;
+    size_t at; /* where it begins in the text */
 };
 
-size_t layout_find_column(const struct record *record, const char *name, size_t *column)
+/* Also the no-break space and the mark that files pasted together bring along. */
+static bool is_blank(wchar_t character)
+{
+    return iswspace((wint_t)character) || character == 0xa0 || character == 0xfeff;
+}
+
+static wchar_t *folded(struct arena *arena, const char *name)
+{
+    size_t size = strlen(name) + 1;
+    wchar_t *wide = arena_array(arena, size, sizeof *wide);
+    size_t length = mbstowcs(wide, name, size);
+    if (length == (size_t)-1) {
+        return NULL;
+    }
+    while (length > 0 && is_blank(wide[length - 1])) {
+        wide[--length] = L'\0';
+    }
+    while (*wide && is_blank(*wide)) {
+        wide++;
+    }
+    return wide;
+}
+
+bool layout_same_name(const char *left, const char *right)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    const wchar_t *wide_left = folded(&arena, left);
+    const wchar_t *wide_right = folded(&arena, right);
+    return wide_left && wide_right ? wcscasecmp(wide_left, wide_right) == 0
+                                   : strcmp(left, right) == 0;
+}
+
+size_t layout_find_column(const struct header *header, const char *name, size_t *column)
 {
     size_t matches = 0;
-    for (size_t i = 0; i < record->used; i++) {
-        if (record->cells[i] && sheet_same_name(record->cells[i], name)) {
+    for (size_t i = 0; i < header->used; i++) {
+        if (layout_same_name(header->names[i], name)) {
             *column = i;
             matches++;
         }
@@ -31,65 +66,105 @@ size_t layout_find_column(const struct record *record, const char *name, size_t 
     return matches;
 }
 
-static size_t count_wanted(const struct layout *layout, const struct record *record)
+static size_t count_wanted(const struct layout *layout, const struct header *header)
 {
     size_t matches = 0;
     size_t column;
     for (size_t i = 0; i < layout->wanted_count; i++) {
-        matches += layout_find_column(record, layout->wanted[i], &column) > 0;
+        matches += layout_find_column(header, layout->wanted[i], &column) > 0;
     }
     return matches;
 }
 
-static bool consider_row(void *context, const struct record *record)
+static const char *name_by_number(struct arena *arena, int64_t number)
 {
-    struct search *search = context;
-    size_t matches = count_wanted(search->layout, record);
-    if (search->rows_seen++ == 0 || matches > search->best_matches) {
-        search->best = *record;
-        search->best.cells = arena_array(search->arena, record->count, sizeof *record->cells);
-        memcpy(search->best.cells, record->cells, record->count * sizeof *record->cells);
-        search->best_matches = matches;
-    }
-    return matches < search->layout->wanted_count && search->rows_seen < TITLE_ROWS_MAX;
+    return arena_format(arena, "column%" PRId64, number);
 }
 
-static const char *skip_lines(const char *text, int64_t count)
+static struct header header_of(const struct record *record, bool made_up, struct arena *arena)
 {
-    for (; count > 0 && *text; count--) {
-        text += strcspn(text, "\n");
-        text += *text == '\n';
+    struct header header = {arena_array(arena, record->count, sizeof *header.names), record->count,
+                            made_up ? record->count : record->used, record->line};
+    for (size_t i = 0; i < record->count; i++) {
+        header.names[i] =
+            made_up ? name_by_number(arena, (int64_t)i + 1) : cell_name(arena, record->cells[i]);
     }
-    return text;
+    return header;
+}
+
+/* Under the wrong delimiter every quote is out of place, so a fault only rules that one out. */
+static struct search search_header(const struct layout *layout, const struct records *from,
+                                   struct dialect dialect, struct arena *arena, struct error *fault)
+{
+    CLEANUP(records_free) struct records trial = {dialect, from->text, NULL, from->line, from->at};
+    const struct record *record = &trial.record;
+    struct search search = {0};
+    size_t rows_max = layout->made_up ? 1 : TITLE_ROWS_MAX;
+    for (size_t rows = 0; rows < rows_max && records_next(&trial, fault) && record->count > 0;) {
+        if (record->used == 0) {
+            continue;
+        }
+        struct header header = header_of(record, layout->made_up, arena);
+        size_t matches = count_wanted(layout, &header);
+        if (rows++ == 0 || matches > search.matches) {
+            search = (struct search){header, matches, trial.at - record->length};
+        }
+        if (matches == layout->wanted_count) {
+            break;
+        }
+    }
+    return search;
 }
 
 /* The list is itself a line of CSV, so a name may hold a comma if it is in quotes. */
-static bool read_wanted(struct layout *layout, const char *list, struct arena *arena,
+static bool read_wanted(struct layout *layout, const struct args *args, struct arena *arena,
                         struct error *error)
 {
-    struct search search = {layout, arena};
-    if (!records_read(list, 1, ',', arena, consider_row, &search, error)) {
+    CLEANUP(buffer_free) struct buffer list = {0};
+    CLEANUP(records_free) struct records records = {{','}, &list, NULL, 1};
+    buffer_add_string(&list, args_text(args, "columns"));
+    if (!records_next(&records, error)) {
         return error_prefix(error, "--columns: ");
     }
-    layout->wanted = search.best.cells;
-    layout->wanted_count = search.best.count;
+    layout->wanted = header_of(&records.record, false, arena).names;
+    layout->wanted_count = records.record.count;
     bool complete = layout->wanted_count > 0;
     for (size_t i = 0; i < layout->wanted_count; i++) {
-        complete &= layout->wanted[i] != NULL;
+        int64_t number;
+        complete &= layout->wanted[i][0] != '\0';
+        if (args_has(args, "no-header") && integer_parse(layout->wanted[i], &number)) {
+            layout->wanted[i] = name_by_number(arena, number);
+        }
     }
     return complete || error_set(error, ERROR_INVALID, "--columns has an empty name");
 }
 
-/* The delimiters to try, from --delimiter or from the `sep=;` line that Excel understands. */
-static const char *candidates(const struct args *args, const char **text, int64_t *line,
+static bool skip_lines(struct records *records, int64_t count, struct error *error)
+{
+    records->dialect = (struct dialect){'\t', QUOTING_NONE};
+    for (; count > 0; count--) {
+        if (!records_next(records, error)) {
+            return false;
+        }
+        if (records->record.count == 0) {
+            break;
+        }
+    }
+    return stream_fill(records->stream, records->text, records->at + HEAD_BYTES, error);
+}
+
+/* The delimiters to try, from --delimiter or from the `sep=;` line that Excel understands. Where
+ * there is one column, the first of them is taken. */
+static const char *candidates(const struct args *args, const char *path, struct records *records,
                               struct arena *arena)
 {
     const char *given = args_text(args, "delimiter");
-    const char *found = ",;\t|";
-    if (strncmp(*text, "sep=", 4) == 0 && strcspn(*text, "\r\n") == 5) {
-        found = arena_bytes(arena, *text + 4, 1);
-        *text = skip_lines(*text, 1);
-        ++*line;
+    const char *text = buffer_text(records->text) + records->at;
+    const char *suffix = strrchr(path, '.');
+    const char *found = suffix && strcasecmp(suffix, ".tsv") == 0 ? "\t,;|" : ",;\t|";
+    if (strncmp(text, "sep=", 4) == 0 && strcspn(text, "\r\n") == 5) {
+        found = arena_bytes(arena, text + 4, 1);
+        records->at += 5; /* what is left of the line is blank */
     }
     if (given && (strcmp(given, "tab") == 0 || strcmp(given, "\\t") == 0)) {
         return "\t";
@@ -101,8 +176,7 @@ static bool refuse_missing_column(const struct layout *layout, struct error *err
 {
     CLEANUP(buffer_free) struct buffer names = {0};
     for (size_t i = 0; i < layout->header.used; i++) {
-        buffer_add_format(&names, "%s\"%s\"", i > 0 ? ", " : "",
-                          layout->header.cells[i] ? layout->header.cells[i] : "");
+        buffer_add_format(&names, "%s\"%s\"", i > 0 ? ", " : "", layout->header.names[i]);
     }
     size_t missing = 0;
     size_t column;
@@ -116,58 +190,78 @@ static bool refuse_missing_column(const struct layout *layout, struct error *err
 /* Positive if `left` makes the better header: it has more of the names, or else more columns. */
 static int64_t compare(const struct search *left, const struct search *right)
 {
-    if (left->best_matches != right->best_matches) {
-        return (int64_t)left->best_matches - (int64_t)right->best_matches;
+    if (left->matches != right->matches) {
+        return (int64_t)left->matches - (int64_t)right->matches;
     }
     return (int64_t)left->best.used - (int64_t)right->best.used;
 }
 
-static bool choose_delimiter(struct layout *layout, const char *delimiters, int64_t line,
+/* Leaves the records at the header. */
+static bool choose_delimiter(struct layout *layout, const char *delimiters, struct records *records,
                              struct arena *arena, struct error *error)
 {
-    struct search best = {layout, arena};
+    struct search best = {0};
     bool tied = false;
+    size_t that_part = 0;
     struct error fault = {.message = "the file is empty"};
     for (const char *delimiter = delimiters; *delimiter; delimiter++) {
-        struct search search = {layout, arena};
-        /* Under the wrong delimiter every quote is out of place, so a fault only rules that one
-         * out. */
-        records_read(layout->text, line, *delimiter, arena, consider_row, &search, &fault);
+        struct dialect dialect = {*delimiter, layout->dialect.quoting};
+        struct search search = search_header(layout, records, dialect, arena, &fault);
         int64_t order = compare(&search, &best);
         tied = order > 0 ? false : tied || (order == 0 && search.best.used > 1);
+        that_part += search.best.used > 1;
         if (order > 0) {
             best = search;
-            layout->delimiter = *delimiter;
+            layout->dialect = dialect;
         }
     }
     layout->header = best.best;
     if (best.best.used == 0) {
         return error_set(error, ERROR_INVALID, "%s", fault.message);
     }
-    if (best.best_matches < layout->wanted_count) {
+    if (best.matches < layout->wanted_count) {
         return refuse_missing_column(layout, error);
     }
-    return !tied ||
+    records->dialect = layout->dialect;
+    records->at = best.at;
+    records->line = best.best.line;
+    records->width = best.best.used;
+    /* A row of data may well hold more commas than delimiters, as 1,5;2,5 does. */
+    return !(layout->made_up ? that_part > 1 : tied) ||
            error_set(error, ERROR_INVALID,
                      "line %" PRId64 " can be parted in more than one way; give --delimiter",
                      best.best.line);
 }
 
-bool layout_find(struct layout *layout, const struct args *args, const char *text,
-                 struct arena *arena, struct error *error)
+static bool was_written_by_rejects(const char *text)
 {
-    const char *columns = args_text(args, "columns");
-    int64_t skip = args_number(args, "skip", 0);
-    *layout = (struct layout){.text = skip_lines(text, skip)};
-    int64_t line = *layout->text ? skip + 1 : 1;
-    const char *delimiters = candidates(args, &layout->text, &line, arena);
+    size_t length = strcspn(text, "\r\n");
+    return memmem(text, length, LAYOUT_LINE_COLUMN, strlen(LAYOUT_LINE_COLUMN)) ||
+           memmem(text, length, LAYOUT_REASON_COLUMN, strlen(LAYOUT_REASON_COLUMN));
+}
+
+bool layout_find(struct layout *layout, const struct args *args, const char *path,
+                 struct records *records, struct arena *arena, struct error *error)
+{
+    const char *quotes = args_text(args, "quotes");
+    *layout = (struct layout){.made_up = args_has(args, "no-header")};
+    if (quotes) {
+        layout->dialect.quoting = strcmp(quotes, "csv") == 0 ? QUOTING_CSV : QUOTING_NONE;
+    }
+    if (!stream_fill(records->stream, records->text, HEAD_BYTES, error)) {
+        return false;
+    }
+    /* The flags of the command that wrote such a file describe the original, not this. */
+    if (was_written_by_rejects(buffer_text(records->text))) {
+        *layout = (struct layout){.dialect.quoting = QUOTING_CSV};
+    } else if (!skip_lines(records, args_number(args, "skip", 0), error)) {
+        return false;
+    }
+    const char *delimiters = candidates(args, path, records, arena);
     if (args_has(args, "delimiter") && (strlen(delimiters) != 1 || strpbrk(delimiters, "\"\r\n"))) {
         return error_set(error, ERROR_INVALID, "--delimiter takes one character, or \"tab\"");
     }
-    if ((columns && !read_wanted(layout, columns, arena, error)) ||
-        !choose_delimiter(layout, delimiters, line, arena, error)) {
-        return false;
-    }
-    layout->text = skip_lines(layout->text, layout->header.line - line);
-    return true;
+    return (!args_has(args, "columns") || read_wanted(layout, args, arena, error)) &&
+           choose_delimiter(layout, delimiters, records, arena, error) &&
+           (layout->made_up || records_next(records, error));
 }

@@ -1,21 +1,34 @@
-/* Where a CSV file's header is and what parts its cells. A layout points into the text and the
- * arena that it was found with. */
+/* Where a CSV file's header is and what parts its cells. A layout points into the arena that it was
+ * found with. */
 #pragma once
 
 #include "cli/args.h"
 #include "cli/records.h"
 
+/* The columns that --rejects adds. A file that has them is read without them. */
+#define LAYOUT_LINE_COLUMN "settle_line"
+#define LAYOUT_REASON_COLUMN "settle_reason"
+
+struct header {
+    const char **names; /* "" for a column that has none */
+    size_t count;
+    size_t used; /* `count` without the empty names at the end */
+    int64_t line;
+};
+
 struct layout {
-    const char *text; /* from the header's line on */
-    char delimiter;
-    struct record header;
+    struct dialect dialect;
+    struct header header;
+    bool made_up;        /* the file has no header, and `header` is as wide as its first row */
     const char **wanted; /* the names in --columns */
     size_t wanted_count;
 };
 
-/* With --columns the header is the first row that has those names, so a title above it does no
- * harm. Without, it is the first row. */
-bool layout_find(struct layout *layout, const struct args *args, const char *text,
-                 struct arena *arena, struct error *error);
-/* How many cells of the record have this name; `column` is the last of them. */
-size_t layout_find_column(const struct record *record, const char *name, size_t *column);
+/* Reads up to the first row. With --columns the header is the first row that has those names, so a
+ * title above it does no harm. Without, it is the first row. */
+bool layout_find(struct layout *layout, const struct args *args, const char *path,
+                 struct records *records, struct arena *arena, struct error *error);
+/* How many columns have this name; `column` is the last of them. */
+size_t layout_find_column(const struct header *header, const char *name, size_t *column);
+/* Whether two names are the same but for case and the spaces around them. */
+bool layout_same_name(const char *left, const char *right);

@@ -1,6 +1,5 @@
 #include "cli/rejects.h"
 
-#include <csv.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -30,6 +29,7 @@ struct collection {
     struct arena arena;
     struct reject *rejects;
     size_t count, capacity;
+    size_t next_row; /* of the sheet's originals */
 };
 
 static void collection_free(struct collection *collection)
@@ -125,59 +125,85 @@ static bool needs_text_mark(const char *cell)
     return start[digits] == '\0' && (digits >= LONG_NUMBER_DIGITS || (digits > 1 && *start == '0'));
 }
 
-/* Quotes go around any of the delimiters, since a spreadsheet may part the cells at another. */
-static void add_cell(struct buffer *out, const char *cell, char delimiter, char end)
+/* Quotes go around any of the delimiters, since a spreadsheet may part the cells at another. A cell
+ * keeps those that it had, which tell it from NULL. */
+static void add_cell(struct buffer *out, struct sheet_cell cell, char delimiter, char end)
 {
-    if (cell) {
-        CLEANUP(memory_release)
-        char *text = needs_text_mark(cell) ? memory_format("%c%s", SHEET_TEXT_MARK, cell)
-                                           : memory_string(cell);
-        size_t length = strlen(text);
-        if (length == 0 || strpbrk(text, ",;\t|\"\r\n ") || strchr(text, delimiter)) {
-            size_t room = 2 * length + 2;
-            size_t written = csv_write(buffer_reserve(out, room), room, text, length);
-            buffer_set_length(out, out->length + written);
-        } else {
-            buffer_add(out, text, length);
-        }
+    bool quoted = cell.quoted || strpbrk(cell.text, ",;\t|\"\r\n") || strchr(cell.text, delimiter);
+    buffer_add_string(out, quoted ? "\"" : "");
+    if (needs_text_mark(cell.text)) {
+        buffer_add_char(out, SHEET_TEXT_MARK);
     }
+    for (const char *at = cell.text; *at; at++) {
+        if (*at == '"') {
+            buffer_add_char(out, '"');
+        }
+        buffer_add_char(out, *at);
+    }
+    buffer_add_string(out, quoted ? "\"" : "");
     buffer_add_char(out, end);
 }
 
-static void add_row(struct buffer *out, char delimiter, const char *const *cells, size_t count,
-                    const char *line, const char *reason)
+/* For text that is no cell of the file. */
+static struct sheet_cell own_cell(const char *text)
 {
-    for (size_t i = 0; i < count; i++) {
-        add_cell(out, cells[i], delimiter, delimiter);
-    }
-    add_cell(out, line, delimiter, delimiter);
-    add_cell(out, reason, delimiter, '\n');
+    return (struct sheet_cell){text, .quoted = strchr(text, ' ') != NULL};
 }
 
-/* A row that failed on several targets is written once, with all its reasons. Returns the rows. */
-static int64_t render(struct collection *collection, struct buffer *out)
+static void add_header(struct buffer *out, char delimiter, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        add_cell(out, own_cell(names[i]), delimiter, delimiter);
+    }
+    add_cell(out, own_cell(LAYOUT_LINE_COLUMN), delimiter, delimiter);
+    add_cell(out, own_cell(LAYOUT_REASON_COLUMN), delimiter, '\n');
+}
+
+/* All but the reason. */
+static bool add_row(struct collection *collection, const struct reject *reject, struct buffer *out,
+                    struct error *error)
+{
+    const struct sheet *sheet = collection->sheet;
+    char delimiter = sheet->dialect.delimiter;
+    if (sheet->row_count == 0) {
+        add_cell(out, own_cell(reject->bounds[0]), ',', ',');
+        add_cell(out, own_cell(reject->bounds[1]), ',', ',');
+        buffer_add_char(out, ',');
+        return true;
+    }
+    CLEANUP(arena_free) struct arena arena = {0};
+    const struct sheet_cell *cells =
+        sheet_original(sheet, reject->row, &collection->next_row, &arena, error);
+    for (size_t i = 0; cells && i < sheet->width; i++) {
+        add_cell(out, cells[i], delimiter, delimiter);
+    }
+    buffer_add_format(out, "%" PRId64 "%c", sheet->lines[reject->row], delimiter);
+    return cells != NULL;
+}
+
+/* A row that failed on several targets is written once, with all its reasons. */
+static bool render(struct collection *collection, struct buffer *out, int64_t *rows,
+                   struct error *error)
 {
     static const char *const range_header[] = {"from", "to"};
     const struct sheet *sheet = collection->sheet;
     bool range = sheet->row_count == 0;
-    char delimiter = (char)(range ? ',' : sheet->delimiter);
-    size_t width = range ? COUNT_OF(range_header) : sheet->width;
-    int64_t rows = 0;
-    add_row(out, delimiter, range ? range_header : sheet->header, width, SHEET_LINE_COLUMN,
-            SHEET_REASON_COLUMN);
-    for (size_t i = 0; i < collection->count; rows++) {
+    char delimiter = (char)(range ? ',' : sheet->dialect.delimiter);
+    add_header(out, delimiter, range ? range_header : sheet->header,
+               range ? COUNT_OF(range_header) : sheet->width);
+    for (size_t i = 0; i < collection->count; ++*rows) {
         CLEANUP(buffer_free) struct buffer reasons = {0};
         const struct reject *first = &collection->rejects[i];
         for (; i < collection->count && collection->rejects[i].row == first->row; i++) {
             buffer_add_format(&reasons, "%s%s", reasons.length ? "; " : "",
                               collection->rejects[i].reason);
         }
-        CLEANUP(memory_release)
-        char *line = range ? NULL : memory_format("%" PRId64, sheet->lines[first->row]);
-        add_row(out, delimiter, range ? first->bounds : &sheet->cells[first->row * width], width,
-                line, buffer_text(&reasons));
+        if (!add_row(collection, first, out, error)) {
+            return false;
+        }
+        add_cell(out, own_cell(buffer_text(&reasons)), delimiter, '\n');
     }
-    return rows;
+    return true;
 }
 
 static bool save(const char *path, const struct buffer *text, struct error *error)
@@ -219,8 +245,8 @@ bool rejects_write(struct session *session, const struct report *report, const s
         qsort(collection.rejects, collection.count, sizeof *collection.rejects, by_row);
     }
     CLEANUP(buffer_free) struct buffer text = {0};
-    int64_t rows = render(&collection, &text);
-    if (!save(path, &text, error)) {
+    int64_t rows = 0;
+    if (!render(&collection, &text, &rows, error) || !save(path, &text, error)) {
         return false;
     }
     if (rows > 0) {

@@ -7,25 +7,16 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "cli/input.h"
-#include "cli/member.h"
 #include "cli/output.h"
-#include "cli/spelling.h"
+#include "protocol/rpc.h"
 #include "json/write.h"
 
-enum column_kind {
-    COLUMN_TEXT,  /* goes as it is */
-    COLUMN_PLAIN, /* has one spelling, and no empty value */
-    COLUMN_DATE,
-    COLUMN_WHOLE,
-    COLUMN_EXACT,
-    COLUMN_FLOAT,
-    COLUMN_UNKNOWN, /* a domain, perhaps over a date or a number, so judged as both */
-};
+#define COPY_NULL "\\N"
 
 struct column {
-    const char *type;
-    enum column_kind kind;
-    bool point_is_decimal;
+    struct parameter parameter;
+    enum value_kind kind; /* VALUE_TEXT if it is that on any target */
+    bool in_key;
     bool warned;
 };
 
@@ -37,6 +28,9 @@ struct seen_key {
 struct conversion {
     const struct sheet *sheet;
     struct spelling spelling;
+    const char *null; /* of --null, or NULL */
+    bool keeps_spaces;
+    size_t at; /* in the sheet's cells */
     struct arena arena;
     struct column *columns;
     const char **values; /* of the row in hand */
@@ -50,87 +44,111 @@ static void conversion_free(struct conversion *conversion)
     arena_free(&conversion->arena);
 }
 
-static enum column_kind kind_of(const char *type)
+/* Where commas part the cells, points part the decimals; elsewhere the column has to show it. */
+static void look_for_decimal_points(struct conversion *conversion)
 {
-    static const char *const names[] = {
-        [COLUMN_TEXT] = "|text|character varying|character|bpchar|\"char\"|name|citext|bytea|xml|",
-        [COLUMN_PLAIN] = ("|boolean|uuid|json|jsonb|inet|cidr|macaddr|interval|bit|bit varying|"
-                          "time without time zone|time with time zone|"),
-        [COLUMN_DATE] = "|date|timestamp without time zone|timestamp with time zone|",
-        [COLUMN_WHOLE] = "|smallint|integer|bigint|oid|",
-        [COLUMN_EXACT] = "|numeric|money|",
-        [COLUMN_FLOAT] = "|real|double precision|",
-    };
-    CLEANUP(memory_release) char *name = memory_format("|%s|", type);
-    for (size_t kind = 0; kind < COUNT_OF(names); kind++) {
-        if (strstr(names[kind], name)) {
-            return (enum column_kind)kind;
+    const struct sheet *sheet = conversion->sheet;
+    size_t doubtful = 0;
+    for (size_t i = 0; i < sheet->chosen_count; i++) {
+        struct column *column = &conversion->columns[i];
+        column->parameter.point_is_doubtful =
+            sheet->dialect.delimiter != ',' && column->kind > VALUE_WHOLE;
+        doubtful += column->parameter.point_is_doubtful;
+    }
+    for (size_t at = 0, i = 0; doubtful > 0 && at < sheet->cells.length; i++) {
+        struct parameter *parameter = &conversion->columns[i % sheet->chosen_count].parameter;
+        const char *text = sheet_next_cell(sheet, &at).text;
+        if (parameter->point_is_doubtful && strchr(text, '.') &&
+            spelling_shows_decimal_point(text)) {
+            parameter->point_is_doubtful = false;
+            doubtful--;
         }
     }
-    return strstr(type, "[]") ? COLUMN_PLAIN : COLUMN_UNKNOWN;
 }
 
-/* Where commas part the cells, points part the decimals; elsewhere the column has to show it. */
-static bool point_is_decimal(const struct sheet *sheet, size_t param)
-{
-    bool shown = sheet->delimiter == ',';
-    for (size_t row = 0; !shown && row < sheet->row_count; row++) {
-        const char *cell = sheet_param(sheet, row, param);
-        shown = cell && spelling_shows_decimal_point(cell);
-    }
-    return shown;
-}
-
-static void describe_columns(struct conversion *conversion, struct json types)
+static void describe_columns(struct conversion *conversion, const struct parameter *parameters,
+                             const char *key)
 {
     const struct sheet *sheet = conversion->sheet;
     struct arena *arena = &conversion->arena;
     conversion->columns = arena_array(arena, sheet->chosen_count, sizeof *conversion->columns);
     conversion->values = arena_array(arena, sheet->chosen_count, sizeof *conversion->values);
-    struct json_cursor cursor = json_open(types);
-    struct json type;
-    for (size_t i = 0; i < sheet->chosen_count && json_next_item(&cursor, &type); i++) {
+    for (size_t i = 0; i < sheet->chosen_count; i++) {
         struct column *column = &conversion->columns[i];
-        column->type = value_text(arena, type);
-        column->kind = kind_of(column->type);
-        column->point_is_decimal = column->kind > COLUMN_WHOLE && point_is_decimal(sheet, i);
+        column->parameter = parameters[i];
+        column->parameter.tidies = true;
+        column->kind = parameters[i].readings[0].kind;
+        for (size_t each = 1; each < parameters[i].reading_count; each++) {
+            column->kind =
+                parameters[i].readings[each].kind == VALUE_TEXT ? VALUE_TEXT : column->kind;
+        }
+        column->in_key = key && strstr(key, arena_format(arena, "{%zu}", i + 1));
     }
+    look_for_decimal_points(conversion);
 }
 
-static bool convert_cell(const struct spelling *spelling, const struct column *column,
-                         const char *cell, struct arena *arena, const char **value,
+/* Leaves the cell without the spaces that are no part of it. */
+static bool judge_spaces(const struct conversion *conversion, const struct column *column,
+                         struct sheet_cell *cell, struct arena *arena, struct error *error)
+{
+    size_t length = strlen(cell->text);
+    struct cell trimmed = cell_trimmed((struct cell){cell->text, length, cell->quoted});
+    if (trimmed.length == length) {
+        return true;
+    }
+    if (column->kind != VALUE_TEXT) {
+        cell->text = arena_bytes(arena, trimmed.text, trimmed.length);
+        return true;
+    }
+    if (!conversion->keeps_spaces) {
+        return error_set(error, ERROR_INVALID,
+                         "has spaces around it. Give --trim to drop them, or --keep-spaces to "
+                         "store them");
+    }
+    return !column->in_key ||
+           error_set(error, ERROR_INVALID,
+                     "has spaces around it, which would make its job key another than that of a "
+                     "run with --trim. Give --trim or, if that is meant, put the cell in quotes");
+}
+
+/* A job key that depended on lc_monetary would not find the effect that it has already had. */
+static bool check_money_in_key(const struct column *column, const char *value, struct error *error)
+{
+    char mark = column->parameter.readings[0].money_mark;
+    return !column->in_key || column->kind != VALUE_MONEY || mark == '.' || !strchr(value, mark) ||
+           error_set(error, ERROR_INVALID,
+                     "would put the target's own decimal mark into a job key. Cast the parameter, "
+                     "as in $1::numeric::money");
+}
+
+static bool convert_cell(const struct conversion *conversion, const struct column *column,
+                         struct sheet_cell cell, struct arena *arena, const char **value,
                          struct error *error)
 {
-    static const enum number_kind numbers[] = {[COLUMN_WHOLE] = NUMBER_WHOLE,
-                                               [COLUMN_EXACT] = NUMBER_EXACT,
-                                               [COLUMN_FLOAT] = NUMBER_FLOAT,
-                                               [COLUMN_UNKNOWN] = NUMBER_EXACT};
-    *value = cell;
-    if (!cell || column->kind == COLUMN_TEXT) {
+    *value = NULL;
+    if (!judge_spaces(conversion, column, &cell, arena, error)) {
+        return false;
+    }
+    const char *text = cell.text;
+    if (!cell.quoted && strcmp(text, conversion->null ? conversion->null : "") == 0) {
         return true;
     }
-    if (column->kind != COLUMN_UNKNOWN) {
+    if (!cell.quoted && !conversion->null && strcmp(text, COPY_NULL) == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "is how COPY writes NULL. Give --null '" COPY_NULL "' or, if it is text, "
+                         "--null ''");
+    }
+    if (column->kind != VALUE_TEXT && column->kind != VALUE_OTHER) {
         /* Some programs quote every cell, the empty ones too. */
-        cell = input_trim(arena_string(arena, cell));
-        *value = *cell ? cell : NULL;
-    }
-    /* PostgreSQL's money takes a dollar sign, and would drop the comma of $1.234,50. */
-    if (*cell == '$' && strcmp(column->type, "money") == 0) {
-        *value = ++cell;
-    }
-    if (!*value || column->kind == COLUMN_PLAIN) {
-        return true;
-    }
-    if (column->kind == COLUMN_DATE || column->kind == COLUMN_UNKNOWN) {
-        bool all_digits = cell[strspn(cell, "0123456789")] == '\0';
-        if ((column->kind == COLUMN_DATE || !all_digits) &&
-            !spelling_read_date(spelling, cell, arena, value, error)) {
-            return false;
+        text = input_trim(arena_string(arena, text));
+        if (!*text) {
+            return true;
         }
     }
-    return column->kind == COLUMN_DATE || *value != cell ||
-           spelling_read_number(spelling, numbers[column->kind], column->point_is_decimal, cell,
-                                arena, value, error);
+    /* Not every lc_monetary takes a dollar sign. */
+    text += *text == '$' && column->kind == VALUE_MONEY;
+    return value_read(&conversion->spelling, &column->parameter, text, arena, value, error) &&
+           (*value == text || check_money_in_key(column, *value, error));
 }
 
 static bool convert_row(struct conversion *conversion, size_t row, struct arena *arena,
@@ -139,19 +157,19 @@ static bool convert_row(struct conversion *conversion, size_t row, struct arena 
     const struct sheet *sheet = conversion->sheet;
     for (size_t i = 0; i < sheet->chosen_count; i++) {
         struct column *column = &conversion->columns[i];
-        const char *cell = sheet_param(sheet, row, i);
+        struct sheet_cell cell = sheet_next_cell(sheet, &conversion->at);
         const char *name = sheet->header[sheet->chosen[i]];
-        if (!convert_cell(&conversion->spelling, column, cell, arena, &conversion->values[i],
-                          error)) {
-            return error_prefix(error, "column \"%s\" (%s): \"%s\" ", name, column->type,
-                                printable(arena, cell, 60));
+        if (!convert_cell(conversion, column, cell, arena, &conversion->values[i], error)) {
+            return error_prefix(error, "column \"%s\" (%s): \"%s\" ", name,
+                                column->parameter.readings[0].type,
+                                printable(arena, cell.text, 60));
         }
-        if (column->kind == COLUMN_TEXT && cell && !column->warned &&
-            !conversion->spelling.allow_exponent && spelling_has_exponent(cell)) {
+        if (column->kind == VALUE_TEXT && !column->warned && !conversion->spelling.allow_exponent &&
+            spelling_has_exponent(cell.text)) {
             say("warning: %s: line %" PRId64
                 ": column \"%s\" is text, so \"%s\" goes as it is, but it "
                 "looks like a long number whose last digits a spreadsheet has dropped",
-                sheet->name, sheet->lines[row], name, cell);
+                sheet->name, sheet->lines[row], name, cell.text);
             column->warned = true;
         }
     }
@@ -203,14 +221,17 @@ static bool check_key(struct conversion *conversion, const char *key, int64_t li
     return true;
 }
 
-bool rows_put_each(const struct sheet *sheet, const struct args *args, struct json types,
-                   const char *key, struct buffer *out, struct error *error)
+bool rows_put_each(const struct sheet *sheet, const struct args *args,
+                   const struct parameter *parameters, const char *key, struct buffer *out,
+                   struct error *error)
 {
-    CLEANUP(conversion_free) struct conversion conversion = {sheet};
+    CLEANUP(conversion_free)
+    struct conversion conversion = {sheet, .null = args_text(args, "null"),
+                                    .keeps_spaces = args_has(args, "keep-spaces")};
     if (!spelling_init(&conversion.spelling, args, error)) {
         return false;
     }
-    describe_columns(&conversion, types);
+    describe_columns(&conversion, parameters, key);
     json_begin_array(out, "each");
     for (size_t row = 0; row < sheet->row_count; row++) {
         CLEANUP(arena_free) struct arena arena = {0};
@@ -223,6 +244,10 @@ bool rows_put_each(const struct sheet *sheet, const struct args *args, struct js
             json_put_string(out, NULL, conversion.values[i]);
         }
         json_end_array(out);
+        if (out->length > RPC_MESSAGE_MAX) {
+            sheet_refuse_size(sheet->lines[row], error);
+            return error_prefix(error, "%s: ", sheet->name);
+        }
     }
     json_end_array(out);
     return true;
@@ -236,7 +261,7 @@ static size_t param_named(const struct sheet *sheet, const char *name)
         return (size_t)number;
     }
     for (size_t i = 0; i < sheet->chosen_count; i++) {
-        if (sheet_same_name(sheet->header[sheet->chosen[i]], name)) {
+        if (layout_same_name(sheet->header[sheet->chosen[i]], name)) {
             return i + 1;
         }
     }

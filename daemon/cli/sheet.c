@@ -1,103 +1,90 @@
 #include "cli/sheet.h"
 
+#include <errno.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <wchar.h>
-#include <wctype.h>
 
 #include "base/memory.h"
 #include "cli/input.h"
-#include "cli/layout.h"
 #include "cli/output.h"
+#include "model/spec.h"
+#include "protocol/rpc.h"
 
 #define TITLE_HINT "If there is a title above the header, give --columns, or --skip its lines"
 
+enum {
+    MARK_QUOTED = 'q',
+    MARK_PLAIN = 'p',
+};
+
 const struct flag sheet_flags[] = {
     {"columns", 0, FLAG_TEXT, "A,B", NULL, "the columns that are $1, $2... (all, in order)"},
+    {"no-header", 0, FLAG_SWITCH, NULL, NULL,
+     "the first line is a row; --columns then takes numbers"},
+    {"skip", 0, FLAG_COUNT, "N", NULL, "pass over N lines at the top"},
     {"delimiter", 0, FLAG_TEXT, "CHAR", NULL,
      "what parts the cells; commas, semicolons, tabs and | are found without it"},
-    {"skip", 0, FLAG_COUNT, "N", NULL, "pass over N lines above the header"},
+    {"quotes", 0, FLAG_CHOICE, "csv|text", NULL,
+     "whether quotes enclose cells, or are always part of them"},
+    {"trim", 0, FLAG_SWITCH, NULL, NULL, "drop the spaces around text that is not in quotes"},
+    {"keep-spaces", 0, FLAG_SWITCH, NULL, NULL, "keep them, as COPY does"},
+    {"null", 0, FLAG_TEXT, "TEXT", NULL, "what stands for NULL, unless in quotes (an empty cell)"},
     {0},
 };
 
 struct filling {
     struct sheet *sheet;
-    const struct layout *layout;
-    size_t *sources; /* the file's column for each of the sheet's */
-    bool from_rejects;
-    bool past_header;
-    bool failed;
+    struct layout layout;
+    bool trims;
+    bool keeps_spaces;
+    size_t json_bytes;  /* about what the rows so far take in a message */
+    int64_t blank_line; /* the first after a row, or 0 */
     struct error *error;
 };
 
-/* Also the no-break space and the mark that files pasted together bring along. */
-static bool is_blank(wchar_t character)
+static struct cell unmarked(const struct sheet *sheet, struct cell cell)
 {
-    return iswspace((wint_t)character) || character == 0xa0 || character == 0xfeff;
-}
-
-static wchar_t *folded(struct arena *arena, const char *name)
-{
-    size_t size = strlen(name) + 1;
-    wchar_t *wide = arena_array(arena, size, sizeof *wide);
-    size_t length = mbstowcs(wide, name, size);
-    if (length == (size_t)-1) {
-        return NULL;
+    struct cell trimmed = cell_trimmed(cell);
+    if (sheet->from_rejects && trimmed.length > 0 && *trimmed.text == SHEET_TEXT_MARK) {
+        cell.length -= (size_t)(trimmed.text + 1 - cell.text);
+        cell.text = trimmed.text + 1;
     }
-    while (length > 0 && is_blank(wide[length - 1])) {
-        wide[--length] = L'\0';
-    }
-    while (*wide && is_blank(*wide)) {
-        wide++;
-    }
-    return wide;
+    return cell;
 }
 
-bool sheet_same_name(const char *left, const char *right)
+static struct cell cell_at(const struct sheet *sheet, const struct record *record, size_t column)
 {
-    CLEANUP(arena_free) struct arena arena = {0};
-    const wchar_t *wide_left = folded(&arena, left);
-    const wchar_t *wide_right = folded(&arena, right);
-    return wide_left && wide_right ? wcscasecmp(wide_left, wide_right) == 0
-                                   : strcmp(left, right) == 0;
-}
-
-static bool is_empty(const char *cell)
-{
-    return !cell || !*cell;
-}
-
-static const char *unmarked(const struct filling *filling, const char *cell)
-{
-    return filling->from_rejects && cell && *cell == SHEET_TEXT_MARK ? cell + 1 : cell;
+    size_t source = sheet->sources[column];
+    return source < record->count ? unmarked(sheet, record->cells[source]) : (struct cell){""};
 }
 
 /* A column with no name is kept only under --columns, where it is along for the ride. */
-static void take_header(struct filling *filling)
+static void take_header(struct sheet *sheet, const struct layout *layout)
 {
-    struct sheet *sheet = filling->sheet;
-    const struct record *header = &filling->layout->header;
+    const struct header *header = &layout->header;
     size_t line_column = SIZE_MAX;
     size_t reason_column = SIZE_MAX;
-    filling->from_rejects = layout_find_column(header, SHEET_LINE_COLUMN, &line_column) +
-                                layout_find_column(header, SHEET_REASON_COLUMN, &reason_column) >
-                            0;
-    filling->sources = arena_array(&sheet->arena, header->count, sizeof *filling->sources);
+    sheet->dialect = layout->dialect;
+    sheet->header_line = header->line;
+    sheet->from_rejects = layout_find_column(header, LAYOUT_LINE_COLUMN, &line_column) +
+                              layout_find_column(header, LAYOUT_REASON_COLUMN, &reason_column) >
+                          0;
+    sheet->sources = arena_array(&sheet->arena, header->count, sizeof *sheet->sources);
     sheet->header = arena_array(&sheet->arena, header->count, sizeof *sheet->header);
     for (size_t i = 0; i < header->count; i++) {
-        bool named = !is_empty(header->cells[i]);
-        if (i != line_column && i != reason_column &&
-            (named || filling->layout->wanted_count > 0)) {
-            filling->sources[sheet->width] = i;
-            sheet->header[sheet->width++] = named ? unmarked(filling, header->cells[i]) : "";
+        const char *name = header->names[i];
+        if (i != line_column && i != reason_column && (*name || layout->wanted_count > 0)) {
+            sheet->sources[sheet->width] = i;
+            sheet->header[sheet->width++] =
+                name + (sheet->from_rejects && *name == SHEET_TEXT_MARK);
         }
     }
 }
 
 static bool choose_columns(struct sheet *sheet, const struct layout *layout, struct error *error)
 {
-    struct record header = {sheet->header, sheet->width, sheet->width};
+    struct header header = {sheet->header, sheet->width, sheet->width};
     sheet->chosen_count = layout->wanted_count > 0 ? layout->wanted_count : sheet->width;
     sheet->chosen = arena_array(&sheet->arena, sheet->chosen_count, sizeof *sheet->chosen);
     for (size_t i = 0; i < layout->wanted_count; i++) {
@@ -112,8 +99,8 @@ static bool choose_columns(struct sheet *sheet, const struct layout *layout, str
         sheet->chosen[i] = i;
         if (name[strspn(name, "0123456789.,:/+- ")] == '\0' && strpbrk(name, "0123456789")) {
             return error_set(error, ERROR_INVALID,
-                             "line %" PRId64 " must be a header, but \"%s\" looks like data. Add a "
-                             "line of column names or, if it is one, give --columns",
+                             "line %" PRId64 " must be a header, but \"%s\" looks like data. Give "
+                             "--no-header or, if it is a header, --columns",
                              sheet->header_line, name);
         }
     }
@@ -121,32 +108,44 @@ static bool choose_columns(struct sheet *sheet, const struct layout *layout, str
            error_set(error, ERROR_INVALID, "line %" PRId64 " names no columns", sheet->header_line);
 }
 
-static bool repeats_header(const struct record *header, const struct record *record)
+static bool repeats_header(const struct header *header, const struct record *record)
 {
     bool same = record->used == header->used;
     for (size_t i = 0; same && i < header->used; i++) {
-        same = is_empty(header->cells[i]) ||
-               (record->cells[i] && strcmp(header->cells[i], record->cells[i]) == 0);
+        const char *name = header->names[i];
+        struct cell cell = cell_trimmed(record->cells[i]);
+        same = !*name || (strlen(name) == cell.length && memcmp(name, cell.text, cell.length) == 0);
     }
     return same;
 }
 
+static bool refuse_ragged(const struct filling *filling, const struct record *record)
+{
+    const struct layout *layout = &filling->layout;
+    const struct header *header = &layout->header;
+    bool may_be_title = (filling->sheet->row_count == 0 || header->used == 1) &&
+                        layout->wanted_count == 0 && !layout->made_up;
+    const char *hint = "";
+    if (record->used > header->count) {
+        hint = " A cell that holds the delimiter must be in quotes.";
+    } else if (layout->dialect.delimiter == '\t' && memchr(record->text, '"', record->length)) {
+        hint = " If its quotes are part of its cells, give --quotes text.";
+    }
+    return error_set(filling->error, ERROR_INVALID,
+                     "line %" PRId64 " has %zu cell%s, but the %s on line %" PRId64 " has %zu.%s%s",
+                     record->line, record->count, record->count == 1 ? "" : "s",
+                     layout->made_up ? "first row" : "header", header->line, header->used, hint,
+                     may_be_title ? " " TITLE_HINT : "");
+}
+
 static bool check_row(const struct filling *filling, const struct record *record)
 {
-    const struct record *header = &filling->layout->header;
-    bool by_name = filling->layout->wanted_count > 0;
-    bool may_be_title = filling->sheet->row_count == 0 || header->used == 1;
+    const struct header *header = &filling->layout.header;
     if (record->count < header->used || record->used > header->count) {
-        bool more = record->used > header->count;
-        return error_set(
-            filling->error, ERROR_INVALID,
-            "line %" PRId64 " has %zu cell%s, but the header on line %" PRId64 " has %zu.%s%s",
-            record->line, record->count, record->count == 1 ? "" : "s", header->line, header->used,
-            more ? " A cell that holds the delimiter must be in quotes." : "",
-            may_be_title && !by_name ? " " TITLE_HINT : "");
+        return refuse_ragged(filling, record);
     }
-    for (size_t i = 0; !by_name && i < record->used; i++) {
-        if (is_empty(header->cells[i]) && !is_empty(record->cells[i])) {
+    for (size_t i = 0; filling->layout.wanted_count == 0 && i < record->used; i++) {
+        if (!*header->names[i] && cell_trimmed(record->cells[i]).length > 0) {
             return error_set(filling->error, ERROR_INVALID,
                              "line %" PRId64
                              " has a value in column %zu, which has no name on line "
@@ -159,37 +158,72 @@ static bool check_row(const struct filling *filling, const struct record *record
                      "line %" PRId64 " repeats the header; remove it", record->line);
 }
 
-static bool add_row(void *context, const struct record *record)
+bool sheet_refuse_size(int64_t line, struct error *error)
 {
-    struct filling *filling = context;
+    return error_set(error, ERROR_TOO_LARGE,
+                     "the values up to line %" PRId64 " come to more than the 64 MiB that a group "
+                     "holds; split the file, and give each part its own key",
+                     line);
+}
+
+static bool refuse_originals(struct error *error)
+{
+    return error_set(error, ERROR_INVALID, "its rows cannot be kept in /tmp for --rejects: %s",
+                     strerror(errno));
+}
+
+static bool add_row(struct filling *filling, const struct record *record)
+{
     struct sheet *sheet = filling->sheet;
-    if (!filling->past_header) {
-        filling->past_header = true;
-        return true;
+    if (sheet->row_count == SPEC_JOBS_MAX) {
+        return error_set(filling->error, ERROR_TOO_LARGE,
+                         "line %" PRId64 " is one row more than the 1,000,000 that a group holds; "
+                         "split the file, and give each part its own key",
+                         record->line);
     }
-    if (!check_row(filling, record)) {
-        filling->failed = true;
-        return false;
+    filling->json_bytes += strlen("[]");
+    for (size_t i = 0; i < sheet->chosen_count; i++) {
+        struct cell cell = cell_at(sheet, record, sheet->chosen[i]);
+        cell = filling->trims ? cell_trimmed(cell) : cell;
+        filling->json_bytes += cell.length + strlen("\"\",");
+        if (filling->json_bytes > RPC_MESSAGE_MAX) {
+            return sheet_refuse_size(record->line, filling->error);
+        }
+        buffer_add_char(&sheet->cells, cell.quoted ? MARK_QUOTED : MARK_PLAIN);
+        cell_add(&sheet->cells, cell);
+        buffer_add_char(&sheet->cells, '\0');
     }
-    if (sheet->row_count == sheet->row_capacity) {
-        sheet->lines = memory_grow(sheet->lines, &sheet->row_capacity, sheet->row_count + 1,
-                                   sizeof *sheet->lines);
-        sheet->cells =
-            memory_resize(sheet->cells, sheet->row_capacity, sheet->width * sizeof *sheet->cells);
-    }
-    const char **cells = &sheet->cells[sheet->row_count * sheet->width];
-    for (size_t i = 0; i < sheet->width; i++) {
-        size_t source = filling->sources[i];
-        cells[i] = source < record->count ? unmarked(filling, record->cells[source]) : NULL;
-    }
+    sheet->lines =
+        memory_grow(sheet->lines, &sheet->row_capacity, sheet->row_count + 1, sizeof *sheet->lines);
     sheet->lines[sheet->row_count++] = record->line;
-    return true;
+    return !sheet->originals ||
+           (fwrite(&record->length, sizeof record->length, 1, sheet->originals) == 1 &&
+            fwrite(record->text, record->length, 1, sheet->originals) == 1) ||
+           refuse_originals(filling->error);
+}
+
+static bool add_rows(struct filling *filling, struct records *records)
+{
+    const struct record *record = &records->record;
+    bool single = filling->layout.header.count == 1;
+    while (records_next(records, filling->error)) {
+        if (record->count == 0) {
+            return true;
+        }
+        bool kept_spaces = single && filling->keeps_spaces && record->cells[0].length > 0;
+        if (record->used == 0 && !kept_spaces) {
+            filling->blank_line = filling->blank_line ? filling->blank_line : record->line;
+        } else if (!check_row(filling, record) || !add_row(filling, record)) {
+            return false;
+        }
+    }
+    return false;
 }
 
 static bool rows_have_delimiters(const struct sheet *sheet)
 {
-    for (size_t row = 0; row < sheet->row_count; row++) {
-        if (!sheet->cells[row] || !strpbrk(sheet->cells[row], ";\t|")) {
+    for (size_t at = 0; at < sheet->cells.length;) {
+        if (!strpbrk(sheet_next_cell(sheet, &at).text, ";\t|")) {
             return false;
         }
     }
@@ -211,7 +245,8 @@ static bool check_single_column(const struct sheet *sheet, struct error *error)
         (stands_apart && strchr(name, ' '))) {
         return error_set(error, ERROR_INVALID,
                          "line %" PRId64 " must be a header, but \"%s\" does not look like one. "
-                         "Name the column with --columns; a title above it is then passed over",
+                         "Name the column with --columns, which passes over a title above it, or "
+                         "give --no-header",
                          sheet->header_line, name);
     }
     say("%s: the column is \"%s\", and its rows begin on line %" PRId64, sheet->name, name,
@@ -219,48 +254,95 @@ static bool check_single_column(const struct sheet *sheet, struct error *error)
     return true;
 }
 
-static bool fill(struct sheet *sheet, const struct args *args, const char *text,
+static bool fill(struct sheet *sheet, const struct args *args, const char *path,
                  struct error *error)
 {
-    struct layout layout;
-    if (!layout_find(&layout, args, text, &sheet->arena, error)) {
+    CLEANUP(stream_close) struct stream stream = {0};
+    CLEANUP(buffer_free) struct buffer text = {0};
+    CLEANUP(records_free) struct records records = {.text = &text, .stream = &stream, .line = 1};
+    struct filling filling = {sheet, .trims = args_has(args, "trim"),
+                              .keeps_spaces = args_has(args, "keep-spaces"), .error = error};
+    const struct layout *layout = &filling.layout;
+    if (!stream_open(&stream, path, args_text(args, "encoding"), error) ||
+        !layout_find(&filling.layout, args, path, &records, &sheet->arena, error)) {
         return false;
     }
-    struct filling filling = {sheet, &layout, .error = error};
-    sheet->delimiter = layout.delimiter;
-    sheet->header_line = layout.header.line;
-    take_header(&filling);
-    if (!choose_columns(sheet, &layout, error) ||
-        !records_read(layout.text, layout.header.line, layout.delimiter, &sheet->arena, add_row,
-                      &filling, error) ||
-        filling.failed) {
+    if (args_has(args, "rejects") && !(sheet->originals = tmpfile())) {
+        return refuse_originals(error);
+    }
+    take_header(sheet, layout);
+    if (!choose_columns(sheet, layout, error) || !add_rows(&filling, &records)) {
         return false;
+    }
+    if (sheet->originals && fseek(sheet->originals, 0, SEEK_SET) != 0) {
+        return refuse_originals(error);
     }
     if (sheet->row_count == 0) {
         return error_set(error, ERROR_INVALID,
                          "there are no rows under the header on line %" PRId64, sheet->header_line);
     }
-    return sheet->width > 1 || layout.wanted_count > 0 || check_single_column(sheet, error);
+    /* That is how COPY writes a NULL in a single column. */
+    if (layout->header.count == 1 && filling.blank_line > 0 &&
+        filling.blank_line < sheet->lines[sheet->row_count - 1]) {
+        say("%s: empty lines such as line %" PRId64 " are passed over, not taken for NULL",
+            sheet->name, filling.blank_line);
+    }
+    return sheet->width > 1 || layout->wanted_count > 0 || layout->made_up ||
+           check_single_column(sheet, error);
 }
 
 bool sheet_read(struct sheet *sheet, const struct args *args, const char *path, struct error *error)
 {
-    CLEANUP(buffer_free) struct buffer text = {0};
     sheet->name = input_name(path);
-    return input_read(args, path, &text, error) &&
-           (fill(sheet, args, text.data, error) || error_prefix(error, "%s: ", sheet->name));
+    if (args_has(args, "trim") && args_has(args, "keep-spaces")) {
+        return error_set(error, ERROR_INVALID, "give --trim or --keep-spaces, not both");
+    }
+    return fill(sheet, args, path, error) || error_prefix(error, "%s: ", sheet->name);
 }
 
 void sheet_free(struct sheet *sheet)
 {
+    if (sheet->originals) {
+        fclose(sheet->originals);
+    }
     arena_free(&sheet->arena);
-    free(sheet->cells);
+    buffer_free(&sheet->cells);
     free(sheet->lines);
 }
 
-const char *sheet_param(const struct sheet *sheet, size_t row, size_t param)
+struct sheet_cell sheet_next_cell(const struct sheet *sheet, size_t *at)
 {
-    return sheet->cells[row * sheet->width + sheet->chosen[param]];
+    const char *mark = sheet->cells.data + *at;
+    *at += strlen(mark) + 1;
+    return (struct sheet_cell){mark + 1, *mark == MARK_QUOTED};
+}
+
+struct sheet_cell *sheet_original(const struct sheet *sheet, size_t row, size_t *next,
+                                  struct arena *arena, struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer text = {0};
+    CLEANUP(buffer_free) struct buffer own = {0};
+    CLEANUP(records_free) struct records records = {sheet->dialect, &text, NULL, sheet->lines[row]};
+    size_t length = 0;
+    for (; *next <= row; ++*next) {
+        if (fread(&length, sizeof length, 1, sheet->originals) != 1 ||
+            fread(buffer_reserve(&text, length), length, 1, sheet->originals) != 1) {
+            refuse_originals(error);
+            return NULL;
+        }
+    }
+    buffer_set_length(&text, length);
+    if (!records_next(&records, error)) {
+        return NULL;
+    }
+    struct sheet_cell *cells = arena_array(arena, sheet->width, sizeof *cells);
+    for (size_t i = 0; i < sheet->width; i++) {
+        struct cell cell = cell_at(sheet, &records.record, i);
+        buffer_set_length(&own, 0);
+        cell_add(&own, cell);
+        cells[i] = (struct sheet_cell){arena_string(arena, buffer_text(&own)), cell.quoted};
+    }
+    return cells;
 }
 
 const char *sheet_chosen_names(struct sheet *sheet)

@@ -21,6 +21,8 @@ const struct flag spelling_flags[] = {
     {"decimal-comma", 0, FLAG_SWITCH, NULL, NULL, "numbers are written as 1.234,50"},
     {"decimal-point", 0, FLAG_SWITCH, NULL, NULL, "numbers are written as 1,234.50"},
     {"allow-exponent", 0, FLAG_SWITCH, NULL, NULL, "a number such as 1.23457E+11 is meant exactly"},
+    {"as-written", 0, FLAG_SWITCH, NULL, NULL,
+     "leave the dates and numbers of -p and JSON to the server's DateStyle and lc_monetary"},
     {0},
 };
 
@@ -31,11 +33,18 @@ bool spelling_init(struct spelling *spelling, const struct args *args, struct er
     spelling->date_order = args_text(args, "date-order");
     spelling->decimal_mark = (char)(comma ? ',' : point ? '.' : 0);
     spelling->allow_exponent = args_has(args, "allow-exponent");
+    spelling->as_written = args_has(args, "as-written");
     /* Three numbers in a row that are not part of a time. */
     if (regcomp(&spelling->date_pattern,
                 "(^|[ ,(])([0-9]{1,4}) ?[-/. ] ?([0-9]{1,2}) ?[-/. ] ?([0-9]{1,4})($|[^0-9:])",
                 REG_EXTENDED) != 0) {
         abort();
+    }
+    if (spelling->as_written &&
+        (comma || point || spelling->date_order || spelling->allow_exponent)) {
+        return error_set(error, ERROR_INVALID,
+                         "--as-written leaves dates and numbers to the server, so no flag can say "
+                         "how to read them");
     }
     return !(comma && point) ||
            error_set(error, ERROR_INVALID, "give --decimal-comma or --decimal-point, not both");
@@ -100,6 +109,47 @@ bool spelling_read_date(const struct spelling *spelling, const char *cell, struc
     *value = arena_format(arena, "%.*s%04ld-%02ld-%02ld%s", (int)spans[0].rm_so, cell, year, month,
                           day, cell + spans[2].rm_eo);
     return true;
+}
+
+static bool has_month_name(const char *cell)
+{
+    static const char *const months[] = {"jan", "feb", "mar", "apr", "may", "jun",
+                                         "jul", "aug", "sep", "oct", "nov", "dec"};
+    for (size_t i = 0; i < COUNT_OF(months); i++) {
+        if (strcasestr(cell, months[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool spelling_has_short_year(const char *cell)
+{
+    size_t numbers = 0;
+    for (const char *at = cell; (at = strpbrk(at, DIGITS));) {
+        size_t length = strspn(at, DIGITS);
+        if (at[length] == ':') {
+            break; /* the time, which a year of two digits does not follow */
+        }
+        if (length > 2) {
+            return false;
+        }
+        numbers++;
+        at += length;
+    }
+    return numbers == 2 && has_month_name(cell);
+}
+
+bool spelling_check_short_year(const struct spelling *spelling, bool year_first, const char *cell,
+                               struct error *error)
+{
+    bool meant_first = spelling->date_order && spelling->date_order[0] == 'y';
+    return meant_first == year_first || !spelling_has_short_year(cell) ||
+           error_set(error, ERROR_INVALID,
+                     "would be read with the year %s, by the target's DateStyle. If that is meant, "
+                     "give --date-order %s; if not, give --set DateStyle=%s",
+                     year_first ? "first" : "last", year_first ? "ymd" : "dmy",
+                     year_first ? "DMY" : "YMD");
 }
 
 /* A number with one spelling for each of its signs: '-' and, for any space or apostrophe between

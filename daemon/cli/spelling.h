@@ -14,6 +14,7 @@ struct spelling {
     const char *date_order; /* "dmy", "mdy", "ymd" or NULL */
     char decimal_mark;      /* or 0 */
     bool allow_exponent;
+    bool as_written; /* nothing is to be judged */
     regex_t date_pattern;
 };
 
@@ -31,6 +32,12 @@ void spelling_free(struct spelling *spelling);
 
 bool spelling_read_date(const struct spelling *spelling, const char *cell, struct arena *arena,
                         const char **value, struct error *error);
+/* Such as 03-Apr-26, where either number could be the year. */
+bool spelling_has_short_year(const char *cell);
+/* Such a date has its year last unless --date-order says ymd. It is refused if the server, which
+ * has it `year_first` or not, would read it otherwise. */
+bool spelling_check_short_year(const struct spelling *spelling, bool year_first, const char *cell,
+                               struct error *error);
 /* `point_is_decimal` says that the rest of the file leaves no doubt about a cell such as 1.234. */
 bool spelling_read_number(const struct spelling *spelling, enum number_kind kind,
                           bool point_is_decimal, const char *cell, struct arena *arena,

@@ -14,7 +14,7 @@ const struct flag submit_flags[] = {
     {0},
 };
 
-enum exit_code submit_fail_unsent(struct session *session, const char *key)
+static enum exit_code fail_unsent(struct session *session, const char *key)
 {
     enum exit_code code = session_fail(session);
     say_more("This command submitted nothing.");
@@ -26,6 +26,13 @@ enum exit_code submit_fail_unsent(struct session *session, const char *key)
     return code;
 }
 
+enum exit_code submit_refuse(struct session *session, const char *key, const struct error *error)
+{
+    bool out_of_reach = error->code == ERROR_UNAVAILABLE || error->code == ERROR_OVERLOADED;
+    session->error = *error;
+    return out_of_reach ? fail_unsent(session, key) : refuse(error);
+}
+
 static enum exit_code fail_to_submit(struct session *session, const struct follow *follow)
 {
     if (session->error.code == ERROR_KEY_CONFLICT) {
@@ -34,8 +41,7 @@ static enum exit_code fail_to_submit(struct session *session, const struct follo
         say_more("Under a new key every job runs, also one that repeats what is applied.");
         return EXIT_KEY_CONFLICT;
     }
-    return session->maybe_sent ? follow_fail(session, follow)
-                               : submit_fail_unsent(session, follow->key);
+    return session->maybe_sent ? follow_fail(session, follow) : fail_unsent(session, follow->key);
 }
 
 static void tell_of_replay(struct session *session, const struct report *report)

@@ -10,8 +10,8 @@ extern const struct flag submit_flags[];
  * follow->report is ready for submit_conclude; otherwise it has said what went wrong. */
 enum exit_code submit_and_follow(struct session *session, struct buffer *params,
                                  struct follow *follow);
-/* Says why the last call failed, and that nothing was submitted. */
-enum exit_code submit_fail_unsent(struct session *session, const char *key);
+/* Says why the group could not be put together: bad input, or something out of reach. */
+enum exit_code submit_refuse(struct session *session, const char *key, const struct error *error);
 /* Prints the report and returns the command's exit code. */
 enum exit_code submit_conclude(struct session *session, const struct follow *follow);
 

@@ -16,7 +16,7 @@ bool work_is_document(const struct given *given)
 static bool read_document(const struct args *args, const char *path, struct buffer *text,
                           struct json *document, struct error *error)
 {
-    if (!input_read(args, path, text, error)) {
+    if (!input_read_json(args, path, text, error)) {
         return false;
     }
     char first = text->data[strspn(text->data, " \t\r\n")];

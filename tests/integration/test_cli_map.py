@@ -19,17 +19,21 @@ def parted_by(delimiter):
     return re.sub(",(?! )", delimiter, CLEAN)
 
 
+def ended_by(end):
+    return re.sub("(?<!two)\n", end, CLEAN)
+
+
 SAVED = {
     "clean": (CLEAN, ()),
-    "windows": ("\ufeff" + CLEAN.replace("\n", "\r\n"), ()),
-    "old mac": (CLEAN.replace("\n", "\r"), ()),
+    "windows": ("\ufeff" + ended_by("\r\n"), ()),
+    "old mac": (ended_by("\r"), ()),
     "no last line end": (CLEAN.rstrip(), ()),
     "blank rows": ("\n" + CLEAN.replace("19.90\n", "19.90\n\n,,\n  \n") + "\n\n", ()),
     "semicolons": (parted_by(";"), ()),
     "tabs": (parted_by("\t"), ()),
     "sep line": ("sep=:\n" + parted_by(":"), ()),
     "spaces": (parted_by(" , "), ()),
-    "empty last column": (re.sub(r"(?<!two)\n", ",\n", CLEAN), ()),
+    "empty last column": (ended_by(",\n"), ()),
     "all quoted": (CLEAN.replace('lines",', 'lines",""').replace("\n1,", '\n"1",'), ()),
     "title, by name": ("October; final,,\n\n" + CLEAN, NAMED),
     "title, skipped": ('5" disks\n' + CLEAN, ("--skip", "1")),

@@ -1,0 +1,213 @@
+#include "cli/types.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/id.h"
+#include "base/memory.h"
+#include "cli/member.h"
+#include "cli/report.h"
+#include "json/write.h"
+
+static void copy_member(struct buffer *out, struct json object, const char *name)
+{
+    if (member_present(object, name)) {
+        json_put_value(out, name, json_member(object, name));
+    }
+}
+
+/* With NULLs for its values, so that none of them can spoil the answer. */
+static void put_statement(struct buffer *out, struct json statement)
+{
+    struct json params = json_member(statement, "params");
+    struct json_cursor rows = member_items(statement, "each");
+    json_next_item(&rows, &params);
+    copy_member(out, statement, "sql");
+    copy_member(out, statement, "script");
+    copy_member(out, statement, "call");
+    if (member_present(statement, "script")) {
+        return;
+    }
+    json_begin_array(out, "params");
+    struct json_cursor cursor =
+        json_open(member_present(statement, "range") ? json_trusted("[null,null]") : params);
+    for (struct json param; json_next_item(&cursor, &param);) {
+        json_put_value(out, NULL, member_present(param, "$param") ? param : (struct json){0});
+    }
+    json_end_array(out);
+}
+
+static struct signature signature_for(struct arena *arena, struct json statement)
+{
+    struct signature signature = {.count = json_count(json_member(statement, "params"))};
+    signature.parameters = arena_array(arena, signature.count, sizeof *signature.parameters);
+    error_set(&signature.why_not, ERROR_INVALID, "the daemon gave no types for the statement");
+    return signature;
+}
+
+struct entry_types *types_ask(struct types *types, struct json entry)
+{
+    struct arena *arena = &types->session->arena;
+    CLEANUP(buffer_free) struct buffer text = {0};
+    json_begin_object(&text, NULL);
+    put_statement(&text, entry);
+    copy_member(&text, entry, "target");
+    copy_member(&text, entry, "targets");
+    copy_member(&text, entry, "settings");
+    if (member_present(entry, "undo")) {
+        json_begin_object(&text, "undo");
+        put_statement(&text, json_member(entry, "undo"));
+        json_end_object(&text);
+    }
+    json_end_object(&text);
+    struct entry_types *asked = names_find(&types->by_entry, text.data, text.length);
+    if (asked) {
+        return asked;
+    }
+    asked = arena_array(arena, 1, sizeof *asked);
+    asked->entry = json_trusted(arena_string(arena, text.data));
+    asked->job = signature_for(arena, asked->entry);
+    asked->undo = signature_for(arena, json_member(asked->entry, "undo"));
+    names_add(&types->by_entry, asked->entry.text, asked);
+    types->entries = memory_grow(types->entries, &types->capacity, types->count + 1,
+                                 sizeof(struct entry_types *));
+    types->entries[types->count++] = asked;
+    return asked;
+}
+
+static void add_reading(struct arena *arena, struct parameter *parameter, struct reading reading)
+{
+    for (size_t i = 0; i < parameter->reading_count; i++) {
+        const struct reading *known = &parameter->readings[i];
+        if (known->kind == reading.kind && known->money_mark == reading.money_mark &&
+            known->year_first == reading.year_first) {
+            return;
+        }
+    }
+    struct reading *readings = arena_array(arena, parameter->reading_count + 1, sizeof *readings);
+    for (size_t i = 0; i < parameter->reading_count; i++) {
+        readings[i] = parameter->readings[i];
+    }
+    readings[parameter->reading_count++] = reading;
+    parameter->readings = readings;
+}
+
+static void take_row(struct arena *arena, struct signature *signature, struct json row)
+{
+    char mark = *member_text(arena, row, "money_decimal_mark");
+    if (mark && (!signature->money_mark || mark != '.')) {
+        signature->money_mark = mark;
+    }
+    if (!mark || !member_present(row, "parameter_types")) {
+        struct json fault = json_member(row, "error");
+        error_set(&signature->why_not,
+                  member_is(fault, "code", "unavailable") ? ERROR_UNAVAILABLE : ERROR_INVALID,
+                  "the statement cannot be prepared on target %s: %s",
+                  member_text(arena, row, "target"), error_text(arena, fault));
+        return;
+    }
+    struct json_cursor names = member_items(row, "parameter_types");
+    struct json_cursor bases = member_items(row, "parameter_base_types");
+    signature->prepared = true;
+    signature->type_count = json_count(json_member(row, "parameter_types"));
+    struct json name, base;
+    for (size_t i = 0;
+         i < signature->count && json_next_item(&names, &name) && json_next_item(&bases, &base);
+         i++) {
+        struct reading reading = {value_text(arena, name), .money_mark = mark,
+                                  .year_first = member_is(row, "date_order", "ymd")};
+        reading.kind = value_kind_of(reading.type, value_text(arena, base));
+        add_reading(arena, &signature->parameters[i], reading);
+    }
+}
+
+static void add_unknown_readings(struct arena *arena, struct signature *signature)
+{
+    for (size_t i = 0; i < signature->count; i++) {
+        if (signature->parameters[i].reading_count == 0) {
+            add_reading(arena, &signature->parameters[i],
+                        (struct reading){"unknown", VALUE_UNKNOWN, signature->money_mark});
+        }
+    }
+}
+
+static bool needs_other_mark(const struct reading *reading)
+{
+    return reading->kind == VALUE_MONEY && reading->money_mark != '.';
+}
+
+/* An undo that takes the job's own parameter gets the same text, so it must want the same mark. */
+static void add_undo_readings(struct arena *arena, struct entry_types *asked)
+{
+    struct json_cursor params = member_items(json_member(asked->entry, "undo"), "params");
+    const struct parameter *in_undo = asked->undo.parameters;
+    for (struct json param; json_next_item(&params, &param); in_undo++) {
+        size_t number = (size_t)member_integer(param, "$param");
+        if (number == 0 || number > asked->job.count) {
+            continue;
+        }
+        struct parameter *own = &asked->job.parameters[number - 1];
+        for (size_t i = 0; i < in_undo->reading_count; i++) {
+            const struct reading *reading = &in_undo->readings[i];
+            if (needs_other_mark(reading) ||
+                (needs_other_mark(own->readings) && value_is_number(reading->kind))) {
+                add_reading(arena, own, *reading);
+            }
+        }
+    }
+}
+
+static void put_question(const struct types *types, bool prepare, struct buffer *out)
+{
+    char id[ID_TEXT_SIZE];
+    json_begin_object(out, NULL);
+    json_begin_object(out, "group");
+    json_put_string(out, "key", id_format(id_new(), id));
+    json_begin_array(out, "jobs");
+    for (size_t i = 0; i < types->count; i++) {
+        json_put_value(out, NULL, types->entries[i]->entry);
+    }
+    json_end_array(out);
+    json_end_object(out);
+    json_put_boolean(out, "prepare", prepare);
+    json_put_boolean(out, "money", true);
+    json_end_object(out);
+}
+
+bool types_learn(struct types *types, bool prepare, struct error *error)
+{
+    struct session *session = types->session;
+    struct arena *arena = &session->arena;
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct json answer;
+    put_question(types, prepare, &params);
+    if (!session_perform(session, (struct call){"check", params.data, .unbounded = true}, arena,
+                         &answer)) {
+        *error = session->error;
+        return false;
+    }
+    struct json_cursor rows = member_items(answer, "entries");
+    for (struct json row; json_next_item(&rows, &row);) {
+        struct entry_types *asked = types->entries[member_integer(row, "entry")];
+        bool undo = member_true(row, "undo");
+        asked->target_count += prepare && !undo;
+        take_row(arena, undo ? &asked->undo : &asked->job, row);
+    }
+    types->money_has_point = true;
+    for (size_t i = 0; i < types->count; i++) {
+        struct entry_types *asked = types->entries[i];
+        types->money_has_point &= asked->job.money_mark == '.';
+        if (prepare) {
+            add_unknown_readings(arena, &asked->job);
+            add_unknown_readings(arena, &asked->undo);
+            add_undo_readings(arena, asked);
+        }
+    }
+    return true;
+}
+
+void types_free(struct types *types)
+{
+    names_free(&types->by_entry);
+    free(types->entries);
+}

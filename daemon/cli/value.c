@@ -1,0 +1,285 @@
+#include "cli/value.h"
+
+#include <ctype.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/input.h"
+
+#define DIGITS "0123456789"
+
+struct attempt {
+    const struct spelling *spelling;
+    const struct parameter *parameter;
+    struct reading reading;
+    struct arena *arena;
+    struct error *error;
+};
+
+enum value_kind value_kind_of(const char *type, const char *base)
+{
+    static const char *const names[] = {
+        [VALUE_TEXT] = ("|text|character varying|character|bpchar|\"char\"|name|citext|bytea|xml|"
+                        "anyenum|"),
+        [VALUE_OTHER] = "",
+        [VALUE_PLAIN] = ("|boolean|uuid|json|jsonb|inet|cidr|macaddr|interval|bit|bit varying|"
+                         "time without time zone|time with time zone|"),
+        [VALUE_DATE] = "|date|timestamp without time zone|timestamp with time zone|",
+        [VALUE_DATES] = "|date[]|timestamp without time zone[]|timestamp with time zone[]|",
+        [VALUE_WHOLE] = "|smallint|integer|bigint|oid|",
+        [VALUE_EXACT] = "|numeric|",
+        [VALUE_FLOAT] = "|real|double precision|",
+        [VALUE_MONEY] = "|money|",
+        [VALUE_AMOUNTS] = "|money[]|",
+        [VALUE_UNKNOWN] = "|record|record[]|",
+    };
+    CLEANUP(memory_release) char *name = memory_format("|%s|", base);
+    for (size_t kind = 0; kind < COUNT_OF(names); kind++) {
+        if (strstr(names[kind], name)) {
+            /* Stored job keys have a domain's 007 as it was written, and must go on matching. */
+            return kind == VALUE_WHOLE && strcmp(type, base) != 0 ? VALUE_EXACT
+                                                                  : (enum value_kind)kind;
+        }
+    }
+    return strstr(base, "[]") ? VALUE_PLAIN : VALUE_OTHER;
+}
+
+bool value_is_number(enum value_kind kind)
+{
+    return kind >= VALUE_WHOLE && kind <= VALUE_MONEY;
+}
+
+static bool is_made_of(const char *text, const char *characters)
+{
+    return text[strspn(text, characters)] == '\0';
+}
+
+static bool read_date(const struct attempt *attempt, const char *text, const char **value)
+{
+    const char *trimmed = input_trim(arena_string(attempt->arena, text));
+    if (!spelling_check_short_year(attempt->spelling, attempt->reading.year_first, trimmed,
+                                   attempt->error) ||
+        !spelling_read_date(attempt->spelling, trimmed, attempt->arena, value, attempt->error)) {
+        return false;
+    }
+    *value = *value == trimmed ? text : *value;
+    return true;
+}
+
+/* The items of an array, a range or a row. Commas inside quotes part them too, which leaves each
+ * date's numbers together. */
+static bool read_dates(const struct attempt *attempt, const char *text, const char **value)
+{
+    static const char marks[] = "{}[](),\"";
+    CLEANUP(buffer_free) struct buffer out = {0};
+    for (const char *at = text; *at;) {
+        size_t length = strcspn(at, marks);
+        const char *item = arena_bytes(attempt->arena, at, length);
+        bool may_be_number = attempt->reading.kind == VALUE_UNKNOWN && is_made_of(item, DIGITS " ");
+        if (!may_be_number && !read_date(attempt, item, &item)) {
+            return false;
+        }
+        size_t gap = strspn(at + length, marks);
+        buffer_add_string(&out, item);
+        buffer_add(&out, at + length, gap);
+        at += length + gap;
+    }
+    *value = strcmp(buffer_text(&out), text) == 0 ? text : arena_string(attempt->arena, out.data);
+    return true;
+}
+
+/* Leaves `value` NULL if the text is no number. */
+static bool read_number(const struct attempt *attempt, const char *text, const char **value)
+{
+    const struct reading *reading = &attempt->reading;
+    const char *trimmed = input_trim(arena_string(attempt->arena, text));
+    enum number_kind kind = reading->kind == VALUE_WHOLE   ? NUMBER_WHOLE
+                            : reading->kind == VALUE_FLOAT ? NUMBER_FLOAT
+                                                           : NUMBER_EXACT;
+    bool doubtful = attempt->parameter->point_is_doubtful ||
+                    (reading->kind == VALUE_MONEY && reading->money_mark != '.');
+    if (!spelling_read_number(attempt->spelling, kind, !doubtful, trimmed, attempt->arena, value,
+                              attempt->error)) {
+        return false;
+    }
+    const char *plain = attempt->spelling->decimal_mark == ',' ? "+-" DIGITS : "+-." DIGITS;
+    if (*value == trimmed) {
+        *value = NULL;
+    } else if (!attempt->parameter->tidies && is_made_of(trimmed, plain)) {
+        *value = text;
+    }
+    return true;
+}
+
+/* Where the number begins and ends in an amount such as -$1,234.50 or (19,90 €). */
+static bool find_amount(const char *text, const char **start, const char **end)
+{
+    *start = text + strcspn(text, DIGITS);
+    *end = *start + strlen(*start);
+    while (*end > *start && !isdigit((unsigned char)(*end)[-1])) {
+        --*end;
+    }
+    bool after_word = *start - text > 1 && isalpha((unsigned char)(*start)[-2]);
+    *start -= *start > text && strchr(".,", (*start)[-1]) && !after_word;
+    bool has_mark = false;
+    for (const char *at = *start; at < *end; at++) {
+        if (isalpha((unsigned char)*at)) {
+            return false;
+        }
+        has_mark |= *at == '.' || *at == ',';
+    }
+    return has_mark;
+}
+
+/* PostgreSQL's money drops its locale's thousands mark wherever that stands, so that 19.90 is 1990
+ * in Germany and 19,90 is 1990 in the United States. */
+static bool read_money(const struct attempt *attempt, const char *text, const char **value)
+{
+    const char *start = text;
+    const char *end = text + strlen(text);
+    const char *number;
+    *value = text;
+    if (!read_number(attempt, text, &number)) {
+        return false;
+    }
+    if (!number && !find_amount(text, &start, &end)) {
+        return true;
+    }
+    if (!number &&
+        !read_number(attempt, arena_bytes(attempt->arena, start, (size_t)(end - start)), &number)) {
+        return false;
+    }
+    if (!number) {
+        return error_set(attempt->error, ERROR_INVALID,
+                         "is no amount, though PostgreSQL might make one of it");
+    }
+    char *own = arena_string(attempt->arena, number);
+    char *point = strchr(own, '.');
+    if (point) {
+        *point = attempt->reading.money_mark;
+    }
+    *value = arena_format(attempt->arena, "%.*s%s%s", (int)(start - text), text, own, end);
+    return true;
+}
+
+/* It may be text, so it cannot be respelled. Without a flag, what is not refused has one meaning,
+ * and the server takes it for that or not at all. */
+static bool check_unknown(const struct attempt *attempt, const char *text)
+{
+    const struct spelling *spelling = attempt->spelling;
+    const char *way_out =
+        attempt->parameter->tidies ? "cast it, as in $1::text::my_type" : "give --as-written";
+    const char *date;
+    const char *number;
+    if (!read_dates(attempt, text, &date) || (spelling->date_order && strcmp(date, text) != 0) ||
+        !read_number(attempt, text, &number) ||
+        (spelling->decimal_mark && number && strcmp(number, text) != 0)) {
+        return error_set(attempt->error, ERROR_INVALID,
+                         "may be a date or a number, and without its type neither --date-order "
+                         "nor a decimal flag can say which. Write it like 2026-04-03 or 1234.50 "
+                         "or, if it is text, %s",
+                         way_out);
+    }
+    return attempt->reading.money_mark == '.' || !number || !strchr(number, '.') ||
+           error_set(attempt->error, ERROR_INVALID,
+                     "may be money, which the target's lc_monetary may read as another amount. If "
+                     "it is not, %s",
+                     way_out);
+}
+
+static bool read_as(const struct attempt *attempt, const char *text, const char **value)
+{
+    *value = text;
+    switch (attempt->reading.kind) {
+    case VALUE_TEXT:
+    case VALUE_OTHER:
+    case VALUE_PLAIN:
+        break;
+    case VALUE_DATE:
+        return read_date(attempt, text, value);
+    case VALUE_DATES:
+        return read_dates(attempt, text, value);
+    case VALUE_WHOLE:
+    case VALUE_EXACT:
+    case VALUE_FLOAT:
+        if (!read_number(attempt, text, value)) {
+            return false;
+        }
+        *value = *value ? *value : text;
+        break;
+    case VALUE_MONEY:
+        return read_money(attempt, text, value);
+    case VALUE_AMOUNTS:
+        return attempt->reading.money_mark == '.' || !strchr(text, '.') ||
+               error_set(attempt->error, ERROR_INVALID,
+                         "has points, which the target's lc_monetary does not take for decimal "
+                         "marks. Cast the parameter, as in $1::numeric[]::money[]");
+    case VALUE_UNKNOWN:
+        return check_unknown(attempt, text);
+    }
+    return true;
+}
+
+static bool differs_as(struct attempt attempt, enum value_kind kind, char money_mark,
+                       const char *text)
+{
+    struct error error;
+    const char *value;
+    attempt.reading = (struct reading){.kind = kind, .money_mark = money_mark};
+    attempt.error = &error;
+    return !read_as(&attempt, text, &value) || strcmp(value, text) != 0;
+}
+
+bool value_read(const struct spelling *spelling, const struct parameter *parameter,
+                const char *text, struct arena *arena, const char **value, struct error *error)
+{
+    *value = text;
+    for (size_t i = 0; !spelling->as_written && i < parameter->reading_count; i++) {
+        const struct reading *reading = &parameter->readings[i];
+        const char *own;
+        if (!read_as(&(struct attempt){spelling, parameter, *reading, arena, error}, text, &own)) {
+            return false;
+        }
+        if (i > 0 && strcmp(own, *value) != 0) {
+            return error_set(error, ERROR_INVALID,
+                             "must be \"%.60s\" where it is %s, and \"%.60s\" on another target or "
+                             "in the undo, where it is %s. Cast the parameter to one type; for "
+                             "money, write $1::numeric::money",
+                             *value, parameter->readings[0].type, own, reading->type);
+        }
+        *value = own;
+    }
+    return true;
+}
+
+/* Six digits are far more often an id, so they count only if they could be a date. */
+static bool may_be_short_date(const char *text)
+{
+    long number = strtol(text, NULL, 10);
+    long first = number / 10000;
+    long middle = number / 100 % 100;
+    long last = number % 100;
+    return strlen(text) == strlen("030426") && middle >= 1 && middle <= 31 &&
+           (first <= 12 || (middle <= 12 && (first <= 31 || last <= 31)));
+}
+
+enum value_doubt value_doubt(const struct spelling *spelling, const char *text)
+{
+    static const enum value_kind kinds[] = {VALUE_DATES, VALUE_WHOLE, VALUE_EXACT, VALUE_MONEY};
+    if (!strpbrk(text, DIGITS) || is_made_of(text, DIGITS)) {
+        return may_be_short_date(text) ? DOUBT_TYPE : DOUBT_NONE;
+    }
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct attempt attempt = {spelling, &(struct parameter){0}, .arena = &arena};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (differs_as(attempt, kinds[i], '.', text)) {
+            return DOUBT_TYPE;
+        }
+    }
+    if (spelling_has_short_year(text)) {
+        return DOUBT_TYPE;
+    }
+    bool may_be_amounts = *text == '{' && strchr(text, '.');
+    return may_be_amounts || differs_as(attempt, VALUE_MONEY, ',', text) ? DOUBT_MONEY : DOUBT_NONE;
+}

@@ -1,0 +1,50 @@
+/* A user's text as the value of a parameter: respelled so that its type reads it as it was meant,
+ * or refused. Text that is no date or number is never changed. */
+#pragma once
+
+#include "cli/spelling.h"
+
+enum value_kind {
+    VALUE_TEXT,
+    VALUE_OTHER, /* a type of which nothing is known but that it is no date or number */
+    VALUE_PLAIN, /* has one spelling, and no empty value */
+    VALUE_DATE,
+    VALUE_DATES, /* an array or a range of them */
+    VALUE_WHOLE,
+    VALUE_EXACT,
+    VALUE_FLOAT,
+    VALUE_MONEY,
+    VALUE_AMOUNTS, /* an array or a range of money */
+    VALUE_UNKNOWN, /* a row, or of a statement that could not be prepared */
+};
+
+/* How one statement on one target reads a parameter. */
+struct reading {
+    const char *type;
+    enum value_kind kind;
+    char money_mark; /* the decimal mark of its lc_monetary; 0 if the target did not answer */
+    bool year_first; /* by its DateStyle */
+};
+
+struct parameter {
+    struct reading *readings; /* those that differ */
+    size_t reading_count;
+    bool point_is_doubtful; /* 1.234 may be a thousand and more */
+    bool tidies;            /* even what the server would read rightly is respelled: 007 as 7 */
+};
+
+/* `type` is as declared, and `base` as in the answer to `check`. */
+enum value_kind value_kind_of(const char *type, const char *base);
+bool value_is_number(enum value_kind kind);
+
+/* Gives `value` the text itself, or its respelling in `arena`. The error is to follow the text. */
+bool value_read(const struct spelling *spelling, const struct parameter *parameter,
+                const char *text, struct arena *arena, const char **value, struct error *error);
+
+enum value_doubt {
+    DOUBT_NONE,  /* every type reads the text as it was meant */
+    DOUBT_MONEY, /* only money might not, and only where its decimal mark is no point */
+    DOUBT_TYPE,
+};
+
+enum value_doubt value_doubt(const struct spelling *spelling, const char *text);
