@@ -78,7 +78,7 @@ static void after_statement(struct run *run)
 
 static void on_statement(void *context, uint32_t step, PGresult *result)
 {
-    if (run_check(context, step, result)) {
+    if (run_check_statement(context, step, result)) {
         capture_result(context, step, result);
     }
 }

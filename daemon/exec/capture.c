@@ -37,6 +37,7 @@ void progress_clear(struct progress *progress)
     free(progress->details);
     free(progress->entry_steps);
     carry_clear(progress);
+    script_clear(progress);
     PQclear(progress->description);
     buffer_free(&progress->rows);
     buffer_free(&progress->notices);
@@ -143,6 +144,17 @@ bool capture_result(struct run *run, uint32_t step, PGresult *result)
         detail->columns = take_array(progress, &progress->rows);
     }
     return true;
+}
+
+void capture_drop_result(struct run *run, uint32_t step)
+{
+    struct detail *detail = capture_detail(run, step);
+    run->progress.kept_bytes -=
+        (detail->rows ? strlen(detail->rows) : 0) + (detail->columns ? strlen(detail->columns) : 0);
+    free(detail->rows);
+    free(detail->columns);
+    detail->rows = detail->columns = NULL;
+    detail->truncated = false;
 }
 
 void capture_close_notices(struct run *run)

@@ -25,11 +25,16 @@ static const char types_sql[] =
     "  pg_catalog.lower(pg_catalog.right(pg_catalog.current_setting('DateStyle'), 3) COLLATE \"C\")"
     " FROM layer JOIN pg_catalog.pg_type t ON t.oid = type ORDER BY n, depth DESC";
 
-static void conclude(struct run *run)
+void inspect_conclude(struct run *run)
 {
     capture_finish(run);
     run_decide(run, ENDING_COMMITTED);
     run_roll_back(run);
+}
+
+static void on_prepared(void *context, uint32_t step, PGresult *result)
+{
+    run_check_statement(context, step, result);
 }
 
 void inspect_prepare(struct run *run, pg_answer *described)
@@ -38,7 +43,7 @@ void inspect_prepare(struct run *run, pg_answer *described)
     struct pg_connection *connection = run->slot->connection;
     session_send_settings(run, entry, 0, true);
     pg_send_prepare(connection, "", run_statement(run, entry)->sql, 0, NULL,
-                    (struct pg_listener){run_on_answer, run, 0});
+                    (struct pg_listener){on_prepared, run, 0});
     pg_send_describe(connection, "", (struct pg_listener){described, run, 0});
 }
 
@@ -123,23 +128,14 @@ static void after_description(struct run *run)
     }
     run_ask(run, types_sql, binds_finish(&binds), on_types, 0);
     send_explain(run);
-    run_end_flight(run, conclude);
+    inspect_check_transaction(run);
+    run_end_flight(run, inspect_conclude);
 }
 
 static void on_query(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
         capture_result(context, step, result);
-    }
-}
-
-/* The server parses the whole text before it refuses to prepare more than one statement, so that
- * refusal means the syntax is right. Its message depends on the language; its source does not. */
-static void on_script_parsed(void *context, uint32_t step, PGresult *result)
-{
-    const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
-    if (!source || strcmp(source, "exec_parse_message") != 0) {
-        run_check(context, step, result);
     }
 }
 
@@ -151,12 +147,9 @@ void inspect_begin(struct run *run)
     if (run->work->purpose == WORK_QUERY) {
         pg_send_unnamed(run->slot->connection, run->work->sql, NULL,
                         (struct pg_listener){on_query, run, 0, .row_by_row = true});
-        run_end_flight(run, conclude);
+        run_end_flight(run, inspect_conclude);
     } else if (run_statement(run, run_entry(run, 0))->script) {
-        session_send_settings(run, run_entry(run, 0), 0, true);
-        pg_send_prepare(run->slot->connection, "", run_statement(run, run_entry(run, 0))->sql, 0,
-                        NULL, (struct pg_listener){on_script_parsed, run, 0});
-        run_end_flight(run, conclude);
+        inspect_script(run);
     } else {
         inspect_prepare(run, on_described);
         run_end_flight(run, after_description);

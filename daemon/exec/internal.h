@@ -137,8 +137,9 @@ struct progress {
     bool sent_binary;             /* the last step that was sent asks for binary rows */
     bool has_styled_text;         /* since the styles were last checked */
     struct held_rows *held;
-    PGresult *description; /* WORK_EXPLAIN: of the prepared statement */
-    struct buffer rows;    /* of the step being answered */
+    struct script_run *script; /* of the step that is running, if that is one */
+    PGresult *description;     /* WORK_EXPLAIN: of the prepared statement */
+    struct buffer rows;        /* of the step being answered */
     struct buffer notices;
     uint32_t notice_step, notice_count;
     size_t kept_bytes;
@@ -268,6 +269,8 @@ void session_release(struct run *run);
 /* The job's; valid until the next call. */
 const char *session_correlation_id(struct run *run, uint32_t step);
 void session_send_identity(struct run *run, uint32_t step, bool local);
+void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
+                          bool local);
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local);
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step);
 /* Takes the transaction back from the job: role and settings are ours again. */
@@ -335,6 +338,17 @@ void steps_begin(struct run *run);
 /* Sends the next window of steps, and ends the flight. */
 void steps_send(struct run *run);
 
+/* script.c */
+/* The step is a script. Its statements follow once this flight is answered. */
+void script_begin(struct run *run, uint32_t step);
+/* Sends a flight that leads back to steps_send, or returns false: the script has ended. */
+bool script_send(struct run *run);
+void script_clear(struct progress *progress);
+
+/* locate.c */
+/* run_check for a step's own `sql`, whose error names the file that it comes from. */
+bool run_check_statement(struct run *run, uint32_t step, const PGresult *result);
+
 /* params.c */
 /* A step's parameters, in `arena`. On false, `problem` says what is wrong with a `$result`,
  * which may be only that an earlier step has not been answered yet. */
@@ -355,6 +369,8 @@ bool capture_row(struct progress *progress, const PGresult *result, int row);
 void capture_end_rows(struct run *run, uint32_t step);
 /* Takes in a row or the closing result. Returns whether the step has ended. */
 bool capture_result(struct run *run, uint32_t step, PGresult *result);
+/* A later statement of the step has rows, which take the place of those so far. */
+void capture_drop_result(struct run *run, uint32_t step);
 void capture_notice(struct run *run, uint32_t step, const PGresult *notice);
 /* Gives the step that was heard last its notices. */
 void capture_close_notices(struct run *run);
@@ -440,6 +456,14 @@ void inspect_begin(struct run *run);
 void inspect_prepare(struct run *run, pg_answer *described);
 /* Fails the run unless the description has as many parameters as the first step. */
 bool inspect_check_parameters(struct run *run, const PGresult *description);
+/* Nothing was found wrong. */
+void inspect_conclude(struct run *run);
+
+/* inspect_script.c */
+/* Ends the flight. */
+void inspect_script(struct run *run);
+/* Fails the run if its one statement is to have a transaction, and cannot run in one. */
+void inspect_check_transaction(struct run *run);
 
 /* stop.c */
 /* Starts the clock of the step that is running now. */

@@ -199,8 +199,8 @@ void session_begin(struct run *run)
     }
 }
 
-static void send_setting(struct run *run, const char *name, const char *value, uint32_t step,
-                         bool local)
+void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
+                          bool local)
 {
     if (run->progress.before_snapshot && set_local_send(run, name, value, step)) {
         return;
@@ -233,9 +233,9 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
         }
         /* A new limit takes effect only once the timer of the old one is stopped. */
         if (strcasecmp(name, "transaction_timeout") == 0) {
-            send_setting(run, name, "0", step, local);
+            session_send_setting(run, name, "0", step, local);
         }
-        send_setting(run, name, entry->settings[i].value, step, local);
+        session_send_setting(run, name, entry->settings[i].value, step, local);
     }
 }
 
@@ -246,7 +246,7 @@ void session_send_unsettings(struct run *run, const struct entry *entry, uint32_
         if (saves_settings(run)) {
             send_for_setting(run, restore_setting_sql, entry, i, step);
         } else {
-            send_setting(run, entry->settings[i].name, NULL, step, true);
+            session_send_setting(run, entry->settings[i].name, NULL, step, true);
         }
     }
 }
@@ -256,7 +256,7 @@ void session_take_own_role(struct run *run)
     const char *values[] = {"role", "role"};
     if (run->slot->single_use) {
         run_send(run, save_setting_sql, &(struct pg_values){2, values}, NO_STEP);
-        send_setting(run, "role", NULL, NO_STEP, true);
+        session_send_setting(run, "role", NULL, NO_STEP, true);
     }
 }
 

@@ -25,24 +25,6 @@ static bool is_unruly(const struct statement *statement)
     return statement->script || (!statement->plain && strncasecmp(statement->sql, "call", 4) != 0);
 }
 
-static bool is_transaction_control(const PGresult *error)
-{
-    const char *function = PQresultErrorField(error, PG_DIAG_SOURCE_FUNCTION);
-    const char *message = PQresultErrorField(error, PG_DIAG_MESSAGE_PRIMARY);
-    return pg_has_sqlstate(error, "0A000") && function && message &&
-           strcmp(function, "exec_stmt_dynexecute") == 0 && strcasestr(message, "transa");
-}
-
-static void on_step_error(struct run *run, uint32_t step, const PGresult *error)
-{
-    carry_note_error(run, error);
-    if (run_statement(run, run_entry(run, step))->script && is_transaction_control(error)) {
-        run_fail(run, step, FAILURE_SQL, pg_sqlstate(error),
-                 "the script controls the transaction: remove its BEGIN, COMMIT, ROLLBACK and"
-                 " SAVEPOINT statements (a script already runs as one transaction)");
-    }
-}
-
 /* The steps before `step` are done, and the clock of the next one that runs begins. The last
  * step's clock goes on through the deferred triggers. */
 static void move_on_to(struct run *run, uint32_t step)
@@ -62,9 +44,9 @@ static void on_step(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        on_step_error(run, step, result);
+        carry_note_error(run, result);
     }
-    if (run_check(run, step, result) && capture_result(run, step, result)) {
+    if (run_check_statement(run, step, result) && capture_result(run, step, result)) {
         move_on_to(run, step + 1);
     }
 }
@@ -75,19 +57,6 @@ static void on_repetition(void *context, uint32_t step, PGresult *result)
         repeat_note_error(context, step, result);
     }
     on_step(context, step, result);
-}
-
-/* PL/pgSQL's EXECUTE takes several statements and refuses transaction control. A DO block needs no
- * privilege and shows the script in pg_stat_activity. */
-static void write_script(struct buffer *out, const char *script)
-{
-    CLEANUP(buffer_free) struct buffer tag = {0};
-    buffer_add_string(&tag, "$settle");
-    for (const char *at = script; (at = strstr(at, tag.data)); at++) {
-        buffer_add_char(&tag, at[tag.length] == 'x' ? 'y' : 'x');
-    }
-    buffer_add_format(out, "DO %s_do$BEGIN EXECUTE %s$%s%s$; END%s_do$", tag.data, tag.data, script,
-                      tag.data, tag.data);
 }
 
 /* Returns about how many bytes it sent. */
@@ -102,15 +71,13 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
     if (prepared) {
         pg_send_prepared(connection, "", values, listener);
     } else if (statement->script) {
-        CLEANUP(buffer_free) struct buffer block = {0};
-        write_script(&block, statement->sql);
-        pg_send_unnamed(connection, block.data, NULL, listener);
+        script_begin(run, step);
     } else {
         pg_send_unnamed(connection, statement->sql, values, listener);
     }
     run->unruly |= is_unruly(statement);
     run->progress.last_sent = step;
-    return (prepared ? 0 : strlen(statement->sql)) + pg_values_size(values);
+    return (prepared || statement->script ? 0 : strlen(statement->sql)) + pg_values_size(values);
 }
 
 /* What comes between a step and the one before it, unless both run one prepared statement. */
@@ -170,10 +137,14 @@ static void send_ending(struct run *run)
     run_end_flight(run, commit_approach);
 }
 
-/* Binary rows are turned into text while their entry's settings are still in force. */
-static bool awaits_rows(const struct run *run, uint32_t sent_count)
+/* A script takes flights of its own. Binary rows are turned into text while their entry's settings
+ * are still in force. */
+static bool must_wait(const struct run *run, uint32_t sent_count)
 {
     const struct progress *progress = &run->progress;
+    if (progress->script) {
+        return true;
+    }
     return sent_count > 0 && progress->sent_binary &&
            (progress->sent == progress->step_count ||
             run_entry(run, progress->sent) != progress->entry);
@@ -188,9 +159,13 @@ void steps_send(struct run *run)
     if (carry_convert(run, steps_send)) {
         return;
     }
-    move_on_to(run, progress->answered);
+    bool was_in_script = progress->script != NULL;
+    if (was_in_script && script_send(run)) {
+        return;
+    }
+    move_on_to(run, progress->answered + was_in_script);
     for (; progress->sent < progress->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES &&
-           !awaits_rows(run, count);
+           !must_wait(run, count);
          progress->sent++) {
         if (is_replayed(run, progress->sent)) {
             continue;
@@ -207,7 +182,7 @@ void steps_send(struct run *run)
         bytes += send_step(run, progress->sent, &arena, &values);
         count++;
     }
-    if (progress->sent < progress->step_count || awaits_rows(run, count)) {
+    if (progress->sent < progress->step_count || must_wait(run, count)) {
         run_end_flight(run, steps_send);
     } else {
         send_ending(run);

@@ -245,6 +245,12 @@ bool pg_connection_is_swollen(const struct pg_connection *connection)
     return connection->swollen;
 }
 
+const char *pg_connection_setting(const struct pg_connection *connection, const char *name)
+{
+    const char *value = PQparameterStatus(connection->pq, name);
+    return value ? value : "";
+}
+
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection)
 {
     return PQtransactionStatus(connection->pq);

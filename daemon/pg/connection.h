@@ -103,6 +103,8 @@ bool pg_connection_has_login_trigger(const struct pg_connection *connection);
 bool pg_connection_check_host(struct pg_connection *connection);
 /* Whether a big message has passed. libpq's buffers never shrink, so only closing it frees them. */
 bool pg_connection_is_swollen(const struct pg_connection *connection);
+/* One of the settings that the server reports, as it was at the last Sync. */
+const char *pg_connection_setting(const struct pg_connection *connection, const char *name);
 /* Meaningful only when nothing is in flight. */
 PGTransactionStatusType pg_connection_transaction(const struct pg_connection *connection);
 /* Whether a commit has given up waiting for its standby since the last call. */
@@ -127,6 +129,10 @@ void pg_send_prepared(struct pg_connection *connection, const char *name,
                       const struct pg_values *values, struct pg_listener listener);
 void pg_send_describe(struct pg_connection *connection, const char *name,
                       struct pg_listener listener);
+/* A COPY FROM STDIN with its rows, which the caller keeps alive. It must be alone in its flight.
+ * `sql` goes as a simple query, so the caller must know that it is one statement. */
+void pg_send_copy(struct pg_connection *connection, const char *sql, const char *rows,
+                  size_t length, struct pg_listener listener);
 /* Makes the server send the answers so far without waiting for the Sync. */
 void pg_send_flush(struct pg_connection *connection);
 /* The listener gets any error that is raised at the Sync, and then PGRES_PIPELINE_SYNC. */

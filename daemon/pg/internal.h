@@ -43,6 +43,20 @@ struct command {
     bool sync;
 };
 
+enum feed_stage {
+    FEED_NONE,
+    FEED_ASKED, /* in this stage and the later ones, the connection is not in pipeline mode */
+    FEED_SENDING,
+    FEED_DONE,
+};
+
+/* A COPY FROM STDIN. */
+struct copy {
+    enum feed_stage stage;
+    const char *rows;
+    size_t left;
+};
+
 struct prepared {
     const char *sql;
     char name[24];
@@ -71,6 +85,7 @@ struct pg_connection {
     const char *leaving; /* why it is to be closed as soon as its owner allows, or NULL */
     bool result_kept;
     struct error last_words;
+    struct copy copy;
 
     struct command *commands; /* a ring of those not yet answered */
     size_t command_capacity, first_command, command_count;
@@ -146,6 +161,13 @@ void leave_now(struct pg_connection *connection);
 
 /* So many bytes have been in one of libpq's buffers at once. */
 void connection_note_size(struct pg_connection *connection, size_t bytes);
+/* Returns whether libpq took the command. */
+bool copy_begin(struct pg_connection *connection, const char *sql, const char *rows, size_t length);
+/* Returns whether all rows have gone. If not, the loop comes back when there is room. */
+bool copy_feed(struct pg_connection *connection);
+/* The COPY is answered: sends the Sync that was held back. */
+void copy_end(struct pg_connection *connection);
+
 /* Hands every complete result to its listener. False if the session has ended. */
 bool pipeline_drain(struct pg_connection *connection);
 

@@ -111,6 +111,14 @@ void pg_send_describe(struct pg_connection *connection, const char *name,
     expect(connection, queued, (struct command){.listener = listener});
 }
 
+void pg_send_copy(struct pg_connection *connection, const char *sql, const char *rows,
+                  size_t length, struct pg_listener listener)
+{
+    connection->unnamed_count++;
+    int queued = can_send(connection) && copy_begin(connection, sql, rows, length);
+    expect(connection, queued, (struct command){.listener = listener});
+}
+
 void pg_send_flush(struct pg_connection *connection)
 {
     connection_after_send(connection, can_send(connection) && PQsendFlushRequest(connection->pq),
@@ -120,7 +128,8 @@ void pg_send_flush(struct pg_connection *connection)
 void pg_send_sync(struct pg_connection *connection, struct pg_listener listener)
 {
     connection->flight_bytes = 0;
-    int queued = can_send(connection) && PQpipelineSync(connection->pq);
+    int queued = can_send(connection) &&
+                 (connection->copy.stage != FEED_NONE || PQpipelineSync(connection->pq));
     expect(connection, queued, (struct command){.listener = listener, .sync = true});
 }
 
@@ -262,6 +271,9 @@ bool pipeline_drain(struct pg_connection *connection)
             PQsetSingleRowMode(connection->pq);
         }
         connection->first_command_begun = true;
+        if (connection->copy.stage == FEED_SENDING && !copy_feed(connection)) {
+            break;
+        }
         if ((connection->copying && !discard_copy_data(connection)) || PQisBusy(connection->pq)) {
             break;
         }
@@ -274,6 +286,13 @@ bool pipeline_drain(struct pg_connection *connection)
             if (!command->sync) {
                 pop_command(connection);
             }
+            if (connection->copy.stage != FEED_NONE) {
+                copy_end(connection);
+            }
+        } else if (connection->copy.stage == FEED_ASKED &&
+                   PQresultStatus(result) == PGRES_COPY_IN) {
+            connection->copy.stage = FEED_SENDING;
+            PQclear(result);
         } else if (ends_session(connection, result)) {
             PQclear(result);
             return false;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/script.h"
 #include "model/statement.h"
 
 static const struct {
@@ -57,8 +58,12 @@ static bool validate_sql(const char *sql, const char *path, struct error *error)
 
 static bool validate_statements(const struct entry *entry, struct error *error)
 {
-    if (entry->run.script && statement_is_empty(entry->run.sql)) {
-        return error_set(error, ERROR_INVALID, "script: the script is empty, or only a comment");
+    if (entry->run.script &&
+        lexer_next_or_comment(&(struct lexer){entry->run.sql}).type == TOKEN_END) {
+        return error_set(error, ERROR_INVALID, "script: the script is empty");
+    }
+    if (entry->run.script && !script_check(entry, error)) {
+        return error_prefix(error, "script: ");
     }
     return (entry->run.script || validate_sql(entry->run.sql, "sql", error)) &&
            (entry->undo == NULL || validate_sql(entry->undo->sql, "undo.sql", error));

@@ -3,6 +3,7 @@
 
 #include "base/memory.h"
 #include "model/numbering.h"
+#include "model/script.h"
 #include "model/statement.h"
 #include "protocol/spec_reader.h"
 
@@ -244,8 +245,12 @@ bool spec_read_entries(struct spec_reader *reader, const struct field *jobs)
         }
     }
     for (struct field_cursor at = field_open(jobs); field_next(&at);) {
-        if (!read_entry(reader, &at.item, &entries[at.item.index])) {
+        struct entry *entry = &entries[at.item.index];
+        if (!read_entry(reader, &at.item, entry)) {
             return false;
+        }
+        if (entry->run.script) {
+            script_lend_transaction(entry);
         }
     }
     return true;

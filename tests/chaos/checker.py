@@ -81,7 +81,7 @@ def _ending(job, reported, history, seen):
             yield "false", f"fulfilled with effect {reported['effect']}"
         rows = reported["result"] and reported["result"]["rows"]
         resolved = not job.transactional and not rows and seen.report["round"] > 1
-        if rows != ([] if job.script else [["" if job.mute else job.name]]) and not resolved:
+        if rows != [["1" if job.script else "" if job.mute else job.name]] and not resolved:
             yield "false", f"has the result {rows}"
     elif state == "rejected":
         own = {"bad": "P0001", "flaky": "40001"}.get(job.manner, "")

@@ -57,12 +57,6 @@ def test_a_function_that_deallocates_everything_applies_once(settle, db):
     assert db.effects() == ["a", "b", "c", "d"]
 
 
-@pytest.mark.parametrize("text", ["$settle$", "$settle_do$", "$settlex$ $settley$ $settle$"])
-def test_no_text_breaks_out_of_a_scripts_quotes(settle, db, text):
-    settle.submit(group("g", {"script": f"SELECT effect('{text}') -- $settle"}))
-    assert db.effects() == [text]
-
-
 def test_a_long_correlation_id_is_not_cut_inside_a_character(settle):
     look = {"sql": "SELECT current_setting('settle.correlation_id')"}
     [job] = settle.submit(group("g", look, correlation_id="é" * 40)).jobs

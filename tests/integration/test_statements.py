@@ -67,16 +67,6 @@ def test_a_script_is_one_transaction(settle, db):
     assert db.effects() == ["a", "b;"]
 
 
-@pytest.mark.parametrize("script", ["BEGIN; SELECT effect('a'); COMMIT;",
-                                    "SELECT effect('a'); COMMIT; SELECT 1 / 0"])
-def test_a_script_that_controls_the_transaction_is_told_what_to_remove(settle, db, script):
-    job = run(settle, script=script)
-    assert (job.state, job.effect) == ("rejected", "none")
-    advice = f"{job.error.message} {job.error.hint}"
-    assert "COMMIT" in advice and "remove" in advice.lower()
-    assert db.effects() == []
-
-
 def test_a_statement_that_controls_the_transaction_is_refused_and_leaves_the_key_free(settle):
     for sql in ["COMMIT", " ;/* a /* b */ */ end", "--x\rRollBack AND CHAIN", "\fabort",
                 "PREPARE TRANSACTION 'x'", "SAVEPOINT s", "START TRANSACTION"]:

@@ -75,7 +75,7 @@ static void a_jobs_options_are_read(void **state)
 {
     (void)state;
     struct spec *spec = document_accept(
-        "{'key':'k','jobs':[{'script':'BEGIN; SELECT 1','timeout':'2s','read_only':true,"
+        "{'key':'k','jobs':[{'script':'BEGIN; SELECT 1; END','timeout':'2s','read_only':true,"
         "'isolation':'Repeatable_READ','settings':{'work_mem':'1GB','a.b':1.50,'jit':false},"
         "'retry':{'attempts':1000,'backoff':'1h','on':['23','timeout']}},"
         "{'call':'vacuum','transactional':false,'retry':{'max_backoff':'1ms','on':[]}}]}");

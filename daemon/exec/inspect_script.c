@@ -1,0 +1,128 @@
+/* What a dry run can tell of a script: its syntax, and whether it can run in a transaction. Names
+ * are not looked up, since one statement may create what the next uses. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/script.h"
+#include "model/statement.h"
+
+enum {
+    WINDOW_BYTES = 256 * 1024,
+    WINDOW_STATEMENTS = 4096,
+    SHUNNING_NAMED_MAX = 100,
+};
+
+/* A statement, and where it is in the text that was sent. */
+struct sketch {
+    struct piece piece;
+    size_t offset;
+};
+
+static void refuse(struct run *run, const char *places)
+{
+    run_fail(run, 0, FAILURE_SQL, "25001", "%s cannot run inside a transaction block", places);
+}
+
+void inspect_check_transaction(struct run *run)
+{
+    const struct entry *entry = run_entry(run, 0);
+    const char *name = statement_shuns_transaction((struct lexer){run_statement(run, entry)->sql});
+    if (name && (entry->transactional || run->work->kind == STEP_UNDO)) {
+        refuse(run, name);
+    }
+}
+
+/* The server parses the whole text before it refuses to prepare more than one statement, so that
+ * refusal means the syntax is right. Its message depends on the language; its source does not. It
+ * also comes first in a transaction that has failed, as this one has after its first window. */
+static void on_parsed(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    const struct script_run *state = run->progress.script;
+    const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
+    if (source && strcmp(source, "exec_parse_message") == 0) {
+        return;
+    }
+    const char *place = locate_position(result, state->text.data);
+    if (!place) {
+        run_check(run, step, result);
+        return;
+    }
+    size_t offset = (size_t)(place - state->text.data);
+    const struct sketch *sketch = &state->sketches[state->sketch_count - 1];
+    while (sketch->offset > offset) {
+        sketch--;
+    }
+    size_t inside = offset - sketch->offset;
+    locate_failure(run, step, result, &sketch->piece,
+                   sketch->piece.text +
+                       (inside < sketch->piece.length ? inside : sketch->piece.length));
+}
+
+/* No SET has run, so a string is made to read the same whether or not a backslash escapes. */
+static void blunt_strings(const struct piece *piece, char *copy)
+{
+    struct lexer tokens = piece->tokens;
+    for (struct token token; (token = lexer_next(&tokens)).type != TOKEN_END;) {
+        if (token.text[0] != '\'' || !memchr(token.text, '\\', token.length)) {
+            continue;
+        }
+        char *inside = copy + (token.text - piece->text);
+        for (size_t i = 1; i + 1 < token.length; i++) {
+            inside[i] = (char)(inside[i] == '\\' || inside[i] == '\'' ? '_' : inside[i]);
+        }
+    }
+}
+
+static void add_sketch(struct script_run *state, const struct piece *piece)
+{
+    size_t offset = state->text.length;
+    state->sketches = memory_grow(state->sketches, &state->sketch_capacity, state->sketch_count + 1,
+                                  sizeof *state->sketches);
+    state->sketches[state->sketch_count++] = (struct sketch){*piece, offset};
+    buffer_add(&state->text, piece->text, piece->length);
+    blunt_strings(piece, state->text.data + offset);
+    buffer_add_char(&state->text, ';');
+}
+
+static void note_shunning(struct script_run *state, const struct piece *piece)
+{
+    const char *name = statement_shuns_transaction(piece->tokens);
+    if (name && state->shunning_count++ < SHUNNING_NAMED_MAX) {
+        CLEANUP(memory_release) char *place = locate_line(state->entry, piece->line);
+        state->shunning = state->shunning ? arena_format(&state->arena, "%s, %s: %s",
+                                                         state->shunning, place, name)
+                                          : arena_format(&state->arena, "%s: %s", place, name);
+    }
+}
+
+static void send_window(struct run *run)
+{
+    struct script_run *state = run->progress.script;
+    struct piece piece;
+    struct error problem;
+    state->sketch_count = 0;
+    buffer_set_length(&state->text, 0);
+    while (state->sketch_count < WINDOW_STATEMENTS && state->text.length < WINDOW_BYTES &&
+           script_next(&state->script, &piece, &problem) == SCRIPT_STATEMENT) {
+        note_shunning(state, &piece);
+        add_sketch(state, &piece);
+    }
+    if (state->sketch_count == 0) {
+        if (state->shunning) {
+            refuse(run, state->shunning);
+        }
+        run_end_flight(run, inspect_conclude);
+        return;
+    }
+    buffer_add_string(&state->text, "SELECT");
+    pg_send_prepare(run->slot->connection, "", state->text.data, 0, NULL,
+                    (struct pg_listener){on_parsed, run, 0});
+    run_end_flight(run, send_window);
+}
+
+void inspect_script(struct run *run)
+{
+    session_send_settings(run, script_run_new(run, 0)->entry, 0, true);
+    send_window(run);
+}

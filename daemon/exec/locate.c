@@ -1,0 +1,90 @@
+/* Where in a script or a file an error is. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/script.h"
+#include "model/opening.h"
+
+enum {
+    OPENING_SOURCE_MAX = 1024
+};
+
+char *locate_line(const struct entry *entry, size_t line)
+{
+    return entry->file ? memory_format("%s:%zu", entry->file, line)
+                       : memory_format("line %zu", line);
+}
+
+/* A position counts characters, from 1. */
+const char *locate_position(const PGresult *error, const char *sent)
+{
+    const char *position = PQresultErrorField(error, PG_DIAG_STATEMENT_POSITION);
+    if (!position) {
+        return NULL;
+    }
+    for (long left = strtol(position, NULL, 10); left > 1 && *sent;) {
+        left -= ((unsigned char)*++sent & 0xc0) != 0x80;
+    }
+    return sent;
+}
+
+/* In every language, the outermost context of a COPY's error has its table's name, and then the
+ * number of the line among the rows. */
+static size_t line_in_rows(const PGresult *error, const struct piece *piece)
+{
+    const char *context = PQresultErrorField(error, PG_DIAG_CONTEXT);
+    const char *own = context && strncmp(context, "COPY", strlen("COPY")) != 0
+                          ? strstr(context, "\nCOPY")
+                          : context;
+    const char *after_name = own ? strchr(own, ',') : NULL;
+    const char *digits = after_name ? strpbrk(after_name, "123456789") : NULL;
+    return digits ? piece_line_at(piece, piece->rows) - 1 + strtoul(digits, NULL, 10) : piece->line;
+}
+
+void locate_failure(struct run *run, uint32_t step, const PGresult *error,
+                    const struct piece *piece, const char *place)
+{
+    bool is_first = !run->failure;
+    run_check(run, step, error);
+    if (!is_first || !run->failure) {
+        return;
+    }
+    const char *start = piece->tokens.at;
+    const char *end = piece->tokens.end;
+    size_t line = place         ? piece_line_at(piece, place < end ? place : end)
+                  : piece->rows ? line_in_rows(error, piece)
+                                : piece->line;
+    CLEANUP(arena_free) struct arena arena = {0};
+    size_t length = end - start < OPENING_SOURCE_MAX ? (size_t)(end - start) : OPENING_SOURCE_MAX;
+    CLEANUP(memory_release) char *where = locate_line(run_entry(run, step), line);
+    CLEANUP(memory_release) char *cause = run->failure->message;
+    run->failure->message =
+        memory_format("%s: %s, in: %s", where, cause ? cause : "",
+                      opening_of_sql(&arena, arena_bytes(&arena, start, length)));
+}
+
+bool locate_check(struct run *run, uint32_t step, const PGresult *result, const struct piece *piece,
+                  const char *sent)
+{
+    if (PQresultStatus(result) != PGRES_FATAL_ERROR) {
+        return run_check(run, step, result);
+    }
+    locate_failure(run, step, result, piece, locate_position(result, sent));
+    return false;
+}
+
+bool run_check_statement(struct run *run, uint32_t step, const PGresult *result)
+{
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR && run->work->kind == STEP_DO &&
+        run_entry(run, step)->file) {
+        const struct entry *entry = run_entry(run, step);
+        struct splitter splitter = script_of(entry).splitter;
+        for (struct piece piece; splitter_next(&splitter, &piece);) {
+            if (piece.kind == PIECE_STATEMENT) {
+                return locate_check(run, step, result, &piece, entry->run.sql);
+            }
+        }
+    }
+    return run_check(run, step, result);
+}

@@ -1,0 +1,49 @@
+/* What the files that run and inspect a script share. The run's progress owns the state. */
+#pragma once
+
+#include "exec/internal.h"
+#include "model/script.h"
+
+struct script_run {
+    uint32_t step;
+    const struct entry *entry;
+    struct script script;
+    struct piece piece; /* the statement that is out */
+    struct buffer text; /* as it was sent */
+    bool returning;     /* its result has replaced the one before */
+    bool counted;       /* some statement has told how many rows it changed */
+    bool has_savepoint;
+
+    /* The settings as the script found them, if later jobs share its transaction. */
+    struct arena arena;
+    struct setting *saved;
+    size_t saved_count, saved_capacity;
+    bool may_have_set;
+
+    /* In a dry run: the statements that are out. */
+    struct sketch *sketches;
+    size_t sketch_count, sketch_capacity;
+    const char *shunning; /* names those so far that cannot run in a transaction; in `arena` */
+    size_t shunning_count;
+};
+
+/* script.c */
+struct script_run *script_run_new(struct run *run, uint32_t step);
+
+/* script_settings.c: around the script, and around each of its statements. */
+void script_settings_save(struct run *run);
+void script_settings_before(struct run *run);
+void script_settings_after(struct run *run);
+void script_settings_end(struct run *run);
+
+/* locate.c */
+/* Such as "a.sql:7" or "line 7", for the caller to free. */
+char *locate_line(const struct entry *entry, size_t line);
+/* run_check, with the place in the message. The server's positions count from `sent`. */
+bool locate_check(struct run *run, uint32_t step, const PGresult *result, const struct piece *piece,
+                  const char *sent);
+/* Where the server says that the error is, in the text that it was sent; or NULL. */
+const char *locate_position(const PGresult *error, const char *sent);
+/* The same as locate_check, for a caller that knows the place. */
+void locate_failure(struct run *run, uint32_t step, const PGresult *error,
+                    const struct piece *piece, const char *place);

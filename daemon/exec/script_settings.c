@@ -1,0 +1,146 @@
+/* What a script sets holds for its own later statements, and for nothing else. */
+#include <string.h>
+#include <strings.h>
+
+#include "base/memory.h"
+#include "exec/script.h"
+#include "model/assignment.h"
+
+/* The first two that are saved. Neither is among those that SHOW ALL lists. */
+enum {
+    SAVED_AUTHORIZATION,
+    SAVED_ROLE,
+    SAVED_OTHERS,
+};
+
+/* A custom setting is not in pg_settings. One of another context may change by a reload. */
+static const char restore_sql[] =
+    "SELECT pg_catalog.set_config(name, saved.value, true)"
+    " FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.text[]),"
+    "  pg_catalog.unnest($2::pg_catalog.text[])) saved (name, value)"
+    " LEFT JOIN pg_catalog.pg_settings USING (name)"
+    " WHERE CASE WHEN context IN ('user', 'superuser')"
+    "   OR context IS NULL AND pg_catalog.strpos(name, '.') > 0"
+    "  THEN pg_catalog.current_setting(name, true) <> saved.value END";
+
+/* After the last step, the attempt's own reset follows. Before it, a reset would also take away
+ * what earlier jobs of the transaction, or a login trigger, have set. */
+static bool has_later_jobs(const struct run *run)
+{
+    return run->progress.script->step + 1 < run->progress.step_count;
+}
+
+static void keep(struct script_run *state, const char *name, const char *value)
+{
+    state->saved = memory_grow(state->saved, &state->saved_capacity, state->saved_count + 1,
+                               sizeof *state->saved);
+    state->saved[state->saved_count++] =
+        (struct setting){arena_string(&state->arena, name), arena_string(&state->arena, value)};
+}
+
+/* SHOW gives one setting as a column of its name; all else gives rows of a name and a value. */
+static void on_saved(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    bool named = PQnfields(result) > 1;
+    int count = run_check(run, step, result) ? PQntuples(result) : 0;
+    for (int row = 0; row < count; row++) {
+        keep(run->progress.script, named ? PQgetvalue(result, row, 0) : PQfname(result, 0),
+             PQgetvalue(result, row, named));
+    }
+}
+
+/* SHOW takes no snapshot, so the script may still begin with LOCK TABLE. */
+void script_settings_save(struct run *run)
+{
+    if (has_later_jobs(run)) {
+        uint32_t step = run->progress.script->step;
+        run_ask(run, "SHOW session_authorization", NULL, on_saved, step);
+        run_ask(run, "SHOW role", NULL, on_saved, step);
+        run_ask(run, "SHOW ALL", NULL, on_saved, step);
+    }
+}
+
+static bool is_saved(const struct script_run *state, const char *name)
+{
+    for (size_t i = 0; i < state->saved_count; i++) {
+        if (strcasecmp(state->saved[i].name, name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+void script_settings_before(struct run *run)
+{
+    const struct script_run *state = run->progress.script;
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    if (has_later_jobs(run) && assignment_read(state->piece.tokens, &arena, &assignment) &&
+        assignment.name && strchr(assignment.name, '.') && !is_saved(state, assignment.name)) {
+        run_ask(run, "SELECT $1::pg_catalog.text, pg_catalog.current_setting($1, true)",
+                &(struct pg_values){1, &assignment.name}, on_saved, state->step);
+    }
+}
+
+/* To the script, the job's settings are the defaults. RESET ALL leaves the role alone. */
+static void return_to_job(struct run *run, const struct assignment *reset)
+{
+    const struct script_run *state = run->progress.script;
+    if (!reset->name) {
+        session_send_identity(run, state->step, true);
+    }
+    for (uint32_t i = 0; i < state->entry->setting_count; i++) {
+        const struct setting *setting = &state->entry->settings[i];
+        if (reset->name ? assignment_is_of(reset, setting->name)
+                        : strcasecmp(setting->name, "role") != 0) {
+            session_send_setting(run, setting->name, setting->value, state->step, true);
+        }
+    }
+}
+
+void script_settings_after(struct run *run)
+{
+    const struct script_run *state = run->progress.script;
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct assignment assignment;
+    if (!assignment_read(state->piece.tokens, &arena, &assignment)) {
+        return;
+    }
+    /* Every dump lifts it, but it is what frees the locks of a frozen daemon. */
+    if (assignment_is_of(&assignment, "idle_in_transaction_session_timeout")) {
+        run_send(run, "RESET idle_in_transaction_session_timeout", NULL, state->step);
+    } else if (!assignment.value && !assignment.unreadable) {
+        return_to_job(run, &assignment);
+    }
+}
+
+/* The role comes back last, as it may not be allowed the other settings. */
+static void restore(struct run *run, const struct script_run *state)
+{
+    CLEANUP(binds_free) struct binds binds = {0};
+    struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
+    struct buffer *values = binds_add_array(&binds, PG_TYPE_TEXT);
+    for (size_t i = SAVED_OTHERS; i < state->saved_count; i++) {
+        pg_array_add_text(names, state->saved[i].name);
+        pg_array_add_text(values, state->saved[i].value);
+    }
+    session_send_setting(run, "session_authorization", state->saved[SAVED_AUTHORIZATION].value,
+                         state->step, true);
+    session_send_setting(run, "role", "none", state->step, true);
+    run_send(run, restore_sql, binds_finish(&binds), state->step);
+    session_send_setting(run, "role", state->saved[SAVED_ROLE].value, state->step, true);
+}
+
+/* Under psql too, deferred triggers run with the script's settings but without this limit. */
+void script_settings_end(struct run *run)
+{
+    const struct script_run *state = run->progress.script;
+    if (!state->may_have_set) {
+        return;
+    }
+    run_send(run, "SET LOCAL statement_timeout = 0", NULL, state->step);
+    if (has_later_jobs(run)) {
+        restore(run, state);
+    }
+}

@@ -1,0 +1,64 @@
+/* COPY FROM STDIN. libpq has no COPY in pipeline mode, so the connection leaves that mode for one
+ * command. The command is a simple query: in the extended protocol, an error before the first row
+ * gets one ReadyForQuery more than libpq expects. */
+#include "pg/internal.h"
+
+enum {
+    CHUNK_BYTES = 64 * 1024
+};
+
+bool copy_begin(struct pg_connection *connection, const char *sql, const char *rows, size_t length)
+{
+    connection->copy = (struct copy){FEED_ASKED, rows, length};
+    return PQexitPipelineMode(connection->pq) && PQsendQuery(connection->pq, sql);
+}
+
+/* libpq reads no error while it copies. Once it has given that up, it hands the backend's last
+ * words to the notice receiver. */
+static void hear_last_words(PGconn *pq)
+{
+    PQclear(PQgetResult(pq));
+    PQisBusy(pq);
+}
+
+static void send_chunk(struct pg_connection *connection)
+{
+    struct copy *copy = &connection->copy;
+    int taken = 0;
+    if (PQflush(connection->pq) == 0) {
+        size_t size = copy->left < CHUNK_BYTES ? copy->left : CHUNK_BYTES;
+        taken = size > 0 ? PQputCopyData(connection->pq, copy->rows, (int)size)
+                         : PQputCopyEnd(connection->pq, NULL);
+        if (taken > 0) {
+            *copy = (struct copy){size > 0 ? FEED_SENDING : FEED_DONE, copy->rows + size,
+                                  copy->left - size};
+        }
+    }
+    /* It takes in the notices that have arrived meanwhile. */
+    PQisBusy(connection->pq);
+    connection_after_send(connection, taken >= 0, true);
+}
+
+/* One chunk for each turn of the loop, and only once the last has left libpq's buffer. */
+bool copy_feed(struct pg_connection *connection)
+{
+    if (!connection->broken) {
+        send_chunk(connection);
+    }
+    if (connection->copy.stage == FEED_DONE) {
+        return true;
+    }
+    if (connection->broken) {
+        hear_last_words(connection->pq);
+    } else {
+        event_add(connection->write_event, NULL);
+    }
+    return false;
+}
+
+void copy_end(struct pg_connection *connection)
+{
+    connection->copy.stage = FEED_NONE;
+    connection_after_send(
+        connection, PQenterPipelineMode(connection->pq) && PQpipelineSync(connection->pq), true);
+}
