@@ -66,28 +66,6 @@ static bool read_text(const struct args *args, const char *path, bool is_json, s
     return read || error_prefix(error, "%s: ", input_name(path));
 }
 
-/* The same text must make the same work wherever it was saved, or a key would conflict with itself.
- * In a file that also has plain line ends, a carriage return may be data and is left alone. */
-static void make_plain(struct buffer *text)
-{
-    char *data = text->data;
-    bool has_feed = false;
-    bool has_plain_end = false;
-    for (const char *at = data; (at = strchr(at, '\n')); at++) {
-        has_feed = true;
-        has_plain_end |= at == data || at[-1] != '\r';
-    }
-    size_t length = 0;
-    for (size_t i = 0; data[i]; i++) {
-        if (data[i] == '\r' && !has_feed) {
-            data[length++] = '\n';
-        } else if (data[i] != '\r' || data[i + 1] != '\n' || has_plain_end) {
-            data[length++] = data[i];
-        }
-    }
-    buffer_set_length(text, length);
-}
-
 bool input_read_raw(const struct args *args, const char *path, struct buffer *text,
                     struct error *error)
 {
@@ -105,6 +83,6 @@ bool input_read(const struct args *args, const char *path, struct buffer *text, 
     if (!input_read_raw(args, path, text, error)) {
         return false;
     }
-    make_plain(text);
+    text_make_line_ends_plain(text);
     return true;
 }

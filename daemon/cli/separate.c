@@ -73,9 +73,7 @@ static bool is_harmless(const struct assignment *assignment)
     return assignment_is_of(assignment, "client_encoding") ||
            assignment_is_of(assignment, "application_name") ||
            assignment_is_of(assignment, "synchronous_commit") ||
-           assignment_is_of(assignment, "idle_in_transaction_session_timeout") ||
-           (assignment_is_of(assignment, "transaction_timeout") && assignment->value &&
-            strcmp(assignment->value, "0") == 0);
+           assignment_is_of(assignment, "idle_in_transaction_session_timeout");
 }
 
 static bool assign(struct settings *settings, const struct args *args,

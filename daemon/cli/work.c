@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/separate.h"
@@ -208,8 +209,12 @@ static void prepare(struct builder *builder, struct source *source)
 static bool read_file(struct builder *builder, const char *path, struct source *source,
                       struct error *error)
 {
-    if (!input_read(builder->session->args, path, &source->text, error)) {
+    if (!input_read_raw(builder->session->args, path, &source->text, error)) {
         return false;
+    }
+    /* CRLF stays, as it does in psql. With CR alone, the file would be one line. */
+    if (!strchr(source->text.data, '\n')) {
+        text_make_line_ends_plain(&source->text);
     }
     prepare(builder, source);
     source_check_encoding(source);

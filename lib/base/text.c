@@ -129,3 +129,23 @@ bool text_may_hold_password(const char *text)
     }
     return false;
 }
+
+void text_make_line_ends_plain(struct buffer *text)
+{
+    char *data = text->data;
+    bool has_feed = false;
+    bool has_plain_end = false;
+    for (const char *at = data; (at = strchr(at, '\n')); at++) {
+        has_feed = true;
+        has_plain_end |= at == data || at[-1] != '\r';
+    }
+    size_t length = 0;
+    for (size_t i = 0; data[i]; i++) {
+        if (data[i] == '\r' && !has_feed) {
+            data[length++] = '\n';
+        } else if (data[i] != '\r' || data[i + 1] != '\n' || has_plain_end) {
+            data[length++] = data[i];
+        }
+    }
+    buffer_set_length(text, length);
+}

@@ -16,3 +16,6 @@ bool text_may_hold_password(const char *text);
 /* Adds the text for a terminal or a log: control characters (C0, DEL, C1, direction overrides)
  * and invalid bytes become visible escapes such as \n and \x1b. */
 void text_add_printable(struct buffer *out, const char *text, size_t length);
+/* Makes LF of CRLF or CR, if the text has no other line ends: beside plain ones, a carriage return
+ * may be data. Fingerprints depend on this. */
+void text_make_line_ends_plain(struct buffer *text);

@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/crypto.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/rows.h"
 #include "model/settings.h"
 #include "json/read.h"
@@ -139,14 +140,25 @@ static void add_params(struct digest *digest, const struct param *params, uint32
     }
 }
 
-static void add_statement(struct digest *digest, const struct statement *statement)
+/* A file must be the same work wherever it was saved, or a key would conflict with itself. */
+static void add_sql(struct digest *digest, const char *sql, bool from_file)
+{
+    CLEANUP(buffer_free) struct buffer plain = {0};
+    if (from_file && strchr(sql, '\r')) {
+        buffer_add_string(&plain, sql);
+        text_make_line_ends_plain(&plain);
+    }
+    add_text(digest, plain.data ? plain.data : sql);
+}
+
+static void add_statement(struct digest *digest, const struct statement *statement, bool from_file)
 {
     if (statement->call != NULL) {
         add_byte(digest, 'c');
         add_text(digest, statement->call);
     } else {
         add_byte(digest, statement->script ? 'p' : 'q');
-        add_text(digest, statement->sql);
+        add_sql(digest, statement->sql, from_file);
     }
 }
 
@@ -204,7 +216,7 @@ static void add_part(struct digest *digest, const struct entry *entry, enum work
 {
     switch (part) {
     case PART_STATEMENT:
-        add_statement(digest, &entry->run);
+        add_statement(digest, &entry->run, entry->file != NULL);
         break;
     case PART_PARAMS:
         add_own_params(digest, &entry->run);
@@ -221,7 +233,7 @@ static void add_part(struct digest *digest, const struct entry *entry, enum work
     case PART_UNDO:
         add_byte(digest, entry->undo != NULL);
         if (entry->undo != NULL) {
-            add_statement(digest, entry->undo);
+            add_statement(digest, entry->undo, false);
             add_own_params(digest, entry->undo);
         }
         break;

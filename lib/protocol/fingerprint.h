@@ -15,7 +15,8 @@
  *   object     '{' ('s' text value)... '}'
  *
  * Strings are decoded, numbers are as written, and an object's members are in the order of their
- * names' bytes. The settings are those of settings_of_work. Version 1 left them out, so a group
+ * names' bytes. The SQL of an entry that has a `file` is given plain line ends first.
+ * The settings are those of settings_of_work. Version 1 left them out, so a group
  * that has one is compared by its document. */
 #pragma once
 
