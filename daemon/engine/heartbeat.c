@@ -82,6 +82,8 @@ static void on_news(void *context, const struct pg_reply *reply)
     }
     if (reply->status == PG_OK) {
         struct news news = news_read(reply->results[reply->count - 1]);
+        /* Groups are adopted in the order of their ids, also across a step of the clock. */
+        id_follow(news.newest_group);
         if (news.ordered) {
             chore_ask(&heartbeat->orders);
         }

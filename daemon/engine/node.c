@@ -85,6 +85,7 @@ static void on_joined(void *context, const struct pg_reply *reply)
     struct row row = row_at(reply->results[0], 0);
     row_copy(&row, engine->server_version, sizeof engine->server_version);
     engine->peers_watching = row_boolean(&row);
+    id_follow(row_id(&row));
     node->core = core_new((uint64_t)node->id);
     clock_hear(node, node->join_asked_us, reply);
     node->joined = true;

@@ -58,7 +58,8 @@ static void on_written(void *context, const struct written *written)
         return;
     }
     owned->writing = false;
-    if (node && !result_has_id(written->results[written->count - 1], loaded->head.id)) {
+    struct row row;
+    if (node && !result_find_id(written->results[written->count - 1], loaded->head.id, &row)) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
         node_lose(node, &error);

@@ -99,8 +99,6 @@ static void describe(struct head *head, const struct request *request)
 {
     const struct spec *spec = request->spec;
     char id[ID_TEXT_SIZE];
-    int64_t now_us = timestamp_now_us();
-    int64_t start_us = spec->run_at_us > now_us ? spec->run_at_us : now_us;
     *head = (struct head){
         .id = id_new(),
         .key = memory_string(spec->key),
@@ -108,15 +106,10 @@ static void describe(struct head *head, const struct request *request)
         .mode = memory_string(mode_name(spec->mode)),
         .queue = memory_string(spec->queue),
         .priority = spec->priority,
-        .accepted_at_us = now_us,
         .run_at_us = spec->run_at_us,
         .standing = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
         .counts = {.total = spec->job_count, .waiting = spec->job_count},
-        .orders = {.concurrency = spec->concurrency,
-                   .rate = spec->rate,
-                   .start_at_us = start_us,
-                   .deadline_at_us =
-                       spec->deadline_ms ? start_us + spec->deadline_ms * US_PER_MS : 0},
+        .orders = {.concurrency = spec->concurrency, .rate = spec->rate},
     };
     head->correlation_id =
         memory_string(spec->correlation_id ? spec->correlation_id : id_format(head->id, id));
@@ -264,7 +257,7 @@ static void compose_accept(void *context, struct pg_request *request)
     const struct engine *engine = submit->call->engine;
     struct node *node = engine->node;
     struct head *head = &submit->head;
-    bool due = head->orders.start_at_us <= head->accepted_at_us;
+    bool due = head->run_at_us <= timestamp_now_us();
     bool fits = !loaded_is_big(submit->call->request->document_length, head->counts.total) ||
                 !owned_memory_is_full(engine);
     unreserve(submit);
@@ -297,13 +290,13 @@ static void on_accepted(void *context, const struct written *written)
 {
     struct submit *submit = context;
     struct call *call = submit->call;
-    const struct head *head = &submit->head;
+    struct head *head = &submit->head;
     unreserve(submit);
     if (written->error) {
         fail(submit, written->error);
         return;
     }
-    if (!result_has_id(written->results[0], head->id)) {
+    if (!accepted_read(written->results[0], head)) {
         write_next(submit, compose_attach, on_attached);
         return;
     }

@@ -17,10 +17,10 @@ enum {
 void burst_note_gate(const struct run *run)
 {
     struct burst *burst = &run->executor->burst;
-    int64_t now_us = timestamp_now_us();
+    int64_t now_us = timestamp_monotonic_us();
     burst->moved = true;
     burst->in_line -= burst->in_line > 0;
-    if (now_us - run->started_at_us < QUICK_US) {
+    if (now_us - run->began_us < QUICK_US) {
         burst->quick_until_us = now_us + QUICK_LASTS_US;
     }
 }
@@ -28,7 +28,8 @@ void burst_note_gate(const struct run *run)
 bool burst_is_full(const struct executor *executor)
 {
     return executor_status(executor).busy >= BURST_CONNECTIONS &&
-           executor->burst.looks < LOOKS_MAX && timestamp_now_us() < executor->burst.quick_until_us;
+           executor->burst.looks < LOOKS_MAX &&
+           timestamp_monotonic_us() < executor->burst.quick_until_us;
 }
 
 void burst_end(struct executor *executor)

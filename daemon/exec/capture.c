@@ -5,7 +5,6 @@
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/timestamp.h"
 #include "exec/internal.h"
 #include "json/write.h"
 
@@ -207,7 +206,7 @@ void capture_notice(struct run *run, uint32_t step, const PGresult *notice)
 void capture_finish(struct run *run)
 {
     capture_close_notices(run);
-    run->ended_at_us = timestamp_now_us();
+    run->ended_at_us = run_now_us(run);
     for (uint32_t step = 0; step < run->progress.step_count; step++) {
         struct detail *detail = capture_detail(run, step);
         detail->started_at_us = run->started_at_us;

@@ -152,6 +152,7 @@ struct run {
     struct pg_backend backend;
     enum run_state state;
     int64_t started_at_us, ended_at_us;
+    int64_t began_us; /* monotonic */
     struct progress progress;
 
     bool in_flight;
@@ -219,6 +220,9 @@ void slot_lose(struct slot *slot, const char *sqlstate);
 
 /* run.c */
 struct run *run_new(struct slot *slot, struct work *work);
+/* The time now, counted from the run's start, so that a step of the clock leaves its length true.
+ */
+int64_t run_now_us(const struct run *run);
 void run_free(struct run *run);
 /* Sends the first flight. */
 void run_begin(struct run *run);

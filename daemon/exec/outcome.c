@@ -7,7 +7,6 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
-#include "base/timestamp.h"
 #include "exec/internal.h"
 
 enum {
@@ -155,7 +154,7 @@ static struct ending take_ending(struct run *run)
     struct detail *detail = run->failure ? run->failure : detail_new();
     run->failure = NULL;
     detail->started_at_us = run->started_at_us;
-    detail->ended_at_us = timestamp_now_us();
+    detail->ended_at_us = run_now_us(run);
     keep_remains(run, detail);
     ending.details = memory_zeroed(1, sizeof *ending.details);
     ending.details[0] = detail;

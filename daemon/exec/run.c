@@ -14,12 +14,18 @@ struct run *run_new(struct slot *slot, struct work *work)
     run->work = work;
     run->slot = slot;
     run->backend = slot->backend;
-    run->started_at_us = timestamp_now_us();
+    run->began_us = timestamp_monotonic_us();
+    run->started_at_us = run->began_us + timestamp_offset_us();
     run->ending.failed_step = NO_STEP;
     work->run = run;
     residue_survey(run);
     DL_APPEND(run->executor->runs, run);
     return run;
+}
+
+int64_t run_now_us(const struct run *run)
+{
+    return run->started_at_us + timestamp_monotonic_us() - run->began_us;
 }
 
 void run_free(struct run *run)

@@ -3,30 +3,38 @@
 #include "base/memory.h"
 #include "protocol/spec_json.h"
 
+/* The home gives the times, since its clock may have stepped since the daemon last read it. */
 #define INSERT_SPEC                                                                                \
-    "WITH new AS (INSERT INTO settle.spec (id, accepted_at, run_at, format, key, correlation_id,"  \
-    "  submitter, mode, fingerprint, bindings, document)"
+    "WITH new AS (INSERT INTO settle.spec (accepted_at, id, astray, run_at, format, key,"          \
+    "  correlation_id, submitter, mode, fingerprint, bindings, document)"
+#define IS_ASTRAY(id_time) "abs(date_part('epoch', " id_time " - now())) > 600"
 #define INSERT_PROGRESS                                                                            \
-    " ON CONFLICT (key) DO NOTHING RETURNING id)"                                                  \
-    " INSERT INTO settle.progress (id, owner, start_at, stop_at, due, retain_ms, rate,"            \
-    "  concurrency, priority, total, waiting, queue, signals, tethers, retain_stated)"
+    " ON CONFLICT (key) DO NOTHING RETURNING id, greatest(run_at, now()) AS start_at)"             \
+    " INSERT INTO settle.progress (id, start_at, due, owner, stop_at, retain_ms, rate,"            \
+    "  concurrency, priority, total, waiting, queue, signals, tethers, retain_stated)"             \
+    " SELECT id, start_at, start_at = now(),"
+#define RETURNING_TIMES " RETURNING id, now(), start_at, stop_at, owner"
 
+/* clang-format off */
 static const struct rowset_sql accept_sql = {
     .for_one = INSERT_SPEC
-    " VALUES ($1, $2, $3, $4::int, $5, $6, $7, $8, $9, $10, $11)" INSERT_PROGRESS
-    " SELECT id, $12, $13, $14, $15, $16, $17, $18, $19, $20, $20, $21, $22::text::text[],"
-    "  $23::text::bigint[], $24 FROM new RETURNING id",
+    " VALUES (now(), $1, " IS_ASTRAY("$2::timestamptz") ", $3, $4::int, $5, $6, $7, $8, $9, $10,"
+    "  $11)" INSERT_PROGRESS
+    "  CASE WHEN start_at = now() THEN $12::bigint END, start_at + $13::bigint * interval '1 ms',"
+    "  $14, $15, $16, $17, $18, $18, $19, $20::text::text[], $21::text::bigint[], $22"
+    " FROM new" RETURNING_TIMES,
     .for_many = INSERT_SPEC
-    " SELECT unnest($1::uuid[]), unnest($2::timestamptz[]), unnest($3::timestamptz[]),"
-    "  unnest($4::int[]), unnest($5::text[]), unnest($6::text[]), unnest($7::text[]),"
-    "  unnest($8::text[]), unnest($9::bytea[]), unnest($10::text[]),"
+    " SELECT now(), unnest($1::uuid[]), " IS_ASTRAY("unnest($2::timestamptz[])") ","
+    "  unnest($3::timestamptz[]), unnest($4::int[]), unnest($5::text[]), unnest($6::text[]),"
+    "  unnest($7::text[]), unnest($8::text[]), unnest($9::bytea[]), unnest($10::text[]),"
     "  unnest($11::bytea[])" INSERT_PROGRESS
-    " SELECT id, ($12::bigint[])[i], ($13::timestamptz[])[i], ($14::timestamptz[])[i],"
-    "  ($15::bool[])[i], ($16::bigint[])[i], ($17::float8[])[i], ($18::int[])[i], ($19::int[])[i],"
-    "  ($20::int[])[i], ($20)[i], ($21::text[])[i], ($22::text[])[i]::text[],"
-    "  ($23::text[])[i]::bigint[], ($24::bool[])[i]"
-    " FROM (SELECT id, array_position($1, id) AS i FROM new OFFSET 0) placed RETURNING id",
+    "  CASE WHEN start_at = now() THEN ($12::bigint[])[i] END,"
+    "  start_at + ($13::bigint[])[i] * interval '1 ms', ($14::bigint[])[i], ($15::float8[])[i],"
+    "  ($16::int[])[i], ($17::int[])[i], ($18::int[])[i], ($18)[i], ($19::text[])[i],"
+    "  ($20::text[])[i]::text[], ($21::text[])[i]::bigint[], ($22::bool[])[i]"
+    " FROM (SELECT *, array_position($1, id) AS i FROM new OFFSET 0) placed" RETURNING_TIMES,
 };
+/* clang-format on */
 
 static const char attach_sql[] =
     "WITH same AS (SELECT id, correlation_id FROM settle.spec"
@@ -67,7 +75,7 @@ static void add_spec(struct rowset *set, const struct head *head, const struct r
     bool in_parts = submit->document_length > DOCUMENT_INLINE_MAX;
     spec_bindings_to_json(submit->spec, &bindings);
     rowset_id(set, head->id);
-    rowset_time(set, head->accepted_at_us);
+    rowset_time(set, id_time_us(head->id));
     rowset_time(set, head->run_at_us);
     rowset_integer(set, true, SPEC_FORMAT);
     rowset_text(set, head->key);
@@ -95,9 +103,7 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
     rowset_begin_row(set, &accept_sql);
     add_spec(set, head, submit);
     rowset_bigint(set, head->owner != 0, head->owner);
-    rowset_time(set, head->orders.start_at_us);
-    rowset_time(set, head->orders.deadline_at_us);
-    rowset_boolean(set, head->orders.start_at_us <= head->accepted_at_us);
+    rowset_bigint(set, spec->deadline_ms != 0, spec->deadline_ms);
     rowset_bigint(set, spec->retain_ms != SPEC_RETAIN_FOREVER, spec->retain_ms);
     rowset_double(set, spec->rate);
     rowset_integer(set, true, (int32_t)spec->concurrency);
@@ -115,6 +121,19 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
     }
     add_list(set, &list);
     rowset_boolean(set, spec->retain_stated);
+}
+
+bool accepted_read(const PGresult *result, struct head *head)
+{
+    struct row row;
+    if (!result_find_id(result, head->id, &row)) {
+        return false;
+    }
+    head->accepted_at_us = row_time(&row);
+    head->orders.start_at_us = row_time(&row);
+    head->orders.deadline_at_us = row_time(&row);
+    head->owner = row_integer(&row);
+    return true;
 }
 
 void store_attach(struct pg_request *request, const struct request *submit,

@@ -22,9 +22,11 @@ static const char overdue_sql[] =
     "UPDATE settle.node SET overdue_beat = $2 WHERE id = (SELECT id FROM settle.node"
     " WHERE id = $1 AND heartbeat_at = $2 FOR UPDATE SKIP LOCKED)";
 
+#define NEWEST_GROUP "(SELECT id FROM settle.spec ORDER BY id DESC LIMIT 1)"
+
 static const char news_sql[] =
     "SELECT EXISTS (SELECT FROM settle.progress WHERE ordered AND owner + 0 = $1),"
-    "  (SELECT sum(revision)::bigint FROM settle.queue), backlog, wake_at"
+    "  (SELECT sum(revision)::bigint FROM settle.queue), " NEWEST_GROUP ", backlog, wake_at"
     " FROM settle.outlook($1)";
 
 /* A statement does not see the rows that it changes itself, so the ids go by way of a setting. */
@@ -49,7 +51,8 @@ void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_
     gethostname(host, sizeof host - 1);
     add_for_node(request,
                  "SELECT current_setting('server_version'),"
-                 " EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired),"
+                 " EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired), " NEWEST_GROUP
+                 ","
                  " settle.join($1, $2, $3, $4, $5)",
                  me);
     pg_bind_integer(request, instance);
@@ -125,6 +128,7 @@ struct news news_read(const PGresult *result)
     struct row row = row_at(result, 0);
     struct news news = {.ordered = row_boolean(&row)};
     news.queue_revision = row_integer(&row);
+    news.newest_group = row_id(&row);
     news.outlook = outlook_read(&row);
     return news;
 }

@@ -7,7 +7,7 @@
  * small would otherwise go on scanning it. */
 #define HOME_SETTINGS "-c enable_seqscan=off -c plan_cache_mode=force_generic_plan"
 
-/* One row: the server's version, and whether some peer is watching. */
+/* One row: the server's version, whether some peer is watching, and the newest group's id. */
 void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_t lease_ms);
 /* So that the node's end does not count as a crash of its groups. */
 void store_stopping(struct pg_request *request, int64_t me);
@@ -50,6 +50,7 @@ void store_overdue(struct pg_request *request, struct peer peer);
 struct news {
     bool ordered;
     int64_t queue_revision;
+    struct id newest_group;
     struct outlook outlook;
 };
 

@@ -88,11 +88,11 @@ void store_rowset(struct pg_request *request, struct rowset *set)
     *set = (struct rowset){0};
 }
 
-bool result_has_id(const PGresult *result, struct id id)
+bool result_find_id(const PGresult *result, struct id id, struct row *row)
 {
     for (int i = 0; i < PQntuples(result); i++) {
-        struct row row = row_at(result, i);
-        if (id_equal(row_id(&row), id)) {
+        *row = row_at(result, i);
+        if (id_equal(row_id(row), id)) {
             return true;
         }
     }

@@ -37,5 +37,6 @@ void rowset_text(struct rowset *set, const char *text);
 void rowset_bytes(struct rowset *set, const void *bytes, size_t length);
 /* Adds the statement and empties the set. */
 void store_rowset(struct pg_request *request, struct rowset *set);
-/* Whether the group is among a result's, whose first column has ids. */
-bool result_has_id(const PGresult *result, struct id id);
+/* Whether the group is among a result's, whose first column has ids. If so, `row` is at its
+ * second. */
+bool result_find_id(const PGresult *result, struct id id, struct row *row);

@@ -3,13 +3,21 @@
 #include "base/timestamp.h"
 #include "store/head.h"
 
-/* An id begins with the time of its making, which is never this far from the group's acceptance. */
+/* An id begins with the time of its making, which is never this far from the group's acceptance
+ * unless the group is `astray`. */
 #define ID_SLACK_US (3600 * US_PER_SECOND)
 
 /* A plan made for the values at hand drops the filters that are not given, and can then choose the
  * index that suits the rest. */
 static const char custom_plan_sql[] =
     "SELECT set_config('plan_cache_mode', 'force_custom_plan', true)";
+
+#define LOWEST                                                                                     \
+    "least($11, (SELECT id FROM settle.spec WHERE astray AND accepted_at >= $10 ORDER BY id "      \
+    "LIMIT 1))"
+#define HIGHEST                                                                                    \
+    "greatest($13, (SELECT id FROM settle.spec WHERE astray AND accepted_at < $12 ORDER BY id "    \
+    "DESC LIMIT 1))"
 
 /* Being unsettled is spelled so that the partial indexes on `owner` cover it. */
 static const char list_sql[] = SELECT_HEADS
@@ -25,8 +33,10 @@ static const char list_sql[] = SELECT_HEADS
     " AND ($7::text IS NULL OR s.correlation_id = $7 OR s.id = ANY (ARRAY("
     "  SELECT group_id FROM settle.attachment WHERE correlation_id = $7)))"
     " AND ($8::text IS NULL OR s.submitter = $8) AND ($9::text IS NULL OR s.submitter = $9)"
-    " AND ($10::timestamptz IS NULL OR (s.accepted_at >= $10 AND s.id >= $11 AND p.id >= $11))"
-    " AND ($12::timestamptz IS NULL OR (s.accepted_at < $12 AND s.id < $13 AND p.id < $13))"
+    " AND ($10::timestamptz IS NULL OR (s.accepted_at >= $10 AND s.id >= " LOWEST
+    " AND p.id >= " LOWEST "))"
+    " AND ($12::timestamptz IS NULL OR (s.accepted_at < $12 AND s.id <= " HIGHEST
+    " AND p.id <= " HIGHEST "))"
     " AND ($14::uuid IS NULL OR (s.id < $14 AND p.id < $14))"
     " ORDER BY s.id DESC LIMIT $15";
 

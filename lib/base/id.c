@@ -11,14 +11,34 @@ static bool starts_a_part(size_t byte)
     return byte == 4 || byte == 6 || byte == 8 || byte == 10;
 }
 
+static _Thread_local uint64_t last_stamp;
+
 /* 48 bits of milliseconds and 12 of a fraction, which rise even if the clock does not. */
 static uint64_t next_stamp(void)
 {
-    static _Thread_local uint64_t last;
     uint64_t now_us = (uint64_t)timestamp_now_us();
     uint64_t stamp = (now_us / 1000) << 12 | (now_us % 1000 * 4096 / 1000);
-    last = stamp > last ? stamp : last + 1;
-    return last;
+    last_stamp = stamp > last_stamp ? stamp : last_stamp + 1;
+    return last_stamp;
+}
+
+static uint64_t stamp_of(struct id id)
+{
+    uint64_t head = 0;
+    for (size_t i = 0; i < 8; i++) {
+        head = head << 8 | id.bytes[i];
+    }
+    return (head >> 16) << 12 | (head & 0xfff);
+}
+
+void id_follow(struct id id)
+{
+    last_stamp = stamp_of(id) > last_stamp ? stamp_of(id) : last_stamp;
+}
+
+int64_t id_time_us(struct id id)
+{
+    return (int64_t)(stamp_of(id) >> 12) * US_PER_MS;
 }
 
 struct id id_new(void)

@@ -15,6 +15,10 @@ enum {
 
 /* Ids from one thread sort in the order in which they were made. */
 struct id id_new(void);
+/* The thread's next ids sort after this one too, whatever the clock says. */
+void id_follow(struct id id);
+/* About when it was made; but later, if the clock had gone back. */
+int64_t id_time_us(struct id id);
 bool id_equal(struct id left, struct id right);
 /* Writes the UUID's usual form and returns `text`. */
 char *id_format(struct id id, char text[ID_TEXT_SIZE]);

@@ -37,3 +37,7 @@ FROM settle.journal_range
 UNION ALL
 SELECT group_id, first, last, generation, kind, attempts, ended_at, commit_order
 FROM settle.outcome WHERE state = 'fulfilled';
+
+-- Ids go on rising when the clock steps, so the time in an id can be far from `accepted_at`.
+ALTER TABLE settle.spec ADD astray boolean NOT NULL DEFAULT false;
+CREATE INDEX spec_astray ON settle.spec (id) WHERE astray;

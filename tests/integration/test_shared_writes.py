@@ -18,7 +18,8 @@ STORED = """
            || jsonb_build_object('id', null, 'start_at', start_at - coalesce(run_at, accepted_at),
                                  'stop_at', stop_at - start_at, 'verdict_at', verdict_at IS NULL,
                                  'settled_at', settled_at IS NULL,
-                                 'expires_at', expires_at - settled_at),
+                                 'expires_at',
+                                 date_trunc('hour', expires_at - settled_at + '1 min')),
            (s.xmin::text, p.xmin::text)
     FROM settle.spec s JOIN settle.progress p USING (id) WHERE key = %s"""
 
