@@ -56,8 +56,9 @@ static bool sets_style(const struct entry *entry)
 
 bool carry_needs_binary(const struct run *run, const struct entry *entry)
 {
-    return !run->text_only && (run->slot->lossy_styles || sets_style(entry)) &&
-           carry_is_wanted(run, entry);
+    bool may_be_lossy =
+        run->slot->lossy_styles || run->found_lossy || run->footprint.restyles || sets_style(entry);
+    return may_be_lossy && !run->text_only && carry_is_wanted(run, entry);
 }
 
 static bool may_depend_on_styles(Oid type)
@@ -82,7 +83,7 @@ static void on_check(void *context, uint32_t step, PGresult *result)
     if (!run_check(run, step, result) || *PQgetvalue(result, 0, 0) != 't' || !styled) {
         return;
     }
-    run->slot->lossy_styles = true;
+    run->slot->lossy_styles = run->found_lossy = true;
     if (!run->text_only && run_try_again(run)) {
         return;
     }

@@ -65,7 +65,7 @@ static bool is_style(const char *name)
 {
     return !strcmp(name, "timezone") || !strcmp(name, "time") || !strcmp(name, "datestyle") ||
            !strcmp(name, "intervalstyle") || !strcmp(name, "timezone_abbreviations") ||
-           !strcmp(name, "lc_monetary");
+           !strcmp(name, "lc_monetary") || !strcmp(name, "extra_float_digits");
 }
 
 static void note_name(struct footprint *footprint, struct buffer *names, const char *name)

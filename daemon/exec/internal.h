@@ -166,6 +166,7 @@ struct run {
     bool again;   /* it starts over once it is rolled back */
     uint32_t restarts;
     bool parses_each; /* it does not prepare a statement that it repeats */
+    bool found_lossy; /* its own statements have left the styles so */
     bool text_only;   /* binary rows have failed it */
 
     struct footprint footprint;
