@@ -82,7 +82,8 @@ struct pg_connection {
     bool swollen;
     size_t flight_bytes; /* sent since the last Sync */
     bool login_trigger;
-    const char *leaving; /* why it is to be closed as soon as its owner allows, or NULL */
+    int64_t looked_at_us; /* monotonic; see leave_look */
+    const char *leaving;  /* why it is to be closed as soon as its owner allows, or NULL */
     bool result_kept;
     struct error last_words;
     struct copy copy;
@@ -156,6 +157,9 @@ void setup_send(struct pg_connection *connection, const char *login_path);
 
 /* The connection has just opened: those of its server that are on another host are to leave. */
 void leave_other_hosts(const struct pg_connection *connection);
+void leave_read_only_host(const struct pg_connection *connection);
+/* Now and then, sends a statement that gives a row if the host is read-only for new sessions. */
+void leave_look(struct pg_connection *connection, struct pg_listener listener);
 bool leave_is_due(const struct pg_connection *connection);
 void leave_now(struct pg_connection *connection);
 

@@ -148,6 +148,16 @@ static void on_kept_durable(void *member, uint32_t index, PGresult *result)
     }
 }
 
+static void on_looked(void *context, uint32_t index, PGresult *result)
+{
+    struct member *member = context;
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
+        on_result(member, index, result);
+    } else if (PQntuples(result) > 0) {
+        leave_read_only_host(member->connection);
+    }
+}
+
 /* Takes up what synchronous_commit has been reloaded to, unless that is `off`, and keeps a reload
  * from changing it before the commit. */
 static void keep_commit_durable(struct member *member)
@@ -174,6 +184,7 @@ static void start(struct member *member, struct pg_request *request)
         const struct request_statement *statement = &request->statements[i];
         if (i == opening) {
             keep_commit_durable(member);
+            leave_look(member->connection, (struct pg_listener){on_looked, member});
         }
         struct pg_values values = {.count = statement->value_count,
                                    .binary_result = statement->binary_result};

@@ -38,6 +38,10 @@ def test_every_job_finds_what_a_login_trigger_has_set_up(start_daemon, cluster):
     assert rows(settle.submit(group("atomic", other, {"sql": SESSION}, atomic=True))) == [
         [["clerk", "UTC", "other", "1"]], expected]
 
+    script = {"script": "RESET ROLE; SET timezone = 'UTC'; SET app.tenant = 'other'"}
+    report = settle.submit(group("script", script, {"sql": SESSION}, atomic=True))
+    assert rows(report)[1] == expected
+
     with db.hold_lock(1):
         settle.start(group("slow", {"sql": "SELECT pass(1)"}))
         db.wait_for_waiter(1)

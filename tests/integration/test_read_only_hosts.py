@@ -36,6 +36,22 @@ def test_work_moves_to_the_writable_host_at_no_cost(start_daemon, new_db, cluste
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["home", "remote"])
+def test_a_database_that_is_read_only_for_new_sessions_is_left_too(start_daemon, new_db, cluster,
+                                                                   new_cluster, remote):
+    db = cluster.new_database()
+    standby = new_cluster(primary=cluster)
+    settle = start(start_daemon, new_db, db.conninfo_through(cluster, standby), remote).client()
+    settle.submit(group("before", insert("a")))
+    cluster.sql(f"ALTER DATABASE {db.name} SET default_transaction_read_only = on")
+    standby.catch_up_with(cluster)
+    standby.promote()
+    standby.sql(f"ALTER DATABASE {db.name} RESET default_transaction_read_only")
+    assert outcomes(settle.insist("submit", group=group("after", MANY))) == [APPLIED] * 50
+    assert (db.effects(), len(db.on(standby).effects())) == (["a"], 51)
+    wait_until(lambda: not db.backends(), "the old host to be left")
+
+
+@pytest.mark.parametrize("remote", [False, True], ids=["home", "remote"])
 def test_jobs_wait_while_the_only_host_is_read_only(start_daemon, new_db, cluster, remote):
     db = cluster.new_database()
     settle = start(start_daemon, new_db, db.conninfo, remote).client()
@@ -70,3 +86,14 @@ def test_a_job_that_is_read_only_by_its_own_doing_is_rejected(settle, db):
         insert("b"), mode="all_settled", concurrency=1))
     assert outcomes(report) == [REJECTED, REJECTED, APPLIED, APPLIED]
     assert settle.info().node == node
+
+
+@pytest.mark.parametrize("way", ["role", "options"])
+def test_a_database_that_is_read_only_for_others_is_used(start_daemon, db, way):
+    db.effects()
+    if way == "role":
+        db.sql(f"ALTER ROLE {db.role} IN DATABASE {db.name} SET default_transaction_read_only = no")
+    db.sql(f"ALTER DATABASE {db.name} SET default_transaction_read_only = on")
+    options = "-c default_transaction_read_only=off" if way == "options" else ""
+    settle = start_daemon(db.conninfo_with(options=options)).client()
+    assert outcomes(settle.submit(group("g", insert("a")))) == [APPLIED]
