@@ -19,9 +19,11 @@ static void copy_member(struct buffer *out, struct json object, const char *name
 /* With NULLs for its values, so that none of them can spoil the answer. */
 static void put_statement(struct buffer *out, struct json statement)
 {
-    struct json params = json_member(statement, "params");
+    struct json params;
     struct json_cursor rows = member_items(statement, "each");
-    json_next_item(&rows, &params);
+    if (!json_next_item(&rows, &params)) {
+        params = json_member(statement, "params");
+    }
     copy_member(out, statement, "sql");
     copy_member(out, statement, "script");
     copy_member(out, statement, "call");
