@@ -25,7 +25,7 @@ static enum exit_code run(struct session *session)
                   flag->name);
         return refuse(&error);
     }
-    const char *key = work_put_group(session, true, &params, &error);
+    const char *key = work_put_group(session, true, &params, NULL, &error);
     if (!key || (prepare && !parameters_judge(session, &params, &error))) {
         return submit_refuse(session, key, &error);
     }

@@ -12,6 +12,8 @@
 static const struct flag flags[] = {
     {"verdict", 0, FLAG_CHOICE, "pending|fulfilled|rejected", "verdict",
      "only groups with this verdict"},
+    {"failed", 0, FLAG_SWITCH, NULL, "failed",
+     "only those that are rejected, or in all_settled have a job that failed"},
     {"settled", 0, FLAG_SWITCH, NULL, "settled", "only those that have settled"},
     {"unsettled", 0, FLAG_SWITCH, NULL, NULL, "only those that have not"},
     {"paused", 0, FLAG_SWITCH, NULL, "paused", "only those that are paused"},
@@ -124,7 +126,7 @@ const struct command command_list = {
     .summary = "find groups",
     .usage = "[OPTION...]",
     .description = "Lists groups, newest first.",
-    .examples = "  settle list --verdict rejected --since 2h",
+    .examples = "  settle list --failed --since 2h",
     .sections = (const struct flag_section[]){{"Options", flags}, {0}},
     .run = run,
 };

@@ -4,6 +4,7 @@
 #include "cli/parameters.h"
 #include "cli/spelling.h"
 #include "cli/submit.h"
+#include "cli/syntax.h"
 #include "cli/variables.h"
 #include "cli/work.h"
 #include "json/write.h"
@@ -11,11 +12,15 @@
 static enum exit_code run(struct session *session)
 {
     CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer lines = {0};
     struct error error;
     bool dry = args_has(session->args, "dry-run");
     json_begin_object(&params, NULL);
-    struct follow follow = {work_put_group(session, dry, &params, &error)};
-    if (!follow.key || !parameters_judge(session, &params, &error)) {
+    json_begin_array(&lines, NULL);
+    struct follow follow = {work_put_group(session, dry, &params, dry ? NULL : &lines, &error)};
+    json_end_array(&lines);
+    if (!follow.key || !syntax_check(session, follow.key, json_trusted(lines.data), &error) ||
+        !parameters_judge(session, &params, &error)) {
         return submit_refuse(session, follow.key, &error);
     }
     if (dry) {

@@ -3,12 +3,12 @@
 #include "base/memory.h"
 #include "cli/member.h"
 #include "cli/output.h"
-#include "cli/pace.h"
+#include "cli/resume.h"
 #include "json/write.h"
 
 const struct flag submit_flags[] = {
     {"resume", 0, FLAG_SWITCH, NULL, NULL,
-     "if this key has run and did not finish well, run the jobs that are left"},
+     "if this key has run, go on with the jobs that are left, under these guards and limits"},
     {"dry-run", 'n', FLAG_SWITCH, NULL, NULL,
      "prepare each statement, show its plan and the number of jobs, and run nothing"},
     {0},
@@ -94,58 +94,6 @@ bool submit_misses_targets(struct session *session, struct json answer)
     return true;
 }
 
-/* The pace is no part of the work, so a replay keeps the old one unless `resume` changes it. */
-static void set_pace(struct session *session, const struct follow *follow)
-{
-    bool wanted =
-        args_any_of(session->args, pace_flags) || member_true(follow->report.json, "paused");
-    if (follow->report.settled || !wanted) {
-        return;
-    }
-    if (member_true(follow->report.json, "paused")) {
-        session->interrupt = INTERRUPT_ABORTS;
-    }
-    CLEANUP(buffer_free) struct buffer params = {0};
-    struct json answer;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", follow->key);
-    json_put_integer(&params, "limit", 0);
-    args_put_fields(session->args, pace_flags, &params);
-    if (!session_call(session, "resume", &params, &answer) &&
-        session->error.code != ERROR_WRONG_STATE) {
-        say("its pace was not changed: %s", session->error.message);
-    }
-}
-
-static bool can_resume(const struct report *report)
-{
-    return report->decided && !report_went_well(report) && !member_present(report->json, "erased");
-}
-
-static bool resume(struct session *session, struct follow *follow)
-{
-    /* The last round may still be rolling back or undoing. */
-    if (can_resume(&follow->report) && !follow->report.settled && !follow_wait(session, follow)) {
-        return false;
-    }
-    if (can_resume(&follow->report) && follow->report.settled && session->abort_asked_at_us == 0) {
-        const struct report *report = &follow->report;
-        follow_tell_of_abort(session, report);
-        session->interrupt = INTERRUPT_ABORTS;
-        say("resuming \"%s\": %s applied already and will not run again", follow->key,
-            arena_format(&session->arena, "%s %s", counted(&session->arena, report->applied, "job"),
-                         report->applied == 1 ? "is" : "are"));
-        if (!follow_new_round(session, follow, "retry")) {
-            if (session->error.code != ERROR_WRONG_STATE) {
-                return false;
-            }
-            say("it cannot be resumed: %s", session->error.message);
-        }
-    }
-    set_pace(session, follow);
-    return true;
-}
-
 static bool detaches(const struct session *session)
 {
     return args_has(session->args, "detach") && session->abort_asked_at_us == 0;
@@ -165,7 +113,6 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
                          &session->arena, &answer)) {
         return fail_to_submit(session, follow);
     }
-    buffer_free(params);
     follow->report = report_read(&session->arena, answer);
     follow->accepted = answer;
     bool replayed = member_true(answer, "replayed");
@@ -176,23 +123,26 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
     bool resumes = replayed && args_has(session->args, "resume");
     if (replayed && session->maybe_sent) {
         say("\"%s\" was already accepted, perhaps from this command's first try", follow->key);
-    } else if (replayed && !(resumes && can_resume(&follow->report))) {
+    } else if (replayed && !(resumes && resume_is_possible(&follow->report))) {
         tell_of_replay(session, &follow->report);
     }
-    if (!resumes) {
+    if (!resumes || !resume_amends(follow)) {
         tell_of_differences(session, answer);
     }
-    if ((resumes && !resume(session, follow)) ||
-        (!detaches(session) && !follow_wait(session, follow))) {
+    enum exit_code code =
+        resumes ? resume_group(session, follow, json_member(json_trusted(params->data), "group"))
+                : EXIT_OK;
+    buffer_free(params);
+    if (code == EXIT_OK && !detaches(session) && !follow_wait(session, follow)) {
         return follow_fail(session, follow);
     }
-    return EXIT_OK;
+    return code;
 }
 
 static enum exit_code print_outcome(struct session *session, const struct follow *follow)
 {
     if (!detaches(session) || follow->report.settled) {
-        if (follow->aborted && follow->report.settled && can_resume(&follow->report)) {
+        if (follow->aborted && follow->report.settled && resume_is_possible(&follow->report)) {
             say("to go on where it stopped: %s", session_command(session, "retry", follow->key));
             if (!args_has(session->args, "new-key")) {
                 say_more("or the same command with --resume");

@@ -8,6 +8,7 @@
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/separate.h"
+#include "cli/syntax.h"
 #include "cli/usage.h"
 #include "cli/variables.h"
 #include "model/opening.h"
@@ -33,8 +34,9 @@ const struct flag work_statement_flags[] = {
 
 struct builder {
     struct session *session;
-    struct buffer jobs;  /* a JSON array, begun */
-    struct buffer names; /* those made up so far, each between two newlines */
+    struct buffer *lines; /* as for work_put_group */
+    struct buffer jobs;   /* a JSON array, begun */
+    struct buffer names;  /* those made up so far, each between two newlines */
     size_t count;
     struct variables variables;
     size_t problem_count; /* lines that have been refused */
@@ -250,7 +252,12 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
         if (shape.statement_count == 0) {
             source_check(&line, shape);
             builder->problem_count += line.problem_count;
-        } else if (!put_sql(builder, own, name, &line, shape, error)) {
+            continue;
+        }
+        if (builder->lines) {
+            syntax_add_line(builder->lines, &line, shape);
+        }
+        if (!put_sql(builder, own, name, &line, shape, error)) {
             return error_prefix(error, "%s: ", label);
         }
     }
@@ -370,7 +377,7 @@ static bool put_sources(struct builder *builder, struct error *error)
 }
 
 const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
-                           struct error *error)
+                           struct buffer *lines, struct error *error)
 {
     const struct args *args = session->args;
     size_t first = next_source(args, 0);
@@ -392,7 +399,7 @@ const char *work_put_group(struct session *session, bool dry_run, struct buffer 
                    ? work_put_document(session, args->operands[0], dry_run, params, error)
                    : NULL;
     }
-    CLEANUP(builder_free) struct builder builder = {session};
+    CLEANUP(builder_free) struct builder builder = {session, lines};
     json_begin_array(&builder.jobs, NULL);
     bool built = variables_read(args, &session->arena, &builder.variables, error) &&
                  put_sources(&builder, error);

@@ -8,11 +8,12 @@ extern const struct flag work_source_flags[];
 /* Each belongs to the statement before it. */
 extern const struct flag work_statement_flags[];
 
-/* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. */
+/* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. Unless
+ * `lines` is NULL, it gets those of --lines, for syntax_check. */
 const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
-                           struct error *error);
+                           struct buffer *lines, struct error *error);
 
-/* The two halves of that, with the same results. */
+/* The half of that which reads a JSON group. */
 bool work_is_document(const struct given *given);
 const char *work_put_document(struct session *session, const char *path, bool dry_run,
                               struct buffer *params, struct error *error);

@@ -13,7 +13,11 @@ bool hold_review(struct lane *lane)
     if (!round->spec->hold_while) {
         return false;
     }
+    if (hold->query != round->spec->hold_while) {
+        hold->clear_until_us = hold->ask_at_us = 0;
+    }
     if (!hold->asking && hold->ask_at_us <= now_us) {
+        hold->query = round->spec->hold_while;
         hold->asking = true;
         hold->ask_at_us = now_us + ASK_INTERVAL_US;
         actions_add(round, ACTION_ASK_HOLD, lane_number(lane));

@@ -69,6 +69,7 @@ struct ledger {
 };
 
 struct hold {
+    const char *query; /* the one that was asked last; an amendment may have replaced it */
     bool asking;
     bool held;
     int64_t ask_at_us;

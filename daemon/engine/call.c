@@ -183,6 +183,9 @@ static void begin(struct call *call)
     case METHOD_RESOLVE:
         change_begin(call);
         break;
+    case METHOD_AMEND:
+        amend_begin(call);
+        break;
     case METHOD_FORGET:
         forget_begin(call);
         break;

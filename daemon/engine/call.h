@@ -68,6 +68,7 @@ void order_begin(struct call *call); /* abort, pause and resume of one group */
 void signal_begin(struct call *call);
 void queue_order_begin(struct call *call);
 void change_begin(struct call *call); /* retry, undo and resolve */
+void amend_begin(struct call *call);
 void forget_begin(struct call *call);
 void reconcile_begin(struct call *call);
 void list_begin(struct call *call);

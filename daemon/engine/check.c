@@ -259,7 +259,12 @@ static void on_judged(void *context, enum likeness likeness, const struct error 
 static void look_at_key(struct check *check, const PGresult *heads)
 {
     const struct request *request = check->call->request;
-    if (!head_read(heads, 0, &check->taken)) {
+    struct call *call = check->call;
+    bool taken = head_read(heads, 0, &check->taken);
+    if (!taken && request->refusal) {
+        check_free(check);
+        call_refuse(call, ERROR_INVALID, "%s", request->refusal);
+    } else if (!taken) {
         put_existing(check, NULL, NULL);
     } else if (!request->admin && strcmp(check->taken.user, request->user) != 0) {
         put_existing(check, "conflict", "the key belongs to another user");

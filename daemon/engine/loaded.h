@@ -12,6 +12,7 @@ struct loaded {
     struct spec *spec;    /* these two are NULL while an adopted group is read, */
     struct group *group;  /* and in a snapshot of the head alone */
     struct legacy legacy; /* of a group that was read to run, until it is started */
+    uint32_t comparisons; /* that are reading the spec on the worker */
     struct kept *kept;
     size_t kept_bytes;
 

@@ -69,6 +69,26 @@ static void on_written(void *context, const struct written *written)
     wait_for_head(call, &head);
 }
 
+static bool sets_pace(const struct request *request)
+{
+    return request->limits.concurrency > 0 || request->limits.rate > 0;
+}
+
+static void order_for(void *context, struct loaded *loaded, const struct error *error)
+{
+    struct call *call = context;
+    if (!loaded) {
+        call_fail(call, error);
+    } else if (loaded->spec->atomic && sets_pace(call->request)) {
+        call_refuse(
+            call, ERROR_INVALID,
+            "%s: the jobs of an \"atomic\" group are one transaction, so it would have no effect",
+            call->request->limits.rate > 0 ? "rate" : "concurrency");
+    } else {
+        write_order(call, (struct write){compose, on_written});
+    }
+}
+
 static void on_head(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
@@ -81,7 +101,11 @@ static void on_head(void *context, const struct pg_reply *reply)
         wait_for_head(call, &head);
     } else if (call_needs_report(call, &head)) {
         call->group = head.id;
-        write_order(call, (struct write){compose, on_written});
+        if (sets_pace(call->request)) {
+            loaded_read(call->engine, head.id, order_for, call);
+        } else {
+            write_order(call, (struct write){compose, on_written});
+        }
     }
 }
 
@@ -113,7 +137,7 @@ void order_begin(struct call *call)
         abort_at_once(loaded, call->request->reason);
     }
     call->group = loaded->head.id;
-    write_order(call, (struct write){compose, on_written});
+    order_for(call, loaded, NULL);
 }
 
 static void compose_for_queue(void *context, struct pg_request *request)

@@ -11,6 +11,7 @@
 #include "engine/report.h"
 #include "engine/target.h"
 #include "engine/wait.h"
+#include "protocol/amendment.h"
 
 enum {
     RESTS_MAX = 32, /* in one review */
@@ -44,6 +45,29 @@ void owned_add(struct node *node, struct loaded *loaded)
     queues_count(node, loaded->head.queue, 1);
 }
 
+static bool take_amendment(struct loaded *loaded)
+{
+    if (!loaded->owned->owes_amendment || loaded->comparisons > 0) {
+        return false;
+    }
+    loaded->owned->owes_amendment = false;
+    amendment_apply(loaded->spec, loaded->head.amendment);
+    return true;
+}
+
+static void hand_orders_to_core(struct loaded *loaded)
+{
+    core_order(loaded->node->core, loaded->group, &loaded->head.orders, timestamp_monotonic_us());
+    engine_pump(loaded->engine);
+}
+
+void owned_amend(struct loaded *loaded)
+{
+    if (loaded->node && !loaded->node->lost && take_amendment(loaded)) {
+        hand_orders_to_core(loaded);
+    }
+}
+
 void owned_start(struct loaded *loaded)
 {
     struct node *node = loaded->node;
@@ -56,6 +80,7 @@ void owned_start(struct loaded *loaded)
         lanes[i] = (struct lane_setup){target->number, target->remote,
                                        target->remote && loaded->head.past_owners};
     }
+    take_amendment(loaded);
     node->loading--;
     loaded->owned->bytes = spec->arena.size + (size_t)spec->job_count * JOB_BYTES;
     node->owned_bytes += loaded->owned->bytes;
@@ -126,10 +151,13 @@ void owned_take_orders(struct node *node, struct head *head)
         loaded->head.standing.round != head->standing.round) {
         return;
     }
+    const char *known = loaded->head.amendment;
+    loaded->owned->owes_amendment |=
+        head->amendment && (!known || strcmp(known, head->amendment) != 0);
     head_take_orders(&loaded->head, head);
     if (loaded->owned->started) {
-        core_order(node->core, loaded->group, &loaded->head.orders, timestamp_monotonic_us());
-        engine_pump(node->engine);
+        take_amendment(loaded);
+        hand_orders_to_core(loaded);
     }
 }
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/owned.h"
+#include "protocol/amendment.h"
 #include "protocol/spec_json.h"
 #include "store/snapshot.h"
 
@@ -72,6 +73,7 @@ static void decode(void *context)
     if (!loaded->spec) {
         return;
     }
+    amendment_apply(loaded->spec, loaded->head.amendment);
     loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
     loaded->group = group_new(loaded->spec, &loaded->head.standing);
     struct fact fact;

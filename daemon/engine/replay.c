@@ -135,6 +135,9 @@ static void on_compared(void *context)
 {
     struct judgement *judgement = context;
     struct error error;
+    if (judgement->loaded && --judgement->loaded->comparisons == 0) {
+        owned_amend(judgement->loaded);
+    }
     if (judgement->call->engine->closing) {
         error = engine_unavailable(judgement->call->engine);
         conclude(judgement, LIKENESS_UNKNOWN, &error);
@@ -150,7 +153,10 @@ static void on_compared(void *context)
 static void begin_comparing(struct judgement *judgement, struct loaded *loaded)
 {
     const struct call *call = judgement->call;
-    judgement->loaded = loaded ? loaded_hold(loaded) : NULL;
+    if (loaded) {
+        judgement->loaded = loaded_hold(loaded);
+        loaded->comparisons++;
+    }
     if (loaded && loaded_is_big(call->request->document_length, loaded->spec->job_count)) {
         worker_run(call->engine->worker, compare, on_compared, judgement);
     } else {

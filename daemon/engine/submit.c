@@ -184,7 +184,10 @@ static void on_attached(void *context, const struct written *written)
     submit->attached = PQntuples(written->results[0]) > 0;
     struct row row = row_at(written->results[0], 0);
     call->id_unrecorded = submit->attached && row_boolean(&row);
-    if (!found) {
+    if (!found && call->request->refusal) {
+        call_refuse(call, ERROR_INVALID, "%s", call->request->refusal);
+        submit_free(submit);
+    } else if (!found) {
         call->differs = call->further_targets = NULL;
         store_new(submit);
     } else if (!call_may_reach(call, true, head)) {
@@ -357,7 +360,7 @@ void submit_begin(struct call *call)
             tether_join(call);
         }
     }
-    if (request->document_length > DOCUMENT_INLINE_MAX ||
+    if (request->refusal || request->document_length > DOCUMENT_INLINE_MAX ||
         owned_find(call->engine->node, request->key)) {
         write_next(submit, compose_attach, on_attached);
     } else {

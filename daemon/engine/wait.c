@@ -43,7 +43,8 @@ struct waiting {
 static bool is_order(const struct call *call)
 {
     enum method method = call->request->method;
-    return method == METHOD_ABORT || method == METHOD_PAUSE || method == METHOD_RESUME;
+    return method == METHOD_ABORT || method == METHOD_PAUSE || method == METHOD_RESUME ||
+           method == METHOD_AMEND;
 }
 
 static bool is_over(const struct call *call, struct glance glance)
@@ -61,6 +62,7 @@ static bool is_over(const struct call *call, struct glance glance)
         return glance.stopped || glance.settled;
     case METHOD_PAUSE:
     case METHOD_RESUME:
+    case METHOD_AMEND:
         return !glance.ordered;
     case METHOD_STATUS:
     case METHOD_TRACE:

@@ -96,6 +96,7 @@ static void read_orders(struct row *row, struct head *head)
     orders->rate = row_double(row);
     orders->start_at_us = row_time(row);
     orders->deadline_at_us = row_time(row);
+    head->amendment = memory_string(row_text(row));
 }
 
 bool head_read(const PGresult *result, int index, struct head *head)
@@ -124,6 +125,9 @@ void head_take_orders(struct head *head, struct head *from)
     head->orders = from->orders;
     head->paused_by_crashes = from->paused_by_crashes;
     from->orders.abort_message = NULL;
+    free(head->amendment);
+    head->amendment = from->amendment;
+    from->amendment = NULL;
 }
 
 bool head_is_stopping(const struct head *head, int64_t now_us)
@@ -142,6 +146,7 @@ void head_clear(struct head *head)
     free(head->queue);
     free(head->past_owners);
     free(head->live);
+    free(head->amendment);
     free(head->erased);
     free(head->targets);
     free(head->standing.reason.message);

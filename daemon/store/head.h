@@ -23,6 +23,7 @@ struct head {
     struct standing standing;
     struct counts counts;
     struct orders orders;
+    char *amendment; /* see protocol/amendment.h; or NULL */
     /* Both NULL unless the report is gone, and the head is the key's record. */
     char *erased;  /* expired or forgotten */
     char *targets; /* a JSON array of names */
@@ -34,7 +35,7 @@ struct head {
     " p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_message,"       \
     " p.winner, p.stopped, p.verdict_at, p.settled_at, p.total, p.waiting, p.running,"             \
     " p.fulfilled, p.rejected, p.cancelled, p.applied, p.undone, p.unknown, p.abort_code,"         \
-    " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at"
+    " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text"
 
 /* Go on with WHERE, in which `s` is the spec and `p` the progress. */
 #define SELECT_HEADS                                                                               \
@@ -52,7 +53,7 @@ void store_journal_barrier(struct pg_request *request, struct id group);
 
 /* False, with `head` zeroed, if there is no such row. */
 bool head_read(const PGresult *result, int index, struct head *head);
-/* Moves the orders of `from` to `head`. */
+/* Moves the orders and the amendment of `from` to `head`. */
 void head_take_orders(struct head *head, struct head *from);
 /* Whether it has been aborted, or its deadline has passed. */
 bool head_is_stopping(const struct head *head, int64_t now_us);

@@ -9,6 +9,23 @@ static const char pause_sql[] =
     " WHERE id = $1 RETURNING owner)"
     " SELECT pg_notify('settle', '') FROM changed WHERE owner IS DISTINCT FROM $5";
 
+/* A round whose deadline has passed, as an aborted one's has, stays stopped. */
+static const char amendment_sql[] =
+    "WITH new AS (SELECT * FROM jsonb_to_record($2)"
+    "  AS r (concurrency int, rate float8, deadline bigint, retain bigint)),"
+    " changed AS (UPDATE settle.progress p SET amendment = coalesce(amendment, '{}') || $2,"
+    "  concurrency = coalesce(new.concurrency, p.concurrency), rate = coalesce(new.rate, p.rate),"
+    "  stop_at = CASE WHEN deadline IS NULL OR settled_at IS NOT NULL OR stop_at <= now()"
+    "   THEN stop_at ELSE greatest(start_at, now()) + deadline * interval '1 ms' END,"
+    "  retain_stated = retain_stated OR retain IS NOT NULL,"
+    "  retain_ms = nullif(coalesce(retain, retain_ms), -1),"
+    "  expires_at = CASE WHEN retain IS NULL THEN expires_at"
+    "   ELSE settled_at + nullif(retain, -1) * interval '1 ms' END,"
+    "  ordered = ordered OR coalesce(owner <> $4, false)"
+    " FROM new WHERE id = $1 AND NOT pruning AND (settled_at IS NOT NULL OR NOT $3)"
+    " RETURNING owner)"
+    " SELECT CASE WHEN owner <> $4 THEN pg_notify('settle', '') END FROM changed";
+
 static const char take_orders_sql[] =
     "WITH heard AS (" SELECT_HEADS " WHERE p.ordered AND p.owner + 0 = $1 FOR UPDATE OF p),"
     " cleared AS (UPDATE settle.progress SET ordered = false"
@@ -66,6 +83,16 @@ void store_pause(struct pg_request *request, struct id group, const struct reque
     store_add(request, pause_sql);
     bind_id(request, group);
     bind_pause(request, order);
+    pg_bind_integer(request, me);
+}
+
+void store_amendment(struct pg_request *request, struct id group, const char *amendment,
+                     bool if_settled, int64_t me)
+{
+    store_add(request, amendment_sql);
+    bind_id(request, group);
+    pg_bind_text(request, amendment);
+    bind_boolean(request, if_settled);
     pg_bind_integer(request, me);
 }
 

@@ -8,6 +8,9 @@
 void store_abort(struct pg_request *request, struct id group, const char *reason, int64_t me);
 void store_pause(struct pg_request *request, struct id group, const struct request *order,
                  int64_t me);
+/* One row if it was stored, which `if_settled` may rule out. A new deadline counts from now. */
+void store_amendment(struct pg_request *request, struct id group, const char *amendment,
+                     bool if_settled, int64_t me);
 void store_heed_signals(struct pg_request *request, struct id group, int64_t me);
 void store_untether(struct pg_request *request, struct id group, uint32_t round, int64_t instance,
                     bool vanished);

@@ -38,6 +38,8 @@ static const char list_sql[] = SELECT_HEADS
     " AND ($12::timestamptz IS NULL OR (s.accepted_at < $12 AND s.id <= " HIGHEST
     " AND p.id <= " HIGHEST "))"
     " AND ($14::uuid IS NULL OR (s.id < $14 AND p.id < $14))"
+    " AND ($16::bool IS NULL OR (p.verdict = 'rejected'"
+    "  OR (s.mode = 'all_settled' AND p.winner IS NULL AND p.rejected + p.cancelled > 0)) = $16)"
     " ORDER BY s.id DESC LIMIT $15";
 
 static void bind_tristate(struct pg_request *request, enum tristate value)
@@ -84,6 +86,7 @@ void store_list(struct pg_request *request, const struct list_filter *filter, co
         pg_bind_text(request, NULL);
     }
     pg_bind_integer(request, (int64_t)filter->limit + 1);
+    bind_tristate(request, filter->failed);
 }
 
 /* Each id is read as a group's, and also as a job's if it ends like one. */

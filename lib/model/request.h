@@ -20,6 +20,7 @@ enum method {
     METHOD_FORGET,
     METHOD_PAUSE,
     METHOD_RESUME,
+    METHOD_AMEND,
     METHOD_RECONCILE,
     METHOD_LIST,
     METHOD_WATCH,
@@ -60,7 +61,7 @@ enum tristate {
 struct list_filter {
     bool by_verdict;
     enum verdict verdict;
-    enum tristate settled, paused, unknown;
+    enum tristate settled, paused, unknown, failed;
     const char *queue, *key_prefix, *correlation_id, *user, *cursor;
     int64_t since_us, until_us;
     uint32_t limit;
@@ -83,12 +84,13 @@ struct request {
     const char *user;
     bool admin;
 
-    /* submit and check. The spec is bound and permitted. `document` is the group's JSON text and
-     * lies inside `message`, a block from malloc, so that a big group is never copied. */
+    /* submit, amend and check. The spec is bound and permitted. `document` is the group's JSON text
+     * and lies inside `message`, a block from malloc, so that a big group is never copied. */
     struct spec *spec;
     char *message;
     const char *document;
     size_t document_length;
+    const char *refusal; /* why the group is invalid unless it is a replay; or NULL */
     bool abort_on_disconnect;
     bool prepare;
     bool money;

@@ -1,5 +1,5 @@
-/* A group as it was submitted. A spec owns everything that it points to, in its arena, and does not
- * change once it is bound.
+/* A group as it was submitted. A spec owns everything that it points to, in its arena. Once it
+ * is bound, only an amendment changes it, and never its work.
  *
  * Jobs are numbered entry by entry; inside an entry target by target; inside a target row by row.
  */
@@ -66,6 +66,22 @@ enum expansion {
     EXPANSION_RANGE
 };
 
+/* Fields that a document may spell out with their default. `amend` then takes them, and leaves
+ * them alone otherwise. */
+enum stated {
+    STATED_ON_VERDICT = 1 << 0,
+    STATED_IN_ORDER = 1 << 1,
+    STATED_UNDO_ON = 1 << 2,
+    STATED_QUEUE = 1 << 3,
+    STATED_PRIORITY = 1 << 4,
+    STATED_BATCH = 1 << 5,
+    STATED_ATTEMPTS = 1 << 6,
+    STATED_BACKOFF = 1 << 7,
+    STATED_MAX_BACKOFF = 1 << 8,
+    STATED_RETRY_ON = 1 << 9,
+    STATED_RETRY = STATED_ATTEMPTS | STATED_BACKOFF | STATED_MAX_BACKOFF | STATED_RETRY_ON,
+};
+
 enum param_type {
     PARAM_NULL,
     PARAM_STRING,
@@ -125,6 +141,7 @@ struct entry {
     int64_t timeout_ms; /* 0: none */
     struct retry_policy retry;
     enum isolation isolation;
+    unsigned stated; /* of enum stated */
     bool read_only;
     bool transactional;
     bool uses_results;   /* some parameter of `run` is a PARAM_RESULT */
@@ -164,6 +181,7 @@ struct spec {
     int64_t run_at_us; /* 0: now */
     int64_t retain_ms;
     bool retain_stated; /* so the key goes with the report */
+    unsigned stated;    /* of enum stated */
     struct entry *entries;
     uint32_t entry_count;
     uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];

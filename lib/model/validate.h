@@ -10,6 +10,10 @@
 /* All that can be told before the spec is bound. */
 bool spec_validate(const struct spec *spec, struct error *error);
 
+/* Refuses a field that could not take effect. A group that has its key already is not held to it.
+ */
+bool spec_validate_effect(const struct spec *spec, struct error *error);
+
 /* Parts of spec_validate. */
 bool spec_validate_setting(struct setting setting, struct error *error);
 bool spec_validate_order(const struct spec *spec, struct error *error);

@@ -376,6 +376,8 @@ void difference_put_fields(struct buffer *out, const struct spec *first, const s
     put_if(out, "hold_while", !same_text(first->hold_while, asked->hold_while));
     put_if(out, "max_failures", first->max_failures != asked->max_failures);
     put_if(out, "in_order", first->in_order != asked->in_order);
+    put_if(out, "on_verdict",
+           first->in_order == asked->in_order && first->continues != asked->continues);
     put_if(out, "undo_on", first->undo_on != asked->undo_on);
     put_if(out, "retain",
            first->retain_ms != asked->retain_ms || first->retain_stated != asked->retain_stated);

@@ -9,12 +9,12 @@ enum {
 };
 
 static const char *const method_names[] = {
-    [METHOD_SUBMIT] = "submit",       [METHOD_WAIT] = "wait",   [METHOD_STATUS] = "status",
-    [METHOD_ABORT] = "abort",         [METHOD_RETRY] = "retry", [METHOD_UNDO] = "undo",
-    [METHOD_RESOLVE] = "resolve",     [METHOD_PAUSE] = "pause", [METHOD_RESUME] = "resume",
-    [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
-    [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
-    [METHOD_FORGET] = "forget",
+    [METHOD_SUBMIT] = "submit",       [METHOD_WAIT] = "wait",     [METHOD_STATUS] = "status",
+    [METHOD_ABORT] = "abort",         [METHOD_RETRY] = "retry",   [METHOD_UNDO] = "undo",
+    [METHOD_RESOLVE] = "resolve",     [METHOD_PAUSE] = "pause",   [METHOD_RESUME] = "resume",
+    [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",     [METHOD_WATCH] = "watch",
+    [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check",   [METHOD_INFO] = "info",
+    [METHOD_AMEND] = "amend",         [METHOD_FORGET] = "forget",
 };
 
 const char *method_name(enum method method)
@@ -92,9 +92,24 @@ static bool check_key_or(const struct request *request, const char *name, const 
     return true;
 }
 
-static bool check_subject(const struct request *request, uint64_t given, struct error *error)
+static bool check_tether(const struct request *request, struct error *error)
+{
+    if (!request->abort_on_disconnect ||
+        (request->until != UNTIL_ACCEPTED && request->timeout_ms != 0)) {
+        return true;
+    }
+    return error_set(error, ERROR_INVALID,
+                     "abort_on_disconnect: holds only while the call waits, and with %s it does "
+                     "not; wait for the verdict or until settled",
+                     request->until == UNTIL_ACCEPTED ? "\"wait\": \"accepted\""
+                                                      : "a timeout of zero");
+}
+
+static bool check_combination(const struct request *request, uint64_t given, struct error *error)
 {
     switch (request->method) {
+    case METHOD_SUBMIT:
+        return check_tether(request, error);
     case METHOD_ABORT:
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:
@@ -134,7 +149,7 @@ static bool read_members(struct json params, struct member_reading *reading)
         }
     }
     return check_required(method, given, reading->error) &&
-           check_subject(reading->request, given, reading->error);
+           check_combination(reading->request, given, reading->error);
 }
 
 struct request *request_from_json(enum method method, struct json params, uint32_t *events,

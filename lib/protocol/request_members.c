@@ -1,6 +1,7 @@
 #include "protocol/request_members.h"
 
 #include "base/timestamp.h"
+#include "model/validate.h"
 #include "protocol/spec_json.h"
 
 static bool expect(const struct member_reading *member, const char *what)
@@ -83,10 +84,15 @@ static bool items(const struct member_reading *member, void *out,
 
 static bool read_group(const struct member_reading *member)
 {
-    member->request->document = member->field.value.text;
-    member->request->document_length = member->field.value.length;
-    member->request->spec = spec_from_json(member->field.value, member->error);
-    return member->request->spec != NULL;
+    struct request *request = member->request;
+    struct error refusal;
+    request->document = member->field.value.text;
+    request->document_length = member->field.value.length;
+    request->spec = spec_from_json(member->field.value, member->error);
+    if (request->spec != NULL && !spec_validate_effect(request->spec, &refusal)) {
+        request->refusal = arena_string(&request->arena, refusal.message);
+    }
+    return request->spec != NULL;
 }
 
 static bool read_key(const struct member_reading *member)
@@ -287,6 +293,11 @@ static bool read_unknown(const struct member_reading *member)
     return tristate(member, &member->request->filter.unknown);
 }
 
+static bool read_failed(const struct member_reading *member)
+{
+    return tristate(member, &member->request->filter.failed);
+}
+
 static bool read_key_prefix(const struct member_reading *member)
 {
     return name_or_empty(member, SPEC_KEY_MAX, &member->request->filter.key_prefix);
@@ -323,13 +334,13 @@ static bool read_list_limit(const struct member_reading *member)
 }
 
 enum {
-    WITH_GROUP = METHOD_BIT(SUBMIT) | METHOD_BIT(CHECK),
+    WITH_GROUP = METHOD_BIT(SUBMIT) | METHOD_BIT(AMEND) | METHOD_BIT(CHECK),
     NEW_ROUND = METHOD_BIT(RETRY) | METHOD_BIT(UNDO),
     PAUSING = METHOD_BIT(PAUSE) | METHOD_BIT(RESUME),
     NEEDS_KEY = METHOD_BIT(WAIT) | METHOD_BIT(STATUS) | NEW_ROUND | METHOD_BIT(RESOLVE) |
                 METHOD_BIT(TRACE) | METHOD_BIT(FORGET),
     TAKES_KEY = NEEDS_KEY | METHOD_BIT(ABORT) | PAUSING,
-    REPORTING = TAKES_KEY | METHOD_BIT(SUBMIT),
+    REPORTING = TAKES_KEY | METHOD_BIT(SUBMIT) | METHOD_BIT(AMEND),
     FINDING = METHOD_BIT(LIST) | METHOD_BIT(WATCH),
 };
 
@@ -362,6 +373,7 @@ const struct request_member request_members[] = {
     {"settled", METHOD_BIT(LIST), 0, read_settled},
     {"paused", METHOD_BIT(LIST), 0, read_paused},
     {"unknown", METHOD_BIT(LIST), 0, read_unknown},
+    {"failed", METHOD_BIT(LIST), 0, read_failed},
     {"key_prefix", METHOD_BIT(LIST), 0, read_key_prefix},
     {"user", METHOD_BIT(LIST), 0, read_user},
     {"since", METHOD_BIT(LIST), 0, read_since},

@@ -185,6 +185,7 @@ static bool read_transaction(struct spec_reader *reader, const struct field *mem
                              struct entry *entry)
 {
     entry->batch = 1;
+    entry->stated |= spec_stated(&members[BATCH], STATED_BATCH);
     entry->transactional = true;
     return field_boolean(&members[TRANSACTIONAL], &entry->transactional, reader->error) &&
            field_positive(&members[BATCH], SPEC_BATCH_MAX, &entry->batch, reader->error) &&

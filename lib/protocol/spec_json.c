@@ -83,6 +83,9 @@ static bool read_decision(struct spec *spec, const struct field *members, struct
     spec->continues =
         field_is_given(&members[ON_VERDICT]) ? on_verdict == ON_VERDICT_CONTINUE : spec->in_order;
     spec->undo_on = (enum undo_on)undo_on;
+    spec->stated |= spec_stated(&members[ON_VERDICT], STATED_ON_VERDICT) |
+                    spec_stated(&members[IN_ORDER], STATED_IN_ORDER) |
+                    spec_stated(&members[UNDO_ON], STATED_UNDO_ON);
     return read;
 }
 
@@ -124,6 +127,8 @@ static bool read_schedule(struct spec *spec, const struct field *members, struct
                 read_rate(spec, &members[RATE], error) &&
                 field_text(&members[HOLD_WHILE], &spec->arena, &spec->hold_while, error);
     spec->priority = (int32_t)priority;
+    spec->stated |= spec_stated(&members[QUEUE], STATED_QUEUE) |
+                    spec_stated(&members[PRIORITY], STATED_PRIORITY);
     return read;
 }
 

@@ -56,6 +56,10 @@ bool spec_read_retry(struct spec_reader *reader, const struct field *retry, stru
         !field_duration(&members[BACKOFF], &policy->backoff_ms, reader->error)) {
         return false;
     }
+    entry->stated |= spec_stated(&members[ATTEMPTS], STATED_ATTEMPTS) |
+                     spec_stated(&members[BACKOFF], STATED_BACKOFF) |
+                     spec_stated(&members[MAX_BACKOFF], STATED_MAX_BACKOFF) |
+                     spec_stated(&members[ON], STATED_RETRY_ON);
     /* A default must not cut short a wait that was asked for. */
     if (policy->max_backoff_ms < policy->backoff_ms) {
         policy->max_backoff_ms = policy->backoff_ms;

@@ -18,6 +18,11 @@ struct spec_reader {
     uint64_t row_count; /* of the entries so far */
 };
 
+static inline unsigned spec_stated(const struct field *field, enum stated flag)
+{
+    return field_is_given(field) ? flag : 0;
+}
+
 /* The form of every field, without spec_validate's rules. Returns an unbound spec with its
  * fingerprint, or NULL. */
 struct spec *spec_read(struct json group, struct error *error);

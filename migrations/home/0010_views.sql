@@ -11,7 +11,9 @@ SELECT s.key, s.correlation_id, s.mode, p.queue, p.priority, s.submitter AS "use
            'message', p.reason_message) END AS reason,
        p.total, p.waiting, p.running, p.fulfilled, p.rejected, p.cancelled,
        p.applied, p.undone, p.unknown,
-       s.accepted_at, s.run_at, p.verdict_at, p.settled_at, s.id AS group_id, NULL::text AS erased
+       s.accepted_at, s.run_at, p.verdict_at, p.settled_at, s.id AS group_id, NULL::text AS erased,
+       p.verdict = 'rejected'
+           OR (s.mode = 'all_settled' AND p.winner IS NULL AND p.rejected + p.cancelled > 0) AS failed
 FROM settle.spec s JOIN settle.progress p USING (id)
 WHERE NOT p.pruning
 UNION ALL
@@ -21,7 +23,8 @@ SELECT s.key, s.correlation_id, s.mode, r.queue, r.priority, s.submitter, r.roun
            'code', r.reason_code, 'job', r.reason_job, 'sqlstate', r.reason_sqlstate,
            'message', NULL) END,
        r.total, 0, 0, r.fulfilled, r.rejected, r.cancelled, r.applied, r.undone, 0,
-       s.accepted_at, s.run_at, r.verdict_at, r.settled_at, s.id, r.erased
+       s.accepted_at, s.run_at, r.verdict_at, r.settled_at, s.id, r.erased,
+       r.verdict = 'rejected' OR (s.mode = 'all_settled' AND r.rejected + r.cancelled > 0)
 FROM settle.spec s JOIN settle.key_record r USING (id);
 
 -- A role sees what it has filed itself, and everybody's if it may see everybody's groups.

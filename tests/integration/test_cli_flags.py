@@ -73,6 +73,36 @@ def test_flags_replace_only_the_settings_and_retry_members_that_they_name(cli):
     assert (report.jobs[0].error.message, report.jobs[0].attempts) == ("public 7MB", 2)
 
 
+LINES = ("run", "-k", "g", "--lines", "-")
+
+
+def test_lines_with_a_syntax_error_are_all_named_before_any_line_runs(cli, db):
+    lines = ["SELECT effect('a')"] * 1200
+    lines[1], lines[1100] = "DELET FROM effect", "SELECT 1; SELECT FROM WHERE"
+    said = cli(*LINES, input="\n".join(lines), expect=2).stderr
+    assert "standard input: line 2: " in said and "standard input: line 1101: " in said
+    assert "2 lines with a syntax error" in said
+    assert (db.effects(), cli("list", "--json").json.groups) == ([], [])
+
+
+def test_a_line_may_rely_on_what_an_earlier_one_makes(cli, db):
+    cli("run", "-k", "table", "-c", "CREATE TABLE narrow (a int)", expect=0)
+    lines = "ALTER TABLE narrow ADD b int\nINSERT INTO narrow VALUES (1, 2)\nVACUUM narrow\n"
+    cli(*LINES, "--no-transaction", input=lines, expect=0)
+
+
+def test_lines_are_checked_on_a_tenant_that_is_up(on_tenants, tenants):
+    with tenants[0].down():
+        assert "line 2: " in on_tenants(*LINES, "-t", "t*", input="SELECT\nOOPS", expect=2).stderr
+        unchecked = on_tenants(*LINES, "-t", "t0", input="SELECT\nOOPS", expect=5)
+    assert "submitted nothing" in unchecked.stderr
+
+
+def test_bad_lines_that_were_accepted_once_are_a_replay(cli, settle):
+    settle.submit(group("g", {"sql": "OOPS"}))
+    assert cli(*LINES, "--json", input="OOPS", expect=1).json.replayed
+
+
 CHUNKS = ("map", "-k", "g", "--range", "1..2", "--step", "1",
           "-c", "SELECT effect($1::int::text, $2::int)", "--undo", "SELECT effect('undo ' || $1)")
 

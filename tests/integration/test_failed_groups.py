@@ -2,12 +2,26 @@
 
 import pytest
 
-from support import fails, group, insert
+from support import fails, group, insert, wait_until
 from support.terminal import read_until
 
 
 def partly_failed(key):
     return group(key, insert("a"), fails(), fails(), mode="all_settled")
+
+
+def test_list_and_the_view_find_what_failed_and_no_race_that_was_won(cli, settle, db):
+    settle.submit(partly_failed("partly"))
+    settle.submit(group("rejected", fails()))
+    settle.submit(group("fine", insert("a"), mode="all_settled"))
+    settle.submit(group("won", fails(), insert("a"), mode="any", concurrency=1))
+    with db.hold_lock(1):
+        settle.start(group("running", fails(), insert("a", lock=1), mode="all_settled"))
+        wait_until(lambda: settle.call("list", limit=1).groups[0].counts.rejected)
+        failed = ["running", "rejected", "partly"]
+        assert [found.key for found in cli("list", "--failed", "--json").json.groups] == failed
+        assert [found.key for found in settle.call("list", failed=False).groups] == ["won", "fine"]
+        assert db.column("SELECT key FROM settle.groups WHERE failed ORDER BY 1 DESC") == failed
 
 
 def test_the_log_warns_of_it(daemon, settle):

@@ -1,0 +1,12 @@
+/* --resume, once a submit has turned out to be a replay. */
+#pragma once
+
+#include "cli/follow.h"
+
+/* Whether the group has ended badly, and still has jobs that a new round could run. */
+bool resume_is_possible(const struct report *report);
+/* Whether --resume would hand the command's guards and limits to the group. */
+bool resume_amends(const struct follow *follow);
+/* Does that, and sets the group going again. `group` is the document that was submitted. Returns
+ * EXIT_OK, or has said what went wrong. */
+enum exit_code resume_group(struct session *session, struct follow *follow, struct json group);

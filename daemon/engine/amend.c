@@ -1,0 +1,147 @@
+/* `amend`: a stored group takes the guards and limits of a later document of the same work. The
+ * amendment is worked out on a snapshot, stored, and then reaches the group's owner as an order. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "engine/adopt.h"
+#include "engine/owned.h"
+#include "engine/wait.h"
+#include "protocol/amendment.h"
+#include "store/orders.h"
+#include "json/read.h"
+#include "json/write.h"
+
+struct amending {
+    struct call *call;
+    struct loaded *snapshot;
+    struct buffer amendment;
+    bool made;
+    struct error error;
+    struct write write;
+};
+
+static void amending_free(struct amending *amending)
+{
+    loaded_release(amending->snapshot);
+    buffer_free(&amending->amendment);
+    free(amending);
+}
+
+static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error);
+
+static void compose(void *context, struct pg_request *request)
+{
+    const struct amending *amending = context;
+    const struct call *call = amending->call;
+    const char *amendment = amending->amendment.data;
+    store_amendment(request, call->group, amendment, amendment_needs_settled(amendment),
+                    call->engine->node->id);
+    store_head_by_id(request, call->group);
+    store_read_barrier(request);
+}
+
+static void note_fields(struct call *call, const char *amendment)
+{
+    CLEANUP(buffer_free) struct buffer names = {0};
+    struct json_cursor members = json_open(json_trusted(amendment));
+    json_begin_array(&names, NULL);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        json_put_value(&names, NULL, name);
+    }
+    json_end_array(&names);
+    call->differs = arena_string(&call->request->arena, names.data);
+}
+
+static void on_written(void *context, const struct written *written)
+{
+    struct amending *amending = context;
+    struct call *call = amending->call;
+    CLEANUP(head_clear) struct head head = {0};
+    note_fields(call, amending->amendment.data);
+    amending_free(amending);
+    if (written->error) {
+        call_fail(call, written->error);
+        return;
+    }
+    if (!call_may_reach(call, head_read(written->results[1], 0, &head), &head)) {
+        return;
+    }
+    /* A round has begun since the snapshot. */
+    if (PQntuples(written->results[0]) == 0) {
+        loaded_read(call->engine, call->group, on_snapshot, call);
+        return;
+    }
+    owned_take_orders(call->engine->node, &head);
+    if (head.owner == 0 && !head.standing.settled) {
+        adoption_hurry(call->engine->node->adoption);
+    }
+    wait_for_head(call, &head);
+}
+
+static void make(void *context)
+{
+    struct amending *amending = context;
+    const struct head *head = &amending->snapshot->head;
+    const struct spec *asked = amending->call->request->spec;
+    struct spec *spec = amending->snapshot->spec;
+    if (memcmp(spec->fingerprint, asked->fingerprint, sizeof spec->fingerprint) != 0) {
+        error_set(&amending->error, ERROR_KEY_CONFLICT,
+                  "the key \"%s\" belongs to other work, so nothing was changed; `check` shows "
+                  "what differs",
+                  head->key);
+        return;
+    }
+    spec->concurrency = head->orders.concurrency;
+    spec->rate = head->orders.rate;
+    amending->made =
+        amendment_make(spec, asked, head->standing.settled, &amending->amendment, &amending->error);
+}
+
+static void on_made(void *context)
+{
+    struct amending *amending = context;
+    struct call *call = amending->call;
+    if (!amending->made) {
+        call_fail(call, &amending->error);
+    } else if (call_node(call)) {
+        amending->write = (struct write){compose, on_written, amending};
+        writer_add(call->engine->node->writer, &amending->write);
+        return;
+    }
+    amending_free(amending);
+}
+
+static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error)
+{
+    struct call *call = context;
+    if (!snapshot) {
+        call_fail(call, error);
+        return;
+    }
+    struct amending *amending = memory_zeroed(1, sizeof *amending);
+    *amending = (struct amending){call, loaded_hold(snapshot)};
+    worker_run(call->engine->worker, make, on_made, amending);
+}
+
+static void on_head(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    CLEANUP(head_clear) struct head head = {0};
+    if (call_check(call, reply) &&
+        call_may_reach(call, head_read(reply->results[0], 0, &head), &head) &&
+        call_needs_report(call, &head)) {
+        call->group = head.id;
+        loaded_read(call->engine, head.id, on_snapshot, call);
+    }
+}
+
+void amend_begin(struct call *call)
+{
+    struct request *asked = call->request;
+    struct pg_request *request = pg_request_new();
+    asked->key = arena_string(&asked->arena, asked->spec->key);
+    wait_start_clock(call);
+    store_head_by_key(request, asked->key);
+    call_read(call, request, on_head);
+}

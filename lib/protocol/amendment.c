@@ -1,0 +1,257 @@
+#include "protocol/amendment.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "model/merge.h"
+#include "model/validate.h"
+#include "json/read.h"
+#include "json/write.h"
+
+/* A round's plan and its undos rest on these, and an attempt reads the last two more than once. */
+static const char *const settled_only[] = {"in_order", "on_verdict", "undo_on", "batch",
+                                           "settings"};
+
+static int64_t integer_or(struct json value, int64_t otherwise)
+{
+    int64_t number;
+    return json_integer(value, &number) ? number : otherwise;
+}
+
+static void put_timeout(struct buffer *out, const struct entry *entry)
+{
+    json_put_integer(out, NULL, entry->timeout_ms);
+}
+
+static void put_batch(struct buffer *out, const struct entry *entry)
+{
+    json_put_integer(out, NULL, entry->batch);
+}
+
+static void put_retry(struct buffer *out, const struct entry *entry)
+{
+    json_begin_object(out, NULL);
+    json_put_integer(out, "attempts", entry->retry.attempts);
+    json_put_integer(out, "backoff", entry->retry.backoff_ms);
+    json_put_integer(out, "max_backoff", entry->retry.max_backoff_ms);
+    json_begin_array(out, "on");
+    for (uint32_t i = 0; i < entry->retry.on_count; i++) {
+        json_put_string(out, NULL, entry->retry.on[i]);
+    }
+    json_end_array(out);
+    json_end_object(out);
+}
+
+/* Names and values in turn, since their order counts and jsonb keeps none in an object. */
+static void put_settings(struct buffer *out, const struct entry *entry)
+{
+    json_begin_array(out, NULL);
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        json_put_string(out, NULL, entry->settings[i].name);
+        json_put_string(out, NULL, entry->settings[i].value);
+    }
+    json_end_array(out);
+}
+
+static void take_timeout(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        run[i].timeout_ms = integer_or(value, 0);
+    }
+}
+
+static void take_batch(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        run[i].batch = (uint32_t)integer_or(value, 1);
+    }
+}
+
+static void take_retry(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    struct json causes = json_member(value, "on");
+    const char **on = arena_array(arena, json_count(causes), sizeof *on);
+    struct retry_policy retry = {(uint32_t)integer_or(json_member(value, "attempts"), 1),
+                                 integer_or(json_member(value, "backoff"), 0),
+                                 integer_or(json_member(value, "max_backoff"), 0), on};
+    struct json_cursor items = json_open(causes);
+    for (struct json cause; json_next_item(&items, &cause);) {
+        on[retry.on_count++] = json_string(cause, arena);
+    }
+    for (size_t i = 0; i < count; i++) {
+        run[i].retry = retry;
+    }
+}
+
+static void take_settings(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    struct setting *settings = arena_array(arena, json_count(value) / 2, sizeof *settings);
+    uint32_t setting_count = 0;
+    struct json_cursor items = json_open(value);
+    for (struct json name, text; json_next_item(&items, &name) && json_next_item(&items, &text);) {
+        settings[setting_count++] =
+            (struct setting){json_string(name, arena), json_string(text, arena)};
+    }
+    for (size_t i = 0; i < count; i++) {
+        run[i].settings = settings;
+        run[i].setting_count = setting_count;
+    }
+}
+
+static const struct entry_field {
+    const char *name;
+    void (*put)(struct buffer *out, const struct entry *entry);
+    void (*take)(struct json value, struct arena *arena, struct entry *run, size_t count);
+} entry_fields[] = {
+    {"timeout", put_timeout, take_timeout},
+    {"retry", put_retry, take_retry},
+    {"batch", put_batch, take_batch},
+    {"settings", put_settings, take_settings},
+};
+
+static bool has_value(const struct entry *entry, const struct entry_field *field, const char *value)
+{
+    CLEANUP(buffer_free) struct buffer own = {0};
+    field->put(&own, entry);
+    return strcmp(own.data, value) == 0;
+}
+
+static void put_runs(struct buffer *out, const struct spec *spec, const struct entry_field *field)
+{
+    json_begin_array(out, field->name);
+    for (uint32_t first = 0, end; first < spec->entry_count; first = end) {
+        CLEANUP(buffer_free) struct buffer value = {0};
+        field->put(&value, &spec->entries[first]);
+        end = first + 1;
+        while (end < spec->entry_count && has_value(&spec->entries[end], field, value.data)) {
+            end++;
+        }
+        json_begin_array(out, NULL);
+        json_put_integer(out, NULL, end - first);
+        json_put_raw(out, NULL, value.data);
+        json_end_array(out);
+    }
+    json_end_array(out);
+}
+
+static void take_runs(struct spec *spec, struct json runs, const struct entry_field *field)
+{
+    uint32_t first = 0;
+    struct json_cursor items = json_open(runs);
+    for (struct json run, length, value; json_next_item(&items, &run);) {
+        struct json_cursor parts = json_open(run);
+        if (!json_next_item(&parts, &length) || !json_next_item(&parts, &value) ||
+            (uint64_t)integer_or(length, 0) > spec->entry_count - first) {
+            return;
+        }
+        uint32_t count = (uint32_t)integer_or(length, 0);
+        field->take(value, &spec->arena, spec->entries + first, count);
+        first += count;
+    }
+}
+
+static void put_all(struct buffer *out, const struct spec *spec)
+{
+    json_begin_object(out, NULL);
+    json_put_integer(out, "deadline", spec->deadline_ms);
+    json_put_string(out, "hold_while", spec->hold_while);
+    json_put_integer(out, "max_failures", spec->max_failures);
+    json_put_integer(out, "concurrency", spec->concurrency);
+    json_put_double(out, "rate", spec->rate);
+    if (spec->retain_stated) {
+        json_put_integer(out, "retain", spec->retain_ms);
+    }
+    json_put_boolean(out, "in_order", spec->in_order);
+    json_put_string(out, "on_verdict", spec->continues ? "continue" : "cancel");
+    json_put_string(out, "undo_on", spec->undo_on == UNDO_ON_REQUEST ? "request" : "rejected");
+    for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
+        put_runs(out, spec, &entry_fields[i]);
+    }
+    json_end_object(out);
+}
+
+/* `concurrency` and `rate` are left out: a group's orders have those. */
+void amendment_apply(struct spec *spec, const char *amendment)
+{
+    if (!amendment) {
+        return;
+    }
+    struct json all = json_trusted(amendment);
+    struct json value;
+    spec->deadline_ms = integer_or(json_member(all, "deadline"), spec->deadline_ms);
+    spec->max_failures = (uint32_t)integer_or(json_member(all, "max_failures"), spec->max_failures);
+    spec->retain_stated |= json_integer(json_member(all, "retain"), &spec->retain_ms);
+    if (json_is_given(value = json_member(all, "hold_while"))) {
+        spec->hold_while = json_string(value, &spec->arena);
+    }
+    if (json_is_given(value = json_member(all, "in_order"))) {
+        spec->in_order = json_is_true(value);
+    }
+    if (json_is_given(value = json_member(all, "on_verdict"))) {
+        spec->continues = json_is_string(value, "continue");
+    }
+    if (json_is_given(value = json_member(all, "undo_on"))) {
+        spec->undo_on = json_is_string(value, "request") ? UNDO_ON_REQUEST : UNDO_ON_REJECTED;
+    }
+    for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
+        take_runs(spec, json_member(all, entry_fields[i].name), &entry_fields[i]);
+    }
+}
+
+static void put_changes(struct buffer *out, struct json before, struct json after)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor members = json_open(after);
+    json_begin_object(out, NULL);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        const char *field = json_string(name, &arena);
+        struct json old = json_member(before, field);
+        if (old.length != value.length || memcmp(old.text, value.text, value.length) != 0) {
+            json_put_value(out, field, value);
+        }
+    }
+    json_end_object(out);
+}
+
+static const char *first_settled_only(const char *amendment)
+{
+    for (size_t i = 0; i < COUNT_OF(settled_only); i++) {
+        if (json_is_given(json_member(json_trusted(amendment), settled_only[i]))) {
+            return settled_only[i];
+        }
+    }
+    return NULL;
+}
+
+bool amendment_needs_settled(const char *amendment)
+{
+    return first_settled_only(amendment) != NULL;
+}
+
+bool amendment_make(struct spec *spec, const struct spec *asked, bool settled, struct buffer *out,
+                    struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer before = {0};
+    CLEANUP(buffer_free) struct buffer after = {0};
+    /* A group that was accepted with a field that has no effect is not refused for it now. */
+    bool was_sound = spec_validate_effect(spec, error);
+    put_all(&before, spec);
+    if (!spec_merge(spec, asked, error) || (was_sound && !spec_validate_effect(spec, error))) {
+        return false;
+    }
+    put_all(&after, spec);
+    put_changes(out, json_trusted(before.data), json_trusted(after.data));
+    if (!settled && amendment_needs_settled(out->data)) {
+        return error_set(error, ERROR_WRONG_STATE,
+                         "%s: cannot change until the group has settled; wait for it or abort it, "
+                         "or leave this out",
+                         first_settled_only(out->data));
+    }
+    return out->length <= AMENDMENT_BYTES_MAX ||
+           error_set(error, ERROR_TOO_LARGE,
+                     "the new values take %zu bytes, and the most is %d; give neighbouring entries "
+                     "the same ones",
+                     out->length, AMENDMENT_BYTES_MAX);
+}
