@@ -34,6 +34,7 @@ void progress_clear(struct progress *progress)
         detail_free(progress->details[i]);
     }
     free(progress->details);
+    detail_free(progress->own_detail);
     free(progress->entry_steps);
     carry_clear(progress);
     script_clear(progress);

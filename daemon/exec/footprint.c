@@ -141,6 +141,8 @@ static void note_word(struct footprint *footprint, struct token word, bool plain
     } else if (!plain && token_is(word, "show")) {
         copy_subject(rest, name);
         note_read(footprint, name);
+    } else if (!plain && token_is(word, "lock")) {
+        footprint->locks = true;
     } else if (!plain && token_is(word, "load")) {
         footprint->opaque |= rest[strspn(rest, spaces)] == '\'';
     } else if (word.length >= strlen("dblink")) {
@@ -163,6 +165,12 @@ void footprint_add_sql(struct footprint *footprint, const char *sql, bool plain)
         }
         at += word.length > 0 ? word.length : 1;
     }
+}
+
+/* The search ends where it finds the footprint opaque. */
+bool footprint_may_lock(const struct footprint *footprint)
+{
+    return footprint->locks || footprint->opaque;
 }
 
 void footprint_free(struct footprint *footprint)

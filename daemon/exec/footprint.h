@@ -15,13 +15,16 @@ struct footprint {
     /* The settings that it makes and that give literals a value, as text to compare. */
     struct buffer styles;
     bool restyles; /* its SQL makes such a setting too */
-    bool opaque;   /* it may use and leave state that has no name here: a library's, say */
-    size_t size;   /* of what has been searched */
+    bool locks;
+    bool opaque; /* it may use and leave state that has no name here: a library's, say */
+    size_t size; /* of what has been searched */
 };
 
 /* In the order in which they take effect. */
 void footprint_add_settings(struct footprint *footprint, const struct entry *entry);
 void footprint_add_sql(struct footprint *footprint, const char *sql, bool plain);
+/* Whether it may have a statement LOCK TABLE. */
+bool footprint_may_lock(const struct footprint *footprint);
 void footprint_free(struct footprint *footprint);
 
 /* A list of names is their text in lower case, each with a NUL after it. */

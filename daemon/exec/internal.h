@@ -116,6 +116,14 @@ enum interruption {
     INTERRUPTION_TIMEOUT
 };
 
+/* How far a script with a job key and a LOCK has come. */
+enum late_claim {
+    CLAIM_USUAL, /* it is no such script */
+    CLAIM_TRIAL, /* the claim is made only to see whether the key is free */
+    CLAIM_DUE,   /* the script runs without it */
+    CLAIM_LAST,  /* it is made for good */
+};
+
 typedef void run_action(struct run *run);
 
 /* How far the steps have got. It starts afresh when a run is restarted. */
@@ -130,7 +138,10 @@ struct progress {
     uint32_t *entry_steps;     /* atomic: one more than the step of each entry's first job */
     uint32_t source_hint;
     uint32_t claimed;
-    bool before_snapshot; /* none of our statements may take one: a LOCK TABLE may be coming */
+    enum late_claim claim;
+    struct detail *own_detail; /* the step's, during CLAIM_LAST */
+    bool saved_settings;       /* the entry's settings have noted the values that they replace */
+    bool before_snapshot;      /* none of our statements may take one: a LOCK TABLE may be coming */
     const struct entry *repeated; /* whose statement was prepared last */
     uint64_t repeated_number;     /* among the connection's unnamed statements */
     int64_t table_locks;          /* that were held as a `read_only` job ended */
@@ -165,9 +176,10 @@ struct run {
     bool unruly;  /* it may leave anything behind, so the session is discarded after it */
     bool again;   /* it starts over once it is rolled back */
     uint32_t restarts;
-    bool parses_each; /* it does not prepare a statement that it repeats */
-    bool found_lossy; /* its own statements have left the styles so */
-    bool text_only;   /* binary rows have failed it */
+    bool key_was_free; /* at the CLAIM_TRIAL that has just been rolled back */
+    bool parses_each;  /* it does not prepare a statement that it repeats */
+    bool found_lossy;  /* its own statements have left the styles so */
+    bool text_only;    /* binary rows have failed it */
 
     struct footprint footprint;
     bool follows_others; /* other jobs have had its connection */
@@ -389,6 +401,14 @@ void progress_clear(struct progress *progress);
 /* Ends the flight. Steps that are replays get their details; then steps_send follows. */
 void keys_claim(struct run *run);
 void keys_store_results(struct run *run, uint32_t first, uint32_t end);
+
+/* late_claim.c */
+/* Whether a keyed attempt is to run its steps before it claims. */
+bool late_claim_skips_first(struct run *run);
+/* The steps have run, and the transaction is ours again. */
+void late_claim_send(struct run *run);
+/* Comes first wherever a claim may have been answered. True if it has taken the run further. */
+bool late_claim_take_answer(struct run *run);
 
 /* journal.c */
 /* Binds five arrays, which RESULT_ARRAYS, given their numbers, reads back as columns. */

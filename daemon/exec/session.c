@@ -209,10 +209,19 @@ void session_send_setting(struct run *run, const char *name, const char *value, 
     run_send(run, setting_sql, &(struct pg_values){3, values}, step);
 }
 
-/* Whether a later job of the attempt needs values that a reset would not bring back. */
-static bool saves_settings(const struct run *run)
+/* Whether a later job of the attempt needs values that a reset would not bring back: those of a
+ * login trigger or of an earlier job. Reading them takes a snapshot. */
+static bool must_save_settings(const struct run *run, uint32_t step)
 {
-    return run->slot->single_use && run->work->spec->atomic;
+    bool lock_may_come = run->progress.before_snapshot && footprint_may_lock(&run->footprint);
+    return run->work->spec->atomic && step + 1 < run->progress.step_count &&
+           (run->slot->single_use || (step > 0 && !lock_may_come));
+}
+
+/* The seed is an action, and has no value to be read. */
+static bool is_saved(const struct run *run, const struct setting *setting)
+{
+    return run->progress.saved_settings && strcasecmp(setting->name, "seed") != 0;
 }
 
 static void send_for_setting(struct run *run, const char *sql, const struct entry *entry,
@@ -226,9 +235,10 @@ static void send_for_setting(struct run *run, const char *sql, const struct entr
 
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
 {
+    run->progress.saved_settings = must_save_settings(run, step);
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
-        if (saves_settings(run)) {
+        if (is_saved(run, &entry->settings[i])) {
             send_for_setting(run, save_setting_sql, entry, i, step);
         }
         /* A new limit takes effect only once the timer of the old one is stopped. */
@@ -243,7 +253,7 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
 {
     for (uint32_t i = entry->setting_count; i-- > 0;) {
-        if (saves_settings(run)) {
+        if (is_saved(run, &entry->settings[i])) {
             send_for_setting(run, restore_setting_sql, entry, i, step);
         } else {
             session_send_setting(run, entry->settings[i].name, NULL, step, true);

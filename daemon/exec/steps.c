@@ -134,7 +134,7 @@ static void send_ending(struct run *run)
     }
     run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NULL, NO_STEP);
     session_reclaim(run);
-    run_end_flight(run, commit_approach);
+    run_end_flight(run, progress->claim == CLAIM_DUE ? late_claim_send : commit_approach);
 }
 
 /* A script takes flights of its own. Binary rows are turned into text while their entry's settings
@@ -156,7 +156,7 @@ void steps_send(struct run *run)
     CLEANUP(arena_free) struct arena arena = {0};
     uint32_t count = 0;
     size_t bytes = 0;
-    if (carry_convert(run, steps_send)) {
+    if (late_claim_take_answer(run) || carry_convert(run, steps_send)) {
         return;
     }
     bool was_in_script = progress->script != NULL;
@@ -197,7 +197,7 @@ void steps_begin(struct run *run)
     run->unnamed |= run->work->step_count == 1 && is_unruly(statement);
     run->progress.before_snapshot = is_unruly(statement);
     session_begin(run);
-    if (entry->key && run->work->kind == STEP_DO) {
+    if (entry->key && run->work->kind == STEP_DO && !late_claim_skips_first(run)) {
         keys_claim(run);
     } else {
         steps_send(run);
