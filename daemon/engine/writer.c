@@ -16,7 +16,9 @@ enum {
     BATCH_WRITES_MAX = 256,
     BATCH_BYTES_MAX = 1024 * 1024,
     ASIDE_MS = 100,
-    BLOCKED_MAX = 50,
+    /* Each try takes a fifth of a second or more. A call waits as long to write as to read. */
+    BLOCKED_WARNING = 25,
+    BLOCKED_MAX = 300,
 };
 
 struct writer {
@@ -66,6 +68,9 @@ static void redo(struct writer *writer, const struct error *error)
         writer->waiting = writer->sent;
         writer->sent = NULL;
     } else if (was_blocked(error) && ++write->blocked < BLOCKED_MAX) {
+        if (write->blocked == BLOCKED_WARNING) {
+            log_message(LOG_LEVEL_WARNING, "write_blocked", "a write to the home waits for a lock");
+        }
         write->alone = true;
         writer->sent = NULL;
         set_aside(writer, write);

@@ -23,7 +23,7 @@ def home(new_cluster, clock):
 
 @pytest.fixture(params=["daemon", "home"])
 def stepping(request, start_daemon, clock):
-    """stepping(...) starts a daemon, and gives a client and its home. One of the two has `clock`."""
+    """stepping(...) starts a daemon, and gives a client and its home. One of them has `clock`."""
     db = request.getfixturevalue("db" if request.param == "daemon" else "home")
     env = clock.env if request.param == "daemon" else None
     return lambda **options: (start_daemon(db.conninfo, env=env, **options).client(), db)
