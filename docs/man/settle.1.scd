@@ -39,8 +39,12 @@ Every command takes *--socket* _path_, *--json* (print the daemon's answer alone
 	As *run --dry-run*: show each statement's plan and run nothing. *--no-prepare*
 	touches no database.
 
+Several statements on several targets run in order on each; a failure stops only
+its own target, and *--concurrency* counts targets.
+
 In *run* and *map*, Ctrl-C aborts the group and reports what was applied all the
-same; SIGHUP detaches. Their further options:
+same, but only detaches from a group that was running already. SIGHUP detaches.
+A stopped *map* keeps its finished jobs. Their further options:
 
 Naming the group
 	*--key* (-k), *--new-key*, *--correlation-id*, *--retain*
@@ -51,7 +55,7 @@ Dates and numbers in parameters
 
 Its outcome
 	*--mode*, *--on-verdict*, *--deadline*, *--max-failures*, *--signal*, *--atomic*,
-	*--undo-on*
+	*--undo-on*, *--in-order*, *--any-order*
 
 Its pace
 	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*, *--queue*,
@@ -62,7 +66,8 @@ Each job
 	*--no-transaction*, *--attempts*, *--backoff*, *--max-backoff*, *--retry-on*
 
 The command itself
-	*--resume* (run what an earlier run left), *--dry-run* (-n), *--detach* (-d),
+	*--resume* (run what an earlier run left, under this command's guards and
+	limits), *--dry-run* (-n), *--detach* (-d),
 	*--wait-timeout*, *--quiet* (-q), *--all* (-a)
 
 # COMMANDS THAT STEER
@@ -94,8 +99,8 @@ The command itself
 	Show a group's jobs, chosen by *--state*, *--effect*, *--offset* and *--limit*.
 
 *list*
-	Find groups by *--verdict*, *--settled*, *--unsettled*, *--paused*, *--unknown*,
-	*--queue*, *--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
+	Find groups by *--failed*, *--verdict*, *--settled*, *--unsettled*, *--paused*,
+	*--unknown*, *--queue*, *--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
 	*--cursor* goes on where a list ended.
 
 *reconcile* [_correlation-id_... | - | *--audit*]
