@@ -73,17 +73,15 @@ static bool validate_distinct_settings(const struct entry *entry, struct error *
 
 /* A read-only script of one statement is exempt: that is how a SET is tried out, before the jobs
  * that have it among their `settings`. */
-static bool only_sets(const struct entry *entry)
+static bool only_sets(const struct entry *entry, struct arena *arena, struct assignment *last)
 {
     if (!entry->run.sql) {
         return false;
     }
-    CLEANUP(arena_free) struct arena arena = {0};
     struct splitter splitter = splitter_of(entry->run.sql, 1, false);
     size_t count = 0;
     for (struct piece piece; splitter_next(&splitter, &piece);) {
-        struct assignment assignment;
-        if (piece.kind == PIECE_STATEMENT && !assignment_read(piece.tokens, &arena, &assignment)) {
+        if (piece.kind == PIECE_STATEMENT && !assignment_read(piece.tokens, arena, last)) {
             return false;
         }
         count += piece.kind == PIECE_STATEMENT;
@@ -91,12 +89,26 @@ static bool only_sets(const struct entry *entry)
     return count > (entry->run.script && entry->read_only ? 1 : 0);
 }
 
-/* Only a single statement's SET outlasts its job, and only in an atomic group. */
+static bool has_setting(const struct entry *entry, const struct assignment *assignment)
+{
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        if (assignment_is_of(assignment, entry->settings[i].name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A SET outlasts its job only in an atomic group. Even there a script and a read-only job take
+ * theirs back, and a job's own `settings` replace it. */
 static bool loses_its_settings(const struct spec *spec, uint32_t index)
 {
+    CLEANUP(arena_free) struct arena arena = {0};
     const struct entry *entry = &spec->entries[index];
-    bool is_followed = index + 1 < spec->entry_count;
-    return is_followed && (!spec->atomic || entry->run.script) && only_sets(entry);
+    struct assignment assignment;
+    return index + 1 < spec->entry_count && only_sets(entry, &arena, &assignment) &&
+           (!spec->atomic || entry->run.script || entry->read_only ||
+            has_setting(entry, &assignment) || has_setting(entry + 1, &assignment));
 }
 
 static bool validate_entry(const struct spec *spec, uint32_t index, struct error *error)

@@ -1,5 +1,6 @@
 """`amend`, and --resume: a stored group takes new guards and limits."""
 
+import getpass
 import json
 
 import pytest
@@ -38,6 +39,16 @@ def test_a_running_group_obeys_a_new_hold_at_once(settle, start_daemon, db, thro
     assert db.effects() == ["a"]
     amend(asker, group("g", *jobs, hold_while="SELECT false"))
     assert outcomes(settle.wait("g")) == [APPLIED] * 2
+
+
+def test_a_new_hold_needs_the_grant_of_raw_sql(start_daemon, workdir):
+    (workdir / "statements").mkdir()
+    (workdir / "statements" / "add.sql").write_text("SELECT 1")
+    rule = 'allow me { users = {"%s"} targets = {"*"} statements = {"*"} }' % getpass.getuser()
+    settle = start_daemon(config=rule, statements=workdir / "statements").client()
+    settle.submit(group("g", {"call": "add"}))
+    with refused("forbidden", "hold_while"):
+        amend(settle, group("g", {"call": "add"}, hold_while="SELECT true"))
 
 
 def test_a_new_deadline_stops_a_running_group_and_the_next_round_too(settle, db):

@@ -1,5 +1,7 @@
 """A field that could not take effect is refused, unless its group has been accepted already."""
 
+import json
+
 import pytest
 
 from support import APPLIED, group, insert, outcomes, refused
@@ -17,6 +19,8 @@ IDLE = [
     ("jobs[0].settings: ", [insert("a", settings={"work_mem": "5MB", "WORK_MEM": "6MB"})], {}),
     ("jobs[0].sql: a SET", [SET, insert("a")], {}),
     ("jobs[0].sql: a SET", [{"sql": "SELECT set_config('role', 'x', false)"}, insert("a")], {}),
+    ("jobs[0].sql: a SET", [SET | {"read_only": True}, insert("a")], {"atomic": True}),
+    ("jobs[0].sql: a SET", [SET, insert("a", settings={"search_path": "x"})], {"atomic": True}),
     ("jobs[0].script: a SET", [{"script": "SET a.b = 1; RESET ALL"}, insert("a")], {}),
 ]
 
@@ -37,6 +41,16 @@ def test_one_is_no_reason_to_refuse_a_replay(settle, db):
     assert db.effects() == ["a"]
 
 
+def test_a_group_that_was_stored_with_them_still_runs(settle, db):
+    stored = group("g", insert("a", transactional=False, retry={"attempts": 3}), max_failures=2)
+    settle.call("pause", queue="default")
+    settle.start(group("g", insert("a", transactional=False)))
+    db.sql("UPDATE settle.spec SET document = %s", json.dumps(stored).encode())
+    settle.call("resume", queue="default")
+    report = settle.submit(stored)
+    assert (report.replayed, report.differs, outcomes(report)) == (True, [], [APPLIED])
+
+
 def test_the_same_fields_are_taken_where_they_have_an_effect(settle):
     bare = {"transactional": False}
     report = settle.submit(group(
@@ -44,8 +58,9 @@ def test_the_same_fields_are_taken_where_they_have_an_effect(settle):
         insert("b", retry={"attempts": 2}, undo=insert("undo b"), **bare),
         insert("c", retry={"on": ["timeout"]}, timeout="1h"), max_failures=2, in_order=True))
     assert outcomes(report) == [APPLIED] * 3
-    shown = settle.submit(group("h", SET, {"sql": "SHOW search_path"}, atomic=True))
-    assert shown.jobs[1].result.rows == [["nowhere"]]
+    shown = settle.submit(group("h", SET, {"script": "SET search_path = a; SELECT"},
+                                {"sql": "SHOW search_path"}, atomic=True))
+    assert shown.jobs[2].result.rows == [["nowhere"]]
 
 
 @pytest.mark.parametrize("wait", [{"wait": "accepted"}, {"timeout": "0s"}])
