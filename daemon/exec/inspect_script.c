@@ -74,14 +74,16 @@ static void blunt_strings(const struct piece *piece, char *copy)
     }
 }
 
-static void add_sketch(struct script_run *state, const struct piece *piece)
+static void add_sketch(struct script_run *state, const struct piece *piece, bool session_escapes)
 {
     size_t offset = state->text.length;
     state->sketches = memory_grow(state->sketches, &state->sketch_capacity, state->sketch_count + 1,
                                   sizeof *state->sketches);
     state->sketches[state->sketch_count++] = (struct sketch){*piece, offset};
     buffer_add(&state->text, piece->text, piece->length);
-    blunt_strings(piece, state->text.data + offset);
+    if (piece->tokens.backslash_escapes != session_escapes) {
+        blunt_strings(piece, state->text.data + offset);
+    }
     buffer_add_char(&state->text, ';');
 }
 
@@ -99,30 +101,30 @@ static void note_shunning(struct script_run *state, const struct piece *piece)
 static void send_window(struct run *run)
 {
     struct script_run *state = run->progress.script;
+    struct pg_connection *connection = run->slot->connection;
     struct piece piece;
     struct error problem;
+    enum script_finding finding = SCRIPT_STATEMENT;
     state->sketch_count = 0;
     buffer_set_length(&state->text, 0);
     while (state->sketch_count < WINDOW_STATEMENTS && state->text.length < WINDOW_BYTES &&
-           script_next(&state->script, &piece, &problem) == SCRIPT_STATEMENT) {
+           (finding = script_next(&state->script, &piece, &problem)) == SCRIPT_STATEMENT) {
         note_shunning(state, &piece);
-        add_sketch(state, &piece);
+        add_sketch(state, &piece, script_session_escapes(run));
     }
-    if (state->sketch_count == 0) {
-        if (state->shunning) {
-            refuse(run, state->shunning);
-        }
-        run_end_flight(run, inspect_conclude);
-        return;
+    if (state->sketch_count > 0) {
+        buffer_add_string(&state->text, "SELECT");
+        pg_send_prepare(connection, "", state->text.data, 0, NULL,
+                        (struct pg_listener){on_parsed, run, 0});
+    } else if (finding == SCRIPT_END && state->shunning) {
+        refuse(run, state->shunning);
     }
-    buffer_add_string(&state->text, "SELECT");
-    pg_send_prepare(run->slot->connection, "", state->text.data, 0, NULL,
-                    (struct pg_listener){on_parsed, run, 0});
-    run_end_flight(run, send_window);
+    bool ended = finding == SCRIPT_END && state->sketch_count == 0;
+    run_end_flight(run, ended ? inspect_conclude : send_window);
 }
 
 void inspect_script(struct run *run)
 {
     session_send_settings(run, script_run_new(run, 0)->entry, 0, true);
-    send_window(run);
+    run_end_flight(run, send_window);
 }

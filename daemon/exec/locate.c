@@ -42,6 +42,26 @@ static size_t line_in_rows(const PGresult *error, const struct piece *piece)
     return digits ? piece_line_at(piece, piece->rows) - 1 + strtoul(digits, NULL, 10) : piece->line;
 }
 
+static void add_place(struct run *run, uint32_t step, const struct piece *piece, size_t line)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    size_t length = (size_t)(piece->tokens.end - piece->tokens.at);
+    const char *start = arena_bytes(&arena, piece->tokens.at,
+                                    length < OPENING_SOURCE_MAX ? length : OPENING_SOURCE_MAX);
+    CLEANUP(memory_release) char *where = locate_line(run_entry(run, step), line);
+    CLEANUP(memory_release) char *cause = run->failure->message;
+    run->failure->message =
+        memory_format("%s: %s, in: %s", where, cause ? cause : "", opening_of_sql(&arena, start));
+}
+
+void locate_timeout(struct run *run)
+{
+    const struct script_run *state = run->progress.script;
+    if (state && state->piece.text) {
+        add_place(run, state->step, &state->piece, state->piece.line);
+    }
+}
+
 void locate_failure(struct run *run, uint32_t step, const PGresult *error,
                     const struct piece *piece, const char *place)
 {
@@ -50,18 +70,11 @@ void locate_failure(struct run *run, uint32_t step, const PGresult *error,
     if (!is_first || !run->failure) {
         return;
     }
-    const char *start = piece->tokens.at;
-    const char *end = piece->tokens.end;
-    size_t line = place         ? piece_line_at(piece, place < end ? place : end)
-                  : piece->rows ? line_in_rows(error, piece)
-                                : piece->line;
-    CLEANUP(arena_free) struct arena arena = {0};
-    size_t length = end - start < OPENING_SOURCE_MAX ? (size_t)(end - start) : OPENING_SOURCE_MAX;
-    CLEANUP(memory_release) char *where = locate_line(run_entry(run, step), line);
-    CLEANUP(memory_release) char *cause = run->failure->message;
-    run->failure->message =
-        memory_format("%s: %s, in: %s", where, cause ? cause : "",
-                      opening_of_sql(&arena, arena_bytes(&arena, start, length)));
+    size_t line = piece->rows ? line_in_rows(error, piece) : piece->line;
+    if (place) {
+        line = piece_line_at(piece, place < piece->tokens.end ? place : piece->tokens.end);
+    }
+    add_place(run, step, piece, line);
 }
 
 bool locate_check(struct run *run, uint32_t step, const PGresult *result, const struct piece *piece,

@@ -7,7 +7,7 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/script.h"
 
 enum {
     RESTARTS_MAX = 8
@@ -123,6 +123,7 @@ static void decide_by_interruption(struct run *run)
         char duration[DURATION_TEXT_SIZE];
         blame(run, run->timed_step, FAILURE_TIMEOUT, "")->message =
             memory_format("timed out after %s", duration_format(run->timeout_ms, duration));
+        locate_timeout(run);
     }
     run_decide(run, run->interruption ? ENDING_STOPPED : ENDING_LOST);
 }

@@ -7,12 +7,17 @@
 #include "base/word.h"
 #include "exec/script.h"
 
+enum {
+    SLICE_BYTES = 256 * 1024 /* of one statement, read in one turn of the loop */
+};
+
 struct script_run *script_run_new(struct run *run, uint32_t step)
 {
     struct script_run *state = memory_zeroed(1, sizeof *state);
     state->step = step;
     state->entry = run_entry(run, step);
     state->script = script_of(state->entry);
+    state->script.splitter.slice = SLICE_BYTES;
     run->progress.script = state;
     return state;
 }
@@ -121,6 +126,12 @@ static void send_statement(struct run *run, struct script_run *state)
     run_end_flight(run, steps_send);
 }
 
+bool script_session_escapes(const struct run *run)
+{
+    const char *value = pg_connection_setting(run->slot->connection, "standard_conforming_strings");
+    return strcmp(value, "off") == 0;
+}
+
 /* A script is text, which libpq sends and reads as UTF-8. */
 static void follow_session(struct run *run, struct script_run *state)
 {
@@ -130,8 +141,7 @@ static void follow_session(struct run *run, struct script_run *state)
         state->script.other_encoding = strcmp(encoding, "SQL_ASCII") != 0;
         run_send(run, "SET client_encoding = 'UTF8'", NULL, state->step);
     }
-    state->script.splitter.lexer.backslash_escapes =
-        strcmp(pg_connection_setting(connection, "standard_conforming_strings"), "off") == 0;
+    state->script.splitter.lexer.backslash_escapes = script_session_escapes(run);
     if (run->progress.has_styled_text) {
         carry_check(run, state->entry, state->step);
     }
@@ -152,21 +162,25 @@ static void finish(struct run *run, struct script_run *state)
 bool script_send(struct run *run)
 {
     struct script_run *state = run->progress.script;
+    struct piece piece;
     struct error problem;
     follow_session(run, state);
-    enum script_finding finding = script_next(&state->script, &state->piece, &problem);
+    enum script_finding finding = script_next(&state->script, &piece, &problem);
     if (finding == SCRIPT_END) {
         finish(run, state);
         return false;
     }
     if (finding == SCRIPT_STATEMENT) {
+        state->piece = piece;
         send_statement(run, state);
         return true;
     }
     /* The script was stored by an older version, or reads otherwise under this session's settings
      * than it did when it was checked. */
-    CLEANUP(memory_release) char *place = locate_line(state->entry, state->piece.line);
-    run_fail(run, state->step, FAILURE_SQL, "0A000", "%s: %s", place, problem.message);
+    if (finding == SCRIPT_PROBLEM) {
+        CLEANUP(memory_release) char *place = locate_line(state->entry, piece.line);
+        run_fail(run, state->step, FAILURE_SQL, "0A000", "%s: %s", place, problem.message);
+    }
     run_end_flight(run, steps_send);
     return true;
 }

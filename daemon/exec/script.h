@@ -29,6 +29,8 @@ struct script_run {
 
 /* script.c */
 struct script_run *script_run_new(struct run *run, uint32_t step);
+/* Whether a backslash escapes in the session's strings, as of the last flight. */
+bool script_session_escapes(const struct run *run);
 
 /* script_settings.c: around the script, and around each of its statements. */
 void script_settings_save(struct run *run);
@@ -42,6 +44,8 @@ char *locate_line(const struct entry *entry, size_t line);
 /* run_check, with the place in the message. The server's positions count from `sent`. */
 bool locate_check(struct run *run, uint32_t step, const PGresult *result, const struct piece *piece,
                   const char *sent);
+/* The run has just failed by its timeout: names the statement of a script that was running. */
+void locate_timeout(struct run *run);
 /* Where the server says that the error is, in the text that it was sent; or NULL. */
 const char *locate_position(const PGresult *error, const char *sent);
 /* The same as locate_check, for a caller that knows the place. */

@@ -339,6 +339,9 @@ static enum fate take_piece(struct script *script, struct piece *piece, struct e
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem)
 {
     while (splitter_next(&script->splitter, piece)) {
+        if (piece->kind == PIECE_UNFINISHED) {
+            return SCRIPT_PAUSE;
+        }
         enum fate fate = take_piece(script, piece, problem);
         if (fate != FATE_PASS_OVER) {
             return fate == FATE_SEND ? SCRIPT_STATEMENT : SCRIPT_PROBLEM;

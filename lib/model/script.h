@@ -40,6 +40,7 @@ enum script_finding {
     SCRIPT_END,
     SCRIPT_STATEMENT,
     SCRIPT_PROBLEM, /* on the piece's `line`; reading may go on */
+    SCRIPT_PAUSE,   /* only if the splitter has a `slice` */
 };
 
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem);

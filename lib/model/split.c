@@ -28,16 +28,6 @@ static const struct {
     {"!downs$", PIECE_OTHER_DOWN},
 };
 
-/* What is known of the statement being read. */
-struct reading {
-    struct token previous;
-    size_t parentheses, brackets;
-    bool defines;    /* CREATE or PREPARE, whose $1 is not the job's */
-    bool routine;    /* CREATE FUNCTION or PROCEDURE */
-    bool in_body;    /* of BEGIN ATOMIC … END */
-    bool takes_keys; /* JSON_OBJECT('a':b) has colons of its own, as slices do */
-};
-
 static size_t count_line_ends(const char *from, const char *to)
 {
     size_t count = 0;
@@ -90,7 +80,7 @@ static enum piece_kind marker_kind(const struct splitter *splitter, struct token
     return PIECE_STATEMENT;
 }
 
-static void note_symbol(struct reading *reading, char symbol)
+static void note_symbol(struct statement_reading *reading, char symbol)
 {
     size_t *depth = strchr("()", symbol) ? &reading->parentheses : &reading->brackets;
     if (symbol == '(' || symbol == '[') {
@@ -102,7 +92,7 @@ static void note_symbol(struct reading *reading, char symbol)
 
 /* psql counts BEGIN, CASE and END, and leaves it to the server to part what it has wrongly joined.
  * This is the server's own rule, since each statement here must be just one. */
-static void note_body(struct reading *reading, struct token word)
+static void note_body(struct statement_reading *reading, struct token word)
 {
     if (!reading->in_body) {
         reading->in_body = token_is(reading->previous, "BEGIN") && token_is(word, "ATOMIC");
@@ -112,7 +102,7 @@ static void note_body(struct reading *reading, struct token word)
     }
 }
 
-static void note_token(struct reading *reading, struct token token, struct piece *piece)
+static void note_token(struct statement_reading *reading, struct token token, struct piece *piece)
 {
     bool stray = token.type == TOKEN_COMMAND || token.type == TOKEN_UNCLOSED ||
                  (token.type == TOKEN_VARIABLE && reading->brackets == 0 && !reading->takes_keys);
@@ -132,39 +122,41 @@ static void note_token(struct reading *reading, struct token token, struct piece
     reading->previous = token;
 }
 
-static struct reading begin_reading(struct lexer tokens)
+static struct statement_reading begin_reading(struct lexer tokens)
 {
     struct token first = lexer_next(&tokens);
     if (!token_is(first, "CREATE")) {
-        return (struct reading){.defines = token_is(first, "PREPARE")};
+        return (struct statement_reading){.defines = token_is(first, "PREPARE")};
     }
     lexer_take(&tokens, "OR REPLACE");
     bool routine = lexer_take(&tokens, "FUNCTION") || lexer_take(&tokens, "PROCEDURE");
-    return (struct reading){.defines = true, .routine = routine};
+    return (struct statement_reading){.defines = true, .routine = routine};
 }
 
-/* The last statement of a migration's half needs no semicolon, so the next half ends it too. */
-static void read_statement(struct splitter *splitter, struct piece *piece)
+/* The last statement of a migration's half needs no semicolon, so the next half ends it too.
+ * Returns whether the statement has ended. */
+static bool read_statement(struct splitter *splitter, struct piece *piece)
 {
     struct lexer *lexer = &splitter->lexer;
-    struct reading reading = begin_reading(piece->tokens);
-    *lexer = piece->tokens;
-    for (;;) {
+    struct statement_reading *reading = &splitter->reading;
+    const char *start = lexer->at;
+    while (splitter->slice == 0 || (size_t)(lexer->at - start) < splitter->slice) {
         struct token token = lexer_next_or_comment(lexer);
         enum piece_kind marker = marker_kind(splitter, token);
         if (marker != PIECE_STATEMENT && marker != PIECE_DIRECTIVE) {
             lexer->at = token.text;
-            return;
+            return true;
         }
         if (token.type == TOKEN_END ||
-            (*token.text == ';' && reading.parentheses == 0 && !reading.in_body)) {
-            return;
+            (*token.text == ';' && reading->parentheses == 0 && !reading->in_body)) {
+            return true;
         }
         if (token.type != TOKEN_COMMENT) {
-            note_token(&reading, token, piece);
+            note_token(reading, token, piece);
             piece->length = (size_t)(lexer->at - piece->text);
         }
     }
+    return false;
 }
 
 /* The server takes STDIN and STDOUT alike for the client, in either direction. */
@@ -173,7 +165,7 @@ static enum copy_kind copy_kind(struct lexer tokens)
     if (!lexer_take(&tokens, "COPY")) {
         return COPY_NONE;
     }
-    struct reading reading = {0};
+    struct statement_reading reading = {0};
     for (struct token token; (token = lexer_next(&tokens)).type != TOKEN_END;) {
         bool from = token_is(token, "FROM");
         if (token.type == TOKEN_SYMBOL) {
@@ -249,7 +241,7 @@ static struct token find_start(struct splitter *splitter, struct piece *piece)
     }
 }
 
-bool splitter_next(struct splitter *splitter, struct piece *piece)
+static bool begin_piece(struct splitter *splitter, struct piece *piece)
 {
     *piece = (struct piece){0};
     struct token first = find_start(splitter, piece);
@@ -262,7 +254,23 @@ bool splitter_next(struct splitter *splitter, struct piece *piece)
     piece->length = first.length;
     piece->tokens = (struct lexer){first.text, NULL, splitter->lexer.backslash_escapes};
     if (piece->kind == PIECE_STATEMENT) {
-        read_statement(splitter, piece);
+        splitter->reading = begin_reading(piece->tokens);
+        splitter->lexer.at = first.text;
+    }
+    return true;
+}
+
+bool splitter_next(struct splitter *splitter, struct piece *piece)
+{
+    *piece = splitter->unfinished;
+    splitter->unfinished.text = NULL;
+    if (!piece->text && !begin_piece(splitter, piece)) {
+        return false;
+    }
+    if (piece->kind == PIECE_STATEMENT && !read_statement(splitter, piece)) {
+        splitter->unfinished = *piece;
+        *piece = (struct piece){PIECE_UNFINISHED};
+        return true;
     }
     piece->tokens.end = piece->text + piece->length;
     piece->copy = copy_kind(piece->tokens);

@@ -12,6 +12,7 @@ enum piece_kind {
     PIECE_DOWN,
     PIECE_OTHER_DOWN, /* another tool's, whose files Settle does not claim to read */
     PIECE_DIRECTIVE,  /* any other comment that speaks to goose */
+    PIECE_UNFINISHED, /* the splitter's `slice` is used up; the next call goes on */
 };
 
 enum copy_kind {
@@ -39,6 +40,16 @@ struct piece {
     size_t rows_length;
 };
 
+/* What is known of the statement being read. */
+struct statement_reading {
+    struct token previous;
+    size_t parentheses, brackets;
+    bool defines;    /* CREATE or PREPARE, whose $1 is not the job's */
+    bool routine;    /* CREATE FUNCTION or PROCEDURE */
+    bool in_body;    /* of BEGIN ATOMIC … END */
+    bool takes_keys; /* JSON_OBJECT('a':b) has colons of its own, as slices do */
+};
+
 struct splitter {
     /* Its `backslash_escapes` follows the text's SET statements. Whoever knows better may set it.
      */
@@ -47,6 +58,10 @@ struct splitter {
     const char *counted; /* `line` is the line of this */
     size_t line;
     bool escapes_by_default;
+    /* For an event loop: if not 0, one call reads about so many bytes of a statement at most. */
+    size_t slice;
+    struct piece unfinished;
+    struct statement_reading reading;
 };
 
 struct splitter splitter_of(const char *text, size_t first_line, bool backslash_escapes);

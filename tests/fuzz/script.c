@@ -11,7 +11,14 @@ static void require_pieces_in_order(const char *text)
     const char *reached = text;
     size_t line = 1;
     struct splitter splitter = splitter_of(text, 1, false);
+    struct splitter sliced = splitter;
+    sliced.slice = 3;
     for (struct piece piece; splitter_next(&splitter, &piece);) {
+        struct piece same;
+        do {
+            REQUIRE(splitter_next(&sliced, &same));
+        } while (same.kind == PIECE_UNFINISHED);
+        REQUIRE(same.text == piece.text && same.length == piece.length && same.rows == piece.rows);
         REQUIRE(piece.length > 0 && piece.text >= reached && piece.tokens.at >= piece.text);
         for (; reached < piece.tokens.at; reached++) {
             line += *reached == '\n';

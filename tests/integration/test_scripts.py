@@ -105,6 +105,19 @@ def test_the_timeout_of_a_job_covers_all_of_its_script(settle):
     assert run(settle, "SELECT pg_sleep(0.05);" * 2000, timeout="200ms").error.code == "timeout"
 
 
+def test_a_timeout_names_the_statement_that_was_running(settle, db):
+    with db.hold_lock(1):
+        job = run(settle, "SELECT 1;\nSELECT pass(1)", timeout="2s")
+    assert job.error.message == "line 2: timed out after 2s, in: SELECT pass(1)"
+
+
+def test_a_statement_that_takes_many_turns_to_read_is_read_whole(settle, db):
+    script = "BEGIN; SELECT count(*) FROM (VALUES " + "('; )'),\n" * 100000 + "('')) v; COMMIT"
+    assert run(settle, script).result.rows == [["100001"]]
+    [error] = check(settle, {"script": script.replace(" v;", " v v;")})
+    assert error.message.startswith("line 100001: syntax error")
+
+
 def test_settings_that_change_how_text_is_read_hold(settle, db):
     run(settle, r"""SET standard_conforming_strings = off; SELECT effect('a\';\x41');
                     SET DateStyle = 'ISO, DMY'; SELECT effect(date '03/04/2026'::text);
