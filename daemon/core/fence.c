@@ -1,6 +1,20 @@
 /* Taking over from an earlier owner: what a lane's journal shows once it is final. */
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "core/round.h"
+
+/* Beyond this, a target that is down must hold up only its own jobs. */
+#define FENCE_PATIENCE_US (5 * US_PER_SECOND)
+
+bool fence_is_awaited(struct round *round)
+{
+    int64_t ends_us = round->added_at_us + FENCE_PATIENCE_US;
+    if (round->unfenced == 0 || round->core->now_us >= ends_us) {
+        return false;
+    }
+    round_wake_at(round, ends_us);
+    return true;
+}
 
 static void publish_found(struct round *round, const struct note *note)
 {

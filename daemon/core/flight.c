@@ -86,10 +86,10 @@ static struct flight *take_undo(struct lane *lane)
 void flight_load(struct round *round, const struct legacy *legacy)
 {
     const struct spec *spec = round->spec;
-    bool ordered = spec->mode == MODE_RACE || spec->mode == MODE_ANY;
-    for (uint32_t e = 0; e < spec->entry_count && !ordered; e++) {
-        ordered = spec->entries[e].undo != NULL;
+    for (uint32_t e = 0; e < spec->entry_count; e++) {
+        round->undo.possible |= spec->entries[e].undo != NULL;
     }
+    bool ordered = round->undo.possible || spec->mode == MODE_RACE || spec->mode == MODE_ANY;
     round->last_commit_order = ordered ? ((int64_t)legacy->term << 32) + 1 : 0;
 }
 

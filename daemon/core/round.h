@@ -120,6 +120,7 @@ enum undo_stage {
 };
 
 struct undoing {
+    bool possible; /* some entry has an undo */
     enum undo_stage stage;
     uint32_t left; /* applied jobs that have an undo which has not ended */
     bool failed;
@@ -318,6 +319,8 @@ void undo_observe(struct round *round, struct note note);
 bool undo_is_owed(const struct round *round);
 
 /* fence.c */
+/* Whether some lane is unfenced, and that has not yet lasted too long to wait for it. */
+bool fence_is_awaited(struct round *round);
 /* Ends the jobs that an earlier owner started outside a transaction and left. */
 void fence_end_started(struct round *round);
 

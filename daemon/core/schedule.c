@@ -39,12 +39,15 @@ static void list(struct lane *lane, enum step_kind kind)
     }
 }
 
-static bool wants_jobs_started(const struct round *round)
+static bool wants_jobs_started(struct round *round)
 {
     /* A job would otherwise wait at the gate, with its locks, for an earlier owner's COMMIT. */
     bool may_have_winner = round->unfenced > 0 &&
                            (round->spec->mode == MODE_RACE || spec_wants_one_winner(round->spec));
-    return round->closure == CLOSURE_OPEN && !verdict_abort_is_due(round) && !may_have_winner;
+    /* What an earlier owner can still commit would be undone as if it had come first. */
+    bool may_be_overtaken = round->undo.possible && fence_is_awaited(round);
+    return round->closure == CLOSURE_OPEN && !verdict_abort_is_due(round) && !may_have_winner &&
+           !may_be_overtaken;
 }
 
 static uint32_t free_slots(const struct round *round)

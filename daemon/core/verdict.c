@@ -3,12 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/timestamp.h"
 #include "core/round.h"
-
-/* An earlier owner may have finished the work, which would outrank an abort. So an abort gives the
- * fences this long before it decides without them. */
-#define FENCE_PATIENCE_US (5 * US_PER_SECOND)
 
 static void note_rejection(struct round *round, uint32_t job, const struct detail *detail)
 {
@@ -212,13 +207,14 @@ bool verdict_abort_is_due(const struct round *round)
     return round->orders.abort != REASON_NONE || deadline_of(round) <= round->core->now_us;
 }
 
+/* An earlier owner may have finished the work, which would outrank the abort. */
 static void reject_for_abort(struct round *round)
 {
     const struct orders *orders = &round->orders;
-    int64_t patience_ends_us = round->added_at_us + FENCE_PATIENCE_US;
-    if (round->unfenced > 0 && !round->flights && round->core->now_us < patience_ends_us) {
-        round_wake_at(round, patience_ends_us);
-    } else if (orders->abort == REASON_NONE) {
+    if (!round->flights && fence_is_awaited(round)) {
+        return;
+    }
+    if (orders->abort == REASON_NONE) {
         reject(round, REASON_DEADLINE, memory_string("the deadline passed"));
     } else if (orders->abort == REASON_DISCONNECTED && !orders->abort_message) {
         reject(round, orders->abort, memory_string("the last waiting client disconnected"));

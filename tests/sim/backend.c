@@ -247,12 +247,15 @@ struct backend *backend_find(const struct load *load, uint64_t attempt)
     return backend->reported && backend->ending.kind != ENDING_IN_DOUBT ? NULL : backend;
 }
 
-/* What a node sends after its retirement counts as sent before all that its successors commit. */
+/* Once a successor has given up waiting for the fence, what a retired node sends counts as sent
+ * before all that the successor commits. */
 static void write_journal(struct backend *backend)
 {
     const struct node *node = backend->load->node;
     backend->commit_order = core_commit_order(node->core, backend->attempt);
-    backend->commits_seen = node->retired ? node->retired_after : node->world->commits;
+    backend->commits_seen = node->retired && backend->load->stored->impatient
+                                ? node->retired_after
+                                : node->world->commits;
 }
 
 static void apply(struct backend *backend, struct step step)

@@ -48,6 +48,10 @@ static void admit(struct node *node, struct stored *stored)
                           .always_in_order = stored->orders.concurrency == 1,
                           .next = node->loads};
     node->loads = stored->owner = load;
+    load->admitted_at_us = world->now_us;
+    for (uint32_t lane = 0; lane < stored->spec->target_count; lane++) {
+        load->unfenced += lanes[lane].unfenced;
+    }
     clock_read(node);
     struct legacy legacy = legacy_of(stored);
     core_add(node->core, load->group, &(struct admission){load, load->orders, lanes, &legacy},
@@ -119,6 +123,7 @@ static void answer_fence(void *subject)
         rows[i].detail->row_count = rows[i].first;
         rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
     }
+    load->unfenced--;
     core_lane_fenced(load->node->core, load->group, errand->lane, rows, errand->rows.count,
                      clock_of_node(load->node));
 }

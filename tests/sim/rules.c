@@ -6,6 +6,7 @@
 
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
+#define FENCE_PATIENCE_US (5 * US_PER_SECOND)
 
 static void check_dependencies(const struct stored *stored, uint32_t job)
 {
@@ -82,6 +83,8 @@ static void check_pace(const struct backend *backend)
     REQUIRE(stored, is_within_rate(orders->rate, load->jobs_started, now_us - load->first_start_us),
             "the rate is exceeded");
     load->jobs_started += backend->step_count;
+    load->stored->impatient |=
+        load->unfenced > 0 && now_us >= load->admitted_at_us + FENCE_PATIENCE_US;
     REQUIRE(stored, !orders->concurrency || load->attempts_out <= orders->concurrency,
             "the concurrency is exceeded");
     REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->lane],

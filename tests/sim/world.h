@@ -85,6 +85,7 @@ struct stored {
     int64_t since_us; /* when it became due */
     bool due;         /* the home's clock has reached its start */
     bool late;        /* some owner's reading of that clock has reached its deadline */
+    bool impatient;   /* a job has started while an earlier owner could still commit */
     bool misordered;  /* its stored order of commits is wrong, as release 0.1.0 could leave it */
     bool taken_over;  /* since it last settled */
     struct group *report; /* what any reader of the home would derive now */
@@ -102,6 +103,8 @@ struct load {
     bool late;            /* its node's reading of the home's clock has reached the deadline */
     struct load *next;
 
+    int64_t admitted_at_us;
+    uint32_t unfenced;
     uint32_t attempts_out;
     uint32_t jobs_started;
     int64_t first_start_us;
