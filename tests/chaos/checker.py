@@ -11,7 +11,7 @@ import collections
 import dataclasses
 import math
 
-Act = collections.namedtuple("Act", "target family name undo xid at")
+Act = collections.namedtuple("Act", "target family name undo xid at committed_at")
 
 
 @dataclasses.dataclass
@@ -46,7 +46,7 @@ def check_round(work, seen, acts):
             for kind, text in check(job, reported, history, seen):
                 yield kind, f"job {reported['index']}: {text}"
     for check in (_counts, _verdict, _steadiness, _events, _exit_status, _undos, _stopped,
-                  _one_winner, _atomic, _order, _in_turn):
+                  _one_winner, _atomic, _order, _undo_order, _in_turn):
         yield from check(work, seen, histories)
 
 
@@ -210,6 +210,22 @@ def _order(work, seen, histories):
                 if not _is_applied(before):
                     what = "was undone" if act.undo else "ran"
                     yield "broken", f"job {index} {what} while job {earlier} was not applied"
+
+
+def _came_later(act, than):
+    """Two transactions that overlap have no order."""
+    together = (act.target, act.xid) == (than.target, than.xid)
+    return act.at > (than.at if together else than.committed_at)
+
+
+def _undo_order(work, seen, histories):
+    undoable = {index: histories[index] for index, job in enumerate(work.jobs) if job.undoable}
+    for index, history in undoable.items():
+        for done, undone in zip(history[::2], history[1::2]):
+            for other, acts in undoable.items():
+                before = [act for act in acts if act.at < undone.at]
+                if _is_applied(before) and _came_later(before[-1], done):
+                    yield "broken", f"job {index} was undone before job {other}, a later commit"
 
 
 def _in_turn(work, seen, histories):

@@ -85,7 +85,8 @@ class Caller:
         """Runs `settle` beside the block, and notes how it exits."""
         socket = self.chance.choice(self.world.daemons).socket
         with contextlib.closing(Command(socket, self.world.folder)) as settle:
-            process = settle.start(*work.command, "--reconnect-for", f"{STUCK_S}s")
+            process = settle.start(*work.command, "--reconnect-for", f"{STUCK_S}s",
+                                   env=self.world.clocks["cli"].env)
             self._wait_for_acceptance(work.document)
             yield
             seen.exit_status = settle.finish(process).returncode
@@ -118,7 +119,8 @@ class Caller:
 
     def acts(self, family=None):
         condition = ("WHERE family = %s", family) if family else ("",)
-        query = f"SELECT family, name, undo, xid::text, at FROM acts {condition[0]}"
+        query = ("SELECT family, name, undo, xid::text, at,"
+                 f" true_time(pg_xact_commit_timestamp(xid::xid)) FROM acts {condition[0]}")
         return self._insist("reading the effects", lambda: [
             Act(target, *row) for target, database in self.databases.items()
             for row in database.sql(query, *condition[1:])])

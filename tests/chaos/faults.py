@@ -1,8 +1,13 @@
 """The faults. Each is over with its method, which returns whether it found a victim."""
 
 import contextlib
+import signal
 import threading
 import time
+
+import psycopg
+
+from support.clock import DAY
 
 from .world import LEASE_S, TARGETS
 
@@ -13,6 +18,7 @@ WEIGHTS = {
     "crash_before_flush": 2, "crash_before_record": 2, "orphan_commit": 1,
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
+    "step_server_clock": 2, "step_local_clock": 2, "reload": 2, "lock_table": 1,
 }
 
 
@@ -208,3 +214,47 @@ class Faults:
                 "SELECT pg_terminate_backend(pid) FROM (SELECT pid FROM pg_stat_activity"
                 " WHERE usename = %s AND application_name <> 'test' ORDER BY random() LIMIT 1) one",
                 cluster.role)
+
+    def _set_clock(self, owner, days_ahead):
+        clock = self.world.clocks[owner]
+        others = [days for days in days_ahead if days * DAY != clock.ahead]
+        clock.step(self.chance.choice(others) * DAY - clock.ahead)
+
+    def step_server_clock(self):
+        """It never goes behind the true time, by which the clients give their `run_at`."""
+        with self.claim(self._cluster()) as clusters:
+            for cluster in clusters:
+                self._set_clock(cluster, [0, 0, 0, 1, 3])
+                # A pg_sleep that was under way goes by that clock, and may now last for days.
+                time.sleep(0.15)
+                cluster.sql("SELECT pg_terminate_backend(pid) FROM pg_stat_activity"
+                            " WHERE wait_event = 'PgSleep' AND query_start > now() + '1 h'")
+        return clusters
+
+    def step_local_clock(self):
+        self._set_clock(self.chance.choice([*self.world.daemons, "cli"]), [-400, -1, 0, 1, 400])
+        return True
+
+    def reload(self):
+        """The second target may get another connection string for the same database."""
+        with self.claim(self._daemon()) as daemons:
+            for daemon in daemons:
+                config = self.world.config(narrow=self.chance.randint(1, 3),
+                                           keepalives_count=self.chance.choice([3, 4]))
+                daemon.configure(config, connections=self.chance.randint(2, 6),
+                                 max_groups=self.chance.randint(4, 8))
+                daemon.signal(signal.SIGHUP)
+                self._linger(0.1)
+        return daemons
+
+    def lock_table(self):
+        database = self.world.databases[self.chance.choice(TARGETS)]
+        with contextlib.suppress(psycopg.OperationalError), database.connect() as holder:
+            tables = holder.execute("SELECT tablename FROM pg_tables WHERE schemaname = 'settle'"
+                                    " ORDER BY 1").fetchall()
+            if tables:
+                with holder.transaction():
+                    holder.execute(f"LOCK settle.{self.chance.choice(tables)[0]}")
+                    self._linger(3 * LEASE_S)
+            return tables
+        return False

@@ -11,7 +11,7 @@ ERRORS = {"rejected": {"code": "sql", "sqlstate": "57014"}, "cancelled": {"code"
 
 
 def act(name, at=1, undo=False, xid="1", family="g"):
-    return Act("default", family, name, undo, xid, at)
+    return Act("default", family, name, undo, xid, at, at + 0.5)
 
 
 def report(outcomes, reason=None, winner=None, started_at=1):
@@ -68,6 +68,19 @@ def test_a_true_account_passes():
         "undo skipped", "undone unasked"])
 def test_an_untrue_account_is_found(seen, acts, options, kind):
     assert kinds(seen, acts, **options) == {kind}
+
+
+@pytest.mark.parametrize("second, undone, found", [
+    (act("1", 2, xid="2"), "10", set()),
+    (act("1", 2, xid="2"), "01", {"broken"}),
+    (act("1", 1.2, xid="2"), "01", set()),
+    (act("1", 1.2), "01", {"broken"}),
+], ids=["latest first", "earliest first", "overlapping", "in one transaction"])
+def test_undos_out_of_order_are_found(second, undone, found):
+    work = Work({}, [Job("g", "0", undoable=True), UNDOABLE])
+    seen = Round(report(["fulfilled/undone"] * 2, "aborted"), abort_sent=True)
+    undos = [act(name, 5 + turn, True, xid=f"u{turn}") for turn, name in enumerate(undone)]
+    assert {kind for kind, _ in check_round(work, seen, [act("0"), second, *undos])} == found
 
 
 @pytest.mark.parametrize("last_read, claims, acts, found", [

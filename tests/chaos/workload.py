@@ -54,17 +54,23 @@ class Workload:
             entries, fields = self.chance.choice([
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
                 self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
-                self.non_transactional, self.mapped, self.big_batch, self.alone, self.alone])()
-            fields = fields if self.command else self._options() | fields
+                self.non_transactional, self.mapped, self.big_batch, self.alone, self.alone,
+                self.staggered])()
+            fields = fields if self.command else self._options(fields) | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
                     self.jobs, self.command)
 
-    def _options(self):
+    def _options(self, fields):
+        """Only those that can take effect in a group with these fields."""
         soon = datetime.datetime.now(datetime.UTC) + datetime.timedelta(milliseconds=50)
         options = {"deadline": f"{self.chance.randint(10, 200)}ms", "signals": [self.key],
                    "queue": self.chance.choice(["narrow", "paced"]), "run_at": soon.isoformat(),
                    "priority": 1, "concurrency": self.chance.randint(1, 2), "rate": 100,
                    "hold_while": "SELECT random() < 0.2", "max_failures": 2, "undo_on": "request"}
+        if fields.get("atomic"):
+            del options["concurrency"], options["rate"]
+        if fields.get("mode", "all") in ("all", "race") and fields.get("on_verdict") != "continue":
+            del options["max_failures"]
         return {name: value for name, value in options.items() if self.chance.random() < 0.12}
 
     def _seconds(self):
@@ -127,6 +133,11 @@ class Workload:
         entries = [self._entry(undoable=True, after=(i - 1,) if i else (),
                                manner=self._manner(bad=0.2)) for i in self._some()]
         return entries, {}
+
+    def staggered(self):
+        """Undoable jobs that only their commits put in order, for long enough to change owners."""
+        entries = [self._entry(undoable=True, manner="good") for _ in range(8)]
+        return entries + [self._entry(manner="bad")], {"concurrency": 2}
 
     def chain(self):
         entries = [self._entry(after=tuple(self.chance.sample(range(i), min(i, 2))))

@@ -2,8 +2,10 @@
 
 import contextlib
 import shutil
+import time
 
 from support import target
+from support.clock import DAY, Clock
 from support.cluster import Cluster
 from support.daemon import Daemon
 from support.proxy import Proxy
@@ -17,32 +19,35 @@ SETTINGS = {"connections": 4, "max_groups": 6, "lease": f"{LEASE_S * 1000:.0f}ms
             "prune_interval": "1s"}
 # The WAL writer is slowed, so that a crash loses every commit that nobody asked to have flushed.
 SERVER = {"max_wal_size": "32MB", "wal_writer_delay": "10s", "wal_writer_flush_after": "1GB",
-          "bgwriter_lru_maxpages": 0}
-QUEUES = "queue narrow { concurrency = 2 }\nqueue paced { rate = 200 }\n"
+          "bgwriter_lru_maxpages": 0, "track_commit_timestamp": "on"}
 
 # The row is inserted last, so its time is never later than the job's COMMIT was sent.
+# Clocks are wrong by whole days, and a run is shorter than one, so true_time can tell the truth.
 SCHEMA = """
+CREATE FUNCTION true_time(shown timestamptz DEFAULT clock_timestamp()) RETURNS float8 LANGUAGE sql
+RETURN {began} + mod(extract(epoch FROM shown) - {began} + 1000 * {day}, {day});
+
 CREATE TABLE acts (
     family text, name text, undo boolean,
     xid xid8 DEFAULT pg_current_xact_id(),
-    at float8 DEFAULT extract(epoch FROM clock_timestamp())
+    at float8 DEFAULT true_time()
 );
 CREATE INDEX ON acts (family);
 
 CREATE FUNCTION act(family text, name text, seconds float8, manner text) RETURNS text
 LANGUAGE plpgsql AS $$
 DECLARE
-    ends timestamptz := clock_timestamp() + seconds * interval '1 s';
+    ends float8 := true_time() + seconds;
     tuned boolean := coalesce(current_setting('chaos.tuned', true), '') <> '';
 BEGIN
     IF (tuned <> (manner = 'tuned') AND manner NOT LIKE '%undo')
        OR current_setting('transaction_read_only')::boolean <> (manner = 'reading') THEN
         RAISE 'the session is not as this job asked' USING ERRCODE = 'assert_failure';
     END IF;
-    WHILE manner = 'deaf' AND clock_timestamp() < ends LOOP
-        BEGIN PERFORM pg_sleep_until(ends); EXCEPTION WHEN query_canceled THEN END;
+    WHILE manner = 'deaf' AND true_time() < ends LOOP
+        BEGIN PERFORM pg_sleep(ends - true_time()); EXCEPTION WHEN query_canceled THEN END;
     END LOOP;
-    PERFORM pg_sleep_until(ends);
+    PERFORM pg_sleep(ends - true_time());
     IF manner <> 'reading' THEN
         INSERT INTO acts VALUES (family, name, manner LIKE '%undo');
     END IF;
@@ -57,26 +62,40 @@ END $$;
 
 
 class World(contextlib.ExitStack):
-    """`clusters`, `databases` and `proxies` by target, and `daemons`, with files in `folder`."""
+    """`clusters`, `databases` and `proxies` by target, and `daemons`, with files in `folder`.
+
+    `clocks` has one for each cluster and each daemon, and one for "cli".
+    """
 
     def __init__(self, folder, daemon_count):
         super().__init__()
         self.folder = folder
         self.clusters, self.databases, self.proxies = {}, {}, {}
-        for name in TARGETS:
-            cluster = self.clusters[name] = self._own(Cluster(**SERVER))
+        self.clocks = {"cli": Clock(-DAY)}
+        schema = SCHEMA.format(began=int(time.time()), day=DAY)
+        for position, name in enumerate(TARGETS):
+            clock = Clock(position * DAY)
+            cluster = self.clusters[name] = self._own(Cluster(env=clock.env, **SERVER))
+            self.clocks[cluster] = clock
             self.callback(shutil.copy, cluster.folder / "log", folder / f"{name}.log")
             self.databases[name] = cluster.new_database()
-            self.databases[name].sql(SCHEMA)
+            self.databases[name].sql(schema)
             self.callback(self.databases[name].disconnect)
             self.proxies[name] = self._own(Proxy(cluster))
-        home, remote = [self.proxies[name].conninfo(self.databases[name]) for name in TARGETS]
-        config = target("remote", remote) + QUEUES
-        self.daemons = [self._own(Daemon(folder / f"daemon{i}", home, config, **SETTINGS,
-                                         shared_flush=True if i > 0 else None))
-                        for i in range(daemon_count)]
-        for daemon in self.daemons:
-            daemon.start()
+        home = self.proxies["default"].conninfo(self.databases["default"])
+        self.daemons = []
+        for i in range(daemon_count):
+            clock = Clock((i - 1) * 400 * DAY)
+            daemon = self._own(Daemon(folder / f"daemon{i}", home, self.config(), env=clock.env,
+                                      shared_flush=True if i > 0 else None, **SETTINGS))
+            self.clocks[daemon] = clock
+            self.daemons.append(daemon.start())
+
+    def config(self, narrow=2, **changes):
+        """The daemons' targets and queues. `changes` are to the second target's conninfo."""
+        remote = self.proxies["remote"].conninfo(self.databases["remote"], **changes)
+        return (f"{target('remote', remote)}queue narrow {{ concurrency = {narrow} }}\n"
+                "queue paced { rate = 200 }\n")
 
     def _own(self, resource):
         return self.enter_context(contextlib.closing(resource))

@@ -111,7 +111,7 @@ def test_a_group_that_comes_right_after_a_step_has_its_whole_time(stepping, cloc
 def test_a_step_back_stalls_no_rate_backoff_or_waiting_group(stepping, clock):
     settle, db = stepping()
     flaky = {"sql": "SELECT CASE WHEN nextval('tries') = 1 THEN fail('x', 1, '40001') END",
-                  "retry": {"attempts": 2, "backoff": "500ms"}}
+             "retry": {"attempts": 2, "backoff": "500ms"}}
     with db.hold_lock(1):
         settle.start(group("backoff", flaky))
         settle.start(group("rate", insert("a", 1), insert("b"), insert("c"), rate=2, concurrency=1))
