@@ -76,6 +76,7 @@ static struct job_work *take_attempt(struct node *node, struct target *target)
     job->work = (struct work){.purpose = WORK_ATTEMPT,
                               .spec = loaded->spec,
                               .group = loaded->head.id,
+                              .user = loaded->head.user,
                               .kind = attempt->kind,
                               .steps = attempt->steps,
                               .step_count = attempt->step_count};
@@ -234,6 +235,12 @@ static void on_retired(void *context)
     node_lose(target->engine->node, &error);
 }
 
+static bool has_target(void *context, const char *name)
+{
+    const struct target *target = context;
+    return target_named(target->engine, name)->configured;
+}
+
 struct executor_hooks dispatch_hooks(struct target *target)
 {
     return (struct executor_hooks){.demand = on_demand,
@@ -243,6 +250,7 @@ struct executor_hooks dispatch_hooks(struct target *target)
                                    .ended = on_ended,
                                    .fenced = on_fenced,
                                    .retired = on_retired,
+                                   .has_target = has_target,
                                    .context = target};
 }
 

@@ -32,14 +32,6 @@ static void forgetting_free(struct forgetting *forgetting)
     free(forgetting);
 }
 
-static struct buffer list_of(struct id group)
-{
-    char text[ID_TEXT_SIZE];
-    struct buffer list = {0};
-    list_add_text(&list, id_format(group, text));
-    return list;
-}
-
 static void answer(struct forgetting *forgetting)
 {
     if (forgetting->trouble.message[0]) {
@@ -63,10 +55,11 @@ static void finish(struct forgetting *forgetting)
         answer(forgetting);
         return;
     }
-    struct buffer groups = list_of(forgetting->head.id);
+    struct doomed_list list = {0};
+    doomed_add(&list, forgetting->head.id, true);
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
-    store_prune_heads(request, &groups);
+    store_prune_heads(request, &list);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(forgetting->call->engine->reads, request, on_head_pruned, forgetting);
 }
@@ -126,10 +119,11 @@ static void on_batch(void *context, const struct pg_reply *reply)
 static void erase_batch(struct forgetting *forgetting)
 {
     const struct target *target = forgetting->target;
-    struct buffer groups = list_of(forgetting->head.id);
+    struct doomed_list list = {0};
+    doomed_add(&list, forgetting->head.id, true);
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
-    (target ? store_prune_journal : store_prune_records)(request, &groups);
+    store_prune_rows(request, !target, &list, (struct id){0});
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(target ? target->admin : forgetting->call->engine->reads, request, on_batch,
                  forgetting);

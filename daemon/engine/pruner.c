@@ -42,9 +42,10 @@ enum visit {
 };
 
 struct doomed {
-    char id[ID_TEXT_SIZE];
+    struct id id;
     struct json targets;
     bool long_ago;
+    bool forgotten;
     bool kept; /* some journal may still have its rows */
 };
 
@@ -102,8 +103,8 @@ static void take_marked(struct pruner *pruner, const PGresult *result)
     for (size_t i = 0; i < pruner->group_count; i++) {
         struct expired expired = expired_read(result, (int)i);
         struct doomed *group = &pruner->groups[i];
-        *group = (struct doomed){.long_ago = expired.long_ago};
-        id_format(expired.id, group->id);
+        *group = (struct doomed){expired.id, .long_ago = expired.long_ago,
+                                 .forgotten = expired.forgotten};
         group->targets = json_trusted(arena_string(&pruner->arena, expired.targets));
         struct json_cursor names = json_open(group->targets);
         for (struct json name; json_next_item(&names, &name);) {
@@ -204,23 +205,23 @@ static struct pg_request *begin_step(void)
 static bool prune_journal(struct pruner *pruner, const struct target *target)
 {
     bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
-    struct buffer ids = {0};
+    struct doomed_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
         struct doomed *group = &pruner->groups[i];
         if (!ran_on(group, target)) {
             continue;
         }
         if (reachable) {
-            list_add_text(&ids, group->id);
+            doomed_add(&list, group->id, group->forgotten);
         } else {
             group->kept |= target->configured || !group->long_ago;
         }
     }
-    if (ids.length == 0) {
+    if (list.groups.length == 0) {
         return false;
     }
     struct pg_request *request = begin_step();
-    store_prune_journal(request, &ids);
+    store_prune_rows(request, false, &list, (struct id){0});
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
 }
@@ -235,7 +236,7 @@ static bool sweep_target(struct pruner *pruner, const struct target *target)
         return false;
     }
     struct pg_request *request = begin_step();
-    store_sweep_target(request, lifetime_ms);
+    store_sweep_target(request, lifetime_ms, (struct id){0});
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
 }
@@ -256,17 +257,24 @@ static bool step_on_targets(struct pruner *pruner)
     return false;
 }
 
+static struct doomed_list list_doomed(const struct pruner *pruner, bool with_kept)
+{
+    struct doomed_list list = {0};
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        const struct doomed *group = &pruner->groups[i];
+        if (with_kept || !group->kept) {
+            doomed_add(&list, group->id, group->forgotten);
+        }
+    }
+    return list;
+}
+
 static void step_at_home(struct pruner *pruner)
 {
     const struct engine_settings *settings = &pruner->engine->settings;
     int64_t claim_ms =
         settings->prune_interval_ms > CLAIM_MIN_MS ? settings->prune_interval_ms : CLAIM_MIN_MS;
-    CLEANUP(buffer_free) struct buffer ids = {0};
-    for (size_t i = 0; i < pruner->group_count; i++) {
-        if (pruner->stage == STAGE_RECORDS || !pruner->groups[i].kept) {
-            list_add_text(&ids, pruner->groups[i].id);
-        }
-    }
+    struct doomed_list list;
     struct pg_request *request = begin_step();
     switch (pruner->stage) {
     case STAGE_REFRESH:
@@ -277,10 +285,12 @@ static void step_at_home(struct pruner *pruner)
                            timestamp_now_us() + claim_ms * US_PER_MS);
         break;
     case STAGE_RECORDS:
-        store_prune_records(request, &ids);
+        list = list_doomed(pruner, true);
+        store_prune_rows(request, true, &list, (struct id){0});
         break;
     case STAGE_HEADS:
-        store_prune_heads(request, &ids);
+        list = list_doomed(pruner, false);
+        store_prune_heads(request, &list);
         break;
     case STAGE_SWEEP_KEYS:
         store_sweep_keys(request, settings->key_retain_ms);
@@ -289,7 +299,7 @@ static void step_at_home(struct pruner *pruner)
         store_sweep_home(request, settings->request_retain_ms);
         break;
     default:
-        store_sweep_target(request, settings->job_key_retain_ms);
+        store_sweep_target(request, settings->job_key_retain_ms, (struct id){0});
         break;
     }
     pg_pool_send(pruner->engine->reads, request, on_step, pruner);

@@ -19,7 +19,7 @@ void bare_begin(struct run *run)
     run->unnamed = true;
     session_begin(run);
     if (params_resolve(run, 0, &arena, &values, &problem)) {
-        inspect_prepare(run, on_described);
+        inspect_prepare(run, 0, on_described);
         session_borrow(run);
     } else {
         run_fail(run, 0, FAILURE_RESULT, "", "%s", problem);

@@ -39,6 +39,7 @@ void progress_clear(struct progress *progress)
     carry_clear(progress);
     script_clear(progress);
     PQclear(progress->description);
+    buffer_free(&progress->respelled);
     buffer_free(&progress->rows);
     buffer_free(&progress->notices);
     *progress = (struct progress){0};

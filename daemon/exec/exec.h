@@ -39,6 +39,7 @@ struct work {
     enum work_purpose purpose;
     const struct spec *spec;
     struct id group;
+    const char *user; /* whose group it is */
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
@@ -67,6 +68,8 @@ struct executor_hooks {
     void (*fenced)(void *context, struct work *work, struct ending *ending);
     /* The target has refused this node as retired. */
     void (*retired)(void *context);
+    /* Whether the daemon has a target of this name. */
+    bool (*has_target)(void *context, const char *name);
     void *context;
 };
 

@@ -37,14 +37,14 @@ static void on_prepared(void *context, uint32_t step, PGresult *result)
     run_check_statement(context, step, result);
 }
 
-void inspect_prepare(struct run *run, pg_answer *described)
+void inspect_prepare(struct run *run, uint32_t step, pg_answer *described)
 {
-    const struct entry *entry = run_entry(run, 0);
+    const struct entry *entry = run_entry(run, step);
     struct pg_connection *connection = run->slot->connection;
-    session_send_settings(run, entry, 0, true);
+    session_send_settings(run, entry, step, true);
     pg_send_prepare(connection, "", run_statement(run, entry)->sql, 0, NULL,
-                    (struct pg_listener){on_prepared, run, 0});
-    pg_send_describe(connection, "", (struct pg_listener){described, run, 0});
+                    (struct pg_listener){on_prepared, run, step});
+    pg_send_describe(connection, "", (struct pg_listener){described, run, step});
 }
 
 bool inspect_check_parameters(struct run *run, const PGresult *description)
@@ -93,7 +93,7 @@ static void on_plan(void *context, uint32_t step, PGresult *result)
     }
 }
 
-static void on_described(void *context, uint32_t step, PGresult *result)
+void inspect_keep_description(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
@@ -151,7 +151,7 @@ void inspect_begin(struct run *run)
     } else if (run_statement(run, run_entry(run, 0))->script) {
         inspect_script(run);
     } else {
-        inspect_prepare(run, on_described);
+        inspect_prepare(run, 0, inspect_keep_description);
         run_end_flight(run, after_description);
     }
 }

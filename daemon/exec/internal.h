@@ -8,6 +8,7 @@
 #include "exec/exec.h"
 #include "exec/footprint.h"
 #include "pg/connection.h"
+#include "protocol/fingerprint.h"
 
 /* The runs whose commit is answered but not yet known to be durable. */
 struct flush {
@@ -138,6 +139,7 @@ struct progress {
     uint32_t *entry_steps;     /* atomic: one more than the step of each entry's first job */
     uint32_t source_hint;
     uint32_t claimed;
+    struct buffer respelled; /* steps whose job keys have their parameters in other words */
     enum late_claim claim;
     struct detail *own_detail; /* the step's, during CLAIM_LAST */
     bool saved_settings;       /* the entry's settings have noted the values that they replace */
@@ -149,7 +151,7 @@ struct progress {
     bool has_styled_text;         /* since the styles were last checked */
     struct held_rows *held;
     struct script_run *script; /* of the step that is running, if that is one */
-    PGresult *description;     /* WORK_EXPLAIN: of the prepared statement */
+    PGresult *description;     /* of the statement that inspect_prepare sent */
     struct buffer rows;        /* of the step being answered */
     struct buffer notices;
     uint32_t notice_step, notice_count;
@@ -401,6 +403,24 @@ void progress_clear(struct progress *progress);
 /* Ends the flight. Steps that are replays get their details; then steps_send follows. */
 void keys_claim(struct run *run);
 void keys_store_results(struct run *run, uint32_t first, uint32_t end);
+const char *keys_of(const struct run *run, uint32_t step, struct arena *arena);
+struct key_work {
+    struct part_digest statement, settings;
+};
+/* Binds the steps' keys and the digests of their parameters, then the user, the installation, the
+ * login's options and the two digests, which `work` holds. False if the run has failed. */
+bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds);
+#define KEYS_FIRST_SCHEMA "(SELECT coalesce(pg_catalog.current_schema()::pg_catalog.text, ''))"
+#define KEYS_LOGIN_DIGEST                                                                          \
+    "(SELECT pg_catalog.sha256(pg_catalog.convert_to(session_user || ' '"                          \
+    " || pg_catalog.current_setting('search_path') || ' ', 'UTF8') || $5::pg_catalog.bytea))"
+/* Adds the parameters of a step that keys_bind_work has passed to an array, as a key stores them.
+ */
+void keys_add_params(struct run *run, uint32_t step, struct buffer *array);
+
+/* holders.c */
+/* For a claim that did not get all its keys. Ends the flight; then steps_send follows. */
+void holders_ask(struct run *run);
 
 /* late_claim.c */
 /* Whether a keyed attempt is to run its steps before it claims. */
@@ -477,8 +497,10 @@ void bare_pass_gate(struct run *run);
 
 /* inspect.c */
 void inspect_begin(struct run *run);
-/* Prepares the first step's statement without running it. `described` gets the description. */
-void inspect_prepare(struct run *run, pg_answer *described);
+/* Prepares the step's statement without running it. `described` gets the description. */
+void inspect_prepare(struct run *run, uint32_t step, pg_answer *described);
+/* A listener that keeps it in the run's progress. */
+void inspect_keep_description(void *context, uint32_t step, PGresult *result);
 /* Fails the run unless the description has as many parameters as the first step. */
 bool inspect_check_parameters(struct run *run, const PGresult *description);
 /* Nothing was found wrong. */

@@ -1,12 +1,13 @@
 /* Job keys: claimed in the attempt's own transaction before any of its steps is sent. */
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/crypto.h"
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "exec/binds.h"
 #include "exec/internal.h"
+#include "json/write.h"
 
 enum {
     DIGEST_SIZE = 32
@@ -14,30 +15,16 @@ enum {
 
 /* It waits for a claimant that has not committed yet. The order keeps two batches from deadlocking.
  */
-static const char claim_sql[] = "INSERT INTO settle.job_key (key, params_digest, correlation_id)"
-                                " SELECT key, digest, $4::pg_catalog.text || '/' || job FROM ("
-                                "SELECT pg_catalog.unnest($1::pg_catalog.text[]) AS key,"
-                                " pg_catalog.unnest($2::pg_catalog.bytea[]) AS digest,"
-                                " pg_catalog.unnest($3::pg_catalog.int4[]) AS job) claim"
-                                " ORDER BY key COLLATE pg_catalog.\"C\" ON CONFLICT DO NOTHING";
-
-enum holder_column {
-    HOLDER_SAME,
-    HOLDER_CORRELATION_ID,
-    HOLDER_COMMAND,
-    HOLDER_ROW_COUNT,
-    HOLDER_TRUNCATED,
-    HOLDER_COLUMNS,
-    HOLDER_ROWS,
-};
-
-/* A statement of its own, since the claim's snapshot is older than a holder that it waited for. */
-static const char holders_sql[] =
-    "SELECT k.params_digest = claim.digest, k.correlation_id, k.command, coalesce(k.row_count, -1),"
-    " k.truncated, k.columns, k.rows"
-    " FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.text[]),"
-    " pg_catalog.unnest($2::pg_catalog.bytea[])) WITH ORDINALITY claim (key, digest, step)"
-    " LEFT JOIN settle.job_key k ON k.key = claim.key ORDER BY claim.step";
+static const char claim_sql[] =
+    "INSERT INTO settle.job_key (key, params_digest, params, correlation_id, owner, installation,"
+    " first_schema, login_digest, statement_digest, settings_digest, group_id, target, claimed_at)"
+    " SELECT key, digest, params, $10::pg_catalog.text || '/' || job, $3, $4, " KEYS_FIRST_SCHEMA
+    ", " KEYS_LOGIN_DIGEST ", $6, $7, $11, $12, $13 FROM ("
+    "SELECT pg_catalog.unnest($1::pg_catalog.text[]) AS key,"
+    " pg_catalog.unnest($2::pg_catalog.bytea[]) AS digest,"
+    " pg_catalog.unnest($8::pg_catalog.int4[]) AS job,"
+    " pg_catalog.unnest($9::pg_catalog.text[]) AS params) claim"
+    " ORDER BY key COLLATE pg_catalog.\"C\" ON CONFLICT DO NOTHING";
 
 /* The rows exist. Unlike an UPDATE this always goes by the index, and under SERIALIZABLE it takes
  * no read lock that would set unrelated jobs against each other. */
@@ -70,12 +57,12 @@ static void digest_params(const struct pg_values *values, uint8_t digest[DIGEST_
     crypto_generichash_final(&state, digest, DIGEST_SIZE);
 }
 
-static const char *key_of(const struct run *run, uint32_t step, struct arena *arena)
+const char *keys_of(const struct run *run, uint32_t step, struct arena *arena)
 {
     return spec_job_key(run->work->spec, run->work->steps[step].job, arena);
 }
 
-static bool bind_claims(struct run *run, struct binds *binds)
+bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds)
 {
     uint32_t count = run->progress.step_count;
     CLEANUP(arena_free) struct arena arena = {0};
@@ -90,66 +77,40 @@ static bool bind_claims(struct run *run, struct binds *binds)
         }
         uint8_t digest[DIGEST_SIZE];
         digest_params(&values, digest);
-        pg_array_add_text(keys, key_of(run, step, &arena));
+        pg_array_add_text(keys, keys_of(run, step, &arena));
         pg_array_add_bytes(digests, digest, sizeof digest);
     }
+    const struct executor_options *options = &run->executor->options;
+    *work = (struct key_work){fingerprint_part(run_entry(run, 0), PART_STATEMENT),
+                              fingerprint_part(run_entry(run, 0), PART_SETTINGS)};
+    binds_add_text(binds, run->work->user);
+    static const struct id installation;
+    binds_add_bytes(binds, installation.bytes, sizeof installation.bytes);
+    const char *login_options = pg_server_options(options->server);
+    binds_add_bytes(binds, login_options, strlen(login_options));
+    binds_add_bytes(binds, work->statement.bytes, sizeof work->statement.bytes);
+    binds_add_bytes(binds, work->settings.bytes, sizeof work->settings.bytes);
     return true;
 }
 
-static char *copy_cell(const PGresult *result, int row, int column)
+void keys_add_params(struct run *run, uint32_t step, struct buffer *array)
 {
-    return PQgetisnull(result, row, column) ? NULL : memory_string(PQgetvalue(result, row, column));
-}
-
-static void replay(struct run *run, const PGresult *holders, int row)
-{
-    struct detail *detail = capture_detail(run, (uint32_t)row);
-    detail->replayed = true;
-    snprintf(detail->command, sizeof detail->command, "%s",
-             PQgetvalue(holders, row, HOLDER_COMMAND));
-    detail->row_count = strtoll(PQgetvalue(holders, row, HOLDER_ROW_COUNT), NULL, 10);
-    detail->truncated = *PQgetvalue(holders, row, HOLDER_TRUNCATED) == 't';
-    detail->columns = copy_cell(holders, row, HOLDER_COLUMNS);
-    detail->rows = copy_cell(holders, row, HOLDER_ROWS);
-}
-
-static void on_holders(void *context, uint32_t step, PGresult *holders)
-{
-    struct run *run = context;
-    if (!run_check(run, step, holders)) {
-        return;
-    }
     CLEANUP(arena_free) struct arena arena = {0};
-    for (int row = 0; row < PQntuples(holders) && !run->decided; row++) {
-        if (PQgetisnull(holders, row, HOLDER_SAME)) {
-            /* The key was pruned between the two statements, so it is free after all. */
-            run->again = true;
-        } else if (*PQgetvalue(holders, row, HOLDER_SAME) != 't') {
-            run_fail(run, (uint32_t)row, FAILURE_KEY_CONFLICT, "",
-                     "job key \"%s\" was already applied with other parameters, by %s",
-                     key_of(run, (uint32_t)row, &arena),
-                     PQgetvalue(holders, row, HOLDER_CORRELATION_ID));
-        } else if (!PQgetisnull(holders, row, HOLDER_COMMAND)) {
-            replay(run, holders, row);
-        }
+    CLEANUP(buffer_free) struct buffer json = {0};
+    struct pg_values values;
+    const char *problem;
+    params_resolve(run, step, &arena, &values, &problem);
+    json_begin_array(&json, NULL);
+    for (int i = 0; i < values.count; i++) {
+        json_put_string(&json, NULL, values.values[i]);
     }
+    json_end_array(&json);
+    pg_array_add_text(array, values.count > 0 ? json.data : NULL);
 }
 
 static void after_claim(struct run *run)
 {
-    if (run->progress.claimed == run->progress.step_count) {
-        steps_send(run);
-        return;
-    }
-    /* Unnamed, so that the plan suits the table's size now. */
-    CLEANUP(binds_free) struct binds binds = {0};
-    if (bind_claims(run, &binds)) {
-        session_take_own_role(run);
-        pg_send_unnamed(run->slot->connection, holders_sql, binds_finish(&binds),
-                        (struct pg_listener){on_holders, run, NO_STEP});
-        session_return_role(run);
-    }
-    run_end_flight(run, steps_send);
+    (run->progress.claimed == run->progress.step_count ? steps_send : holders_ask)(run);
 }
 
 static void on_claimed(void *context, uint32_t step, PGresult *result)
@@ -168,12 +129,18 @@ void keys_claim(struct run *run)
 {
     const struct work *work = run->work;
     CLEANUP(binds_free) struct binds binds = {0};
-    if (bind_claims(run, &binds)) {
+    struct key_work digests;
+    if (keys_bind_work(run, &digests, &binds)) {
         struct buffer *jobs = binds_add_array(&binds, PG_TYPE_INTEGER);
+        struct buffer *params = binds_add_array(&binds, PG_TYPE_TEXT);
         for (uint32_t step = 0; step < work->step_count; step++) {
             pg_array_add_number(jobs, work->steps[step].job, sizeof(int32_t));
+            keys_add_params(run, step, params);
         }
         binds_add_text(&binds, work->spec->correlation_id);
+        binds_add_bytes(&binds, work->group.bytes, sizeof work->group.bytes);
+        binds_add_text(&binds, run->executor->options.target);
+        binds_add_time(&binds, timestamp_now_us());
         session_take_own_role(run);
         run_ask(run, claim_sql, binds_finish(&binds), on_claimed, NO_STEP);
         session_return_role(run);
@@ -194,7 +161,7 @@ void keys_store_results(struct run *run, uint32_t first, uint32_t end)
     uint32_t count = 0;
     for (uint32_t step = first; step < end; step++) {
         if (!run->progress.details[step]->replayed) {
-            keys[count] = key_of(run, step, &arena);
+            keys[count] = keys_of(run, step, &arena);
             fresh[count++] = run->progress.details[step];
         }
     }

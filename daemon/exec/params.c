@@ -46,7 +46,7 @@ static const char *read_column(const struct detail *source, const char *column, 
     struct json_cursor rows = json_open(json_trusted(source->rows));
     struct json row;
     if (!json_next_item(&rows, &row)) {
-        return source->truncated ? "the result was cut off, being too large to keep"
+        return source->truncated ? "the result was too large to keep, or has expired"
                                  : "the job returned no row";
     }
     struct json_cursor names = json_open(json_trusted(source->columns));

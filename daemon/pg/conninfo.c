@@ -205,6 +205,14 @@ bool pg_conninfo_check(const char *conninfo, struct error *error)
     return conninfo_load(&merged, conninfo, error);
 }
 
+char *conninfo_options(const char *text)
+{
+    CLEANUP(conninfo_free) struct conninfo conninfo = {0};
+    struct error error;
+    return memory_string(conninfo_load(&conninfo, text, &error) ? option(&conninfo, "options")
+                                                                : "");
+}
+
 bool host_needs_lookup(const struct host *host)
 {
     struct in6_addr address;

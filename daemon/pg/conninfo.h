@@ -39,6 +39,8 @@ void conninfo_free(struct conninfo *conninfo);
 bool conninfo_can_honour(const PQconninfoOption *options, struct error *error);
 /* Whether both name the same hosts, database and role. */
 bool conninfo_same_place(const char *one, const char *other);
+/* Its `options`, or an empty text, for the caller to free. */
+char *conninfo_options(const char *text);
 bool host_needs_lookup(const struct host *host);
 /* Adds the text for PQconnectStart. */
 void conninfo_write(struct buffer *out, const struct conninfo *conninfo,

@@ -23,6 +23,7 @@ struct pg_context {
 struct pg_server {
     struct pg_context *context;
     char *conninfo;
+    char *options;
     size_t good_host; /* the one that answered last, and is tried first */
     uint32_t open_count;
     uint32_t job_count;     /* admitted */

@@ -113,7 +113,7 @@ struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo
 {
     struct pg_server *server = memory_zeroed(1, sizeof *server);
     server->context = context;
-    server->conninfo = memory_string(conninfo);
+    pg_server_set_conninfo(server, conninfo);
     return server;
 }
 
@@ -122,6 +122,13 @@ void pg_server_set_conninfo(struct pg_server *server, const char *conninfo)
     char *copy = memory_string(conninfo);
     free(server->conninfo);
     server->conninfo = copy;
+    free(server->options);
+    server->options = conninfo_options(copy);
+}
+
+const char *pg_server_options(const struct pg_server *server)
+{
+    return server->options;
 }
 
 bool pg_server_is_at(const struct pg_server *server, const char *conninfo)
@@ -159,6 +166,7 @@ void pg_server_free(struct pg_server *server)
         return;
     }
     pg_pool_free(server->probes);
+    free(server->options);
     free(server->conninfo);
     free(server);
 }

@@ -33,6 +33,8 @@ bool pg_conninfo_check(const char *conninfo, struct error *error);
 struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo);
 /* Whether the conninfo names the server's hosts, database and role, whatever else differs. */
 bool pg_server_is_at(const struct pg_server *server, const char *conninfo);
+/* The `options` of its conninfo, or an empty text. Valid until that is changed. */
+const char *pg_server_options(const struct pg_server *server);
 /* Ends its connections, and tells their owners that they are lost. Not to be called from a hook. */
 void pg_server_disconnect(struct pg_server *server);
 /* Applies to connections opened from now on. */

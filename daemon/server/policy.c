@@ -181,6 +181,7 @@ bool policy_admit(const struct policy *policy, const struct caller *caller, stru
         return true;
     }
     struct grants grants = {policy, caller};
+    request->spec->by_admin = request->admin;
     return spec_bind(request->spec, &policy->catalog, error) &&
            (policy->rule_count == 0 || check_spec(&grants, request->spec, error));
 }

@@ -28,7 +28,8 @@
     "   (SELECT " TARGETS_OF_SPEC " FROM settle.spec s WHERE s.id = chosen.id)"                    \
     "  FROM chosen WHERE NOT pruning AND " keeps_key "),"                                          \
     " marked AS (UPDATE settle.progress SET pruning = true, expires_at = " again_at ","            \
-    "  reason_message = NULL, abort_message = NULL WHERE id = ANY (ARRAY(SELECT id FROM chosen)))" \
+    "  reason_message = NULL, abort_message = NULL, amendment = NULL"                              \
+    "  WHERE id = ANY (ARRAY(SELECT id FROM chosen)))"                                             \
     " UPDATE settle.spec s SET document = NULL, key = CASE WHEN id NOT IN"                         \
     "  (SELECT id FROM chosen WHERE NOT pruning AND NOT " keeps_key ") THEN key END"               \
     " WHERE id = ANY (ARRAY(SELECT id FROM chosen))"
@@ -49,7 +50,8 @@ static const char mark_expired_sql[] =
          " ORDER BY expires_at LIMIT $3 FOR UPDATE SKIP LOCKED",
          "NOT retain_stated", "expired", "$2")
     " RETURNING id, " TARGETS_OF_SPEC ", id IN (SELECT id FROM chosen"
-    "  WHERE settled_at + coalesce(retain_ms, 0) * interval '1 ms' + interval '30 days' < $1)";
+    "  WHERE settled_at + coalesce(retain_ms, 0) * interval '1 ms' + interval '30 days' < $1),"
+    " EXISTS (SELECT FROM settle.key_record r WHERE r.id = s.id AND erased = 'forgotten')";
 
 static const char mark_forgotten_sql[] =
     MARK("id = $1 AND NOT pruning AND " MAY_GO " FOR UPDATE", "true", "forgotten", "now()");
@@ -107,6 +109,7 @@ struct expired expired_read(const PGresult *result, int index)
     struct expired expired = {row_id(&row)};
     expired.targets = row_text(&row);
     expired.long_ago = row_boolean(&row);
+    expired.forgotten = row_boolean(&row);
     return expired;
 }
 
@@ -119,20 +122,32 @@ void store_take_pruning_turn(struct pg_request *request)
 }
 
 /* clang-format off */
+/* A job key loses its result with its group's report, and its parameters if that is forgotten. One
+ * that names no installation is found to be ours. */
+#define JOB_KEYS                                                                                   \
+    "job_key AS (UPDATE settle.job_key SET truncated = truncated OR rows IS NOT NULL,"             \
+    " columns = NULL, rows = NULL, installation = coalesce(installation, $3),"                     \
+    " params = CASE WHEN group_id <> ALL ($2::uuid[]) THEN params END WHERE ctid = ANY ("          \
+    " ARRAY(SELECT ctid FROM settle.job_key WHERE " OF_GROUPS                                      \
+    "  AND (columns IS NOT NULL OR installation IS NULL) LIMIT 5000) ||"                           \
+    " ARRAY(SELECT ctid FROM settle.job_key WHERE group_id = ANY ($2::uuid[])"                     \
+    "  AND params IS NOT NULL LIMIT 5000)) RETURNING 5000 AS most)"
+
 static const char journal_sql[] =
-    "WITH " DELETION("journal_entry", OF_GROUPS, 5000)
+    "WITH " JOB_KEYS ", " DELETION("journal_entry", OF_GROUPS, 5000)
     ", " DELETION("journal_batch", OF_GROUPS, 5000)
-    " SELECT " IS_FULL("journal_entry") " OR " IS_FULL("journal_batch");
+    " SELECT " IS_FULL("job_key") " OR " IS_FULL("journal_entry") " OR " IS_FULL("journal_batch");
 
 static const char records_sql[] =
-    "WITH " DELETION("journal_entry", OF_GROUPS, 5000)
+    "WITH " JOB_KEYS ", " DELETION("journal_entry", OF_GROUPS, 5000)
     ", " DELETION("journal_batch", OF_GROUPS, 5000)
     ", " DELETION("outcome", OF_GROUPS, 5000)
     ", " DELETION("attachment", OF_GROUPS, 5000)
     ", " DELETION("past_round", OF_GROUPS, 5000)
     ", " DELETION("spec_part", OF_GROUPS, 8)
     " SELECT " IS_FULL("journal_entry") " OR " IS_FULL("journal_batch") " OR " IS_FULL("outcome")
-    " OR " IS_FULL("attachment") " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part");
+    " OR " IS_FULL("attachment") " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part")
+    " OR " IS_FULL("job_key");
 
 static const char heads_sql[] =
     "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id),"
@@ -161,27 +176,35 @@ static const char sweep_home_sql[] =
 
 /* A fence row is all that keeps a frozen daemon out when it wakes, so it is kept for a year. */
 static const char sweep_target_sql[] =
-    "WITH " DELETION("job_key", "claimed_at < now() - $1::bigint * interval '1 ms'", 5000)
-    ", " DELETION("fence", "retired_at < now() - interval '1 year'", 5000)
+    "WITH " DELETION("job_key", "claimed_at < $1::timestamptz - $2::bigint * interval '1 ms'"
+                     " AND installation = $3", 5000)
+    ", " DELETION("fence", "retired_at < $1 - interval '1 year'", 5000)
     " SELECT " IS_FULL("job_key") " OR " IS_FULL("fence");
 /* clang-format on */
 
-void store_prune_journal(struct pg_request *request, struct buffer *groups)
+void doomed_add(struct doomed_list *list, struct id group, bool forgotten)
 {
-    store_add(request, journal_sql);
-    bind_list(request, groups);
+    char text[ID_TEXT_SIZE];
+    list_add_text(&list->groups, id_format(group, text));
+    if (forgotten) {
+        list_add_text(&list->forgotten, text);
+    }
 }
 
-void store_prune_records(struct pg_request *request, struct buffer *groups)
+void store_prune_rows(struct pg_request *request, bool home, struct doomed_list *list,
+                      struct id installation)
 {
-    store_add(request, records_sql);
-    bind_list(request, groups);
+    store_add(request, home ? records_sql : journal_sql);
+    bind_list(request, &list->groups);
+    bind_list(request, &list->forgotten);
+    bind_id(request, installation);
 }
 
-void store_prune_heads(struct pg_request *request, struct buffer *groups)
+void store_prune_heads(struct pg_request *request, struct doomed_list *list)
 {
     store_add(request, heads_sql);
-    bind_list(request, groups);
+    bind_list(request, &list->groups);
+    buffer_free(&list->forgotten);
 }
 
 void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms)
@@ -196,8 +219,11 @@ void store_sweep_home(struct pg_request *request, int64_t request_retain_ms)
     pg_bind_integer(request, request_retain_ms);
 }
 
-void store_sweep_target(struct pg_request *request, int64_t job_key_retain_ms)
+void store_sweep_target(struct pg_request *request, int64_t job_key_retain_ms,
+                        struct id installation)
 {
     store_add(request, sweep_target_sql);
+    bind_time(request, timestamp_now_us());
     bind_optional(request, job_key_retain_ms >= 0, job_key_retain_ms);
+    bind_id(request, installation);
 }

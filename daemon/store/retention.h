@@ -14,7 +14,15 @@ struct expired {
     struct id id;
     const char *targets; /* a JSON array of names */
     bool long_ago;       /* it has been waiting for a target for thirty days */
+    bool forgotten;
 };
+
+/* Marked groups whose rows are to go. Zeroed to begin with. */
+struct doomed_list {
+    struct buffer groups, forgotten;
+};
+
+void doomed_add(struct doomed_list *list, struct id group, bool forgotten);
 
 /* The ids of those of the next expired groups whose fingerprints are of an older version. */
 void store_stale_expired(struct pg_request *request, int64_t at_us);
@@ -32,14 +40,16 @@ void store_mark_forgotten(struct pg_request *request, struct id group, bool admi
 
 /* Makes pruners take turns in a database, so that they never wait for each other's rows. */
 void store_take_pruning_turn(struct pg_request *request);
-/* A batch for any target: the groups' journal rows. */
-void store_prune_journal(struct pg_request *request, struct buffer *groups);
-/* A batch for the home: all that the groups have, but for their heads. */
-void store_prune_records(struct pg_request *request, struct buffer *groups);
-void store_prune_heads(struct pg_request *request, struct buffer *groups);
+/* A batch: the groups' journal rows and what their job keys hold of them; in the `home`, also all
+ * else that they have but for their heads. */
+void store_prune_rows(struct pg_request *request, bool home, struct doomed_list *list,
+                      struct id installation);
+void store_prune_heads(struct pg_request *request, struct doomed_list *list);
 /* A batch for the home: records of keys. A negative lifetime is for ever. */
 void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms);
 /* A batch for the home: signals, requests, and the parts of documents that were never accepted. */
 void store_sweep_home(struct pg_request *request, int64_t request_retain_ms);
-/* A batch for any target: fence rows and, unless the lifetime is negative, job keys. */
-void store_sweep_target(struct pg_request *request, int64_t job_key_retain_ms);
+/* A batch for any target: fence rows and, unless the lifetime is negative, the installation's
+ * job keys. */
+void store_sweep_target(struct pg_request *request, int64_t job_key_retain_ms,
+                        struct id installation);

@@ -187,6 +187,7 @@ struct spec {
     uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
 
     /* Set when the spec is bound. */
+    bool by_admin;              /* its submitter may see everybody's groups */
     const char *const *targets; /* each name once */
     uint32_t target_count;
     uint32_t job_count;

@@ -31,6 +31,9 @@ void spec_bindings_to_json(const struct spec *spec, struct buffer *out)
         json_end_object(out);
     }
     json_end_array(out);
+    if (spec->by_admin) {
+        json_put_boolean(out, "admin", true);
+    }
     json_end_object(out);
 }
 
@@ -90,6 +93,7 @@ static bool restore_bindings(struct spec *spec, struct json bindings, struct err
         }
     }
     numbering_finish(&numbering);
+    spec->by_admin = json_is_true(json_member(bindings, "admin"));
     return !json_next_item(&cursor, &binding) ||
            error_set(error, ERROR_INTERNAL, "jobs: there are more bindings than entries");
 }

@@ -81,7 +81,8 @@ def test_whom_no_rule_names_gets_only_plain_info_even_root(guarded):
              "watch": {}, "reconcile": {"correlation_ids": ["x"]}, "info": {"activity": True},
              "resolve": {"key": "g", "indexes": [0], "effect": "none"}, "abort": {"signal": "s"}}
     calls |= {method: {"key": "g"}
-              for method in ("wait", "status", "retry", "undo", "pause", "resume", "trace")}
+              for method in ("wait", "status", "retry", "undo", "pause", "resume", "trace",
+                             "forget")}
     for client in (connect_as(guarded, STRANGER), guarded.client()):
         assert client.info().healthy
         for method, params in calls.items():
@@ -211,3 +212,38 @@ def test_rules_apply_to_database_roles_that_submit_from_sql(start_guarded, db):
     assert admin.wait("named").verdict == "fulfilled"
     assert [g.user for g in admin.call("list").groups] == [f"role:{db.role}"]
     assert db.effects() == ["called"]
+
+
+def test_another_users_job_key_is_a_conflict_that_tells_nothing(start_guarded, db):
+    daemon = start_guarded(RULES + 'allow root { users = {0} targets = {"*"} sql = true'
+                                   ' admin = true }')
+    alice, bob = connect_as(daemon, ALICE), connect_as(daemon, BOB)
+    alice.submit(group("a", insert("hers", key="k"), correlation_id="her-id"))
+    errors = [bob.submit(group(effect, insert(effect, key="k"))).jobs[0].error
+              for effect in ("hers", "his")]
+    assert [(e.code, e.message) for e in errors] == [
+        ("key_conflict", 'job key "k" belongs to another user')] * 2
+    # A group that is adopted later is still known to be an admin's.
+    daemon.client().call("pause", queue="q")
+    daemon.client().start(group("r", insert("hers", key="k"), queue="q"))
+    daemon.client().call("resume", queue="q")
+    for report in (daemon.client().wait("r"), alice.submit(group("b", insert("hers", key="k")))):
+        assert (report.jobs[0].replayed, report.jobs[0].result.rows) == (True, [["hers"]])
+
+    db.sql("UPDATE settle.job_key SET owner = NULL")
+    job = bob.submit(group("ownerless", insert("hers", key="k"))).jobs[0]
+    assert (job.replayed, job.result, db.effects()) == (True, None, ["hers"])
+
+
+def test_a_group_is_forgotten_by_its_owner_or_an_admin_and_stays_the_owners(guarded):
+    alice, bob = connect_as(guarded, ALICE), connect_as(guarded, BOB)
+    for key, forgetter in [("one", alice), ("two", connect_as(guarded, ADMIN))]:
+        alice.submit(group(key, insert("a")))
+        with refused("forbidden"):
+            bob.call("forget", key=key)
+        assert alice.status(key).erased is None
+        assert forgetter.call("forget", key=key).erased == "forgotten"
+        for method, params in [("status", {"key": key}),
+                               ("submit", {"group": group(key, insert("a"))})]:
+            with refused("forbidden"):
+                bob.call(method, **params)

@@ -1,8 +1,12 @@
 """A job's own key applies its effect once across groups."""
 
+import uuid
+
 import pytest
 
-from support import APPLIED, CANCELLED, REJECTED, group, insert, outcomes, refused, target
+from support import (APPLIED, CANCELLED, REJECTED, group, insert, outcomes, refused, target,
+                     wait_until)
+from support.retention import expire
 
 
 def billing(key, *rows, **fields):
@@ -64,3 +68,132 @@ def test_one_key_twice_in_a_group_is_refused(settle, db):
     with refused("invalid", "oct:ann"):
         settle.submit(billing("g", ["ann", 1], ["bob", 2], ["ann", 3]))
     assert db.effects() == []
+
+
+def run(settle, job):
+    """The one job of a new group, under the job key "k"."""
+    return settle.submit(group(str(uuid.uuid4()), {"key": "k"} | job)).jobs[0]
+
+
+def conflict_of(job):
+    assert (job.state, job.effect, job.result) == ("rejected", "none", None), job
+    assert job.error.code == "key_conflict", job
+    return job.error.message
+
+
+def test_other_work_under_a_job_key_is_a_conflict_that_says_what_differs(settle, db):
+    first = insert("a", settings={"app.tenant": "1"})
+    by = run(settle, first).correlation_id
+    for other, said in [(first | {"sql": "SELECT effect($1, $2), 1"}, "another statement"),
+                        (insert("a"), "other settings"),
+                        (insert("a", settings={"app.tenant": "2"}), "other settings"),
+                        (first | {"params": ["b", None]}, "another value of $1"),
+                        (first | {"params": ["a", 1]}, "another value of $2")]:
+        assert f"by {by}, with {said}" in conflict_of(run(settle, other))
+    assert run(settle, insert("a", settings={"lock_timeout": "1s", "APP.tenant": 1})).replayed
+    assert db.effects() == ["a"]
+
+
+def test_a_call_is_known_by_its_name_and_not_by_its_text(start_daemon, workdir, db):
+    folder = workdir / "statements"
+    folder.mkdir()
+    for text, replayed in [("SELECT effect('a')", False), ("SELECT effect('a'), 2", True)]:
+        for name in ("one", "two"):
+            (folder / f"{name}.sql").write_text(text)
+        settle = start_daemon(statements=folder).client()
+        assert run(settle, {"call": "one"}).replayed == replayed
+    assert "another statement" in conflict_of(run(settle, {"call": "two"}))
+
+
+def test_parameters_compare_by_value_in_their_type(settle, db):
+    db.sql("CREATE DOMAIN amount AS numeric CHECK (VALUE > 0)")
+    for type_name, first, same, others in [
+        ("numeric", "19.90", 19.9, ["19.91", "ten", None]),
+        ("amount", "1000", "1e3", ["-1"]),
+        ("numeric[]", "{1.0,2}", "{1, 2.00}", ["{2,1}"]),
+        ("int", 7, "007", [8]),
+        ("boolean", True, "yes", [False]),
+        ("text", "19.90", "19.90", ["19.9"]),
+        ("bpchar", "ab", "ab ", ["ac"]),
+        ("timestamptz", "2026-01-01 12:00+01", "2026-01-01T11:00:00Z", ["2026-01-01 12:00Z"]),
+        ("date", "today", "today", [db.value("SELECT current_date::text")]),
+        ("interval", "1 month 60 min", "1 mon 1 hour", ["30 days 1 hour"]),
+        ("json", {"a": 1, "b": "now"}, {"b": "now", "a": 1.0}, [{"a": 2}]),
+        ("box", "(2,2),(0,0)", "(2,2),(0,0)", ["(3,3),(1,1)"]),
+    ]:
+        job = {"sql": f"SELECT $1::text, $2::{type_name}", "key": type_name}
+        assert not run(settle, job | {"params": ["x", first]}).replayed
+        assert run(settle, job | {"params": ["x", same]}).replayed, type_name
+        for other in others:
+            assert "value of $2" in conflict_of(run(settle, job | {"params": ["x", other]}))
+
+
+def test_respelled_rows_of_a_batch_are_read_under_the_settings_of_their_job(settle, db):
+    def bill(key, *rows):
+        job = {"sql": "SELECT effect($1 || ' ' || to_char($2::date, 'MM-DD'))", "each": rows,
+               "key": "oct:{1}", "batch": 10,
+               "settings": {"DateStyle": "ISO, DMY", "role": db.role}}
+        return settle.submit(group(key, job, mode="all_settled"))
+
+    bill("first", ["ann", "03/04/2026"], ["bob", "03/04/2026"], ["cy", "2026-01-01"])
+    second = bill("second", ["dee", "05/06/2026"], ["ann", "2026-04-03"], ["bob", "2026-03-04"],
+                  ["cy", "2026-01-01"])
+    assert outcomes(second) == [APPLIED, APPLIED, REJECTED, APPLIED]
+    assert db.effects() == ["ann 04-03", "bob 04-03", "cy 01-01", "dee 06-05"]
+
+
+def tenant(db, name, options):
+    return target(name, db.conninfo_with(options=options))
+
+
+@pytest.mark.parametrize("options", ["-csearch_path=b,public", "-capp.tenant=b", "-capp.tenant=a"])
+def test_two_targets_in_one_database_do_not_pass_off_one_effect_as_two(start_daemon, db, options):
+    db.sql("CREATE SCHEMA b")
+    settle = start_daemon(config=tenant(db, "a", "-capp.tenant=a")
+                          + tenant(db, "b", options)).client()
+    both = group("g", insert("x", key="k", targets=["a", "b"]), mode="all_settled")
+    applied, second = sorted(settle.submit(both).jobs, key=lambda job: job.effect)
+    assert (applied.effect, applied.replayed, db.effects()) == ("applied", False, ["x"])
+    assert f'target "{applied.target}", which is the same database' in conflict_of(second)
+    assert not run(settle, insert("x", key=f"{second.target}:k", target=second.target)).replayed
+
+
+def test_renaming_a_target_frees_no_key_and_another_tenant_does_not_inherit_it(start_daemon, db):
+    def run_on(name, options):
+        daemon = start_daemon(config=tenant(db, name, options))
+        return run(daemon.client(), insert("x", target=name))
+
+    db.sql("CREATE SCHEMA b")
+    run_on("old", "-capp.tenant=a")
+    assert run_on("new", "-capp.tenant=a").replayed
+    assert 'target "old"' in conflict_of(run_on("second", "-capp.tenant=b"))
+    assert "another schema" in conflict_of(run_on("old", "-csearch_path=b,public"))
+    assert db.effects() == ["x"]
+
+
+@pytest.mark.parametrize("where", ["default", "other"])
+def test_a_keys_rows_go_with_its_report_and_its_parameters_when_it_is_forgotten(
+        start_daemon, db, new_db, where):
+    other = new_db()
+    settle = start_daemon(config=target("other", other.conninfo), prune_interval="10ms").client()
+    job = {"sql": "SELECT $1::numeric AS n", "params": ["19.90"], "target": where, "key": "k"}
+    settle.submit(group("first", job))
+    assert run(settle, job).result.rows == [["19.90"]]
+    expire(db, "first")
+    wait_until(lambda: db.value("SELECT count(*) FROM settle.progress") == 1, "pruning")
+    assert run(settle, job | {"params": ["19.9"]}).result == {
+        "command": "SELECT", "row_count": 1, "columns": [], "rows": [], "truncated": True}
+    settle.call("forget", key="first")
+    assert run(settle, job).replayed
+    assert "spelling" in conflict_of(run(settle, job | {"params": ["19.9"]}))
+
+
+def test_replayed_results_count_against_the_limit_of_an_attempt(settle, db):
+    job = {"sql": "SELECT $1::int", "each": [[n] for n in range(275)], "key": "k{1}", "batch": 275}
+    settle.submit(group("first", job, concurrency=1), limit=0)
+    db.sql("""WITH big AS MATERIALIZED (SELECT '[["' || repeat('x', 1000000) || '"]]' AS rows)
+              UPDATE settle.job_key SET rows = big.rows FROM big""")
+    settle.start(group("again", job, concurrency=1), limit=0)
+    wait_until(lambda: settle.wait("again", limit=0, timeout="1s").settled, timeout=300)
+    assert db.sql("SELECT truncated, count(*), count(rows) FROM settle.journal_entry"
+                  " WHERE replayed GROUP BY 1 ORDER BY 1") == [(False, 268, 268), (True, 7, 0)]

@@ -115,7 +115,7 @@ def test_a_forgotten_group_frees_its_key_when_its_stated_retain_ends(settle, db)
 
 def tells_secret(**fields):
     """Has it as a parameter, in the SQL, and in a result, a notice and an error."""
-    return [{"sql": "SELECT $1::text", "params": [SECRET], **fields},
+    return [{"sql": "SELECT $1::text", "params": [SECRET], "key": "k", **fields},
             {"sql": f"SELECT $1::text, '{SECRET}'", "each": [["x"]] * 40, "batch": 40,
              "targets": ["default", "other"]},
             {"sql": f"DO $$ BEGIN RAISE NOTICE '{SECRET}'; END $$", "target": "other"},

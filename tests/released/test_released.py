@@ -69,3 +69,9 @@ def test_a_released_database_is_opened_replayed_and_finished(release, manifest, 
     found = settle.call("reconcile")
     assert (found.discrepancies, found.unreachable) == ([], [])
     assert len(settle.call("reconcile", correlation_ids=["req-1"]).jobs) == 11
+
+    assert db.sql("SELECT owner, rows FROM settle.job_key") == [("alice", '[["fulfilled"]]')]
+    for stored in manifest.groups:
+        settle.call("forget", key=stored.document.key)
+        assert settle.start(stored.document).replayed
+    assert db.sql("SELECT key, rows FROM settle.job_key") == [("once", None)]
