@@ -39,15 +39,13 @@ static bool put_time(const struct args *args, const char *name, struct buffer *o
     if (!text) {
         return true;
     }
-    if (duration_parse(text, &ago_ms, error)) {
-        time_us = timestamp_now_us() - ago_ms * US_PER_MS;
-    } else if (!timestamp_parse(text, &time_us, error)) {
+    if (!duration_parse(text, &ago_ms, error) && !timestamp_parse(text, &time_us, error)) {
         return error_set(
             error, ERROR_INVALID,
             "--%s: \"%s\" is neither a time such as 2026-03-01T09:00:00Z nor a duration such as 2h",
             name, text);
     }
-    json_put_time(out, name, time_us > 0 ? time_us : 1);
+    json_put_string(out, name, text);
     return true;
 }
 

@@ -81,6 +81,8 @@ void dashboard_render(struct json info, int columns, struct buffer *out)
         {"running", "GROUP JOB TARGET PHASE ATTEMPT TIME PID WAITS_FOR BLOCKED_BY NAME",
          add_running},
     };
+    /* The ages are of times by the home's clock, which this machine's need not agree with. */
+    timestamp_follow(member_time_us(info, "now") - timestamp_monotonic_us());
     CLEANUP(arena_free) struct arena arena = {0};
     const char *title = arena_format(
         &arena, "settle top  %s  %s, %s running", time_text(&arena, timestamp_now_us()),

@@ -133,7 +133,7 @@ struct timeline timeline_read(struct arena *arena, struct json trace)
     };
     read_lanes(&timeline, arena, trace);
     struct bar **open = arena_array(arena, timeline.lane_count, sizeof *open);
-    timeline.end_us = timeline.report.settled ? 0 : timestamp_now_us();
+    timeline.end_us = timeline.report.settled ? 0 : member_time_us(trace, "now");
     struct json_cursor events = member_items(trace, "events");
     for (struct json event; json_next_item(&events, &event);) {
         int64_t at_us = member_time_us(event, "at");

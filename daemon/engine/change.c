@@ -72,7 +72,7 @@ static void compose_change(void *context)
     if (!plan(asked, snapshot->group, now_us, &change, &planning->error)) {
         return;
     }
-    /* A job that was resolved as applied takes its place in the order of commits now. */
+    /* A job that was resolved as applied counts as having ended now. */
     for (size_t i = 0; i < change.fact_count; i++) {
         if (change.facts[i].state == JOB_FULFILLED && !change.facts[i].detail) {
             change.facts[i].detail = detail_new();

@@ -54,6 +54,7 @@ void info_begin(struct call *call)
         json_put_null(&out, "node");
     }
     json_put_time(&out, "started_at", engine->started_at_us);
+    json_put_time(&out, "now", timestamp_now_us());
     json_put_boolean(&out, "healthy", engine_is_healthy(engine));
     put_database(&out, engine, node != NULL);
     put_targets(&out, engine);

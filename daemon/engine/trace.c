@@ -216,6 +216,7 @@ static void on_history(void *context, const struct pg_reply *reply)
         add_episode(story, &episode);
     }
     put_events(story);
+    json_put_time(&story->out, "now", timestamp_now_us());
     json_put_boolean(&story->out, "events_truncated", PQntuples(episodes) == EPISODES_MAX);
     json_end_object(&story->out);
     call_succeed(story->call, &story->out);

@@ -1,5 +1,6 @@
 #include "protocol/request_members.h"
 
+#include "base/duration.h"
 #include "base/timestamp.h"
 #include "model/validate.h"
 #include "protocol/spec_json.h"
@@ -48,13 +49,16 @@ static bool tristate(const struct member_reading *member, enum tristate *out)
 static bool instant(const struct member_reading *member, int64_t *out)
 {
     if (json_type_of(member->field.value) != JSON_STRING) {
-        return expect(member, "a time such as \"2026-03-01T09:00:00Z\"");
+        return expect(member, "a time such as \"2026-03-01T09:00:00Z\", or a duration");
     }
-    if (!timestamp_parse(word(member), out, member->error)) {
+    int64_t ago_ms;
+    if (duration_parse(word(member), &ago_ms, member->error)) {
+        *out = timestamp_now_us() - ago_ms * US_PER_MS;
+    } else if (!timestamp_parse(word(member), out, member->error)) {
         return field_blame(&member->field, member->error);
     }
     /* Zero would lift the filter. */
-    *out = *out != 0 ? *out : 1;
+    *out = *out > 0 ? *out : 1;
     return true;
 }
 

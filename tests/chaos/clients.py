@@ -220,7 +220,8 @@ class Trial:
             if self.chance.random() < 0.02:
                 seen.earlier.append(self.caller.call("trace", key=self.key, limit=PAGE))
             if report.paused:
-                wider = {} if report.concurrency == 1 else {"concurrency": 8}
+                serial = report.concurrency == 1 or self.work.document.get("atomic")
+                wider = {} if serial else {"concurrency": 8}
                 self.caller.call("resume", key=self.key, limit=0, **wider)
             if time.monotonic() > self.moved_at + STUCK_S:
                 raise Stuck(f"no progress for {STUCK_S} s: {report}")

@@ -1,6 +1,7 @@
 """A wall clock that is wrong, or steps, decides no order and no duration."""
 
-from datetime import datetime, timedelta
+import re
+from datetime import date, datetime, timedelta
 
 import pytest
 
@@ -69,6 +70,20 @@ def test_a_daemon_with_a_fast_clock_frees_no_key(start_daemon, db):
     other.submit(group("brief", insert("brief"), retain="1ms"))
     wait_until(lambda: db.column("SELECT key FROM settle.groups") != ["kept", "brief"], "a pass")
     assert settle.submit(group("kept", insert("kept"), retain="1h")).replayed
+
+
+def test_a_step_of_a_targets_clock_frees_no_job_key(start_daemon, new_cluster, clock):
+    other = new_cluster(env=clock.env).new_database()
+    settle = start_daemon(config=target("other", other.conninfo), prune_interval="100ms",
+                          job_key_retain="1h").client()
+    for key, step in [("stamped early", -DAY), ("judged late", 2 * DAY)]:
+        clock.step(step)
+        settle.submit(group(key, insert(key, key=key, target="other")))
+    clock.step(DAY)
+    settle.submit(group("old", insert("old", key="old", target="other")))
+    other.sql("UPDATE settle.job_key SET claimed_at = '2001-01-01' WHERE key = 'old'")
+    wait_until(lambda: "old" not in other.column("SELECT key FROM settle.job_key"), "a pass")
+    assert other.value("SELECT count(*) FROM settle.job_key") == 2
 
 
 def test_a_step_of_the_daemons_clock_passes_no_deadline(start_daemon, db, clock):
@@ -197,6 +212,30 @@ def test_a_crash_counts_as_one_though_the_clock_is_back_before_the_servers_start
         daemon.kill_and_restart()
         home.wait_for_waiter(1, other_than=[pid])
         assert home.value("SELECT crashes FROM settle.progress") == 1
+
+
+def test_an_amended_deadline_counts_from_now_after_a_step_back(start_daemon, home, clock):
+    settle = start_daemon(home.conninfo).client()
+    with home.hold_lock(1):
+        settle.start(group("g", insert("a", 1)))
+        clock.step(-DAY)
+        settle.call("amend", group=group("g", insert("a", 1), deadline="100ms"))
+        assert settle.wait("g").reason.code == "deadline"
+
+
+@EITHER_WAY
+def test_the_command_does_not_go_by_its_own_clock(settle, cli, db, step):
+    env = Clock(10 * step).env
+    with db.hold_lock(1):
+        settle.start(group("g", insert("a", 1)))
+        db.wait_for_waiter(1)
+        for flag, keys in [("--since", ["g"]), ("--until", [])]:
+            listed = cli("list", flag, "1h", "--json", env=env).json
+            assert [found.key for found in listed.groups] == keys
+        for command in (["top", "--once"], ["trace", "g"]):
+            assert re.search(r"\b\d+d\d\dh\b", cli(*command, env=env).stdout) is None
+        [shown] = re.findall(r"\d{4}-\d\d-\d\d", cli("top", "--once", env=env).stdout)
+        assert abs(date.fromisoformat(shown) - date.today()).days <= 1
 
 
 def fails_once(backoff):
