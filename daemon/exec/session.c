@@ -218,10 +218,10 @@ static bool must_save_settings(const struct run *run, uint32_t step)
            (run->slot->single_use || (step > 0 && !lock_may_come));
 }
 
-/* The seed is an action, and has no value to be read. */
-static bool is_saved(const struct run *run, const struct setting *setting)
+/* Setting the seed is an action. It has no value to be read, and newer servers refuse a reset. */
+static bool is_seed(const char *name)
 {
-    return run->progress.saved_settings && strcasecmp(setting->name, "seed") != 0;
+    return strcasecmp(name, "seed") == 0;
 }
 
 static void send_for_setting(struct run *run, const char *sql, const struct entry *entry,
@@ -238,7 +238,7 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
     run->progress.saved_settings = must_save_settings(run, step);
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
-        if (is_saved(run, &entry->settings[i])) {
+        if (run->progress.saved_settings && !is_seed(name)) {
             send_for_setting(run, save_setting_sql, entry, i, step);
         }
         /* A new limit takes effect only once the timer of the old one is stopped. */
@@ -253,7 +253,10 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
 {
     for (uint32_t i = entry->setting_count; i-- > 0;) {
-        if (is_saved(run, &entry->settings[i])) {
+        if (is_seed(entry->settings[i].name)) {
+            continue;
+        }
+        if (run->progress.saved_settings) {
             send_for_setting(run, restore_setting_sql, entry, i, step);
         } else {
             session_send_setting(run, entry->settings[i].name, NULL, step, true);

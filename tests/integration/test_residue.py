@@ -28,7 +28,7 @@ def hidden(sql):
 
 @pytest.mark.parametrize("setter", [
     PID | TENANT,
-    {"sql": "SELECT set_config('App.Tenant', 'acme', true)"},
+    {"sql": "SELECT 1, set_config('App.Tenant', 'acme', true)"},
     {"sql": "SELECT set_config($1, 'acme', true)", "params": ["app.tenant"]},
     {"sql": "DO 'BEGIN PERFORM set_config(''app.tenant'', ''acme'', true); END'"},
     {"script": "SET LOCAL app.tenant = 'acme'; SELECT 1 / 0"},
