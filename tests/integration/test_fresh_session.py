@@ -173,7 +173,7 @@ def test_two_such_scripts_with_one_key_apply_once(start_daemon, db, isolation):
 def test_a_jobs_settings_give_way_to_what_an_earlier_job_of_its_transaction_set(settle):
     look = {"sql": "SELECT current_setting('search_path')"}
     report = settle.submit(group(
-        "g", {"sql": "SELECT set_config('search_path', 'a', true)"},
+        "g", {"sql": "SELECT set_config('search_path', 'a', true), 1"},
         look | {"settings": {"search_path": "b", "seed": "0.5"}}, look, atomic=True))
     assert values(report) == ["a", "b", "a"]
 
