@@ -81,6 +81,10 @@ static bool prepare(const char *path, char *text, struct error *error)
 {
     struct scan scan = {.at = text, .line = 1};
 
+    /* In a file with mixed line ends, a comment that ended in CR alone would hide the next line. */
+    for (char *at = text; (at = strchr(at, '\r')); at++) {
+        *at = at[1] == '\n' ? ' ' : '\n';
+    }
     while (*scan.at != '\0') {
         const char *fault = pass_token(&scan);
         if (fault != NULL) {

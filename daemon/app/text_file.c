@@ -36,22 +36,18 @@ static bool read_all(const char *path, struct buffer *bytes, struct error *error
 bool text_file_read(const char *path, struct buffer *text, struct error *error)
 {
     static const char mark[] = "\xef\xbb\xbf";
-    CLEANUP(buffer_free) struct buffer bytes = {0};
-    size_t line = 1;
 
-    if (!read_all(path, &bytes, error)) {
+    if (!read_all(path, text, error)) {
         return false;
     }
-    const char *all = buffer_text(&bytes);
-    size_t valid = text_valid_prefix(all, strlen(all));
-    buffer_reserve(text, valid);
-    for (size_t i = strncmp(all, mark, strlen(mark)) == 0 ? strlen(mark) : 0; i < valid; i++) {
-        line += all[i] == '\n';
-        if (all[i] != '\r' || all[i + 1] != '\n') {
-            buffer_add_char(text, all[i]);
-        }
+    if (strncmp(text->data, mark, strlen(mark)) == 0) {
+        buffer_drop(text, strlen(mark));
     }
-    return valid == bytes.length ||
-           error_set(error, ERROR_INVALID, "%s:%zu: is not UTF-8 text; save the file as UTF-8",
-                     path, line);
+    size_t valid = text_valid_prefix(text->data, strlen(text->data));
+    if (valid < text->length) {
+        return error_set(error, ERROR_INVALID, "%s:%zu: is not UTF-8 text; save the file as UTF-8",
+                         path, 1 + text_count(text->data, valid, '\n'));
+    }
+    text_make_line_ends_plain(text);
+    return true;
 }

@@ -100,7 +100,7 @@ static bool read_statement(struct map *map, struct error *error)
     }
     if (!path) {
         buffer_add_string(&map->sql, args_text(args, "command"));
-    } else if (!input_read(args, path, &map->sql, error)) {
+    } else if (!input_read_sql(args, path, &map->sql, error)) {
         return false;
     }
     return source_count_params(map->sql.data, &map->param_count, error) ||
@@ -128,6 +128,11 @@ static void begin_group(const struct map *map, const char *name, struct buffer *
     }
     if (map->sql.data) {
         json_put_string(out, "sql", input_trim(arena_string(&map->session->arena, map->sql.data)));
+    }
+    if (args_has(args, "file")) {
+        const char *sql = map->sql.data;
+        json_put_string(out, "file", basename(input_name(args_text(args, "file"))));
+        json_put_integer(out, "line", (int64_t)input_line_at(sql, strspn(sql, " \t\r\n")));
     }
     args_put_fields(args, statement_flags, out);
     args_put_fields(args, map_flags, out);

@@ -48,6 +48,12 @@ static void drop_indentation(struct buffer *text, size_t from)
     buffer_set_length(text, (size_t)(to - text->data));
 }
 
+static bool refuse_size(struct error *error)
+{
+    return error_set(error, ERROR_TOO_LARGE,
+                     "it is larger than the 64 MiB that a group holds; split it");
+}
+
 static bool read_text(const struct args *args, const char *path, bool is_json, struct buffer *text,
                       struct error *error)
 {
@@ -59,17 +65,33 @@ static bool read_text(const struct args *args, const char *path, bool is_json, s
             drop_indentation(text, from);
         }
         if (read && text->length > RPC_MESSAGE_MAX) {
-            read = error_set(error, ERROR_TOO_LARGE,
-                             "it is larger than the 64 MiB that a group holds; split it");
+            read = refuse_size(error);
         }
     }
     return read || error_prefix(error, "%s: ", input_name(path));
 }
 
-bool input_read_raw(const struct args *args, const char *path, struct buffer *text,
+static size_t length_in_json(const struct buffer *text)
+{
+    size_t length = text->length;
+    for (const char *at = text->data; *at; at++) {
+        length += *at == '"' || *at == '\\' || (unsigned char)*at < ' ';
+    }
+    return length;
+}
+
+bool input_read_sql(const struct args *args, const char *path, struct buffer *text,
                     struct error *error)
 {
-    return read_text(args, path, false, text, error);
+    if (!read_text(args, path, false, text, error)) {
+        return false;
+    }
+    /* CRLF stays, as it does in psql. With CR alone, the file would be one line. */
+    if (!strchr(text->data, '\n')) {
+        text_make_line_ends_plain(text);
+    }
+    return length_in_json(text) <= RPC_MESSAGE_MAX || refuse_size(error) ||
+           error_prefix(error, "%s: ", input_name(path));
 }
 
 bool input_read_json(const struct args *args, const char *path, struct buffer *text,
@@ -80,7 +102,7 @@ bool input_read_json(const struct args *args, const char *path, struct buffer *t
 
 bool input_read(const struct args *args, const char *path, struct buffer *text, struct error *error)
 {
-    if (!input_read_raw(args, path, text, error)) {
+    if (!read_text(args, path, false, text, error)) {
         return false;
     }
     text_make_line_ends_plain(text);

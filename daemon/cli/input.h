@@ -6,15 +6,15 @@
 /* --encoding. */
 extern const struct flag input_flags[];
 
-/* Reads a file, or standard input for "-", into the caller's empty buffer. */
-bool input_read_raw(const struct args *args, const char *path, struct buffer *text,
+/* Reads a file, or standard input for "-", into the caller's empty buffer, with plain line ends. */
+bool input_read(const struct args *args, const char *path, struct buffer *text,
+                struct error *error);
+/* The same, with its own line ends, and no larger than a message once it is a JSON string. */
+bool input_read_sql(const struct args *args, const char *path, struct buffer *text,
                     struct error *error);
 /* The same, but a file that only its indentation makes too large is read without that. */
 bool input_read_json(const struct args *args, const char *path, struct buffer *text,
                      struct error *error);
-/* As input_read_raw, with plain line ends. */
-bool input_read(const struct args *args, const char *path, struct buffer *text,
-                struct error *error);
 /* What messages call the file. */
 const char *input_name(const char *path);
 /* The line, from 1, that holds the byte at `offset`. */

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "cli/input.h"
@@ -38,8 +39,9 @@ struct filling {
     struct layout layout;
     bool trims;
     bool keeps_spaces;
+    bool ends_in_total;
     size_t json_bytes;  /* about what the rows so far take in a message */
-    int64_t blank_line; /* the first after a row, or 0 */
+    int64_t blank_line; /* the first under the header, or 0 */
     struct error *error;
 };
 
@@ -202,19 +204,46 @@ static bool add_row(struct filling *filling, const struct record *record)
            refuse_originals(filling->error);
 }
 
+/* What a spreadsheet puts under its rows. */
+static bool looks_like_total(const struct record *record)
+{
+    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
+    struct cell first = cell_trimmed(record->cells[0]);
+    first.length -= first.length > 0 && first.text[first.length - 1] == ':';
+    for (size_t i = 0; !first.quoted && record->used > 1 && i < COUNT_OF(words); i++) {
+        if (strlen(words[i]) == first.length &&
+            strncasecmp(words[i], first.text, first.length) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_last_row(const struct filling *filling)
+{
+    const struct sheet *sheet = filling->sheet;
+    return !filling->ends_in_total || sheet->row_count == 1 || sheet->from_rejects ||
+           error_set(filling->error, ERROR_INVALID,
+                     "line %" PRId64 " looks like the total of the rows above it. Remove it or, if "
+                     "it is a row like them, put its first cell in quotes",
+                     sheet->lines[sheet->row_count - 1]);
+}
+
 static bool add_rows(struct filling *filling, struct records *records)
 {
     const struct record *record = &records->record;
     bool single = filling->layout.header.count == 1;
     while (records_next(records, filling->error)) {
         if (record->count == 0) {
-            return true;
+            return check_last_row(filling);
         }
         bool kept_spaces = single && filling->keeps_spaces && record->cells[0].length > 0;
         if (record->used == 0 && !kept_spaces) {
             filling->blank_line = filling->blank_line ? filling->blank_line : record->line;
         } else if (!check_row(filling, record) || !add_row(filling, record)) {
             return false;
+        } else {
+            filling->ends_in_total = looks_like_total(record);
         }
     }
     return false;

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/separate.h"
@@ -13,6 +12,7 @@
 #include "cli/variables.h"
 #include "model/opening.h"
 #include "model/statement.h"
+#include "protocol/rpc.h"
 #include "json/write.h"
 
 const struct flag work_source_flags[] = {
@@ -208,28 +208,48 @@ static void prepare(struct builder *builder, struct source *source)
     variables_fill(&builder->variables, source_script(source).splitter, &source->text);
 }
 
-static bool read_file(struct builder *builder, const char *path, struct source *source,
-                      struct error *error)
+static void prepare_file(struct builder *builder, struct source *source)
 {
-    if (!input_read_raw(builder->session->args, path, &source->text, error)) {
-        return false;
-    }
-    /* CRLF stays, as it does in psql. With CR alone, the file would be one line. */
-    if (!strchr(source->text.data, '\n')) {
-        text_make_line_ends_plain(&source->text);
-    }
     prepare(builder, source);
     source_check_encoding(source);
-    return true;
+}
+
+static bool refuse_many_lines(const char *label, struct error *error)
+{
+    return error_set(error, ERROR_TOO_LARGE,
+                     "%s has more than the 1,000,000 jobs or 64 MiB that a group holds; split it, "
+                     "or use `settle map`",
+                     label);
+}
+
+/* A quick count from below, so that a file that cannot fit is refused without reading its SQL. */
+static bool lines_may_fit(const char *text)
+{
+    static const char least[] = "{\"name\":\"line 1: \",\"sql\":\"\"},";
+    size_t jobs = 0;
+    size_t bytes = 0;
+    for (const char *at = text; *(at += strspn(at, " \t\r\n"));) {
+        size_t length = strcspn(at, "\n");
+        if (isalpha((unsigned char)*at)) {
+            jobs++;
+            bytes += length + strlen(least);
+        }
+        at += length;
+    }
+    return jobs <= SPEC_JOBS_MAX && bytes <= RPC_MESSAGE_MAX;
 }
 
 static bool put_lines(struct builder *builder, const struct args *own, const char *path,
                       struct error *error)
 {
     CLEANUP(source_free) struct source whole = source_named(builder, input_name(path));
-    if (!read_file(builder, path, &whole, error)) {
+    if (!input_read_sql(whole.args, path, &whole.text, error)) {
         return false;
     }
+    if (!lines_may_fit(whole.text.data)) {
+        return refuse_many_lines(whole.label, error);
+    }
+    prepare_file(builder, &whole);
     builder->problem_count += whole.problem_count;
     size_t count_before = builder->count;
     char *rest = whole.text.data;
@@ -260,6 +280,9 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
         if (!put_sql(builder, own, name, &line, shape, error)) {
             return error_prefix(error, "%s: ", label);
         }
+        if (builder->jobs.length > RPC_MESSAGE_MAX) {
+            return refuse_many_lines(whole.label, error);
+        }
     }
     /* More often a producer that failed than no work; accepting it would also use the key up. */
     return builder->count > count_before ||
@@ -271,9 +294,10 @@ static bool put_file(struct builder *builder, const struct args *own, const char
 {
     CLEANUP(source_free) struct source source = source_named(builder, input_name(path));
     source.file = strlen(path) > SPEC_NAME_MAX ? basename(path) : source.label;
-    if (!read_file(builder, path, &source, error)) {
+    if (!input_read_sql(source.args, path, &source.text, error)) {
         return false;
     }
+    prepare_file(builder, &source);
     if (lexer_next_or_comment(&(struct lexer){source.text.data}).type == TOKEN_END) {
         return error_set(error, ERROR_INVALID,
                          "%s is empty; if it is meant to do nothing, put a comment in it",

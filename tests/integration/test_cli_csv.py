@@ -85,6 +85,26 @@ def test_without_a_header_every_line_is_a_row(load):
     assert "the first row on line 1 has 2" in load("1,a\n2\n", "--no-header", expect=2)
 
 
+def test_a_total_under_the_rows_is_not_taken_for_one_of_them(load):
+    sql = "SELECT $1::text, $2::numeric"
+    content = "who,sum\na,1\nb,2\nTotal:,3\n\n"
+    assert "line 4 looks like the total" in load(content, sql=sql, expect=2)
+    assert len(load('who,sum\nTotal,1\n"Total",3\n', sql=sql)) == 2
+
+
+def test_the_statement_of_a_map_keeps_its_line_ends_too(cli, workdir):
+    for end, replayed in ("\r\n", False), ("\n", True):
+        (workdir / "a.sql").write_bytes(f"{end}SELECT $1 || '{end}'{end}".encode())
+        report = cli("map", "-k", "g", "-f", "a.sql", "--csv", "-", "--json", input="s\na\n").json
+        assert (report.jobs[0].result.rows, report.replayed) == ([["a\r\n"]], replayed)
+
+
+def test_lines_or_sql_that_cannot_fit_a_group_are_refused(cli):
+    assert "1,000,000 jobs" in cli("run", "-k", "g", "--lines", "-", input="END\n" * 1_000_001,
+                                   expect=2).stderr
+    assert "the 64 MiB" in cli("run", "-k", "g", "-f", "-", input='"' * 34_000_000, expect=2).stderr
+
+
 def test_rejects_read_back_as_they_were_under_the_same_flags(cli, db):
     flags = ("-c", "SELECT effect($1)", "--columns", "2", "--no-header", "--skip", "1", "--null",
              "-", "--quotes", "text", "--keep-spaces")

@@ -1,4 +1,4 @@
-"""Dates, numbers and money in -p, JSON groups and CSV files reach the database as they were meant."""
+"""Dates, numbers and money in -p, JSON groups and CSV files are stored as they were meant."""
 
 import json
 import subprocess

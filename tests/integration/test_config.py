@@ -108,6 +108,13 @@ def test_a_file_from_another_editor_works_or_says_why_not(check):
         assert "f.conf:1: is not UTF-8" in check(text.encode(encoding)).stderr
 
 
+def test_a_comment_ends_at_any_kind_of_line_end(check):
+    for end in "\r", "\r\n":
+        text = f"lease = 5s\n# who may{end}allow ops {{ users = {{root}} }}{end}"
+        assert "allow rules: 1" in check(text.encode()).stdout
+        assert "f.conf:4: " in check(f"{text}oops = 1".encode()).stderr
+
+
 def test_a_conninfo_that_cannot_be_read_does_not_show_its_password(check):
     for conninfo in ("password=hunter2 oops", "postgresql://u:hunter2@[h/db",
                      "password=my hunter2", "postgres:/u:hunter2@h", "host=h;Password=hunter2",
@@ -119,9 +126,9 @@ def test_a_conninfo_that_cannot_be_read_does_not_show_its_password(check):
 
 
 def test_a_line_that_cannot_be_read_does_not_show_its_password(check):
-    for line in ("database = 'user=u password='hunter2''", 'database = "password="hunter2" a=b"',
+    for text in ("database = 'user=u password='hunter2''", 'database = "password="hunter2" a=b"',
                  "database = postgresql://u:a(hunter2@h", "database = postgresql://u:a hunter2@h"):
-        message = check(f"lease = 5s\n{line}\n").stderr
+        message = check(f"lease = 5s\n{text}\n").stderr
         assert "f.conf:2: this line cannot be read" in message and "hunter2" not in message
     assert "no such option 'password'" in check('password = "hunter2"').stderr
 

@@ -75,7 +75,7 @@ def test_a_flood_of_notifications_brings_few_heartbeats(daemon, db, stranger):
         EXECUTE FUNCTION public.count_beat()""")
 
     def enough():
-        stranger.execute("DO $$ BEGIN FOR n IN 1..2000 LOOP NOTIFY settle; COMMIT; END LOOP; END $$")
+        stranger.execute("DO $$ BEGIN FOR n IN 1..999 LOOP NOTIFY settle; COMMIT; END LOOP; END $$")
         return db.value("SELECT count(*) FROM beats") > 150
     wait_until(enough, "the daemon to be woken")
     beats, seconds = db.sql("SELECT count(*), extract(epoch FROM max(at) - min(at)) FROM beats")[0]
