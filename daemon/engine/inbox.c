@@ -159,7 +159,7 @@ static struct request *decode_submit(struct letter *letter)
         return NULL;
     }
     struct request *request = request_new(METHOD_SUBMIT);
-    request->spec = spec;
+    request_take_spec(request, spec);
     request->until = UNTIL_ACCEPTED;
     request->message = letter->argument;
     request->document = group.text;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "model/validate.h"
 
 struct request *request_new(enum method method)
 {
@@ -13,6 +14,15 @@ struct request *request_new(enum method method)
     request->timeout_ms = -1;
     request->page.limit = PAGE_LIMIT_DEFAULT;
     return request;
+}
+
+void request_take_spec(struct request *request, struct spec *spec)
+{
+    struct error error;
+    request->spec = spec;
+    if (!spec_validate_scripts(spec, &error) || !spec_validate_effect(spec, &error)) {
+        request->refusal = arena_string(&request->arena, error.message);
+    }
 }
 
 void request_free(struct request *request)

@@ -116,3 +116,5 @@ struct request {
 /* With the defaults: until settled, no timeout, the first page. */
 struct request *request_new(enum method method);
 void request_free(struct request *request);
+/* Takes the spec, and sets `refusal`. */
+void request_take_spec(struct request *request, struct spec *spec);

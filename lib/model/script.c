@@ -367,16 +367,28 @@ struct script script_of(const struct entry *entry)
     return (struct script){splitter_of(entry->run.sql, entry->line, backslash_escapes)};
 }
 
-void script_lend_transaction(struct entry *entry)
+static struct script read_opening(const struct entry *entry)
 {
-    CLEANUP(script_free) struct script script = script_of(entry);
+    struct script script = script_of(entry);
     struct piece piece;
     struct error problem;
     while (script.phase == SCRIPT_OPENING &&
            script_next(&script, &piece, &problem) == SCRIPT_STATEMENT) {
     }
+    return script;
+}
+
+void script_lend_transaction(struct entry *entry)
+{
+    CLEANUP(script_free) struct script script = read_opening(entry);
     entry->isolation = entry->isolation == ISOLATION_DEFAULT ? script.isolation : entry->isolation;
     entry->read_only |= script.read_only;
+}
+
+bool script_gets_its_isolation(const struct entry *entry)
+{
+    CLEANUP(script_free) struct script script = read_opening(entry);
+    return script.isolation == ISOLATION_DEFAULT || script.isolation == entry->isolation;
 }
 
 bool script_check(const struct entry *entry, struct error *error)
@@ -395,10 +407,5 @@ bool script_check(const struct entry *entry, struct error *error)
                               piece.line);
         }
     }
-    if (count > 0) {
-        return error_set(error, ERROR_INVALID, "%s", message.data);
-    }
-    return script.isolation == ISOLATION_DEFAULT || script.isolation == entry->isolation ||
-           error_set(error, ERROR_INVALID,
-                     "it asks for another isolation level than the job's; remove one of them");
+    return count == 0 || error_set(error, ERROR_INVALID, "%s", message.data);
 }

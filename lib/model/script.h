@@ -54,5 +54,6 @@ bool script_check_piece(struct script *script, struct piece *piece, struct error
 struct script script_of(const struct entry *entry);
 /* Gives the entry what its script's BEGIN asks for, where it says nothing itself. */
 void script_lend_transaction(struct entry *entry);
+bool script_gets_its_isolation(const struct entry *entry);
 /* The message has the first problem, and the lines of the others. */
 bool script_check(const struct entry *entry, struct error *error);

@@ -62,8 +62,9 @@ static bool validate_statements(const struct entry *entry, struct error *error)
         lexer_next_or_comment(&(struct lexer){entry->run.sql}).type == TOKEN_END) {
         return error_set(error, ERROR_INVALID, "script: the script is empty");
     }
-    if (entry->run.script && !script_check(entry, error)) {
-        return error_prefix(error, "script: ");
+    if (entry->run.script && !script_gets_its_isolation(entry)) {
+        return error_set(error, ERROR_INVALID,
+                         "isolation: the script asks for another level; remove one of them");
     }
     return (entry->run.script || validate_sql(entry->run.sql, "sql", error)) &&
            (entry->undo == NULL || validate_sql(entry->undo->sql, "undo.sql", error));
@@ -235,4 +236,14 @@ bool spec_validate(const struct spec *spec, struct error *error)
         }
     }
     return validate_sql(spec->hold_while, "hold_while", error) && spec_validate_order(spec, error);
+}
+
+bool spec_validate_scripts(const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        if (spec->entries[i].run.script && !script_check(&spec->entries[i], error)) {
+            return error_prefix(error, "jobs[%u].script: ", i);
+        }
+    }
+    return true;
 }

@@ -13,6 +13,8 @@ bool spec_validate(const struct spec *spec, struct error *error);
 /* Refuses a field that could not take effect. A group that has its key already is not held to it.
  */
 bool spec_validate_effect(const struct spec *spec, struct error *error);
+/* Refuses what a script may not hold, on the same terms: the run applies those rules again. */
+bool spec_validate_scripts(const struct spec *spec, struct error *error);
 
 /* Parts of spec_validate. */
 bool spec_validate_setting(struct setting setting, struct error *error);

@@ -2,7 +2,6 @@
 
 #include "base/duration.h"
 #include "base/timestamp.h"
-#include "model/validate.h"
 #include "protocol/spec_json.h"
 
 static bool expect(const struct member_reading *member, const char *what)
@@ -89,14 +88,13 @@ static bool items(const struct member_reading *member, void *out,
 static bool read_group(const struct member_reading *member)
 {
     struct request *request = member->request;
-    struct error refusal;
     request->document = member->field.value.text;
     request->document_length = member->field.value.length;
-    request->spec = spec_from_json(member->field.value, member->error);
-    if (request->spec != NULL && !spec_validate_effect(request->spec, &refusal)) {
-        request->refusal = arena_string(&request->arena, refusal.message);
+    struct spec *spec = spec_from_json(member->field.value, member->error);
+    if (spec != NULL) {
+        request_take_spec(request, spec);
     }
-    return request->spec != NULL;
+    return spec != NULL;
 }
 
 static bool read_key(const struct member_reading *member)

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import APPLIED, CANCELLED, REJECTED, RpcError, group, insert, outcomes, refused
+from support import (APPLIED, CANCELLED, REJECTED, RpcError, group, insert, outcomes, refused,
+                     wait_until)
 
 ISOLATION = "SELECT current_setting('transaction_isolation')"
 
@@ -73,6 +74,12 @@ def test_all_that_a_script_may_not_hold_is_refused_at_once(settle, db):
         run(settle, "SELECT nextval('tries');\nCOMMIT;\n\\i more.sql\nROLLBACK;")
     assert db.tries() == 0
     assert run(settle, "SELECT 1").state == "fulfilled"
+
+
+def test_a_script_that_comes_from_sql_is_checked_too(daemon, db):
+    db.sql("SELECT settle.submit(%s)", json.dumps(group("g", {"script": "SELECT 1;\nCOMMIT"})))
+    message = wait_until(lambda: db.value("SELECT error_message FROM settle.requests"))
+    assert message.startswith("jobs[0].script: line 2: COMMIT")
 
 
 def test_a_commit_that_only_the_run_uncovers_is_not_sent(settle, db):
@@ -254,6 +261,10 @@ def test_a_script_that_was_stored_unchecked_ends_truthfully(settle, db, stored, 
            json.dumps("SELECT 'placeholder'"), json.dumps(stored))
     settle.call("resume", queue="default")
     assert (outcomes(settle.wait("g")), db.effects()) == ([outcome], effects)
+    # A fingerprint of the first version makes the stored document the judge of a replay.
+    db.sql("UPDATE settle.spec SET fingerprint = set_byte(fingerprint, 0, 1)")
+    assert settle.submit(group("g", {"script": stored})).replayed
+    assert db.effects() == effects
 
 
 def check(settle, *jobs):

@@ -94,9 +94,9 @@ static void a_check_names_every_line(void **state)
     assert_contains(error.message, "line 13, line 14");
 
     entry = entry_of("BEGIN ISOLATION LEVEL SERIALIZABLE; COMMIT");
-    assert_true(script_check(&entry, &error));
+    assert_true(script_check(&entry, &error) && script_gets_its_isolation(&entry));
     entry.isolation = ISOLATION_READ_COMMITTED;
-    assert_false(script_check(&entry, &error));
+    assert_false(script_gets_its_isolation(&entry));
 }
 
 int main(void)

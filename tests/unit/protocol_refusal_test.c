@@ -61,7 +61,6 @@ static void a_malformed_job_field_is_named(void **state)
         {JOBS("", "{'sql':' ; '}"), "jobs[0].sql: the statement is empty"},
         {JOBS("", "{'sql':';commit'}"), "jobs[0].sql: COMMIT controls"},
         {JOBS("", "{'script':' '}"), "jobs[0].script: the script is empty"},
-        {JOBS("", "{'script':'a; COMMIT','line':7}"), "jobs[0].script: line 7: COMMIT"},
         {JOBS("", "{'call':'a','file':'a.sql'}"), "jobs[0].file: cannot go with 'call'"},
         {JOB("'params':['a\\u0000']"), "jobs[0].params[0]: a NUL"},
         {JOB("'params':[1,'\\ud800']"), "jobs[0].params[1]: invalid Unicode"},
