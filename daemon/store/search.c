@@ -39,7 +39,8 @@ static const char list_sql[] = SELECT_HEADS
     " AND p.id <= " HIGHEST "))"
     " AND ($14::uuid IS NULL OR (s.id < $14 AND p.id < $14))"
     " AND ($16::bool IS NULL OR (p.verdict = 'rejected'"
-    "  OR (s.mode = 'all_settled' AND p.winner IS NULL AND p.rejected + p.cancelled > 0)) = $16)"
+    "  OR (s.mode = 'all_settled' AND p.winner IS NULL"
+    "   AND (p.rejected > 0 OR p.cancelled > 0))) = $16)"
     " ORDER BY s.id DESC LIMIT $15";
 
 static void bind_tristate(struct pg_request *request, enum tristate value)

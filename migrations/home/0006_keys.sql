@@ -33,7 +33,7 @@ CREATE TABLE settle.key_record (
 CREATE INDEX key_record_age ON settle.key_record (settled_at) WHERE NOT retain_stated;
 CREATE INDEX key_record_expiring ON settle.key_record (expires_at) WHERE retain_stated;
 CREATE INDEX key_record_troubled ON settle.key_record (id)
-    WHERE verdict = 'rejected' OR rejected + cancelled > 0;
+    WHERE verdict = 'rejected' OR rejected > 0 OR cancelled > 0;
 
 -- The `differs` of a replay's report, as JSON; NULL if that is empty.
 ALTER TABLE settle.request ADD differs text;

@@ -7,4 +7,4 @@ ALTER TABLE settle.progress ADD amendment jsonb;
 -- winner is left out, because its other jobs are expected to fail or be cancelled.
 DROP INDEX settle.progress_troubled;
 CREATE INDEX progress_troubled ON settle.progress (id)
-    WHERE verdict = 'rejected' OR unknown > 0 OR (winner IS NULL AND rejected + cancelled > 0);
+    WHERE verdict = 'rejected' OR unknown > 0 OR (winner IS NULL AND (rejected > 0 OR cancelled > 0));

@@ -13,7 +13,8 @@ SELECT s.key, s.correlation_id, s.mode, p.queue, p.priority, s.submitter AS "use
        p.applied, p.undone, p.unknown,
        s.accepted_at, s.run_at, p.verdict_at, p.settled_at, s.id AS group_id, NULL::text AS erased,
        p.verdict = 'rejected'
-           OR (s.mode = 'all_settled' AND p.winner IS NULL AND p.rejected + p.cancelled > 0) AS failed
+           OR (s.mode = 'all_settled' AND p.winner IS NULL AND (p.rejected > 0 OR p.cancelled > 0))
+           AS failed
 FROM settle.spec s JOIN settle.progress p USING (id)
 WHERE NOT p.pruning
 UNION ALL
@@ -24,7 +25,7 @@ SELECT s.key, s.correlation_id, s.mode, r.queue, r.priority, s.submitter, r.roun
            'message', NULL) END,
        r.total, 0, 0, r.fulfilled, r.rejected, r.cancelled, r.applied, r.undone, 0,
        s.accepted_at, s.run_at, r.verdict_at, r.settled_at, s.id, r.erased,
-       r.verdict = 'rejected' OR (s.mode = 'all_settled' AND r.rejected + r.cancelled > 0)
+       r.verdict = 'rejected' OR (s.mode = 'all_settled' AND (r.rejected > 0 OR r.cancelled > 0))
 FROM settle.spec s JOIN settle.key_record r USING (id);
 
 -- A role sees what it has filed itself, and everybody's if it may see everybody's groups.

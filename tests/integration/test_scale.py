@@ -71,6 +71,8 @@ def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster,
     for wanted in ({}, {"verdict": "rejected"}, {"correlation_id": "req"}, {"key_prefix": "m"}):
         assert settle.call("list", limit=5, **wanted).groups
     assert settle.call("list", unknown=True).groups == []
+    assert [found.key for found in settle.call("list", failed=True).groups] == ["m"]
+    assert db.column("SELECT key FROM settle.groups WHERE failed") == ["m"]
     db.sql("""SELECT settle.submit('{"key": "brief", "jobs": [], "retain": "1ms"}')""")
     wait_until(lambda: db.sql("SELECT 1 FROM settle.requests WHERE key = 'brief'"
                               " AND state = 'accepted'"), "the request")
