@@ -58,13 +58,20 @@ bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, i
     return true;
 }
 
-/* The job's own parameters are read before the check is made, so an error in any parameter may be
- * due to a stale type. Its context names that parameter as `$n` in every language. */
-void repeat_note_error(struct run *run, uint32_t step, const PGresult *error)
+/* Whether it may have been raised while a parameter was read. In every language its context then
+ * quotes the value after " = ", or has no value and names no function with its arguments. */
+static bool may_be_of_parameter(const PGresult *error)
 {
     const char *context = PQresultErrorField(error, PG_DIAG_CONTEXT);
+    return context && (strstr(context, " = '") || !strchr(context, '('));
+}
+
+/* The job's own parameters are read before the check is made, so an error in any parameter may be
+ * due to a stale type. */
+void repeat_note_error(struct run *run, uint32_t step, const PGresult *error)
+{
     const char *constraint = PQresultErrorField(error, PG_DIAG_CONSTRAINT_NAME);
-    if (!context || !strchr(context, '$') || !run_try_again(run)) {
+    if (!may_be_of_parameter(error) || !run_try_again(run)) {
         return;
     }
     run->parses_each = true;

@@ -7,21 +7,21 @@ from support import APPLIED, group, outcomes
 
 @pytest.fixture
 def db(new_cluster, workdir):
-    """On a server that speaks German. Any locale's files will do under that name."""
-    (workdir / "de_DE.utf8").symlink_to("/usr/lib/locale/C.utf8")
-    cluster = new_cluster(env={"LOCPATH": workdir}, lc_messages="de_DE.utf8")
+    """On a server that speaks Spanish. Any locale's files will do under that name."""
+    (workdir / "es_ES.utf8").symlink_to("/usr/lib/locale/C.utf8")
+    cluster = new_cluster(env={"LOCPATH": workdir}, lc_messages="es_ES.utf8")
     database = cluster.new_database()
     with pytest.raises(Exception) as raised:
         database.sql("SELECT 1 / 0")
-    if "Division durch Null" not in str(raised.value):
+    if "por cero" not in str(raised.value):
         pytest.skip("this PostgreSQL has no translations")
     return database
 
 
 @pytest.mark.parametrize("option, words", [
-    ("-c no_such=1", "unbekannter Konfigurationsparameter"),
-    ("-c work_mem=much", "Wert f"),
-    ("stray", "Kommandozeilenargument"),
+    ("-c no_such=1", "no reconocido"),
+    ("-c work_mem=much", "valor no v"),
+    ("stray", "argumentos de l"),
 ])
 def test_a_bad_option_is_refused_and_not_waited_for(start_daemon, db, option, words):
     daemon = start_daemon(db.conninfo_with(options=option), wait=None)
