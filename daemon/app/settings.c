@@ -231,6 +231,7 @@ const struct config_setting top_settings[] = {
     {"connections", "16", assign_count, TOP(engine.connections), 1, 10000},
     {"max_connections", "80", assign_count, TOP(engine.max_connections), 1, 100000},
     {"shared_flush", "false", assign_flag, TOP(engine.shared_flush)},
+    {"subscribers_ready", "false", assign_flag, TOP(engine.subscribers_ready)},
     {"cancel_grace", "2s", assign_duration, TOP(engine.cancel_grace_ms), 0, DAY_MS},
     {"lease", "10s", assign_duration, TOP(engine.lease_ms), 100, DAY_MS},
     {"drain_timeout", "10s", assign_duration, TOP(engine.drain_timeout_ms), 0, DAY_MS},
@@ -249,6 +250,7 @@ const struct config_setting top_settings[] = {
     {"key_retain", "forever", assign_lifetime, TOP(engine.key_retain_ms), 0, DURATION_MAX_MS},
     {"job_key_retain", "forever", assign_lifetime, TOP(engine.job_key_retain_ms), 0,
      DURATION_MAX_MS},
+    {"request_wait", "5m", assign_duration, TOP(engine.request_wait_ms), 0, DURATION_MAX_MS},
     {"request_retain", "7d", assign_duration, TOP(engine.request_retain_ms), 0, DURATION_MAX_MS},
     {"prune_interval", "1m", assign_duration, TOP(engine.prune_interval_ms), 10, DAY_MS},
     {0},
@@ -257,6 +259,8 @@ const struct config_setting top_settings[] = {
 const struct config_setting target_settings[] = {
     {"database", "", assign_text, offsetof(struct target_settings, database)},
     {"connections", "0", assign_count, offsetof(struct target_settings, connections), 0, 10000},
+    {"subscribers_ready", "false", assign_flag,
+     offsetof(struct target_settings, subscribers_ready)},
     {0},
 };
 

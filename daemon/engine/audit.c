@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "engine/inquest.h"
 #include "store/journal.h"
+#include "store/routes.h"
 #include "json/read.h"
 
 enum {
@@ -23,6 +24,8 @@ struct account {
 struct stray {
     const struct target *target;
     struct id group;
+    bool vetted;    /* it is known whether they are `inherited` */
+    bool inherited; /* they came with a copy of another target */
 };
 
 struct question {
@@ -142,6 +145,38 @@ static void on_stray_sought(void *context, const struct pg_reply *reply)
     inquest_send(audit->inquest, stray->target, request, on_stray_reread, audit);
 }
 
+/* A journal that no daemon of this version has used yet has inherited nothing. */
+static void on_inheritance(void *context, const struct pg_reply *reply)
+{
+    struct audit *audit = context;
+    const struct target *target = audit->strays[audit->next_stray].target;
+    struct id last = {0};
+    if (inquest_accept(audit->inquest, target, reply)) {
+        struct row row = row_at(reply->results[0], 0);
+        last = row_id(&row);
+    }
+    for (size_t i = audit->next_stray; i < audit->stray_count; i++) {
+        struct stray *stray = &audit->strays[i];
+        if (stray->target == target) {
+            stray->vetted = true;
+            stray->inherited = by_id(&stray->group, &last) <= 0;
+        }
+    }
+    go_on(audit);
+}
+
+static void look_into(struct audit *audit, const struct stray *stray)
+{
+    struct pg_request *request = pg_request_new();
+    if (stray->target && !stray->vetted) {
+        store_inherited_to(request);
+        inquest_send(audit->inquest, stray->target, request, on_inheritance, audit);
+    } else {
+        store_expectations(request, stray->group, 1, PAGE_JOBS);
+        inquest_send(audit->inquest, NULL, request, on_stray_sought, audit);
+    }
+}
+
 static void go_on(struct audit *audit)
 {
     struct inquest *inquest = audit->inquest;
@@ -157,11 +192,9 @@ static void go_on(struct audit *audit)
         }
     }
     for (; audit->next_stray < audit->stray_count; audit->next_stray++) {
-        struct id group = audit->strays[audit->next_stray].group;
-        if (by_id(&group, &audit->last) <= 0) {
-            struct pg_request *request = pg_request_new();
-            store_expectations(request, group, 1, PAGE_JOBS);
-            inquest_send(inquest, NULL, request, on_stray_sought, audit);
+        const struct stray *stray = &audit->strays[audit->next_stray];
+        if (!stray->inherited && by_id(&stray->group, &audit->last) <= 0) {
+            look_into(audit, stray);
             return;
         }
     }

@@ -201,6 +201,9 @@ static void begin(struct call *call)
     case METHOD_CHECK:
         check_begin(call);
         break;
+    case METHOD_MOVE:
+        move_begin(call);
+        break;
     case METHOD_INFO:
         info_begin(call);
         break;

@@ -74,4 +74,5 @@ void reconcile_begin(struct call *call);
 void list_begin(struct call *call);
 void watch_begin_call(struct call *call);
 void check_begin(struct call *call);
+void move_begin(struct call *call);
 void info_begin(struct call *call);

@@ -5,6 +5,7 @@
 #include "engine/adopt.h"
 #include "engine/wait.h"
 #include "store/progress.h"
+#include "store/routes.h"
 
 static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error);
 
@@ -132,13 +133,27 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
     }
 }
 
+/* An undo in a database that never had the effect would be reported as done. */
+static bool has_its_databases(struct call *call, const PGresult *replaced)
+{
+    if (call->request->method == METHOD_RESOLVE || PQntuples(replaced) == 0) {
+        return true;
+    }
+    struct row row = row_at(replaced, 0);
+    call_refuse(call, ERROR_WRONG_STATE,
+                "the target \"%s\" has been moved to a database without this group's journal, so "
+                "the group can be neither retried nor undone",
+                row_text(&row));
+    return false;
+}
+
 static void on_head(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     CLEANUP(head_clear) struct head head = {0};
     if (call_check(call, reply) &&
         call_may_reach(call, head_read(reply->results[0], 0, &head), &head) &&
-        call_needs_report(call, &head)) {
+        call_needs_report(call, &head) && has_its_databases(call, reply->results[1])) {
         call->group = head.id;
         call->round = call->request->round ? call->request->round : head.standing.round;
         loaded_read(call->engine, head.id, on_snapshot, call);
@@ -150,5 +165,6 @@ void change_begin(struct call *call)
     struct pg_request *request = pg_request_new();
     wait_start_clock(call);
     store_head_by_key(request, call->request->key);
+    store_replaced_target(request, call->request->key);
     call_read(call, request, on_head);
 }

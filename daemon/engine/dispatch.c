@@ -8,6 +8,7 @@
 #include "engine/duties.h"
 #include "engine/node.h"
 #include "engine/owned.h"
+#include "engine/routes.h"
 #include "engine/suspects.h"
 
 enum {
@@ -21,6 +22,7 @@ struct job_work *job_work_new(struct node *node, struct target *target, uint64_t
     job->id = id;
     job->node = node;
     job->target = target;
+    target->attempts++;
     HASH_ADD(hh, node->attempts, id, sizeof job->id, job);
     return job;
 }
@@ -32,11 +34,22 @@ struct job_work *job_work_find(const struct node *node, uint64_t id)
     return job;
 }
 
+bool job_work_is_dry_run(const struct job_work *job)
+{
+    return job->work.purpose == WORK_EXPLAIN;
+}
+
+/* A dry run must leave nothing behind, so it does not have the target made ready. */
 void job_work_offer(struct job_work *job)
 {
+    struct target *target = job->target;
     job->stage = STAGE_READY;
-    DL_APPEND(job->target->ready, job);
-    target_wake(job->target);
+    DL_APPEND(target->ready, job);
+    if (!job_work_is_dry_run(job)) {
+        target_wake(target);
+    } else if (target->executor) {
+        executor_wake(target->executor);
+    }
 }
 
 static void leave_line(struct job_work *job)
@@ -51,6 +64,7 @@ static void leave_line(struct job_work *job)
 void job_work_free(struct job_work *job)
 {
     leave_line(job);
+    job->target->attempts--;
     HASH_DELETE(hh, job->node->attempts, job);
     if (job->loaded) {
         DL_DELETE2(job->loaded->owned->attempts, job, prev_in_group, next_in_group);
@@ -89,15 +103,37 @@ static struct job_work *take_attempt(struct node *node, struct target *target)
 
 static struct node *node_for(const struct target *target)
 {
-    bool usable = target->configured && target->migrated && !target->next_database;
+    bool usable = target->configured && !target->reconnecting && !route_differs(target);
     return usable ? engine_node(target->engine) : NULL;
 }
 
 static void on_ended(void *context, struct work *work, struct ending *ending);
 
+static bool on_may_run(void *context)
+{
+    const struct target *target = context;
+    return target->route.granted;
+}
+
+static struct work *on_take_dry_run(void *context)
+{
+    struct target *target = context;
+    struct job_work *job = node_for(target) ? target->ready : NULL;
+    while (job && !job_work_is_dry_run(job)) {
+        job = job->next;
+    }
+    if (job) {
+        leave_line(job);
+    }
+    return job ? &job->work : NULL;
+}
+
 static struct work *on_take(void *context, bool behind)
 {
     struct target *target = context;
+    if (!target->route.granted) {
+        return behind ? NULL : on_take_dry_run(target);
+    }
     struct node *node = node_for(target);
     struct job_work *job = target->ready;
     /* A probe cannot follow a COMMIT, so the connection is left to come free for it. */
@@ -130,9 +166,11 @@ static uint32_t on_demand(void *context, uint32_t most)
     if (!node) {
         return 0;
     }
-    uint32_t demand = core_demand(node->core, target->number, most, timestamp_monotonic_us());
+    bool granted = target->route.granted;
+    uint32_t demand =
+        granted ? core_demand(node->core, target->number, most, timestamp_monotonic_us()) : 0;
     for (const struct job_work *job = target->ready; job && demand < most; job = job->next) {
-        demand++;
+        demand += granted || job_work_is_dry_run(job);
     }
     return demand;
 }
@@ -245,6 +283,8 @@ struct executor_hooks dispatch_hooks(struct target *target)
 {
     return (struct executor_hooks){.demand = on_demand,
                                    .take = on_take,
+                                   .may_run = on_may_run,
+                                   .take_dry_run = on_take_dry_run,
                                    .at_gate = on_at_gate,
                                    .commit_order = on_commit_order,
                                    .ended = on_ended,

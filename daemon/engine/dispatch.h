@@ -36,6 +36,7 @@ struct job_work {
 struct executor_hooks dispatch_hooks(struct target *target);
 struct job_work *job_work_new(struct node *node, struct target *target, uint64_t id);
 struct job_work *job_work_find(const struct node *node, uint64_t id);
+bool job_work_is_dry_run(const struct job_work *job);
 /* Puts it in its target's list. */
 void job_work_offer(struct job_work *job);
 void job_work_free(struct job_work *job);

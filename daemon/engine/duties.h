@@ -9,6 +9,8 @@ struct inbox *inbox_new(struct engine *engine);
 void inbox_free(struct inbox *inbox);
 /* The doorbell rang, the node has joined or is listening again, or a heartbeat has passed. */
 void inbox_wake(struct inbox *inbox);
+/* The configuration has changed, so a request that was left to peers may now be served here. */
+void inbox_reconsider(struct inbox *inbox);
 /* A job has committed in the home. It may have filed a request, for which it does not ring. This is
  * on every job's path. */
 void inbox_job_committed(struct inbox *inbox);

@@ -11,6 +11,7 @@
 #include "engine/node.h"
 #include "engine/pump.h"
 #include "engine/queues.h"
+#include "engine/routes.h"
 #include "engine/suspects.h"
 #include "engine/target.h"
 #include "engine/tether.h"
@@ -107,6 +108,8 @@ void engine_reload(struct engine *engine, const struct engine_settings *settings
     targets_configure(engine);
     if (engine_node(engine)) {
         queues_refresh(engine->node);
+        routes_refresh(engine->node);
+        inbox_reconsider(engine->inbox);
         heartbeat_hurry(engine->node->heartbeat);
     }
     engine_pump(engine);
@@ -125,6 +128,7 @@ void engine_free(struct engine *engine)
     }
     calls_dismiss(engine, &error);
     targets_close(engine);
+    moves_close(engine);
     pg_pool_free(engine->reads);
     worker_free(engine->worker);
     pump_run_deferred(engine);
@@ -143,6 +147,7 @@ void engine_free(struct engine *engine)
     pg_server_free(engine->home);
     pg_context_free(engine->pg);
     arena_free(&engine->settings_arena);
+    free(engine->home_identity);
     free(engine);
 }
 

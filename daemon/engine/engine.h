@@ -19,6 +19,7 @@ struct target_settings {
     const char *name;
     const char *database;
     uint32_t connections; /* 0: as engine_settings.connections */
+    bool subscribers_ready;
 };
 
 struct queue_settings {
@@ -35,6 +36,7 @@ struct engine_settings {
     uint32_t max_groups;
     uint32_t max_groups_mb;
     bool shared_flush;
+    bool subscribers_ready; /* the home's */
     int64_t cancel_grace_ms;
     int64_t lease_ms;
     int64_t drain_timeout_ms;
@@ -43,6 +45,7 @@ struct engine_settings {
     int64_t idle_timeout_ms;
     int64_t key_retain_ms; /* these two may be SPEC_RETAIN_FOREVER */
     int64_t job_key_retain_ms;
+    int64_t request_wait_ms;
     int64_t request_retain_ms;
     int64_t prune_interval_ms;
     const struct target_settings *targets; /* `default` is the home unless it is among them */
@@ -80,6 +83,7 @@ struct engine_stats {
     uint64_t commits_in_doubt_now;
     uint64_t takeovers;
     uint64_t rejoins;
+    uint64_t requests_refused; /* of those filed from SQL */
 };
 
 struct target_stats {

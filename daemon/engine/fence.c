@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/dispatch.h"
+#include "engine/routes.h"
 #include "store/details.h"
 #include "store/snapshot.h"
 
@@ -163,7 +164,8 @@ static void proceed(void *context)
         fence_free(fence);
         return;
     }
-    if (!target->configured || !target->migrated) {
+    if (!target->configured || !target->route.found || !target->route.identity ||
+        route_differs(target)) {
         target_wake(target);
         pause_fence(fence);
         return;

@@ -1,5 +1,7 @@
 /* Requests filed from SQL: claimed in the home, passed on as calls, and marked with the answer. A
  * daemon that dies in between leaves the request to be made again, which is always safe. */
+#include <fnmatch.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -7,6 +9,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/duties.h"
+#include "engine/target.h"
 #include "pg/connection.h"
 #include "protocol/request_json.h"
 #include "protocol/spec_json.h"
@@ -41,6 +44,8 @@ struct letter {
     char *argument;
     size_t bytes;
     struct request *request; /* between decoding and the call */
+    bool unserved;           /* see struct filed */
+    bool passed;             /* it is left to peers, for the reason in `error` */
     bool refused;
     bool replayed;
     char *differs; /* JSON, or NULL if nothing does */
@@ -54,6 +59,10 @@ struct inbox {
     size_t count;
     size_t bytes;
     struct event *timer;
+    struct arena arena;
+    const char **peers_targets; /* that this daemon lacks, as of the last poll; in the arena */
+    size_t peers_target_count;
+    bool reconsidering;
     bool polling;
     int64_t claiming_for; /* the node of the latest poll */
     struct floor floor;   /* that node's: the next may find the home restored */
@@ -95,15 +104,19 @@ static void rest(struct inbox *inbox)
     pg_timer_set(inbox->timer, REST_MS);
 }
 
+static void free_with_followers(struct letter *letter)
+{
+    for (struct letter *next; letter; letter = next) {
+        next = next_for_key(letter);
+        letter_free(letter->inbox, letter);
+    }
+}
+
 /* The request stays pending in the home, and a later poll claims it again with its followers. */
 static void put_back(struct letter *letter)
 {
-    struct inbox *inbox = letter->inbox;
-    for (struct letter *next; letter; letter = next) {
-        next = next_for_key(letter);
-        letter_free(inbox, letter);
-    }
-    rest(inbox);
+    rest(letter->inbox);
+    free_with_followers(letter);
 }
 
 static void begin(struct letter *letter);
@@ -131,7 +144,7 @@ static void on_answer(void *context, const struct error *error, struct buffer *r
     }
     inbox_wake(letter->inbox);
     struct letter *next = next_for_key(letter);
-    if (next) {
+    if (next && !letter->passed) {
         begin(next);
     }
 }
@@ -175,7 +188,29 @@ static void decode(void *context)
     letter->request = letter->is_abort ? decode_abort(letter) : decode_submit(letter);
 }
 
-static void pass_on(void *context)
+/* A glob must not come to fewer targets because this daemon was the first to see it. */
+static bool matches_only_own_targets(const struct inbox *inbox, struct spec *spec,
+                                     struct error *error)
+{
+    for (size_t i = 0; spec && i < inbox->peers_target_count; i++) {
+        const char *name = inbox->peers_targets[i];
+        for (uint32_t e = 0; e < spec->entry_count; e++) {
+            const struct entry *entry = &spec->entries[e];
+            for (uint32_t p = 0; p < entry->target_pattern_count; p++) {
+                if (fnmatch(entry->target_patterns[p], name, 0) == 0) {
+                    spec->names_unknown = true;
+                    return error_set(error, ERROR_INVALID,
+                                     "jobs[%u]: no daemon has the target \"%s\" together with all "
+                                     "else that the group names",
+                                     e, name);
+                }
+            }
+        }
+    }
+    return true;
+}
+
+static void make_call(void *context)
 {
     struct letter *letter = context;
     struct engine *engine = letter->inbox->engine;
@@ -194,8 +229,11 @@ static void pass_on(void *context)
         request->user = arena_format(&request->arena, "role:%s", letter->role);
     }
     if (!request ||
-        !engine->hooks.admit_role(engine->hooks.context, letter->role, request, &letter->error)) {
+        !engine->hooks.admit_role(engine->hooks.context, letter->role, request, &letter->error) ||
+        !matches_only_own_targets(letter->inbox, request->spec, &letter->error)) {
         struct error error = letter->error;
+        letter->passed =
+            request && request->spec && request->spec->names_unknown && !letter->unserved;
         on_answer(letter, &error, NULL);
         return;
     }
@@ -207,10 +245,10 @@ static void begin(struct letter *letter)
 {
     letter->stage = STAGE_BEGUN;
     if (letter->bytes > INLINE_BYTES_MAX) {
-        worker_run(letter->inbox->engine->worker, decode, pass_on, letter);
+        worker_run(letter->inbox->engine->worker, decode, make_call, letter);
     } else {
         decode(letter);
-        pass_on(letter);
+        make_call(letter);
     }
 }
 
@@ -221,6 +259,7 @@ static void take(struct inbox *inbox, struct filed filed)
                               .id = filed.id,
                               .node = inbox->claiming_for,
                               .is_abort = filed.is_abort,
+                              .unserved = filed.unserved,
                               .role = memory_string(filed.role),
                               .key = memory_string(filed.key),
                               .argument = memory_string(filed.argument),
@@ -228,7 +267,7 @@ static void take(struct inbox *inbox, struct filed filed)
     bool behind = false;
     const struct letter *earlier;
     DL_FOREACH (inbox->letters, earlier) {
-        behind |= earlier->stage < STAGE_ANSWERED && same_key(earlier, letter);
+        behind |= (earlier->stage < STAGE_ANSWERED || earlier->passed) && same_key(earlier, letter);
     }
     DL_APPEND(inbox->letters, letter);
     inbox->count++;
@@ -238,15 +277,56 @@ static void take(struct inbox *inbox, struct filed filed)
     }
 }
 
+static void note_refusal(const struct letter *letter)
+{
+    CLEANUP(memory_release) char *id = memory_format("%" PRId64, letter->id);
+    const struct log_field fields[] = {
+        {"request", id},
+        {"role", letter->role},
+        {"key", letter->key ? letter->key : ""},
+        {"code", error_code_name(letter->error.code)},
+        {"message", letter->error.message},
+    };
+    letter->inbox->engine->stats.requests_refused += !letter->passed;
+    log_event(letter->passed ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+              letter->passed ? "request_passed" : "request_refused", fields, COUNT_OF(fields));
+}
+
 static void end_recording(struct inbox *inbox, bool recorded)
 {
-    struct letter *letter;
-    struct letter *next;
-    DL_FOREACH_SAFE (inbox->letters, letter, next) {
-        if (letter->stage == STAGE_RECORDING && recorded) {
-            letter_free(inbox, letter);
-        } else if (letter->stage == STAGE_RECORDING) {
+    for (struct letter *letter = inbox->letters, *next; letter; letter = next) {
+        next = letter->next;
+        if (letter->stage != STAGE_RECORDING) {
+            continue;
+        }
+        if (!recorded) {
             letter->stage = STAGE_ANSWERED;
+            continue;
+        }
+        if (letter->refused) {
+            note_refusal(letter);
+        }
+        if (letter->passed) {
+            free_with_followers(letter);
+            next = inbox->letters;
+        } else {
+            letter_free(inbox, letter);
+        }
+    }
+}
+
+static void take_peers_targets(struct inbox *inbox, const PGresult *result)
+{
+    arena_free(&inbox->arena);
+    inbox->peers_target_count = 0;
+    inbox->peers_targets =
+        arena_array(&inbox->arena, (size_t)PQntuples(result) + 1, sizeof(char *));
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct row row = row_at(result, i);
+        const char *name = row_text(&row);
+        const struct target *target = target_find(inbox->engine, name);
+        if (!target || !target->configured) {
+            inbox->peers_targets[inbox->peers_target_count++] = arena_string(&inbox->arena, name);
         }
     }
 }
@@ -266,6 +346,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
         return;
     }
     inbox->floor = floor_read(reply->results[0]);
+    take_peers_targets(inbox, reply->results[reply->count - 3]);
     struct row committing = row_at(reply->results[reply->count - 2], 0);
     const PGresult *claimed = reply->results[reply->count - 1];
     /* Once a request has been put back, one for the same key must not go ahead of it. */
@@ -285,6 +366,16 @@ static void on_polled(void *context, const struct pg_reply *reply)
     }
 }
 
+static void record(struct pg_request *request, const struct letter *letter)
+{
+    if (letter->passed) {
+        store_pass_request(request, letter->node, letter->id, letter->error.message);
+    } else {
+        store_request_handled(request, letter->id, letter->replayed, letter->differs,
+                              letter->refused ? &letter->error : NULL);
+    }
+}
+
 static void poll_home(struct inbox *inbox, const struct node *node)
 {
     struct pg_request *request = pg_request_new();
@@ -299,18 +390,23 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     DL_FOREACH (inbox->letters, letter) {
         if (letter->stage == STAGE_ANSWERED) {
             letter->stage = STAGE_RECORDING;
-            store_request_handled(request, letter->id, letter->replayed, letter->differs,
-                                  letter->refused ? &letter->error : NULL);
+            record(request, letter);
             room++;
             bytes -= letter->bytes;
         } else {
             list_add_integer(&held, letter->id);
         }
     }
+    if (inbox->reconsidering) {
+        inbox->reconsidering = false;
+        store_reconsider_requests(request, node->id);
+    }
+    store_peers_targets(request, node->id);
     /* In this order: whoever is no longer committing is visible to the claim. */
     store_filers_are_committing(request);
     store_claim_requests(request, node->id, inbox->floor.lowest, &held,
-                         inbox->engine->stop ? 0 : room, bytes < BYTES_MAX ? BYTES_MAX - bytes : 0);
+                         inbox->engine->stop ? 0 : room, bytes < BYTES_MAX ? BYTES_MAX - bytes : 0,
+                         inbox->engine->settings.request_wait_ms);
     pg_request_set_timeout(request, POLL_TIMEOUT_MS);
     inbox->polling = true;
     inbox->claiming_for = node->id;
@@ -338,6 +434,12 @@ void inbox_wake(struct inbox *inbox)
     if (!inbox->polling && !inbox->resting) {
         pg_timer_set(inbox->timer, 0);
     }
+}
+
+void inbox_reconsider(struct inbox *inbox)
+{
+    inbox->reconsidering = true;
+    inbox_wake(inbox);
 }
 
 void inbox_job_committed(struct inbox *inbox)
@@ -368,5 +470,6 @@ void inbox_free(struct inbox *inbox)
         letter_free(inbox, inbox->letters);
     }
     event_free(inbox->timer);
+    arena_free(&inbox->arena);
     free(inbox);
 }

@@ -15,17 +15,30 @@
 #include "engine/duties.h"
 #include "engine/owned.h"
 #include "engine/queues.h"
+#include "engine/routes.h"
 #include "engine/target.h"
 #include "engine/tether.h"
 #include "pg/connection.h"
 #include "store/migrations.h"
 #include "store/node.h"
+#include "store/routes.h"
 
 enum {
     REJOIN_DELAY_MIN_MS = 20,
     REJOIN_DOUBLINGS_MAX = 5,
     ID_BITS = 52,
 };
+
+/* The results of the request that joins, as far as they are counted from the first. */
+enum join_result {
+    JOIN_NODE,
+    JOIN_INSTALLATION,
+    JOIN_ROUTES
+};
+
+static const char other_home_reason[] =
+    "this is not the home that the daemon has been using, or its restore is under way; restart the "
+    "daemon to have it take up another";
 
 int64_t node_random_id(void)
 {
@@ -75,6 +88,17 @@ static bool check_reply(struct node *node, const struct pg_reply *reply, const c
     return !node->lost;
 }
 
+/* All of a node's connections must reach one database. The next node may follow the home to a copy.
+ */
+static void require_home(struct engine *engine, bool or_copy)
+{
+    const char *identity = engine->home_identity;
+    CLEANUP(memory_release)
+    char *required =
+        memory_bytes(identity, or_copy ? identity_mark_length(identity) : strlen(identity));
+    pg_server_require(engine->home, IDENTITY_TEST, required, other_home_reason);
+}
+
 static void on_joined(void *context, const struct pg_reply *reply)
 {
     struct node *node = context;
@@ -82,9 +106,12 @@ static void on_joined(void *context, const struct pg_reply *reply)
     if (!check_reply(node, reply, "join the home")) {
         return;
     }
-    struct row row = row_at(reply->results[0], 0);
+    struct row row = row_at(reply->results[JOIN_NODE], 0);
     row_copy(&row, engine->server_version, sizeof engine->server_version);
     engine->peers_watching = row_boolean(&row);
+    row = row_at(reply->results[JOIN_INSTALLATION], 0);
+    engine->installation = row_id(&row);
+    engine->has_joined = true;
     id_follow(row_id(&row));
     node->core = core_new((uint64_t)node->id);
     clock_hear(node, node->join_asked_us, reply);
@@ -92,6 +119,7 @@ static void on_joined(void *context, const struct pg_reply *reply)
     node->adoption = adoption_new(node);
     node->heartbeat = heartbeat_new(node);
     targets_join(node);
+    routes_update(node, reply->results + JOIN_ROUTES);
     queues_update(node, reply->results[reply->count - 2]);
     engine->stats.rejoins += node->id != engine->instance;
     engine->trouble.message[0] = '\0';
@@ -106,19 +134,27 @@ static void on_migrated(void *context, const struct pg_reply *reply)
 {
     struct node *node = context;
     struct engine *engine = node->engine;
+    struct migrated migrated;
     struct error error;
     if (!check_reply(node, reply, "set up the schema \"settle\"")) {
         return;
     }
-    if (!migrations_check(reply, true, &engine->schema_version, &error)) {
+    if (!migrations_check(reply, true, &migrated, &error)) {
         node_refuse(node, &error);
         return;
     }
+    engine->schema_version = migrated.version;
+    free(engine->home_identity);
+    engine->home_identity = memory_string(migrated.identity);
+    require_home(engine, false);
+    targets_find_home(engine);
     /* Peers tell a process's first node by its id being the instance. */
     node->id = engine->has_tried_joining ? node_random_id() : engine->instance;
     engine->has_tried_joining = true;
     struct pg_request *request = pg_request_new();
     store_join(request, node->id, engine->instance, engine->settings.lease_ms);
+    store_open_home(request, engine->has_joined);
+    routes_ask(node, request);
     queues_ask(node, request);
     node->join_asked_us = clock_ask(request);
     pg_pool_send(writer_session(node->writer), request, on_joined, node);
@@ -131,7 +167,13 @@ void node_join(struct engine *engine)
     node->writer = writer_new(node);
     engine->node = node;
     struct pg_request *request = pg_request_new();
-    store_migrate(request, true);
+    if (engine->home_identity) {
+        require_home(engine, true);
+    }
+    store_migrate(request, &(struct migration_options){
+                               .home = true,
+                               .subscribers_ready = engine->settings.subscribers_ready,
+                           });
     pg_pool_send(writer_session(node->writer), request, on_migrated, node);
 }
 
@@ -150,6 +192,7 @@ void node_free(struct node *node)
     heartbeat_free(node->heartbeat);
     adoption_free(node->adoption);
     queues_free(node);
+    routes_free(node);
     free(node);
     if (!engine->stop && !engine->closing && !engine->refused) {
         uint32_t doublings = engine->failed_joins < REJOIN_DOUBLINGS_MAX ? engine->failed_joins

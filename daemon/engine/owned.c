@@ -9,6 +9,7 @@
 #include "engine/live.h"
 #include "engine/queues.h"
 #include "engine/report.h"
+#include "engine/routes.h"
 #include "engine/target.h"
 #include "engine/wait.h"
 #include "protocol/amendment.h"
@@ -166,15 +167,18 @@ static enum release reason_to_release(const struct loaded *loaded, int64_t now_u
 {
     const struct orders *orders = &loaded->head.orders;
     struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
-    /* A group that is being stopped has to settle, wherever it is and paused or not. */
-    if (head_is_stopping(&loaded->head, timestamp_now_us())) {
-        return RELEASE_NONE;
-    }
-    if (orders->paused || queue.paused || queue.elsewhere) {
-        return RELEASE_PLAIN;
-    }
+    bool is_served = routes_serve(loaded->engine, loaded->spec);
     bool long_stuck = live_is_stuck(loaded->head.live) &&
                       now_us - loaded->owned->unstuck_at_us > STUCK_BEFORE_REST_MS * US_PER_MS;
+    /* A group that is being stopped has to settle, paused or not, and often can without its
+     * targets.
+     */
+    if (head_is_stopping(&loaded->head, timestamp_now_us())) {
+        return long_stuck && !is_served ? RELEASE_TO_REST : RELEASE_NONE;
+    }
+    if (orders->paused || queue.paused || queue.elsewhere || !is_served) {
+        return RELEASE_PLAIN;
+    }
     return crowded && long_stuck ? RELEASE_TO_REST : RELEASE_NONE;
 }
 

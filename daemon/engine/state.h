@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/hash.h"
+#include "base/id.h"
 #include "core/core.h"
 #include "engine/engine.h"
 #include "loop/worker.h"
@@ -21,6 +22,7 @@ struct node {
     struct heartbeat *heartbeat;
     struct adoption *adoption;
     struct queue_table *queues;
+    struct routes *routes;
     struct loaded *owned;      /* by key */
     uint32_t loading;          /* of those, how many are not in the core yet */
     size_t owned_bytes;        /* the memory of those that are */
@@ -50,6 +52,7 @@ struct engine {
     struct worker *worker;
     struct target **targets;
     uint32_t target_count;
+    struct move *moves;
 
     struct node *node; /* or NULL; see engine_node */
     struct event *join_timer;
@@ -58,10 +61,13 @@ struct engine {
     struct disk disk;
     uint32_t failed_joins;
     bool has_tried_joining;
+    bool has_joined;
     bool refused;            /* by a pooler or a newer schema: there will be no other node */
     uint32_t takeover_turns; /* 0 unless one is under way */
     char server_version[64];
     uint32_t schema_version;
+    struct id installation; /* these two are known from the first join on */
+    char *home_identity;
 
     struct event *pump;
     struct event *core_timer;

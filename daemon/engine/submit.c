@@ -9,6 +9,7 @@
 #include "engine/owned.h"
 #include "engine/queues.h"
 #include "engine/replay.h"
+#include "engine/routes.h"
 #include "engine/tether.h"
 #include "engine/wait.h"
 #include "store/accept.h"
@@ -263,8 +264,9 @@ static void compose_accept(void *context, struct pg_request *request)
     bool due = head->run_at_us <= timestamp_now_us();
     bool fits = !loaded_is_big(submit->call->request->document_length, head->counts.total) ||
                 !owned_memory_is_full(engine);
+    bool is_served = routes_serve(engine, submit->call->request->spec);
     unreserve(submit);
-    if (due && fits && !engine->stop && queues_let_in(node, head->queue) &&
+    if (due && fits && is_served && !engine->stop && queues_let_in(node, head->queue) &&
         adoption_has_room(node->adoption)) {
         submit->reserved = node;
         node->accepting++;
@@ -272,7 +274,7 @@ static void compose_accept(void *context, struct pg_request *request)
     head->owner = submit->reserved ? node->id : 0;
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), head, submit->call->request,
                  tether_of(submit));
-    if (due && queues_state(engine, head->queue).elsewhere) {
+    if (due && (!is_served || queues_state(engine, head->queue).elsewhere)) {
         store_wake_peers(request);
     }
 }

@@ -5,6 +5,7 @@
 #include "engine/queues.h"
 #include "engine/replay.h"
 #include "engine/report.h"
+#include "engine/target.h"
 #include "protocol/report_json.h"
 #include "json/write.h"
 
@@ -88,12 +89,23 @@ static void put_own_waits(struct buffer *out, const struct engine *engine, const
     }
 }
 
+static void put_unserved(struct buffer *out, const struct engine *engine, const char *name)
+{
+    const struct target *target = target_find(engine, name);
+    const char *trouble = target && target->configured ? target_trouble(target) : NULL;
+    live_put_wait(out, "target", name,
+                  trouble ? trouble : "no running daemon has this target with the group's others");
+}
+
 void report_put_waiting_for(struct buffer *out, const struct engine *engine,
                             const struct head *head)
 {
     json_begin_array(out, "waiting_for");
     if (!head->standing.settled && head->orders.abort == REASON_NONE) {
         put_own_waits(out, engine, head);
+    }
+    if (head->unserved_target && head->owner == 0 && !head->live) {
+        put_unserved(out, engine, head->unserved_target);
     }
     struct json_cursor cursor = json_open(json_member(json_trusted(head->live), "waiting_for"));
     struct json item;

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "engine/dispatch.h"
+#include "engine/routes.h"
 #include "store/migrations.h"
 
 enum {
@@ -17,14 +18,23 @@ enum {
     TROUBLE_STALE_MS = 3000,
 };
 
-struct target *target_named(struct engine *engine, const char *name)
+struct target *target_find(const struct engine *engine, const char *name)
 {
     for (uint32_t i = 0; i < engine->target_count; i++) {
         if (strcmp(engine->targets[i]->name, name) == 0) {
             return engine->targets[i];
         }
     }
-    struct target *target = memory_zeroed(1, sizeof *target);
+    return NULL;
+}
+
+struct target *target_named(struct engine *engine, const char *name)
+{
+    struct target *target = target_find(engine, name);
+    if (target) {
+        return target;
+    }
+    target = memory_zeroed(1, sizeof *target);
     *target = (struct target){.engine = engine,
                               .name = memory_string(name),
                               .number = engine->target_count,
@@ -40,27 +50,28 @@ static struct executor_status status_of(const struct target *target)
     return target->executor ? executor_status(target->executor) : (struct executor_status){0};
 }
 
+uint32_t target_connections(const struct target *target)
+{
+    return status_of(target).connections;
+}
+
 const char *target_trouble(const struct target *target)
 {
     if (!target->configured) {
         return "this daemon's configuration has no such target";
     }
-    if (target->next_database) {
+    if (target->reconnecting && status_of(target).busy > 0) {
         return "its connection string has changed, and jobs still run under the old one";
+    }
+    if (route_differs(target)) {
+        const char *difference = target->route.difference;
+        return difference ? difference : "its database is being identified";
     }
     struct executor_status status = status_of(target);
     if (status.trouble || status.connections > 0) {
         return status.trouble;
     }
     return target->trouble.message[0] ? target->trouble.message : NULL;
-}
-
-/* Its database may have been dropped and made again. */
-static void notice_missing_schema(struct target *target, const char *sqlstate)
-{
-    if (target->remote && strcmp(sqlstate, "3F000") == 0) {
-        target->migrated = false;
-    }
 }
 
 int64_t target_fail(struct target *target, const struct error *error)
@@ -72,7 +83,6 @@ int64_t target_fail(struct target *target, const struct error *error)
         target->backoff_ms = 0;
     }
     target->trouble = *error;
-    notice_missing_schema(target, error->sqlstate);
     if (now_us >= target->retry_at_us) {
         int64_t doubled_ms = target->backoff_ms ? 2 * target->backoff_ms : BACKOFF_MIN_MS;
         target->backoff_ms = doubled_ms < BACKOFF_MAX_MS ? doubled_ms : BACKOFF_MAX_MS;
@@ -84,76 +94,103 @@ int64_t target_fail(struct target *target, const struct error *error)
 static void on_migrated(void *context, const struct pg_reply *reply)
 {
     struct target *target = context;
-    struct error error = reply->error;
-    uint32_t version;
+    struct migrated migrated;
+    struct error error;
     target->migrating = false;
-    if (reply->status == PG_FAILED) {
-        error_prefix(&error, "cannot set up the schema \"settle\": ");
-    }
-    if (reply->status != PG_OK || !migrations_check(reply, false, &version, &error)) {
+    if (!migrations_check(reply, false, &migrated, &error)) {
         target_fail(target, &error);
         return;
     }
-    target->migrated = true;
+    target->route.found = memory_string(migrated.identity);
     target->trouble.message[0] = '\0';
     target_wake(target);
 }
 
+static void migrate(struct target *target)
+{
+    if (target->migrating || timestamp_monotonic_us() < target->retry_at_us) {
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_migrate(request, &(struct migration_options){
+                               .subscribers_ready = target->subscribers_ready,
+                               .is_new_target = !target->route.identity,
+                           });
+    target->migrating = true;
+    pg_pool_send(target->admin, request, on_migrated, target);
+}
+
 void target_wake(struct target *target)
 {
-    if (!target->configured || !engine_node(target->engine)) {
+    struct node *node = engine_node(target->engine);
+    struct route *route = &target->route;
+    if (!target->configured || !node || target->reconnecting) {
         return;
     }
-    if (target->migrated) {
+    if (route->granted) {
         executor_wake(target->executor);
-    } else if (!target->migrating && timestamp_monotonic_us() >= target->retry_at_us) {
-        struct pg_request *request = pg_request_new();
-        store_migrate(request, false);
-        target->migrating = true;
-        pg_pool_send(target->admin, request, on_migrated, target);
+    } else if (route_differs(target)) {
+        return;
+    } else if (!route->found) {
+        migrate(target);
+    } else if (!route->wanted) {
+        route->wanted = true;
+        routes_refresh(node);
     }
 }
 
-/* A job's cancel and its fence have to reach the server that runs it, so connections to the old
- * place and to the new one are never open together. */
-static void move_when_idle(struct target *target)
+void target_reconnect(struct target *target)
 {
-    if (!target->next_database || status_of(target).busy > 0 || status_of(target).flushing) {
+    target->reconnecting = true;
+}
+
+/* A job's cancel has to reach the server that runs it, so connections to the old place and to the
+ * new one are never open together. A commit in doubt does not hold this up: the new connections are
+ * made only to the database that the name stands for, and the name cannot be moved meanwhile. */
+static void reconnect_when_idle(struct target *target)
+{
+    if (!target->reconnecting || status_of(target).busy > 0 || status_of(target).flushing) {
         return;
     }
-    pg_server_set_conninfo(target->server, target->next_database);
+    pg_server_set_conninfo(target->server, target->database);
     pg_server_disconnect(target->server);
-    free(target->next_database);
-    target->next_database = NULL;
-    target->migrated = false;
+    target->reconnecting = false;
     target->retry_at_us = 0;
+    target->route.look_at_us = target->route.look_at_us == INT64_MAX ? INT64_MAX : 0;
+    if (target->attempts == 0 || !target->route.granted) {
+        free(target->route.found);
+        target->route.found = NULL;
+        target->route.granted = false;
+    }
 }
 
-static void redirect(struct target *target, const char *database)
+bool target_is_needed(const struct target *target)
 {
-    bool stays = pg_server_is_at(target->server, database);
-    free(target->next_database);
-    target->next_database = stays ? NULL : memory_string(database);
-    if (stays) {
-        pg_server_set_conninfo(target->server, database);
+    for (const struct job_work *job = target->ready; job; job = job->next) {
+        if (!job_work_is_dry_run(job)) {
+            return true;
+        }
     }
+    return core_demand(target->engine->node->core, target->number, 1, timestamp_monotonic_us()) > 0;
 }
 
 void targets_tick(struct engine *engine)
 {
-    const struct node *node = engine_node(engine);
+    struct node *node = engine_node(engine);
     int64_t stale_us = timestamp_monotonic_us() - TROUBLE_STALE_MS * US_PER_MS;
-    for (uint32_t i = 0; node && i < engine->target_count; i++) {
+    if (!node) {
+        return;
+    }
+    routes_tick(node);
+    for (uint32_t i = 0; i < engine->target_count; i++) {
         struct target *target = engine->targets[i];
-        move_when_idle(target);
-        if (status_of(target).trouble) {
-            notice_missing_schema(target, status_of(target).sqlstate);
-        }
+        bool was_reconnecting = target->reconnecting;
+        reconnect_when_idle(target);
         probes_review(target);
-        if (!target->migrated &&
-            (target->ready || core_demand(node->core, i, 1, timestamp_monotonic_us()) > 0)) {
+        if (target->configured && (was_reconnecting || !target->route.granted) &&
+            target_is_needed(target)) {
             target_wake(target);
-        } else if (target->migrated && target->retry_at_us < stale_us) {
+        } else if (target->retry_at_us < stale_us) {
             target->trouble.message[0] = '\0';
         }
     }
@@ -169,6 +206,7 @@ static void set_up_executor(struct node *node, struct target *target)
         struct executor_hooks hooks = dispatch_hooks(target);
         struct executor_options options = {.target = target->name,
                                            .node = node->id,
+                                           .installation = engine->installation,
                                            .connections = target->connections,
                                            .keep_warm = !target->remote,
                                            .cancel_grace_ms = grace_ms,
@@ -187,16 +225,23 @@ static void configure(struct engine *engine, const struct target_settings *setti
     target->configured = true;
     target->connections =
         settings->connections ? settings->connections : engine->settings.connections;
+    target->subscribers_ready = settings->subscribers_ready;
+    if (!target->server || target->remote) {
+        free(target->database);
+        target->database = memory_string(settings->database);
+    }
     if (!target->server) {
         target->remote = remote;
-        target->migrated = !remote;
         target->server = remote ? pg_server_new(engine->pg, settings->database) : engine->home;
         target->admin = pg_pool_new(target->server, &(struct pg_pool_options){
                                                         .purpose = "admin",
                                                         .size = ADMIN_CONNECTIONS,
                                                     });
+        route_require(target);
+    } else if (target->remote && !pg_server_is_at(target->server, target->database)) {
+        target_reconnect(target);
     } else if (target->remote) {
-        redirect(target, settings->database);
+        pg_server_set_conninfo(target->server, target->database);
     } else if (remote) {
         log_message(LOG_LEVEL_WARNING, "restart_needed",
                     "the target \"default\" stays the home until the daemon is restarted");
@@ -219,6 +264,15 @@ void targets_configure(struct engine *engine)
     }
     if (engine_node(engine)) {
         targets_join(engine->node);
+    }
+}
+
+void targets_find_home(struct engine *engine)
+{
+    struct target *target = target_named(engine, SPEC_DEFAULT_TARGET);
+    if (!target->remote) {
+        free(target->route.found);
+        target->route.found = memory_string(engine->home_identity);
     }
 }
 
@@ -252,7 +306,8 @@ void targets_free(struct engine *engine)
         if (target->remote) {
             pg_server_free(target->server);
         }
-        free(target->next_database);
+        route_clear(&target->route);
+        free(target->database);
         free(target->name);
         free(target);
     }

@@ -58,6 +58,10 @@ struct executor_hooks {
     /* A connection is ready: the work to run on it, or NULL. `behind` means that it would follow
      * another work's COMMIT on its connection. */
     struct work *(*take)(void *context, bool behind);
+    /* Whether the target is ready for jobs. A connection that opens before then leaves no trace
+     * there, and serves only what `take_dry_run` gives: a WORK_EXPLAIN, or NULL. */
+    bool (*may_run)(void *context);
+    struct work *(*take_dry_run)(void *context);
     /* Answer with executor_commit or executor_stop. Not called after executor_stop. */
     void (*at_gate)(void *context, struct work *work);
     /* The steps' journal rows are being written: their `commit_order`, or 0. */
@@ -76,6 +80,7 @@ struct executor_hooks {
 struct executor_options {
     const char *target;
     int64_t node;
+    struct id installation;
     uint32_t connections;
     bool keep_warm; /* keep a job connection and the control connection open when idle */
     int64_t cancel_grace_ms;
@@ -100,7 +105,6 @@ enum work_phase {
     PHASE_IN_DOUBT
 };
 
-/* The target's journal must be migrated before `demand` first answers more than zero. */
 struct executor *executor_new(struct event_base *base, const struct executor_options *options,
                               const struct executor_hooks *hooks);
 /* Closes every connection, which rolls back all that is short of COMMIT. Calls no hook, and lets

@@ -60,7 +60,9 @@ void executor_start(struct slot *slot)
 {
     slot->overlaps = 0;
     slot->run->backend = slot->backend;
-    session_check_defaults(slot->run);
+    if (slot->registered) {
+        session_check_defaults(slot->run);
+    }
     run_begin(slot->run);
 }
 
@@ -73,11 +75,33 @@ static void occupy(struct slot *slot, struct run *run)
     run->slot = slot;
 }
 
+/* Connections that have not registered serve a dry run or close, so none is left idle. */
+static void use_unregistered(struct executor *executor)
+{
+    struct slot *slot;
+    struct slot *next;
+    DL_FOREACH_SAFE (executor->slots, slot, next) {
+        if (slot->state != SLOT_IDLE || slot->registered) {
+            continue;
+        }
+        struct work *work = executor->hooks.take_dry_run(executor->hooks.context);
+        if (work) {
+            occupy(slot, run_new(slot, work));
+            executor_start(slot);
+        } else {
+            slot_close(slot);
+        }
+    }
+}
+
 /* Always from the front of the list, so that connections beyond the need stay idle and close. */
 void executor_wake(struct executor *executor)
 {
     if (executor->retired) {
         return;
+    }
+    if (executor->idle_count > 0) {
+        use_unregistered(executor);
     }
     for (struct slot *slot = executor->slots; slot && executor->idle_count > 0; slot = slot->next) {
         if (slot->state != SLOT_IDLE) {

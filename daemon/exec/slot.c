@@ -129,6 +129,13 @@ static void on_registration(void *context, uint32_t index, PGresult *result)
     }
 }
 
+static bool is_for_jobs(const struct slot *slot)
+{
+    const struct executor_hooks *hooks = &slot->executor->hooks;
+    return (slot->run && slot->run->work->purpose != WORK_EXPLAIN) ||
+           hooks->may_run(hooks->context);
+}
+
 static void on_opened(void *owner)
 {
     struct slot *slot = owner;
@@ -138,6 +145,10 @@ static void on_opened(void *owner)
     binds_add_text(&binds, slot->executor->options.target);
     slot->backend = pg_connection_backend(slot->connection);
     slot->single_use = pg_connection_has_login_trigger(slot->connection);
+    if (!is_for_jobs(slot)) {
+        put_to_work(slot);
+        return;
+    }
     pg_send_unnamed(slot->connection, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, listener);
     if (slot->single_use) {
         pg_send_unnamed(slot->connection, usual_role_sql, NULL, listener);

@@ -179,16 +179,19 @@ void conninfo_free(struct conninfo *conninfo)
     arena_free(&conninfo->arena);
 }
 
-bool conninfo_same_place(const char *one, const char *other)
+char *conninfo_address(const char *text)
 {
     static const char *const keywords[] = {"service", "host", "hostaddr", "port", "dbname", "user"};
-    CLEANUP(conninfo_free) struct conninfo left = {.options = PQconninfoParse(one, NULL)};
-    CLEANUP(conninfo_free) struct conninfo right = {.options = PQconninfoParse(other, NULL)};
-    bool same = left.options && right.options;
-    for (size_t i = 0; same && i < COUNT_OF(keywords); i++) {
-        same = strcmp(option(&left, keywords[i]), option(&right, keywords[i])) == 0;
+    CLEANUP(conninfo_free) struct conninfo conninfo = {.options = PQconninfoParse(text, NULL)};
+    struct buffer out = {0};
+    for (size_t i = 0; conninfo.options && i < COUNT_OF(keywords); i++) {
+        const char *value = option(&conninfo, keywords[i]);
+        if (*value) {
+            buffer_add_format(&out, "%s%s=%s", out.length > 0 ? " " : "", keywords[i], value);
+        }
     }
-    return same;
+    buffer_add_string(&out, out.length > 0 ? "" : "libpq's defaults");
+    return buffer_take(&out);
 }
 
 bool pg_conninfo_check(const char *conninfo, struct error *error)

@@ -37,8 +37,8 @@ struct conninfo_choice {
 bool conninfo_load(struct conninfo *conninfo, const char *text, struct error *error);
 void conninfo_free(struct conninfo *conninfo);
 bool conninfo_can_honour(const PQconninfoOption *options, struct error *error);
-/* Whether both name the same hosts, database and role. */
-bool conninfo_same_place(const char *one, const char *other);
+/* The options that name its hosts, database and role, for the caller to free. */
+char *conninfo_address(const char *text);
 /* Its `options`, or an empty text, for the caller to free. */
 char *conninfo_options(const char *text);
 bool host_needs_lookup(const struct host *host);

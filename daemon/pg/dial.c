@@ -62,10 +62,12 @@ struct dial {
     struct conninfo_choice choice;
     PGconn *pq;
     PGresult *greeting;
+    PGresult *answer; /* the latest result of the question that is out */
     struct event *socket_event;
     struct event *deadline;
     struct buffer failures;
     bool may_help_to_wait;
+    bool found_wrong;
 };
 
 static void try_next(struct dial *dial);
@@ -91,6 +93,8 @@ static void hang_up(struct dial *dial)
     dial->lookup = NULL;
     PQclear(dial->greeting);
     dial->greeting = NULL;
+    PQclear(dial->answer);
+    dial->answer = NULL;
     PQfinish(dial->pq);
     dial->pq = NULL;
 }
@@ -184,6 +188,7 @@ static void succeed(struct dial *dial)
     CLEANUP(memory_release)
     char *path = memory_string(PQgetvalue(dial->greeting, 0, GREETING_PATH));
     connection->server->good_host = dial->host;
+    connection->server->is_wrong = false;
     connection->dial = NULL;
     dial_free(dial);
     connection_opened(connection, pq, backend, path);
@@ -217,9 +222,46 @@ static bool note_corrections(struct dial *dial)
     return news;
 }
 
+static void on_answer(evutil_socket_t socket, short what, void *argument);
+
+/* A login trigger may have left the session in a role that cannot call the test. */
+static void ask_requirement(struct dial *dial)
+{
+    const struct pg_server *server = dial->connection->server;
+    char *value = PQescapeLiteral(dial->pq, server->required, strlen(server->required));
+    const char *sql =
+        arena_format(&dial->conninfo.arena,
+                     "SELECT pg_catalog.set_config('session_authorization', NULL, true),"
+                     " pg_catalog.set_config('role', NULL, true); SELECT %s(%s)",
+                     server->test, value ? value : "NULL");
+    PQfreemem(value);
+    if (PQsendQuery(dial->pq, sql)) {
+        await_socket(dial, EV_WRITE, on_answer);
+    } else {
+        give_up_as_libpq_says(dial);
+    }
+}
+
+/* A database in which the test does not exist, or may not be called, has failed it. */
+static void judge_requirement(struct dial *dial)
+{
+    const PGresult *answer = dial->answer;
+    bool answered = PQresultStatus(answer) == PGRES_TUPLES_OK;
+    if (answered && *PQgetvalue(answer, 0, 0) == 't') {
+        succeed(dial);
+    } else if (answered || pg_has_sqlstate(answer, "3F000") ||
+               strncmp(pg_sqlstate(answer), "42", 2) == 0) {
+        dial->found_wrong = true;
+        give_up_address(dial, PG_CLOSED_UNREACHABLE, dial->connection->server->wrong_reason);
+    } else {
+        give_up_as_libpq_says(dial);
+    }
+}
+
 static void judge_greeting(struct dial *dial)
 {
-    const PGresult *greeting = dial->greeting;
+    const PGresult *greeting = dial->greeting = dial->answer;
+    dial->answer = NULL;
     if (PQresultStatus(greeting) != PGRES_TUPLES_OK || PQntuples(greeting) != 1) {
         give_up_as_libpq_says(dial);
     } else if (pg_binary_integer(greeting, 0, GREETING_PID) != PQbackendPID(dial->pq)) {
@@ -233,12 +275,14 @@ static void judge_greeting(struct dial *dial)
         dial->address_count++;
         hang_up(dial);
         try_next(dial);
+    } else if (dial->connection->server->required) {
+        ask_requirement(dial);
     } else {
         succeed(dial);
     }
 }
 
-static void on_greeting(evutil_socket_t socket, short what, void *argument)
+static void on_answer(evutil_socket_t socket, short what, void *argument)
 {
     (void)socket, (void)what;
     struct dial *dial = argument;
@@ -250,13 +294,13 @@ static void on_greeting(evutil_socket_t socket, short what, void *argument)
     while (!PQisBusy(dial->pq)) {
         PGresult *result = PQgetResult(dial->pq);
         if (!result) {
-            judge_greeting(dial);
+            (dial->greeting ? judge_requirement : judge_greeting)(dial);
             return;
         }
-        PQclear(dial->greeting);
-        dial->greeting = result;
+        PQclear(dial->answer);
+        dial->answer = result;
     }
-    await_socket(dial, unsent ? EV_READ | EV_WRITE : EV_READ, on_greeting);
+    await_socket(dial, unsent ? EV_READ | EV_WRITE : EV_READ, on_answer);
 }
 
 static void on_handshake(evutil_socket_t socket, short what, void *argument)
@@ -268,7 +312,7 @@ static void on_handshake(evutil_socket_t socket, short what, void *argument)
         await_socket(dial, status == PGRES_POLLING_READING ? EV_READ : EV_WRITE, on_handshake);
     } else if (status == PGRES_POLLING_OK && PQsetnonblocking(dial->pq, true) == 0 &&
                PQsendQueryParams(dial->pq, greeting_sql, 0, NULL, NULL, NULL, NULL, true)) {
-        await_socket(dial, EV_WRITE, on_greeting);
+        await_socket(dial, EV_WRITE, on_answer);
     } else {
         give_up_as_libpq_says(dial);
     }
@@ -343,6 +387,7 @@ static void try_next(struct dial *dial)
     } else {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "%s", buffer_text(&dial->failures));
+        dial->connection->server->is_wrong = dial->found_wrong;
         connection_fail(dial->connection,
                         dial->may_help_to_wait ? PG_CLOSED_UNREACHABLE : PG_CLOSED_REFUSED, &error);
     }

@@ -23,6 +23,10 @@ struct pg_context {
 struct pg_server {
     struct pg_context *context;
     char *conninfo;
+    char *address;
+    const char *test, *wrong_reason; /* see pg_server_require */
+    char *required;
+    bool is_wrong;
     char *options;
     size_t good_host; /* the one that answered last, and is tried first */
     uint32_t open_count;

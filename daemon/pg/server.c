@@ -1,6 +1,7 @@
 #include "pg/server.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -122,6 +123,8 @@ void pg_server_set_conninfo(struct pg_server *server, const char *conninfo)
     char *copy = memory_string(conninfo);
     free(server->conninfo);
     server->conninfo = copy;
+    free(server->address);
+    server->address = conninfo_address(copy);
     free(server->options);
     server->options = conninfo_options(copy);
 }
@@ -133,7 +136,28 @@ const char *pg_server_options(const struct pg_server *server)
 
 bool pg_server_is_at(const struct pg_server *server, const char *conninfo)
 {
-    return conninfo_same_place(server->conninfo, conninfo);
+    CLEANUP(memory_release) char *address = conninfo_address(conninfo);
+    return strcmp(server->address, address) == 0;
+}
+
+const char *pg_server_address(const struct pg_server *server)
+{
+    return server->address;
+}
+
+void pg_server_require(struct pg_server *server, const char *test, const char *value,
+                       const char *reason)
+{
+    free(server->required);
+    server->required = memory_string(value);
+    server->test = test;
+    server->wrong_reason = reason;
+    server->is_wrong = false;
+}
+
+bool pg_server_is_wrong(const struct pg_server *server)
+{
+    return server->is_wrong;
 }
 
 static struct pg_connection *find_marked(const struct pg_context *context)
@@ -150,6 +174,7 @@ void pg_server_disconnect(struct pg_server *server)
 {
     struct error error;
     error_set(&error, ERROR_UNAVAILABLE, "the connection string has changed");
+    server->is_wrong = false;
     struct pg_connection *each;
     DL_FOREACH (server->context->admitted, each) {
         each->unwanted = each->server == server;
@@ -168,6 +193,8 @@ void pg_server_free(struct pg_server *server)
     pg_pool_free(server->probes);
     free(server->options);
     free(server->conninfo);
+    free(server->address);
+    free(server->required);
     free(server);
 }
 

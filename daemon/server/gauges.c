@@ -23,6 +23,8 @@ static void write_engine(const struct engine *engine, struct buffer *out)
                       (double)stats.takeovers);
     exposition_single(out, "settle_rejoins_total", "counter",
                       "Times that the daemon joined its home anew.", (double)stats.rejoins);
+    exposition_single(out, "settle_sql_requests_refused_total", "counter",
+                      "Requests from SQL that were refused.", (double)stats.requests_refused);
 }
 
 static void write_targets(const struct engine *engine, struct buffer *out)

@@ -155,6 +155,8 @@ static const char *needs_admin(const struct request *request)
     case METHOD_PAUSE:
     case METHOD_RESUME:
         return request->queue != NULL ? "pausing or resuming a queue" : NULL;
+    case METHOD_MOVE:
+        return "moving a target";
     case METHOD_RECONCILE:
         return request->correlation_ids == NULL ? "the audit of all groups" : NULL;
     default:

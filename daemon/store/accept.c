@@ -11,7 +11,8 @@
 #define INSERT_PROGRESS                                                                            \
     " ON CONFLICT (key) DO NOTHING RETURNING id, greatest(run_at, now()) AS start_at)"             \
     " INSERT INTO settle.progress (id, start_at, due, owner, stop_at, retain_ms, rate,"            \
-    "  concurrency, priority, total, waiting, queue, signals, tethers, retain_stated)"             \
+    "  concurrency, priority, total, waiting, queue, signals, tethers, retain_stated,"             \
+    "  targets)"                                                                                   \
     " SELECT id, start_at, start_at = now(),"
 #define RETURNING_TIMES " RETURNING id, now(), start_at, stop_at, owner"
 
@@ -21,7 +22,8 @@ static const struct rowset_sql accept_sql = {
     " VALUES (now(), $1, " IS_ASTRAY("$2::timestamptz") ", $3, $4::int, $5, $6, $7, $8, $9, $10,"
     "  $11)" INSERT_PROGRESS
     "  CASE WHEN start_at = now() THEN $12::bigint END, start_at + $13::bigint * interval '1 ms',"
-    "  $14, $15, $16, $17, $18, $18, $19, $20::text::text[], $21::text::bigint[], $22"
+    "  $14, $15, $16, $17, $18, $18, $19, $20::text::text[], $21::text::bigint[], $22,"
+    "  $23::text::text[]"
     " FROM new" RETURNING_TIMES,
     .for_many = INSERT_SPEC
     " SELECT now(), unnest($1::uuid[]), " IS_ASTRAY("unnest($2::timestamptz[])") ","
@@ -31,7 +33,8 @@ static const struct rowset_sql accept_sql = {
     "  CASE WHEN start_at = now() THEN ($12::bigint[])[i] END,"
     "  start_at + ($13::bigint[])[i] * interval '1 ms', ($14::bigint[])[i], ($15::float8[])[i],"
     "  ($16::int[])[i], ($17::int[])[i], ($18::int[])[i], ($18)[i], ($19::text[])[i],"
-    "  ($20::text[])[i]::text[], ($21::text[])[i]::bigint[], ($22::bool[])[i]"
+    "  ($20::text[])[i]::text[], ($21::text[])[i]::bigint[], ($22::bool[])[i],"
+    "  ($23::text[])[i]::text[]"
     " FROM (SELECT *, array_position($1, id) AS i FROM new OFFSET 0) placed" RETURNING_TIMES,
 };
 /* clang-format on */
@@ -121,6 +124,11 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
     }
     add_list(set, &list);
     rowset_boolean(set, spec->retain_stated);
+    for (uint32_t i = 0; i < spec->target_count; i++) {
+        list_add_text(&list, spec->targets[i]);
+    }
+    buffer_add_string(&list, list.length ? "" : "{");
+    add_list(set, &list);
 }
 
 bool accepted_read(const PGresult *result, struct head *head)

@@ -111,6 +111,7 @@ bool head_read(const PGresult *result, int index, struct head *head)
     head->past_owners = memory_string(row_text(&row));
     head->live = memory_string(row_text(&row));
     head->ordered = row_boolean(&row);
+    head->unserved_target = memory_string(row_text(&row));
     read_standing(&row, &head->standing);
     read_counts(&row, &head->counts);
     read_orders(&row, head);
@@ -146,6 +147,7 @@ void head_clear(struct head *head)
     free(head->queue);
     free(head->past_owners);
     free(head->live);
+    free(head->unserved_target);
     free(head->amendment);
     free(head->erased);
     free(head->targets);

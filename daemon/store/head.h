@@ -15,9 +15,10 @@ struct head {
     uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
     int64_t accepted_at_us;
     int64_t run_at_us;
-    int64_t owner;     /* 0: none */
-    char *past_owners; /* as PostgreSQL writes an array, or NULL */
-    char *live;        /* see engine/live.h; or NULL */
+    int64_t owner;         /* 0: none */
+    char *past_owners;     /* as PostgreSQL writes an array, or NULL */
+    char *unserved_target; /* one that keeps every daemon from taking the group, or NULL */
+    char *live;            /* see engine/live.h; or NULL */
     bool ordered;
     bool paused_by_crashes;
     struct standing standing;
@@ -32,6 +33,8 @@ struct head {
 #define SELECT_HEAD_COLUMNS                                                                        \
     "SELECT s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, p.priority,"              \
     " s.fingerprint, s.accepted_at, s.run_at, p.owner, p.past_owners::text, p.live, p.ordered,"    \
+    " CASE WHEN p.owner IS NULL AND p.settled_at IS NULL THEN settle.unserved_target(p.targets) "  \
+    "END,"                                                                                         \
     " p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_message,"       \
     " p.winner, p.stopped, p.verdict_at, p.settled_at, p.total, p.waiting, p.running,"             \
     " p.fulfilled, p.rejected, p.cancelled, p.applied, p.undone, p.unknown, p.abort_code,"         \

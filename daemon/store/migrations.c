@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "store/routes.h"
 
 struct migration {
     const char *series;
@@ -25,6 +26,48 @@ static const char widen_path_sql[] =
     " WHERE EXISTS (SELECT FROM pg_event_trigger WHERE evtenabled <> 'D' AND evtevent <> 'login')";
 static const char narrow_path_sql[] =
     "SELECT pg_catalog.set_config('search_path', 'pg_catalog', true)";
+
+/* A copy of the schema must be whole, and must no longer be fed by its original. pg_restore adds
+ * the primary keys after the rows. */
+static const char check_copy_sql[] =
+    "DO $$ BEGIN"
+    " IF to_regclass('settle.migration') IS NULL THEN"
+    "  RETURN;"
+    " ELSIF EXISTS (SELECT FROM pg_subscription_rel JOIN pg_class c ON c.oid = srrelid"
+    "   WHERE relnamespace = 'settle'::regnamespace"
+    "   AND srsubid IN (SELECT oid FROM pg_subscription WHERE subenabled)) THEN"
+    "  RAISE 'its tables are replicated from another database; to use this one in its place, stop"
+    " the daemons there, let this one catch up, and run ALTER SUBSCRIPTION ... DISABLE here';"
+    " ELSIF NOT EXISTS (SELECT FROM settle.migration) THEN"
+    "  RAISE 'it is a copy without its rows, as pg_dump --schema-only makes; unless a restore is"
+    " under way, run DROP SCHEMA settle CASCADE in this database';"
+    " ELSIF EXISTS (SELECT FROM pg_class c WHERE relnamespace = 'settle'::regnamespace"
+    "   AND relname IN ('migration', 'journal_entry', 'journal_batch', 'job_key', 'spec',"
+    "    'progress', 'outcome') AND NOT EXISTS ("
+    "    SELECT FROM pg_constraint WHERE conrelid = c.oid AND contype = 'p')) THEN"
+    "  RAISE 'its tables lack their primary keys; let the restore finish, or repeat it';"
+    " END IF;"
+    " END $$";
+
+/* A subscriber stops for good at the first row of a table or a column that it does not have. */
+static const char wanted_sql[] = "SELECT set_config('settle.migrations', $1, true)";
+static const char check_publications_sql[] =
+    "DO $$ DECLARE name text; BEGIN"
+    " IF to_regclass('settle.migration') IS NOT NULL THEN"
+    "  IF current_setting('settle.migrations')::text[]"
+    "    <@ ARRAY(SELECT series || version FROM settle.migration) THEN"
+    "   RETURN;"
+    "  END IF;"
+    " END IF;"
+    " SELECT pubname INTO name FROM pg_publication WHERE puballtables"
+    "  UNION ALL SELECT pubname FROM pg_publication_tables WHERE schemaname = 'settle' LIMIT 1;"
+    " IF FOUND THEN"
+    "  RAISE 'the publication \"%\" would send Settle''s new tables and columns to subscribers that"
+    " lack them, which stops their replication; create them there, then set subscribers_ready = "
+    "true"
+    " (see \"Logical replication\" in the manual)', name;"
+    " END IF;"
+    " END $$";
 
 /* IF NOT EXISTS would need the right to create even when there is nothing to do. */
 static const char begin_sql[] =
@@ -53,10 +96,30 @@ static bool applies(const char *series, bool home)
     return home || strcmp(series, "journal") == 0;
 }
 
-void store_migrate(struct pg_request *request, bool home)
+static void check_publications(struct pg_request *request, bool home)
 {
+    struct buffer wanted = {0};
+    for (size_t i = 0; i < COUNT_OF(migrations); i++) {
+        if (applies(migrations[i].series, home)) {
+            CLEANUP(memory_release)
+            char *name = memory_format("%s%d", migrations[i].series, migrations[i].version);
+            list_add_text(&wanted, name);
+        }
+    }
+    store_add(request, wanted_sql);
+    bind_list(request, &wanted);
+    store_add(request, check_publications_sql);
+}
+
+void store_migrate(struct pg_request *request, const struct migration_options *options)
+{
+    bool home = options->home;
     store_add(request, patience_sql);
     store_add(request, lock_sql);
+    store_add(request, check_copy_sql);
+    if (!options->subscribers_ready) {
+        check_publications(request, home);
+    }
     store_add(request, widen_path_sql);
     store_add(request, begin_sql);
     for (size_t i = 0; i < COUNT_OF(migrations); i++) {
@@ -69,6 +132,9 @@ void store_migrate(struct pg_request *request, bool home)
         }
     }
     store_add(request, narrow_path_sql);
+    store_add(request, "SELECT settle.take_place($1)");
+    bind_boolean(request, options->is_new_target);
+    store_identify(request);
     store_add(request, versions_sql);
 }
 
@@ -83,11 +149,17 @@ static int latest_of(const char *series)
     return latest;
 }
 
-bool migrations_check(const struct pg_reply *reply, bool home, uint32_t *version,
+bool migrations_check(const struct pg_reply *reply, bool home, struct migrated *migrated,
                       struct error *error)
 {
+    if (reply->status != PG_OK) {
+        *error = reply->error;
+        return reply->status == PG_FAILED &&
+               error_prefix(error, "cannot set up the schema \"settle\": ");
+    }
     const PGresult *result = reply->results[reply->count - 1];
-    *version = 0;
+    struct row identity = row_at(reply->results[reply->count - 2], 0);
+    *migrated = (struct migrated){.identity = row_text(&identity)};
     for (int i = 0; i < PQntuples(result); i++) {
         struct row row = row_at(result, i);
         const char *series = row_text(&row);
@@ -98,7 +170,9 @@ bool migrations_check(const struct pg_reply *reply, bool home, uint32_t *version
                              "go to %d, ours to %d; upgrade settled",
                              series, found, latest_of(series));
         }
-        *version += (uint32_t)found;
+        migrated->version += (uint32_t)found;
     }
-    return true;
+    return migrated->identity ||
+           error_set(error, ERROR_UNAVAILABLE,
+                     "the table settle.identity is empty; restore it with the rest of the schema");
 }

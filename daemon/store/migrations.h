@@ -4,8 +4,19 @@
 
 #include "store/row.h"
 
+struct migration_options {
+    bool home;
+    bool subscribers_ready; /* a publication may take in Settle's tables */
+    bool is_new_target;     /* no name stood for this database or its original so far */
+};
+
+struct migrated {
+    uint32_t version;     /* the number of migrations */
+    const char *identity; /* see store/routes.h; borrowed from the reply */
+};
+
 /* Fills an empty request. Daemons that migrate together take turns. */
-void store_migrate(struct pg_request *request, bool home);
-/* Refuses a schema that is newer than this program. `version` counts the migrations applied. */
-bool migrations_check(const struct pg_reply *reply, bool home, uint32_t *version,
+void store_migrate(struct pg_request *request, const struct migration_options *options);
+/* False if the request has failed, or the schema is newer than this program. */
+bool migrations_check(const struct pg_reply *reply, bool home, struct migrated *migrated,
                       struct error *error);

@@ -23,15 +23,17 @@ void store_filers_are_committing(struct pg_request *request)
 }
 
 void store_claim_requests(struct pg_request *request, int64_t node, int64_t lowest,
-                          struct buffer *held, size_t room, size_t room_bytes)
+                          struct buffer *held, size_t room, size_t room_bytes, int64_t wait_ms)
 {
-    store_add(request, "SELECT id, role, method = 'abort', key, argument"
-                       " FROM settle.claim_requests($1, $2, $3, $4, $5)");
+    store_add(request, "SELECT id, role, method = 'abort', key, argument,"
+                       " settle.is_unserved(passed_by, passed_at, $6)"
+                       " FROM settle.claim_requests($1, $2, $3, $4, $5, $6)");
     pg_bind_integer(request, node);
     pg_bind_integer(request, lowest);
     bind_list(request, held);
     pg_bind_integer(request, (int64_t)room);
     pg_bind_integer(request, (int64_t)room_bytes);
+    pg_bind_integer(request, wait_ms);
 }
 
 struct filed filed_read(const PGresult *result, int index)
@@ -43,6 +45,7 @@ struct filed filed_read(const PGresult *result, int index)
     filed.is_abort = row_boolean(&row);
     filed.key = row_text(&row);
     filed.argument = row_text(&row);
+    filed.unserved = row_boolean(&row);
     return filed;
 }
 
@@ -59,4 +62,27 @@ void store_request_handled(struct pg_request *request, int64_t id, bool replayed
     pg_bind_text(request, error ? error_code_name(error->code) : NULL);
     pg_bind_text(request, error ? error->message : NULL);
     pg_bind_text(request, differs);
+}
+
+void store_pass_request(struct pg_request *request, int64_t node, int64_t id, const char *why)
+{
+    store_add(request, "SELECT settle.pass_request($1, $2, $3)");
+    pg_bind_integer(request, node);
+    pg_bind_integer(request, id);
+    pg_bind_text(request, why);
+}
+
+void store_reconsider_requests(struct pg_request *request, int64_t node)
+{
+    store_add(request,
+              "UPDATE settle.request SET passed_by = array_remove(passed_by, $1)"
+              " WHERE handled_at IS NULL AND passed_by IS NOT NULL AND $1 = ANY (passed_by)");
+    pg_bind_integer(request, node);
+}
+
+void store_peers_targets(struct pg_request *request, int64_t node)
+{
+    store_add(request, "SELECT unnest(targets) FROM settle.live_targets WHERE node <> $1"
+                       " EXCEPT SELECT unnest(settle.targets_of($1))");
+    pg_bind_integer(request, node);
 }

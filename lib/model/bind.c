@@ -75,6 +75,7 @@ static const struct matches *look_up_pattern(struct binder *binder, const char *
     matches = arena_array(&binder->scratch, 1, sizeof *matches);
     *matches = match_catalog(binder, pattern);
     if (matches->count == 0) {
+        binder->spec->names_unknown = true;
         error_set(error, ERROR_INVALID,
                   "no target %s \"%s\"; `settle info` lists those that are configured",
                   is_glob(pattern) ? "matches" : "is named", pattern);
@@ -119,6 +120,7 @@ static const struct statement *look_up_call(struct binder *binder, const char *n
     called = arena_array(&binder->scratch, 1, sizeof *called);
     called->sql = arena_string(&binder->spec->arena, find_statement(binder->catalog, name));
     if (called->sql == NULL) {
+        binder->spec->names_unknown = true;
         error_set(error, ERROR_INVALID,
                   "no statement is named \"%s\"; the daemon's operator adds one as a .sql file in "
                   "its \"statements\" folder",

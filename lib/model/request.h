@@ -27,6 +27,7 @@ enum method {
     METHOD_TRACE,
     METHOD_CHECK,
     METHOD_INFO,
+    METHOD_MOVE,
 };
 
 enum until {
@@ -110,6 +111,8 @@ struct request {
     const char *const *correlation_ids; /* reconcile; NULL: audit everything */
     uint32_t correlation_id_count;
     struct list_filter filter;
+    const char *target; /* move */
+    bool force;
     bool activity; /* info */
 };
 

@@ -190,6 +190,7 @@ struct spec {
     bool by_admin;              /* its submitter may see everybody's groups */
     const char *const *targets; /* each name once */
     uint32_t target_count;
+    bool names_unknown; /* spec_bind has failed for a target or statement that the catalog lacks */
     uint32_t job_count;
 };
 

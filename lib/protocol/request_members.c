@@ -102,6 +102,16 @@ static bool read_key(const struct member_reading *member)
     return name(member, SPEC_KEY_MAX, &member->request->key);
 }
 
+static bool read_target(const struct member_reading *member)
+{
+    return name(member, REQUEST_NAME_MAX, &member->request->target);
+}
+
+static bool read_force(const struct member_reading *member)
+{
+    return flag(member, &member->request->force);
+}
+
 static bool read_signal(const struct member_reading *member)
 {
     return name(member, REQUEST_NAME_MAX, &member->request->signal);
@@ -360,6 +370,8 @@ const struct request_member request_members[] = {
     {"prepare", METHOD_BIT(CHECK), 0, read_prepare},
     {"money", METHOD_BIT(CHECK), 0, read_money},
     {"activity", METHOD_BIT(INFO), 0, read_activity},
+    {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), read_target},
+    {"force", METHOD_BIT(MOVE), 0, read_force},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
     {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},
     {"concurrency", METHOD_BIT(RESUME), 0, read_concurrency, .reads_null = true},

@@ -1,1 +1,359 @@
--- Which installation this home is, and which database each target name stands for.
+-- Which installation this home is, which database each target's name stands for, and which daemon
+-- can serve what.
+
+CREATE TABLE settle.installation (
+    only_row boolean NOT NULL PRIMARY KEY DEFAULT true CHECK (only_row),
+    id       uuid    NOT NULL,
+    place    text    NOT NULL  -- where a daemon last found the home
+);
+INSERT INTO settle.installation (id, place) VALUES (pg_catalog.gen_random_uuid(), settle.place());
+
+-- A name is bound to a database and a role when its first job is due.
+CREATE TABLE settle.target (
+    name          text COLLATE "C" NOT NULL PRIMARY KEY,
+    identity      text    NOT NULL,              -- as settle.identify gives it there
+    address       text    NOT NULL,              -- the hosts, database and role of its conninfo
+    confirmed     boolean NOT NULL DEFAULT true, -- false in a copy of the home, until it is moved
+    former_places text[]  NOT NULL DEFAULT '{}',
+    replaced_at   timestamptz                    -- when it last moved without its journal
+);
+
+-- Apart from settle.node, whose row must be free for the heartbeat while a write of this one waits.
+CREATE TABLE settle.node_targets (
+    node      bigint NOT NULL PRIMARY KEY,
+    targets   text[] NOT NULL,  -- it takes the groups that name no others
+    in_use    text[] NOT NULL,  -- it may have jobs there, so they cannot be moved
+    own_table oid    NOT NULL   -- differs from tableoid once the home has been restored
+);
+
+ALTER TABLE settle.progress ADD targets text[] NOT NULL DEFAULT '{default}';
+UPDATE settle.progress p SET targets = bound.names
+FROM settle.spec s, LATERAL (
+    SELECT ARRAY(SELECT DISTINCT name #>> '{}'
+                 FROM pg_catalog.jsonb_path_query(s.bindings::jsonb, '$.entries[*].targets[*]') name)
+           AS names) bound
+WHERE s.id = p.id AND bound.names <> '{default}';
+
+ALTER TABLE settle.request
+    ADD passed_by bigint[],     -- nodes that lack one of its targets or statements
+    ADD passed_at timestamptz;  -- when the first of them found that
+
+CREATE FUNCTION settle.mark_of(identity text) RETURNS text LANGUAGE sql IMMUTABLE
+AS $$ SELECT pg_catalog.split_part(identity, ' ', 1) $$;
+
+CREATE FUNCTION settle.place_of(identity text) RETURNS text LANGUAGE sql IMMUTABLE
+AS $$ SELECT pg_catalog.split_part(identity, ' ', 2) $$;
+
+CREATE FUNCTION settle.role_of(identity text) RETURNS text LANGUAGE sql IMMUTABLE
+AS $$ SELECT pg_catalog.regexp_replace(identity, '^\S+ \S+ ', '') $$;
+
+-- Makes a home that is a copy fit to use. Its original may still be at work, so its other targets
+-- wait for an operator's word, unless the daemon has `followed` it here from the original.
+CREATE FUNCTION settle.open_copy(followed boolean) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    was     text;
+    counter record;
+BEGIN
+    SELECT place INTO was FROM settle.installation WHERE place <> settle.place() FOR UPDATE;
+    IF FOUND THEN
+        UPDATE settle.installation SET place = settle.place();
+        DELETE FROM settle.target WHERE settle.place_of(identity) = was;
+        UPDATE settle.target SET confirmed = confirmed AND followed;
+    END IF;
+    -- Logical replication copies no sequence. Two clusters from one image can even share a place.
+    FOR counter IN
+        SELECT attrelid::regclass AS relation, attname,
+               pg_catalog.pg_get_serial_sequence(attrelid::regclass::text, attname)::regclass AS id
+        FROM pg_catalog.pg_attribute JOIN pg_catalog.pg_class c ON c.oid = attrelid
+        WHERE relnamespace = 'settle'::regnamespace AND attidentity <> ''
+    LOOP
+        CONTINUE WHEN was IS NULL AND pg_catalog.pg_sequence_last_value(counter.id) IS NOT NULL;
+        EXECUTE pg_catalog.format(
+            'SELECT pg_catalog.setval($1, max(%1$I)) FROM %2$s'
+            ' HAVING max(%1$I) > coalesce(pg_catalog.pg_sequence_last_value($1), 0)',
+            counter.attname, counter.relation) USING counter.id;
+    END LOOP;
+END $$;
+
+CREATE VIEW settle.live_targets AS
+SELECT t.node, t.targets FROM settle.node_targets t JOIN settle.node n ON n.id = t.node
+WHERE n.ending IS NULL;
+
+CREATE FUNCTION settle.targets_of(me bigint) RETURNS text[] LANGUAGE sql STABLE
+AS $$ SELECT targets FROM settle.node_targets WHERE node = me $$;
+
+-- Records which targets `me` has, and asks for the use of those in `names`, where it has found
+-- `identities`. False: the home has been restored since the node joined.
+CREATE FUNCTION settle.declare_targets(me bigint, offered text[], names text[], identities text[],
+                                       addresses text[]) RETURNS boolean LANGUAGE plpgsql AS $$
+DECLARE
+    granted text[];
+BEGIN
+    PERFORM pg_catalog.pg_advisory_xact_lock_shared(1936028788, 30);
+    INSERT INTO settle.target (name, identity, address)
+    SELECT * FROM unnest(names, identities, addresses) ORDER BY 1 ON CONFLICT DO NOTHING;
+    granted := ARRAY(SELECT name FROM unnest(names, identities) asked (name, identity)
+                     JOIN settle.target USING (name, identity) WHERE confirmed ORDER BY 1);
+    offered := ARRAY(SELECT unnest(offered)
+                     EXCEPT (SELECT unnest(names) EXCEPT SELECT unnest(granted))
+                     EXCEPT SELECT name FROM settle.target WHERE NOT confirmed ORDER BY 1);
+    IF NOT EXISTS (SELECT FROM settle.node_targets
+                   WHERE node = me AND targets = offered AND in_use = granted) THEN
+        DELETE FROM settle.node_targets WHERE node IN (
+            SELECT node FROM settle.node_targets t
+            WHERE NOT EXISTS (SELECT FROM settle.node WHERE id = t.node) FOR UPDATE SKIP LOCKED);
+        INSERT INTO settle.node_targets VALUES (me, offered, granted, 'settle.node_targets'::regclass)
+        ON CONFLICT (node) DO UPDATE SET targets = offered, in_use = granted;
+        UPDATE settle.target t SET address = asked.address
+        FROM unnest(names, addresses) asked (name, address)
+        WHERE t.name = asked.name AND t.name = ANY (granted) AND t.address <> asked.address;
+    END IF;
+    RETURN (SELECT own_table = tableoid FROM settle.node_targets WHERE node = me);
+END $$;
+
+-- What keeps a daemon from going on unasked with the database that it has found under the name, or
+-- NULL. A copy that answers where the original did is a failover, unless the name has left it before.
+CREATE FUNCTION settle.difference(t settle.target, seen text, the_address text) RETURNS text
+LANGUAGE sql AS $$
+    SELECT CASE
+        WHEN NOT t.confirmed
+            THEN 'the home is a copy, and its original may still be running jobs on this target'
+        WHEN settle.mark_of(seen) IS DISTINCT FROM settle.mark_of(t.identity)
+            THEN pg_catalog.format('its database does not have the journal of the one that this '
+                                   'name stands for (%s)', t.address)
+        WHEN settle.role_of(seen) <> settle.role_of(t.identity)
+            THEN pg_catalog.format('its jobs would run as the role "%s", not as "%s"',
+                                   settle.role_of(seen), settle.role_of(t.identity))
+        WHEN the_address <> t.address OR settle.place_of(seen) = ANY (t.former_places)
+            THEN pg_catalog.format('its database is a copy of the one that this name stands for '
+                                   '(%s)', t.address)
+    END
+$$;
+
+-- Binds the name to the database and role that were `seen`. The manner is `follow` for a daemon
+-- that acts by itself, and `move` or `force` for an operator. The outcome is `same`, `moved`, or
+-- why not: `differs`, `in_use` or `unfinished`.
+CREATE FUNCTION settle.move_target(the_name text, seen text, the_address text, manner text,
+                                   OUT outcome text, OUT reason text) LANGUAGE plpgsql AS $$
+DECLARE
+    t             settle.target;
+    has_journal   boolean;
+    same_database boolean;
+BEGIN
+    PERFORM pg_catalog.pg_advisory_xact_lock(1936028788, 30);
+    SELECT * INTO t FROM settle.target WHERE name = the_name;
+    outcome := 'same';
+    IF t.name IS NULL OR t.confirmed AND t.identity = seen THEN
+        RETURN;
+    END IF;
+    has_journal := settle.mark_of(seen) = settle.mark_of(t.identity);
+    same_database := has_journal AND settle.place_of(seen) = settle.place_of(t.identity);
+
+    outcome := 'differs';
+    reason := CASE manner WHEN 'follow' THEN settle.difference(t, seen, the_address) END;
+    IF reason IS NULL THEN
+        outcome := 'in_use';
+        SELECT pg_catalog.format('the daemon with pid %s on %s still uses the old database (%s), or '
+                                 'has a commit in doubt there', n.pid, n.host, t.address)
+        INTO reason FROM settle.node n JOIN settle.node_targets u ON u.node = n.id
+        WHERE the_name = ANY (u.in_use) LIMIT 1;
+    END IF;
+    -- Only the old journal can say what an earlier owner of a group has committed.
+    IF reason IS NULL AND NOT same_database AND manner <> 'force' THEN
+        outcome := 'unfinished';
+        SELECT pg_catalog.format('the group "%s" has begun in the old database (%s) and is not '
+                                 'settled', s.key, t.address)
+        INTO reason FROM (SELECT * FROM settle.progress WHERE owner IS NOT NULL UNION ALL
+                          SELECT * FROM settle.progress WHERE owner IS NULL AND settled_at IS NULL) p
+        JOIN settle.spec s USING (id)
+        WHERE the_name = ANY (p.targets)
+          AND (p.past_owners IS NOT NULL OR NOT has_journal AND (p.waiting < p.total OR p.round > 1))
+        LIMIT 1;
+    END IF;
+    IF reason IS NULL THEN
+        outcome := 'moved';
+        UPDATE settle.target SET identity = seen, address = the_address, confirmed = true,
+            former_places = pg_catalog.array_remove(former_places || settle.place_of(identity),
+                                                    settle.place_of(seen)),
+            replaced_at = CASE WHEN has_journal THEN replaced_at ELSE pg_catalog.now() END
+        WHERE name = the_name;
+    END IF;
+END $$;
+
+-- NULL if some node has all of these targets. Otherwise the one that the fewest have.
+CREATE FUNCTION settle.unserved_target(needed text[]) RETURNS text LANGUAGE plpgsql STABLE AS $$
+BEGIN
+    IF EXISTS (SELECT FROM settle.live_targets WHERE needed <@ targets) THEN
+        RETURN NULL;
+    END IF;
+    RETURN (SELECT name FROM pg_catalog.unnest(needed) name
+            ORDER BY (SELECT count(*) FROM settle.live_targets WHERE name = ANY (targets)), name
+            LIMIT 1);
+END $$;
+
+-- Whether a node with the targets `mine` may take a group that has to be stopped. If nobody has its
+-- targets anybody will do, since a group that never began settles without them.
+CREATE FUNCTION settle.may_stop(needed text[], rests_until timestamptz, mine text[]) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT needed <@ mine OR coalesce(rests_until <= pg_catalog.now(), true)
+                             AND settle.unserved_target(needed) IS NOT NULL
+$$;
+
+-- Up to `most` queues that `me` may run and that have an unowned group ready to start there. It
+-- steps through the index from name to name, so its cost does not grow with such a backlog.
+CREATE OR REPLACE FUNCTION settle.open_queues(me bigint, most integer DEFAULT NULL)
+RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    found_queue text COLLATE "C" := '';
+    mine        text[] := settle.targets_of(me);
+BEGIN
+    WHILE most IS DISTINCT FROM 0 LOOP
+        SELECT p.queue INTO found_queue FROM settle.progress p
+        WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.targets <@ mine
+          AND (p.due AND p.paused IS NULL)::integer = 1 AND p.queue > found_queue
+        ORDER BY p.queue LIMIT 1;
+        EXIT WHEN NOT FOUND;
+        IF NOT EXISTS (SELECT FROM settle.queue q
+                       WHERE q.name = found_queue AND (q.paused OR q.owner <> me)) THEN
+            RETURN NEXT found_queue;
+            most := most - 1;
+        END IF;
+    END LOOP;
+END $$;
+
+-- The limited queues of `me` whose next group only a peer can run, each with that peer. A queue stays
+-- while `me` has an earlier group of it, or two nodes could pass it to and fro without running any.
+CREATE FUNCTION settle.queues_to_pass(me bigint) RETURNS TABLE (name text, peer bigint)
+LANGUAGE sql STABLE AS $$
+    SELECT q.name, next.node FROM settle.queue q CROSS JOIN LATERAL (
+        SELECT p.id, p.priority, able.node FROM settle.progress p CROSS JOIN LATERAL (
+            SELECT node FROM settle.live_targets t WHERE p.targets <@ t.targets
+            ORDER BY node <> me LIMIT 1) able
+        WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name
+          AND (p.due AND p.paused IS NULL)::integer = 1
+        ORDER BY p.priority DESC, p.id LIMIT 1) next
+    WHERE q.owner = me AND NOT q.paused AND next.node <> me
+      AND EXISTS (SELECT FROM settle.live_targets WHERE NOT targets <@ settle.targets_of(me))
+      AND NOT EXISTS (SELECT FROM settle.progress o WHERE o.owner = me AND o.queue = q.name
+                      AND (next.priority, o.id) < (o.priority, next.id))
+$$;
+
+-- Whether settle.adopt has something to do for `me`, and when time alone will bring more work.
+CREATE OR REPLACE FUNCTION settle.outlook(me bigint, OUT backlog boolean, OUT wake_at timestamptz)
+LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    mine text[] := settle.targets_of(me);
+BEGIN
+    backlog := EXISTS (SELECT FROM settle.open_queues(me, 1))
+               OR EXISTS (SELECT FROM settle.queues_to_pass(me));
+    wake_at := least(
+        (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due
+         ORDER BY 1 LIMIT 1),
+        (SELECT stop_at FROM settle.progress
+         WHERE stop_at IS NOT NULL AND owner IS NULL AND settled_at IS NULL AND crashes < 6
+           AND settle.may_stop(targets, rests_until, mine)
+         ORDER BY stop_at LIMIT 1));
+END $$;
+
+-- Makes `me` the owner of up to `urgent_room` groups that have to be stopped and `room` that can
+-- start, from the queues in turn. `queue_rooms` gives smaller numbers for some queues.
+CREATE OR REPLACE FUNCTION settle.adopt(me bigint, at timestamptz, urgent_room integer, room integer,
+                                        queue_rooms jsonb) RETURNS uuid[] LANGUAGE plpgsql AS $$
+DECLARE
+    mine text[] := settle.targets_of(me);
+    ids  uuid[];
+BEGIN
+    UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(
+        SELECT id FROM settle.progress WHERE NOT due AND greatest(start_at, rests_until) <= at
+        ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
+    UPDATE settle.queue q SET owner = passed.peer, revision = revision + 1
+    FROM settle.queues_to_pass(me) passed WHERE q.name = passed.name;
+    IF FOUND THEN
+        NOTIFY settle;
+    END IF;
+
+    ids := ARRAY(
+        SELECT id FROM settle.progress p
+        WHERE stop_at <= at AND owner IS NULL AND settled_at IS NULL AND crashes < 6
+          AND settle.may_stop(targets, rests_until, mine)
+          -- Undos count against a queue's limit, which only the node that runs it can keep.
+          AND NOT (applied > 0 AND EXISTS (SELECT FROM settle.queue q
+                                           WHERE q.name = p.queue AND q.owner <> me))
+        ORDER BY stop_at LIMIT urgent_room FOR UPDATE SKIP LOCKED
+    ) || ARRAY(
+        SELECT ready.id FROM settle.open_queues(me) q (name) CROSS JOIN LATERAL (
+            SELECT p.id, p.priority FROM settle.progress p
+            WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name COLLATE "C"
+              AND (p.due AND p.paused IS NULL)::integer = 1 AND p.targets <@ mine
+            ORDER BY p.priority DESC, p.id
+            LIMIT least(room, (queue_rooms ->> q.name)::integer) FOR UPDATE SKIP LOCKED) ready
+        ORDER BY ready.priority DESC,
+                 row_number() OVER (PARTITION BY q.name ORDER BY ready.priority DESC, ready.id),
+                 random()
+        LIMIT room);
+    UPDATE settle.progress SET owner = me, due = true WHERE id = ANY (ids);
+    PERFORM settle.heed_signals(ids, me);
+    RETURN ids;
+END $$;
+
+-- Whether every node has passed the request on, and it has waited for another long enough.
+CREATE FUNCTION settle.is_unserved(passed_by bigint[], passed_at timestamptz, wait_ms bigint)
+RETURNS boolean LANGUAGE sql STABLE AS $$
+    SELECT coalesce(passed_at + wait_ms * interval '1 ms' <= pg_catalog.now()
+                    AND passed_by @> ARRAY(SELECT node FROM settle.live_targets), false)
+$$;
+
+-- Leaves a request that `me` cannot serve to its peers, with those for its key that come after it.
+CREATE FUNCTION settle.pass_request(me bigint, the_id bigint, why text) RETURNS void
+LANGUAGE sql AS $$
+    UPDATE settle.request
+    SET node = NULL, passed_by = passed_by || me, passed_at = coalesce(passed_at, pg_catalog.now()),
+        error_message = why
+    WHERE id = the_id AND handled_at IS NULL AND node = me;
+    UPDATE settle.request SET node = NULL
+    WHERE key = (SELECT key FROM settle.request WHERE id = the_id) AND id > the_id
+      AND handled_at IS NULL AND node = me;
+    NOTIFY settle_inbox;
+$$;
+
+DROP FUNCTION settle.claim_requests;
+
+-- Gives `me` the oldest pending requests apart from those that it `holds`. A key's requests are
+-- with one node at a time, which takes them in order. One that `me` has passed on comes back to it
+-- only to be refused.
+CREATE FUNCTION settle.claim_requests(me bigint, lowest bigint, holds bigint[], room integer,
+                                      room_bytes bigint, wait_ms bigint)
+RETURNS SETOF settle.request LANGUAGE plpgsql AS $$
+DECLARE
+    peers bigint[];
+BEGIN
+    PERFORM FROM settle.request WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
+    ORDER BY id LIMIT 1;
+    IF NOT FOUND THEN
+        RETURN;
+    END IF;
+    PERFORM pg_catalog.pg_advisory_xact_lock(1936028788, 12);
+    peers := ARRAY(SELECT id FROM settle.node WHERE id <> me AND NOT retired);
+    RETURN QUERY
+    WITH oldest AS (
+        SELECT id, coalesce(octet_length(argument), 0) AS bytes FROM settle.request
+        WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
+          AND (node IS NULL OR node <> ALL (peers))
+          AND (key IS NULL OR key NOT IN (
+              SELECT key FROM settle.request
+              WHERE handled_at IS NULL AND node = ANY (peers) AND id >= lowest AND key IS NOT NULL
+              UNION ALL
+              SELECT key FROM settle.request
+              WHERE handled_at IS NULL AND passed_by IS NOT NULL AND me = ANY (passed_by)
+                AND id >= lowest AND key IS NOT NULL
+                AND NOT settle.is_unserved(passed_by, passed_at, wait_ms)))
+        ORDER BY id LIMIT room
+    ), claimed AS (
+        UPDATE settle.request r SET node = me WHERE r.id = ANY (ARRAY(
+            SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS before FROM oldest) o
+            WHERE before < room_bytes))
+        RETURNING r.*)
+    SELECT * FROM claimed ORDER BY id;
+END $$;
+
+CREATE INDEX request_passed ON settle.request (id) WHERE handled_at IS NULL AND passed_by IS NOT NULL;

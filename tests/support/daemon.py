@@ -80,6 +80,13 @@ class Daemon:
     def signal(self, number):
         self.process.send_signal(number)
 
+    def reload(self, config="", **settings):
+        """configure(), then SIGHUP; waits until the new configuration is in force."""
+        reloads = self.log().count("reloaded")
+        self.configure(config, **settings)
+        self.signal(signal.SIGHUP)
+        wait_until(lambda: self.log().count("reloaded") > reloads, "the reload")
+
     def freeze(self):
         self.signal(signal.SIGSTOP)
 

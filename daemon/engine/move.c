@@ -1,0 +1,243 @@
+/* `move`, and the daemon's own look at a target that leads astray. Both ask the database that the
+ * configuration names who it is, on a connection that takes any, and leave the rest to the home. */
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/call.h"
+#include "engine/routes.h"
+#include "store/journal.h"
+#include "store/migrations.h"
+#include "store/routes.h"
+#include "json/write.h"
+
+enum {
+    LOOK_EVERY_MS = 1000,
+    STEP_TIMEOUT_MS = 60000,
+    /* Daemons that have just been reloaded or killed let go of the old database by themselves. */
+    IN_USE_PAUSE_MS = 100,
+    IN_USE_TRIES = 30,
+};
+
+struct move {
+    struct target *target;
+    struct call *call; /* NULL for the daemon's own look */
+    struct pg_server *server;
+    struct pg_pool *pool;
+    char *identity;
+    uint32_t tries;
+    struct move *prev, *next;
+};
+
+static void move_free(void *context)
+{
+    struct move *move = context;
+    DL_DELETE(move->target->engine->moves, move);
+    pg_pool_free(move->pool);
+    pg_server_free(move->server);
+    free(move->identity);
+    free(move);
+}
+
+/* A pool cannot be freed from one of its own callbacks. */
+static void end(struct move *move)
+{
+    if (!move->call) {
+        move->target->route.look_at_us = timestamp_monotonic_us() + LOOK_EVERY_MS * US_PER_MS;
+    }
+    engine_defer(move->target->engine, 0, move_free, move);
+}
+
+static void note_difference(struct target *target, const char *difference)
+{
+    struct route *route = &target->route;
+    if (!route->difference || strcmp(route->difference, difference) != 0) {
+        const struct log_field fields[] = {{"target", target->name}, {"message", difference}};
+        log_event(LOG_LEVEL_WARNING, "wrong_database", fields, COUNT_OF(fields));
+        free(route->difference);
+        route->difference = memory_string(difference);
+    }
+}
+
+static void fail(struct move *move, const struct error *error)
+{
+    if (move->call) {
+        call_fail(move->call, error);
+    }
+    end(move);
+}
+
+static void refuse(struct move *move, struct move_row row)
+{
+    const char *name = move->target->name;
+    struct error error;
+    if (row.outcome == MOVE_DIFFERS) {
+        error_set(&error, ERROR_WRONG_STATE,
+                  "%s; correct the configuration or, if this is meant, run `settle move %s`",
+                  row.reason, name);
+    } else if (row.outcome == MOVE_IN_USE) {
+        error_set(&error, ERROR_WRONG_STATE,
+                  "%s; give it the new connection string, and let its jobs there end or stop it",
+                  row.reason);
+    } else {
+        error_set(&error, ERROR_WRONG_STATE,
+                  "%s; let it end there, or run `settle move --force %s` if the new database has "
+                  "all that is left of its work",
+                  row.reason, name);
+    }
+    if (!move->call) {
+        note_difference(move->target, error.message);
+    }
+    fail(move, &error);
+}
+
+static void succeed(struct move *move, bool moved)
+{
+    struct target *target = move->target;
+    if (moved) {
+        const struct log_field fields[] = {
+            {"target", target->name},
+            {"message", pg_server_address(move->server)},
+            {"user", move->call ? move->call->request->user : NULL},
+        };
+        log_event(LOG_LEVEL_INFO, "moved", fields, COUNT_OF(fields) - !move->call);
+    }
+    if (target->remote && route_differs(target)) {
+        target_reconnect(target);
+    }
+    if (engine_node(target->engine)) {
+        routes_refresh(target->engine->node);
+    }
+    if (move->call) {
+        struct buffer out = {0};
+        json_begin_object(&out, NULL);
+        json_put_string(&out, "target", target->name);
+        json_put_boolean(&out, "moved", moved);
+        json_end_object(&out);
+        call_succeed(move->call, &out);
+    }
+    end(move);
+}
+
+static void ask_home(void *context);
+
+static void on_judged(void *context, const struct pg_reply *reply)
+{
+    struct move *move = context;
+    if (reply->status != PG_OK) {
+        fail(move, &reply->error);
+        return;
+    }
+    struct move_row row = move_row_read(reply->results[0]);
+    if (!row.reason) {
+        succeed(move, row.outcome == MOVE_MOVED);
+    } else if (row.outcome == MOVE_IN_USE && ++move->tries < IN_USE_TRIES) {
+        engine_defer(move->target->engine, IN_USE_PAUSE_MS, ask_home, move);
+    } else {
+        refuse(move, row);
+    }
+}
+
+static void ask_home(void *context)
+{
+    struct move *move = context;
+    struct engine *engine = move->target->engine;
+    if (engine->closing || !engine_node(engine)) {
+        struct error error = engine_unavailable(engine);
+        fail(move, &error);
+        return;
+    }
+    enum move_manner manner = MOVE_FOLLOW;
+    if (move->call) {
+        manner = move->call->request->force ? MOVE_FORCED : MOVE_ASKED;
+    }
+    struct pg_request *request = pg_request_new();
+    store_move_target(request, move->target->name, move->identity, pg_server_address(move->server),
+                      manner);
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    pg_pool_send(engine->reads, request, on_judged, move);
+}
+
+static void on_looked(void *context, const struct pg_reply *reply)
+{
+    struct move *move = context;
+    if (reply->status == PG_OK) {
+        struct row row = row_at(reply->results[0], 0);
+        move->identity = memory_string(row_text(&row));
+    } else if (!journal_is_absent(reply) && strcmp(reply->error.sqlstate, "42883") != 0) {
+        if (!move->target->engine->closing) {
+            note_difference(move->target, reply->error.message);
+        }
+        fail(move, &reply->error);
+        return;
+    }
+    ask_home(move);
+}
+
+static void on_migrated(void *context, const struct pg_reply *reply)
+{
+    struct move *move = context;
+    struct migrated migrated;
+    struct error error;
+    if (!migrations_check(reply, false, &migrated, &error)) {
+        error.code = reply->status == PG_FAILED ? ERROR_WRONG_STATE : error.code;
+        fail(move, &error);
+        return;
+    }
+    move->identity = memory_string(migrated.identity);
+    ask_home(move);
+}
+
+static void begin(struct target *target, struct call *call, struct pg_request *request,
+                  pg_done *done)
+{
+    struct move *move = memory_zeroed(1, sizeof *move);
+    *move = (struct move){target, call, pg_server_new(target->engine->pg, target->database)};
+    move->pool = pg_pool_new(move->server, &(struct pg_pool_options){.purpose = "move", .size = 1});
+    DL_APPEND(target->engine->moves, move);
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    pg_pool_send(move->pool, request, done, move);
+}
+
+/* Only an operator can confirm a route, so one look is enough to say why. */
+void move_consider(struct target *target)
+{
+    struct route *route = &target->route;
+    if (timestamp_monotonic_us() < route->look_at_us || (!route->confirmed && route->difference)) {
+        return;
+    }
+    route->look_at_us = INT64_MAX;
+    struct pg_request *request = pg_request_new();
+    store_identify(request);
+    begin(target, NULL, request, on_looked);
+}
+
+void move_begin(struct call *call)
+{
+    struct target *target = target_find(call->engine, call->request->target);
+    if (!target || !target->configured) {
+        call_refuse(call, ERROR_INVALID,
+                    "target: no target is named \"%s\"; `settle info` lists those that are "
+                    "configured",
+                    call->request->target);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_migrate(request, &(struct migration_options){
+                               .subscribers_ready = target->subscribers_ready,
+                               .is_new_target = !target->route.identity,
+                           });
+    begin(target, call, request, on_migrated);
+}
+
+void moves_close(struct engine *engine)
+{
+    for (struct move *move = engine->moves; move; move = move->next) {
+        struct pg_pool *pool = move->pool;
+        move->pool = NULL;
+        pg_pool_free(pool);
+    }
+}

@@ -1,0 +1,191 @@
+#include "engine/routes.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "engine/node.h"
+#include "engine/writer.h"
+#include "store/routes.h"
+
+enum {
+    /* A peer's move, or a restore of the home, is noticed within this time. */
+    REFRESH_MS = 1000
+};
+
+static const char wrong_reason[] = "this is not the database and role that the target stands for";
+/* No database has it. */
+static const char no_identity[] = "none";
+
+struct routes {
+    struct chore refresh;
+    int64_t refreshed_at_us; /* monotonic */
+};
+
+bool route_differs(const struct target *target)
+{
+    const struct route *route = &target->route;
+    return route->identity &&
+           (!route->confirmed || (route->found && strcmp(route->found, route->identity) != 0) ||
+            (target->remote && target->server && pg_server_is_wrong(target->server)));
+}
+
+static bool is_served(const struct target *target)
+{
+    return target->configured && !route_differs(target);
+}
+
+bool routes_serve(const struct engine *engine, const struct spec *spec)
+{
+    for (uint32_t i = 0; i < engine->target_count; i++) {
+        const struct target *target = engine->targets[i];
+        for (uint32_t lane = 0; !is_served(target) && lane < spec->target_count; lane++) {
+            if (strcmp(spec->targets[lane], target->name) == 0) {
+                return false;
+            }
+        }
+    }
+    return true;
+}
+
+void routes_ask(struct node *node, struct pg_request *request)
+{
+    struct declaration declaration = {0};
+    for (uint32_t i = 0; i < node->engine->target_count; i++) {
+        struct target *target = node->engine->targets[i];
+        target->route.offered = is_served(target);
+        if (target->route.offered) {
+            list_add_text(&declaration.offered, target->name);
+        }
+        if (target->route.found && (target->route.wanted || !target->remote)) {
+            list_add_text(&declaration.names, target->name);
+            list_add_text(&declaration.identities, target->route.found);
+            list_add_text(&declaration.addresses, pg_server_address(target->server));
+        }
+    }
+    store_declare_targets(request, node->id, &declaration);
+}
+
+void route_require(struct target *target)
+{
+    const struct route *route = &target->route;
+    if (target->remote && target->server) {
+        pg_server_require(target->server, IDENTITY_TEST,
+                          route->identity && !route->confirmed ? no_identity : route->identity,
+                          wrong_reason);
+    }
+}
+
+void route_clear(struct route *route)
+{
+    free(route->identity);
+    free(route->found);
+    free(route->difference);
+}
+
+static void take_route(struct target *target, const struct route_row *row)
+{
+    struct route *route = &target->route;
+    bool was_bound = route->identity != NULL;
+    bool is_same = was_bound && row->identity && route->confirmed == row->confirmed &&
+                   strcmp(route->identity, row->identity) == 0;
+    if (!is_same) {
+        free(route->identity);
+        route->identity = memory_string(row->identity);
+        route->confirmed = row->confirmed;
+        route_require(target);
+    }
+    /* Connections that were made before are not known to lead to this database. */
+    bool is_found =
+        !was_bound && route->found && row->identity && strcmp(route->found, row->identity) == 0;
+    if (!is_same && !is_found && target->remote && target->server &&
+        (was_bound || (row->identity && pg_server_connections(target->server) > 0))) {
+        target_reconnect(target);
+    }
+    bool was_granted = route->granted;
+    route->granted = row->granted && route->found && strcmp(route->found, route->identity) == 0 &&
+                     (route->wanted || !target->remote);
+    if (route->granted && !was_granted) {
+        target_wake(target);
+    }
+}
+
+static void on_refreshed(struct node *node, const struct written *written)
+{
+    routes_update(node, written->results);
+}
+
+void routes_update(struct node *node, PGresult *const *results)
+{
+    struct engine *engine = node->engine;
+    if (!node->routes) {
+        node->routes = memory_zeroed(1, sizeof *node->routes);
+        node->routes->refresh = (struct chore){node, routes_ask, on_refreshed};
+    }
+    node->routes->refreshed_at_us = timestamp_monotonic_us();
+    struct row stands = row_at(results[DECLARE_STANDS], 0);
+    if (!row_boolean(&stands)) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "the home has been restored");
+        node_lose(node, &error);
+        return;
+    }
+    int count = PQntuples(results[DECLARE_ROUTES]);
+    CLEANUP(memory_release)
+    struct route_row *rows = memory_zeroed(engine->target_count + (size_t)count, sizeof *rows);
+    for (int i = 0; i < count; i++) {
+        struct route_row row = route_row_read(results[DECLARE_ROUTES], i);
+        rows[target_named(engine, row.name)->number] = row;
+    }
+    for (uint32_t i = 0; i < engine->target_count; i++) {
+        take_route(engine->targets[i], &rows[i]);
+    }
+}
+
+void routes_refresh(struct node *node)
+{
+    chore_ask(&node->routes->refresh);
+}
+
+/* The grant keeps the name from being moved, so it is held for as long as a job could start there
+ * or has yet to be heard of. */
+static bool can_give_up(const struct target *target)
+{
+    return target->remote && target->attempts == 0 &&
+           (!is_served(target) || target->reconnecting ||
+            (target_connections(target) == 0 && !target_is_needed(target)));
+}
+
+void routes_tick(struct node *node)
+{
+    bool stale = timestamp_monotonic_us() - node->routes->refreshed_at_us > REFRESH_MS * US_PER_MS;
+    for (uint32_t i = 0; i < node->engine->target_count; i++) {
+        struct target *target = node->engine->targets[i];
+        struct route *route = &target->route;
+        if (route->wanted && can_give_up(target)) {
+            route->wanted = route->granted = false;
+            stale = true;
+        }
+        if (route->offered != is_served(target)) {
+            stale = true;
+        }
+        if (target->configured && route_differs(target)) {
+            move_consider(target);
+        } else {
+            free(route->difference);
+            route->difference = NULL;
+        }
+    }
+    if (stale) {
+        routes_refresh(node);
+    }
+}
+
+void routes_free(struct node *node)
+{
+    for (uint32_t i = 0; i < node->engine->target_count; i++) {
+        node->engine->targets[i]->route.granted = false;
+    }
+    free(node->routes);
+}

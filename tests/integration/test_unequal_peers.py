@@ -1,0 +1,113 @@
+"""Daemons of one home that do not have the same targets or statements."""
+
+import json
+
+import pytest
+
+from support import APPLIED, CANCELLED, group, insert, outcomes, target, wait_until
+
+
+@pytest.fixture
+def far(new_db):
+    return new_db()
+
+
+def file(db, document):
+    db.sql("SELECT settle.submit(%s)", json.dumps(document))
+
+
+def requests(db):
+    return db.sql("SELECT key, state FROM settle.requests ORDER BY id")
+
+
+def test_a_group_waits_for_a_daemon_that_has_its_target(start_daemon, far):
+    able, lacking = start_daemon(config=target("t", far.conninfo)), start_daemon().client()
+    with far.hold_lock(1):
+        able.client().start(group("g", insert("a", 1, target="t")))
+        far.wait_for_waiter(1)
+        able.stop()
+    [wait] = lacking.status_when("g", lambda report: report.waiting_for).waiting_for
+    assert (wait.code, wait.target) == ("target", "t") and "no running daemon" in wait.message
+    assert lacking.info().groups_loaded == 0
+    able.start()
+    assert (outcomes(lacking.wait("g")), far.effects()) == ([APPLIED], ["a"])
+
+
+def test_a_group_is_handed_over_when_a_reload_takes_its_target_away(start_daemon, far):
+    first = start_daemon(config=target("t", far.conninfo))
+    first.client().start(group("g", insert("a", target="t"),
+                               hold_while="SELECT count(*) = 0 FROM effects"))
+    second = start_daemon(config=target("t", far.conninfo)).client()
+    first.reload("")
+    far.sql("SELECT effect('go')")
+    assert outcomes(second.wait("g")) == [APPLIED]
+
+
+def test_a_group_that_never_began_can_be_aborted_without_its_target(start_daemon, far):
+    daemon = start_daemon(config=target("t", far.conninfo))
+    settle = daemon.client()
+    settle.start(group("g", insert("a", target="t"), run_at="2999-01-01T00:00:00Z"))
+    daemon.reload("")
+    settle.abort("g")
+    assert outcomes(settle.wait("g")) == [CANCELLED]
+
+
+def test_an_aborted_group_reaches_the_daemon_that_can_fence_it(start_daemon, db, far):
+    able, lacking = start_daemon(config=target("t", far.conninfo)), start_daemon().client()
+    with far.hold_lock(1):
+        able.client().start(group("g", insert("a", 1, target="t")))
+        far.wait_for_waiter(1)
+        able.kill()
+        lacking.send("abort", key="g")
+        wait_until(lambda: lacking.info().groups_loaded == 1, "the other daemon to try")
+        assert outcomes(able.start().client().wait("g")) == [CANCELLED]
+
+
+def test_a_limited_queue_goes_to_the_daemon_that_can_run_its_next_group(start_daemon, db, far):
+    limit = "queue q { concurrency = 1 }\n"
+    lacking = start_daemon(config=limit).client()
+    able = start_daemon(config=limit + target("t", far.conninfo)).client()
+    assert outcomes(able.submit(group("far", insert("a", target="t"), queue="q"))) == [APPLIED]
+    assert outcomes(lacking.submit(group("near", insert("b"), queue="q"))) == [APPLIED]
+
+
+def test_requests_from_sql_go_to_the_daemon_that_can_serve_them(start_daemon, db, far, workdir):
+    (workdir / "statements").mkdir()
+    (workdir / "statements" / "add.sql").write_text("SELECT effect('called')")
+    lacking = start_daemon(config=target("t_1", db.conninfo))
+    file(db, group("far", insert("far", target="t_2"), run_at="2999-01-01T00:00:00Z"))
+    db.sql("SELECT settle.abort('far')")
+    file(db, group("call", {"call": "add"}))
+    file(db, group("plain", insert("plain")))
+    wait_until(lambda: lacking.log().count("request_passed") == 2, "two to be passed on")
+    db.wait_for_effects(1)
+    assert requests(db)[:3] == [("far", "pending"), ("far", "pending"), ("call", "pending")]
+
+    able = start_daemon(config=target("t_1", db.conninfo) + target("t_2", far.conninfo),
+                        statements=workdir / "statements")
+    wait_until(lambda: {state for _, state in requests(db)} == {"accepted"}, "all to be accepted")
+    assert outcomes(able.client().wait("far")) == [CANCELLED]
+    assert outcomes(able.client().wait("call")) == [APPLIED]
+
+    able.freeze()
+    file(db, group("glob", insert("glob", targets=["t_*"])))
+    wait_until(lambda: lacking.log().count("request_passed") == 3, "the glob to be passed on")
+    able.thaw()
+    assert outcomes(able.client().insist("wait", key="plain")) == [APPLIED]
+    far.wait_for_effects(1)
+
+
+def test_a_reload_that_brings_the_target_takes_the_request_up(daemon, db, far):
+    file(db, group("g", insert("a", target="t")))
+    daemon.wait_for_log("request_passed")
+    assert '"t"' in db.value("SELECT error_message FROM settle.requests")
+    daemon.reload(target("t", far.conninfo))
+    far.wait_for_effects(1)
+
+
+def test_a_request_that_nobody_can_serve_is_refused_after_its_wait(start_daemon, db):
+    daemon = start_daemon(request_wait="200ms")
+    file(db, group("g", insert("a", target="nowhere")))
+    daemon.wait_for_log("request_refused")
+    assert db.sql("SELECT state, error_code, handled_at - filed_at >= '200 ms'"
+                  " FROM settle.requests") == [("refused", "invalid", True)]
