@@ -15,11 +15,16 @@ int64_t clock_of_node(const struct node *node)
     return node->world->now_us + node->skew_us;
 }
 
+bool clock_is_past_deadline(const struct load *load)
+{
+    int64_t deadline_us = load->orders.deadline_at_us;
+    return deadline_us && deadline_us <= load->node->world->now_us + load->node->home_ahead_us;
+}
+
 void clock_note_deadlines(const struct node *node)
 {
     for (struct load *load = node->loads; load; load = load->next) {
-        int64_t deadline_us = load->orders.deadline_at_us;
-        load->late |= deadline_us && deadline_us <= node->world->now_us + node->home_ahead_us;
+        load->late |= clock_is_past_deadline(load);
         load->stored->late |= load->late && load->round == load->stored->standing.round;
     }
 }

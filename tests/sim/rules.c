@@ -90,7 +90,8 @@ static void check_pace(const struct backend *backend)
     REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->lane],
             "a job starts while it is held");
     REQUIRE(stored, !orders->paused, "a job starts too soon");
-    REQUIRE(stored, !orders->abort && !load->late, "Stopped: a job starts after the abort");
+    REQUIRE(stored, !orders->abort && !clock_is_past_deadline(load),
+            "Stopped: a job starts after the abort");
 }
 
 static void check_queue(const struct backend *backend)

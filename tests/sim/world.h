@@ -322,6 +322,8 @@ int64_t clock_of_node(const struct node *node);
 /* The node reads the home's clock, as it does with each heartbeat and each write. */
 void clock_read(struct node *node);
 void clock_step_home(struct world *world);
+/* By its node's reading of the home's clock. */
+bool clock_is_past_deadline(const struct load *load);
 /* Notes which of the node's groups have reached their deadlines by now. */
 void clock_note_deadlines(const struct node *node);
 

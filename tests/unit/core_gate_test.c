@@ -156,6 +156,28 @@ static void a_lane_resumes_when_its_own_target_is_fenced(void **state)
     assert_verdict("A", "fulfilled, settled");
 }
 
+static void jobs_with_undos_wait_a_while_for_every_fence(void **state)
+{
+    (void)state;
+    rig_adopt("{'key':'A','jobs':[{" JOB WITH_UNDO ",'targets':['default','other']}]}");
+    rig_fence_lane("A", 0, "--");
+    rig_pass_ms(4999);
+    assert_starts("");
+    rig_pass_ms(1);
+    assert_starts("A0");
+}
+
+static void an_open_race_is_not_decided_before_every_lane_is_fenced(void **state)
+{
+    (void)state;
+    rig_adopt("{'key':'A','mode':'race','on_verdict':'continue',"
+              "'jobs':[{" JOB ",'targets':['default','other']}]}");
+    rig_fence_lane("A", 0, "d-");
+    assert_verdict("A", "pending");
+    rig_fence_lane("A", 1, "--");
+    assert_verdict("A", "fulfilled by 0");
+}
+
 static void no_winner_is_sought_before_every_lane_is_fenced(void **state)
 {
     (void)state;
@@ -225,6 +247,8 @@ int main(void)
         RIG_TEST(only_an_abort_cancels_a_statement_outside_a_transaction),
         RIG_TEST(a_takeover_runs_only_what_the_fenced_journal_lacks),
         RIG_TEST(a_lane_resumes_when_its_own_target_is_fenced),
+        RIG_TEST(jobs_with_undos_wait_a_while_for_every_fence),
+        RIG_TEST(an_open_race_is_not_decided_before_every_lane_is_fenced),
         RIG_TEST(no_winner_is_sought_before_every_lane_is_fenced),
         RIG_TEST(an_abort_is_not_answered_before_the_fence),
         RIG_TEST(work_that_an_earlier_owner_finished_outranks_an_abort),
