@@ -93,6 +93,10 @@ The command itself
 *forget* _key_
 	Erase a settled group's SQL, parameters and results, and keep its key.
 
+*move* _target_... [*--force*]
+	Let each target's name stand for the database and role that it is now
+	configured with. A failover needs no move.
+
 # COMMANDS THAT LOOK
 
 *status* _key_

@@ -55,6 +55,14 @@ A reload applies all but the first four.
 *statements*
 	A folder of NAME.sql files, which jobs run with "call": "NAME".
 
+*subscribers_ready*
+	Whether the schema _settle_ may be created or upgraded although a publication
+	would send its tables to subscribers. A target has a setting of its own.
+
+*request_wait*
+	How long a request from SQL waits for a daemon that has its targets and
+	statements.
+
 *log_level*
 	error, warning, info or debug.
 

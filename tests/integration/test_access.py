@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from support import fails, group, insert, refused, target, wait_until
-from support.lines import exchange, hang_up, request
+from support.lines import exchange, request
 
 pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become other users")
 
@@ -58,11 +58,6 @@ def guarded(start_guarded):
 
 def call(name, effect="called", **fields):
     return {"call": name, "params": [effect], **fields}
-
-
-def reload(daemon, config):
-    daemon.configure(config)
-    hang_up(daemon)
 
 
 def test_without_rules_the_sockets_group_may_do_everything_and_others_nothing(start_guarded):
@@ -187,7 +182,7 @@ def test_a_watch_shows_only_ones_own_groups_and_follows_a_reload(guarded):
     assert bob.next_event().key == "bobs"
     assert [admin.next_event().key for _ in range(2)] == ["alices", "bobs"]
 
-    reload(guarded, f"allow demoted {{ users = {{{ALICE}, {ADMIN}}} }}")
+    guarded.reload(f"allow demoted {{ users = {{{ALICE}, {ADMIN}}} }}")
     alice.submit(group("unseen"))
     admin.submit(group("own"))
     assert admin.next_event().key == "own"
@@ -204,7 +199,7 @@ def test_rules_apply_to_database_roles_that_submit_from_sql(start_guarded, db):
 
     daemon = start_guarded()
     assert f"no allow rule names role:{db.role}" in submitted("unnamed", call("app_add"))
-    reload(daemon, RULES + f"""
+    daemon.reload(RULES + f"""
         allow role {{ roles = {{"{db.role}"}} targets = {{"*"}} statements = {{"app_*"}} }}""")
     assert "raw SQL" in submitted("raw", insert("raw"))
     submitted("named", call("app_add"))

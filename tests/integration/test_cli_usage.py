@@ -7,7 +7,7 @@ import pytest
 from support import ROOT
 
 COMMANDS = ("run map check status wait abort retry undo pause resume resolve reconcile list watch "
-            "trace top info").split()
+            "trace top info forget move").split()
 
 
 @pytest.fixture

@@ -160,7 +160,8 @@ def test_a_logical_replica_of_the_home_takes_over_with_its_sequences_mended(
     for n in range(3):
         settle.submit(group(f"noise{n}", fails()))
     publisher.sql("SELECT settle.submit(%s)", json.dumps(group("g", flaky)))
-    wait_until(lambda: publisher.sql("SELECT 1 FROM settle.groups WHERE key = 'g' AND settled"), "g")
+    wait_until(lambda: publisher.sql("SELECT 1 FROM settle.groups WHERE key = 'g' AND settled"),
+               "the request to be carried out")
     daemon.stop()
     copy = dump_into(cluster.new_database(), publisher, "--schema-only", "--no-publications")
     subscribe(copy, publisher)

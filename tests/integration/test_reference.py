@@ -9,7 +9,7 @@ from support.lines import MIB, line, request
 from support.rpc import parse
 
 METHODS = ["submit", "wait", "status", "abort", "retry", "undo", "resolve", "pause", "resume",
-           "reconcile", "list", "watch", "trace", "check", "info", "forget", "amend"]
+           "reconcile", "list", "watch", "trace", "check", "info", "forget", "amend", "move"]
 
 
 def words_of(*pages):

@@ -1,12 +1,6 @@
 """What SIGHUP does to targets and to work that is under way."""
 
 from support import APPLIED, group, insert, outcomes, refused, target, wait_until
-from support.lines import hang_up
-
-
-def reload(daemon, config="", **settings):
-    daemon.configure(config, **settings)
-    hang_up(daemon)
 
 
 def test_a_group_goes_on_once_its_targets_conninfo_is_mended(start_daemon, new_db):
@@ -15,7 +9,7 @@ def test_a_group_goes_on_once_its_targets_conninfo_is_mended(start_daemon, new_d
     settle = daemon.client()
     settle.start(group("g", insert("a", target="t")))
     settle.status_when("g", lambda report: report.waiting_for)
-    reload(daemon, target("t", other.conninfo))
+    daemon.reload(target("t", other.conninfo))
     assert outcomes(settle.wait("g")) == [APPLIED]
     assert other.effects() == ["a"]
 
@@ -28,12 +22,12 @@ def test_a_removed_targets_jobs_wait_until_it_is_back(start_daemon, new_db):
         settle.start(group("g", insert("a", lock=1, target="t"), insert("b", target="t"),
                            concurrency=1))
         other.wait_for_waiter(1)
-        reload(daemon)
+        daemon.reload()
     report = settle.status_when("g", lambda r: r.counts.applied == 1 and r.waiting_for)
     assert "no such target" in report.waiting_for[0].message
     with refused("invalid", '"t"'):
         settle.submit(group("new", insert("c", target="t")))
-    reload(daemon, target("t", other.conninfo))
+    daemon.reload(target("t", other.conninfo))
     assert outcomes(settle.wait("g")) == [APPLIED, APPLIED]
     assert other.effects() == ["a", "b"]
 
@@ -45,14 +39,14 @@ def test_raised_limits_let_waiting_work_start(start_daemon, db):
         for key in "abc":
             settle.start(group(key, insert(key, lock=1)))
         db.wait_for_waiter(1)
-        reload(daemon, connections=3, max_groups=3)
+        daemon.reload(connections=3, max_groups=3)
         db.wait_for_waiter(1, count=3)
 
 
 def test_a_shorter_prune_interval_does_not_wait_out_the_old_one(start_daemon, db):
     daemon = start_daemon(prune_interval="100ms")
-    reload(daemon, prune_interval="1h")
+    daemon.reload(prune_interval="1h")
     daemon.client().submit(group("g", insert("a"), retain="500ms"))
     wait_until(lambda: db.value("SELECT expires_at < now() FROM settle.progress"), "its expiry")
-    reload(daemon, prune_interval="100ms")
+    daemon.reload(prune_interval="100ms")
     wait_until(lambda: not db.sql("SELECT 1 FROM settle.journal"), "its pruning")

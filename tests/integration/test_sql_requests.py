@@ -110,7 +110,7 @@ def test_a_bad_request_is_refused_with_the_cause_and_stops_no_other(settle, db, 
     causes = {"[]": "object", '{"jobs": []}': "key", '{"key": "a", "jobs": [{}]}': "jobs[0]",
               '{"key": "a", "key": "a", "jobs": []}': "repeated",
               json.dumps(group("k" * 9000)): "255",
-              json.dumps(group("a", insert("a", target="nowhere"))): "nowhere"}
+              json.dumps(group("a", insert("a", after=["nothing"]))): "nothing"}
     with app.transaction():
         for text in causes:
             app.execute("SELECT settle.submit(%s)", [text])

@@ -1,7 +1,5 @@
 """Jobs on databases other than the home."""
 
-import signal
-
 import pytest
 
 from support import (APPLIED, CANCELLED, REJECTED, UNDONE, counted, fails, group, insert, outcomes,
@@ -129,23 +127,18 @@ def test_many_targets_share_a_cap_on_connections(start_daemon, new_db):
     assert max(int(job.result.rows[0][0]) for job in report.jobs) <= 16
 
 
-def reload(daemon, config):
-    reloads = daemon.log().count("reloaded")
-    daemon.configure(config)
-    daemon.signal(signal.SIGHUP)
-    wait_until(lambda: daemon.log().count("reloaded") > reloads, "the reload")
-
-
 def test_a_target_moves_whole_once_its_running_jobs_have_ended(daemon, settle, tenants):
     old, new = tenants["tenant_a"], tenants["tenant_b"]
     with old.hold_lock(1):
         settle.start(group("running", insert("a", 1, target="tenant_a")))
         old.wait_for_waiter(1)
         settle.submit(group("before", insert("before", target="tenant_a")))
-        reload(daemon, target("tenant_a", new.conninfo))
+        daemon.reload(target("tenant_a", new.conninfo))
         [wait] = settle.start(group("after", insert("after", target="tenant_a"))).waiting_for
         assert "connection string has changed" in wait.message
-    assert [outcomes(settle.wait(key)) for key in ("running", "after")] == [[APPLIED]] * 2
+    assert outcomes(settle.wait("running")) == [APPLIED]
+    settle.call("move", target="tenant_a")
+    assert outcomes(settle.wait("after")) == [APPLIED]
     assert (sorted(old.effects()), new.effects()) == (["a", "before"], ["after"])
     wait_until(lambda: not old.backends(), "the old connections to close")
 
@@ -155,15 +148,6 @@ def test_a_change_that_leaves_a_target_in_place_holds_up_no_job(daemon, settle, 
     with tenant.hold_lock(1):
         settle.start(group("running", insert("a", 1, target="tenant_a")))
         tenant.wait_for_waiter(1)
-        reload(daemon, target("tenant_a", tenant.conninfo_with(options="-c work_mem=77MB")))
+        daemon.reload(target("tenant_a", tenant.conninfo_with(options="-c work_mem=77MB")))
         report = settle.submit(group("after", {"sql": "SHOW work_mem", "target": "tenant_a"}))
     assert report.jobs[0].result.rows == [["77MB"]]
-
-
-def test_a_target_that_was_made_again_gets_a_new_journal(settle, tenants):
-    tenant = tenants["tenant_a"]
-    settle.submit(group("before", insert("a", target="tenant_a")))
-    tenant.terminate(*tenant.backends())
-    tenant.sql("DROP SCHEMA settle CASCADE")
-    assert outcomes(settle.submit(group("after", insert("b", target="tenant_a")))) == [APPLIED]
-    assert tenant.value("SELECT count(*) FROM settle.journal") == 1

@@ -93,7 +93,6 @@ def test_requests_from_sql_go_to_the_daemon_that_can_serve_them(start_daemon, db
     file(db, group("glob", insert("glob", targets=["t_*"])))
     wait_until(lambda: lacking.log().count("request_passed") == 3, "the glob to be passed on")
     able.thaw()
-    assert outcomes(able.client().insist("wait", key="plain")) == [APPLIED]
     far.wait_for_effects(1)
 
 

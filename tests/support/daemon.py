@@ -4,6 +4,7 @@ import json
 import signal
 import subprocess
 
+from .lines import hang_up
 from .process import BUILD, PATIENCE_S, SANITIZER_REPORT, environment, spawn, wait_until
 from .rpc import Client
 
@@ -82,10 +83,8 @@ class Daemon:
 
     def reload(self, config="", **settings):
         """configure(), then SIGHUP; waits until the new configuration is in force."""
-        reloads = self.log().count("reloaded")
         self.configure(config, **settings)
-        self.signal(signal.SIGHUP)
-        wait_until(lambda: self.log().count("reloaded") > reloads, "the reload")
+        hang_up(self)
 
     def freeze(self):
         self.signal(signal.SIGSTOP)
