@@ -77,9 +77,10 @@ class Writer:
                 f"{self.insert()}); INSERT INTO {name} DEFAULT VALUES")
 
     def copy(self):
+        """psql 18.6 takes an empty statement after a COPY for another, and drops what follows."""
         escapes = str.maketrans({"\\": "\\\\", "\n": "\\n", "\r": "\\r", "\t": "\\t"})
         rows = [self.text().translate(escapes) + "\n" for _ in range(self.random.randrange(3))]
-        return f"COPY t (note){self.gap()}FROM stdin;\n{''.join(rows)}\\.\n"
+        return f"COPY t (note){self.gap()}FROM stdin;\n{''.join(rows)}\\.\n{self.insert()}"
 
     def savepoint(self):
         name = self.name()
