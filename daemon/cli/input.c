@@ -71,11 +71,11 @@ static bool read_text(const struct args *args, const char *path, bool is_json, s
     return read || error_prefix(error, "%s: ", input_name(path));
 }
 
-static size_t length_in_json(const struct buffer *text)
+size_t input_length_in_json(const char *text)
 {
-    size_t length = text->length;
-    for (const char *at = text->data; *at; at++) {
-        length += *at == '"' || *at == '\\' || (unsigned char)*at < ' ';
+    size_t length = strlen("\"\"");
+    for (; *text; text++) {
+        length += 1 + (*text == '"' || *text == '\\' || (unsigned char)*text < ' ');
     }
     return length;
 }
@@ -90,7 +90,7 @@ bool input_read_sql(const struct args *args, const char *path, struct buffer *te
     if (!strchr(text->data, '\n')) {
         text_make_line_ends_plain(text);
     }
-    return length_in_json(text) <= RPC_MESSAGE_MAX || refuse_size(error) ||
+    return input_length_in_json(text->data) <= RPC_MESSAGE_MAX || refuse_size(error) ||
            error_prefix(error, "%s: ", input_name(path));
 }
 

@@ -15,6 +15,8 @@ bool input_read_sql(const struct args *args, const char *path, struct buffer *te
 /* The same, but a file that only its indentation makes too large is read without that. */
 bool input_read_json(const struct args *args, const char *path, struct buffer *text,
                      struct error *error);
+/* The least that the text takes as a JSON string. */
+size_t input_length_in_json(const char *text);
 /* What messages call the file. */
 const char *input_name(const char *path);
 /* The line, from 1, that holds the byte at `offset`. */

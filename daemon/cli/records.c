@@ -119,12 +119,35 @@ static enum outcome read_quoted(struct scan *scan, const char *text, struct cell
     return OUTCOME_READ;
 }
 
+/* Takes the cells that have no space, quote or line end in them, as far as there is room. They are
+ * most of a big file, and this way is several times quicker. */
+static void read_simple_cells(struct scan *scan)
+{
+    struct record *record = &scan->records->record;
+    const char delimiter = scan->records->dialect.delimiter;
+    size_t room = scan->records->capacity < CELLS_MAX ? scan->records->capacity : CELLS_MAX;
+    struct cell *cells = record->cells;
+    size_t count = record->count;
+    const char *start = scan->at;
+    for (const char *at = start; count < room; at++) {
+        if (*at == delimiter) {
+            cells[count++] = (struct cell){start, (size_t)(at - start)};
+            start = at + 1;
+        } else if ((unsigned char)*at <= '"') {
+            break;
+        }
+    }
+    record->count = count;
+    scan->at = start;
+}
+
 static enum outcome read_cells(struct scan *scan)
 {
     struct records *records = scan->records;
     struct record *record = &records->record;
     const struct dialect dialect = records->dialect;
     for (record->count = 0;; scan->at++) {
+        read_simple_cells(scan);
         if (record->count == CELLS_MAX) {
             error_set(scan->error, ERROR_TOO_LARGE, "line %" PRId64 " has more than %d cells",
                       records->line, CELLS_MAX);

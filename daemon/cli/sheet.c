@@ -187,12 +187,13 @@ static bool add_row(struct filling *filling, const struct record *record)
     for (size_t i = 0; i < sheet->chosen_count; i++) {
         struct cell cell = cell_at(sheet, record, sheet->chosen[i]);
         cell = filling->trims ? cell_trimmed(cell) : cell;
-        filling->json_bytes += cell.length + strlen("\"\",");
-        if (filling->json_bytes > RPC_MESSAGE_MAX) {
+        if (filling->json_bytes + cell.length > RPC_MESSAGE_MAX) {
             return sheet_refuse_size(record->line, filling->error);
         }
+        size_t start = sheet->cells.length + 1;
         buffer_add_char(&sheet->cells, cell.quoted ? MARK_QUOTED : MARK_PLAIN);
         cell_add(&sheet->cells, cell);
+        filling->json_bytes += input_length_in_json(sheet->cells.data + start) + strlen(",");
         buffer_add_char(&sheet->cells, '\0');
     }
     sheet->lines =
