@@ -276,7 +276,8 @@ static void on_retired(void *context)
 static bool has_target(void *context, const char *name)
 {
     const struct target *target = context;
-    return target_named(target->engine, name)->configured;
+    const struct target *named = target_find(target->engine, name);
+    return named && named->configured;
 }
 
 struct executor_hooks dispatch_hooks(struct target *target)

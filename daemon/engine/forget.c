@@ -13,22 +13,26 @@
 #include "json/read.h"
 
 enum {
-    STEP_TIMEOUT_MS = 60000
+    STEP_TIMEOUT_MS = 60000,
+    MIGRATION_POLL_MS = 50,
 };
 
 struct forgetting {
     struct call *call;
     struct head head;
-    struct arena arena;
-    struct json_cursor targets; /* those that are still to be visited */
-    struct target *target;      /* the one that is; NULL for the home, which comes last */
-    struct error trouble;       /* of the first target that was missed; or an empty message */
+    uint32_t next;         /* among the engine's targets */
+    struct target *target; /* the one that is being visited; NULL for the home, which comes last */
+    bool *named;           /* by target number: whether the group ran there */
+    uint32_t target_count;
+    bool everywhere;      /* one of those is unknown, and may have another name by now */
+    bool was_migrating;   /* when the last batch was sent to the target */
+    struct error trouble; /* of the first target that was missed; or an empty message */
 };
 
 static void forgetting_free(struct forgetting *forgetting)
 {
     head_clear(&forgetting->head);
-    arena_free(&forgetting->arena);
+    free(forgetting->named);
     free(forgetting);
 }
 
@@ -64,42 +68,52 @@ static void finish(struct forgetting *forgetting)
     pg_pool_send(forgetting->call->engine->reads, request, on_head_pruned, forgetting);
 }
 
-static void miss_target(struct forgetting *forgetting, const char *why)
+static void miss_target(struct forgetting *forgetting, const char *name, const char *why)
 {
     if (!forgetting->trouble.message[0]) {
         error_set(&forgetting->trouble, ERROR_UNAVAILABLE,
                   "the group is erased except on the target \"%s\" and any other that is out of "
                   "reach; forget it again to finish: %s",
-                  forgetting->target->name, why);
+                  name, why);
     }
 }
 
-static void erase_batch(struct forgetting *forgetting);
+static void erase_batch(void *context);
 
 static void visit_next(struct forgetting *forgetting)
 {
-    for (struct json name; json_next_item(&forgetting->targets, &name);) {
-        forgetting->target =
-            target_named(forgetting->call->engine, json_string(name, &forgetting->arena));
-        if (!forgetting->target->configured) {
-            miss_target(forgetting, "it is not in this daemon's configuration");
-        } else if (forgetting->target->remote) {
-            erase_batch(forgetting);
+    forgetting->target = NULL;
+    while (!forgetting->target && forgetting->next < forgetting->target_count) {
+        struct target *target = forgetting->call->engine->targets[forgetting->next++];
+        if (target->configured && target->remote &&
+            (forgetting->named[target->number] || forgetting->everywhere)) {
+            forgetting->target = target;
+        }
+    }
+    erase_batch(forgetting);
+}
+
+static void on_target_failed(struct forgetting *forgetting, const struct pg_reply *reply)
+{
+    struct target *target = forgetting->target;
+    if (journal_is_outdated(reply)) {
+        target_wake(target);
+        if (target->migrating || forgetting->was_migrating) {
+            engine_defer(target->engine, MIGRATION_POLL_MS, erase_batch, forgetting);
             return;
         }
     }
-    forgetting->target = NULL;
-    erase_batch(forgetting);
+    if (!journal_is_absent(reply)) {
+        miss_target(forgetting, target->name, reply->error.message);
+    }
+    visit_next(forgetting);
 }
 
 static void on_batch(void *context, const struct pg_reply *reply)
 {
     struct forgetting *forgetting = context;
     if (forgetting->target && reply->status != PG_OK && !forgetting->call->engine->closing) {
-        if (!journal_is_absent(reply)) {
-            miss_target(forgetting, reply->error.message);
-        }
-        visit_next(forgetting);
+        on_target_failed(forgetting, reply);
         return;
     }
     if (!call_check(forgetting->call, reply)) {
@@ -116,17 +130,43 @@ static void on_batch(void *context, const struct pg_reply *reply)
     }
 }
 
-static void erase_batch(struct forgetting *forgetting)
+static void erase_batch(void *context)
 {
+    struct forgetting *forgetting = context;
     const struct target *target = forgetting->target;
+    if (forgetting->call->engine->closing) {
+        call_drop(forgetting->call);
+        forgetting_free(forgetting);
+        return;
+    }
+    forgetting->was_migrating = target && target->migrating;
     struct doomed_list list = {0};
     doomed_add(&list, forgetting->head.id, true);
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
-    store_prune_rows(request, !target, &list, (struct id){0});
+    store_prune_rows(request, !target, &list, forgetting->call->engine->installation);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(target ? target->admin : forgetting->call->engine->reads, request, on_batch,
                  forgetting);
+}
+
+static void choose_targets(struct forgetting *forgetting)
+{
+    const struct engine *engine = forgetting->call->engine;
+    CLEANUP(arena_free) struct arena arena = {0};
+    forgetting->target_count = engine->target_count;
+    forgetting->named = memory_zeroed(engine->target_count, sizeof *forgetting->named);
+    struct json_cursor names = json_open(json_trusted(forgetting->head.targets));
+    for (struct json item; json_next_item(&names, &item);) {
+        const char *name = json_string(item, &arena);
+        const struct target *target = target_find(engine, name);
+        if (target && target->configured) {
+            forgetting->named[target->number] = true;
+        } else {
+            forgetting->everywhere = true;
+            miss_target(forgetting, name, "it is not in this daemon's configuration");
+        }
+    }
 }
 
 static void on_marked(void *context, const struct pg_reply *reply)
@@ -145,8 +185,9 @@ static void on_marked(void *context, const struct pg_reply *reply)
     const struct log_field fields[] = {{"key", head.key}, {"user", call->request->user}};
     log_event(LOG_LEVEL_INFO, "forgotten", fields, COUNT_OF(fields));
     struct forgetting *forgetting = memory_zeroed(1, sizeof *forgetting);
-    *forgetting = (struct forgetting){call, head, .targets = json_open(json_trusted(head.targets))};
+    *forgetting = (struct forgetting){call, head};
     head = (struct head){0};
+    choose_targets(forgetting);
     visit_next(forgetting);
 }
 

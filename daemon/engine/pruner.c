@@ -184,6 +184,10 @@ static void on_step(void *context, const struct pg_reply *reply)
         return;
     } else if (journal_is_absent(reply)) {
         pruner->target++;
+    } else if (journal_is_outdated(reply) &&
+               !pruner->engine->targets[pruner->target]->route.found) {
+        target_wake(pruner->engine->targets[pruner->target]);
+        *visit_of(pruner, pruner->target) = VISIT_FAILED;
     } else {
         log_message(LOG_LEVEL_WARNING, "prune_failed", "target %s: %s",
                     pruner->engine->targets[pruner->target]->name, reply->error.message);
@@ -201,19 +205,17 @@ static struct pg_request *begin_step(void)
 }
 
 /* A target that this daemon does not know may be known to a peer, but is not waited for for ever.
- */
+ * It may also have been renamed, so in the end the rows are looked for on every target. */
 static bool prune_journal(struct pruner *pruner, const struct target *target)
 {
     bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
     struct doomed_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
         struct doomed *group = &pruner->groups[i];
-        if (!ran_on(group, target)) {
-            continue;
-        }
-        if (reachable) {
+        bool named = ran_on(group, target);
+        if (reachable && (named || group->long_ago)) {
             doomed_add(&list, group->id, group->forgotten);
-        } else {
+        } else if (named) {
             group->kept |= target->configured || !group->long_ago;
         }
     }
@@ -221,7 +223,7 @@ static bool prune_journal(struct pruner *pruner, const struct target *target)
         return false;
     }
     struct pg_request *request = begin_step();
-    store_prune_rows(request, false, &list, (struct id){0});
+    store_prune_rows(request, false, &list, pruner->engine->installation);
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
 }
@@ -236,7 +238,7 @@ static bool sweep_target(struct pruner *pruner, const struct target *target)
         return false;
     }
     struct pg_request *request = begin_step();
-    store_sweep_target(request, lifetime_ms, (struct id){0});
+    store_sweep_target(request, lifetime_ms, pruner->engine->installation);
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
 }
@@ -286,7 +288,7 @@ static void step_at_home(struct pruner *pruner)
         break;
     case STAGE_RECORDS:
         list = list_doomed(pruner, true);
-        store_prune_rows(request, true, &list, (struct id){0});
+        store_prune_rows(request, true, &list, pruner->engine->installation);
         break;
     case STAGE_HEADS:
         list = list_doomed(pruner, false);
@@ -299,7 +301,7 @@ static void step_at_home(struct pruner *pruner)
         store_sweep_home(request, settings->request_retain_ms);
         break;
     default:
-        store_sweep_target(request, settings->job_key_retain_ms, (struct id){0});
+        store_sweep_target(request, settings->job_key_retain_ms, pruner->engine->installation);
         break;
     }
     pg_pool_send(pruner->engine->reads, request, on_step, pruner);

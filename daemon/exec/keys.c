@@ -84,8 +84,7 @@ bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds)
     *work = (struct key_work){fingerprint_part(run_entry(run, 0), PART_STATEMENT),
                               fingerprint_part(run_entry(run, 0), PART_SETTINGS)};
     binds_add_text(binds, run->work->user);
-    static const struct id installation;
-    binds_add_bytes(binds, installation.bytes, sizeof installation.bytes);
+    binds_add_bytes(binds, options->installation.bytes, sizeof options->installation.bytes);
     const char *login_options = pg_server_options(options->server);
     binds_add_bytes(binds, login_options, strlen(login_options));
     binds_add_bytes(binds, work->statement.bytes, sizeof work->statement.bytes);

@@ -10,6 +10,11 @@ bool journal_is_absent(const struct pg_reply *reply)
                                           strcmp(reply->error.sqlstate, "3F000") == 0);
 }
 
+bool journal_is_outdated(const struct pg_reply *reply)
+{
+    return reply->status == PG_FAILED && strcmp(reply->error.sqlstate, "42703") == 0;
+}
+
 static const char rows_sql[] =
     "SELECT job, generation, kind::text, attempts, committed_at,"
     " started_at, ended_at, NULL::timestamptz, command, row_count,"

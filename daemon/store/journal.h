@@ -7,6 +7,8 @@
 /* Whether the request failed because the database has no journal, which is as good as an empty one.
  */
 bool journal_is_absent(const struct pg_reply *reply);
+/* Whether it failed because the journal has yet to be migrated. */
+bool journal_is_outdated(const struct pg_reply *reply);
 
 struct journal_row {
     struct fact fact; /* without a detail */

@@ -1,7 +1,6 @@
 #include "store/retention.h"
 
 #include "protocol/fingerprint.h"
-#include "store/bindings.h"
 
 /* A common table expression with a row for each of up to `most` rows that it deletes. */
 #define DELETION(table, condition, most)                                                           \
@@ -25,12 +24,13 @@
     "WITH chosen AS MATERIALIZED (SELECT * FROM settle.progress p WHERE " choice "),"              \
     " recorded AS (INSERT INTO settle.key_record (" RECORDED ", erased, target_names)"             \
     "  SELECT " RECORDED ", '" erased "',"                                                         \
-    "   (SELECT " TARGETS_OF_SPEC " FROM settle.spec s WHERE s.id = chosen.id)"                    \
+    "   to_json(targets)::text"                                                                    \
     "  FROM chosen WHERE NOT pruning AND " keeps_key "),"                                          \
     " marked AS (UPDATE settle.progress SET pruning = true, expires_at = " again_at ","            \
     "  reason_message = NULL, abort_message = NULL, amendment = NULL"                              \
     "  WHERE id = ANY (ARRAY(SELECT id FROM chosen)))"                                             \
-    " UPDATE settle.spec s SET document = NULL, key = CASE WHEN id NOT IN"                         \
+    " UPDATE settle.spec s SET document = NULL, bindings = '{}',"                                  \
+    "  key = CASE WHEN id NOT IN"                                                                  \
     "  (SELECT id FROM chosen WHERE NOT pruning AND NOT " keeps_key ") THEN key END"               \
     " WHERE id = ANY (ARRAY(SELECT id FROM chosen))"
 
@@ -49,7 +49,8 @@ static const char mark_expired_sql[] =
     MARK(EXPIRED " AND (pruning OR " VERSION_OF_FINGERPRINT " >= $4)"
          " ORDER BY expires_at LIMIT $3 FOR UPDATE SKIP LOCKED",
          "NOT retain_stated", "expired", "$2")
-    " RETURNING id, " TARGETS_OF_SPEC ", id IN (SELECT id FROM chosen"
+    " RETURNING id, (SELECT to_json(targets)::text FROM chosen WHERE chosen.id = s.id),"
+    " id IN (SELECT id FROM chosen"
     "  WHERE settled_at + coalesce(retain_ms, 0) * interval '1 ms' + interval '30 days' < $1),"
     " EXISTS (SELECT FROM settle.key_record r WHERE r.id = s.id AND erased = 'forgotten')";
 
@@ -150,9 +151,7 @@ static const char records_sql[] =
     " OR " IS_FULL("job_key");
 
 static const char heads_sql[] =
-    "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id),"
-    " kept AS (UPDATE settle.spec SET bindings = '{}'"
-    "  WHERE id = ANY (ARRAY(SELECT id FROM gone)) AND key IS NOT NULL)"
+    "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id)"
     " DELETE FROM settle.spec WHERE id = ANY (ARRAY(SELECT id FROM gone)) AND key IS NULL";
 
 /* A group whose rows are still being pruned needs its spec. */

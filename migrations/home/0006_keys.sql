@@ -39,5 +39,5 @@ CREATE INDEX key_record_troubled ON settle.key_record (id)
 ALTER TABLE settle.request ADD differs text;
 
 -- Of the job keys that an earlier version claimed, the home can name the owners of its own.
-UPDATE settle.job_key k SET owner = s.submitter, installation = '00000000-0000-0000-0000-000000000000'
+UPDATE settle.job_key k SET owner = s.submitter, installation = (SELECT id FROM settle.installation)
 FROM settle.spec s WHERE s.id = k.group_id AND k.installation IS NULL;

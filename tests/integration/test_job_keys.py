@@ -171,6 +171,18 @@ def test_renaming_a_target_frees_no_key_and_another_tenant_does_not_inherit_it(s
     assert db.effects() == ["x"]
 
 
+def test_an_installation_prunes_only_its_own_keys(start_daemon, new_db):
+    shared = new_db()
+    config = target("shared", shared.conninfo)
+    keeping = start_daemon(config=config).client()
+    pruning = start_daemon(new_db().conninfo, config=config, job_key_retain="1ms",
+                           prune_interval="10ms").client()
+    run(keeping, insert("kept", target="shared"))
+    run(pruning, insert("pruned", target="shared", key="brief"))
+    wait_until(lambda: shared.column("SELECT key FROM settle.job_key") == ["k"], "pruning")
+    assert run(pruning, insert("kept", target="shared")).replayed
+
+
 @pytest.mark.parametrize("where", ["default", "other"])
 def test_a_keys_rows_go_with_its_report_and_its_parameters_when_it_is_forgotten(
         start_daemon, db, new_db, where):
@@ -195,5 +207,5 @@ def test_replayed_results_count_against_the_limit_of_an_attempt(settle, db):
               UPDATE settle.job_key SET rows = big.rows FROM big""")
     settle.start(group("again", job, concurrency=1), limit=0)
     wait_until(lambda: settle.wait("again", limit=0, timeout="1s").settled, timeout=300)
-    assert db.sql("SELECT truncated, count(*), count(rows) FROM settle.journal_entry"
+    assert db.sql("SELECT truncated, count(*), count(rows) FROM settle.journal"
                   " WHERE replayed GROUP BY 1 ORDER BY 1") == [(False, 268, 268), (True, 7, 0)]

@@ -175,6 +175,14 @@ def test_forget_names_a_target_that_is_down_and_the_pruner_finishes(settle, db, 
     assert traces(other, SECRET) == []
 
 
+def test_forget_finds_the_rows_of_a_target_that_was_renamed(daemon, settle, db, other):
+    settle.submit(group("g", *tells_secret(target="other"), mode="all_settled"))
+    daemon.reload(target("renamed", other.conninfo))
+    with refused("unavailable", '"other"'):
+        settle.call("forget", key="g")
+    assert traces(db, SECRET) == traces(other, SECRET) == []
+
+
 def as_stored_by_the_first_release(settle, db, key):
     """Its fingerprint left settings out, and it did not note whether `retain` was stated."""
     plain = f"plain-{uuid.uuid4()}"

@@ -2,7 +2,9 @@
 
 import pytest
 
-from support import APPLIED, REJECTED, UNDONE, group, insert, outcomes, refused, target
+from support import (APPLIED, REJECTED, UNDONE, group, insert, outcomes, refused, target,
+                     wait_until)
+from support.retention import expire, id_of, traces
 from support.rpc import parse
 
 from . import HERE, migration_digests
@@ -27,6 +29,12 @@ def has_all_of(found, recorded):
     return found == recorded
 
 
+def load(release, home, other):
+    for database, name in ((home, "home.sql"), (other, "other.sql")):
+        with database.connect() as connection:
+            connection.execute((release / name).read_text())
+
+
 def test_a_released_migration_is_never_edited(manifest):
     today = migration_digests()
     assert {path: today.get(path) for path in manifest.migrations} == manifest.migrations
@@ -35,9 +43,7 @@ def test_a_released_migration_is_never_edited(manifest):
 def test_a_released_database_is_opened_replayed_and_finished(release, manifest, start_daemon, db,
                                                              new_db, workdir):
     other = new_db()
-    for database, name in ((db, "home.sql"), (other, "other.sql")):
-        with database.connect() as connection:
-            connection.execute((release / name).read_text())
+    load(release, db, other)
     (workdir / "statements").mkdir()
     (workdir / "statements" / "add.sql").write_text("SELECT effect('changed since' || $1)")
     settle = start_daemon(config=target("other", other.conninfo),
@@ -75,3 +81,20 @@ def test_a_released_database_is_opened_replayed_and_finished(release, manifest, 
         settle.call("forget", key=stored.document.key)
         assert settle.start(stored.document).replayed
     assert db.sql("SELECT key, rows FROM settle.job_key") == [("once", None)]
+
+
+@pytest.mark.parametrize("how", ["forget", "expire"])
+def test_a_released_target_that_no_job_has_used_since_is_pruned(release, start_daemon, db, new_db,
+                                                                how):
+    other = new_db()
+    load(release, db, other)
+    db.sql("DELETE FROM settle.progress WHERE settled_at IS NULL")
+    settle = start_daemon(config=target("other", other.conninfo), prune_interval="10ms").client()
+    doomed = id_of(db, "batched")
+    assert traces(other, doomed)
+    if how == "forget":
+        settle.call("forget", key="batched")
+    else:
+        expire(db, "batched")
+        wait_until(lambda: not traces(db, doomed), "pruning")
+    assert traces(other, doomed) == []
