@@ -67,6 +67,12 @@ static void crash_target(struct world *world, uint32_t target)
         world->daemons[i]->writer_lost = true;
         lose_lease(world->daemons[i]);
     }
+    /* The record that a dead owner had sent goes down with its connection too. */
+    for (uint32_t i = 0; target == HOME && i < world->group_count; i++) {
+        if (world->groups[i].owner) {
+            world->groups[i].owner->node->writer_lost = true;
+        }
+    }
 }
 
 static void crash_server(struct node *node)

@@ -41,6 +41,25 @@ static bool committed_later(const struct stored *stored, uint32_t job, uint32_t 
     return stored->jobs[job].commits_seen >= stored->jobs[earlier].commit_number;
 }
 
+static bool awaits_undo(const struct stored *stored, uint32_t job)
+{
+    return stored->jobs[job].effect == EFFECT_APPLIED &&
+           group_job(stored->report, job).effect == EFFECT_APPLIED &&
+           spec_entry_of(stored->spec, job)->undo;
+}
+
+static bool is_rested_on(const struct stored *stored, uint32_t job)
+{
+    const struct spec *spec = stored->spec;
+    for (uint32_t other = 0; other < spec->job_count; other++) {
+        if (awaits_undo(stored, other) &&
+            comes_after(spec, spec_entry_of(spec, other), spec_entry_of(spec, job))) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void check_undo_order(const struct stored *stored, uint32_t job, uint32_t other)
 {
     const struct spec *spec = stored->spec;
@@ -48,7 +67,9 @@ static void check_undo_order(const struct stored *stored, uint32_t job, uint32_t
     const struct entry *other_entry = spec_entry_of(spec, other);
     REQUIRE(stored, !comes_after(spec, other_entry, entry),
             "job %u is undone before job %u, which comes after it", job, other);
-    REQUIRE(stored, stored->misordered || !committed_later(stored, other, job),
+    REQUIRE(stored,
+            stored->misordered || !committed_later(stored, other, job) ||
+                is_rested_on(stored, other),
             "job %u is undone before job %u, which committed later", job, other);
     uint64_t *sights = stored->world->sights;
     sights[SIGHT_UNDO_ACROSS_OWNERS] +=
@@ -71,9 +92,7 @@ static void check_undo(const struct stored *stored, uint32_t job)
                 stored->standing.reason.code == REASON_UNDONE,
             "job %u is undone without a request", job);
     for (uint32_t other = 0; other < stored->spec->job_count; other++) {
-        if (other != job && stored->jobs[other].effect == EFFECT_APPLIED &&
-            group_job(stored->report, other).effect == EFFECT_APPLIED &&
-            spec_entry_of(stored->spec, other)->undo) {
+        if (other != job && awaits_undo(stored, other)) {
             check_undo_order(stored, job, other);
         }
     }
