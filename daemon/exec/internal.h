@@ -138,6 +138,7 @@ struct progress {
     struct detail **details;   /* one for each step, made when first needed */
     uint32_t *entry_steps;     /* atomic: one more than the step of each entry's first job */
     uint32_t source_hint;
+    bool awaits_key_table; /* that wait is not the job's, so its timeout has yet to begin */
     uint32_t claimed;
     struct buffer respelled; /* steps whose job keys have their parameters in other words */
     enum late_claim claim;

@@ -124,6 +124,24 @@ static void on_claimed(void *context, uint32_t step, PGresult *result)
     }
 }
 
+static void on_table_free(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    run->progress.awaits_key_table = false;
+    if (run_check_write(run, step, result)) {
+        stop_watch_timeout(run);
+    }
+}
+
+/* The claim takes this lock anyway. Taken apart from it, a wait for the table can be told from a
+ * wait for another claimant, which does count against the job's timeout. */
+static void await_table(struct run *run)
+{
+    run->progress.awaits_key_table = true;
+    run_ask(run, "LOCK settle.job_key IN ROW EXCLUSIVE MODE", NULL, on_table_free, NO_STEP);
+    pg_send_flush(run->slot->connection);
+}
+
 void keys_claim(struct run *run)
 {
     const struct work *work = run->work;
@@ -141,6 +159,9 @@ void keys_claim(struct run *run)
         binds_add_text(&binds, run->executor->options.target);
         binds_add_time(&binds, timestamp_now_us());
         session_take_own_role(run);
+        if (run_entry(run, 0)->timeout_ms > 0) {
+            await_table(run);
+        }
         run_ask(run, claim_sql, binds_finish(&binds), on_claimed, NO_STEP);
         session_return_role(run);
     }

@@ -90,8 +90,10 @@ void executor_stop(struct executor *executor, struct work *work)
 
 static void on_timeout(struct run *run)
 {
-    run->interruption = INTERRUPTION_TIMEOUT;
-    stop_enforce(run);
+    if (!run->progress.awaits_key_table) {
+        run->interruption = INTERRUPTION_TIMEOUT;
+        stop_enforce(run);
+    }
 }
 
 void stop_watch_timeout(struct run *run)

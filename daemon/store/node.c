@@ -32,9 +32,6 @@ static const char news_sql[] =
 /* A statement does not see the rows that it changes itself, so the ids go by way of a setting. */
 static const char adopt_sql[] =
     "SELECT set_config('settle.adopted', settle.adopt($1, now(), $2, $3, $4)::text, true) IS NULL";
-static const char next_term_sql[] =
-    "UPDATE settle.progress SET term = term + 1"
-    " WHERE id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])";
 static const char adopted_sql[] =
     SELECT_HEADS " WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])"
                  " ORDER BY p.priority DESC, s.id";
@@ -155,7 +152,6 @@ void store_adopt(struct pg_request *request, int64_t me, const struct vacancy *v
     pg_bind_text(request, vacancy->queue_rooms);
     store_add(request, adopted_sql);
     add_for_node(request, "SELECT * FROM settle.outlook($1)", me);
-    store_add(request, next_term_sql);
 }
 
 void store_wake_peers(struct pg_request *request)

@@ -63,8 +63,9 @@ static const char release_sql[] =
     " WHERE id = $1 AND owner + 0 = $2 RETURNING id, pg_notify('settle', '')";
 
 static const char long_rests_sql[] =
-    "UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(SELECT id FROM settle.progress"
-    " WHERE NOT due AND rests_until > (SELECT " REST_ENDS ") FOR UPDATE SKIP LOCKED))";
+    "UPDATE settle.progress SET due = true, rests_until = NULL WHERE id = ANY (ARRAY("
+    " SELECT id FROM settle.progress WHERE rests_until > (SELECT " REST_ENDS ")"
+    " ORDER BY rests_until LIMIT 1000 FOR UPDATE SKIP LOCKED))";
 
 /* Its facts only start steps afresh, and may be half a million: too many to send as JSON. */
 static const char next_round_sql[] =

@@ -291,15 +291,17 @@ BEGIN
                  row_number() OVER (PARTITION BY q.name ORDER BY ready.priority DESC, ready.id),
                  random()
         LIMIT room);
-    UPDATE settle.progress SET owner = me, due = true WHERE id = ANY (ids);
+    UPDATE settle.progress SET owner = me, due = true, term = term + 1 WHERE id = ANY (ids);
     PERFORM settle.heed_signals(ids, me);
     RETURN ids;
 END $$;
 
--- Whether every node has passed the request on, and it has waited for another long enough.
+-- Whether every node has passed the request on, and it has waited for another long enough. A
+-- big step of the clock ends that wait, also a step back, which would otherwise prolong it.
 CREATE FUNCTION settle.is_unserved(passed_by bigint[], passed_at timestamptz, wait_ms bigint)
 RETURNS boolean LANGUAGE sql STABLE AS $$
-    SELECT coalesce(passed_at + wait_ms * interval '1 ms' <= pg_catalog.now()
+    SELECT coalesce(greatest(pg_catalog.now() - passed_at, passed_at - pg_catalog.now())
+                        >= wait_ms * interval '1 ms'
                     AND passed_by @> ARRAY(SELECT node FROM settle.live_targets), false)
 $$;
 

@@ -101,6 +101,14 @@ def test_a_frozen_daemon_is_taken_over_once_the_lock_has_gone(start_daemon, db):
     assert db.effects() == ["a"]
 
 
+def test_a_wait_for_another_claimant_of_a_key_still_counts_against_the_timeout(settle, db):
+    with db.hold_lock(1):
+        settle.start(group("first", insert("a", 1, key="k")))
+        db.wait_for_waiter(1)
+        report = settle.submit(group("second", insert("a", 1, key="k", timeout="200ms")))
+    assert report.jobs[0].error.code == "timeout"
+
+
 def test_a_submit_waits_for_a_lock_and_the_log_says_so(daemon, settle, db):
     with locked(db, "progress"):
         request = settle.send("submit", group=group("g", insert("a")))
