@@ -130,7 +130,7 @@ static void begin_group(const struct map *map, const char *name, struct buffer *
         json_put_string(out, "sql", input_trim(arena_string(&map->session->arena, map->sql.data)));
     }
     if (args_has(args, "file")) {
-        const char *sql = map->sql.data;
+        const char *sql = buffer_text(&map->sql);
         json_put_string(out, "file", basename(input_name(args_text(args, "file"))));
         json_put_integer(out, "line", (int64_t)input_line_at(sql, strspn(sql, " \t\r\n")));
     }

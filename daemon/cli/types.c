@@ -138,7 +138,8 @@ static bool needs_other_mark(const struct reading *reading)
     return reading->kind == VALUE_MONEY && reading->money_mark != '.';
 }
 
-/* An undo that takes the job's own parameter gets the same text, so it must want the same mark. */
+/* An undo that takes the job's own parameter gets the same text, which must suit both: a date
+ * that the job takes for text, or an amount that only one of them takes for money. */
 static void add_undo_readings(struct arena *arena, struct entry_types *asked)
 {
     struct json_cursor params = member_items(json_member(asked->entry, "undo"), "params");
@@ -151,7 +152,8 @@ static void add_undo_readings(struct arena *arena, struct entry_types *asked)
         struct parameter *own = &asked->job.parameters[number - 1];
         for (size_t i = 0; i < in_undo->reading_count; i++) {
             const struct reading *reading = &in_undo->readings[i];
-            if (needs_other_mark(reading) ||
+            bool is_date = reading->kind == VALUE_DATE || reading->kind == VALUE_DATES;
+            if ((is_date && own->readings->kind == VALUE_TEXT) || needs_other_mark(reading) ||
                 (needs_other_mark(own->readings) && value_is_number(reading->kind))) {
                 add_reading(arena, own, *reading);
             }

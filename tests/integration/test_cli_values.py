@@ -105,6 +105,14 @@ def test_the_undo_parameters_of_a_map_are_judged(cli, db):
     assert db.effects() == ["2026-04-03"]
 
 
+def test_text_that_an_undo_takes_for_a_date_must_have_one_meaning(cli):
+    undo = ("--undo", "SELECT $1::date")
+    assert "--date-order" in run_one(cli, "text", "03.04.2026", *undo, expect=2).stderr
+    result = run_one(cli, "text", "03.04.2026", *undo, "--date-order", "dmy", expect=2)
+    assert "in the undo, where it is date" in result.stderr
+    run_one(cli, "text", "2026-04-03", *undo, expect=0)
+
+
 def test_a_value_is_not_respelled_into_another_job_key(cli, settle, db):
     job = {"sql": "SELECT effect($1::date::text)", "each": [["12/25/2026"]], "key": "day:{1}"}
     settle.submit(group("first", job))
