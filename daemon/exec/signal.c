@@ -119,10 +119,10 @@ void signal_stray(struct executor *executor, struct pg_backend backend)
 void signal_init(struct executor *executor)
 {
     executor->signal_event = evtimer_new(executor->base, send_signals, executor);
-    executor->control = pg_pool_new(executor->options.server,
-                                    &(struct pg_pool_options){.purpose = "control",
-                                                              .size = 1,
-                                                              .settings = PG_AS_LOGIN_ROLE,
-                                                              .urgent = true,
-                                                              .unwatched = true});
+    executor->control =
+        pg_pool_new(executor->options.server, &(struct pg_pool_options){.purpose = "control",
+                                                                        .size = 1,
+                                                                        .as_login_role = true,
+                                                                        .urgent = true,
+                                                                        .unwatched = true});
 }

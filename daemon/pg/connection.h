@@ -59,6 +59,7 @@ struct pg_connection_options {
     enum pg_class class;
     const char *purpose;
     const char *settings; /* static, or NULL */
+    bool as_login_role;   /* not for jobs */
     bool unwatched;       /* the owner has deadlines of its own */
     const struct pg_connection_hooks *hooks;
     void *owner;

@@ -266,6 +266,7 @@ static void add_member(struct pg_pool *pool)
                                              .class = urgent ? PG_CLASS_URGENT : PG_CLASS_OWN,
                                              .purpose = options->purpose,
                                              .settings = options->settings,
+                                             .as_login_role = options->as_login_role,
                                              .unwatched = options->unwatched,
                                              .hooks = &hooks,
                                              .owner = member,

@@ -56,10 +56,6 @@ struct pg_reply {
 
 typedef void pg_done(void *context, const struct pg_reply *reply);
 
-/* Settings for a pool that looks at or signals Settle's backends, which only their login role may.
- */
-#define PG_AS_LOGIN_ROLE "-c role=none"
-
 struct pg_pool_options {
     const char *purpose; /* shown in application_name */
     uint32_t size;
@@ -75,6 +71,8 @@ struct pg_pool_options {
     void *context;
     /* Never waits for room under the cap. So too a session, and a connection that is to be kept. */
     bool urgent;
+    /* Gives up any default role: only their login role may look at or signal Settle's backends. */
+    bool as_login_role;
     bool unwatched; /* every request has a timeout, so silence needs no looking into */
 };
 

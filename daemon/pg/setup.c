@@ -15,7 +15,7 @@ static const char job_sql[] =
 static const char own_sql[] =
     "SELECT pg_catalog.set_config(name, value, false) FROM (VALUES ('settle.login_path', $1),"
     " ('search_path', 'pg_catalog'), ('DateStyle', 'ISO, YMD'), ('TimeZone', 'UTC'),"
-    " ('session_authorization', NULL), ('role', NULL),"
+    " ('session_authorization', NULL), ('role', $2),"
     " (CASE WHEN pg_catalog.current_setting('transaction_timeout', true) IS NOT NULL"
     "  THEN 'transaction_timeout' END, '0')) setting (name, value) WHERE name IS NOT NULL";
 
@@ -36,8 +36,9 @@ void setup_send(struct pg_connection *connection, const char *login_path)
     if (connection->options.class == PG_CLASS_JOB) {
         pg_send_unnamed(connection, job_sql, NULL, listener);
     } else {
+        const char *values[] = {login_path, connection->options.as_login_role ? "none" : NULL};
         pg_send_unnamed(connection, "RESET ALL", NULL, listener);
-        pg_send_unnamed(connection, own_sql, &(struct pg_values){1, &login_path}, listener);
+        pg_send_unnamed(connection, own_sql, &(struct pg_values){2, values}, listener);
     }
     pg_send_sync(connection, listener);
 }

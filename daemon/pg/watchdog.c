@@ -61,7 +61,7 @@ void watchdog_check(struct pg_connection *connection)
     if (!server->probes) {
         server->probes = pg_pool_new(server, &(struct pg_pool_options){.purpose = "watchdog",
                                                                        .size = 1,
-                                                                       .settings = PG_AS_LOGIN_ROLE,
+                                                                       .as_login_role = true,
                                                                        .urgent = true,
                                                                        .unwatched = true});
     }

@@ -38,7 +38,7 @@ def test_every_job_finds_what_a_login_trigger_has_set_up(start_daemon, cluster):
     assert rows(settle.submit(group("atomic", other, {"sql": SESSION}, atomic=True))) == [
         [["clerk", "UTC", "other", "1"]], expected]
 
-    script = {"script": "RESET ROLE; SET timezone = 'UTC'; SET app.tenant = 'other'"}
+    script = {"script": "RESET ROLE; SET timezone = 'UTC'; SET app.tenant = 'other'; SELECT 1"}
     report = settle.submit(group("script", script, {"sql": SESSION}, atomic=True))
     assert rows(report)[1] == expected
 

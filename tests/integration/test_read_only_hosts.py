@@ -81,8 +81,8 @@ def test_a_job_that_is_read_only_by_its_own_doing_is_rejected(settle, db):
     node = settle.info().node
     report = settle.submit(group(
         "g", insert("a", read_only=True),
-        {"sql": "SELECT set_config('transaction_read_only', 'on', true)"},
-        {"sql": "SELECT set_config('default_transaction_read_only', 'on', false)"},
+        {"sql": "SELECT set_config('transaction_read_only', 'on', true), 1"},
+        {"sql": "SELECT set_config('default_transaction_read_only', 'on', false), 1"},
         insert("b"), mode="all_settled", concurrency=1))
     assert outcomes(report) == [REJECTED, REJECTED, APPLIED, APPLIED]
     assert settle.info().node == node
