@@ -29,17 +29,33 @@ const char *locate_position(const PGresult *error, const char *sent)
     return sent;
 }
 
-/* In every language, the outermost context of a COPY's error has its table's name, and then the
- * number of the line among the rows. */
+static const char *copied_table(struct lexer tokens, struct arena *arena)
+{
+    const char *name;
+    lexer_take(&tokens, "COPY");
+    do {
+        name = token_value(lexer_next(&tokens), arena);
+    } while (lexer_take(&tokens, "."));
+    return name;
+}
+
+/* A COPY's own line of an error's context begins with its table, after the word COPY in most
+ * languages. The next number is that of the line among the rows. */
 static size_t line_in_rows(const PGresult *error, const struct piece *piece)
 {
-    const char *context = PQresultErrorField(error, PG_DIAG_CONTEXT);
-    const char *own = context && strncmp(context, "COPY", strlen("COPY")) != 0
-                          ? strstr(context, "\nCOPY")
-                          : context;
-    const char *after_name = own ? strchr(own, ',') : NULL;
-    const char *digits = after_name ? strpbrk(after_name, "123456789") : NULL;
-    return digits ? piece_line_at(piece, piece->rows) - 1 + strtoul(digits, NULL, 10) : piece->line;
+    CLEANUP(arena_free) struct arena arena = {0};
+    const char *table = copied_table(piece->tokens, &arena);
+    char *rest = table ? arena_string(&arena, PQresultErrorField(error, PG_DIAG_CONTEXT)) : NULL;
+    for (const char *line; (line = strsep(&rest, "\n"));) {
+        line += strncmp(line, "COPY ", strlen("COPY ")) == 0 ? strlen("COPY ") : 0;
+        const char *digits = strncmp(line, table, strlen(table)) == 0
+                                 ? strpbrk(line + strlen(table), "123456789")
+                                 : NULL;
+        if (digits) {
+            return piece_line_at(piece, piece->rows) - 1 + strtoul(digits, NULL, 10);
+        }
+    }
+    return piece->line;
 }
 
 static void add_place(struct run *run, uint32_t step, const struct piece *piece, size_t line)

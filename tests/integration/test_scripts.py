@@ -179,6 +179,7 @@ def test_deferred_triggers_fire_under_the_scripts_settings(settle, db):
     ("SELECT 1 /\n 0;", "a.sql:12: division by zero, in: SELECT 1 / 0"),
     ("/* é\n */ SELECT 'é日本語日本語',\n\n nope;", 'a.sql:15: column "nope" does not exist, in: SELECT'),
     ("COPY t FROM stdin;\n1\nx\n\\.", 'a.sql:14: invalid input syntax for type integer: "x"'),
+    ('CREATE TABLE "t 7" (n int); COPY public."t 7" FROM stdin;\nx\n\\.', "a.sql:13: invalid"),
     ("ALTER ROLE nobody PASSWORD 'secret';", "a.sql:12: "),
 ])
 def test_an_error_names_file_line_and_statement(settle, db, bad, message):
