@@ -4,12 +4,10 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cli/builder.h"
 #include "cli/input.h"
-#include "cli/member.h"
-#include "cli/separate.h"
 #include "cli/syntax.h"
 #include "cli/usage.h"
-#include "cli/variables.h"
 #include "model/opening.h"
 #include "model/statement.h"
 #include "protocol/rpc.h"
@@ -32,34 +30,6 @@ const struct flag work_statement_flags[] = {
     {0},
 };
 
-struct builder {
-    struct session *session;
-    struct buffer *lines; /* as for work_put_group */
-    struct buffer jobs;   /* a JSON array, begun */
-    struct buffer names;  /* those made up so far, each between two newlines */
-    size_t count;
-    struct variables variables;
-    size_t problem_count; /* lines that have been refused */
-    bool separated;       /* a script has become several jobs, which must keep their order */
-};
-
-/* An entry's statement. */
-struct text {
-    const char *field; /* sql, script or call */
-    const char *text;
-    const char *file;   /* or NULL */
-    size_t line;        /* or 0 */
-    const char *fields; /* NULL, or a JSON object whose members replace those of the flags */
-};
-
-struct separation {
-    struct builder *builder;
-    const struct args *own;
-    const struct source *source;
-    const char *name;
-    size_t last_line;
-};
-
 static void builder_free(struct builder *builder)
 {
     buffer_free(&builder->jobs);
@@ -76,123 +46,6 @@ static const char *made_up_name(struct builder *builder, const char *name)
     }
     buffer_add_string(&builder->names, line);
     return name;
-}
-
-static size_t count_params(const struct args *own)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < own->given_count; i++) {
-        count += given_is(&own->given[i], "param");
-    }
-    return count;
-}
-
-static bool refuse_statement_flags(const struct args *own, const char *source, struct error *error)
-{
-    const struct flag *flag = args_any_of(own, work_statement_flags);
-    flag = flag ? flag : args_any_of(own, undo_flags);
-    return !flag || error_set(error, ERROR_INVALID, "--%s belongs to one statement, not to %s",
-                              flag->name, source);
-}
-
-static void put_job_fields(const struct args *args, const char *own_fields, struct buffer *out)
-{
-    CLEANUP(buffer_free) struct buffer fields = {0};
-    struct json own = json_trusted(own_fields ? own_fields : "{}");
-    json_begin_object(&fields, NULL);
-    group_put_job_fields(args, &fields);
-    json_end_object(&fields);
-    members_copy(out, json_trusted(fields.data), own);
-    members_copy(out, own, (struct json){0});
-}
-
-/* `own` holds the flags of this statement. */
-static bool put_entry(struct builder *builder, const struct args *own, const char *name,
-                      struct text text, struct error *error)
-{
-    struct buffer *out = &builder->jobs;
-    json_begin_object(out, NULL);
-    json_put_string(out, "name", name);
-    json_put_string(out, text.field, text.text);
-    if (text.file) {
-        json_put_string(out, "file", text.file);
-    }
-    if (text.line > 1) {
-        json_put_integer(out, "line", (int64_t)text.line);
-    }
-    args_put_fields(own, work_statement_flags, out);
-    put_job_fields(builder->session->args, text.fields, out);
-    bool put = group_put_undo(own, name, count_params(own), out, error);
-    json_end_object(out);
-    builder->count++;
-    return put;
-}
-
-static void put_separate_job(void *context, const struct separate_job *job)
-{
-    struct separation *separation = context;
-    const char *file = separation->source->file;
-    CLEANUP(arena_free) struct arena arena = {0};
-    const char *name = opening_of_sql(&arena, job->text);
-    if (file) {
-        name = arena_format(&arena, "%s:%zu: %s", separation->name, job->line, name);
-    }
-    if (!file || job->line == separation->last_line) {
-        name = arena_format(&arena, "%s (job %zu)", name, separation->builder->count);
-    }
-    separation->last_line = job->line;
-    struct text text = {job->is_script ? "script" : "sql", job->text, file, job->line, job->fields};
-    struct error none; /* only an undo can fail */
-    put_entry(separation->builder, separation->own, name, text, &none);
-}
-
-static bool put_separately(struct builder *builder, const struct args *own, const char *name,
-                           struct source *source, struct error *error)
-{
-    if (!refuse_statement_flags(own, "a script without a transaction", error)) {
-        return false;
-    }
-    size_t count_before = builder->count;
-    separate_statements(source, put_separate_job, &(struct separation){builder, own, source, name});
-    builder->separated |= builder->count > count_before + 1;
-    return true;
-}
-
-static bool put_whole(struct builder *builder, const struct args *own, const char *name,
-                      struct source *source, struct source_shape shape, struct error *error)
-{
-    size_t params = count_params(own);
-    source_check(source, shape);
-    if (shape.is_script && params > 0) {
-        return error_set(error, ERROR_INVALID,
-                         "several statements in one job cannot have parameters; give each its own "
-                         "-c, or use :name and -v");
-    }
-    if (!shape.is_script && params < shape.param_count) {
-        return error_set(error, ERROR_INVALID, "it uses $%zu, but is followed by %zu --param",
-                         shape.param_count, params);
-    }
-    struct text text = {shape.is_script ? "script" : "sql", source->text.data, source->file,
-                        source->line};
-    /* The white space around a file's text is no part of the work that a key stands for. */
-    if (source->file) {
-        text.text = input_trim(source->text.data);
-        text.line = input_line_at(source->text.data, (size_t)(text.text - source->text.data));
-    }
-    if (source->no_transaction) {
-        text.fields = shape.is_script ? "{\"transactional\":true}" : "{\"transactional\":false}";
-    }
-    return put_entry(builder, own, name, text, error);
-}
-
-static bool put_sql(struct builder *builder, const struct args *own, const char *name,
-                    struct source *source, struct source_shape shape, struct error *error)
-{
-    bool put = source->no_transaction && shape.is_script && shape.statement_count > 0
-                   ? put_separately(builder, own, name, source, error)
-                   : put_whole(builder, own, name, source, shape, error);
-    builder->problem_count += source->problem_count;
-    return put;
 }
 
 static struct source source_named(const struct builder *builder, const char *label)
@@ -277,7 +130,7 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
         if (builder->lines) {
             syntax_add_line(builder->lines, &line, shape);
         }
-        if (!put_sql(builder, own, name, &line, shape, error)) {
+        if (!builder_put_sql(builder, own, name, &line, shape, error)) {
             return error_prefix(error, "%s: ", label);
         }
         if (builder->jobs.length > RPC_MESSAGE_MAX) {
@@ -303,7 +156,7 @@ static bool put_file(struct builder *builder, const struct args *own, const char
                          "%s is empty; if it is meant to do nothing, put a comment in it",
                          source.label);
     }
-    return put_sql(builder, own, name, &source, source_shape(&source), error) ||
+    return builder_put_sql(builder, own, name, &source, source_shape(&source), error) ||
            error_prefix(error, "%s: ", source.label);
 }
 
@@ -318,7 +171,8 @@ static bool put_command(struct builder *builder, const struct args *own, const c
     if (statement_is_empty(buffer_text(&source.text))) {
         return error_set(error, ERROR_INVALID, "%s: there is no statement in it", label);
     }
-    return put_sql(builder, own, name, &source, shape, error) || error_prefix(error, "%s: ", label);
+    return builder_put_sql(builder, own, name, &source, shape, error) ||
+           error_prefix(error, "%s: ", label);
 }
 
 static bool put_source(struct builder *builder, const struct given *source, const struct args *own,
@@ -338,7 +192,7 @@ static bool put_source(struct builder *builder, const struct given *source, cons
                          : opening_of_text(arena, from_file ? basename(input_name(value)) : value));
     }
     if (given_is(source, "call")) {
-        return put_entry(builder, own, name, (struct text){"call", value}, error);
+        return builder_put_entry(builder, own, name, (struct entry_text){"call", value}, error);
     }
     return from_file ? put_file(builder, own, name, value, error)
                      : put_command(builder, own, name, value, error);
@@ -377,7 +231,8 @@ static bool put_sources(struct builder *builder, struct error *error)
                 "whose name does not end in .sql, use -f",
                 input_name(source->value));
         }
-        if ((given_is(source, "lines") && !refuse_statement_flags(&own, "--lines", error)) ||
+        if ((given_is(source, "lines") &&
+             !builder_refuse_statement_flags(&own, "--lines", error)) ||
             !usage_check_repeats(&own, work_statement_flags, error) ||
             !usage_check_repeats(&own, undo_flags, error) ||
             !put_source(builder, source, &own, error)) {
@@ -419,7 +274,7 @@ const char *work_put_group(struct session *session, bool dry_run, struct buffer 
             error_set(error, ERROR_INVALID, "-v fills SQL files and -c, not a JSON group");
             return NULL;
         }
-        return refuse_statement_flags(args, "a JSON group", error)
+        return builder_refuse_statement_flags(args, "a JSON group", error)
                    ? work_put_document(session, args->operands[0], dry_run, params, error)
                    : NULL;
     }

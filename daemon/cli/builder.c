@@ -1,0 +1,134 @@
+#include "cli/builder.h"
+
+#include "base/memory.h"
+#include "cli/input.h"
+#include "cli/member.h"
+#include "cli/separate.h"
+#include "cli/work.h"
+#include "model/opening.h"
+#include "json/write.h"
+
+struct separation {
+    struct builder *builder;
+    const struct args *own;
+    const struct source *source;
+    const char *name;
+    size_t last_line;
+};
+
+static size_t count_params(const struct args *own)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < own->given_count; i++) {
+        count += given_is(&own->given[i], "param");
+    }
+    return count;
+}
+
+bool builder_refuse_statement_flags(const struct args *own, const char *source, struct error *error)
+{
+    const struct flag *flag = args_any_of(own, work_statement_flags);
+    flag = flag ? flag : args_any_of(own, undo_flags);
+    return !flag || error_set(error, ERROR_INVALID, "--%s belongs to one statement, not to %s",
+                              flag->name, source);
+}
+
+static void put_job_fields(const struct args *args, const char *own_fields, struct buffer *out)
+{
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    struct json own = json_trusted(own_fields ? own_fields : "{}");
+    json_begin_object(&fields, NULL);
+    group_put_job_fields(args, &fields);
+    json_end_object(&fields);
+    members_copy(out, json_trusted(fields.data), own);
+    members_copy(out, own, (struct json){0});
+}
+
+bool builder_put_entry(struct builder *builder, const struct args *own, const char *name,
+                       struct entry_text text, struct error *error)
+{
+    struct buffer *out = &builder->jobs;
+    json_begin_object(out, NULL);
+    json_put_string(out, "name", name);
+    json_put_string(out, text.field, text.text);
+    if (text.file) {
+        json_put_string(out, "file", text.file);
+    }
+    if (text.line > 1) {
+        json_put_integer(out, "line", (int64_t)text.line);
+    }
+    args_put_fields(own, work_statement_flags, out);
+    put_job_fields(builder->session->args, text.fields, out);
+    bool put = group_put_undo(own, name, count_params(own), out, error);
+    json_end_object(out);
+    builder->count++;
+    return put;
+}
+
+static void put_separate_job(void *context, const struct separate_job *job)
+{
+    struct separation *separation = context;
+    const char *file = separation->source->file;
+    CLEANUP(arena_free) struct arena arena = {0};
+    const char *name = opening_of_sql(&arena, job->text);
+    if (file) {
+        name = arena_format(&arena, "%s:%zu: %s", separation->name, job->line, name);
+    }
+    if (!file || job->line == separation->last_line) {
+        name = arena_format(&arena, "%s (job %zu)", name, separation->builder->count);
+    }
+    separation->last_line = job->line;
+    struct entry_text text = {job->is_script ? "script" : "sql", job->text, file, job->line,
+                              job->fields};
+    struct error none; /* only an undo can fail */
+    builder_put_entry(separation->builder, separation->own, name, text, &none);
+}
+
+static bool put_separately(struct builder *builder, const struct args *own, const char *name,
+                           struct source *source, struct error *error)
+{
+    if (!builder_refuse_statement_flags(own, "a script without a transaction", error)) {
+        return false;
+    }
+    size_t count_before = builder->count;
+    separate_statements(source, put_separate_job, &(struct separation){builder, own, source, name});
+    builder->separated |= builder->count > count_before + 1;
+    return true;
+}
+
+static bool put_whole(struct builder *builder, const struct args *own, const char *name,
+                      struct source *source, struct source_shape shape, struct error *error)
+{
+    size_t params = count_params(own);
+    source_check(source, shape);
+    if (shape.is_script && params > 0) {
+        return error_set(error, ERROR_INVALID,
+                         "several statements in one job cannot have parameters; give each its own "
+                         "-c, or use :name and -v");
+    }
+    if (!shape.is_script && params < shape.param_count) {
+        return error_set(error, ERROR_INVALID, "it uses $%zu, but is followed by %zu --param",
+                         shape.param_count, params);
+    }
+    struct entry_text text = {shape.is_script ? "script" : "sql", source->text.data, source->file,
+                              source->line};
+    /* The white space around a file's text is no part of the work that a key stands for. */
+    if (source->file) {
+        text.text = input_trim(source->text.data);
+        text.line = input_line_at(source->text.data, (size_t)(text.text - source->text.data));
+    }
+    if (source->no_transaction) {
+        text.fields = shape.is_script ? "{\"transactional\":true}" : "{\"transactional\":false}";
+    }
+    return builder_put_entry(builder, own, name, text, error);
+}
+
+bool builder_put_sql(struct builder *builder, const struct args *own, const char *name,
+                     struct source *source, struct source_shape shape, struct error *error)
+{
+    bool put = source->no_transaction && shape.is_script && shape.statement_count > 0
+                   ? put_separately(builder, own, name, source, error)
+                   : put_whole(builder, own, name, source, shape, error);
+    builder->problem_count += source->problem_count;
+    return put;
+}

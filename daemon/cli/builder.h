@@ -1,0 +1,36 @@
+/* The entries of a group that is given as statements. `own` holds the flags of one statement. */
+#pragma once
+
+#include "cli/session.h"
+#include "cli/source.h"
+#include "cli/variables.h"
+
+struct builder {
+    struct session *session;
+    struct buffer *lines; /* as for work_put_group */
+    struct buffer jobs;   /* a JSON array, begun */
+    struct buffer names;  /* those made up so far, each between two newlines */
+    size_t count;
+    struct variables variables;
+    size_t problem_count; /* lines that have been refused */
+    bool separated;       /* a script has become several jobs, which must keep their order */
+};
+
+/* An entry's statement. */
+struct entry_text {
+    const char *field; /* sql, script or call */
+    const char *text;
+    const char *file;   /* or NULL */
+    size_t line;        /* or 0 */
+    const char *fields; /* NULL, or a JSON object whose members replace those of the flags */
+};
+
+bool builder_put_entry(struct builder *builder, const struct args *own, const char *name,
+                       struct entry_text text, struct error *error);
+/* Adds one entry or, without a transaction, one for each statement. A line that it refuses does not
+ * make it fail, but counts in `problem_count`. */
+bool builder_put_sql(struct builder *builder, const struct args *own, const char *name,
+                     struct source *source, struct source_shape shape, struct error *error);
+/* For a `source` that is not one statement. */
+bool builder_refuse_statement_flags(const struct args *own, const char *source,
+                                    struct error *error);
