@@ -1,6 +1,5 @@
 #include "model/script.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -314,6 +313,16 @@ static enum fate take_control(struct script *script, const struct piece *piece,
     return refuse(piece, problem, "controls the transaction; remove it. " ONE_TRANSACTION);
 }
 
+/* A RESET of READ ONLY does no harm, since a read-only job is rolled back whatever it does. */
+static bool sets_transaction_mode(const struct assignment *assignment)
+{
+    if (assignment_is_of(assignment, "transaction_read_only")) {
+        return assignment->value || assignment->unreadable;
+    }
+    return assignment_is_of(assignment, "transaction_isolation") ||
+           assignment_is_of(assignment, "transaction_deferrable");
+}
+
 static enum fate take_piece(struct script *script, struct piece *piece, struct error *problem)
 {
     if (!script_check_piece(script, piece, problem)) {
@@ -329,8 +338,7 @@ static enum fate take_piece(struct script *script, struct piece *piece, struct e
     struct assignment assignment;
     if (!assignment_read(piece->tokens, &arena, &assignment)) {
         script->phase = SCRIPT_WORKING;
-    } else if (assignment.name && fnmatch("transaction_@(isolation|read_only|deferrable)",
-                                          assignment.name, FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
+    } else if (sets_transaction_mode(&assignment)) {
         return refuse(piece, problem, "controls the transaction; say it in the script's BEGIN");
     }
     return FATE_SEND;

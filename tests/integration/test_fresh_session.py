@@ -194,6 +194,7 @@ def test_settings_mean_the_same_ahead_of_a_snapshot(settle, db):
     {"sql": "DO $$ BEGIN RESET transaction_read_only; PERFORM effect('a'); END $$"},
     {"sql": "SELECT pg_notify('ship', 'order 7')"},
     {"script": "NOTIFY ship"},
+    {"script": "RESET transaction_read_only; SELECT effect('a')"},
 ], ids=str)
 @pytest.mark.parametrize("atomic", [False, True])
 def test_a_read_only_job_leaves_nothing(settle, db, job, atomic):
