@@ -191,13 +191,22 @@ static void on_marked(void *context, const struct pg_reply *reply)
     visit_next(forgetting);
 }
 
+static void mark(struct call *call)
+{
+    struct pg_request *request = pg_request_new();
+    store_take_pruning_turn(request);
+    store_mark_forgotten(request, call->group, call->request->admin);
+    store_head_by_key(request, call->request->key);
+    call_read(call, request, on_marked);
+}
+
 static void on_refreshed(void *context, const struct error *error)
 {
     struct call *call = context;
     if (error) {
         call_fail(call, error);
     } else if (call_node(call)) {
-        forget_begin(call);
+        mark(call);
     }
 }
 
@@ -209,6 +218,7 @@ static void on_head(void *context, const struct pg_reply *reply)
         !call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
         return;
     }
+    call->group = head.id;
     if (!head.standing.settled) {
         call_refuse(call, ERROR_WRONG_STATE,
                     "the group has not settled; wait for it or abort it, then forget it");
@@ -218,12 +228,7 @@ static void on_head(void *context, const struct pg_reply *reply)
     } else if (head.fingerprint[0] < FINGERPRINT_VERSION) {
         refresh_fingerprint(call->engine, head.id, on_refreshed, call);
     } else {
-        struct pg_request *request = pg_request_new();
-        call->group = head.id;
-        store_take_pruning_turn(request);
-        store_mark_forgotten(request, head.id, call->request->admin);
-        store_head_by_key(request, head.key);
-        call_read(call, request, on_marked);
+        mark(call);
     }
 }
 

@@ -24,6 +24,19 @@ WHERE id = copy AND n <= {2 * COPIES // 3};
 DELETE FROM settle.journal_entry USING settle.progress p WHERE p.id = group_id AND p.waiting = 1
 """
 
+# As many again, of which only the keys are left.
+RECORDS = f"""
+WITH kept AS (
+    INSERT INTO settle.spec (id, accepted_at, format, key, correlation_id, submitter, mode,
+                             fingerprint, bindings)
+    SELECT lpad(to_hex(n), 32, '0')::uuid, now(), 1, 'kept' || n, 'kept' || n, 'root', 'all',
+           '\\x02', '{{}}' FROM generate_series(1, {COPIES}) n RETURNING id)
+INSERT INTO settle.key_record (id, settled_at, expires_at, priority, round, total, fulfilled,
+    rejected, cancelled, applied, undone, retain_stated, erased, queue, verdict, target_names)
+SELECT id, now(), now(), 0, 1, 1, 1, 0, 0, 1, 0, false, 'expired', 'default', 'fulfilled',
+       '["default"]' FROM kept
+"""
+
 
 def gather_statistics(db):
     """A session has sent its statistics once it is gone. PostgreSQL 14 takes them in later, in
@@ -57,6 +70,7 @@ def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster,
     daemon.stop()
     db.sql((ROOT / "tests/bench/retain.sql").read_text().format(copies=COPIES))
     db.sql(WAITING)
+    db.sql(RECORDS)
     if statistics == "fresh":
         db.sql("VACUUM ANALYZE", admin=True)
     before = rows_read(db)
@@ -67,6 +81,7 @@ def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster,
     settle.call("retry", key="m")
     settle.call("abort", signal="stop")
     settle.call("trace", key="m")
+    assert settle.call("forget", key="kept7").erased == "forgotten"
     assert len(settle.call("reconcile", correlation_ids=["req", "req/0", "nobody's"]).jobs) == 1
     for wanted in ({}, {"verdict": "rejected"}, {"correlation_id": "req"}, {"key_prefix": "m"}):
         assert settle.call("list", limit=5, **wanted).groups
