@@ -41,7 +41,7 @@ const struct flag group_flags[] = {
     {"priority", 0, FLAG_INTEGER, "N", "priority", "higher runs first (0)"},
     {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
     {"retain", 0, FLAG_TEXT, "DURATION", "retain",
-     "keep the key and report this long after settling, or \"forever\" (30d)"},
+     "free the key and report after this long, or \"forever\" (report 30d, key for ever)"},
     {0},
 };
 
