@@ -6,8 +6,8 @@ import pytest
 
 from support import ROOT
 
-COMMANDS = ("run map check status wait abort retry undo pause resume resolve reconcile list watch "
-            "trace top info forget move").split()
+COMMANDS = ("run map check status wait abort retry undo pause resume resolve forget reconcile "
+            "list watch trace top info move").split()
 
 
 @pytest.fixture
