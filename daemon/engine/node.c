@@ -109,10 +109,10 @@ static void on_joined(void *context, const struct pg_reply *reply)
     struct row row = row_at(reply->results[JOIN_NODE], 0);
     row_copy(&row, engine->server_version, sizeof engine->server_version);
     engine->peers_watching = row_boolean(&row);
+    id_follow(row_id(&row));
     row = row_at(reply->results[JOIN_INSTALLATION], 0);
     engine->installation = row_id(&row);
     engine->has_joined = true;
-    id_follow(row_id(&row));
     node->core = core_new((uint64_t)node->id);
     clock_hear(node, node->join_asked_us, reply);
     node->joined = true;

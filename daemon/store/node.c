@@ -48,9 +48,8 @@ void store_join(struct pg_request *request, int64_t me, int64_t instance, int64_
     gethostname(host, sizeof host - 1);
     add_for_node(request,
                  "SELECT current_setting('server_version'),"
-                 " EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired), " NEWEST_GROUP
-                 ","
-                 " settle.join($1, $2, $3, $4, $5)",
+                 " EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired),"
+                 " " NEWEST_GROUP ", settle.join($1, $2, $3, $4, $5)",
                  me);
     pg_bind_integer(request, instance);
     pg_bind_text(request, host);

@@ -24,34 +24,34 @@ __attribute__((constructor)) static void prepare(void)
     *(void **)&real_clock_gettime = dlsym(RTLD_NEXT, "clock_gettime");
 }
 
-int clock_gettime(clockid_t clock, struct timespec *now)
+int clock_gettime(clockid_t clock_id, struct timespec *tp)
 {
     /* Another library's constructor may run before ours. */
     if (!real_clock_gettime) {
         prepare();
     }
-    int result = real_clock_gettime(clock, now);
-    if (clock == CLOCK_REALTIME || clock == CLOCK_REALTIME_COARSE) {
-        now->tv_sec += *shift_s;
+    int result = real_clock_gettime(clock_id, tp);
+    if (clock_id == CLOCK_REALTIME || clock_id == CLOCK_REALTIME_COARSE) {
+        tp->tv_sec += *shift_s;
     }
     return result;
 }
 
-int gettimeofday(struct timeval *restrict now, void *restrict zone)
+int gettimeofday(struct timeval *restrict tv, void *restrict tz)
 {
-    (void)zone;
+    (void)tz;
     struct timespec exact;
     clock_gettime(CLOCK_REALTIME, &exact);
-    *now = (struct timeval){exact.tv_sec, exact.tv_nsec / 1000};
+    *tv = (struct timeval){exact.tv_sec, exact.tv_nsec / 1000};
     return 0;
 }
 
-time_t time(time_t *now)
+time_t time(time_t *timer)
 {
     struct timespec exact;
     clock_gettime(CLOCK_REALTIME, &exact);
-    if (now) {
-        *now = exact.tv_sec;
+    if (timer) {
+        *timer = exact.tv_sec;
     }
     return exact.tv_sec;
 }
