@@ -277,7 +277,7 @@ static bool has_target(void *context, const char *name)
 {
     const struct target *target = context;
     const struct target *named = target_find(target->engine, name);
-    return named && named->configured;
+    return named && (named->configured || named->route.of_peer);
 }
 
 struct executor_hooks dispatch_hooks(struct target *target)
@@ -317,6 +317,20 @@ void dispatch_act(struct node *node, const struct action *action)
         executor_stop(executor, &job->work);
     } else {
         stop_unstarted(job);
+    }
+}
+
+void dispatch_recall(struct target *target)
+{
+    if (node_for(target)) {
+        return;
+    }
+    struct job_work *job;
+    struct job_work *next;
+    DL_FOREACH_SAFE (target->ready, job, next) {
+        if (job->loaded) {
+            on_ended(target, &job->work, &(struct ending){ENDING_LOST, NO_STEP});
+        }
     }
 }
 

@@ -42,6 +42,9 @@ void job_work_offer(struct job_work *job);
 void job_work_free(struct job_work *job);
 /* Carries out ACTION_COMMIT, ACTION_STOP and ACTION_FENCE_ATTEMPT. */
 void dispatch_act(struct node *node, const struct action *action);
+/* Gives the core back the attempts that wait for a target which cannot be used. They would keep
+ * their groups from a peer, and the target from being moved. The engine must have a node. */
+void dispatch_recall(struct target *target);
 /* Once the executors are gone. */
 void dispatch_clear(struct node *node);
 

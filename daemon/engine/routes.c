@@ -61,7 +61,7 @@ void routes_ask(struct node *node, struct pg_request *request)
         if (target->route.found && (target->route.wanted || !target->remote)) {
             list_add_text(&declaration.names, target->name);
             list_add_text(&declaration.identities, target->route.found);
-            list_add_text(&declaration.addresses, pg_server_address(target->server));
+            list_add_text(&declaration.addresses, target->route.found_at);
         }
     }
     store_declare_targets(request, node->id, &declaration);
@@ -81,6 +81,7 @@ void route_clear(struct route *route)
 {
     free(route->identity);
     free(route->found);
+    free(route->found_at);
     free(route->difference);
 }
 
@@ -103,6 +104,7 @@ static void take_route(struct target *target, const struct route_row *row)
         (was_bound || (row->identity && pg_server_connections(target->server) > 0))) {
         target_reconnect(target);
     }
+    route->of_peer = row->of_peer;
     bool was_granted = route->granted;
     route->granted = row->granted && route->found && strcmp(route->found, route->identity) == 0 &&
                      (route->wanted || !target->remote);

@@ -91,6 +91,15 @@ int64_t target_fail(struct target *target, const struct error *error)
     return target->backoff_ms;
 }
 
+static void note_found(struct target *target, const char *identity)
+{
+    struct route *route = &target->route;
+    free(route->found);
+    free(route->found_at);
+    route->found = memory_string(identity);
+    route->found_at = memory_string(pg_server_address(target->server));
+}
+
 static void on_migrated(void *context, const struct pg_reply *reply)
 {
     struct target *target = context;
@@ -101,7 +110,7 @@ static void on_migrated(void *context, const struct pg_reply *reply)
         target_fail(target, &error);
         return;
     }
-    target->route.found = memory_string(migrated.identity);
+    note_found(target, migrated.identity);
     target->trouble.message[0] = '\0';
     target_wake(target);
 }
@@ -187,6 +196,7 @@ void targets_tick(struct engine *engine)
         bool was_reconnecting = target->reconnecting;
         reconnect_when_idle(target);
         probes_review(target);
+        dispatch_recall(target);
         if (target->configured && (was_reconnecting || !target->route.granted) &&
             target_is_needed(target)) {
             target_wake(target);
@@ -271,8 +281,7 @@ void targets_find_home(struct engine *engine)
 {
     struct target *target = target_named(engine, SPEC_DEFAULT_TARGET);
     if (!target->remote) {
-        free(target->route.found);
-        target->route.found = memory_string(engine->home_identity);
+        note_found(target, engine->home_identity);
     }
 }
 

@@ -10,9 +10,11 @@ struct route {
     char *identity;     /* what the home says that the name stands for, or NULL */
     bool confirmed;     /* false: the home is a copy, and no operator has moved the target since */
     char *found;        /* the identity of the database, once its journal is migrated; or NULL */
+    char *found_at;     /* the address at which that was found, which a reload may have left */
     char *difference;   /* why that is the wrong one, once it has been looked into; or NULL */
     int64_t look_at_us; /* monotonic: when it is looked into again */
     bool offered;       /* the home was last told that the node has the target */
+    bool of_peer;       /* another node has a target of this name */
     bool wanted;
     bool granted;
 };

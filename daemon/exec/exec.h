@@ -72,7 +72,7 @@ struct executor_hooks {
     void (*fenced)(void *context, struct work *work, struct ending *ending);
     /* The target has refused this node as retired. */
     void (*retired)(void *context);
-    /* Whether the daemon has a target of this name. */
+    /* Whether the daemon or one of its peers has a target of this name. */
     bool (*has_target)(void *context, const char *name);
     void *context;
 };

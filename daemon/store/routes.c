@@ -30,8 +30,10 @@ void store_declare_targets(struct pg_request *request, int64_t me, struct declar
     bind_list(request, &declaration->identities);
     bind_list(request, &declaration->addresses);
     store_add(request, "SELECT name, identity, confirmed,"
-                       " name IN (SELECT unnest(in_use) FROM settle.node_targets WHERE node = $1)"
-                       " FROM settle.target");
+                       " name IN (SELECT unnest(in_use) FROM settle.node_targets WHERE node = $1),"
+                       " of_peer FROM settle.target FULL JOIN ("
+                       "  SELECT DISTINCT unnest(targets) AS name, true AS of_peer"
+                       "  FROM settle.live_targets WHERE node <> $1) peers USING (name)");
     pg_bind_integer(request, me);
 }
 
@@ -42,6 +44,7 @@ struct route_row route_row_read(const PGresult *result, int index)
     route.identity = row_text(&row);
     route.confirmed = row_boolean(&row);
     route.granted = row_boolean(&row);
+    route.of_peer = row_boolean(&row);
     return route;
 }
 
@@ -72,7 +75,8 @@ void store_replaced_target(struct pg_request *request, const char *key)
 {
     store_add(request, "SELECT t.name FROM settle.spec s JOIN settle.progress p USING (id)"
                        " JOIN settle.target t ON t.name = ANY (p.targets)"
-                       " WHERE s.key = $1 AND t.replaced_at > p.settled_at AND p.applied > 0"
+                       " WHERE s.key = $1 AND p.applied > 0 AND (t.name = p.left_by"
+                       "  OR p.id <= t.replaced_to AND p.settled_at < t.replaced_at)"
                        " LIMIT 1");
     pg_bind_text(request, key);
 }

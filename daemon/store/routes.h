@@ -32,9 +32,10 @@ void store_declare_targets(struct pg_request *request, int64_t me, struct declar
 
 struct route_row {
     const char *name;
-    const char *identity;
+    const char *identity; /* NULL if the name is not bound yet */
     bool confirmed;
     bool granted; /* the node may run jobs there */
+    bool of_peer; /* another node has a target of this name */
 };
 
 struct route_row route_row_read(const PGresult *result, int index);

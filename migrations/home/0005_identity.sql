@@ -15,7 +15,8 @@ CREATE TABLE settle.target (
     address       text    NOT NULL,              -- the hosts, database and role of its conninfo
     confirmed     boolean NOT NULL DEFAULT true, -- false in a copy of the home, until it is moved
     former_places text[]  NOT NULL DEFAULT '{}',
-    replaced_at   timestamptz                    -- when it last moved without its journal
+    replaced_at   timestamptz,                   -- when it last moved without its journal
+    replaced_to   uuid                           -- the newest group at that time
 );
 
 -- Apart from settle.node, whose row must be free for the heartbeat while a write of this one waits.
@@ -26,7 +27,9 @@ CREATE TABLE settle.node_targets (
     own_table oid    NOT NULL   -- differs from tableoid once the home has been restored
 );
 
-ALTER TABLE settle.progress ADD targets text[] NOT NULL DEFAULT '{default}';
+-- `left_by` is a target that has moved away from the group's effects, where `replaced_at` does not
+-- show that: the group had yet to settle, or the clock had been set back.
+ALTER TABLE settle.progress ADD targets text[] NOT NULL DEFAULT '{default}', ADD left_by text;
 UPDATE settle.progress p SET targets = bound.names
 FROM settle.spec s, LATERAL (
     SELECT ARRAY(SELECT DISTINCT name #>> '{}'
@@ -174,9 +177,16 @@ BEGIN
         outcome := 'moved';
         UPDATE settle.target SET identity = seen, address = the_address, confirmed = true,
             former_places = pg_catalog.array_remove(former_places || settle.place_of(identity),
-                                                    settle.place_of(seen)),
-            replaced_at = CASE WHEN has_journal THEN replaced_at ELSE pg_catalog.now() END
+                                                    settle.place_of(seen))
         WHERE name = the_name;
+    END IF;
+    IF reason IS NULL AND NOT has_journal THEN
+        UPDATE settle.target SET replaced_at = greatest(replaced_at, pg_catalog.now()),
+            replaced_to = (SELECT id FROM settle.spec ORDER BY id DESC LIMIT 1)
+        WHERE name = the_name;
+        UPDATE settle.progress SET left_by = the_name
+        WHERE the_name = ANY (targets) AND (applied > 0 OR unknown > 0)
+          AND coalesce(settled_at >= pg_catalog.now(), true);
     END IF;
 END $$;
 
@@ -221,21 +231,33 @@ BEGIN
     END LOOP;
 END $$;
 
--- The limited queues of `me` whose next group only a peer can run, each with that peer. A queue stays
--- while `me` has an earlier group of it, or two nodes could pass it to and fro without running any.
+-- A node that has all of these targets, if there is one: `me` rather than another.
+CREATE FUNCTION settle.able_node(needed text[], me bigint) RETURNS SETOF bigint LANGUAGE sql STABLE
+AS $$ SELECT node FROM settle.live_targets WHERE needed <@ targets ORDER BY node <> me LIMIT 1 $$;
+
+-- The limited queues of `me` whose next group only a peer can run, each with that peer. A group that
+-- may have to be undone comes first, paused or not. Otherwise a queue stays while `me` has an earlier
+-- group of it, or two nodes could pass it to and fro without running any.
 CREATE FUNCTION settle.queues_to_pass(me bigint) RETURNS TABLE (name text, peer bigint)
 LANGUAGE sql STABLE AS $$
     SELECT q.name, next.node FROM settle.queue q CROSS JOIN LATERAL (
-        SELECT p.id, p.priority, able.node FROM settle.progress p CROSS JOIN LATERAL (
-            SELECT node FROM settle.live_targets t WHERE p.targets <@ t.targets
-            ORDER BY node <> me LIMIT 1) able
-        WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name
-          AND (p.due AND p.paused IS NULL)::integer = 1
-        ORDER BY p.priority DESC, p.id LIMIT 1) next
-    WHERE q.owner = me AND NOT q.paused AND next.node <> me
+        (SELECT true AS stopping, p.id, p.priority, able.node
+         FROM settle.progress p, settle.able_node(p.targets, me) able (node)
+         WHERE p.stop_at <= pg_catalog.now() AND p.owner IS NULL AND p.settled_at IS NULL
+           AND p.crashes < 6 AND p.applied > 0 AND p.queue = q.name
+         ORDER BY p.stop_at LIMIT 1)
+        UNION ALL
+        (SELECT false, p.id, p.priority, able.node
+         FROM settle.progress p, settle.able_node(p.targets, me) able (node)
+         WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name
+           AND (p.due AND p.paused IS NULL)::integer = 1 AND NOT q.paused
+         ORDER BY p.priority DESC, p.id LIMIT 1)
+        ORDER BY stopping DESC LIMIT 1) next
+    WHERE q.owner = me AND next.node <> me
       AND EXISTS (SELECT FROM settle.live_targets WHERE NOT targets <@ settle.targets_of(me))
-      AND NOT EXISTS (SELECT FROM settle.progress o WHERE o.owner = me AND o.queue = q.name
-                      AND (next.priority, o.id) < (o.priority, next.id))
+      AND (next.stopping OR NOT EXISTS (
+          SELECT FROM settle.progress o WHERE o.owner = me AND o.queue = q.name
+          AND (next.priority, o.id) < (o.priority, next.id)))
 $$;
 
 -- Whether settle.adopt has something to do for `me`, and when time alone will bring more work.

@@ -7,6 +7,7 @@ import pytest
 
 from support import (APPLIED, UNDONE, counted, group, insert, outcomes, refused, target, undoable,
                      wait_until)
+from support.clock import Clock
 from support.copies import dump_into
 
 
@@ -131,6 +132,65 @@ def test_a_forced_move_takes_a_begun_group_along(daemon, settle, old, new_db):
     settle.call("move", target="t", force=True)
     assert outcomes(settle.wait("begun")) == [APPLIED]
     assert (old.effects(), copy.effects()) == (["first"], ["first", "begun"])
+
+
+def test_a_group_that_a_forced_move_parts_from_its_effects_has_no_undo(daemon, settle, old, new_db):
+    new = new_db()
+    with old.hold_lock(1):
+        settle.start(group("g", undoable("a", 1, target="t"), undoable("b", target="t"),
+                           concurrency=1))
+        old.wait_for_waiter(1)
+        settle.call("pause", key="g")
+    wait_until(lambda: settle.info().groups_loaded == 0, "the group to be put away")
+    daemon.reload(target("t", new.conninfo))
+    settle.call("move", target="t", force=True)
+    settle.call("resume", key="g")
+    assert outcomes(settle.wait("g")) == [APPLIED] * 2
+    with refused("wrong_state", "without this group's journal"):
+        settle.call("undo", key="g")
+    assert new.effects() == ["b"]
+
+
+def test_the_clock_does_not_decide_which_groups_a_move_leaves_behind(start_daemon, new_cluster, old,
+                                                                     new_db):
+    clock, new = Clock(), new_db()
+    daemon = start_daemon(new_cluster(env=clock.env).new_database().conninfo,
+                          config=target("t", old.conninfo))
+    settle = daemon.client()
+    settle.submit(group("before", undoable("before", target="t")))
+    clock.step(-3600)
+    daemon.reload(target("t", new.conninfo))
+    settle.call("move", target="t")
+    clock.step(-3600)
+    settle.submit(group("after", undoable("after", target="t")))
+    with refused("wrong_state", "without this group's journal"):
+        settle.call("undo", key="before")
+    assert outcomes(settle.call("undo", key="after")) == [UNDONE]
+    assert new.effects() == ["after", "undo after"]
+
+
+def test_a_job_that_has_no_connection_yet_does_not_hold_up_a_move(daemon, settle, db, old, new_db):
+    reader = {"sql": "SELECT effect($1 || '2')", "params": [{"$result": "a.effect"}],
+              "after": ["a"], "target": "t"}
+    with old.hold_lock(1):
+        settle.start(group("g", insert("a", 1, name="a", target="t"), reader,
+                           hold_while="SELECT count(*) = 2 FROM effects"))
+        old.wait_for_waiter(1)
+        settle.call("pause", key="g")
+    wait_until(lambda: settle.info().groups_loaded == 0, "the group to be put away")
+    settle.call("resume", key="g")
+    wait_for_reason(settle, "g", "hold_while is true")
+    with db.connect() as holder, holder.transaction():
+        holder.execute("LOCK settle.journal_batch")
+        old.sql("SELECT effect('go')")
+        wait_until(lambda: db.value("SELECT running FROM settle.progress WHERE settled_at IS NULL"),
+                   "the job to wait for the result that it reads")
+        copy = dump_into(new_db(), old)
+        daemon.reload(target("t", copy.conninfo))
+    daemon.wait_for_log("is a copy")
+    assert settle.call("move", target="t").moved
+    assert outcomes(settle.wait("g")) == [APPLIED] * 2
+    assert copy.effects() == ["first", "a", "go", "a2"]
 
 
 def test_a_target_is_not_moved_from_under_a_peer(daemon, start_daemon, settle, old, new_db):

@@ -161,7 +161,9 @@ def test_two_targets_in_one_database_do_not_pass_off_one_effect_as_two(start_dae
 def test_renaming_a_target_frees_no_key_and_another_tenant_does_not_inherit_it(start_daemon, db):
     def run_on(name, options):
         daemon = start_daemon(config=tenant(db, name, options))
-        return run(daemon.client(), insert("x", target=name))
+        job = run(daemon.client(), insert("x", target=name))
+        daemon.stop()
+        return job
 
     db.sql("CREATE SCHEMA b")
     run_on("old", "-capp.tenant=a")

@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import APPLIED, CANCELLED, group, insert, outcomes, target, wait_until
+from support import (APPLIED, CANCELLED, UNDONE, group, insert, outcomes, target, undoable,
+                     wait_until)
 
 
 @pytest.fixture
@@ -110,3 +111,27 @@ def test_a_request_that_nobody_can_serve_is_refused_after_its_wait(start_daemon,
     daemon.wait_for_log("request_refused")
     assert db.sql("SELECT state, error_code, handled_at - filed_at >= '200 ms'"
                   " FROM settle.requests") == [("refused", "invalid", True)]
+
+
+@pytest.mark.parametrize("paused", [{"key": "far"}, {"queue": "q"}], ids=["group", "queue"])
+def test_a_limited_queue_goes_to_the_daemon_that_can_undo_a_paused_group(start_daemon, db, far,
+                                                                         paused):
+    limit = "queue q { concurrency = 1 }\n"
+    lacking = start_daemon(config=limit + target("u", db.conninfo)).client()
+    able = start_daemon(config=limit + target("t", far.conninfo)).client()
+    with far.hold_lock(1):
+        able.start(group("far", undoable("a", 1, target="t"), insert("b", target="t"), queue="q"))
+        far.wait_for_waiter(1)
+        able.call("pause", key="far")
+    assert outcomes(lacking.submit(group("near", insert("c", target="u"), queue="q"))) == [APPLIED]
+    able.call("pause", **paused)
+    able.send("abort", key="far")
+    assert outcomes(lacking.wait("far")) == [UNDONE, CANCELLED]
+    assert far.effects() == ["a", "undo a"]
+
+
+def test_a_peers_name_for_the_same_database_is_no_renaming(start_daemon, far):
+    first, second = (start_daemon(config=target(name, far.conninfo)).client() for name in "ab")
+    assert outcomes(first.submit(group("a", insert("x", key="k", target="a")))) == [APPLIED]
+    [job] = second.submit(group("b", insert("x", key="k", target="b"))).jobs
+    assert (job.effect, job.error.code) == ("none", "key_conflict")
