@@ -35,6 +35,11 @@ void progress_clear(struct progress *progress)
     }
     free(progress->details);
     detail_free(progress->own_detail);
+    free(progress->login_path);
+    while (progress->replaced_count > 0) {
+        free(progress->replaced[--progress->replaced_count]);
+    }
+    free(progress->replaced);
     free(progress->entry_steps);
     carry_clear(progress);
     script_clear(progress);

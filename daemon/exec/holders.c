@@ -236,11 +236,11 @@ void holders_ask(struct run *run)
     CLEANUP(binds_free) struct binds binds = {0};
     struct key_work work;
     if (keys_bind_work(run, &work, &binds)) {
-        session_take_own_role(run);
+        session_suspend_job(run);
         /* Unnamed, so that the plan suits the table's size now. */
         pg_send_unnamed(run->slot->connection, holders_sql, binds_finish(&binds),
                         (struct pg_listener){on_holder, run, NO_STEP, .row_by_row = true});
-        session_return_role(run);
+        session_resume_job(run);
     }
     run_end_flight(run, after_holders);
 }

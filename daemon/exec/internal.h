@@ -125,6 +125,13 @@ enum late_claim {
     CLAIM_LAST,  /* it is made for good */
 };
 
+/* Where the values are kept that an entry's settings replace. */
+enum saving {
+    SAVED_NOWHERE,
+    SAVED_IN_SESSION,
+    SAVED_HERE, /* so the next entry has to wait for a flight of its own */
+};
+
 typedef void run_action(struct run *run);
 
 /* How far the steps have got. It starts afresh when a run is restarted. */
@@ -143,8 +150,12 @@ struct progress {
     struct buffer respelled; /* steps whose job keys have their parameters in other words */
     enum late_claim claim;
     struct detail *own_detail; /* the step's, during CLAIM_LAST */
-    bool saved_settings;       /* the entry's settings have noted the values that they replace */
-    bool before_snapshot;      /* none of our statements may take one: a LOCK TABLE may be coming */
+    char *login_path;          /* the search_path that CLAIM_LAST is to record */
+    enum saving saving;
+    char **replaced; /* for SAVED_HERE, in the order of the entry's settings */
+    size_t replaced_count, replaced_capacity;
+    bool shares_settings; /* a job has run whose settings later jobs are to find */
+    bool before_snapshot; /* none of our statements may take one: a LOCK TABLE may be coming */
     const struct entry *repeated; /* whose statement was prepared last */
     uint64_t repeated_number;     /* among the connection's unnamed statements */
     int64_t table_locks;          /* that were held as a `read_only` job ended */
@@ -291,16 +302,18 @@ const char *session_correlation_id(struct run *run, uint32_t step);
 void session_send_identity(struct run *run, uint32_t step, bool local);
 void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
                           bool local);
+/* `answer` gets the value as its one cell. A custom setting that has none may be given ''. */
+void session_read_setting(struct run *run, const char *name, pg_answer *answer, uint32_t step);
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local);
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step);
 /* Takes the transaction back from the job: role and settings are ours again. */
 void session_reclaim(struct run *run);
 /* The same until the transaction ends, for a job that has done nothing but set its settings. */
 void session_borrow(struct run *run);
-/* These go around a statement of ours ahead of the job, whose role a login trigger may have chosen.
- */
-void session_take_own_role(struct run *run);
-void session_return_role(struct run *run);
+/* These go around a statement of ours ahead of the job. It is not to run as a role that a login
+ * trigger has chosen, nor to count towards the job's transaction_timeout. */
+void session_suspend_job(struct run *run);
+void session_resume_job(struct run *run);
 /* After COMMIT, when nothing follows. */
 void session_tidy(struct run *run);
 /* Outside a transaction: leaves nothing of any job. */
@@ -309,6 +322,8 @@ void session_discard(struct run *run);
 /* set_local.c */
 /* A NULL value is the default. False, with nothing sent, if SET has no way to say it. */
 bool set_local_send(struct run *run, const char *name, const char *value, uint32_t step);
+/* The same for session_read_setting. */
+bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32_t step);
 
 /* residue.c */
 /* Makes the run's footprint. */

@@ -158,12 +158,12 @@ void keys_claim(struct run *run)
         binds_add_bytes(&binds, work->group.bytes, sizeof work->group.bytes);
         binds_add_text(&binds, run->executor->options.target);
         binds_add_time(&binds, timestamp_now_us());
-        session_take_own_role(run);
+        session_suspend_job(run);
         if (run_entry(run, 0)->timeout_ms > 0) {
             await_table(run);
         }
         run_ask(run, claim_sql, binds_finish(&binds), on_claimed, NO_STEP);
-        session_return_role(run);
+        session_resume_job(run);
     }
     run_end_flight(run, after_claim);
 }

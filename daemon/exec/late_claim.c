@@ -1,6 +1,7 @@
 /* Claiming a job key takes the transaction's snapshot, which must not come before a script's LOCK
  * TABLE. So such a script claims its key only to learn that it is free, rolls back, runs, and then
  * claims it for good. The key's uniqueness still lets only one execution commit. */
+#include "base/memory.h"
 #include "exec/internal.h"
 
 static void start_over(struct run *run)
@@ -9,12 +10,24 @@ static void start_over(struct run *run)
     run_roll_back(run);
 }
 
+static void on_login_path(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    if (run_check(run, step, result)) {
+        run->progress.login_path = memory_string(PQgetvalue(result, 0, 0));
+    }
+}
+
 bool late_claim_skips_first(struct run *run)
 {
     struct progress *progress = &run->progress;
     if (run->key_was_free) {
         run->key_was_free = false;
         progress->claim = CLAIM_DUE;
+        /* The key records it, and the reset after the script takes a login trigger's away. */
+        if (run->slot->single_use) {
+            session_read_setting(run, "search_path", on_login_path, NO_STEP);
+        }
     } else if (run_entry(run, 0)->run.script && footprint_may_lock(&run->footprint)) {
         progress->claim = CLAIM_TRIAL;
     }
@@ -28,6 +41,9 @@ void late_claim_send(struct run *run)
     progress->claim = CLAIM_LAST;
     progress->own_detail = progress->details[0];
     progress->details[0] = NULL;
+    if (progress->login_path) {
+        session_send_setting(run, "search_path", progress->login_path, NO_STEP, true);
+    }
     keys_claim(run);
 }
 

@@ -4,6 +4,12 @@
 #include "exec/internal.h"
 #include "model/script.h"
 
+struct saved_setting {
+    const char *name;
+    const char *value; /* NULL until the server has told it */
+    bool assigned;     /* a statement of the script has named it */
+};
+
 struct script_run {
     uint32_t step;
     const struct entry *entry;
@@ -16,9 +22,10 @@ struct script_run {
 
     /* The settings as the script found them, if later jobs share its transaction. */
     struct arena arena;
-    struct setting *saved;
+    struct saved_setting *saved;
     size_t saved_count, saved_capacity;
     bool may_have_set;
+    bool may_have_set_any; /* even one that no statement has named */
 
     /* In a dry run: the statements that are out. */
     struct sketch *sketches;

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "exec/script.h"
 #include "model/assignment.h"
+#include "model/statement.h"
 
 /* The first two that are saved. Neither is among those that SHOW ALL lists. */
 enum {
@@ -12,6 +13,8 @@ enum {
     SAVED_ROLE,
     SAVED_OTHERS,
 };
+
+static const char lift_timeout_sql[] = "SET LOCAL statement_timeout = 0";
 
 /* A custom setting is not in pg_settings. One of another context may change by a reload. */
 static const char restore_sql[] =
@@ -23,8 +26,7 @@ static const char restore_sql[] =
     "   OR context IS NULL AND pg_catalog.strpos(name, '.') > 0"
     "  THEN pg_catalog.current_setting(name, true) <> saved.value END";
 
-/* After the last step, the attempt's own reset follows. Before it, a reset would also take away
- * what earlier jobs of the transaction, or a login trigger, have set. */
+/* After the last step, the attempt's own reset follows. */
 static bool has_later_jobs(const struct run *run)
 {
     return run->progress.script->step + 1 < run->progress.step_count;
@@ -34,8 +36,8 @@ static void keep(struct script_run *state, const char *name, const char *value)
 {
     state->saved = memory_grow(state->saved, &state->saved_capacity, state->saved_count + 1,
                                sizeof *state->saved);
-    state->saved[state->saved_count++] =
-        (struct setting){arena_string(&state->arena, name), arena_string(&state->arena, value)};
+    state->saved[state->saved_count++] = (struct saved_setting){
+        arena_string(&state->arena, name), value ? arena_string(&state->arena, value) : NULL};
 }
 
 /* SHOW gives one setting as a column of its name; all else gives rows of a name and a value. */
@@ -61,25 +63,93 @@ void script_settings_save(struct run *run)
     }
 }
 
-static bool is_saved(const struct script_run *state, const char *name)
+static struct saved_setting *find_saved(const struct script_run *state, const char *name)
 {
     for (size_t i = 0; i < state->saved_count; i++) {
         if (strcasecmp(state->saved[i].name, name) == 0) {
-            return true;
+            return &state->saved[i];
         }
     }
-    return false;
+    return NULL;
+}
+
+/* Returns whether its value is to be asked for, being that of a custom setting not met before. */
+static bool add_custom(struct script_run *state, const char *name)
+{
+    bool is_new = strchr(name, '.') && !find_saved(state, name);
+    if (is_new) {
+        keep(state, name, NULL);
+    }
+    return is_new;
+}
+
+static void on_custom(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    struct script_run *state = run->progress.script;
+    if (run_check(run, step, result)) {
+        struct saved_setting *saved = state->saved;
+        while (saved->value) {
+            saved++;
+        }
+        saved->value = arena_string(&state->arena, PQgetvalue(result, 0, 0));
+    }
+}
+
+/* Unlike session_read_setting, this leaves a setting that has no value without one. */
+static void save_custom(struct run *run, const char *name)
+{
+    if (add_custom(run->progress.script, name)) {
+        run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
+                on_custom, run->progress.script->step);
+    }
+}
+
+/* PostgreSQL cannot list them, so these are all that any job of the attempt names. */
+static void save_all_custom(struct run *run)
+{
+    const struct entry *entry = run->progress.script->entry;
+    for (uint32_t i = 0; i < entry->setting_count; i++) {
+        save_custom(run, entry->settings[i].name);
+    }
+    for (const char *name = NULL; (name = name_list_next(&run->footprint.defines, name));) {
+        save_custom(run, name);
+    }
+    for (const char *name = NULL; (name = name_list_next(&run->footprint.reads, name));) {
+        save_custom(run, name);
+    }
+}
+
+/* These take no snapshot either, so nothing that is sent for their sake may. */
+static bool sets_only_what_it_names(struct lexer statement, const char *name)
+{
+    if (name) {
+        return !lexer_take(&statement, "SELECT");
+    }
+    return lexer_take(&statement, "LOCK") || lexer_take(&statement, "SHOW") ||
+           statement_controls_transaction(statement);
 }
 
 void script_settings_before(struct run *run)
 {
-    const struct script_run *state = run->progress.script;
+    struct script_run *state = run->progress.script;
+    if (!has_later_jobs(run)) {
+        return;
+    }
     CLEANUP(arena_free) struct arena arena = {0};
     struct assignment assignment;
-    if (has_later_jobs(run) && assignment_read(state->piece.tokens, &arena, &assignment) &&
-        assignment.name && strchr(assignment.name, '.') && !is_saved(state, assignment.name)) {
-        run_ask(run, "SELECT $1::pg_catalog.text, pg_catalog.current_setting($1, true)",
-                &(struct pg_values){1, &assignment.name}, on_saved, state->step);
+    const char *name =
+        assignment_read(state->piece.tokens, &arena, &assignment) ? assignment.name : NULL;
+    if (!state->may_have_set_any && !sets_only_what_it_names(state->piece.tokens, name)) {
+        state->may_have_set_any = true;
+        save_all_custom(run);
+    }
+    if (name && add_custom(state, name)) {
+        session_read_setting(run, name, on_custom, state->step);
+    }
+    struct saved_setting *saved = name ? find_saved(state, name) : NULL;
+    if (saved) {
+        saved->assigned = true;
     }
 }
 
@@ -115,8 +185,17 @@ void script_settings_after(struct run *run)
     }
 }
 
-/* The role comes back last, as it may not be allowed the other settings. */
-static void restore(struct run *run, const struct script_run *state)
+static void restore_assigned(struct run *run, const struct script_run *state)
+{
+    for (size_t i = SAVED_OTHERS; i < state->saved_count; i++) {
+        const struct saved_setting *saved = &state->saved[i];
+        if (saved->assigned || strcmp(saved->name, "statement_timeout") == 0) {
+            session_send_setting(run, saved->name, saved->value, state->step, true);
+        }
+    }
+}
+
+static void restore_all(struct run *run, const struct script_run *state)
 {
     CLEANUP(binds_free) struct binds binds = {0};
     struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
@@ -125,10 +204,21 @@ static void restore(struct run *run, const struct script_run *state)
         pg_array_add_text(names, state->saved[i].name);
         pg_array_add_text(values, state->saved[i].value);
     }
+    /* Only this reaches a custom setting that nothing names, but it cannot tell whose that is. */
+    if (!run->progress.shares_settings && !run->slot->single_use) {
+        run_send(run, "RESET ALL", NULL, state->step);
+        run_send(run, lift_timeout_sql, NULL, state->step);
+    }
+    run_send(run, restore_sql, binds_finish(&binds), state->step);
+}
+
+/* The role comes back last, as it may not be allowed the other settings. */
+static void restore(struct run *run, const struct script_run *state)
+{
     session_send_setting(run, "session_authorization", state->saved[SAVED_AUTHORIZATION].value,
                          state->step, true);
     session_send_setting(run, "role", "none", state->step, true);
-    run_send(run, restore_sql, binds_finish(&binds), state->step);
+    (state->may_have_set_any ? restore_all : restore_assigned)(run, state);
     session_send_setting(run, "role", state->saved[SAVED_ROLE].value, state->step, true);
 }
 
@@ -139,7 +229,7 @@ void script_settings_end(struct run *run)
     if (!state->may_have_set) {
         return;
     }
-    run_send(run, "SET LOCAL statement_timeout = 0", NULL, state->step);
+    run_send(run, lift_timeout_sql, NULL, state->step);
     if (has_later_jobs(run)) {
         restore(run, state);
     }

@@ -1,9 +1,11 @@
 /* What a job finds in its session, and what it may not leave there for the next. */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
+#include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "exec/internal.h"
@@ -209,13 +211,35 @@ void session_send_setting(struct run *run, const char *name, const char *value, 
     run_send(run, setting_sql, &(struct pg_values){3, values}, step);
 }
 
-/* Whether a later job of the attempt needs values that a reset would not bring back: those of a
- * login trigger or of an earlier job. Reading them takes a snapshot. */
-static bool must_save_settings(const struct run *run, uint32_t step)
+void session_read_setting(struct run *run, const char *name, pg_answer *answer, uint32_t step)
 {
-    bool lock_may_come = run->progress.before_snapshot && footprint_may_lock(&run->footprint);
-    return run->work->spec->atomic && step + 1 < run->progress.step_count &&
-           (run->slot->single_use || (step > 0 && !lock_may_come));
+    if (!run->progress.before_snapshot || !set_local_show(run, name, answer, step)) {
+        run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
+                answer, step);
+    }
+}
+
+/* A later job of the attempt may need values that a reset would not bring back: those of a login
+ * trigger or of an earlier job. Keeping them in the session saves a round trip, but it takes a
+ * snapshot, and a RESET ALL would wipe them out. */
+static enum saving choose_saving(const struct run *run, const struct entry *entry, uint32_t step)
+{
+    if (!run->work->spec->atomic || entry->setting_count == 0 ||
+        step + 1 >= run->progress.step_count || (step == 0 && !run->slot->single_use)) {
+        return SAVED_NOWHERE;
+    }
+    return run_statement(run, entry)->plain ? SAVED_IN_SESSION : SAVED_HERE;
+}
+
+static void on_replaced(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    struct progress *progress = &run->progress;
+    if (run_check(run, step, result)) {
+        progress->replaced = memory_grow(progress->replaced, &progress->replaced_capacity,
+                                         progress->replaced_count + 1, sizeof *progress->replaced);
+        progress->replaced[progress->replaced_count++] = memory_string(PQgetvalue(result, 0, 0));
+    }
 }
 
 /* Setting the seed is an action. It has no value to be read, and newer servers refuse a reset. */
@@ -235,11 +259,13 @@ static void send_for_setting(struct run *run, const char *sql, const struct entr
 
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
 {
-    run->progress.saved_settings = must_save_settings(run, step);
+    run->progress.saving = choose_saving(run, entry, step);
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
-        if (run->progress.saved_settings && !is_seed(name)) {
+        if (run->progress.saving == SAVED_IN_SESSION && !is_seed(name)) {
             send_for_setting(run, save_setting_sql, entry, i, step);
+        } else if (run->progress.saving == SAVED_HERE && !is_seed(name)) {
+            session_read_setting(run, name, on_replaced, step);
         }
         /* A new limit takes effect only once the timer of the old one is stopped. */
         if (strcasecmp(name, "transaction_timeout") == 0) {
@@ -252,32 +278,53 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 /* Backwards, so that a role is given up before the settings that it could not have made. */
 void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
 {
+    struct progress *progress = &run->progress;
     for (uint32_t i = entry->setting_count; i-- > 0;) {
         if (is_seed(entry->settings[i].name)) {
             continue;
         }
-        if (run->progress.saved_settings) {
+        if (progress->saving == SAVED_IN_SESSION) {
             send_for_setting(run, restore_setting_sql, entry, i, step);
         } else {
-            session_send_setting(run, entry->settings[i].name, NULL, step, true);
+            char *value = progress->saving == SAVED_HERE
+                              ? progress->replaced[--progress->replaced_count]
+                              : NULL;
+            session_send_setting(run, entry->settings[i].name, value, step, true);
+            free(value);
         }
     }
 }
 
-void session_take_own_role(struct run *run)
+static bool knows_transaction_timeout(const struct run *run)
 {
-    const char *values[] = {"role", "role"};
+    return strtol(pg_connection_setting(run->slot->connection, "server_version"), NULL, 10) >= 17;
+}
+
+static void send_for_name(struct run *run, const char *sql, const char *name)
+{
+    const char *values[] = {name, name};
+    run_send(run, sql, &(struct pg_values){2, values}, NO_STEP);
+}
+
+void session_suspend_job(struct run *run)
+{
+    if (knows_transaction_timeout(run)) {
+        send_for_name(run, save_setting_sql, "transaction_timeout");
+        session_send_setting(run, "transaction_timeout", "0", NO_STEP, true);
+    }
     if (run->slot->single_use) {
-        run_send(run, save_setting_sql, &(struct pg_values){2, values}, NO_STEP);
+        send_for_name(run, save_setting_sql, "role");
         session_send_setting(run, "role", NULL, NO_STEP, true);
     }
 }
 
-void session_return_role(struct run *run)
+void session_resume_job(struct run *run)
 {
-    const char *values[] = {"role", "role"};
     if (run->slot->single_use) {
-        run_send(run, restore_setting_sql, &(struct pg_values){2, values}, NO_STEP);
+        send_for_name(run, restore_setting_sql, "role");
+    }
+    if (knows_transaction_timeout(run)) {
+        send_for_name(run, restore_setting_sql, "transaction_timeout");
     }
 }
 

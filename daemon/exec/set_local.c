@@ -1,4 +1,4 @@
-/* A setting made by SET LOCAL, which unlike a call of set_config takes no snapshot. */
+/* A setting made by SET LOCAL or read by SHOW, which unlike function calls take no snapshot. */
 #include <ctype.h>
 #include <string.h>
 #include <strings.h>
@@ -96,5 +96,23 @@ bool set_local_send(struct run *run, const char *name, const char *value, uint32
     }
     pg_send_unnamed(run->slot->connection, sql.data, NULL,
                     (struct pg_listener){run_on_answer, run, step});
+    return true;
+}
+
+/* SHOW fails for a custom setting that has never been set. One that is rolled back has been. */
+bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32_t step)
+{
+    CLEANUP(buffer_free) struct buffer sql = {0};
+    buffer_add_string(&sql, "SHOW ");
+    if (!add_name(&sql, name)) {
+        return false;
+    }
+    if (strchr(name, '.')) {
+        run_send(run, "SAVEPOINT settle_show", NULL, step);
+        set_local_send(run, name, NULL, step);
+        run_send(run, "ROLLBACK TO SAVEPOINT settle_show", NULL, step);
+        run_send(run, "RELEASE SAVEPOINT settle_show", NULL, step);
+    }
+    pg_send_unnamed(run->slot->connection, sql.data, NULL, (struct pg_listener){answer, run, step});
     return true;
 }

@@ -76,6 +76,7 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
         pg_send_unnamed(connection, statement->sql, values, listener);
     }
     run->unruly |= is_unruly(statement);
+    run->progress.shares_settings |= !statement->script && !entry->read_only;
     run->progress.last_sent = step;
     return (prepared || statement->script ? 0 : strlen(statement->sql)) + pg_values_size(values);
 }
@@ -138,14 +139,14 @@ static void send_ending(struct run *run)
 }
 
 /* A script takes flights of its own. Binary rows are turned into text while their entry's settings
- * are still in force. */
+ * are still in force. The values that those replace have to be known before they are put back. */
 static bool must_wait(const struct run *run, uint32_t sent_count)
 {
     const struct progress *progress = &run->progress;
     if (progress->script) {
         return true;
     }
-    return sent_count > 0 && progress->sent_binary &&
+    return sent_count > 0 && (progress->sent_binary || progress->saving == SAVED_HERE) &&
            (progress->sent == progress->step_count ||
             run_entry(run, progress->sent) != progress->entry);
 }

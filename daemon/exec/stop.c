@@ -101,7 +101,9 @@ void stop_watch_timeout(struct run *run)
     if (run->interruption) {
         return;
     }
-    run->timed_step = run->progress.answered;
+    /* A late claim comes after the last step. */
+    const struct progress *progress = &run->progress;
+    run->timed_step = progress->answered - (progress->answered == progress->step_count);
     run->timeout_ms = run->work->purpose == WORK_ATTEMPT
                           ? run_entry(run, run->timed_step)->timeout_ms
                           : run->work->timeout_ms;

@@ -137,13 +137,21 @@ def number_behind_another_session(settle, db, work):
     [{"sql": LOCK, "read_only": True}],
     [{"sql": "LOCK other", "settings": {"work_mem": "9MB"}}, {"sql": LOCK, "settings": ODD_PATH}],
     [{"sql": "SET LOCAL lock_timeout = '1h'"}, {"sql": LOCK}],
-], ids=["plain", "read_only", "settings", "set"])
-def test_lock_table_comes_before_the_snapshot_of_an_atomic_group(settle, db, before):
+    [{"script": f"SET app.note = 'a'; {LOCK}"}],
+    [{"script": "SET lock_timeout = '1h'; LOCK other"}, {"sql": LOCK}],
+], ids=["plain", "read_only", "settings", "set", "script", "after_script"])
+@pytest.mark.parametrize("login_trigger", [False, True])
+def test_lock_table_comes_before_the_snapshot_of_an_atomic_group(settle, db, before, login_trigger):
+    if login_trigger:
+        db.require_version(17)
+        db.sql("""CREATE FUNCTION hello() RETURNS event_trigger LANGUAGE plpgsql AS 'BEGIN END';
+                  CREATE EVENT TRIGGER hello ON login EXECUTE FUNCTION hello()""", admin=True)
     jobs = [job | {"isolation": "repeatable read"} for job in [*before, {"sql": NUMBER}]]
     number_behind_another_session(settle, db, group("g", *jobs, atomic=True))
 
 
-@pytest.mark.parametrize("fields", [{}, {"key": "k"}, {"settings": ODD_PATH}], ids=str)
+@pytest.mark.parametrize("fields", [{}, {"key": "k"}, {"key": "k", "timeout": "1h"},
+                                    {"settings": ODD_PATH}], ids=str)
 def test_lock_table_comes_before_the_snapshot_of_a_script(start_daemon, db, fields):
     db.sql(f"ALTER DATABASE {db.name} SET default_transaction_isolation = 'repeatable read'")
     settle = start_daemon(connections=1).client()
@@ -176,6 +184,17 @@ def test_a_jobs_settings_give_way_to_what_an_earlier_job_of_its_transaction_set(
         "g", {"sql": "SELECT set_config('search_path', 'a', true), 1"},
         look | {"settings": {"search_path": "b", "seed": "0.5"}}, look, atomic=True))
     assert values(report) == ["a", "b", "a"]
+
+
+@pytest.mark.parametrize("job", [{"sql": "LOCK effects"}, {"script": "RESET ALL; SELECT 1"}],
+                         ids=str)
+def test_they_do_so_around_a_lock_or_a_reset_too(settle, job):
+    look = {"sql": "SELECT current_setting('search_path'), current_setting('app.n')"}
+    report = settle.submit(group(
+        "g", {"sql": "SET search_path = 'A, b', public"}, {"sql": "SET app.n = 1"},
+        {"sql": "SHOW port"}, job | {"settings": {"search_path": "public", "app.n": "2"}}, look,
+        atomic=True))
+    assert report.jobs[4].result.rows == [['"A, b", public', "1"]]
 
 
 def test_settings_mean_the_same_ahead_of_a_snapshot(settle, db):

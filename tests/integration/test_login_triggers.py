@@ -49,6 +49,15 @@ def test_every_job_finds_what_a_login_trigger_has_set_up(start_daemon, cluster):
         assert outcomes(settle.wait("slow")) == [CANCELLED]
 
 
+def test_a_keyed_script_that_locks_is_replayed_under_a_login_triggers_path(start_daemon, db):
+    db.sql("CREATE SCHEMA tenant")
+    on_login(db, "SET search_path = tenant, public")
+    settle = start_daemon().client()
+    job = {"script": "LOCK effects; SELECT effect('a')", "key": "k"}
+    assert [rows(settle.submit(group(key, job))) for key in "gh"] == [[[["a"]]]] * 2
+    assert db.effects() == ["a"]
+
+
 def test_a_new_login_trigger_reaches_the_next_job(settle, db):
     job = {"sql": "SELECT current_setting('TimeZone')"}
     settle.submit(group("before", job))

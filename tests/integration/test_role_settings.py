@@ -154,6 +154,27 @@ def test_a_job_can_lift_or_raise_transaction_timeout(impatient, limit):
     assert outcomes(impatient.submit(group("g", job))) == [APPLIED]
 
 
+def test_transaction_timeout_does_not_count_a_wait_for_the_table_of_job_keys(impatient, db):
+    slow = {"sql": "SELECT pg_sleep(60)", "key": "slow"}
+    with db.connect(admin=True) as holder, holder.transaction():
+        holder.execute("LOCK settle.job_key")
+        impatient.start(group("g", insert("a", key="k"), slow, mode="all_settled"))
+        wait_until(lambda: db.value(
+            "SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database()"
+            " AND wait_event = 'relation' AND application_name NOT LIKE 'settled%'"
+            " AND xact_start < now() - interval '1s'", admin=True), "both to outlast the limit")
+    report = impatient.wait("g")
+    assert (outcomes(report), report.jobs[1].error.sqlstate) == ([APPLIED, REJECTED], "25P04")
+
+
+def test_a_file_without_a_transaction_can_lift_transaction_timeout(start_daemon, new_cli, db,
+                                                                   workdir):
+    db.require_version(17)
+    set_default(db, "transaction_timeout", "500ms")
+    (workdir / "a.sql").write_text("SET transaction_timeout = 0;\nSELECT pg_sleep(0.7);")
+    new_cli(start_daemon().socket)("run", "-k", "g", "a.sql", "--no-transaction", expect=0)
+
+
 def test_a_batch_that_outlasts_transaction_timeout_is_split(impatient, db):
     job = {"sql": "SELECT effect($1), pg_sleep(0.1)", "each": [[str(n)] for n in range(6)],
            "batch": 6}

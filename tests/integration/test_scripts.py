@@ -157,6 +157,22 @@ def test_what_a_script_sets_reaches_no_other_job_of_its_transaction(start_daemon
     assert report.jobs[3].result.rows == report.jobs[1].result.rows
 
 
+@pytest.mark.parametrize("earlier, statement, expected", [
+    ("SELECT set_config('app.n', '1', true)", "DO $$ BEGIN SET app.n = 2; END $$", "1"),
+    ("SELECT set_config('app.n', '1', true)", "SELECT set_n(2)", "1"),
+    ("SELECT set_n(1)", "SELECT 2", "1"),
+    (None, "SELECT set_n(2)", ""),
+])
+def test_nor_does_a_custom_setting_that_its_functions_make(settle, db, earlier, statement,
+                                                           expected):
+    db.sql("""CREATE FUNCTION set_n(n int) RETURNS text RETURN set_config('app.n', n::text, false);
+              CREATE FUNCTION n() RETURNS text RETURN current_setting('app.n')""")
+    first = {"sql": earlier} if earlier else {"script": "SELECT 1"}
+    report = settle.submit(group("g", first, {"script": statement}, {"sql": "SELECT n()"},
+                                 atomic=True))
+    assert report.jobs[2].result.rows == [[expected]]
+
+
 def test_a_script_does_not_lift_the_guard_against_a_frozen_daemon(settle):
     look = "SHOW idle_in_transaction_session_timeout"
     usual = run(settle, look).result.rows
