@@ -8,7 +8,7 @@
 
 static const struct flag flags[] = {
     {"force", 0, FLAG_SWITCH, NULL, "force",
-     "even if unsettled groups have begun in the old database"},
+     "even if the new database may lack commits of the old one"},
     {0},
 };
 

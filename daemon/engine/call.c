@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "engine/routes.h"
 #include "engine/tether.h"
 #include "engine/wait.h"
 
@@ -161,7 +162,11 @@ void engine_abandon(struct call *call)
 
 static void begin(struct call *call)
 {
-    const struct request *request = call->request;
+    struct request *request = call->request;
+    struct error error;
+    if (request->spec && !routes_cover_globs(call->engine, request->spec, &error)) {
+        request->refusal = arena_string(&request->arena, error.message);
+    }
     switch (request->method) {
     case METHOD_SUBMIT:
         submit_begin(call);

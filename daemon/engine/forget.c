@@ -73,7 +73,7 @@ static void miss_target(struct forgetting *forgetting, const char *name, const c
     if (!forgetting->trouble.message[0]) {
         error_set(&forgetting->trouble, ERROR_UNAVAILABLE,
                   "the group is erased except on the target \"%s\" and any other that is out of "
-                  "reach; forget it again to finish: %s",
+                  "reach; to finish, forget it again on a daemon that reaches them: %s",
                   name, why);
     }
 }

@@ -1,6 +1,5 @@
 /* Requests filed from SQL: claimed in the home, passed on as calls, and marked with the answer. A
  * daemon that dies in between leaves the request to be made again, which is always safe. */
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -9,7 +8,7 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "engine/duties.h"
-#include "engine/target.h"
+#include "engine/routes.h"
 #include "pg/connection.h"
 #include "protocol/request_json.h"
 #include "protocol/spec_json.h"
@@ -59,9 +58,6 @@ struct inbox {
     size_t count;
     size_t bytes;
     struct event *timer;
-    struct arena arena;
-    const char **peers_targets; /* that this daemon lacks, as of the last poll; in the arena */
-    size_t peers_target_count;
     bool reconsidering;
     bool polling;
     int64_t claiming_for; /* the node of the latest poll */
@@ -188,28 +184,6 @@ static void decode(void *context)
     letter->request = letter->is_abort ? decode_abort(letter) : decode_submit(letter);
 }
 
-/* A glob must not come to fewer targets because this daemon was the first to see it. */
-static bool matches_only_own_targets(const struct inbox *inbox, struct spec *spec,
-                                     struct error *error)
-{
-    for (size_t i = 0; spec && i < inbox->peers_target_count; i++) {
-        const char *name = inbox->peers_targets[i];
-        for (uint32_t e = 0; e < spec->entry_count; e++) {
-            const struct entry *entry = &spec->entries[e];
-            for (uint32_t p = 0; p < entry->target_pattern_count; p++) {
-                if (fnmatch(entry->target_patterns[p], name, 0) == 0) {
-                    spec->names_unknown = true;
-                    return error_set(error, ERROR_INVALID,
-                                     "jobs[%u]: no daemon has the target \"%s\" together with all "
-                                     "else that the group names",
-                                     e, name);
-                }
-            }
-        }
-    }
-    return true;
-}
-
 static void make_call(void *context)
 {
     struct letter *letter = context;
@@ -230,7 +204,7 @@ static void make_call(void *context)
     }
     if (!request ||
         !engine->hooks.admit_role(engine->hooks.context, letter->role, request, &letter->error) ||
-        !matches_only_own_targets(letter->inbox, request->spec, &letter->error)) {
+        (request->spec && !routes_cover_globs(engine, request->spec, &letter->error))) {
         struct error error = letter->error;
         letter->passed =
             request && request->spec && request->spec->names_unknown && !letter->unserved;
@@ -315,22 +289,6 @@ static void end_recording(struct inbox *inbox, bool recorded)
     }
 }
 
-static void take_peers_targets(struct inbox *inbox, const PGresult *result)
-{
-    arena_free(&inbox->arena);
-    inbox->peers_target_count = 0;
-    inbox->peers_targets =
-        arena_array(&inbox->arena, (size_t)PQntuples(result) + 1, sizeof(char *));
-    for (int i = 0; i < PQntuples(result); i++) {
-        struct row row = row_at(result, i);
-        const char *name = row_text(&row);
-        const struct target *target = target_find(inbox->engine, name);
-        if (!target || !target->configured) {
-            inbox->peers_targets[inbox->peers_target_count++] = arena_string(&inbox->arena, name);
-        }
-    }
-}
-
 static void on_polled(void *context, const struct pg_reply *reply)
 {
     struct inbox *inbox = context;
@@ -346,7 +304,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
         return;
     }
     inbox->floor = floor_read(reply->results[0]);
-    take_peers_targets(inbox, reply->results[reply->count - 3]);
+    routes_take_peers_targets(inbox->engine, reply->results[reply->count - 3]);
     struct row committing = row_at(reply->results[reply->count - 2], 0);
     const PGresult *claimed = reply->results[reply->count - 1];
     /* Once a request has been put back, one for the same key must not go ahead of it. */
@@ -470,6 +428,5 @@ void inbox_free(struct inbox *inbox)
         letter_free(inbox, inbox->letters);
     }
     event_free(inbox->timer);
-    arena_free(&inbox->arena);
     free(inbox);
 }

@@ -18,8 +18,8 @@ enum {
     LOOK_EVERY_MS = 1000,
     STEP_TIMEOUT_MS = 60000,
     /* Daemons that have just been reloaded or killed let go of the old database by themselves. */
-    IN_USE_PAUSE_MS = 100,
-    IN_USE_TRIES = 30,
+    PAUSE_MS = 100,
+    TRIES_MAX = 30,
 };
 
 struct move {
@@ -27,7 +27,8 @@ struct move {
     struct call *call; /* NULL for the daemon's own look */
     struct pg_server *server;
     struct pg_pool *pool;
-    char *identity;
+    struct destination destination;
+    bool moved;
     uint32_t tries;
     struct move *prev, *next;
 };
@@ -38,7 +39,7 @@ static void move_free(void *context)
     DL_DELETE(move->target->engine->moves, move);
     pg_pool_free(move->pool);
     pg_server_free(move->server);
-    free(move->identity);
+    free(move->destination.identity);
     free(move);
 }
 
@@ -82,6 +83,10 @@ static void refuse(struct move *move, struct move_row row)
         error_set(&error, ERROR_WRONG_STATE,
                   "%s; give it the new connection string, and let its jobs there end or stop it",
                   row.reason);
+    } else if (row.outcome == MOVE_STALE) {
+        error_set(&error, ERROR_WRONG_STATE,
+                  "%s; make the copy again, or run `settle move --force %s` to go on without that",
+                  row.reason, name);
     } else {
         error_set(&error, ERROR_WRONG_STATE,
                   "%s; let it end there, or run `settle move --force %s` if the new database has "
@@ -94,13 +99,34 @@ static void refuse(struct move *move, struct move_row row)
     fail(move, &error);
 }
 
+/* The caller's next request must not meet connections that are about to be replaced. */
+static void answer_once_in_force(void *context)
+{
+    struct move *move = context;
+    const struct target *target = move->target;
+    const char *bound = target->route.identity;
+    bool in_force = !target->reconnecting && !route_differs(target) &&
+                    (!bound || strcmp(bound, move->destination.identity) == 0);
+    if (!in_force && !target->engine->closing && ++move->tries < TRIES_MAX) {
+        engine_defer(target->engine, PAUSE_MS, answer_once_in_force, move);
+        return;
+    }
+    struct buffer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_string(&out, "target", target->name);
+    json_put_boolean(&out, "moved", move->moved);
+    json_end_object(&out);
+    call_succeed(move->call, &out);
+    end(move);
+}
+
 static void succeed(struct move *move, bool moved)
 {
     struct target *target = move->target;
     if (moved) {
         const struct log_field fields[] = {
             {"target", target->name},
-            {"message", pg_server_address(move->server)},
+            {"message", move->destination.address},
             {"user", move->call ? move->call->request->user : NULL},
         };
         log_event(LOG_LEVEL_INFO, "moved", fields, COUNT_OF(fields) - !move->call);
@@ -111,15 +137,13 @@ static void succeed(struct move *move, bool moved)
     if (engine_node(target->engine)) {
         routes_refresh(target->engine->node);
     }
+    move->moved = moved;
+    move->tries = 0;
     if (move->call) {
-        struct buffer out = {0};
-        json_begin_object(&out, NULL);
-        json_put_string(&out, "target", target->name);
-        json_put_boolean(&out, "moved", moved);
-        json_end_object(&out);
-        call_succeed(move->call, &out);
+        answer_once_in_force(move);
+    } else {
+        end(move);
     }
-    end(move);
 }
 
 static void ask_home(void *context);
@@ -134,8 +158,8 @@ static void on_judged(void *context, const struct pg_reply *reply)
     struct move_row row = move_row_read(reply->results[0]);
     if (!row.reason) {
         succeed(move, row.outcome == MOVE_MOVED);
-    } else if (row.outcome == MOVE_IN_USE && ++move->tries < IN_USE_TRIES) {
-        engine_defer(move->target->engine, IN_USE_PAUSE_MS, ask_home, move);
+    } else if (row.outcome == MOVE_IN_USE && ++move->tries < TRIES_MAX) {
+        engine_defer(move->target->engine, PAUSE_MS, ask_home, move);
     } else {
         refuse(move, row);
     }
@@ -155,8 +179,7 @@ static void ask_home(void *context)
         manner = move->call->request->force ? MOVE_FORCED : MOVE_ASKED;
     }
     struct pg_request *request = pg_request_new();
-    store_move_target(request, move->target->name, move->identity, pg_server_address(move->server),
-                      manner);
+    store_move_target(request, move->target->name, &move->destination, manner);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(engine->reads, request, on_judged, move);
 }
@@ -166,15 +189,30 @@ static void on_looked(void *context, const struct pg_reply *reply)
     struct move *move = context;
     if (reply->status == PG_OK) {
         struct row row = row_at(reply->results[0], 0);
-        move->identity = memory_string(row_text(&row));
-    } else if (!journal_is_absent(reply) && strcmp(reply->error.sqlstate, "42883") != 0) {
-        if (!move->target->engine->closing) {
+        move->destination.identity = memory_string(row_text(&row));
+        move->destination.newest_group = row_id(&row);
+    } else if (move->call ||
+               (!journal_is_absent(reply) && strcmp(reply->error.sqlstate, "42883") != 0)) {
+        if (!move->call && !move->target->engine->closing) {
             note_difference(move->target, reply->error.message);
         }
         fail(move, &reply->error);
         return;
     }
     ask_home(move);
+}
+
+static void send_there(struct move *move, struct pg_request *request, pg_done *done)
+{
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    pg_pool_send(move->pool, request, done, move);
+}
+
+static void look(struct move *move)
+{
+    struct pg_request *request = pg_request_new();
+    store_describe_destination(request);
+    send_there(move, request, on_looked);
 }
 
 static void on_migrated(void *context, const struct pg_reply *reply)
@@ -187,19 +225,17 @@ static void on_migrated(void *context, const struct pg_reply *reply)
         fail(move, &error);
         return;
     }
-    move->identity = memory_string(migrated.identity);
-    ask_home(move);
+    look(move);
 }
 
-static void begin(struct target *target, struct call *call, struct pg_request *request,
-                  pg_done *done)
+static struct move *move_new(struct target *target, struct call *call)
 {
     struct move *move = memory_zeroed(1, sizeof *move);
     *move = (struct move){target, call, pg_server_new(target->engine->pg, target->database)};
     move->pool = pg_pool_new(move->server, &(struct pg_pool_options){.purpose = "move", .size = 1});
+    move->destination.address = pg_server_address(move->server);
     DL_APPEND(target->engine->moves, move);
-    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
-    pg_pool_send(move->pool, request, done, move);
+    return move;
 }
 
 /* Only an operator can confirm a route, so one look is enough to say why. */
@@ -210,9 +246,7 @@ void move_consider(struct target *target)
         return;
     }
     route->look_at_us = INT64_MAX;
-    struct pg_request *request = pg_request_new();
-    store_identify(request);
-    begin(target, NULL, request, on_looked);
+    look(move_new(target, NULL));
 }
 
 void move_begin(struct call *call)
@@ -230,7 +264,7 @@ void move_begin(struct call *call)
                                .subscribers_ready = target->subscribers_ready,
                                .is_new_target = !target->route.identity,
                            });
-    begin(target, call, request, on_migrated);
+    send_there(move_new(target, call), request, on_migrated);
 }
 
 void moves_close(struct engine *engine)

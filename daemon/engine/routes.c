@@ -1,5 +1,6 @@
 #include "engine/routes.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -47,6 +48,42 @@ bool routes_serve(const struct engine *engine, const struct spec *spec)
         }
     }
     return true;
+}
+
+static bool names_target(const struct entry *entry, const char *name)
+{
+    for (uint32_t i = 0; i < entry->target_pattern_count; i++) {
+        if (fnmatch(entry->target_patterns[i], name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool routes_cover_globs(const struct engine *engine, struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < engine->target_count; i++) {
+        const struct target *target = engine->targets[i];
+        for (uint32_t e = 0; target->route.of_peer && !target->configured && e < spec->entry_count;
+             e++) {
+            if (names_target(&spec->entries[e], target->name)) {
+                spec->names_unknown = true;
+                return error_set(error, ERROR_INVALID,
+                                 "jobs[%u]: a glob also matches the target \"%s\", which only "
+                                 "another daemon has; ask one that has them all, or list the names",
+                                 e, target->name);
+            }
+        }
+    }
+    return true;
+}
+
+void routes_take_peers_targets(struct engine *engine, const PGresult *result)
+{
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct row row = row_at(result, i);
+        target_named(engine, row_text(&row))->route.of_peer = true;
+    }
 }
 
 void routes_ask(struct node *node, struct pg_request *request)

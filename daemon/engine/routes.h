@@ -22,6 +22,12 @@ bool route_differs(const struct target *target);
 /* Whether each of the spec's targets is configured here, and leads where it should. */
 bool routes_serve(const struct engine *engine, const struct spec *spec);
 
+/* False if one of the spec's globs matches a target that only a peer has: it would come to fewer
+ * targets just because this daemon was asked. */
+bool routes_cover_globs(const struct engine *engine, struct spec *spec, struct error *error);
+/* Takes a result of store_peers_targets, which may be newer than the last refresh. */
+void routes_take_peers_targets(struct engine *engine, const PGresult *result);
+
 /* Looks at where a target that differs leads by now, and follows a failover. */
 void move_consider(struct target *target);
 /* Fails the moves that are under way. */

@@ -13,6 +13,7 @@ enum holder_column {
     HOLDER_CORRELATION_ID,
     HOLDER_TARGET,
     HOLDER_HAS_PARAMS,
+    HOLDER_INHERITED,
     /* Each of these is NULL if the key is too old to have recorded it. */
     SAME_OWNER,
     SAME_INSTALLATION,
@@ -32,6 +33,7 @@ enum holder_column {
  * key without a command is this attempt's own claim. */
 static const char holders_sql[] =
     "SELECT claim.n - 1, k.key IS NOT NULL, k.correlation_id, k.target, k.params IS NOT NULL,"
+    " k.group_id <= (SELECT inherited_to FROM settle.identity),"
     " k.owner = $3, k.installation = $4, k.first_schema = " KEYS_FIRST_SCHEMA ","
     " k.login_digest = " KEYS_LOGIN_DIGEST ", k.statement_digest = $6, k.settings_digest = $7,"
     " k.params_digest = claim.digest, k.command, coalesce(k.row_count, -1), k.truncated,"
@@ -93,6 +95,13 @@ static const char *describe_place(const struct run *run, const PGresult *holder,
     bool ours = is_true(holder, SAME_INSTALLATION);
     if (ours && strcmp(target, run->executor->options.target) == 0) {
         return "when this target's search_path began with another schema";
+    }
+    if (is_true(holder, HOLDER_INHERITED)) {
+        return arena_format(arena,
+                            "on the target \"%s\", before this database was copied from there; so "
+                            "it has the effect too, unless the copy left that data out, and then "
+                            "you may delete the key from settle.job_key here",
+                            target);
     }
     return arena_format(arena,
                         "through %s target \"%s\", which is the same database as \"%s\"; if the "

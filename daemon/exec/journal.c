@@ -258,6 +258,17 @@ bool journal_rest_fits(const struct run *run)
     return next_end(&run->progress) == run->progress.step_count;
 }
 
+static void require_commit(struct run *run, uint32_t step)
+{
+    const struct work *work = run->work;
+    CLEANUP(binds_free) struct binds binds = {0};
+    binds_add_bytes(&binds, work->group.bytes, sizeof work->group.bytes);
+    binds_add_number(&binds, work->steps[step].job, sizeof(int32_t));
+    binds_add_number(&binds, work->steps[step].generation, sizeof(int32_t));
+    run_ask(run, "SELECT settle.require_commit($1, $2, $3)", binds_finish(&binds), on_written,
+            step);
+}
+
 void journal_send(struct run *run)
 {
     uint32_t first = run->progress.journaled;
@@ -267,6 +278,9 @@ void journal_send(struct run *run)
     int64_t order = hooks->commit_order(hooks->context, run->work);
     for (uint32_t i = first; i < end; i++) {
         run->progress.details[i]->commit_order = order;
+        if (run->work->kind == STEP_UNDO) {
+            require_commit(run, i);
+        }
     }
     bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
     bool written = batched && send_batch_rows(run, first, end);

@@ -48,15 +48,21 @@ struct route_row route_row_read(const PGresult *result, int index)
     return route;
 }
 
-void store_move_target(struct pg_request *request, const char *name, const char *identity,
-                       const char *address, enum move_manner manner)
+void store_describe_destination(struct pg_request *request)
+{
+    store_add(request, "SELECT settle.identify(), settle.newest_group()");
+}
+
+void store_move_target(struct pg_request *request, const char *name,
+                       const struct destination *destination, enum move_manner manner)
 {
     static const char *const manners[] = {
         [MOVE_FOLLOW] = "follow", [MOVE_ASKED] = "move", [MOVE_FORCED] = "force"};
-    store_add(request, "SELECT outcome, reason FROM settle.move_target($1, $2, $3, $4)");
+    store_add(request, "SELECT outcome, reason FROM settle.move_target($1, $2, $3, $4, $5)");
     pg_bind_text(request, name);
-    pg_bind_text(request, identity);
-    pg_bind_text(request, address);
+    pg_bind_text(request, destination->identity);
+    bind_id(request, destination->newest_group);
+    pg_bind_text(request, destination->address);
     pg_bind_text(request, manners[manner]);
 }
 
@@ -64,7 +70,7 @@ struct move_row move_row_read(const PGresult *result)
 {
     static const char *const outcomes[] = {
         [MOVE_SAME] = "same",     [MOVE_MOVED] = "moved",           [MOVE_DIFFERS] = "differs",
-        [MOVE_IN_USE] = "in_use", [MOVE_UNFINISHED] = "unfinished",
+        [MOVE_IN_USE] = "in_use", [MOVE_UNFINISHED] = "unfinished", [MOVE_STALE] = "stale",
     };
     struct row row = row_at(result, 0);
     int outcome = word_find(outcomes, COUNT_OF(outcomes), row_text(&row));

@@ -52,6 +52,7 @@ enum move_outcome {
     MOVE_DIFFERS,
     MOVE_IN_USE,
     MOVE_UNFINISHED,
+    MOVE_STALE,
 };
 
 struct move_row {
@@ -59,9 +60,17 @@ struct move_row {
     const char *reason; /* NULL for the first two outcomes */
 };
 
-/* `identity` is NULL for a database that has no journal. */
-void store_move_target(struct pg_request *request, const char *name, const char *identity,
-                       const char *address, enum move_manner manner);
+/* What a database says of itself. */
+struct destination {
+    char *identity; /* NULL if it has no journal */
+    struct id newest_group;
+    const char *address;
+};
+
+/* For any database that has a journal. One row: the first two members above. */
+void store_describe_destination(struct pg_request *request);
+void store_move_target(struct pg_request *request, const char *name,
+                       const struct destination *destination, enum move_manner manner);
 struct move_row move_row_read(const PGresult *result);
 
 /* A row with the name of a target that has left the group's journal behind, if there is one. */

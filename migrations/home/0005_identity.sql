@@ -135,8 +135,9 @@ $$;
 
 -- Binds the name to the database and role that were `seen`. The manner is `follow` for a daemon
 -- that acts by itself, and `move` or `force` for an operator. The outcome is `same`, `moved`, or
--- why not: `differs`, `in_use` or `unfinished`.
-CREATE FUNCTION settle.move_target(the_name text, seen text, the_address text, manner text,
+-- why not: `differs`, `in_use`, `unfinished` or `stale`. `newest` is the last group in its journal.
+CREATE FUNCTION settle.move_target(the_name text, seen text, newest uuid, the_address text,
+                                   manner text,
                                    OUT outcome text, OUT reason text) LANGUAGE plpgsql AS $$
 DECLARE
     t             settle.target;
@@ -171,6 +172,16 @@ BEGIN
         JOIN settle.spec s USING (id)
         WHERE the_name = ANY (p.targets)
           AND (p.past_owners IS NOT NULL OR NOT has_journal AND (p.waiting < p.total OR p.round > 1))
+        LIMIT 1;
+    END IF;
+    IF reason IS NULL AND has_journal AND NOT same_database AND manner <> 'force' THEN
+        outcome := 'stale';
+        SELECT pg_catalog.format('its database is a copy that lacks what the group "%s" committed in '
+                                 'the old one (%s)', s.key, t.address)
+        INTO reason FROM settle.progress p JOIN settle.spec s USING (id)
+        WHERE p.id > greatest(newest, t.replaced_to, '00000000-0000-0000-0000-000000000000')
+          AND the_name = ANY (p.targets) AND p.fulfilled > 0 AND NOT p.pruning
+          AND (p.fulfilled = p.total OR p.targets = ARRAY[the_name])
         LIMIT 1;
     END IF;
     IF reason IS NULL THEN

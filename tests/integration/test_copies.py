@@ -75,6 +75,17 @@ def test_a_new_tenant_that_is_a_copy_of_another_works_and_audits_clean(start_dae
     assert "orphan_journal_rows" in [d.code for d in settle.call("reconcile").discrepancies]
 
 
+def test_a_job_key_that_came_with_a_copy_says_so(start_daemon, new_db):
+    first = new_db()
+    daemon = start_daemon(config=target("t1", first.conninfo))
+    settle = daemon.client()
+    settle.submit(group("g", insert("a", target="t1", key="once")))
+    second = dump_into(new_db(), first)
+    daemon.reload(target("t1", first.conninfo) + target("t2", second.conninfo))
+    [job] = settle.submit(group("h", insert("a", target="t2", key="once"))).jobs
+    assert "before this database was copied" in job.error.message and second.effects() == ["a"]
+
+
 def test_a_copy_without_rows_is_refused_with_the_cure(start_daemon, db, new_db):
     daemon = start_daemon()
     empty = dump_into(new_db(), db, "--schema-only")
@@ -142,7 +153,8 @@ def test_no_schema_is_made_under_a_publication_until_its_subscribers_are_ready(
 
     scratch = new_db()
     start_daemon(scratch.conninfo).stop()
-    load(copy, run("pg_dump", "--schema-only", "--no-owner", "-n", "settle", scratch.conninfo))
+    schema = run("pg_dump", "--schema-only", "--no-owner", "-n", "settle", scratch.conninfo)
+    load(copy, schema)
     daemon.reload(target("t", publisher.conninfo).replace("}", "subscribers_ready = true }"))
     assert outcomes(settle.wait("g")) == [APPLIED]
     copy.sql("ALTER SUBSCRIPTION everything REFRESH PUBLICATION", admin=True)
@@ -150,6 +162,25 @@ def test_no_schema_is_made_under_a_publication_until_its_subscribers_are_ready(
     settle.submit(group("h", insert("b", target="t")))
     copy.wait_for_effects(2)
     assert copy.value("SELECT count(*) FROM settle.journal") == 2
+
+    # The steps for an upgrade.
+    copy.sql("ALTER SUBSCRIPTION everything DISABLE", admin=True)
+    copy.sql("DROP SCHEMA settle CASCADE")
+    load(copy, schema)
+    copy.sql("ALTER SUBSCRIPTION everything ENABLE", admin=True)
+    settle.submit(group("i", insert("c", target="t")))
+    copy.sql("ALTER SUBSCRIPTION everything REFRESH PUBLICATION", admin=True)
+    wait_until_subscribed(copy)
+    copy.wait_for_effects(3)
+    assert copy.value("SELECT count(*) FROM settle.journal") == 3
+
+
+def test_a_replica_that_has_not_been_copied_whole_is_refused(start_daemon, publisher, cluster):
+    start_daemon(publisher.conninfo, subscribers_ready=True).stop()
+    copy = dump_into(cluster.new_database(), publisher, "--no-publications")
+    copy.sql(f"CREATE SUBSCRIPTION everything CONNECTION '{publisher.admin_conninfo}'"
+             " PUBLICATION everything WITH (enabled = false)", admin=True)
+    start_daemon(copy.conninfo, wait="listening").wait_for_log("has not finished copying")
 
 
 def test_a_logical_replica_of_the_home_takes_over_with_its_sequences_mended(

@@ -72,6 +72,19 @@ def test_a_copy_takes_the_place_of_its_original_with_its_groups(daemon, settle, 
     assert (found.discrepancies, found.unreachable) == ([], [])
 
 
+def test_a_stale_copy_takes_force_and_undoes_nothing_that_it_lacks(daemon, settle, old, new_db):
+    copy = dump_into(new_db(), old)
+    settle.submit(group("late", undoable("late", target="t")))
+    daemon.reload(target("t", copy.conninfo))
+    with refused("wrong_state", 'lacks what the group "late"'):
+        settle.call("move", target="t")
+    settle.call("move", target="t", force=True)
+    assert settle.call("check", group=on_t("next"), prepare=True).entries[0].error is None
+    [job] = settle.call("undo", key="late").jobs
+    assert (job.undo.error.sqlstate, copy.effects()) == ("55000", ["first"])
+    assert outcomes(settle.call("undo", key="first")) == [UNDONE]
+
+
 def test_another_role_is_a_move_too(daemon, settle, old):
     role = f"other_{uuid.uuid4().hex[:8]}"
     old.sql(f"CREATE ROLE {role} LOGIN PASSWORD '{old.server.password}' IN ROLE {old.role}",

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from support import (APPLIED, CANCELLED, UNDONE, group, insert, outcomes, target, undoable,
+from support import (APPLIED, CANCELLED, UNDONE, group, insert, outcomes, refused, target, undoable,
                      wait_until)
 
 
@@ -95,6 +95,15 @@ def test_requests_from_sql_go_to_the_daemon_that_can_serve_them(start_daemon, db
     wait_until(lambda: lacking.log().count("request_passed") == 3, "the glob to be passed on")
     able.thaw()
     far.wait_for_effects(1)
+
+
+def test_a_glob_that_also_matches_a_peers_target_is_refused(start_daemon, db, far):
+    start_daemon(config=target("t_1", db.conninfo) + target("t_2", far.conninfo))
+    lacking = start_daemon(config=target("t_1", db.conninfo)).client()
+    for method in ("submit", "check"):
+        with refused("invalid", '"t_2"'):
+            lacking.call(method, group=group("g", insert("a", targets=["t_*"])))
+    assert outcomes(lacking.submit(group("g", insert("a", targets=["t_1"])))) == [APPLIED]
 
 
 def test_a_reload_that_brings_the_target_takes_the_request_up(daemon, db, far):
