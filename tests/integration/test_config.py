@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 from support import BUILD, ROOT, group, insert, refused, target
-from support.lines import hang_up, line, request
+from support.lines import line, request
 from support.process import PATIENCE_S, environment
 
 
@@ -186,11 +186,11 @@ def test_a_reload_applies_a_good_file_and_keeps_the_old_one_for_a_bad_file(daemo
     with refused("invalid", "other"):
         settle.submit(group("g", job))
     daemon.configure(target("other", other.conninfo))
-    hang_up(daemon)
+    daemon.hang_up()
     assert settle.submit(group("g", job)).verdict == "fulfilled"
 
     daemon.configure("allow nobody { users = {61000} }\nleese = 1\n")
-    hang_up(daemon, "reload_failed")
+    daemon.hang_up("reload_failed")
     last = len(daemon.config_path.read_text().splitlines())
     assert f"settled.conf:{last}: no such option 'leese'" in daemon.log()
     assert settle.submit(group("h", job)).verdict == "fulfilled"
@@ -200,7 +200,7 @@ def test_a_reload_applies_a_good_file_and_keeps_the_old_one_for_a_bad_file(daemo
 def test_a_reload_says_what_needs_a_restart_and_applies_the_rest(daemon, settle, db, workdir):
     daemon.configure("target default { connections = 2 }", database=f"host={workdir}",
                      max_clients=1)
-    hang_up(daemon)
+    daemon.hang_up()
     assert "database keeps its old value" in daemon.log()
     assert settle.submit(group("g", insert("a"))).verdict == "fulfilled"
     assert db.effects() == ["a"]

@@ -10,7 +10,6 @@ import subprocess
 import pytest
 
 from support import ROOT, fails, group, insert, wait_until
-from support.lines import hang_up
 from support.process import PATIENCE_S
 
 FIELD = r'(\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)'
@@ -50,7 +49,7 @@ def test_the_level_changes_at_a_reload(start_daemon):
     daemon = start_daemon(log_level="error")
     daemon.client().submit(group("quiet", insert("a")))
     daemon.configure(log_level="info")
-    hang_up(daemon)
+    daemon.hang_up()
     daemon.client().submit(group("loud", insert("a")))
     daemon.wait_for_log("key=loud")
     assert "key=quiet" not in daemon.log()

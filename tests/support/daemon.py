@@ -4,7 +4,6 @@ import json
 import signal
 import subprocess
 
-from .lines import hang_up
 from .process import BUILD, PATIENCE_S, SANITIZER_REPORT, environment, spawn, wait_until
 from .rpc import Client
 
@@ -81,10 +80,16 @@ class Daemon:
     def signal(self, number):
         self.process.send_signal(number)
 
+    def hang_up(self, outcome="reloaded"):
+        """SIGHUP, then waits for the log to tell of this outcome."""
+        before = self.log().count(f"event={outcome}")
+        self.signal(signal.SIGHUP)
+        wait_until(lambda: self.log().count(f"event={outcome}") > before, outcome)
+
     def reload(self, config="", **settings):
         """configure(), then SIGHUP; waits until the new configuration is in force."""
         self.configure(config, **settings)
-        hang_up(self)
+        self.hang_up()
 
     def freeze(self):
         self.signal(signal.SIGSTOP)

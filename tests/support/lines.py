@@ -1,7 +1,6 @@
 """For tests of the socket itself: raw messages, and daemons that need no database."""
 
 import json
-import signal
 import socket
 
 import pytest
@@ -55,10 +54,3 @@ def half_close(client):
 
 def wait_for_clients(client, count):
     wait_until(lambda: client.info().clients == count, f"the daemon to have {count} clients")
-
-
-def hang_up(daemon, outcome="reloaded"):
-    """SIGHUP, then waits for the log to tell of this outcome."""
-    before = daemon.log().count(f"event={outcome}")
-    daemon.signal(signal.SIGHUP)
-    wait_until(lambda: daemon.log().count(f"event={outcome}") > before, outcome)
