@@ -59,7 +59,7 @@ bool builder_put_entry(struct builder *builder, const struct args *own, const ch
     }
     args_put_fields(own, work_statement_flags, out);
     put_job_fields(builder->session->args, text.fields, out);
-    bool put = group_put_undo(own, name, count_params(own), out, error);
+    bool put = group_put_undo(builder->session->args, own, name, count_params(own), out, error);
     json_end_object(out);
     builder->count++;
     return put;
@@ -130,5 +130,8 @@ bool builder_put_sql(struct builder *builder, const struct args *own, const char
                    ? put_separately(builder, own, name, source, error)
                    : put_whole(builder, own, name, source, shape, error);
     builder->problem_count += source->problem_count;
+    if (args_has(source->args, "atomic")) {
+        builder->problem_count += leftovers_pass(&builder->leftovers, source, shape);
+    }
     return put;
 }

@@ -1,6 +1,7 @@
 /* The entries of a group that is given as statements. `own` holds the flags of one statement. */
 #pragma once
 
+#include "cli/leftover.h"
 #include "cli/session.h"
 #include "cli/source.h"
 #include "cli/variables.h"
@@ -12,6 +13,7 @@ struct builder {
     struct buffer names;  /* those made up so far, each between two newlines */
     size_t count;
     struct variables variables;
+    struct leftovers leftovers;
     size_t problem_count; /* lines that have been refused */
     bool separated;       /* a script has become several jobs, which must keep their order */
 };

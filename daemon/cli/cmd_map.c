@@ -14,6 +14,7 @@
 #include "cli/spelling.h"
 #include "cli/submit.h"
 #include "cli/types.h"
+#include "cli/variables.h"
 #include "model/spec.h"
 #include "json/write.h"
 
@@ -95,15 +96,20 @@ static bool read_statement(struct map *map, struct error *error)
 {
     const struct args *args = map->session->args;
     const char *path = args_text(args, "file");
-    if (args_has(args, "call")) {
-        return true;
-    }
-    if (!path) {
-        buffer_add_string(&map->sql, args_text(args, "command"));
-    } else if (!input_read_sql(args, path, &map->sql, error)) {
+    struct variables variables;
+    if (!variables_read(args, &map->session->arena, &variables, error) ||
+        (path && !input_read_sql(args, path, &map->sql, error))) {
         return false;
     }
-    return source_count_params(map->sql.data, &map->param_count, error) ||
+    if (args_has(args, "command")) {
+        buffer_add_string(&map->sql, args_text(args, "command"));
+    }
+    if (map->sql.data) {
+        variables_fill(&variables, source_splitter(args, map->sql.data), &map->sql);
+    }
+    variables_tell_of_unused(&variables);
+    return args_has(args, "call") ||
+           source_count_params(args, map->sql.data, &map->param_count, error) ||
            error_prefix(error, "%s: ", path ? input_name(path) : "-c");
 }
 
@@ -199,7 +205,7 @@ static bool put_sample(struct map *map, const char *name, struct buffer *out, st
     }
     json_end_array(out);
     json_end_array(out);
-    if (!group_put_undo(args, name, width, out, error)) {
+    if (!group_put_undo(args, args, name, width, out, error)) {
         return false;
     }
     end_group(out);
@@ -353,6 +359,7 @@ const struct command command_map = {
         "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'",
     .sections = (const struct flag_section[]){{"The work", statement_flags},
                                               {NULL, map_flags},
+                                              {NULL, variable_flags},
                                               {NULL, undo_flags},
                                               {"Reading the file", sheet_flags},
                                               {NULL, input_flags},

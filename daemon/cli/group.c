@@ -200,31 +200,31 @@ static void put_undo_param(struct buffer *out, const char *entry, const char *va
     }
 }
 
-bool group_put_undo(const struct args *args, const char *entry, size_t param_count,
-                    struct buffer *out, struct error *error)
+bool group_put_undo(const struct args *args, const struct args *own, const char *entry,
+                    size_t param_count, struct buffer *out, struct error *error)
 {
-    if (!args_any_of(args, undo_flags)) {
+    if (!args_any_of(own, undo_flags)) {
         return true;
     }
     size_t used = param_count;
-    if (args_has(args, "undo") && !source_count_params(args_text(args, "undo"), &used, error)) {
+    if (args_has(own, "undo") && !source_count_params(args, args_text(own, "undo"), &used, error)) {
         return error_prefix(error, "--undo: ");
     }
-    size_t own_count = args_has(args, "undo-param") ? 0 : used;
+    size_t own_count = args_has(own, "undo-param") ? 0 : used;
     if (own_count > param_count) {
         return error_set(error, ERROR_INVALID,
                          "--undo uses $%zu, which the job does not have; give --undo-param",
                          own_count);
     }
     json_begin_object(out, "undo");
-    args_put_fields(args, undo_flags, out);
+    args_put_fields(own, undo_flags, out);
     json_begin_array(out, "params");
     for (size_t i = 0; i < own_count; i++) {
         put_own_param(out, (int64_t)i + 1);
     }
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (given_is(&args->given[i], "undo-param")) {
-            put_undo_param(out, entry, args->given[i].value);
+    for (size_t i = 0; i < own->given_count; i++) {
+        if (given_is(&own->given[i], "undo-param")) {
+            put_undo_param(out, entry, own->given[i].value);
         }
     }
     json_end_array(out);

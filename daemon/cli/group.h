@@ -30,6 +30,6 @@ const char *group_key(struct session *session, const char *from_file, bool dry_r
 void group_put_fields(const struct args *args, const char *key, struct group_order usual,
                       struct buffer *out);
 void group_put_job_fields(const struct args *args, struct buffer *out);
-/* `entry` is the entry's name, which a `$result` needs. */
-bool group_put_undo(const struct args *args, const char *entry, size_t param_count,
-                    struct buffer *out, struct error *error);
+/* `own` holds the flags of one statement. `entry` is the entry's name, which a `$result` needs. */
+bool group_put_undo(const struct args *args, const struct args *own, const char *entry,
+                    size_t param_count, struct buffer *out, struct error *error);

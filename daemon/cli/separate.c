@@ -19,12 +19,15 @@ struct settings {
     struct arena arena;
     struct setting *items;
     size_t count, capacity;
+    const char **customs; /* the names with a point that the file has ever set */
+    size_t custom_count, custom_capacity;
 };
 
 static void settings_free(struct settings *settings)
 {
     arena_free(&settings->arena);
     free(settings->items);
+    free(settings->customs);
 }
 
 /* A NULL name is every setting but the role, as in RESET ALL. */
@@ -52,6 +55,16 @@ static void set(struct settings *settings, const char *name, const char *value)
     settings->items[settings->count++] = (struct setting){name, value};
 }
 
+static const char *value_of(const struct settings *settings, const char *name)
+{
+    for (size_t i = 0; i < settings->count; i++) {
+        if (covers(name, settings->items[i].name)) {
+            return settings->items[i].value;
+        }
+    }
+    return NULL;
+}
+
 /* What --set gives counts as the default. */
 static void reset(struct settings *settings, const struct args *args, const char *name)
 {
@@ -67,15 +80,6 @@ static void reset(struct settings *settings, const struct args *args, const char
     }
 }
 
-/* Settle keeps these for itself, and they change no data. Every dump sets some. */
-static bool is_harmless(const struct assignment *assignment)
-{
-    return assignment_is_of(assignment, "client_encoding") ||
-           assignment_is_of(assignment, "application_name") ||
-           assignment_is_of(assignment, "synchronous_commit") ||
-           assignment_is_of(assignment, "idle_in_transaction_session_timeout");
-}
-
 static bool assign(struct settings *settings, const struct args *args,
                    const struct assignment *assignment, struct error *problem)
 {
@@ -83,8 +87,12 @@ static bool assign(struct settings *settings, const struct args *args,
         return error_set(problem, ERROR_INVALID,
                          "a local setting has no effect without a transaction; use a plain SET");
     }
-    if (is_harmless(assignment)) {
+    if (source_is_harmless(assignment)) {
         return true;
+    }
+    /* As a setting, it would give each later statement the same random numbers. */
+    if (assignment_is_of(assignment, "seed")) {
+        return error_set(problem, ERROR_INVALID, "this seed " NO_SESSION);
     }
     if (assignment->unreadable) {
         return error_set(problem, ERROR_INVALID,
@@ -95,26 +103,19 @@ static bool assign(struct settings *settings, const struct args *args,
         reset(settings, args, assignment->name);
         return true;
     }
-    struct setting setting = {assignment->name, assignment->value};
+    struct setting setting = {
+        assignment->name,
+        assignment_value_after(assignment, value_of(settings, assignment->name), &settings->arena)};
     if (!spec_validate_setting(setting, problem)) {
         return false;
     }
+    if (strchr(setting.name, '.') && !value_of(settings, setting.name)) {
+        settings->customs = memory_grow(settings->customs, &settings->custom_capacity,
+                                        settings->custom_count + 1, sizeof *settings->customs);
+        settings->customs[settings->custom_count++] = setting.name;
+    }
     set(settings, setting.name, setting.value);
     return true;
-}
-
-/* The body of a DO is a string, which may hold strings that it executes. */
-static bool block_sets(const struct piece *piece)
-{
-    static const char *const signs[] = {"set_config", "set search_path", "set schema '", "set role",
-                                        "set session"};
-    CLEANUP(memory_release) char *text = memory_bytes(piece->text, piece->length);
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (strcasestr(text, signs[i])) {
-            return true;
-        }
-    }
-    return false;
 }
 
 /* What the statement leaves in its session, or NULL. */
@@ -124,14 +125,14 @@ static const char *session_state(const struct piece *piece)
         "TEMP TABLE",    "TEMPORARY TABLE",    "TEMP VIEW",      "TEMPORARY VIEW",
         "TEMP SEQUENCE", "TEMPORARY SEQUENCE", "INTO TEMPORARY", "pg_temp ."};
     struct lexer tokens = piece->tokens;
-    if (lexer_take(&tokens, "DO") && block_sets(piece)) {
-        return "a setting that this block changes";
+    if (source_hides_setting(piece)) {
+        return "a setting that this changes";
     }
     if (lexer_take(&tokens, "DECLARE") || lexer_take(&tokens, "LOAD")) {
         return "what this does";
     }
-    if (lexer_finds(tokens, "set_config (")) {
-        return "this set_config";
+    if (lexer_finds(tokens, "setseed (")) {
+        return "this seed";
     }
     if (lexer_finds(tokens, "pg_advisory_lock (")) {
         return "this lock";
@@ -146,17 +147,40 @@ static const char *session_state(const struct piece *piece)
                                                                          : NULL;
 }
 
-static bool check_work(const struct piece *piece, struct error *problem)
+/* A custom setting that has been reset reads '' in the same session, but NULL in a new one. */
+static const char *reads_reset_setting(const struct settings *settings, const struct piece *piece)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    for (size_t i = 0; i < settings->custom_count; i++) {
+        const char *name = settings->customs[i];
+        if (!value_of(settings, name) &&
+            lexer_finds(piece->tokens, arena_format(&arena, "current_setting ( '%s'", name))) {
+            return name;
+        }
+    }
+    return NULL;
+}
+
+static bool check_work(const struct settings *settings, const struct piece *piece,
+                       struct error *problem)
 {
     bool plain;
+    const char *name = reads_reset_setting(settings, piece);
+    if (name) {
+        return error_set(problem, ERROR_INVALID,
+                         "the empty value that RESET leaves in %s " NO_SESSION
+                         "; write SET %s = '' in its place",
+                         name, name);
+    }
     const char *state = session_state(piece);
     if (state) {
         return error_set(problem, ERROR_INVALID, "%s " NO_SESSION, state);
     }
     if (statement_controls_transaction(piece->tokens)) {
-        return error_set(problem, ERROR_INVALID,
-                         "this controls a transaction, which --no-transaction rules out; put the "
-                         "statements that need one in a file of their own");
+        return error_set(
+            problem, ERROR_INVALID,
+            "this controls a transaction, which --no-transaction rules out; leave that "
+            "flag out, or put the statements that need it in a file of their own");
     }
     if (piece->param_count > 0) {
         return error_set(problem, ERROR_INVALID,
@@ -204,7 +228,7 @@ void separate_statements(struct source *source, separate_take *take, void *conte
             bool sets = assignment_read(piece.tokens, &settings.arena, &assignment);
             hand_over(&piece, sets, &settings, take, context);
             sound = sets ? assign(&settings, source->args, &assignment, &problem)
-                         : check_work(&piece, &problem);
+                         : check_work(&settings, &piece, &problem);
         }
         if (!sound) {
             source_refuse(source, piece.line, "%s", problem.message);

@@ -6,7 +6,6 @@
 
 #include "base/memory.h"
 #include "cli/output.h"
-#include "model/assignment.h"
 #include "model/statement.h"
 
 void source_free(struct source *source)
@@ -27,18 +26,67 @@ void source_refuse(struct source *source, size_t line, const char *format, ...)
     say("%s: line %zu: %s", source->label, line, message.data);
 }
 
-struct script source_script(const struct source *source)
+/* What --set gives for standard_conforming_strings, or NULL. */
+static const char *stated_conformance(const struct args *args)
 {
     static const char setting[] = "standard_conforming_strings=";
-    bool backslash_escapes = false;
-    for (size_t i = 0; i < source->args->given_count; i++) {
-        const struct given *given = &source->args->given[i];
+    const char *value = NULL;
+    for (size_t i = 0; i < args->given_count; i++) {
+        const struct given *given = &args->given[i];
         if (given_is(given, "set") && strncasecmp(given->value, setting, strlen(setting)) == 0) {
-            backslash_escapes = assignment_value_is_off(given->value + strlen(setting));
+            value = given->value + strlen(setting);
         }
     }
-    return (struct script){
-        splitter_of(buffer_text(&source->text), source->line, backslash_escapes)};
+    return value;
+}
+
+struct splitter source_splitter(const struct args *args, const char *sql)
+{
+    return splitter_of(sql, 1, assignment_value_is_off(stated_conformance(args)));
+}
+
+struct script source_script(const struct source *source)
+{
+    bool escapes =
+        source->seems_escaped || assignment_value_is_off(stated_conformance(source->args));
+    return (struct script){splitter_of(buffer_text(&source->text), source->line, escapes)};
+}
+
+/* The line of the first string that ends elsewhere if a backslash escapes a quote. 0 if there is
+ * none, or if the text is then no SQL, as with most that have a string such as 'C:\'. */
+static size_t find_escaped_quote(const struct source *source)
+{
+    struct splitter escaping = splitter_of(buffer_text(&source->text), source->line, true);
+    struct splitter plain = splitter_of(buffer_text(&source->text), source->line, false);
+    size_t line = 0;
+    for (struct piece piece, other; splitter_next(&escaping, &piece);) {
+        bool compares = line == 0 && splitter_next(&plain, &other);
+        struct lexer tokens = piece.tokens;
+        for (struct token token; (token = lexer_next(&tokens)).type != TOKEN_END;) {
+            if (token.type == TOKEN_UNCLOSED ||
+                (token.type == TOKEN_COMMAND && piece.kind == PIECE_STATEMENT)) {
+                return 0;
+            }
+            if (compares && line == 0 && lexer_next(&other.tokens).length != token.length) {
+                line = piece_line_at(&piece, token.text);
+            }
+        }
+    }
+    return line;
+}
+
+void source_check_escapes(struct source *source)
+{
+    bool may_differ =
+        !stated_conformance(source->args) && strstr(buffer_text(&source->text), "\\'");
+    size_t line = may_differ ? find_escaped_quote(source) : 0;
+    if (line) {
+        source->seems_escaped = true;
+        source_refuse(source, line,
+                      "where this string ends depends on the target. If \\' is a quote inside it, "
+                      "give --set standard_conforming_strings=off; if it ends the string, "
+                      "--set standard_conforming_strings=on");
+    }
 }
 
 static bool is_ascii(const char *text)
@@ -128,9 +176,38 @@ void source_check(struct source *source, struct source_shape shape)
     }
 }
 
-bool source_count_params(const char *sql, size_t *count, struct error *error)
+bool source_is_harmless(const struct assignment *assignment)
 {
-    struct script script = {splitter_of(sql, 1, false)};
+    return assignment_is_of(assignment, "client_encoding") ||
+           assignment_is_of(assignment, "application_name") ||
+           assignment_is_of(assignment, "synchronous_commit") ||
+           assignment_is_of(assignment, "idle_in_transaction_session_timeout");
+}
+
+/* The body of a DO is a string, which may hold strings that it executes. */
+static bool block_sets(const struct piece *piece)
+{
+    static const char *const signs[] = {"set_config", "set search_path", "set schema '", "set role",
+                                        "set session"};
+    CLEANUP(memory_release) char *text = memory_bytes(piece->text, piece->length);
+    for (size_t i = 0; i < COUNT_OF(signs); i++) {
+        if (strcasestr(text, signs[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool source_hides_setting(const struct piece *piece)
+{
+    struct lexer tokens = piece->tokens;
+    return lexer_take(&tokens, "DO") ? block_sets(piece) : lexer_finds(tokens, "set_config (");
+}
+
+bool source_count_params(const struct args *args, const char *sql, size_t *count,
+                         struct error *error)
+{
+    struct script script = {source_splitter(args, sql)};
     struct source_shape shape = shape_of(script.splitter);
     size_t line;
     *count = shape.param_count;

@@ -6,6 +6,10 @@
 #include "cli/resume.h"
 #include "json/write.h"
 
+enum {
+    FAILURES_NAMED_MAX = 5
+};
+
 const struct flag submit_flags[] = {
     {"resume", 0, FLAG_SWITCH, NULL, NULL,
      "if this key has run, go on with the jobs that are left, under these guards and limits"},
@@ -33,12 +37,36 @@ enum exit_code submit_refuse(struct session *session, const char *key, const str
     return out_of_reach ? fail_unsent(session, key) : refuse(error);
 }
 
+static void tell_of_failed_job(void *context, struct json job)
+{
+    struct arena *arena = context;
+    say_more("On target %s, \"%s\" has failed%s.", member_text(arena, job, "target"),
+             member_text(arena, job, "name"),
+             member_is(job, "effect", "unknown") ? "; look first at what it has left there" : "");
+}
+
+/* The usual reason for other work under a key is a mended statement of a run that has failed. */
+static void tell_of_way_on(struct session *session, const char *key)
+{
+    struct report report;
+    if (!report_fetch(session, key, &report) || !report.settled || !resume_is_possible(&report) ||
+        report.applied == 0) {
+        return;
+    }
+    report_visit_jobs(session, key, (struct job_query){"rejected", .limit = FAILURES_NAMED_MAX},
+                      tell_of_failed_job, &session->arena);
+    say_more("To go on, run only what is not applied, under a new key. Of a file without a "
+             "transaction, that is the statements from the failed line on, with the SETs before "
+             "them, on the targets that stopped there.");
+}
+
 static enum exit_code fail_to_submit(struct session *session, const struct follow *follow)
 {
     if (session->error.code == ERROR_KEY_CONFLICT) {
         session_fail(session);
         say_more("To see that work: %s", session_command(session, "status", follow->key));
         say_more("Under a new key every job runs, also one that repeats what is applied.");
+        tell_of_way_on(session, follow->key);
         return EXIT_KEY_CONFLICT;
     }
     return session->maybe_sent ? follow_fail(session, follow) : fail_unsent(session, follow->key);

@@ -101,6 +101,9 @@ static bool check_some(struct session *session, const char *key, const char *tar
         json_begin_object(&params, NULL);
         json_put_value(&params, "script", json_member(sent[count], "script"));
         json_put_string(&params, "target", target);
+        if (source_splitter(session->args, "").escapes_by_default) {
+            json_put_raw(&params, "settings", "{\"standard_conforming_strings\":\"off\"}");
+        }
         json_end_object(&params);
     }
     if (!send_check(session, &params, &arena, &entries)) {

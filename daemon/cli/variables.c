@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "cli/output.h"
+#include "cli/source.h"
 
 const struct flag variable_flags[] = {
     {"variable", 'v', FLAG_LIST, "NAME=VALUE", NULL,
@@ -16,6 +17,21 @@ struct nesting {
     const struct given *given;
     const struct nesting *outer;
 };
+
+static bool fill_flag(struct variables *variables, struct given *given, struct arena *arena,
+                      struct error *error)
+{
+    CLEANUP(buffer_free) struct buffer sql = {0};
+    buffer_add_string(&sql, given->value);
+    variables_fill(variables, source_splitter(variables->args, sql.data), &sql);
+    given->value = arena_string(arena, buffer_text(&sql));
+    /* A --hold-while that the server cannot read would hold the group for ever. */
+    struct script script = {source_splitter(variables->args, given->value)};
+    struct piece piece;
+    return !splitter_next(&script.splitter, &piece) || piece.stray.type != TOKEN_VARIABLE ||
+           script_check_piece(&script, &piece, error) ||
+           error_prefix(error, "--%s: ", given->flag->name);
+}
 
 bool variables_read(const struct args *args, struct arena *arena, struct variables *variables,
                     struct error *error)
@@ -30,6 +46,13 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
         if (name.type != TOKEN_VARIABLE || strchr("'\"{", name.text[1]) || *lexer.at != '=') {
             return error_set(error, ERROR_INVALID,
                              "-v takes NAME=VALUE, with a name of letters, digits and underscores");
+        }
+    }
+    for (size_t i = 0; i < args->given_count; i++) {
+        struct given *given = &args->given[i];
+        if ((given_is(given, "undo") || given_is(given, "hold-while")) &&
+            !fill_flag(variables, given, arena, error)) {
+            return false;
         }
     }
     return true;

@@ -34,6 +34,7 @@ static void builder_free(struct builder *builder)
 {
     buffer_free(&builder->jobs);
     buffer_free(&builder->names);
+    leftovers_free(&builder->leftovers);
 }
 
 /* A report does not repeat the SQL, so the name is what lets a person tell the jobs apart. */
@@ -57,6 +58,7 @@ static struct source source_named(const struct builder *builder, const char *lab
 
 static void prepare(struct builder *builder, struct source *source)
 {
+    source_check_escapes(source);
     source_keep_up_half(source);
     variables_fill(&builder->variables, source_script(source).splitter, &source->text);
 }
@@ -192,6 +194,7 @@ static bool put_source(struct builder *builder, const struct given *source, cons
                          : opening_of_text(arena, from_file ? basename(input_name(value)) : value));
     }
     if (given_is(source, "call")) {
+        builder->problem_count += leftovers_refuse(&builder->leftovers);
         return builder_put_entry(builder, own, name, (struct entry_text){"call", value}, error);
     }
     return from_file ? put_file(builder, own, name, value, error)

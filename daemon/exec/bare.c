@@ -2,6 +2,7 @@
  * then journaled. */
 #include "base/memory.h"
 #include "exec/internal.h"
+#include "model/statement.h"
 
 static void on_described(void *context, uint32_t step, PGresult *result)
 {
@@ -93,8 +94,8 @@ static void send_statement(struct run *run)
     values.binary_result = carry_needs_binary(run, run_entry(run, 0));
     run->state = RUN_BARE;
     run->ending.begun = true;
-    pg_send_unnamed(run->slot->connection, run_entry(run, 0)->run.sql, &values,
-                    (struct pg_listener){on_statement, run, 0, .row_by_row = true});
+    pg_send_unnamed(run->slot->connection, statement_to_send(run_entry(run, 0)->run.sql, &arena),
+                    &values, (struct pg_listener){on_statement, run, 0, .row_by_row = true});
     run_end_flight(run, after_statement);
     stop_watch_timeout(run);
 }

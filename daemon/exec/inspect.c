@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "exec/internal.h"
+#include "model/statement.h"
 #include "json/write.h"
 
 /* A base type is what lies under all domains, with [] if it is inside an array or a range. */
@@ -41,9 +42,10 @@ void inspect_prepare(struct run *run, uint32_t step, pg_answer *described)
 {
     const struct entry *entry = run_entry(run, step);
     struct pg_connection *connection = run->slot->connection;
+    CLEANUP(arena_free) struct arena arena = {0};
     session_send_settings(run, entry, step, true);
-    pg_send_prepare(connection, "", run_statement(run, entry)->sql, 0, NULL,
-                    (struct pg_listener){on_prepared, run, step});
+    pg_send_prepare(connection, "", statement_to_send(run_statement(run, entry)->sql, &arena), 0,
+                    NULL, (struct pg_listener){on_prepared, run, step});
     pg_send_describe(connection, "", (struct pg_listener){described, run, step});
 }
 
@@ -113,8 +115,9 @@ static void send_explain(struct run *run)
     const char *problem;
     params_resolve(run, 0, &arena, &values, &problem);
     pg_send_unnamed(run->slot->connection,
-                    arena_format(&arena, "EXPLAIN (ANALYZE false) %s", statement->sql), &values,
-                    (struct pg_listener){on_plan, run, 0});
+                    arena_format(&arena, "EXPLAIN (ANALYZE false) %s",
+                                 statement_to_send(statement->sql, &arena)),
+                    &values, (struct pg_listener){on_plan, run, 0});
 }
 
 /* The types come first, so that they are known even if the plan cannot be made. */
@@ -144,6 +147,10 @@ void inspect_begin(struct run *run)
     run->unnamed = true;
     session_begin(run);
     run_send(run, "SET TRANSACTION READ ONLY", NULL, 0);
+    /* The target's encoding may not hold the correlation id. */
+    if (run->work->purpose == WORK_EXPLAIN) {
+        session_send_identity(run, 0, true);
+    }
     if (run->work->purpose == WORK_QUERY) {
         pg_send_unnamed(run->slot->connection, run->work->sql, NULL,
                         (struct pg_listener){on_query, run, 0, .row_by_row = true});

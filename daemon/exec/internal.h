@@ -321,7 +321,8 @@ void session_discard(struct run *run);
 
 /* set_local.c */
 /* A NULL value is the default. False, with nothing sent, if SET has no way to say it. */
-bool set_local_send(struct run *run, const char *name, const char *value, uint32_t step);
+bool set_local_send(struct run *run, const char *name, const char *value, pg_answer *answer,
+                    uint32_t step);
 /* The same for session_read_setting. */
 bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32_t step);
 

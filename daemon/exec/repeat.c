@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "exec/internal.h"
+#include "model/statement.h"
 
 static const char forget_sql[] =
     "SELECT WHERE pg_catalog.set_config('settle.parsed_under', $1, true) IS NULL";
@@ -51,8 +52,9 @@ bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, i
     struct pg_connection *connection = run->slot->connection;
     CLEANUP(memory_release) Oid *types = memory_zeroed((size_t)param_count + 1, sizeof *types);
     types[param_count] = run->slot->identity_type;
-    pg_send_prepare(connection, "", statement->sql, param_count + 1, types,
-                    (struct pg_listener){run_on_answer, run, step});
+    CLEANUP(arena_free) struct arena arena = {0};
+    pg_send_prepare(connection, "", statement_to_send(statement->sql, &arena), param_count + 1,
+                    types, (struct pg_listener){run_on_answer, run, step});
     run->progress.repeated = entry;
     run->progress.repeated_number = pg_connection_unnamed_count(connection);
     return true;

@@ -84,13 +84,27 @@ static const char *application_name(char name[APPLICATION_NAME_MAX + 1], const c
     return name;
 }
 
+static void on_identity(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    bool is_first = !run->failure;
+    if (!run_check(run, step, result) && is_first && run->failure &&
+        pg_has_sqlstate(result, "22P05")) {
+        CLEANUP(memory_release) char *cause = run->failure->message;
+        run->failure->message =
+            memory_format("the target cannot hold the correlation id \"%s\"; give another, under "
+                          "a new key: %s",
+                          run->work->spec->correlation_id, cause ? cause : "");
+    }
+}
+
 /* `seed` is NULL unless the statement takes one. */
 static void send_identity(struct run *run, const char *sql, uint32_t step, const char *seed)
 {
     char name[APPLICATION_NAME_MAX + 1];
     const char *id = session_correlation_id(run, step);
     const char *values[] = {id, application_name(name, id), seed};
-    run_send(run, sql, &(struct pg_values){seed ? 3 : 2, values}, step);
+    run_ask(run, sql, &(struct pg_values){seed ? 3 : 2, values}, on_identity, step);
 }
 
 void session_send_identity(struct run *run, uint32_t step, bool local)
@@ -101,8 +115,8 @@ void session_send_identity(struct run *run, uint32_t step, bool local)
     }
     char name[APPLICATION_NAME_MAX + 1];
     const char *id = session_correlation_id(run, step);
-    set_local_send(run, "settle.correlation_id", id, step);
-    set_local_send(run, "application_name", application_name(name, id), step);
+    set_local_send(run, "settle.correlation_id", id, on_identity, step);
+    set_local_send(run, "application_name", application_name(name, id), run_on_answer, step);
 }
 
 /* An error here is the last job's: a cancel that came just too late for its COMMIT. */
@@ -169,7 +183,7 @@ static void send_first_identity(struct run *run, bool follows)
     next_seed(run->executor, seed);
     if (run->progress.before_snapshot) {
         session_send_identity(run, 0, true);
-        set_local_send(run, "seed", seed, 0);
+        set_local_send(run, "seed", seed, run_on_answer, 0);
     } else {
         send_identity(run, follows ? follower_identity_sql : first_identity_sql, 0, seed);
     }
@@ -204,7 +218,7 @@ void session_begin(struct run *run)
 void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
                           bool local)
 {
-    if (run->progress.before_snapshot && set_local_send(run, name, value, step)) {
+    if (run->progress.before_snapshot && set_local_send(run, name, value, run_on_answer, step)) {
         return;
     }
     const char *values[] = {name, value, local ? "t" : "f"};

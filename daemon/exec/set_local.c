@@ -85,7 +85,8 @@ static bool add_value(struct buffer *sql, const char *name, const char *value)
     return true;
 }
 
-bool set_local_send(struct run *run, const char *name, const char *value, uint32_t step)
+bool set_local_send(struct run *run, const char *name, const char *value, pg_answer *answer,
+                    uint32_t step)
 {
     CLEANUP(buffer_free) struct buffer sql = {0};
     buffer_add_string(&sql, "SET LOCAL ");
@@ -94,8 +95,7 @@ bool set_local_send(struct run *run, const char *name, const char *value, uint32
     if (!written || !add_value(&sql, name, value)) {
         return false;
     }
-    pg_send_unnamed(run->slot->connection, sql.data, NULL,
-                    (struct pg_listener){run_on_answer, run, step});
+    pg_send_unnamed(run->slot->connection, sql.data, NULL, (struct pg_listener){answer, run, step});
     return true;
 }
 
@@ -109,7 +109,7 @@ bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32
     }
     if (strchr(name, '.')) {
         run_send(run, "SAVEPOINT settle_show", NULL, step);
-        set_local_send(run, name, NULL, step);
+        set_local_send(run, name, NULL, run_on_answer, step);
         run_send(run, "ROLLBACK TO SAVEPOINT settle_show", NULL, step);
         run_send(run, "RELEASE SAVEPOINT settle_show", NULL, step);
     }

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "exec/internal.h"
+#include "model/statement.h"
 
 /* A window bounds what is buffered here, how long one turn of the loop takes, and how much the
  * backend still has before it when a stop arrives. */
@@ -73,7 +74,8 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
     } else if (statement->script) {
         script_begin(run, step);
     } else {
-        pg_send_unnamed(connection, statement->sql, values, listener);
+        CLEANUP(arena_free) struct arena arena = {0};
+        pg_send_unnamed(connection, statement_to_send(statement->sql, &arena), values, listener);
     }
     run->unruly |= is_unruly(statement);
     run->progress.shares_settings |= !statement->script && !entry->read_only;

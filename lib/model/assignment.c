@@ -1,11 +1,17 @@
 #include "model/assignment.h"
 
 #include <fnmatch.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 #include "base/buffer.h"
 #include "base/memory.h"
+
+enum {
+    NAME_BYTES_MAX = 63 /* PostgreSQL cuts longer names */
+};
 
 /* The settings that SET and RESET have words of their own for. */
 static const struct {
@@ -64,13 +70,32 @@ static void add_name(struct buffer *out, const char *name)
     (plain ? buffer_add_string : lexer_add_name)(out, name);
 }
 
+/* The server's grammar takes a whole number that fits 32 bits by its value, where set_config would
+ * keep 007 as it is, or read 010 as 8. */
+static const char *read_item(struct lexer *lexer, struct arena *arena)
+{
+    const char *sign = lexer_take(lexer, "-") ? "-" : "";
+    struct token token = lexer_next(lexer);
+    const char *item = token_value(token, arena);
+    if (!item || token.type == TOKEN_STRING) {
+        return *sign ? NULL : item;
+    }
+    if (token.type != TOKEN_NUMBER) {
+        return *sign || strlen(item) > NAME_BYTES_MAX ? NULL : item;
+    }
+    char *end;
+    long long number = strtoll(item, &end, 10);
+    return *end || number > INT32_MAX ? arena_format(arena, "%s%s", sign, item)
+                                      : arena_format(arena, "%lld", *sign ? -number : number);
+}
+
 static void read_value(struct lexer *lexer, struct arena *arena, struct assignment *assignment)
 {
     CLEANUP(buffer_free) struct buffer value = {0};
     const char *separator = "";
     do {
-        buffer_add_format(&value, "%s%s", separator, lexer_take(lexer, "-") ? "-" : "");
-        const char *item = token_value(lexer_next(lexer), arena);
+        buffer_add_string(&value, separator);
+        const char *item = read_item(lexer, arena);
         if (!item) {
             assignment->unreadable = true;
             return;
@@ -141,6 +166,47 @@ bool assignment_read(struct lexer statement, struct arena *arena, struct assignm
 bool assignment_is_of(const struct assignment *assignment, const char *name)
 {
     return assignment->name && strcasecmp(assignment->name, name) == 0;
+}
+
+struct date_style {
+    const char *format, *order; /* NULL where the value leaves it as it is */
+};
+
+static struct date_style read_date_style(const char *value, struct arena *arena)
+{
+    struct date_style style = {0};
+    const char *implied_order = NULL;
+    for (char *rest = arena_string(arena, value), *word; (word = strsep(&rest, ", \t\r\n\""));) {
+        if (strcasecmp(word, "default") == 0) {
+            style.format = style.format ? style.format : word;
+            implied_order = implied_order ? implied_order : word;
+        } else if (strcasecmp(word, "german") == 0) {
+            style.format = word;
+            implied_order = "dmy";
+        } else if (fnmatch("@(iso|sql|postgres*)", word, FNM_CASEFOLD | FNM_EXTMATCH) == 0) {
+            style.format = word;
+        } else if (*word) {
+            style.order = word;
+        }
+    }
+    style.order = style.order ? style.order : implied_order;
+    return style;
+}
+
+const char *assignment_value_after(const struct assignment *assignment, const char *earlier,
+                                   struct arena *arena)
+{
+    if (!earlier || !assignment_is_of(assignment, "datestyle")) {
+        return assignment->value;
+    }
+    struct date_style before = read_date_style(earlier, arena);
+    struct date_style now = read_date_style(assignment->value, arena);
+    const char *format = now.format ? now.format : before.format;
+    const char *order = now.order ? now.order : before.order;
+    if (format == now.format && order == now.order) {
+        return assignment->value;
+    }
+    return format && order ? arena_format(arena, "%s, %s", format, order) : format ? format : order;
 }
 
 /* With SQL_ASCII the server converts nothing. */

@@ -14,6 +14,10 @@ struct assignment {
 bool assignment_read(struct lexer statement, struct arena *arena, struct assignment *assignment);
 /* Whether it names this setting; RESET ALL names none. */
 bool assignment_is_of(const struct assignment *assignment, const char *name);
+/* One value that does what `earlier`, which may be NULL, and then this one's value do. DateStyle is
+ * a format and an order, and a SET of one keeps the other. */
+const char *assignment_value_after(const struct assignment *assignment, const char *earlier,
+                                   struct arena *arena);
 /* Whether it makes client_encoding one in which UTF-8 would be misread. */
 bool assignment_leaves_utf8(const struct assignment *assignment);
 /* Whether PostgreSQL takes a setting's value for false. NULL is not. */

@@ -70,7 +70,7 @@ static bool refuse_stray(struct token stray, struct error *problem)
 {
     if (stray.type == TOKEN_VARIABLE) {
         return error_set(problem, ERROR_INVALID,
-                         "%.*s is a psql variable with no value; `settle run` takes -v NAME=VALUE",
+                         "%.*s is a psql variable with no value; the command takes -v NAME=VALUE",
                          shown(stray.text, stray.length, ""), stray.text);
     }
     if (stray.type == TOKEN_UNCLOSED) {
@@ -89,7 +89,13 @@ static bool check_text(struct piece *piece, struct error *problem)
     }
     if (piece->stray.type != TOKEN_END) {
         piece->line = piece_line_at(piece, piece->stray.text);
-        return refuse_stray(piece->stray, problem);
+        refuse_stray(piece->stray, problem);
+        if (piece->stray.type != TOKEN_VARIABLE && !piece->tokens.backslash_escapes &&
+            memmem(piece->text, piece->length, "\\'", 2)) {
+            error_prefix(problem, "unless \\' is a quote inside a string, which needs the setting "
+                                  "standard_conforming_strings=off (--set), ");
+        }
+        return false;
     }
     if (piece->copy == COPY_TO_CLIENT) {
         return error_set(problem, ERROR_INVALID,
@@ -100,6 +106,41 @@ static bool check_text(struct piece *piece, struct error *problem)
            error_set(problem, ERROR_INVALID,
                      "COPY FROM stdin must end its line, and its rows must follow, up to a line "
                      "that holds only \\.");
+}
+
+static bool take_own_schema(struct lexer *rest)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct token token = lexer_next(rest);
+    const char *name = token.type == TOKEN_STRING ? NULL : token_value(token, &arena);
+    return name && strcmp(name, "settle") == 0;
+}
+
+/* A dump of the data alone, or of chosen tables, does not name the schema itself. */
+static bool restores_own_schema(struct lexer rest)
+{
+    if (lexer_take(&rest, "DROP SCHEMA") || lexer_take(&rest, "CREATE SCHEMA")) {
+        if (!lexer_take(&rest, "IF EXISTS")) {
+            lexer_take(&rest, "IF NOT EXISTS");
+        }
+        while (!take_own_schema(&rest)) {
+            if (!lexer_take(&rest, ",")) {
+                return false;
+            }
+        }
+        return true;
+    }
+    if (lexer_take(&rest, "ALTER SCHEMA")) {
+        return take_own_schema(&rest) && lexer_take(&rest, "RENAME");
+    }
+    static const char *const of_table[] = {"DROP TABLE IF EXISTS", "DROP TABLE", "CREATE TABLE",
+                                           "INSERT INTO", "COPY"};
+    for (size_t i = 0; i < COUNT_OF(of_table); i++) {
+        if (lexer_take(&rest, of_table[i])) {
+            return take_own_schema(&rest) && lexer_take(&rest, ".");
+        }
+    }
+    return false;
 }
 
 static bool check_statement(struct script *script, const struct piece *piece, struct error *problem)
@@ -116,6 +157,14 @@ static bool check_statement(struct script *script, const struct piece *piece, st
         return error_set(problem, ERROR_INVALID,
                          "by the comment before it, this begins a migration's way back, which "
                          "would undo the statements above; remove that half");
+    }
+    if (!script->met_own_schema && piece->copy != COPY_TO_SERVER &&
+        restores_own_schema(piece->tokens)) {
+        script->met_own_schema = true;
+        return error_set(problem, ERROR_INVALID,
+                         "this changes the schema settle, which holds the target's journal and job "
+                         "keys; make the dump with pg_dump --exclude-schema=settle, or restore a "
+                         "whole copy with psql");
     }
     /* The session stays in UTF-8, which the server would then take the file to be in. */
     bool copies_file = piece->copy == COPY_FROM_SERVER || piece->copy == COPY_TO_SERVER;
@@ -184,11 +233,24 @@ static enum fate take_modes(struct script *script, const struct piece *piece, st
                         "statement follows, put a semicolon before it");
 }
 
+static bool calls(struct lexer statement, const char *function)
+{
+    return lexer_take(&statement, "SELECT pg_catalog .") && lexer_take(&statement, function);
+}
+
 static enum fate take_begin(struct script *script, const struct piece *piece, struct lexer modes,
                             struct error *problem)
 {
     if (script->begin_line) {
         return refuse(piece, problem, "is inside another BEGIN. " ONE_TRANSACTION);
+    }
+    /* pg_dump has it only so that its descriptors stay open, which the job's transaction does too.
+     */
+    if (script->phase == SCRIPT_WORKING && lexer_is_done(modes) &&
+        calls(script->splitter.lexer, "lo_open")) {
+        script->begin_line = piece->line;
+        script->in_large_objects = true;
+        return FATE_PASS_OVER;
     }
     script->begin_line = script->phase == SCRIPT_OPENING ? piece->line : 0;
     return take_modes(script, piece, modes, problem);
@@ -222,6 +284,10 @@ static enum fate take_commit(struct script *script, const struct piece *piece, s
     lexer_take(&rest, "AND NO CHAIN");
     if (!begun || !lexer_is_done(rest)) {
         return refuse(piece, problem, "does not end an outer BEGIN. " ONE_TRANSACTION);
+    }
+    if (script->in_large_objects) {
+        script->in_large_objects = false;
+        return FATE_PASS_OVER;
     }
     size_t line = next_work(script->splitter);
     if (line) {
@@ -333,6 +399,12 @@ static enum fate take_piece(struct script *script, struct piece *piece, struct e
     }
     if (statement_controls_transaction(piece->tokens)) {
         return take_control(script, piece, problem);
+    }
+    /* With anything else in it, the BEGIN is the user's own, and its COMMIT is judged as such. */
+    if (script->in_large_objects && !calls(piece->tokens, "lo_open") &&
+        !calls(piece->tokens, "lowrite") && !calls(piece->tokens, "lo_close")) {
+        script->in_large_objects = false;
+        return refuse(piece, problem, "is inside a BEGIN that is not the first. " ONE_TRANSACTION);
     }
     CLEANUP(arena_free) struct arena arena = {0};
     struct assignment assignment;

@@ -27,9 +27,11 @@ struct script {
     size_t begin_line; /* of the BEGIN that awaits its COMMIT, or 0 */
     enum isolation isolation;
     bool read_only;
-    bool has_work;       /* a statement that does more than change a setting */
-    bool passed_down;    /* a migration's way back has begun, after statements of its way up */
-    bool other_encoding; /* it has set a client_encoding that is not UTF-8 */
+    bool has_work;         /* a statement that does more than change a setting */
+    bool passed_down;      /* a migration's way back has begun, after statements of its way up */
+    bool other_encoding;   /* it has set a client_encoding that is not UTF-8 */
+    bool in_large_objects; /* its open BEGIN is the one that pg_dump puts around their data */
+    bool met_own_schema;   /* it has been refused for that, which is said once */
     /* The reader's to add to. ROLLBACK TO puts it back to what it was at the savepoint. */
     int64_t rows_changed;
     struct savepoint *savepoints;

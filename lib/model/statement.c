@@ -109,6 +109,35 @@ bool statement_is_plain(const char *sql)
     return first_of(opening(sql), plain_words, COUNT_OF(plain_words)) != NULL;
 }
 
+static char *copy_as_ascii(char *to, const char *from, const char *end)
+{
+    for (; from < end; from++) {
+        if (((unsigned char)*from & 0xc0) != 0x80) {
+            *to++ = (char)((unsigned char)*from < 0x80 ? *from : '?');
+        }
+    }
+    return to;
+}
+
+const char *statement_to_send(const char *sql, struct arena *arena)
+{
+    if (!strstr(sql, "--") && !strstr(sql, "/*")) {
+        return sql;
+    }
+    struct lexer lexer = opening(sql);
+    const char *start = lexer_next(&(struct lexer){lexer.at}).text;
+    const char *text_end = start + strlen(start);
+    /* After a backslash and a quote, only the server knows what is a comment and what a string. */
+    const char *end = strstr(start, "\\'") ? text_end : start;
+    while (end < text_end && lexer_next(&lexer).type != TOKEN_END) {
+        end = lexer.at;
+    }
+    char *copy = arena_text(arena, (size_t)(text_end - sql));
+    char *to = mempcpy(copy_as_ascii(copy, sql, start), start, (size_t)(end - start));
+    *copy_as_ascii(to, end, text_end) = '\0';
+    return copy;
+}
+
 bool statement_check(const char *sql, bool *plain, struct error *error)
 {
     *plain = statement_is_plain(sql);

@@ -12,6 +12,9 @@ bool statement_check(const char *sql, bool *plain, struct error *error);
 /* Nothing but white space, comments and semicolons. */
 bool statement_is_empty(const char *sql);
 bool statement_is_plain(const char *sql);
+/* The text with a ? for each character beyond ASCII in the comments around the statement, which
+ * psql does not send and a target's encoding may not hold. Positions in it stay as they were. */
+const char *statement_to_send(const char *sql, struct arena *arena);
 /* Savepoints and SET TRANSACTION count. */
 bool statement_controls_transaction(struct lexer statement);
 /* The name of the command if PostgreSQL surely refuses it inside a transaction, else NULL. */

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import APPLIED, CANCELLED, group, outcomes, target
-from support.psql import contents, pg_dump, psql
+from support.psql import contents, pg_dump, psql, whole_dump
 
 RUN = ("run", "-k", "g")
 
@@ -186,3 +186,153 @@ def test_a_dry_run_advises_no_transaction(cli, write):
     text = cli(*RUN, name, "--dry-run", expect=2).stdout
     assert "a.sql:2:" in text and "--no-transaction" in text
     cli(*RUN, name, "--dry-run", "--no-transaction", expect=0)
+
+
+def test_without_a_transaction_a_set_means_what_it_means_in_psql(cli, db, new_db, write, workdir):
+    look = ("INSERT INTO t VALUES (concat_ws(' ', '03/04/05'::date, current_setting('DateStyle'),"
+            " current_setting('app.x', true), current_setting('lock_timeout')));")
+    sets = ["datestyle = mdy", "datestyle = iso", "datestyle = ymd", "datestyle = german",
+            "datestyle = sql", "datestyle = 'Postgres, US'", "datestyle = euro",
+            "datestyle = 'iso, default'", "datestyle = sql", "app.x = 007", "app.x = -0",
+            "app.x = '007'", "app.x = 00.50", "app.x = 02147483648", "lock_timeout = 0100"]
+    name = write("".join(f"SET {each}; {look}\n" for each in sets))
+    other = new_db()
+    for database in db, other:
+        database.sql(f"ALTER DATABASE {database.name} SET DateStyle = 'SQL, DMY'")
+        database.sql("CREATE TABLE t (note text)")
+    cli(*RUN, name, "--no-transaction", expect=0)
+    psql(other, workdir / name)
+    assert db.column("TABLE t") == other.column("TABLE t")
+
+
+def test_without_a_transaction_a_custom_setting_is_not_read_after_its_reset(cli, db, write):
+    look = "SELECT effect(current_setting('app.x', true));"
+    text = f"SET app.x = 1; {look} RESET app.x; SELECT 1;\n"
+    result = cli(*RUN, write(text + look), "--no-transaction", expect=2)
+    assert refused_lines(result) == [("a.sql", "2")] and "SET app.x = ''" in result.stderr
+    cli(*RUN, write(f"{text} SET app.x = ''; {look}"), "--no-transaction", expect=0)
+    assert db.effects() == ["1", ""]
+
+
+def test_without_a_transaction_a_seed_is_refused(cli, write):
+    name = write("SET seed = 0.5;\nSELECT setseed(0.5);\nSELECT random();")
+    assert refused_lines(cli(*RUN, name, "--no-transaction", expect=2)) == [
+        ("a.sql", "1"), ("a.sql", "2")]
+
+
+@pytest.mark.parametrize("first, second", [
+    ("SET search_path = x; SELECT 1;", ""),
+    ("SET search_path = x;", ""),
+    ("SELECT 1; SET LOCAL search_path = x;", "SELECT 1; SET search_path = public;"),
+    ("SET DateStyle = dmy; SELECT 1;", "SET DateStyle = iso;"),
+    ("DO $$ BEGIN SET search_path = x; END $$; SELECT 1;", ""),
+])
+def test_an_atomic_file_whose_setting_the_next_would_miss_is_refused(cli, db, write, first, second):
+    first, second = write(first), write(second + "SELECT effect('a');", "b.sql")
+    result = cli(*RUN, "--atomic", first, second, expect=2)
+    assert refused_lines(result) == [("a.sql", "1")] and db.effects() == []
+    assert "one file" in result.stderr and "-c 'RESET ALL'" in result.stderr
+    cli(*RUN, "--atomic", first, "-c", "RESET ALL", second, expect=0)
+    assert db.effects() == ["a"]
+
+
+def test_atomic_files_that_mind_their_own_settings_run(cli, db, write):
+    look = "SELECT effect(current_setting('work_mem'));"
+    texts = [f"SET work_mem = '5MB'; {look}", f"BEGIN; SET work_mem = '6MB'; {look} COMMIT;",
+             f"SET work_mem = '7MB'; {look} RESET work_mem;",
+             f"SELECT 1; SET work_mem = '8MB'; {look}"]
+    names = [write(text, f"{n}.sql") for n, text in enumerate(texts)]
+    cli(*RUN, "--atomic", *names, expect=0)
+    assert db.effects() == ["5MB", "6MB", "7MB", "8MB"]
+
+
+def test_two_dumps_are_restored_in_one_transaction(cli, db, new_db, write):
+    original = new_db()
+    original.sql(SHOP + "CREATE SCHEMA depot; CREATE TABLE depot.t AS SELECT 1 AS n")
+    shop, depot = (write(pg_dump(original, f"--schema={name}"), f"{name}.sql")
+                   for name in ("shop", "depot"))
+    cli(*RUN, "--atomic", shop, "-c", "RESET ALL", depot, expect=0)
+    both = "--schema=shop", "--schema=depot"
+    assert contents(db, *both) == contents(original, *both)
+
+
+@pytest.mark.parametrize("flags", [(), ("--clean", "--if-exists"), ("--data-only",)])
+def test_a_dump_of_settles_own_schema_is_refused(cli, db, write, flags):
+    cli("run", "-k", "first", "-c", "SELECT effect('a')", "--job-key", "k", expect=0)
+    name = write(whole_dump(db, *flags))
+    for how in (), ("--dry-run",), ("--no-transaction",):
+        assert cli(*RUN, name, *how, expect=2).stderr.count("--exclude-schema=settle") == 1
+    assert db.column("SELECT key FROM settle.job_key") == ["k"]
+
+
+@pytest.mark.parametrize("sql", ['DROP SCHEMA IF EXISTS a, "settle" CASCADE',
+                                 "ALTER SCHEMA Settle RENAME TO old"])
+def test_a_statement_that_removes_settles_own_schema_is_refused(cli, sql):
+    assert "schema settle" in cli(*RUN, "-c", sql, expect=2).stderr
+    cli(*RUN, "-c", 'CREATE SCHEMA "Settle"; CREATE TABLE settle (n int)', expect=0)
+
+
+def test_a_dump_with_large_objects_is_restored(cli, db, new_db, write):
+    original = new_db()
+    original.sql("SELECT lo_from_bytea(77001, 'one'), lo_from_bytea(77002, 'two')")
+    original.sql("CREATE SCHEMA shop")
+    dump = pg_dump(original, "--schema=shop", "--blobs")
+    cli(*RUN, write(dump + b"SELECT 1 / 0;"), expect=1)
+    assert db.column("SELECT oid FROM pg_largeobject_metadata") == []
+    cli("run", "-k", "h", write(dump), expect=0)
+    assert db.column("SELECT encode(lo_get(n), 'escape') FROM generate_series(77001, 77002) n") == [
+        "one", "two"]
+
+
+def test_other_work_cannot_hide_among_large_objects(cli, write):
+    name = write("SELECT 1;\nBEGIN;\nSELECT pg_catalog.lo_open(1, 1);\nSELECT 2;\nCOMMIT;")
+    assert refused_lines(cli(*RUN, name, expect=2)) == [("a.sql", "4")]
+
+
+@pytest.mark.parametrize("flags", [("-f",), ("--no-transaction", "-f"), ("--lines",)])
+@pytest.mark.parametrize("text, stored", [
+    (r"SELECT effect('O\'Brien');", "O'Brien"),
+    (r"SELECT effect('say \'hi; there\' ok');", "say 'hi; there' ok"),
+    (r"SELECT effect('a\'); SELECT effect(:x); --');", "a'); SELECT effect(:x); --"),
+])
+def test_a_string_whose_end_depends_on_the_target_is_not_guessed_at(cli, db, write, flags, text,
+                                                                    stored):
+    db.sql(f"ALTER DATABASE {db.name} SET standard_conforming_strings = off")
+    command = (*RUN, "-v", "x=1", *flags, write(f"SELECT 1;\n{text}"))
+    result = cli(*command, expect=2)
+    assert refused_lines(result) == [("a.sql", "2")]
+    assert "--set standard_conforming_strings=off" in result.stderr
+    cli(*command, "--set", "standard_conforming_strings=off", expect=0)
+    assert db.effects() == [stored]
+
+
+def test_a_string_that_ends_in_a_backslash_needs_no_flag(cli, db, write):
+    cli(*RUN, write(r"SELECT effect('C:\'); SELECT effect('D:\');"), expect=0)
+    assert db.effects() == ["C:\\", "D:\\"]
+
+
+def test_an_undo_is_read_under_the_commands_setting(cli, db):
+    command = (*RUN, "-c", "SELECT 1", "--undo", r"SELECT effect('O\'Brien')", "-c", "SELECT 1 / 0")
+    assert "standard_conforming_strings=off" in cli(*command, expect=2).stderr
+    cli(*command, "--set", "standard_conforming_strings=off", expect=1)
+    assert db.effects() == ["O'Brien"]
+
+
+def test_a_mended_file_without_a_transaction_is_told_where_to_go_on(cli, db, write):
+    command = (*RUN, "--no-transaction", write("SELECT effect('a');\nSELECT efect('b');"))
+    cli(*command, expect=3)
+    write("SELECT effect('a');\nSELECT effect('b');")
+    said = cli(*command, "--resume", expect=4).stderr
+    assert 'On target default, "a.sql:2: ' in said and "from the failed line on" in said
+    assert db.effects() == ["a"]
+
+
+def test_variables_reach_all_sql_of_the_command(cli, db):
+    flags = ("-v", "u=undone", "--undo", "SELECT effect(:'u')", "--hold-while", "SELECT :held")
+    command = (*RUN, "-c", "SELECT 1", *flags, "-c", "SELECT 1 / 0")
+    assert "--hold-while: :held" in cli(*command, expect=2).stderr
+    assert "fills nothing" not in cli(*command, "-v", "held=false", expect=1).stderr
+    cli("map", "-k", "m", "--range", "1..1", "--step", "1", "-v", "held=false", "-v", "f=effect",
+        "-c", "SELECT :f(($1::int + $2::int)::text)", *flags, expect=0)
+    cli("undo", "m")
+    assert db.effects() == ["undone", "2", "undone"]

@@ -51,6 +51,27 @@ def test_a_target_refuses_only_the_job_that_it_cannot_hold(encoded_db, start_dae
     assert (report.jobs[0].result.rows, report.jobs[1].error.sqlstate) == ([["é"]], "22P05")
 
 
+@pytest.mark.parametrize("flags", [(), ("--no-transaction",), ("--dry-run",)])
+def test_comments_around_a_statement_need_not_fit_the_target(encoded_db, start_daemon, new_cli,
+                                                             workdir, flags):
+    cli = new_cli(start_daemon(config=target("default", encoded_db("LATIN1").conninfo)).socket)
+    path = workdir / "don’t.sql"
+    path.write_text("-- don’t\nSELECT 'é'; -- 日本\n")
+    cli("run", "-k", "g–1", path.name, *flags, expect=0)
+    path.write_text("-- 日本 日本\nSELECT\n1 1\n;")
+    assert ".sql:3: syntax error" in cli("run", "-k", "h", path.name, *flags).stdout
+
+
+@pytest.mark.parametrize("flags", [(), ("--no-transaction",), ("--dry-run",)])
+@pytest.mark.parametrize("sql", ["SELECT 1", "SELECT 1; SELECT 2"])
+def test_a_correlation_id_that_the_target_cannot_hold_is_named(encoded_db, start_daemon, new_cli,
+                                                               sql, flags):
+    cli = new_cli(start_daemon(config=target("default", encoded_db("LATIN1").conninfo)).socket)
+    result = cli("run", "-k", "g", "--correlation-id", "ticket–7", "-c", sql, *flags)
+    assert result.returncode in (1, 2) and 'correlation id "ticket–7"' in result.stdout
+    cli("run", "-k", "h", "--correlation-id", "é", "-c", sql, *flags, expect=0)
+
+
 def test_a_home_without_an_encoding_reads_escaped_characters(encoded_db, start_daemon):
     home = encoded_db("SQL_ASCII")
     settle = start_daemon(home.conninfo).client()

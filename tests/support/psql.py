@@ -19,10 +19,13 @@ def psql(db, path, *flags):
     _run("psql", "-X", "-1", "-v", "ON_ERROR_STOP=1", *flags, "-f", path, db.conninfo)
 
 
+def whole_dump(db, *flags):
+    return _run("pg_dump", *flags, db.conninfo)
+
+
 def pg_dump(db, *flags):
     """The bytes of a dump, without Settle's schema and the tests' effects."""
-    return _run("pg_dump", "--exclude-schema=settle", "--exclude-table-data=effects", *flags,
-                db.conninfo)
+    return whole_dump(db, "--exclude-schema=settle", "--exclude-table-data=effects", *flags)
 
 
 def contents(db, *flags):
