@@ -78,7 +78,6 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
         pg_send_unnamed(connection, statement_to_send(statement->sql, &arena), values, listener);
     }
     run->unruly |= is_unruly(statement);
-    run->progress.shares_settings |= !statement->script && !entry->read_only;
     run->progress.last_sent = step;
     return (prepared || statement->script ? 0 : strlen(statement->sql)) + pg_values_size(values);
 }
@@ -103,6 +102,7 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
 {
     const struct entry *entry = run_entry(run, step);
     const struct entry *previous = run->progress.entry;
+    run->progress.shares_settings |= !entry->run.script && !entry->read_only;
     /* A step's clock starts at the answer before it, which the server would otherwise hold back. */
     if (previous && (previous->timeout_ms > 0 || entry->timeout_ms > 0)) {
         pg_send_flush(run->slot->connection);
