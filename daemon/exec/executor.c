@@ -159,7 +159,7 @@ static struct slot *find_fitting(const struct run *run)
 {
     struct slot *slot;
     DL_FOREACH (run->executor->slots, slot) {
-        if (slot->state == SLOT_IDLE && residue_fits(run, slot)) {
+        if (slot->state == SLOT_IDLE && slot->registered && residue_fits(run, slot)) {
             break;
         }
     }

@@ -1,10 +1,14 @@
 -- What daemons tell each other for `watch`. Any role can hear and send a notification, so the
 -- messages go through a table, and a notification only says that it is time to look there.
 
+-- An identity column's sequence would be unlogged like its table, and a promoted standby can find
+-- such a sequence unreadable.
+CREATE SEQUENCE settle.relay_id;
+
 -- Unlogged, because no node outlives a crash of the server.
 CREATE UNLOGGED TABLE settle.relay (
     node   bigint NOT NULL,  -- the one that is to read it
-    id     bigint GENERATED ALWAYS AS IDENTITY,
+    id     bigint NOT NULL DEFAULT pg_catalog.nextval('settle.relay_id'),
     sender bigint NOT NULL,  -- an instance
     items  text   NOT NULL,  -- a JSON array
     PRIMARY KEY (node, id)

@@ -119,7 +119,7 @@ def test_kill_9_just_before_or_after_a_commit(start_daemon, proxy, db, new_db, f
     daemon = start_daemon(proxy.conninfo(home),
                           config=target("default", proxy.conninfo(db)) if remote else "")
     trap = proxy.trap(fault, skip=commit)
-    daemon.client().start(work | {"concurrency": 1} if feature != "batch" else work)
+    daemon.client().start(work if feature in ("batch", "atomic") else work | {"concurrency": 1})
     link = trap.wait()
     report = daemon.kill_and_restart().wait("g")
     link.release()

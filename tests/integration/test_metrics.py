@@ -89,6 +89,12 @@ def test_an_alert_fires_for_the_first_group_of_a_new_queue(daemon, settle, kind,
     wait_for_samples(daemon, {series: 1, 'settle_groups_failed_total{queue="new"}': 1})
 
 
+def test_a_refused_request_from_sql_is_logged_and_counted(daemon, db):
+    db.sql("SELECT settle.abort('nobody')")
+    wait_for_samples(daemon, {"settle_sql_requests_refused_total": 1})
+    assert re.search("event=request_refused .*key=nobody code=not_found", daemon.log())
+
+
 def test_gauges_show_what_waits_and_runs(daemon, settle, db):
     with db.hold_lock(1):
         settle.submit(group("g", *[insert("a", lock=1)] * 5, concurrency=2, queue="q"),
