@@ -44,6 +44,7 @@ void progress_clear(struct progress *progress)
     carry_clear(progress);
     script_clear(progress);
     PQclear(progress->description);
+    arena_free(&progress->key_arena);
     buffer_free(&progress->respelled);
     buffer_free(&progress->rows);
     buffer_free(&progress->notices);

@@ -29,6 +29,12 @@ enum holder_column {
     HOLDER_ROWS,
 };
 
+/* The key as written comes first: an earlier version may have applied both spellings. */
+#define JOIN_HOLDER                                                                                \
+    " LEFT JOIN LATERAL (SELECT * FROM settle.job_key h WHERE h.key = claim.key"                   \
+    " OR coalesce(h.plain_key, h.key) = coalesce(claim.plain, claim.key)"                          \
+    " ORDER BY h.key <> claim.key LIMIT 1) k ON true"
+
 /* A statement of its own, since the claim's snapshot is older than a holder that it waited for. A
  * key without a command is this attempt's own claim. */
 static const char holders_sql[] =
@@ -38,16 +44,17 @@ static const char holders_sql[] =
     " k.login_digest = " KEYS_LOGIN_DIGEST ", k.statement_digest = $6, k.settings_digest = $7,"
     " k.params_digest = claim.digest, k.command, coalesce(k.row_count, -1), k.truncated,"
     " k.columns, k.rows FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.text[]),"
-    " pg_catalog.unnest($2::pg_catalog.bytea[])) WITH ORDINALITY claim (key, digest, n)"
-    " LEFT JOIN settle.job_key k ON k.key = claim.key"
-    " WHERE k.key IS NULL OR k.command IS NOT NULL";
+    " pg_catalog.unnest($2::pg_catalog.bytea[]), pg_catalog.unnest($8::pg_catalog.text[]))"
+    " WITH ORDINALITY claim (key, digest, plain, n)" JOIN_HOLDER
+    " WHERE k.key IS DISTINCT FROM claim.key OR k.command IS NOT NULL";
 
 static const char values_sql[] =
     "SELECT step, correlation_id, other FROM (SELECT step, k.correlation_id,"
     " settle.first_other_parameter(k.params, claim.params, $4::pg_catalog.int8[]::pg_catalog.oid[])"
     " AS other FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.int4[]),"
-    " pg_catalog.unnest($2::pg_catalog.text[]), pg_catalog.unnest($3::pg_catalog.text[]))"
-    " claim (step, key, params) LEFT JOIN settle.job_key k ON k.key = claim.key OFFSET 0) compared"
+    " pg_catalog.unnest($2::pg_catalog.text[]), pg_catalog.unnest($3::pg_catalog.text[]),"
+    " pg_catalog.unnest($5::pg_catalog.text[])) claim (step, key, params, plain)" JOIN_HOLDER
+    " OFFSET 0) compared"
     " WHERE other IS NOT NULL ORDER BY step LIMIT 1";
 
 static const char own_role_sql[] = "SELECT pg_catalog.set_config('role', NULL, true)";
@@ -146,6 +153,12 @@ static void replay_result(struct run *run, struct detail *detail, const PGresult
 static void judge(struct run *run, uint32_t step, const PGresult *holder)
 {
     CLEANUP(arena_free) struct arena arena = {0};
+    if (!cell(holder, HOLDER_COMMAND)) {
+        run_fail(run, step, FAILURE_KEY_CONFLICT, "",
+                 "job key \"%s\" is another spelling of that of %s, in the same batch",
+                 keys_of(run, step, &arena), cell(holder, HOLDER_CORRELATION_ID));
+        return;
+    }
     bool admin = run->work->spec->by_admin;
     if (!admin && (is_false(holder, SAME_OWNER) ||
                    (cell(holder, SAME_OWNER) && is_false(holder, SAME_INSTALLATION)))) {
@@ -211,11 +224,13 @@ static void compare_values(struct run *run)
     struct buffer *keys = binds_add_array(&binds, PG_TYPE_TEXT);
     struct buffer *params = binds_add_array(&binds, PG_TYPE_TEXT);
     struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
+    struct buffer *plain = binds_add_array(&binds, PG_TYPE_TEXT);
     for (size_t i = 0; i < run->progress.respelled.length / sizeof(uint32_t); i++) {
         uint32_t step = respelled_step(run, i);
         pg_array_add_number(steps, step, sizeof(int32_t));
         pg_array_add_text(keys, keys_of(run, step, &arena));
         keys_add_params(run, step, params);
+        keys_add_plain(run, step, plain);
     }
     for (int i = 0; i < PQnparams(description); i++) {
         pg_array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
@@ -245,6 +260,7 @@ void holders_ask(struct run *run)
     CLEANUP(binds_free) struct binds binds = {0};
     struct key_work work;
     if (keys_bind_work(run, &work, &binds)) {
+        keys_bind_plain(run, &binds);
         session_suspend_job(run);
         /* Unnamed, so that the plan suits the table's size now. */
         pg_send_unnamed(run->slot->connection, holders_sql, binds_finish(&binds),

@@ -147,6 +147,8 @@ struct progress {
     uint32_t source_hint;
     bool awaits_key_table; /* that wait is not the job's, so its timeout has yet to begin */
     uint32_t claimed;
+    const char **plain_keys; /* by step; NULL, as is an item, where keys are plain as written */
+    struct arena key_arena;
     struct buffer respelled; /* steps whose job keys have their parameters in other words */
     enum late_claim claim;
     struct detail *own_detail; /* the step's, during CLAIM_LAST */
@@ -434,6 +436,15 @@ bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds)
 /* Adds the parameters of a step that keys_bind_work has passed to an array, as a key stores them.
  */
 void keys_add_params(struct run *run, uint32_t step, struct buffer *array);
+
+/* Binds an array of the steps' plain keys, with NULL for each that is the key itself. */
+void keys_bind_plain(const struct run *run, struct binds *binds);
+/* Adds one of them to such an array. */
+void keys_add_plain(const struct run *run, uint32_t step, struct buffer *array);
+
+/* plain_keys.c */
+/* Learns the plain form of the steps' keys, if they have parameters; then keys_claim follows. */
+void plain_keys_claim(struct run *run);
 
 /* holders.c */
 /* For a claim that did not get all its keys. Ends the flight; then steps_send follows. */

@@ -4,27 +4,31 @@
 
 #include "base/crypto.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timestamp.h"
 #include "exec/binds.h"
 #include "exec/internal.h"
 #include "json/write.h"
 
 enum {
-    DIGEST_SIZE = 32
+    DIGEST_SIZE = 32,
+    PLAIN_KEY_MAX = 2000, /* so that it fits into an index */
 };
 
 /* It waits for a claimant that has not committed yet. The order keeps two batches from deadlocking.
  */
 static const char claim_sql[] =
     "INSERT INTO settle.job_key (key, params_digest, params, correlation_id, owner, installation,"
-    " first_schema, login_digest, statement_digest, settings_digest, group_id, target, claimed_at)"
+    " first_schema, login_digest, statement_digest, settings_digest, group_id, target, claimed_at,"
+    " plain_key)"
     " SELECT key, digest, params, $10::pg_catalog.text || '/' || job, $3, $4, " KEYS_FIRST_SCHEMA
-    ", " KEYS_LOGIN_DIGEST ", $6, $7, $11, $12, $13 FROM ("
+    ", " KEYS_LOGIN_DIGEST ", $6, $7, $11, $12, $13, plain FROM ("
     "SELECT pg_catalog.unnest($1::pg_catalog.text[]) AS key,"
     " pg_catalog.unnest($2::pg_catalog.bytea[]) AS digest,"
     " pg_catalog.unnest($8::pg_catalog.int4[]) AS job,"
+    " pg_catalog.unnest($14::pg_catalog.text[]) AS plain,"
     " pg_catalog.unnest($9::pg_catalog.text[]) AS params) claim"
-    " ORDER BY key COLLATE pg_catalog.\"C\" ON CONFLICT DO NOTHING";
+    " ORDER BY coalesce(plain, key) COLLATE pg_catalog.\"C\", job ON CONFLICT DO NOTHING";
 
 /* The rows exist. Unlike an UPDATE this always goes by the index, and under SERIALIZABLE it takes
  * no read lock that would set unrelated jobs against each other. */
@@ -107,6 +111,21 @@ void keys_add_params(struct run *run, uint32_t step, struct buffer *array)
     pg_array_add_text(array, values.count > 0 ? json.data : NULL);
 }
 
+void keys_add_plain(const struct run *run, uint32_t step, struct buffer *array)
+{
+    const char *plain = run->progress.plain_keys ? run->progress.plain_keys[step] : NULL;
+    pg_array_add_bytes(array, plain,
+                       plain ? text_valid_prefix(plain, strnlen(plain, PLAIN_KEY_MAX)) : 0);
+}
+
+void keys_bind_plain(const struct run *run, struct binds *binds)
+{
+    struct buffer *array = binds_add_array(binds, PG_TYPE_TEXT);
+    for (uint32_t step = 0; step < run->progress.step_count; step++) {
+        keys_add_plain(run, step, array);
+    }
+}
+
 static void after_claim(struct run *run)
 {
     (run->progress.claimed == run->progress.step_count ? steps_send : holders_ask)(run);
@@ -158,6 +177,7 @@ void keys_claim(struct run *run)
         binds_add_bytes(&binds, work->group.bytes, sizeof work->group.bytes);
         binds_add_text(&binds, run->executor->options.target);
         binds_add_time(&binds, timestamp_now_us());
+        keys_bind_plain(run, &binds);
         session_suspend_job(run);
         if (run_entry(run, 0)->timeout_ms > 0) {
             await_table(run);

@@ -201,7 +201,7 @@ void steps_begin(struct run *run)
     run->progress.before_snapshot = is_unruly(statement);
     session_begin(run);
     if (entry->key && run->work->kind == STEP_DO && !late_claim_skips_first(run)) {
-        keys_claim(run);
+        plain_keys_claim(run);
     } else {
         steps_send(run);
     }

@@ -62,6 +62,17 @@ static size_t placeholder_length(const char *text)
     return digits > 0 && text[digits + 1] == '}' ? digits + 2 : 0;
 }
 
+bool entry_key_takes(const struct entry *entry, uint32_t index)
+{
+    const char *at = entry->expansion == EXPANSION_NONE ? NULL : entry->key;
+    for (; at && (at = strchr(at, '{')); at++) {
+        if (placeholder_length(at) > 0 && strtoul(at + 1, NULL, 10) == index + 1) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool add_placeholder(const struct entry *entry, const struct param *params,
                             unsigned long number, struct buffer *out, struct error *error)
 {

@@ -16,5 +16,7 @@ const struct param *entry_params(const struct entry *entry, uint32_t row, struct
  * stand for, or the key is empty or too long. */
 bool entry_key(const struct entry *entry, const struct param *params, struct buffer *out,
                struct error *error);
+/* Whether the parameter, from 0, is part of the entry's job keys. */
+bool entry_key_takes(const struct entry *entry, uint32_t index);
 /* The number of chunks, or UINT64_MAX if that does not fit. `step` is positive. */
 uint64_t range_chunk_count(struct range range);

@@ -9,6 +9,7 @@ ALTER TABLE settle.job_key
     ADD login_digest     bytea,  -- of its role, search path and connection options
     ADD statement_digest bytea,
     ADD settings_digest  bytea,
+    ADD plain_key        text COLLATE "C",  -- with plain values, if that is not the key itself
     ADD params           text;   -- a JSON array of texts; NULL if there are none, or once forgotten
 
 -- A key was claimed by the next job to commit with its correlation id.
@@ -30,6 +31,44 @@ WHERE group_id IS NULL AND columns IS NOT NULL;
 CREATE INDEX job_key_reported ON settle.job_key (group_id)
     WHERE columns IS NOT NULL OR installation IS NULL;
 CREATE INDEX job_key_with_params ON settle.job_key (group_id) WHERE params IS NOT NULL;
+
+-- Two spellings of a key cannot both be claimed.
+CREATE UNIQUE INDEX value_applies_once ON settle.job_key ((coalesce(plain_key, key)));
+
+-- A value's text, whatever the session's settings are. Plain keys hold it, so it must not change.
+CREATE FUNCTION settle.plain_text(value anyelement) RETURNS text LANGUAGE plpgsql STABLE
+SET search_path = pg_catalog SET DateStyle = 'ISO, YMD' SET TimeZone = 'UTC'
+SET IntervalStyle = 'postgres' SET extra_float_digits = 1 SET bytea_output = 'hex'
+AS $$ BEGIN RETURN value::text; END $$;
+
+-- One spelling for all that the session reads as the same value of the type. A text that the type
+-- refuses stays as it is, and fails its own job.
+CREATE FUNCTION settle.plain_value(given text, type oid) RETURNS text LANGUAGE plpgsql STRICT AS $$
+DECLARE
+    found_type record;
+    plain      text;
+BEGIN
+    -- The commonest types need no dynamic statement.
+    IF type IN ('pg_catalog.int2'::regtype, 'pg_catalog.int4'::regtype, 'pg_catalog.int8'::regtype,
+                'pg_catalog.numeric'::regtype) THEN
+        RETURN pg_catalog.trim_scale(given::numeric)::text;
+    END IF;
+    SELECT t.typname, t.typbasetype INTO found_type FROM pg_catalog.pg_type t WHERE t.oid = type;
+    IF found_type.typbasetype <> 0 THEN
+        RETURN settle.plain_value(given, found_type.typbasetype);
+    END IF;
+    EXECUTE pg_catalog.format('SELECT settle.plain_text(%s)', CASE found_type.typname
+        WHEN 'money' THEN 'pg_catalog.trim_scale($1::pg_catalog.money::numeric)'
+        WHEN 'json' THEN '$1::pg_catalog.jsonb'
+        WHEN 'citext' THEN 'pg_catalog.lower($1)'
+        WHEN '_numeric' THEN
+            'ARRAY(SELECT pg_catalog.trim_scale(n) FROM pg_catalog.unnest($1::numeric[]) n)'
+        ELSE '$1::' || pg_catalog.format_type(type, -1) END) INTO plain USING given;
+    RETURN plain;
+EXCEPTION WHEN data_exception OR integrity_constraint_violation OR invalid_schema_name
+               OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
+    RETURN given;
+END $$;
 
 -- Whether two spellings are one value of the type. A text that the type refuses, or a type that has
 -- no equality, makes them differ.

@@ -1,0 +1,135 @@
+/* A job key holds its parameters as they were written, and one value has many spellings. So a key
+ * is also claimed in its plain form, which has each parameter as its type writes it. */
+#include <string.h>
+
+#include "base/memory.h"
+#include "exec/internal.h"
+#include "model/entry.h"
+
+enum {
+    TEXT_OID = 25,
+    VARCHAR_OID = 1043,
+};
+
+static const char own_role_sql[] = "SELECT pg_catalog.set_config('role', NULL, true),"
+                                   " pg_catalog.set_config('statement_timeout', '0', true)";
+
+static const char plain_sql[] = "SELECT settle.plain_value(given, type) FROM ROWS FROM ("
+                                "pg_catalog.unnest($1::pg_catalog.text[]),"
+                                " pg_catalog.unnest($2::pg_catalog.int8[]::pg_catalog.oid[]))"
+                                " WITH ORDINALITY p (given, type, n) ORDER BY n";
+
+/* The parameter's type if it is in the key and may have several spellings, or else 0. */
+static Oid type_to_respell(const struct run *run, uint32_t index)
+{
+    const PGresult *description = run->progress.description;
+    Oid type = (int)index < PQnparams(description) ? PQparamtype(description, (int)index) : 0;
+    bool is_text = type == TEXT_OID || type == VARCHAR_OID;
+    return !is_text && entry_key_takes(run_entry(run, 0), index) ? type : 0;
+}
+
+static uint32_t params_of(const struct run *run, uint32_t step, struct arena *arena,
+                          const struct param **params)
+{
+    return spec_params(run->work->spec, run->work->steps[step].job, STEP_DO, arena, params);
+}
+
+static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
+{
+    struct run *run = context;
+    if (!run_check(run, no_step, result)) {
+        return;
+    }
+    struct progress *progress = &run->progress;
+    progress->plain_keys = arena_array(&progress->key_arena, progress->step_count, sizeof(char *));
+    int row = 0;
+    for (uint32_t step = 0; step < progress->step_count; step++) {
+        CLEANUP(arena_free) struct arena arena = {0};
+        CLEANUP(buffer_free) struct buffer key = {0};
+        const struct param *given;
+        uint32_t count = params_of(run, step, &arena, &given);
+        struct param *plain = arena_array(&arena, count, sizeof *plain);
+        for (uint32_t i = 0; i < count; i++) {
+            plain[i] = given[i];
+            if (type_to_respell(run, i)) {
+                plain[i].text = PQgetvalue(result, row++, 0);
+            }
+        }
+        /* It may come out longer than a key can be, and is whole all the same. */
+        struct error unused;
+        (void)entry_key(run_entry(run, step), plain, &key, &unused);
+        if (strcmp(buffer_text(&key), keys_of(run, step, &arena)) != 0) {
+            progress->plain_keys[step] = arena_string(&progress->key_arena, buffer_text(&key));
+        }
+    }
+}
+
+static void claim(struct run *run)
+{
+    PQclear(run->progress.description);
+    run->progress.description = NULL;
+    keys_claim(run);
+}
+
+static void ask_for_plain_values(struct run *run)
+{
+    CLEANUP(binds_free) struct binds binds = {0};
+    struct buffer *texts = binds_add_array(&binds, PG_TYPE_TEXT);
+    struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
+    bool any = false;
+    for (uint32_t step = 0; run->progress.description && step < run->progress.step_count; step++) {
+        CLEANUP(arena_free) struct arena arena = {0};
+        const struct param *params;
+        for (uint32_t i = 0, count = params_of(run, step, &arena, &params); i < count; i++) {
+            Oid type = type_to_respell(run, i);
+            if (type) {
+                pg_array_add_text(texts, params[i].text);
+                pg_array_add_number(types, type, sizeof(int64_t));
+                any = true;
+            }
+        }
+    }
+    struct pg_connection *connection = run->slot->connection;
+    struct pg_listener listener = {run_on_answer, run, NO_STEP};
+    if (any) {
+        run_send(run, own_role_sql, NULL, NO_STEP);
+        run_ask(run, plain_sql, binds_finish(&binds), on_plain_values, NO_STEP);
+    }
+    pg_send_unnamed(connection, "ROLLBACK TO SAVEPOINT settle_types", NULL, listener);
+    pg_send_unnamed(connection, "RELEASE SAVEPOINT settle_types", NULL, listener);
+    if (any) {
+        run_end_flight(run, claim);
+    } else {
+        claim(run);
+    }
+}
+
+/* A key that is applied must replay even if its table is gone by now. If it is free, the step
+ * meets the same error. */
+static void on_prepared(void *context, uint32_t step, PGresult *result)
+{
+    if (!pg_has_sqlstate(result, "3F000") && strncmp(pg_sqlstate(result), "42", 2) != 0) {
+        run_check_statement(context, step, result);
+    }
+}
+
+void plain_keys_claim(struct run *run)
+{
+    const struct entry *entry = run_entry(run, 0);
+    bool takes_params = false;
+    for (uint32_t i = 0; i < entry_width(entry); i++) {
+        takes_params |= entry_key_takes(entry, i);
+    }
+    if (!takes_params || entry->run.script) {
+        keys_claim(run);
+        return;
+    }
+    /* The job's settings decide both the parameters' types and how their texts are read. */
+    struct pg_connection *connection = run->slot->connection;
+    run_send(run, "SAVEPOINT settle_types", NULL, NO_STEP);
+    session_send_settings(run, entry, 0, true);
+    pg_send_prepare(connection, "", entry->run.sql, 0, NULL,
+                    (struct pg_listener){on_prepared, run, 0});
+    pg_send_describe(connection, "", (struct pg_listener){inspect_keep_description, run, 0});
+    run_end_flight(run, ask_for_plain_values);
+}
