@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "cli/member.h"
 #include "cli/output.h"
+#include "cli/resume.h"
 #include "cli/submit.h"
 #include "json/write.h"
 
@@ -112,7 +113,8 @@ static struct findings count_findings(struct json answer)
     return findings;
 }
 
-static void print_conclusion(struct arena *arena, struct json answer, struct findings findings)
+static void print_conclusion(struct arena *arena, struct json answer, struct findings findings,
+                             struct resume_plan plan)
 {
     const char *key = member_text(arena, answer, "key");
     print_blank_line();
@@ -130,7 +132,9 @@ static void print_conclusion(struct arena *arena, struct json answer, struct fin
     if (member_true(answer, "truncated")) {
         print_line(COLOUR_YELLOW, "One answer holds no more, so later entries were not prepared.");
     }
-    if (member_is(answer, "existing", "same")) {
+    if (plan.account) {
+        print_line(COLOUR_YELLOW, "The key \"%s\" already has this work.%s", key, plan.account);
+    } else if (member_is(answer, "existing", "same")) {
         print_line(COLOUR_YELLOW,
                    "The key \"%s\" already has this work: running it would be a replay.", key);
     } else if (member_is(answer, "existing", "conflict")) {
@@ -139,6 +143,17 @@ static void print_conclusion(struct arena *arena, struct json answer, struct fin
     }
     print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
                counted(arena, member_integer(answer, "total"), "job"));
+}
+
+static struct json with_plan(struct arena *arena, struct json answer, struct resume_plan plan)
+{
+    CLEANUP(buffer_free) struct buffer out = {0};
+    json_begin_object(&out, NULL);
+    members_copy(&out, answer, json_trusted("{}"));
+    json_put_boolean(&out, "would_resume", plan.resumes);
+    json_put_integer(&out, "would_run", plan.jobs);
+    json_end_object(&out);
+    return json_trusted(arena_string(arena, out.data));
 }
 
 enum exit_code dry_run(struct session *session, struct buffer *params, bool prepare)
@@ -151,11 +166,18 @@ enum exit_code dry_run(struct session *session, struct buffer *params, bool prep
         return session_fail(session);
     }
     struct findings findings = count_findings(answer);
+    struct resume_plan plan = {0};
+    bool asks_to_resume =
+        args_has(session->args, "resume") && member_is(answer, "existing", "same");
+    if (asks_to_resume &&
+        !resume_foresee(session, member_text(&session->arena, answer, "key"), &plan)) {
+        return session_fail(session);
+    }
     if (args_has(session->args, "json")) {
-        print_json(answer);
+        print_json(asks_to_resume ? with_plan(&session->arena, answer, plan) : answer);
     } else {
         print_entries(answer, prepare);
-        print_conclusion(&session->arena, answer, findings);
+        print_conclusion(&session->arena, answer, findings, plan);
     }
     if (member_is(answer, "existing", "conflict") || submit_misses_targets(session, answer)) {
         return EXIT_KEY_CONFLICT;
