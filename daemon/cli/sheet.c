@@ -23,6 +23,7 @@ const struct flag sheet_flags[] = {
     {"columns", 0, FLAG_TEXT, "A,B", NULL, "the columns that are $1, $2... (all, in order)"},
     {"no-header", 0, FLAG_SWITCH, NULL, NULL,
      "the first line is a row; --columns then takes numbers"},
+    {"no-total", 0, FLAG_SWITCH, NULL, NULL, "the last row is data, though it begins with Total"},
     {"skip", 0, FLAG_COUNT, "N", NULL, "pass over N lines at the top"},
     {"delimiter", 0, FLAG_TEXT, "CHAR", NULL,
      "what parts the cells; commas, semicolons, tabs and | are found without it"},
@@ -39,9 +40,11 @@ struct filling {
     struct layout layout;
     bool trims;
     bool keeps_spaces;
+    bool has_no_total;
     bool ends_in_total;
-    size_t json_bytes;  /* about what the rows so far take in a message */
-    int64_t blank_line; /* the first under the header, or 0 */
+    bool follows_quotes; /* the last row began with a cell in quotes */
+    size_t json_bytes;   /* about what the rows so far take in a message */
+    int64_t blank_line;  /* the first under the header, or 0 */
     struct error *error;
 };
 
@@ -205,16 +208,31 @@ static bool add_row(struct filling *filling, const struct record *record)
            refuse_originals(filling->error);
 }
 
-/* What a spreadsheet puts under its rows. */
-static bool looks_like_total(const struct record *record)
+static bool begins_with_word(struct cell cell, const char *word)
 {
-    static const char *const words[] = {"total", "totals", "grand total", "sum", "summe", "gesamt"};
-    struct cell first = cell_trimmed(record->cells[0]);
-    first.length -= first.length > 0 && first.text[first.length - 1] == ':';
-    for (size_t i = 0; !first.quoted && record->used > 1 && i < COUNT_OF(words); i++) {
-        if (strlen(words[i]) == first.length &&
-            strncasecmp(words[i], first.text, first.length) == 0) {
-            return true;
+    size_t length = strlen(word);
+    if (cell.length < length || strncasecmp(word, cell.text, length) != 0) {
+        return false;
+    }
+    const char *rest = cell.text + length;
+    size_t left = cell.length - length;
+    return left == 0 || strchr(" \t:(/", *rest) || (left > 1 && memcmp(rest, "\xc2\xa0", 2) == 0);
+}
+
+/* What a spreadsheet puts under its rows. Quotes mark the label as data, unless the row above has
+ * them too: some programs quote all text. */
+static bool looks_like_total(const struct record *record, bool follows_quotes)
+{
+    static const char *const words[] = {"total",     "totals",     "grand total", "subtotal",
+                                        "sub-total", "sub total",  "sum",         "summe",
+                                        "gesamt",    "gesamtsumme"};
+    struct cell label = {0};
+    for (size_t i = 0; label.length == 0 && i < record->used; i++) {
+        label = cell_trimmed(record->cells[i]);
+    }
+    for (size_t i = 0; record->used > 1 && i < COUNT_OF(words); i++) {
+        if (begins_with_word(label, words[i])) {
+            return !label.quoted || follows_quotes;
         }
     }
     return false;
@@ -223,10 +241,11 @@ static bool looks_like_total(const struct record *record)
 static bool check_last_row(const struct filling *filling)
 {
     const struct sheet *sheet = filling->sheet;
-    return !filling->ends_in_total || sheet->row_count == 1 || sheet->from_rejects ||
+    return !filling->ends_in_total || filling->has_no_total || sheet->row_count == 1 ||
+           sheet->from_rejects ||
            error_set(filling->error, ERROR_INVALID,
                      "line %" PRId64 " looks like the total of the rows above it. Remove it or, if "
-                     "it is a row like them, put its first cell in quotes",
+                     "it is a row like them, give --no-total",
                      sheet->lines[sheet->row_count - 1]);
 }
 
@@ -244,7 +263,8 @@ static bool add_rows(struct filling *filling, struct records *records)
         } else if (!check_row(filling, record) || !add_row(filling, record)) {
             return false;
         } else {
-            filling->ends_in_total = looks_like_total(record);
+            filling->ends_in_total = looks_like_total(record, filling->follows_quotes);
+            filling->follows_quotes = record->cells[0].quoted;
         }
     }
     return false;
@@ -291,7 +311,8 @@ static bool fill(struct sheet *sheet, const struct args *args, const char *path,
     CLEANUP(buffer_free) struct buffer text = {0};
     CLEANUP(records_free) struct records records = {.text = &text, .stream = &stream, .line = 1};
     struct filling filling = {sheet, .trims = args_has(args, "trim"),
-                              .keeps_spaces = args_has(args, "keep-spaces"), .error = error};
+                              .keeps_spaces = args_has(args, "keep-spaces"),
+                              .has_no_total = args_has(args, "no-total"), .error = error};
     const struct layout *layout = &filling.layout;
     if (!stream_open(&stream, path, args_text(args, "encoding"), error) ||
         !layout_find(&filling.layout, args, path, &records, &sheet->arena, error)) {

@@ -32,8 +32,8 @@ Every command takes *--socket* _path_, *--json* (print the daemon's answer alone
 *map* -k _key_ -c _sql_ (*--csv* _file_ | *--range* _from_.._to_ *--step* _n_)
 	Run one statement for each row or chunk. *--batch* lets jobs share a transaction,
 	*--job-key* gives each effect a key across groups, and *--rejects* writes the rows
-	that were not done. The file is read by *--columns*, *--no-header*, *--skip*,
-	*--delimiter*, *--quotes*, *--trim*, *--keep-spaces* and *--null*.
+	that were not done. The file is read by *--columns*, *--no-header*, *--no-total*,
+	*--skip*, *--delimiter*, *--quotes*, *--trim*, *--keep-spaces* and *--null*.
 
 *check* ...
 	As *run --dry-run*: show each statement's plan and run nothing. *--no-prepare*

@@ -90,6 +90,13 @@ def test_a_total_under_the_rows_is_not_taken_for_one_of_them(load):
     content = "who,sum\na,1\nb,2\nTotal:,3\n\n"
     assert "line 4 looks like the total" in load(content, sql=sql, expect=2)
     assert len(load('who,sum\nTotal,1\n"Total",3\n', sql=sql)) == 2
+    for last in "Total amount,3", "TOTAL (EUR),3", "Subtotal October,3", '"Total",3':
+        content = f'who,sum\n"a",1\n{last}\n'
+        assert "--no-total" in load(content, sql=sql, expect=2)
+        assert len(load(content, "--no-total", sql=sql)) == 2
+    assert "--no-total" in load("a,b,c\n1,x,3\n,Total,3\n", "--columns", "a,b", expect=2)
+    for last in "Totally,3", "sum@example.com,3":
+        assert len(load(f"who,sum\na,1\n{last}\n", sql=sql)) == 2
 
 
 def test_the_statement_of_a_map_keeps_its_line_ends_too(cli, workdir):
