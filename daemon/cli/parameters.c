@@ -18,6 +18,9 @@ struct judge {
     struct buffer respelled;
     const char *copied; /* the message up to here is in `respelled` */
     bool lacks_type;    /* that is why the last value was refused */
+    /* For the decimal flags, then for --date-order. */
+    bool flag_is_taken[2];  /* by the type of some parameter */
+    bool flag_is_needed[2]; /* by the look of some value */
     struct error *error;
 };
 
@@ -161,6 +164,12 @@ static bool respell(struct judge *judge, const struct place *place, struct json 
               : value_read(&judge->spelling, parameter, text, &arena, &value, judge->error))) {
         return refuse_value(judge, place, signature, text);
     }
+    for (int of_dates = 0; of_dates < 2; of_dates++) {
+        judge->flag_is_taken[of_dates] |= value_takes_flag(parameter, of_dates);
+        judge->flag_is_needed[of_dates] |= !judge->flag_is_taken[of_dates] &&
+                                           json_type_of(json) == JSON_STRING &&
+                                           value_depends_on_flag(&judge->spelling, text, of_dates);
+    }
     if (strcmp(value, text) == 0) {
         return true;
     }
@@ -221,6 +230,11 @@ static bool judge_message(struct judge *judge, struct buffer *message)
     for (size_t i = 0; json_next_item(&cursor, &entry); i++) {
         if (judge->by_entry[i] && !visit_entry(judge, entry, i, respell)) {
             return judge->lacks_type && is_replay(session, message->data, judge->error);
+        }
+    }
+    for (int of_dates = 0; of_dates < 2 && !args_has(session->args, "csv"); of_dates++) {
+        if (judge->flag_is_needed[of_dates] && !judge->flag_is_taken[of_dates]) {
+            return value_refuse_flag(&judge->spelling, of_dates, judge->error);
         }
     }
     if (judge->copied != message->data) {

@@ -1,5 +1,6 @@
 #include "cli/rows.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -52,7 +53,8 @@ static void look_for_decimal_points(struct conversion *conversion)
     for (size_t i = 0; i < sheet->chosen_count; i++) {
         struct column *column = &conversion->columns[i];
         column->parameter.point_is_doubtful =
-            sheet->dialect.delimiter != ',' && column->kind > VALUE_WHOLE;
+            sheet->dialect.delimiter != ',' &&
+            (column->kind > VALUE_WHOLE || column->parameter.readings[0].cast.kind > VALUE_WHOLE);
         doubtful += column->parameter.point_is_doubtful;
     }
     for (size_t at = 0, i = 0; doubtful > 0 && at < sheet->cells.length; i++) {
@@ -85,6 +87,16 @@ static void describe_columns(struct conversion *conversion, const struct paramet
         column->in_key = key && strstr(key, arena_format(arena, "{%zu}", i + 1));
     }
     look_for_decimal_points(conversion);
+}
+
+static bool check_flag(const struct conversion *conversion, bool of_dates, struct error *error)
+{
+    for (size_t i = 0; i < conversion->sheet->chosen_count; i++) {
+        if (value_takes_flag(&conversion->columns[i].parameter, of_dates)) {
+            return true;
+        }
+    }
+    return value_refuse_flag(&conversion->spelling, of_dates, error);
 }
 
 /* Leaves the cell without the spaces that are no part of it. */
@@ -121,6 +133,38 @@ static bool check_money_in_key(const struct column *column, const char *value, s
                      "as in $1::numeric::money");
 }
 
+/* Such as 7, 2026-04-03 or a uuid in small letters. */
+static bool has_usual_spelling(enum value_kind kind, const char *text)
+{
+    size_t length = strlen(text);
+    switch (kind) {
+    case VALUE_DATE:
+        return fnmatch("[0-9][0-9][0-9][0-9]-[0-9][0-9]-[0-9][0-9]", text, 0) == 0;
+    case VALUE_PLAIN:
+        return fnmatch("????????"
+                       "-????"
+                       "-????"
+                       "-????"
+                       "-????????????",
+                       text, 0) == 0 &&
+               strspn(text, "0123456789abcdef-") == length;
+    default:
+        return strspn(text, "0123456789") == length && (*text != '0' || length == 1);
+    }
+}
+
+/* The target takes such a parameter for text, so each spelling would be a job key of its own. */
+static bool check_cast_in_key(const struct column *column, const char *text, struct error *error)
+{
+    struct cast cast = column->parameter.readings[0].cast;
+    return !column->in_key || !cast.type || cast.kind == VALUE_UNKNOWN ||
+           has_usual_spelling(cast.kind, text) ||
+           error_set(error, ERROR_INVALID,
+                     "is text that the statement casts to %s, so another spelling of it would be "
+                     "another job key. Cast the parameter itself, as in $1::%s",
+                     cast.type, cast.type);
+}
+
 static bool convert_cell(const struct conversion *conversion, const struct column *column,
                          struct sheet_cell cell, struct arena *arena, const char **value,
                          struct error *error)
@@ -148,6 +192,7 @@ static bool convert_cell(const struct conversion *conversion, const struct colum
     /* Not every lc_monetary takes a dollar sign. */
     text += *text == '$' && column->kind == VALUE_MONEY;
     return value_read(&conversion->spelling, &column->parameter, text, arena, value, error) &&
+           check_cast_in_key(column, text, error) &&
            (*value == text || check_money_in_key(column, *value, error));
 }
 
@@ -232,6 +277,13 @@ bool rows_put_each(const struct sheet *sheet, const struct args *args,
         return false;
     }
     describe_columns(&conversion, parameters, key);
+    /* A flag may be meant for the values of --undo-param alone. */
+    const struct spelling *spelling = &conversion.spelling;
+    if (!args_has(args, "undo-param") &&
+        ((spelling->date_order && !check_flag(&conversion, true, error)) ||
+         (spelling->decimal_mark && !check_flag(&conversion, false, error)))) {
+        return false;
+    }
     json_begin_array(out, "each");
     for (size_t row = 0; row < sheet->row_count; row++) {
         CLEANUP(arena_free) struct arena arena = {0};

@@ -5,6 +5,7 @@
 
 #include "base/id.h"
 #include "base/memory.h"
+#include "cli/casts.h"
 #include "cli/member.h"
 #include "cli/report.h"
 #include "json/write.h"
@@ -82,7 +83,7 @@ static void add_reading(struct arena *arena, struct parameter *parameter, struct
     for (size_t i = 0; i < parameter->reading_count; i++) {
         const struct reading *known = &parameter->readings[i];
         if (known->kind == reading.kind && known->money_mark == reading.money_mark &&
-            known->year_first == reading.year_first) {
+            known->year_first == reading.year_first && known->cast.kind == reading.cast.kind) {
             return;
         }
     }
@@ -133,6 +134,22 @@ static void add_unknown_readings(struct arena *arena, struct signature *signatur
     }
 }
 
+static void note_casts(struct arena *arena, struct signature *signature, struct json statement)
+{
+    const char *sql = member_text(arena, statement, "sql");
+    for (size_t i = 0; i < signature->count; i++) {
+        const struct parameter *parameter = &signature->parameters[i];
+        for (size_t each = 0; each < parameter->reading_count; each++) {
+            struct reading *reading = &parameter->readings[each];
+            /* An enum or a domain is text too, but the cast to it is what gave it its type. */
+            if (strcmp(reading->type, "text") == 0 ||
+                strcmp(reading->type, "character varying") == 0) {
+                reading->cast = cast_find(sql, i + 1, arena);
+            }
+        }
+    }
+}
+
 static bool needs_other_mark(const struct reading *reading)
 {
     return reading->kind == VALUE_MONEY && reading->money_mark != '.';
@@ -153,7 +170,8 @@ static void add_undo_readings(struct arena *arena, struct entry_types *asked)
         for (size_t i = 0; i < in_undo->reading_count; i++) {
             const struct reading *reading = &in_undo->readings[i];
             bool is_date = reading->kind == VALUE_DATE || reading->kind == VALUE_DATES;
-            if ((is_date && own->readings->kind == VALUE_TEXT) || needs_other_mark(reading) ||
+            if (((is_date || reading->cast.type) && own->readings->kind == VALUE_TEXT) ||
+                needs_other_mark(reading) ||
                 (needs_other_mark(own->readings) && value_is_number(reading->kind))) {
                 add_reading(arena, own, *reading);
             }
@@ -204,6 +222,8 @@ bool types_learn(struct types *types, bool prepare, struct error *error)
         if (prepare) {
             add_unknown_readings(arena, &asked->job);
             add_unknown_readings(arena, &asked->undo);
+            note_casts(arena, &asked->job, asked->entry);
+            note_casts(arena, &asked->undo, json_member(asked->entry, "undo"));
             add_undo_readings(arena, asked);
         }
     }

@@ -221,6 +221,44 @@ static bool read_as(const struct attempt *attempt, const char *text, const char 
     return true;
 }
 
+static bool takes_flag(enum value_kind kind, bool of_dates)
+{
+    return kind == VALUE_UNKNOWN ||
+           (of_dates ? kind == VALUE_DATE || kind == VALUE_DATES : value_is_number(kind));
+}
+
+/* Text is never respelled, and the server casts it by its own settings. So it passes only if it
+ * has one meaning, and no flag asks for another spelling. */
+static bool check_cast(struct attempt attempt, const char *text)
+{
+    struct cast cast = attempt.reading.cast;
+    bool flagged = (attempt.spelling->date_order && takes_flag(cast.kind, true)) ||
+                   (attempt.spelling->decimal_mark && takes_flag(cast.kind, false));
+    if (!cast.type || (cast.is_deliberate && (!flagged || cast.kind == VALUE_UNKNOWN))) {
+        return true;
+    }
+    struct parameter untidied = {.point_is_doubtful = attempt.parameter->point_is_doubtful};
+    const char *value;
+    attempt.parameter = &untidied;
+    attempt.reading.kind = cast.kind;
+    if (read_as(&attempt, text, &value) &&
+        (strcmp(value, text) == 0 || (!flagged && cast.kind != VALUE_MONEY))) {
+        return true;
+    }
+    if (cast.is_guess) {
+        return error_set(
+            attempt.error, ERROR_INVALID,
+            "is text in a subquery, and may be cast to %s later by the server's own "
+            "settings. Cast the parameter itself: to its type, or to text if it is that",
+            cast.type);
+    }
+    return error_set(attempt.error, ERROR_INVALID,
+                     "is text that the statement casts to %s, so the server would read it by its "
+                     "own settings, whatever --date-order or a decimal flag says. Cast the "
+                     "parameter itself, as in $1::%s; an empty cell is then NULL without nullif",
+                     cast.type, cast.type);
+}
+
 static bool differs_as(struct attempt attempt, enum value_kind kind, char money_mark,
                        const char *text)
 {
@@ -238,7 +276,8 @@ bool value_read(const struct spelling *spelling, const struct parameter *paramet
     for (size_t i = 0; !spelling->as_written && i < parameter->reading_count; i++) {
         const struct reading *reading = &parameter->readings[i];
         const char *own;
-        if (!read_as(&(struct attempt){spelling, parameter, *reading, arena, error}, text, &own)) {
+        struct attempt attempt = {spelling, parameter, *reading, arena, error};
+        if (!read_as(&attempt, text, &own) || !check_cast(attempt, text)) {
             return false;
         }
         if (i > 0 && strcmp(own, *value) != 0) {
@@ -251,6 +290,36 @@ bool value_read(const struct spelling *spelling, const struct parameter *paramet
         *value = own;
     }
     return true;
+}
+
+bool value_takes_flag(const struct parameter *parameter, bool of_dates)
+{
+    for (size_t i = 0; i < parameter->reading_count; i++) {
+        const struct reading *reading = &parameter->readings[i];
+        if (takes_flag(reading->kind, of_dates) ||
+            (!reading->cast.is_guess && takes_flag(reading->cast.kind, of_dates))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+bool value_depends_on_flag(const struct spelling *spelling, const char *text, bool of_dates)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct attempt attempt = {spelling, &(struct parameter){0}, .arena = &arena};
+    return (of_dates ? spelling->date_order != NULL : spelling->decimal_mark != 0) &&
+           differs_as(attempt, of_dates ? VALUE_DATES : VALUE_EXACT, '.', text);
+}
+
+bool value_refuse_flag(const struct spelling *spelling, bool of_dates, struct error *error)
+{
+    const char *mark = spelling->decimal_mark == ',' ? "decimal-comma" : "decimal-point";
+    return error_set(error, ERROR_INVALID,
+                     "--%s can have no effect, as no parameter is a %s. Leave it out, or cast the "
+                     "parameter itself, as in $1::%s",
+                     of_dates ? "date-order" : mark, of_dates ? "date" : "number",
+                     of_dates ? "date" : "numeric");
 }
 
 /* Six digits are far more often an id, so they count only if they could be a date. */

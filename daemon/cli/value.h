@@ -18,12 +18,21 @@ enum value_kind {
     VALUE_UNKNOWN, /* a row, or of a statement that could not be prepared */
 };
 
+/* What a statement casts a text parameter to. */
+struct cast {
+    const char *type; /* NULL if it stays text */
+    enum value_kind kind;
+    bool is_deliberate; /* the statement mends the text, or leaves it to the server with ::text */
+    bool is_guess;      /* the cast is of a column, which may be another */
+};
+
 /* How one statement on one target reads a parameter. */
 struct reading {
     const char *type;
     enum value_kind kind;
     char money_mark; /* the decimal mark of its lc_monetary; 0 if the target did not answer */
     bool year_first; /* by its DateStyle */
+    struct cast cast;
 };
 
 struct parameter {
@@ -40,6 +49,13 @@ bool value_is_number(enum value_kind kind);
 /* Gives `value` the text itself, or its respelling in `arena`. The error is to follow the text. */
 bool value_read(const struct spelling *spelling, const struct parameter *parameter,
                 const char *text, struct arena *arena, const char **value, struct error *error);
+
+/* Whether the statement may read the parameter as the flag says: as a date, or else as a number. */
+bool value_takes_flag(const struct parameter *parameter, bool of_dates);
+/* Whether that flag is given, and would respell or refuse the text if it were of such a type. */
+bool value_depends_on_flag(const struct spelling *spelling, const char *text, bool of_dates);
+/* The refusal of that flag where no parameter takes it. */
+bool value_refuse_flag(const struct spelling *spelling, bool of_dates, struct error *error);
 
 enum value_doubt {
     DOUBT_NONE,  /* every type reads the text as it was meant */

@@ -115,8 +115,8 @@ def test_a_cell_that_is_settled_is_read_rightly(cli):
         ("int", "1.250E+02", (), "125"),
         ("float8", "1.5E+3", (), "1500"),
         ("int", "007.0", (), "7"),
-        ("text", "03/04/2026", ("--date-order", "dmy"), "03/04/2026"),
-        ("text", "1.234,50", ("--decimal-comma",), "1.234,50"),
+        ("text", "03/04/2026", (), "03/04/2026"),
+        ("text", "1.234,50", (), "1.234,50"),
         ("inet", "192.168.100.200", (), "192.168.100.200"),
     ]:
         report = one_cell(cli, kind, cell, *flags, expect=0).json

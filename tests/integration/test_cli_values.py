@@ -65,14 +65,16 @@ def test_a_parameter_obeys_the_flags_and_text_stays_as_it_is(cli, types):
         ("numeric", "1.234", (), "1.234"),
         ("bigint", "1.5E+3", ("--allow-exponent",), "1500"),
         ("money", "(1.234,50)", ("--decimal-comma",), "-$1,234.50"),
-        ("text", " 03.04.2026 ", dmy, " 03.04.2026 "),
-        ("phone", "555 123 456", ("--decimal-comma",), "555 123 456"),
-        ("version", "1.2.3", dmy, "1.2.3"),
-        ("point", "1,2", ("--decimal-comma",), "(1,2)"),
     ]:
         assert value_of(run_one(cli, kind, text, *flags, expect=0)) == value, text
-    for kind, text in ("phone", "555 123 456"), ("version", "1.2.3"):
-        assert value_of(map_one(cli, f"SELECT $1::{kind}", text, *dmy, expect=0)) == text
+    for kind, text in [("text", " 03.04.2026 "), ("phone", "555 123 456"), ("version", "1.2.3"),
+                       ("point", "(1,2)")]:
+        command = ("--new-key", "-c", f"SELECT $1::{kind}, $2::date, $3::numeric", "--json", *dmy,
+                   "--decimal-comma")
+        assert value_of(cli("run", *command, "-p", text, "-p", "3.4.26", "-p", "1,5",
+                            expect=0)) == text
+        assert value_of(cli("map", *command, "--csv", "-", input=f'a;b;c\n"{text}";3.4.26;1,5\n',
+                            expect=0)) == text
 
 
 def test_what_the_server_reads_rightly_is_the_same_work_as_on_the_socket(cli, settle):
