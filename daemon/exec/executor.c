@@ -60,9 +60,7 @@ void executor_start(struct slot *slot)
 {
     slot->overlaps = 0;
     slot->run->backend = slot->backend;
-    if (slot->registered) {
-        session_check_defaults(slot->run);
-    }
+    slot->check_is_due = slot->registered && !slot->single_use;
     run_begin(slot->run);
 }
 

@@ -81,6 +81,7 @@ struct slot {
     bool single_use;       /* no reset could bring back what its login trigger has set */
     bool unfit;            /* it is closed once its run has ended */
     char *defaults;        /* settle.session_defaults() as it was at first */
+    bool check_is_due;     /* the next transaction compares them with a new session's */
     int64_t checked_at_us; /* monotonic: when they were last compared */
     struct run *run;
     struct run *follower; /* sent behind the COMMIT of `run` */
@@ -293,8 +294,6 @@ void run_report_fenced(struct run *run, enum ending_kind kind);
 void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
 
 /* session.c */
-/* Ahead of the first flight: ends the run if a new session would have other settings. */
-void session_check_defaults(struct run *run);
 /* Sends BEGIN and what is left of the reset after the slot's last job. */
 void session_begin(struct run *run);
 /* Gives up the locks and temporary tables of the job whose COMMIT the run follows. */

@@ -140,19 +140,24 @@ static void on_defaults(void *context, uint32_t step, PGresult *result)
     run_check(run, step, result);
 }
 
-/* In a transaction of its own, so that the job's has no snapshot yet. */
-void session_check_defaults(struct run *run)
+/* Ends the run if a new session would have other settings than this one. */
+static void check_defaults(struct run *run)
 {
     struct slot *slot = run->slot;
     const char *known = slot->defaults;
-    if (slot->single_use) {
-        return;
-    }
     slot->checked_at_us = timestamp_monotonic_us();
-    run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], NULL, on_defaults, NO_STEP);
+    slot->check_is_due = false;
     run_ask(run, "SELECT settle.check_defaults($1)", &(struct pg_values){1, &known}, on_defaults,
             NO_STEP);
-    pg_send_unnamed(slot->connection, "END", NULL, (struct pg_listener){on_defaults, run, NO_STEP});
+}
+
+/* In a transaction of its own, so that the job's has no snapshot yet. */
+static void check_defaults_apart(struct run *run)
+{
+    run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], NULL, on_defaults, NO_STEP);
+    check_defaults(run);
+    pg_send_unnamed(run->slot->connection, "END", NULL,
+                    (struct pg_listener){on_defaults, run, NO_STEP});
 }
 
 void session_release(struct run *run)
@@ -194,12 +199,18 @@ void session_begin(struct run *run)
     struct slot *slot = run->slot;
     bool is_attempt = run->work->purpose == WORK_ATTEMPT;
     enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
+    if (slot->check_is_due && run->progress.before_snapshot) {
+        check_defaults_apart(run);
+    }
     /* Inside the transaction, the lesser resets would take its snapshot. */
     if (slot->used && run->progress.before_snapshot) {
         session_discard(run);
     }
     bool follows = slot->used && run == slot->follower;
     run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
+    if (slot->check_is_due) {
+        check_defaults(run);
+    }
     residue_leave(run);
     if (slot->used) {
         run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
