@@ -53,25 +53,40 @@ static const char check_copy_sql[] =
     " END IF;"
     " END $$";
 
-/* A subscriber stops for good at the first row of a table or a column that it does not have. */
-static const char wanted_sql[] = "SELECT set_config('settle.migrations', $1, true)";
-static const char check_publications_sql[] =
-    "DO $$ DECLARE name text; BEGIN"
-    " IF to_regclass('settle.migration') IS NOT NULL THEN"
-    "  IF current_setting('settle.migrations')::text[]"
-    "    <@ ARRAY(SELECT series || version FROM settle.migration) THEN"
-    "   RETURN;"
-    "  END IF;"
+/* The next two checks apply only if some of the migrations in $1 have yet to be made. */
+static const char wanted_sql[] = "SELECT set_config('settle.wanted', $1, true)";
+#define IF_ANY_IS_WANTED(statements)                                                               \
+    "DO $$ DECLARE found_text text; BEGIN"                                                         \
+    " IF to_regclass('settle.migration') IS NOT NULL THEN"                                         \
+    "  IF current_setting('settle.wanted')::text[]"                                                \
+    "    <@ ARRAY(SELECT series || version FROM settle.migration) THEN"                            \
+    "   RETURN;"                                                                                   \
+    "  END IF;"                                                                                    \
+    " END IF;" statements " END $$"
+
+/* clang-format off */
+/* A daemon of an earlier version would go on writing what the new schema takes differently. */
+static const char check_daemons_sql[] = IF_ANY_IS_WANTED(
+    " IF to_regclass('settle.node') IS NULL THEN"
+    "  RETURN;"
     " END IF;"
-    " SELECT pubname INTO name FROM pg_publication WHERE puballtables"
+    " SELECT format('pid %s on %s', pid, host) INTO found_text FROM settle.node"
+    "  WHERE NOT pg_try_advisory_xact_lock_shared(id) LIMIT 1;"
+    " IF FOUND THEN"
+    "  RAISE 'it must be upgraded, and a daemon of an earlier version (%) still uses it; stop all of"
+    " those', found_text;"
+    " END IF;");
+
+/* A subscriber stops for good at the first row of a table or a column that it does not have. */
+static const char check_publications_sql[] = IF_ANY_IS_WANTED(
+    " SELECT pubname INTO found_text FROM pg_publication WHERE puballtables"
     "  UNION ALL SELECT pubname FROM pg_publication_tables WHERE schemaname = 'settle' LIMIT 1;"
     " IF FOUND THEN"
     "  RAISE 'the publication \"%\" would send Settle''s new tables and columns to subscribers that"
-    " lack them, which stops their replication; create them there, then set subscribers_ready = "
-    "true"
-    " (see \"Logical replication\" in the manual)', name;"
-    " END IF;"
-    " END $$";
+    " lack them, which stops their replication; create them there, then set subscribers_ready ="
+    " true (see \"Logical replication\" in the manual)', found_text;"
+    " END IF;");
+/* clang-format on */
 
 /* IF NOT EXISTS would need the right to create even when there is nothing to do. */
 static const char begin_sql[] =
@@ -100,7 +115,7 @@ static bool applies(const char *series, bool home)
     return home || strcmp(series, "journal") == 0;
 }
 
-static void check_publications(struct pg_request *request, bool home)
+static void name_wanted(struct pg_request *request, bool home)
 {
     struct buffer wanted = {0};
     for (size_t i = 0; i < COUNT_OF(migrations); i++) {
@@ -112,7 +127,6 @@ static void check_publications(struct pg_request *request, bool home)
     }
     store_add(request, wanted_sql);
     bind_list(request, &wanted);
-    store_add(request, check_publications_sql);
 }
 
 void store_migrate(struct pg_request *request, const struct migration_options *options)
@@ -121,8 +135,10 @@ void store_migrate(struct pg_request *request, const struct migration_options *o
     store_add(request, patience_sql);
     store_add(request, lock_sql);
     store_add(request, check_copy_sql);
+    name_wanted(request, home);
+    store_add(request, check_daemons_sql);
     if (!options->subscribers_ready) {
-        check_publications(request, home);
+        store_add(request, check_publications_sql);
     }
     store_add(request, widen_path_sql);
     store_add(request, begin_sql);

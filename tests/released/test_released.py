@@ -40,6 +40,15 @@ def test_a_released_migration_is_never_edited(manifest):
     assert {path: today.get(path) for path in manifest.migrations} == manifest.migrations
 
 
+def test_a_home_is_not_upgraded_under_a_daemon_of_a_release(release, start_daemon, db, new_db):
+    load(release, db, new_db())
+    with db.connect() as its_writer:
+        its_writer.execute("SELECT pg_advisory_lock(id) FROM settle.node")
+        daemon = start_daemon(wait="listening")
+        daemon.wait_for_log("earlier version")
+    daemon.wait_until_healthy()
+
+
 def test_a_released_database_is_opened_replayed_and_finished(release, manifest, start_daemon, db,
                                                              new_db, workdir):
     other = new_db()
