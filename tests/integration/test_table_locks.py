@@ -17,6 +17,9 @@ def tables_of(series):
 
 
 JOURNAL_TABLES = ["migration", *tables_of("journal")]
+# Those by which daemons watch each other and share out work.
+TABLES_OF_PEERS = ["node", "node_targets", "progress", "queue", "request", "relay", "fence",
+                   "backend"]
 
 
 @contextlib.contextmanager
@@ -52,8 +55,9 @@ def assert_all_applied_once(settle, requests, db, others):
         ["plain", "keyed", "bare", *others, *(f"row{i}" for i in range(32))])
 
 
-@pytest.mark.parametrize("daemon_count", [1, 3])
-@pytest.mark.parametrize("table", JOURNAL_TABLES + tables_of("home"))
+@pytest.mark.parametrize("table, daemon_count",
+                         [(table, 1) for table in JOURNAL_TABLES + tables_of("home")]
+                         + [(table, 3) for table in TABLES_OF_PEERS])
 def test_jobs_outlast_a_lock_in_the_home(start_daemon, db, table, daemon_count):
     clients = [start_daemon(lease=f"{LEASE_S}s", connections=6, prune_interval="500ms").client()
                for _ in range(daemon_count)]
