@@ -5,12 +5,28 @@
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/work.h"
+#include "model/spec.h"
 #include "json/write.h"
 
 bool work_is_document(const struct given *given)
 {
     const char *dot = strrchr(given->value, '.');
     return !given->flag && !(dot && strcasecmp(dot, ".sql") == 0);
+}
+
+/* The daemon counts exactly, but only after all else has been done with the file. */
+static bool check_job_count(struct json document, struct error *error)
+{
+    size_t least = 0;
+    struct json_cursor entries = member_items(document, "jobs");
+    for (struct json entry; least <= SPEC_JOBS_MAX && json_next_item(&entries, &entry);) {
+        struct json rows = json_member(entry, "each");
+        least += json_type_of(rows) == JSON_ARRAY ? json_count(rows) : 1;
+    }
+    return least <= SPEC_JOBS_MAX ||
+           error_set(error, ERROR_TOO_LARGE,
+                     "it has more than the 1,000,000 jobs that a group holds; split the file, and "
+                     "give each part its own key");
 }
 
 static bool read_document(const struct args *args, const char *path, struct buffer *text,
@@ -27,7 +43,7 @@ static bool read_document(const struct args *args, const char *path, struct buff
                          input_name(path), first ? "does not hold a group" : "is empty");
     }
     return (json_check(text->data, text->length, document, error) &&
-            json_check_content(*document, "group", error)) ||
+            check_job_count(*document, error) && json_check_content(*document, "group", error)) ||
            error_prefix(error, "%s: ", input_name(path));
 }
 

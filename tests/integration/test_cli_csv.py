@@ -152,6 +152,12 @@ def test_a_file_over_the_limits_is_refused_before_its_end(cli, flags, first, lin
     assert cause in cli.finish(running, expect=2).stderr
 
 
+def test_json_with_too_many_rows_is_refused_without_a_daemon(new_cli, workdir):
+    content = '{"jobs": [{"sql": "SELECT 1", "each": [' + "[]," * 1_000_000 + "[]]}]}"
+    result = new_cli(workdir / "none.sock")("run", "-k", "g", "-", input=content, expect=2)
+    assert "1,000,000 jobs" in result.stderr
+
+
 def test_json_that_only_its_indentation_makes_too_large_is_read(cli):
     content = '{"jobs": [{"sql": "SELECT 1"}' + ("\n" + " " * 999) * 70_000 + "]}"
     assert cli("run", "-k", "g", "-", "--json", input=content, expect=0).json.counts.total == 1
