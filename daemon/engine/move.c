@@ -259,12 +259,7 @@ void move_begin(struct call *call)
                     call->request->target);
         return;
     }
-    struct pg_request *request = pg_request_new();
-    store_migrate(request, &(struct migration_options){
-                               .subscribers_ready = target->subscribers_ready,
-                               .is_new_target = !target->route.identity,
-                           });
-    send_there(move_new(target, call), request, on_migrated);
+    send_there(move_new(target, call), target_migration(target), on_migrated);
 }
 
 void moves_close(struct engine *engine)

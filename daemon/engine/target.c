@@ -115,18 +115,23 @@ static void on_migrated(void *context, const struct pg_reply *reply)
     target_wake(target);
 }
 
-static void migrate(struct target *target)
+struct pg_request *target_migration(const struct target *target)
 {
-    if (target->migrating || timestamp_monotonic_us() < target->retry_at_us) {
-        return;
-    }
     struct pg_request *request = pg_request_new();
     store_migrate(request, &(struct migration_options){
                                .subscribers_ready = target->subscribers_ready,
                                .is_new_target = !target->route.identity,
                            });
+    return request;
+}
+
+static void migrate(struct target *target)
+{
+    if (target->migrating || timestamp_monotonic_us() < target->retry_at_us) {
+        return;
+    }
     target->migrating = true;
-    pg_pool_send(target->admin, request, on_migrated, target);
+    pg_pool_send(target->admin, target_migration(target), on_migrated, target);
 }
 
 void target_wake(struct target *target)

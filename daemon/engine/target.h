@@ -54,6 +54,8 @@ bool target_is_needed(const struct target *target);
 /* Has the journal migrated and the route granted if they are not, and the executor look for work.
  */
 void target_wake(struct target *target);
+/* A request that brings its journal up to date; migrations_check reads the reply. */
+struct pg_request *target_migration(const struct target *target);
 /* Has all its connections made anew. */
 void target_reconnect(struct target *target);
 /* Notes why one of Settle's own statements failed there, and returns how long to wait. */
