@@ -5,7 +5,7 @@ import re
 import pytest
 
 from support import ROOT
-from test_cli_recipes import Shell
+from .test_recipes import Shell
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -1,0 +1,1 @@
+"""Tests of the real programs against a real PostgreSQL, in folders by subject."""

@@ -1,0 +1,1 @@
+"""The daemon as a process: its configuration, its log, reloading and stopping."""

@@ -1,0 +1,1 @@
+"""The methods that accept, change and show groups."""

@@ -1,0 +1,1 @@
+"""What runs when, and how a group ends: modes, order, limits, aborts, retries and undos."""

@@ -1,0 +1,1 @@
+"""The manual and the demo, run as they are written."""

@@ -1,0 +1,1 @@
+"""What daemons do by themselves: heartbeats, takeovers, requests from SQL and pruning."""

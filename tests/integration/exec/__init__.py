@@ -1,0 +1,1 @@
+"""One job on one connection: its statements, its transaction, its commit and its session."""

@@ -1,0 +1,1 @@
+"""PostgreSQL as Settle finds it: connecting, its settings, and its failures."""

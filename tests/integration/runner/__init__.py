@@ -1,0 +1,1 @@
+"""Running groups on targets: which database a name means, queues, and capacity."""

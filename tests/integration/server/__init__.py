@@ -1,0 +1,1 @@
+"""The socket and the metrics port: the protocol, access and limits."""
