@@ -44,10 +44,14 @@ pkg_check_modules(yajl REQUIRED IMPORTED_TARGET yajl)
 pkg_check_modules(confuse REQUIRED IMPORTED_TARGET libconfuse)
 pkg_check_modules(systemd REQUIRED IMPORTED_TARGET libsystemd)
 
+include(daemon/pg/queries.cmake)
+
 # Makes the current folder the static library settle_<name>, linked to the remaining arguments.
 function(settle_module name)
   file(GLOB sources CONFIGURE_DEPENDS *.c)
-  add_library(settle_${name} STATIC ${sources})
+  file(GLOB queries RELATIVE ${PROJECT_SOURCE_DIR}/daemon *.sql)
+  list(TRANSFORM queries REPLACE ".+" "${queries_folder}/\\0.c")
+  add_library(settle_${name} STATIC ${sources} ${queries})
   target_include_directories(settle_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR}/..)
   target_link_libraries(settle_${name} PUBLIC ${ARGN})
 endfunction()

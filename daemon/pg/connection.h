@@ -7,6 +7,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "pg/query.h"
 #include "pg/server.h"
 
 struct pg_connection;
@@ -123,6 +124,12 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
 /* `sql` is static, and is prepared at its first use. An error in that goes to the listener too. */
 void pg_send_static(struct pg_connection *connection, const char *sql,
                     const struct pg_values *values, struct pg_listener listener);
+/* The query is prepared at its first use. An error in that goes to the listener too. */
+void pg_send_query(struct pg_connection *connection, struct pg_statement statement,
+                   struct pg_listener listener);
+/* The query is parsed and planned afresh, and leaves no named statement in the session. */
+void pg_send_query_unnamed(struct pg_connection *connection, struct pg_statement statement,
+                           struct pg_listener listener);
 /* `types` has the oids of the first `type_count` parameters; the server infers those that are 0. */
 void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
                      int type_count, const Oid *types, struct pg_listener listener);

@@ -109,6 +109,19 @@ struct pg_connection {
     struct pg_connection *prev, *next;
 };
 
+enum {
+    DECIMAL_SIZE = sizeof "-9223372036854775808"
+};
+
+/* Room for a statement's values as libpq takes them. */
+struct encoding {
+    const char *values[PG_PARAMETERS_MAX];
+    int lengths[PG_PARAMETERS_MAX];
+    int formats[PG_PARAMETERS_MAX];
+    uint64_t words[PG_PARAMETERS_MAX];
+    char digits[PG_PARAMETERS_MAX][DECIMAL_SIZE];
+};
+
 struct request_statement {
     const char *sql;
     size_t first_value;
@@ -118,7 +131,8 @@ struct request_statement {
 
 struct pg_request {
     struct request_statement *statements;
-    size_t statement_count, statement_capacity;
+    const struct pg_query **queries; /* of each statement */
+    size_t statement_count, statement_capacity, query_capacity;
     char **values;
     int *lengths;
     int *formats;
@@ -136,6 +150,9 @@ struct pg_request {
     struct pg_reply reply;
     struct pg_request *prev, *next;
 };
+
+/* The result points into `encoding` and into the statement. */
+struct pg_values query_encode(struct pg_statement statement, struct encoding *encoding);
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);

@@ -163,6 +163,22 @@ void pg_send_static(struct pg_connection *connection, const char *sql,
     pg_send_prepared(connection, prepared->name, values, listener);
 }
 
+void pg_send_query(struct pg_connection *connection, struct pg_statement statement,
+                   struct pg_listener listener)
+{
+    struct encoding encoding;
+    struct pg_values values = query_encode(statement, &encoding);
+    pg_send_static(connection, statement.query->text, &values, listener);
+}
+
+void pg_send_query_unnamed(struct pg_connection *connection, struct pg_statement statement,
+                           struct pg_listener listener)
+{
+    struct encoding encoding;
+    struct pg_values values = query_encode(statement, &encoding);
+    pg_send_unnamed(connection, statement.query->text, &values, listener);
+}
+
 uint64_t pg_connection_unnamed_count(const struct pg_connection *connection)
 {
     return connection->unnamed_count;

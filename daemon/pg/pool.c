@@ -42,6 +42,7 @@ static void finish(struct pg_request *request)
 {
     if (request->reply.status == PG_OK) {
         request->reply.results = request->results;
+        request->reply.queries = request->queries;
         request->reply.count = request->statement_count;
     }
     if (request->done) {

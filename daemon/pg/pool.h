@@ -9,6 +9,8 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "pg/query.h"
+#include "pg/row.h"
 #include "pg/server.h"
 
 struct pg_backend;
@@ -19,6 +21,10 @@ struct pg_request;
 struct pg_request *pg_request_new(void);
 /* For one that is not sent. */
 void pg_request_free(struct pg_request *request);
+/* Copies the values. The query is prepared once on each connection. */
+void pg_request_query(struct pg_request *request, struct pg_statement statement);
+/* Adds one statement for all of the rows, and empties the set. */
+void pg_request_rowset(struct pg_request *request, struct pg_rowset *set);
 /* `sql` is static: it is prepared once on each connection. */
 void pg_request_add(struct pg_request *request, const char *sql);
 /* These apply to the statement added last, and copy their values. NULL text is SQL's NULL. */
@@ -51,8 +57,14 @@ struct pg_reply {
     enum pg_status status;
     struct error error;       /* ERROR_UNAVAILABLE, with any SQLSTATE, unless PG_OK */
     PGresult *const *results; /* PG_OK: one for each statement */
+    const struct pg_query *const *queries;
     size_t count;
 };
+
+/* The result of the query's first statement in a reply that is PG_OK, or NULL if it has none. */
+const PGresult *pg_result(const struct pg_reply *reply, const struct pg_query *query);
+/* The first row of that result. */
+struct pg_row pg_first_row(const struct pg_reply *reply, const struct pg_query *query);
 
 typedef void pg_done(void *context, const struct pg_reply *reply);
 

@@ -24,6 +24,7 @@ void pg_request_free(struct pg_request *request)
     }
     free(request->results);
     free(request->statements);
+    free(request->queries);
     free(request->values);
     free(request->lengths);
     free(request->formats);
@@ -34,6 +35,9 @@ void pg_request_add(struct pg_request *request, const char *sql)
 {
     request->statements = memory_grow(request->statements, &request->statement_capacity,
                                       request->statement_count + 1, sizeof *request->statements);
+    request->queries = memory_grow(request->queries, &request->query_capacity,
+                                   request->statement_count + 1, sizeof *request->queries);
+    request->queries[request->statement_count] = NULL;
     request->statements[request->statement_count++] =
         (struct request_statement){.sql = sql, .first_value = request->value_count};
 }
@@ -53,6 +57,60 @@ static void bind_value(struct pg_request *request, char *value, size_t length, b
     request->formats[at] = binary;
     request->size += length;
     request->statements[request->statement_count - 1].value_count++;
+}
+
+static void add_query(struct pg_request *request, const struct pg_query *query)
+{
+    pg_request_add(request, query->text);
+    pg_request_binary_result(request);
+    request->queries[request->statement_count - 1] = query;
+}
+
+static void bind_copy(struct pg_request *request, const void *value, size_t length, bool binary)
+{
+    bind_value(request, value ? memory_bytes(value, length) : NULL, value ? length : 0, binary);
+}
+
+void pg_request_query(struct pg_request *request, struct pg_statement statement)
+{
+    struct encoding encoding;
+    struct pg_values values = query_encode(statement, &encoding);
+    add_query(request, statement.query);
+    for (int i = 0; i < values.count; i++) {
+        bind_copy(request, values.values[i], (size_t)values.lengths[i], values.formats[i]);
+    }
+}
+
+void pg_request_rowset(struct pg_request *request, struct pg_rowset *set)
+{
+    add_query(request, set->count == 1 ? set->for_one : set->for_many);
+    for (int i = 0; i < set->for_many->parameter_count; i++) {
+        struct buffer *column = &set->columns[i];
+        size_t length = column->length;
+        if (set->count == 1) {
+            const void *item = pg_array_only_item(column, &length);
+            bind_copy(request, item, length, true);
+            buffer_free(column);
+        } else {
+            bind_value(request, buffer_take(column), length, true);
+        }
+    }
+    *set = (struct pg_rowset){0};
+}
+
+const PGresult *pg_result(const struct pg_reply *reply, const struct pg_query *query)
+{
+    for (size_t i = 0; i < reply->count; i++) {
+        if (reply->queries[i] == query) {
+            return reply->results[i];
+        }
+    }
+    return NULL;
+}
+
+struct pg_row pg_first_row(const struct pg_reply *reply, const struct pg_query *query)
+{
+    return pg_row(pg_result(reply, query), 0);
 }
 
 void pg_bind_text(struct pg_request *request, const char *text)

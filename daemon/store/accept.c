@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "protocol/spec_json.h"
+#include "store/accept.sql.h"
 
 /* The home gives the times, since its clock may have stepped since the daemon last read it. */
 #define INSERT_SPEC                                                                                \
@@ -59,11 +60,9 @@ void store_part(struct pg_request *request, struct id group, const struct reques
 {
     size_t offset = (size_t)part * DOCUMENT_PART_SIZE;
     size_t left = submit->document_length - offset;
-    store_add(request, "INSERT INTO settle.spec_part (group_id, part, bytes) VALUES ($1, $2, $3)");
-    bind_id(request, group);
-    pg_bind_integer(request, part);
-    pg_bind_binary(request, submit->document + offset,
-                   left < DOCUMENT_PART_SIZE ? left : DOCUMENT_PART_SIZE);
+    size_t length = left < DOCUMENT_PART_SIZE ? left : DOCUMENT_PART_SIZE;
+    pg_request_query(request, SQL(write_part, .group = pg_id(group), .part = pg_integer(part),
+                                  .bytes = pg_bytes(submit->document + offset, length)));
 }
 
 void store_forget_parts(struct pg_request *request, struct id group)

@@ -1,0 +1,134 @@
+#include "pg/query.h"
+
+#include <string.h>
+
+#include "base/invariant.h"
+#include "pg/internal.h"
+
+struct pg_value pg_text(const char *text)
+{
+    return (struct pg_value){PG_TYPE_TEXT, !text, text ? strlen(text) : 0, .bytes = text};
+}
+
+struct pg_value pg_bytes(const void *bytes, size_t length)
+{
+    return (struct pg_value){PG_TYPE_BYTES, !bytes, length, .bytes = bytes};
+}
+
+struct pg_value pg_integer(int64_t number)
+{
+    return (struct pg_value){PG_TYPE_INTEGER, false, sizeof(int32_t), .number = number};
+}
+
+struct pg_value pg_bigint(int64_t number)
+{
+    return (struct pg_value){PG_TYPE_BIGINT, false, sizeof number, .number = number};
+}
+
+struct pg_value pg_double(double number)
+{
+    struct pg_value value = {PG_TYPE_DOUBLE, false, sizeof number};
+    memcpy(&value.number, &number, sizeof number);
+    return value;
+}
+
+struct pg_value pg_boolean(bool value)
+{
+    return (struct pg_value){PG_TYPE_BOOLEAN, false, 1, .number = value};
+}
+
+struct pg_value pg_id(struct id id)
+{
+    return (struct pg_value){PG_TYPE_UUID, false, sizeof id.bytes, .id = id};
+}
+
+struct pg_value pg_time(int64_t time_us)
+{
+    return (struct pg_value){PG_TYPE_TIME, time_us == 0, sizeof time_us,
+                             .number = pg_binary_time(time_us)};
+}
+
+struct pg_value pg_if(bool given, struct pg_value value)
+{
+    value.is_null |= !given;
+    return value;
+}
+
+/* NULL for SQL's NULL. A number is written to `word`. */
+static const void *binary_form(const struct pg_value *value, uint64_t *word)
+{
+    if (value->is_null) {
+        return NULL;
+    }
+    if (value->type == PG_TYPE_TEXT || value->type == PG_TYPE_BYTES) {
+        return value->bytes;
+    }
+    if (value->type == PG_TYPE_UUID) {
+        return value->id.bytes;
+    }
+    *word = pg_binary_number(value->number, value->length);
+    return word;
+}
+
+void pg_array_add(struct buffer *array, struct pg_value item)
+{
+    if (array->length == 0) {
+        pg_array_begin(array, item.type);
+    }
+    uint64_t word;
+    pg_array_add_bytes(array, binary_form(&item, &word), item.length);
+}
+
+/* An empty array has no type yet, so it goes as text. */
+struct pg_value pg_array(const struct buffer *array)
+{
+    return array->length > 0 ? pg_bytes(array->data, array->length) : pg_text("{}");
+}
+
+void pg_rowset_add(struct pg_rowset *set, const struct pg_query *for_many, struct pg_statement row)
+{
+    INVARIANT(row.query->parameter_count == for_many->parameter_count);
+    INVARIANT(for_many->parameter_count <= PG_PARAMETERS_MAX);
+    set->for_one = row.query;
+    set->for_many = for_many;
+    set->count++;
+    for (int i = 0; i < for_many->parameter_count; i++) {
+        pg_array_add(&set->columns[i], row.values[i]);
+        set->size += row.values[i].is_null ? 0 : row.values[i].length;
+    }
+}
+
+/* Writes the number at the end of `digits`, and returns where it begins. */
+static const char *decimal_form(int64_t number, char digits[DECIMAL_SIZE])
+{
+    char *at = digits + DECIMAL_SIZE - 1;
+    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    *at = '\0';
+    do {
+        *--at = (char)('0' + rest % 10);
+        rest /= 10;
+    } while (rest > 0);
+    if (number < 0) {
+        *--at = '-';
+    }
+    return at;
+}
+
+/* Integers go as text, so that their width need not be the one that the server has inferred. */
+struct pg_values query_encode(struct pg_statement statement, struct encoding *encoding)
+{
+    int count = statement.query->parameter_count;
+    INVARIANT(count <= PG_PARAMETERS_MAX);
+    for (int i = 0; i < count; i++) {
+        const struct pg_value *value = &statement.values[i];
+        bool decimal =
+            !value->is_null && (value->type == PG_TYPE_INTEGER || value->type == PG_TYPE_BIGINT);
+        const char *form = decimal ? decimal_form(value->number, encoding->digits[i])
+                                   : binary_form(value, &encoding->words[i]);
+        encoding->values[i] = form;
+        encoding->lengths[i] = (int)(decimal ? strlen(form) : value->length);
+        encoding->formats[i] = !decimal && value->type != PG_TYPE_TEXT;
+    }
+    return (struct pg_values){count, encoding->values, encoding->lengths, encoding->formats,
+                              .binary_result = true};
+}

@@ -1,0 +1,116 @@
+#include "pg/row.h"
+
+#include <stdio.h>
+#include <string.h>
+
+#include "base/invariant.h"
+#include "pg/binary.h"
+
+struct pg_row pg_row(const PGresult *result, int index)
+{
+    return (struct pg_row){result, index};
+}
+
+bool pg_row_find(const PGresult *result, struct id id, struct pg_row *row)
+{
+    for (int i = 0; i < PQntuples(result); i++) {
+        *row = pg_row(result, i);
+        if (id_equal(pg_read_id(row, "id"), id)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* PQfnumber would allocate for each name. */
+static int find_column(struct pg_row *row, const char *name)
+{
+    int count = PQnfields(row->result);
+    for (int tried = 0; tried < count; tried++) {
+        int column = row->next_column < count ? row->next_column : 0;
+        row->next_column = column + 1;
+        if (strcmp(PQfname(row->result, column), name) == 0) {
+            return column;
+        }
+    }
+    invariant_broken(name, __FILE__, __LINE__);
+}
+
+const char *pg_read_bytes(struct pg_row *row, const char *column, size_t *length)
+{
+    *length = 0;
+    if (row->index >= PQntuples(row->result)) {
+        return NULL;
+    }
+    int number = find_column(row, column);
+    if (PQgetisnull(row->result, row->index, number)) {
+        return NULL;
+    }
+    *length = (size_t)PQgetlength(row->result, row->index, number);
+    return PQgetvalue(row->result, row->index, number);
+}
+
+const char *pg_read_text(struct pg_row *row, const char *column)
+{
+    size_t length;
+    return pg_read_bytes(row, column, &length);
+}
+
+bool pg_read_is_null(struct pg_row *row, const char *column)
+{
+    return !pg_read_text(row, column);
+}
+
+int64_t pg_read_integer_or(struct pg_row *row, const char *column, int64_t otherwise)
+{
+    size_t length;
+    const uint8_t *bytes = (const uint8_t *)pg_read_bytes(row, column, &length);
+    if (!bytes) {
+        return otherwise;
+    }
+    uint64_t number = bytes[0] > INT8_MAX ? UINT64_MAX : 0;
+    for (size_t i = 0; i < length; i++) {
+        number = number << 8 | bytes[i];
+    }
+    return (int64_t)number;
+}
+
+int64_t pg_read_integer(struct pg_row *row, const char *column)
+{
+    return pg_read_integer_or(row, column, 0);
+}
+
+bool pg_read_boolean(struct pg_row *row, const char *column)
+{
+    return pg_read_integer(row, column) != 0;
+}
+
+double pg_read_double(struct pg_row *row, const char *column)
+{
+    int64_t word = pg_read_integer(row, column);
+    double value;
+    memcpy(&value, &word, sizeof value);
+    return value;
+}
+
+int64_t pg_read_time(struct pg_row *row, const char *column)
+{
+    return pg_read_integer_or(row, column, -POSTGRES_EPOCH_US) + POSTGRES_EPOCH_US;
+}
+
+struct id pg_read_id(struct pg_row *row, const char *column)
+{
+    struct id id = {0};
+    size_t length;
+    const char *bytes = pg_read_bytes(row, column, &length);
+    if (length == sizeof id.bytes) {
+        memcpy(id.bytes, bytes, length);
+    }
+    return id;
+}
+
+void pg_read_copy(struct pg_row *row, const char *column, char *text, size_t size)
+{
+    const char *value = pg_read_text(row, column);
+    snprintf(text, size, "%s", value ? value : "");
+}
