@@ -48,7 +48,7 @@ include(daemon/pg/queries.cmake)
 
 # Makes the current folder the static library settle_<name>, linked to the remaining arguments.
 function(settle_module name)
-  file(GLOB sources CONFIGURE_DEPENDS *.c)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
   file(GLOB queries RELATIVE ${PROJECT_SOURCE_DIR}/daemon *.sql)
   list(TRANSFORM queries REPLACE ".+" "${queries_folder}/\\0.c")
   add_library(settle_${name} STATIC ${sources} ${queries})

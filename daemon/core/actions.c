@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/round.h"
+#include "core/active_group.h"
 
 static struct action *push(struct core *core, enum action_type type)
 {
@@ -13,23 +13,26 @@ static struct action *push(struct core *core, enum action_type type)
     return action;
 }
 
-static struct action *push_for_lane(struct round *round, enum action_type type, uint32_t lane)
+static struct action *push_for_group_target(struct active_group *active, enum action_type type,
+                                            uint32_t group_target)
 {
-    struct action *action = push(round->core, type);
-    action->owner = round->owner;
-    action->lane = lane;
-    action->target = lane < round->spec->target_count ? round->lanes[lane].target : 0;
+    struct action *action = push(active->core, type);
+    action->owner = active->owner;
+    action->group_target = group_target;
+    action->target =
+        group_target < active->spec->target_count ? active->group_targets[group_target].target : 0;
     return action;
 }
 
-void actions_add(struct round *round, enum action_type type, uint32_t lane)
+void actions_add(struct active_group *active, enum action_type type, uint32_t group_target)
 {
-    push_for_lane(round, type, lane);
+    push_for_group_target(active, type, group_target);
 }
 
-void actions_add_for_flight(const struct flight *flight, enum action_type type)
+void actions_add_for_attempt(const struct attempt_state *attempt, enum action_type type)
 {
-    push_for_lane(flight->round, type, flight->attempt.lane)->attempt = flight->attempt.id;
+    push_for_group_target(attempt->active, type, attempt->shown.group_target)->attempt =
+        attempt->shown.id;
 }
 
 void actions_run(struct core *core, uint32_t target)
@@ -49,35 +52,36 @@ static bool continues(const struct group_event *event, const struct group_event 
            event->code == next->code && event->duration_us == next->duration_us;
 }
 
-void actions_publish(struct round *round, uint32_t lane, struct group_event event,
+void actions_publish(struct active_group *active, uint32_t group_target, struct group_event event,
                      const char *sqlstate)
 {
-    struct core *core = round->core;
-    event.round = round->standing.round;
+    struct core *core = active->core;
+    event.round = active->state.round;
     event.at_us = event.at_us ? event.at_us : home_time(core, core->now_us);
     if (core->action_count > core->action_head) {
         struct action *last = &core->actions[core->action_count - 1];
-        if (last->type == ACTION_PUBLISH && last->owner == round->owner && last->lane == lane &&
-            continues(&last->event, &event) && strcmp(last->sqlstate, sqlstate) == 0) {
+        if (last->type == ACTION_PUBLISH && last->owner == active->owner &&
+            last->group_target == group_target && continues(&last->event, &event) &&
+            strcmp(last->sqlstate, sqlstate) == 0) {
             last->event.job_count += event.job_count;
             return;
         }
     }
-    struct action *action = push_for_lane(round, ACTION_PUBLISH, lane);
+    struct action *action = push_for_group_target(active, ACTION_PUBLISH, group_target);
     action->event = event;
     memcpy(action->sqlstate, sqlstate, strnlen(sqlstate, sizeof action->sqlstate - 1));
 }
 
-void actions_publish_steps(const struct flight *flight, struct group_event event)
+void actions_publish_steps(const struct attempt_state *attempt, struct group_event event)
 {
     enum effect effect = event.effect;
     event.job_count = 1;
-    event.undo = flight->attempt.kind == STEP_UNDO;
-    for (uint32_t i = 0; i < flight->attempt.step_count; i++) {
-        event.job = flight->steps[i].job;
-        event.attempt = flight->steps[i].attempts;
-        event.effect = entry_effect(spec_entry_of(flight->round->spec, event.job), effect);
-        actions_publish(flight->round, flight->attempt.lane, event, "");
+    event.undo = attempt->shown.kind == STEP_UNDO;
+    for (uint32_t i = 0; i < attempt->shown.step_count; i++) {
+        event.job = attempt->steps[i].job;
+        event.attempt = attempt->steps[i].attempts;
+        event.effect = entry_effect(spec_entry_of(attempt->active->spec, event.job), effect);
+        actions_publish(attempt->active, attempt->shown.group_target, event, "");
     }
 }
 

@@ -24,13 +24,13 @@ static void add_facts(struct fact_list *list, struct fact fact, uint32_t end)
 
 static void describe(const struct group *group, struct fact_list list, struct group_change *change)
 {
-    *change = (struct group_change){group->standing, group->counts, list.facts, list.count};
-    change->standing.reason.message = memory_string(group->standing.reason.message);
+    *change = (struct group_change){group->state, group->counts, list.facts, list.count};
+    change->state.reason.message = memory_string(group->state.reason.message);
 }
 
 static bool check_settled(const struct group *group, const char *method, struct error *error)
 {
-    return group->standing.settled ||
+    return group->state.settled ||
            error_set(error, ERROR_WRONG_STATE,
                      "%s needs a settled group: wait for this one or abort it", method);
 }
@@ -60,7 +60,7 @@ static void plan_entry(const struct group *group, const struct entry *entry, boo
     }
 }
 
-static void start_round(struct group *group, bool retry, struct standing standing,
+static void start_round(struct group *group, bool retry, struct group_state state,
                         struct group_change *change)
 {
     struct fact_list list = {0};
@@ -70,17 +70,17 @@ static void start_round(struct group *group, bool retry, struct standing standin
     for (size_t i = 0; i < list.count; i++) {
         group_apply_outcome(group, &list.facts[i]);
     }
-    standing.round = group->standing.round + 1;
-    standing.reason.job = NO_JOB;
-    standing.winner = NO_JOB;
-    free(group->standing.reason.message);
-    group->standing = standing;
+    state.round = group->state.round + 1;
+    state.reason.job = NO_JOB;
+    state.winner = NO_JOB;
+    free(group->state.reason.message);
+    group->state = state;
     describe(group, list, change);
 }
 
 static bool check_not_won(const struct group *group, struct error *error)
 {
-    uint32_t winner = group->standing.winner;
+    uint32_t winner = group->state.winner;
     bool one_winner = spec_wants_one_winner(group->spec);
     /* An abort during the winner's COMMIT leaves a job fulfilled in a rejected group. */
     for (uint32_t job = 0; one_winner && winner == NO_JOB && job < group->counts.total; job++) {
@@ -183,7 +183,7 @@ bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *
         !check_nothing_follows_undone(group, error)) {
         return false;
     }
-    start_round(group, true, (struct standing){.verdict = VERDICT_PENDING}, change);
+    start_round(group, true, (struct group_state){.verdict = VERDICT_PENDING}, change);
     return true;
 }
 
@@ -193,11 +193,11 @@ bool group_plan_undo(struct group *group, int64_t now_us, struct group_change *c
     if (!check_settled(group, "undo", error)) {
         return false;
     }
-    struct standing standing = {
+    struct group_state state = {
         .verdict = VERDICT_REJECTED,
         .reason = {.code = REASON_UNDONE, .message = memory_string("undone on request")},
         .verdict_at_us = now_us};
-    start_round(group, false, standing, change);
+    start_round(group, false, state, change);
     return true;
 }
 
@@ -249,7 +249,7 @@ bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count,
 
 void group_change_clear(struct group_change *change)
 {
-    free(change->standing.reason.message);
+    free(change->state.reason.message);
     facts_free(change->facts, change->fact_count);
     *change = (struct group_change){0};
 }

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "core/round.h"
+#include "core/active_group.h"
 
 struct core *core_new(uint64_t seed)
 {
@@ -17,9 +17,9 @@ void core_free(struct core *core)
     if (!core) {
         return;
     }
-    for (struct round *round = core->rounds, *next; round; round = next) {
-        next = round->next;
-        round_free(round);
+    for (struct active_group *active = core->groups, *next; active; active = next) {
+        next = active->next;
+        active_group_free(active);
     }
     queue_free_all(core);
     heap_free(&core->timers);
@@ -43,7 +43,7 @@ void core_tick(struct core *core, int64_t now_us)
     core->now_us = now_us;
     const struct heap_item *timer;
     while ((timer = heap_top(&core->timers)) && timer->key <= now_us) {
-        round_advance(HEAP_OWNER(timer, struct round, timer_place));
+        active_group_advance(HEAP_OWNER(timer, struct active_group, timer_place));
     }
     queue_tick(core);
 }
@@ -52,9 +52,9 @@ void core_set_clock(struct core *core, int64_t home_offset_us, int64_t now_us)
 {
     core->now_us = now_us;
     core->home_offset_us = home_offset_us;
-    for (struct round *round = core->rounds; round; round = round->next) {
-        if (round->orders.deadline_at_us != 0) {
-            round_advance(round);
+    for (struct active_group *active = core->groups; active; active = active->next) {
+        if (active->controls.deadline_at_us != 0) {
+            active_group_advance(active);
         }
     }
 }
@@ -62,12 +62,12 @@ void core_set_clock(struct core *core, int64_t home_offset_us, int64_t now_us)
 void core_drain(struct core *core)
 {
     core->draining = true;
-    for (struct round *round = core->rounds; round; round = round->next) {
-        schedule_withdraw(round);
+    for (struct active_group *active = core->groups; active; active = active->next) {
+        schedule_withdraw(active);
     }
 }
 
 bool core_busy(const struct core *core)
 {
-    return core->flights || core->recording > 0;
+    return core->attempts || core->recording > 0;
 }

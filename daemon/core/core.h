@@ -4,11 +4,11 @@
  * for is queued as actions, which the caller takes with core_next_action. The core borrows groups
  * from core_add until ACTION_UNLOAD, and copies any string that it keeps.
  *
- * An event's time is monotonic. The times in orders, standings, details and published events are
- * by the home's clock, which may step: see core_set_clock.
+ * An event's time is monotonic. The times in controls, group states, details and published events
+ * are by the home's clock, which may step: see core_set_clock.
  *
- * A `target` is the caller's number for a database, small and dense. A `lane` is a group's jobs on
- * one target, numbered as in spec.targets. */
+ * A `target` is the caller's number for a database, small and dense. A `group target` is a group's
+ * jobs on one target, numbered as in spec.targets. */
 #pragma once
 
 #include <stdbool.h>
@@ -21,19 +21,19 @@
 
 struct core;
 
-struct lane_setup {
+struct group_target_setup {
     uint32_t target;
     /* Its journal is not the home's: a commit counts only once it is recorded as an outcome. */
     bool remote;
-    /* An earlier owner may have work there: nothing in the lane starts or ends, and no one-winner
-     * sibling commits, before core_lane_fenced. */
+    /* An earlier owner may have work there: nothing in the group target starts or ends, and no
+     * one-winner sibling commits, before core_group_target_fenced. */
     bool unfenced;
 };
 
 struct admission {
     void *owner; /* comes back in actions and attempts */
-    struct orders orders;
-    const struct lane_setup *lanes;
+    struct controls controls;
+    const struct group_target_setup *group_targets;
     const struct legacy *legacy;
 };
 
@@ -48,7 +48,7 @@ struct queue_rules {
 struct attempt {
     uint64_t id;
     void *owner;
-    uint32_t lane;
+    uint32_t group_target;
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
@@ -65,18 +65,18 @@ enum action_type {
     ACTION_STOP,
     /* `attempt` is in doubt: answer with core_attempt_fenced. */
     ACTION_FENCE_ATTEMPT,
-    /* Fence the earlier owners in `lane`, then answer with core_lane_fenced. */
-    ACTION_FENCE_LANE,
-    /* Ask `hold_while` in `lane` and answer with core_hold_answered. One at a time. */
+    /* Fence the earlier owners in `group target`, then answer with core_group_target_fenced. */
+    ACTION_FENCE_GROUP_TARGET,
+    /* Ask `hold_while` in `group target` and answer with core_hold_answered. One at a time. */
     ACTION_ASK_HOLD,
     /* Undo is due: answer with core_undo_ordered. */
     ACTION_ORDER_UNDO,
     /* The group has something to store: call core_record when the home is free. */
     ACTION_RECORD,
     /* `event` is durable, or (started, retrying, cancel_requested) claims nothing about data. The
-     * caller fills in the key, correlation id, user, queue and, from `lane`, the target. */
+     * caller fills in the key, correlation id, user, queue and, from `group target`, the target. */
     ACTION_PUBLISH,
-    /* The group's standing has changed durably. */
+    /* The group's state has changed durably. */
     ACTION_WAKE_WAITERS,
     /* The group has settled, or was released. The core has let go of it: this is its last action.
      */
@@ -87,7 +87,7 @@ struct action {
     enum action_type type;
     void *owner;
     uint32_t target;
-    uint32_t lane;
+    uint32_t group_target;
     uint64_t attempt;         /* may have ended since the action was queued */
     struct group_event event; /* its `code` is static; its `sqlstate` is left to the caller */
     char sqlstate[6];
@@ -96,7 +96,7 @@ struct action {
 /* One write to the home, which must also make durable the commits there that have ended
  * `unflushed`, or else end the core. Valid until core_recorded. */
 struct record {
-    struct standing standing;
+    struct group_state state;
     struct counts counts;
     const struct fact *facts;
     size_t fact_count;
@@ -122,8 +122,8 @@ void core_set_queue(struct core *core, const char *name, const struct queue_rule
 /* The group is due, or is to be stopped: the core does not look at `start_at_us`. */
 void core_add(struct core *core, struct group *group, const struct admission *admission,
               int64_t now_us);
-void core_order(struct core *core, struct group *group, const struct orders *orders,
-                int64_t now_us);
+void core_control(struct core *core, struct group *group, const struct controls *controls,
+                  int64_t now_us);
 /* Unloads the group if nothing of it is in flight or unrecorded, and says whether it did. */
 bool core_release(struct core *core, struct group *group);
 
@@ -133,21 +133,20 @@ uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t 
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
 /* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
-void core_at_gate(struct core *core, uint64_t attempt, int64_t now_us);
+void core_at_gate(struct core *core, uint64_t id, int64_t now_us);
 /* The attempt's journal rows are being written. Returns their place among the group's commits,
  * higher than any that this or an earlier owner has given; or 0 if that order decides nothing. */
-int64_t core_commit_order(struct core *core, uint64_t attempt);
+int64_t core_commit_order(struct core *core, uint64_t id);
 /* Takes the ending's details. */
-void core_ended(struct core *core, uint64_t attempt, struct ending *ending, int64_t now_us);
+void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
 /* The backend is gone and the journal read: ENDING_COMMITTED or ENDING_LOST. Takes the details. */
-void core_attempt_fenced(struct core *core, uint64_t attempt, struct ending *ending,
-                         int64_t now_us);
-/* The lane's journal rows that the group may not know yet, one job each, oldest first. Takes the
- * facts. */
-void core_lane_fenced(struct core *core, struct group *group, uint32_t lane, struct fact *facts,
-                      size_t count, int64_t now_us);
+void core_attempt_fenced(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
+/* The group target's journal rows that the group may not know yet, one job each, oldest first.
+ * Takes the facts. */
+void core_group_target_fenced(struct core *core, struct group *group, uint32_t group_target,
+                              struct fact *facts, size_t count, int64_t now_us);
 /* `hold` is true also when the query failed. */
-void core_hold_answered(struct core *core, struct group *group, uint32_t lane, bool hold,
+void core_hold_answered(struct core *core, struct group *group, uint32_t group_target, bool hold,
                         int64_t now_us);
 /* Jobs that have committed, the latest first; it may name more than are due, and some twice. Any
  * that it leaves out count as the earliest. Takes the array. */
@@ -166,12 +165,12 @@ void core_halt(struct core *core, int64_t now_us);
 /* Whether any attempt is in flight or any fact unrecorded. */
 bool core_busy(const struct core *core);
 
-enum lane_wait {
-    LANE_NOT_WAITING,
-    LANE_WANTS_CONNECTION,
-    LANE_HELD,
-    LANE_UNFENCED
+enum group_target_wait {
+    GROUP_TARGET_NOT_WAITING,
+    GROUP_TARGET_WANTS_CONNECTION,
+    GROUP_TARGET_HELD,
+    GROUP_TARGET_UNFENCED
 };
 
-/* Why the lane's remaining jobs do not run, for a report. */
-enum lane_wait core_lane_wait(const struct group *group, uint32_t lane);
+/* Why the group target's remaining jobs do not run, for a report. */
+enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target);

@@ -5,12 +5,12 @@
 #include "base/memory.h"
 #include "core/jobs.h"
 
-struct group *group_new(const struct spec *spec, const struct standing *standing)
+struct group *group_new(const struct spec *spec, const struct group_state *state)
 {
     struct group *group = memory_zeroed(1, sizeof *group + spec->job_count * sizeof(struct job));
     group->spec = spec;
-    group->standing = *standing;
-    group->standing.reason.message = memory_string(standing->reason.message);
+    group->state = *state;
+    group->state.reason.message = memory_string(state->reason.message);
     group->counts = (struct counts){.total = spec->job_count, .waiting = spec->job_count};
     group->first_rejected = NO_JOB;
     group->undo_spent.job = NO_JOB;
@@ -22,7 +22,7 @@ void group_free(struct group *group)
     if (!group) {
         return;
     }
-    free(group->standing.reason.message);
+    free(group->state.reason.message);
     free(group->generations);
     free(group);
 }
@@ -146,9 +146,9 @@ void group_show_running(struct group *group, uint32_t first, uint32_t last, enum
     }
 }
 
-const struct standing *group_standing(const struct group *group)
+const struct group_state *group_state(const struct group *group)
 {
-    return &group->standing;
+    return &group->state;
 }
 
 const struct counts *group_counts(const struct group *group)
@@ -160,9 +160,9 @@ struct job_status group_job(const struct group *group, uint32_t job)
 {
     struct job known = group->jobs[job];
     bool undo_due =
-        known.undo != JOB_WAITING || (known.effect == EFFECT_APPLIED && !group->standing.settled &&
-                                      standing_wants_undo(&group->standing, group->spec) &&
-                                      spec_entry_of(group->spec, job)->undo);
+        known.undo != JOB_WAITING ||
+        (known.effect == EFFECT_APPLIED && !group->state.settled &&
+         state_wants_undo(&group->state, group->spec) && spec_entry_of(group->spec, job)->undo);
     return (struct job_status){.state = known.state,
                                .effect = known.effect,
                                .generation = jobs_generation(group, job),

@@ -8,13 +8,13 @@
 
 #include "base/error.h"
 #include "model/fact.h"
+#include "model/group_state.h"
 #include "model/spec.h"
-#include "model/standing.h"
 
 struct group;
 
-/* Copies the standing. Every job starts out waiting, in generation 0. */
-struct group *group_new(const struct spec *spec, const struct standing *standing);
+/* Copies the state. Every job starts out waiting, in generation 0. */
+struct group *group_new(const struct spec *spec, const struct group_state *state);
 void group_free(struct group *group);
 
 /* Takes in stored facts, before the group is given to the core: first the home's outcomes in the
@@ -33,13 +33,13 @@ void group_show_running(struct group *group, uint32_t first, uint32_t last, enum
 
 /* These three tell only what is durable: a job stays `running` until its ending is. A
  * non-transactional job with a start row and no ending is `running`, `pending`. */
-const struct standing *group_standing(const struct group *group);
+const struct group_state *group_state(const struct group *group);
 const struct counts *group_counts(const struct group *group);
 struct job_status group_job(const struct group *group, uint32_t job);
 
 /* What to store to change a settled group. The caller releases it with group_change_clear. */
 struct group_change {
-    struct standing standing;
+    struct group_state state;
     struct counts counts;
     struct fact *facts;
     size_t fact_count;

@@ -87,8 +87,8 @@ bool fact_absorb(struct fact *fact, const struct fact *next)
     return true;
 }
 
-bool standing_wants_undo(const struct standing *standing, const struct spec *spec)
+bool state_wants_undo(const struct group_state *state, const struct spec *spec)
 {
-    return standing->verdict == VERDICT_REJECTED &&
-           (spec->undo_on == UNDO_ON_REJECTED || standing->reason.code == REASON_UNDONE);
+    return state->verdict == VERDICT_REJECTED &&
+           (spec->undo_on == UNDO_ON_REJECTED || state->reason.code == REASON_UNDONE);
 }

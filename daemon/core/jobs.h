@@ -37,10 +37,10 @@ struct undo_spent {
 
 struct group {
     const struct spec *spec;
-    struct standing standing;
+    struct group_state state;
     struct counts counts;
-    struct round *round;   /* while the core has the group */
-    uint32_t *generations; /* NULL while all are zero */
+    struct active_group *active; /* while the core has the group */
+    uint32_t *generations;       /* NULL while all are zero */
     uint32_t first_rejected;
     struct undo_spent undo_spent;
     struct job jobs[];
@@ -84,4 +84,4 @@ struct fact jobs_fact(const struct group *group, uint32_t job, enum step_kind ki
 bool fact_absorb(struct fact *fact, const struct fact *next);
 /* `jobs` may be negative. */
 void counts_add(struct counts *counts, struct job job, int32_t jobs);
-bool standing_wants_undo(const struct standing *standing, const struct spec *spec);
+bool state_wants_undo(const struct group_state *state, const struct spec *spec);

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/round.h"
+#include "core/active_group.h"
 
 void queue_add_target(struct core *core, uint32_t target)
 {
@@ -52,13 +52,13 @@ static bool reserves_allow(const struct core *core, const struct queue *asking, 
 
 static bool is_full(const struct queue *queue)
 {
-    return queue->rules.concurrency > 0 && queue->flight_count >= queue->rules.concurrency;
+    return queue->rules.concurrency > 0 && queue->attempt_count >= queue->rules.concurrency;
 }
 
 bool queue_admits(const struct core *core, const struct queue *queue, enum step_kind kind,
                   uint32_t target)
 {
-    return queue->shares[target].lanes[kind].count > 0 && !is_full(queue) &&
+    return queue->shares[target].group_targets[kind].count > 0 && !is_full(queue) &&
            (kind == STEP_UNDO || pacer_allows(&queue->pacer, core->now_us)) &&
            reserves_allow(core, queue, target);
 }
@@ -94,46 +94,46 @@ static bool has_reserves(const struct core *core)
     return queue != NULL;
 }
 
-static uint32_t target_of(const struct flight *flight)
+static uint32_t target_of(const struct attempt_state *attempt)
 {
-    return flight->round->lanes[flight->attempt.lane].target;
+    return attempt->active->group_targets[attempt->shown.group_target].target;
 }
 
-void queue_flight_started(struct flight *flight)
+void queue_attempt_started(struct attempt_state *attempt)
 {
-    struct queue *queue = flight->round->queue;
-    struct core *core = flight->round->core;
-    queue->flight_count++;
-    flight->holds_connection = true;
+    struct queue *queue = attempt->active->queue;
+    struct core *core = attempt->active->core;
+    queue->attempt_count++;
+    attempt->holds_connection = true;
     /* Filling the last reserve lifts the cap on everybody else. */
-    if (++queue->shares[target_of(flight)].connections == queue->rules.reserve) {
-        wake_target(core, target_of(flight));
+    if (++queue->shares[target_of(attempt)].connections == queue->rules.reserve) {
+        wake_target(core, target_of(attempt));
     }
-    if (flight->attempt.kind == STEP_DO) {
-        pacer_spend(&queue->pacer, flight->attempt.step_count, core->now_us);
+    if (attempt->shown.kind == STEP_DO) {
+        pacer_spend(&queue->pacer, attempt->shown.step_count, core->now_us);
         queue->throttled = !pacer_allows(&queue->pacer, core->now_us);
     }
 }
 
-void queue_connection_freed(struct flight *flight)
+void queue_connection_freed(struct attempt_state *attempt)
 {
-    if (!flight->holds_connection) {
+    if (!attempt->holds_connection) {
         return;
     }
-    flight->holds_connection = false;
-    flight->round->queue->shares[target_of(flight)].connections--;
-    if (has_reserves(flight->round->core)) {
-        wake_target(flight->round->core, target_of(flight));
+    attempt->holds_connection = false;
+    attempt->active->queue->shares[target_of(attempt)].connections--;
+    if (has_reserves(attempt->active->core)) {
+        wake_target(attempt->active->core, target_of(attempt));
     }
 }
 
-void queue_flight_ended(struct flight *flight)
+void queue_attempt_ended(struct attempt_state *attempt)
 {
-    struct queue *queue = flight->round->queue;
-    queue_connection_freed(flight);
-    queue->flight_count--;
+    struct queue *queue = attempt->active->queue;
+    queue_connection_freed(attempt);
+    queue->attempt_count--;
     if (queue->rules.concurrency > 0) {
-        wake_queue(flight->round->core, queue);
+        wake_queue(attempt->active->core, queue);
     }
 }
 
@@ -158,25 +158,25 @@ int64_t queue_wake_at_us(const struct core *core)
     return at_us;
 }
 
-static void move_round(struct round *round, struct queue *to)
+static void move_active_group(struct active_group *active, struct queue *to)
 {
-    struct queue *from = round->queue;
-    schedule_withdraw(round);
-    for (const struct flight *flight = round->flights; flight; flight = flight->next) {
-        from->flight_count--;
-        to->flight_count++;
-        from->shares[target_of(flight)].connections -= flight->holds_connection;
-        to->shares[target_of(flight)].connections += flight->holds_connection;
+    struct queue *from = active->queue;
+    schedule_withdraw(active);
+    for (const struct attempt_state *attempt = active->attempts; attempt; attempt = attempt->next) {
+        from->attempt_count--;
+        to->attempt_count++;
+        from->shares[target_of(attempt)].connections -= attempt->holds_connection;
+        to->shares[target_of(attempt)].connections += attempt->holds_connection;
     }
-    round->queue = to;
-    round_advance(round);
+    active->queue = to;
+    active_group_advance(active);
 }
 
 static void move_rounds(struct core *core, const char *name, struct queue *to)
 {
-    for (struct round *round = core->rounds; round; round = round->next) {
-        if (strcmp(round->spec->queue, name) == 0) {
-            move_round(round, to);
+    for (struct active_group *active = core->groups; active; active = active->next) {
+        if (strcmp(active->spec->queue, name) == 0) {
+            move_active_group(active, to);
         }
     }
 }
@@ -184,8 +184,8 @@ static void move_rounds(struct core *core, const char *name, struct queue *to)
 static void free_shares(const struct core *core, struct queue *queue)
 {
     for (uint32_t target = 0; target < core->target_count; target++) {
-        heap_free(&queue->shares[target].lanes[STEP_DO]);
-        heap_free(&queue->shares[target].lanes[STEP_UNDO]);
+        heap_free(&queue->shares[target].group_targets[STEP_DO]);
+        heap_free(&queue->shares[target].group_targets[STEP_UNDO]);
     }
     free(queue->shares);
 }

@@ -5,7 +5,7 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "core/round.h"
+#include "core/active_group.h"
 
 static bool matches(const char *condition, const struct detail *failure)
 {
@@ -53,17 +53,17 @@ int64_t retry_backoff_us(struct core *core, const struct retry_policy *policy, u
     return low_us + (int64_t)((double)(high_us - low_us) * random_fraction(core));
 }
 
-void retry_later(struct round *round, struct note note, int64_t delay_us)
+void retry_later(struct active_group *active, struct note note, int64_t delay_us)
 {
     const struct fact *fact = &note.fact;
     uint32_t job = fact->first;
     bool interrupted = fact->detail->failure == FAILURE_INTERRUPTED;
-    int64_t due_us = round->core->now_us + delay_us;
+    int64_t due_us = active->core->now_us + delay_us;
     if (delay_us > 0) {
         fact->detail->backoff_us = delay_us;
-        fact->detail->resume_at_us = home_time(round->core, due_us);
+        fact->detail->resume_at_us = home_time(active->core, due_us);
     }
-    actions_publish(round, note.lane,
+    actions_publish(active, note.group_target,
                     (struct group_event){.type = EVENT_RETRYING,
                                          .job = job,
                                          .job_count = 1,
@@ -74,106 +74,109 @@ void retry_later(struct round *round, struct note note, int64_t delay_us)
                                          .duration_us = note.at_us - note.started_at_us},
                     fact->detail->sqlstate);
     if (!note.awaited) {
-        group_apply_outcome(round->group, fact);
+        group_apply_outcome(active->group, fact);
     }
     if (fact->kind == FACT_UNDO) {
-        round->undo.resume_at_us = due_us;
+        active->undo.resume_at_us = due_us;
     } else {
-        round->lanes[note.lane].resting++;
+        active->group_targets[note.group_target].resting++;
     }
     if (fact->kind == FACT_DO && !note.awaited) {
-        round->group->jobs[job].use = USE_RESTING;
-        heap_put(&round->backoffs, (struct heap_item){due_us, job});
+        active->group->jobs[job].use = USE_RESTING;
+        heap_put(&active->backoffs, (struct heap_item){due_us, job});
     }
-    ledger_add(round, note);
+    pending_writes_add(active, note);
 }
 
 /* The home's clock is all that two owners share. If it has gone back, a backoff starts over. */
-void retry_load(struct round *round, const struct legacy *legacy)
+void retry_load(struct active_group *active, const struct legacy *legacy)
 {
-    int64_t now_us = round->core->now_us;
+    int64_t now_us = active->core->now_us;
     for (size_t i = 0; i < legacy->backoff_count; i++) {
         struct backoff backoff = legacy->backoffs[i];
-        if (backoff.job >= round->spec->job_count) {
+        if (backoff.job >= active->spec->job_count) {
             continue;
         }
-        struct lane *lane = &round->lanes[spec_target_of(round->spec, backoff.job)];
-        int64_t left_us = backoff.resume_at_us - home_time(round->core, now_us);
+        struct group_target *group_target =
+            &active->group_targets[spec_target_of(active->spec, backoff.job)];
+        int64_t left_us = backoff.resume_at_us - home_time(active->core, now_us);
         backoff.resume_at_us = now_us + least(left_us, backoff.length_us);
-        lane->backoffs = memory_grow(lane->backoffs, &lane->backoff_capacity,
-                                     lane->backoff_count + 1, sizeof backoff);
-        lane->backoffs[lane->backoff_count++] = backoff;
+        group_target->backoffs =
+            memory_grow(group_target->backoffs, &group_target->backoff_capacity,
+                        group_target->backoff_count + 1, sizeof backoff);
+        group_target->backoffs[group_target->backoff_count++] = backoff;
     }
-    for (uint32_t i = 0; i < round->spec->target_count; i++) {
-        if (!round->lanes[i].unfenced) {
-            retry_take_up(&round->lanes[i]);
+    for (uint32_t i = 0; i < active->spec->target_count; i++) {
+        if (!active->group_targets[i].unfenced) {
+            retry_take_up(&active->group_targets[i]);
         }
     }
 }
 
-static void take_up(struct lane *lane, const struct backoff *backoff)
+static void take_up(struct group_target *group_target, const struct backoff *backoff)
 {
-    struct round *round = lane->round;
-    struct job *job = &round->group->jobs[backoff->job];
-    const struct undo_spent *spent = &round->group->undo_spent;
+    struct active_group *active = group_target->active;
+    struct job *job = &active->group->jobs[backoff->job];
+    const struct undo_spent *spent = &active->group->undo_spent;
     if (backoff->kind == FACT_UNDO) {
         if (spent->job == backoff->job && spent->attempts == backoff->attempts &&
-            job_can_be_undone(*job, spec_entry_of(round->spec, backoff->job))) {
-            round->undo.resume_at_us = backoff->resume_at_us;
+            job_can_be_undone(*job, spec_entry_of(active->spec, backoff->job))) {
+            active->undo.resume_at_us = backoff->resume_at_us;
         }
-    } else if (round->closure == CLOSURE_OPEN && job_can_start(*job) &&
+    } else if (active->closure == CLOSURE_OPEN && job_can_start(*job) &&
                job->attempts == backoff->attempts) {
         job->use = USE_RESTING;
-        lane->resting++;
-        heap_put(&round->backoffs, (struct heap_item){backoff->resume_at_us, backoff->job});
+        group_target->resting++;
+        heap_put(&active->backoffs, (struct heap_item){backoff->resume_at_us, backoff->job});
     }
 }
 
-void retry_take_up(struct lane *lane)
+void retry_take_up(struct group_target *group_target)
 {
-    for (size_t i = 0; i < lane->backoff_count; i++) {
-        take_up(lane, &lane->backoffs[i]);
+    for (size_t i = 0; i < group_target->backoff_count; i++) {
+        take_up(group_target, &group_target->backoffs[i]);
     }
-    free(lane->backoffs);
-    lane->backoffs = NULL;
-    lane->backoff_count = 0;
+    free(group_target->backoffs);
+    group_target->backoffs = NULL;
+    group_target->backoff_count = 0;
 }
 
-static void resume(struct lane *lane, uint32_t job)
+static void resume(struct group_target *group_target, uint32_t job)
 {
-    lane->resting--;
-    lane->round->group->jobs[job].use = USE_FREE;
-    plan_offer(lane, job, job + 1);
+    group_target->resting--;
+    group_target->active->group->jobs[job].use = USE_FREE;
+    plan_offer(group_target, job, job + 1);
 }
 
-void retry_release(struct round *round, const struct note *note)
+void retry_release(struct active_group *active, const struct note *note)
 {
-    struct lane *lane = &round->lanes[note->lane];
-    group_apply_outcome(round->group, &note->fact);
-    resume(lane, note->fact.first);
-    if (round->closure != CLOSURE_OPEN) {
-        plan_cancel_waiting(round, lane);
+    struct group_target *group_target = &active->group_targets[note->group_target];
+    group_apply_outcome(active->group, &note->fact);
+    resume(group_target, note->fact.first);
+    if (active->closure != CLOSURE_OPEN) {
+        plan_cancel_waiting(active, group_target);
     }
 }
 
-void retry_review(struct round *round)
+void retry_review(struct active_group *active)
 {
-    if (round->closure != CLOSURE_OPEN) {
-        heap_free(&round->backoffs);
+    if (active->closure != CLOSURE_OPEN) {
+        heap_free(&active->backoffs);
     }
     const struct heap_item *top;
-    while ((top = heap_top(&round->backoffs)) && top->key <= round->core->now_us) {
+    while ((top = heap_top(&active->backoffs)) && top->key <= active->core->now_us) {
         uint32_t job = (uint32_t)top->value;
-        heap_remove(&round->backoffs, 0);
-        struct lane *lane = &round->lanes[spec_target_of(round->spec, job)];
+        heap_remove(&active->backoffs, 0);
+        struct group_target *group_target =
+            &active->group_targets[spec_target_of(active->spec, job)];
         /* Under `in_order` it is cancelled if an earlier job of its batch has failed meanwhile. */
-        if (round->group->jobs[job].use == USE_RESTING) {
-            resume(lane, job);
+        if (active->group->jobs[job].use == USE_RESTING) {
+            resume(group_target, job);
         } else {
-            lane->resting--;
+            group_target->resting--;
         }
     }
     if (top) {
-        round_wake_at(round, top->key);
+        active_group_wake_at(active, top->key);
     }
 }

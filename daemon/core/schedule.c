@@ -1,114 +1,119 @@
-/* Which lane gets a free connection. Each lane that could start something is listed with its
- * queue's share of its target, so that choosing never looks at a group that has to wait. */
-#include "core/round.h"
+/* Which group target gets a free connection. Each group target that could start something is listed
+ * with its queue's share of its target, so that choosing never looks at a group that has to wait.
+ */
+#include "core/active_group.h"
 
-static struct heap *list_of(const struct lane *lane)
+static struct heap *list_of(const struct group_target *group_target)
 {
-    return &lane->round->queue->shares[lane->target].lanes[lane->listed_for];
+    return &group_target->active->queue->shares[group_target->target]
+                .group_targets[group_target->listed_for];
 }
 
-static void withdraw(struct lane *lane)
+static void withdraw(struct group_target *group_target)
 {
-    if (lane->place) {
-        heap_remove(list_of(lane), lane->place - 1);
+    if (group_target->place) {
+        heap_remove(list_of(group_target), group_target->place - 1);
     }
 }
 
-void schedule_withdraw(struct round *round)
+void schedule_withdraw(struct active_group *active)
 {
-    for (uint32_t i = 0; i < round->spec->target_count; i++) {
-        withdraw(&round->lanes[i]);
+    for (uint32_t i = 0; i < active->spec->target_count; i++) {
+        withdraw(&active->group_targets[i]);
     }
 }
 
 /* Higher priority first, then the group with the fewest attempts, then the one that has waited
  * longest for its turn. */
-static void list(struct lane *lane, enum step_kind kind)
+static void list(struct group_target *group_target, enum step_kind kind)
 {
-    struct round *round = lane->round;
-    if (lane->listed_for != kind) {
-        withdraw(lane);
-        lane->listed_for = kind;
+    struct active_group *active = group_target->active;
+    if (group_target->listed_for != kind) {
+        withdraw(group_target);
+        group_target->listed_for = kind;
     }
-    bool news = lane->gained || !lane->place;
-    int64_t rank = (-1 - (int64_t)round->spec->priority) * (INT64_C(1) << 32) + round->flight_count;
-    heap_put(list_of(lane), (struct heap_item){rank, round->turn, &lane->place});
-    lane->gained = false;
-    if (news && queue_admits(round->core, round->queue, kind, lane->target)) {
-        actions_run(round->core, lane->target);
+    bool news = group_target->gained || !group_target->place;
+    int64_t rank =
+        (-1 - (int64_t)active->spec->priority) * (INT64_C(1) << 32) + active->attempt_count;
+    heap_put(list_of(group_target), (struct heap_item){rank, active->turn, &group_target->place});
+    group_target->gained = false;
+    if (news && queue_admits(active->core, active->queue, kind, group_target->target)) {
+        actions_run(active->core, group_target->target);
     }
 }
 
-static bool wants_jobs_started(struct round *round)
+static bool wants_jobs_started(struct active_group *active)
 {
     /* A job would otherwise wait at the gate, with its locks, for an earlier owner's COMMIT. */
-    bool may_have_winner = round->unfenced > 0 &&
-                           (round->spec->mode == MODE_RACE || spec_wants_one_winner(round->spec));
+    bool may_have_winner = active->unfenced > 0 &&
+                           (active->spec->mode == MODE_RACE || spec_wants_one_winner(active->spec));
     /* What an earlier owner can still commit would be undone as if it had come first. */
-    bool may_be_overtaken = round->undo.possible && fence_is_awaited(round);
-    return round->closure == CLOSURE_OPEN && !verdict_abort_is_due(round) && !may_have_winner &&
+    bool may_be_overtaken = active->undo.possible && fence_is_awaited(active);
+    return active->closure == CLOSURE_OPEN && !verdict_abort_is_due(active) && !may_have_winner &&
            !may_be_overtaken;
 }
 
-static uint32_t free_slots(const struct round *round)
+static uint32_t free_slots(const struct active_group *active)
 {
-    uint32_t limit = round->orders.concurrency ? round->orders.concurrency : UINT32_MAX;
-    return limit > round->flight_count ? limit - round->flight_count : 0;
+    uint32_t limit = active->controls.concurrency ? active->controls.concurrency : UINT32_MAX;
+    return limit > active->attempt_count ? limit - active->attempt_count : 0;
 }
 
-static uint32_t count_kept_slots(struct round *round)
+static uint32_t count_kept_slots(struct active_group *active)
 {
     uint32_t kept = 0;
-    for (uint32_t i = 0; round->orders.concurrency && i < round->spec->target_count; i++) {
-        kept += sequence_keeps_slot(&round->lanes[i]);
+    for (uint32_t i = 0; active->controls.concurrency && i < active->spec->target_count; i++) {
+        kept += sequence_keeps_slot(&active->group_targets[i]);
     }
     return kept;
 }
 
-static bool can_start_job(struct lane *lane, uint32_t kept_slots)
+static bool can_start_job(struct group_target *group_target, uint32_t kept_slots)
 {
-    struct round *round = lane->round;
-    if (lane->unfenced || plan_next_job(lane) == NO_JOB) {
+    struct active_group *active = group_target->active;
+    if (group_target->unfenced || plan_next_job(group_target) == NO_JOB) {
         return false;
     }
-    lane->hold.held = hold_review(lane);
-    round_wake_at(round, round->pacer.next_at_us);
-    return !lane->hold.held && free_slots(round) > (sequence_keeps_slot(lane) ? 0 : kept_slots) &&
-           pacer_allows(&round->pacer, round->core->now_us) && !way_holds_back(lane);
+    group_target->hold.held = hold_review(group_target);
+    active_group_wake_at(active, active->pacer.next_at_us);
+    return !group_target->hold.held &&
+           free_slots(active) > (sequence_keeps_slot(group_target) ? 0 : kept_slots) &&
+           pacer_allows(&active->pacer, active->core->now_us) && !way_holds_back(group_target);
 }
 
-static bool can_start_undo(const struct lane *lane)
+static bool can_start_undo(const struct group_target *group_target)
 {
-    const struct round *round = lane->round;
-    return round->undo.job != NO_JOB && round->undo.lane == lane_number(lane) && !round->flights &&
-           round->undo.resume_at_us <= round->core->now_us;
+    const struct active_group *active = group_target->active;
+    return active->undo.job != NO_JOB &&
+           active->undo.group_target == group_target_number(group_target) && !active->attempts &&
+           active->undo.resume_at_us <= active->core->now_us;
 }
 
-void schedule_review(struct round *round)
+void schedule_review(struct active_group *active)
 {
-    bool active =
-        !round->core->draining && !round_is_paused(round) && !ledger_is_full(&round->ledger);
-    bool jobs = active && wants_jobs_started(round);
-    uint32_t kept_slots = count_kept_slots(round);
-    for (uint32_t i = 0; i < round->spec->target_count; i++) {
-        struct lane *lane = &round->lanes[i];
-        lane->hold.held = false;
-        if (jobs && can_start_job(lane, kept_slots)) {
-            list(lane, STEP_DO);
-        } else if (active && can_start_undo(lane)) {
-            list(lane, STEP_UNDO);
+    bool is_active = !active->core->draining && !active_group_is_paused(active) &&
+                     !pending_writes_is_full(&active->writes);
+    bool jobs = is_active && wants_jobs_started(active);
+    uint32_t kept_slots = count_kept_slots(active);
+    for (uint32_t i = 0; i < active->spec->target_count; i++) {
+        struct group_target *group_target = &active->group_targets[i];
+        group_target->hold.held = false;
+        if (jobs && can_start_job(group_target, kept_slots)) {
+            list(group_target, STEP_DO);
+        } else if (is_active && can_start_undo(group_target)) {
+            list(group_target, STEP_UNDO);
         } else {
-            withdraw(lane);
+            withdraw(group_target);
         }
     }
 }
 
-static const struct heap_item *best_lane(const struct core *core, uint32_t target)
+static const struct heap_item *best_group_target(const struct core *core, uint32_t target)
 {
     const struct heap_item *best = NULL;
     for (const struct queue *queue = &core->queues; queue; queue = queue->next) {
         for (enum step_kind kind = STEP_DO; kind <= STEP_UNDO; kind++) {
-            const struct heap_item *top = heap_top(&queue->shares[target].lanes[kind]);
+            const struct heap_item *top = heap_top(&queue->shares[target].group_targets[kind]);
             if (top && (!best || heap_compare(top, best) < 0) &&
                 queue_admits(core, queue, kind, target)) {
                 best = top;
@@ -122,13 +127,14 @@ const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_
 {
     /* A timer that is late must not let a job start past its deadline or on a stale answer. */
     core_tick(core, now_us);
-    const struct heap_item *best = target < core->target_count ? best_lane(core, target) : NULL;
+    const struct heap_item *best =
+        target < core->target_count ? best_group_target(core, target) : NULL;
     if (!best) {
         return NULL;
     }
-    struct flight *flight = flight_start(HEAP_OWNER(best, struct lane, place));
-    round_advance(flight->round);
-    return &flight->attempt;
+    struct attempt_state *attempt = attempt_start(HEAP_OWNER(best, struct group_target, place));
+    active_group_advance(attempt->active);
+    return &attempt->shown;
 }
 
 static uint32_t least(uint32_t left, uint32_t right)
@@ -136,15 +142,17 @@ static uint32_t least(uint32_t left, uint32_t right)
     return left < right ? left : right;
 }
 
-static uint32_t demand_of_list(const struct heap *lanes, uint32_t most, int64_t now_us)
+static uint32_t demand_of_list(const struct heap *group_targets, uint32_t most, int64_t now_us)
 {
     uint32_t demand = 0;
-    for (size_t i = 0; i < lanes->count && demand < most; i++) {
-        const struct lane *lane = HEAP_OWNER(&lanes->items[i], struct lane, place);
-        uint32_t slots = least(most - demand, free_slots(lane->round));
-        demand += lane->listed_for == STEP_UNDO
+    for (size_t i = 0; i < group_targets->count && demand < most; i++) {
+        const struct group_target *group_target =
+            HEAP_OWNER(&group_targets->items[i], struct group_target, place);
+        uint32_t slots = least(most - demand, free_slots(group_target->active));
+        demand += group_target->listed_for == STEP_UNDO
                       ? 1
-                      : plan_demand(lane, pacer_allowance(&lane->round->pacer, slots, now_us));
+                      : plan_demand(group_target,
+                                    pacer_allowance(&group_target->active->pacer, slots, now_us));
     }
     return demand;
 }
@@ -161,28 +169,28 @@ uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t 
             }
             uint32_t room = most - demand;
             if (queue->rules.concurrency > 0) {
-                room = least(room, queue->rules.concurrency - queue->flight_count);
+                room = least(room, queue->rules.concurrency - queue->attempt_count);
             }
             if (kind == STEP_DO) {
                 room = pacer_allowance(&queue->pacer, room, now_us);
             }
-            demand += demand_of_list(&queue->shares[target].lanes[kind], room, now_us);
+            demand += demand_of_list(&queue->shares[target].group_targets[kind], room, now_us);
         }
     }
     return demand;
 }
 
-enum lane_wait core_lane_wait(const struct group *group, uint32_t lane)
+enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target)
 {
-    if (!group->round) {
-        return LANE_NOT_WAITING;
+    if (!group->active) {
+        return GROUP_TARGET_NOT_WAITING;
     }
-    const struct lane *known = &group->round->lanes[lane];
+    const struct group_target *known = &group->active->group_targets[group_target];
     if (known->unfenced || known->in_doubt > 0) {
-        return LANE_UNFENCED;
+        return GROUP_TARGET_UNFENCED;
     }
     if (known->hold.held) {
-        return LANE_HELD;
+        return GROUP_TARGET_HELD;
     }
-    return known->place ? LANE_WANTS_CONNECTION : LANE_NOT_WAITING;
+    return known->place ? GROUP_TARGET_WANTS_CONNECTION : GROUP_TARGET_NOT_WAITING;
 }

@@ -1,97 +1,97 @@
 /* Compensation: one undo at a time, until one fails. */
 #include <stdlib.h>
 
-#include "core/round.h"
+#include "core/active_group.h"
 #include "core/undo_order.h"
 
-bool undo_is_owed(const struct round *round)
+bool undo_is_owed(const struct active_group *active)
 {
-    return round->undo.left > 0 && standing_wants_undo(&round->standing, round->spec);
+    return active->undo.left > 0 && state_wants_undo(&active->state, active->spec);
 }
 
-void undo_observe(struct round *round, struct note note)
+void undo_observe(struct active_group *active, struct note note)
 {
-    round->undo.left -= note.fact.last - note.fact.first + 1;
-    round->undo.failed |= note.fact.state == JOB_REJECTED;
-    round->undo.job = NO_JOB;
-    ledger_add_ending(round, note);
+    active->undo.left -= note.fact.last - note.fact.first + 1;
+    active->undo.failed |= note.fact.state == JOB_REJECTED;
+    active->undo.job = NO_JOB;
+    pending_writes_add_ending(active, note);
 }
 
 /* A verdict that is not durable could still come out otherwise after a crash, and a job that has
  * not durably ended could still commit after the undos that should follow it. */
-static bool may_begin(const struct round *round)
+static bool may_begin(const struct active_group *active)
 {
-    const struct group *group = round->group;
-    return group->standing.verdict == VERDICT_REJECTED && round->unfenced == 0 &&
+    const struct group *group = active->group;
+    return group->state.verdict == VERDICT_REJECTED && active->unfenced == 0 &&
            group->counts.waiting + group->counts.running == 0;
 }
 
-static void cancel_undos_of(struct round *round, const struct entry *entry, uint32_t place)
+static void cancel_undos_of(struct active_group *active, const struct entry *entry, uint32_t place)
 {
     uint32_t end = entry->first_job + (place + 1) * entry->row_count;
     for (uint32_t job = end - entry->row_count, next; job < end; job = next) {
-        next = jobs_alike_end(round->group, job, end);
-        if (job_can_be_undone(round->group->jobs[job], entry)) {
-            struct note note = {.fact = jobs_fact(round->group, job, STEP_UNDO),
-                                .lane = entry->targets[place],
+        next = jobs_alike_end(active->group, job, end);
+        if (job_can_be_undone(active->group->jobs[job], entry)) {
+            struct note note = {.fact = jobs_fact(active->group, job, STEP_UNDO),
+                                .group_target = entry->targets[place],
                                 .failure = FAILURE_CANCELLED,
-                                .at_us = round->core->now_us};
+                                .at_us = active->core->now_us};
             note.fact.last = next - 1;
             note.fact.state = JOB_CANCELLED;
-            undo_observe(round, note);
+            undo_observe(active, note);
         }
     }
 }
 
-static void cancel_the_rest(struct round *round)
+static void cancel_the_rest(struct active_group *active)
 {
-    for (uint32_t e = 0; e < round->spec->entry_count; e++) {
-        const struct entry *entry = &round->spec->entries[e];
+    for (uint32_t e = 0; e < active->spec->entry_count; e++) {
+        const struct entry *entry = &active->spec->entries[e];
         for (uint32_t place = 0; entry->undo && place < entry->target_count; place++) {
-            cancel_undos_of(round, entry, place);
+            cancel_undos_of(active, entry, place);
         }
     }
 }
 
-static void choose_next(struct round *round)
+static void choose_next(struct active_group *active)
 {
-    struct undoing *undo = &round->undo;
+    struct undoing *undo = &active->undo;
     while (undo->job == NO_JOB && undo->order_next < undo->order_count) {
         uint32_t job = undo->order[undo->order_next++];
-        if (job_can_be_undone(round->group->jobs[job], spec_entry_of(round->spec, job))) {
+        if (job_can_be_undone(active->group->jobs[job], spec_entry_of(active->spec, job))) {
             undo->job = job;
-            undo->lane = spec_target_of(round->spec, job);
+            undo->group_target = spec_target_of(active->spec, job);
         }
     }
 }
 
-void undo_review(struct round *round)
+void undo_review(struct active_group *active)
 {
-    if (!undo_is_owed(round) || !may_begin(round)) {
+    if (!undo_is_owed(active) || !may_begin(active)) {
         return;
     }
-    if (round->undo.failed) {
-        cancel_the_rest(round);
-    } else if (round->undo.stage == UNDO_NOT_BEGUN) {
-        round->undo.stage = UNDO_ORDERING;
-        actions_add(round, ACTION_ORDER_UNDO, 0);
-    } else if (round->undo.stage == UNDO_UNDER_WAY) {
-        choose_next(round);
-        round_wake_at(round, round->undo.resume_at_us);
+    if (active->undo.failed) {
+        cancel_the_rest(active);
+    } else if (active->undo.stage == UNDO_NOT_BEGUN) {
+        active->undo.stage = UNDO_ORDERING;
+        actions_add(active, ACTION_ORDER_UNDO, 0);
+    } else if (active->undo.stage == UNDO_UNDER_WAY) {
+        choose_next(active);
+        active_group_wake_at(active, active->undo.resume_at_us);
     }
 }
 
 void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, size_t count,
                        int64_t now_us)
 {
-    struct round *round = group->round;
-    if (!round || round->undo.stage != UNDO_ORDERING) {
+    struct active_group *active = group->active;
+    if (!active || active->undo.stage != UNDO_ORDERING) {
         free(jobs);
         return;
     }
     core->now_us = now_us;
-    round->undo.stage = UNDO_UNDER_WAY;
-    round->undo.order = undo_order(group, jobs, count, &round->undo.order_count);
+    active->undo.stage = UNDO_UNDER_WAY;
+    active->undo.order = undo_order(group, jobs, count, &active->undo.order_count);
     free(jobs);
-    round_advance(round);
+    active_group_advance(active);
 }

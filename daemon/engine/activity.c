@@ -122,16 +122,16 @@ static void ask_for_waits(struct survey *survey, const struct target *target)
                  question);
 }
 
-static void note_running(struct survey *survey, const struct head *head)
+static void note_running(struct survey *survey, const struct group_row *row)
 {
     struct arena *arena = &survey->arena;
-    struct json live = json_trusted(arena_string(arena, head->live));
+    struct json live = json_trusted(arena_string(arena, row->live));
     struct json_cursor items = json_open(json_member(live, "running"));
     for (struct json item; json_next_item(&items, &item);) {
         struct sighting sighting = {
-            .key = arena_string(arena, head->key),
-            .correlation_id = arena_string(arena, head->correlation_id),
-            .queue = arena_string(arena, head->queue),
+            .key = arena_string(arena, row->key),
+            .correlation_id = arena_string(arena, row->correlation_id),
+            .queue = arena_string(arena, row->queue),
             .item = item,
             .target =
                 target_named(survey->call->engine, json_string(json_member(item, "target"), arena)),
@@ -143,12 +143,13 @@ static void note_running(struct survey *survey, const struct head *head)
     }
 }
 
-static void put_if_waiting(struct buffer *out, const struct engine *engine, const struct head *head)
+static void put_if_waiting(struct buffer *out, const struct engine *engine,
+                           const struct group_row *row)
 {
     CLEANUP(buffer_free) struct buffer item = {0};
     json_begin_object(&item, NULL);
-    json_put_string(&item, "key", head->key);
-    report_put_waiting_for(&item, engine, head);
+    json_put_string(&item, "key", row->key);
+    report_put_waiting_for(&item, engine, row);
     json_end_object(&item);
     if (json_count(json_member(json_trusted(item.data), "waiting_for")) > 0) {
         json_put_raw(out, NULL, item.data);
@@ -156,27 +157,27 @@ static void put_if_waiting(struct buffer *out, const struct engine *engine, cons
 }
 
 /* The home's copy lags behind what this node knows of its own groups. */
-static void refresh_live(const struct engine *engine, struct head *head)
+static void refresh_live(const struct engine *engine, struct group_row *row)
 {
     struct node *node = engine_node(engine);
     struct loaded *own = NULL;
-    if (node && head->owner == node->id) {
-        HASH_FIND_STR(node->owned, head->key, own);
+    if (node && row->owner == node->id) {
+        HASH_FIND_STR(node->owned, row->key, own);
     }
     if (own && own->group) {
-        free(head->live);
-        head->live = live_describe(own);
+        free(row->live);
+        row->live = live_describe(own);
     }
 }
 
-static void survey_groups(struct survey *survey, const PGresult *heads)
+static void survey_groups(struct survey *survey, const PGresult *rows)
 {
-    struct head head;
-    for (int i = 0; head_read(heads, i, &head); i++) {
-        refresh_live(survey->call->engine, &head);
-        note_running(survey, &head);
-        put_if_waiting(&survey->out, survey->call->engine, &head);
-        head_clear(&head);
+    struct group_row row;
+    for (int i = 0; group_row_read(rows, i, &row); i++) {
+        refresh_live(survey->call->engine, &row);
+        note_running(survey, &row);
+        put_if_waiting(&survey->out, survey->call->engine, &row);
+        group_row_clear(&row);
     }
 }
 
@@ -251,8 +252,8 @@ void activity_finish(struct call *call, struct buffer *info)
     struct pg_request *request = pg_request_new();
     store_nodes(request);
     store_queue_loads(request, owner, &configured);
-    store_owned_heads(request, owner);
-    store_unowned_heads(request, owner);
+    store_owned_group_rows(request, owner);
+    store_unowned_group_rows(request, owner);
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->engine->reads, request, on_read, survey);
 }

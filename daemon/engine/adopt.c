@@ -40,10 +40,10 @@ static void compose(struct node *node, struct pg_request *request)
     uint64_t max_groups = node->engine->settings.max_groups;
     CLEANUP(buffer_free) struct buffer queue_rooms = {0};
     queues_put_rooms(node, &queue_rooms);
-    struct vacancy vacancy = {room_below(node, max_groups + URGENT_ROOM),
-                              room_below(node, max_groups), queue_rooms.data};
-    node->adoption->asked = vacancy.room;
-    store_adopt(request, node->id, &vacancy);
+    struct capacity capacity = {room_below(node, max_groups + URGENT_ROOM),
+                                room_below(node, max_groups), queue_rooms.data};
+    node->adoption->asked = capacity.room;
+    store_adopt(request, node->id, &capacity);
 }
 
 static void read_group(void *context);
@@ -60,7 +60,7 @@ static void on_read(void *context, struct loaded *snapshot, const struct error *
     } else if (loaded->node && error->code == ERROR_OVERLOADED) {
         owned_give_up(loaded, RELEASE_TO_REST);
     } else if (loaded->node) {
-        const struct log_field fields[] = {{"key", loaded->head.key}, {"message", error->message}};
+        const struct log_field fields[] = {{"key", loaded->row.key}, {"message", error->message}};
         log_event(LOG_LEVEL_ERROR, "unreadable", fields, COUNT_OF(fields));
         owned_give_up(loaded, RELEASE_UNREADABLE);
     }
@@ -71,7 +71,7 @@ static void read_group(void *context)
 {
     struct loaded *loaded = context;
     if (loaded->node) {
-        loaded_read_to_run(loaded->engine, loaded->head.id, on_read, loaded);
+        loaded_read_to_run(loaded->engine, loaded->row.id, on_read, loaded);
     } else {
         loaded_release(loaded);
     }
@@ -92,21 +92,22 @@ static void wake_at(struct adoption *adoption, int64_t home_us)
 static void on_adopted(struct node *node, const struct written *written)
 {
     struct adoption *adoption = node->adoption;
-    struct head head;
+    struct group_row row;
     uint32_t count = 0;
-    for (; head_read(written->results[ADOPT_HEADS], (int)count, &head); count++) {
-        struct loaded *loaded = loaded_new(node->engine, &head);
+    for (; group_row_read(written->results[ADOPT_GROUP_ROWS], (int)count, &row); count++) {
+        struct loaded *loaded = loaded_new(node->engine, &row);
         owned_add(node, loaded);
         read_group(loaded);
     }
-    struct row row = row_at(written->results[ADOPT_OUTLOOK], 0);
-    struct outlook outlook = outlook_read(&row);
-    adoption->backlog = outlook.backlog;
-    adoption->crowded = outlook.backlog && count >= adoption->asked;
+    struct row columns = row_at(written->results[ADOPT_PENDING_WORK], 0);
+    struct pending_work pending_work = pending_work_read(&columns);
+    adoption->backlog = pending_work.backlog;
+    adoption->crowded = pending_work.backlog && count >= adoption->asked;
     /* What is overdue and was not taken waits for room, or is locked by a peer. */
     int64_t soon_us = timestamp_now_us() + OVERDUE_PAUSE_MS * US_PER_MS;
-    bool stuck = count == 0 && outlook.wake_at_us != 0 && outlook.wake_at_us <= timestamp_now_us();
-    wake_at(adoption, stuck ? soon_us : outlook.wake_at_us);
+    bool stuck =
+        count == 0 && pending_work.wake_at_us != 0 && pending_work.wake_at_us <= timestamp_now_us();
+    wake_at(adoption, stuck ? soon_us : pending_work.wake_at_us);
 }
 
 void adoption_hurry(struct adoption *adoption)
@@ -125,11 +126,11 @@ void adoption_review(struct adoption *adoption)
     }
 }
 
-void adoption_expect(struct adoption *adoption, struct outlook outlook)
+void adoption_expect(struct adoption *adoption, struct pending_work pending_work)
 {
-    adoption->backlog |= outlook.backlog;
-    wake_at(adoption, outlook.wake_at_us);
-    if (outlook.backlog) {
+    adoption->backlog |= pending_work.backlog;
+    wake_at(adoption, pending_work.wake_at_us);
+    if (pending_work.backlog) {
         adoption_review(adoption);
     }
 }

@@ -7,7 +7,7 @@
 struct adoption *adoption_new(struct node *node);
 void adoption_free(struct adoption *adoption);
 /* Adds to what is known to wait. */
-void adoption_expect(struct adoption *adoption, struct outlook outlook);
+void adoption_expect(struct adoption *adoption, struct pending_work pending_work);
 /* Looks now, whatever the room: some unowned group may have to be stopped. */
 void adoption_hurry(struct adoption *adoption);
 /* There is more room. */

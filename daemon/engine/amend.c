@@ -8,7 +8,7 @@
 #include "engine/owned.h"
 #include "engine/wait.h"
 #include "protocol/amendment.h"
-#include "store/orders.h"
+#include "store/controls.h"
 #include "json/read.h"
 #include "json/write.h"
 
@@ -37,7 +37,7 @@ static void compose(void *context, struct pg_request *request)
     const char *amendment = amending->amendment.data;
     store_amendment(request, call->group, amendment, amendment_needs_settled(amendment),
                     call->engine->node->id);
-    store_head_by_id(request, call->group);
+    store_group_row_by_id(request, call->group);
     store_read_barrier(request);
 }
 
@@ -57,14 +57,14 @@ static void on_written(void *context, const struct written *written)
 {
     struct amending *amending = context;
     struct call *call = amending->call;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     note_fields(call, amending->amendment.data);
     amending_free(amending);
     if (written->error) {
         call_fail(call, written->error);
         return;
     }
-    if (!call_may_reach(call, head_read(written->results[1], 0, &head), &head)) {
+    if (!call_may_reach(call, group_row_read(written->results[1], 0, &row), &row)) {
         return;
     }
     /* A round has begun since the snapshot. */
@@ -72,30 +72,30 @@ static void on_written(void *context, const struct written *written)
         loaded_read(call->engine, call->group, on_snapshot, call);
         return;
     }
-    owned_take_orders(call->engine->node, &head);
-    if (head.owner == 0 && !head.standing.settled) {
+    owned_take_controls(call->engine->node, &row);
+    if (row.owner == 0 && !row.state.settled) {
         adoption_hurry(call->engine->node->adoption);
     }
-    wait_for_head(call, &head);
+    wait_for_row(call, &row);
 }
 
 static void make(void *context)
 {
     struct amending *amending = context;
-    const struct head *head = &amending->snapshot->head;
+    const struct group_row *row = &amending->snapshot->row;
     const struct spec *asked = amending->call->request->spec;
     struct spec *spec = amending->snapshot->spec;
     if (memcmp(spec->fingerprint, asked->fingerprint, sizeof spec->fingerprint) != 0) {
         error_set(&amending->error, ERROR_KEY_CONFLICT,
                   "the key \"%s\" belongs to other work, so nothing was changed; `check` shows "
                   "what differs",
-                  head->key);
+                  row->key);
         return;
     }
-    spec->concurrency = head->orders.concurrency;
-    spec->rate = head->orders.rate;
+    spec->concurrency = row->controls.concurrency;
+    spec->rate = row->controls.rate;
     amending->made =
-        amendment_make(spec, asked, head->standing.settled, &amending->amendment, &amending->error);
+        amendment_make(spec, asked, row->state.settled, &amending->amendment, &amending->error);
 }
 
 static void on_made(void *context)
@@ -124,15 +124,15 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
     worker_run(call->engine->worker, make, on_made, amending);
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (call_check(call, reply) &&
-        call_may_reach(call, head_read(reply->results[0], 0, &head), &head) &&
-        call_needs_report(call, &head)) {
-        call->group = head.id;
-        loaded_read(call->engine, head.id, on_snapshot, call);
+        call_may_reach(call, group_row_read(reply->results[0], 0, &row), &row) &&
+        call_needs_report(call, &row)) {
+        call->group = row.id;
+        loaded_read(call->engine, row.id, on_snapshot, call);
     }
 }
 
@@ -142,6 +142,6 @@ void amend_begin(struct call *call)
     struct pg_request *request = pg_request_new();
     asked->key = arena_string(&asked->arena, asked->spec->key);
     wait_start_clock(call);
-    store_head_by_key(request, asked->key);
-    call_read(call, request, on_head);
+    store_group_row_by_key(request, asked->key);
+    call_read(call, request, on_row);
 }

@@ -110,7 +110,7 @@ bool call_check(struct call *call, const struct pg_reply *reply)
     return reply->status == PG_OK;
 }
 
-bool call_may_reach(struct call *call, bool found, const struct head *head)
+bool call_may_reach(struct call *call, bool found, const struct group_row *row)
 {
     const struct request *request = call->request;
     if (!found) {
@@ -118,23 +118,23 @@ bool call_may_reach(struct call *call, bool found, const struct head *head)
                     request->key);
         return false;
     }
-    if (!request->admin && strcmp(request->user, head->user) != 0) {
-        call_refuse(call, ERROR_FORBIDDEN, "the key \"%s\" belongs to another user", head->key);
+    if (!request->admin && strcmp(request->user, row->user) != 0) {
+        call_refuse(call, ERROR_FORBIDDEN, "the key \"%s\" belongs to another user", row->key);
         return false;
     }
     return true;
 }
 
-bool call_needs_report(struct call *call, const struct head *head)
+bool call_needs_report(struct call *call, const struct group_row *row)
 {
-    if (head->erased) {
+    if (row->erased) {
         call_refuse(call, ERROR_WRONG_STATE,
                     "the group \"%s\" is %s, so its jobs are no longer kept; it ended %s, with %u "
                     "of %u jobs applied",
-                    head->key, head->erased, verdict_name(head->standing.verdict),
-                    head->counts.applied, head->counts.total);
+                    row->key, row->erased, verdict_name(row->state.verdict), row->counts.applied,
+                    row->counts.total);
     }
-    return !head->erased;
+    return !row->erased;
 }
 
 void call_read(struct call *call, struct pg_request *request, pg_done *done)

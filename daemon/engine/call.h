@@ -3,7 +3,7 @@
 #pragma once
 
 #include "engine/state.h"
-#include "store/head.h"
+#include "store/group_row.h"
 
 enum {
     DOUBTED_ACCEPTS_MAX = 3
@@ -45,9 +45,9 @@ struct node *call_node(struct call *call);
 /* Ends the call and returns false unless the reply is PG_OK and the engine goes on. */
 bool call_check(struct call *call, const struct pg_reply *reply);
 /* Ends the call and returns false unless the group was `found` and is the caller's to see. */
-bool call_may_reach(struct call *call, bool found, const struct head *head);
+bool call_may_reach(struct call *call, bool found, const struct group_row *row);
 /* Ends the call and returns false if the group's report is gone. */
-bool call_needs_report(struct call *call, const struct head *head);
+bool call_needs_report(struct call *call, const struct group_row *row);
 /* Sends a read to the home, with a time limit. `done` gets the call as its context. */
 void call_read(struct call *call, struct pg_request *request, pg_done *done);
 /* Gives the caller this error now; the call goes on without one. */

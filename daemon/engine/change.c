@@ -10,12 +10,12 @@
 static void on_snapshot(void *context, struct loaded *snapshot, const struct error *error);
 
 /* An undo's round has its verdict before any node owns it. */
-static void publish_verdict(struct engine *engine, const struct head *head)
+static void publish_verdict(struct engine *engine, const struct group_row *row)
 {
-    engine_publish(engine, head,
+    engine_publish(engine, row,
                    (struct group_event){.type = EVENT_VERDICT,
-                                        .at_us = head->standing.verdict_at_us,
-                                        .round = head->standing.round,
+                                        .at_us = row->state.verdict_at_us,
+                                        .round = row->state.round,
                                         .verdict = VERDICT_REJECTED,
                                         .code = reason_code_name(REASON_UNDONE)});
 }
@@ -23,9 +23,9 @@ static void publish_verdict(struct engine *engine, const struct head *head)
 static void on_written(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (!call_check(call, reply) ||
-        !call_may_reach(call, head_read(reply->results[1], 0, &head), &head)) {
+        !call_may_reach(call, group_row_read(reply->results[1], 0, &row), &row)) {
         return;
     }
     if (PQntuples(reply->results[0]) == 0) {
@@ -33,13 +33,13 @@ static void on_written(void *context, const struct pg_reply *reply)
         return;
     }
     if (call->request->method == METHOD_UNDO) {
-        publish_verdict(call->engine, &head);
+        publish_verdict(call->engine, &row);
     }
     if (engine_node(call->engine)) {
         adoption_hurry(call->engine->node->adoption);
     }
     call->round = 0;
-    wait_for_head(call, &head);
+    wait_for_row(call, &row);
 }
 
 static bool plan(const struct request *request, struct group *group, int64_t now_us,
@@ -81,15 +81,15 @@ static void compose_change(void *context)
         }
     }
     struct pg_request *request = pg_request_new();
-    struct progress_row row = {snapshot->head.id, &change.standing, &change.counts, change.facts,
+    struct progress_row row = {snapshot->row.id, &change.state, &change.counts, change.facts,
                                change.fact_count};
     if (asked->method == METHOD_RESOLVE) {
-        store_resolution(request, &row, &snapshot->head);
+        store_resolution(request, &row, &snapshot->row);
     } else {
-        int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->head.run_at_us : 0;
-        store_next_round(request, &row, &snapshot->head, run_at_us, snapshot->spec->deadline_ms);
+        int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->row.run_at_us : 0;
+        store_next_round(request, &row, &snapshot->row, run_at_us, snapshot->spec->deadline_ms);
     }
-    store_head_by_id(request, snapshot->head.id);
+    store_group_row_by_id(request, snapshot->row.id);
     planning->request = request;
 }
 
@@ -121,12 +121,12 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
         call_fail(call, error);
         return;
     }
-    uint32_t round = snapshot->head.standing.round;
+    uint32_t round = snapshot->row.state.round;
     if (call->request->method == METHOD_RESOLVE || round == call->round) {
         write_change(call, snapshot);
     } else if (round > call->round) {
         call->round = 0;
-        wait_for_head(call, &snapshot->head);
+        wait_for_row(call, &snapshot->row);
     } else {
         call_refuse(call, ERROR_WRONG_STATE, "round: the group is in round %u, not %u", round,
                     call->round);
@@ -147,16 +147,16 @@ static bool has_its_databases(struct call *call, const PGresult *replaced)
     return false;
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (call_check(call, reply) &&
-        call_may_reach(call, head_read(reply->results[0], 0, &head), &head) &&
-        call_needs_report(call, &head) && has_its_databases(call, reply->results[1])) {
-        call->group = head.id;
-        call->round = call->request->round ? call->request->round : head.standing.round;
-        loaded_read(call->engine, head.id, on_snapshot, call);
+        call_may_reach(call, group_row_read(reply->results[0], 0, &row), &row) &&
+        call_needs_report(call, &row) && has_its_databases(call, reply->results[1])) {
+        call->group = row.id;
+        call->round = call->request->round ? call->request->round : row.state.round;
+        loaded_read(call->engine, row.id, on_snapshot, call);
     }
 }
 
@@ -164,7 +164,7 @@ void change_begin(struct call *call)
 {
     struct pg_request *request = pg_request_new();
     wait_start_clock(call);
-    store_head_by_key(request, call->request->key);
+    store_group_row_by_key(request, call->request->key);
     store_replaced_target(request, call->request->key);
-    call_read(call, request, on_head);
+    call_read(call, request, on_row);
 }

@@ -33,7 +33,7 @@ struct trial {
 struct check {
     struct call *call;
     const struct spec *spec;
-    struct head taken; /* of the group that has the key */
+    struct group_row taken; /* of the group that has the key */
     struct buffer out;
     struct place next;
     struct trial trials[PROBES_AT_ONCE];
@@ -51,7 +51,7 @@ static void check_free(struct check *check)
         free(check->troubles[i]);
     }
     free(check->troubles);
-    head_clear(&check->taken);
+    group_row_clear(&check->taken);
     buffer_free(&check->out);
     free(check);
 }
@@ -256,11 +256,11 @@ static void on_judged(void *context, enum likeness likeness, const struct error 
 }
 
 /* Another user's group is a conflict whatever its work, which is not the caller's to learn. */
-static void look_at_key(struct check *check, const PGresult *heads)
+static void look_at_key(struct check *check, const PGresult *rows)
 {
     const struct request *request = check->call->request;
     struct call *call = check->call;
-    bool taken = head_read(heads, 0, &check->taken);
+    bool taken = group_row_read(rows, 0, &check->taken);
     if (!taken && request->refusal) {
         check_free(check);
         call_refuse(call, ERROR_INVALID, "%s", request->refusal);
@@ -273,7 +273,7 @@ static void look_at_key(struct check *check, const PGresult *heads)
     }
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     if (!call_check(call, reply)) {
@@ -297,6 +297,6 @@ static void on_head(void *context, const struct pg_reply *reply)
 void check_begin(struct call *call)
 {
     struct pg_request *request = pg_request_new();
-    store_head_by_key(request, call->request->spec->key);
-    call_read(call, request, on_head);
+    store_group_row_by_key(request, call->request->spec->key);
+    call_read(call, request, on_row);
 }

@@ -77,15 +77,15 @@ static void conclude(struct comparison *comparison, bool found)
 static void note(const struct comparison *comparison, enum finding finding, const char *target,
                  uint32_t job, int64_t count)
 {
-    const struct head *head = &comparison->loaded->head;
+    const struct group_row *row = &comparison->loaded->row;
     bool missing = finding == FINDING_MISSING;
     CLEANUP(memory_release)
-    char *id = job == NO_JOB ? memory_string(head->correlation_id)
-                             : memory_format("%s/%" PRIu32, head->correlation_id, job);
+    char *id = job == NO_JOB ? memory_string(row->correlation_id)
+                             : memory_format("%s/%" PRIu32, row->correlation_id, job);
     inquest_add_discrepancy(
         comparison->inquest,
         &(struct discrepancy){
-            missing ? "missing_journal_row" : "unexpected_journal_row", head->key, id, target, job,
+            missing ? "missing_journal_row" : "unexpected_journal_row", row->key, id, target, job,
             count,
             missing ? "a reported commit is not in the journal: a restore or a failover may have "
                       "lost it, so look at the data"
@@ -117,7 +117,7 @@ static void add_finding(struct comparison *comparison, enum finding finding, uin
 /* For jobs in the home the journal is the record, so only the counts can tell it to be wrong. */
 static void compare_counts(const struct comparison *comparison)
 {
-    const struct counts *reported = &comparison->loaded->head.counts;
+    const struct counts *reported = &comparison->loaded->row.counts;
     const struct counts *derived = &comparison->derived;
     int64_t commits = (int64_t)derived->fulfilled + derived->waiting + derived->running;
     int64_t undos = (int64_t)derived->undone - reported->undone;
@@ -147,11 +147,11 @@ static void on_rechecked(void *context, const struct pg_reply *reply)
         conclude(comparison, true);
         return;
     }
-    const struct head *then = &comparison->loaded->head;
-    CLEANUP(head_clear) struct head now = {0};
-    bool found = head_read(reply->results[0], 0, &now);
-    if (found && now.standing.round == then->standing.round &&
-        (!then->standing.settled || memcmp(&now.counts, &then->counts, sizeof now.counts) == 0)) {
+    const struct group_row *then = &comparison->loaded->row;
+    CLEANUP(group_row_clear) struct group_row now = {0};
+    bool found = group_row_read(reply->results[0], 0, &now);
+    if (found && now.state.round == then->state.round &&
+        (!then->state.settled || memcmp(&now.counts, &then->counts, sizeof now.counts) == 0)) {
         conclude(comparison, true);
         return;
     }
@@ -163,7 +163,7 @@ static void on_rechecked(void *context, const struct pg_reply *reply)
 static void finish(struct comparison *comparison)
 {
     end_stretch(comparison);
-    if (comparison->loaded->head.standing.settled) {
+    if (comparison->loaded->row.state.settled) {
         compare_counts(comparison);
     }
     if (comparison->inquest->discrepancies.length == comparison->discrepancies_mark) {
@@ -171,7 +171,7 @@ static void finish(struct comparison *comparison)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_head_by_id(request, comparison->id);
+    store_group_row_by_id(request, comparison->id);
     inquest_send(comparison->inquest, NULL, request, on_rechecked, comparison);
 }
 
@@ -190,12 +190,12 @@ static void list_job(struct comparison *comparison, uint32_t job, enum finding f
     bool as_recorded = status.state == evidence->recorded.state &&
                        status.generation == evidence->recorded.generation && evidence->recorded_run;
     if (finding == FINDING_MISSING) {
-        status.state = loaded->head.standing.settled && status.state <= JOB_RUNNING ? JOB_FULFILLED
-                                                                                    : status.state;
+        status.state =
+            loaded->row.state.settled && status.state <= JOB_RUNNING ? JOB_FULFILLED : status.state;
         status.effect = spec_entry_of(loaded->spec, job)->read_only ? EFFECT_NONE : EFFECT_UNKNOWN;
     }
     json_begin_object(out, NULL);
-    json_put_string(out, "key", loaded->head.key);
+    json_put_string(out, "key", loaded->row.key);
     report_put_job(out, loaded->spec, job, &status,
                    as_recorded ? evidence->recorded_run : evidence->run,
                    status.undo_state == JOB_FULFILLED ? NULL : evidence->recorded_undo);
@@ -213,8 +213,8 @@ static void count_answer(struct comparison *comparison)
     bool going = inquest_goes_on(comparison->inquest);
     for (uint32_t job = comparison->first; job < comparison->end; job++) {
         struct evidence *evidence = &comparison->evidence[job - comparison->first];
-        enum finding finding = evidence_weigh(evidence, spec_entry_of(loaded->spec, job),
-                                              loaded->head.standing.settled);
+        enum finding finding =
+            evidence_weigh(evidence, spec_entry_of(loaded->spec, job), loaded->row.state.settled);
         add_finding(comparison, finding, job);
         if (going && comparison->listing) {
             list_job(comparison, job, finding);

@@ -89,8 +89,8 @@ static struct job_work *take_attempt(struct node *node, struct target *target)
     job->began_at_us = timestamp_now_us();
     job->work = (struct work){.purpose = WORK_ATTEMPT,
                               .spec = loaded->spec,
-                              .group = loaded->head.id,
-                              .user = loaded->head.user,
+                              .group = loaded->row.id,
+                              .user = loaded->row.user,
                               .kind = attempt->kind,
                               .steps = attempt->steps,
                               .step_count = attempt->step_count};

@@ -58,6 +58,6 @@ void probe_end(struct job_work *job, struct detail *detail, const char *trouble)
 void probes_review(struct target *target);
 
 /* The three actions that ask a database something for the core. */
-void hold_ask(struct loaded *loaded, uint32_t lane);
-void lane_fence(struct loaded *loaded, uint32_t lane);
+void hold_ask(struct loaded *loaded, uint32_t group_target);
+void group_target_fence(struct loaded *loaded, uint32_t group_target);
 void undo_order_ask(struct loaded *loaded);

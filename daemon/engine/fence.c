@@ -23,7 +23,7 @@ enum fence_stage {
 struct fence {
     struct loaded *loaded;
     struct target *target;
-    uint32_t lane;
+    uint32_t group_target;
     enum fence_stage stage;
     int64_t pause_ms;
 };
@@ -78,7 +78,7 @@ static void want_jobs(struct wanted *wanted, const struct group *group, const st
     }
 }
 
-/* Only the lane's own jobs: two targets may share a journal, and each has its own fence. */
+/* Only the group target's own jobs: two targets may share a journal, and each has its own fence. */
 static void ask_rows(const struct fence *fence, struct pg_request *request)
 {
     const struct loaded *loaded = fence->loaded;
@@ -86,7 +86,7 @@ static void ask_rows(const struct fence *fence, struct pg_request *request)
     for (uint32_t e = 0; e < loaded->spec->entry_count; e++) {
         const struct entry *entry = &loaded->spec->entries[e];
         for (uint32_t place = 0; place < entry->target_count; place++) {
-            if (entry->targets[place] == fence->lane) {
+            if (entry->targets[place] == fence->group_target) {
                 want_jobs(&wanted, loaded->group, entry,
                           entry->first_job + place * entry->row_count);
             }
@@ -94,7 +94,7 @@ static void ask_rows(const struct fence *fence, struct pg_request *request)
     }
     CLEANUP(memory_release) char *unended = set_finish(&wanted.unended);
     CLEANUP(memory_release) char *undoable = set_finish(&wanted.undoable);
-    store_unheard_rows(request, loaded->head.id,
+    store_unheard_rows(request, loaded->row.id,
                        &(struct journal_filter){unended, undoable, wanted.least_generation});
 }
 
@@ -110,8 +110,8 @@ static void hand_over(const struct fence *fence, const PGresult *result)
         facts[i].detail = detail_read(&row);
         facts[i].detail->commit_order = commit_order;
     }
-    core_lane_fenced(loaded->node->core, loaded->group, fence->lane, facts, (size_t)count,
-                     timestamp_monotonic_us());
+    core_group_target_fenced(loaded->node->core, loaded->group, fence->group_target, facts,
+                             (size_t)count, timestamp_monotonic_us());
     engine_pump(loaded->engine);
 }
 
@@ -172,20 +172,20 @@ static void proceed(void *context)
     }
     struct pg_request *request = pg_request_new();
     if (fence->stage == FENCE_RETIRE) {
-        store_retire(request, loaded->head.past_owners, target->name);
+        store_retire(request, loaded->row.past_owners, target->name);
     } else if (fence->stage == FENCE_EVICT) {
-        store_evict(request, loaded->head.past_owners, target->name);
+        store_evict(request, loaded->row.past_owners, target->name);
     } else {
         ask_rows(fence, request);
     }
     pg_pool_send(target->admin, request, on_reply, fence);
 }
 
-void lane_fence(struct loaded *loaded, uint32_t lane)
+void group_target_fence(struct loaded *loaded, uint32_t group_target)
 {
     struct fence *fence = memory_zeroed(1, sizeof *fence);
     *fence = (struct fence){loaded_hold(loaded),
-                            target_named(loaded->engine, loaded->spec->targets[lane]), lane,
-                            FENCE_RETIRE, PAUSE_MIN_MS};
+                            target_named(loaded->engine, loaded->spec->targets[group_target]),
+                            group_target, FENCE_RETIRE, PAUSE_MIN_MS};
     proceed(fence);
 }

@@ -19,7 +19,7 @@ enum {
 
 struct forgetting {
     struct call *call;
-    struct head head;
+    struct group_row row;
     uint32_t next;         /* among the engine's targets */
     struct target *target; /* the one that is being visited; NULL for the home, which comes last */
     bool *named;           /* by target number: whether the group ran there */
@@ -31,7 +31,7 @@ struct forgetting {
 
 static void forgetting_free(struct forgetting *forgetting)
 {
-    head_clear(&forgetting->head);
+    group_row_clear(&forgetting->row);
     free(forgetting->named);
     free(forgetting);
 }
@@ -41,18 +41,18 @@ static void answer(struct forgetting *forgetting)
     if (forgetting->trouble.message[0]) {
         call_fail(forgetting->call, &forgetting->trouble);
     } else {
-        report_send_stored(forgetting->call, &forgetting->head);
+        report_send_stored(forgetting->call, &forgetting->row);
     }
     forgetting_free(forgetting);
 }
 
-static void on_head_pruned(void *context, const struct pg_reply *reply)
+static void on_row_pruned(void *context, const struct pg_reply *reply)
 {
     struct forgetting *forgetting = context;
     call_check(forgetting->call, reply) ? answer(forgetting) : forgetting_free(forgetting);
 }
 
-/* While a target may have rows left, the head stays for the pruner to find. */
+/* While a target may have rows left, the row stays for the pruner to find. */
 static void finish(struct forgetting *forgetting)
 {
     if (forgetting->trouble.message[0]) {
@@ -60,12 +60,12 @@ static void finish(struct forgetting *forgetting)
         return;
     }
     struct doomed_list list = {0};
-    doomed_add(&list, forgetting->head.id, true);
+    doomed_add(&list, forgetting->row.id, true);
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
-    store_prune_heads(request, &list);
+    store_prune_group_rows(request, &list);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
-    pg_pool_send(forgetting->call->engine->reads, request, on_head_pruned, forgetting);
+    pg_pool_send(forgetting->call->engine->reads, request, on_row_pruned, forgetting);
 }
 
 static void miss_target(struct forgetting *forgetting, const char *name, const char *why)
@@ -141,7 +141,7 @@ static void erase_batch(void *context)
     }
     forgetting->was_migrating = target && target->migrating;
     struct doomed_list list = {0};
-    doomed_add(&list, forgetting->head.id, true);
+    doomed_add(&list, forgetting->row.id, true);
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
     store_prune_rows(request, !target, &list, forgetting->call->engine->installation);
@@ -156,7 +156,7 @@ static void choose_targets(struct forgetting *forgetting)
     CLEANUP(arena_free) struct arena arena = {0};
     forgetting->target_count = engine->target_count;
     forgetting->named = memory_zeroed(engine->target_count, sizeof *forgetting->named);
-    struct json_cursor names = json_open(json_trusted(forgetting->head.targets));
+    struct json_cursor names = json_open(json_trusted(forgetting->row.targets));
     for (struct json item; json_next_item(&names, &item);) {
         const char *name = json_string(item, &arena);
         const struct target *target = target_find(engine, name);
@@ -172,21 +172,21 @@ static void choose_targets(struct forgetting *forgetting)
 static void on_marked(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (!call_check(call, reply)) {
         return;
     }
     /* A retry came first, or the key has gone or is another group's by now. */
-    if (!head_read(reply->results[reply->count - 1], 0, &head) || !head.erased ||
-        !id_equal(head.id, call->group)) {
+    if (!group_row_read(reply->results[reply->count - 1], 0, &row) || !row.erased ||
+        !id_equal(row.id, call->group)) {
         forget_begin(call);
         return;
     }
-    const struct log_field fields[] = {{"key", head.key}, {"user", call->request->user}};
+    const struct log_field fields[] = {{"key", row.key}, {"user", call->request->user}};
     log_event(LOG_LEVEL_INFO, "forgotten", fields, COUNT_OF(fields));
     struct forgetting *forgetting = memory_zeroed(1, sizeof *forgetting);
-    *forgetting = (struct forgetting){call, head};
-    head = (struct head){0};
+    *forgetting = (struct forgetting){call, row};
+    row = (struct group_row){0};
     choose_targets(forgetting);
     visit_next(forgetting);
 }
@@ -196,7 +196,7 @@ static void mark(struct call *call)
     struct pg_request *request = pg_request_new();
     store_take_pruning_turn(request);
     store_mark_forgotten(request, call->group, call->request->admin);
-    store_head_by_key(request, call->request->key);
+    store_group_row_by_key(request, call->request->key);
     call_read(call, request, on_marked);
 }
 
@@ -210,23 +210,23 @@ static void on_refreshed(void *context, const struct error *error)
     }
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (!call_check(call, reply) ||
-        !call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        !call_may_reach(call, group_row_read(reply->results[0], 0, &row), &row)) {
         return;
     }
-    call->group = head.id;
-    if (!head.standing.settled) {
+    call->group = row.id;
+    if (!row.state.settled) {
         call_refuse(call, ERROR_WRONG_STATE,
                     "the group has not settled; wait for it or abort it, then forget it");
-    } else if (head.counts.unknown > 0) {
+    } else if (row.counts.unknown > 0) {
         call_refuse(call, ERROR_WRONG_STATE,
                     "the effect of some job is unknown; resolve it, then forget the group");
-    } else if (head.fingerprint[0] < FINGERPRINT_VERSION) {
-        refresh_fingerprint(call->engine, head.id, on_refreshed, call);
+    } else if (row.fingerprint[0] < FINGERPRINT_VERSION) {
+        refresh_fingerprint(call->engine, row.id, on_refreshed, call);
     } else {
         mark(call);
     }
@@ -235,6 +235,6 @@ static void on_head(void *context, const struct pg_reply *reply)
 void forget_begin(struct call *call)
 {
     struct pg_request *request = pg_request_new();
-    store_head_by_key(request, call->request->key);
-    call_read(call, request, on_head);
+    store_group_row_by_key(request, call->request->key);
+    call_read(call, request, on_row);
 }

@@ -14,8 +14,8 @@
 #include "engine/queues.h"
 #include "engine/wakeups.h"
 #include "pg/connection.h"
+#include "store/controls.h"
 #include "store/node.h"
-#include "store/orders.h"
 #include "store/progress.h"
 
 enum {
@@ -33,21 +33,21 @@ struct heartbeat {
     int64_t asked_us, heard_at_us; /* monotonic */
     size_t first_result;           /* of the beat that is out */
     struct leases leases;
-    struct chore orders;
+    struct chore controls;
     struct wakeups *wakeups;
 };
 
-static void compose_orders(struct node *node, struct pg_request *request)
+static void compose_controls(struct node *node, struct pg_request *request)
 {
-    store_take_orders(request, node->id);
+    store_take_controls(request, node->id);
 }
 
-static void on_orders(struct node *node, const struct written *written)
+static void on_controls(struct node *node, const struct written *written)
 {
-    struct head head;
-    for (int i = 0; head_read(written->results[0], i, &head); i++) {
-        owned_take_orders(node, &head);
-        head_clear(&head);
+    struct group_row row;
+    for (int i = 0; group_row_read(written->results[0], i, &row); i++) {
+        owned_take_controls(node, &row);
+        group_row_clear(&row);
     }
 }
 
@@ -85,12 +85,12 @@ static void on_news(void *context, const struct pg_reply *reply)
         /* Groups are adopted in the order of their ids, also across a step of the clock. */
         id_follow(news.newest_group);
         if (news.ordered) {
-            chore_ask(&heartbeat->orders);
+            chore_ask(&heartbeat->controls);
         }
         if (queues_are_stale(node, news.queue_revision)) {
             queues_refresh(node);
         }
-        adoption_expect(node->adoption, news.outlook);
+        adoption_expect(node->adoption, news.pending_work);
     }
     end_turn(heartbeat, reply);
 }
@@ -205,7 +205,7 @@ struct heartbeat *heartbeat_new(struct node *node)
     heartbeat->node = node;
     heartbeat->session_over = true;
     heartbeat->heard_at_us = timestamp_monotonic_us();
-    heartbeat->orders = (struct chore){node, compose_orders, on_orders};
+    heartbeat->controls = (struct chore){node, compose_controls, on_controls};
     heartbeat->timer = evtimer_new(node->engine->base, on_timer, heartbeat);
     heartbeat->wakeups = wakeups_new(node);
     wakeups_listen(heartbeat->wakeups);

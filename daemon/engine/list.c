@@ -9,23 +9,23 @@ static void on_listed(void *context, const struct pg_reply *reply)
     if (!call_check(call, reply)) {
         return;
     }
-    const PGresult *heads = reply->results[reply->count - 1];
+    const PGresult *rows = reply->results[reply->count - 1];
     int limit = (int)call->request->filter.limit;
     char cursor[ID_TEXT_SIZE];
     struct buffer out = {0};
-    struct head head;
+    struct group_row row;
     json_begin_object(&out, NULL);
     json_begin_array(&out, "groups");
-    for (int i = 0; i < limit && head_read(heads, i, &head); i++) {
+    for (int i = 0; i < limit && group_row_read(rows, i, &row); i++) {
         json_begin_object(&out, NULL);
-        report_put_summary(&out, &head);
-        json_put_string(&out, "user", head.user);
+        report_put_summary(&out, &row);
+        json_put_string(&out, "user", row.user);
         json_end_object(&out);
-        id_format(head.id, cursor);
-        head_clear(&head);
+        id_format(row.id, cursor);
+        group_row_clear(&row);
     }
     json_end_array(&out);
-    json_put_string(&out, "next_cursor", PQntuples(heads) > limit ? cursor : NULL);
+    json_put_string(&out, "next_cursor", PQntuples(rows) > limit ? cursor : NULL);
     json_end_object(&out);
     call_succeed(call, &out);
 }

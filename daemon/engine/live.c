@@ -54,23 +54,24 @@ void live_put_wait(struct buffer *out, const char *code, const char *target, con
     json_end_object(out);
 }
 
-static void put_lane_wait(struct buffer *out, const struct loaded *loaded, uint32_t lane)
+static void put_group_target_wait(struct buffer *out, const struct loaded *loaded,
+                                  uint32_t group_target)
 {
-    enum lane_wait wait = core_lane_wait(loaded->group, lane);
-    if (wait == LANE_NOT_WAITING) {
+    enum group_target_wait wait = core_group_target_wait(loaded->group, group_target);
+    if (wait == GROUP_TARGET_NOT_WAITING) {
         return;
     }
-    const char *name = loaded->spec->targets[lane];
+    const char *name = loaded->spec->targets[group_target];
     const char *trouble = target_trouble(target_named(loaded->engine, name));
     const char *hold_trouble = loaded->owned->hold_trouble;
     if (trouble) {
         live_put_wait(out, "target", name, trouble);
-    } else if (wait == LANE_UNFENCED) {
+    } else if (wait == GROUP_TARGET_UNFENCED) {
         live_put_wait(out, "target", name, "an earlier daemon's backends there are being ended");
-    } else if (wait == LANE_HELD && hold_trouble) {
+    } else if (wait == GROUP_TARGET_HELD && hold_trouble) {
         CLEANUP(memory_release) char *message = memory_format("hold_while: %s", hold_trouble);
         live_put_wait(out, "hold_while", name, message);
-    } else if (wait == LANE_HELD) {
+    } else if (wait == GROUP_TARGET_HELD) {
         live_put_wait(out, "hold_while", name, "hold_while is true");
     }
 }
@@ -78,8 +79,8 @@ static void put_lane_wait(struct buffer *out, const struct loaded *loaded, uint3
 char *live_describe(const struct loaded *loaded)
 {
     CLEANUP(buffer_free) struct buffer waits = {0};
-    for (uint32_t lane = 0; lane < loaded->spec->target_count; lane++) {
-        put_lane_wait(&waits, loaded, lane);
+    for (uint32_t group_target = 0; group_target < loaded->spec->target_count; group_target++) {
+        put_group_target_wait(&waits, loaded, group_target);
     }
     if (!loaded->owned->attempts && waits.length == 0) {
         return NULL;
@@ -134,7 +135,7 @@ bool live_next(struct json_cursor *cursor, struct live_steps *steps)
 /* A failure that is stored after the text was written shows as the same attempt, waiting. */
 void live_apply(struct loaded *snapshot)
 {
-    struct json_cursor cursor = live_open(snapshot->head.live);
+    struct json_cursor cursor = live_open(snapshot->row.live);
     struct live_steps steps;
     while (live_next(&cursor, &steps)) {
         if (steps.first < snapshot->spec->job_count &&

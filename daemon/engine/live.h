@@ -3,7 +3,7 @@
  *   {"running": [{job, jobs, name, undo, target, attempt, phase, started_at, pid}],
  *    "waiting_for": [{code, target, message}]}
  *
- * Each item of `running` covers `jobs` jobs from `job` on. `waiting_for` has only what the head
+ * Each item of `running` covers `jobs` jobs from `job` on. `waiting_for` has only what the row
  * does not show: the codes `target` and `hold_while`. */
 #pragma once
 
@@ -12,7 +12,7 @@
 
 /* The text for an owned group, for the caller to free; NULL if there is nothing to tell. */
 char *live_describe(const struct loaded *loaded);
-/* Marks the jobs that the snapshot's head shows as running. */
+/* Marks the jobs that the snapshot's row shows as running. */
 void live_apply(struct loaded *snapshot);
 /* Whether the text, which may be NULL, shows a group that runs nothing and is held back. */
 bool live_is_stuck(const char *live);

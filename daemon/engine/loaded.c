@@ -17,14 +17,14 @@ struct kept {
     struct kept *next;
 };
 
-struct loaded *loaded_new(struct engine *engine, struct head *head)
+struct loaded *loaded_new(struct engine *engine, struct group_row *row)
 {
     struct loaded *loaded = memory_zeroed(1, sizeof *loaded);
     loaded->engine = engine;
     loaded->holders = 1;
-    loaded->head = *head;
+    loaded->row = *row;
     loaded->legacy.first_fulfilled = NO_JOB;
-    *head = (struct head){0};
+    *row = (struct group_row){0};
     return loaded;
 }
 
@@ -52,7 +52,7 @@ void loaded_release(struct loaded *loaded)
     free(loaded->legacy.backoffs);
     group_free(loaded->group);
     spec_free(loaded->spec);
-    head_clear(&loaded->head);
+    group_row_clear(&loaded->row);
     free(loaded);
 }
 

@@ -1,16 +1,16 @@
-/* A group in memory: its head, its spec and its progress. One that a node owns is kept current by
+/* A group in memory: its row, its spec and its progress. One that a node owns is kept current by
  * the core; any other is a snapshot. Whoever keeps a pointer across a pass of the loop holds it. */
 #pragma once
 
 #include "engine/state.h"
-#include "store/head.h"
+#include "store/group_row.h"
 
 struct loaded {
     struct engine *engine;
     uint32_t holders;
-    struct head head;     /* its standing and counts are those at loading: ask `group` */
+    struct group_row row; /* its state and counts are those at loading: ask `group` */
     struct spec *spec;    /* these two are NULL while an adopted group is read, */
-    struct group *group;  /* and in a snapshot of the head alone */
+    struct group *group;  /* and in a snapshot of the row alone */
     struct legacy legacy; /* of a group that was read to run, until it is started */
     uint32_t comparisons; /* that are reading the spec on the worker */
     struct kept *kept;
@@ -21,12 +21,12 @@ struct loaded {
     UT_hash_handle hh;
 };
 
-/* Takes the head's strings. The caller holds the result. */
-struct loaded *loaded_new(struct engine *engine, struct head *head);
+/* Takes the row's strings. The caller holds the result. */
+struct loaded *loaded_new(struct engine *engine, struct group_row *row);
 struct loaded *loaded_hold(struct loaded *loaded);
 void loaded_release(struct loaded *loaded);
 
-/* Moves the spec and the progress of `from` to `loaded`, which has only its head. */
+/* Moves the spec and the progress of `from` to `loaded`, which has only its row. */
 void loaded_take_body(struct loaded *loaded, struct loaded *from);
 
 /* Keeps a copy of a committed job's result if there is room, which spares reading it back. */

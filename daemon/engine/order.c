@@ -9,8 +9,8 @@
 #include "engine/owned.h"
 #include "engine/queues.h"
 #include "engine/wait.h"
+#include "store/controls.h"
 #include "store/node.h"
-#include "store/orders.h"
 #include "json/write.h"
 
 struct order {
@@ -50,23 +50,23 @@ static void compose(void *context, struct pg_request *request)
     } else {
         store_pause(request, call->group, call->request, me);
     }
-    store_head_by_id(request, call->group);
+    store_group_row_by_id(request, call->group);
     store_read_barrier(request);
 }
 
 static void on_written(void *context, const struct written *written)
 {
     struct call *call = take_call(context, written);
-    CLEANUP(head_clear) struct head head = {0};
-    if (!call || !call_may_reach(call, head_read(written->results[1], 0, &head), &head)) {
+    CLEANUP(group_row_clear) struct group_row row = {0};
+    if (!call || !call_may_reach(call, group_row_read(written->results[1], 0, &row), &row)) {
         return;
     }
     struct node *node = call->engine->node;
-    owned_take_orders(node, &head);
-    if (head.owner == 0 && !head.standing.settled) {
+    owned_take_controls(node, &row);
+    if (row.owner == 0 && !row.state.settled) {
         adoption_hurry(node->adoption);
     }
-    wait_for_head(call, &head);
+    wait_for_row(call, &row);
 }
 
 static bool sets_pace(const struct request *request)
@@ -89,20 +89,20 @@ static void order_for(void *context, struct loaded *loaded, const struct error *
     }
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (!call_check(call, reply) ||
-        !call_may_reach(call, head_read(reply->results[0], 0, &head), &head)) {
+        !call_may_reach(call, group_row_read(reply->results[0], 0, &row), &row)) {
         return;
     }
-    if (head.erased && call->request->method == METHOD_ABORT) {
-        wait_for_head(call, &head);
-    } else if (call_needs_report(call, &head)) {
-        call->group = head.id;
+    if (row.erased && call->request->method == METHOD_ABORT) {
+        wait_for_row(call, &row);
+    } else if (call_needs_report(call, &row)) {
+        call->group = row.id;
         if (sets_pace(call->request)) {
-            loaded_read(call->engine, head.id, order_for, call);
+            loaded_read(call->engine, row.id, order_for, call);
         } else {
             write_order(call, (struct write){compose, on_written});
         }
@@ -112,11 +112,11 @@ static void on_head(void *context, const struct pg_reply *reply)
 /* The gate closes and the cancels go out without waiting for the home. */
 static void abort_at_once(struct loaded *loaded, const char *reason)
 {
-    struct orders *orders = &loaded->head.orders;
-    if (orders->abort == REASON_NONE) {
-        orders->abort = REASON_ABORTED;
-        orders->abort_message = memory_string(reason);
-        core_order(loaded->node->core, loaded->group, orders, timestamp_monotonic_us());
+    struct controls *controls = &loaded->row.controls;
+    if (controls->abort == REASON_NONE) {
+        controls->abort = REASON_ABORTED;
+        controls->abort_message = memory_string(reason);
+        core_control(loaded->node->core, loaded->group, controls, timestamp_monotonic_us());
     }
 }
 
@@ -126,17 +126,17 @@ void order_begin(struct call *call)
     wait_start_clock(call);
     if (!loaded) {
         struct pg_request *request = pg_request_new();
-        store_head_by_key(request, call->request->key);
-        call_read(call, request, on_head);
+        store_group_row_by_key(request, call->request->key);
+        call_read(call, request, on_row);
         return;
     }
-    if (!call_may_reach(call, true, &loaded->head)) {
+    if (!call_may_reach(call, true, &loaded->row)) {
         return;
     }
     if (call->request->method == METHOD_ABORT) {
         abort_at_once(loaded, call->request->reason);
     }
-    call->group = loaded->head.id;
+    call->group = loaded->row.id;
     order_for(call, loaded, NULL);
 }
 

@@ -32,7 +32,7 @@ struct loaded *owned_running(const struct engine *engine, const char *key, const
 {
     const struct node *node = engine_node(engine);
     struct loaded *loaded = node ? owned_find(node, key) : NULL;
-    bool found = loaded && loaded->owned->started && (!id || id_equal(*id, loaded->head.id));
+    bool found = loaded && loaded->owned->started && (!id || id_equal(*id, loaded->row.id));
     return found ? loaded : NULL;
 }
 
@@ -41,9 +41,9 @@ void owned_add(struct node *node, struct loaded *loaded)
     loaded_hold(loaded);
     loaded->node = node;
     loaded->owned = memory_zeroed(1, sizeof *loaded->owned);
-    HASH_ADD_KEYPTR(hh, node->owned, loaded->head.key, strlen(loaded->head.key), loaded);
+    HASH_ADD_KEYPTR(hh, node->owned, loaded->row.key, strlen(loaded->row.key), loaded);
     node->loading++;
-    queues_count(node, loaded->head.queue, 1);
+    queues_count(node, loaded->row.queue, 1);
 }
 
 static bool take_amendment(struct loaded *loaded)
@@ -52,20 +52,21 @@ static bool take_amendment(struct loaded *loaded)
         return false;
     }
     loaded->owned->owes_amendment = false;
-    amendment_apply(loaded->spec, loaded->head.amendment);
+    amendment_apply(loaded->spec, loaded->row.amendment);
     return true;
 }
 
-static void hand_orders_to_core(struct loaded *loaded)
+static void hand_controls_to_core(struct loaded *loaded)
 {
-    core_order(loaded->node->core, loaded->group, &loaded->head.orders, timestamp_monotonic_us());
+    core_control(loaded->node->core, loaded->group, &loaded->row.controls,
+                 timestamp_monotonic_us());
     engine_pump(loaded->engine);
 }
 
 void owned_amend(struct loaded *loaded)
 {
     if (loaded->node && !loaded->node->lost && take_amendment(loaded)) {
-        hand_orders_to_core(loaded);
+        hand_controls_to_core(loaded);
     }
 }
 
@@ -74,12 +75,13 @@ void owned_start(struct loaded *loaded)
     struct node *node = loaded->node;
     const struct spec *spec = loaded->spec;
     CLEANUP(memory_release)
-    struct lane_setup *lanes = memory_zeroed(spec->target_count + 1, sizeof *lanes);
+    struct group_target_setup *group_targets =
+        memory_zeroed(spec->target_count + 1, sizeof *group_targets);
     for (uint32_t i = 0; i < spec->target_count; i++) {
         const struct target *target = target_named(node->engine, spec->targets[i]);
         /* A node is fenced in the home before its groups are released. */
-        lanes[i] = (struct lane_setup){target->number, target->remote,
-                                       target->remote && loaded->head.past_owners};
+        group_targets[i] = (struct group_target_setup){target->number, target->remote,
+                                                       target->remote && loaded->row.past_owners};
     }
     take_amendment(loaded);
     node->loading--;
@@ -87,9 +89,9 @@ void owned_start(struct loaded *loaded)
     node->owned_bytes += loaded->owned->bytes;
     loaded->owned->started = true;
     loaded->owned->since_us = timestamp_monotonic_us();
-    loaded->owned->unstuck_at_us = live_is_stuck(loaded->head.live) ? 0 : loaded->owned->since_us;
+    loaded->owned->unstuck_at_us = live_is_stuck(loaded->row.live) ? 0 : loaded->owned->since_us;
     core_add(node->core, loaded->group,
-             &(struct admission){loaded, loaded->head.orders, lanes, &loaded->legacy},
+             &(struct admission){loaded, loaded->row.controls, group_targets, &loaded->legacy},
              loaded->owned->since_us);
     free(loaded->legacy.backoffs);
     loaded->legacy = (struct legacy){0};
@@ -105,7 +107,7 @@ static void forget(struct loaded *loaded)
     struct node *node = loaded->node;
     HASH_DELETE(hh, node->owned, loaded);
     node->owned_bytes -= loaded->owned->bytes;
-    queues_count(node, loaded->head.queue, -1);
+    queues_count(node, loaded->row.queue, -1);
     loaded->node = NULL;
     waiting_review(loaded);
     loaded_release(loaded);
@@ -145,38 +147,38 @@ void owned_drop_all(struct node *node)
     }
 }
 
-void owned_take_orders(struct node *node, struct head *head)
+void owned_take_controls(struct node *node, struct group_row *row)
 {
-    struct loaded *loaded = owned_find(node, head->key);
-    if (!loaded || !id_equal(loaded->head.id, head->id) ||
-        loaded->head.standing.round != head->standing.round) {
+    struct loaded *loaded = owned_find(node, row->key);
+    if (!loaded || !id_equal(loaded->row.id, row->id) ||
+        loaded->row.state.round != row->state.round) {
         return;
     }
-    const char *known = loaded->head.amendment;
+    const char *known = loaded->row.amendment;
     loaded->owned->owes_amendment |=
-        head->amendment && (!known || strcmp(known, head->amendment) != 0);
-    head_take_orders(&loaded->head, head);
+        row->amendment && (!known || strcmp(known, row->amendment) != 0);
+    group_row_take_controls(&loaded->row, row);
     if (loaded->owned->started) {
         take_amendment(loaded);
-        hand_orders_to_core(loaded);
+        hand_controls_to_core(loaded);
     }
 }
 
 /* Groups that wait for a target or for `hold_while` must not keep all others out. */
 static enum release reason_to_release(const struct loaded *loaded, int64_t now_us, bool crowded)
 {
-    const struct orders *orders = &loaded->head.orders;
-    struct queue_state queue = queues_state(loaded->engine, loaded->head.queue);
+    const struct controls *controls = &loaded->row.controls;
+    struct queue_state queue = queues_state(loaded->engine, loaded->row.queue);
     bool is_served = routes_serve(loaded->engine, loaded->spec);
-    bool long_stuck = live_is_stuck(loaded->head.live) &&
+    bool long_stuck = live_is_stuck(loaded->row.live) &&
                       now_us - loaded->owned->unstuck_at_us > STUCK_BEFORE_REST_MS * US_PER_MS;
     /* A group that is being stopped has to settle, paused or not, and often can without its
      * targets.
      */
-    if (head_is_stopping(&loaded->head, timestamp_now_us())) {
+    if (group_row_is_stopping(&loaded->row, timestamp_now_us())) {
         return long_stuck && !is_served ? RELEASE_TO_REST : RELEASE_NONE;
     }
-    if (orders->paused || queue.paused || queue.elsewhere || !is_served) {
+    if (controls->paused || queue.paused || queue.elsewhere || !is_served) {
         return RELEASE_PLAIN;
     }
     return crowded && long_stuck ? RELEASE_TO_REST : RELEASE_NONE;
@@ -184,8 +186,8 @@ static enum release reason_to_release(const struct loaded *loaded, int64_t now_u
 
 static bool row_is_stale(const struct loaded *loaded)
 {
-    const char *stored = loaded->head.live;
-    if (memcmp(&loaded->head.counts, group_counts(loaded->group), sizeof(struct counts)) != 0) {
+    const char *stored = loaded->row.live;
+    if (memcmp(&loaded->row.counts, group_counts(loaded->group), sizeof(struct counts)) != 0) {
         return true;
     }
     CLEANUP(memory_release) char *live = live_describe(loaded);
@@ -198,7 +200,7 @@ void owned_review(struct node *node, int64_t age_us)
     uint32_t rests = adoption_lacks_room(node->adoption) ? RESTS_MAX : 0;
     for (struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
         struct owned *owned = loaded->owned;
-        if (!live_is_stuck(loaded->head.live)) {
+        if (!live_is_stuck(loaded->row.live)) {
             owned->unstuck_at_us = now_us;
         }
         if (!owned->started || owned->releasing || owned->writing ||

@@ -7,7 +7,7 @@
 
 /* Lasts as long as its `loaded`. */
 struct owned {
-    bool owes_amendment; /* the head has one that the spec lacks */
+    bool owes_amendment; /* the row has one that the spec lacks */
     bool started;        /* the core has it, or had */
     int64_t since_us;
     int64_t unstuck_at_us; /* when it last did more than wait; 0 if it came back from a rest */
@@ -36,8 +36,8 @@ void owned_start(struct loaded *loaded);
 void owned_give_up(struct loaded *loaded, enum release why);
 /* Whether the node's groups take all of max_groups_mb. `engine` may have no node. */
 bool owned_memory_is_full(const struct engine *engine);
-/* Takes the orders of a head that came through the writer, if the node has that group. */
-void owned_take_orders(struct node *node, struct head *head);
+/* Takes the controls of a row that came through the writer, if the node has that group. */
+void owned_take_controls(struct node *node, struct group_row *row);
 /* Gives a running group's spec the amendment that it lacks, unless the worker is reading it. */
 void owned_amend(struct loaded *loaded);
 /* The core has let go of it. */

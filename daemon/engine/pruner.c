@@ -1,5 +1,5 @@
 /* Retention, one short transaction at a time. An expired group is first marked, which hides it
- * and frees or records its key. Its journal rows go next, and its head last: while that remains,
+ * and frees or records its key. Its journal rows go next, and its row last: while that remains,
  * any daemon's later pass can finish the work, and the audit does not take its rows for orphans. */
 #include <stdlib.h>
 
@@ -27,7 +27,7 @@ enum stage {
     STAGE_MARK,
     STAGE_JOURNALS, /* target by target */
     STAGE_RECORDS,
-    STAGE_HEADS,
+    STAGE_GROUP_ROWS,
     STAGE_SWEEP_KEYS,
     STAGE_SWEEP_HOME,
     STAGE_SWEEP_HOME_JOURNAL,
@@ -153,7 +153,7 @@ static void move_on(struct pruner *pruner, const PGresult *result)
         take_marked(pruner, result);
         return;
     }
-    if (pruner->stage == STAGE_HEADS) {
+    if (pruner->stage == STAGE_GROUP_ROWS) {
         pruner->stage =
             pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_REFRESH : STAGE_SWEEP_KEYS;
         return;
@@ -290,9 +290,9 @@ static void step_at_home(struct pruner *pruner)
         list = list_doomed(pruner, true);
         store_prune_rows(request, true, &list, pruner->engine->installation);
         break;
-    case STAGE_HEADS:
+    case STAGE_GROUP_ROWS:
         list = list_doomed(pruner, false);
-        store_prune_heads(request, &list);
+        store_prune_group_rows(request, &list);
         break;
     case STAGE_SWEEP_KEYS:
         store_sweep_keys(request, settings->key_retain_ms);

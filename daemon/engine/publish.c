@@ -59,12 +59,12 @@ static void log_group_event(const struct group_event *event)
     log_event(level, event_type_name(event->type), fields, COUNT_OF(fields));
 }
 
-void engine_publish(struct engine *engine, const struct head *head, struct group_event event)
+void engine_publish(struct engine *engine, const struct group_row *row, struct group_event event)
 {
-    event.key = head->key;
-    event.correlation_id = head->correlation_id;
-    event.user = head->user;
-    event.queue = head->queue;
+    event.key = row->key;
+    event.correlation_id = row->correlation_id;
+    event.user = row->user;
+    event.queue = row->queue;
     log_group_event(&event);
     engine->hooks.event(engine->hooks.context, &event);
     if (engine->peers_watching) {

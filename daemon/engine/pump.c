@@ -30,9 +30,9 @@ static void publish(struct node *node, struct action *action)
 {
     const struct loaded *loaded = action->owner;
     struct group_event *event = &action->event;
-    event->target = event->job_count > 0 ? loaded->spec->targets[action->lane] : NULL;
+    event->target = event->job_count > 0 ? loaded->spec->targets[action->group_target] : NULL;
     event->sqlstate = action->sqlstate[0] ? action->sqlstate : NULL;
-    engine_publish(node->engine, &loaded->head, *event);
+    engine_publish(node->engine, &loaded->row, *event);
 }
 
 static void act(struct node *node, struct action *action)
@@ -47,11 +47,11 @@ static void act(struct node *node, struct action *action)
     case ACTION_FENCE_ATTEMPT:
         dispatch_act(node, action);
         break;
-    case ACTION_FENCE_LANE:
-        lane_fence(loaded, action->lane);
+    case ACTION_FENCE_GROUP_TARGET:
+        group_target_fence(loaded, action->group_target);
         break;
     case ACTION_ASK_HOLD:
-        hold_ask(loaded, action->lane);
+        hold_ask(loaded, action->group_target);
         break;
     case ACTION_ORDER_UNDO:
         undo_order_ask(loaded);

@@ -15,7 +15,7 @@ enum {
 
 struct hold_question {
     struct loaded *loaded;
-    uint32_t lane;
+    uint32_t group_target;
 };
 
 /* Returns what is wrong, or NULL. As in a WHERE clause, NULL and no row are not true. */
@@ -41,7 +41,7 @@ static void on_hold(void *context, struct detail *detail, const char *trouble)
         bool hold = true;
         free(loaded->owned->hold_trouble);
         loaded->owned->hold_trouble = memory_string(detail ? read_hold(detail, &hold) : trouble);
-        core_hold_answered(loaded->node->core, loaded->group, question->lane, hold,
+        core_hold_answered(loaded->node->core, loaded->group, question->group_target, hold,
                            timestamp_monotonic_us());
         engine_pump(loaded->engine);
     }
@@ -49,16 +49,17 @@ static void on_hold(void *context, struct detail *detail, const char *trouble)
     loaded_release(loaded);
 }
 
-void hold_ask(struct loaded *loaded, uint32_t lane)
+void hold_ask(struct loaded *loaded, uint32_t group_target)
 {
     struct hold_question *question = memory_zeroed(1, sizeof *question);
-    *question = (struct hold_question){loaded_hold(loaded), lane};
+    *question = (struct hold_question){loaded_hold(loaded), group_target};
     struct work work = {.purpose = WORK_QUERY,
                         .spec = loaded->spec,
-                        .group = loaded->head.id,
+                        .group = loaded->row.id,
                         .sql = loaded->spec->hold_while,
                         .timeout_ms = HOLD_TIMEOUT_MS};
-    probe_run(target_named(loaded->engine, loaded->spec->targets[lane]), &work, on_hold, question);
+    probe_run(target_named(loaded->engine, loaded->spec->targets[group_target]), &work, on_hold,
+              question);
 }
 
 static void ask_order(void *context);
@@ -87,7 +88,7 @@ static void ask_order(void *context)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_commit_order(request, loaded->head.id);
+    store_commit_order(request, loaded->row.id);
     pg_pool_send(loaded->engine->reads, request, on_order, loaded);
 }
 

@@ -175,7 +175,7 @@ void queues_update(struct node *node, const PGresult *result)
     }
     free_known(before);
     for (const struct loaded *loaded = node->owned; loaded; loaded = loaded->hh.next) {
-        queues_count(node, loaded->head.queue, 1);
+        queues_count(node, loaded->row.queue, 1);
     }
     /* The beat tells whoever ordered the change that it is in force here. */
     if (table->revision != revision_before) {

@@ -73,9 +73,9 @@ static void decode(void *context)
     if (!loaded->spec) {
         return;
     }
-    amendment_apply(loaded->spec, loaded->head.amendment);
-    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
-    loaded->group = group_new(loaded->spec, &loaded->head.standing);
+    amendment_apply(loaded->spec, loaded->row.amendment);
+    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->row.correlation_id);
+    loaded->group = group_new(loaded->spec, &loaded->row.state);
     struct fact fact;
     for (size_t at = 0; fact_unpack(&reading->outcomes, &at, &fact);) {
         group_apply_outcome(loaded->group, &fact);
@@ -94,13 +94,13 @@ bool loaded_is_big(size_t document_length, uint32_t job_count)
 static bool check_room(struct reading *reading)
 {
     return !reading->to_run || !owned_memory_is_full(reading->engine) ||
-           head_is_stopping(&reading->loaded->head, timestamp_now_us()) ||
+           group_row_is_stopping(&reading->loaded->row, timestamp_now_us()) ||
            error_set(&reading->error, ERROR_OVERLOADED, "max_groups_mb is full");
 }
 
 static void begin_decoding(struct reading *reading)
 {
-    bool big = loaded_is_big(reading->document.length, reading->loaded->head.counts.total);
+    bool big = loaded_is_big(reading->document.length, reading->loaded->row.counts.total);
     if (!big && reading->outcomes.length <= SMALL_BYTES_MAX) {
         decode(reading);
     } else if (!big || check_room(reading)) {
@@ -145,7 +145,7 @@ static void read_part(struct reading *reading)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_read_part(request, reading->loaded->head.id, reading->parts);
+    store_read_part(request, reading->loaded->row.id, reading->parts);
     pg_pool_send(reading->engine->reads, request, on_part, reading);
 }
 
@@ -153,16 +153,16 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
 {
     struct reading *reading = context;
     struct engine *engine = reading->engine;
-    struct head head;
+    struct group_row row;
     if (!check_reply(reading, reply)) {
         return;
     }
-    if (!head_read(reply->results[SNAPSHOT_HEAD], 0, &head)) {
+    if (!group_row_read(reply->results[SNAPSHOT_GROUP_ROW], 0, &row)) {
         error_set(&reading->error, ERROR_NOT_FOUND, "the group is no longer retained");
         finish(reading);
         return;
     }
-    reading->loaded = loaded_new(engine, &head);
+    reading->loaded = loaded_new(engine, &row);
     struct stored_document document = document_read(reply->results[SNAPSHOT_DOCUMENT]);
     if (document.format > SPEC_FORMAT) {
         error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");

@@ -10,27 +10,28 @@
 static void compose_progress(struct loaded *loaded, struct pg_request *request)
 {
     struct owned *owned = loaded->owned;
-    struct head *head = &loaded->head;
-    struct progress_row row = {head->id, group_standing(loaded->group),
-                               group_counts(loaded->group)};
+    struct group_row *row = &loaded->row;
+    struct progress_row progress = {row->id, group_state(loaded->group),
+                                    group_counts(loaded->group)};
     const struct record *record =
         owned->releasing ? NULL
                          : core_record(loaded->node->core, loaded->group, timestamp_monotonic_us());
     if (record) {
-        row = (struct progress_row){head->id, &record->standing, &record->counts, record->facts,
-                                    record->fact_count};
+        progress = (struct progress_row){row->id, &record->state, &record->counts, record->facts,
+                                         record->fact_count};
     }
     owned->recording = record != NULL;
-    head->counts = *row.counts;
+    row->counts = *progress.counts;
     if (!owned->releasing) {
-        free(head->live);
-        head->live = row.standing->settled ? NULL : live_describe(loaded);
+        free(row->live);
+        row->live = progress.state->settled ? NULL : live_describe(loaded);
     }
-    store_facts(request, &row, head->owner);
-    if (row.standing->settled) {
-        store_settlement(writer_share(loaded->node->writer, SHARED_SETTLEMENTS), &row, head->owner);
+    store_facts(request, &progress, row->owner);
+    if (progress.state->settled) {
+        store_settlement(writer_share(loaded->node->writer, SHARED_SETTLEMENTS), &progress,
+                         row->owner);
     } else {
-        store_progress(request, &row, head->owner, head->live);
+        store_progress(request, &progress, row->owner, row->live);
     }
 }
 
@@ -43,7 +44,7 @@ static void compose(void *context, struct pg_request *request)
         compose_progress(loaded, request);
     }
     if (owned->releasing) {
-        store_release(request, loaded->head.id, loaded->head.owner, owned->releasing);
+        store_release(request, loaded->row.id, loaded->row.owner, owned->releasing);
     }
 }
 
@@ -59,7 +60,7 @@ static void on_written(void *context, const struct written *written)
     }
     owned->writing = false;
     struct row row;
-    if (node && !result_find_id(written->results[written->count - 1], loaded->head.id, &row)) {
+    if (node && !result_find_id(written->results[written->count - 1], loaded->row.id, &row)) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
         node_lose(node, &error);
@@ -79,7 +80,7 @@ void record_ask(struct loaded *loaded)
     struct owned *owned = loaded->owned;
     owned->write_wanted = true;
     if (owned->writing || loaded->node->lost ||
-        (owned->started && group_standing(loaded->group)->settled)) {
+        (owned->started && group_state(loaded->group)->settled)) {
         return;
     }
     owned->writing = true;

@@ -14,7 +14,7 @@
 
 struct judgement {
     struct call *call;
-    const struct head *head;
+    const struct group_row *row;
     replay_judged *done;
     void *context;
     struct loaded *loaded; /* NULL if the group's report is gone */
@@ -28,7 +28,7 @@ static void compare(void *context)
     struct judgement *judgement = context;
     const struct spec *asked = judgement->call->request->spec;
     const struct spec *first = judgement->loaded ? judgement->loaded->spec : NULL;
-    const uint8_t *fingerprint = first ? first->fingerprint : judgement->head->fingerprint;
+    const uint8_t *fingerprint = first ? first->fingerprint : judgement->row->fingerprint;
     judgement->same = memcmp(fingerprint, asked->fingerprint, SPEC_FINGERPRINT_SIZE) == 0;
     if (judgement->same) {
         json_begin_array(&judgement->text, NULL);
@@ -50,7 +50,7 @@ static bool put_further_targets(struct buffer *out, const struct judgement *judg
     for (uint32_t i = 0; first && i < first->target_count; i++) {
         names_add(&known, first->targets[i], &known);
     }
-    struct json_cursor recorded = json_open(json_trusted(judgement->head->targets));
+    struct json_cursor recorded = json_open(json_trusted(judgement->row->targets));
     for (struct json name; json_next_item(&recorded, &name);) {
         names_add(&known, json_string(name, &arena), &known);
     }
@@ -67,28 +67,28 @@ static bool put_further_targets(struct buffer *out, const struct judgement *judg
 }
 
 /* Whoever gives no time asks for now, which any time in the past grants too. */
-static bool starts_as_asked(const struct head *head, const struct spec *asked)
+static bool starts_as_asked(const struct group_row *row, const struct spec *asked)
 {
     int64_t now_us = timestamp_now_us();
-    return head->run_at_us == asked->run_at_us ||
-           (asked->run_at_us == 0 && head->run_at_us <= now_us);
+    return row->run_at_us == asked->run_at_us ||
+           (asked->run_at_us == 0 && row->run_at_us <= now_us);
 }
 
 static void note_differences(struct judgement *judgement)
 {
     struct call *call = judgement->call;
-    const struct head *head = judgement->head;
+    const struct group_row *row = judgement->row;
     const struct spec *asked = call->request->spec;
     CLEANUP(buffer_free) struct buffer further = {0};
     const struct {
         const char *name;
         bool differs;
     } fields[] = {
-        {"queue", strcmp(head->queue, asked->queue) != 0},
-        {"priority", head->priority != asked->priority},
-        {"run_at", !starts_as_asked(head, asked)},
-        {"concurrency", !head->erased && head->orders.concurrency != asked->concurrency},
-        {"rate", !head->erased && head->orders.rate != asked->rate},
+        {"queue", strcmp(row->queue, asked->queue) != 0},
+        {"priority", row->priority != asked->priority},
+        {"run_at", !starts_as_asked(row, asked)},
+        {"concurrency", !row->erased && row->controls.concurrency != asked->concurrency},
+        {"rate", !row->erased && row->controls.rate != asked->rate},
         {"targets", put_further_targets(&further, judgement)},
     };
     for (size_t i = 0; i < COUNT_OF(fields); i++) {
@@ -103,10 +103,10 @@ static void note_differences(struct judgement *judgement)
 
 static void describe_conflict(const struct judgement *judgement, struct error *error)
 {
-    const struct head *head = judgement->head;
+    const struct group_row *row = judgement->row;
     const struct loaded *loaded = judgement->loaded;
-    const struct counts *counts = loaded ? group_counts(loaded->group) : &head->counts;
-    bool settled = !loaded || group_standing(loaded->group)->settled;
+    const struct counts *counts = loaded ? group_counts(loaded->group) : &row->counts;
+    bool settled = !loaded || group_state(loaded->group)->settled;
     char time[TIMESTAMP_TEXT_SIZE];
     CLEANUP(buffer_free) struct buffer effects = {0};
     buffer_add_format(&effects, "%" PRIu32 " of %" PRIu32 " jobs applied%s", counts->applied,
@@ -118,7 +118,7 @@ static void describe_conflict(const struct judgement *judgement, struct error *e
         error, ERROR_KEY_CONFLICT,
         "the key \"%s\" belongs to different work, so nothing was run. That group, accepted at "
         "%s, has %s. What differs%s%s",
-        head->key, timestamp_format(head->accepted_at_us, time), effects.data,
+        row->key, timestamp_format(row->accepted_at_us, time), effects.data,
         loaded ? ": " : " cannot be shown, as its SQL is no longer kept",
         buffer_text(&judgement->text));
 }
@@ -175,15 +175,16 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
     }
 }
 
-void replay_judge(struct call *call, const struct head *head, replay_judged *done, void *context)
+void replay_judge(struct call *call, const struct group_row *row, replay_judged *done,
+                  void *context)
 {
     struct judgement *judgement = memory_zeroed(1, sizeof *judgement);
-    *judgement = (struct judgement){call, head, done, context};
-    struct loaded *running = owned_running(call->engine, head->key, &head->id);
-    if (running || head->erased) {
+    *judgement = (struct judgement){call, row, done, context};
+    struct loaded *running = owned_running(call->engine, row->key, &row->id);
+    if (running || row->erased) {
         begin_comparing(judgement, running);
     } else {
-        loaded_read(call->engine, head->id, on_snapshot, judgement);
+        loaded_read(call->engine, row->id, on_snapshot, judgement);
     }
 }
 

@@ -12,8 +12,9 @@ enum likeness {
 
 typedef void replay_judged(void *context, enum likeness likeness, const struct error *error);
 
-/* For a call with a spec, whose caller may see the group. It borrows the head until `done`, which
+/* For a call with a spec, whose caller may see the group. It borrows the row until `done`, which
  * may be called from inside. */
-void replay_judge(struct call *call, const struct head *head, replay_judged *done, void *context);
+void replay_judge(struct call *call, const struct group_row *row, replay_judged *done,
+                  void *context);
 /* The members `differs` and `further_targets`, empty unless the call is a replay. */
 void replay_put_differences(struct buffer *out, const struct call *call);

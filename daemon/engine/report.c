@@ -20,7 +20,7 @@ enum {
     LONG_REPORTS_AT_ONCE = 4,
     ERRORS_MAX = 1000,
     ERRORS_BYTES_MAX = 4 * 1024 * 1024,
-    /* From this size on, loading a group costs more than its head's counts are worth. */
+    /* From this size on, loading a group costs more than its row's counts are worth. */
     BIG_GROUP_JOBS = 1000,
 };
 
@@ -28,7 +28,8 @@ struct report {
     struct call *call;
     struct loaded *loaded;
     bool is_long;
-    struct head head; /* borrows from the group, but for its reason's message and its live text */
+    struct group_row
+        row; /* borrows from the group, but for its reason's message and its live text */
     uint32_t *jobs;
     struct job_status *statuses;
     size_t count;
@@ -59,8 +60,8 @@ static void report_free(struct report *report)
         pass_turn(report->loaded->engine);
     }
     loaded_release(report->loaded);
-    free(report->head.standing.reason.message);
-    free(report->head.live);
+    free(report->row.state.reason.message);
+    free(report->row.live);
     free(report->jobs);
     free(report->statuses);
     free(report->rejected);
@@ -71,7 +72,7 @@ static void report_free(struct report *report)
 static void select_page(struct report *report)
 {
     const struct page *page = &report->call->request->page;
-    uint32_t total = report->head.counts.total;
+    uint32_t total = report->row.counts.total;
     uint32_t left = page->offset < total ? total - page->offset : 0;
     size_t most = left < page->limit ? left : page->limit;
     report->jobs = memory_zeroed(most + 1, sizeof *report->jobs);
@@ -109,7 +110,7 @@ static bool wants_undo(const struct report *report, size_t i)
 static int64_t start_of_running(const struct report *report, uint32_t job,
                                 struct live_steps *latest)
 {
-    struct json_cursor cursor = live_open(report->head.live);
+    struct json_cursor cursor = live_open(report->row.live);
     while (latest->started_at_us == 0 || job < latest->first || job > latest->last) {
         if (!live_next(&cursor, latest)) {
             return latest->started_at_us = 0;
@@ -183,7 +184,7 @@ static void finish(struct report *report)
     report_put_next_offset(&report->out, report->next_offset);
     if (report->call->request->method == METHOD_TRACE) {
         trace_finish(report->call, report->loaded, &report->out, report->jobs, report->count,
-                     report->head.live);
+                     report->row.live);
     } else {
         json_end_object(&report->out);
         call_succeed(report->call, &report->out);
@@ -208,7 +209,7 @@ static void read_details(struct report *report, const struct want *wants, size_t
                          int64_t most_bytes, pg_done *done)
 {
     struct pg_request *request = pg_request_new();
-    store_details(request, report->head.id, wants, count, most_bytes);
+    store_details(request, report->row.id, wants, count, most_bytes);
     pg_pool_send(report->call->engine->reads, request, done, report);
 }
 
@@ -256,7 +257,7 @@ static void proceed(void *context)
 static void begin(struct report *report, const char *errors)
 {
     json_begin_object(&report->out, NULL);
-    report_put_group(&report->out, report->call, &report->head, errors);
+    report_put_group(&report->out, report->call, &report->row, errors);
     json_begin_array(&report->out, "jobs");
     proceed(report);
 }
@@ -290,7 +291,7 @@ static void read_errors(struct report *report)
     CLEANUP(memory_release) struct want *wants = memory_zeroed(ERRORS_MAX, sizeof *wants);
     size_t count = 0;
     report->rejected = memory_zeroed(ERRORS_MAX, sizeof *report->rejected);
-    for (uint32_t job = 0; job < report->head.counts.total && count < ERRORS_MAX; job++) {
+    for (uint32_t job = 0; job < report->row.counts.total && count < ERRORS_MAX; job++) {
         struct job_status status = group_job(report->loaded->group, job);
         if (status.state == JOB_REJECTED) {
             report->rejected[count] = job;
@@ -304,19 +305,19 @@ static void take_moment(void *context)
 {
     struct report *report = context;
     struct loaded *loaded = report->loaded;
-    struct head *head = &report->head;
+    struct group_row *row = &report->row;
     if (!report->call->answer) {
         call_drop(report->call);
         report_free(report);
         return;
     }
-    *head = loaded->head;
-    head->standing = *group_standing(loaded->group);
-    head->standing.reason.message = memory_string(head->standing.reason.message);
-    head->counts = *group_counts(loaded->group);
-    head->live = loaded->node ? live_describe(loaded) : memory_string(loaded->head.live);
+    *row = loaded->row;
+    row->state = *group_state(loaded->group);
+    row->state.reason.message = memory_string(row->state.reason.message);
+    row->counts = *group_counts(loaded->group);
+    row->live = loaded->node ? live_describe(loaded) : memory_string(loaded->row.live);
     select_page(report);
-    if (head->standing.reason.code == REASON_ALL_REJECTED) {
+    if (row->state.reason.code == REASON_ALL_REJECTED) {
         read_errors(report);
     } else {
         begin(report, NULL);
@@ -330,7 +331,7 @@ void report_send(struct call *call, struct loaded *loaded)
     report->call = call;
     report->loaded = loaded_hold(loaded);
     report->is_long =
-        call->request->page.limit > SLICE_JOBS && loaded->head.counts.total > SLICE_JOBS;
+        call->request->page.limit > SLICE_JOBS && loaded->row.counts.total > SLICE_JOBS;
     if (report->is_long && engine->long_reports_begun == LONG_REPORTS_AT_ONCE) {
         DL_APPEND(engine->long_reports, report);
         return;
@@ -342,7 +343,7 @@ void report_send(struct call *call, struct loaded *loaded)
 void report_remember(struct loaded *loaded)
 {
     struct engine *engine = loaded->engine;
-    if (group_standing(loaded->group)->settled && loaded->spec->job_count >= BIG_GROUP_JOBS) {
+    if (group_state(loaded->group)->settled && loaded->spec->job_count >= BIG_GROUP_JOBS) {
         loaded_hold(loaded);
         loaded_release(engine->recent);
         engine->recent = loaded;
@@ -361,23 +362,23 @@ static void on_snapshot(void *context, struct loaded *snapshot, const struct err
     }
 }
 
-static bool is_recent(const struct engine *engine, const struct head *head)
+static bool is_recent(const struct engine *engine, const struct group_row *row)
 {
     const struct loaded *recent = engine->recent;
-    return recent && id_equal(recent->head.id, head->id) && head->standing.settled &&
-           group_standing(recent->group)->round == head->standing.round &&
-           group_counts(recent->group)->unknown == head->counts.unknown &&
-           recent->head.orders.concurrency == head->orders.concurrency &&
-           recent->head.orders.rate == head->orders.rate;
+    return recent && id_equal(recent->row.id, row->id) && row->state.settled &&
+           group_state(recent->group)->round == row->state.round &&
+           group_counts(recent->group)->unknown == row->counts.unknown &&
+           recent->row.controls.concurrency == row->controls.concurrency &&
+           recent->row.controls.rate == row->controls.rate;
 }
 
 /* The counts of a group whose owner died stay behind its journal until it is adopted. */
-static bool head_is_enough(const struct request *request, const struct head *head)
+static bool row_is_enough(const struct request *request, const struct group_row *row)
 {
     return request->page.limit == 0 && !request->page.by_state && !request->page.by_effect &&
-           request->method != METHOD_TRACE && head->standing.reason.code != REASON_ALL_REJECTED &&
-           (head->standing.settled ||
-            (head->counts.total >= BIG_GROUP_JOBS && (head->owner != 0 || !head->past_owners)));
+           request->method != METHOD_TRACE && row->state.reason.code != REASON_ALL_REJECTED &&
+           (row->state.settled ||
+            (row->counts.total >= BIG_GROUP_JOBS && (row->owner != 0 || !row->past_owners)));
 }
 
 /* An empty list would pass for an answer to these. */
@@ -389,31 +390,31 @@ static bool asks_for_jobs(const struct request *request)
             (page->by_state || page->by_effect || page->offset > 0));
 }
 
-static void send_head(struct call *call, const struct head *head)
+static void send_row(struct call *call, const struct group_row *row)
 {
     uint32_t offset = call->request->page.offset;
     struct buffer out = {0};
     json_begin_object(&out, NULL);
-    report_put_group(&out, call, head, NULL);
+    report_put_group(&out, call, row, NULL);
     json_put_raw(&out, "jobs", "[]");
-    report_put_next_offset(&out, offset < head->counts.total && !head->erased ? offset : NO_JOB);
+    report_put_next_offset(&out, offset < row->counts.total && !row->erased ? offset : NO_JOB);
     json_end_object(&out);
     call_succeed(call, &out);
 }
 
-void report_send_stored(struct call *call, struct head *head)
+void report_send_stored(struct call *call, struct group_row *row)
 {
     if (!call->answer) {
         call_drop(call);
-    } else if (head->erased || head_is_enough(call->request, head)) {
-        if (!asks_for_jobs(call->request) || call_needs_report(call, head)) {
-            send_head(call, head);
+    } else if (row->erased || row_is_enough(call->request, row)) {
+        if (!asks_for_jobs(call->request) || call_needs_report(call, row)) {
+            send_row(call, row);
         }
-    } else if (is_recent(call->engine, head)) {
+    } else if (is_recent(call->engine, row)) {
         report_remember(call->engine->recent);
         report_send(call, call->engine->recent);
     } else {
-        loaded_read(call->engine, head->id, on_snapshot, call);
+        loaded_read(call->engine, row->id, on_snapshot, call);
     }
-    head_clear(head);
+    group_row_clear(row);
 }

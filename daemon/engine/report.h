@@ -1,4 +1,4 @@
-/* Reports: a group's standing and one page of its jobs, all as of one moment. */
+/* Reports: a group's state and one page of its jobs, all as of one moment. */
 #pragma once
 
 #include "engine/call.h"
@@ -6,22 +6,22 @@
 
 /* Answers the call with a report of the group, which the caller has been found to be allowed. */
 void report_send(struct call *call, struct loaded *loaded);
-/* The same for a group that this node may not own. Takes the head's strings. */
-void report_send_stored(struct call *call, struct head *head);
+/* The same for a group that this node may not own. Takes the row's strings. */
+void report_send_stored(struct call *call, struct group_row *row);
 /* Keeps a big settled group in memory for a moment, for the pages that are likely to follow. */
 void report_remember(struct loaded *loaded);
 
 /* The members that a report shares with a row of `list`, into an object that has been begun. */
-void report_put_summary(struct buffer *out, const struct head *head);
+void report_put_summary(struct buffer *out, const struct group_row *row);
 /* All members of a report but `jobs` and `next_offset`. `errors` is JSON for its reason, or NULL.
  */
-void report_put_group(struct buffer *out, const struct call *call, const struct head *head,
+void report_put_group(struct buffer *out, const struct call *call, const struct group_row *row,
                       const char *errors);
 /* NO_JOB on the last page. */
 void report_put_next_offset(struct buffer *out, uint32_t job);
-/* The member `waiting_for`, from the head's orders, its queue and its `live` text. */
+/* The member `waiting_for`, from the row's controls, its queue and its `live` text. */
 void report_put_waiting_for(struct buffer *out, const struct engine *engine,
-                            const struct head *head);
+                            const struct group_row *row);
 
 /* For `trace`: adds `events` to a report, an object that is not yet closed and that lists the
  * `count` ascending `jobs`, and answers the call. Takes the report's text and borrows the rest for

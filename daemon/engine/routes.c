@@ -41,8 +41,9 @@ bool routes_serve(const struct engine *engine, const struct spec *spec)
 {
     for (uint32_t i = 0; i < engine->target_count; i++) {
         const struct target *target = engine->targets[i];
-        for (uint32_t lane = 0; !is_served(target) && lane < spec->target_count; lane++) {
-            if (strcmp(spec->targets[lane], target->name) == 0) {
+        for (uint32_t group_target = 0; !is_served(target) && group_target < spec->target_count;
+             group_target++) {
+            if (strcmp(spec->targets[group_target], target->name) == 0) {
                 return false;
             }
         }

@@ -6,7 +6,7 @@
 #include "engine/adopt.h"
 #include "engine/confirm.h"
 #include "engine/writer.h"
-#include "store/orders.h"
+#include "store/controls.h"
 #include "json/write.h"
 
 struct signal_abort {

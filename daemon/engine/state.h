@@ -9,7 +9,7 @@
 #include "engine/engine.h"
 #include "loop/worker.h"
 #include "pg/pool.h"
-#include "store/head.h"
+#include "store/group_row.h"
 
 struct node {
     struct engine *engine;
@@ -116,6 +116,6 @@ void engine_pump(struct engine *engine);
 /* Calls `task` once after the delay, or in engine_free with `closing` set. */
 void engine_defer(struct engine *engine, int64_t delay_ms, void (*task)(void *), void *context);
 /* Logs the event as the group's, and passes it to watchers. */
-void engine_publish(struct engine *engine, const struct head *head, struct group_event event);
+void engine_publish(struct engine *engine, const struct group_row *row, struct group_event event);
 /* The refusal for a call that needs a node when there is none, or when the engine is stopping. */
 struct error engine_unavailable(const struct engine *engine);

@@ -13,16 +13,16 @@
 #include "engine/tether.h"
 #include "engine/wait.h"
 #include "store/accept.h"
-#include "store/orders.h"
+#include "store/controls.h"
 
 struct submit {
     struct call *call;
-    struct head head;
-    struct head taken;     /* of the group that has the key, if another does */
-    bool attached;         /* to that group */
-    bool judged;           /* it has the same work */
-    uint32_t parts;        /* stored so far */
-    struct node *reserved; /* the node whose room it has taken */
+    struct group_row row;
+    struct group_row taken; /* of the group that has the key, if another does */
+    bool attached;          /* to that group */
+    bool judged;            /* it has the same work */
+    uint32_t parts;         /* stored so far */
+    struct node *reserved;  /* the node whose room it has taken */
     struct loaded *loaded;
     struct write write;
 };
@@ -33,8 +33,8 @@ typedef void submit_done(void *context, const struct written *written);
 static void submit_free(struct submit *submit)
 {
     loaded_release(submit->loaded);
-    head_clear(&submit->head);
-    head_clear(&submit->taken);
+    group_row_clear(&submit->row);
+    group_row_clear(&submit->taken);
     free(submit);
 }
 
@@ -47,7 +47,7 @@ static void fail(struct submit *submit, const struct error *error)
         call->doubted_count == DOUBTED_ACCEPTS_MAX) {
         call_fail(call, error);
     } else {
-        call->doubted[call->doubted_count++] = submit->head.id;
+        call->doubted[call->doubted_count++] = submit->row.id;
         call_begin_again(call);
     }
     submit_free(submit);
@@ -63,11 +63,11 @@ static bool is_own(const struct call *call, struct id group)
     return false;
 }
 
-static void announce(struct engine *engine, const struct head *head)
+static void announce(struct engine *engine, const struct group_row *row)
 {
     engine_publish(
-        engine, head,
-        (struct group_event){.type = EVENT_ACCEPTED, .at_us = head->accepted_at_us, .round = 1});
+        engine, row,
+        (struct group_event){.type = EVENT_ACCEPTED, .at_us = row->accepted_at_us, .round = 1});
 }
 
 static void write_next(struct submit *submit, submit_compose *compose, submit_done *done)
@@ -96,11 +96,11 @@ static int64_t tether_of(const struct submit *submit)
     return submit->call->tether ? submit->call->engine->instance : 0;
 }
 
-static void describe(struct head *head, const struct request *request)
+static void describe(struct group_row *row, const struct request *request)
 {
     const struct spec *spec = request->spec;
     char id[ID_TEXT_SIZE];
-    *head = (struct head){
+    *row = (struct group_row){
         .id = id_new(),
         .key = memory_string(spec->key),
         .user = memory_string(request->user),
@@ -108,13 +108,13 @@ static void describe(struct head *head, const struct request *request)
         .queue = memory_string(spec->queue),
         .priority = spec->priority,
         .run_at_us = spec->run_at_us,
-        .standing = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
+        .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
         .counts = {.total = spec->job_count, .waiting = spec->job_count},
-        .orders = {.concurrency = spec->concurrency, .rate = spec->rate},
+        .controls = {.concurrency = spec->concurrency, .rate = spec->rate},
     };
-    head->correlation_id =
-        memory_string(spec->correlation_id ? spec->correlation_id : id_format(head->id, id));
-    memcpy(head->fingerprint, spec->fingerprint, sizeof head->fingerprint);
+    row->correlation_id =
+        memory_string(spec->correlation_id ? spec->correlation_id : id_format(row->id, id));
+    memcpy(row->fingerprint, spec->fingerprint, sizeof row->fingerprint);
 }
 
 static void store_new(struct submit *submit);
@@ -123,12 +123,12 @@ static void compose_attach(void *context, struct pg_request *request)
 {
     const struct submit *submit = context;
     const struct request *asked = submit->call->request;
-    const struct head *same = submit->judged ? &submit->taken : &submit->head;
+    const struct group_row *same = submit->judged ? &submit->taken : &submit->row;
     store_attach(request, asked, same->fingerprint, tether_of(submit));
-    store_head_by_key(request, asked->key);
+    store_group_row_by_key(request, asked->key);
     store_read_barrier(request);
     if (submit->parts > 0) {
-        store_forget_parts(request, submit->head.id);
+        store_forget_parts(request, submit->row.id);
     }
 }
 
@@ -137,20 +137,20 @@ static void on_attached(void *context, const struct written *written);
 static void join_taken(struct submit *submit)
 {
     struct call *call = submit->call;
-    struct head *head = &submit->taken;
+    struct group_row *row = &submit->taken;
     /* Its fingerprint is of an older version, or its accept came between the two statements. */
-    if (!submit->attached && !head->erased) {
+    if (!submit->attached && !row->erased) {
         write_next(submit, compose_attach, on_attached);
         return;
     }
     const char *id = call->request->spec->correlation_id;
-    call->id_unrecorded |= head->erased && id && strcmp(id, head->correlation_id) != 0;
+    call->id_unrecorded |= row->erased && id && strcmp(id, row->correlation_id) != 0;
     drop_document(call->request);
-    call->replayed = !is_own(call, head->id);
+    call->replayed = !is_own(call, row->id);
     if (!call->replayed) {
-        announce(call->engine, head);
+        announce(call->engine, row);
     }
-    wait_for_head(call, head);
+    wait_for_row(call, row);
     submit_free(submit);
 }
 
@@ -172,31 +172,31 @@ static void on_attached(void *context, const struct written *written)
 {
     struct submit *submit = context;
     struct call *call = submit->call;
-    struct head *head = &submit->taken;
-    struct id before = head->id;
+    struct group_row *row = &submit->taken;
+    struct id before = row->id;
     if (written->error) {
         fail(submit, written->error);
         return;
     }
     submit->parts = 0;
-    head_clear(head);
-    bool found = head_read(written->results[1], 0, head);
-    submit->judged &= found && id_equal(head->id, before);
+    group_row_clear(row);
+    bool found = group_row_read(written->results[1], 0, row);
+    submit->judged &= found && id_equal(row->id, before);
     submit->attached = PQntuples(written->results[0]) > 0;
-    struct row row = row_at(written->results[0], 0);
-    call->id_unrecorded = submit->attached && row_boolean(&row);
+    struct row columns = row_at(written->results[0], 0);
+    call->id_unrecorded = submit->attached && row_boolean(&columns);
     if (!found && call->request->refusal) {
         call_refuse(call, ERROR_INVALID, "%s", call->request->refusal);
         submit_free(submit);
     } else if (!found) {
         call->differs = call->further_targets = NULL;
         store_new(submit);
-    } else if (!call_may_reach(call, true, head)) {
+    } else if (!call_may_reach(call, true, row)) {
         submit_free(submit);
     } else if (submit->judged) {
         join_taken(submit);
     } else {
-        replay_judge(call, head, on_judged, submit);
+        replay_judge(call, row, on_judged, submit);
     }
 }
 
@@ -205,17 +205,17 @@ static void start(struct submit *submit)
 {
     struct call *call = submit->call;
     struct node *node = call->engine->node;
-    const struct head *head = &submit->head;
+    const struct group_row *row = &submit->row;
     if (submit->loaded) {
         owned_start(submit->loaded);
         wait_for_loaded(call, submit->loaded);
     } else {
-        bool due = head->orders.start_at_us <= head->accepted_at_us;
-        int64_t stop_us = head->orders.deadline_at_us;
-        int64_t start_us = due ? stop_us : head->orders.start_at_us;
-        adoption_expect(node->adoption, (struct outlook){due, start_us});
-        adoption_expect(node->adoption, (struct outlook){false, stop_us});
-        wait_for_head(call, &submit->head);
+        bool due = row->controls.start_at_us <= row->accepted_at_us;
+        int64_t stop_us = row->controls.deadline_at_us;
+        int64_t start_us = due ? stop_us : row->controls.start_at_us;
+        adoption_expect(node->adoption, (struct pending_work){due, start_us});
+        adoption_expect(node->adoption, (struct pending_work){false, stop_us});
+        wait_for_row(call, &submit->row);
     }
     submit_free(submit);
 }
@@ -224,14 +224,14 @@ static void compose_heed(void *context, struct pg_request *request)
 {
     const struct submit *submit = context;
     store_heed_signals(request, submit->call->group, submit->call->engine->node->id);
-    store_head_by_id(request, submit->call->group);
+    store_group_row_by_id(request, submit->call->group);
 }
 
 static void on_heeded(void *context, const struct written *written)
 {
     struct submit *submit = context;
     struct node *node = engine_node(submit->call->engine);
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (written->error && node) {
         writer_add_later(node->writer, &submit->write);
     } else if (written->error) {
@@ -239,9 +239,9 @@ static void on_heeded(void *context, const struct written *written)
         wait_for_stored(submit->call);
         submit_free(submit);
     } else {
-        if (head_read(written->results[1], 0, &head)) {
-            owned_take_orders(node, &head);
-            head_take_orders(&submit->head, &head);
+        if (group_row_read(written->results[1], 0, &row)) {
+            owned_take_controls(node, &row);
+            group_row_take_controls(&submit->row, &row);
         }
         start(submit);
     }
@@ -260,21 +260,21 @@ static void compose_accept(void *context, struct pg_request *request)
     struct submit *submit = context;
     const struct engine *engine = submit->call->engine;
     struct node *node = engine->node;
-    struct head *head = &submit->head;
-    bool due = head->run_at_us <= timestamp_now_us();
-    bool fits = !loaded_is_big(submit->call->request->document_length, head->counts.total) ||
+    struct group_row *row = &submit->row;
+    bool due = row->run_at_us <= timestamp_now_us();
+    bool fits = !loaded_is_big(submit->call->request->document_length, row->counts.total) ||
                 !owned_memory_is_full(engine);
     bool is_served = routes_serve(engine, submit->call->request->spec);
     unreserve(submit);
-    if (due && fits && is_served && !engine->stop && queues_let_in(node, head->queue) &&
+    if (due && fits && is_served && !engine->stop && queues_let_in(node, row->queue) &&
         adoption_has_room(node->adoption)) {
         submit->reserved = node;
         node->accepting++;
     }
-    head->owner = submit->reserved ? node->id : 0;
-    store_accept(writer_share(node->writer, SHARED_ACCEPTS), head, submit->call->request,
+    row->owner = submit->reserved ? node->id : 0;
+    store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, submit->call->request,
                  tether_of(submit));
-    if (due && (!is_served || queues_state(engine, head->queue).elsewhere)) {
+    if (due && (!is_served || queues_state(engine, row->queue).elsewhere)) {
         store_wake_peers(request);
     }
 }
@@ -282,11 +282,11 @@ static void compose_accept(void *context, struct pg_request *request)
 static void own(struct submit *submit, struct node *node)
 {
     struct request *request = submit->call->request;
-    struct loaded *loaded = loaded_new(node->engine, &submit->head);
+    struct loaded *loaded = loaded_new(node->engine, &submit->row);
     loaded->spec = request->spec;
     request->spec = NULL;
-    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->head.correlation_id);
-    loaded->group = group_new(loaded->spec, &loaded->head.standing);
+    loaded->spec->correlation_id = arena_string(&loaded->spec->arena, loaded->row.correlation_id);
+    loaded->group = group_new(loaded->spec, &loaded->row.state);
     owned_add(node, loaded);
     submit->loaded = loaded;
 }
@@ -295,21 +295,21 @@ static void on_accepted(void *context, const struct written *written)
 {
     struct submit *submit = context;
     struct call *call = submit->call;
-    struct head *head = &submit->head;
+    struct group_row *row = &submit->row;
     unreserve(submit);
     if (written->error) {
         fail(submit, written->error);
         return;
     }
-    if (!accepted_read(written->results[0], head)) {
+    if (!accepted_read(written->results[0], row)) {
         write_next(submit, compose_attach, on_attached);
         return;
     }
-    call->group = head->id;
+    call->group = row->id;
     call->round = 1;
-    announce(call->engine, head);
+    announce(call->engine, row);
     bool listens = call->request->spec->signal_count > 0;
-    if (head->owner != 0) {
+    if (row->owner != 0) {
         own(submit, call->engine->node);
     }
     drop_document(call->request);
@@ -340,7 +340,7 @@ static void store_new(struct submit *submit)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_part(request, submit->head.id, asked, submit->parts);
+    store_part(request, submit->row.id, asked, submit->parts);
     pg_pool_send(submit->call->engine->reads, request, on_part, submit);
 }
 
@@ -354,7 +354,7 @@ void submit_begin(struct call *call)
     }
     struct submit *submit = memory_zeroed(1, sizeof *submit);
     submit->call = call;
-    describe(&submit->head, request);
+    describe(&submit->row, request);
     if (call->doubted_count == 0) {
         request->key = arena_string(&request->arena, request->spec->key);
         wait_start_clock(call);

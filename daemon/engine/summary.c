@@ -35,57 +35,58 @@ static void put_reason(struct buffer *out, const struct reason *reason, const ch
     json_end_object(out);
 }
 
-static bool is_paused(const struct head *head)
+static bool is_paused(const struct group_row *row)
 {
-    return head->orders.paused && !head->standing.settled;
+    return row->controls.paused && !row->state.settled;
 }
 
-static void put_summary(struct buffer *out, const struct head *head, const char *errors)
+static void put_summary(struct buffer *out, const struct group_row *row, const char *errors)
 {
-    const struct standing *standing = &head->standing;
-    json_put_string(out, "key", head->key);
-    json_put_string(out, "correlation_id", head->correlation_id);
-    json_put_string(out, "mode", head->mode);
-    json_put_string(out, "queue", head->queue);
-    json_put_integer(out, "priority", head->priority);
-    json_put_integer(out, "round", standing->round);
-    json_put_string(out, "verdict", verdict_name(standing->verdict));
-    json_put_boolean(out, "settled", standing->settled);
-    json_put_boolean(out, "paused", is_paused(head));
-    put_job_index(out, "winner", standing->winner);
-    put_reason(out, &standing->reason, errors);
-    report_put_counts(out, "counts", &head->counts);
-    json_put_time(out, "accepted_at", head->accepted_at_us);
-    json_put_time(out, "run_at", head->run_at_us);
-    json_put_time(out, "settled_at", standing->settled_at_us);
+    const struct group_state *state = &row->state;
+    json_put_string(out, "key", row->key);
+    json_put_string(out, "correlation_id", row->correlation_id);
+    json_put_string(out, "mode", row->mode);
+    json_put_string(out, "queue", row->queue);
+    json_put_integer(out, "priority", row->priority);
+    json_put_integer(out, "round", state->round);
+    json_put_string(out, "verdict", verdict_name(state->verdict));
+    json_put_boolean(out, "settled", state->settled);
+    json_put_boolean(out, "paused", is_paused(row));
+    put_job_index(out, "winner", state->winner);
+    put_reason(out, &state->reason, errors);
+    report_put_counts(out, "counts", &row->counts);
+    json_put_time(out, "accepted_at", row->accepted_at_us);
+    json_put_time(out, "run_at", row->run_at_us);
+    json_put_time(out, "settled_at", state->settled_at_us);
 }
 
-void report_put_summary(struct buffer *out, const struct head *head)
+void report_put_summary(struct buffer *out, const struct group_row *row)
 {
-    put_summary(out, head, NULL);
+    put_summary(out, row, NULL);
 }
 
-static void put_own_waits(struct buffer *out, const struct engine *engine, const struct head *head)
+static void put_own_waits(struct buffer *out, const struct engine *engine,
+                          const struct group_row *row)
 {
     CLEANUP(arena_free) struct arena arena = {0};
-    struct queue_state queue = queues_state(engine, head->queue);
+    struct queue_state queue = queues_state(engine, row->queue);
     char time[TIMESTAMP_TEXT_SIZE];
-    if (head->orders.paused) {
+    if (row->controls.paused) {
         live_put_wait(out, "paused", NULL,
-                      head->paused_by_crashes
+                      row->paused_by_crashes
                           ? "it is paused because the daemons that ran it kept crashing"
                           : "it is paused");
     }
-    if (head->run_at_us > timestamp_now_us() && head->owner == 0) {
+    if (row->run_at_us > timestamp_now_us() && row->owner == 0) {
         live_put_wait(out, "run_at", NULL,
                       arena_format(&arena, "it is not due before %s",
-                                   timestamp_format(head->run_at_us, time)));
+                                   timestamp_format(row->run_at_us, time)));
     } else if (queue.paused) {
         live_put_wait(out, "queue", NULL,
-                      arena_format(&arena, "the queue \"%s\" is paused", head->queue));
-    } else if ((queue.concurrency > 0 || queue.rate > 0) && !head->live && !head->orders.paused) {
+                      arena_format(&arena, "the queue \"%s\" is paused", row->queue));
+    } else if ((queue.concurrency > 0 || queue.rate > 0) && !row->live && !row->controls.paused) {
         live_put_wait(out, "queue", NULL,
-                      arena_format(&arena, "it waits its turn in the queue \"%s\"", head->queue));
+                      arena_format(&arena, "it waits its turn in the queue \"%s\"", row->queue));
     }
 }
 
@@ -98,16 +99,16 @@ static void put_unserved(struct buffer *out, const struct engine *engine, const 
 }
 
 void report_put_waiting_for(struct buffer *out, const struct engine *engine,
-                            const struct head *head)
+                            const struct group_row *row)
 {
     json_begin_array(out, "waiting_for");
-    if (!head->standing.settled && head->orders.abort == REASON_NONE) {
-        put_own_waits(out, engine, head);
+    if (!row->state.settled && row->controls.abort == REASON_NONE) {
+        put_own_waits(out, engine, row);
     }
-    if (head->unserved_target && head->owner == 0 && !head->live) {
-        put_unserved(out, engine, head->unserved_target);
+    if (row->unserved_target && row->owner == 0 && !row->live) {
+        put_unserved(out, engine, row->unserved_target);
     }
-    struct json_cursor cursor = json_open(json_member(json_trusted(head->live), "waiting_for"));
+    struct json_cursor cursor = json_open(json_member(json_trusted(row->live), "waiting_for"));
     struct json item;
     while (json_next_item(&cursor, &item)) {
         json_put_value(out, NULL, item);
@@ -115,21 +116,21 @@ void report_put_waiting_for(struct buffer *out, const struct engine *engine,
     json_end_array(out);
 }
 
-void report_put_group(struct buffer *out, const struct call *call, const struct head *head,
+void report_put_group(struct buffer *out, const struct call *call, const struct group_row *row,
                       const char *errors)
 {
-    const char *paused_reason = head->paused_by_crashes ? "crashes" : "request";
-    put_summary(out, head, errors);
-    json_put_time(out, "verdict_at", head->standing.verdict_at_us);
+    const char *paused_reason = row->paused_by_crashes ? "crashes" : "request";
+    put_summary(out, row, errors);
+    json_put_time(out, "verdict_at", row->state.verdict_at_us);
     json_put_boolean(out, "replayed", call->replayed);
     replay_put_differences(out, call);
-    json_put_string(out, "erased", head->erased);
+    json_put_string(out, "erased", row->erased);
     if (call->id_unrecorded) {
         json_put_boolean(out, "correlation_id_unrecorded", true);
     }
-    json_put_string(out, "paused_reason", is_paused(head) ? paused_reason : NULL);
-    report_put_waiting_for(out, call->engine, head);
-    limits_put(out, head->orders.concurrency, head->orders.rate);
+    json_put_string(out, "paused_reason", is_paused(row) ? paused_reason : NULL);
+    report_put_waiting_for(out, call->engine, row);
+    limits_put(out, row->controls.concurrency, row->controls.rate);
 }
 
 void report_put_next_offset(struct buffer *out, uint32_t job)

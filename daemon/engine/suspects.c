@@ -58,7 +58,7 @@ static void judge_losses(const struct engine *engine)
 static struct suspect describe(const struct job_work *job)
 {
     const struct work *work = &job->work;
-    return (struct suspect){work->group, job->loaded->head.standing.round, work->kind,
+    return (struct suspect){work->group, job->loaded->row.state.round, work->kind,
                             work->steps[0].job, work->steps[work->step_count - 1].job};
 }
 

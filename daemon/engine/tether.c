@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "engine/adopt.h"
 #include "engine/writer.h"
-#include "store/orders.h"
+#include "store/controls.h"
 
 struct tether {
     struct engine *engine;

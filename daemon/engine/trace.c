@@ -40,8 +40,8 @@ static void add_event(struct story *story, struct group_event event, enum event_
     }
     event.type = type;
     event.at_us = at_us;
-    event.key = story->loaded->head.key;
-    event.correlation_id = story->loaded->head.correlation_id;
+    event.key = story->loaded->row.key;
+    event.correlation_id = story->loaded->row.correlation_id;
     story->events = memory_grow(story->events, &story->capacity, story->count + 1, sizeof event);
     story->events[story->count++] = event;
 }
@@ -226,17 +226,16 @@ static void on_history(void *context, const struct pg_reply *reply)
 void trace_finish(struct call *call, struct loaded *loaded, struct buffer *report,
                   const uint32_t *jobs, size_t count, const char *live)
 {
-    const struct standing *standing =
-        loaded->group ? group_standing(loaded->group) : &loaded->head.standing;
-    const struct counts *counts =
-        loaded->group ? group_counts(loaded->group) : &loaded->head.counts;
+    const struct group_state *state =
+        loaded->group ? group_state(loaded->group) : &loaded->row.state;
+    const struct counts *counts = loaded->group ? group_counts(loaded->group) : &loaded->row.counts;
     struct story *story = memory_zeroed(1, sizeof *story);
-    *story = (struct story){
-        call, loaded_hold(loaded), *report,
-        .current = {standing->round, standing->verdict, reason_code_name(standing->reason.code),
-                    standing->verdict_at_us, standing->settled_at_us, counts->rejected}};
+    *story = (struct story){call, loaded_hold(loaded), *report,
+                            .current = {state->round, state->verdict,
+                                        reason_code_name(state->reason.code), state->verdict_at_us,
+                                        state->settled_at_us, counts->rejected}};
     *report = (struct buffer){0};
-    add_event(story, (struct group_event){.round = 1}, EVENT_ACCEPTED, loaded->head.accepted_at_us);
+    add_event(story, (struct group_event){.round = 1}, EVENT_ACCEPTED, loaded->row.accepted_at_us);
     add_round(story, story->current);
     struct json_cursor items = json_open(json_member(json_trusted(live), "running"));
     for (struct json item; json_next_item(&items, &item);) {
@@ -244,9 +243,9 @@ void trace_finish(struct call *call, struct loaded *loaded, struct buffer *repor
     }
 
     struct pg_request *request = pg_request_new();
-    store_past_rounds(request, loaded->head.id);
-    store_episodes(request, loaded->head.id, jobs, count, EPISODES_MAX);
-    store_journal_barrier(request, loaded->head.id);
+    store_past_rounds(request, loaded->row.id);
+    store_episodes(request, loaded->row.id, jobs, count, EPISODES_MAX);
+    store_journal_barrier(request, loaded->row.id);
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->engine->reads, request, on_history, story);
 }

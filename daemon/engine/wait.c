@@ -8,7 +8,7 @@
 #include "engine/owned.h"
 #include "engine/report.h"
 #include "pg/connection.h"
-#include "store/orders.h"
+#include "store/controls.h"
 
 enum {
     POLL_MIN_MS = 5,
@@ -74,14 +74,10 @@ static bool is_over(const struct call *call, struct glance glance)
     }
 }
 
-static struct glance glance_at(const struct standing *standing, bool ordered)
+static struct glance glance_at(const struct group_state *state, bool ordered)
 {
-    return (struct glance){true,
-                           standing->round,
-                           standing->verdict != VERDICT_PENDING,
-                           standing->stopped,
-                           standing->settled,
-                           ordered};
+    return (struct glance){true,           state->round,   state->verdict != VERDICT_PENDING,
+                           state->stopped, state->settled, ordered};
 }
 
 static struct vigil *find_vigil(const struct waiting *waiting, struct id group)
@@ -150,50 +146,50 @@ static void enter_vigil(struct call *call, bool polled)
     set_polled(waiting, vigil, polled);
 }
 
-static void aim(struct call *call, struct id group, const struct standing *standing)
+static void aim(struct call *call, struct id group, const struct group_state *state)
 {
     call->group = group;
-    call->round = call->round ? call->round : standing->round;
-    call->saw_settled = standing->settled;
+    call->round = call->round ? call->round : state->round;
+    call->saw_settled = state->settled;
 }
 
 void wait_for_loaded(struct call *call, struct loaded *loaded)
 {
-    const struct standing *standing = group_standing(loaded->group);
-    aim(call, loaded->head.id, standing);
-    if (is_over(call, glance_at(standing, false))) {
+    const struct group_state *state = group_state(loaded->group);
+    aim(call, loaded->row.id, state);
+    if (is_over(call, glance_at(state, false))) {
         report_send(call, loaded);
     } else {
         enter_vigil(call, false);
     }
 }
 
-void wait_for_head(struct call *call, struct head *head)
+void wait_for_row(struct call *call, struct group_row *row)
 {
-    struct loaded *loaded = owned_running(call->engine, head->key, &head->id);
-    aim(call, head->id, &head->standing);
-    if (loaded && loaded->head.standing.round >= head->standing.round) {
+    struct loaded *loaded = owned_running(call->engine, row->key, &row->id);
+    aim(call, row->id, &row->state);
+    if (loaded && loaded->row.state.round >= row->state.round) {
         wait_for_loaded(call, loaded);
-    } else if (is_over(call, glance_at(&head->standing, head->ordered))) {
-        report_send_stored(call, head);
+    } else if (is_over(call, glance_at(&row->state, row->ordered))) {
+        report_send_stored(call, row);
     } else {
         enter_vigil(call, true);
     }
-    head_clear(head);
+    group_row_clear(row);
 }
 
-static void on_head(void *context, const struct pg_reply *reply)
+static void on_row(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
-    CLEANUP(head_clear) struct head head = {0};
+    CLEANUP(group_row_clear) struct group_row row = {0};
     if (!call_check(call, reply)) {
         return;
     }
     /* The key may have been freed, and taken by another group, during the wait. */
-    bool found = head_read(reply->results[0], 0, &head) &&
-                 (call->round == 0 || id_equal(head.id, call->group));
-    if (call_may_reach(call, found, &head)) {
-        wait_for_head(call, &head);
+    bool found = group_row_read(reply->results[0], 0, &row) &&
+                 (call->round == 0 || id_equal(row.id, call->group));
+    if (call_may_reach(call, found, &row)) {
+        wait_for_row(call, &row);
     }
 }
 
@@ -202,15 +198,15 @@ static void look_up(struct call *call)
     const struct id *group = call->round ? &call->group : NULL;
     struct loaded *loaded = owned_running(call->engine, call->request->key, group);
     if (loaded) {
-        if (call_may_reach(call, true, &loaded->head)) {
+        if (call_may_reach(call, true, &loaded->row)) {
             wait_for_loaded(call, loaded);
         }
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_head_by_key(request, call->request->key);
+    store_group_row_by_key(request, call->request->key);
     store_read_barrier(request);
-    call_read(call, request, on_head);
+    call_read(call, request, on_row);
 }
 
 void wait_for_stored(struct call *call)
@@ -281,12 +277,11 @@ void waiting_review(struct loaded *loaded)
 {
     struct waiting *waiting = loaded->engine->waiting;
     struct call *call;
-    while (loaded->node &&
-           (call = take_finished(waiting, loaded->head.id,
-                                 glance_at(group_standing(loaded->group), false)))) {
+    while (loaded->node && (call = take_finished(waiting, loaded->row.id,
+                                                 glance_at(group_state(loaded->group), false)))) {
         wait_for_loaded(call, loaded);
     }
-    struct vigil *vigil = find_vigil(waiting, loaded->head.id);
+    struct vigil *vigil = find_vigil(waiting, loaded->row.id);
     if (vigil) {
         set_polled(waiting, vigil, !loaded->node);
     }

@@ -8,7 +8,7 @@
 
 struct waiting *waiting_new(struct engine *engine);
 void waiting_free(struct waiting *waiting);
-/* The group's standing has changed, or the node has begun or ceased to run it. */
+/* The group's state has changed, or the node has begun or ceased to run it. */
 void waiting_review(struct loaded *loaded);
 void waiting_dismiss(struct engine *engine, const struct error *error);
 
@@ -18,8 +18,8 @@ void wait_start_clock(struct call *call);
 int64_t wait_patience_ms(const struct engine *engine);
 /* For a group that the node runs. */
 void wait_for_loaded(struct call *call, struct loaded *loaded);
-/* For any group, given a durable head of it. Takes the head's strings. */
-void wait_for_head(struct call *call, struct head *head);
+/* For any group, given a durable row of it. Takes the row's strings. */
+void wait_for_row(struct call *call, struct group_row *row);
 /* For the call's own `group` and `round`, of which nothing more is known. */
 void wait_for_stored(struct call *call);
 /* Ends a waiting call that has been abandoned. */

@@ -71,20 +71,21 @@ void store_forget_parts(struct pg_request *request, struct id group)
     bind_id(request, group);
 }
 
-static void add_spec(struct rowset *set, const struct head *head, const struct request *submit)
+static void add_spec(struct rowset *set, const struct group_row *group_row,
+                     const struct request *submit)
 {
     CLEANUP(buffer_free) struct buffer bindings = {0};
     bool in_parts = submit->document_length > DOCUMENT_INLINE_MAX;
     spec_bindings_to_json(submit->spec, &bindings);
-    rowset_id(set, head->id);
-    rowset_time(set, id_time_us(head->id));
-    rowset_time(set, head->run_at_us);
+    rowset_id(set, group_row->id);
+    rowset_time(set, id_time_us(group_row->id));
+    rowset_time(set, group_row->run_at_us);
     rowset_integer(set, true, SPEC_FORMAT);
-    rowset_text(set, head->key);
-    rowset_text(set, head->correlation_id);
-    rowset_text(set, head->user);
-    rowset_text(set, head->mode);
-    rowset_bytes(set, head->fingerprint, sizeof head->fingerprint);
+    rowset_text(set, group_row->key);
+    rowset_text(set, group_row->correlation_id);
+    rowset_text(set, group_row->user);
+    rowset_text(set, group_row->mode);
+    rowset_bytes(set, group_row->fingerprint, sizeof group_row->fingerprint);
     rowset_text(set, bindings.data);
     rowset_bytes(set, in_parts ? NULL : submit->document, submit->document_length);
 }
@@ -98,13 +99,13 @@ static void add_list(struct rowset *set, struct buffer *list)
     buffer_free(list);
 }
 
-void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
-                  int64_t tether)
+void store_accept(struct rowset *set, const struct group_row *group_row,
+                  const struct request *submit, int64_t tether)
 {
     const struct spec *spec = submit->spec;
     rowset_begin_row(set, &accept_sql);
-    add_spec(set, head, submit);
-    rowset_bigint(set, head->owner != 0, head->owner);
+    add_spec(set, group_row, submit);
+    rowset_bigint(set, group_row->owner != 0, group_row->owner);
     rowset_bigint(set, spec->deadline_ms != 0, spec->deadline_ms);
     rowset_bigint(set, spec->retain_ms != SPEC_RETAIN_FOREVER, spec->retain_ms);
     rowset_double(set, spec->rate);
@@ -130,16 +131,16 @@ void store_accept(struct rowset *set, const struct head *head, const struct requ
     add_list(set, &list);
 }
 
-bool accepted_read(const PGresult *result, struct head *head)
+bool accepted_read(const PGresult *result, struct group_row *group_row)
 {
     struct row row;
-    if (!result_find_id(result, head->id, &row)) {
+    if (!result_find_id(result, group_row->id, &row)) {
         return false;
     }
-    head->accepted_at_us = row_time(&row);
-    head->orders.start_at_us = row_time(&row);
-    head->orders.deadline_at_us = row_time(&row);
-    head->owner = row_integer(&row);
+    group_row->accepted_at_us = row_time(&row);
+    group_row->controls.start_at_us = row_time(&row);
+    group_row->controls.deadline_at_us = row_time(&row);
+    group_row->owner = row_integer(&row);
     return true;
 }
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "model/request.h"
-#include "store/head.h"
+#include "store/group_row.h"
 #include "store/rowset.h"
 
 enum {
@@ -16,10 +16,10 @@ void store_part(struct pg_request *request, struct id group, const struct reques
                 uint32_t part);
 void store_forget_parts(struct pg_request *request, struct id group);
 /* The group gets its owner only if it is due. `tether` is an instance, or 0. */
-void store_accept(struct rowset *set, const struct head *head, const struct request *submit,
-                  int64_t tether);
-/* False if the key is taken. Otherwise gives the head its times and its owner. */
-bool accepted_read(const PGresult *result, struct head *head);
+void store_accept(struct rowset *set, const struct group_row *group_row,
+                  const struct request *submit, int64_t tether);
+/* False if the key is taken. Otherwise gives the group row its times and its owner. */
+bool accepted_read(const PGresult *result, struct group_row *group_row);
 /* Notes the correlation id, if there is one, and the tether, provided that the key's group has this
  * fingerprint and its report, and the caller may reach it. Only then is there a row: whether the id
  * found no room. */

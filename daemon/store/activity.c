@@ -1,6 +1,6 @@
 #include "store/activity.h"
 
-#include "store/head.h"
+#include "store/group_row.h"
 
 void store_nodes(struct pg_request *request)
 {
@@ -52,22 +52,23 @@ struct queue_load queue_load_read(const PGresult *result, int index)
 }
 
 /* OFFSET 0 keeps the planner from walking all retained groups in the order of their ids. */
-#define UNSETTLED_HEADS(owner_test, order)                                                         \
-    SELECT_HEADS " WHERE s.id = ANY (ARRAY(SELECT id FROM (SELECT id, live FROM settle.progress"   \
-                 " WHERE owner " owner_test " AND settled_at IS NULL OFFSET 0) unsettled"          \
-                 " WHERE $1::text IS NULL"                                                         \
-                 " OR (SELECT submitter FROM settle.spec WHERE id = unsettled.id) = $1"            \
-                 " ORDER BY " order ")) ORDER BY s.accepted_at"
+#define UNSETTLED_GROUP_ROWS(owner_test, order)                                                    \
+    SELECT_GROUP_ROWS                                                                              \
+        " WHERE s.id = ANY (ARRAY(SELECT id FROM (SELECT id, live FROM settle.progress"            \
+        " WHERE owner " owner_test " AND settled_at IS NULL OFFSET 0) unsettled"                   \
+        " WHERE $1::text IS NULL"                                                                  \
+        " OR (SELECT submitter FROM settle.spec WHERE id = unsettled.id) = $1"                     \
+        " ORDER BY " order ")) ORDER BY s.accepted_at"
 
-void store_owned_heads(struct pg_request *request, const char *owner)
+void store_owned_group_rows(struct pg_request *request, const char *owner)
 {
-    store_add(request, UNSETTLED_HEADS("IS NOT NULL", "live IS NULL, id LIMIT 1000"));
+    store_add(request, UNSETTLED_GROUP_ROWS("IS NOT NULL", "live IS NULL, id LIMIT 1000"));
     pg_bind_text(request, owner);
 }
 
-void store_unowned_heads(struct pg_request *request, const char *owner)
+void store_unowned_group_rows(struct pg_request *request, const char *owner)
 {
-    store_add(request, UNSETTLED_HEADS("IS NULL", "id LIMIT 100"));
+    store_add(request, UNSETTLED_GROUP_ROWS("IS NULL", "id LIMIT 100"));
     pg_bind_text(request, owner);
 }
 

@@ -28,8 +28,8 @@ void store_queue_loads(struct pg_request *request, const char *owner, struct buf
 struct queue_load queue_load_read(const PGresult *result, int index);
 
 /* Heads: the oldest unsettled groups that have an owner, and those that have none. */
-void store_owned_heads(struct pg_request *request, const char *owner);
-void store_unowned_heads(struct pg_request *request, const char *owner);
+void store_owned_group_rows(struct pg_request *request, const char *owner);
+void store_unowned_group_rows(struct pg_request *request, const char *owner);
 
 struct backend_wait {
     int64_t pid;

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 
-/* An outcome without an end only changes a job's standing, and leaves its last detail in place. */
+/* An outcome without an end only changes a job's state, and leaves its last detail in place. */
 #define WANTED_OUTCOME                                                                             \
     "SELECT seq, " OUTCOME_DETAIL " FROM settle.outcome o WHERE group_id = $1"                     \
     " AND o.kind = w.kind AND o.state = w.state AND ended_at IS NOT NULL"

@@ -32,9 +32,9 @@ static const char news_sql[] =
 /* A statement does not see the rows that it changes itself, so the ids go by way of a setting. */
 static const char adopt_sql[] =
     "SELECT set_config('settle.adopted', settle.adopt($1, now(), $2, $3, $4)::text, true) IS NULL";
-static const char adopted_sql[] =
-    SELECT_HEADS " WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])"
-                 " ORDER BY p.priority DESC, s.id";
+static const char adopted_sql[] = SELECT_GROUP_ROWS
+    " WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])"
+    " ORDER BY p.priority DESC, s.id";
 
 static void add_for_node(struct pg_request *request, const char *sql, int64_t me)
 {
@@ -94,11 +94,11 @@ void store_news(struct pg_request *request, int64_t me)
     add_for_node(request, news_sql, me);
 }
 
-struct outlook outlook_read(struct row *row)
+struct pending_work pending_work_read(struct row *row)
 {
-    struct outlook outlook = {.backlog = row_boolean(row)};
-    outlook.wake_at_us = row_time(row);
-    return outlook;
+    struct pending_work pending_work = {.backlog = row_boolean(row)};
+    pending_work.wake_at_us = row_time(row);
+    return pending_work;
 }
 
 struct beat beat_read(const PGresult *result)
@@ -125,7 +125,7 @@ struct news news_read(const PGresult *result)
     struct news news = {.ordered = row_boolean(&row)};
     news.queue_revision = row_integer(&row);
     news.newest_group = row_id(&row);
-    news.outlook = outlook_read(&row);
+    news.pending_work = pending_work_read(&row);
     return news;
 }
 
@@ -143,12 +143,12 @@ struct takeover takeover_read(const PGresult *result)
     return takeover;
 }
 
-void store_adopt(struct pg_request *request, int64_t me, const struct vacancy *vacancy)
+void store_adopt(struct pg_request *request, int64_t me, const struct capacity *capacity)
 {
     add_for_node(request, adopt_sql, me);
-    pg_bind_integer(request, vacancy->urgent_room);
-    pg_bind_integer(request, vacancy->room);
-    pg_bind_text(request, vacancy->queue_rooms);
+    pg_bind_integer(request, capacity->urgent_room);
+    pg_bind_integer(request, capacity->room);
+    pg_bind_text(request, capacity->queue_rooms);
     store_add(request, adopted_sql);
     add_for_node(request, "SELECT * FROM settle.outlook($1)", me);
 }

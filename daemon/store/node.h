@@ -1,7 +1,7 @@
 /* A node's own statements: joining, beating, taking over, adopting and leaving. */
 #pragma once
 
-#include "store/head.h"
+#include "store/group_row.h"
 
 /* Settle's connections to the home read by index only. A plan that was made while a table was
  * small would otherwise go on scanning it. */
@@ -17,7 +17,7 @@ void store_leave(struct pg_request *request, int64_t me);
 /* One time: the home's. */
 void store_clock(struct pg_request *request);
 
-struct outlook {
+struct pending_work {
     bool backlog;       /* some group waits only for room here */
     int64_t wake_at_us; /* when time alone brings more work, or 0 */
 };
@@ -51,7 +51,7 @@ struct news {
     bool ordered;
     int64_t queue_revision;
     struct id newest_group;
-    struct outlook outlook;
+    struct pending_work pending_work;
 };
 
 void store_news(struct pg_request *request, int64_t me);
@@ -64,7 +64,7 @@ struct takeover {
 void store_take_over(struct pg_request *request, int64_t me);
 struct takeover takeover_read(const PGresult *result);
 
-struct vacancy {
+struct capacity {
     uint32_t urgent_room;
     uint32_t room;
     const char *queue_rooms; /* a JSON object */
@@ -72,12 +72,12 @@ struct vacancy {
 
 /* The results of store_adopt. */
 enum adopt_result {
-    ADOPT_HEADS = 1,
-    ADOPT_OUTLOOK
+    ADOPT_GROUP_ROWS = 1,
+    ADOPT_PENDING_WORK
 };
 
-void store_adopt(struct pg_request *request, int64_t me, const struct vacancy *vacancy);
-struct outlook outlook_read(struct row *row);
+void store_adopt(struct pg_request *request, int64_t me, const struct capacity *capacity);
+struct pending_work pending_work_read(struct row *row);
 void store_wake_peers(struct pg_request *request);
 
 /* Its name lasts as long as the result. */

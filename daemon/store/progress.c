@@ -6,7 +6,7 @@
 #define SET_COUNTS                                                                                 \
     "waiting = $3, running = $4, fulfilled = $5, rejected = $6, cancelled = $7, applied = $8,"     \
     " undone = $9, unknown = $10"
-#define SET_STANDING                                                                               \
+#define SET_STATE                                                                                  \
     "verdict = $11, reason_code = $12, reason_job = $13, reason_sqlstate = $14,"                   \
     " reason_message = $15, winner = $16, stopped = $17, verdict_at = $18, settled_at = $19"
 #define FACT_COLUMNS                                                                               \
@@ -26,7 +26,7 @@ static const char facts_sql[] =
 
 /* `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows. */
 static const char progress_sql[] =
-    "UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ", live = $21"
+    "UPDATE settle.progress SET " SET_COUNTS ", " SET_STATE ", live = $21"
     " WHERE id = $1 AND round = $2 AND owner + 0 = $20 RETURNING id";
 
 #define SET_SETTLED                                                                                \
@@ -73,7 +73,7 @@ static const char next_round_sql[] =
     "  AND settled_at IS NOT NULL AND unknown = $20 AND NOT pruning FOR UPDATE),"
     " kept AS (INSERT INTO settle.past_round"
     "  SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),"
-    " changed AS (UPDATE settle.progress SET " SET_COUNTS ", " SET_STANDING ","
+    " changed AS (UPDATE settle.progress SET " SET_COUNTS ", " SET_STATE ","
     "  round = round + 1, start_at = greatest($21, now()), due = greatest($21, now()) = now(),"
     "  stop_at = greatest($21, now()) + $22::bigint * interval '1 ms', expires_at = NULL,"
     "  abort_code = NULL, abort_message = NULL, crashes = 0"
@@ -182,18 +182,18 @@ static void bind_counts(struct pg_request *request, const struct progress_row *p
 }
 
 /* The parameters 11 to 19. */
-static void bind_standing(struct pg_request *request, const struct standing *standing)
+static void bind_state(struct pg_request *request, const struct group_state *state)
 {
-    const struct reason *reason = &standing->reason;
-    pg_bind_text(request, verdict_name(standing->verdict));
+    const struct reason *reason = &state->reason;
+    pg_bind_text(request, verdict_name(state->verdict));
     pg_bind_text(request, reason_code_name(reason->code));
     bind_optional(request, reason->code == REASON_JOB_REJECTED, reason->job);
     pg_bind_text(request, reason->sqlstate[0] ? reason->sqlstate : NULL);
     pg_bind_text(request, reason->message);
-    bind_optional(request, standing->winner != NO_JOB, standing->winner);
-    bind_boolean(request, standing->stopped);
-    bind_time(request, standing->verdict_at_us);
-    bind_time(request, standing->settled_at_us);
+    bind_optional(request, state->winner != NO_JOB, state->winner);
+    bind_boolean(request, state->stopped);
+    bind_time(request, state->verdict_at_us);
+    bind_time(request, state->settled_at_us);
 }
 
 void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner)
@@ -201,7 +201,7 @@ void store_facts(struct pg_request *request, const struct progress_row *progress
     if (progress->fact_count > 0) {
         store_add(request, facts_sql);
         bind_id(request, progress->group);
-        pg_bind_integer(request, progress->standing->round);
+        pg_bind_integer(request, progress->state->round);
         pg_bind_integer(request, owner);
         bind_facts(request, progress);
     }
@@ -211,35 +211,35 @@ void store_progress(struct pg_request *request, const struct progress_row *progr
                     const char *live)
 {
     store_add(request, progress_sql);
-    bind_counts(request, progress, progress->standing->round);
-    bind_standing(request, progress->standing);
+    bind_counts(request, progress, progress->state->round);
+    bind_state(request, progress->state);
     pg_bind_integer(request, owner);
     pg_bind_text(request, live);
 }
 
 void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner)
 {
-    const struct standing *standing = progress->standing;
-    const struct reason *reason = &standing->reason;
+    const struct group_state *state = progress->state;
+    const struct reason *reason = &state->reason;
     const struct counts *counts = progress->counts;
     const uint32_t numbers[] = {counts->fulfilled, counts->rejected, counts->cancelled,
                                 counts->applied,   counts->undone,   counts->unknown};
     rowset_begin_row(set, &settlement_sql);
     rowset_id(set, progress->group);
-    rowset_integer(set, true, (int32_t)standing->round);
+    rowset_integer(set, true, (int32_t)state->round);
     rowset_bigint(set, true, owner);
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         rowset_integer(set, true, (int32_t)numbers[i]);
     }
-    rowset_text(set, verdict_name(standing->verdict));
+    rowset_text(set, verdict_name(state->verdict));
     rowset_text(set, reason_code_name(reason->code));
     rowset_integer(set, reason->code == REASON_JOB_REJECTED, (int32_t)reason->job);
     rowset_text(set, reason->sqlstate[0] ? reason->sqlstate : NULL);
     rowset_text(set, reason->message);
-    rowset_integer(set, standing->winner != NO_JOB, (int32_t)standing->winner);
-    rowset_boolean(set, standing->stopped);
-    rowset_time(set, standing->verdict_at_us);
-    rowset_time(set, standing->settled_at_us);
+    rowset_integer(set, state->winner != NO_JOB, (int32_t)state->winner);
+    rowset_boolean(set, state->stopped);
+    rowset_time(set, state->verdict_at_us);
+    rowset_time(set, state->settled_at_us);
 }
 
 void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why)
@@ -273,11 +273,11 @@ static void bind_fresh_starts(struct pg_request *request, const struct progress_
 }
 
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before, int64_t run_at_us, int64_t deadline_ms)
+                      const struct group_row *before, int64_t run_at_us, int64_t deadline_ms)
 {
     store_add(request, next_round_sql);
-    bind_counts(request, progress, before->standing.round);
-    bind_standing(request, progress->standing);
+    bind_counts(request, progress, before->state.round);
+    bind_state(request, progress->state);
     pg_bind_integer(request, before->counts.unknown);
     bind_time(request, run_at_us);
     bind_optional(request, deadline_ms != 0, deadline_ms);
@@ -285,10 +285,10 @@ void store_next_round(struct pg_request *request, const struct progress_row *pro
 }
 
 void store_resolution(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before)
+                      const struct group_row *before)
 {
     store_add(request, resolution_sql);
-    bind_counts(request, progress, before->standing.round);
+    bind_counts(request, progress, before->state.round);
     pg_bind_integer(request, before->counts.unknown);
     bind_facts(request, progress);
 }

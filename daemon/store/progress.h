@@ -2,12 +2,12 @@
  * result has the group's id if that held. */
 #pragma once
 
-#include "store/head.h"
+#include "store/group_row.h"
 #include "store/rowset.h"
 
 struct progress_row {
     struct id group;
-    const struct standing *standing;
+    const struct group_state *state;
     const struct counts *counts;
     const struct fact *facts;
     size_t fact_count;
@@ -32,6 +32,6 @@ void store_release(struct pg_request *request, struct id group, int64_t owner, e
 void store_end_long_rests(struct pg_request *request);
 /* These two change a settled group, as it was in `before`. */
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before, int64_t run_at_us, int64_t deadline_ms);
+                      const struct group_row *before, int64_t run_at_us, int64_t deadline_ms);
 void store_resolution(struct pg_request *request, const struct progress_row *progress,
-                      const struct head *before);
+                      const struct group_row *before);

@@ -150,7 +150,7 @@ static const char records_sql[] =
     " OR " IS_FULL("attachment") " OR " IS_FULL("past_round") " OR " IS_FULL("spec_part")
     " OR " IS_FULL("job_key");
 
-static const char heads_sql[] =
+static const char group_rows_sql[] =
     "WITH gone AS (DELETE FROM settle.progress WHERE id = ANY ($1::uuid[]) AND pruning RETURNING id)"
     " DELETE FROM settle.spec WHERE id = ANY (ARRAY(SELECT id FROM gone)) AND key IS NULL";
 
@@ -199,9 +199,9 @@ void store_prune_rows(struct pg_request *request, bool home, struct doomed_list 
     bind_id(request, installation);
 }
 
-void store_prune_heads(struct pg_request *request, struct doomed_list *list)
+void store_prune_group_rows(struct pg_request *request, struct doomed_list *list)
 {
-    store_add(request, heads_sql);
+    store_add(request, group_rows_sql);
     bind_list(request, &list->groups);
     buffer_free(&list->forgotten);
 }

@@ -41,10 +41,10 @@ void store_mark_forgotten(struct pg_request *request, struct id group, bool admi
 /* Makes pruners take turns in a database, so that they never wait for each other's rows. */
 void store_take_pruning_turn(struct pg_request *request);
 /* A batch: the groups' journal rows and what their job keys hold of them; in the `home`, also all
- * else that they have but for their heads. */
+ * else that they have but for their group rows. */
 void store_prune_rows(struct pg_request *request, bool home, struct doomed_list *list,
                       struct id installation);
-void store_prune_heads(struct pg_request *request, struct doomed_list *list);
+void store_prune_group_rows(struct pg_request *request, struct doomed_list *list);
 /* A batch for the home: records of keys. A negative lifetime is for ever. */
 void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms);
 /* A batch for the home: signals, requests, and the parts of documents that were never accepted. */

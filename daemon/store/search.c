@@ -1,7 +1,7 @@
 #include "store/search.h"
 
 #include "base/timestamp.h"
-#include "store/head.h"
+#include "store/group_row.h"
 
 /* An id begins with the time of its making, which is never this far from the group's acceptance
  * unless the group is `astray`. */
@@ -20,7 +20,7 @@ static const char custom_plan_sql[] =
     "DESC LIMIT 1))"
 
 /* Being unsettled is spelled so that the partial indexes on `owner` cover it. */
-static const char list_sql[] = SELECT_HEADS
+static const char list_sql[] = SELECT_GROUP_ROWS
     " WHERE ($1::text IS NULL OR p.verdict = $1)"
     " AND ($2::bool IS NULL OR (p.settled_at IS NOT NULL) = $2)"
     " AND ($3::bool IS NULL OR (p.paused IS NOT NULL AND p.settled_at IS NULL) = $3)"

@@ -4,8 +4,9 @@
 #include "model/request.h"
 #include "store/row.h"
 
-/* The last result has heads, newest first, and one more than the limit if there are more. `owner`
- * narrows it to one user's groups, and `before` to those after a cursor; either may be NULL. */
+/* The last result has group rows, newest first, and one more than the limit if there are more.
+ * `owner` narrows it to one user's groups, and `before` to those after a cursor; either may be
+ * NULL. */
 void store_list(struct pg_request *request, const struct list_filter *filter, const char *owner,
                 const struct id *before);
 

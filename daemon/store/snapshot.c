@@ -71,7 +71,7 @@ static void add_for_group(struct pg_request *request, const char *sql, struct id
 void store_snapshot(struct pg_request *request, struct id group, bool to_run)
 {
     store_add(request, "BEGIN ISOLATION LEVEL REPEATABLE READ");
-    store_head_by_id(request, group);
+    store_group_row_by_id(request, group);
     add_for_group(request, "SELECT format, bindings, document FROM settle.spec WHERE id = $1",
                   group);
     add_for_group(request, outcomes_sql, group);

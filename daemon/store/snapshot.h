@@ -1,11 +1,11 @@
-/* Reading a group whole: its head, its document and its facts, as of one moment. */
+/* Reading a group whole: its group row, its document and its facts, as of one moment. */
 #pragma once
 
-#include "store/head.h"
+#include "store/group_row.h"
 
 /* The results of store_snapshot. */
 enum snapshot_result {
-    SNAPSHOT_HEAD = 1,
+    SNAPSHOT_GROUP_ROW = 1,
     SNAPSHOT_DOCUMENT,
     SNAPSHOT_OUTCOMES, /* in the order in which they were written */
     SNAPSHOT_COMMITS,

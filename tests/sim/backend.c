@@ -11,7 +11,7 @@ static struct world *world_of(const struct backend *backend)
 
 uint32_t backend_target(const struct backend *backend)
 {
-    return database_target(backend->load->stored, backend->lane);
+    return database_target(backend->load->stored, backend->group_target);
 }
 
 static void trace(const struct backend *backend, const char *what)
@@ -218,7 +218,7 @@ void backend_start(struct load *load, const struct attempt *attempt)
     *backend = (struct backend){
         .load = load,
         .attempt = attempt->id,
-        .lane = attempt->lane,
+        .group_target = attempt->group_target,
         .kind = attempt->kind,
         .steps = arena_array(&world->arena, attempt->step_count, sizeof *backend->steps),
         .step_count = attempt->step_count,
@@ -273,7 +273,7 @@ static void apply(struct backend *backend, struct step step)
     truth->replayed = !keys_apply(backend, step.job);
     stored->world->sights[SIGHT_KEY_REPLAYED] += truth->replayed;
     truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
-    truth->outran_abort = stored->standing.stopped;
+    truth->outran_abort = stored->state.stopped;
     stored->world->sights[SIGHT_COMMIT]++;
     stored->world->sights[SIGHT_COMMIT_AFTER_ABORT] += truth->outran_abort;
     stored->world->sights[SIGHT_ORPHAN_COMMIT] += !backend->load->node->core;
@@ -398,7 +398,7 @@ void backend_commit(struct backend *backend)
     if (backend->transactional) {
         write_journal(backend);
     }
-    backend->passed_after_abort = backend->load->stored->standing.stopped;
+    backend->passed_after_abort = backend->load->stored->state.stopped;
     backend->ending.start_written = !backend->transactional;
     if (backend->transactional && world_of(backend)->overlap) {
         free_connection(backend);

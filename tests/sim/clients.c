@@ -7,11 +7,11 @@
 static void abort_group(void *subject)
 {
     struct stored *stored = subject;
-    if (!stored->standing.settled && stored->orders.abort == REASON_NONE) {
+    if (!stored->state.settled && stored->controls.abort == REASON_NONE) {
         bool vanishes = world_chance(stored->world, 20);
         TRACE(stored->world, "client aborts %s", stored->spec->key);
-        stored->orders.abort = vanishes ? REASON_DISCONNECTED : REASON_ABORTED;
-        stored->orders.abort_message = vanishes ? NULL : "changed my mind";
+        stored->controls.abort = vanishes ? REASON_DISCONNECTED : REASON_ABORTED;
+        stored->controls.abort_message = vanishes ? NULL : "changed my mind";
         load_notify(stored);
     }
 }
@@ -19,10 +19,10 @@ static void abort_group(void *subject)
 static void resume_group(void *subject)
 {
     struct stored *stored = subject;
-    stored->orders.paused = false;
-    stored->orders.concurrency = world_pick(stored->world, 3);
+    stored->controls.paused = false;
+    stored->controls.concurrency = world_pick(stored->world, 3);
     TRACE(stored->world, "client resumes %s with concurrency %u", stored->spec->key,
-          stored->orders.concurrency);
+          stored->controls.concurrency);
     load_notify(stored);
 }
 
@@ -31,7 +31,7 @@ static void pause_group(void *subject)
     struct stored *stored = subject;
     struct world *world = stored->world;
     TRACE(world, "client pauses %s", stored->spec->key);
-    stored->orders.paused = true;
+    stored->controls.paused = true;
     load_notify(stored);
     world_at(world, world->now_us + world_pick(world, 100000), NULL, resume_group, stored);
 }
@@ -48,15 +48,15 @@ static void maybe_call(struct stored *stored, uint32_t percent, happening_functi
 static void begin_round(struct stored *stored)
 {
     struct world *world = stored->world;
-    struct orders *orders = &stored->orders;
+    struct controls *controls = &stored->controls;
     int64_t deadline_us = stored->spec->deadline_ms * US_PER_MS;
-    orders->abort = REASON_NONE;
-    orders->abort_message = NULL;
+    controls->abort = REASON_NONE;
+    controls->abort_message = NULL;
     stored->late = false;
     stored->backoff_count = 0;
-    orders->start_at_us = clock_of_home(world) + (world_chance(world, 10) ? 20000 : 0);
-    orders->deadline_at_us = deadline_us ? orders->start_at_us + deadline_us : 0;
-    stored->due = orders->start_at_us == clock_of_home(world);
+    controls->start_at_us = clock_of_home(world) + (world_chance(world, 10) ? 20000 : 0);
+    controls->deadline_at_us = deadline_us ? controls->start_at_us + deadline_us : 0;
+    stored->due = controls->start_at_us == clock_of_home(world);
     stored->since_us = world->now_us;
     world_soon(world, NULL, load_adopt, stored);
     maybe_call(stored, 35, abort_group);
@@ -65,8 +65,8 @@ static void begin_round(struct stored *stored)
 
 void clients_plan(struct stored *stored)
 {
-    stored->orders.concurrency = stored->spec->concurrency;
-    stored->orders.rate = stored->spec->rate;
+    stored->controls.concurrency = stored->spec->concurrency;
+    stored->controls.rate = stored->spec->rate;
     stored->changes_left = world_pick(stored->world, 3);
     begin_round(stored);
 }
@@ -86,7 +86,7 @@ static void resolve_job(struct stored *stored, uint32_t job)
     truth->commits_seen = stored->world->commits;
     truth->commit_number = ++stored->world->commits;
     truth->commit_order = (int64_t)++stored->term << 32;
-    database_store(stored, &change.standing, change.facts, change.fact_count);
+    database_store(stored, &change.state, change.facts, change.fact_count);
     rules_check_settled(stored, &change.counts);
     stored->world->sights[SIGHT_RESOLVED]++;
 }
@@ -121,7 +121,7 @@ static void start_next_round(struct stored *stored, bool retry)
         stored->jobs[job].natures[STEP_UNDO] = workload_nature(world);
     }
     world->sights[retry ? SIGHT_RETRY_ROUND : SIGHT_UNDO_ROUND]++;
-    database_store(stored, &change.standing, change.facts, change.fact_count);
+    database_store(stored, &change.state, change.facts, change.fact_count);
     begin_round(stored);
 }
 

@@ -17,7 +17,7 @@ int64_t clock_of_node(const struct node *node)
 
 bool clock_is_past_deadline(const struct load *load)
 {
-    int64_t deadline_us = load->orders.deadline_at_us;
+    int64_t deadline_us = load->controls.deadline_at_us;
     return deadline_us && deadline_us <= load->node->world->now_us + load->node->home_ahead_us;
 }
 
@@ -25,7 +25,7 @@ void clock_note_deadlines(const struct node *node)
 {
     for (struct load *load = node->loads; load; load = load->next) {
         load->late |= clock_is_past_deadline(load);
-        load->stored->late |= load->late && load->round == load->stored->standing.round;
+        load->stored->late |= load->late && load->round == load->stored->state.round;
     }
 }
 

@@ -6,9 +6,9 @@
 #include "base/memory.h"
 #include "sim/world.h"
 
-uint32_t database_target(const struct stored *stored, uint32_t lane)
+uint32_t database_target(const struct stored *stored, uint32_t group_target)
 {
-    const char *name = stored->spec->targets[lane];
+    const char *name = stored->spec->targets[group_target];
     if (strcmp(name, SPEC_DEFAULT_TARGET) == 0) {
         return HOME;
     }
@@ -17,7 +17,7 @@ uint32_t database_target(const struct stored *stored, uint32_t lane)
 
 struct group *database_read(const struct stored *stored)
 {
-    struct group *group = group_new(stored->spec, &stored->standing);
+    struct group *group = group_new(stored->spec, &stored->state);
     for (size_t i = 0; i < stored->outcomes.count; i++) {
         group_apply_outcome(group, &stored->outcomes.facts[i]);
     }
@@ -81,7 +81,7 @@ static void keep_detail(struct stored *stored, const struct fact *fact)
     }
 }
 
-void database_store(struct stored *stored, const struct standing *standing,
+void database_store(struct stored *stored, const struct group_state *state,
                     const struct fact *facts, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -93,12 +93,12 @@ void database_store(struct stored *stored, const struct standing *standing,
         append(&stored->outcomes, facts[i]);
         keep_detail(stored, &facts[i]);
     }
-    TRACE(stored->world, "home: %s round %u is %s %s%s%s", stored->spec->key, standing->round,
-          verdict_name(standing->verdict),
-          standing->reason.code ? reason_code_name(standing->reason.code) : "",
-          standing->stopped ? ", stopped" : "", standing->settled ? ", settled" : "");
-    stored->standing = *standing;
-    stored->standing.reason.message = NULL;
+    TRACE(stored->world, "home: %s round %u is %s %s%s%s", stored->spec->key, state->round,
+          verdict_name(state->verdict),
+          state->reason.code ? reason_code_name(state->reason.code) : "",
+          state->stopped ? ", stopped" : "", state->settled ? ", settled" : "");
+    stored->state = *state;
+    stored->state.reason.message = NULL;
     report(stored);
 }
 

@@ -16,7 +16,7 @@ static struct job_key *key_of(const struct backend *backend, uint32_t job)
     const struct stored *stored = backend->load->stored;
     struct world *world = stored->world;
     const char *name = spec_job_key(stored->spec, job, &world->arena);
-    uint32_t target = database_target(stored, backend->lane);
+    uint32_t target = database_target(stored, backend->group_target);
     struct job_key *key = name ? world->keys : NULL;
     while (key && (key->target != target || strcmp(key->name, name) != 0)) {
         key = key->next;

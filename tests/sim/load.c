@@ -5,7 +5,7 @@
 /* A request and its answer. */
 struct errand {
     struct load *load;
-    uint32_t lane;
+    uint32_t group_target;
     struct record record;
     struct fact_log rows;
 };
@@ -27,15 +27,16 @@ static struct legacy legacy_of(struct stored *stored)
 static void admit(struct node *node, struct stored *stored)
 {
     struct world *world = node->world;
-    struct lane_setup lanes[TARGETS];
+    struct group_target_setup group_targets[TARGETS];
     TRACE(world, "node %u loads %s", node->number, stored->spec->key);
-    for (uint32_t lane = 0; lane < stored->spec->target_count; lane++) {
-        uint32_t target = database_target(stored, lane);
-        lanes[lane] = (struct lane_setup){target, target != HOME, stored->taken_over};
+    for (uint32_t group_target = 0; group_target < stored->spec->target_count; group_target++) {
+        uint32_t target = database_target(stored, group_target);
+        group_targets[group_target] =
+            (struct group_target_setup){target, target != HOME, stored->taken_over};
         /* The home can as well be fenced before its journal is read. */
         if (stored->taken_over && target == HOME && world_chance(world, 50)) {
             database_fence(world, HOME);
-            lanes[lane].unfenced = false;
+            group_targets[group_target].unfenced = false;
         }
     }
     log_flush(world, HOME);
@@ -43,18 +44,19 @@ static void admit(struct node *node, struct stored *stored)
     *load = (struct load){.node = node,
                           .stored = stored,
                           .group = database_read(stored),
-                          .round = stored->standing.round,
-                          .orders = stored->orders,
-                          .always_in_order = stored->orders.concurrency == 1,
+                          .round = stored->state.round,
+                          .controls = stored->controls,
+                          .always_in_order = stored->controls.concurrency == 1,
                           .next = node->loads};
     node->loads = stored->owner = load;
     load->admitted_at_us = world->now_us;
-    for (uint32_t lane = 0; lane < stored->spec->target_count; lane++) {
-        load->unfenced += lanes[lane].unfenced;
+    for (uint32_t group_target = 0; group_target < stored->spec->target_count; group_target++) {
+        load->unfenced += group_targets[group_target].unfenced;
     }
     clock_read(node);
     struct legacy legacy = legacy_of(stored);
-    core_add(node->core, load->group, &(struct admission){load, load->orders, lanes, &legacy},
+    core_add(node->core, load->group,
+             &(struct admission){load, load->controls, group_targets, &legacy},
              clock_of_node(node));
     node_proceed(node);
 }
@@ -64,12 +66,12 @@ void load_adopt(void *subject)
     struct stored *stored = subject;
     struct world *world = stored->world;
     struct node *owner = stored->owner ? stored->owner->node : NULL;
-    if (stored->standing.settled || (owner && owner->core && !owner->lease_expired)) {
+    if (stored->state.settled || (owner && owner->core && !owner->lease_expired)) {
         return;
     }
     struct node *node = world->daemons[world_pick(world, DAEMONS)];
-    int64_t early_us = stored->orders.start_at_us - clock_of_home(world);
-    if (!stored->due && early_us > 0 && stored->orders.abort == REASON_NONE) {
+    int64_t early_us = stored->controls.start_at_us - clock_of_home(world);
+    if (!stored->due && early_us > 0 && stored->controls.abort == REASON_NONE) {
         world_at(world, world->now_us + early_us, NULL, load_adopt, stored);
         return;
     }
@@ -87,22 +89,22 @@ void load_adopt(void *subject)
     admit(node, stored);
 }
 
-static void take_orders(void *subject)
+static void take_controls(void *subject)
 {
     struct load *load = subject;
     if (load->group && load->stored->owner == load) {
         TRACE(load->node->world, "node %u reads the orders of %s", load->node->number,
               load->stored->spec->key);
-        load->orders = load->stored->orders;
-        load->always_in_order &= load->orders.concurrency == 1;
-        core_order(load->node->core, load->group, &load->orders, clock_of_node(load->node));
+        load->controls = load->stored->controls;
+        load->always_in_order &= load->controls.concurrency == 1;
+        core_control(load->node->core, load->group, &load->controls, clock_of_node(load->node));
     }
 }
 
 void load_notify(struct stored *stored)
 {
     if (stored->owner) {
-        world_soon(stored->world, stored->owner->node, take_orders, stored->owner);
+        world_soon(stored->world, stored->owner->node, take_controls, stored->owner);
     }
 }
 
@@ -114,7 +116,7 @@ static void answer_fence(void *subject)
         return;
     }
     TRACE(load->node->world, "node %u: %s finds %zu journal rows in lane %u", load->node->number,
-          load->stored->spec->key, errand->rows.count, errand->lane);
+          load->stored->spec->key, errand->rows.count, errand->group_target);
     struct fact *rows = memory_zeroed(errand->rows.count + 1, sizeof *rows);
     for (size_t i = 0; i < errand->rows.count; i++) {
         rows[i] = errand->rows.facts[i];
@@ -124,11 +126,11 @@ static void answer_fence(void *subject)
         rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
     }
     load->unfenced--;
-    core_lane_fenced(load->node->core, load->group, errand->lane, rows, errand->rows.count,
-                     clock_of_node(load->node));
+    core_group_target_fenced(load->node->core, load->group, errand->group_target, rows,
+                             errand->rows.count, clock_of_node(load->node));
 }
 
-static void fence_lane(void *subject)
+static void fence_group_target(void *subject)
 {
     struct errand *errand = subject;
     const struct stored *stored = errand->load->stored;
@@ -136,11 +138,11 @@ static void fence_lane(void *subject)
     if (errand->load->node->retired) {
         return;
     }
-    database_fence(stored->world, database_target(stored, errand->lane));
+    database_fence(stored->world, database_target(stored, errand->group_target));
     errand->rows.facts =
         arena_array(&stored->world->arena, stored->journal.count + 1, sizeof(struct fact));
     for (size_t i = 0; i < stored->journal.count; i++) {
-        if (spec_target_of(stored->spec, stored->journal.facts[i].first) == errand->lane) {
+        if (spec_target_of(stored->spec, stored->journal.facts[i].first) == errand->group_target) {
             errand->rows.facts[errand->rows.count++] = stored->journal.facts[i];
         }
     }
@@ -155,11 +157,11 @@ static void answer_hold(void *subject)
     bool hold = world->holds_left > 0 && world_chance(world, 50);
     if (load->group) {
         TRACE(world, "node %u: %s is %s in lane %u", load->node->number, load->stored->spec->key,
-              hold ? "held" : "not held", errand->lane);
+              hold ? "held" : "not held", errand->group_target);
         world->holds_left -= hold;
         world->sights[SIGHT_HELD] += hold;
-        load->hold_is_clear[errand->lane] = !hold;
-        core_hold_answered(load->node->core, load->group, errand->lane, hold,
+        load->hold_is_clear[errand->group_target] = !hold;
+        core_hold_answered(load->node->core, load->group, errand->group_target, hold,
                            clock_of_node(load->node));
     }
 }
@@ -214,14 +216,14 @@ static void write_record(void *subject)
         stored->world->sights[SIGHT_FLUSH_BY_RECORD] += backend->load == load && backend->reported;
     }
     log_flush(stored->world, HOME);
-    struct standing before = stored->standing;
+    struct group_state before = stored->state;
     rules_check_record(load, record);
-    database_store(stored, &record->standing, record->facts, record->fact_count);
-    if (before.verdict != stored->standing.verdict) {
+    database_store(stored, &record->state, record->facts, record->fact_count);
+    if (before.verdict != stored->state.verdict) {
         rules_check_verdict(stored);
-        promises_check_winner(load, stored->standing.winner);
+        promises_check_winner(load, stored->state.winner);
     }
-    if (stored->standing.settled) {
+    if (stored->state.settled) {
         rules_check_settled(stored, &record->counts);
         stored->owner = NULL;
         stored->taken_over = false;
@@ -252,7 +254,7 @@ static void send_record(void *subject)
     }
     errand->record.facts = facts;
     REQUIRE(load->stored,
-            !load->has_stopped_work || errand->record.standing.verdict != VERDICT_PENDING,
+            !load->has_stopped_work || errand->record.state.verdict != VERDICT_PENDING,
             "No bystanders: a job was stopped in a group that has no verdict");
     world_soon(world, NULL, write_record, errand);
 }
@@ -261,9 +263,9 @@ void load_serve(struct load *load, const struct action *action)
 {
     struct world *world = load->node->world;
     struct errand *errand = arena_array(&world->arena, 1, sizeof *errand);
-    *errand = (struct errand){.load = load, .lane = action->lane};
-    if (action->type == ACTION_FENCE_LANE) {
-        world_soon(world, NULL, fence_lane, errand);
+    *errand = (struct errand){.load = load, .group_target = action->group_target};
+    if (action->type == ACTION_FENCE_GROUP_TARGET) {
+        world_soon(world, NULL, fence_group_target, errand);
     } else if (action->type == ACTION_ASK_HOLD) {
         world_soon(world, load->node, answer_hold, errand);
     } else if (action->type == ACTION_ORDER_UNDO) {

@@ -85,11 +85,10 @@ static void check_undo(const struct stored *stored, uint32_t job)
     REQUIRE(stored, truth->effect == EFFECT_APPLIED, "Once: job %u is undone while it is %s", job,
             effect_name(truth->effect));
     REQUIRE(stored,
-            stored->standing.verdict == VERDICT_REJECTED && counts->waiting + counts->running == 0,
+            stored->state.verdict == VERDICT_REJECTED && counts->waiting + counts->running == 0,
             "job %u is undone before the group is rejected and has ended", job);
     REQUIRE(stored,
-            stored->spec->undo_on == UNDO_ON_REJECTED ||
-                stored->standing.reason.code == REASON_UNDONE,
+            stored->spec->undo_on == UNDO_ON_REJECTED || stored->state.reason.code == REASON_UNDONE,
             "job %u is undone without a request", job);
     for (uint32_t other = 0; other < stored->spec->job_count; other++) {
         if (other != job && awaits_undo(stored, other)) {
@@ -130,7 +129,7 @@ void promises_check_effect(const struct backend *backend, struct step step)
         REQUIRE(stored, !backend->passed_after_abort,
                 "Stopped: job %u was sent COMMIT after the abort was answered", step.job);
     }
-    REQUIRE(stored, !stored->standing.settled, "True: job %u changes a settled group", step.job);
+    REQUIRE(stored, !stored->state.settled, "True: job %u changes a settled group", step.job);
 }
 
 void promises_check_stop(const struct backend *backend)
@@ -144,7 +143,7 @@ void promises_check_stop(const struct backend *backend)
     }
     load->has_stopped_work = true;
     REQUIRE(load->stored, backend->kind == STEP_DO, "No bystanders: undo %u is cancelled", job);
-    REQUIRE(load->stored, !backend->passed_gate || load->orders.abort || load->late,
+    REQUIRE(load->stored, !backend->passed_gate || load->controls.abort || load->late,
             "No bystanders: job %u has no transaction, and is cancelled without an abort", job);
 }
 
@@ -209,7 +208,7 @@ void promises_check_report(struct stored *stored)
     }
     REQUIRE(stored, applied <= 1 || !spec_wants_one_winner(stored->spec),
             "One winner: %u jobs are applied", applied);
-    if (stored->standing.stopped) {
+    if (stored->state.stopped) {
         check_stopped(stored);
     }
 }
@@ -234,7 +233,7 @@ static bool is_durable(const struct stored *stored, const struct group_event *ev
 /* A settled group may have been changed since, by a caller who saw it settle. */
 static bool is_current(const struct load *load)
 {
-    return load->round == load->stored->standing.round && !load->stored->standing.settled;
+    return load->round == load->stored->state.round && !load->stored->state.settled;
 }
 
 void promises_check_event(const struct load *load, const struct group_event *event)
@@ -248,7 +247,7 @@ void promises_check_event(const struct load *load, const struct group_event *eve
                 "True: `%s` is published for job %u before it is durable",
                 event_type_name(event->type), job);
     }
-    REQUIRE(stored, event->type != EVENT_VERDICT || event->verdict == stored->standing.verdict,
+    REQUIRE(stored, event->type != EVENT_VERDICT || event->verdict == stored->state.verdict,
             "True: the verdict is published before it is durable");
     REQUIRE(stored, event->type != EVENT_SETTLED, "True: `settled` is published too soon");
 }
@@ -257,13 +256,13 @@ void promises_check_event(const struct load *load, const struct group_event *eve
 void promises_check_owner(const struct load *load)
 {
     const struct stored *stored = load->stored;
-    const struct standing *standing = group_standing(load->group);
+    const struct group_state *state = group_state(load->group);
     if (!is_current(load)) {
         return;
     }
     REQUIRE(stored,
-            !standing->settled && (!standing->stopped || stored->standing.stopped) &&
-                (!standing->verdict || standing->verdict == stored->standing.verdict),
+            !state->settled && (!state->stopped || stored->state.stopped) &&
+                (!state->verdict || state->verdict == stored->state.verdict),
             "True: node %u shows a standing that is not durable", load->node->number);
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
         enum job_state shown = group_job(load->group, job).state;

@@ -31,7 +31,7 @@ static void check_sequence(const struct backend *backend)
     for (uint32_t job = 0; step < backend->step_count; job++) {
         if (job == backend->steps[step].job) {
             step++;
-        } else if (spec_target_of(stored->spec, job) == backend->lane) {
+        } else if (spec_target_of(stored->spec, job) == backend->group_target) {
             REQUIRE(stored, stored->jobs[job].reported == JOB_FULFILLED,
                     "job %u starts before job %u of its target is fulfilled",
                     backend->steps[step].job, job);
@@ -49,9 +49,9 @@ static void check_order(const struct backend *backend)
         has_after |= spec->entries[e].after_count > 0;
     }
     REQUIRE(load->stored,
-            !load->always_in_order || has_after || load->last_started[backend->lane] <= job,
+            !load->always_in_order || has_after || load->last_started[backend->group_target] <= job,
             "job %u starts out of order", job);
-    load->last_started[backend->lane] = job;
+    load->last_started[backend->group_target] = job;
 
     if (spec->in_order) {
         check_sequence(backend);
@@ -77,20 +77,21 @@ static void check_pace(const struct backend *backend)
 {
     struct load *load = backend->load;
     const struct stored *stored = load->stored;
-    const struct orders *orders = &load->orders;
+    const struct controls *controls = &load->controls;
     int64_t now_us = stored->world->now_us;
     load->first_start_us = load->jobs_started ? load->first_start_us : now_us;
-    REQUIRE(stored, is_within_rate(orders->rate, load->jobs_started, now_us - load->first_start_us),
+    REQUIRE(stored,
+            is_within_rate(controls->rate, load->jobs_started, now_us - load->first_start_us),
             "the rate is exceeded");
     load->jobs_started += backend->step_count;
     load->stored->impatient |=
         load->unfenced > 0 && now_us >= load->admitted_at_us + FENCE_PATIENCE_US;
-    REQUIRE(stored, !orders->concurrency || load->attempts_out <= orders->concurrency,
+    REQUIRE(stored, !controls->concurrency || load->attempts_out <= controls->concurrency,
             "the concurrency is exceeded");
-    REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->lane],
+    REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->group_target],
             "a job starts while it is held");
-    REQUIRE(stored, !orders->paused, "a job starts too soon");
-    REQUIRE(stored, !orders->abort && !clock_is_past_deadline(load),
+    REQUIRE(stored, !controls->paused, "a job starts too soon");
+    REQUIRE(stored, !controls->abort && !clock_is_past_deadline(load),
             "Stopped: a job starts after the abort");
 }
 
@@ -141,7 +142,7 @@ static void check_way(const struct backend *backend)
         *small_start_us = backend->started_at_us;
         return;
     }
-    if (load->orders.concurrency != 0) {
+    if (load->controls.concurrency != 0) {
         return;
     }
     /* The first attempt after a small group's start may have been in line before it. */
@@ -186,7 +187,7 @@ void rules_check_start(const struct backend *backend)
     }
     for (uint32_t i = 0; i < backend->step_count; i++) {
         struct step step = backend->steps[i];
-        REQUIRE(load->stored, spec_target_of(load->stored->spec, step.job) == backend->lane,
+        REQUIRE(load->stored, spec_target_of(load->stored->spec, step.job) == backend->group_target,
                 "job %u starts on the wrong target", step.job);
         REQUIRE(load->stored,
                 step.attempts <= spec_entry_of(load->stored->spec, step.job)->retry.attempts,
@@ -199,11 +200,11 @@ void rules_check_start(const struct backend *backend)
     }
 }
 
-static bool may_cancel(const struct stored *stored, const struct standing *standing)
+static bool may_cancel(const struct stored *stored, const struct group_state *state)
 {
     const struct spec *spec = stored->spec;
-    return standing->verdict != VERDICT_PENDING &&
-           (!spec->continues || spec->atomic || spec->max_failures || stored->orders.abort ||
+    return state->verdict != VERDICT_PENDING &&
+           (!spec->continues || spec->atomic || spec->max_failures || stored->controls.abort ||
             stored->late);
 }
 
@@ -248,7 +249,7 @@ static void check_fact(const struct stored *stored, const struct record *record,
         REQUIRE(stored,
                 fact->detail->failure == FAILURE_DEPENDENCY
                     ? entry->after_count > 0 || follows_failure(stored, record, job)
-                    : may_cancel(stored, &record->standing),
+                    : may_cancel(stored, &record->state),
                 "No bystanders: job %u is cancelled for no reason", job);
     }
     REQUIRE(stored, fact->state != JOB_FULFILLED || fact->detail->row_count == job,
@@ -274,8 +275,8 @@ static void check_failure(const struct stored *stored, const struct fact *fact)
 void rules_check_record(const struct load *load, const struct record *record)
 {
     const struct stored *stored = load->stored;
-    const struct standing *before = &stored->standing;
-    const struct standing *after = &record->standing;
+    const struct group_state *before = &stored->state;
+    const struct group_state *after = &record->state;
     REQUIRE(stored, stored->owner == load && after->round == before->round && !before->settled,
             "a record is written for a round that is over");
     REQUIRE(stored,
@@ -295,7 +296,7 @@ void rules_check_record(const struct load *load, const struct record *record)
 static bool is_fulfilled(const struct stored *stored)
 {
     const struct counts *counts = group_counts(stored->report);
-    uint32_t winner = stored->standing.winner;
+    uint32_t winner = stored->state.winner;
     switch (stored->spec->mode) {
     case MODE_ALL:
         return counts->fulfilled == counts->total;
@@ -311,7 +312,7 @@ static bool is_rejected(const struct stored *stored)
 {
     const struct spec *spec = stored->spec;
     const struct counts *counts = group_counts(stored->report);
-    const struct reason *reason = &stored->standing.reason;
+    const struct reason *reason = &stored->state.reason;
     switch (reason->code) {
     case REASON_JOB_REJECTED:
         return (spec->mode == MODE_ALL || spec->mode == MODE_RACE) && reason->job < counts->total &&
@@ -320,7 +321,7 @@ static bool is_rejected(const struct stored *stored)
         return spec->mode == MODE_ANY && counts->rejected + counts->cancelled == counts->total;
     case REASON_ABORTED:
     case REASON_DISCONNECTED:
-        return stored->orders.abort == reason->code;
+        return stored->controls.abort == reason->code;
     case REASON_DEADLINE:
         stored->world->sights[SIGHT_DEADLINE]++;
         return stored->late;
@@ -334,7 +335,7 @@ static bool is_rejected(const struct stored *stored)
 
 void rules_check_verdict(const struct stored *stored)
 {
-    enum verdict verdict = stored->standing.verdict;
+    enum verdict verdict = stored->state.verdict;
     REQUIRE(stored, verdict == VERDICT_FULFILLED ? is_fulfilled(stored) : is_rejected(stored),
             "True: the durable facts do not make the verdict %s", verdict_name(verdict));
 }
@@ -359,10 +360,10 @@ static void check_undos_ended(const struct stored *stored)
 
 void rules_check_settled(const struct stored *stored, const struct counts *counts)
 {
-    const struct standing *standing = &stored->standing;
+    const struct group_state *state = &stored->state;
     REQUIRE(stored, memcmp(counts, group_counts(stored->report), sizeof *counts) == 0,
             "True: the stored counts are not those of the stored facts");
-    REQUIRE(stored, standing->verdict != VERDICT_PENDING && counts->waiting + counts->running == 0,
+    REQUIRE(stored, state->verdict != VERDICT_PENDING && counts->waiting + counts->running == 0,
             "True: the group settles before it has ended");
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
         enum effect effect = group_job(stored->report, job).effect;
@@ -371,8 +372,8 @@ void rules_check_settled(const struct stored *stored, const struct counts *count
                 effect_name(stored->jobs[job].effect));
     }
     stored->world->sights[SIGHT_UNKNOWN] += counts->unknown;
-    if (standing->verdict == VERDICT_REJECTED &&
-        (stored->spec->undo_on == UNDO_ON_REJECTED || standing->reason.code == REASON_UNDONE)) {
+    if (state->verdict == VERDICT_REJECTED &&
+        (stored->spec->undo_on == UNDO_ON_REJECTED || state->reason.code == REASON_UNDONE)) {
         check_undos_ended(stored);
     }
 }

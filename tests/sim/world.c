@@ -99,8 +99,8 @@ static void accept_group(struct world *world, uint32_t number)
         stored->jobs[job].natures[STEP_DO] = workload_nature(world);
         stored->jobs[job].natures[STEP_UNDO] = workload_nature(world);
     }
-    database_store(stored, &(struct standing){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
-                   NULL, 0);
+    database_store(
+        stored, &(struct group_state){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB}, NULL, 0);
     clients_plan(stored);
 }
 
@@ -126,7 +126,7 @@ static void set_up(struct world *world)
 static void check_ended(struct world *world)
 {
     for (uint32_t i = 0; i < world->group_count; i++) {
-        REQUIRE(&world->groups[i], world->groups[i].standing.settled, "Once: it never settles");
+        REQUIRE(&world->groups[i], world->groups[i].state.settled, "Once: it never settles");
     }
     for (size_t i = 0; i < DAEMONS; i++) {
         REQUIRE(world->groups, !core_busy(world->daemons[i]->core),
@@ -144,7 +144,7 @@ char *world_run(uint64_t seed, bool tracing, uint64_t sights[SIGHT_COUNT])
         for (uint32_t k = 0; k < world.group_count && world.now_us > DURATION_MAX_US; k++) {
             const struct stored *stored = &world.groups[k];
             REQUIRE(stored,
-                    stored->standing.settled || !stored->due ||
+                    stored->state.settled || !stored->due ||
                         stored->since_us > world.now_us - DURATION_MAX_US,
                     "Once: it stalls");
         }

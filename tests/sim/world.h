@@ -74,8 +74,8 @@ struct fact_log {
 struct stored {
     struct world *world;
     struct spec *spec;
-    struct standing standing;
-    struct orders orders;
+    struct group_state state;
+    struct controls controls;
     struct fact_log outcomes;
     struct fact_log journal; /* of all targets, in the order of commit */
     struct backoff *backoffs;
@@ -99,8 +99,8 @@ struct load {
     struct stored *stored;
     struct group *group; /* NULL once unloaded */
     uint32_t round;
-    struct orders orders; /* as last told to the core */
-    bool late;            /* its node's reading of the home's clock has reached the deadline */
+    struct controls controls; /* as last told to the core */
+    bool late;                /* its node's reading of the home's clock has reached the deadline */
     struct load *next;
 
     int64_t admitted_at_us;
@@ -154,7 +154,7 @@ enum backend_stage {
 struct backend {
     struct load *load;
     uint64_t attempt;
-    uint32_t lane;
+    uint32_t group_target;
     enum step_kind kind;
     struct step *steps;
     uint32_t step_count;
@@ -276,11 +276,11 @@ struct spec *workload_spec(struct world *world, uint32_t number);
 enum nature workload_nature(struct world *world);
 
 /* database.c */
-uint32_t database_target(const struct stored *stored, uint32_t lane);
+uint32_t database_target(const struct stored *stored, uint32_t group_target);
 /* From the home's outcomes and the home's journal. */
 struct group *database_read(const struct stored *stored);
 void database_add_row(const struct backend *backend, struct step step, enum fact_kind kind);
-void database_store(struct stored *stored, const struct standing *standing,
+void database_store(struct stored *stored, const struct group_state *state,
                     const struct fact *facts, size_t count);
 void database_retire(struct node *node);
 /* Refuses every retired node on the target, and ends its backends there. */
@@ -341,7 +341,7 @@ void node_free(struct node *node);
 /* load.c */
 /* A happening: some daemon takes the stored group if it needs an owner. */
 void load_adopt(void *subject);
-/* Answers the actions that go to a database: fence a lane, ask, order undos, record. */
+/* Answers the actions that go to a database: fence a group target, ask, order undos, record. */
 void load_serve(struct load *load, const struct action *action);
 void load_notify(struct stored *stored);
 

@@ -165,8 +165,8 @@ static void carry_out(const struct action *action)
     case ACTION_FENCE_ATTEMPT:
         request("fence", action->attempt);
         break;
-    case ACTION_FENCE_LANE:
-        trace(&rig.requests, "fence", group->spec->targets[action->lane]);
+    case ACTION_FENCE_GROUP_TARGET:
+        trace(&rig.requests, "fence", group->spec->targets[action->group_target]);
         break;
     case ACTION_ASK_HOLD:
         trace(&rig.requests, "ask", group->spec->key);

@@ -34,10 +34,10 @@ void rig_store_record(const char *key);
 
 /* Documents are formats, in the notation of support/document.h. */
 void rig_submit(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* The same, but as a takeover: no lane is fenced yet. */
+/* The same, but as a takeover: no group target is fenced yet. */
 void rig_adopt(const char *document);
 /* `kinds` has a letter for each job: `d` for a commit, `s` for a start row, `-` for no row. */
-void rig_fence_lane(const char *key, uint32_t lane, const char *kinds);
+void rig_fence_group_target(const char *key, uint32_t group_target, const char *kinds);
 struct group *rig_group(const char *key);
 /* How many facts the home has been sent. */
 size_t rig_facts_stored(const char *key);

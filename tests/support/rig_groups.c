@@ -26,18 +26,18 @@ size_t rig_facts_stored(const char *key)
 static void begin_round(struct rig_group *group, bool unfenced)
 {
     const struct spec *spec = group->spec;
-    struct lane_setup lanes[RIG_TARGETS];
+    struct group_target_setup group_targets[RIG_TARGETS];
     assert_true(spec->target_count <= RIG_TARGETS);
-    for (uint32_t lane = 0; lane < spec->target_count; lane++) {
-        bool remote = strcmp(spec->targets[lane], SPEC_DEFAULT_TARGET) != 0;
-        lanes[lane] = (struct lane_setup){remote, remote, unfenced};
+    for (uint32_t group_target = 0; group_target < spec->target_count; group_target++) {
+        bool remote = strcmp(spec->targets[group_target], SPEC_DEFAULT_TARGET) != 0;
+        group_targets[group_target] = (struct group_target_setup){remote, remote, unfenced};
     }
-    group->orders = (struct orders){
+    group->controls = (struct controls){
         .concurrency = spec->concurrency,
         .rate = spec->rate,
         .deadline_at_us = spec->deadline_ms ? rig.now_us + spec->deadline_ms * US_PER_MS : 0};
     core_add(rig.core, group->group,
-             &(struct admission){group, group->orders, lanes,
+             &(struct admission){group, group->controls, group_targets,
                                  &(struct legacy){.first_fulfilled = NO_JOB}},
              rig.now_us);
     rig_act();
@@ -49,7 +49,7 @@ static void add_group(const char *document, bool unfenced)
     struct rig_group *group = &rig.groups[rig.group_count++];
     group->spec = document_accept(document);
     group->group = group_new(
-        group->spec, &(struct standing){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB});
+        group->spec, &(struct group_state){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB});
     begin_round(group, unfenced);
 }
 
@@ -67,7 +67,7 @@ void rig_adopt(const char *document)
     add_group(document, true);
 }
 
-void rig_fence_lane(const char *key, uint32_t lane, const char *kinds)
+void rig_fence_group_target(const char *key, uint32_t group_target, const char *kinds)
 {
     struct fact *rows = memory_zeroed(strlen(kinds), sizeof *rows);
     size_t count = 0;
@@ -79,37 +79,37 @@ void rig_fence_lane(const char *key, uint32_t lane, const char *kinds)
                                           .attempts = 1};
         }
     }
-    core_lane_fenced(rig.core, rig_group(key), lane, rows, count, rig.now_us);
+    core_group_target_fenced(rig.core, rig_group(key), group_target, rows, count, rig.now_us);
     rig_act();
 }
 
-static void send_orders(const struct rig_group *group)
+static void send_controls(const struct rig_group *group)
 {
-    core_order(rig.core, group->group, &group->orders, rig.now_us);
+    core_control(rig.core, group->group, &group->controls, rig.now_us);
     rig_act();
 }
 
 void rig_abort(const char *key)
 {
     struct rig_group *group = rig_find_group(key);
-    group->orders.abort = REASON_ABORTED;
-    group->orders.abort_message = "changed my mind";
-    send_orders(group);
+    group->controls.abort = REASON_ABORTED;
+    group->controls.abort_message = "changed my mind";
+    send_controls(group);
 }
 
 void rig_pause(const char *key)
 {
     struct rig_group *group = rig_find_group(key);
-    group->orders.paused = true;
-    send_orders(group);
+    group->controls.paused = true;
+    send_controls(group);
 }
 
 void rig_resume(const char *key, uint32_t concurrency)
 {
     struct rig_group *group = rig_find_group(key);
-    group->orders.paused = false;
-    group->orders.concurrency = concurrency;
-    send_orders(group);
+    group->controls.paused = false;
+    group->controls.concurrency = concurrency;
+    send_controls(group);
 }
 
 void rig_answer_hold(const char *key, bool hold)
@@ -144,19 +144,19 @@ const char *rig_undo(const char *key)
 
 const char *rig_verdict(const char *key)
 {
-    const struct standing *standing = group_standing(rig_group(key));
+    const struct group_state *state = group_state(rig_group(key));
     struct buffer *text = rig_answer();
-    buffer_add_string(text, verdict_name(standing->verdict));
-    if (standing->winner != NO_JOB) {
-        buffer_add_format(text, " by %u", standing->winner);
+    buffer_add_string(text, verdict_name(state->verdict));
+    if (state->winner != NO_JOB) {
+        buffer_add_format(text, " by %u", state->winner);
     }
-    if (standing->reason.job != NO_JOB) {
-        buffer_add_format(text, " (%s %u)", reason_code_name(standing->reason.code),
-                          standing->reason.job);
-    } else if (standing->reason.code != REASON_NONE) {
-        buffer_add_format(text, " (%s)", reason_code_name(standing->reason.code));
+    if (state->reason.job != NO_JOB) {
+        buffer_add_format(text, " (%s %u)", reason_code_name(state->reason.code),
+                          state->reason.job);
+    } else if (state->reason.code != REASON_NONE) {
+        buffer_add_format(text, " (%s)", reason_code_name(state->reason.code));
     }
-    buffer_add_string(text, standing->settled ? ", settled" : "");
+    buffer_add_string(text, state->settled ? ", settled" : "");
     return buffer_text(text);
 }
 

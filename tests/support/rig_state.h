@@ -14,7 +14,7 @@ enum {
 struct rig_group {
     struct spec *spec;
     struct group *group;
-    struct orders orders;
+    struct controls controls;
     bool wants_record;
     size_t facts_stored;
     uint32_t commits[RIG_COMMITS_KEPT]; /* the first jobs that committed, in that order */

@@ -9,7 +9,7 @@ static void a_job_that_misses_its_cancel_does_not_pass_the_gate(void **state)
     rig_submit("{'key':'A','jobs':[{" JOB "}]}");
     assert_starts("A0");
     rig_abort("A");
-    assert_true(group_standing(rig_group("A"))->stopped);
+    assert_true(group_state(rig_group("A"))->stopped);
     rig_reach_gate("A0");
     assert_requests("stop A0");
 }
@@ -23,7 +23,7 @@ static void an_abort_stops_jobs_without_waiting_for_the_home(void **state)
     rig_set_home_down(true);
     rig_abort("A");
     assert_requests("stop A0");
-    assert_false(group_standing(rig_group("A"))->stopped);
+    assert_false(group_state(rig_group("A"))->stopped);
 }
 
 static void a_commit_on_its_way_is_not_cancelled_and_is_reported(void **state)
@@ -78,7 +78,7 @@ static void a_commit_in_doubt_that_is_found_is_not_run_again(void **state)
     rig_reach_gate("A0");
     rig_end("A0", in_doubt);
     assert_jobs("A", "running/pending");
-    assert_int_equal(core_lane_wait(rig_group("A"), 0), LANE_UNFENCED);
+    assert_int_equal(core_group_target_wait(rig_group("A"), 0), GROUP_TARGET_UNFENCED);
     rig_fence_attempt("A0", ENDING_COMMITTED);
     assert_events("started A0, reconciled A0, fulfilled A0, verdict A, settled A");
 }
@@ -140,19 +140,19 @@ static void a_takeover_runs_only_what_the_fenced_journal_lacks(void **state)
     rig_adopt("{'key':'A','mode':'all_settled','jobs':[{" JOBS(2) "},{" JOB NO_TRANSACTION "}]}");
     assert_requests("fence default");
     assert_starts("");
-    rig_fence_lane("A", 0, "d-s");
+    rig_fence_group_target("A", 0, "d-s");
     assert_jobs("A", "fulfilled/applied waiting rejected/unknown");
     assert_starts("A1");
 }
 
-static void a_lane_resumes_when_its_own_target_is_fenced(void **state)
+static void a_group_target_resumes_when_its_own_target_is_fenced(void **state)
 {
     (void)state;
     rig_adopt("{'key':'A','jobs':[{" JOB ",'targets':['default','other']}]}");
-    rig_fence_lane("A", 0, "--");
+    rig_fence_group_target("A", 0, "--");
     assert_starts("A0");
     rig_commit("A0");
-    rig_fence_lane("A", 1, "-d");
+    rig_fence_group_target("A", 1, "-d");
     assert_verdict("A", "fulfilled, settled");
 }
 
@@ -160,31 +160,31 @@ static void jobs_with_undos_wait_a_while_for_every_fence(void **state)
 {
     (void)state;
     rig_adopt("{'key':'A','jobs':[{" JOB WITH_UNDO ",'targets':['default','other']}]}");
-    rig_fence_lane("A", 0, "--");
+    rig_fence_group_target("A", 0, "--");
     rig_pass_ms(4999);
     assert_starts("");
     rig_pass_ms(1);
     assert_starts("A0");
 }
 
-static void an_open_race_is_not_decided_before_every_lane_is_fenced(void **state)
+static void an_open_race_is_not_decided_before_every_group_target_is_fenced(void **state)
 {
     (void)state;
     rig_adopt("{'key':'A','mode':'race','on_verdict':'continue',"
               "'jobs':[{" JOB ",'targets':['default','other']}]}");
-    rig_fence_lane("A", 0, "d-");
+    rig_fence_group_target("A", 0, "d-");
     assert_verdict("A", "pending");
-    rig_fence_lane("A", 1, "--");
+    rig_fence_group_target("A", 1, "--");
     assert_verdict("A", "fulfilled by 0");
 }
 
-static void no_winner_is_sought_before_every_lane_is_fenced(void **state)
+static void no_winner_is_sought_before_every_group_target_is_fenced(void **state)
 {
     (void)state;
     rig_adopt("{'key':'A','mode':'any','jobs':[{" JOB ",'targets':['default','other']}]}");
-    rig_fence_lane("A", 0, "--");
+    rig_fence_group_target("A", 0, "--");
     assert_starts("");
-    rig_fence_lane("A", 1, "-d");
+    rig_fence_group_target("A", 1, "-d");
     assert_jobs("A", "cancelled fulfilled/applied");
 }
 
@@ -195,10 +195,10 @@ static void an_abort_is_not_answered_before_the_fence(void **state)
     rig_abort("A");
     rig_pass_ms(5000);
     assert_verdict("A", "rejected (aborted)");
-    assert_false(group_standing(rig_group("A"))->stopped);
+    assert_false(group_state(rig_group("A"))->stopped);
     assert_jobs("A", "waiting waiting");
-    rig_fence_lane("A", 0, "d-");
-    assert_true(group_standing(rig_group("A"))->stopped);
+    rig_fence_group_target("A", 0, "d-");
+    assert_true(group_state(rig_group("A"))->stopped);
     assert_jobs("A", "fulfilled/applied cancelled");
 }
 
@@ -207,7 +207,7 @@ static void work_that_an_earlier_owner_finished_outranks_an_abort(void **state)
     (void)state;
     rig_adopt("{'key':'A','jobs':[{" JOB "}]}");
     rig_abort("A");
-    rig_fence_lane("A", 0, "d");
+    rig_fence_group_target("A", 0, "d");
     assert_verdict("A", "fulfilled, settled");
 }
 
@@ -246,10 +246,10 @@ int main(void)
         RIG_TEST(a_pause_does_not_hold_a_job_at_the_gate),
         RIG_TEST(only_an_abort_cancels_a_statement_outside_a_transaction),
         RIG_TEST(a_takeover_runs_only_what_the_fenced_journal_lacks),
-        RIG_TEST(a_lane_resumes_when_its_own_target_is_fenced),
+        RIG_TEST(a_group_target_resumes_when_its_own_target_is_fenced),
         RIG_TEST(jobs_with_undos_wait_a_while_for_every_fence),
-        RIG_TEST(an_open_race_is_not_decided_before_every_lane_is_fenced),
-        RIG_TEST(no_winner_is_sought_before_every_lane_is_fenced),
+        RIG_TEST(an_open_race_is_not_decided_before_every_group_target_is_fenced),
+        RIG_TEST(no_winner_is_sought_before_every_group_target_is_fenced),
         RIG_TEST(an_abort_is_not_answered_before_the_fence),
         RIG_TEST(work_that_an_earlier_owner_finished_outranks_an_abort),
         RIG_TEST(shutting_down_leaves_unfinished_jobs_for_the_next_owner),

@@ -160,7 +160,7 @@ static void retry_runs_what_left_no_effect_and_only_an_undo_raises_the_generatio
     run_alone("A2");
     run_alone("A3");
     assert_verdict("A", "fulfilled, settled");
-    assert_int_equal(group_standing(rig_group("A"))->round, 2);
+    assert_int_equal(group_state(rig_group("A"))->round, 2);
 }
 
 static void retry_is_refused_when_a_job_has_won_in_spite_of_an_abort(void **state)

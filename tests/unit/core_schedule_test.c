@@ -384,7 +384,7 @@ static void hold_while_is_asked_every_second_and_holds_until_it_is_false(void **
     assert_requests("ask A");
     assert_starts("");
     rig_answer_hold("A", true);
-    assert_int_equal(core_lane_wait(rig_group("A"), 0), LANE_HELD);
+    assert_int_equal(core_group_target_wait(rig_group("A"), 0), GROUP_TARGET_HELD);
     rig_pass_ms(999);
     assert_requests("");
     rig_pass_ms(1);

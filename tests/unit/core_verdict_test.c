@@ -22,27 +22,27 @@ static bool fails(const struct run *run, uint32_t job)
 }
 
 /* The contract's table of modes, over the first `ended` endings. */
-static struct standing expected_after(const struct run *run, uint32_t ended)
+static struct group_state expected_after(const struct run *run, uint32_t ended)
 {
-    struct standing standing = {.reason.job = NO_JOB, .winner = NO_JOB};
+    struct group_state state = {.reason.job = NO_JOB, .winner = NO_JOB};
     for (uint32_t i = 0; i < ended; i++) {
         uint32_t job = run->order[i];
         if (fails(run, job) && (run->mode == MODE_ALL || run->mode == MODE_RACE)) {
-            standing.verdict = VERDICT_REJECTED;
-            standing.reason = (struct reason){.code = REASON_JOB_REJECTED, .job = job};
-            return standing;
+            state.verdict = VERDICT_REJECTED;
+            state.reason = (struct reason){.code = REASON_JOB_REJECTED, .job = job};
+            return state;
         }
         if (!fails(run, job) && (run->mode == MODE_ANY || run->mode == MODE_RACE)) {
-            standing.verdict = VERDICT_FULFILLED;
-            standing.winner = job;
-            return standing;
+            state.verdict = VERDICT_FULFILLED;
+            state.winner = job;
+            return state;
         }
     }
     if (ended == run->jobs) {
-        standing.verdict = run->mode == MODE_ANY ? VERDICT_REJECTED : VERDICT_FULFILLED;
-        standing.reason.code = run->mode == MODE_ANY ? REASON_ALL_REJECTED : REASON_NONE;
+        state.verdict = run->mode == MODE_ANY ? VERDICT_REJECTED : VERDICT_FULFILLED;
+        state.reason.code = run->mode == MODE_ANY ? REASON_ALL_REJECTED : REASON_NONE;
     }
-    return standing;
+    return state;
 }
 
 static void end_next_job(const struct run *run, uint32_t ended)
@@ -75,13 +75,13 @@ static void check_run(const struct run *run)
     rig_take();
     for (uint32_t ended = 1; ended <= run->jobs; ended++) {
         end_next_job(run, ended - 1);
-        const struct standing *standing = group_standing(rig_group("A"));
-        struct standing expected = expected_after(run, ended);
-        assert_int_equal(standing->verdict, expected.verdict);
-        assert_int_equal(standing->reason.code, expected.reason.code);
-        assert_int_equal(standing->reason.job, expected.reason.job);
-        assert_int_equal(standing->winner, expected.winner);
-        assert_int_equal(standing->settled, ended == run->jobs);
+        const struct group_state *state = group_state(rig_group("A"));
+        struct group_state expected = expected_after(run, ended);
+        assert_int_equal(state->verdict, expected.verdict);
+        assert_int_equal(state->reason.code, expected.reason.code);
+        assert_int_equal(state->reason.job, expected.reason.job);
+        assert_int_equal(state->winner, expected.winner);
+        assert_int_equal(state->settled, ended == run->jobs);
     }
 }
 
@@ -147,8 +147,8 @@ static void a_rejection_is_shown_only_once_it_is_recorded(void **state)
 
     rig_set_home_down(false);
     assert_events("rejected A0, cancelled A1, verdict A, settled A");
-    assert_string_equal(group_standing(rig_group("A"))->reason.sqlstate, "23505");
-    assert_string_equal(group_standing(rig_group("A"))->reason.message, "A0 failed");
+    assert_string_equal(group_state(rig_group("A"))->reason.sqlstate, "23505");
+    assert_string_equal(group_state(rig_group("A"))->reason.message, "A0 failed");
 }
 
 static void a_commit_on_another_target_is_shown_only_once_it_is_recorded(void **state)
@@ -191,9 +191,9 @@ static void an_abort_is_answered_no_earlier_than_its_cancel_requests_are_stored(
     rig_reach_gate("A1");
     rig_abort("A");
     rig_store_record("A");
-    assert_false(group_standing(rig_group("A"))->stopped);
+    assert_false(group_state(rig_group("A"))->stopped);
     rig_store_record("A");
-    assert_true(group_standing(rig_group("A"))->stopped);
+    assert_true(group_state(rig_group("A"))->stopped);
 }
 
 static void a_read_only_job_has_no_effect(void **state)

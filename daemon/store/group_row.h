@@ -1,10 +1,11 @@
-/* What the home holds of a group apart from its document and its jobs. A head owns its strings. */
+/* What the home holds of a group apart from its document and its jobs. A group row owns its
+ * strings. */
 #pragma once
 
-#include "model/standing.h"
+#include "model/group_state.h"
 #include "store/row.h"
 
-struct head {
+struct group_row {
     struct id id;
     char *key;
     char *correlation_id;
@@ -21,16 +22,16 @@ struct head {
     char *live;            /* see engine/live.h; or NULL */
     bool ordered;
     bool paused_by_crashes;
-    struct standing standing;
+    struct group_state state;
     struct counts counts;
-    struct orders orders;
+    struct controls controls;
     char *amendment; /* see protocol/amendment.h; or NULL */
-    /* Both NULL unless the report is gone, and the head is the key's record. */
+    /* Both NULL unless the report is gone, and the group row is the key's record. */
     char *erased;  /* expired or forgotten */
     char *targets; /* a JSON array of names */
 };
 
-#define SELECT_HEAD_COLUMNS                                                                        \
+#define SELECT_GROUP_ROW_COLUMNS                                                                   \
     "SELECT s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, p.priority,"              \
     " s.fingerprint, s.accepted_at, s.run_at, p.owner, p.past_owners::text, p.live, p.ordered,"    \
     " CASE WHEN p.owner IS NULL AND p.settled_at IS NULL THEN settle.unserved_target(p.targets) "  \
@@ -41,23 +42,24 @@ struct head {
     " p.abort_message, p.paused, p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text"
 
 /* Go on with WHERE, in which `s` is the spec and `p` the progress. */
-#define SELECT_HEADS                                                                               \
-    SELECT_HEAD_COLUMNS ", NULL::text, NULL::text FROM settle.spec s JOIN settle.progress p ON "   \
-                        "p.id = s.id AND NOT p.pruning"
+#define SELECT_GROUP_ROWS                                                                          \
+    SELECT_GROUP_ROW_COLUMNS                                                                       \
+        ", NULL::text, NULL::text FROM settle.spec s JOIN settle.progress p ON "                   \
+        "p.id = s.id AND NOT p.pruning"
 
 /* Only this one also finds the record of a group whose report is gone. */
-void store_head_by_key(struct pg_request *request, const char *key);
-void store_head_by_id(struct pg_request *request, struct id id);
+void store_group_row_by_key(struct pg_request *request, const char *key);
+void store_group_row_by_id(struct pg_request *request, struct id id);
 /* Makes the request's answer wait until what it read is replicated, if the server asks for that. */
 void store_read_barrier(struct pg_request *request);
 /* The same after a read of the group's journal rows, which may be visible before they are flushed.
  */
 void store_journal_barrier(struct pg_request *request, struct id group);
 
-/* False, with `head` zeroed, if there is no such row. */
-bool head_read(const PGresult *result, int index, struct head *head);
-/* Moves the orders and the amendment of `from` to `head`. */
-void head_take_orders(struct head *head, struct head *from);
+/* False, with `group row` zeroed, if there is no such row. */
+bool group_row_read(const PGresult *result, int index, struct group_row *group_row);
+/* Moves the controls and the amendment of `from` to `group row`. */
+void group_row_take_controls(struct group_row *group_row, struct group_row *from);
 /* Whether it has been aborted, or its deadline has passed. */
-bool head_is_stopping(const struct head *head, int64_t now_us);
-void head_clear(struct head *head);
+bool group_row_is_stopping(const struct group_row *group_row, int64_t now_us);
+void group_row_clear(struct group_row *group_row);

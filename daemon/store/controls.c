@@ -1,4 +1,4 @@
-#include "store/orders.h"
+#include "store/controls.h"
 
 static const char pause_sql[] =
     "WITH changed AS (UPDATE settle.progress"
@@ -27,8 +27,8 @@ static const char amendment_sql[] =
     " RETURNING owner)"
     " SELECT CASE WHEN owner <> $4 THEN pg_notify('settle', '') END FROM changed";
 
-static const char take_orders_sql[] =
-    "WITH heard AS (" SELECT_HEADS " WHERE p.ordered AND p.owner + 0 = $1 FOR UPDATE OF p),"
+static const char take_controls_sql[] =
+    "WITH heard AS (" SELECT_GROUP_ROWS " WHERE p.ordered AND p.owner + 0 = $1 FOR UPDATE OF p),"
     " cleared AS (UPDATE settle.progress SET ordered = false"
     "  WHERE id = ANY (ARRAY(SELECT id FROM heard)))"
     " SELECT * FROM heard";
@@ -114,9 +114,9 @@ void store_untether(struct pg_request *request, struct id group, uint32_t round,
     bind_boolean(request, vanished);
 }
 
-void store_take_orders(struct pg_request *request, int64_t me)
+void store_take_controls(struct pg_request *request, int64_t me)
 {
-    store_add(request, take_orders_sql);
+    store_add(request, take_controls_sql);
     pg_bind_integer(request, me);
 }
 

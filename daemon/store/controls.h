@@ -3,7 +3,7 @@
 #pragma once
 
 #include "model/request.h"
-#include "store/head.h"
+#include "store/group_row.h"
 
 void store_abort(struct pg_request *request, struct id group, const char *reason, int64_t me);
 void store_pause(struct pg_request *request, struct id group, const struct request *order,
@@ -14,8 +14,8 @@ void store_amendment(struct pg_request *request, struct id group, const char *am
 void store_heed_signals(struct pg_request *request, struct id group, int64_t me);
 void store_untether(struct pg_request *request, struct id group, uint32_t round, int64_t instance,
                     bool vanished);
-/* The heads of the node's groups that have new orders, which then count as read. */
-void store_take_orders(struct pg_request *request, int64_t me);
+/* The group rows of the node's groups that have new controls, which then count as read. */
+void store_take_controls(struct pg_request *request, int64_t me);
 
 /* `order` is an abort by signal. */
 void store_signal(struct pg_request *request, const struct request *order);
@@ -26,7 +26,7 @@ void store_listeners_stopped(struct pg_request *request, const struct request *o
 
 void store_queue_order(struct pg_request *request, const struct request *order);
 
-/* As much of a head as tells whether a wait is over. */
+/* As much of a group row as tells whether a wait is over. */
 struct glance {
     bool found;
     uint32_t round;

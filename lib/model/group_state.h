@@ -7,7 +7,7 @@
 #include "model/fact.h"
 
 /* What is durable about the current round. */
-struct standing {
+struct group_state {
     uint32_t round;
     enum verdict verdict;
     struct reason reason; /* REASON_UNDONE marks a round started by `undo` */
@@ -19,7 +19,7 @@ struct standing {
 };
 
 /* What callers have asked of a round. It can change while the round runs. */
-struct orders {
+struct controls {
     enum reason_code abort; /* REASON_NONE, REASON_ABORTED or REASON_DISCONNECTED; stays once set */
     const char *abort_message;
     bool paused;
