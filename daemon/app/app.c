@@ -5,7 +5,9 @@
 #include <unistd.h>
 
 #include "app/service.h"
+#include "base/invariant.h"
 #include "base/memory.h"
+#include "loop/timer.h"
 #include "loop/worker.h"
 
 enum {
@@ -14,16 +16,23 @@ enum {
     STOP_MARGIN_S = 6
 };
 
-static const struct timeval flush_patience = {.tv_sec = 1};
+static const struct timeval last_answers_timeout = {.tv_sec = 1};
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
-/* The thread has `config` and `error` while `running` is set. */
+/* While `running` is set, only the thread may touch `config` and `error`. */
 struct reload {
     struct worker *worker;
     bool running;
     bool again; /* the file may have changed since the thread read it */
     struct config *config;
     struct error error;
+};
+
+/* The daemon only ever moves down this list. */
+enum app_state {
+    APP_SERVING,
+    APP_DRAINING,  /* no client is accepted, and the engine is stopping */
+    APP_FINISHING, /* the engine is done, and clients are reading their last answers */
 };
 
 struct app {
@@ -33,15 +42,20 @@ struct app {
     struct server *server;
     struct engine *engine;
     struct event *signals[COUNT_OF(handled_signals)];
-    struct event *watchdog;
+    struct timer *watchdog;
     struct reload reload;
     int64_t stop_takes_ms;
-    bool stopping;
-    bool finishing;
+    enum app_state state;
     int status;
 };
 
-static void adopt(struct app *app, const struct config *config)
+static void set_state(struct app *app, enum app_state state)
+{
+    INVARIANT(state >= app->state);
+    app->state = state;
+}
+
+static void configure(struct app *app, const struct config *config)
 {
     log_set_level(config->log_level);
     server_configure(app->server, &config->limits, config->policy);
@@ -62,7 +76,7 @@ static void apply_config(struct app *app, struct config *config)
     } else {
         config_keep_fixed(config, app->first_config);
         engine_reload(app->engine, &config->engine);
-        adopt(app, config);
+        configure(app, config);
         log_event(LOG_LEVEL_INFO, "reloaded", &(struct log_field){"file", app->source->path}, 1);
     }
     service_notify("READY=1", NULL);
@@ -74,7 +88,7 @@ static void on_config_read(void *context)
 {
     struct app *app = context;
 
-    if (!app->stopping) {
+    if (app->state == APP_SERVING) {
         apply_config(app, app->reload.config);
     }
     config_free(app->reload.config);
@@ -87,7 +101,7 @@ static void on_config_read(void *context)
 static void reload(struct app *app)
 {
     app->reload.again = app->reload.running;
-    if (app->reload.running || app->stopping) {
+    if (app->reload.running || app->state != APP_SERVING) {
         return;
     }
     if (app->reload.worker == NULL) {
@@ -100,10 +114,10 @@ static void reload(struct app *app)
 
 static void begin_stopping(struct app *app)
 {
-    if (app->stopping) {
+    if (app->state != APP_SERVING) {
         return;
     }
-    app->stopping = true;
+    set_state(app, APP_DRAINING);
     /* Ends the process even if a thread hangs in a name look-up or on a dead file system. */
     alarm((unsigned)(app->stop_takes_ms / 1000) + STOP_MARGIN_S);
     service_notify("STOPPING=1", "Stopping");
@@ -117,9 +131,9 @@ static void on_signal(evutil_socket_t number, short what, void *context)
 
     if (number == SIGHUP) {
         reload(app);
-    } else if (!app->finishing) {
+    } else if (app->state != APP_FINISHING) {
         log_message(LOG_LEVEL_INFO, "stopping", "%s",
-                    app->stopping ? "cutting the drain short" : "draining");
+                    app->state != APP_SERVING ? "cutting the drain short" : "draining");
         begin_stopping(app);
         engine_stop(app->engine);
     }
@@ -135,9 +149,9 @@ static void finish(void *context)
 {
     struct app *app = context;
 
-    app->finishing = true;
+    set_state(app, APP_FINISHING);
     server_finish(app->server, on_clients_gone, app);
-    event_base_loopexit(app->base, &flush_patience);
+    event_base_loopexit(app->base, &last_answers_timeout);
 }
 
 static void on_fatal(void *context, const struct error *error)
@@ -155,7 +169,7 @@ static void on_health(void *context, bool healthy, const char *message)
 {
     const struct app *app = context;
 
-    if (app->stopping) {
+    if (app->state != APP_SERVING) {
         return;
     }
     CLEANUP(memory_release)
@@ -182,12 +196,27 @@ static size_t client_count(void *context)
     return server_client_count(app->server);
 }
 
+static void schedule_watchdog(const struct app *app)
+{
+    int64_t interval_us = service_watchdog_interval_us();
+
+    if (interval_us > 0) {
+        timer_set_us(app->watchdog, interval_us);
+    }
+}
+
+static void feed_watchdog(void *app)
+{
+    service_notify("WATCHDOG=1", NULL);
+    schedule_watchdog(app);
+}
+
 static void announce(const struct server_endpoints *endpoints)
 {
-    bool activated = endpoints->activated_fd >= 0;
+    bool activated = endpoints->socket.activated_fd >= 0;
     struct log_field fields[] = {
         {"version", SETTLE_VERSION},
-        {"socket", activated ? "activated" : endpoints->socket},
+        {"socket", activated ? "activated" : endpoints->socket.path},
     };
 
     log_event(LOG_LEVEL_INFO, "listening", fields, COUNT_OF(fields));
@@ -207,17 +236,16 @@ static void serve(struct app *app)
         .context = app,
     };
 
-    adopt(app, config);
+    configure(app, config);
     app->engine = engine_new(app->base, &config->engine, &hooks);
     server_start(app->server, app->engine);
-    app->watchdog = service_watchdog_new(app->base);
+    app->watchdog = timer_new(app->base, feed_watchdog, app);
+    schedule_watchdog(app);
     announce(&config->endpoints);
 
     event_base_dispatch(app->base);
 
-    if (app->watchdog != NULL) {
-        event_free(app->watchdog);
-    }
+    timer_free(app->watchdog);
     worker_free(app->reload.worker);
     server_free(app->server);
     engine_free(app->engine);

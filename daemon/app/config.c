@@ -39,7 +39,8 @@ static const char *flag_for(const struct loading *loading, cfg_t *section, const
 }
 
 /* Puts in front of the error where the value came from. */
-static bool blame(const struct loading *loading, cfg_t *section, const char *name, unsigned index)
+static bool name_origin(const struct loading *loading, cfg_t *section, const char *name,
+                        unsigned index)
 {
     if (flag_for(loading, section, name) != NULL) {
         return error_prefix(loading->error, "--%s: ", name);
@@ -47,7 +48,7 @@ static bool blame(const struct loading *loading, cfg_t *section, const char *nam
     if (index >= cfg_size(section, name)) {
         return error_prefix(loading->error, "%s: ", name);
     }
-    const struct written *written = cfg_getnptr(section, name, index);
+    const struct written_value *written = cfg_getnptr(section, name, index);
     return error_prefix(loading->error, "%s:%d: %s: ", loading->source->path, written->line, name);
 }
 
@@ -67,9 +68,9 @@ static const char *text_of(const struct loading *loading, cfg_t *section,
         return flag;
     }
     if (index < cfg_size(section, setting->name)) {
-        return ((const struct written *)cfg_getnptr(section, setting->name, index))->text;
+        return ((const struct written_value *)cfg_getnptr(section, setting->name, index))->text;
     }
-    return setting->fallback;
+    return setting->default_text;
 }
 
 static bool assign_all(const struct loading *loading, cfg_t *section,
@@ -79,7 +80,7 @@ static bool assign_all(const struct loading *loading, cfg_t *section,
         struct assignment assignment = {
             .setting = setting,
             .field = (char *)record + setting->offset,
-            .list_length = setting->fallback == NULL ? cfg_size(section, setting->name) : 1,
+            .list_length = setting->default_text == NULL ? cfg_size(section, setting->name) : 1,
             .folder = flag_for(loading, section, setting->name) != NULL ? NULL : loading->folder,
             .arena = arena,
             .error = loading->error,
@@ -87,7 +88,7 @@ static bool assign_all(const struct loading *loading, cfg_t *section,
         for (unsigned i = 0; i < assignment.list_length; i++) {
             assignment.text = text_of(loading, section, setting, i);
             if (!setting->assign(&assignment)) {
-                return blame(loading, section, setting->name, i);
+                return name_origin(loading, section, setting->name, i);
             }
         }
     }
@@ -108,11 +109,11 @@ static bool load_top(const struct loading *loading)
         return false;
     }
     if (!engine_check_settings(&config->engine, loading->error)) {
-        return blame(loading, loading->tree, "database", 0);
+        return name_origin(loading, loading->tree, "database", 0);
     }
     return config->statements[0] == '\0' ||
            statements_load(config->statements, config->policy, loading->error) ||
-           blame(loading, loading->tree, "statements", 0);
+           name_origin(loading, loading->tree, "statements", 0);
 }
 
 static bool load_target(const struct loading *loading, cfg_t *section,
@@ -138,7 +139,8 @@ static bool load_target(const struct loading *loading, cfg_t *section,
     }
     alone.targets = target;
     alone.target_count = 1;
-    return engine_check_settings(&alone, loading->error) || blame(loading, section, "database", 0);
+    return engine_check_settings(&alone, loading->error) ||
+           name_origin(loading, section, "database", 0);
 }
 
 static bool load_targets(const struct loading *loading)
@@ -245,7 +247,7 @@ struct config *config_load(const struct config_source *source, struct error *err
     struct loading loading = {.source = source, .tree = tree, .config = config, .error = error};
 
     config->policy = policy_new();
-    config->endpoints.activated_fd = -1;
+    config->endpoints.socket.activated_fd = -1;
     if (source->path != NULL) {
         loading.folder = dirname(arena_string(&config->arena, source->path));
     }

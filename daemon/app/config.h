@@ -22,7 +22,7 @@ struct config {
     const char **texts; /* each top-level setting as it was written */
     struct engine_settings engine;
     struct server_endpoints endpoints;
-    struct server_limits limits;
+    struct limits limits;
     struct policy *policy;
     const char *statements;
     enum log_level log_level;

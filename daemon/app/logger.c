@@ -8,7 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
-#include "app/journal.h"
+#include "app/journald.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -77,7 +77,7 @@ static void add_dropped(const struct logger *logger, size_t dropped, struct buff
     logger->format(lines, LOG_LEVEL_WARNING, "log_dropped", fields, COUNT_OF(fields));
 }
 
-/* Waits for lines and swaps them for the empty buffer. False for the last time. */
+/* Waits for lines and swaps them for the empty buffer. False once the logger is stopping. */
 static bool take_lines(struct logger *logger, struct buffer *lines)
 {
     struct buffer empty = *lines;
@@ -120,10 +120,10 @@ static void *run(void *context)
 struct logger *logger_new(void)
 {
     struct logger *logger = memory_zeroed(1, sizeof *logger);
-    bool native = journal_is_standard_error();
+    bool to_journald = journald_is_standard_error();
 
-    logger->format = native ? journal_format : log_format;
-    logger->send = native ? journal_write : write_lines;
+    logger->format = to_journald ? journald_format : log_format;
+    logger->send = to_journald ? journald_write : write_lines;
     pthread_mutex_init(&logger->mutex, NULL);
     pthread_cond_init(&logger->changed, NULL);
     if (pthread_create(&logger->thread, NULL, run, logger) != 0) {

@@ -1,5 +1,5 @@
 /* The daemon's log sink. Any thread adds a line to a bounded buffer, and a thread of the logger's
- * own writes it to standard error, or to the journal if that is where standard error goes. */
+ * own writes it to standard error, or to journald if that is where standard error goes. */
 #pragma once
 
 struct logger;

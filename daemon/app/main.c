@@ -70,7 +70,7 @@ static enum action read_flags(int argc, char **argv, struct config_source *sourc
             *values[index] = optarg;
         }
     }
-    /* Not shown, as it is likely to be the rest of a conninfo. */
+    /* The argument is not shown, as it is likely to be the rest of a conninfo. */
     if (optind < argc) {
         fputs("settled: takes only options; put a value with spaces in quotes\n", stderr);
         return ACTION_BAD_USAGE;
@@ -91,8 +91,8 @@ static void prepare_process(void)
 {
     struct rlimit files;
 
-    /* Left alone, glibc raises both to the size of the largest block freed so far, and from then on
-     * keeps the memory of big messages. */
+    /* Left alone, glibc raises both thresholds to the size of the largest block freed so far, and
+     * from then on keeps the memory of big messages. */
     mallopt(M_MMAP_THRESHOLD, 256 * 1024);
     mallopt(M_TRIM_THRESHOLD, 1024 * 1024);
     if (getrlimit(RLIMIT_NOFILE, &files) == 0 && files.rlim_cur < files.rlim_max) {
@@ -108,7 +108,7 @@ static int serve(const struct config_source *source, struct config *config)
 {
     struct error error;
 
-    if (!service_take_socket(&config->endpoints.activated_fd, &error) ||
+    if (!service_take_socket(&config->endpoints.socket.activated_fd, &error) ||
         !service_take_passwords(&error)) {
         return fail(&error);
     }

@@ -12,7 +12,6 @@
 #include "app/text_file.h"
 #include "base/memory.h"
 #include "base/text.h"
-#include "base/timestamp.h"
 
 bool service_take_socket(int *fd, struct error *error)
 {
@@ -57,25 +56,10 @@ bool service_take_passwords(struct error *error)
     return text_file_read(path, &passwords, error) && lend_to_libpq(&passwords, error);
 }
 
-static void feed_watchdog(evutil_socket_t fd, short what, void *context)
-{
-    (void)fd;
-    (void)what;
-    (void)context;
-    sd_notify(0, "WATCHDOG=1");
-}
-
-struct event *service_watchdog_new(struct event_base *base)
+int64_t service_watchdog_interval_us(void)
 {
     uint64_t limit_us;
-
-    if (sd_watchdog_enabled(0, &limit_us) <= 0) {
-        return NULL;
-    }
-    int64_t interval_us = (int64_t)(limit_us / 3);
-    struct event *timer = event_new(base, -1, EV_PERSIST, feed_watchdog, NULL);
-    event_add(timer, &(struct timeval){interval_us / US_PER_SECOND, interval_us % US_PER_SECOND});
-    return timer;
+    return sd_watchdog_enabled(0, &limit_us) > 0 ? (int64_t)(limit_us / 3) : 0;
 }
 
 void service_notify(const char *state, const char *status)

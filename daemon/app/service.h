@@ -2,8 +2,8 @@
  * effect. */
 #pragma once
 
-#include <event2/event.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -11,7 +11,7 @@
 bool service_take_socket(int *fd, struct error *error);
 /* Points libpq at the credential `pgpass`, if there is one. Call it before any thread starts. */
 bool service_take_passwords(struct error *error);
-/* A timer that feeds the watchdog from the loop, for the caller to free; or NULL. */
-struct event *service_watchdog_new(struct event_base *base);
+/* How often the watchdog should be told "WATCHDOG=1"; 0 if there is none. */
+int64_t service_watchdog_interval_us(void);
 /* `state` is such as "READY=1". Either may be NULL. */
 void service_notify(const char *state, const char *status);

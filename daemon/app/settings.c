@@ -11,7 +11,6 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/word.h"
-#include "server/socket_file.h"
 
 enum {
     DAY_MS = 24 * 3600 * 1000,
@@ -41,7 +40,7 @@ static bool assign_text(const struct assignment *to)
 
 static bool assign_path(const struct assignment *to)
 {
-    if (to->text[0] == '\0' && to->setting->fallback[0] != '\0') {
+    if (to->text[0] == '\0' && to->setting->default_text[0] != '\0') {
         return refuse(to, "a path");
     }
     if (to->folder == NULL || to->text[0] == '/' || to->text[0] == '\0') {
@@ -226,8 +225,8 @@ static bool add_name(const struct assignment *to)
 
 const struct config_setting top_settings[] = {
     {"database", "", assign_text, TOP(engine.database), .fixed = true},
-    {"socket", "/run/settle/settle.sock", assign_path, TOP(endpoints.socket), .fixed = true},
-    {"socket_group", "", assign_socket_group, TOP(endpoints.socket_group), .fixed = true},
+    {"socket", "/run/settle/settle.sock", assign_path, TOP(endpoints.socket.path), .fixed = true},
+    {"socket_group", "", assign_socket_group, TOP(endpoints.socket.group), .fixed = true},
     {"connections", "16", assign_count, TOP(engine.connections), 1, 10000},
     {"max_connections", "80", assign_count, TOP(engine.max_connections), 1, 100000},
     {"shared_flush", "false", assign_flag, TOP(engine.shared_flush)},
@@ -295,11 +294,11 @@ size_t settings_count(const struct config_setting *settings)
 static void print_settings(FILE *out, const char *margin, const struct config_setting *setting)
 {
     for (; setting->name != NULL; setting++) {
-        bool bare = setting->assign == assign_count || setting->assign == assign_rate ||
-                    setting->assign == assign_flag || setting->fallback == NULL;
-        const char *quote = bare ? "" : "\"";
+        bool unquoted = setting->assign == assign_count || setting->assign == assign_rate ||
+                        setting->assign == assign_flag || setting->default_text == NULL;
+        const char *quote = unquoted ? "" : "\"";
         fprintf(out, "%s%s = %s%s%s\n", margin, setting->name, quote,
-                setting->fallback != NULL ? setting->fallback : "{}", quote);
+                setting->default_text != NULL ? setting->default_text : "{}", quote);
     }
 }
 

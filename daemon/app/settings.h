@@ -16,7 +16,7 @@ struct assignment {
 
 struct config_setting {
     const char *name;
-    const char *fallback; /* NULL for a list, which is empty unless set */
+    const char *default_text; /* NULL for a list, which is empty unless set */
     bool (*assign)(const struct assignment *assignment);
     size_t offset;
     int64_t least, most;

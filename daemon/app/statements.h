@@ -1,7 +1,7 @@
 /* The statements that groups may `call`: NAME.sql in the operator's folder. */
 #pragma once
 
-#include "server/policy.h"
+#include "server/common/policy.h"
 
 /* Checks each and puts it in the policy's catalog. */
 bool statements_load(const char *folder, struct policy *policy, struct error *error);

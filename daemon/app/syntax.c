@@ -98,7 +98,7 @@ static bool prepare(const char *path, char *text, struct error *error)
 static int keep_value(cfg_t *section, cfg_opt_t *option, const char *text, void *result)
 {
     size_t size = strlen(text) + 1;
-    struct written *written = memory_zeroed(1, sizeof *written + size);
+    struct written_value *written = memory_zeroed(1, sizeof *written + size);
     (void)option;
 
     written->line = section->line;
@@ -115,7 +115,7 @@ static cfg_opt_t *options_for(const struct config_setting *settings, size_t spar
     cfg_opt_t *options = arena_array(arena, count + spare + 1, sizeof *options);
 
     for (size_t i = 0; i < count; i++) {
-        cfg_flag_t flags = CFGF_NODEFAULT | (settings[i].fallback == NULL ? CFGF_LIST : 0);
+        cfg_flag_t flags = CFGF_NODEFAULT | (settings[i].default_text == NULL ? CFGF_LIST : 0);
         options[i] = (cfg_opt_t)CFG_PTR_CB(settings[i].name, NULL, flags, keep_value, free);
     }
     return options;
@@ -143,7 +143,7 @@ static cfg_t *new_tree(void)
 }
 
 /* libconfuse gives its error function no context. */
-static struct error complaint;
+static struct error parse_error;
 static const char *parsed_text;
 
 /* libconfuse quotes the token at fault. After a stray quote in a connection string, that is a piece
@@ -165,14 +165,14 @@ static void hide_password(struct buffer *message, int line_number)
     }
 }
 
-__attribute__((format(printf, 2, 0))) static void complain(cfg_t *section, const char *format,
-                                                           va_list arguments)
+__attribute__((format(printf, 2, 0))) static void on_parse_error(cfg_t *section, const char *format,
+                                                                 va_list arguments)
 {
     CLEANUP(buffer_free) struct buffer message = {0};
 
     buffer_add_vformat(&message, format, arguments);
     hide_password(&message, section->line);
-    error_set(&complaint, ERROR_INVALID, "%d: %s", section->line, buffer_text(&message));
+    error_set(&parse_error, ERROR_INVALID, "%d: %s", section->line, buffer_text(&message));
 }
 
 cfg_t *syntax_read(const char *path, struct error *error)
@@ -184,10 +184,10 @@ cfg_t *syntax_read(const char *path, struct error *error)
     }
     cfg_t *tree = new_tree();
     parsed_text = text.data;
-    cfg_set_error_function(tree, complain);
-    error_set(&complaint, ERROR_INVALID, " cannot be parsed");
+    cfg_set_error_function(tree, on_parse_error);
+    error_set(&parse_error, ERROR_INVALID, " cannot be parsed");
     if (text.length > 0 && cfg_parse_buf(tree, text.data) != CFG_SUCCESS) {
-        error_set(error, ERROR_INVALID, "%s:%s", path, complaint.message);
+        error_set(error, ERROR_INVALID, "%s:%s", path, parse_error.message);
         cfg_free(tree);
         return NULL;
     }

@@ -1,12 +1,12 @@
-/* The configuration file as libconfuse reads it. Every value is kept as a struct written, so that
- * whoever finds it wrong can name its line. */
+/* The configuration file as libconfuse reads it. Every value is kept as a struct written_value, so
+ * that whoever finds it wrong can name its line. */
 #pragma once
 
 #include <confuse.h>
 
 #include "base/error.h"
 
-struct written {
+struct written_value {
     int line;
     char text[];
 };

@@ -11,23 +11,23 @@
 #include "base/log.h"
 #include "base/memory.h"
 
-struct errand {
+struct queued_task {
     worker_task *task;
     worker_task *done;
     void *context;
-    struct errand *prev, *next;
+    struct queued_task *prev, *next;
 };
 
 struct worker {
     pthread_t thread;
-    int bell; /* an eventfd, rung by the thread when an errand is finished */
-    struct event *bell_event;
-    size_t outstanding; /* the loop's own count of errands whose `done` is still to be called */
+    int wakeup_fd; /* an eventfd, which the thread writes to when a task is finished */
+    struct event *wakeup;
+    size_t outstanding; /* the loop's own count of tasks whose `done` is still to be called */
 
     pthread_mutex_t mutex; /* guards what follows */
     pthread_cond_t changed;
-    struct errand *waiting;
-    struct errand *finished;
+    struct queued_task *waiting;
+    struct queued_task *finished;
     bool stopping;
 };
 
@@ -36,18 +36,18 @@ static void *work(void *argument)
     struct worker *worker = argument;
     pthread_mutex_lock(&worker->mutex);
     while (!worker->stopping) {
-        struct errand *errand = worker->waiting;
-        if (!errand) {
+        struct queued_task *queued = worker->waiting;
+        if (!queued) {
             pthread_cond_wait(&worker->changed, &worker->mutex);
             continue;
         }
-        DL_DELETE(worker->waiting, errand);
+        DL_DELETE(worker->waiting, queued);
         pthread_mutex_unlock(&worker->mutex);
-        errand->task(errand->context);
+        queued->task(queued->context);
         pthread_mutex_lock(&worker->mutex);
-        DL_APPEND(worker->finished, errand);
+        DL_APPEND(worker->finished, queued);
         pthread_cond_broadcast(&worker->changed);
-        eventfd_write(worker->bell, 1);
+        eventfd_write(worker->wakeup_fd, 1);
     }
     pthread_mutex_unlock(&worker->mutex);
     return NULL;
@@ -59,27 +59,27 @@ static void deliver(struct worker *worker, bool wait)
     while (wait && !worker->finished) {
         pthread_cond_wait(&worker->changed, &worker->mutex);
     }
-    struct errand *errand = worker->finished;
+    struct queued_task *queued = worker->finished;
     worker->finished = NULL;
     pthread_mutex_unlock(&worker->mutex);
 
-    while (errand) {
-        struct errand *next = errand->next;
+    while (queued) {
+        struct queued_task *next = queued->next;
         worker->outstanding--;
-        if (errand->done) {
-            errand->done(errand->context);
+        if (queued->done) {
+            queued->done(queued->context);
         }
-        free(errand);
-        errand = next;
+        free(queued);
+        queued = next;
     }
 }
 
-static void on_bell(evutil_socket_t bell, short what, void *argument)
+static void on_wakeup(evutil_socket_t wakeup_fd, short what, void *argument)
 {
     (void)what;
     struct worker *worker = argument;
-    eventfd_t rings;
-    eventfd_read(bell, &rings);
+    eventfd_t count;
+    eventfd_read(wakeup_fd, &count);
     deliver(worker, false);
 }
 
@@ -100,13 +100,13 @@ struct worker *worker_new(struct event_base *base)
     struct worker *worker = memory_zeroed(1, sizeof *worker);
     pthread_mutex_init(&worker->mutex, NULL);
     pthread_cond_init(&worker->changed, NULL);
-    worker->bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (worker->bell < 0 || !start_thread(worker)) {
+    worker->wakeup_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (worker->wakeup_fd < 0 || !start_thread(worker)) {
         log_message(LOG_LEVEL_ERROR, "fatal", "cannot start a worker thread");
         abort();
     }
-    worker->bell_event = event_new(base, worker->bell, EV_READ | EV_PERSIST, on_bell, worker);
-    event_add(worker->bell_event, NULL);
+    worker->wakeup = event_new(base, worker->wakeup_fd, EV_READ | EV_PERSIST, on_wakeup, worker);
+    event_add(worker->wakeup, NULL);
     return worker;
 }
 
@@ -124,8 +124,8 @@ void worker_free(struct worker *worker)
     pthread_mutex_unlock(&worker->mutex);
     pthread_join(worker->thread, NULL);
 
-    event_free(worker->bell_event);
-    close(worker->bell);
+    event_free(worker->wakeup);
+    close(worker->wakeup_fd);
     pthread_cond_destroy(&worker->changed);
     pthread_mutex_destroy(&worker->mutex);
     free(worker);
@@ -133,11 +133,11 @@ void worker_free(struct worker *worker)
 
 void worker_run(struct worker *worker, worker_task *task, worker_task *done, void *context)
 {
-    struct errand *errand = memory_zeroed(1, sizeof *errand);
-    *errand = (struct errand){.task = task, .done = done, .context = context};
+    struct queued_task *queued = memory_zeroed(1, sizeof *queued);
+    *queued = (struct queued_task){.task = task, .done = done, .context = context};
     worker->outstanding++;
     pthread_mutex_lock(&worker->mutex);
-    DL_APPEND(worker->waiting, errand);
+    DL_APPEND(worker->waiting, queued);
     pthread_cond_broadcast(&worker->changed);
     pthread_mutex_unlock(&worker->mutex);
 }

@@ -1,24 +1,17 @@
-/* The daemon's front: accepts clients on the socket, hands their calls to the engine, and serves
- * the metrics. The caller owns the server, and frees it before the engine. */
+/* The daemon's front: accepts clients, hands their calls to the engine, and serves the metrics.
+ * common/ has what any transport needs, and socket/ is the Unix socket. The caller owns the server,
+ * and frees it before the engine. */
 #pragma once
 
 #include <event2/event.h>
-#include <stdbool.h>
-#include <stdint.h>
 #include <sys/socket.h>
 
 #include "engine/engine.h"
-#include "server/policy.h"
+#include "server/common/limits.h"
+#include "server/common/policy.h"
+#include "server/socket/socket_file.h"
 
 struct server;
-
-struct server_limits {
-    uint32_t max_clients;
-    uint32_t max_waiters;
-    uint32_t max_input_mb;
-    uint32_t max_output_mb;
-    uint32_t reserved_descriptors; /* for database connections, whatever clients want */
-};
 
 struct server_address {
     struct sockaddr_storage storage;
@@ -27,9 +20,7 @@ struct server_address {
 
 /* Where the server listens; fixed for its life. */
 struct server_endpoints {
-    int activated_fd; /* a listening socket from the service manager, or -1 */
-    const char *socket;
-    gid_t socket_group;
+    struct socket_settings socket;
     struct server_address metrics;
 };
 
@@ -37,8 +28,7 @@ struct server_endpoints {
 struct server *server_new(struct event_base *base, const struct server_endpoints *endpoints,
                           struct error *error);
 /* Before the loop runs, and at each reload. Holds the policy. */
-void server_configure(struct server *server, const struct server_limits *limits,
-                      struct policy *policy);
+void server_configure(struct server *server, const struct limits *limits, struct policy *policy);
 void server_start(struct server *server, struct engine *engine);
 /* Takes no more clients, and leaves the socket to the next daemon. */
 void server_stop_accepting(struct server *server);

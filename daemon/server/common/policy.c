@@ -1,0 +1,189 @@
+#include "server/common/policy.h"
+
+#include <fnmatch.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+/* The rules that name one caller. */
+struct grants {
+    const struct policy *policy;
+    const struct caller *caller;
+};
+
+struct policy *policy_new(void)
+{
+    return policy_hold(memory_zeroed(1, sizeof(struct policy)));
+}
+
+struct policy *policy_hold(struct policy *policy)
+{
+    policy->holders++;
+    return policy;
+}
+
+void policy_release(struct policy *policy)
+{
+    if (policy != NULL && --policy->holders == 0) {
+        arena_free(&policy->arena);
+        free(policy);
+    }
+}
+
+static bool has_number(struct number_list list, uint32_t number)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        if (list.numbers[i] == number) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool has_name(struct name_list list, const char *name)
+{
+    for (size_t i = 0; i < list.count; i++) {
+        if (strcmp(list.names[i], name) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool matches(struct name_list globs, const char *name)
+{
+    for (size_t i = 0; i < globs.count; i++) {
+        if (fnmatch(globs.names[i], name, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool names_caller(const struct rule *rule, const struct caller *caller)
+{
+    if (caller->role != NULL) {
+        return has_name(rule->roles, caller->role);
+    }
+    for (size_t i = 0; i < rule->groups.count; i++) {
+        if (has_number(caller->groups, rule->groups.numbers[i])) {
+            return true;
+        }
+    }
+    return has_number(rule->users, caller->user);
+}
+
+enum access_level policy_access_level(const struct policy *policy, const struct caller *caller)
+{
+    enum access_level access = policy->rule_count == 0 ? ACCESS_ADMIN : ACCESS_NONE;
+
+    for (size_t i = 0; i < policy->rule_count && access != ACCESS_ADMIN; i++) {
+        if (names_caller(&policy->rules[i], caller)) {
+            access = policy->rules[i].admin ? ACCESS_ADMIN : ACCESS_USER;
+        }
+    }
+    return access;
+}
+
+/* One rule must grant both: raw SQL on a scratch database and a named statement on production do
+ * not add up to raw SQL on production. A NULL `call` is raw SQL. */
+static bool may_run(const struct grants *grants, const char *call, const char *target)
+{
+    for (size_t i = 0; i < grants->policy->rule_count; i++) {
+        const struct rule *rule = &grants->policy->rules[i];
+        if (names_caller(rule, grants->caller) && matches(rule->targets, target) &&
+            (call != NULL ? matches(rule->statements, call) : rule->sql)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_use(const struct grants *grants, const char *member, const char *call,
+                      const char *target, struct error *error)
+{
+    if (may_run(grants, call, target)) {
+        return true;
+    }
+    if (call != NULL) {
+        return error_set(error, ERROR_FORBIDDEN,
+                         "%s: no allow rule lets %s call \"%s\" on target \"%s\"", member,
+                         grants->caller->name, call, target);
+    }
+    return error_set(error, ERROR_FORBIDDEN,
+                     "%s: no allow rule lets %s run raw SQL on target \"%s\"", member,
+                     grants->caller->name, target);
+}
+
+static bool check_entry(const struct grants *grants, const struct entry *entry, const char *target,
+                        struct error *error)
+{
+    const struct statement *run = &entry->run;
+    const struct statement *undo = entry->undo;
+    const char *member = run->call != NULL ? "call" : run->script ? "script" : "sql";
+
+    /* Settings count as raw SQL: `search_path` and `role` change what a named statement does. */
+    return check_use(grants, member, run->call, target, error) &&
+           (entry->setting_count == 0 || check_use(grants, "settings", NULL, target, error)) &&
+           (undo == NULL || check_use(grants, "undo", undo->call, target, error));
+}
+
+static bool check_spec(const struct grants *grants, const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        const struct entry *entry = &spec->entries[i];
+        for (uint32_t k = 0; k < entry->target_count; k++) {
+            if (!check_entry(grants, entry, spec->targets[entry->targets[k]], error)) {
+                return error_prefix(error, "jobs[%" PRIu32 "].", i);
+            }
+        }
+    }
+    for (uint32_t k = 0; spec->hold_while != NULL && k < spec->target_count; k++) {
+        if (!check_use(grants, "hold_while", NULL, spec->targets[k], error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+/* What the request does that reaches beyond its caller's own groups, or NULL. */
+static const char *needs_admin(const struct request *request)
+{
+    switch (request->method) {
+    case METHOD_PAUSE:
+    case METHOD_RESUME:
+        return request->queue != NULL ? "pausing or resuming a queue" : NULL;
+    case METHOD_MOVE:
+        return "moving a target";
+    case METHOD_RECONCILE:
+        return request->correlation_ids == NULL ? "the audit of all groups" : NULL;
+    default:
+        return NULL;
+    }
+}
+
+bool policy_admit(const struct policy *policy, const struct caller *caller, struct request *request,
+                  struct error *error)
+{
+    enum access_level access = policy_access_level(policy, caller);
+    bool plain_info = request->method == METHOD_INFO && !request->activity;
+    const char *admin_action = needs_admin(request);
+
+    request->admin = access == ACCESS_ADMIN;
+    if (access == ACCESS_NONE && !plain_info) {
+        return error_set(error, ERROR_FORBIDDEN, "no allow rule names %s", caller->name);
+    }
+    if (admin_action != NULL && !request->admin) {
+        return error_set(error, ERROR_FORBIDDEN, "%s needs admin, which no allow rule gives %s",
+                         admin_action, caller->name);
+    }
+    if (request->spec == NULL) {
+        return true;
+    }
+    struct grants grants = {policy, caller};
+    request->spec->by_admin = request->admin;
+    return spec_bind(request->spec, &policy->catalog, error) &&
+           (policy->rule_count == 0 || check_spec(&grants, request->spec, error));
+}

@@ -1,0 +1,6 @@
+/* The metrics that are read off the daemon as it is now: engine, targets and clients. */
+#pragma once
+
+#include "server/common/client.h"
+
+void gauges_write(const struct clients *all, struct buffer *out);
