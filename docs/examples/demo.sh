@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# ./dev demo: a tour with real commands. It stops if one does not end as the text says it will.
+# A tour with real commands, also run by ./dev demo. It stops if one does not end as the text says it will.
 set -euo pipefail
 # shellcheck source=docs/examples/throwaway.sh
 . "$(dirname "$0")/throwaway.sh"
@@ -104,4 +104,4 @@ start_daemon
 show 0 "settle wait profile-5"
 show_saved 5 "history limits settings"
 
-chapter "That is all" "To try it yourself: eval \"\$(./dev sandbox)\""
+chapter "That is all" "To try it yourself: eval \"\$($sandbox_command)\""

@@ -1,14 +1,16 @@
 #!/usr/bin/env bash
-# ./dev sandbox [stop]: leaves a throwaway PostgreSQL and a daemon running, and prints what to export.
+# Leaves a throwaway PostgreSQL and a daemon running, and prints what to export. With the argument
+# "stop" it removes them. ./dev sandbox runs this script.
 set -euo pipefail
 # shellcheck source=docs/examples/throwaway.sh
 . "$(dirname "$0")/throwaway.sh"
 
-link=$SETTLE_BUILD/sandbox
+# A later run finds the sandbox by this link.
+link=${SETTLE_BUILD:-${XDG_STATE_HOME:-$HOME/.local/state}/settle}/sandbox
 throwaway=$(readlink "$link" || true)
 
 if (($#)) && [[ $* != stop ]]; then
-    echo "usage: ./dev sandbox [stop]" >&2
+    echo "usage: $sandbox_command [stop]" >&2
     exit 2
 elif (($#)); then
     if [[ -O $throwaway ]]; then
@@ -24,14 +26,15 @@ if [[ ! -O $throwaway ]] || daemon_is_gone; then
         throwaway_stop
     fi
     throwaway_start
+    mkdir -p "$(dirname "$link")"
     ln -sfn "$throwaway" "$link"
     trap - EXIT
 fi
 throwaway_exports
 cat >&2 <<END
 
-The sandbox is running. With the exports in force (eval "\$(./dev sandbox)"), try:
+The sandbox is running. With the exports in force (eval "\$($sandbox_command)"), try:
     settle run -k hello -c 'SELECT now()'
     psql -c 'TABLE settle.journal'
-The daemon's log is $throwaway/settled.log. Remove it all with ./dev sandbox stop.
+The daemon's log is $throwaway/settled.log. Remove it all with $sandbox_command stop.
 END

@@ -1,11 +1,29 @@
 # shellcheck shell=bash
 # A private PostgreSQL and a daemon in the temporary folder $throwaway, on Unix sockets only.
-# The programs come from $SETTLE_BUILD.
+# Settle's programs come from $SETTLE_BUILD, which ./dev sets, or else from the PATH.
 
-# shellcheck source=tests/support/install.sh
-. "$(dirname "${BASH_SOURCE[0]}")/../../tests/support/install.sh"
+examples=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+# shellcheck source=docs/examples/postgresql_bin.sh
+. "$examples/postgresql_bin.sh"
 
 pg_bin=$(postgresql_bin)
+if [[ ! -x $pg_bin/initdb ]]; then
+    echo "PostgreSQL's initdb was not found. Install the server, or name the folder of its" \
+        "programs in SETTLE_PG_BIN." >&2
+    exit 1
+fi
+
+# shellcheck disable=SC2034 # The scripts that source this file print sandbox_command.
+if [[ -n ${SETTLE_BUILD-} ]]; then
+    settle_bin=$SETTLE_BUILD
+    sandbox_command='./dev sandbox'
+elif settled=$(command -v settled); then
+    settle_bin=$(dirname "$settled")
+    printf -v sandbox_command %q "$examples/sandbox.sh"
+else
+    echo "settled was not found. Add the folder that it is installed in to the PATH." >&2
+    exit 1
+fi
 
 # PostgreSQL refuses to run as root.
 as_owner() {
@@ -19,7 +37,7 @@ as_owner() {
 throwaway_exports() {
     printf 'export %s=%q\n' SETTLE_SOCKET "$throwaway/settle.sock" PGHOST "$throwaway/pg" \
         PGPORT 5432 PGUSER app PGDATABASE app
-    printf 'export PATH=%q:%q:"%s"\n' "$SETTLE_BUILD" "$pg_bin" "\$PATH"
+    printf 'export PATH=%q:%q:"%s"\n' "$settle_bin" "$pg_bin" "\$PATH"
 }
 
 start_postgresql() {

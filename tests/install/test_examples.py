@@ -1,4 +1,4 @@
-"""The client examples of the manual, and a JSON-RPC library that knows nothing of Settle."""
+"""The installed client examples, and a JSON-RPC library that knows nothing of Settle."""
 
 import asyncio
 import signal
@@ -10,10 +10,20 @@ import pytest
 
 from support.groups import group, insert
 from support.installed import compile_against, install, output
-from support.process import PATIENCE_S, ROOT, environment, spawn
+from support.process import PATIENCE_S, environment, spawn
 from support.rpc import parse
 
-EXAMPLES = ROOT / "docs/examples"
+
+@pytest.fixture(scope="module")
+def prefix(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("prefix")
+    install(folder)
+    return folder
+
+
+@pytest.fixture
+def examples(prefix):
+    return prefix / "share/doc/settle/docs/examples"
 
 
 @pytest.fixture
@@ -25,19 +35,21 @@ def env(db, daemon):
     return {"SETTLE_SOCKET": daemon.socket}
 
 
-def compiled(name, workdir):
-    install(workdir / "prefix")
-    compile_against(workdir / "prefix", EXAMPLES / f"{name}.c", workdir / name)
-    return workdir / name
+@pytest.fixture
+def compiled(prefix, examples, workdir):
+    def build(name):
+        compile_against(prefix, examples / f"{name}.c", workdir / name)
+        return workdir / name
+    return build
 
 
 @pytest.fixture(params=["c", "python", "node"])
-def example(request, workdir):
+def example(request, examples, compiled):
     if request.param == "python":
-        return [sys.executable, "-I", "-S", EXAMPLES / "submit.py"]
+        return [sys.executable, "-I", "-S", examples / "submit.py"]
     if request.param == "node":
-        return ["node", EXAMPLES / "submit.mjs"]
-    return [compiled("submit", workdir)]
+        return ["node", examples / "submit.mjs"]
+    return [compiled("submit")]
 
 
 def test_an_example_that_runs_twice_places_one_order(example, env, db):
@@ -53,8 +65,8 @@ def test_an_example_says_why_its_order_failed(example, env, db):
 
 
 def test_the_event_loop_gets_a_reply_to_each_call_even_when_the_daemon_dies(env, db, daemon,
-                                                                            workdir):
-    program = compiled("event_loop", workdir)
+                                                                            compiled):
+    program = compiled("event_loop")
     with db.hold_lock(1):
         first = spawn([program], env=environment(env), stdout=subprocess.PIPE, text=True)
         db.wait_for_waiter(1, count=3)
@@ -66,15 +78,15 @@ def test_the_event_loop_gets_a_reply_to_each_call_even_when_the_daemon_dies(env,
     assert db.value("SELECT count(*) FROM orders") == 3
 
 
-def test_the_shell_example_prints_the_report(env, db):
-    report = parse(output(EXAMPLES / "submit.sh", env=env)).result
+def test_the_shell_example_prints_the_report(examples, env, db):
+    report = parse(output(examples / "submit.sh", env=env)).result
     assert report.jobs[0].result.rows == [["88"]]
     assert db.sql("TABLE orders") == [(88, "tea")]
 
 
-def test_an_abort_controller_stops_the_job_on_the_server(env, db, settle):
+def test_an_abort_controller_stops_the_job_on_the_server(examples, env, db, settle):
     with db.hold_lock(1):
-        node = spawn(["node", EXAMPLES / "submit.mjs"], env=environment(env),
+        node = spawn(["node", examples / "submit.mjs"], env=environment(env),
                      stderr=subprocess.PIPE, text=True)
         db.wait_for_waiter(1)
         node.send_signal(signal.SIGINT)

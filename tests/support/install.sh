@@ -3,6 +3,8 @@
 # All of it talks on standard error, so that a caller's standard output stays its own.
 
 SETTLE_ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+# shellcheck source=docs/examples/postgresql_bin.sh
+. "$SETTLE_ROOT/docs/examples/postgresql_bin.sh"
 
 as_root() {
     if ((EUID == 0)); then
@@ -12,16 +14,6 @@ as_root() {
     else
         echo "dev: this takes root, and there is no sudo: $*" >&2
         return 1
-    fi
-}
-
-# Prints the folder of PostgreSQL's programs, or nothing.
-postgresql_bin() {
-    if [[ -n ${SETTLE_PG_BIN-} ]]; then
-        echo "$SETTLE_PG_BIN"
-    else
-        { compgen -G '/usr/lib/postgresql/*/bin/initdb' || true; } | sort -V | tail -n 1 |
-            sed 's,/initdb$,,'
     fi
 }
 

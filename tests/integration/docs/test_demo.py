@@ -6,23 +6,34 @@ import subprocess
 import pytest
 
 from support import BUILD, ROOT
+from support.installed import install
 from support.process import environment
 
 pytestmark = pytest.mark.skipif("SETTLE_TEST_SERVER" in os.environ, reason="starts its own server")
 
 
-def bash(script, workdir):
-    build = workdir / "build"
-    if not build.exists():
+@pytest.fixture(params=["source", "installed"])
+def bash(request, workdir):
+    """Runs a script in the source tree as ./dev does, or beside the installed manual."""
+    env = {"SETTLE_PG_BIN": os.environ.get("SETTLE_PG_BIN"), "TMPDIR": workdir, "HOME": workdir,
+           "XDG_STATE_HOME": None, "PGDATABASE": "not_this_one", "PGPORT": "1"}
+    if request.param == "source":
+        folder = ROOT
+        env["SETTLE_BUILD"] = build = workdir / "build"
         build.mkdir()
         for program in ("settle", "settled"):
             (build / program).symlink_to(BUILD / program)
-    env = environment({"SETTLE_BUILD": build, "SETTLE_PG_BIN": os.environ.get("SETTLE_PG_BIN"),
-                       "TMPDIR": workdir, "PGDATABASE": "not_this_one", "PGPORT": "1"})
-    done = subprocess.run(["bash", "-ec", script], cwd=ROOT, env=env, text=True,
-                          stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
-    assert done.returncode == 0, done.stdout
-    return done.stdout
+    else:
+        install("/usr", destdir=workdir)
+        folder = workdir / "usr/share/doc/settle"
+        env["PATH"] = f"{workdir}/usr/bin:{os.environ['PATH']}"
+
+    def run(script, expect=0):
+        done = subprocess.run(["bash", "-ec", script], cwd=folder, env=environment(env), text=True,
+                              stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        assert done.returncode == expect, done.stdout
+        return done.stdout
+    return run
 
 
 def assert_nothing_is_left(workdir):
@@ -30,18 +41,24 @@ def assert_nothing_is_left(workdir):
     assert subprocess.run(["pgrep", "-f", f"{workdir}/settle-sandbox"]).returncode == 1
 
 
-def test_the_demo_ends_as_its_text_says_and_cleans_up(workdir):
-    assert "That is all" in bash("docs/examples/demo.sh", workdir)
+def test_the_demo_ends_as_its_text_says_and_cleans_up(bash, workdir):
+    assert "That is all" in bash("docs/examples/demo.sh")
     assert_nothing_is_left(workdir)
 
 
-def test_the_sandbox_runs_until_it_is_stopped(workdir):
+def test_the_sandbox_runs_until_it_is_stopped(bash, workdir):
     try:
-        bash("docs/examples/sandbox.sh", workdir)
+        bash("docs/examples/sandbox.sh")
         output = bash('eval "$(docs/examples/sandbox.sh 2>/dev/null)";'
                       'settle run -k hello -c "CREATE TABLE t AS SELECT 42" >/dev/null 2>&1;'
-                      'psql -XAtc "TABLE t"', workdir)
+                      'psql -XAtc "TABLE t"')
         assert output == "42\n"
     finally:
-        bash("docs/examples/sandbox.sh stop", workdir)
+        bash("docs/examples/sandbox.sh stop")
+    assert_nothing_is_left(workdir)
+
+
+def test_the_sandbox_says_so_if_postgresql_is_missing(bash, workdir):
+    output = bash(f"SETTLE_PG_BIN={workdir} docs/examples/sandbox.sh", expect=1)
+    assert "initdb was not found" in output
     assert_nothing_is_left(workdir)
