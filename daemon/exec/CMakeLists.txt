@@ -1,1 +1,1 @@
-settle_module(exec settle_pg settle_model settle_json settle_base)
+settle_module(exec settle_pg settle_loop settle_model settle_json settle_base)

@@ -1,11 +1,10 @@
-/* What is kept of a step's rows, tag and notices, and the bounds on it. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
 #include "base/text.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 #include "json/write.h"
 
 enum {
@@ -18,37 +17,24 @@ enum {
 
 struct detail *capture_detail(struct run *run, uint32_t step)
 {
-    struct progress *progress = &run->progress;
-    if (!progress->details) {
-        progress->details = memory_zeroed(progress->step_count, sizeof *progress->details);
+    if (!run->capture.details) {
+        run->capture.details = memory_zeroed(run->step_count, sizeof *run->capture.details);
     }
-    if (!progress->details[step]) {
-        progress->details[step] = detail_new();
+    if (!run->capture.details[step]) {
+        run->capture.details[step] = detail_new();
     }
-    return progress->details[step];
+    return run->capture.details[step];
 }
 
-void progress_clear(struct progress *progress)
+void capture_clear(struct run *run)
 {
-    for (uint32_t i = 0; progress->details && i < progress->step_count; i++) {
-        detail_free(progress->details[i]);
+    for (uint32_t i = 0; run->capture.details && i < run->step_count; i++) {
+        detail_free(run->capture.details[i]);
     }
-    free(progress->details);
-    detail_free(progress->own_detail);
-    free(progress->login_path);
-    while (progress->replaced_count > 0) {
-        free(progress->replaced[--progress->replaced_count]);
-    }
-    free(progress->replaced);
-    free(progress->entry_steps);
-    carry_clear(progress);
-    script_clear(progress);
-    PQclear(progress->description);
-    arena_free(&progress->key_arena);
-    buffer_free(&progress->respelled);
-    buffer_free(&progress->rows);
-    buffer_free(&progress->notices);
-    *progress = (struct progress){0};
+    free(run->capture.details);
+    buffer_free(&run->capture.rows);
+    buffer_free(&run->capture.notices);
+    run->capture = (struct capture){0};
 }
 
 char *capture_text(const char *text)
@@ -68,29 +54,29 @@ char *capture_text(const char *text)
 }
 
 /* Closes the array and returns a copy of just its size, since an attempt may keep a million. */
-static char *take_array(struct progress *progress, struct buffer *array)
+static char *take_array(struct run *run, struct buffer *array)
 {
     json_end_array(array);
     char *text = memory_bytes(array->data, array->length);
-    progress->kept_bytes += array->length;
+    run->capture.kept_bytes += array->length;
     buffer_set_length(array, 0);
     return text;
 }
 
-bool capture_rows_fit(const struct progress *progress, size_t length)
+bool capture_rows_fit(const struct run *run, size_t length)
 {
-    return length < ROWS_BYTES_MAX && progress->kept_bytes + length < ATTEMPT_BYTES_MAX;
+    return length < ROWS_BYTES_MAX && run->capture.kept_bytes + length < ATTEMPT_BYTES_MAX;
 }
 
-bool capture_row(struct progress *progress, const PGresult *result, int row)
+bool capture_row(struct run *run, const PGresult *result, int row)
 {
-    struct buffer *rows = &progress->rows;
+    struct buffer *rows = &run->capture.rows;
     size_t before = rows->length;
     size_t least = before;
     for (int i = 0; i < PQnfields(result); i++) {
         least += (size_t)PQgetlength(result, row, i);
     }
-    if (!capture_rows_fit(progress, least)) {
+    if (!capture_rows_fit(run, least)) {
         return false;
     }
     if (before == 0) {
@@ -102,7 +88,7 @@ bool capture_row(struct progress *progress, const PGresult *result, int row)
                         PQgetisnull(result, row, i) ? NULL : PQgetvalue(result, row, i));
     }
     json_end_array(rows);
-    if (!capture_rows_fit(progress, rows->length)) {
+    if (!capture_rows_fit(run, rows->length)) {
         buffer_set_length(rows, before);
         return false;
     }
@@ -111,8 +97,8 @@ bool capture_row(struct progress *progress, const PGresult *result, int row)
 
 void capture_end_rows(struct run *run, uint32_t step)
 {
-    if (run->progress.rows.length > 0) {
-        capture_detail(run, step)->rows = take_array(&run->progress, &run->progress.rows);
+    if (run->capture.rows.length > 0) {
+        capture_detail(run, step)->rows = take_array(run, &run->capture.rows);
     }
 }
 
@@ -130,13 +116,12 @@ static void keep_tag(struct detail *detail, PGresult *result)
 
 bool capture_result(struct run *run, uint32_t step, PGresult *result)
 {
-    struct progress *progress = &run->progress;
     struct detail *detail = capture_detail(run, step);
-    if (carry_take(run, step, result)) {
+    if (exact_rows_take(run, step, result)) {
         return false;
     }
     for (int row = 0; row < PQntuples(result) && !detail->truncated; row++) {
-        detail->truncated = !capture_row(progress, result, row);
+        detail->truncated = !capture_row(run, result, row);
     }
     if (PQresultStatus(result) == PGRES_SINGLE_TUPLE) {
         return false;
@@ -144,11 +129,11 @@ bool capture_result(struct run *run, uint32_t step, PGresult *result)
     keep_tag(detail, result);
     capture_end_rows(run, step);
     if (PQnfields(result) > 0) {
-        json_begin_array(&progress->rows, NULL);
+        json_begin_array(&run->capture.rows, NULL);
         for (int i = 0; i < PQnfields(result); i++) {
-            json_put_string(&progress->rows, NULL, PQfname(result, i));
+            json_put_string(&run->capture.rows, NULL, PQfname(result, i));
         }
-        detail->columns = take_array(progress, &progress->rows);
+        detail->columns = take_array(run, &run->capture.rows);
     }
     return true;
 }
@@ -156,7 +141,7 @@ bool capture_result(struct run *run, uint32_t step, PGresult *result)
 void capture_drop_result(struct run *run, uint32_t step)
 {
     struct detail *detail = capture_detail(run, step);
-    run->progress.kept_bytes -=
+    run->capture.kept_bytes -=
         (detail->rows ? strlen(detail->rows) : 0) + (detail->columns ? strlen(detail->columns) : 0);
     free(detail->rows);
     free(detail->columns);
@@ -166,13 +151,12 @@ void capture_drop_result(struct run *run, uint32_t step)
 
 void capture_close_notices(struct run *run)
 {
-    struct progress *progress = &run->progress;
-    if (progress->notices.length > 0) {
-        struct detail *detail = capture_detail(run, progress->notice_step);
+    if (run->capture.notices.length > 0) {
+        struct detail *detail = capture_detail(run, run->capture.notice_step);
         free(detail->notices);
-        detail->notices = take_array(progress, &progress->notices);
+        detail->notices = take_array(run, &run->capture.notices);
     }
-    progress->notice_count = 0;
+    run->capture.notice_count = 0;
 }
 
 void capture_notice(struct run *run, uint32_t step, const PGresult *notice)
@@ -187,19 +171,18 @@ void capture_notice(struct run *run, uint32_t step, const PGresult *notice)
         {"detail", PG_DIAG_MESSAGE_DETAIL},
         {"hint", PG_DIAG_MESSAGE_HINT},
     };
-    struct progress *progress = &run->progress;
-    struct buffer *notices = &progress->notices;
+    struct buffer *notices = &run->capture.notices;
     /* What deferred triggers say belongs to no one step, and goes to the last. */
-    step = step == NO_STEP ? progress->step_count - 1 : step;
-    if (step != progress->notice_step) {
+    step = step == NO_STEP ? run->step_count - 1 : step;
+    if (step != run->capture.notice_step) {
         capture_close_notices(run);
-        progress->notice_step = step;
+        run->capture.notice_step = step;
     }
-    if (progress->notice_count >= NOTICES_MAX || notices->length >= NOTICES_BYTES_MAX ||
-        progress->kept_bytes >= ATTEMPT_BYTES_MAX) {
+    if (run->capture.notice_count >= NOTICES_MAX || notices->length >= NOTICES_BYTES_MAX ||
+        run->capture.kept_bytes >= ATTEMPT_BYTES_MAX) {
         return;
     }
-    if (progress->notice_count++ == 0) {
+    if (run->capture.notice_count++ == 0) {
         json_begin_array(notices, NULL);
     }
     json_begin_object(notices, NULL);
@@ -215,7 +198,7 @@ void capture_finish(struct run *run)
 {
     capture_close_notices(run);
     run->ended_at_us = run_now_us(run);
-    for (uint32_t step = 0; step < run->progress.step_count; step++) {
+    for (uint32_t step = 0; step < run->step_count; step++) {
         struct detail *detail = capture_detail(run, step);
         detail->started_at_us = run->started_at_us;
         detail->ended_at_us = run->ended_at_us;

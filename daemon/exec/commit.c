@@ -1,7 +1,8 @@
-/* The gate, and the second flight: the journal row and COMMIT, with the next work behind them. */
+/* The gate, and the second flight: the journal row and COMMIT, with the next work pipelined after
+ * them. */
 #include <string.h>
 
-#include "exec/internal.h"
+#include "exec/journal.h"
 
 void commit_wait_at_gate(struct run *run)
 {
@@ -13,18 +14,18 @@ void commit_wait_at_gate(struct run *run)
     }
     /* Whoever has made the host read-only may already have taken its data elsewhere. */
     if (!pg_connection_check_host(run->slot->connection)) {
-        run_excuse(run);
+        run_blame_server(run);
         run_roll_back(run);
         return;
     }
     run_clear_timer(run);
-    burst_note_gate(run);
-    run->state = RUN_AT_GATE;
+    quick_jobs_note_gate(run);
+    run_set_state(run, RUN_AT_GATE);
     run->executor->hooks.at_gate(run->executor->hooks.context, run->work);
 }
 
-/* A large attempt writes most of its journal short of the gate, so that what follows the gate is
- * one flight, and "on its way" is true of its COMMIT. */
+/* A large attempt writes most of its journal short of the gate, so that its COMMIT is really
+ * sent as soon as it passes the gate. */
 static void write_ahead(struct run *run)
 {
     if (journal_rest_fits(run)) {
@@ -42,18 +43,17 @@ void commit_approach(struct run *run)
     write_ahead(run);
 }
 
-/* Never named: SQL's EXECUTE would let a job run it. */
+/* COMMIT is never prepared under a name: SQL's EXECUTE would let a job run it. */
 void commit_send(struct run *run, pg_answer *answer)
 {
-    struct pg_connection *connection = run->slot->connection;
-    run->state = RUN_COMMITTING;
-    pg_connection_take_cut_wait(connection);
-    pg_send_unnamed(connection, "COMMIT", NULL, (struct pg_listener){answer, run, NO_STEP});
+    run_set_state(run, RUN_COMMITTING);
+    pg_connection_take_cut_wait(run->slot->connection);
+    run_ask_unnamed(run, "COMMIT", NULL, answer, NO_STEP);
 }
 
 bool commit_confirmed(struct run *run, PGresult *result)
 {
-    run->commit_answered = true;
+    run->doubt.commit_answered = true;
     bool wait_was_cut = pg_connection_take_cut_wait(run->slot->connection);
     if (wait_was_cut) {
         run_decide(run, ENDING_IN_DOUBT);
@@ -68,18 +68,18 @@ bool commit_confirmed(struct run *run, PGresult *result)
     return !wait_was_cut;
 }
 
-/* Only now may the follower be cancelled, and its time begin to count. If the leader met an error,
- * the server has skipped all of the follower, which starts over. */
-static void hand_over(struct run *leader)
+/* Only once the COMMIT is answered may the pipelined run be cancelled, and its time begin to count.
+ * If the committing run met an error, the server has skipped all of the next, which starts over. */
+static void hand_over(struct run *run)
 {
-    struct slot *slot = leader->slot;
-    struct run *follower = slot->follower;
-    slot->run = follower;
-    slot->follower = NULL;
-    follower->again |= leader->errored;
-    stop_watch_timeout(follower);
-    stop_enforce(follower);
-    run_report(leader);
+    struct slot *slot = run->slot;
+    struct run *next = slot->pipelined;
+    slot->run = next;
+    slot->pipelined = NULL;
+    next->restart.wanted |= run->flight.errored;
+    interrupt_watch_timeout(next);
+    interrupt_enforce(next);
+    run_report(run);
 }
 
 static void on_commit(void *context, uint32_t step, PGresult *result)
@@ -91,14 +91,14 @@ static void on_commit(void *context, uint32_t step, PGresult *result)
         run_decide(run, ENDING_COMMITTED);
         executor->disk_failed = false;
     }
-    if (run->slot->follower) {
+    if (run->slot->pipelined) {
         hand_over(run);
     }
 }
 
-static void after_commit(struct run *run)
+void commit_conclude(struct run *run)
 {
-    if (run->errored) {
+    if (run->flight.errored) {
         run_roll_back(run);
     } else {
         run_finish(run);
@@ -113,21 +113,29 @@ void executor_commit(struct executor *executor, struct work *work)
     if (!run || !run->slot || run->state != RUN_AT_GATE) {
         return;
     }
-    if (run_is_bare(run)) {
-        bare_pass_gate(run);
+    run->passed_gate = true;
+    if (run_is_non_transactional(run)) {
+        non_transactional_pass_gate(run);
         return;
     }
     struct slot *slot = run->slot;
+    INVARIANT(slot->run == run && !slot->pipelined);
     journal_send(run);
     commit_send(run, on_commit);
-    struct work *next = run->unruly || run->unnamed ? NULL : executor_take_follower(slot);
+    bool must_discard = run->dirties_session || run->unnamed;
+    struct work *next = must_discard ? NULL : executor_take_pipelined(slot);
     if (!next) {
-        session_tidy(run);
-        run_end_flight(run, after_commit);
+        /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */
+        if (must_discard) {
+            session_discard(run);
+        } else {
+            session_release_locks(run);
+        }
+        run_end_flight(run, commit_conclude);
         return;
     }
-    /* A Flush where a Sync might be: it is one write, and an error before it skips the follower. */
+    /* A Flush, not a Sync: all goes out in one write, and an error before it skips the next run. */
     pg_send_flush(slot->connection);
-    slot->follower = run_new(slot, next);
-    run_begin(slot->follower);
+    slot->pipelined = run_new(slot, next);
+    run_begin(slot->pipelined);
 }

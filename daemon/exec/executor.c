@@ -2,18 +2,19 @@
 #include <stdlib.h>
 #include <utlist.h>
 
+#include "base/backoff.h"
 #include "base/crypto.h"
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 enum {
     BACKOFF_MIN_MS = 25,
     BACKOFF_MAX_MS = 1000,
     /* A backend reports its table statistics, which autovacuum goes by, only when it is idle. */
-    OVERLAPS_MAX = 64,
-    /* Only a job that follows no other looks at whether the session's defaults have changed. */
+    PIPELINED_MAX = 64,
+    /* Only a job that is not pipelined checks whether the session's defaults have changed. */
     UNCHECKED_MAX_MS = 1000,
 };
 
@@ -24,7 +25,12 @@ static uint32_t ready_count(const struct executor *executor)
 
 static bool backing_off(const struct executor *executor)
 {
-    return evtimer_pending(executor->backoff_timer, NULL);
+    return timer_is_set(executor->backoff_timer);
+}
+
+static bool is_free(const struct slot *slot)
+{
+    return slot->state == SLOT_OPENING || slot->state == SLOT_IDLE;
 }
 
 static void close_queued(struct executor *executor, uint32_t wanted)
@@ -46,7 +52,7 @@ static void open_for_demand(struct executor *executor)
         return;
     }
     /* One try at a time is enough to learn that a server is back. */
-    uint32_t most = executor->trouble.message[0] ? 1 : limit - ready_count(executor);
+    uint32_t most = executor->last_error.message[0] ? 1 : limit - ready_count(executor);
     uint32_t wanted = executor->hooks.demand(executor->hooks.context, most);
     if (executor->opening_count > wanted) {
         close_queued(executor, wanted);
@@ -58,7 +64,7 @@ static void open_for_demand(struct executor *executor)
 
 void executor_start(struct slot *slot)
 {
-    slot->overlaps = 0;
+    slot->pipelined_count = 0;
     slot->run->backend = slot->backend;
     slot->check_is_due = slot->registered && !slot->single_use;
     run_begin(slot->run);
@@ -66,9 +72,8 @@ void executor_start(struct slot *slot)
 
 static void occupy(struct slot *slot, struct run *run)
 {
-    slot->executor->idle_count -= slot->state == SLOT_IDLE;
-    slot->executor->opening_count -= slot->state == SLOT_OPENING;
-    slot->state = SLOT_BUSY;
+    INVARIANT(!slot->run);
+    slot_set_state(slot, slot->state == SLOT_OPENING ? SLOT_RESERVED : SLOT_BUSY);
     slot->run = run;
     run->slot = slot;
 }
@@ -105,14 +110,14 @@ void executor_wake(struct executor *executor)
         if (slot->state != SLOT_IDLE) {
             continue;
         }
-        if (burst_is_full(executor)) {
-            burst_wait(executor);
+        if (quick_jobs_hold_back(executor)) {
+            quick_jobs_watch(executor);
             break;
         }
         struct work *work = executor->hooks.take(executor->hooks.context, false);
         if (!work) {
-            burst_end(executor);
-            flush_hasten(executor);
+            quick_jobs_unwatch(executor);
+            wal_sync_hasten(executor);
             break;
         }
         occupy(slot, run_new(slot, work));
@@ -131,7 +136,7 @@ void executor_wake(struct executor *executor)
 static bool should_close(const struct slot *slot)
 {
     const struct executor *executor = slot->executor;
-    return slot->single_use || slot->unfit || pg_connection_is_swollen(slot->connection) ||
+    return slot->single_use || slot->must_close || pg_connection_is_swollen(slot->connection) ||
            ready_count(executor) > executor->options.connections ||
            pg_connection_should_yield(slot->connection);
 }
@@ -141,12 +146,10 @@ void executor_slot_free(struct slot *slot)
     struct executor *executor = slot->executor;
     bool is_new = slot->state == SLOT_OPENING;
     if (is_new) {
-        executor->opening_count--;
-        executor->trouble.message[0] = '\0';
+        executor->last_error.message[0] = '\0';
         executor->backoff_ms = executor->disk_failed ? executor->backoff_ms : 0;
     }
-    slot->state = SLOT_IDLE;
-    executor->idle_count++;
+    slot_set_state(slot, SLOT_IDLE);
     /* A new connection runs one job before it yields, or slow connects could get nothing done. */
     if (is_new ? ready_count(executor) > executor->options.connections : should_close(slot)) {
         slot_close(slot);
@@ -157,7 +160,7 @@ static struct slot *find_fitting(const struct run *run)
 {
     struct slot *slot;
     DL_FOREACH (run->executor->slots, slot) {
-        if (slot->state == SLOT_IDLE && slot->registered && residue_fits(run, slot)) {
+        if (slot->state == SLOT_IDLE && slot->registered && leftovers_allow(run, slot)) {
             break;
         }
     }
@@ -180,22 +183,22 @@ void executor_move(struct run *run)
     }
     slot_close(old);
     occupy(slot_open(executor), run);
-    run->state = RUN_MOVING;
+    run_set_state(run, RUN_MOVING);
     run->backend = (struct pg_backend){0};
     run_clear_timer(run);
-    /* Then jobs of two kinds that come in turns have a connection each. */
+    /* With a second connection, jobs of two kinds that come in turns need not move each time. */
     if (executor->slot_count == 1 && executor->options.connections > 1 && !backing_off(executor)) {
         slot_open(executor);
     }
 }
 
-struct work *executor_take_follower(struct slot *slot)
+struct work *executor_take_pipelined(struct slot *slot)
 {
     struct executor *executor = slot->executor;
     bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
     bool has_other = executor->idle_count > 0 || executor->opening_count > 0 || can_open;
-    if ((has_other && !burst_is_full(executor)) || executor->retired ||
-        slot->overlaps++ >= OVERLAPS_MAX || should_close(slot) ||
+    if ((has_other && !quick_jobs_hold_back(executor)) || executor->retired ||
+        slot->pipelined_count++ >= PIPELINED_MAX || should_close(slot) ||
         timestamp_monotonic_us() - slot->checked_at_us > UNCHECKED_MAX_MS * US_PER_MS) {
         return NULL;
     }
@@ -204,16 +207,16 @@ struct work *executor_take_follower(struct slot *slot)
 
 void executor_open_failed(struct executor *executor, const struct error *error)
 {
-    if (!executor->trouble.message[0]) {
+    if (!executor->last_error.message[0]) {
         const struct log_field fields[] = {{"target", executor->options.target},
                                            {"message", error->message}};
         log_event(LOG_LEVEL_WARNING, "unreachable", fields, COUNT_OF(fields));
     }
-    executor->trouble = *error;
+    executor->last_error = *error;
     if (!backing_off(executor)) {
-        int64_t doubled_ms = executor->backoff_ms ? 2 * executor->backoff_ms : BACKOFF_MIN_MS;
-        executor->backoff_ms = doubled_ms < BACKOFF_MAX_MS ? doubled_ms : BACKOFF_MAX_MS;
-        pg_timer_set(executor->backoff_timer, executor->backoff_ms);
+        executor->backoff_ms =
+            backoff_next_ms(executor->backoff_ms, BACKOFF_MIN_MS, BACKOFF_MAX_MS);
+        timer_set_ms(executor->backoff_timer, executor->backoff_ms);
     }
 }
 
@@ -224,21 +227,20 @@ void executor_disk_failed(struct executor *executor, const struct error *error)
     struct slot *slot;
     struct slot *next;
     DL_FOREACH_SAFE (executor->slots, slot, next) {
-        slot->unfit = true;
-        if (slot->state != SLOT_BUSY) {
+        slot->must_close = true;
+        if (is_free(slot)) {
             slot_close(slot);
         }
     }
 }
 
-static void on_backoff_over(evutil_socket_t socket, short what, void *argument)
+static void on_backoff_over(void *context)
 {
-    (void)socket, (void)what;
-    struct executor *executor = argument;
+    struct executor *executor = context;
     executor_wake(executor);
     /* With nothing left to try for, the last failure would only grow stale. */
     if (executor->slot_count == 0) {
-        executor->trouble.message[0] = '\0';
+        executor->last_error.message[0] = '\0';
     }
 }
 
@@ -258,12 +260,12 @@ struct executor *executor_new(struct event_base *base, const struct executor_opt
     executor->options = *options;
     executor->options.target = memory_string(options->target);
     executor->hooks = *hooks;
-    executor->backoff_timer = evtimer_new(base, on_backoff_over, executor);
+    executor->backoff_timer = timer_new(base, on_backoff_over, executor);
     crypto_prepare();
     randombytes_buf(&executor->seeds, sizeof executor->seeds);
-    signal_init(executor);
-    flush_init(executor);
-    burst_init(executor);
+    cancel_init(executor);
+    wal_sync_init(executor);
+    quick_jobs_init(executor);
     return executor;
 }
 
@@ -276,17 +278,20 @@ void executor_free(struct executor *executor)
     while (executor->slots) {
         slot_close(executor->slots);
     }
+    INVARIANT(executor->slot_count == 0 && executor->opening_count == 0 &&
+              executor->idle_count == 0);
     while (executor->runs) {
         run_free(executor->runs);
     }
-    flush_free(&executor->flush);
+    pg_pool_free(executor->wal_sync.pool);
+    timer_free(executor->wal_sync.timer);
     pg_pool_free(executor->control);
-    event_free(executor->burst.timer);
-    event_free(executor->signal_event);
-    event_free(executor->backoff_timer);
+    timer_free(executor->quick_jobs.timer);
+    timer_free(executor->cancels.timer);
+    timer_free(executor->backoff_timer);
     buffer_free(&executor->blank_names);
     buffer_free(&executor->scratch);
-    free(executor->strays);
+    free(executor->cancels.orphans);
     free((char *)executor->options.target);
     free(executor);
 }
@@ -298,25 +303,26 @@ void executor_configure(struct executor *executor, uint32_t connections, int64_t
     struct slot *slot;
     struct slot *next;
     DL_FOREACH_SAFE (executor->slots, slot, next) {
-        if (slot->state != SLOT_BUSY && executor->slot_count > connections) {
+        if (is_free(slot) && executor->slot_count > connections) {
             slot_close(slot);
         }
     }
     if (!backing_off(executor)) {
-        pg_timer_set(executor->backoff_timer, 0);
+        timer_set_ms(executor->backoff_timer, 0);
     }
 }
 
 struct executor_status executor_status(const struct executor *executor)
 {
-    bool in_trouble = ready_count(executor) == 0 && executor->trouble.message[0];
-    bool by_disk = executor->trouble.message[0] && pg_is_disk_failure(executor->trouble.sqlstate);
+    bool unreachable = ready_count(executor) == 0 && executor->last_error.message[0];
+    bool by_disk =
+        executor->last_error.message[0] && pg_is_disk_failure(executor->last_error.sqlstate);
     return (struct executor_status){
         .connections = ready_count(executor),
         .busy = ready_count(executor) - executor->idle_count,
-        .flushing = executor->flush.asked || executor->flush.gathered,
-        .trouble = in_trouble ? executor->trouble.message : NULL,
-        .sqlstate = executor->trouble.sqlstate,
-        .disk_failure = by_disk ? &executor->trouble : NULL,
+        .flushing = executor->wal_sync.asked || executor->wal_sync.gathered,
+        .trouble = unreachable ? executor->last_error.message : NULL,
+        .sqlstate = executor->last_error.sqlstate,
+        .disk_failure = by_disk ? &executor->last_error : NULL,
     };
 }

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/script.h"
 #include "model/statement.h"
 #include "json/write.h"
 
@@ -99,7 +99,7 @@ void inspect_keep_description(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
-        run->progress.description = result;
+        run->cursor.description = result;
         pg_connection_keep_result(run->slot->connection);
     }
 }
@@ -107,13 +107,12 @@ void inspect_keep_description(void *context, uint32_t step, PGresult *result)
 static void send_explain(struct run *run)
 {
     const struct statement *statement = run_statement(run, run_entry(run, 0));
-    if (!inspect_check_parameters(run, run->progress.description) || !statement->plain) {
+    if (!inspect_check_parameters(run, run->cursor.description) || !statement->plain) {
         return;
     }
     CLEANUP(arena_free) struct arena arena = {0};
     struct pg_values values;
-    const char *problem;
-    params_resolve(run, 0, &arena, &values, &problem);
+    params_resolve(run, 0, &arena, &values);
     pg_send_unnamed(run->slot->connection,
                     arena_format(&arena, "EXPLAIN (ANALYZE false) %s",
                                  statement_to_send(statement->sql, &arena)),
@@ -123,7 +122,7 @@ static void send_explain(struct run *run)
 /* The types come first, so that they are known even if the plan cannot be made. */
 static void after_description(struct run *run)
 {
-    const PGresult *description = run->progress.description;
+    const PGresult *description = run->cursor.description;
     CLEANUP(binds_free) struct binds binds = {0};
     struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
     for (int i = 0; i < PQnparams(description); i++) {

@@ -9,11 +9,11 @@
 enum {
     WINDOW_BYTES = 256 * 1024,
     WINDOW_STATEMENTS = 4096,
-    SHUNNING_NAMED_MAX = 100,
+    REFUSED_NAMED_MAX = 100,
 };
 
 /* A statement, and where it is in the text that was sent. */
-struct sketch {
+struct sent_statement {
     struct piece piece;
     size_t offset;
 };
@@ -38,7 +38,7 @@ void inspect_check_transaction(struct run *run)
 static void on_parsed(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     const char *source = PQresultErrorField(result, PG_DIAG_SOURCE_FUNCTION);
     if (source && strcmp(source, "exec_parse_message") == 0) {
         return;
@@ -49,18 +49,18 @@ static void on_parsed(void *context, uint32_t step, PGresult *result)
         return;
     }
     size_t offset = (size_t)(place - state->text.data);
-    const struct sketch *sketch = &state->sketches[state->sketch_count - 1];
-    while (sketch->offset > offset) {
-        sketch--;
+    const struct sent_statement *statement = &state->sent[state->sent_count - 1];
+    while (statement->offset > offset) {
+        statement--;
     }
-    size_t inside = offset - sketch->offset;
-    locate_failure(run, step, result, &sketch->piece,
-                   sketch->piece.text +
-                       (inside < sketch->piece.length ? inside : sketch->piece.length));
+    size_t inside = offset - statement->offset;
+    locate_failure(run, step, result, &statement->piece,
+                   statement->piece.text +
+                       (inside < statement->piece.length ? inside : statement->piece.length));
 }
 
 /* No SET has run, so a string is made to read the same whether or not a backslash escapes. */
-static void blunt_strings(const struct piece *piece, char *copy)
+static void mask_escapes(const struct piece *piece, char *copy)
 {
     struct lexer tokens = piece->tokens;
     for (struct token token; (token = lexer_next(&tokens)).type != TOKEN_END;) {
@@ -74,52 +74,52 @@ static void blunt_strings(const struct piece *piece, char *copy)
     }
 }
 
-static void add_sketch(struct script_run *state, const struct piece *piece, bool session_escapes)
+static void add_statement(struct script_run *state, const struct piece *piece, bool session_escapes)
 {
     size_t offset = state->text.length;
-    state->sketches = memory_grow(state->sketches, &state->sketch_capacity, state->sketch_count + 1,
-                                  sizeof *state->sketches);
-    state->sketches[state->sketch_count++] = (struct sketch){*piece, offset};
+    state->sent =
+        memory_grow(state->sent, &state->sent_capacity, state->sent_count + 1, sizeof *state->sent);
+    state->sent[state->sent_count++] = (struct sent_statement){*piece, offset};
     buffer_add(&state->text, piece->text, piece->length);
     if (piece->tokens.backslash_escapes != session_escapes) {
-        blunt_strings(piece, state->text.data + offset);
+        mask_escapes(piece, state->text.data + offset);
     }
     buffer_add_char(&state->text, ';');
 }
 
-static void note_shunning(struct script_run *state, const struct piece *piece)
+static void note_if_refused(struct script_run *state, const struct piece *piece)
 {
     const char *name = statement_shuns_transaction(piece->tokens);
-    if (name && state->shunning_count++ < SHUNNING_NAMED_MAX) {
+    if (name && state->refused_count++ < REFUSED_NAMED_MAX) {
         CLEANUP(memory_release) char *place = locate_line(state->entry, piece->line);
-        state->shunning = state->shunning ? arena_format(&state->arena, "%s, %s: %s",
-                                                         state->shunning, place, name)
-                                          : arena_format(&state->arena, "%s: %s", place, name);
+        state->refused =
+            state->refused ? arena_format(&state->arena, "%s, %s: %s", state->refused, place, name)
+                           : arena_format(&state->arena, "%s: %s", place, name);
     }
 }
 
 static void send_window(struct run *run)
 {
-    struct script_run *state = run->progress.script;
+    struct script_run *state = run->script;
     struct pg_connection *connection = run->slot->connection;
     struct piece piece;
     struct error problem;
     enum script_finding finding = SCRIPT_STATEMENT;
-    state->sketch_count = 0;
+    state->sent_count = 0;
     buffer_set_length(&state->text, 0);
-    while (state->sketch_count < WINDOW_STATEMENTS && state->text.length < WINDOW_BYTES &&
+    while (state->sent_count < WINDOW_STATEMENTS && state->text.length < WINDOW_BYTES &&
            (finding = script_next(&state->script, &piece, &problem)) == SCRIPT_STATEMENT) {
-        note_shunning(state, &piece);
-        add_sketch(state, &piece, script_session_escapes(run));
+        note_if_refused(state, &piece);
+        add_statement(state, &piece, script_session_escapes(run));
     }
-    if (state->sketch_count > 0) {
+    if (state->sent_count > 0) {
         buffer_add_string(&state->text, "SELECT");
         pg_send_prepare(connection, "", state->text.data, 0, NULL,
                         (struct pg_listener){on_parsed, run, 0});
-    } else if (finding == SCRIPT_END && state->shunning) {
-        refuse(run, state->shunning);
+    } else if (finding == SCRIPT_END && state->refused) {
+        refuse(run, state->refused);
     }
-    bool ended = finding == SCRIPT_END && state->sketch_count == 0;
+    bool ended = finding == SCRIPT_END && state->sent_count == 0;
     run_end_flight(run, ended ? inspect_conclude : send_window);
 }
 

@@ -1,9 +1,7 @@
-/* The journal rows of an attempt, written in its own transaction. */
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/binds.h"
-#include "exec/internal.h"
+#include "exec/journal.h"
 
 enum {
     /* Of one statement. Readers of settle.journal_range count on the first. */
@@ -64,8 +62,8 @@ static void on_written(void *context, uint32_t step, PGresult *result)
     const char *schema = PQresultErrorField(result, PG_DIAG_SCHEMA_NAME);
     if (constraint && schema && strcmp(schema, "settle") == 0 &&
         strstr(constraint, "_commits_once")) {
-        run->found_duplicate = true;
-        run->commit_answered = true;
+        run->doubt.found_duplicate = true;
+        run->doubt.commit_answered = true;
         run_decide(run, ENDING_IN_DOUBT);
     }
     run_check_write(run, step, result);
@@ -138,26 +136,26 @@ static void send_one(struct run *run, uint32_t index, const char *kind, const st
             NO_STEP);
 }
 
-static void send_batch_row(struct run *run, const struct claim *claim, const char *kind,
+static void send_batch_row(struct run *run, const struct batch_row *row, const char *kind,
                            const struct detail *detail)
 {
     struct binds binds = {0};
-    bind_short_row(&binds, run, claim->first, kind, detail);
+    bind_short_row(&binds, run, row->first, kind, detail);
     bind_rest_of_row(&binds, detail);
-    binds_add_number(&binds, run->work->steps[claim->last].job, sizeof(int32_t));
-    binds_add_text(&binds, claim->steps.data);
+    binds_add_number(&binds, run->work->steps[row->last].job, sizeof(int32_t));
+    binds_add_text(&binds, row->steps.data);
     run_ask(run, batch_row_sql, binds_finish(&binds), on_written, NO_STEP);
 }
 
-/* Returns whether that says all there is to say of the steps. */
+/* Returns whether these rows hold the results too, so that the steps need none of their own. */
 static bool send_batch_rows(struct run *run, uint32_t first, uint32_t end)
 {
     const struct step *steps = run->work->steps;
-    struct detail *const *details = run->progress.details;
-    bool whole = batch_is_uniform(steps + first, details + first, end - first);
-    struct claim claim = {0};
-    while (batch_next_claim(steps, first, end, &claim)) {
-        send_batch_row(run, &claim, whole ? "d" : "c", whole ? details[first] : &no_result);
+    struct detail *const *details = run->capture.details;
+    bool whole = journal_batch_is_uniform(steps + first, details + first, end - first);
+    struct batch_row row = {0};
+    while (journal_batch_next(steps, first, end, &row)) {
+        send_batch_row(run, &row, whole ? "d" : "c", whole ? details[first] : &no_result);
     }
     return whole;
 }
@@ -227,7 +225,7 @@ static void bind_unlike(struct binds *binds, const struct step *steps,
 static void send_many(struct run *run, uint32_t first, uint32_t count)
 {
     const struct step *steps = run->work->steps + first;
-    struct detail *const *details = run->progress.details + first;
+    struct detail *const *details = run->capture.details + first;
     CLEANUP(memory_release) char *prefix = memory_format("%s/", run->work->spec->correlation_id);
     CLEANUP(binds_free) struct binds binds = {0};
     bind_shared(&binds, run, journal_kind(run->work));
@@ -242,20 +240,19 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
 }
 
 /* The step after the last whose row goes in the next statement. */
-static uint32_t next_end(const struct progress *progress)
+static uint32_t next_end(const struct run *run)
 {
-    uint32_t end = progress->journaled;
+    uint32_t end = run->cursor.journaled;
     size_t bytes = 0;
-    while (end < progress->step_count && end - progress->journaled < ROWS_MAX &&
-           bytes < BYTES_MAX) {
-        bytes += detail_size(progress->details[end++]);
+    while (end < run->step_count && end - run->cursor.journaled < ROWS_MAX && bytes < BYTES_MAX) {
+        bytes += detail_size(run->capture.details[end++]);
     }
     return end;
 }
 
 bool journal_rest_fits(const struct run *run)
 {
-    return next_end(&run->progress) == run->progress.step_count;
+    return next_end(run) == run->step_count;
 }
 
 static void require_commit(struct run *run, uint32_t step)
@@ -271,13 +268,13 @@ static void require_commit(struct run *run, uint32_t step)
 
 void journal_send(struct run *run)
 {
-    uint32_t first = run->progress.journaled;
-    uint32_t end = next_end(&run->progress);
-    run->progress.journaled = end;
+    uint32_t first = run->cursor.journaled;
+    uint32_t end = next_end(run);
+    run->cursor.journaled = end;
     const struct executor_hooks *hooks = &run->executor->hooks;
     int64_t order = hooks->commit_order(hooks->context, run->work);
     for (uint32_t i = first; i < end; i++) {
-        run->progress.details[i]->commit_order = order;
+        run->capture.details[i]->commit_order = order;
         if (run->work->kind == STEP_UNDO) {
             require_commit(run, i);
         }
@@ -285,11 +282,11 @@ void journal_send(struct run *run)
     bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
     bool written = batched && send_batch_rows(run, first, end);
     if (!written && end - first == 1) {
-        send_one(run, first, journal_kind(run->work), run->progress.details[first]);
+        send_one(run, first, journal_kind(run->work), run->capture.details[first]);
     } else if (!written) {
         send_many(run, first, end - first);
     }
-    if (run->progress.claimed > 0) {
+    if (run->keys.claimed > 0) {
         keys_store_results(run, first, end);
     }
 }

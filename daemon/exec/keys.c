@@ -1,4 +1,3 @@
-/* Job keys: claimed in the attempt's own transaction before any of its steps is sent. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -6,8 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "exec/binds.h"
-#include "exec/internal.h"
+#include "exec/journal.h"
 #include "json/write.h"
 
 enum {
@@ -61,6 +59,15 @@ static void digest_params(const struct pg_values *values, uint8_t digest[DIGEST_
     crypto_generichash_final(&state, digest, DIGEST_SIZE);
 }
 
+void keys_clear(struct key_claim *keys)
+{
+    arena_free(&keys->arena);
+    buffer_free(&keys->respelled);
+    detail_free(keys->own_detail);
+    free(keys->login_path);
+    *keys = (struct key_claim){0};
+}
+
 const char *keys_of(const struct run *run, uint32_t step, struct arena *arena)
 {
     return spec_job_key(run->work->spec, run->work->steps[step].job, arena);
@@ -68,14 +75,14 @@ const char *keys_of(const struct run *run, uint32_t step, struct arena *arena)
 
 bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds)
 {
-    uint32_t count = run->progress.step_count;
+    uint32_t count = run->step_count;
     CLEANUP(arena_free) struct arena arena = {0};
     struct buffer *keys = binds_add_array(binds, PG_TYPE_TEXT);
     struct buffer *digests = binds_add_array(binds, PG_TYPE_BYTES);
     for (uint32_t step = 0; step < count; step++) {
         struct pg_values values;
-        const char *problem;
-        if (!params_resolve(run, step, &arena, &values, &problem)) {
+        const char *problem = params_resolve(run, step, &arena, &values);
+        if (problem) {
             run_fail(run, step, FAILURE_RESULT, "", "%s", problem);
             return false;
         }
@@ -101,8 +108,7 @@ void keys_add_params(struct run *run, uint32_t step, struct buffer *array)
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer json = {0};
     struct pg_values values;
-    const char *problem;
-    params_resolve(run, step, &arena, &values, &problem);
+    params_resolve(run, step, &arena, &values);
     json_begin_array(&json, NULL);
     for (int i = 0; i < values.count; i++) {
         json_put_string(&json, NULL, values.values[i]);
@@ -113,7 +119,7 @@ void keys_add_params(struct run *run, uint32_t step, struct buffer *array)
 
 void keys_add_plain(const struct run *run, uint32_t step, struct buffer *array)
 {
-    const char *plain = run->progress.plain_keys ? run->progress.plain_keys[step] : NULL;
+    const char *plain = run->keys.plain ? run->keys.plain[step] : NULL;
     pg_array_add_bytes(array, plain,
                        plain ? text_valid_prefix(plain, strnlen(plain, PLAIN_KEY_MAX)) : 0);
 }
@@ -121,14 +127,18 @@ void keys_add_plain(const struct run *run, uint32_t step, struct buffer *array)
 void keys_bind_plain(const struct run *run, struct binds *binds)
 {
     struct buffer *array = binds_add_array(binds, PG_TYPE_TEXT);
-    for (uint32_t step = 0; step < run->progress.step_count; step++) {
+    for (uint32_t step = 0; step < run->step_count; step++) {
         keys_add_plain(run, step, array);
     }
 }
 
 static void after_claim(struct run *run)
 {
-    (run->progress.claimed == run->progress.step_count ? steps_send : holders_ask)(run);
+    if (run->keys.claimed == run->step_count) {
+        steps_send(run);
+    } else {
+        taken_keys_compare(run);
+    }
 }
 
 static void on_claimed(void *context, uint32_t step, PGresult *result)
@@ -136,19 +146,19 @@ static void on_claimed(void *context, uint32_t step, PGresult *result)
     struct run *run = context;
     /* The holder committed after this transaction's snapshot; the next snapshot will show it. */
     if (pg_has_sqlstate(result, "40001")) {
-        run_try_again(run);
+        run_ask_restart(run);
     }
     if (run_check_write(run, step, result)) {
-        run->progress.claimed = (uint32_t)strtoul(PQcmdTuples(result), NULL, 10);
+        run->keys.claimed = (uint32_t)strtoul(PQcmdTuples(result), NULL, 10);
     }
 }
 
 static void on_table_free(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    run->progress.awaits_key_table = false;
+    run->keys.awaits_table = false;
     if (run_check_write(run, step, result)) {
-        stop_watch_timeout(run);
+        interrupt_watch_timeout(run);
     }
 }
 
@@ -156,7 +166,7 @@ static void on_table_free(void *context, uint32_t step, PGresult *result)
  * wait for another claimant, which does count against the job's timeout. */
 static void await_table(struct run *run)
 {
-    run->progress.awaits_key_table = true;
+    run->keys.awaits_table = true;
     run_ask(run, "LOCK settle.job_key IN ROW EXCLUSIVE MODE", NULL, on_table_free, NO_STEP);
     pg_send_flush(run->slot->connection);
 }
@@ -200,9 +210,9 @@ void keys_store_results(struct run *run, uint32_t first, uint32_t end)
     const char **keys = arena_array(&arena, end - first, sizeof *keys);
     uint32_t count = 0;
     for (uint32_t step = first; step < end; step++) {
-        if (!run->progress.details[step]->replayed) {
+        if (!run->capture.details[step]->replayed) {
             keys[count] = keys_of(run, step, &arena);
-            fresh[count++] = run->progress.details[step];
+            fresh[count++] = run->capture.details[step];
         }
     }
     CLEANUP(binds_free) struct binds binds = {0};

@@ -2,11 +2,11 @@
  * TABLE. So such a script claims its key only to learn that it is free, rolls back, runs, and then
  * claims it for good. The key's uniqueness still lets only one execution commit. */
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 static void start_over(struct run *run)
 {
-    run->again = true;
+    run->restart.wanted = true;
     run_roll_back(run);
 }
 
@@ -14,54 +14,57 @@ static void on_login_path(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
-        run->progress.login_path = memory_string(PQgetvalue(result, 0, 0));
+        run->keys.login_path = memory_string(PQgetvalue(result, 0, 0));
     }
 }
 
 bool late_claim_skips_first(struct run *run)
 {
-    struct progress *progress = &run->progress;
-    if (run->key_was_free) {
-        run->key_was_free = false;
-        progress->claim = CLAIM_DUE;
-        /* The key records it, and the reset after the script takes a login trigger's away. */
+    if (run->restart.key_was_free) {
+        run->restart.key_was_free = false;
+        run->keys.late = CLAIM_DUE;
+        /* The key records the search_path, and the reset after the script would take away one
+         * that a login trigger has set. */
         if (run->slot->single_use) {
             session_read_setting(run, "search_path", on_login_path, NO_STEP);
         }
-    } else if (run_entry(run, 0)->run.script && footprint_may_lock(&run->footprint)) {
-        progress->claim = CLAIM_TRIAL;
+    } else if (run_entry(run, 0)->run.script && session_use_may_lock(&run->use)) {
+        run->keys.late = CLAIM_TRIAL;
     }
-    return progress->claim == CLAIM_DUE;
+    return run->keys.late == CLAIM_DUE;
 }
 
-/* The job's result is kept out of the way of a holder's, which a replay would put in its place. */
+/* The job's result is set aside, since a replay would overwrite it with that of the key's holder.
+ */
 void late_claim_send(struct run *run)
 {
-    struct progress *progress = &run->progress;
-    progress->claim = CLAIM_LAST;
-    progress->own_detail = progress->details[0];
-    progress->details[0] = NULL;
-    if (progress->login_path) {
-        session_send_setting(run, "search_path", progress->login_path, NO_STEP, true);
+    run->keys.late = CLAIM_LAST;
+    run->keys.own_detail = run->capture.details[0];
+    run->capture.details[0] = NULL;
+    if (run->keys.login_path) {
+        session_send_setting(run, "search_path", run->keys.login_path, NO_STEP, true);
     }
     keys_claim(run);
 }
 
 bool late_claim_take_answer(struct run *run)
 {
-    struct progress *progress = &run->progress;
-    bool claimed = progress->claimed > 0;
-    if (progress->claim == CLAIM_TRIAL && claimed) {
-        run->key_was_free = true;
+    bool claimed = run->keys.claimed > 0;
+    if (run->keys.late == CLAIM_TRIAL && claimed) {
+        run->restart.key_was_free = true;
         start_over(run);
         return true;
     }
-    if (progress->claim != CLAIM_LAST) {
+    if (run->keys.late != CLAIM_LAST) {
         return false;
     }
-    detail_free(progress->details[0]);
-    progress->details[0] = progress->own_detail;
-    progress->own_detail = NULL;
-    (claimed ? commit_approach : start_over)(run);
+    detail_free(run->capture.details[0]);
+    run->capture.details[0] = run->keys.own_detail;
+    run->keys.own_detail = NULL;
+    if (claimed) {
+        commit_approach(run);
+    } else {
+        start_over(run);
+    }
     return true;
 }

@@ -72,7 +72,7 @@ static void add_place(struct run *run, uint32_t step, const struct piece *piece,
 
 void locate_timeout(struct run *run)
 {
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     if (state && state->piece.text) {
         add_place(run, state->step, &state->piece, state->piece.line);
     }

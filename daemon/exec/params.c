@@ -1,6 +1,6 @@
 /* A step's parameters as PostgreSQL is sent them, with each `$result` looked up. */
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 #include "json/read.h"
 
 void params_note_step(struct run *run, const struct entry *entry, uint32_t step)
@@ -10,26 +10,25 @@ void params_note_step(struct run *run, const struct entry *entry, uint32_t step)
         run->work->steps[step].job != entry->first_job) {
         return;
     }
-    if (!run->progress.entry_steps) {
-        run->progress.entry_steps = memory_zeroed(spec->entry_count, sizeof(uint32_t));
+    if (!run->cursor.entry_steps) {
+        run->cursor.entry_steps = memory_zeroed(spec->entry_count, sizeof(uint32_t));
     }
-    run->progress.entry_steps[entry - spec->entries] = step + 1;
+    run->cursor.entry_steps[entry - spec->entries] = step + 1;
 }
 
 static const struct detail *find_source(struct run *run, uint32_t job, const struct param *param)
 {
-    struct progress *progress = &run->progress;
     const struct work *work = run->work;
-    uint32_t after = progress->entry_steps ? progress->entry_steps[param->source] : 0;
+    uint32_t after = run->cursor.entry_steps ? run->cursor.entry_steps[param->source] : 0;
     if (after > 0) {
-        return after <= progress->answered ? progress->details[after - 1] : NULL;
+        return after <= run->cursor.answered ? run->capture.details[after - 1] : NULL;
     }
     /* Steps and their sources tend to come in the same order. */
     uint32_t wanted = spec_result_source(work->spec, job, param);
     for (uint32_t i = 0; i < work->source_count; i++) {
-        uint32_t at = (progress->source_hint + i) % work->source_count;
+        uint32_t at = (run->cursor.source_hint + i) % work->source_count;
         if (work->sources[at].job == wanted) {
-            progress->source_hint = at;
+            run->cursor.source_hint = at;
             return work->sources[at].detail;
         }
     }
@@ -63,8 +62,8 @@ static const char *read_column(const struct detail *source, const char *column, 
                         source->columns ? source->columns : "[]");
 }
 
-bool params_resolve(struct run *run, uint32_t step, struct arena *arena, struct pg_values *values,
-                    const char **problem)
+const char *params_resolve(struct run *run, uint32_t step, struct arena *arena,
+                           struct pg_values *values)
 {
     const struct work *work = run->work;
     uint32_t job = work->steps[step].job;
@@ -82,13 +81,12 @@ bool params_resolve(struct run *run, uint32_t step, struct arena *arena, struct 
                 read_column(find_source(run, job, param), param->text, arena, &texts[i]);
             if (fault) {
                 const char *name = work->spec->entries[param->source].name;
-                *problem = arena_format(arena, "$result \"%s%s%s\": %s", name ? name : "",
-                                        name ? "." : "", param->text, fault);
-                return false;
+                return arena_format(arena, "$result \"%s%s%s\": %s", name ? name : "",
+                                    name ? "." : "", param->text, fault);
             }
         }
     }
-    return true;
+    return NULL;
 }
 
 void params_add_identity(struct run *run, uint32_t step, struct arena *arena,

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/script.h"
 #include "model/entry.h"
 
 enum {
@@ -22,7 +22,7 @@ static const char plain_sql[] = "SELECT settle.plain_value(given, type) FROM ROW
 /* The parameter's type if it is in the key and may have several spellings, or else 0. */
 static Oid type_to_respell(const struct run *run, uint32_t index)
 {
-    const PGresult *description = run->progress.description;
+    const PGresult *description = run->cursor.description;
     Oid type = (int)index < PQnparams(description) ? PQparamtype(description, (int)index) : 0;
     bool is_text = type == TEXT_OID || type == VARCHAR_OID;
     return !is_text && entry_key_takes(run_entry(run, 0), index) ? type : 0;
@@ -40,10 +40,9 @@ static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
     if (!run_check(run, no_step, result)) {
         return;
     }
-    struct progress *progress = &run->progress;
-    progress->plain_keys = arena_array(&progress->key_arena, progress->step_count, sizeof(char *));
+    run->keys.plain = arena_array(&run->keys.arena, run->step_count, sizeof(char *));
     int row = 0;
-    for (uint32_t step = 0; step < progress->step_count; step++) {
+    for (uint32_t step = 0; step < run->step_count; step++) {
         CLEANUP(arena_free) struct arena arena = {0};
         CLEANUP(buffer_free) struct buffer key = {0};
         const struct param *given;
@@ -59,15 +58,15 @@ static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
         struct error unused;
         (void)entry_key(run_entry(run, step), plain, &key, &unused);
         if (strcmp(buffer_text(&key), keys_of(run, step, &arena)) != 0) {
-            progress->plain_keys[step] = arena_string(&progress->key_arena, buffer_text(&key));
+            run->keys.plain[step] = arena_string(&run->keys.arena, buffer_text(&key));
         }
     }
 }
 
 static void claim(struct run *run)
 {
-    PQclear(run->progress.description);
-    run->progress.description = NULL;
+    PQclear(run->cursor.description);
+    run->cursor.description = NULL;
     keys_claim(run);
 }
 
@@ -77,7 +76,7 @@ static void ask_for_plain_values(struct run *run)
     struct buffer *texts = binds_add_array(&binds, PG_TYPE_TEXT);
     struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
     bool any = false;
-    for (uint32_t step = 0; run->progress.description && step < run->progress.step_count; step++) {
+    for (uint32_t step = 0; run->cursor.description && step < run->step_count; step++) {
         CLEANUP(arena_free) struct arena arena = {0};
         const struct param *params;
         for (uint32_t i = 0, count = params_of(run, step, &arena, &params); i < count; i++) {

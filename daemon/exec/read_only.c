@@ -2,7 +2,7 @@
  * NOTIFY, on older servers writes to large objects, and whatever follows a RESET of it. */
 #include <stdlib.h>
 
-#include "exec/internal.h"
+#include "exec/run.h"
 #include "model/lexer.h"
 
 /* The rollback gives up the job's locks, on which later jobs of an atomic group may count. So this
@@ -42,7 +42,7 @@ static void on_locks_before(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
-        run->progress.table_locks = strtoll(PQgetvalue(result, 0, 0), NULL, 10);
+        run->cursor.table_locks = strtoll(PQgetvalue(result, 0, 0), NULL, 10);
     }
 }
 
@@ -50,7 +50,7 @@ static void on_locks_after(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result) &&
-        strtoll(PQgetvalue(result, 0, 0), NULL, 10) < run->progress.table_locks) {
+        strtoll(PQgetvalue(result, 0, 0), NULL, 10) < run->cursor.table_locks) {
         run_fail(run, step, FAILURE_SQL, "25006",
                  "a \"read_only\" job is rolled back, so it cannot keep a table locked for the"
                  " jobs after it; remove \"read_only\", or make LOCK TABLE a job of its own");

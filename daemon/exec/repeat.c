@@ -5,21 +5,21 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 #include "model/statement.h"
 
 static const char forget_sql[] =
     "SELECT WHERE pg_catalog.set_config('settle.parsed_under', $1, true) IS NULL";
 
 /* A statement that has failed the check once would fail it in each of its group's batches. */
-static bool is_unsteady(const struct run *run, const struct entry *entry)
+static bool needs_reparse(const struct run *run, const struct entry *entry)
 {
     const struct executor *executor = run->executor;
-    return executor->unsteady_job == entry->first_job &&
-           id_equal(executor->unsteady_group, run->work->group);
+    return executor->reparse_job == entry->first_job &&
+           id_equal(executor->reparse_group, run->work->group);
 }
 
-/* It may err towards true. */
+/* It may say true of a statement that has none. */
 static bool has_literal(const char *sql)
 {
     for (const char *at = sql; (at = strchr(at, '$')); at++) {
@@ -32,21 +32,20 @@ static bool has_literal(const char *sql)
 
 bool repeat_is_prepared(const struct run *run, const struct entry *entry)
 {
-    const struct progress *progress = &run->progress;
-    return progress->repeated == entry &&
-           progress->repeated_number == pg_connection_unnamed_count(run->slot->connection);
+    return run->cursor.repeated == entry &&
+           run->cursor.repeated_number == pg_connection_unnamed_count(run->slot->connection);
 }
 
 /* The entry's first step has shown that the statement has just so many parameters. Otherwise a
- * stray `$n` would read the correlation id. */
+ * surplus `$n` would read the correlation id. */
 bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, int param_count)
 {
     const struct statement *statement = run_statement(run, entry);
-    if (entry != run->progress.entry || !statement->plain || param_count >= UINT16_MAX ||
-        run->unnamed || run->parses_each || is_unsteady(run, entry)) {
+    if (entry != run->cursor.entry || !statement->plain || param_count >= UINT16_MAX ||
+        run->unnamed || run->restart.parses_each || needs_reparse(run, entry)) {
         return false;
     }
-    const char *level = has_literal(statement->sql) || carry_is_wanted(run, entry) ? "l" : "n";
+    const char *level = has_literal(statement->sql) || exact_rows_wanted(run, entry) ? "l" : "n";
     run_send(run, forget_sql, &(struct pg_values){1, &level}, step);
 
     struct pg_connection *connection = run->slot->connection;
@@ -55,8 +54,8 @@ bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, i
     CLEANUP(arena_free) struct arena arena = {0};
     pg_send_prepare(connection, "", statement_to_send(statement->sql, &arena), param_count + 1,
                     types, (struct pg_listener){run_on_answer, run, step});
-    run->progress.repeated = entry;
-    run->progress.repeated_number = pg_connection_unnamed_count(connection);
+    run->cursor.repeated = entry;
+    run->cursor.repeated_number = pg_connection_unnamed_count(connection);
     return true;
 }
 
@@ -73,14 +72,14 @@ static bool may_be_of_parameter(const PGresult *error)
 void repeat_note_error(struct run *run, uint32_t step, const PGresult *error)
 {
     const char *constraint = PQresultErrorField(error, PG_DIAG_CONSTRAINT_NAME);
-    if (!may_be_of_parameter(error) || !run_try_again(run)) {
+    if (!may_be_of_parameter(error) || !run_ask_restart(run)) {
         return;
     }
-    run->parses_each = true;
+    run->restart.parses_each = true;
     if (constraint && strcmp(constraint, "parse_is_fresh") == 0) {
-        run->executor->unsteady_group = run->work->group;
-        run->executor->unsteady_job = run_entry(run, step)->first_job;
+        run->executor->reparse_group = run->work->group;
+        run->executor->reparse_job = run_entry(run, step)->first_job;
     }
     /* A restore has given settle.job_identity another oid, which a new connection looks up. */
-    run->slot->unfit |= pg_has_sqlstate(error, "XX000");
+    run->slot->must_close |= pg_has_sqlstate(error, "XX000");
 }

@@ -1,24 +1,25 @@
-/* A work's way from flight to flight. */
+/* A run's states, and its way from flight to flight. */
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "exec/internal.h"
+#include "exec/script.h"
 
 struct run *run_new(struct slot *slot, struct work *work)
 {
     struct run *run = memory_zeroed(1, sizeof *run);
     run->executor = slot->executor;
     run->work = work;
+    run->step_count = work->purpose == WORK_ATTEMPT ? work->step_count : 1;
     run->slot = slot;
     run->backend = slot->backend;
     run->began_us = timestamp_monotonic_us();
     run->started_at_us = run->began_us + timestamp_offset_us();
     run->ending.failed_step = NO_STEP;
     work->run = run;
-    residue_survey(run);
+    leftovers_scan_work(run);
     DL_APPEND(run->executor->runs, run);
     return run;
 }
@@ -28,17 +29,64 @@ int64_t run_now_us(const struct run *run)
     return run->started_at_us + timestamp_monotonic_us() - run->began_us;
 }
 
+void run_clear_steps(struct run *run)
+{
+    capture_clear(run);
+    exact_rows_clear(run);
+    script_clear(run);
+    keys_clear(&run->keys);
+    session_clear_settings(&run->settings);
+    free(run->cursor.entry_steps);
+    PQclear(run->cursor.description);
+    run->cursor = (struct step_cursor){0};
+}
+
 void run_free(struct run *run)
 {
     DL_DELETE(run->executor->runs, run);
-    fence_abandon(run);
-    if (run->timer) {
-        event_free(run->timer);
-    }
-    progress_clear(&run->progress);
-    footprint_free(&run->footprint);
+    in_doubt_abandon(run);
+    timer_free(run->timer);
+    run_clear_steps(run);
+    session_use_free(&run->use);
     detail_free(run->failure);
     free(run);
+}
+
+/* The gate: nothing can take effect without the core's leave, or after a stop or a timeout. */
+static bool may_take_effect(const struct run *run)
+{
+    return run->passed_gate && !run->interrupt.cause && !run->decided;
+}
+
+static bool may_enter(const struct run *run, enum run_state state)
+{
+    enum run_state from = run->state;
+    switch (state) {
+    case RUN_WORKING:
+        /* A non-transactional job goes on working after the COMMIT of its start row. */
+        return from == RUN_WORKING || from == RUN_MOVING || from == RUN_ROLLING_BACK ||
+               (from == RUN_COMMITTING && run_is_non_transactional(run));
+    case RUN_MOVING:
+    case RUN_AT_GATE:
+        return from == RUN_WORKING;
+    case RUN_COMMITTING:
+        return may_take_effect(run) && (from == RUN_AT_GATE || from == RUN_NON_TRANSACTIONAL);
+    case RUN_NON_TRANSACTIONAL:
+        return may_take_effect(run) && from == RUN_WORKING;
+    case RUN_ROLLING_BACK:
+        return run->slot && from != RUN_MOVING;
+    case RUN_DETACHED:
+        return !run->slot;
+    case RUN_SYNCING:
+        return from == RUN_DETACHED && run->ending.kind == ENDING_COMMITTED;
+    }
+    return false;
+}
+
+void run_set_state(struct run *run, enum run_state state)
+{
+    INVARIANT(may_enter(run, state));
+    run->state = state;
 }
 
 const struct entry *run_entry(const struct run *run, uint32_t step)
@@ -51,7 +99,7 @@ const struct statement *run_statement(const struct run *run, const struct entry 
     return run->work->kind == STEP_UNDO ? entry->undo : &entry->run;
 }
 
-bool run_is_bare(const struct run *run)
+bool run_is_non_transactional(const struct run *run)
 {
     const struct work *work = run->work;
     return work->purpose == WORK_ATTEMPT && work->kind == STEP_DO &&
@@ -62,8 +110,8 @@ static void send_first_flight(struct run *run)
 {
     if (run->work->purpose != WORK_ATTEMPT) {
         inspect_begin(run);
-    } else if (run_is_bare(run)) {
-        bare_begin(run);
+    } else if (run_is_non_transactional(run)) {
+        non_transactional_begin(run);
     } else {
         steps_begin(run);
     }
@@ -71,13 +119,13 @@ static void send_first_flight(struct run *run)
 
 void run_begin(struct run *run)
 {
-    run->state = RUN_WORKING;
-    run->progress.step_count = run->work->purpose == WORK_ATTEMPT ? run->work->step_count : 1;
-    if (!residue_look_first(run)) {
+    run_set_state(run, RUN_WORKING);
+    run->passed_gate = false;
+    if (!leftovers_check_first(run)) {
         send_first_flight(run);
     }
     if (run == run->slot->run) {
-        stop_watch_timeout(run);
+        interrupt_watch_timeout(run);
     }
 }
 
@@ -97,6 +145,12 @@ void run_ask(struct run *run, const char *sql, const struct pg_values *values, p
     }
 }
 
+void run_ask_unnamed(struct run *run, const char *sql, const struct pg_values *values,
+                     pg_answer *answer, uint32_t step)
+{
+    pg_send_unnamed(run->slot->connection, sql, values, (struct pg_listener){answer, run, step});
+}
+
 void run_send(struct run *run, const char *sql, const struct pg_values *values, uint32_t step)
 {
     run_ask(run, sql, values, run_on_answer, step);
@@ -106,7 +160,7 @@ static void on_sync(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
-        run->in_flight = false;
+        run->flight.is_out = false;
         run_advance(run);
     } else {
         run_check(run, step, result);
@@ -115,48 +169,48 @@ static void on_sync(void *context, uint32_t step, PGresult *result)
 
 void run_end_flight(struct run *run, run_action *then)
 {
-    run->in_flight = true;
-    run->errored = false;
-    run->then = then;
+    INVARIANT(!run->flight.is_out);
+    run->flight = (struct flight){.is_out = true, .then = then};
     pg_send_sync(run->slot->connection, (struct pg_listener){on_sync, run, NO_STEP});
 }
 
-/* Waiting for the signal's answer as well as the Sync is what keeps a cancel from hitting whatever
- * is sent next. */
+/* Waiting for the cancel's answer as well as the Sync is what keeps that cancel from hitting
+ * whatever is sent next. */
 void run_advance(struct run *run)
 {
     struct slot *slot = run->slot;
-    if (run->in_flight || slot->signal_out || slot->terminated) {
+    if (run->flight.is_out || slot->cancel_out || slot->terminated) {
         return;
     }
-    slot->signal_wanted = SIGNAL_NONE;
+    slot->cancel_wanted = CANCEL_NONE;
     if (run->state == RUN_WORKING &&
-        (run->errored || run->decided || run->again || run->interruption)) {
+        (run->flight.errored || run->decided || run->restart.wanted || run->interrupt.cause)) {
         run_roll_back(run);
     } else {
-        run->then(run);
+        run->flight.then(run);
     }
 }
 
-/* 25006 can be the job's own doing. Only with its settings gone does it show whether it was. */
-static void excuse_if_host_is_read_only(struct run *run)
+/* A job can cause a read-only error (25006) itself, so the host is checked only after the rollback
+ * has undone the job's settings. */
+static void check_for_read_only_host(struct run *run)
 {
     if (!pg_connection_check_host(run->slot->connection) && run->failure &&
         strcmp(run->failure->sqlstate, "25006") == 0) {
-        run_excuse(run);
+        run_blame_server(run);
     }
 }
 
 static void after_roll_back(struct run *run)
 {
-    if (run->errored) {
+    if (run->flight.errored) {
         slot_lose(run->slot, "");
         return;
     }
-    excuse_if_host_is_read_only(run);
-    if (run->again && !run->decided && !run->interruption) {
-        run->again = false;
-        progress_clear(&run->progress);
+    check_for_read_only_host(run);
+    if (run->restart.wanted && !run->decided && !run->interrupt.cause) {
+        run->restart.wanted = false;
+        run_clear_steps(run);
         run_begin(run);
     } else {
         run_finish(run);
@@ -165,39 +219,36 @@ static void after_roll_back(struct run *run)
 
 void run_roll_back(struct run *run)
 {
-    struct pg_connection *connection = run->slot->connection;
-    run->state = RUN_ROLLING_BACK;
-    if (!run->interruption) {
+    run_set_state(run, RUN_ROLLING_BACK);
+    if (!run->interrupt.cause) {
         run_clear_timer(run);
     }
-    if (pg_connection_transaction(connection) != PQTRANS_IDLE) {
-        pg_send_unnamed(connection, "ROLLBACK", NULL,
-                        (struct pg_listener){run_on_answer, run, NO_STEP});
+    if (pg_connection_transaction(run->slot->connection) != PQTRANS_IDLE) {
+        run_ask_unnamed(run, "ROLLBACK", NULL, run_on_answer, NO_STEP);
     }
     session_discard(run);
     run_end_flight(run, after_roll_back);
 }
 
-static void on_timer(evutil_socket_t socket, short what, void *argument)
+static void on_timer(void *context)
 {
-    (void)socket, (void)what;
-    struct run *run = argument;
+    struct run *run = context;
     run->on_timer(run);
 }
 
 void run_set_timer(struct run *run, int64_t delay_ms, run_action *action)
 {
     if (!run->timer) {
-        run->timer = evtimer_new(run->executor->base, on_timer, run);
+        run->timer = timer_new(run->executor->base, on_timer, run);
     }
     run->on_timer = action;
-    pg_timer_set(run->timer, delay_ms);
+    timer_set_ms(run->timer, delay_ms);
 }
 
 void run_clear_timer(struct run *run)
 {
     if (run->timer) {
-        event_del(run->timer);
+        timer_stop(run->timer);
     }
 }
 
@@ -210,10 +261,10 @@ enum work_phase work_phase(const struct work *work)
     if (run->decided && run->ending.kind == ENDING_IN_DOUBT) {
         return PHASE_IN_DOUBT;
     }
-    if (run->state == RUN_COMMITTING) {
+    if (run->state == RUN_COMMITTING || run->state == RUN_SYNCING) {
         return PHASE_COMMITTING;
     }
-    if (run->interruption) {
+    if (run->interrupt.cause) {
         return PHASE_CANCELLING;
     }
     return run->state == RUN_AT_GATE ? PHASE_AT_GATE : PHASE_RUNNING;

@@ -18,22 +18,22 @@ struct script_run *script_run_new(struct run *run, uint32_t step)
     state->entry = run_entry(run, step);
     state->script = script_of(state->entry);
     state->script.splitter.slice = SLICE_BYTES;
-    run->progress.script = state;
+    run->script = state;
     return state;
 }
 
-void script_clear(struct progress *progress)
+void script_clear(struct run *run)
 {
-    struct script_run *state = progress->script;
+    struct script_run *state = run->script;
     if (state) {
         script_free(&state->script);
         arena_free(&state->arena);
         free(state->saved);
-        free(state->sketches);
+        free(state->sent);
         buffer_free(&state->text);
         free(state);
     }
-    progress->script = NULL;
+    run->script = NULL;
 }
 
 void script_begin(struct run *run, uint32_t step)
@@ -55,16 +55,16 @@ static bool changes_rows(const struct piece *piece, const char *command, const P
 
 static bool check(struct run *run, uint32_t step, const PGresult *result)
 {
-    const struct piece *piece = &run->progress.script->piece;
+    const struct piece *piece = &run->script->piece;
     return locate_check(run, step, result, piece, piece->text);
 }
 
 static void on_statement(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    struct script_run *state = run->progress.script;
+    struct script_run *state = run->script;
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        carry_note_error(run, result);
+        exact_rows_note_error(run, result);
     }
     if (!check(run, step, result)) {
         return;
@@ -90,7 +90,7 @@ static void on_copy_parsed(void *context, uint32_t step, PGresult *result)
 
 static void send_rows(struct run *run)
 {
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     pg_send_copy(run->slot->connection, state->text.data, state->piece.rows,
                  state->piece.rows_length, (struct pg_listener){on_statement, run, state->step});
     run_end_flight(run, steps_send);
@@ -117,10 +117,10 @@ static void send_statement(struct run *run, struct script_run *state)
         run_end_flight(run, send_rows);
         return;
     }
-    run->progress.sent_binary = carry_needs_binary(run, state->entry);
+    run->exact.asked_binary = exact_rows_need_binary(run, state->entry);
     script_settings_before(run);
     pg_send_unnamed(connection, state->text.data,
-                    &(struct pg_values){.binary_result = run->progress.sent_binary},
+                    &(struct pg_values){.binary_result = run->exact.asked_binary},
                     (struct pg_listener){on_statement, run, state->step, .row_by_row = true});
     script_settings_after(run);
     run_end_flight(run, steps_send);
@@ -142,8 +142,8 @@ static void follow_session(struct run *run, struct script_run *state)
         run_send(run, "SET client_encoding = 'UTF8'", NULL, state->step);
     }
     state->script.splitter.lexer.backslash_escapes = script_session_escapes(run);
-    if (run->progress.has_styled_text) {
-        carry_check(run, state->entry, state->step);
+    if (run->exact.has_styled_text) {
+        exact_rows_check(run, state->entry, state->step);
     }
 }
 
@@ -156,12 +156,12 @@ static void finish(struct run *run, struct script_run *state)
     if (state->has_savepoint) {
         run_send(run, "RELEASE SAVEPOINT settle_script", NULL, state->step);
     }
-    script_clear(&run->progress);
+    script_clear(run);
 }
 
 bool script_send(struct run *run)
 {
-    struct script_run *state = run->progress.script;
+    struct script_run *state = run->script;
     struct piece piece;
     struct error problem;
     follow_session(run, state);

@@ -1,7 +1,7 @@
-/* What the files that run and inspect a script share. The run's progress owns the state. */
+/* Running and inspecting a step that is a script. The run owns the script's state. */
 #pragma once
 
-#include "exec/internal.h"
+#include "exec/run.h"
 #include "model/script.h"
 
 struct saved_setting {
@@ -16,7 +16,7 @@ struct script_run {
     struct script script;
     struct piece piece; /* the statement that is out */
     struct buffer text; /* as it was sent */
-    bool returning;     /* its result has replaced the one before */
+    bool returning;     /* its rows have replaced those of an earlier statement */
     bool counted;       /* some statement has told how many rows it changed */
     bool has_savepoint;
 
@@ -28,13 +28,18 @@ struct script_run {
     bool may_have_set_any; /* even one that no statement has named */
 
     /* In a dry run: the statements that are out. */
-    struct sketch *sketches;
-    size_t sketch_count, sketch_capacity;
-    const char *shunning; /* names those so far that cannot run in a transaction; in `arena` */
-    size_t shunning_count;
+    struct sent_statement *sent;
+    size_t sent_count, sent_capacity;
+    const char *refused; /* names those so far that cannot run in a transaction; in `arena` */
+    size_t refused_count;
 };
 
 /* script.c */
+/* The step is a script. Its statements follow once this flight is answered. */
+void script_begin(struct run *run, uint32_t step);
+/* Sends a flight that leads back to steps_send, or returns false: the script has ended. */
+bool script_send(struct run *run);
+void script_clear(struct run *run);
 struct script_run *script_run_new(struct run *run, uint32_t step);
 /* Whether a backslash escapes in the session's strings, as of the last flight. */
 bool script_session_escapes(const struct run *run);
@@ -45,7 +50,15 @@ void script_settings_before(struct run *run);
 void script_settings_after(struct run *run);
 void script_settings_end(struct run *run);
 
+/* inspect_script.c */
+/* Ends the flight. */
+void inspect_script(struct run *run);
+/* Fails the run if its one statement is to have a transaction, and cannot run in one. */
+void inspect_check_transaction(struct run *run);
+
 /* locate.c */
+/* run_check for a step's own `sql`, whose error names the file that it comes from. */
+bool run_check_statement(struct run *run, uint32_t step, const PGresult *result);
 /* Such as "a.sql:7" or "line 7", for the caller to free. */
 char *locate_line(const struct entry *entry, size_t line);
 /* run_check, with the place in the message. The server's positions count from `sent`. */

@@ -29,7 +29,7 @@ static const char restore_sql[] =
 /* After the last step, the attempt's own reset follows. */
 static bool has_later_jobs(const struct run *run)
 {
-    return run->progress.script->step + 1 < run->progress.step_count;
+    return run->script->step + 1 < run->step_count;
 }
 
 static void keep(struct script_run *state, const char *name, const char *value)
@@ -47,7 +47,7 @@ static void on_saved(void *context, uint32_t step, PGresult *result)
     bool named = PQnfields(result) > 1;
     int count = run_check(run, step, result) ? PQntuples(result) : 0;
     for (int row = 0; row < count; row++) {
-        keep(run->progress.script, named ? PQgetvalue(result, row, 0) : PQfname(result, 0),
+        keep(run->script, named ? PQgetvalue(result, row, 0) : PQfname(result, 0),
              PQgetvalue(result, row, named));
     }
 }
@@ -56,7 +56,7 @@ static void on_saved(void *context, uint32_t step, PGresult *result)
 void script_settings_save(struct run *run)
 {
     if (has_later_jobs(run)) {
-        uint32_t step = run->progress.script->step;
+        uint32_t step = run->script->step;
         run_ask(run, "SHOW session_authorization", NULL, on_saved, step);
         run_ask(run, "SHOW role", NULL, on_saved, step);
         run_ask(run, "SHOW ALL", NULL, on_saved, step);
@@ -86,7 +86,7 @@ static bool add_custom(struct script_run *state, const char *name)
 static void on_custom(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    struct script_run *state = run->progress.script;
+    struct script_run *state = run->script;
     if (run_check(run, step, result)) {
         struct saved_setting *saved = state->saved;
         while (saved->value) {
@@ -99,28 +99,28 @@ static void on_custom(void *context, uint32_t step, PGresult *result)
 /* Unlike session_read_setting, this leaves a setting that has no value without one. */
 static void save_custom(struct run *run, const char *name)
 {
-    if (add_custom(run->progress.script, name)) {
+    if (add_custom(run->script, name)) {
         run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
-                on_custom, run->progress.script->step);
+                on_custom, run->script->step);
     }
 }
 
-/* PostgreSQL cannot list them, so these are all that any job of the attempt names. */
+/* PostgreSQL cannot list custom settings, so this saves all that any job of the attempt names. */
 static void save_all_custom(struct run *run)
 {
-    const struct entry *entry = run->progress.script->entry;
+    const struct entry *entry = run->script->entry;
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         save_custom(run, entry->settings[i].name);
     }
-    for (const char *name = NULL; (name = name_list_next(&run->footprint.defines, name));) {
+    for (const char *name = NULL; (name = name_list_next(&run->use.defines, name));) {
         save_custom(run, name);
     }
-    for (const char *name = NULL; (name = name_list_next(&run->footprint.reads, name));) {
+    for (const char *name = NULL; (name = name_list_next(&run->use.reads, name));) {
         save_custom(run, name);
     }
 }
 
-/* These take no snapshot either, so nothing that is sent for their sake may. */
+/* Such a statement takes no snapshot, so nothing that Settle sends for its sake may take one. */
 static bool sets_only_what_it_names(struct lexer statement, const char *name)
 {
     if (name) {
@@ -132,7 +132,7 @@ static bool sets_only_what_it_names(struct lexer statement, const char *name)
 
 void script_settings_before(struct run *run)
 {
-    struct script_run *state = run->progress.script;
+    struct script_run *state = run->script;
     if (!has_later_jobs(run)) {
         return;
     }
@@ -156,7 +156,7 @@ void script_settings_before(struct run *run)
 /* To the script, the job's settings are the defaults. RESET ALL leaves the role alone. */
 static void return_to_job(struct run *run, const struct assignment *reset)
 {
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     if (!reset->name) {
         session_send_identity(run, state->step, true);
     }
@@ -171,13 +171,13 @@ static void return_to_job(struct run *run, const struct assignment *reset)
 
 void script_settings_after(struct run *run)
 {
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     CLEANUP(arena_free) struct arena arena = {0};
     struct assignment assignment;
     if (!assignment_read(state->piece.tokens, &arena, &assignment)) {
         return;
     }
-    /* Every dump lifts it, but it is what frees the locks of a frozen daemon. */
+    /* Every dump turns this timeout off, but it is what frees the locks of a frozen daemon. */
     if (assignment_is_of(&assignment, "idle_in_transaction_session_timeout")) {
         run_send(run, "RESET idle_in_transaction_session_timeout", NULL, state->step);
     } else if (!assignment.value && !assignment.unreadable) {
@@ -204,8 +204,9 @@ static void restore_all(struct run *run, const struct script_run *state)
         pg_array_add_text(names, state->saved[i].name);
         pg_array_add_text(values, state->saved[i].value);
     }
-    /* Only this reaches a custom setting that nothing names, but it cannot tell whose that is. */
-    if (!run->progress.shares_settings && !run->slot->single_use) {
+    /* Only RESET ALL reaches a custom setting that nothing names. It would also undo what earlier
+     * jobs or a login trigger have set. */
+    if (!run->settings.shared && !run->slot->single_use) {
         run_send(run, "RESET ALL", NULL, state->step);
         run_send(run, lift_timeout_sql, NULL, state->step);
     }
@@ -218,14 +219,19 @@ static void restore(struct run *run, const struct script_run *state)
     session_send_setting(run, "session_authorization", state->saved[SAVED_AUTHORIZATION].value,
                          state->step, true);
     session_send_setting(run, "role", "none", state->step, true);
-    (state->may_have_set_any ? restore_all : restore_assigned)(run, state);
+    if (state->may_have_set_any) {
+        restore_all(run, state);
+    } else {
+        restore_assigned(run, state);
+    }
     session_send_setting(run, "role", state->saved[SAVED_ROLE].value, state->step, true);
 }
 
-/* Under psql too, deferred triggers run with the script's settings but without this limit. */
+/* Under psql too, deferred triggers run with the script's settings but without its
+ * statement_timeout. */
 void script_settings_end(struct run *run)
 {
-    const struct script_run *state = run->progress.script;
+    const struct script_run *state = run->script;
     if (!state->may_have_set) {
         return;
     }

@@ -1,4 +1,3 @@
-/* What a job finds in its session, and what it may not leave there for the next. */
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,7 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 enum {
     APPLICATION_NAME_MAX = 63,
@@ -25,7 +24,7 @@ enum {
 static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true");
 static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false");
 static const char first_identity_sql[] = "SELECT pg_catalog.setseed($3)" SET_IDENTITY("true");
-static const char follower_identity_sql[] =
+static const char pipelined_identity_sql[] =
     "SELECT pg_catalog.setseed($3), pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
 static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
 static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
@@ -57,7 +56,7 @@ static const char discard_temp_sql[] = "DISCARD TEMP";
 static const char reclaim_sql[] = RECLAIM(NEVER_OFF, "false");
 static const char borrow_sql[] = RECLAIM(NEVER_OFF, "true");
 /* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. */
-static const char reclaim_unflushed_sql[] = RECLAIM(
+static const char reclaim_unsynced_sql[] = RECLAIM(
     "CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' END", "false");
 
 static const char *const begin_sql[] = {
@@ -77,7 +76,7 @@ const char *session_correlation_id(struct run *run, uint32_t step)
     return text->data;
 }
 
-/* A longer one would raise a notice. */
+/* Cuts the id to the length that the server takes without a notice. */
 static const char *application_name(char name[APPLICATION_NAME_MAX + 1], const char *id)
 {
     *(char *)mempcpy(name, id, text_valid_prefix(id, strnlen(id, APPLICATION_NAME_MAX))) = '\0';
@@ -109,7 +108,7 @@ static void send_identity(struct run *run, const char *sql, uint32_t step, const
 
 void session_send_identity(struct run *run, uint32_t step, bool local)
 {
-    if (!run->progress.before_snapshot) {
+    if (!run->settings.before_snapshot) {
         send_identity(run, local ? local_identity_sql : session_identity_sql, step, NULL);
         return;
     }
@@ -123,7 +122,7 @@ void session_send_identity(struct run *run, uint32_t step, bool local)
 static void on_begun(void *context, uint32_t step, PGresult *result)
 {
     if (PQresultStatus(result) != PGRES_COMMAND_OK && PQresultStatus(result) != PGRES_TUPLES_OK) {
-        run_try_again(context);
+        run_ask_restart(context);
     }
     run_check(context, step, result);
 }
@@ -132,10 +131,10 @@ static void on_defaults(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (pg_has_sqlstate(result, "55S01")) {
-        run->slot->unfit = true;
-        run_excuse(run);
+        run->slot->must_close = true;
+        run_blame_server(run);
     } else if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        run_try_again(run);
+        run_ask_restart(run);
     }
     run_check(run, step, result);
 }
@@ -156,11 +155,10 @@ static void check_defaults_apart(struct run *run)
 {
     run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], NULL, on_defaults, NO_STEP);
     check_defaults(run);
-    pg_send_unnamed(run->slot->connection, "END", NULL,
-                    (struct pg_listener){on_defaults, run, NO_STEP});
+    run_ask_unnamed(run, "END", NULL, on_defaults, NO_STEP);
 }
 
-void session_release(struct run *run)
+void session_release_locks(struct run *run)
 {
     run_ask(run, unlock_sql, NULL, on_begun, NO_STEP);
     if (run->slot->has_temp_schema) {
@@ -168,8 +166,8 @@ void session_release(struct run *run)
     }
 }
 
-/* No two jobs get the same, as they would by chance if each seed were drawn: the steps that mix
- * the counter can all be undone. */
+/* Random seeds would repeat by chance. These come from a counter, mixed by steps that can all be
+ * undone, so no two jobs get the same. */
 static const char *next_seed(struct executor *executor, char text[SEED_SIZE])
 {
     const uint64_t mask = (UINT64_C(1) << SEED_BITS) - 1;
@@ -182,15 +180,15 @@ static const char *next_seed(struct executor *executor, char text[SEED_SIZE])
 }
 
 /* A job's setseed outlasts every reset, so each attempt begins with a seed of its own. */
-static void send_first_identity(struct run *run, bool follows)
+static void send_first_identity(struct run *run, bool pipelined)
 {
     char seed[SEED_SIZE];
     next_seed(run->executor, seed);
-    if (run->progress.before_snapshot) {
+    if (run->settings.before_snapshot) {
         session_send_identity(run, 0, true);
         set_local_send(run, "seed", seed, run_on_answer, 0);
     } else {
-        send_identity(run, follows ? follower_identity_sql : first_identity_sql, 0, seed);
+        send_identity(run, pipelined ? pipelined_identity_sql : first_identity_sql, 0, seed);
     }
 }
 
@@ -199,29 +197,29 @@ void session_begin(struct run *run)
     struct slot *slot = run->slot;
     bool is_attempt = run->work->purpose == WORK_ATTEMPT;
     enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
-    if (slot->check_is_due && run->progress.before_snapshot) {
+    if (slot->check_is_due && run->settings.before_snapshot) {
         check_defaults_apart(run);
     }
-    /* Inside the transaction, the lesser resets would take its snapshot. */
-    if (slot->used && run->progress.before_snapshot) {
+    /* Inside the transaction, the resets below would take its snapshot. */
+    if (slot->used && run->settings.before_snapshot) {
         session_discard(run);
     }
-    bool follows = slot->used && run == slot->follower;
+    bool pipelined = slot->used && run == slot->pipelined;
     run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
     if (slot->check_is_due) {
         check_defaults(run);
     }
-    residue_leave(run);
+    leftovers_add(run);
     if (slot->used) {
         run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
     }
     slot->used = true;
-    if (follows && slot->has_temp_schema) {
+    if (pipelined && slot->has_temp_schema) {
         run_send(run, discard_temp_sql, NULL, NO_STEP);
     }
     if (is_attempt) {
-        send_first_identity(run, follows);
-    } else if (follows) {
+        send_first_identity(run, pipelined);
+    } else if (pipelined) {
         run_send(run, unlock_sql, NULL, NO_STEP);
     }
 }
@@ -229,7 +227,7 @@ void session_begin(struct run *run)
 void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
                           bool local)
 {
-    if (run->progress.before_snapshot && set_local_send(run, name, value, run_on_answer, step)) {
+    if (run->settings.before_snapshot && set_local_send(run, name, value, run_on_answer, step)) {
         return;
     }
     const char *values[] = {name, value, local ? "t" : "f"};
@@ -238,7 +236,7 @@ void session_send_setting(struct run *run, const char *name, const char *value, 
 
 void session_read_setting(struct run *run, const char *name, pg_answer *answer, uint32_t step)
 {
-    if (!run->progress.before_snapshot || !set_local_show(run, name, answer, step)) {
+    if (!run->settings.before_snapshot || !set_local_show(run, name, answer, step)) {
         run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
                 answer, step);
     }
@@ -249,8 +247,8 @@ void session_read_setting(struct run *run, const char *name, pg_answer *answer, 
  * snapshot, and a RESET ALL would wipe them out. */
 static enum saving choose_saving(const struct run *run, const struct entry *entry, uint32_t step)
 {
-    if (!run->work->spec->atomic || entry->setting_count == 0 ||
-        step + 1 >= run->progress.step_count || (step == 0 && !run->slot->single_use)) {
+    if (!run->work->spec->atomic || entry->setting_count == 0 || step + 1 >= run->step_count ||
+        (step == 0 && !run->slot->single_use)) {
         return SAVED_NOWHERE;
     }
     return run_statement(run, entry)->plain ? SAVED_IN_SESSION : SAVED_HERE;
@@ -259,11 +257,12 @@ static enum saving choose_saving(const struct run *run, const struct entry *entr
 static void on_replaced(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    struct progress *progress = &run->progress;
     if (run_check(run, step, result)) {
-        progress->replaced = memory_grow(progress->replaced, &progress->replaced_capacity,
-                                         progress->replaced_count + 1, sizeof *progress->replaced);
-        progress->replaced[progress->replaced_count++] = memory_string(PQgetvalue(result, 0, 0));
+        run->settings.replaced =
+            memory_grow(run->settings.replaced, &run->settings.replaced_capacity,
+                        run->settings.replaced_count + 1, sizeof *run->settings.replaced);
+        run->settings.replaced[run->settings.replaced_count++] =
+            memory_string(PQgetvalue(result, 0, 0));
     }
 }
 
@@ -284,12 +283,12 @@ static void send_for_setting(struct run *run, const char *sql, const struct entr
 
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
 {
-    run->progress.saving = choose_saving(run, entry, step);
+    run->settings.saving = choose_saving(run, entry, step);
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
-        if (run->progress.saving == SAVED_IN_SESSION && !is_seed(name)) {
+        if (run->settings.saving == SAVED_IN_SESSION && !is_seed(name)) {
             send_for_setting(run, save_setting_sql, entry, i, step);
-        } else if (run->progress.saving == SAVED_HERE && !is_seed(name)) {
+        } else if (run->settings.saving == SAVED_HERE && !is_seed(name)) {
             session_read_setting(run, name, on_replaced, step);
         }
         /* A new limit takes effect only once the timer of the old one is stopped. */
@@ -301,23 +300,31 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
 }
 
 /* Backwards, so that a role is given up before the settings that it could not have made. */
-void session_send_unsettings(struct run *run, const struct entry *entry, uint32_t step)
+void session_restore_settings(struct run *run, const struct entry *entry, uint32_t step)
 {
-    struct progress *progress = &run->progress;
     for (uint32_t i = entry->setting_count; i-- > 0;) {
         if (is_seed(entry->settings[i].name)) {
             continue;
         }
-        if (progress->saving == SAVED_IN_SESSION) {
+        if (run->settings.saving == SAVED_IN_SESSION) {
             send_for_setting(run, restore_setting_sql, entry, i, step);
         } else {
-            char *value = progress->saving == SAVED_HERE
-                              ? progress->replaced[--progress->replaced_count]
+            char *value = run->settings.saving == SAVED_HERE
+                              ? run->settings.replaced[--run->settings.replaced_count]
                               : NULL;
             session_send_setting(run, entry->settings[i].name, value, step, true);
             free(value);
         }
     }
+}
+
+void session_clear_settings(struct job_settings *settings)
+{
+    while (settings->replaced_count > 0) {
+        free(settings->replaced[--settings->replaced_count]);
+    }
+    free(settings->replaced);
+    *settings = (struct job_settings){0};
 }
 
 static bool knows_transaction_timeout(const struct run *run)
@@ -360,22 +367,21 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
         return;
     }
     run->slot->has_temp_schema = strcmp(PQgetvalue(result, 0, 0), "0") != 0;
-    run->unflushed = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
+    run->unsynced = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
     /* A function has prepared a statement, which only DISCARD ALL finds without its name. */
-    run->unruly |= *PQgetvalue(result, 0, 2) == 't';
+    run->dirties_session |= *PQgetvalue(result, 0, 2) == 't';
 }
 
 static void send_reclaim(struct run *run, const char *sql)
 {
     char name[APPLICATION_NAME_MAX + 1];
-    const char *shown =
-        application_name(name, session_correlation_id(run, run->progress.step_count - 1));
+    const char *shown = application_name(name, session_correlation_id(run, run->step_count - 1));
     run_ask(run, sql, &(struct pg_values){1, &shown}, on_reclaimed, NO_STEP);
 }
 
-void session_borrow(struct run *run)
+void session_reclaim_locally(struct run *run)
 {
-    session_send_unsettings(run, run_entry(run, 0), 0);
+    session_restore_settings(run, run_entry(run, 0), 0);
     send_reclaim(run, borrow_sql);
 }
 
@@ -386,26 +392,15 @@ void session_reclaim(struct run *run)
     run_send(run, "CLOSE ALL", NULL, NO_STEP);
     run_send(run, "UNLISTEN *", NULL, NO_STEP);
     run_send(run, "RESET ALL", NULL, NO_STEP);
-    send_reclaim(run, flush_may_defer(run) ? reclaim_unflushed_sql : reclaim_sql);
-}
-
-/* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */
-void session_tidy(struct run *run)
-{
-    if (run->unruly || run->unnamed) {
-        session_discard(run);
-    } else {
-        session_release(run);
-    }
+    send_reclaim(run, wal_sync_may_defer(run) ? reclaim_unsynced_sql : reclaim_sql);
 }
 
 void session_discard(struct run *run)
 {
     struct slot *slot = run->slot;
     /* A run that starts over must still find what the login trigger has set. */
-    if (!slot->single_use || !run->again) {
-        pg_send_unnamed(slot->connection, "DISCARD ALL", NULL,
-                        (struct pg_listener){on_begun, run, NO_STEP});
+    if (!slot->single_use || !run->restart.wanted) {
+        run_ask_unnamed(run, "DISCARD ALL", NULL, on_begun, NO_STEP);
     }
     pg_connection_forget_statements(slot->connection);
     slot->used = false;

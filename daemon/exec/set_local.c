@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 enum {
     IDENTIFIER_MAX = 63
@@ -95,7 +95,7 @@ bool set_local_send(struct run *run, const char *name, const char *value, pg_ans
     if (!written || !add_value(&sql, name, value)) {
         return false;
     }
-    pg_send_unnamed(run->slot->connection, sql.data, NULL, (struct pg_listener){answer, run, step});
+    run_ask_unnamed(run, sql.data, NULL, answer, step);
     return true;
 }
 
@@ -113,6 +113,6 @@ bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32
         run_send(run, "ROLLBACK TO SAVEPOINT settle_show", NULL, step);
         run_send(run, "RELEASE SAVEPOINT settle_show", NULL, step);
     }
-    pg_send_unnamed(run->slot->connection, sql.data, NULL, (struct pg_listener){answer, run, step});
+    run_ask_unnamed(run, sql.data, NULL, answer, step);
     return true;
 }

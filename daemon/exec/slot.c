@@ -1,11 +1,10 @@
-/* One job connection: opened, registered with the target's fence, and lost. */
+/* One job connection: opened, registered in the target's settle.backend, and lost. */
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "exec/binds.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 /* Tells the answer to register_sql from those around it. */
 enum {
@@ -15,7 +14,7 @@ enum {
 /* The row need not be durable: a crash that loses it ends the backend too. */
 static const char register_sql[] = "SELECT settle.register($1, $2),"
                                    " 'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid,"
-                                   " settle.session_defaults(), " CARRY_STYLES_ARE_LOSSY ","
+                                   " settle.session_defaults(), " STYLES_ARE_LOSSY ","
                                    " pg_catalog.set_config('synchronous_commit', 'off', true)";
 
 /* A login trigger may have chosen another role for the jobs. */
@@ -23,13 +22,36 @@ static const char usual_role_sql[] =
     "SELECT pg_catalog.set_config('session_authorization', NULL, true),"
     " pg_catalog.set_config('role', NULL, true)";
 
-void slot_close(struct slot *slot)
+static bool may_enter(const struct slot *slot, enum slot_state state)
+{
+    switch (state) {
+    case SLOT_RESERVED:
+        return slot->state == SLOT_OPENING;
+    case SLOT_IDLE:
+        return !slot->run && (slot->state == SLOT_OPENING || slot->state == SLOT_BUSY);
+    case SLOT_BUSY:
+        return slot->state == SLOT_IDLE || slot->state == SLOT_RESERVED;
+    default:
+        return state == SLOT_CLOSED;
+    }
+}
+
+void slot_set_state(struct slot *slot, enum slot_state state)
 {
     struct executor *executor = slot->executor;
-    DL_DELETE(executor->slots, slot);
-    executor->slot_count--;
+    INVARIANT(may_enter(slot, state));
+    executor->slot_count -= state == SLOT_CLOSED;
     executor->opening_count -= slot->state == SLOT_OPENING;
     executor->idle_count -= slot->state == SLOT_IDLE;
+    executor->idle_count += state == SLOT_IDLE;
+    INVARIANT((uint64_t)executor->opening_count + executor->idle_count <= executor->slot_count);
+    slot->state = state;
+}
+
+void slot_close(struct slot *slot)
+{
+    DL_DELETE(slot->executor->slots, slot);
+    slot_set_state(slot, SLOT_CLOSED);
     pg_connection_close(slot->connection);
     buffer_free(&slot->custom_names);
     buffer_free(&slot->styles);
@@ -48,21 +70,21 @@ void slot_lose(struct slot *slot, const char *sqlstate)
 {
     struct executor *executor = slot->executor;
     struct run *run = slot->run;
-    struct run *follower = slot->follower;
+    struct run *pipelined = slot->pipelined;
     bool terminated = slot->terminated;
-    /* A backend that said no last word may go on, and hold its locks against the next try. */
+    /* A backend that sent no fatal error may go on, and hold its locks against the next try. */
     if (run && !sqlstate[0]) {
-        signal_stray(executor, slot->backend);
+        cancel_orphan(executor, slot->backend);
     }
     slot_close(slot);
     /* Both, before a hook that hears of one can ask to stop the other. */
     detach(run);
-    detach(follower);
+    detach(pipelined);
     if (run) {
         run_lose(run, sqlstate, terminated);
     }
-    if (follower) {
-        run_lose(follower, "", false);
+    if (pipelined) {
+        run_lose(pipelined, "", false);
     }
     executor_wake(executor);
 }
@@ -86,11 +108,13 @@ static void fail_to_open(struct slot *slot, const struct error *error)
 static void put_to_work(struct slot *slot)
 {
     struct executor *executor = slot->executor;
-    slot->is_open = true;
+    if (slot->state == SLOT_RESERVED) {
+        slot_set_state(slot, SLOT_BUSY);
+    }
     if (!slot->run) {
         executor_slot_free(slot);
         executor_wake(executor);
-    } else if (slot->run->interruption) {
+    } else if (slot->run->interrupt.cause) {
         run_finish(slot->run);
     } else {
         executor_start(slot);
@@ -162,12 +186,11 @@ static void on_opened(void *owner)
     pg_send_sync(slot->connection, listener);
 }
 
-/* Another try would end the same way. Past the gate, only a fence can tell what happened. */
+/* Another try would end the same way. Past the gate, only the journal can tell what happened. */
 static void fail_for_memory(struct run *run)
 {
-    const struct progress *progress = &run->progress;
     if (run->state == RUN_WORKING) {
-        run_fail(run, progress->answered < progress->step_count ? progress->answered : NO_STEP,
+        run_fail(run, run->cursor.answered < run->step_count ? run->cursor.answered : NO_STEP,
                  FAILURE_RESULT, "53200",
                  "the daemon has no memory for a row or a message of this job, which was rolled"
                  " back; have it return less");
@@ -178,7 +201,7 @@ static void on_closed(void *owner, enum pg_closure closure, const struct error *
 {
     struct slot *slot = owner;
     slot->connection = NULL;
-    if (!slot->is_open) {
+    if (slot->state == SLOT_OPENING || slot->state == SLOT_RESERVED) {
         fail_to_open(slot, error);
         return;
     }
@@ -202,16 +225,19 @@ static void on_notice(void *owner, void *context, uint32_t index, const PGresult
 {
     struct slot *slot = owner;
     struct run *run = slot->run;
-    if (run && context == run && (run->state == RUN_WORKING || run->state == RUN_BARE)) {
+    if (run && context == run &&
+        (run->state == RUN_WORKING || run->state == RUN_NON_TRANSACTIONAL)) {
         capture_notice(run, index, notice);
     }
 }
 
-/* Whether it would be lost what became of the run. Any other is better stopped at once. */
+/* Whether closing the connection now would lose the run's ending. Any other run is better stopped.
+ */
 static bool is_finishing(void *owner)
 {
     const struct run *run = ((struct slot *)owner)->run;
-    return run && (run->decided || run->state == RUN_COMMITTING || run->state == RUN_BARE);
+    return run &&
+           (run->decided || run->state == RUN_COMMITTING || run->state == RUN_NON_TRANSACTIONAL);
 }
 
 struct slot *slot_open(struct executor *executor)

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/script.h"
 #include "model/statement.h"
 
 /* A window bounds what is buffered here, how long one turn of the loop takes, and how much the
@@ -16,12 +16,12 @@ enum {
 
 static bool is_replayed(const struct run *run, uint32_t step)
 {
-    struct detail *const *details = run->progress.details;
+    struct detail *const *details = run->capture.details;
     return details && details[step] && details[step]->replayed;
 }
 
 /* A procedure is no likelier to leave things behind than a function is. */
-static bool is_unruly(const struct statement *statement)
+static bool dirties_session(const struct statement *statement)
 {
     return statement->script || (!statement->plain && strncasecmp(statement->sql, "call", 4) != 0);
 }
@@ -30,14 +30,13 @@ static bool is_unruly(const struct statement *statement)
  * step's clock goes on through the deferred triggers. */
 static void move_on_to(struct run *run, uint32_t step)
 {
-    struct progress *progress = &run->progress;
-    while (step < progress->step_count && is_replayed(run, step)) {
+    while (step < run->step_count && is_replayed(run, step)) {
         step++;
     }
-    bool moved = step != progress->answered;
-    progress->answered = step;
-    if (moved && step < progress->step_count) {
-        stop_watch_timeout(run);
+    bool moved = step != run->cursor.answered;
+    run->cursor.answered = step;
+    if (moved && step < run->step_count) {
+        interrupt_watch_timeout(run);
     }
 }
 
@@ -45,7 +44,7 @@ static void on_step(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
-        carry_note_error(run, result);
+        exact_rows_note_error(run, result);
     }
     if (run_check_statement(run, step, result) && capture_result(run, step, result)) {
         move_on_to(run, step + 1);
@@ -68,7 +67,7 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
     const struct statement *statement = run_statement(run, entry);
     struct pg_listener listener = {prepared ? on_repetition : on_step, run, step,
                                    .row_by_row = true};
-    values->binary_result = run->progress.sent_binary = carry_needs_binary(run, entry);
+    values->binary_result = run->exact.asked_binary = exact_rows_need_binary(run, entry);
     if (prepared) {
         pg_send_prepared(connection, "", values, listener);
     } else if (statement->script) {
@@ -77,23 +76,22 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
         CLEANUP(arena_free) struct arena arena = {0};
         pg_send_unnamed(connection, statement_to_send(statement->sql, &arena), values, listener);
     }
-    run->unruly |= is_unruly(statement);
-    run->progress.last_sent = step;
+    run->dirties_session |= dirties_session(statement);
+    run->cursor.last_sent = step;
     return (prepared || statement->script ? 0 : strlen(statement->sql)) + pg_values_size(values);
 }
 
-/* What comes between a step and the one before it, unless both run one prepared statement. */
+/* Sends what comes between a step and the one before it, unless both run one prepared statement. */
 static void end_previous(struct run *run, const struct entry *entry, uint32_t step)
 {
-    struct progress *progress = &run->progress;
-    const struct entry *previous = progress->entry;
+    const struct entry *previous = run->cursor.entry;
     if (previous) {
-        carry_check(run, previous, progress->last_sent);
+        exact_rows_check(run, previous, run->cursor.last_sent);
     }
-    progress->before_snapshot &= is_unruly(run_statement(run, entry));
+    run->settings.before_snapshot &= dirties_session(run_statement(run, entry));
     if (previous && previous != entry) {
-        read_only_leave(run, previous, progress->last_sent);
-        session_send_unsettings(run, previous, step);
+        read_only_leave(run, previous, run->cursor.last_sent);
+        session_restore_settings(run, previous, step);
     }
 }
 
@@ -101,8 +99,8 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
                         struct pg_values *values)
 {
     const struct entry *entry = run_entry(run, step);
-    const struct entry *previous = run->progress.entry;
-    run->progress.shares_settings |= !entry->run.script && !entry->read_only;
+    const struct entry *previous = run->cursor.entry;
+    run->settings.shared |= !entry->run.script && !entry->read_only;
     /* A step's clock starts at the answer before it, which the server would otherwise hold back. */
     if (previous && (previous->timeout_ms > 0 || entry->timeout_ms > 0)) {
         pg_send_flush(run->slot->connection);
@@ -119,7 +117,7 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
         session_send_identity(run, step, true);
     }
     if (entry != previous) {
-        run->progress.entry = entry;
+        run->cursor.entry = entry;
         session_send_settings(run, entry, step, true);
         read_only_enter(run, entry, step);
     }
@@ -130,62 +128,60 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
  */
 static void send_ending(struct run *run)
 {
-    const struct progress *progress = &run->progress;
-    if (progress->entry) {
-        carry_check(run, progress->entry, progress->last_sent);
-        read_only_leave(run, progress->entry, NO_STEP);
+    if (run->cursor.entry) {
+        exact_rows_check(run, run->cursor.entry, run->cursor.last_sent);
+        read_only_leave(run, run->cursor.entry, NO_STEP);
     }
     run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NULL, NO_STEP);
     session_reclaim(run);
-    run_end_flight(run, progress->claim == CLAIM_DUE ? late_claim_send : commit_approach);
+    run_end_flight(run, run->keys.late == CLAIM_DUE ? late_claim_send : commit_approach);
 }
 
-/* A script takes flights of its own. Binary rows are turned into text while their entry's settings
- * are still in force. The values that those replace have to be known before they are put back. */
+/* Whether the flight must end before the next step. A script takes flights of its own. Binary rows
+ * are turned into text while their entry's settings are still in force. The values that those
+ * replace have to be known before they are put back. */
 static bool must_wait(const struct run *run, uint32_t sent_count)
 {
-    const struct progress *progress = &run->progress;
-    if (progress->script) {
+    if (run->script) {
         return true;
     }
-    return sent_count > 0 && (progress->sent_binary || progress->saving == SAVED_HERE) &&
-           (progress->sent == progress->step_count ||
-            run_entry(run, progress->sent) != progress->entry);
+    return sent_count > 0 && (run->exact.asked_binary || run->settings.saving == SAVED_HERE) &&
+           (run->cursor.sent == run->step_count ||
+            run_entry(run, run->cursor.sent) != run->cursor.entry);
 }
 
 void steps_send(struct run *run)
 {
-    struct progress *progress = &run->progress;
     CLEANUP(arena_free) struct arena arena = {0};
     uint32_t count = 0;
     size_t bytes = 0;
-    if (late_claim_take_answer(run) || carry_convert(run, steps_send)) {
+    if (late_claim_take_answer(run) || exact_rows_convert(run, steps_send)) {
         return;
     }
-    bool was_in_script = progress->script != NULL;
+    bool was_in_script = run->script != NULL;
     if (was_in_script && script_send(run)) {
         return;
     }
-    move_on_to(run, progress->answered + was_in_script);
-    for (; progress->sent < progress->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES &&
+    move_on_to(run, run->cursor.answered + was_in_script);
+    for (; run->cursor.sent < run->step_count && count < WINDOW_STEPS && bytes < WINDOW_BYTES &&
            !must_wait(run, count);
-         progress->sent++) {
-        if (is_replayed(run, progress->sent)) {
+         run->cursor.sent++) {
+        if (is_replayed(run, run->cursor.sent)) {
             continue;
         }
         struct pg_values values;
-        const char *problem;
-        if (!params_resolve(run, progress->sent, &arena, &values, &problem)) {
+        const char *problem = params_resolve(run, run->cursor.sent, &arena, &values);
+        if (problem) {
             /* The steps before it go first: one may give the result, or fail ahead of it. */
             if (count == 0) {
-                run_fail(run, progress->sent, FAILURE_RESULT, "", "%s", problem);
+                run_fail(run, run->cursor.sent, FAILURE_RESULT, "", "%s", problem);
             }
             break;
         }
-        bytes += send_step(run, progress->sent, &arena, &values);
+        bytes += send_step(run, run->cursor.sent, &arena, &values);
         count++;
     }
-    if (progress->sent < progress->step_count || must_wait(run, count)) {
+    if (run->cursor.sent < run->step_count || must_wait(run, count)) {
         run_end_flight(run, steps_send);
     } else {
         send_ending(run);
@@ -196,9 +192,9 @@ void steps_begin(struct run *run)
 {
     const struct entry *entry = run_entry(run, 0);
     const struct statement *statement = run_statement(run, entry);
-    /* Nothing prepared would outlast it, and it may well deallocate on its own. */
-    run->unnamed |= run->work->step_count == 1 && is_unruly(statement);
-    run->progress.before_snapshot = is_unruly(statement);
+    /* Prepared statements would be discarded after such a job, which may also deallocate them. */
+    run->unnamed |= run->work->step_count == 1 && dirties_session(statement);
+    run->settings.before_snapshot = dirties_session(statement);
     session_begin(run);
     if (entry->key && run->work->kind == STEP_DO && !late_claim_skips_first(run)) {
         plain_keys_claim(run);

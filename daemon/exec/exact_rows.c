@@ -9,7 +9,7 @@
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 /* The binary rows of one step. */
 struct held_rows {
@@ -22,14 +22,14 @@ struct held_rows {
     Oid types[];
 };
 
-static const char check_sql[] = "SELECT " CARRY_STYLES_ARE_LOSSY;
+static const char check_sql[] = "SELECT " STYLES_ARE_LOSSY;
 static const char default_styles_sql[] =
     "SELECT pg_catalog.set_config('DateStyle', 'ISO', true),"
     " pg_catalog.set_config('IntervalStyle', 'postgres', true),"
     " pg_catalog.set_config('extra_float_digits', '1', true)";
 
 /* A job key's result may be read by any group that replays it. */
-bool carry_is_wanted(const struct run *run, const struct entry *entry)
+bool exact_rows_wanted(const struct run *run, const struct entry *entry)
 {
     if (run->work->kind != STEP_DO) {
         return false;
@@ -54,11 +54,11 @@ static bool sets_style(const struct entry *entry)
     return false;
 }
 
-bool carry_needs_binary(const struct run *run, const struct entry *entry)
+bool exact_rows_need_binary(const struct run *run, const struct entry *entry)
 {
-    bool may_be_lossy =
-        run->slot->lossy_styles || run->found_lossy || run->footprint.restyles || sets_style(entry);
-    return may_be_lossy && !run->text_only && carry_is_wanted(run, entry);
+    bool may_be_lossy = run->slot->lossy_styles || run->restart.found_lossy || run->use.restyles ||
+                        sets_style(entry);
+    return may_be_lossy && !run->restart.text_only && exact_rows_wanted(run, entry);
 }
 
 static bool may_depend_on_styles(Oid type)
@@ -78,13 +78,13 @@ static bool may_depend_on_styles(Oid type)
 static void on_check(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    bool styled = run->progress.has_styled_text;
-    run->progress.has_styled_text = false;
+    bool styled = run->exact.has_styled_text;
+    run->exact.has_styled_text = false;
     if (!run_check(run, step, result) || *PQgetvalue(result, 0, 0) != 't' || !styled) {
         return;
     }
-    run->slot->lossy_styles = run->found_lossy = true;
-    if (!run->text_only && run_try_again(run)) {
+    run->slot->lossy_styles = run->restart.found_lossy = true;
+    if (!run->restart.text_only && run_ask_restart(run)) {
         return;
     }
     /* Nobody is known to read a result that is kept only for its job key. */
@@ -97,22 +97,22 @@ static void on_check(void *context, uint32_t step, PGresult *result)
     }
 }
 
-void carry_check(struct run *run, const struct entry *entry, uint32_t step)
+void exact_rows_check(struct run *run, const struct entry *entry, uint32_t step)
 {
-    if (!run->progress.sent_binary && carry_is_wanted(run, entry)) {
+    if (!run->exact.asked_binary && exact_rows_wanted(run, entry)) {
         run_ask(run, check_sql, NULL, on_check, step);
     }
 }
 
 static void fall_back_to_text(struct run *run)
 {
-    run->text_only |= run_try_again(run);
+    run->restart.text_only |= run_ask_restart(run);
 }
 
-static struct held_rows *held_for(struct progress *progress, uint32_t step, const PGresult *result)
+static struct held_rows *held_for(struct run *run, uint32_t step, const PGresult *result)
 {
-    if (progress->held && progress->held->prev->step == step) {
-        return progress->held->prev;
+    if (run->exact.held && run->exact.held->prev->step == step) {
+        return run->exact.held->prev;
     }
     int count = PQnfields(result);
     struct held_rows *held = memory_zeroed(1, sizeof *held + (size_t)count * sizeof(Oid));
@@ -121,20 +121,19 @@ static struct held_rows *held_for(struct progress *progress, uint32_t step, cons
     for (int i = 0; i < count; i++) {
         held->types[i] = PQftype(result, i);
     }
-    DL_APPEND(progress->held, held);
+    DL_APPEND(run->exact.held, held);
     return held;
 }
 
 static void hold_row(struct run *run, uint32_t step, const PGresult *row)
 {
-    struct progress *progress = &run->progress;
     struct detail *detail = capture_detail(run, step);
-    struct held_rows *held = held_for(progress, step, row);
+    struct held_rows *held = held_for(run, step, row);
     size_t size = 0;
     for (int i = 0; i < held->column_count; i++) {
         size += sizeof(int) + (size_t)PQgetlength(row, 0, i);
     }
-    detail->truncated |= !capture_rows_fit(progress, held->cells.length + size);
+    detail->truncated |= !capture_rows_fit(run, held->cells.length + size);
     if (detail->truncated) {
         return;
     }
@@ -144,17 +143,17 @@ static void hold_row(struct run *run, uint32_t step, const PGresult *row)
         buffer_add(&held->cells, PQgetvalue(row, 0, i), (size_t)PQgetlength(row, 0, i));
     }
     held->row_count++;
-    progress->kept_bytes += size;
+    run->capture.kept_bytes += size;
 }
 
-void carry_note_error(struct run *run, const PGresult *error)
+void exact_rows_note_error(struct run *run, const PGresult *error)
 {
-    if (run->progress.sent_binary && pg_has_sqlstate(error, "42883")) {
+    if (run->exact.asked_binary && pg_has_sqlstate(error, "42883")) {
         fall_back_to_text(run);
     }
 }
 
-bool carry_take(struct run *run, uint32_t step, const PGresult *result)
+bool exact_rows_take(struct run *run, uint32_t step, const PGresult *result)
 {
     if (run->work->purpose != WORK_ATTEMPT || PQresultStatus(result) != PGRES_SINGLE_TUPLE) {
         return false;
@@ -163,17 +162,17 @@ bool carry_take(struct run *run, uint32_t step, const PGresult *result)
         hold_row(run, step, result);
         return true;
     }
-    if (carry_is_wanted(run, run_entry(run, step))) {
+    if (exact_rows_wanted(run, run_entry(run, step))) {
         for (int i = 0; i < PQnfields(result); i++) {
-            run->progress.has_styled_text |= may_depend_on_styles(PQftype(result, i));
+            run->exact.has_styled_text |= may_depend_on_styles(PQftype(result, i));
         }
     }
     return false;
 }
 
-static void drop_held(struct progress *progress, struct held_rows *held)
+static void drop_held(struct run *run, struct held_rows *held)
 {
-    DL_DELETE(progress->held, held);
+    DL_DELETE(run->exact.held, held);
     buffer_free(&held->cells);
     free(held);
 }
@@ -196,15 +195,15 @@ static void on_prepared(void *context, uint32_t step, PGresult *result)
 static void on_converted(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    struct held_rows *held = run->progress.held;
+    struct held_rows *held = run->exact.held;
     if (!check_conversion(run, step, result)) {
         return;
     }
-    held->full = held->full || !capture_row(&run->progress, result, 0);
+    held->full = held->full || !capture_row(run, result, 0);
     if (--held->row_count == 0) {
         capture_detail(run, step)->truncated |= held->full;
         capture_end_rows(run, step);
-        drop_held(&run->progress, held);
+        drop_held(run, held);
     }
 }
 
@@ -235,30 +234,29 @@ static void send_rows(struct run *run, struct held_rows *held)
         pg_send_prepared(connection, "", &(struct pg_values){count, values, lengths, formats},
                          (struct pg_listener){on_converted, run, held->step});
     }
-    run->progress.kept_bytes -= held->cells.length;
+    run->capture.kept_bytes -= held->cells.length;
     buffer_free(&held->cells);
 }
 
-bool carry_convert(struct run *run, run_action *then)
+bool exact_rows_convert(struct run *run, run_action *then)
 {
-    struct progress *progress = &run->progress;
     struct held_rows *held;
     struct held_rows *next;
-    DL_FOREACH_SAFE (progress->held, held, next) {
+    DL_FOREACH_SAFE (run->exact.held, held, next) {
         if (held->row_count == 0) {
-            drop_held(progress, held);
+            drop_held(run, held);
         }
     }
-    if (!progress->held) {
+    if (!run->exact.held) {
         return false;
     }
     /* Later steps must find the styles as they were. Outside a transaction, the Sync ends them. */
-    bool in_transaction = !run_is_bare(run);
+    bool in_transaction = !run_is_non_transactional(run);
     if (in_transaction) {
         run_send(run, "SAVEPOINT settle_carry", NULL, NO_STEP);
     }
     run_send(run, default_styles_sql, NULL, NO_STEP);
-    DL_FOREACH (progress->held, held) {
+    DL_FOREACH (run->exact.held, held) {
         send_rows(run, held);
     }
     if (in_transaction) {
@@ -269,9 +267,10 @@ bool carry_convert(struct run *run, run_action *then)
     return true;
 }
 
-void carry_clear(struct progress *progress)
+void exact_rows_clear(struct run *run)
 {
-    while (progress->held) {
-        drop_held(progress, progress->held);
+    while (run->exact.held) {
+        drop_held(run, run->exact.held);
     }
+    run->exact = (struct exact_rows){0};
 }

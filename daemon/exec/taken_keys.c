@@ -1,11 +1,11 @@
-/* Job keys that are taken: each step is held against the work that has its key, and is a replay or
- * a conflict. */
+/* Job keys that are taken: each step is compared with the work that holds its key, and is a replay
+ * or a conflict. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 enum holder_column {
     HOLDER_STEP,
@@ -139,15 +139,14 @@ static const char *find_difference(const struct run *run, const PGresult *holder
 
 static void replay_result(struct run *run, struct detail *detail, const PGresult *holder)
 {
-    struct progress *progress = &run->progress;
     size_t length = (size_t)PQgetlength(holder, 0, HOLDER_ROWS);
-    bool fits = length == 0 || capture_rows_fit(progress, length - 1);
+    bool fits = length == 0 || capture_rows_fit(run, length - 1);
     snprintf(detail->command, sizeof detail->command, "%s", cell(holder, HOLDER_COMMAND));
     detail->row_count = strtoll(cell(holder, HOLDER_ROW_COUNT), NULL, 10);
     detail->truncated = is_true(holder, HOLDER_TRUNCATED) || !fits;
     detail->columns = memory_string(cell(holder, HOLDER_COLUMNS));
     detail->rows = fits ? memory_string(cell(holder, HOLDER_ROWS)) : NULL;
-    progress->kept_bytes += (size_t)PQgetlength(holder, 0, HOLDER_COLUMNS) + (fits ? length : 0);
+    run->capture.kept_bytes += (size_t)PQgetlength(holder, 0, HOLDER_COLUMNS) + (fits ? length : 0);
 }
 
 static void judge(struct run *run, uint32_t step, const PGresult *holder)
@@ -180,7 +179,7 @@ static void judge(struct run *run, uint32_t step, const PGresult *holder)
         replay_result(run, detail, holder);
     }
     if (is_false(holder, SAME_SPELLING)) {
-        buffer_add(&run->progress.respelled, &step, sizeof step);
+        buffer_add(&run->keys.respelled, &step, sizeof step);
     }
 }
 
@@ -194,14 +193,14 @@ static void on_holder(void *context, uint32_t step, PGresult *holder)
         judge(run, (uint32_t)strtoul(cell(holder, HOLDER_STEP), NULL, 10), holder);
     } else {
         /* The key was pruned between the two statements, so it is free after all. */
-        run->again = true;
+        run->restart.wanted = true;
     }
 }
 
 static uint32_t respelled_step(const struct run *run, size_t index)
 {
     uint32_t step;
-    memcpy(&step, run->progress.respelled.data + index * sizeof step, sizeof step);
+    memcpy(&step, run->keys.respelled.data + index * sizeof step, sizeof step);
     return step;
 }
 
@@ -217,7 +216,7 @@ static void on_values(void *context, uint32_t step, PGresult *result)
 
 static void compare_values(struct run *run)
 {
-    const PGresult *description = run->progress.description;
+    const PGresult *description = run->cursor.description;
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(binds_free) struct binds binds = {0};
     struct buffer *steps = binds_add_array(&binds, PG_TYPE_INTEGER);
@@ -225,7 +224,7 @@ static void compare_values(struct run *run)
     struct buffer *params = binds_add_array(&binds, PG_TYPE_TEXT);
     struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
     struct buffer *plain = binds_add_array(&binds, PG_TYPE_TEXT);
-    for (size_t i = 0; i < run->progress.respelled.length / sizeof(uint32_t); i++) {
+    for (size_t i = 0; i < run->keys.respelled.length / sizeof(uint32_t); i++) {
         uint32_t step = respelled_step(run, i);
         pg_array_add_number(steps, step, sizeof(int32_t));
         pg_array_add_text(keys, keys_of(run, step, &arena));
@@ -236,8 +235,7 @@ static void compare_values(struct run *run)
         pg_array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
     }
     run_send(run, own_role_sql, NULL, NO_STEP);
-    pg_send_unnamed(run->slot->connection, values_sql, binds_finish(&binds),
-                    (struct pg_listener){on_values, run, NO_STEP});
+    run_ask_unnamed(run, values_sql, binds_finish(&binds), on_values, NO_STEP);
     run_send(run, "ROLLBACK TO SAVEPOINT settle_values", NULL, NO_STEP);
     run_send(run, "RELEASE SAVEPOINT settle_values", NULL, NO_STEP);
     run_end_flight(run, steps_send);
@@ -246,7 +244,7 @@ static void compare_values(struct run *run)
 /* The job's settings decide both the parameters' types and how their texts are read. */
 static void after_holders(struct run *run)
 {
-    if (run->progress.respelled.length == 0) {
+    if (run->keys.respelled.length == 0) {
         steps_send(run);
         return;
     }
@@ -255,7 +253,7 @@ static void after_holders(struct run *run)
     run_end_flight(run, compare_values);
 }
 
-void holders_ask(struct run *run)
+void taken_keys_compare(struct run *run)
 {
     CLEANUP(binds_free) struct binds binds = {0};
     struct key_work work;

@@ -1,7 +1,8 @@
-/* A non-transactional job: prepared; let through the gate by committing a start row; run; and only
- * then journaled. */
+/* A non-transactional job. Its statement is only prepared before the gate. Then a start row is
+ * committed, the statement runs alone, and its journal row is committed. */
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/journal.h"
+#include "exec/script.h"
 #include "model/statement.h"
 
 static void on_described(void *context, uint32_t step, PGresult *result)
@@ -12,16 +13,16 @@ static void on_described(void *context, uint32_t step, PGresult *result)
 }
 
 /* What can be found wrong beforehand is found here, while the effect is still surely none. */
-void bare_begin(struct run *run)
+void non_transactional_begin(struct run *run)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     struct pg_values values;
-    const char *problem;
     run->unnamed = true;
     session_begin(run);
-    if (params_resolve(run, 0, &arena, &values, &problem)) {
+    const char *problem = params_resolve(run, 0, &arena, &values);
+    if (!problem) {
         inspect_prepare(run, 0, on_described);
-        session_borrow(run);
+        session_reclaim_locally(run);
     } else {
         run_fail(run, 0, FAILURE_RESULT, "", "%s", problem);
     }
@@ -38,16 +39,13 @@ static void on_journaled(void *context, uint32_t step, PGresult *result)
 
 static void after_journal(struct run *run)
 {
-    /* Without the row's commit, nothing has made sure of a statement that did not wait itself. */
+    /* The journal row has not committed, so the statement is durable only if its own commit waited.
+     */
     if (!run->decided) {
-        run->ending.unjournaled = !run->bare_undurable;
-        run_decide(run, run->bare_undurable ? ENDING_IN_DOUBT : ENDING_COMMITTED);
+        run->ending.unjournaled = !run->non_transactional.wait_was_cut;
+        run_decide(run, run->non_transactional.wait_was_cut ? ENDING_IN_DOUBT : ENDING_COMMITTED);
     }
-    if (run->errored) {
-        run_roll_back(run);
-    } else {
-        run_finish(run);
-    }
+    commit_conclude(run);
 }
 
 static void send_journal(struct run *run)
@@ -63,16 +61,16 @@ static void send_journal(struct run *run)
 
 static void after_statement(struct run *run)
 {
-    if (run->errored) {
+    if (run->flight.errored) {
         run_roll_back(run);
         return;
     }
-    /* It has taken effect, however hard anyone tried to stop it. */
+    /* The statement has taken effect, so a stop or a timeout has come too late. */
     run_clear_timer(run);
-    run->interruption = INTERRUPTION_NONE;
-    run->bare_succeeded = true;
-    run->bare_undurable = pg_connection_take_cut_wait(run->slot->connection);
-    if (!carry_convert(run, send_journal)) {
+    run->interrupt.cause = INTERRUPT_NONE;
+    run->non_transactional.succeeded = true;
+    run->non_transactional.wait_was_cut = pg_connection_take_cut_wait(run->slot->connection);
+    if (!exact_rows_convert(run, send_journal)) {
         send_journal(run);
     }
 }
@@ -89,15 +87,14 @@ static void send_statement(struct run *run)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     struct pg_values values;
-    const char *problem;
-    params_resolve(run, 0, &arena, &values, &problem);
-    values.binary_result = carry_needs_binary(run, run_entry(run, 0));
-    run->state = RUN_BARE;
+    params_resolve(run, 0, &arena, &values);
+    values.binary_result = exact_rows_need_binary(run, run_entry(run, 0));
+    run_set_state(run, RUN_NON_TRANSACTIONAL);
     run->ending.begun = true;
     pg_send_unnamed(run->slot->connection, statement_to_send(run_entry(run, 0)->run.sql, &arena),
                     &values, (struct pg_listener){on_statement, run, 0, .row_by_row = true});
     run_end_flight(run, after_statement);
-    stop_watch_timeout(run);
+    interrupt_watch_timeout(run);
 }
 
 static void on_started(void *context, uint32_t step, PGresult *result)
@@ -112,15 +109,14 @@ static void on_started(void *context, uint32_t step, PGresult *result)
 static void after_start(struct run *run)
 {
     const struct entry *entry = run_entry(run, 0);
-    if (run->errored || run->decided || run->interruption) {
+    if (run->flight.errored || run->decided || run->interrupt.cause) {
         run_roll_back(run);
         return;
     }
-    run->state = RUN_WORKING;
-    run->commit_answered = false;
-    /* Whatever the statement's own preparation said, it is about to say again. */
-    progress_clear(&run->progress);
-    run->progress.step_count = 1;
+    run_set_state(run, RUN_WORKING);
+    run->doubt.commit_answered = false;
+    /* Drop the notices from preparing the statement: running it raises them again. */
+    run_clear_steps(run);
     session_send_identity(run, 0, false);
     session_send_settings(run, entry, 0, false);
     if (entry->read_only) {
@@ -129,7 +125,7 @@ static void after_start(struct run *run)
     run_end_flight(run, send_statement);
 }
 
-void bare_pass_gate(struct run *run)
+void non_transactional_pass_gate(struct run *run)
 {
     run->ending.start_written = true;
     journal_send_start(run);

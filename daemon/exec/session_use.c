@@ -1,4 +1,4 @@
-#include "exec/footprint.h"
+#include "exec/session_use.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -68,38 +68,38 @@ static bool is_style(const char *name)
            !strcmp(name, "lc_monetary") || !strcmp(name, "extra_float_digits");
 }
 
-static void note_name(struct footprint *footprint, struct buffer *names, const char *name)
+static void note_name(struct session_use *use, struct buffer *names, const char *name)
 {
-    footprint->opaque |= names->length > NAMES_SIZE_MAX;
-    if (is_custom(name) && !footprint->opaque) {
+    use->opaque |= names->length > NAMES_SIZE_MAX;
+    if (is_custom(name) && !use->opaque) {
         name_list_add(names, name);
     }
 }
 
-static void note_set(struct footprint *footprint, const char *name)
+static void note_set(struct session_use *use, const char *name)
 {
-    note_name(footprint, &footprint->defines, name);
-    footprint->restyles |= is_style(name);
+    note_name(use, &use->defines, name);
+    use->restyles |= is_style(name);
 }
 
-static void note_read(struct footprint *footprint, const char *name)
+static void note_read(struct session_use *use, const char *name)
 {
-    if (!name_list_has(&footprint->defines, name)) {
-        note_name(footprint, &footprint->reads, name);
+    if (!name_list_has(&use->defines, name)) {
+        note_name(use, &use->reads, name);
     }
 }
 
-void footprint_add_settings(struct footprint *footprint, const struct entry *entry)
+void session_use_add_settings(struct session_use *use, const struct entry *entry)
 {
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         char name[NAME_SIZE];
         copy_name(entry->settings[i].name, name);
-        note_name(footprint, &footprint->defines, name);
+        note_name(use, &use->defines, name);
         if (is_style(name)) {
-            buffer_add_format(&footprint->styles, "%s=%s\n", name, entry->settings[i].value);
-            footprint->size += strlen(entry->settings[i].value);
+            buffer_add_format(&use->styles, "%s=%s\n", name, entry->settings[i].value);
+            use->size += strlen(entry->settings[i].value);
         }
-        footprint->size += strlen(name);
+        use->size += strlen(name);
     }
 }
 
@@ -123,59 +123,59 @@ static void copy_subject(const char *at, char name[NAME_SIZE])
     }
 }
 
-static void note_word(struct footprint *footprint, struct token word, bool plain)
+static void note_word(struct session_use *use, struct token word, bool plain)
 {
     const char *rest = word.text + word.length;
     char name[NAME_SIZE];
     if (token_is(word, "set_config")) {
         if (copy_argument(rest, name)) {
-            note_set(footprint, name);
+            note_set(use, name);
         } else {
-            footprint->opaque = true;
+            use->opaque = true;
         }
     } else if (token_is(word, "current_setting") && copy_argument(rest, name)) {
-        note_read(footprint, name);
+        note_read(use, name);
     } else if (!plain && (token_is(word, "set") || token_is(word, "reset"))) {
         copy_subject(rest, name);
-        note_set(footprint, name);
+        note_set(use, name);
     } else if (!plain && token_is(word, "show")) {
         copy_subject(rest, name);
-        note_read(footprint, name);
+        note_read(use, name);
     } else if (!plain && token_is(word, "lock")) {
-        footprint->locks = true;
+        use->locks = true;
     } else if (!plain && token_is(word, "load")) {
-        footprint->opaque |= rest[strspn(rest, spaces)] == '\'';
+        use->opaque |= rest[strspn(rest, spaces)] == '\'';
     } else if (word.length >= strlen("dblink")) {
         word.length = strlen("dblink");
-        footprint->opaque |= token_is(word, "dblink");
+        use->opaque |= token_is(word, "dblink");
     }
 }
 
-void footprint_add_sql(struct footprint *footprint, const char *sql, bool plain)
+void session_use_add_sql(struct session_use *use, const char *sql, bool plain)
 {
-    footprint->size += strnlen(sql, SEARCHED_MAX + 1);
-    footprint->opaque |= footprint->size > SEARCHED_MAX;
-    for (const char *at = sql; *at && !footprint->opaque;) {
+    use->size += strnlen(sql, SEARCHED_MAX + 1);
+    use->opaque |= use->size > SEARCHED_MAX;
+    for (const char *at = sql; *at && !use->opaque;) {
         struct token word = {TOKEN_WORD, at};
         while (is_in_word(at[word.length])) {
             word.length++;
         }
         if (word.length > 0) {
-            note_word(footprint, word, plain);
+            note_word(use, word, plain);
         }
         at += word.length > 0 ? word.length : 1;
     }
 }
 
-/* The search ends where it finds the footprint opaque. */
-bool footprint_may_lock(const struct footprint *footprint)
+/* The search ends where it finds the use opaque. */
+bool session_use_may_lock(const struct session_use *use)
 {
-    return footprint->locks || footprint->opaque;
+    return use->locks || use->opaque;
 }
 
-void footprint_free(struct footprint *footprint)
+void session_use_free(struct session_use *use)
 {
-    buffer_free(&footprint->defines);
-    buffer_free(&footprint->reads);
-    buffer_free(&footprint->styles);
+    buffer_free(&use->defines);
+    buffer_free(&use->reads);
+    buffer_free(&use->styles);
 }

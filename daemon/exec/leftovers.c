@@ -1,9 +1,9 @@
-/* What jobs leave on a connection that no reset takes away, and which later jobs could tell.
- * Such a job moves to another connection. All others go on reusing this one. */
+/* What jobs leave on a connection that no reset takes away. A later job that could notice it moves
+ * to another connection, and all others go on reusing this one. */
 #include <string.h>
 
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/run.h"
 
 enum {
     BLANK_NAMES_SIZE_MAX = 16 * 1024
@@ -16,17 +16,17 @@ static const char blank_names_sql[] =
 static void add_entry(struct run *run, const struct entry *entry)
 {
     const struct statement *statement = run_statement(run, entry);
-    footprint_add_settings(&run->footprint, entry);
-    footprint_add_sql(&run->footprint, statement->sql, statement->plain);
+    session_use_add_settings(&run->use, entry);
+    session_use_add_sql(&run->use, statement->sql, statement->plain);
 }
 
-void residue_survey(struct run *run)
+void leftovers_scan_work(struct run *run)
 {
     const struct work *work = run->work;
     if (work->purpose == WORK_QUERY) {
-        footprint_add_sql(&run->footprint, work->sql, true);
+        session_use_add_sql(&run->use, work->sql, true);
     } else if (work->purpose == WORK_ATTEMPT && work->kind == STEP_DO && work->spec->atomic) {
-        for (uint32_t i = 0; i < work->spec->entry_count && !run->footprint.opaque; i++) {
+        for (uint32_t i = 0; i < work->spec->entry_count && !run->use.opaque; i++) {
             add_entry(run, &work->spec->entries[i]);
         }
     } else {
@@ -34,14 +34,14 @@ void residue_survey(struct run *run)
     }
 }
 
-bool residue_fits(const struct run *run, const struct slot *slot)
+bool leftovers_allow(const struct run *run, const struct slot *slot)
 {
-    const struct footprint *footprint = &run->footprint;
-    if (slot->served && (footprint->opaque || run->needs_new_session)) {
+    const struct session_use *use = &run->use;
+    if (slot->has_had_jobs && (use->opaque || run->restart.needs_new_session)) {
         return false;
     }
     for (const char *name = NULL; (name = name_list_next(&slot->custom_names, name));) {
-        if (!name_list_has(&footprint->defines, name) || name_list_has(&footprint->reads, name)) {
+        if (!name_list_has(&use->defines, name) || name_list_has(&use->reads, name)) {
             return false;
         }
     }
@@ -64,7 +64,7 @@ static void on_blank_names(void *context, uint32_t step, PGresult *result)
         return;
     }
     for (int row = 0; row < PQntuples(result); row++) {
-        if (run->slot->served) {
+        if (run->slot->has_had_jobs) {
             note_defined(run->slot, PQgetvalue(result, row, 0));
         } else if (defaults->length < BLANK_NAMES_SIZE_MAX) {
             name_list_add(defaults, PQgetvalue(result, row, 0));
@@ -75,7 +75,7 @@ static void on_blank_names(void *context, uint32_t step, PGresult *result)
 /* A function that an earlier job called may have set what this one reads. */
 static void ask_for_blank_names(struct run *run)
 {
-    const struct buffer *reads = &run->footprint.reads;
+    const struct buffer *reads = &run->use.reads;
     CLEANUP(binds_free) struct binds binds = {0};
     struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
     for (const char *name = NULL; (name = name_list_next(reads, name));) {
@@ -84,10 +84,10 @@ static void ask_for_blank_names(struct run *run)
     run_ask(run, blank_names_sql, binds_finish(&binds), on_blank_names, NO_STEP);
 }
 
-static void after_look(struct run *run)
+static void after_check(struct run *run)
 {
-    run->looked = residue_fits(run, run->slot);
-    if (run->looked) {
+    run->slot_fits = leftovers_allow(run, run->slot);
+    if (run->slot_fits) {
         run_begin(run);
     } else {
         executor_move(run);
@@ -95,57 +95,57 @@ static void after_look(struct run *run)
 }
 
 /* The flight is sent even if it is empty: a COMMIT ahead of the run waits for its Sync. */
-bool residue_look_first(struct run *run)
+bool leftovers_check_first(struct run *run)
 {
-    bool looked = run->looked;
-    bool reads = run->footprint.reads.length > 0;
-    run->looked = false;
-    if (looked || (!reads && residue_fits(run, run->slot))) {
+    bool checked = run->slot_fits;
+    bool reads = run->use.reads.length > 0;
+    run->slot_fits = false;
+    if (checked || (!reads && leftovers_allow(run, run->slot))) {
         return false;
     }
-    if (run == run->slot->follower) {
-        session_release(run);
+    if (run == run->slot->pipelined) {
+        session_release_locks(run);
     }
     if (reads) {
         ask_for_blank_names(run);
     }
-    run_end_flight(run, after_look);
+    run_end_flight(run, after_check);
     return true;
 }
 
-void residue_leave(struct run *run)
+void leftovers_add(struct run *run)
 {
-    const struct footprint *footprint = &run->footprint;
+    const struct session_use *use = &run->use;
     struct slot *slot = run->slot;
-    run->follows_others = slot->served;
-    slot->served = true;
-    slot->unfit |= footprint->opaque;
-    for (const char *name = NULL; (name = name_list_next(&footprint->defines, name));) {
+    run->slot_had_jobs = slot->has_had_jobs;
+    slot->has_had_jobs = true;
+    slot->must_close |= use->opaque;
+    for (const char *name = NULL; (name = name_list_next(&use->defines, name));) {
         note_defined(slot, name);
     }
     /* Functions keep their plans, and in them the values that their literals were first given. */
-    bool restyled = footprint->restyles || slot->restyled ||
-                    strcmp(buffer_text(&footprint->styles), buffer_text(&slot->styles)) != 0;
+    bool restyled = use->restyles || slot->restyled ||
+                    strcmp(buffer_text(&use->styles), buffer_text(&slot->styles)) != 0;
     if (restyled && slot->used) {
         run_send(run, "DISCARD PLANS", NULL, NO_STEP);
     }
     if (restyled) {
-        slot->restyled = footprint->restyles;
+        slot->restyled = use->restyles;
         buffer_set_length(&slot->styles, 0);
-        buffer_add_string(&slot->styles, buffer_text(&footprint->styles));
+        buffer_add_string(&slot->styles, buffer_text(&use->styles));
     }
 }
 
 /* temp_buffers is fixed once a session has used a temporary table, and dblink keeps a connection's
  * name. A setting's name and a source file are the same in every language. */
-void residue_note_error(struct run *run, const PGresult *error)
+void leftovers_note_error(struct run *run, const PGresult *error)
 {
     const char *message = PQresultErrorField(error, PG_DIAG_MESSAGE_PRIMARY);
     const char *file = PQresultErrorField(error, PG_DIAG_SOURCE_FILE);
     bool inherited =
         (pg_has_sqlstate(error, "22023") && message && strstr(message, "temp_buffers")) ||
         (pg_has_sqlstate(error, "42710") && file && strcmp(file, "dblink.c") == 0);
-    if (inherited && run->follows_others && run_try_again(run)) {
-        run->needs_new_session = true;
+    if (inherited && run->slot_had_jobs && run_ask_restart(run)) {
+        run->restart.needs_new_session = true;
     }
 }

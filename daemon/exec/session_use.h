@@ -1,6 +1,6 @@
 /* What an attempt's settings and SQL show of the session state that PostgreSQL cannot reset. The
  * SQL is searched for words, inside strings too, since those may be the body of a DO block. A wrong
- * guess costs no more than a new connection. A zeroed footprint is empty; the caller owns it. */
+ * guess costs no more than a new connection. It starts zeroed, and the caller owns it. */
 #pragma once
 
 #include <stdbool.h>
@@ -8,7 +8,7 @@
 #include "base/buffer.h"
 #include "model/spec.h"
 
-struct footprint {
+struct session_use {
     /* Two lists of custom settings. Once it has been set, such a name never reads as NULL again. */
     struct buffer defines;
     struct buffer reads; /* before it defines them, if it does */
@@ -21,11 +21,11 @@ struct footprint {
 };
 
 /* In the order in which they take effect. */
-void footprint_add_settings(struct footprint *footprint, const struct entry *entry);
-void footprint_add_sql(struct footprint *footprint, const char *sql, bool plain);
+void session_use_add_settings(struct session_use *use, const struct entry *entry);
+void session_use_add_sql(struct session_use *use, const char *sql, bool plain);
 /* Whether it may have a statement LOCK TABLE. */
-bool footprint_may_lock(const struct footprint *footprint);
-void footprint_free(struct footprint *footprint);
+bool session_use_may_lock(const struct session_use *use);
+void session_use_free(struct session_use *use);
 
 /* A list of names is their text in lower case, each with a NUL after it. */
 bool name_list_has(const struct buffer *names, const char *name);

@@ -1,8 +1,8 @@
-/* What one journal row can say of a whole batch. */
+/* Rows of settle.journal_batch, each of which stands for many steps. */
 #include <inttypes.h>
 #include <string.h>
 
-#include "exec/internal.h"
+#include "exec/journal.h"
 
 static bool is_same_text(const char *left, const char *right)
 {
@@ -27,7 +27,8 @@ static bool follows(const struct step *step)
     return place_of(step) == place_of(step - 1) + 1;
 }
 
-bool batch_is_uniform(const struct step *steps, struct detail *const *details, uint32_t count)
+bool journal_batch_is_uniform(const struct step *steps, struct detail *const *details,
+                              uint32_t count)
 {
     for (uint32_t i = 1; i < count; i++) {
         if (!follows(&steps[i]) || steps[i].attempts != steps[0].attempts ||
@@ -52,26 +53,27 @@ static uint32_t find_generation(const struct step *steps, uint32_t first, uint32
     return found;
 }
 
-bool batch_next_claim(const struct step *steps, uint32_t first, uint32_t end, struct claim *claim)
+bool journal_batch_next(const struct step *steps, uint32_t first, uint32_t end,
+                        struct batch_row *row)
 {
-    uint32_t least = claim->steps.data ? steps[claim->first].generation + 1 : 0;
-    buffer_free(&claim->steps);
-    claim->first = find_generation(steps, first, end, least);
-    if (claim->first == NO_STEP) {
+    uint32_t least = row->steps.data ? steps[row->first].generation + 1 : 0;
+    buffer_free(&row->steps);
+    row->first = find_generation(steps, first, end, least);
+    if (row->first == NO_STEP) {
         return false;
     }
-    for (uint32_t from = claim->first, to = from + 1; from < end; to++) {
+    for (uint32_t from = row->first, to = from + 1; from < end; to++) {
         if (to < end && follows(&steps[to])) {
             continue;
         }
-        if (steps[from].generation == steps[claim->first].generation) {
-            buffer_add_format(&claim->steps, "%c[%" PRId64 ",%" PRId64 "]",
-                              from == claim->first ? '{' : ',', place_of(&steps[from]),
+        if (steps[from].generation == steps[row->first].generation) {
+            buffer_add_format(&row->steps, "%c[%" PRId64 ",%" PRId64 "]",
+                              from == row->first ? '{' : ',', place_of(&steps[from]),
                               place_of(&steps[to - 1]));
-            claim->last = to - 1;
+            row->last = to - 1;
         }
         from = to;
     }
-    buffer_add_char(&claim->steps, '}');
+    buffer_add_char(&row->steps, '}');
     return true;
 }

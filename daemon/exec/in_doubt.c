@@ -1,24 +1,26 @@
-/* What became of a run whose connection was lost. */
+/* Finds out what became of a run whose connection was lost. If its COMMIT is in doubt, this ends
+ * the backend, waits until it is gone, and only then reads the journal. */
 #include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/backoff.h"
 #include "base/log.h"
 #include "base/memory.h"
-#include "exec/internal.h"
+#include "exec/journal.h"
 
 enum {
     /* Long enough for a server that is shutting down to have told all its backends. */
-    INQUIRY_DELAY_MS = 50,
+    SHUTDOWN_SPREAD_MS = 50,
     QUESTION_TIMEOUT_MS = 5000,
-    FENCE_DELAY_MIN_MS = 2,
-    FENCE_DELAY_MAX_MS = 500,
+    RETRY_MIN_MS = 2,
+    RETRY_MAX_MS = 500,
 };
 
 static const char same_server_sql[] = "SELECT pg_postmaster_start_time() = $1";
 
 /* A row means that the backend is still there. One whose start we may not see counts as that. */
-static const char evict_sql[] =
+static const char terminate_sql[] =
     "SELECT CASE WHEN a.backend_start = $2 THEN pg_terminate_backend(a.pid) END"
     " FROM pg_stat_get_activity($1) a"
     " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
@@ -40,7 +42,7 @@ static void on_reply(void *context, const struct pg_reply *reply)
 {
     CLEANUP(memory_release) struct question *question = context;
     if (question->run) {
-        question->run->question = NULL;
+        question->run->doubt.question = NULL;
         question->answer(question->run, reply);
     }
 }
@@ -48,15 +50,16 @@ static void on_reply(void *context, const struct pg_reply *reply)
 static void ask(struct run *run, struct pg_pool *pool, struct pg_request *request,
                 run_reply *answer)
 {
-    run->question = memory_zeroed(1, sizeof *run->question);
-    *run->question = (struct question){run, answer};
-    pg_pool_send(pool, request, on_reply, run->question);
+    INVARIANT(!run->doubt.question);
+    run->doubt.question = memory_zeroed(1, sizeof *run->doubt.question);
+    *run->doubt.question = (struct question){run, answer};
+    pg_pool_send(pool, request, on_reply, run->doubt.question);
 }
 
-void fence_abandon(struct run *run)
+void in_doubt_abandon(struct run *run)
 {
-    if (run->question) {
-        run->question->run = NULL;
+    if (run->doubt.question) {
+        run->doubt.question->run = NULL;
     }
 }
 
@@ -89,24 +92,23 @@ static void ask_same_server(struct run *run)
 }
 
 /* A terminate and a shutdown are the same error, 57P01. They differ in whether the server lives. */
-void fence_inquire(struct run *run)
+void in_doubt_find_cause(struct run *run)
 {
-    run_set_timer(run, INQUIRY_DELAY_MS, ask_same_server);
+    run_set_timer(run, SHUTDOWN_SPREAD_MS, ask_same_server);
 }
 
-static void fence(struct run *run);
+static void resolve(struct run *run);
 
-static void fence_later(struct run *run, const struct pg_reply *reply)
+static void retry_later(struct run *run, const struct pg_reply *reply)
 {
-    int64_t delay_ms = run->fence_delay_ms ? 2 * run->fence_delay_ms : FENCE_DELAY_MIN_MS;
-    if (reply->status == PG_FAILED && !run->fence_failed) {
+    if (reply->status == PG_FAILED && !run->doubt.failure_logged) {
         const struct log_field fields[] = {{"target", run->executor->options.target},
                                            {"message", reply->error.message}};
         log_event(LOG_LEVEL_WARNING, "fence_failed", fields, COUNT_OF(fields));
-        run->fence_failed = true;
+        run->doubt.failure_logged = true;
     }
-    run->fence_delay_ms = delay_ms < FENCE_DELAY_MAX_MS ? delay_ms : FENCE_DELAY_MAX_MS;
-    run_set_timer(run, run->fence_delay_ms, fence);
+    run->doubt.retry_ms = backoff_next_ms(run->doubt.retry_ms, RETRY_MIN_MS, RETRY_MAX_MS);
+    run_set_timer(run, run->doubt.retry_ms, resolve);
 }
 
 /* This node's picture of the group is wrong, and only loading it afresh can mend that. */
@@ -124,12 +126,12 @@ static void give_up_node(struct run *run)
 static void on_journal(struct run *run, const struct pg_reply *reply)
 {
     if (reply->status != PG_OK) {
-        fence_later(run, reply);
+        retry_later(run, reply);
         return;
     }
     const PGresult *rows = reply->results[0];
     bool committed = false;
-    bool foreign = run->found_duplicate;
+    bool foreign = run->doubt.found_duplicate;
     run->ending.start_written = false;
     for (int row = 0; row < PQntuples(rows); row++) {
         const char *kind = PQgetvalue(rows, row, 0);
@@ -137,14 +139,15 @@ static void on_journal(struct run *run, const struct pg_reply *reply)
             committed = is_true(rows, row, 1);
             foreign |= !committed;
         }
-        run->ending.start_written |= run_is_bare(run) && strcmp(kind, "s") == 0;
+        run->ending.start_written |= run_is_non_transactional(run) && strcmp(kind, "s") == 0;
     }
     if (foreign) {
         give_up_node(run);
         return;
     }
-    run->ending.unjournaled = !committed && run->bare_succeeded && !run->bare_undurable;
-    run_report_fenced(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
+    run->ending.unjournaled =
+        !committed && run->non_transactional.succeeded && !run->non_transactional.wait_was_cut;
+    run_report_resolved(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
 }
 
 /* One transaction: once it has committed, what it read is durable and replicated. */
@@ -161,31 +164,32 @@ static void read_journal(struct run *run)
     ask(run, run->executor->options.admin, request, on_journal);
 }
 
-static void on_evicted(struct run *run, const struct pg_reply *reply)
+static void on_terminated(struct run *run, const struct pg_reply *reply)
 {
     if (reply->status == PG_OK && PQntuples(reply->results[0]) == 0) {
         read_journal(run);
     } else {
-        fence_later(run, reply);
+        retry_later(run, reply);
     }
 }
 
 /* A missing row proves nothing while the backend could still commit it. */
-static void fence(struct run *run)
+static void resolve(struct run *run)
 {
-    if (run->commit_answered) {
+    INVARIANT(run->state == RUN_DETACHED);
+    if (run->doubt.commit_answered) {
         read_journal(run);
         return;
     }
     struct pg_request *request = pg_request_new();
-    pg_request_add(request, evict_sql);
+    pg_request_add(request, terminate_sql);
     pg_bind_backend(request, &run->backend);
     pg_request_set_timeout(request, QUESTION_TIMEOUT_MS);
-    ask(run, run->executor->control, request, on_evicted);
+    ask(run, run->executor->control, request, on_terminated);
 }
 
 void executor_fence(struct executor *executor, struct work *work)
 {
     (void)executor;
-    fence(work->run);
+    resolve(work->run);
 }

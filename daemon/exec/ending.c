@@ -25,17 +25,18 @@ static struct detail *blame(struct run *run, uint32_t step, enum failure_code co
                             const char *sqlstate)
 {
     run_decide(run, ENDING_FAILED);
-    run->ending.failed_step = run->progress.step_count == 1 ? 0 : step;
+    run->ending.failed_step = run->step_count == 1 ? 0 : step;
     run->failure = detail_new();
     run->failure->failure = code;
     snprintf(run->failure->sqlstate, sizeof run->failure->sqlstate, "%s", sqlstate);
     return run->failure;
 }
 
-/* After a stop or a timeout, an error is most likely its echo. */
+/* After a stop or a timeout, an error is most likely that of the cancel. */
 static bool can_fail(const struct run *run)
 {
-    return !run->decided && !run->interruption && !run->again && !run->bare_succeeded;
+    return !run->decided && !run->interrupt.cause && !run->restart.wanted &&
+           !run->non_transactional.succeeded;
 }
 
 void run_fail(struct run *run, uint32_t step, enum failure_code code, const char *sqlstate,
@@ -52,12 +53,12 @@ void run_fail(struct run *run, uint32_t step, enum failure_code code, const char
     blame(run, step, code, sqlstate)->message = capture_text(buffer_text(&message));
 }
 
-bool run_try_again(struct run *run)
+bool run_ask_restart(struct run *run)
 {
-    if (run->state == RUN_WORKING && can_fail(run) && run->restarts++ < RESTARTS_MAX) {
-        run->again = true;
+    if (run->state == RUN_WORKING && can_fail(run) && run->restart.count++ < RESTARTS_MAX) {
+        run->restart.wanted = true;
     }
-    return run->again;
+    return run->restart.wanted;
 }
 
 bool run_check(struct run *run, uint32_t step, const PGresult *result)
@@ -66,14 +67,13 @@ bool run_check(struct run *run, uint32_t step, const PGresult *result)
     if (status != PGRES_FATAL_ERROR) {
         return status != PGRES_PIPELINE_ABORTED;
     }
-    run->errored = true;
-    /* With no context it is one of our prepared statements that is missing: a job has dropped it.
-     */
+    run->flight.errored = true;
+    /* An error with no context is about one of our prepared statements, which a job has dropped. */
     if (!run->unnamed && pg_has_sqlstate(result, "26000") &&
-        !PQresultErrorField(result, PG_DIAG_CONTEXT) && run_try_again(run)) {
+        !PQresultErrorField(result, PG_DIAG_CONTEXT) && run_ask_restart(run)) {
         run->unnamed = true;
     }
-    residue_note_error(run, result);
+    leftovers_note_error(run, result);
     if (can_fail(run)) {
         struct detail *failure = blame(run, step, FAILURE_SQL, pg_sqlstate(result));
         failure->message = capture_text(PQresultErrorField(result, PG_DIAG_MESSAGE_PRIMARY));
@@ -83,7 +83,7 @@ bool run_check(struct run *run, uint32_t step, const PGresult *result)
     return false;
 }
 
-void run_excuse(struct run *run)
+void run_blame_server(struct run *run)
 {
     if (!run->decided || (run->ending.kind == ENDING_FAILED && !run->ending.begun)) {
         detail_free(run->failure);
@@ -96,7 +96,7 @@ void run_excuse(struct run *run)
 /* A batch that runs into statement_timeout is split instead, since it might do so every time. */
 static bool was_held_up(const struct run *run, const PGresult *result)
 {
-    bool whole = run->progress.step_count == 1 || run->work->spec->atomic;
+    bool whole = run->step_count == 1 || run->work->spec->atomic;
     return pg_has_sqlstate(result, "55P03") || pg_has_sqlstate(result, "40P01") ||
            (pg_has_sqlstate(result, "57014") && whole);
 }
@@ -111,7 +111,7 @@ bool run_check_write(struct run *run, uint32_t step, const PGresult *result)
         executor_disk_failed(run->executor, &error);
     }
     if ((disk_failed || was_held_up(run, result)) && can_fail(run)) {
-        run_excuse(run);
+        run_blame_server(run);
     }
     return run_check(run, step, result);
 }
@@ -119,26 +119,25 @@ bool run_check_write(struct run *run, uint32_t step, const PGresult *result)
 /* For a run that cannot commit any more and has met no error of its own. */
 static void decide_by_interruption(struct run *run)
 {
-    if (!run->decided && run->interruption == INTERRUPTION_TIMEOUT) {
+    if (!run->decided && run->interrupt.cause == INTERRUPT_TIMEOUT) {
         char duration[DURATION_TEXT_SIZE];
-        blame(run, run->timed_step, FAILURE_TIMEOUT, "")->message =
-            memory_format("timed out after %s", duration_format(run->timeout_ms, duration));
+        blame(run, run->interrupt.timed_step, FAILURE_TIMEOUT, "")->message = memory_format(
+            "timed out after %s", duration_format(run->interrupt.timeout_ms, duration));
         locate_timeout(run);
     }
-    run_decide(run, run->interruption ? ENDING_STOPPED : ENDING_LOST);
+    run_decide(run, run->interrupt.cause ? ENDING_STOPPED : ENDING_LOST);
 }
 
-/* What the step had gathered before it failed. */
-static void keep_remains(struct run *run, struct detail *failure)
+static void keep_partial_result(struct run *run, struct detail *failure)
 {
-    uint32_t step = run->progress.step_count == 1 ? 0 : run->ending.failed_step;
+    uint32_t step = run->step_count == 1 ? 0 : run->ending.failed_step;
     capture_close_notices(run);
-    struct detail *remains = step != NO_STEP ? capture_detail(run, step) : NULL;
-    if (remains) {
-        failure->notices = memory_string(remains->notices);
+    struct detail *partial = step != NO_STEP ? capture_detail(run, step) : NULL;
+    if (partial) {
+        failure->notices = memory_string(partial->notices);
     }
-    if (remains && run->work->purpose == WORK_EXPLAIN) {
-        failure->columns = memory_string(remains->columns);
+    if (partial && run->work->purpose == WORK_EXPLAIN) {
+        failure->columns = memory_string(partial->columns);
     }
 }
 
@@ -146,17 +145,18 @@ static struct ending take_ending(struct run *run)
 {
     struct ending ending = run->ending;
     if (ending.kind == ENDING_COMMITTED) {
-        ending.unflushed = run->unflushed;
-        ending.details = run->progress.details;
-        ending.detail_count = run->progress.step_count;
-        run->progress.details = NULL;
+        INVARIANT(run->passed_gate || run->work->purpose != WORK_ATTEMPT);
+        ending.unflushed = run->unsynced;
+        ending.details = run->capture.details;
+        ending.detail_count = run->step_count;
+        run->capture.details = NULL;
         return ending;
     }
     struct detail *detail = run->failure ? run->failure : detail_new();
     run->failure = NULL;
     detail->started_at_us = run->started_at_us;
     detail->ended_at_us = run_now_us(run);
-    keep_remains(run, detail);
+    keep_partial_result(run, detail);
     ending.details = memory_zeroed(1, sizeof *ending.details);
     ending.details[0] = detail;
     ending.detail_count = 1;
@@ -169,6 +169,7 @@ static void report_last(struct run *run,
     void *context = run->executor->hooks.context;
     struct work *work = run->work;
     struct ending ending = take_ending(run);
+    INVARIANT(work->run == run);
     work->run = NULL;
     run_free(run);
     hook(context, work, &ending);
@@ -177,34 +178,34 @@ static void report_last(struct run *run,
 void run_report(struct run *run)
 {
     const struct executor_hooks *hooks = &run->executor->hooks;
-    run->state = RUN_DETACHED;
     run->slot = NULL;
+    run_set_state(run, RUN_DETACHED);
     run_clear_timer(run);
     decide_by_interruption(run);
-    if (run->ending.kind == ENDING_COMMITTED && run->unflushed &&
-        run->work->flush == FLUSH_SHARED) {
-        flush_await(run);
+    if (run->ending.kind == ENDING_COMMITTED && run->unsynced && run->work->flush == FLUSH_SHARED) {
+        wal_sync_await(run);
         return;
     }
     if (run->ending.kind != ENDING_IN_DOUBT) {
         report_last(run, hooks->ended);
         return;
     }
-    /* The results stay here, for the case that the fence finds them committed. */
+    /* The results stay here, in case the journal shows that they committed. */
     struct ending ending = take_ending(run);
     hooks->ended(hooks->context, run->work, &ending);
 }
 
-void run_report_fenced(struct run *run, enum ending_kind kind)
+void run_report_resolved(struct run *run, enum ending_kind kind)
 {
     run->ending.kind = kind;
-    run->unflushed = false; /* the fence has committed a write */
+    run->unsynced = false; /* reading the journal has committed a write */
     report_last(run, run->executor->hooks.fenced);
 }
 
 void run_finish(struct run *run)
 {
     struct executor *executor = run->executor;
+    INVARIANT(run->slot->run == run && !run->slot->pipelined);
     run->slot->run = NULL;
     executor_slot_free(run->slot);
     run_report(run);
@@ -220,17 +221,17 @@ void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us)
         run_fail(run, NO_STEP, FAILURE_SQL, sqlstate,
                  "the transaction took longer than transaction_timeout");
     }
-    if (run->state == RUN_COMMITTING || (run->state == RUN_BARE && !stopped_by_us)) {
+    if (run->state == RUN_COMMITTING || (run->state == RUN_NON_TRANSACTIONAL && !stopped_by_us)) {
         run_decide(run, ENDING_IN_DOUBT);
     }
     decide_by_interruption(run);
-    run->state = RUN_DETACHED;
+    run_set_state(run, RUN_DETACHED);
     run->ending.unannounced = !backend_ended;
 
     bool is_loss = run->ending.kind == ENDING_LOST || run->ending.kind == ENDING_IN_DOUBT;
     bool server_crashed = strcmp(sqlstate, "57P02") == 0;
     if (is_loss && backend_ended && !terminated_by_us && !server_crashed) {
-        fence_inquire(run);
+        in_doubt_find_cause(run);
     } else {
         run_report(run);
     }
