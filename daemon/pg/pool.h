@@ -61,10 +61,11 @@ struct pg_reply {
     size_t count;
 };
 
-/* The result of the query's first statement in a reply that is PG_OK, or NULL if it has none. */
-const PGresult *pg_result(const struct pg_reply *reply, const struct pg_query *query);
-/* The first row of that result. */
-struct pg_row pg_first_row(const struct pg_reply *reply, const struct pg_query *query);
+/* pg_result(reply, &sql_a, &sql_b...) is the result of the first of the queries that the reply has.
+ * The reply must be PG_OK, and have one of them. */
+#define pg_result(reply, ...) pg_result_of(reply, (const struct pg_query *[]){__VA_ARGS__, NULL})
+#define pg_first_row(reply, ...) pg_row(pg_result(reply, __VA_ARGS__), 0)
+const PGresult *pg_result_of(const struct pg_reply *reply, const struct pg_query *const *queries);
 
 typedef void pg_done(void *context, const struct pg_reply *reply);
 

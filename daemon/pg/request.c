@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "pg/internal.h"
 
@@ -98,19 +99,16 @@ void pg_request_rowset(struct pg_request *request, struct pg_rowset *set)
     *set = (struct pg_rowset){0};
 }
 
-const PGresult *pg_result(const struct pg_reply *reply, const struct pg_query *query)
+const PGresult *pg_result_of(const struct pg_reply *reply, const struct pg_query *const *queries)
 {
-    for (size_t i = 0; i < reply->count; i++) {
-        if (reply->queries[i] == query) {
-            return reply->results[i];
+    const PGresult *result = NULL;
+    for (; *queries && !result; queries++) {
+        for (size_t i = 0; i < reply->count && !result; i++) {
+            result = reply->queries[i] == *queries ? reply->results[i] : NULL;
         }
     }
-    return NULL;
-}
-
-struct pg_row pg_first_row(const struct pg_reply *reply, const struct pg_query *query)
-{
-    return pg_row(pg_result(reply, query), 0);
+    INVARIANT(result);
+    return result;
 }
 
 void pg_bind_text(struct pg_request *request, const char *text)
