@@ -8,7 +8,6 @@
 #include "app/statements.h"
 #include "app/syntax.h"
 #include "base/memory.h"
-#include "protocol/request_json.h"
 
 enum {
     TARGET_NAME_MAX = 63,
@@ -77,7 +76,7 @@ static bool assign_all(const struct loading *loading, cfg_t *section,
                        const struct config_setting *setting, void *record, struct arena *arena)
 {
     for (; setting->name != NULL; setting++) {
-        struct assignment assignment = {
+        struct setting_value value = {
             .setting = setting,
             .field = (char *)record + setting->offset,
             .list_length = setting->default_text == NULL ? cfg_size(section, setting->name) : 1,
@@ -85,9 +84,9 @@ static bool assign_all(const struct loading *loading, cfg_t *section,
             .arena = arena,
             .error = loading->error,
         };
-        for (unsigned i = 0; i < assignment.list_length; i++) {
-            assignment.text = text_of(loading, section, setting, i);
-            if (!setting->assign(&assignment)) {
+        for (unsigned i = 0; i < value.list_length; i++) {
+            value.text = text_of(loading, section, setting, i);
+            if (!setting->assign(&value)) {
                 return name_origin(loading, section, setting->name, i);
             }
         }
@@ -175,7 +174,7 @@ static bool load_queues(const struct loading *loading)
     for (unsigned i = 0; i < count; i++) {
         cfg_t *section = cfg_getnsec(loading->tree, "queue", i);
         queues[i].name = arena_string(&config->arena, cfg_title(section));
-        if (queues[i].name[0] == '\0' || strlen(queues[i].name) > REQUEST_QUEUE_MAX) {
+        if (queues[i].name[0] == '\0' || strlen(queues[i].name) > SPEC_QUEUE_MAX) {
             return refuse_section(loading, section, "a name has 1 to 63 bytes");
         }
         if (!assign_all(loading, section, queue_settings, &queues[i], &config->arena)) {

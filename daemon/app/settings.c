@@ -10,7 +10,6 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
-#include "base/word.h"
 
 enum {
     DAY_MS = 24 * 3600 * 1000,
@@ -18,7 +17,7 @@ enum {
     ACCOUNT_ENTRY_SIZE = 4 * 1024 * 1024,
 };
 
-static bool refuse(const struct assignment *to, const char *what)
+static bool refuse(const struct setting_value *to, const char *what)
 {
     return error_set(to->error, ERROR_INVALID, "must be %s, not \"%s\"", what, to->text);
 }
@@ -32,13 +31,13 @@ static bool whole_number(const char *text, int64_t least, int64_t most, uint32_t
     return digits > 0 && text[digits] == '\0' && value >= least && value <= most;
 }
 
-static bool assign_text(const struct assignment *to)
+static bool assign_text(const struct setting_value *to)
 {
     *(const char **)to->field = arena_string(to->arena, to->text);
     return true;
 }
 
-static bool assign_path(const struct assignment *to)
+static bool assign_path(const struct setting_value *to)
 {
     if (to->text[0] == '\0' && to->setting->default_text[0] != '\0') {
         return refuse(to, "a path");
@@ -50,14 +49,14 @@ static bool assign_path(const struct assignment *to)
     return true;
 }
 
-static bool assign_count(const struct assignment *to)
+static bool assign_count(const struct setting_value *to)
 {
     return whole_number(to->text, to->setting->least, to->setting->most, to->field) ||
            refuse(to, arena_format(to->arena, "a whole number from %" PRId64 " to %" PRId64,
                                    to->setting->least, to->setting->most));
 }
 
-static bool assign_rate(const struct assignment *to)
+static bool assign_rate(const struct setting_value *to)
 {
     char *end;
     double rate = strtod(to->text, &end);
@@ -67,13 +66,13 @@ static bool assign_rate(const struct assignment *to)
            refuse(to, "a number " SPEC_RATE_RANGE ", or 0");
 }
 
-static bool assign_flag(const struct assignment *to)
+static bool assign_flag(const struct setting_value *to)
 {
     *(bool *)to->field = strcmp(to->text, "true") == 0;
     return *(bool *)to->field || strcmp(to->text, "false") == 0 || refuse(to, "true or false");
 }
 
-static bool assign_duration(const struct assignment *to)
+static bool assign_duration(const struct setting_value *to)
 {
     int64_t *duration_ms = to->field;
     char least[DURATION_TEXT_SIZE];
@@ -88,24 +87,15 @@ static bool assign_duration(const struct assignment *to)
                                    duration_format(to->setting->most, most)));
 }
 
-static bool assign_lifetime(const struct assignment *to)
+static bool assign_lifetime(const struct setting_value *to)
 {
     *(int64_t *)to->field = SPEC_RETAIN_FOREVER;
     return strcmp(to->text, "forever") == 0 || assign_duration(to);
 }
 
-static bool assign_level(const struct assignment *to)
+static bool assign_level(const struct setting_value *to)
 {
-    static const char *const names[] = {
-        [LOG_LEVEL_ERROR] = "error",
-        [LOG_LEVEL_WARNING] = "warning",
-        [LOG_LEVEL_INFO] = "info",
-        [LOG_LEVEL_DEBUG] = "debug",
-    };
-    int level = word_find(names, COUNT_OF(names), to->text);
-
-    *(enum log_level *)to->field = (enum log_level)level;
-    return level >= 0 || refuse(to, "error, warning, info or debug");
+    return log_level_parse(to->text, to->field) || refuse(to, "error, warning, info or debug");
 }
 
 static bool resolve(const char *host, const char *port, struct server_address *address,
@@ -124,7 +114,7 @@ static bool resolve(const char *host, const char *port, struct server_address *a
     return true;
 }
 
-static bool assign_address(const struct assignment *to)
+static bool assign_address(const struct setting_value *to)
 {
     const char *colon = strrchr(to->text, ':');
     const char *port = colon != NULL ? colon + 1 : to->text;
@@ -144,13 +134,13 @@ static bool assign_address(const struct assignment *to)
     return resolve(arena_bytes(to->arena, to->text + bracket, length), port, to->field, to->error);
 }
 
-static bool no_account(const struct assignment *to, const char *kind, int failure)
+static bool no_account(const struct setting_value *to, const char *kind, int failure)
 {
     return error_set(to->error, ERROR_INVALID, "there is no Unix %s \"%s\"%s%s", kind, to->text,
                      failure != 0 ? ": " : "", failure != 0 ? strerror(failure) : "");
 }
 
-static bool find_user(const struct assignment *to, uint32_t *number)
+static bool find_user(const struct setting_value *to, uint32_t *number)
 {
     if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
         return true;
@@ -167,7 +157,7 @@ static bool find_user(const struct assignment *to, uint32_t *number)
     return true;
 }
 
-static bool find_group(const struct assignment *to, uint32_t *number)
+static bool find_group(const struct setting_value *to, uint32_t *number)
 {
     if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
         return true;
@@ -184,13 +174,13 @@ static bool find_group(const struct assignment *to, uint32_t *number)
     return true;
 }
 
-static bool assign_socket_group(const struct assignment *to)
+static bool assign_socket_group(const struct setting_value *to)
 {
     *(gid_t *)to->field = SOCKET_KEEP_GROUP;
     return to->text[0] == '\0' || find_group(to, to->field);
 }
 
-static uint32_t *next_number(const struct assignment *to)
+static uint32_t *next_number(const struct setting_value *to)
 {
     struct number_list *list = to->field;
 
@@ -200,17 +190,17 @@ static uint32_t *next_number(const struct assignment *to)
     return &list->numbers[list->count++];
 }
 
-static bool add_user(const struct assignment *to)
+static bool add_user(const struct setting_value *to)
 {
     return find_user(to, next_number(to));
 }
 
-static bool add_group(const struct assignment *to)
+static bool add_group(const struct setting_value *to)
 {
     return find_group(to, next_number(to));
 }
 
-static bool add_name(const struct assignment *to)
+static bool add_name(const struct setting_value *to)
 {
     struct name_list *list = to->field;
 

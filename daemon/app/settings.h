@@ -4,7 +4,7 @@
 #include "app/config.h"
 
 /* One value on its way into its field. */
-struct assignment {
+struct setting_value {
     const struct config_setting *setting;
     const char *text;
     void *field;
@@ -17,7 +17,7 @@ struct assignment {
 struct config_setting {
     const char *name;
     const char *default_text; /* NULL for a list, which is empty unless set */
-    bool (*assign)(const struct assignment *assignment);
+    bool (*assign)(const struct setting_value *value);
     size_t offset;
     int64_t least, most;
     bool fixed; /* changes only at a restart */

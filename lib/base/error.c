@@ -20,7 +20,7 @@ static void store_message(struct error *error, const struct buffer *text)
 {
     CLEANUP(buffer_free) struct buffer valid = {0};
     size_t room = sizeof error->message - 1;
-    /* A character that this first cut splits lies beyond the second. */
+    /* Four bytes more than fit, so that a character which this cut splits is not in the message. */
     text_add_valid(&valid, buffer_text(text), strnlen(buffer_text(text), room + 4));
     size_t length = text_valid_prefix(buffer_text(&valid), strnlen(buffer_text(&valid), room));
     memcpy(error->message, buffer_text(&valid), length);
@@ -59,9 +59,5 @@ const char *error_code_name(enum error_code code)
 
 bool error_code_parse(const char *name, enum error_code *code)
 {
-    int found = word_find(code_names, COUNT_OF(code_names), name);
-    if (found >= 0) {
-        *code = (enum error_code)found;
-    }
-    return found >= 0;
+    return word_parse(code_names, COUNT_OF(code_names), name, code);
 }

@@ -17,7 +17,7 @@ enum {
 struct id id_new(void);
 /* The thread's next ids sort after this one too, whatever the clock says. */
 void id_follow(struct id id);
-/* About when it was made; but later, if the clock had gone back. */
+/* About when the id was made; or later than that, if the clock had gone back. */
 int64_t id_time_us(struct id id);
 bool id_equal(struct id left, struct id right);
 /* Writes the UUID's usual form and returns `text`. */

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/timestamp.h"
+#include "base/word.h"
 
 static const char *const level_names[] = {
     [LOG_LEVEL_ERROR] = "error",
@@ -29,6 +30,11 @@ void log_set_sink(log_sink *sink, void *context)
 void log_set_level(enum log_level level)
 {
     threshold = (int)level;
+}
+
+bool log_level_parse(const char *name, enum log_level *level)
+{
+    return word_parse(level_names, COUNT_OF(level_names), name, level);
 }
 
 bool log_enabled(enum log_level level)

@@ -26,6 +26,7 @@ typedef void log_sink(void *context, enum log_level level, const char *event,
 /* Until a sink is set, and after it is set to NULL, lines go straight to standard error. */
 void log_set_sink(log_sink *sink, void *context);
 void log_set_level(enum log_level level);
+bool log_level_parse(const char *name, enum log_level *level);
 bool log_enabled(enum log_level level);
 void log_event(enum log_level level, const char *event, const struct log_field *fields,
                size_t count);

@@ -54,6 +54,11 @@ size_t text_valid_prefix(const char *text, size_t length)
     return at;
 }
 
+bool text_equal(const char *one, const char *other)
+{
+    return one && other ? strcmp(one, other) == 0 : one == other;
+}
+
 size_t text_count(const char *text, size_t length, char byte)
 {
     size_t count = 0;

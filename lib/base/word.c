@@ -11,3 +11,12 @@ int word_find(const char *const *words, size_t count, const char *word)
     }
     return -1;
 }
+
+bool word_parse(const char *const *words, size_t count, const char *word, unsigned *value)
+{
+    int found = word_find(words, count, word);
+    if (found >= 0) {
+        *value = (unsigned)found;
+    }
+    return found >= 0;
+}

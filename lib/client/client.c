@@ -10,10 +10,10 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "protocol/rpc.h"
 #include "json/write.h"
 
 enum {
-    MESSAGE_MAX = 64 * 1024 * 1024,
     READ_SIZE = 256 * 1024,
 };
 
@@ -85,7 +85,7 @@ settle_reply *client_take(settle_reply **list, int64_t id)
     return reply;
 }
 
-static void lose(settle_client *client, const char *message)
+static void disconnect(settle_client *client, const char *message)
 {
     client->lost = true;
     shutdown(client->fd, SHUT_RDWR);
@@ -110,7 +110,7 @@ static bool write_request(struct buffer *line, int64_t id, const char *method, c
     json_put_string(line, "method", method);
     json_put_value(line, "params", value);
     json_end_object(line);
-    if (line->length > MESSAGE_MAX) {
+    if (line->length > RPC_MESSAGE_MAX) {
         return error_set(error, ERROR_TOO_LARGE, "the message has %zu bytes; the limit is 64 MiB",
                          line->length);
     }
@@ -149,7 +149,7 @@ static void take_refusal(settle_client *client, struct json error)
     }
     CLEANUP(arena_free) struct arena arena = {0};
     const char *message = json_string(json_member(error, "message"), &arena);
-    lose(client, message ? message : "the daemon refused the connection");
+    disconnect(client, message ? message : "the daemon refused the connection");
 }
 
 static void take_line(settle_client *client, const char *line, size_t length)
@@ -157,7 +157,7 @@ static void take_line(settle_client *client, const char *line, size_t length)
     struct json message;
     struct error problem;
     if (!json_check(line, length, &message, &problem) || json_type_of(message) != JSON_OBJECT) {
-        lose(client, "what answers on the socket does not speak JSON-RPC");
+        disconnect(client, "what answers on the socket does not speak JSON-RPC");
         return;
     }
     struct json error = json_member(message, "error");
@@ -188,7 +188,7 @@ static void read_some(settle_client *client)
     ssize_t count = recv(client->fd, buffer_reserve(input, READ_SIZE), READ_SIZE, 0);
     if (count <= 0) {
         if (count == 0 || (errno != EAGAIN && errno != EINTR)) {
-            lose(client, "the connection to the daemon was lost");
+            disconnect(client, "the connection to the daemon was lost");
         }
         return;
     }
@@ -200,10 +200,7 @@ static void read_some(settle_client *client)
         take_line(client, input->data + start, scanned - start - 1);
         start = scanned;
     }
-    if (start > 0) {
-        memmove(input->data, input->data + start, input->length - start);
-        buffer_set_length(input, input->length - start);
-    }
+    buffer_drop(input, start);
 }
 
 static void write_some(settle_client *client)

@@ -68,6 +68,12 @@ bool json_integer(struct json value, int64_t *number)
     return true;
 }
 
+int64_t json_integer_or(struct json value, int64_t otherwise)
+{
+    int64_t number;
+    return json_integer(value, &number) ? number : otherwise;
+}
+
 /* A program that links libsettle may have chosen a locale with a decimal comma. */
 static locale_t enter_c_locale(void)
 {

@@ -58,6 +58,7 @@ bool json_is_string(struct json value, const char *text);
 bool json_is_true(struct json value);
 /* False unless the value is a whole number that fits. */
 bool json_integer(struct json value, int64_t *number);
+int64_t json_integer_or(struct json value, int64_t otherwise);
 bool json_double(struct json value, double *number);
 /* Neither absent nor null. */
 bool json_is_given(struct json value);

@@ -10,12 +10,13 @@ struct assignment {
     bool local;
 };
 
-/* Whether the statement, which has no semicolon, is one. Its texts are made in `arena`. */
+/* Whether the statement, which has no semicolon, is such a statement. Its texts are made in
+ * `arena`. */
 bool assignment_read(struct lexer statement, struct arena *arena, struct assignment *assignment);
 /* Whether it names this setting; RESET ALL names none. */
 bool assignment_is_of(const struct assignment *assignment, const char *name);
-/* One value that does what `earlier`, which may be NULL, and then this one's value do. DateStyle is
- * a format and an order, and a SET of one keeps the other. */
+/* The setting's value after this statement, if it was `earlier` (or NULL) before. That matters for
+ * DateStyle, which is a format and an order: a SET of one keeps the other. */
 const char *assignment_value_after(const struct assignment *assignment, const char *earlier,
                                    struct arena *arena);
 /* Whether it makes client_encoding one in which UTF-8 would be misread. */

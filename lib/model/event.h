@@ -1,5 +1,5 @@
-/* One entry of a group's story, for `watch`, `trace`, the metrics and the log. It borrows its
- * strings. */
+/* One thing that happened to a group or its jobs, for `watch`, `trace`, the metrics and the log. It
+ * borrows its strings. */
 #pragma once
 
 #include <stdbool.h>
@@ -22,7 +22,7 @@ struct group_event {
     const char *target;   /* or NULL */
     uint32_t attempt;     /* 0: does not apply */
     enum verdict verdict; /* for EVENT_VERDICT and EVENT_SETTLED */
-    uint32_t rejected;    /* likewise: how many jobs are */
+    uint32_t rejected;    /* likewise: how many jobs are rejected */
     bool incomplete;      /* likewise: an `all_settled` group has a job that is not fulfilled */
     enum effect effect;   /* for jobs */
     const char *code;     /* a failure's or a reason's, or NULL */

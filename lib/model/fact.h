@@ -85,7 +85,7 @@ struct detail {
     int64_t cancel_requested_at_us;
     int64_t commit_order; /* see core_commit_order; or 0 */
     int64_t backoff_us;   /* if the step is to run again, how long it waits for that */
-    int64_t resume_at_us; /* and until when */
+    int64_t resume_at_us; /* when that wait ends */
     char command[32];     /* the tag without its counts; empty when there is no result */
     int64_t row_count;    /* negative: the tag has none */
     char *columns;        /* a JSON array of names; NULL stands for [] */

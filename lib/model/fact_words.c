@@ -55,11 +55,7 @@ const char *verdict_name(enum verdict verdict)
 
 bool verdict_parse(const char *name, enum verdict *verdict)
 {
-    int found = word_find(verdict_names, COUNT_OF(verdict_names), name);
-    if (found >= 0) {
-        *verdict = (enum verdict)found;
-    }
-    return found >= 0;
+    return word_parse(verdict_names, COUNT_OF(verdict_names), name, verdict);
 }
 
 const char *job_state_name(enum job_state state)
@@ -69,11 +65,7 @@ const char *job_state_name(enum job_state state)
 
 bool job_state_parse(const char *name, enum job_state *state)
 {
-    int found = word_find(job_state_names, COUNT_OF(job_state_names), name);
-    if (found >= 0) {
-        *state = (enum job_state)found;
-    }
-    return found >= 0;
+    return word_parse(job_state_names, COUNT_OF(job_state_names), name, state);
 }
 
 const char *effect_name(enum effect effect)
@@ -83,11 +75,7 @@ const char *effect_name(enum effect effect)
 
 bool effect_parse(const char *name, enum effect *effect)
 {
-    int found = word_find(effect_names, COUNT_OF(effect_names), name);
-    if (found >= 0) {
-        *effect = (enum effect)found;
-    }
-    return found >= 0;
+    return word_parse(effect_names, COUNT_OF(effect_names), name, effect);
 }
 
 const char *reason_code_name(enum reason_code code)
@@ -97,11 +85,7 @@ const char *reason_code_name(enum reason_code code)
 
 bool reason_code_parse(const char *name, enum reason_code *code)
 {
-    int found = word_find(reason_code_names, COUNT_OF(reason_code_names), name);
-    if (found >= 0) {
-        *code = (enum reason_code)found;
-    }
-    return found >= 0;
+    return word_parse(reason_code_names, COUNT_OF(reason_code_names), name, code);
 }
 
 const char *failure_code_name(enum failure_code code)
@@ -111,11 +95,7 @@ const char *failure_code_name(enum failure_code code)
 
 bool failure_code_parse(const char *name, enum failure_code *code)
 {
-    int found = word_find(failure_code_names, COUNT_OF(failure_code_names), name);
-    if (found >= 0) {
-        *code = (enum failure_code)found;
-    }
-    return found >= 0;
+    return word_parse(failure_code_names, COUNT_OF(failure_code_names), name, code);
 }
 
 const char *event_type_name(enum event_type type)
@@ -125,9 +105,5 @@ const char *event_type_name(enum event_type type)
 
 bool event_type_parse(const char *name, enum event_type *type)
 {
-    int found = word_find(event_type_names, COUNT_OF(event_type_names), name);
-    if (found >= 0) {
-        *type = (enum event_type)found;
-    }
-    return found >= 0;
+    return word_parse(event_type_names, COUNT_OF(event_type_names), name, type);
 }

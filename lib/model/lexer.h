@@ -37,7 +37,7 @@ struct lexer {
 /* Passes over comments. */
 struct token lexer_next(struct lexer *lexer);
 struct token lexer_next_or_comment(struct lexer *lexer);
-/* Moves on only if the next tokens are these, which spaces part: "ISOLATION LEVEL". */
+/* Moves on only if the next tokens are these words, separated by spaces: "ISOLATION LEVEL". */
 bool lexer_take(struct lexer *lexer, const char *words);
 /* Whether the words come anywhere in the rest. */
 bool lexer_finds(struct lexer lexer, const char *words);

@@ -4,7 +4,7 @@
 #include <strings.h>
 
 #include "base/word.h"
-#include "model/settings.h"
+#include "model/work_settings.h"
 
 #define IS_FIXED ": differs from the group's, which cannot change; leave it out"
 

@@ -8,7 +8,7 @@
 struct numbered_target {
     const char *name;
     uint32_t index;
-    uint32_t last_entry; /* to have taken it */
+    uint32_t last_entry; /* the latest entry that has this target */
     struct numbered_target *older;
 };
 

@@ -16,7 +16,7 @@ struct numbering {
     struct names names;
     struct numbered_target *newest;
     struct arena scratch;
-    uint32_t *taken; /* the entry's so far */
+    uint32_t *taken; /* the targets that this entry has so far */
     size_t taken_count;
     size_t taken_capacity;
     uint64_t weight; /* jobs so far, and one for each target of an entry that has none */

@@ -28,8 +28,8 @@ const char *opening_of_text(struct arena *arena, const char *text)
     return *text || !*words ? arena_format(arena, "%s...", words) : words;
 }
 
-/* What follows may be secret, and has no closing quote to go by. The word counts because a password
- * that lacks its quotes is a password all the same. */
+/* Whether something begins here that may be secret and has no closing quote to go by. The word
+ * PASSWORD counts, since the password after it may lack its quotes. */
 static bool hides_the_rest(const char *sql, const char *at)
 {
     size_t word = strlen(PASSWORD);

@@ -20,7 +20,7 @@ void request_take_spec(struct request *request, struct spec *spec)
 {
     struct error error;
     request->spec = spec;
-    if (!spec_validate_scripts(spec, &error) || !spec_validate_effect(spec, &error)) {
+    if (!spec_validate_scripts(spec, &error) || !spec_validate_no_unused_fields(spec, &error)) {
         request->refusal = arena_string(&request->arena, error.message);
     }
 }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/buffer.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/assignment.h"
@@ -23,11 +24,17 @@ struct savepoint {
     int64_t rows_changed;
 };
 
-enum fate {
-    FATE_SEND,
-    FATE_PASS_OVER,
-    FATE_REFUSE,
+enum decision {
+    DECISION_SEND,
+    DECISION_PASS_OVER,
+    DECISION_REFUSE,
 };
+
+static void set_phase(struct script *script, enum script_phase phase)
+{
+    INVARIANT(phase >= script->phase);
+    script->phase = phase;
+}
 
 void script_free(struct script *script)
 {
@@ -35,7 +42,7 @@ void script_free(struct script *script)
 }
 
 /* For "%.*s": the text up to the first of `stops`, and not too much of it. */
-static int shown(const char *text, size_t length, const char *stops)
+static int shown_length(const char *text, size_t length, const char *stops)
 {
     size_t count = 0;
     while (count < length && count < SHOWN_MAX && !strchr(stops, text[count])) {
@@ -44,7 +51,7 @@ static int shown(const char *text, size_t length, const char *stops)
     return (int)text_valid_prefix(text, count);
 }
 
-/* These concern only psql, or ask for what Settle does anyway. */
+/* These psql commands concern only psql, or ask for what Settle does anyway. */
 static bool is_passed_over(const struct piece *command)
 {
     static const char *const beginnings[] = {"\\restrict", "\\unrestrict", "\\set ON_ERROR_STOP"};
@@ -71,7 +78,7 @@ static bool refuse_stray(struct token stray, struct error *problem)
     if (stray.type == TOKEN_VARIABLE) {
         return error_set(problem, ERROR_INVALID,
                          "%.*s is a psql variable with no value; the command takes -v NAME=VALUE",
-                         shown(stray.text, stray.length, ""), stray.text);
+                         shown_length(stray.text, stray.length, ""), stray.text);
     }
     if (stray.type == TOKEN_UNCLOSED) {
         return error_set(problem, ERROR_INVALID, "the %s that begins here is never closed",
@@ -79,7 +86,7 @@ static bool refuse_stray(struct token stray, struct error *problem)
     }
     return error_set(problem, ERROR_INVALID,
                      "%.*s is a psql command, which the server does not know; remove it",
-                     shown(stray.text, stray.length, " \t"), stray.text);
+                     shown_length(stray.text, stray.length, " \t"), stray.text);
 }
 
 static bool check_text(struct piece *piece, struct error *problem)
@@ -152,21 +159,22 @@ static bool check_statement(struct script *script, const struct piece *piece, st
     } else if (assignment_is_of(&assignment, "client_encoding")) {
         script->other_encoding = assignment_leaves_utf8(&assignment);
     }
-    if (script->passed_down) {
-        script->passed_down = false;
+    if (script->in_down_half) {
+        script->in_down_half = false;
         return error_set(problem, ERROR_INVALID,
                          "by the comment before it, this begins a migration's way back, which "
                          "would undo the statements above; remove that half");
     }
-    if (!script->met_own_schema && piece->copy != COPY_TO_SERVER &&
+    if (!script->refused_own_schema && piece->copy != COPY_TO_SERVER &&
         restores_own_schema(piece->tokens)) {
-        script->met_own_schema = true;
+        script->refused_own_schema = true;
         return error_set(problem, ERROR_INVALID,
                          "this changes the schema settle, which holds the target's journal and job "
                          "keys; make the dump with pg_dump --exclude-schema=settle, or restore a "
                          "whole copy with psql");
     }
-    /* The session stays in UTF-8, which the server would then take the file to be in. */
+    /* The session stays in UTF-8 whatever the script sets, so the server would take the file for
+     * UTF-8. */
     bool copies_file = piece->copy == COPY_FROM_SERVER || piece->copy == COPY_TO_SERVER;
     return !script->other_encoding || !copies_file || lexer_finds(piece->tokens, "ENCODING") ||
            error_set(problem, ERROR_INVALID,
@@ -177,18 +185,18 @@ static bool check_statement(struct script *script, const struct piece *piece, st
 bool script_check_piece(struct script *script, struct piece *piece, struct error *problem)
 {
     if (piece->kind == PIECE_DOWN || piece->kind == PIECE_OTHER_DOWN) {
-        script->passed_down = script->has_work;
+        script->in_down_half = script->has_work;
     }
     return check_text(piece, problem) &&
            (piece->kind != PIECE_STATEMENT || check_statement(script, piece, problem));
 }
 
-static enum fate refuse(const struct piece *piece, struct error *problem, const char *why)
+static enum decision refuse(const struct piece *piece, struct error *problem, const char *why)
 {
     const char *text = piece->tokens.at;
     error_set(problem, ERROR_INVALID, "%.*s %s",
-              shown(text, (size_t)(piece->tokens.end - text), "\r\n"), text, why);
-    return FATE_REFUSE;
+              shown_length(text, (size_t)(piece->tokens.end - text), "\r\n"), text, why);
+    return DECISION_REFUSE;
 }
 
 static bool read_modes(struct script *script, struct lexer modes)
@@ -213,21 +221,21 @@ static bool read_modes(struct script *script, struct lexer modes)
     return true;
 }
 
-static void skip_noise(struct lexer *rest)
+static void skip_optional_word(struct lexer *rest)
 {
     if (!lexer_take(rest, "WORK")) {
         lexer_take(rest, "TRANSACTION");
     }
 }
 
-static enum fate take_modes(struct script *script, const struct piece *piece, struct lexer modes,
-                            struct error *problem)
+static enum decision take_modes(struct script *script, const struct piece *piece,
+                                struct lexer modes, struct error *problem)
 {
     if (script->phase != SCRIPT_OPENING) {
         return refuse(piece, problem, "comes after other statements. " ONE_TRANSACTION);
     }
     return read_modes(script, modes)
-               ? FATE_PASS_OVER
+               ? DECISION_PASS_OVER
                : refuse(piece, problem,
                         "may give only an isolation level, READ ONLY or READ WRITE. If a "
                         "statement follows, put a semicolon before it");
@@ -238,19 +246,20 @@ static bool calls(struct lexer statement, const char *function)
     return lexer_take(&statement, "SELECT pg_catalog .") && lexer_take(&statement, function);
 }
 
-static enum fate take_begin(struct script *script, const struct piece *piece, struct lexer modes,
-                            struct error *problem)
+static enum decision take_begin(struct script *script, const struct piece *piece,
+                                struct lexer modes, struct error *problem)
 {
     if (script->begin_line) {
         return refuse(piece, problem, "is inside another BEGIN. " ONE_TRANSACTION);
     }
-    /* pg_dump has it only so that its descriptors stay open, which the job's transaction does too.
+    /* pg_dump puts a BEGIN around large objects only to keep their descriptors open, which the
+     * job's transaction does too.
      */
     if (script->phase == SCRIPT_WORKING && lexer_is_done(modes) &&
         calls(script->splitter.lexer, "lo_open")) {
         script->begin_line = piece->line;
         script->in_large_objects = true;
-        return FATE_PASS_OVER;
+        return DECISION_PASS_OVER;
     }
     script->begin_line = script->phase == SCRIPT_OPENING ? piece->line : 0;
     return take_modes(script, piece, modes, problem);
@@ -274,20 +283,20 @@ static size_t next_work(struct splitter ahead)
     return 0;
 }
 
-static enum fate take_commit(struct script *script, const struct piece *piece, struct lexer rest,
-                             struct error *problem)
+static enum decision take_commit(struct script *script, const struct piece *piece,
+                                 struct lexer rest, struct error *problem)
 {
     bool begun = script->begin_line != 0;
     script->begin_line = 0;
-    script->phase = SCRIPT_WORKING;
-    skip_noise(&rest);
+    set_phase(script, SCRIPT_WORKING);
+    skip_optional_word(&rest);
     lexer_take(&rest, "AND NO CHAIN");
     if (!begun || !lexer_is_done(rest)) {
         return refuse(piece, problem, "does not end an outer BEGIN. " ONE_TRANSACTION);
     }
     if (script->in_large_objects) {
         script->in_large_objects = false;
-        return FATE_PASS_OVER;
+        return DECISION_PASS_OVER;
     }
     size_t line = next_work(script->splitter);
     if (line) {
@@ -295,8 +304,8 @@ static enum fate take_commit(struct script *script, const struct piece *piece, s
         char *why = memory_format("comes before the statement on line %zu. " ONE_TRANSACTION, line);
         return refuse(piece, problem, why);
     }
-    script->phase = SCRIPT_COMMITTED;
-    return FATE_PASS_OVER;
+    set_phase(script, SCRIPT_COMMITTED);
+    return DECISION_PASS_OVER;
 }
 
 static bool read_savepoint(struct lexer rest, char name[NAME_SIZE])
@@ -311,8 +320,8 @@ static bool read_savepoint(struct lexer rest, char name[NAME_SIZE])
     return strncmp(name, OWN_SAVEPOINTS, strlen(OWN_SAVEPOINTS)) != 0;
 }
 
-static enum fate take_savepoint(struct script *script, const struct piece *piece, struct lexer rest,
-                                struct error *problem)
+static enum decision take_savepoint(struct script *script, const struct piece *piece,
+                                    struct lexer rest, struct error *problem)
 {
     struct savepoint savepoint = {.rows_changed = script->rows_changed};
     if (!read_savepoint(rest, savepoint.name)) {
@@ -324,12 +333,13 @@ static enum fate take_savepoint(struct script *script, const struct piece *piece
     script->savepoints = memory_grow(script->savepoints, &script->savepoint_capacity,
                                      script->savepoint_count + 1, sizeof savepoint);
     script->savepoints[script->savepoint_count++] = savepoint;
-    return FATE_SEND;
+    return DECISION_SEND;
 }
 
-/* Any other savepoint is Settle's, or that of an earlier job whose effect it would take back. */
-static enum fate return_to_savepoint(struct script *script, const struct piece *piece,
-                                     struct lexer rest, bool rolls_back, struct error *problem)
+/* A script may name only its own savepoints. Any other is Settle's, or an earlier job's, whose
+ * effect a ROLLBACK TO would take back. */
+static enum decision return_to_savepoint(struct script *script, const struct piece *piece,
+                                         struct lexer rest, bool rolls_back, struct error *problem)
 {
     char name[NAME_SIZE];
     struct lexer ahead = rest;
@@ -342,18 +352,18 @@ static enum fate return_to_savepoint(struct script *script, const struct piece *
             if (rolls_back) {
                 script->rows_changed = script->savepoints[i].rows_changed;
             }
-            return FATE_SEND;
+            return DECISION_SEND;
         }
     }
     return refuse(piece, problem, "names no savepoint that the script has open");
 }
 
-static enum fate take_control(struct script *script, const struct piece *piece,
-                              struct error *problem)
+static enum decision take_control(struct script *script, const struct piece *piece,
+                                  struct error *problem)
 {
     struct lexer rest = piece->tokens;
     if (lexer_take(&rest, "BEGIN") || lexer_take(&rest, "START")) {
-        skip_noise(&rest);
+        skip_optional_word(&rest);
         return take_begin(script, piece, rest, problem);
     }
     if (lexer_take(&rest, "SET TRANSACTION") || lexer_take(&rest, "SET LOCAL TRANSACTION")) {
@@ -362,7 +372,7 @@ static enum fate take_control(struct script *script, const struct piece *piece,
     if (lexer_take(&rest, "COMMIT") || lexer_take(&rest, "END")) {
         return take_commit(script, piece, rest, problem);
     }
-    script->phase = SCRIPT_WORKING;
+    set_phase(script, SCRIPT_WORKING);
     if (lexer_take(&rest, "SAVEPOINT")) {
         return take_savepoint(script, piece, rest, problem);
     }
@@ -370,7 +380,7 @@ static enum fate take_control(struct script *script, const struct piece *piece,
         return return_to_savepoint(script, piece, rest, false, problem);
     }
     if (lexer_take(&rest, "ROLLBACK")) {
-        skip_noise(&rest);
+        skip_optional_word(&rest);
         if (lexer_take(&rest, "TO")) {
             return return_to_savepoint(script, piece, rest, true, problem);
         }
@@ -389,18 +399,19 @@ static bool sets_transaction_mode(const struct assignment *assignment)
            assignment_is_of(assignment, "transaction_deferrable");
 }
 
-static enum fate take_piece(struct script *script, struct piece *piece, struct error *problem)
+static enum decision take_piece(struct script *script, struct piece *piece, struct error *problem)
 {
     if (!script_check_piece(script, piece, problem)) {
-        return FATE_REFUSE;
+        return DECISION_REFUSE;
     }
     if (piece->kind != PIECE_STATEMENT || script->phase == SCRIPT_COMMITTED) {
-        return FATE_PASS_OVER;
+        return DECISION_PASS_OVER;
     }
     if (statement_controls_transaction(piece->tokens)) {
         return take_control(script, piece, problem);
     }
-    /* With anything else in it, the BEGIN is the user's own, and its COMMIT is judged as such. */
+    /* A BEGIN that holds more than large objects is not pg_dump's, so the usual rules apply to it.
+     */
     if (script->in_large_objects && !calls(piece->tokens, "lo_open") &&
         !calls(piece->tokens, "lowrite") && !calls(piece->tokens, "lo_close")) {
         script->in_large_objects = false;
@@ -409,11 +420,11 @@ static enum fate take_piece(struct script *script, struct piece *piece, struct e
     CLEANUP(arena_free) struct arena arena = {0};
     struct assignment assignment;
     if (!assignment_read(piece->tokens, &arena, &assignment)) {
-        script->phase = SCRIPT_WORKING;
+        set_phase(script, SCRIPT_WORKING);
     } else if (sets_transaction_mode(&assignment)) {
         return refuse(piece, problem, "controls the transaction; say it in the script's BEGIN");
     }
-    return FATE_SEND;
+    return DECISION_SEND;
 }
 
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem)
@@ -422,9 +433,9 @@ enum script_finding script_next(struct script *script, struct piece *piece, stru
         if (piece->kind == PIECE_UNFINISHED) {
             return SCRIPT_PAUSE;
         }
-        enum fate fate = take_piece(script, piece, problem);
-        if (fate != FATE_PASS_OVER) {
-            return fate == FATE_SEND ? SCRIPT_STATEMENT : SCRIPT_PROBLEM;
+        enum decision decision = take_piece(script, piece, problem);
+        if (decision != DECISION_PASS_OVER) {
+            return decision == DECISION_SEND ? SCRIPT_STATEMENT : SCRIPT_PROBLEM;
         }
     }
     if (!script->begin_line) {

@@ -13,11 +13,11 @@ enum {
     SCRIPT_PROBLEMS_MAX = 1000,    /* a check ends at so many */
 };
 
+/* A script only ever moves down this list. */
 enum script_phase {
-    SCRIPT_OPENING, /* it has only changed settings, so it may still say what transaction it wants
-                     */
-    SCRIPT_WORKING,
-    SCRIPT_COMMITTED,
+    SCRIPT_OPENING, /* it has only changed settings, and may still ask for a kind of transaction */
+    SCRIPT_WORKING, /* it has done more than that */
+    SCRIPT_COMMITTED, /* its COMMIT has been read; only SETs follow, which are passed over */
 };
 
 /* Begins zeroed but for the splitter. */
@@ -27,12 +27,12 @@ struct script {
     size_t begin_line; /* of the BEGIN that awaits its COMMIT, or 0 */
     enum isolation isolation;
     bool read_only;
-    bool has_work;         /* a statement that does more than change a setting */
-    bool passed_down;      /* a migration's way back has begun, after statements of its way up */
-    bool other_encoding;   /* it has set a client_encoding that is not UTF-8 */
-    bool in_large_objects; /* its open BEGIN is the one that pg_dump puts around their data */
-    bool met_own_schema;   /* it has been refused for that, which is said once */
-    /* The reader's to add to. ROLLBACK TO puts it back to what it was at the savepoint. */
+    bool has_work;           /* a statement that does more than change a setting */
+    bool in_down_half;       /* a migration's way back has begun, after statements of its way up */
+    bool other_encoding;     /* it has set a client_encoding that is not UTF-8 */
+    bool in_large_objects;   /* its open BEGIN is the one that pg_dump puts around their data */
+    bool refused_own_schema; /* it changes the schema settle, which is reported only once */
+    /* The caller adds to this. ROLLBACK TO puts it back to what it was at the savepoint. */
     int64_t rows_changed;
     struct savepoint *savepoints;
     size_t savepoint_count, savepoint_capacity;
@@ -48,14 +48,16 @@ enum script_finding {
 enum script_finding script_next(struct script *script, struct piece *piece, struct error *problem);
 void script_free(struct script *script);
 
-/* For a reader that takes the splitter's pieces itself: the rules that hold without a transaction
- * too. A problem is on the piece's `line`. */
+/* For a caller that reads the splitter's pieces itself: checks only the rules that also hold
+ * outside a transaction. A problem is on the piece's `line`. */
 bool script_check_piece(struct script *script, struct piece *piece, struct error *problem);
 
 /* A reader for the entry's script, or for its one statement. */
 struct script script_of(const struct entry *entry);
-/* Gives the entry what its script's BEGIN asks for, where it says nothing itself. */
+/* Gives the entry the isolation level and READ ONLY of its script's BEGIN, unless it has its own.
+ */
 void script_lend_transaction(struct entry *entry);
+/* False if the script's BEGIN asks for another isolation level than the entry has. */
 bool script_gets_its_isolation(const struct entry *entry);
 /* The message has the first problem, and the lines of the others. */
 bool script_check(const struct entry *entry, struct error *error);

@@ -66,8 +66,8 @@ enum expansion {
     EXPANSION_RANGE
 };
 
-/* Fields that a document may spell out with their default. `amend` then takes them, and leaves
- * them alone otherwise. */
+/* Which fields a document has written out, where the value cannot tell since it may be the default.
+ * `amend` changes only those. */
 enum stated {
     STATED_ON_VERDICT = 1 << 0,
     STATED_IN_ORDER = 1 << 1,
@@ -165,7 +165,7 @@ struct spec {
     const char *correlation_id; /* NULL until accepted if the caller gave none */
     enum mode mode;
     enum on_verdict on_verdict; /* as written */
-    bool continues; /* past the verdict: by `on_verdict`, or by its default under `in_order` */
+    bool continues; /* jobs go on after the verdict: by `on_verdict`, or as `in_order` implies */
     enum undo_on undo_on;
     bool atomic;
     bool in_order;
@@ -180,7 +180,7 @@ struct spec {
     int32_t priority;
     int64_t run_at_us; /* 0: now */
     int64_t retain_ms;
-    bool retain_stated; /* so the key goes with the report */
+    bool retain_stated; /* if so, the key is deleted with the report */
     unsigned stated;    /* of enum stated */
     struct entry *entries;
     uint32_t entry_count;

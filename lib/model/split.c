@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/assignment.h"
 
 #define BLANKS " \t"
@@ -30,11 +31,7 @@ static const struct {
 
 static size_t count_line_ends(const char *from, const char *to)
 {
-    size_t count = 0;
-    for (; from < to && (from = memchr(from, '\n', (size_t)(to - from))); from++) {
-        count++;
-    }
-    return count;
+    return from < to ? text_count(from, (size_t)(to - from), '\n') : 0;
 }
 
 size_t piece_line_at(const struct piece *piece, const char *place)
@@ -48,7 +45,7 @@ struct splitter splitter_of(const char *text, size_t first_line, bool backslash_
         {text, NULL, backslash_escapes}, text, text, first_line, backslash_escapes};
 }
 
-static bool says(const char *at, const char *words)
+static bool comment_matches(const char *at, const char *words)
 {
     at += strspn(at, BLANKS);
     for (; *words && *words != '$'; words++) {
@@ -73,7 +70,7 @@ static enum piece_kind marker_kind(const struct splitter *splitter, struct token
     }
     bool begins_line = start == splitter->text || start[-1] == '\n';
     for (size_t i = 0; begins_line && i < COUNT_OF(markers); i++) {
-        if (says(token.text + 2, markers[i].words)) {
+        if (comment_matches(token.text + 2, markers[i].words)) {
             return markers[i].kind;
         }
     }
@@ -90,8 +87,8 @@ static void note_symbol(struct statement_reading *reading, char symbol)
     }
 }
 
-/* psql counts BEGIN, CASE and END, and leaves it to the server to part what it has wrongly joined.
- * This is the server's own rule, since each statement here must be just one. */
+/* Finds the end of BEGIN ATOMIC by the server's rule. psql only counts BEGIN, CASE and END, and so
+ * may send two statements as one, but here each piece must be exactly one. */
 static void note_body(struct statement_reading *reading, struct token word)
 {
     if (!reading->in_body) {

@@ -28,14 +28,14 @@ struct piece {
     /* Without the semicolon. A statement keeps the block comments before it, which may be hints. */
     const char *text;
     size_t length;
-    struct lexer tokens; /* at the first */
-    size_t line;         /* of that */
+    struct lexer tokens; /* starts at the first token */
+    size_t line;         /* of the first token */
 
     size_t param_count; /* the highest $N, unless the statement defines something that takes them */
-    struct token stray; /* the first that the server cannot take, if any: of psql, or unclosed */
+    struct token stray; /* the first psql command, psql variable or unclosed quote, if any */
     enum copy_kind copy;
     /* COPY_FROM_CLIENT: the lines up to \. or NULL if there is no such line, or if more SQL follows
-     * the statement on its own. */
+     * the statement on the same line. */
     const char *rows;
     size_t rows_length;
 };
@@ -51,11 +51,11 @@ struct statement_reading {
 };
 
 struct splitter {
-    /* Its `backslash_escapes` follows the text's SET statements. Whoever knows better may set it.
+    /* Its `backslash_escapes` follows the text's SET statements. The caller may also set it.
      */
     struct lexer lexer;
     const char *text;
-    const char *counted; /* `line` is the line of this */
+    const char *counted; /* how far line ends have been counted into `line` */
     size_t line;
     bool escapes_by_default;
     /* For an event loop: if not 0, one call reads about so many bytes of a statement at most. */

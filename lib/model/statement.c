@@ -34,9 +34,9 @@ static const struct {
 static const struct {
     const char *beginning;
     const char *later;  /* words that must come too, or NULL */
-    const char *unless; /* a word whose presence leaves it open, or NULL */
+    const char *unless; /* with this word it may be allowed after all; or NULL */
     const char *name;   /* if that is more than the beginning */
-} shunning[] = {
+} outside_transaction[] = {
     {"VACUUM"},
     {"CREATE INDEX CONCURRENTLY"},
     {"CREATE UNIQUE INDEX CONCURRENTLY"},
@@ -61,7 +61,7 @@ static const struct {
 };
 
 /* PostgreSQL drops empty statements, so ";COMMIT" is one statement, and commits. */
-static struct lexer opening(const char *sql)
+static struct lexer at_first_word(const char *sql)
 {
     struct lexer lexer = {sql};
     while (lexer_take(&lexer, ";")) {
@@ -99,14 +99,14 @@ bool statement_controls_transaction(struct lexer statement)
 
 bool statement_is_empty(const char *sql)
 {
-    struct lexer lexer = opening(sql);
+    struct lexer lexer = at_first_word(sql);
     struct token first = lexer_next(&lexer);
     return first.type == TOKEN_END || (first.type == TOKEN_UNCLOSED && first.text[0] == '/');
 }
 
 bool statement_is_plain(const char *sql)
 {
-    return first_of(opening(sql), plain_words, COUNT_OF(plain_words)) != NULL;
+    return first_of(at_first_word(sql), plain_words, COUNT_OF(plain_words)) != NULL;
 }
 
 static char *copy_as_ascii(char *to, const char *from, const char *end)
@@ -124,7 +124,7 @@ const char *statement_to_send(const char *sql, struct arena *arena)
     if (!strstr(sql, "--") && !strstr(sql, "/*")) {
         return sql;
     }
-    struct lexer lexer = opening(sql);
+    struct lexer lexer = at_first_word(sql);
     const char *start = lexer_next(&(struct lexer){lexer.at}).text;
     const char *text_end = start + strlen(start);
     /* After a backslash and a quote, only the server knows what is a comment and what a string. */
@@ -147,7 +147,7 @@ bool statement_check(const char *sql, bool *plain, struct error *error)
     if (statement_is_empty(sql)) {
         return error_set(error, ERROR_INVALID, "the statement is empty, or only a comment");
     }
-    struct lexer statement = opening(sql);
+    struct lexer statement = at_first_word(sql);
     const char *control = first_of(statement, control_words, COUNT_OF(control_words));
     if (control) {
         return error_set(error, ERROR_INVALID, "%s " CONTROLS_TRANSACTION, control);
@@ -176,12 +176,13 @@ static bool clusters_all(struct lexer statement)
 
 const char *statement_shuns_transaction(struct lexer statement)
 {
-    for (size_t i = 0; i < COUNT_OF(shunning); i++) {
+    for (size_t i = 0; i < COUNT_OF(outside_transaction); i++) {
         struct lexer rest = statement;
-        if (lexer_take(&rest, shunning[i].beginning) &&
-            (!shunning[i].later || lexer_finds(rest, shunning[i].later)) &&
-            !(shunning[i].unless && lexer_finds(rest, shunning[i].unless))) {
-            return shunning[i].name ? shunning[i].name : shunning[i].beginning;
+        if (lexer_take(&rest, outside_transaction[i].beginning) &&
+            (!outside_transaction[i].later || lexer_finds(rest, outside_transaction[i].later)) &&
+            !(outside_transaction[i].unless && lexer_finds(rest, outside_transaction[i].unless))) {
+            return outside_transaction[i].name ? outside_transaction[i].name
+                                               : outside_transaction[i].beginning;
         }
     }
     return clusters_all(statement) ? "CLUSTER" : NULL;

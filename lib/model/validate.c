@@ -235,7 +235,8 @@ bool spec_validate(const struct spec *spec, struct error *error)
             return error_prefix(error, "jobs[%u].", i);
         }
     }
-    return validate_sql(spec->hold_while, "hold_while", error) && spec_validate_order(spec, error);
+    return validate_sql(spec->hold_while, "hold_while", error) &&
+           spec_validate_no_cycles(spec, error);
 }
 
 bool spec_validate_scripts(const struct spec *spec, struct error *error)

@@ -10,15 +10,16 @@
 /* All that can be told before the spec is bound. */
 bool spec_validate(const struct spec *spec, struct error *error);
 
-/* Refuses a field that could not take effect. A group that has its key already is not held to it.
+/* Refuses a field that would do nothing. A replay of an accepted group is not held to this.
  */
-bool spec_validate_effect(const struct spec *spec, struct error *error);
-/* Refuses what a script may not hold, on the same terms: the run applies those rules again. */
+bool spec_validate_no_unused_fields(const struct spec *spec, struct error *error);
+/* Refuses what a script may not hold. A replay is not held to this either, and the rules are
+ * applied again when the script runs. */
 bool spec_validate_scripts(const struct spec *spec, struct error *error);
 
 /* Parts of spec_validate. */
 bool spec_validate_setting(struct setting setting, struct error *error);
-bool spec_validate_order(const struct spec *spec, struct error *error);
+bool spec_validate_no_cycles(const struct spec *spec, struct error *error);
 bool entry_validate_keys(const struct entry *entry, struct error *error);
 
 /* Part of spec_bind: no job key occurs twice on one target. */

@@ -3,20 +3,16 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "model/merge.h"
 #include "model/validate.h"
 #include "json/read.h"
 #include "json/write.h"
 
-/* A round's plan and its undos rest on these, and an attempt reads the last two more than once. */
+/* These change only between rounds: the first three decide a round's order of jobs and its undos,
+ * and a running attempt reads the last two more than once. */
 static const char *const settled_only[] = {"in_order", "on_verdict", "undo_on", "batch",
                                            "settings"};
-
-static int64_t integer_or(struct json value, int64_t otherwise)
-{
-    int64_t number;
-    return json_integer(value, &number) ? number : otherwise;
-}
 
 static void put_timeout(struct buffer *out, const struct entry *entry)
 {
@@ -57,7 +53,7 @@ static void take_timeout(struct json value, struct arena *arena, struct entry *r
 {
     (void)arena;
     for (size_t i = 0; i < count; i++) {
-        run[i].timeout_ms = integer_or(value, 0);
+        run[i].timeout_ms = json_integer_or(value, 0);
     }
 }
 
@@ -65,7 +61,7 @@ static void take_batch(struct json value, struct arena *arena, struct entry *run
 {
     (void)arena;
     for (size_t i = 0; i < count; i++) {
-        run[i].batch = (uint32_t)integer_or(value, 1);
+        run[i].batch = (uint32_t)json_integer_or(value, 1);
     }
 }
 
@@ -73,9 +69,9 @@ static void take_retry(struct json value, struct arena *arena, struct entry *run
 {
     struct json causes = json_member(value, "on");
     const char **on = arena_array(arena, json_count(causes), sizeof *on);
-    struct retry_policy retry = {(uint32_t)integer_or(json_member(value, "attempts"), 1),
-                                 integer_or(json_member(value, "backoff"), 0),
-                                 integer_or(json_member(value, "max_backoff"), 0), on};
+    struct retry_policy retry = {(uint32_t)json_integer_or(json_member(value, "attempts"), 1),
+                                 json_integer_or(json_member(value, "backoff"), 0),
+                                 json_integer_or(json_member(value, "max_backoff"), 0), on};
     struct json_cursor items = json_open(causes);
     for (struct json cause; json_next_item(&items, &cause);) {
         on[retry.on_count++] = json_string(cause, arena);
@@ -118,9 +114,11 @@ static bool has_value(const struct entry *entry, const struct entry_field *field
     return strcmp(own.data, value) == 0;
 }
 
-static void put_runs(struct buffer *out, const struct spec *spec, const struct entry_field *field)
+static const char *runs_of(const struct spec *spec, const struct entry_field *field,
+                           struct arena *arena)
 {
-    json_begin_array(out, field->name);
+    CLEANUP(buffer_free) struct buffer runs = {0};
+    json_begin_array(&runs, NULL);
     for (uint32_t first = 0, end; first < spec->entry_count; first = end) {
         CLEANUP(buffer_free) struct buffer value = {0};
         field->put(&value, &spec->entries[first]);
@@ -128,12 +126,13 @@ static void put_runs(struct buffer *out, const struct spec *spec, const struct e
         while (end < spec->entry_count && has_value(&spec->entries[end], field, value.data)) {
             end++;
         }
-        json_begin_array(out, NULL);
-        json_put_integer(out, NULL, end - first);
-        json_put_raw(out, NULL, value.data);
-        json_end_array(out);
+        json_begin_array(&runs, NULL);
+        json_put_integer(&runs, NULL, end - first);
+        json_put_raw(&runs, NULL, value.data);
+        json_end_array(&runs);
     }
-    json_end_array(out);
+    json_end_array(&runs);
+    return arena_bytes(arena, runs.data, runs.length);
 }
 
 static void take_runs(struct spec *spec, struct json runs, const struct entry_field *field)
@@ -143,36 +142,48 @@ static void take_runs(struct spec *spec, struct json runs, const struct entry_fi
     for (struct json run, length, value; json_next_item(&items, &run);) {
         struct json_cursor parts = json_open(run);
         if (!json_next_item(&parts, &length) || !json_next_item(&parts, &value) ||
-            (uint64_t)integer_or(length, 0) > spec->entry_count - first) {
+            (uint64_t)json_integer_or(length, 0) > spec->entry_count - first) {
             return;
         }
-        uint32_t count = (uint32_t)integer_or(length, 0);
+        uint32_t count = (uint32_t)json_integer_or(length, 0);
         field->take(value, &spec->arena, spec->entries + first, count);
         first += count;
     }
 }
 
-static void put_all(struct buffer *out, const struct spec *spec)
+static void put_group_changes(struct buffer *out, const struct spec *before,
+                              const struct spec *spec)
 {
-    json_begin_object(out, NULL);
-    json_put_integer(out, "deadline", spec->deadline_ms);
-    json_put_string(out, "hold_while", spec->hold_while);
-    json_put_integer(out, "max_failures", spec->max_failures);
-    json_put_integer(out, "concurrency", spec->concurrency);
-    json_put_double(out, "rate", spec->rate);
-    if (spec->retain_stated) {
+    if (spec->deadline_ms != before->deadline_ms) {
+        json_put_integer(out, "deadline", spec->deadline_ms);
+    }
+    if (!text_equal(spec->hold_while, before->hold_while)) {
+        json_put_string(out, "hold_while", spec->hold_while);
+    }
+    if (spec->max_failures != before->max_failures) {
+        json_put_integer(out, "max_failures", spec->max_failures);
+    }
+    if (spec->concurrency != before->concurrency) {
+        json_put_integer(out, "concurrency", spec->concurrency);
+    }
+    if (spec->rate != before->rate) {
+        json_put_double(out, "rate", spec->rate);
+    }
+    if (spec->retain_stated != before->retain_stated || spec->retain_ms != before->retain_ms) {
         json_put_integer(out, "retain", spec->retain_ms);
     }
-    json_put_boolean(out, "in_order", spec->in_order);
-    json_put_string(out, "on_verdict", spec->continues ? "continue" : "cancel");
-    json_put_string(out, "undo_on", spec->undo_on == UNDO_ON_REQUEST ? "request" : "rejected");
-    for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
-        put_runs(out, spec, &entry_fields[i]);
+    if (spec->in_order != before->in_order) {
+        json_put_boolean(out, "in_order", spec->in_order);
     }
-    json_end_object(out);
+    if (spec->continues != before->continues) {
+        json_put_string(out, "on_verdict", spec->continues ? "continue" : "cancel");
+    }
+    if (spec->undo_on != before->undo_on) {
+        json_put_string(out, "undo_on", spec->undo_on == UNDO_ON_REQUEST ? "request" : "rejected");
+    }
 }
 
-/* `concurrency` and `rate` are left out: a group's orders have those. */
+/* `concurrency` and `rate` are left out: the core takes those from the group's controls. */
 void amendment_apply(struct spec *spec, const char *amendment)
 {
     if (!amendment) {
@@ -180,8 +191,9 @@ void amendment_apply(struct spec *spec, const char *amendment)
     }
     struct json all = json_trusted(amendment);
     struct json value;
-    spec->deadline_ms = integer_or(json_member(all, "deadline"), spec->deadline_ms);
-    spec->max_failures = (uint32_t)integer_or(json_member(all, "max_failures"), spec->max_failures);
+    spec->deadline_ms = json_integer_or(json_member(all, "deadline"), spec->deadline_ms);
+    spec->max_failures =
+        (uint32_t)json_integer_or(json_member(all, "max_failures"), spec->max_failures);
     spec->retain_stated |= json_integer(json_member(all, "retain"), &spec->retain_ms);
     if (json_is_given(value = json_member(all, "hold_while"))) {
         spec->hold_while = json_string(value, &spec->arena);
@@ -198,21 +210,6 @@ void amendment_apply(struct spec *spec, const char *amendment)
     for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
         take_runs(spec, json_member(all, entry_fields[i].name), &entry_fields[i]);
     }
-}
-
-static void put_changes(struct buffer *out, struct json before, struct json after)
-{
-    CLEANUP(arena_free) struct arena arena = {0};
-    struct json_cursor members = json_open(after);
-    json_begin_object(out, NULL);
-    for (struct json name, value; json_next_member(&members, &name, &value);) {
-        const char *field = json_string(name, &arena);
-        struct json old = json_member(before, field);
-        if (old.length != value.length || memcmp(old.text, value.text, value.length) != 0) {
-            json_put_value(out, field, value);
-        }
-    }
-    json_end_object(out);
 }
 
 static const char *first_settled_only(const char *amendment)
@@ -233,16 +230,28 @@ bool amendment_needs_settled(const char *amendment)
 bool amendment_make(struct spec *spec, const struct spec *asked, bool settled, struct buffer *out,
                     struct error *error)
 {
-    CLEANUP(buffer_free) struct buffer before = {0};
-    CLEANUP(buffer_free) struct buffer after = {0};
+    CLEANUP(arena_free) struct arena arena = {0};
+    /* The copy shares its entries with `spec`, so their old values are kept as text. */
+    const struct spec before = *spec;
+    const char *runs_before[COUNT_OF(entry_fields)];
+    for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
+        runs_before[i] = runs_of(spec, &entry_fields[i], &arena);
+    }
     /* A group that was accepted with a field that has no effect is not refused for it now. */
-    bool was_sound = spec_validate_effect(spec, error);
-    put_all(&before, spec);
-    if (!spec_merge(spec, asked, error) || (was_sound && !spec_validate_effect(spec, error))) {
+    bool was_sound = spec_validate_no_unused_fields(spec, error);
+    if (!spec_merge(spec, asked, error) ||
+        (was_sound && !spec_validate_no_unused_fields(spec, error))) {
         return false;
     }
-    put_all(&after, spec);
-    put_changes(out, json_trusted(before.data), json_trusted(after.data));
+    json_begin_object(out, NULL);
+    put_group_changes(out, &before, spec);
+    for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
+        const char *runs = runs_of(spec, &entry_fields[i], &arena);
+        if (strcmp(runs, runs_before[i]) != 0) {
+            json_put_raw(out, entry_fields[i].name, runs);
+        }
+    }
+    json_end_object(out);
     if (!settled && amendment_needs_settled(out->data)) {
         return error_set(error, ERROR_WRONG_STATE,
                          "%s: cannot change until the group has settled; wait for it or abort it, "

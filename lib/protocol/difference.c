@@ -6,8 +6,9 @@
 
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/word.h"
 #include "model/rows.h"
-#include "model/settings.h"
+#include "model/work_settings.h"
 #include "protocol/fingerprint.h"
 #include "json/write.h"
 
@@ -103,10 +104,7 @@ static void describe_statement(struct buffer *out, const struct statement *first
     }
     const char *before = first->call ? first->call : first->sql;
     const char *now = asked->call ? asked->call : asked->sql;
-    size_t line = 1;
-    for (size_t i = common_length(before, now); i-- > 0;) {
-        line += now[i] == '\n';
-    }
+    size_t line = 1 + text_count(now, common_length(before, now), '\n');
     buffer_add_string(out, member_of(asked));
     if (line > 1) {
         buffer_add_format(out, " in line %zu", line);
@@ -300,20 +298,11 @@ void difference_of_work(struct buffer *out, const struct spec *first, const stru
     }
 }
 
-static bool same_text(const char *one, const char *other)
-{
-    return one && other ? strcmp(one, other) == 0 : one == other;
-}
-
 static bool has_all(const char *const *names, uint32_t count, const char *const *wanted,
                     uint32_t wanted_count)
 {
     for (uint32_t i = 0; i < wanted_count; i++) {
-        uint32_t at = 0;
-        while (at < count && strcmp(names[at], wanted[i]) != 0) {
-            at++;
-        }
-        if (at == count) {
+        if (word_find(names, count, wanted[i]) < 0) {
             return false;
         }
     }
@@ -350,7 +339,7 @@ static void put_entry_fields(struct buffer *out, const struct spec *first, const
         const struct entry *other = &asked->entries[i];
         const struct setting *before;
         const struct setting *now;
-        differs.name |= !same_text(one->name, other->name);
+        differs.name |= !text_equal(one->name, other->name);
         differs.batch |= one->batch != other->batch;
         differs.timeout |= one->timeout_ms != other->timeout_ms;
         differs.retry |= !same_retry(&one->retry, &other->retry);
@@ -373,7 +362,7 @@ void difference_put_fields(struct buffer *out, const struct spec *first, const s
     put_if(out, "deadline", first->deadline_ms != asked->deadline_ms);
     put_if(out, "signals",
            !same_names(first->signals, first->signal_count, asked->signals, asked->signal_count));
-    put_if(out, "hold_while", !same_text(first->hold_while, asked->hold_while));
+    put_if(out, "hold_while", !text_equal(first->hold_while, asked->hold_while));
     put_if(out, "max_failures", first->max_failures != asked->max_failures);
     put_if(out, "in_order", first->in_order != asked->in_order);
     put_if(out, "on_verdict",

@@ -1,20 +1,7 @@
 #include "protocol/event_json.h"
 
-#include <inttypes.h>
-#include <stdio.h>
-
+#include "protocol/report_json.h"
 #include "json/write.h"
-
-static void put_correlation_id(struct buffer *out, const char *group_id, uint32_t job)
-{
-    if (job == NO_JOB || group_id == NULL) {
-        json_put_string(out, "correlation_id", group_id);
-        return;
-    }
-    char job_id[SPEC_KEY_MAX + sizeof "/4294967295"];
-    snprintf(job_id, sizeof job_id, "%s/%" PRIu32, group_id, job);
-    json_put_string(out, "correlation_id", job_id);
-}
 
 static void put_number_if(struct buffer *out, const char *name, bool applies, uint32_t number)
 {
@@ -34,7 +21,7 @@ void event_put(struct buffer *out, const struct group_event *event, uint32_t job
     json_put_string(out, "event", event_type_name(event->type));
     json_put_time(out, "at", event->at_us);
     json_put_string(out, "key", event->key);
-    put_correlation_id(out, event->correlation_id, job);
+    report_put_correlation_id(out, event->correlation_id, job);
     json_put_integer(out, "round", event->round);
     put_number_if(out, "job", job != NO_JOB, job);
     json_put_boolean(out, "undo", event->undo);

@@ -33,7 +33,7 @@ static void add_path(struct buffer *out, const struct field *field)
     }
 }
 
-bool field_blame(const struct field *field, struct error *error)
+bool field_prefix_error(const struct field *field, struct error *error)
 {
     CLEANUP(buffer_free) struct buffer path = {0};
     add_path(&path, field);
@@ -48,7 +48,7 @@ bool field_refuse(const struct field *field, struct error *error, const char *fo
     buffer_add_vformat(&message, format, arguments);
     va_end(arguments);
     error_set(error, ERROR_INVALID, "%s", buffer_text(&message));
-    return field_blame(field, error);
+    return field_prefix_error(field, error);
 }
 
 bool field_is_given(const struct field *field)
@@ -210,8 +210,8 @@ bool field_names(const struct field *field, uint32_t most, struct arena *arena,
     return true;
 }
 
-bool field_choice(const struct field *field, const char *const *words, size_t count, int *choice,
-                  struct error *error)
+bool field_choice(const struct field *field, const char *const *words, size_t count,
+                  unsigned *choice, struct error *error)
 {
     if (!field_is_given(field)) {
         return true;
@@ -220,7 +220,7 @@ bool field_choice(const struct field *field, const char *const *words, size_t co
     if (at == count) {
         return refuse_with_words(field, "must be one of", words, count, error);
     }
-    *choice = (int)at;
+    *choice = (unsigned)at;
     return true;
 }
 
@@ -234,7 +234,7 @@ bool field_duration(const struct field *field, int64_t *duration_ms, struct erro
     if (text == NULL) {
         return field_refuse(field, error, "must be a string with a unit, such as \"30s\"");
     }
-    return duration_parse(text, duration_ms, error) || field_blame(field, error);
+    return duration_parse(text, duration_ms, error) || field_prefix_error(field, error);
 }
 
 bool field_time_limit(const struct field *field, int64_t *duration_ms, struct error *error)

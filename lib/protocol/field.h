@@ -22,7 +22,7 @@ struct field {
 bool field_refuse(const struct field *field, struct error *error, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 /* Puts the path in front of another module's message. Always returns false. */
-bool field_blame(const struct field *field, struct error *error);
+bool field_prefix_error(const struct field *field, struct error *error);
 
 bool field_is_given(const struct field *field);
 bool field_require(const struct field *field, struct error *error);
@@ -59,9 +59,9 @@ bool field_name(const struct field *field, size_t most, struct arena *arena, con
 /* An array of at most `most` strings of 1 to SPEC_NAME_MAX bytes. */
 bool field_names(const struct field *field, uint32_t most, struct arena *arena,
                  const char *const **names, uint32_t *count, struct error *error);
-/* The position of the string among `words`. */
-bool field_choice(const struct field *field, const char *const *words, size_t count, int *choice,
-                  struct error *error);
+/* Sets `choice`, which points to an enum, to the position of the string among `words`. */
+bool field_choice(const struct field *field, const char *const *words, size_t count,
+                  unsigned *choice, struct error *error);
 bool field_duration(const struct field *field, int64_t *duration_ms, struct error *error);
 /* A duration above zero. */
 bool field_time_limit(const struct field *field, int64_t *duration_ms, struct error *error);

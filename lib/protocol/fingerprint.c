@@ -10,7 +10,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/rows.h"
-#include "model/settings.h"
+#include "model/work_settings.h"
 #include "json/read.h"
 
 /* The name comes first, for json_order_strings. */

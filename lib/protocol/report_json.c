@@ -28,14 +28,16 @@ static void put_param(struct buffer *out, const struct spec *spec, const struct 
     }
 }
 
-static void put_correlation_id(struct buffer *out, const struct spec *spec, uint32_t index)
+void report_put_correlation_id(struct buffer *out, const char *group_id, uint32_t job)
 {
-    CLEANUP(buffer_free) struct buffer id = {0};
-    if (spec->correlation_id != NULL) {
-        buffer_add_string(&id, spec->correlation_id);
-        buffer_add_char(&id, '/');
-        buffer_add_integer(&id, index);
+    if (job == NO_JOB || group_id == NULL) {
+        json_put_string(out, "correlation_id", group_id);
+        return;
     }
+    CLEANUP(buffer_free) struct buffer id = {0};
+    buffer_add_string(&id, group_id);
+    buffer_add_char(&id, '/');
+    buffer_add_integer(&id, job);
     json_put_bytes(out, "correlation_id", id.data, id.length);
 }
 
@@ -44,7 +46,7 @@ static void put_submitted(struct buffer *out, const struct spec *spec, uint32_t 
     CLEANUP(arena_free) struct arena scratch = {0};
     json_put_integer(out, "index", index);
     json_put_string(out, "name", spec_entry_of(spec, index)->name);
-    put_correlation_id(out, spec, index);
+    report_put_correlation_id(out, spec->correlation_id, index);
     json_put_string(out, "target", spec->targets[spec_target_of(spec, index)]);
     json_put_string(out, "job_key", spec_job_key(spec, index, &scratch));
 

@@ -15,3 +15,5 @@ void report_put_error(struct buffer *out, const char *name, const struct detail 
 /* The same members, into an object that the caller has begun. */
 void report_put_failure(struct buffer *out, const struct detail *detail);
 void report_put_counts(struct buffer *out, const char *name, const struct counts *counts);
+/* The member `correlation_id`: GROUP/JOB, or the group's own for NO_JOB. */
+void report_put_correlation_id(struct buffer *out, const char *group_id, uint32_t job);

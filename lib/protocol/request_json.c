@@ -17,11 +17,6 @@ static const char *const method_names[] = {
     [METHOD_MOVE] = "move",           [METHOD_AMEND] = "amend", [METHOD_FORGET] = "forget",
 };
 
-const char *method_name(enum method method)
-{
-    return method_names[method];
-}
-
 bool method_from_json(struct json name, enum method *method)
 {
     for (size_t i = 0; i < COUNT_OF(method_names); i++) {
@@ -63,7 +58,7 @@ static bool refuse_unknown(enum method method, struct json name, struct error *e
     }
     return error_set(error, ERROR_INVALID, "unknown member %.*s: %s takes %s",
                      (int)(name.length < QUOTED_NAME_MAX ? name.length : QUOTED_NAME_MAX),
-                     name.text, method_name(method), buffer_text(&known));
+                     name.text, method_names[method], buffer_text(&known));
 }
 
 static bool check_required(enum method method, uint64_t given, struct error *error)
@@ -81,7 +76,7 @@ static bool check_key_or(const struct request *request, const char *name, const 
 {
     if ((request->key == NULL) == (value == NULL)) {
         return error_set(error, ERROR_INVALID, "%s takes exactly one of key and %s",
-                         method_name(request->method), name);
+                         method_names[request->method], name);
     }
     for (const struct request_member *member = request_members; member->name; member++) {
         if (value != NULL && member->needs_report && (given & bit_of(member)) != 0) {
@@ -92,7 +87,7 @@ static bool check_key_or(const struct request *request, const char *name, const 
     return true;
 }
 
-static bool check_tether(const struct request *request, struct error *error)
+static bool check_abort_on_disconnect(const struct request *request, struct error *error)
 {
     if (!request->abort_on_disconnect ||
         (request->until != UNTIL_ACCEPTED && request->timeout_ms != 0)) {
@@ -109,7 +104,7 @@ static bool check_combination(const struct request *request, uint64_t given, str
 {
     switch (request->method) {
     case METHOD_SUBMIT:
-        return check_tether(request, error);
+        return check_abort_on_disconnect(request, error);
     case METHOD_ABORT:
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:

@@ -9,8 +9,6 @@
 #include "json/read.h"
 
 enum {
-    REQUEST_NAME_MAX = 255, /* keys, signals, users and cursors */
-    REQUEST_QUEUE_MAX = 63,
     REQUEST_REASON_MAX = 4096,
     REQUEST_CORRELATION_ID_MAX = 1024,
     REQUEST_CORRELATION_IDS_MAX = 1000,
@@ -18,7 +16,6 @@ enum {
     LIST_LIMIT_MAX = 1000,
 };
 
-const char *method_name(enum method method);
 bool method_from_json(struct json name, enum method *method);
 
 /* `params` has passed json_check, and may be absent. Returns NULL, or a request for the caller to

@@ -4,6 +4,10 @@
 #include "base/timestamp.h"
 #include "protocol/spec_json.h"
 
+enum {
+    EVENT_NAMES_MAX = 64 /* in one `watch`, repeats included */
+};
+
 static bool expect(const struct member_reading *member, const char *what)
 {
     return field_refuse(&member->field, member->error, "must be %s", what);
@@ -54,7 +58,7 @@ static bool instant(const struct member_reading *member, int64_t *out)
     if (duration_parse(word(member), &ago_ms, member->error)) {
         *out = timestamp_now_us() - ago_ms * US_PER_MS;
     } else if (!timestamp_parse(word(member), out, member->error)) {
-        return field_blame(&member->field, member->error);
+        return field_prefix_error(&member->field, member->error);
     }
     /* Zero would lift the filter. */
     *out = *out > 0 ? *out : 1;
@@ -104,7 +108,7 @@ static bool read_key(const struct member_reading *member)
 
 static bool read_target(const struct member_reading *member)
 {
-    return name(member, REQUEST_NAME_MAX, &member->request->target);
+    return name(member, SPEC_NAME_MAX, &member->request->target);
 }
 
 static bool read_force(const struct member_reading *member)
@@ -114,7 +118,7 @@ static bool read_force(const struct member_reading *member)
 
 static bool read_signal(const struct member_reading *member)
 {
-    return name(member, REQUEST_NAME_MAX, &member->request->signal);
+    return name(member, SPEC_NAME_MAX, &member->request->signal);
 }
 
 static bool read_reason(const struct member_reading *member)
@@ -125,7 +129,7 @@ static bool read_reason(const struct member_reading *member)
 static bool read_queue(const struct member_reading *member)
 {
     struct request *request = member->request;
-    return name(member, REQUEST_QUEUE_MAX,
+    return name(member, SPEC_QUEUE_MAX,
                 request->method == METHOD_LIST ? &request->filter.queue : &request->queue);
 }
 
@@ -275,7 +279,7 @@ static bool read_event(const struct member_reading *item, void *out)
 static bool read_events(const struct member_reading *member)
 {
     uint32_t count = 0;
-    if (!array(member, 64, &count)) {
+    if (!array(member, EVENT_NAMES_MAX, &count)) {
         return false;
     }
     *member->events = 0;
@@ -322,12 +326,12 @@ static bool read_correlation_id(const struct member_reading *member)
 
 static bool read_user(const struct member_reading *member)
 {
-    return name(member, REQUEST_NAME_MAX, &member->request->filter.user);
+    return name(member, SPEC_NAME_MAX, &member->request->filter.user);
 }
 
 static bool read_cursor(const struct member_reading *member)
 {
-    return name(member, REQUEST_NAME_MAX, &member->request->filter.cursor);
+    return name(member, SPEC_NAME_MAX, &member->request->filter.cursor);
 }
 
 static bool read_since(const struct member_reading *member)

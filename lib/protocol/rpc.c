@@ -19,7 +19,7 @@ enum {
 
 struct envelope {
     struct json jsonrpc, id, method, params;
-    struct json stray; /* the name of a member that is unknown or repeated */
+    struct json bad_member; /* the name of a member that is unknown or repeated */
 };
 
 int rpc_error_number(enum error_code code)
@@ -69,7 +69,7 @@ static struct envelope open_envelope(struct json object)
         if (slot != NULL && slot->text == NULL) {
             *slot = value;
         } else {
-            envelope.stray = name;
+            envelope.bad_member = name;
         }
     }
     return envelope;
@@ -108,11 +108,11 @@ static bool check_envelope(struct json object, const struct envelope *envelope, 
     if (params == JSON_BOOLEAN || params == JSON_NUMBER || params == JSON_STRING) {
         return error_set(error, ERROR_INVALID, "params: must be an object");
     }
-    if (envelope->stray.text != NULL) {
+    if (envelope->bad_member.text != NULL) {
         return error_set(error, ERROR_INVALID,
                          "unknown or repeated member %.*s: a request has jsonrpc, id, method and "
                          "params, each once",
-                         quoted_length(envelope->stray), envelope->stray.text);
+                         quoted_length(envelope->bad_member), envelope->bad_member.text);
     }
     return true;
 }
@@ -241,22 +241,22 @@ static struct request *largest_document(const struct rpc_message *message)
 
 void rpc_keep_documents(struct rpc_message *message, char *block)
 {
-    struct request *heir = block != NULL ? largest_document(message) : NULL;
+    struct request *block_owner = block != NULL ? largest_document(message) : NULL;
 
     for (size_t i = 0; i < message->count; i++) {
         struct request *request = message->calls[i].request;
-        if (request != NULL && request != heir && request->document != NULL) {
+        if (request != NULL && request != block_owner && request->document != NULL) {
             request->message = memory_bytes(request->document, request->document_length);
             request->document = request->message;
         }
     }
-    if (heir == NULL) {
+    if (block_owner == NULL) {
         free(block);
         return;
     }
-    heir->message = block;
+    block_owner->message = block;
     /* Like a copy, it ends in a NUL; the envelope's closing brace leaves room for one. */
-    block[(size_t)(heir->document - block) + heir->document_length] = '\0';
+    block[(size_t)(block_owner->document - block) + block_owner->document_length] = '\0';
 }
 
 void rpc_message_free(struct rpc_message *message)

@@ -51,7 +51,8 @@ static const char *const member_names[MEMBER_COUNT] = {
     [RETAIN] = "retain",
 };
 
-/* An empty correlation id is what a caller passes on when its own caller gave none. */
+/* An empty correlation id counts as none: a service passes that on when its own caller gave none.
+ */
 static bool read_identity(struct spec *spec, const struct field *members, struct error *error)
 {
     return field_require(&members[KEY], error) &&
@@ -69,20 +70,18 @@ static bool read_decision(struct spec *spec, const struct field *members, struct
         [ON_VERDICT_CANCEL] = "cancel", [ON_VERDICT_CONTINUE] = "continue"};
     static const char *const undo_ons[] = {
         [UNDO_ON_REJECTED] = "rejected", [UNDO_ON_REQUEST] = "request"};
-    int mode = MODE_ALL;
-    int on_verdict = ON_VERDICT_CANCEL;
-    int undo_on = UNDO_ON_REJECTED;
-    bool read = field_choice(&members[MODE], modes, COUNT_OF(modes), &mode, error) &&
-                field_choice(&members[ON_VERDICT], on_verdicts, COUNT_OF(on_verdicts), &on_verdict,
-                             error) &&
-                field_choice(&members[UNDO_ON], undo_ons, COUNT_OF(undo_ons), &undo_on, error) &&
-                field_boolean(&members[ATOMIC], &spec->atomic, error) &&
-                field_boolean(&members[IN_ORDER], &spec->in_order, error);
-    spec->mode = (enum mode)mode;
-    spec->on_verdict = (enum on_verdict)on_verdict;
-    spec->continues =
-        field_is_given(&members[ON_VERDICT]) ? on_verdict == ON_VERDICT_CONTINUE : spec->in_order;
-    spec->undo_on = (enum undo_on)undo_on;
+    spec->mode = MODE_ALL;
+    spec->on_verdict = ON_VERDICT_CANCEL;
+    spec->undo_on = UNDO_ON_REJECTED;
+    bool read =
+        field_choice(&members[MODE], modes, COUNT_OF(modes), &spec->mode, error) &&
+        field_choice(&members[ON_VERDICT], on_verdicts, COUNT_OF(on_verdicts), &spec->on_verdict,
+                     error) &&
+        field_choice(&members[UNDO_ON], undo_ons, COUNT_OF(undo_ons), &spec->undo_on, error) &&
+        field_boolean(&members[ATOMIC], &spec->atomic, error) &&
+        field_boolean(&members[IN_ORDER], &spec->in_order, error);
+    spec->continues = field_is_given(&members[ON_VERDICT]) ? spec->on_verdict == ON_VERDICT_CONTINUE
+                                                           : spec->in_order;
     spec->stated |= spec_stated(&members[ON_VERDICT], STATED_ON_VERDICT) |
                     spec_stated(&members[IN_ORDER], STATED_IN_ORDER) |
                     spec_stated(&members[UNDO_ON], STATED_UNDO_ON);
@@ -113,7 +112,7 @@ static bool read_run_at(struct spec *spec, const struct field *run_at, struct er
     const char *text = NULL;
     return field_text(run_at, &spec->arena, &text, error) &&
            (text == NULL || timestamp_parse(text, &spec->run_at_us, error) ||
-            field_blame(run_at, error));
+            field_prefix_error(run_at, error));
 }
 
 static bool read_schedule(struct spec *spec, const struct field *members, struct error *error)

@@ -83,13 +83,9 @@ bool spec_read_isolation(struct spec_reader *reader, const struct field *isolati
     for (char *at = text; at != NULL && *at != '\0'; at++) {
         *at = (char)(*at == '_' ? ' ' : tolower((unsigned char)*at));
     }
-    int level = word_find(levels, COUNT_OF(levels), text);
-    if (level < 0) {
-        return field_refuse(isolation, reader->error,
-                            "must be \"read committed\", \"repeatable read\" or \"serializable\"");
-    }
-    entry->isolation = (enum isolation)level;
-    return true;
+    return word_parse(levels, COUNT_OF(levels), text, &entry->isolation) ||
+           field_refuse(isolation, reader->error,
+                        "must be \"read committed\", \"repeatable read\" or \"serializable\"");
 }
 
 static bool read_setting(struct spec_reader *reader, const struct field *field,

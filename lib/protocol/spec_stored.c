@@ -63,12 +63,6 @@ static bool restore_targets(struct numbering *numbering, struct json targets)
     return numbering->taken_count > 0;
 }
 
-static bool member_equals(struct json object, const char *name, uint32_t expected)
-{
-    int64_t found = 0;
-    return json_integer(json_member(object, name), &found) && found == expected;
-}
-
 /* Journal rows name jobs by index, so a numbering that differs from the stored one must not run. */
 static bool restore_entry(struct numbering *numbering, struct json binding, struct error *error)
 {
@@ -78,8 +72,8 @@ static bool restore_entry(struct numbering *numbering, struct json binding, stru
            restore_call(spec, binding, "undo_sql", (struct statement *)entry->undo) &&
            restore_targets(numbering, json_member(binding, "targets")) &&
            numbering_end_entry(numbering, error) &&
-           member_equals(binding, "first_job", entry->first_job) &&
-           member_equals(binding, "row_count", entry->row_count);
+           json_integer_or(json_member(binding, "first_job"), -1) == entry->first_job &&
+           json_integer_or(json_member(binding, "row_count"), -1) == entry->row_count;
 }
 
 static bool restore_bindings(struct spec *spec, struct json bindings, struct error *error)

@@ -3,9 +3,9 @@
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "base/word.h"
 
 /* The rules that name one caller. */
 struct grants {
@@ -42,16 +42,6 @@ static bool has_number(struct number_list list, uint32_t number)
     return false;
 }
 
-static bool has_name(struct name_list list, const char *name)
-{
-    for (size_t i = 0; i < list.count; i++) {
-        if (strcmp(list.names[i], name) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 static bool matches(struct name_list globs, const char *name)
 {
     for (size_t i = 0; i < globs.count; i++) {
@@ -65,7 +55,7 @@ static bool matches(struct name_list globs, const char *name)
 static bool names_caller(const struct rule *rule, const struct caller *caller)
 {
     if (caller->role != NULL) {
-        return has_name(rule->roles, caller->role);
+        return word_find(rule->roles.names, rule->roles.count, caller->role) >= 0;
     }
     for (size_t i = 0; i < rule->groups.count; i++) {
         if (has_number(caller->groups, rule->groups.numbers[i])) {

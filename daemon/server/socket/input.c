@@ -76,11 +76,8 @@ static void take_big_line(struct input *input, size_t length)
 
 static void consume(struct input *input, size_t length)
 {
-    if (length > 0) {
-        memmove(input->text.data, input->text.data + length, input->text.length - length);
-        buffer_set_length(&input->text, input->text.length - length);
-        input->scanned -= length;
-    }
+    buffer_drop(&input->text, length);
+    input->scanned -= length;
     recount(input);
 }
 

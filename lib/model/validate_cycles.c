@@ -63,7 +63,7 @@ static bool explore(const struct spec *spec, uint32_t root, uint8_t *visits, str
     return true;
 }
 
-bool spec_validate_order(const struct spec *spec, struct error *error)
+bool spec_validate_no_cycles(const struct spec *spec, struct error *error)
 {
     CLEANUP(memory_release) uint8_t *visits = memory_zeroed(spec->entry_count, sizeof *visits);
     CLEANUP(memory_release) struct frame *path = memory_zeroed(spec->entry_count, sizeof *path);

@@ -1,4 +1,4 @@
-#include "model/settings.h"
+#include "model/work_settings.h"
 
 #include <strings.h>
 

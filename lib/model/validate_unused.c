@@ -1,13 +1,14 @@
-/* Fields that the rest of their group would leave without effect. */
+/* Refuses fields that would do nothing, given the rest of their group. */
 #include <string.h>
 #include <strings.h>
 
 #include "base/memory.h"
+#include "base/word.h"
 #include "model/assignment.h"
 #include "model/split.h"
 #include "model/validate.h"
 
-static const char *idle_in_group(const struct spec *spec)
+static const char *unused_in_group(const struct spec *spec)
 {
 #define ONE_TRANSACTION                                                                            \
     ": the jobs of an \"atomic\" group are one transaction, so it would have no effect; remove it"
@@ -28,17 +29,7 @@ static const char *idle_in_group(const struct spec *spec)
     return NULL;
 }
 
-static bool retries_on_timeout(const struct retry_policy *retry)
-{
-    for (uint32_t i = 0; i < retry->on_count; i++) {
-        if (strcmp(retry->on[i], "timeout") == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
-static const char *idle_in_retry(const struct entry *entry)
+static const char *unused_in_retry(const struct entry *entry)
 {
     const struct retry_policy *retry = &entry->retry;
     if (!(entry->stated & STATED_RETRY) || retry->attempts == 1 || retry->on_count == 0) {
@@ -47,7 +38,7 @@ static const char *idle_in_retry(const struct entry *entry)
     if (!entry->transactional && !entry->undo) {
         return "retry: a job with \"transactional\": false is started at most once; remove it";
     }
-    if (retries_on_timeout(retry) && entry->timeout_ms == 0) {
+    if (word_find(retry->on, retry->on_count, "timeout") >= 0 && entry->timeout_ms == 0) {
         return "retry.on: \"timeout\" is the job's own \"timeout\", and it has none; give one, or "
                "write \"57014\" for a statement_timeout";
     }
@@ -99,8 +90,8 @@ static bool has_setting(const struct entry *entry, const struct assignment *assi
     return false;
 }
 
-/* A SET outlasts its job only in an atomic group. Even there a script and a read-only job take
- * theirs back, and a job's own `settings` replace it. */
+/* A SET outlasts its job only in an atomic group. Even there it is undone after a script or a
+ * read-only job, and a job's own `settings` replace it. */
 static bool loses_its_settings(const struct spec *spec, uint32_t index)
 {
     CLEANUP(arena_free) struct arena arena = {0};
@@ -114,9 +105,9 @@ static bool loses_its_settings(const struct spec *spec, uint32_t index)
 static bool validate_entry(const struct spec *spec, uint32_t index, struct error *error)
 {
     const struct entry *entry = &spec->entries[index];
-    const char *idle = idle_in_retry(entry);
-    if (idle) {
-        return error_set(error, ERROR_INVALID, "%s", idle);
+    const char *unused = unused_in_retry(entry);
+    if (unused) {
+        return error_set(error, ERROR_INVALID, "%s", unused);
     }
     if (loses_its_settings(spec, index)) {
         return error_set(error, ERROR_INVALID,
@@ -128,11 +119,11 @@ static bool validate_entry(const struct spec *spec, uint32_t index, struct error
     return validate_distinct_settings(entry, error);
 }
 
-bool spec_validate_effect(const struct spec *spec, struct error *error)
+bool spec_validate_no_unused_fields(const struct spec *spec, struct error *error)
 {
-    const char *idle = idle_in_group(spec);
-    if (idle) {
-        return error_set(error, ERROR_INVALID, "%s", idle);
+    const char *unused = unused_in_group(spec);
+    if (unused) {
+        return error_set(error, ERROR_INVALID, "%s", unused);
     }
     for (uint32_t i = 0; i < spec->entry_count; i++) {
         if (!validate_entry(spec, i, error)) {
