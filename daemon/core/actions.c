@@ -2,7 +2,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "core/active_group.h"
+#include "core/attempt.h"
 
 static struct action *push(struct core *core, enum action_type type)
 {
@@ -17,7 +17,7 @@ static struct action *push_for_group_target(struct active_group *active, enum ac
                                             uint32_t group_target)
 {
     struct action *action = push(active->core, type);
-    action->owner = active->owner;
+    action->owner = active->context;
     action->group_target = group_target;
     action->target =
         group_target < active->spec->target_count ? active->group_targets[group_target].target : 0;
@@ -31,8 +31,8 @@ void actions_add(struct active_group *active, enum action_type type, uint32_t gr
 
 void actions_add_for_attempt(const struct attempt_state *attempt, enum action_type type)
 {
-    push_for_group_target(attempt->active, type, attempt->shown.group_target)->attempt =
-        attempt->shown.id;
+    push_for_group_target(attempt->active, type, attempt->info.group_target)->attempt =
+        attempt->info.id;
 }
 
 void actions_run(struct core *core, uint32_t target)
@@ -60,7 +60,7 @@ void actions_publish(struct active_group *active, uint32_t group_target, struct 
     event.at_us = event.at_us ? event.at_us : home_time(core, core->now_us);
     if (core->action_count > core->action_head) {
         struct action *last = &core->actions[core->action_count - 1];
-        if (last->type == ACTION_PUBLISH && last->owner == active->owner &&
+        if (last->type == ACTION_PUBLISH && last->owner == active->context &&
             last->group_target == group_target && continues(&last->event, &event) &&
             strcmp(last->sqlstate, sqlstate) == 0) {
             last->event.job_count += event.job_count;
@@ -76,13 +76,23 @@ void actions_publish_steps(const struct attempt_state *attempt, struct group_eve
 {
     enum effect effect = event.effect;
     event.job_count = 1;
-    event.undo = attempt->shown.kind == STEP_UNDO;
-    for (uint32_t i = 0; i < attempt->shown.step_count; i++) {
+    event.undo = attempt->info.kind == STEP_UNDO;
+    for (uint32_t i = 0; i < attempt->info.step_count; i++) {
         event.job = attempt->steps[i].job;
         event.attempt = attempt->steps[i].attempts;
         event.effect = entry_effect(spec_entry_of(attempt->active->spec, event.job), effect);
-        actions_publish(attempt->active, attempt->shown.group_target, event, "");
+        actions_publish(attempt->active, attempt->info.group_target, event, "");
     }
+}
+
+struct group_event actions_event_of(const struct fact *fact, enum event_type type)
+{
+    return (struct group_event){.type = type,
+                                .job = fact->first,
+                                .job_count = fact->last - fact->first + 1,
+                                .undo = fact->kind == FACT_UNDO,
+                                .attempt = fact->attempts,
+                                .effect = fact->effect};
 }
 
 bool core_next_action(struct core *core, struct action *action)

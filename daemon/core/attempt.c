@@ -1,10 +1,11 @@
-/* Making an attempt of a group target's next jobs, and keeping track of it. */
+#include "core/attempt.h"
+
 #include <stdlib.h>
 #include <strings.h>
 #include <utlist.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
-#include "core/active_group.h"
 
 static struct attempt_state *attempt_new(struct group_target *group_target, enum step_kind kind,
                                          uint32_t step_count)
@@ -12,12 +13,12 @@ static struct attempt_state *attempt_new(struct group_target *group_target, enum
     struct active_group *active = group_target->active;
     struct attempt_state *attempt =
         memory_zeroed(1, sizeof *attempt + step_count * sizeof(struct step));
-    attempt->shown = (struct attempt){.id = ++active->core->last_attempt,
-                                      .owner = active->owner,
-                                      .group_target = group_target_number(group_target),
-                                      .kind = kind,
-                                      .steps = attempt->steps,
-                                      .step_count = step_count};
+    attempt->info = (struct attempt){.id = ++active->core->last_attempt,
+                                     .owner = active->context,
+                                     .group_target = group_target_number(group_target),
+                                     .kind = kind,
+                                     .steps = attempt->steps,
+                                     .step_count = step_count};
     attempt->active = active;
     attempt->transactional = true;
     attempt->started_at_us = active->core->now_us;
@@ -45,8 +46,8 @@ static enum flush_manner flush_needed(const struct group_target *group_target,
         return FLUSH_OWN;
     }
     /* After a group's last jobs a record is due anyway, and no job is left to start too soon. */
-    return count == group_target->active->open && !group_target->remote ? FLUSH_BY_RECORD
-                                                                        : FLUSH_SHARED;
+    return count == group_target->active->unended && !group_target->remote ? FLUSH_BY_RECORD
+                                                                           : FLUSH_SHARED;
 }
 
 static struct attempt_state *take_jobs(struct group_target *group_target)
@@ -57,11 +58,10 @@ static struct attempt_state *take_jobs(struct group_target *group_target)
     struct attempt_state *attempt = attempt_new(group_target, STEP_DO, count);
     const struct entry *entry = spec_entry_of(group->spec, job);
     attempt->transactional = entry->transactional;
-    attempt->shown.flush = flush_needed(group_target, entry, count);
+    attempt->info.flush = flush_needed(group_target, entry, count);
     for (uint32_t taken = 0; taken < count; job++) {
         if (job_can_start(group->jobs[job])) {
-            group_show_running(group, job, job, STEP_DO);
-            group->jobs[job].use = USE_TAKEN;
+            group_set_job_state(group, &(struct fact){job, job, FACT_DO, .state = JOB_RUNNING});
             attempt->steps[taken++] =
                 (struct step){job, jobs_generation(group, job), group->jobs[job].attempts};
         }
@@ -77,47 +77,28 @@ static struct attempt_state *take_undo(struct group_target *group_target)
     if (group->undo_spent.job != job) {
         group->undo_spent = (struct undo_spent){.job = job};
     }
-    group->jobs[job].undo = JOB_RUNNING;
+    group_set_job_state(group, &(struct fact){job, job, FACT_UNDO, .state = JOB_RUNNING});
     struct attempt_state *attempt = attempt_new(group_target, STEP_UNDO, 1);
     attempt->steps[0] =
         (struct step){job, jobs_generation(group, job), ++group->undo_spent.attempts};
     return attempt;
 }
 
-/* An owner cannot know all that the one before it committed while a group target is unfenced, so
- * each term has numbers of its own. */
-void attempt_load(struct active_group *active, const struct legacy *legacy)
-{
-    const struct spec *spec = active->spec;
-    for (uint32_t e = 0; e < spec->entry_count; e++) {
-        active->undo.possible |= spec->entries[e].undo != NULL;
-    }
-    bool ordered = active->undo.possible || spec->mode == MODE_RACE || spec->mode == MODE_ANY;
-    active->last_commit_order = ordered ? ((int64_t)legacy->term << 32) + 1 : 0;
-}
-
-int64_t core_commit_order(struct core *core, uint64_t id)
-{
-    const struct attempt_state *attempt = attempt_find(core, id);
-    if (!attempt || attempt->shown.kind != STEP_DO || attempt->active->last_commit_order == 0) {
-        return 0;
-    }
-    return ++attempt->active->last_commit_order;
-}
-
 struct attempt_state *attempt_start(struct group_target *group_target)
 {
     struct active_group *active = group_target->active;
+    INVARIANT(!group_target->unfenced &&
+              (active->gate == GATE_OPEN || group_target->ready_for == STEP_UNDO));
     struct attempt_state *attempt =
-        group_target->listed_for == STEP_DO ? take_jobs(group_target) : take_undo(group_target);
-    HASH_ADD(hh, active->core->attempts, shown.id, sizeof attempt->shown.id, attempt);
+        group_target->ready_for == STEP_DO ? take_jobs(group_target) : take_undo(group_target);
+    HASH_ADD(hh, active->core->attempts, info.id, sizeof attempt->info.id, attempt);
     DL_APPEND(active->attempts, attempt);
     active->attempt_count++;
     active->turn = ++active->core->last_turn;
     queue_attempt_started(attempt);
     way_note_start(group_target);
-    sequence_note_start(group_target);
-    enum effect effect = attempt->shown.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
+    in_order_attempt_started(group_target);
+    enum effect effect = attempt->info.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
     actions_publish_steps(attempt, (struct group_event){.type = EVENT_STARTED, .effect = effect});
     return attempt;
 }
@@ -129,30 +110,57 @@ struct attempt_state *attempt_find(const struct core *core, uint64_t id)
     return attempt;
 }
 
-struct note attempt_note(const struct attempt_state *attempt, uint32_t step, enum job_state state)
+static void count_stage(const struct attempt_state *attempt, int change)
+{
+    struct active_group *active = attempt->active;
+    active->at_gate += attempt->stage == STAGE_AT_GATE ? (uint32_t)change : 0;
+    active->committing += attempt->stage == STAGE_COMMITTING ? (uint32_t)change : 0;
+    INVARIANT((uint64_t)active->at_gate + active->committing <= active->attempt_count);
+}
+
+/* What the promises Stopped and One winner rest on. */
+static bool may_pass_gate(const struct attempt_state *attempt)
 {
     const struct active_group *active = attempt->active;
-    struct note note = {.fact =
-                            jobs_fact(active->group, attempt->steps[step].job, attempt->shown.kind),
-                        .group_target = attempt->shown.group_target,
-                        .started_at_us = attempt->started_at_us,
-                        .at_us = active->core->now_us,
-                        .cancel_requested_at_us = attempt->cancel_requested_at_us};
-    note.fact.state = state;
-    if (attempt->shown.kind == STEP_DO && state != JOB_RUNNING) {
-        note.fact.effect = EFFECT_NONE;
+    return !attempt->stop_sent && (active->gate == GATE_OPEN || attempt->info.kind == STEP_UNDO) &&
+           (active->committing == 0 || !spec_wants_one_winner(active->spec));
+}
+
+void attempt_set_stage(struct attempt_state *attempt, enum attempt_stage stage)
+{
+    INVARIANT(attempt->stage == (stage == STAGE_AT_GATE ? STAGE_RUNNING : STAGE_AT_GATE));
+    INVARIANT(stage == STAGE_RUNNING || stage == STAGE_AT_GATE || may_pass_gate(attempt));
+    count_stage(attempt, -1);
+    attempt->stage = stage;
+    count_stage(attempt, 1);
+}
+
+struct pending_outcome attempt_outcome(const struct attempt_state *attempt, uint32_t step,
+                                       enum job_state state)
+{
+    const struct active_group *active = attempt->active;
+    struct pending_outcome outcome = {
+        .fact = jobs_fact(active->group, attempt->steps[step].job, attempt->info.kind),
+        .group_target = attempt->info.group_target,
+        .started_at_us = attempt->started_at_us,
+        .at_us = active->core->now_us,
+        .cancel_requested_at_us = attempt->cancel_requested_at_us};
+    outcome.fact.state = state;
+    if (attempt->info.kind == STEP_DO && state != JOB_RUNNING) {
+        outcome.fact.effect = EFFECT_NONE;
     }
-    return note;
+    return outcome;
 }
 
 void attempt_free(struct attempt_state *attempt)
 {
     struct active_group *active = attempt->active;
+    struct group_target *group_target = attempt_group_target(attempt);
+    INVARIANT(active->attempt_count > 0 && group_target->in_doubt >= attempt->in_doubt);
     active->attempt_count--;
-    active->at_gate -= attempt->stage == STAGE_AT_GATE;
-    active->committing -= attempt->stage == STAGE_COMMITTING;
-    active->group_targets[attempt->shown.group_target].in_doubt -= attempt->in_doubt;
-    sequence_note_end(&active->group_targets[attempt->shown.group_target]);
+    count_stage(attempt, -1);
+    group_target->in_doubt -= attempt->in_doubt;
+    in_order_attempt_ended(group_target);
     queue_attempt_ended(attempt);
     HASH_DELETE(hh, active->core->attempts, attempt);
     DL_DELETE(active->attempts, attempt);

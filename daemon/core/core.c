@@ -1,3 +1,4 @@
+/* Making and freeing the core, and the questions that change nothing. */
 #include "core/core.h"
 
 #include <stdlib.h>
@@ -38,36 +39,22 @@ int64_t core_wake_at_us(const struct core *core)
     return at_us == NEVER ? 0 : at_us;
 }
 
-void core_tick(struct core *core, int64_t now_us)
-{
-    core->now_us = now_us;
-    const struct heap_item *timer;
-    while ((timer = heap_top(&core->timers)) && timer->key <= now_us) {
-        active_group_advance(HEAP_OWNER(timer, struct active_group, timer_place));
-    }
-    queue_tick(core);
-}
-
-void core_set_clock(struct core *core, int64_t home_offset_us, int64_t now_us)
-{
-    core->now_us = now_us;
-    core->home_offset_us = home_offset_us;
-    for (struct active_group *active = core->groups; active; active = active->next) {
-        if (active->controls.deadline_at_us != 0) {
-            active_group_advance(active);
-        }
-    }
-}
-
-void core_drain(struct core *core)
-{
-    core->draining = true;
-    for (struct active_group *active = core->groups; active; active = active->next) {
-        schedule_withdraw(active);
-    }
-}
-
 bool core_busy(const struct core *core)
 {
     return core->attempts || core->recording > 0;
+}
+
+enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target)
+{
+    if (!group->active) {
+        return GROUP_TARGET_NOT_WAITING;
+    }
+    const struct group_target *known = &group->active->group_targets[group_target];
+    if (known->unfenced || known->in_doubt > 0) {
+        return GROUP_TARGET_UNFENCED;
+    }
+    if (known->hold.held) {
+        return GROUP_TARGET_HELD;
+    }
+    return known->ready_place ? GROUP_TARGET_WANTS_CONNECTION : GROUP_TARGET_NOT_WAITING;
 }

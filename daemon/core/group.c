@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "core/jobs.h"
 
@@ -143,6 +144,29 @@ void group_show_running(struct group *group, uint32_t first, uint32_t last, enum
             job.attempts++;
         }
         jobs_set(group, index, index + 1, job);
+    }
+}
+
+static bool may_change(enum job_state from, enum job_state to)
+{
+    return from != to && (from == JOB_RUNNING || (from == JOB_WAITING && to != JOB_REJECTED));
+}
+
+void group_set_job_state(struct group *group, const struct fact *fact)
+{
+    bool undo = fact->kind == FACT_UNDO;
+    for (uint32_t index = fact->first; index <= fact->last; index++) {
+        struct job job = group->jobs[index];
+        INVARIANT(may_change(undo ? job.undo : job.state, fact->state));
+        INVARIANT(!undo || job.effect == EFFECT_APPLIED);
+    }
+    if (fact->state != JOB_RUNNING) {
+        group_apply_outcome(group, fact);
+    } else if (undo) {
+        group->jobs[fact->first].undo = JOB_RUNNING;
+    } else {
+        group_show_running(group, fact->first, fact->first, STEP_DO);
+        group->jobs[fact->first].use = USE_TAKEN;
     }
 }
 

@@ -29,15 +29,9 @@ bool hold_review(struct group_target *group_target)
     return hold->clear_until_us <= now_us;
 }
 
-void core_hold_answered(struct core *core, struct group *group, uint32_t group_target, bool hold,
-                        int64_t now_us)
+void hold_answered(struct group_target *group_target, bool held)
 {
-    struct active_group *active = group->active;
-    if (active) {
-        core->now_us = now_us;
-        active->group_targets[group_target].hold.asking = false;
-        active->group_targets[group_target].hold.clear_until_us =
-            hold ? 0 : now_us + ANSWER_LIFE_US;
-        active_group_advance(active);
-    }
+    struct hold *hold = &group_target->hold;
+    hold->asking = false;
+    hold->clear_until_us = held ? 0 : group_target->active->core->now_us + ANSWER_LIFE_US;
 }

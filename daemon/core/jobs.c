@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 
 uint32_t jobs_alike_end(const struct group *group, uint32_t first, uint32_t end)
@@ -26,6 +27,7 @@ void counts_add(struct counts *counts, struct job job, int32_t jobs)
         [EFFECT_UNDONE] = &counts->undone,
         [EFFECT_UNKNOWN] = &counts->unknown,
     };
+    INVARIANT((int64_t)*by_state[job.state] + jobs >= 0);
     *by_state[job.state] += (uint32_t)jobs;
     if (by_effect[job.effect]) {
         *by_effect[job.effect] += (uint32_t)jobs;

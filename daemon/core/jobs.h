@@ -13,8 +13,8 @@ enum {
 
 /* What the owner is doing with a job, which reports do not show. */
 enum job_use {
-    USE_FREE,
-    USE_RESTING, /* in backoff */
+    USE_FREE,    /* nothing */
+    USE_BACKOFF, /* it waits for its next attempt */
     USE_TAKEN,   /* in an attempt, or its ending is not yet recorded */
 };
 
@@ -68,11 +68,30 @@ static inline enum effect entry_effect(const struct entry *entry, enum effect ef
     return entry->read_only ? EFFECT_NONE : effect;
 }
 
+static inline uint32_t entry_number(const struct spec *spec, uint32_t job)
+{
+    return (uint32_t)(spec_entry_of(spec, job) - spec->entries);
+}
+
+/* The last job that one fact from `first` can cover, before `end`. */
+static inline uint32_t fact_last_before(uint32_t first, uint32_t end)
+{
+    return (end - first > FACT_JOBS_MAX ? first + FACT_JOBS_MAX : end) - 1;
+}
+
 static inline uint32_t jobs_generation(const struct group *group, uint32_t job)
 {
     return group->generations ? group->generations[job] : 0;
 }
 
+/* The one way in which an owner changes the state of jobs or of their undos, which it checks:
+ *
+ *   waiting -> running, cancelled, or fulfilled (an earlier owner's commit is found)
+ *   running -> waiting (it is to run again), fulfilled, rejected or cancelled
+ *
+ * An ending is final for the round. Stored facts go through group_apply_*, which accept anything.
+ */
+void group_set_job_state(struct group *group, const struct fact *fact);
 /* The end of the stretch from `first`, and before `end`, in which all jobs are alike. */
 uint32_t jobs_alike_end(const struct group *group, uint32_t first, uint32_t end);
 /* Makes the jobs from `first` and before `end`, which are alike, into `job`. */

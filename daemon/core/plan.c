@@ -1,28 +1,17 @@
-/* Which jobs of a round may start, in what order, and which never will. */
-#include <stdlib.h>
+#include "core/plan.h"
 
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "core/active_group.h"
-
-struct progress {
-    uint32_t unfulfilled; /* its jobs that are not durably fulfilled */
-    uint32_t blockers;    /* entries in its `after` that are not satisfied */
-    bool failed;          /* it will not be satisfied in this round */
-    bool doomed;          /* nor will one of its blockers */
-    /* All that it waits for is listed before it, so later jobs can wait for it with no deadlock. */
-    bool looks_back;
-};
-
-static uint32_t entry_number(const struct active_group *active, uint32_t job)
-{
-    return (uint32_t)(spec_entry_of(active->spec, job) - active->spec->entries);
-}
 
 void plan_offer(struct group_target *group_target, uint32_t first, uint32_t end)
 {
     if (first < end) {
-        heap_put(&group_target->spans, (struct heap_item){first, end});
-        group_target->gained = true;
+        heap_put(&group_target->startable, (struct heap_item){first, end});
+        group_target->has_new_work = true;
     }
 }
 
@@ -55,7 +44,7 @@ static void satisfy(struct active_group *active, uint32_t root)
     }
 }
 
-static void fail(struct plan *plan, uint32_t e)
+void plan_entry_failed(struct plan *plan, uint32_t e)
 {
     if (!plan->entries[e].failed) {
         plan->entries[e].failed = true;
@@ -66,21 +55,21 @@ static void fail(struct plan *plan, uint32_t e)
 static void load_entry(struct active_group *active, uint32_t e)
 {
     const struct entry *entry = &active->spec->entries[e];
-    struct progress *progress = &active->plan.entries[e];
-    progress->blockers = entry->after_count;
-    progress->looks_back = true;
+    struct entry_deps *deps = &active->plan.entries[e];
+    deps->blockers = entry->after_count;
+    deps->blockers_come_first = true;
     for (uint32_t i = 0; i < entry->after_count; i++) {
-        progress->looks_back &=
-            entry->after[i] < e && active->plan.entries[entry->after[i]].looks_back;
+        deps->blockers_come_first &=
+            entry->after[i] < e && active->plan.entries[entry->after[i]].blockers_come_first;
     }
     for (uint32_t job = entry->first_job; job < entry->first_job + entry->job_count; job++) {
         enum job_state state = active->group->jobs[job].state;
-        progress->unfulfilled += state != JOB_FULFILLED;
+        deps->unfulfilled += state != JOB_FULFILLED;
         if (state == JOB_REJECTED || state == JOB_CANCELLED) {
-            fail(&active->plan, e);
+            plan_entry_failed(&active->plan, e);
         }
     }
-    if (progress->blockers > 0 && progress->unfulfilled > 0 && progress->looks_back) {
+    if (deps->blockers > 0 && deps->unfulfilled > 0 && deps->blockers_come_first) {
         for (uint32_t i = 0; i < entry->target_count; i++) {
             heap_put(&active->group_targets[entry->targets[i]].blocked, (struct heap_item){e});
         }
@@ -91,7 +80,7 @@ void plan_load(struct active_group *active)
 {
     const struct spec *spec = active->spec;
     struct plan *plan = &active->plan;
-    sequence_load(active);
+    in_order_load(active);
     if (!spec->atomic && graph_build(&plan->graph, spec)) {
         plan->entries = memory_zeroed(spec->entry_count, sizeof *plan->entries);
         plan->satisfied = memory_zeroed(spec->entry_count, sizeof *plan->satisfied);
@@ -115,9 +104,9 @@ void plan_load(struct active_group *active)
 void plan_free(struct active_group *active)
 {
     for (uint32_t i = 0; i < active->spec->target_count; i++) {
-        heap_free(&active->group_targets[i].spans);
+        heap_free(&active->group_targets[i].startable);
         heap_free(&active->group_targets[i].blocked);
-        heap_free(&active->group_targets[i].sequence.stretches);
+        heap_free(&active->group_targets[i].in_order.unfulfilled);
     }
     graph_free(&active->plan.graph);
     free(active->plan.entries);
@@ -157,8 +146,8 @@ static bool is_behind_blocked_entry(struct group_target *group_target, uint32_t 
     const struct active_group *active = group_target->active;
     const struct heap_item *top;
     while ((top = heap_top(&group_target->blocked))) {
-        const struct progress *progress = &active->plan.entries[top->key];
-        if (progress->blockers > 0 && !progress->doomed) {
+        const struct entry_deps *deps = &active->plan.entries[top->key];
+        if (deps->blockers > 0 && !deps->blocker_failed) {
             return active->spec->entries[top->key].first_job < job;
         }
         heap_remove(&group_target->blocked, 0);
@@ -169,28 +158,28 @@ static bool is_behind_blocked_entry(struct group_target *group_target, uint32_t 
 uint32_t plan_next_job(struct group_target *group_target)
 {
     const struct active_group *active = group_target->active;
-    uint32_t job = plan_first_job(group_target, &group_target->spans, job_can_start);
+    uint32_t job = plan_first_job(group_target, &group_target->startable, job_can_start);
     bool serial =
         (active->controls.concurrency == 1 && !active->spec->in_order) || active->spec->atomic;
     if (job == NO_JOB ||
-        (serial && (group_target->resting > 0 || is_behind_blocked_entry(group_target, job)))) {
+        (serial && (group_target->in_backoff > 0 || is_behind_blocked_entry(group_target, job)))) {
         return NO_JOB;
     }
-    return sequence_admits(group_target, job) ? job : NO_JOB;
+    return in_order_allows(group_target, job) ? job : NO_JOB;
 }
 
 uint32_t plan_take(struct group_target *group_target, uint32_t *count)
 {
     const struct active_group *active = group_target->active;
-    uint32_t first = plan_first_job(group_target, &group_target->spans, job_can_start);
+    uint32_t first = plan_first_job(group_target, &group_target->startable, job_can_start);
     if (active->spec->atomic) {
-        heap_free(&group_target->spans);
-        *count = active->open;
+        heap_free(&group_target->startable);
+        *count = active->unended;
         return first;
     }
     uint32_t batch = spec_entry_of(active->spec, first)->batch;
     batch = pacer_burst(&active->pacer, pacer_burst(&active->queue->pacer, batch));
-    uint64_t end = heap_top(&group_target->spans)->value;
+    uint64_t end = heap_top(&group_target->startable)->value;
     uint32_t job = first + 1;
     for (*count = 1; job < end && *count < batch; job++) {
         bool can_start = job_can_start(active->group->jobs[job]);
@@ -199,7 +188,7 @@ uint32_t plan_take(struct group_target *group_target, uint32_t *count)
         }
         *count += can_start;
     }
-    cut_top_stretch(&group_target->spans, job);
+    cut_top_stretch(&group_target->startable, job);
     return first;
 }
 
@@ -208,12 +197,12 @@ uint32_t plan_demand(const struct group_target *group_target, uint32_t most)
     const struct spec *spec = group_target->active->spec;
     bool single = spec->atomic || spec->in_order;
     uint32_t demand = single;
-    for (size_t i = 0; !single && i < group_target->spans.count && demand < most; i++) {
-        uint32_t first = (uint32_t)group_target->spans.items[i].key;
-        uint32_t jobs = (uint32_t)group_target->spans.items[i].value - first;
+    for (size_t i = 0; !single && i < group_target->startable.count && demand < most; i++) {
+        uint32_t first = (uint32_t)group_target->startable.items[i].key;
+        uint32_t jobs = (uint32_t)group_target->startable.items[i].value - first;
         demand += 1 + (jobs - 1) / spec_entry_of(spec, first)->batch;
     }
-    return demand < most ? demand : most;
+    return MIN(demand, most);
 }
 
 void plan_job_fulfilled(struct active_group *active, uint32_t job)
@@ -221,7 +210,8 @@ void plan_job_fulfilled(struct active_group *active, uint32_t job)
     if (!active->plan.entries) {
         return;
     }
-    uint32_t e = entry_number(active, job);
+    uint32_t e = entry_number(active->spec, job);
+    INVARIANT(active->plan.entries[e].unfulfilled > 0);
     if (--active->plan.entries[e].unfulfilled == 0 && active->plan.entries[e].blockers == 0) {
         satisfy(active, e);
     }
@@ -229,84 +219,11 @@ void plan_job_fulfilled(struct active_group *active, uint32_t job)
 
 void plan_job_failed(struct active_group *active, uint32_t job)
 {
-    if (active->closure != CLOSURE_OPEN) {
+    if (active->gate != GATE_OPEN) {
         return;
     }
-    sequence_break(&active->group_targets[spec_target_of(active->spec, job)], job);
+    in_order_break(group_target_of(active, job), job);
     if (active->plan.entries) {
-        fail(&active->plan, entry_number(active, job));
-    }
-}
-
-void plan_cancel_stretch(struct group_target *group_target, uint32_t first, uint32_t end,
-                         enum failure_code failure)
-{
-    struct active_group *active = group_target->active;
-    for (uint32_t job = first, next; job < end; job = next) {
-        struct job known = active->group->jobs[job];
-        next = jobs_alike_end(active->group, job, end);
-        if (known.state == JOB_WAITING && known.use != USE_TAKEN) {
-            struct note note = {.fact = jobs_fact(active->group, job, STEP_DO),
-                                .group_target = group_target_number(group_target),
-                                .failure = failure,
-                                .at_us = active->core->now_us};
-            note.fact.last = next - 1;
-            note.fact.state = JOB_CANCELLED;
-            verdict_observe(active, note);
-        }
-    }
-}
-
-/* A job in an unfenced group target may yet turn out to have committed, so it is left for the
- * fence. */
-static void cancel_entry(struct active_group *active, uint32_t e, const struct group_target *only,
-                         enum failure_code failure)
-{
-    const struct entry *entry = &active->spec->entries[e];
-    for (uint32_t i = 0; i < entry->target_count; i++) {
-        struct group_target *group_target = &active->group_targets[entry->targets[i]];
-        uint32_t first = entry->first_job + i * entry->row_count;
-        if (!group_target->unfenced && (!only || group_target == only)) {
-            plan_cancel_stretch(group_target, first, first + entry->row_count, failure);
-        }
-    }
-}
-
-static void cancel_doomed_entries(struct active_group *active)
-{
-    struct plan *plan = &active->plan;
-    while (plan->failed_count > 0) {
-        uint32_t e = plan->failed[--plan->failed_count];
-        for (uint32_t i = plan->graph.starts[e]; i < plan->graph.starts[e + 1]; i++) {
-            uint32_t dependent = plan->graph.dependents[i];
-            if (!plan->entries[dependent].doomed) {
-                plan->entries[dependent].doomed = true;
-                fail(plan, dependent);
-                cancel_entry(active, dependent, NULL, FAILURE_DEPENDENCY);
-            }
-        }
-    }
-}
-
-/* A doomed entry breaks the sequences of its group targets, and what those lose may doom further
- * entries.
- */
-void plan_cancel_dependents(struct active_group *active)
-{
-    do {
-        cancel_doomed_entries(active);
-    } while (sequence_cancel_broken(active));
-}
-
-void plan_cancel_waiting(struct active_group *active, const struct group_target *group_target)
-{
-    bool rolled_back = active->spec->atomic && active->failures > 0;
-    for (uint32_t e = 0; e < active->spec->entry_count && active->open > 0; e++) {
-        if (active->plan.entries && active->plan.entries[e].doomed) {
-            cancel_entry(active, e, group_target, FAILURE_DEPENDENCY);
-        } else if (active->closure != CLOSURE_OPEN) {
-            cancel_entry(active, e, group_target,
-                         rolled_back ? FAILURE_ROLLED_BACK : FAILURE_CANCELLED);
-        }
+        plan_entry_failed(&active->plan, entry_number(active->spec, job));
     }
 }

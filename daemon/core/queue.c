@@ -1,10 +1,11 @@
-/* The limits that groups share: a queue's concurrency and rate, and reserved connections. Only a
- * queue with rules has a struct of its own, so the names that clients choose cost nothing. */
+#include "core/queue.h"
+
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
-#include "core/active_group.h"
+#include "core/attempt.h"
 
 void queue_add_target(struct core *core, uint32_t target)
 {
@@ -16,8 +17,8 @@ void queue_add_target(struct core *core, uint32_t target)
     core->targets = memory_resize(core->targets, core->target_count, sizeof *core->targets);
     memset(core->targets + known, 0, (core->target_count - known) * sizeof *core->targets);
     for (struct queue *queue = &core->queues; queue; queue = queue->next) {
-        queue->shares = memory_resize(queue->shares, core->target_count, sizeof *queue->shares);
-        memset(queue->shares + known, 0, (core->target_count - known) * sizeof *queue->shares);
+        queue->targets = memory_resize(queue->targets, core->target_count, sizeof *queue->targets);
+        memset(queue->targets + known, 0, (core->target_count - known) * sizeof *queue->targets);
     }
 }
 
@@ -33,14 +34,14 @@ struct queue *queue_find(struct core *core, const char *name)
 
 static bool reserves_allow(const struct core *core, const struct queue *asking, uint32_t target)
 {
-    if (asking->shares[target].connections < asking->rules.reserve) {
+    if (asking->targets[target].connections < asking->rules.reserve) {
         return true;
     }
     uint64_t busy = 0;
     uint64_t kept_free = 0;
     bool unreserved_in_use = false;
     for (const struct queue *queue = &core->queues; queue; queue = queue->next) {
-        uint32_t connections = queue->shares[target].connections;
+        uint32_t connections = queue->targets[target].connections;
         busy += connections;
         kept_free += connections < queue->rules.reserve ? queue->rules.reserve - connections : 0;
         unreserved_in_use |= connections > queue->rules.reserve;
@@ -55,18 +56,18 @@ static bool is_full(const struct queue *queue)
     return queue->rules.concurrency > 0 && queue->attempt_count >= queue->rules.concurrency;
 }
 
-bool queue_admits(const struct core *core, const struct queue *queue, enum step_kind kind,
-                  uint32_t target)
+bool queue_may_start(const struct core *core, const struct queue *queue, enum step_kind kind,
+                     uint32_t target)
 {
-    return queue->shares[target].group_targets[kind].count > 0 && !is_full(queue) &&
+    return queue->targets[target].ready[kind].count > 0 && !is_full(queue) &&
            (kind == STEP_UNDO || pacer_allows(&queue->pacer, core->now_us)) &&
            reserves_allow(core, queue, target);
 }
 
-static void wake_share(struct core *core, const struct queue *queue, uint32_t target)
+static void wake_for_queue(struct core *core, const struct queue *queue, uint32_t target)
 {
-    if (queue_admits(core, queue, STEP_DO, target) ||
-        queue_admits(core, queue, STEP_UNDO, target)) {
+    if (queue_may_start(core, queue, STEP_DO, target) ||
+        queue_may_start(core, queue, STEP_UNDO, target)) {
         actions_run(core, target);
     }
 }
@@ -74,14 +75,14 @@ static void wake_share(struct core *core, const struct queue *queue, uint32_t ta
 static void wake_queue(struct core *core, const struct queue *queue)
 {
     for (uint32_t target = 0; target < core->target_count; target++) {
-        wake_share(core, queue, target);
+        wake_for_queue(core, queue, target);
     }
 }
 
-static void wake_target(struct core *core, uint32_t target)
+void queue_wake_target(struct core *core, uint32_t target)
 {
     for (const struct queue *queue = &core->queues; queue; queue = queue->next) {
-        wake_share(core, queue, target);
+        wake_for_queue(core, queue, target);
     }
 }
 
@@ -96,7 +97,7 @@ static bool has_reserves(const struct core *core)
 
 static uint32_t target_of(const struct attempt_state *attempt)
 {
-    return attempt->active->group_targets[attempt->shown.group_target].target;
+    return attempt_group_target(attempt)->target;
 }
 
 void queue_attempt_started(struct attempt_state *attempt)
@@ -106,11 +107,11 @@ void queue_attempt_started(struct attempt_state *attempt)
     queue->attempt_count++;
     attempt->holds_connection = true;
     /* Filling the last reserve lifts the cap on everybody else. */
-    if (++queue->shares[target_of(attempt)].connections == queue->rules.reserve) {
-        wake_target(core, target_of(attempt));
+    if (++queue->targets[target_of(attempt)].connections == queue->rules.reserve) {
+        queue_wake_target(core, target_of(attempt));
     }
-    if (attempt->shown.kind == STEP_DO) {
-        pacer_spend(&queue->pacer, attempt->shown.step_count, core->now_us);
+    if (attempt->info.kind == STEP_DO) {
+        pacer_spend(&queue->pacer, attempt->info.step_count, core->now_us);
         queue->throttled = !pacer_allows(&queue->pacer, core->now_us);
     }
 }
@@ -120,10 +121,12 @@ void queue_connection_freed(struct attempt_state *attempt)
     if (!attempt->holds_connection) {
         return;
     }
+    struct queue_target *queue_target = &attempt->active->queue->targets[target_of(attempt)];
+    INVARIANT(queue_target->connections > 0);
+    queue_target->connections--;
     attempt->holds_connection = false;
-    attempt->active->queue->shares[target_of(attempt)].connections--;
     if (has_reserves(attempt->active->core)) {
-        wake_target(attempt->active->core, target_of(attempt));
+        queue_wake_target(attempt->active->core, target_of(attempt));
     }
 }
 
@@ -131,6 +134,7 @@ void queue_attempt_ended(struct attempt_state *attempt)
 {
     struct queue *queue = attempt->active->queue;
     queue_connection_freed(attempt);
+    INVARIANT(queue->attempt_count > 0);
     queue->attempt_count--;
     if (queue->rules.concurrency > 0) {
         wake_queue(attempt->active->core, queue);
@@ -158,102 +162,61 @@ int64_t queue_wake_at_us(const struct core *core)
     return at_us;
 }
 
-static void move_active_group(struct active_group *active, struct queue *to)
+void queue_move(struct active_group *active, struct queue *to)
 {
     struct queue *from = active->queue;
-    schedule_withdraw(active);
     for (const struct attempt_state *attempt = active->attempts; attempt; attempt = attempt->next) {
         from->attempt_count--;
         to->attempt_count++;
-        from->shares[target_of(attempt)].connections -= attempt->holds_connection;
-        to->shares[target_of(attempt)].connections += attempt->holds_connection;
+        from->targets[target_of(attempt)].connections -= attempt->holds_connection;
+        to->targets[target_of(attempt)].connections += attempt->holds_connection;
     }
     active->queue = to;
-    active_group_advance(active);
 }
 
-static void move_rounds(struct core *core, const char *name, struct queue *to)
-{
-    for (struct active_group *active = core->groups; active; active = active->next) {
-        if (strcmp(active->spec->queue, name) == 0) {
-            move_active_group(active, to);
-        }
-    }
-}
-
-static void free_shares(const struct core *core, struct queue *queue)
+static void free_targets(const struct core *core, struct queue *queue)
 {
     for (uint32_t target = 0; target < core->target_count; target++) {
-        heap_free(&queue->shares[target].group_targets[STEP_DO]);
-        heap_free(&queue->shares[target].group_targets[STEP_UNDO]);
+        heap_free(&queue->targets[target].ready[STEP_DO]);
+        heap_free(&queue->targets[target].ready[STEP_UNDO]);
     }
-    free(queue->shares);
+    free(queue->targets);
 }
 
-static void remove_queue(struct core *core, struct queue *queue)
+void queue_remove(struct core *core, struct queue *queue)
 {
+    INVARIANT(queue->attempt_count == 0);
     struct queue *before = &core->queues;
     while (before->next != queue) {
         before = before->next;
     }
     before->next = queue->next;
-    free_shares(core, queue);
+    free_targets(core, queue);
     free(queue->name);
     free(queue);
 }
 
-static struct queue *add_queue(struct core *core, const char *name)
+struct queue *queue_add(struct core *core, const char *name)
 {
     struct queue *queue = memory_zeroed(1, sizeof *queue);
     queue->name = memory_string(name);
-    queue->shares = memory_zeroed(core->target_count, sizeof *queue->shares);
+    queue->targets = memory_zeroed(core->target_count, sizeof *queue->targets);
     queue->next = core->queues.next;
     core->queues.next = queue;
     return queue;
 }
 
-static void set_rules(struct core *core, const char *name, const struct queue_rules *rules)
+void queue_set_rules(struct core *core, struct queue *queue, const struct queue_rules *rules)
 {
-    struct queue *queue = queue_find(core, name);
-    bool affects_rounds = !queue->name || queue->rules.paused != rules->paused;
-    if (!queue->name) {
-        queue = add_queue(core, name);
-    }
     queue->rules = *rules;
     pacer_set_rate(&queue->pacer, rules->rate, core->now_us);
     queue->throttled = !pacer_allows(&queue->pacer, core->now_us);
-    if (affects_rounds) {
-        move_rounds(core, name, queue);
-    }
-}
-
-void core_set_queue(struct core *core, const char *name, const struct queue_rules *rules,
-                    int64_t now_us)
-{
-    struct queue *queue = queue_find(core, name);
-    core->now_us = now_us;
-    if (rules) {
-        set_rules(core, name, rules);
-    } else if (queue->name) {
-        move_rounds(core, name, &core->queues);
-        remove_queue(core, queue);
-    }
-    for (uint32_t target = 0; target < core->target_count; target++) {
-        wake_target(core, target);
-    }
-}
-
-void core_set_target(struct core *core, uint32_t target, uint32_t connections)
-{
-    queue_add_target(core, target);
-    core->targets[target].connections = connections;
-    wake_target(core, target);
 }
 
 void queue_free_all(struct core *core)
 {
     while (core->queues.next) {
-        remove_queue(core, core->queues.next);
+        queue_remove(core, core->queues.next);
     }
-    free_shares(core, &core->queues);
+    free_targets(core, &core->queues);
 }

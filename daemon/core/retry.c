@@ -1,11 +1,13 @@
-/* Whether and when a step runs again. */
+#include "core/retry.h"
+
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/duration.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "core/active_group.h"
 
 static bool matches(const char *condition, const struct detail *failure)
 {
@@ -33,59 +35,49 @@ static double random_fraction(struct core *core)
     return (double)(core->random >> 32) / 0x1p32;
 }
 
-static int64_t least(int64_t left, int64_t right)
-{
-    return left < right ? left : right;
-}
-
 /* Doubles with each attempt and adds up to a half. At the cap the spread lies below it instead, so
  * that jobs which failed together still part. It is never less than `backoff`. */
 int64_t retry_backoff_us(struct core *core, const struct retry_policy *policy, uint32_t attempts)
 {
-    int64_t cap_us = least(policy->max_backoff_ms, DURATION_MAX_MS) * US_PER_MS;
-    int64_t first_us = least(least(policy->backoff_ms, DURATION_MAX_MS) * US_PER_MS, cap_us);
+    int64_t cap_us = MIN(policy->max_backoff_ms, DURATION_MAX_MS) * US_PER_MS;
+    int64_t first_us = MIN(policy->backoff_ms, cap_us / US_PER_MS) * US_PER_MS;
     int64_t low_us = first_us;
     for (uint32_t i = 1; i < attempts && low_us > 0 && low_us < cap_us; i++) {
         low_us *= 2;
     }
-    int64_t high_us = least(low_us + low_us / 2, cap_us);
-    low_us = least(low_us, high_us - least(high_us / 3, high_us - first_us));
+    int64_t high_us = MIN(low_us + low_us / 2, cap_us);
+    int64_t spread_us = MIN(high_us / 3, high_us - first_us);
+    low_us = MIN(low_us, high_us - spread_us);
     return low_us + (int64_t)((double)(high_us - low_us) * random_fraction(core));
 }
 
-void retry_later(struct active_group *active, struct note note, int64_t delay_us)
+void retry_later(struct active_group *active, struct pending_outcome outcome, int64_t delay_us)
 {
-    const struct fact *fact = &note.fact;
+    const struct fact *fact = &outcome.fact;
     uint32_t job = fact->first;
-    bool interrupted = fact->detail->failure == FAILURE_INTERRUPTED;
     int64_t due_us = active->core->now_us + delay_us;
     if (delay_us > 0) {
         fact->detail->backoff_us = delay_us;
         fact->detail->resume_at_us = home_time(active->core, due_us);
     }
-    actions_publish(active, note.group_target,
-                    (struct group_event){.type = EVENT_RETRYING,
-                                         .job = job,
-                                         .job_count = 1,
-                                         .undo = fact->kind == FACT_UNDO,
-                                         .attempt = fact->attempts + interrupted,
-                                         .effect = fact->effect,
-                                         .code = failure_code_name(fact->detail->failure),
-                                         .duration_us = note.at_us - note.started_at_us},
-                    fact->detail->sqlstate);
-    if (!note.awaited) {
-        group_apply_outcome(active->group, fact);
+    struct group_event event = actions_event_of(fact, EVENT_RETRYING);
+    event.attempt += fact->detail->failure == FAILURE_INTERRUPTED; /* which spends none */
+    event.code = failure_code_name(fact->detail->failure);
+    event.duration_us = outcome.at_us - outcome.started_at_us;
+    actions_publish(active, outcome.group_target, event, fact->detail->sqlstate);
+    if (!outcome.awaited) {
+        group_set_job_state(active->group, fact);
     }
     if (fact->kind == FACT_UNDO) {
         active->undo.resume_at_us = due_us;
     } else {
-        active->group_targets[note.group_target].resting++;
+        active->group_targets[outcome.group_target].in_backoff++;
     }
-    if (fact->kind == FACT_DO && !note.awaited) {
-        active->group->jobs[job].use = USE_RESTING;
+    if (fact->kind == FACT_DO && !outcome.awaited) {
+        active->group->jobs[job].use = USE_BACKOFF;
         heap_put(&active->backoffs, (struct heap_item){due_us, job});
     }
-    pending_writes_add(active, note);
+    pending_writes_add(active, outcome);
 }
 
 /* The home's clock is all that two owners share. If it has gone back, a backoff starts over. */
@@ -97,10 +89,9 @@ void retry_load(struct active_group *active, const struct legacy *legacy)
         if (backoff.job >= active->spec->job_count) {
             continue;
         }
-        struct group_target *group_target =
-            &active->group_targets[spec_target_of(active->spec, backoff.job)];
+        struct group_target *group_target = group_target_of(active, backoff.job);
         int64_t left_us = backoff.resume_at_us - home_time(active->core, now_us);
-        backoff.resume_at_us = now_us + least(left_us, backoff.length_us);
+        backoff.resume_at_us = now_us + MIN(left_us, backoff.length_us);
         group_target->backoffs =
             memory_grow(group_target->backoffs, &group_target->backoff_capacity,
                         group_target->backoff_count + 1, sizeof backoff);
@@ -108,12 +99,12 @@ void retry_load(struct active_group *active, const struct legacy *legacy)
     }
     for (uint32_t i = 0; i < active->spec->target_count; i++) {
         if (!active->group_targets[i].unfenced) {
-            retry_take_up(&active->group_targets[i]);
+            retry_restore_backoffs(&active->group_targets[i]);
         }
     }
 }
 
-static void take_up(struct group_target *group_target, const struct backoff *backoff)
+static void restore_backoff(struct group_target *group_target, const struct backoff *backoff)
 {
     struct active_group *active = group_target->active;
     struct job *job = &active->group->jobs[backoff->job];
@@ -123,58 +114,55 @@ static void take_up(struct group_target *group_target, const struct backoff *bac
             job_can_be_undone(*job, spec_entry_of(active->spec, backoff->job))) {
             active->undo.resume_at_us = backoff->resume_at_us;
         }
-    } else if (active->closure == CLOSURE_OPEN && job_can_start(*job) &&
+    } else if (active->gate == GATE_OPEN && job_can_start(*job) &&
                job->attempts == backoff->attempts) {
-        job->use = USE_RESTING;
-        group_target->resting++;
+        job->use = USE_BACKOFF;
+        group_target->in_backoff++;
         heap_put(&active->backoffs, (struct heap_item){backoff->resume_at_us, backoff->job});
     }
 }
 
-void retry_take_up(struct group_target *group_target)
+void retry_restore_backoffs(struct group_target *group_target)
 {
     for (size_t i = 0; i < group_target->backoff_count; i++) {
-        take_up(group_target, &group_target->backoffs[i]);
+        restore_backoff(group_target, &group_target->backoffs[i]);
     }
     free(group_target->backoffs);
     group_target->backoffs = NULL;
     group_target->backoff_count = 0;
 }
 
-static void resume(struct group_target *group_target, uint32_t job)
+static void end_backoff(struct group_target *group_target, uint32_t job, bool may_start)
 {
-    group_target->resting--;
-    group_target->active->group->jobs[job].use = USE_FREE;
-    plan_offer(group_target, job, job + 1);
+    INVARIANT(group_target->in_backoff > 0);
+    group_target->in_backoff--;
+    if (may_start) {
+        group_target->active->group->jobs[job].use = USE_FREE;
+        plan_offer(group_target, job, job + 1);
+    }
 }
 
-void retry_release(struct active_group *active, const struct note *note)
+void retry_recorded(struct active_group *active, const struct pending_outcome *outcome)
 {
-    struct group_target *group_target = &active->group_targets[note->group_target];
-    group_apply_outcome(active->group, &note->fact);
-    resume(group_target, note->fact.first);
-    if (active->closure != CLOSURE_OPEN) {
-        plan_cancel_waiting(active, group_target);
+    struct group_target *group_target = &active->group_targets[outcome->group_target];
+    group_set_job_state(active->group, &outcome->fact);
+    end_backoff(group_target, outcome->fact.first, true);
+    if (active->gate != GATE_OPEN) {
+        cancel_waiting(active, group_target);
     }
 }
 
 void retry_review(struct active_group *active)
 {
-    if (active->closure != CLOSURE_OPEN) {
+    if (active->gate != GATE_OPEN) {
         heap_free(&active->backoffs);
     }
     const struct heap_item *top;
     while ((top = heap_top(&active->backoffs)) && top->key <= active->core->now_us) {
         uint32_t job = (uint32_t)top->value;
         heap_remove(&active->backoffs, 0);
-        struct group_target *group_target =
-            &active->group_targets[spec_target_of(active->spec, job)];
         /* Under `in_order` it is cancelled if an earlier job of its batch has failed meanwhile. */
-        if (active->group->jobs[job].use == USE_RESTING) {
-            resume(group_target, job);
-        } else {
-            group_target->resting--;
-        }
+        end_backoff(group_target_of(active, job), job, active->group->jobs[job].use == USE_BACKOFF);
     }
     if (top) {
         active_group_wake_at(active, top->key);

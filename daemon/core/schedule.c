@@ -1,18 +1,20 @@
-/* Which group target gets a free connection. Each group target that could start something is listed
- * with its queue's share of its target, so that choosing never looks at a group that has to wait.
- */
-#include "core/active_group.h"
+#include "core/schedule.h"
+
+#include <sys/param.h>
+
+#include "core/recover.h"
+#include "core/verdict.h"
 
 static struct heap *list_of(const struct group_target *group_target)
 {
-    return &group_target->active->queue->shares[group_target->target]
-                .group_targets[group_target->listed_for];
+    return &group_target->active->queue->targets[group_target->target]
+                .ready[group_target->ready_for];
 }
 
 static void withdraw(struct group_target *group_target)
 {
-    if (group_target->place) {
-        heap_remove(list_of(group_target), group_target->place - 1);
+    if (group_target->ready_place) {
+        heap_remove(list_of(group_target), group_target->ready_place - 1);
     }
 }
 
@@ -28,16 +30,17 @@ void schedule_withdraw(struct active_group *active)
 static void list(struct group_target *group_target, enum step_kind kind)
 {
     struct active_group *active = group_target->active;
-    if (group_target->listed_for != kind) {
+    if (group_target->ready_for != kind) {
         withdraw(group_target);
-        group_target->listed_for = kind;
+        group_target->ready_for = kind;
     }
-    bool news = group_target->gained || !group_target->place;
+    bool news = group_target->has_new_work || !group_target->ready_place;
     int64_t rank =
         (-1 - (int64_t)active->spec->priority) * (INT64_C(1) << 32) + active->attempt_count;
-    heap_put(list_of(group_target), (struct heap_item){rank, active->turn, &group_target->place});
-    group_target->gained = false;
-    if (news && queue_admits(active->core, active->queue, kind, group_target->target)) {
+    heap_put(list_of(group_target),
+             (struct heap_item){rank, active->turn, &group_target->ready_place});
+    group_target->has_new_work = false;
+    if (news && queue_may_start(active->core, active->queue, kind, group_target->target)) {
         actions_run(active->core, group_target->target);
     }
 }
@@ -48,8 +51,8 @@ static bool wants_jobs_started(struct active_group *active)
     bool may_have_winner = active->unfenced > 0 &&
                            (active->spec->mode == MODE_RACE || spec_wants_one_winner(active->spec));
     /* What an earlier owner can still commit would be undone as if it had come first. */
-    bool may_be_overtaken = active->undo.possible && fence_is_awaited(active);
-    return active->closure == CLOSURE_OPEN && !verdict_abort_is_due(active) && !may_have_winner &&
+    bool may_be_overtaken = active->undo.possible && recover_awaits_fence(active);
+    return active->gate == GATE_OPEN && !verdict_abort_is_due(active) && !may_have_winner &&
            !may_be_overtaken;
 }
 
@@ -63,7 +66,7 @@ static uint32_t count_kept_slots(struct active_group *active)
 {
     uint32_t kept = 0;
     for (uint32_t i = 0; active->controls.concurrency && i < active->spec->target_count; i++) {
-        kept += sequence_keeps_slot(&active->group_targets[i]);
+        kept += in_order_keeps_slot(&active->group_targets[i]);
     }
     return kept;
 }
@@ -77,7 +80,7 @@ static bool can_start_job(struct group_target *group_target, uint32_t kept_slots
     group_target->hold.held = hold_review(group_target);
     active_group_wake_at(active, active->pacer.next_at_us);
     return !group_target->hold.held &&
-           free_slots(active) > (sequence_keeps_slot(group_target) ? 0 : kept_slots) &&
+           free_slots(active) > (in_order_keeps_slot(group_target) ? 0 : kept_slots) &&
            pacer_allows(&active->pacer, active->core->now_us) && !way_holds_back(group_target);
 }
 
@@ -89,18 +92,24 @@ static bool can_start_undo(const struct group_target *group_target)
            active->undo.resume_at_us <= active->core->now_us;
 }
 
+/* An aborted group has to settle, so its undos run even while it is paused. */
+static bool is_paused(const struct active_group *active)
+{
+    return (active->controls.paused || active->queue->rules.paused) && active->gate != GATE_ABORTED;
+}
+
 void schedule_review(struct active_group *active)
 {
-    bool is_active = !active->core->draining && !active_group_is_paused(active) &&
-                     !pending_writes_is_full(&active->writes);
-    bool jobs = is_active && wants_jobs_started(active);
+    bool may_start =
+        !active->core->draining && !is_paused(active) && !pending_writes_is_full(&active->writes);
+    bool jobs = may_start && wants_jobs_started(active);
     uint32_t kept_slots = count_kept_slots(active);
     for (uint32_t i = 0; i < active->spec->target_count; i++) {
         struct group_target *group_target = &active->group_targets[i];
         group_target->hold.held = false;
         if (jobs && can_start_job(group_target, kept_slots)) {
             list(group_target, STEP_DO);
-        } else if (is_active && can_start_undo(group_target)) {
+        } else if (may_start && can_start_undo(group_target)) {
             list(group_target, STEP_UNDO);
         } else {
             withdraw(group_target);
@@ -108,38 +117,19 @@ void schedule_review(struct active_group *active)
     }
 }
 
-static const struct heap_item *best_group_target(const struct core *core, uint32_t target)
+struct group_target *schedule_choose(const struct core *core, uint32_t target)
 {
     const struct heap_item *best = NULL;
     for (const struct queue *queue = &core->queues; queue; queue = queue->next) {
         for (enum step_kind kind = STEP_DO; kind <= STEP_UNDO; kind++) {
-            const struct heap_item *top = heap_top(&queue->shares[target].group_targets[kind]);
+            const struct heap_item *top = heap_top(&queue->targets[target].ready[kind]);
             if (top && (!best || heap_compare(top, best) < 0) &&
-                queue_admits(core, queue, kind, target)) {
+                queue_may_start(core, queue, kind, target)) {
                 best = top;
             }
         }
     }
-    return best;
-}
-
-const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us)
-{
-    /* A timer that is late must not let a job start past its deadline or on a stale answer. */
-    core_tick(core, now_us);
-    const struct heap_item *best =
-        target < core->target_count ? best_group_target(core, target) : NULL;
-    if (!best) {
-        return NULL;
-    }
-    struct attempt_state *attempt = attempt_start(HEAP_OWNER(best, struct group_target, place));
-    active_group_advance(attempt->active);
-    return &attempt->shown;
-}
-
-static uint32_t least(uint32_t left, uint32_t right)
-{
-    return left < right ? left : right;
+    return best ? HEAP_OWNER(best, struct group_target, ready_place) : NULL;
 }
 
 static uint32_t demand_of_list(const struct heap *group_targets, uint32_t most, int64_t now_us)
@@ -147,9 +137,10 @@ static uint32_t demand_of_list(const struct heap *group_targets, uint32_t most, 
     uint32_t demand = 0;
     for (size_t i = 0; i < group_targets->count && demand < most; i++) {
         const struct group_target *group_target =
-            HEAP_OWNER(&group_targets->items[i], struct group_target, place);
-        uint32_t slots = least(most - demand, free_slots(group_target->active));
-        demand += group_target->listed_for == STEP_UNDO
+            HEAP_OWNER(&group_targets->items[i], struct group_target, ready_place);
+        uint32_t slots = free_slots(group_target->active);
+        slots = MIN(most - demand, slots);
+        demand += group_target->ready_for == STEP_UNDO
                       ? 1
                       : plan_demand(group_target,
                                     pacer_allowance(&group_target->active->pacer, slots, now_us));
@@ -157,40 +148,24 @@ static uint32_t demand_of_list(const struct heap *group_targets, uint32_t most, 
     return demand;
 }
 
-uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us)
+uint32_t schedule_demand(const struct core *core, uint32_t target, uint32_t most)
 {
     uint32_t demand = 0;
-    core->now_us = now_us;
-    for (const struct queue *queue = &core->queues; queue && target < core->target_count;
-         queue = queue->next) {
+    int64_t now_us = core->now_us;
+    for (const struct queue *queue = &core->queues; queue; queue = queue->next) {
         for (enum step_kind kind = STEP_DO; kind <= STEP_UNDO; kind++) {
-            if (!queue_admits(core, queue, kind, target)) {
+            if (!queue_may_start(core, queue, kind, target)) {
                 continue;
             }
             uint32_t room = most - demand;
             if (queue->rules.concurrency > 0) {
-                room = least(room, queue->rules.concurrency - queue->attempt_count);
+                room = MIN(room, queue->rules.concurrency - queue->attempt_count);
             }
             if (kind == STEP_DO) {
                 room = pacer_allowance(&queue->pacer, room, now_us);
             }
-            demand += demand_of_list(&queue->shares[target].group_targets[kind], room, now_us);
+            demand += demand_of_list(&queue->targets[target].ready[kind], room, now_us);
         }
     }
     return demand;
-}
-
-enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target)
-{
-    if (!group->active) {
-        return GROUP_TARGET_NOT_WAITING;
-    }
-    const struct group_target *known = &group->active->group_targets[group_target];
-    if (known->unfenced || known->in_doubt > 0) {
-        return GROUP_TARGET_UNFENCED;
-    }
-    if (known->hold.held) {
-        return GROUP_TARGET_HELD;
-    }
-    return known->place ? GROUP_TARGET_WANTS_CONNECTION : GROUP_TARGET_NOT_WAITING;
 }

@@ -1,20 +1,18 @@
-/* Compensation: one undo at a time, until one fails. */
-#include <stdlib.h>
+#include "core/undo.h"
 
-#include "core/active_group.h"
+#include "base/invariant.h"
 #include "core/undo_order.h"
+#include "core/verdict.h"
 
 bool undo_is_owed(const struct active_group *active)
 {
     return active->undo.left > 0 && state_wants_undo(&active->state, active->spec);
 }
 
-void undo_observe(struct active_group *active, struct note note)
+static void set_stage(struct undo_run *undo, enum undo_stage stage)
 {
-    active->undo.left -= note.fact.last - note.fact.first + 1;
-    active->undo.failed |= note.fact.state == JOB_REJECTED;
-    active->undo.job = NO_JOB;
-    pending_writes_add_ending(active, note);
+    INVARIANT(stage == undo->stage + 1);
+    undo->stage = stage;
 }
 
 /* A verdict that is not durable could still come out otherwise after a crash, and a job that has
@@ -32,13 +30,11 @@ static void cancel_undos_of(struct active_group *active, const struct entry *ent
     for (uint32_t job = end - entry->row_count, next; job < end; job = next) {
         next = jobs_alike_end(active->group, job, end);
         if (job_can_be_undone(active->group->jobs[job], entry)) {
-            struct note note = {.fact = jobs_fact(active->group, job, STEP_UNDO),
-                                .group_target = entry->targets[place],
-                                .failure = FAILURE_CANCELLED,
-                                .at_us = active->core->now_us};
-            note.fact.last = next - 1;
-            note.fact.state = JOB_CANCELLED;
-            undo_observe(active, note);
+            struct pending_outcome outcome =
+                pending_outcome_of(active, job, STEP_UNDO, JOB_CANCELLED);
+            outcome.fact.last = next - 1;
+            outcome.failure = FAILURE_CANCELLED;
+            tally_ending(active, outcome);
         }
     }
 }
@@ -55,7 +51,7 @@ static void cancel_the_rest(struct active_group *active)
 
 static void choose_next(struct active_group *active)
 {
-    struct undoing *undo = &active->undo;
+    struct undo_run *undo = &active->undo;
     while (undo->job == NO_JOB && undo->order_next < undo->order_count) {
         uint32_t job = undo->order[undo->order_next++];
         if (job_can_be_undone(active->group->jobs[job], spec_entry_of(active->spec, job))) {
@@ -73,7 +69,7 @@ void undo_review(struct active_group *active)
     if (active->undo.failed) {
         cancel_the_rest(active);
     } else if (active->undo.stage == UNDO_NOT_BEGUN) {
-        active->undo.stage = UNDO_ORDERING;
+        set_stage(&active->undo, UNDO_ORDERING);
         actions_add(active, ACTION_ORDER_UNDO, 0);
     } else if (active->undo.stage == UNDO_UNDER_WAY) {
         choose_next(active);
@@ -81,17 +77,8 @@ void undo_review(struct active_group *active)
     }
 }
 
-void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, size_t count,
-                       int64_t now_us)
+void undo_begin(struct active_group *active, const uint32_t *commits, size_t count)
 {
-    struct active_group *active = group->active;
-    if (!active || active->undo.stage != UNDO_ORDERING) {
-        free(jobs);
-        return;
-    }
-    core->now_us = now_us;
-    active->undo.stage = UNDO_UNDER_WAY;
-    active->undo.order = undo_order(group, jobs, count, &active->undo.order_count);
-    free(jobs);
-    active_group_advance(active);
+    set_stage(&active->undo, UNDO_UNDER_WAY);
+    active->undo.order = undo_order(active->group, commits, count, &active->undo.order_count);
 }

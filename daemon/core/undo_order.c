@@ -6,8 +6,9 @@
 #include "core/heap.h"
 #include "core/jobs.h"
 
-/* An entry is clear once its jobs have their places and every entry after it is clear. */
-struct claims {
+/* What is left to place of an entry. It is clear once its jobs have their places and every entry
+ * after it is clear. */
+struct unplaced {
     uint32_t jobs;       /* that have no place yet */
     uint32_t dependents; /* that are not clear */
     struct heap put_off; /* its jobs whose turn came too soon, by that turn */
@@ -15,7 +16,7 @@ struct claims {
 
 struct sorting {
     const struct spec *spec;
-    struct claims *entries;
+    struct unplaced *entries;
     uint32_t *cleared; /* a work list of entries */
     struct heap ready;
     uint32_t *order;
@@ -40,11 +41,6 @@ static uint32_t *latest_first(const struct group *group, const uint32_t *commits
     return jobs;
 }
 
-static uint32_t entry_of(const struct sorting *sorting, uint32_t job)
-{
-    return (uint32_t)(spec_entry_of(sorting->spec, job) - sorting->spec->entries);
-}
-
 static void clear(struct sorting *sorting, uint32_t root)
 {
     size_t depth = 0;
@@ -52,7 +48,7 @@ static void clear(struct sorting *sorting, uint32_t root)
     while (depth > 0) {
         const struct entry *entry = &sorting->spec->entries[sorting->cleared[--depth]];
         for (uint32_t i = 0; i < entry->after_count; i++) {
-            struct claims *needed = &sorting->entries[entry->after[i]];
+            struct unplaced *needed = &sorting->entries[entry->after[i]];
             if (--needed->dependents > 0) {
                 continue;
             }
@@ -67,11 +63,11 @@ static void clear(struct sorting *sorting, uint32_t root)
     }
 }
 
-static void count_claims(struct sorting *sorting, size_t job_count)
+static void count_unplaced(struct sorting *sorting, size_t job_count)
 {
     const struct spec *spec = sorting->spec;
     for (size_t i = 0; i < job_count; i++) {
-        sorting->entries[entry_of(sorting, sorting->order[i])].jobs++;
+        sorting->entries[entry_number(sorting->spec, sorting->order[i])].jobs++;
     }
     for (uint32_t e = 0; e < spec->entry_count; e++) {
         for (uint32_t i = 0; i < spec->entries[e].after_count; i++) {
@@ -95,7 +91,7 @@ static void place_ready(struct sorting *sorting)
     const struct heap_item *top;
     while ((top = heap_top(&sorting->ready))) {
         uint32_t job = (uint32_t)top->value;
-        uint32_t e = entry_of(sorting, job);
+        uint32_t e = entry_number(sorting->spec, job);
         heap_remove(&sorting->ready, 0);
         sorting->order[sorting->count++] = job;
         if (--sorting->entries[e].jobs == 0) {
@@ -113,11 +109,11 @@ uint32_t *undo_order(const struct group *group, const uint32_t *commits, size_t 
                               .entries = memory_zeroed(entry_count, sizeof *sorting.entries),
                               .cleared = memory_zeroed(entry_count, sizeof *sorting.cleared),
                               .order = latest_first(group, commits, commit_count, count)};
-    count_claims(&sorting, *count);
+    count_unplaced(&sorting, *count);
     for (size_t turn = 0; turn < *count; turn++) {
         uint32_t job = sorting.order[turn];
-        struct claims *claims = &sorting.entries[entry_of(&sorting, job)];
-        heap_put(claims->dependents > 0 ? &claims->put_off : &sorting.ready,
+        struct unplaced *unplaced = &sorting.entries[entry_number(sorting.spec, job)];
+        heap_put(unplaced->dependents > 0 ? &unplaced->put_off : &sorting.ready,
                  (struct heap_item){(int64_t)turn, job});
         place_ready(&sorting);
     }

@@ -3,7 +3,7 @@
  * groups use a target, a big one keeps only a few young attempts there. Older ones do not count, so
  * that slow work loses none of its parallelism. */
 #include "base/timestamp.h"
-#include "core/active_group.h"
+#include "core/attempt.h"
 
 enum {
     SMALL_GROUP_JOBS = 100,
@@ -50,9 +50,9 @@ bool way_holds_back(const struct group_target *group_target)
     int young = 0;
     int64_t ages_at_us = NEVER;
     for (const struct attempt_state *attempt = active->attempts; attempt; attempt = attempt->next) {
-        const struct terms *terms = attempt->shown.step_count > 1 ? &batch_terms : &job_terms;
+        const struct terms *terms = attempt->info.step_count > 1 ? &batch_terms : &job_terms;
         int64_t old_at_us = attempt->started_at_us + terms->young_us;
-        if (attempt->shown.group_target == group_target_number(group_target) &&
+        if (attempt->info.group_target == group_target_number(group_target) &&
             old_at_us > active->core->now_us && is_claimed(group_target, terms)) {
             young++;
             ages_at_us = old_at_us < ages_at_us ? old_at_us : ages_at_us;

@@ -1,4 +1,4 @@
-/* Changes to a settled group: `retry`, `undo` and `resolve`. */
+/* Follow-ups to a settled group: `retry`, `undo` and `resolve`. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -14,7 +14,7 @@ struct fact_list {
 static void add_facts(struct fact_list *list, struct fact fact, uint32_t end)
 {
     for (; fact.first < end; fact.first = fact.last + 1) {
-        fact.last = (end - fact.first > FACT_JOBS_MAX ? fact.first + FACT_JOBS_MAX : end) - 1;
+        fact.last = fact_last_before(fact.first, end);
         if (list->count == 0 || !fact_absorb(&list->facts[list->count - 1], &fact)) {
             list->facts = memory_grow(list->facts, &list->capacity, list->count + 1, sizeof fact);
             list->facts[list->count++] = fact;
@@ -127,7 +127,7 @@ static uint32_t find_applied_after(const struct group *group, const struct graph
     return NO_JOB;
 }
 
-static bool refuse_resting_on_undone(uint32_t applied, uint32_t undone, struct error *error)
+static bool refuse_depending_on_undone(uint32_t applied, uint32_t undone, struct error *error)
 {
     return error_set(error, ERROR_WRONG_STATE,
                      "job %u is still applied but depends on job %u, which was undone: "
@@ -148,13 +148,13 @@ static bool check_nothing_follows_undone(const struct group *group, struct error
         if (group->jobs[job].effect == EFFECT_UNDONE) {
             undone[target] = job + 1;
         } else if (group->jobs[job].effect == EFFECT_APPLIED && undone[target] > 0) {
-            return refuse_resting_on_undone(job, undone[target] - 1, error);
+            return refuse_depending_on_undone(job, undone[target] - 1, error);
         }
     }
     return true;
 }
 
-static bool check_nothing_rests_on_undone(const struct group *group, struct error *error)
+static bool check_nothing_depends_on_undone(const struct group *group, struct error *error)
 {
     CLEANUP(graph_free) struct graph graph = {0};
     if (group->counts.undone == 0 || !graph_build(&graph, group->spec)) {
@@ -168,7 +168,7 @@ static bool check_nothing_rests_on_undone(const struct group *group, struct erro
         uint32_t applied =
             undone == NO_JOB ? NO_JOB : find_applied_after(group, &graph, e, seen, stack);
         if (applied != NO_JOB) {
-            return refuse_resting_on_undone(applied, undone, error);
+            return refuse_depending_on_undone(applied, undone, error);
         }
     }
     return true;
@@ -179,7 +179,7 @@ bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *
 {
     (void)now_us;
     if (!check_settled(group, "retry", error) || !check_not_won(group, error) ||
-        !check_nothing_rests_on_undone(group, error) ||
+        !check_nothing_depends_on_undone(group, error) ||
         !check_nothing_follows_undone(group, error)) {
         return false;
     }
