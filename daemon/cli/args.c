@@ -201,6 +201,31 @@ bool args_has(const struct args *args, const char *name)
     return last_given(args, name) != NULL;
 }
 
+const char *args_next(const struct args *args, const char *name, size_t *at)
+{
+    while (*at < args->given_count) {
+        const struct given *given = &args->given[(*at)++];
+        if (given_is(given, name)) {
+            return given->value;
+        }
+    }
+    return NULL;
+}
+
+size_t args_count(const struct args *args, const char *name)
+{
+    size_t count = 0;
+    for (size_t at = 0; args_next(args, name, &at);) {
+        count++;
+    }
+    return count;
+}
+
+const char *args_operand(const struct args *args)
+{
+    return args->operand_count > 0 ? args->operands[0] : NULL;
+}
+
 int64_t args_number(const struct args *args, const char *name, int64_t otherwise)
 {
     const struct given *given = last_given(args, name);
@@ -239,10 +264,9 @@ static void put_field(const struct args *args, const struct flag *flag, struct b
         break;
     case FLAG_LIST:
         json_begin_array(out, flag->field);
-        for (size_t i = 0; i < args->given_count; i++) {
-            if (args->given[i].flag == flag) {
-                json_put_string(out, NULL, args->given[i].value);
-            }
+        size_t at = 0;
+        for (const char *value; (value = args_next(args, flag->name, &at));) {
+            json_put_string(out, NULL, value);
         }
         json_end_array(out);
         break;

@@ -62,6 +62,11 @@ bool given_is(const struct given *given, const char *name);
 /* The last value given, "" for a switch, or NULL. */
 const char *args_text(const struct args *args, const char *name);
 bool args_has(const struct args *args, const char *name);
+/* Each value given for the flag in turn, then NULL. `at` begins as 0. */
+const char *args_next(const struct args *args, const char *name, size_t *at);
+size_t args_count(const struct args *args, const char *name);
+/* The first operand, or NULL. */
+const char *args_operand(const struct args *args);
 /* A whole number, or a duration in milliseconds. */
 int64_t args_number(const struct args *args, const char *name, int64_t otherwise);
 /* The first flag of the table that was given, or NULL. */

@@ -1,10 +1,10 @@
 #include "cli/builder.h"
 
 #include "base/memory.h"
+#include "cli/group.h"
 #include "cli/input.h"
 #include "cli/member.h"
 #include "cli/separate.h"
-#include "cli/work.h"
 #include "model/opening.h"
 #include "json/write.h"
 
@@ -16,13 +16,11 @@ struct separation {
     size_t last_line;
 };
 
-static size_t count_params(const struct args *own)
+void builder_free(struct builder *builder)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < own->given_count; i++) {
-        count += given_is(&own->given[i], "param");
-    }
-    return count;
+    buffer_free(&builder->jobs);
+    buffer_free(&builder->names);
+    leftovers_free(&builder->leftovers);
 }
 
 bool builder_refuse_statement_flags(const struct args *own, const char *source, struct error *error)
@@ -59,7 +57,8 @@ bool builder_put_entry(struct builder *builder, const struct args *own, const ch
     }
     args_put_fields(own, work_statement_flags, out);
     put_job_fields(builder->session->args, text.fields, out);
-    bool put = group_put_undo(builder->session->args, own, name, count_params(own), out, error);
+    bool put =
+        group_put_undo(builder->session->args, own, name, args_count(own, "param"), out, error);
     json_end_object(out);
     builder->count++;
     return put;
@@ -99,7 +98,7 @@ static bool put_separately(struct builder *builder, const struct args *own, cons
 static bool put_whole(struct builder *builder, const struct args *own, const char *name,
                       struct source *source, struct source_shape shape, struct error *error)
 {
-    size_t params = count_params(own);
+    size_t params = args_count(own, "param");
     source_check(source, shape);
     if (shape.is_script && params > 0) {
         return error_set(error, ERROR_INVALID,

@@ -8,9 +8,9 @@
 
 struct builder {
     struct session *session;
-    struct buffer *lines; /* as for work_put_group */
-    struct buffer jobs;   /* a JSON array, begun */
-    struct buffer names;  /* those made up so far, each between two newlines */
+    struct syntax_lines *lines; /* as for work_put_group */
+    struct buffer jobs;         /* a JSON array, begun */
+    struct buffer names;        /* those made up so far, each between two newlines */
     size_t count;
     struct variables variables;
     struct leftovers leftovers;
@@ -27,6 +27,7 @@ struct entry_text {
     const char *fields; /* NULL, or a JSON object whose members replace those of the flags */
 };
 
+void builder_free(struct builder *builder);
 bool builder_put_entry(struct builder *builder, const struct args *own, const char *name,
                        struct entry_text text, struct error *error);
 /* Adds one entry or, without a transaction, one for each statement. A line that it refuses does not

@@ -3,7 +3,6 @@
 #include "cli/follow.h"
 #include "cli/member.h"
 #include "cli/output.h"
-#include "json/write.h"
 
 enum {
     SETTLING_MS = 10000
@@ -20,10 +19,6 @@ static const struct flag flags[] = {
 
 static void print_signal(struct session *session, struct json answer)
 {
-    if (args_has(session->args, "json")) {
-        print_json(answer);
-        return;
-    }
     print_line(COLOUR_NONE, "The signal \"%s\" is aborted, and has stopped %s.",
                args_text(session->args, "signal"),
                counted(&session->arena, member_integer(answer, "groups"), "group"));
@@ -54,21 +49,15 @@ static void print_group(struct session *session, struct json answer)
 static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(args_operand(args));
     struct json answer;
     bool by_key = args->operand_count > 0;
     if (by_key == args_has(args, "signal")) {
-        say("give either a KEY or --signal NAME");
-        return EXIT_USAGE;
+        return refuse("give either a KEY or --signal NAME");
     }
     if (!by_key && (args_has(args, "timeout") || args_has(args, "all"))) {
-        say("--%s goes with a KEY: an abort by --signal reports on no group",
-            args_has(args, "all") ? "all" : "timeout");
-        return EXIT_USAGE;
-    }
-    json_begin_object(&params, NULL);
-    if (by_key) {
-        json_put_string(&params, "key", args->operands[0]);
+        return refuse("--%s goes with a KEY: an abort by --signal reports on no group",
+                      args_has(args, "all") ? "all" : "timeout");
     }
     args_put_fields(args, flags, &params);
     if (!session_call(session, "abort", &params, &answer)) {
@@ -79,7 +68,11 @@ static enum exit_code run(struct session *session)
         }
         return code;
     }
-    by_key ? print_group(session, answer) : print_signal(session, answer);
+    if (by_key) {
+        print_group(session, answer);
+    } else {
+        session_print(session, answer, print_signal);
+    }
     return EXIT_OK;
 }
 

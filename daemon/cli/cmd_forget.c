@@ -5,16 +5,14 @@
 
 static enum exit_code run(struct session *session)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(session->args->operands[0]);
     struct json answer;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", session->args->operands[0]);
     json_end_object(&params);
     if (!session_perform(session, (struct call){"forget", params.data, .unbounded = true},
-                         &session->arena, &answer)) {
+                         &answer)) {
         return session_fail(session);
     }
-    view_print_answer(session, answer);
+    session_print(session, answer, view_print_answer);
     return EXIT_OK;
 }
 

@@ -30,28 +30,24 @@ static void print_info(struct session *session, struct json info)
                counted(arena, member_integer(info, "clients"), "client"));
 
     CLEANUP(table_free) struct table table = {0};
-    CLEANUP(buffer_free) struct buffer out = {0};
     table_headings(&table, "TARGET STATE CONNECTIONS BUSY DETAIL");
     struct json_cursor targets = member_items(info, "targets");
     for (struct json target; json_next_item(&targets, &target);) {
-        table_text(&table, member_text(arena, target, "name"));
+        table_members(&table, target, "name");
         table_word(&table, member_text(arena, target, "state"));
-        table_text(&table, member_text(arena, target, "connections"));
-        table_text(&table, member_text(arena, target, "busy"));
-        table_text(&table, member_text(arena, target, "message"));
+        table_members(&table, target, "connections busy message");
     }
-    buffer_add_char(&out, '\n');
-    table_render(&table, "", &out);
-    print_rendered(&out);
+    print_blank_line();
+    table_print(&table);
 }
 
 static enum exit_code run(struct session *session)
 {
     struct json info;
-    if (!session_perform(session, (struct call){"info"}, &session->arena, &info)) {
+    if (!session_perform(session, (struct call){"info"}, &info)) {
         return session_fail(session);
     }
-    args_has(session->args, "json") ? print_json(info) : print_info(session, info);
+    session_print(session, info, print_info);
     return member_true(info, "healthy") ? EXIT_OK : EXIT_UNKNOWN;
 }
 

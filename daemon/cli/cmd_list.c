@@ -60,8 +60,7 @@ static void add_group(struct table *table, struct arena *arena, struct json grou
     const char *stage = member_true(group, "paused") ? "paused" : "unsettled";
     table_text(table, report.key);
     table_text(table, time_text(arena, member_time_us(group, "accepted_at")));
-    table_text(table,
-               member_is(group, "queue", "default") ? "" : member_text(arena, group, "queue"));
+    table_text(table, member_unless_default(arena, group, "queue"));
     if (report.fulfilled && !report_went_well(&report)) {
         table_cell(table, COLOUR_RED,
                    verdict_text(arena, group, report.total - report.jobs_fulfilled));
@@ -77,19 +76,17 @@ static void add_group(struct table *table, struct arena *arena, struct json grou
     table_text(table, reason_text(arena, json_member(group, "reason")));
 }
 
-static void print_groups(struct arena *arena, struct json answer)
+static void print_groups(struct session *session, struct json answer)
 {
+    struct arena *arena = &session->arena;
     CLEANUP(table_free) struct table table = {0};
-    CLEANUP(buffer_free) struct buffer out = {0};
     table_headings(&table,
                    "KEY ACCEPTED QUEUE VERDICT STAGE JOBS APPLIED REJECTED UNDONE UNKNOWN REASON");
     struct json_cursor groups = member_items(answer, "groups");
     for (struct json group; json_next_item(&groups, &group);) {
         add_group(&table, arena, group);
     }
-    table_render(&table, "", &out);
-    print_rendered(&out);
-    if (out.length == 0) {
+    if (!table_print(&table)) {
         print_line(COLOUR_NONE, "No group was found.");
     }
     if (member_present(answer, "next_cursor")) {
@@ -101,22 +98,16 @@ static void print_groups(struct arena *arena, struct json answer)
 static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(NULL);
     struct error error;
-    struct json answer;
-    json_begin_object(&params, NULL);
     args_put_fields(args, flags, &params);
     if (args_has(args, "unsettled")) {
         json_put_boolean(&params, "settled", false);
     }
     if (!put_time(args, "since", &params, &error) || !put_time(args, "until", &params, &error)) {
-        return refuse(&error);
+        return refuse("%s", error.message);
     }
-    if (!session_call(session, "list", &params, &answer)) {
-        return session_fail(session);
-    }
-    args_has(args, "json") ? print_json(answer) : print_groups(&session->arena, answer);
-    return EXIT_OK;
+    return session_show(session, "list", &params, print_groups);
 }
 
 const struct command command_list = {

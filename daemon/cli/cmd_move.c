@@ -35,9 +35,8 @@ static bool matches_any(struct session *session, struct json info, const char *p
 
 static bool move(struct session *session, const char *target)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(NULL);
     struct json answer;
-    json_begin_object(&params, NULL);
     json_put_string(&params, "target", target);
     args_put_fields(session->args, flags, &params);
     if (!session_call(session, "move", &params, &answer)) {
@@ -58,14 +57,13 @@ static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
     struct json info;
-    if (!session_perform(session, (struct call){"info"}, &session->arena, &info)) {
+    if (!session_perform(session, (struct call){"info"}, &info)) {
         return session_fail(session);
     }
     for (size_t i = 0; i < args->operand_count; i++) {
         if (!matches_any(session, info, args->operands[i])) {
-            say("no target matches \"%s\"; `settle info` lists those that are configured",
-                args->operands[i]);
-            return EXIT_USAGE;
+            return refuse("no target matches \"%s\"; `settle info` lists those that are configured",
+                          args->operands[i]);
         }
     }
     struct json_cursor targets = member_items(info, "targets");

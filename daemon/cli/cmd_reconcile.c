@@ -1,4 +1,3 @@
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -6,7 +5,8 @@
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/member.h"
-#include "cli/table.h"
+#include "cli/output.h"
+#include "cli/reconcile_view.h"
 #include "json/write.h"
 
 enum {
@@ -55,7 +55,7 @@ static bool ask(struct inquiry *inquiry)
                        : memory_string("{}");
     struct json answer;
     if (!session_perform(inquiry->session, (struct call){"reconcile", params, .unbounded = true},
-                         &inquiry->session->arena, &answer)) {
+                         &answer)) {
         return false;
     }
     for (size_t i = 0; i < LIST_COUNT; i++) {
@@ -85,7 +85,8 @@ static bool add_id(struct inquiry *inquiry, const char *id)
 static bool add_ids_from_input(struct inquiry *inquiry)
 {
     CLEANUP(buffer_free) struct buffer text = {0};
-    bool going = input_read(inquiry->session->args, "-", &text, &inquiry->session->error);
+    bool going =
+        input_read(inquiry->session->args, "-", INPUT_TEXT, &text, &inquiry->session->error);
     for (char *rest = text.data; going && rest;) {
         const char *id = input_trim(strsep(&rest, "\n"));
         going = !*id || add_id(inquiry, id);
@@ -110,120 +111,12 @@ static bool inquire(struct inquiry *inquiry)
     return going && ((inquiry->pending_count == 0 && inquiry->asked_count > 0) || ask(inquiry));
 }
 
-static void print_jobs(struct arena *arena, struct json answer)
-{
-    CLEANUP(table_free) struct table table = {0};
-    table_headings(&table, "ID KEY TARGET STATE EFFECT COMMITTED UNDONE PARAMS NAME");
-    struct json_cursor jobs = member_items(answer, "jobs");
-    for (struct json job; json_next_item(&jobs, &job);) {
-        table_text(&table, member_text(arena, job, "correlation_id"));
-        table_text(&table, member_text(arena, job, "key"));
-        table_text(&table,
-                   member_is(job, "target", "default") ? "" : member_text(arena, job, "target"));
-        table_word(&table, member_text(arena, job, "state"));
-        table_word(&table, member_text(arena, job, "effect"));
-        table_text(&table, member_text(arena, job, "committed_at"));
-        table_text(&table, member_text(arena, job, "undone_at"));
-        table_text(&table, json_count(json_member(job, "params")) > 0
-                               ? member_text(arena, job, "params")
-                               : "");
-        table_text(&table, member_text(arena, job, "name"));
-    }
-    table_print(&table, "");
-}
-
-static void print_discrepancies(struct arena *arena, struct json answer)
-{
-    static const char *const members[] = {"key", "correlation_id", "target",
-                                          "job", "count",          "message"};
-    CLEANUP(table_free) struct table table = {0};
-    table_headings(&table, "DISCREPANCY KEY ID TARGET JOB COUNT DETAIL");
-    struct json_cursor items = member_items(answer, "discrepancies");
-    for (struct json item; json_next_item(&items, &item);) {
-        table_cell(&table, COLOUR_RED, member_text(arena, item, "code"));
-        for (size_t i = 0; i < COUNT_OF(members); i++) {
-            table_text(&table, member_text(arena, item, members[i]));
-        }
-    }
-    table_print(&table, "");
-}
-
-static void print_gaps(struct arena *arena, struct json answer)
-{
-    struct json_cursor items = member_items(answer, "not_found");
-    for (struct json id; json_next_item(&items, &id);) {
-        print_line(COLOUR_YELLOW, "Not found: %s", value_text(arena, id));
-    }
-    if (json_count(json_member(answer, "not_found")) > 0) {
-        const char *since = time_text(arena, member_time_us(answer, "retained_since"));
-        print_line(COLOUR_NONE,
-                   "That says nothing of its effects: the id may be mistyped, someone else's, "
-                   "or past its retention.");
-        print_line(COLOUR_NONE, "If it is a group's key, use `settle status KEY`.");
-        if (*since) {
-            print_line(COLOUR_NONE, "Records go back to %s.", since);
-        }
-    }
-    items = member_items(answer, "unreachable");
-    for (struct json item; json_next_item(&items, &item);) {
-        print_line(COLOUR_RED, "Target %s is out of reach, so its journal was not read: %s",
-                   member_text(arena, item, "target"), member_text(arena, item, "message"));
-    }
-    if (member_true(answer, "truncated")) {
-        print_line(COLOUR_YELLOW, "These lists are not complete: an answer holds no more. "
-                                  "`settle status KEY` counts all of a group's jobs.");
-    }
-}
-
-static const char *describe_jobs(struct arena *arena, struct json answer)
-{
-    int64_t total = 0;
-    int64_t applied = 0;
-    int64_t unknown = 0;
-    int64_t unended = 0;
-    struct json_cursor jobs = member_items(answer, "jobs");
-    for (struct json job; json_next_item(&jobs, &job); total++) {
-        applied += member_is(job, "effect", "applied");
-        unknown += member_is(job, "effect", "unknown");
-        unended += member_is(job, "state", "waiting") || member_is(job, "state", "running");
-    }
-    return arena_format(
-        arena, "%s %s, %" PRId64 " of them recorded as applied%s%s",
-        member_true(answer, "truncated") ? "Listed only" : "Found", counted(arena, total, "job"),
-        applied,
-        unknown ? arena_format(arena, ", %" PRId64 " with an unknown effect", unknown) : "",
-        unended ? arena_format(arena, ", %" PRId64 " not yet ended", unended) : "");
-}
-
-static void print_answer(const struct inquiry *inquiry, struct json answer)
-{
-    struct arena *arena = &inquiry->session->arena;
-    size_t found = json_count(json_member(answer, "discrepancies"));
-    const char *discrepancies =
-        found == 0 ? "no discrepancy"
-                   : arena_format(arena, "%zu discrepanc%s", found, found == 1 ? "y" : "ies");
-    const char *scope =
-        inquiry->lists[UNREACHABLE].length > 0 ? " on the targets that answered" : "";
-    print_jobs(arena, answer);
-    print_discrepancies(arena, answer);
-    print_gaps(arena, answer);
-    if (inquiry->asked_count == 0) {
-        print_line(COLOUR_BOLD, "No ids were given, so all retained groups were audited: %s%s.",
-                   discrepancies, scope);
-        return;
-    }
-    if (json_count(json_member(answer, "not_found")) < inquiry->asked_count) {
-        print_line(COLOUR_BOLD, "%s; %s%s.", describe_jobs(arena, answer), discrepancies, scope);
-    }
-}
-
 static enum exit_code run(struct session *session)
 {
     CLEANUP(inquiry_free) struct inquiry inquiry = {session};
     CLEANUP(buffer_free) struct buffer answer = {0};
     if (args_has(session->args, "audit") && session->args->operand_count > 0) {
-        say("give ids or --audit, not both");
-        return EXIT_USAGE;
+        return refuse("give ids or --audit, not both");
     }
     if (!inquire(&inquiry)) {
         return session_fail(session);
@@ -240,7 +133,7 @@ static enum exit_code run(struct session *session)
     if (args_has(session->args, "json")) {
         print_json(json_trusted(answer.data));
     } else {
-        print_answer(&inquiry, json_trusted(answer.data));
+        reconcile_view_print(&session->arena, json_trusted(answer.data), inquiry.asked_count);
     }
     if (inquiry.lists[DISCREPANCIES].length > 0) {
         return EXIT_AMISS;

@@ -1,6 +1,5 @@
 #include "base/memory.h"
 #include "cli/command.h"
-#include "cli/output.h"
 #include "cli/view.h"
 #include "json/write.h"
 
@@ -12,31 +11,23 @@ static const struct flag flags[] = {
 static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
-    struct json answer;
+    CLEANUP(buffer_free) struct buffer params = session_params(args->operands[0]);
     if (!args_has(args, "effect")) {
-        say("say what you found: --effect applied or --effect none");
-        return EXIT_USAGE;
+        return refuse("say what you found: --effect applied or --effect none");
     }
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", args->operands[0]);
     args_put_fields(args, flags, &params);
     json_begin_array(&params, "indexes");
     for (size_t i = 1; i < args->operand_count; i++) {
         int64_t index;
         if (!integer_parse(args->operands[i], &index) || index < 0) {
-            say("\"%s\" is not a job's number, as the JOB column of `settle status` has it",
+            return refuse(
+                "\"%s\" is not a job's number, as the JOB column of `settle status` has it",
                 args->operands[i]);
-            return EXIT_USAGE;
         }
         json_put_integer(&params, NULL, index);
     }
     json_end_array(&params);
-    if (!session_call(session, "resolve", &params, &answer)) {
-        return session_fail(session);
-    }
-    view_print_answer(session, answer);
-    return EXIT_OK;
+    return session_show(session, "resolve", &params, view_print_answer);
 }
 
 const struct command command_resolve = {

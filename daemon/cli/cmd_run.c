@@ -1,33 +1,49 @@
+/* `settle run`, and `settle check`, which is its dry run. */
 #include "base/memory.h"
 #include "cli/command.h"
 #include "cli/input.h"
 #include "cli/parameters.h"
 #include "cli/spelling.h"
 #include "cli/submit.h"
-#include "cli/syntax.h"
 #include "cli/variables.h"
 #include "cli/work.h"
-#include "json/write.h"
+
+static const struct flag check_flags[] = {
+    {"no-prepare", 0, FLAG_SWITCH, NULL, NULL, "check the group's form only, and touch no target"},
+    {0},
+};
+
+static enum exit_code run_or_check(struct session *session, bool dry)
+{
+    CLEANUP(buffer_free) struct buffer params = session_params(NULL);
+    CLEANUP(syntax_lines_free) struct syntax_lines lines = {0};
+    struct error error;
+    bool prepare = !args_has(session->args, "no-prepare");
+    const struct flag *flag = args_any_of(session->args, spelling_flags);
+    if (flag && !prepare) {
+        return refuse("--no-prepare judges no values, so --%s has no effect", flag->name);
+    }
+    const char *key = work_put_group(session, dry, &params, dry ? NULL : &lines, &error);
+    if (!key || !syntax_check(session, key, &lines, &error) ||
+        (prepare && !parameters_judge(session, &params, &error))) {
+        return submit_refuse(session, key, &error);
+    }
+    if (dry) {
+        return dry_run(session, &params, prepare);
+    }
+    struct follow follow = {key};
+    enum exit_code code = submit_and_follow(session, &params, &follow);
+    return code == EXIT_OK ? submit_conclude(session, &follow) : code;
+}
 
 static enum exit_code run(struct session *session)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
-    CLEANUP(buffer_free) struct buffer lines = {0};
-    struct error error;
-    bool dry = args_has(session->args, "dry-run");
-    json_begin_object(&params, NULL);
-    json_begin_array(&lines, NULL);
-    struct follow follow = {work_put_group(session, dry, &params, dry ? NULL : &lines, &error)};
-    json_end_array(&lines);
-    if (!follow.key || !syntax_check(session, follow.key, json_trusted(lines.data), &error) ||
-        !parameters_judge(session, &params, &error)) {
-        return submit_refuse(session, follow.key, &error);
-    }
-    if (dry) {
-        return dry_run(session, &params, true);
-    }
-    enum exit_code code = submit_and_follow(session, &params, &follow);
-    return code == EXIT_OK ? submit_conclude(session, &follow) : code;
+    return run_or_check(session, args_has(session->args, "dry-run"));
+}
+
+static enum exit_code check(struct session *session)
+{
+    return run_or_check(session, true);
 }
 
 const struct command command_run = {
@@ -62,4 +78,29 @@ const struct command command_run = {
     .operands_max = OPERANDS_ANY,
     .patient = true,
     .run = run,
+};
+
+const struct command command_check = {
+    .name = "check",
+    .summary = "validate a group and show its plans, without running it",
+    .usage = "[OPTION...] (GROUP.json | - | FILE.sql... | -c SQL... | --lines FILE)",
+    .description =
+        "The same as `settle run --dry-run`: prepares each statement on its target, and shows its\n"
+        "plan and the number of jobs. Exits 2 if a statement fails, 4 if the key belongs to\n"
+        "different work, and 5 if a target is out of reach.",
+    .examples = "  settle check order.json",
+    .sections =
+        (const struct flag_section[]){{"The work", work_source_flags},
+                                      {NULL, variable_flags},
+                                      {NULL, input_flags},
+                                      {NULL, check_flags},
+                                      {"Dates and numbers in parameters", spelling_flags},
+                                      {"For the statement before it", work_statement_flags, true},
+                                      {NULL, undo_flags, true},
+                                      {"The group", group_flags},
+                                      {"Every job", job_flags},
+                                      {NULL, job_retry_flags},
+                                      {0}},
+    .operands_max = OPERANDS_ANY,
+    .run = check,
 };

@@ -17,12 +17,10 @@ static const struct flag page_flags[] = {
 static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(args->operands[0]);
     struct json answer;
     bool json = args_has(args, "json");
     bool paged = args_any_of(args, page_flags);
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", args->operands[0]);
     if (json) {
         args_put_fields(args, page_flags, &params);
     } else {

@@ -27,7 +27,7 @@ static const struct flag flags[] = {
 
 static bool fetch(struct session *session, struct arena *arena, struct json *info)
 {
-    return session_perform(session, (struct call){"info", "{\"activity\":true}"}, arena, info);
+    return session_perform(session, (struct call){"info", "{\"activity\":true}", arena}, info);
 }
 
 static void draw(struct session *session)
@@ -84,8 +84,7 @@ static enum exit_code run(struct session *session)
     int64_t interval_ms = args_number(args, "interval", INTERVAL_MS);
     struct json info;
     if (interval_ms < INTERVAL_MIN_MS || interval_ms > INTERVAL_MAX_MS) {
-        say("--interval must be from 100ms to 1h");
-        return EXIT_USAGE;
+        return refuse("--interval must be from 100ms to 1h");
     }
     if (!fetch(session, &session->arena, &info)) {
         return session_fail(session);

@@ -19,38 +19,31 @@ static const struct flag flags[] = {
     {0},
 };
 
-static enum exit_code run(struct session *session)
+static void print_trace(struct session *session, struct json trace)
 {
-    const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
-    struct json trace;
-    bool json = args_has(args, "json");
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", args->operands[0]);
-    args_put_fields(args, flags, &params);
-    if (!json && !args_has(args, "limit")) {
-        json_put_integer(&params, "limit", LANES);
-    }
-    if (!session_call(session, "trace", &params, &trace)) {
-        return session_fail(session);
-    }
-    if (json) {
-        print_json(trace);
-        return EXIT_OK;
-    }
     struct timeline timeline = timeline_read(&session->arena, trace);
-    if (args_has(args, "svg")) {
+    if (args_has(session->args, "svg")) {
         CLEANUP(buffer_free) struct buffer svg = {0};
         timeline_add_svg(&timeline, &svg);
         print_rendered(&svg);
     } else {
-        timeline_print(&timeline, terminal_columns(stdout));
+        timeline_print(&timeline);
         view_print_summary(session, &timeline.report);
     }
     if (member_present(trace, "next_offset")) {
         say("for the next jobs add --offset %" PRId64, member_integer(trace, "next_offset"));
     }
-    return EXIT_OK;
+}
+
+static enum exit_code run(struct session *session)
+{
+    const struct args *args = session->args;
+    CLEANUP(buffer_free) struct buffer params = session_params(args->operands[0]);
+    args_put_fields(args, flags, &params);
+    if (!args_has(args, "json") && !args_has(args, "limit")) {
+        json_put_integer(&params, "limit", LANES);
+    }
+    return session_show(session, "trace", &params, print_trace);
 }
 
 const struct command command_trace = {

@@ -30,8 +30,9 @@ static bool goes_without_saying(struct arena *arena, struct json event, const ch
     return false;
 }
 
-static void print_event(struct json event)
+static void print_event(struct session *session, struct json event)
 {
+    (void)session;
     static const char *const members[] = {"job",     "target",   "attempt",
                                           "verdict", "rejected", "effect",
                                           "code",    "sqlstate", "correlation_id"};
@@ -57,8 +58,7 @@ static void print_event(struct json event)
 static bool print_events(struct session *session)
 {
     for (settle_reply *event; (event = session_next_event(session));) {
-        struct json json = json_trusted(settle_reply_result(event));
-        args_has(session->args, "json") ? print_json(json) : print_event(json);
+        session_print(session, json_trusted(settle_reply_result(event)), print_event);
         settle_reply_free(event);
         if (fflush(stdout) != 0) {
             return false;
@@ -70,17 +70,12 @@ static bool print_events(struct session *session)
 static enum exit_code run(struct session *session)
 {
     const struct args *args = session->args;
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(args_operand(args));
     struct json answer;
-    json_begin_object(&params, NULL);
-    if (args->operand_count > 0) {
-        json_put_string(&params, "key", args->operands[0]);
-    }
     args_put_fields(args, flags, &params);
     json_end_object(&params);
     session_catch_signals(session, INTERRUPT_LEAVES);
-    while (
-        session_perform(session, (struct call){"watch", params.data}, &session->arena, &answer)) {
+    while (session_perform(session, (struct call){"watch", params.data}, &answer)) {
         say("watching; Ctrl-C ends it");
         if (!print_events(session) || session->leaving) {
             return EXIT_OK;

@@ -24,12 +24,9 @@ static const char *age_text(struct arena *arena, struct json object, const char 
 
 static void add_queue(struct table *table, struct arena *arena, struct json queue)
 {
-    static const char *const members[] = {"groups", "running", "waiting", "concurrency", "rate"};
-    table_text(table, member_text(arena, queue, "name"));
+    table_members(table, queue, "name");
     table_word(table, member_true(queue, "paused") ? "paused" : "open");
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        table_text(table, member_text(arena, queue, members[i]));
-    }
+    table_members(table, queue, "groups running waiting concurrency rate");
     table_text(table, age_text(arena, queue, "oldest_at"));
 }
 
@@ -55,18 +52,17 @@ static void add_running(struct table *table, struct arena *arena, struct json jo
 {
     const char *index = member_text(arena, job, "job");
     const char *blockers = value_list(arena, json_member(job, "blocked_by"));
-    const char *wait = member_text(arena, job, "wait_event");
     if (member_integer(job, "jobs") > 1) {
         index = arena_format(arena, "%s (%s jobs)", index, member_text(arena, job, "jobs"));
     }
     table_text(table, member_text(arena, job, "key"));
     table_text(table, member_true(job, "undo") ? arena_format(arena, "undo %s", index) : index);
-    table_text(table, member_is(job, "target", "default") ? "" : member_text(arena, job, "target"));
+    table_text(table, member_unless_default(arena, job, "target"));
     table_word(table, member_text(arena, job, "phase"));
     table_text(table, member_integer(job, "attempt") > 1 ? member_text(arena, job, "attempt") : "");
     table_text(table, age_text(arena, job, "started_at"));
     table_text(table, member_text(arena, job, "pid"));
-    table_cell(table, *blockers ? COLOUR_RED : COLOUR_NONE, wait);
+    table_cell(table, *blockers ? COLOUR_RED : COLOUR_NONE, member_text(arena, job, "wait_event"));
     table_cell(table, COLOUR_RED, blockers);
     table_text(table, member_text(arena, job, "name"));
 }

@@ -1,7 +1,8 @@
+/* --dry-run and `settle check`: asks the daemon what a group would do, and runs nothing. */
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "cli/check_view.h"
 #include "cli/member.h"
 #include "cli/output.h"
 #include "cli/resume.h"
@@ -9,147 +10,113 @@
 #include "json/write.h"
 
 enum {
-    TARGETS_NAMED_MAX = 4
+    JOBS_NAMED_MAX = 8
 };
 
-struct findings {
-    int64_t faulty;
-    int64_t unreachable;
+/* What --resume would do. */
+struct resume_plan {
+    bool resumes;        /* it would do more than replay */
+    int64_t jobs;        /* those that would run */
+    const char *account; /* for a person; NULL if it is a plain replay */
 };
 
-static bool same_member(struct json left, struct json right, const char *name)
+struct jobs_left {
+    int64_t count;
+    int64_t failed;
+    struct buffer indexes;
+};
+
+/* These are the jobs that the method `retry` takes. */
+static void note_if_left(void *context, struct json job)
 {
-    left = json_member(left, name);
-    right = json_member(right, name);
-    return left.length == right.length &&
-           (left.length == 0 || memcmp(left.text, right.text, left.length) == 0);
+    struct jobs_left *left = context;
+    if (member_is(job, "state", "fulfilled") && !member_is(job, "effect", "undone")) {
+        return;
+    }
+    left->failed += member_is(job, "state", "rejected");
+    if (left->count < JOBS_NAMED_MAX) {
+        buffer_add_string(&left->indexes, left->count > 0 ? ", " : "");
+        buffer_add_integer(&left->indexes, member_integer(job, "index"));
+    } else if (left->count == JOBS_NAMED_MAX) {
+        buffer_add_string(&left->indexes, ", ...");
+    }
+    left->count++;
 }
 
-static bool differs_in_target_only(struct json left, struct json right)
+static bool foresee_retry(struct session *session, const struct report *report,
+                          struct resume_plan *plan, struct buffer *account)
 {
-    static const char *const names[] = {"entry", "undo", "parameter_types", "plan", "error"};
-    for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!same_member(left, right, names[i])) {
+    static const char *const effects[] = {"none", "undone"};
+    struct arena *arena = &session->arena;
+    struct jobs_left left = {0};
+    bool listed = true;
+    for (size_t i = 0; listed && i < COUNT_OF(effects); i++) {
+        struct job_query query = {.effect = effects[i], .limit = INT64_MAX};
+        listed = report_visit_jobs(session, report->key, query, note_if_left, &left);
+    }
+    plan->jobs = left.count;
+    plan->resumes = left.count > 0;
+    if (left.count > 0) {
+        buffer_add_format(account,
+                          " %s would run %s (index %s), of which %" PRId64 " failed before.",
+                          report->settled ? "--resume" : "Once it has settled, --resume",
+                          counted(arena, left.count, "job"), left.indexes.data, left.failed);
+    } else {
+        buffer_add_string(account, " --resume would find no job to run.");
+    }
+    buffer_add_format(account, " %s %s applied already and would not run again.",
+                      counted(arena, report->applied, "job"), report->applied == 1 ? "is" : "are");
+    if (report->unknown > 0) {
+        buffer_add_format(account, " Nor would %s of unknown effect, until resolved.",
+                          counted(arena, report->unknown, "job"));
+    }
+    if (report->applied > 0 && report->undone > 0) {
+        buffer_add_string(account, " It is refused if an applied job depends on an undone one.");
+    }
+    buffer_free(&left.indexes);
+    return listed;
+}
+
+/* For a key that has the same work. */
+static bool resume_foresee(struct session *session, const char *key, struct resume_plan *plan)
+{
+    CLEANUP(buffer_free) struct buffer account = {0};
+    struct arena *arena = &session->arena;
+    struct report fetched;
+    const struct report *report = &fetched;
+    if (!report_fetch(session, key, &fetched)) {
+        return false;
+    }
+    if (member_present(report->json, "erased")) {
+        plan->account = report_went_well(report)
+                            ? NULL
+                            : " It cannot be resumed, as its jobs are no longer kept.";
+        return true;
+    }
+    if (resume_is_possible(report)) {
+        if (!foresee_retry(session, report, plan, &account)) {
             return false;
         }
+    } else if (!report->settled) {
+        plan->resumes = member_true(report->json, "paused");
+        plan->jobs = report->waiting;
+        buffer_add_format(&account, " It %s, with %s waiting.",
+                          plan->resumes ? "is paused, and --resume would set it going"
+                                        : "has not settled, and --resume would attach to it",
+                          counted(arena, report->waiting, "job"));
+    }
+    if (account.length > 0) {
+        buffer_add_string(&account, " The group would take this command's guards and limits.");
+        plan->account = arena_string(arena, account.data);
     }
     return true;
-}
-
-static void print_entry(struct arena *arena, struct json entry, const char *targets, int64_t jobs,
-                        bool prepared)
-{
-    const char *name = member_text(arena, entry, "name");
-    const char *after = value_list(arena, json_member(entry, "after"));
-    const char *types = value_list(arena, json_member(entry, "parameter_types"));
-    struct json error = json_member(entry, "error");
-    print_line(COLOUR_BOLD, "%s %" PRId64 "%s%s%s: %s on %s",
-               member_true(entry, "undo") ? "Undo of entry" : "Entry",
-               member_integer(entry, "entry"), *name ? " \"" : "", name, *name ? "\"" : "",
-               counted(arena, jobs, "job"), targets);
-    if (*after && !member_true(entry, "undo")) {
-        print_line(COLOUR_NONE, "  after: %s", after);
-    }
-    if (*types) {
-        print_line(COLOUR_NONE, "  parameters: %s", types);
-    }
-    struct json_cursor plan = member_items(entry, "plan");
-    for (struct json line; json_next_item(&plan, &line);) {
-        print_line(COLOUR_NONE, "  %s", value_text(arena, line));
-    }
-    if (member_present(entry, "error")) {
-        print_line(COLOUR_RED, "  error: %s", error_text(arena, error));
-    } else if (prepared && !member_present(entry, "plan")) {
-        print_line(COLOUR_DIM, "  no plan: only its syntax can be checked");
-    }
-    if (member_is(error, "sqlstate", "25001") && !member_true(entry, "undo")) {
-        print_line(COLOUR_NONE, "  hint: to run it outside a transaction, give --no-transaction");
-    }
-    if (member_present(error, "hint")) {
-        print_line(COLOUR_NONE, "  hint: %s", member_text(arena, error, "hint"));
-    }
-}
-
-/* Neighbouring targets that gave the same answer are shown together. */
-static void print_entries(struct json answer, bool prepared)
-{
-    struct json_cursor entries = member_items(answer, "entries");
-    struct json next;
-    for (bool more = json_next_item(&entries, &next); more;) {
-        CLEANUP(arena_free) struct arena arena = {0};
-        CLEANUP(buffer_free) struct buffer targets = {0};
-        struct json first = next;
-        int64_t jobs = 0;
-        int64_t count = 0;
-        const char *last;
-        do {
-            last = member_text(&arena, next, "target");
-            if (count++ < TARGETS_NAMED_MAX) {
-                buffer_add_format(&targets, "%s%s", targets.length ? ", " : "", last);
-            }
-            jobs += member_integer(next, "jobs");
-            more = json_next_item(&entries, &next);
-        } while (more && differs_in_target_only(first, next));
-        const char *names = buffer_text(&targets);
-        if (count > TARGETS_NAMED_MAX) {
-            names = arena_format(&arena, "%s, from %s to %s", counted(&arena, count, "target"),
-                                 member_text(&arena, first, "target"), last);
-        }
-        print_entry(&arena, first, names, jobs, prepared);
-    }
-}
-
-static struct findings count_findings(struct json answer)
-{
-    struct findings findings = {0};
-    struct json_cursor entries = member_items(answer, "entries");
-    for (struct json entry; json_next_item(&entries, &entry);) {
-        if (member_is(json_member(entry, "error"), "code", "unavailable")) {
-            findings.unreachable++;
-        } else if (member_present(entry, "error")) {
-            findings.faulty++;
-        }
-    }
-    return findings;
-}
-
-static void print_conclusion(struct arena *arena, struct json answer, struct findings findings,
-                             struct resume_plan plan)
-{
-    const char *key = member_text(arena, answer, "key");
-    print_blank_line();
-    if (findings.faulty > 0) {
-        print_line(COLOUR_RED, "%s could not be prepared or planned.%s",
-                   counted(arena, findings.faulty, "statement"),
-                   json_count(json_member(answer, "entries")) > 1
-                       ? " One that needs what an earlier job creates may work when it runs."
-                       : "");
-    }
-    if (findings.unreachable > 0) {
-        print_line(COLOUR_YELLOW, "%s could not be checked: the target is out of reach.",
-                   counted(arena, findings.unreachable, "statement"));
-    }
-    if (member_true(answer, "truncated")) {
-        print_line(COLOUR_YELLOW, "One answer holds no more, so later entries were not prepared.");
-    }
-    if (plan.account) {
-        print_line(COLOUR_YELLOW, "The key \"%s\" already has this work.%s", key, plan.account);
-    } else if (member_is(answer, "existing", "same")) {
-        print_line(COLOUR_YELLOW,
-                   "The key \"%s\" already has this work: running it would be a replay.", key);
-    } else if (member_is(answer, "existing", "conflict")) {
-        print_line(COLOUR_RED, "Running it would be refused: %s",
-                   member_text(arena, answer, "conflict"));
-    }
-    print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
-               counted(arena, member_integer(answer, "total"), "job"));
 }
 
 static struct json with_plan(struct arena *arena, struct json answer, struct resume_plan plan)
 {
     CLEANUP(buffer_free) struct buffer out = {0};
     json_begin_object(&out, NULL);
-    members_copy(&out, answer, json_trusted("{}"));
+    members_copy(&out, answer, (struct json){0});
     json_put_boolean(&out, "would_resume", plan.resumes);
     json_put_integer(&out, "would_run", plan.jobs);
     json_end_object(&out);
@@ -162,10 +129,10 @@ enum exit_code dry_run(struct session *session, struct buffer *params, bool prep
     json_put_boolean(params, "prepare", prepare);
     json_end_object(params);
     if (!session_perform(session, (struct call){"check", params->data, .unbounded = true},
-                         &session->arena, &answer)) {
+                         &answer)) {
         return session_fail(session);
     }
-    struct findings findings = count_findings(answer);
+    struct findings findings = check_view_count(answer);
     struct resume_plan plan = {0};
     bool asks_to_resume =
         args_has(session->args, "resume") && member_is(answer, "existing", "same");
@@ -176,8 +143,7 @@ enum exit_code dry_run(struct session *session, struct buffer *params, bool prep
     if (args_has(session->args, "json")) {
         print_json(asks_to_resume ? with_plan(&session->arena, answer, plan) : answer);
     } else {
-        print_entries(answer, prepare);
-        print_conclusion(&session->arena, answer, findings, plan);
+        check_view_print(&session->arena, answer, prepare, plan.account);
     }
     if (member_is(answer, "existing", "conflict") || submit_misses_targets(session, answer)) {
         return EXIT_KEY_CONFLICT;

@@ -23,11 +23,10 @@ const struct flag detach_flags[] = {
     {0},
 };
 
-const struct flag round_flags[] = {
-    {"round", 0, FLAG_COUNT, "N", NULL,
-     "act only if N is still the last round; otherwise just report"},
-    {0},
-};
+bool follow_detaches(const struct session *session)
+{
+    return args_has(session->args, "detach") && session->abort_asked_at_us == 0;
+}
 
 void follow_as_onlooker(struct session *session)
 {
@@ -50,10 +49,8 @@ void follow_tell_of_abort(struct session *session, const struct report *report)
 
 static bool send_abort(struct session *session, struct follow *follow)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(follow->key);
     struct json answer;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", follow->key);
     json_put_string(&params, "reason", OWN_ABORT_REASON);
     json_put_integer(&params, "limit", 0);
     follow->aborted = session_call(session, "abort", &params, &answer);
@@ -64,18 +61,16 @@ static bool send_abort(struct session *session, struct follow *follow)
 static bool wait_once(struct session *session, const struct follow *follow, int64_t timeout_ms,
                       bool with_jobs, struct arena *arena, struct json *answer)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(follow->key);
     char timeout[DURATION_TEXT_SIZE];
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", follow->key);
     json_put_string(&params, "until", follow->until_verdict ? "verdict" : "settled");
     json_put_string(&params, "timeout", duration_format(timeout_ms, timeout));
     if (!with_jobs || !args_has(session->args, "json")) {
         json_put_integer(&params, "limit", with_jobs ? VIEW_JOBS_MAX : 0);
     }
     json_end_object(&params);
-    struct call call = {"wait", params.data, timeout_ms, .yields = !follow->aborted};
-    return session_perform(session, call, arena, answer);
+    struct call call = {"wait", params.data, arena, timeout_ms, .yields = !follow->aborted};
+    return session_perform(session, call, answer);
 }
 
 static bool has_ended(const struct follow *follow, const struct report *report)
@@ -176,45 +171,16 @@ enum exit_code follow_exit_code(struct session *session, const struct follow *fo
 
 bool follow_new_round(struct session *session, struct follow *follow, const char *method)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(follow->key);
     struct json answer;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", follow->key);
     /* With the round named, a call that is sent twice starts one round. */
     json_put_integer(&params, "round", follow->report.round);
     json_put_string(&params, "wait", "accepted");
     json_end_object(&params);
     struct call call = {method, params.data, .starts_work = true};
-    if (!session_perform(session, call, &session->arena, &answer)) {
+    if (!session_perform(session, call, &answer)) {
         return false;
     }
     follow->report = report_read(&session->arena, answer);
     return true;
-}
-
-enum exit_code follow_round_command(struct session *session, struct follow *follow,
-                                    const char *method, enum interrupt interrupt)
-{
-    follow->key = session->args->operands[0];
-    follow->timeout_ms = args_number(session->args, "wait-timeout", -1);
-    bool found = report_fetch(session, follow->key, &follow->report);
-    if (found) {
-        int64_t round = args_number(session->args, "round", follow->report.round);
-        bool starts_round = round == follow->report.round && follow->report.settled;
-        session_catch_signals(session, starts_round ? interrupt : INTERRUPT_LEAVES);
-        if (starts_round) {
-            follow_tell_of_abort(session, &follow->report);
-        }
-        follow->report.round = round;
-    }
-    if (!found || !follow_new_round(session, follow, method)) {
-        bool open = session->maybe_sent || session->error.code == ERROR_UNAVAILABLE;
-        return open ? follow_fail(session, follow) : session_fail(session);
-    }
-    bool detaches = args_has(session->args, "detach") && session->abort_asked_at_us == 0;
-    if (!detaches && !follow_wait(session, follow)) {
-        return follow_fail(session, follow);
-    }
-    follow_print(session, follow);
-    return EXIT_OK;
 }

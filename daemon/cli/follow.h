@@ -18,9 +18,9 @@ struct follow {
 extern const struct flag follow_flags[];
 /* --detach and --wait-timeout, for the commands that start work. */
 extern const struct flag detach_flags[];
-/* --round, for follow_round_command. */
-extern const struct flag round_flags[];
 
+/* Whether --detach is given, and no interrupt has asked for an abort that must still be sent. */
+bool follow_detaches(const struct session *session);
 /* The group runs at somebody else's request, so from now on an interrupt only leaves. So does one
  * that has come already. */
 void follow_as_onlooker(struct session *session);
@@ -38,7 +38,3 @@ enum exit_code follow_exit_code(struct session *session, const struct follow *fo
 /* Asks for a new round by `method`, which is retry or undo, after the one in `report`, and puts the
  * answer there. */
 bool follow_new_round(struct session *session, struct follow *follow, const char *method);
-/* The whole of `settle retry` and `settle undo`, but for the exit code of a printed report. Returns
- * EXIT_OK once `report` is printed. */
-enum exit_code follow_round_command(struct session *session, struct follow *follow,
-                                    const char *method, enum interrupt interrupt);

@@ -69,6 +69,14 @@ const struct flag job_retry_flags[] = {
     {0},
 };
 
+const struct flag work_statement_flags[] = {
+    {"param", 'p', FLAG_LIST, "VALUE", "params", "the next of $1, $2...; may be repeated"},
+    {"name", 0, FLAG_TEXT, "NAME", NULL, "the job's name (a file's name, or how the SQL begins)"},
+    {"after", 0, FLAG_LIST, "NAME", "after", "start when that job is fulfilled; may be repeated"},
+    {"job-key", 0, FLAG_TEXT, "KEY", "key", "the effect's own key, which holds across groups"},
+    {0},
+};
+
 const struct flag undo_flags[] = {
     {"undo", 0, FLAG_TEXT, "SQL", "sql",
      "the statement that compensates; $1, $2... are the job's own parameters"},
@@ -80,10 +88,10 @@ const struct flag undo_flags[] = {
 
 bool group_check_flags(const struct args *args, struct error *error)
 {
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (given_is(&args->given[i], "set") && !strchr(args->given[i].value, '=')) {
-            return error_set(error, ERROR_INVALID, "--set: \"%s\" is not NAME=VALUE",
-                             args->given[i].value);
+    size_t at = 0;
+    for (const char *setting; (setting = args_next(args, "set", &at));) {
+        if (!strchr(setting, '=')) {
+            return error_set(error, ERROR_INVALID, "--set: \"%s\" is not NAME=VALUE", setting);
         }
     }
     return true;
@@ -91,13 +99,8 @@ bool group_check_flags(const struct args *args, struct error *error)
 
 bool group_may_have_several_targets(const struct args *args)
 {
-    size_t count = 0;
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (given_is(&args->given[i], "target")) {
-            count += strpbrk(args->given[i].value, "*?[") ? 2 : 1;
-        }
-    }
-    return count > 1;
+    const char *target = args_text(args, "target");
+    return args_count(args, "target") > 1 || (target && strpbrk(target, "*?["));
 }
 
 const char *group_key(struct session *session, const char *from_file, bool dry_run,
@@ -149,14 +152,12 @@ void group_put_fields(const struct args *args, const char *key, struct group_ord
 
 static void put_settings(const struct args *args, struct buffer *out)
 {
+    size_t at = 0;
     json_begin_object(out, "settings");
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (given_is(&args->given[i], "set")) {
-            const char *setting = args->given[i].value;
-            size_t length = strcspn(setting, "=");
-            CLEANUP(memory_release) char *name = memory_bytes(setting, length);
-            json_put_string(out, name, setting + length + 1);
-        }
+    for (const char *setting; (setting = args_next(args, "set", &at));) {
+        size_t length = strcspn(setting, "=");
+        CLEANUP(memory_release) char *name = memory_bytes(setting, length);
+        json_put_string(out, name, setting + length + 1);
     }
     json_end_object(out);
 }
@@ -222,10 +223,9 @@ bool group_put_undo(const struct args *args, const struct args *own, const char 
     for (size_t i = 0; i < own_count; i++) {
         put_own_param(out, (int64_t)i + 1);
     }
-    for (size_t i = 0; i < own->given_count; i++) {
-        if (given_is(&own->given[i], "undo-param")) {
-            put_undo_param(out, entry, own->given[i].value);
-        }
+    size_t at = 0;
+    for (const char *value; (value = args_next(own, "undo-param", &at));) {
+        put_undo_param(out, entry, value);
     }
     json_end_array(out);
     json_end_object(out);

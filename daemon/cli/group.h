@@ -7,7 +7,8 @@ extern const struct flag group_flags[];
 /* For every job of the command. */
 extern const struct flag job_flags[];
 extern const struct flag job_retry_flags[];
-/* For one statement. */
+/* For one statement: in `settle run`, the one before the flag. */
+extern const struct flag work_statement_flags[];
 extern const struct flag undo_flags[];
 
 /* How the jobs run where no flag says otherwise. */

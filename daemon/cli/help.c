@@ -1,30 +1,17 @@
 #include <stdio.h>
-#include <string.h>
 
+#include "base/memory.h"
 #include "cli/command.h"
+#include "cli/format.h"
 
 enum {
     HELP_COLUMN = 30,
     HELP_WIDTH = 100
 };
 
-static void print_wrapped(const char *text, int column)
-{
-    while (*text) {
-        int length = (int)strcspn(text, " ");
-        if (column > HELP_COLUMN && column + 1 + length > HELP_WIDTH) {
-            putchar('\n');
-            column = 0;
-        }
-        column +=
-            printf("%*s%.*s", column < HELP_COLUMN ? HELP_COLUMN - column : 1, "", length, text);
-        text += length + (text[length] == ' ');
-    }
-    putchar('\n');
-}
-
 static void print_flags(const struct flag *flags)
 {
+    CLEANUP(arena_free) struct arena arena = {0};
     for (const struct flag *flag = flags; flag->name; flag++) {
         int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
         column += printf("--%s", flag->name);
@@ -35,7 +22,10 @@ static void print_flags(const struct flag *flags)
             putchar('\n');
             column = 0;
         }
-        print_wrapped(flag->help, column);
+        for (const char *rest = flag->help; *rest; column = 0) {
+            printf("%*s%s\n", HELP_COLUMN - column, "",
+                   wrapped_line(&arena, &rest, HELP_WIDTH - HELP_COLUMN));
+        }
     }
 }
 

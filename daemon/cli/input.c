@@ -23,6 +23,14 @@ size_t input_line_at(const char *text, size_t offset)
     return 1 + text_count(text, offset, '\n');
 }
 
+bool input_is_ascii(const char *text)
+{
+    while (*text && (unsigned char)*text < 0x80) {
+        text++;
+    }
+    return *text == '\0';
+}
+
 char *input_trim(char *text)
 {
     static const char spaces[] = " \t\r\n\f\v";
@@ -68,7 +76,7 @@ static bool read_text(const struct args *args, const char *path, bool is_json, s
             read = refuse_size(error);
         }
     }
-    return read || error_prefix(error, "%s: ", input_name(path));
+    return read;
 }
 
 size_t input_length_in_json(const char *text)
@@ -80,31 +88,16 @@ size_t input_length_in_json(const char *text)
     return length;
 }
 
-bool input_read_sql(const struct args *args, const char *path, struct buffer *text,
-                    struct error *error)
+bool input_read(const struct args *args, const char *path, enum input_kind kind,
+                struct buffer *text, struct error *error)
 {
-    if (!read_text(args, path, false, text, error)) {
-        return false;
-    }
-    /* CRLF stays, as it does in psql. With CR alone, the file would be one line. */
-    if (!strchr(text->data, '\n')) {
+    bool read = read_text(args, path, kind == INPUT_JSON, text, error);
+    /* SQL keeps CRLF, as it does in psql. With CR alone, the file would be one line. */
+    if (read && (kind == INPUT_TEXT || (kind == INPUT_SQL && !strchr(text->data, '\n')))) {
         text_make_line_ends_plain(text);
     }
-    return input_length_in_json(text->data) <= RPC_MESSAGE_MAX || refuse_size(error) ||
-           error_prefix(error, "%s: ", input_name(path));
-}
-
-bool input_read_json(const struct args *args, const char *path, struct buffer *text,
-                     struct error *error)
-{
-    return read_text(args, path, true, text, error);
-}
-
-bool input_read(const struct args *args, const char *path, struct buffer *text, struct error *error)
-{
-    if (!read_text(args, path, false, text, error)) {
-        return false;
+    if (read && kind == INPUT_SQL && input_length_in_json(text->data) > RPC_MESSAGE_MAX) {
+        read = refuse_size(error);
     }
-    text_make_line_ends_plain(text);
-    return true;
+    return read || error_prefix(error, "%s: ", input_name(path));
 }

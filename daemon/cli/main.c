@@ -109,7 +109,11 @@ static enum exit_code dispatch(int argc, char **argv)
     const char *name = argv[place];
     if (strcmp(name, "help") == 0) {
         const struct command *topic = find_command(place + 1 < argc ? argv[place + 1] : "");
-        topic ? help_print_command(topic) : help_print_overview(commands);
+        if (topic) {
+            help_print_command(topic);
+        } else {
+            help_print_overview(commands);
+        }
         return EXIT_OK;
     }
     const struct command *command = find_command(name);

@@ -34,6 +34,11 @@ const char *member_text(struct arena *arena, struct json object, const char *nam
     return value_text(arena, json_member(object, name));
 }
 
+const char *member_unless_default(struct arena *arena, struct json object, const char *name)
+{
+    return member_is(object, name, "default") ? "" : member_text(arena, object, name);
+}
+
 bool member_present(struct json object, const char *name)
 {
     return json_is_given(json_member(object, name));

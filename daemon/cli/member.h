@@ -11,6 +11,8 @@ const char *value_text(struct arena *arena, struct json value);
 const char *value_list(struct arena *arena, struct json array);
 
 const char *member_text(struct arena *arena, struct json object, const char *name);
+/* Empty for the target or queue named "default", which goes without saying. */
+const char *member_unless_default(struct arena *arena, struct json object, const char *name);
 bool member_present(struct json object, const char *name);
 bool member_true(struct json object, const char *name);
 bool member_is(struct json object, const char *name, const char *text);

@@ -4,11 +4,10 @@
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdio.h>
 
-#include "base/arena.h"
 #include "base/buffer.h"
+#include "cli/format.h"
 #include "json/read.h"
 
 enum colour {
@@ -23,6 +22,7 @@ enum colour {
 
 /* `settle: …` on standard error, and a further line of the same remark. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+void say_v(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
 void say_more(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* Rewrites the last line of the terminal on standard error; any other output wipes it. */
 void say_status(const char *text);
@@ -45,19 +45,3 @@ bool is_terminal(FILE *stream);
 /* The terminal's size, or the usual one if the stream is not a terminal. */
 int terminal_columns(FILE *stream);
 int terminal_rows(FILE *stream);
-
-/* How many columns valid UTF-8 takes. */
-int display_width(const char *text);
-/* The first line of printable text that is broken, at a space if it has one, to fit `columns`.
- * Moves `text` on to the rest. */
-const char *wrapped_line(struct arena *arena, const char **text, int columns);
-/* The text made printable and, unless `columns` is 0, cut to that width. */
-const char *printable(struct arena *arena, const char *text, int columns);
-/* The text as one word of a shell command. */
-const char *shell_word(struct arena *arena, const char *text);
-/* Such as 0.4ms, 2.3s and 1h05m. */
-const char *elapsed_text(struct arena *arena, int64_t elapsed_us);
-/* Such as 2026-03-01 09:00:00 UTC; empty for 0. */
-const char *time_text(struct arena *arena, int64_t time_us);
-/* Such as "1 job" and "2 jobs". */
-const char *counted(struct arena *arena, int64_t count, const char *noun);

@@ -127,7 +127,7 @@ static bool refuse_value(struct judge *judge, const struct place *place,
                   arena_string(&arena, error->message), signature->why_not.message);
     }
     error_prefix(error, "$%zu (%s): \"%s\" ", place->index + 1, reading->type,
-                 printable(&arena, text, 60));
+                 printable(&arena, text, VALUE_SHOWN_MAX));
     if (place->row > 0 || place->in_undo) {
         error_prefix(error,
                      "%s: ", place->in_undo ? "undo" : arena_format(&arena, "row %zu", place->row));
@@ -194,8 +194,7 @@ static bool respell(struct judge *judge, const struct place *place, struct json 
 static bool is_replay(struct session *session, const char *message, struct error *error)
 {
     struct json answer;
-    if (!session_perform(session, (struct call){"check", message, .unbounded = true},
-                         &session->arena, &answer)) {
+    if (!session_perform(session, (struct call){"check", message, .unbounded = true}, &answer)) {
         *error = session->error;
         return false;
     }

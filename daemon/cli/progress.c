@@ -10,13 +10,15 @@
 
 enum {
     BAR_WIDTH = 24,
+    BAR_INTERVAL_MS = 250,
+    POLL_INTERVAL_MS = 1000, /* without a terminal */
     LINE_INTERVAL_S = 10,
     FIRST_LINE_S = 2,
 };
 
 int64_t progress_interval_ms(void)
 {
-    return is_terminal(stderr) ? 250 : 1000;
+    return is_terminal(stderr) ? BAR_INTERVAL_MS : POLL_INTERVAL_MS;
 }
 
 /* Jobs a second, or 0 if that cannot be told yet. */

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "cli/input.h"
 #include "cli/member.h"
 #include "cli/output.h"
 
@@ -212,13 +213,9 @@ static bool save(const char *path, const struct buffer *text, struct error *erro
     if (!file) {
         return error_set(error, ERROR_INVALID, "%s", strerror(errno));
     }
-    bool ascii = true;
-    for (size_t i = 0; i < text->length; i++) {
-        ascii &= (unsigned char)text->data[i] < 0x80;
-    }
-    /* Without the mark, Excel takes UTF-8 for the system's code page. */
-    bool written =
-        fputs(ascii ? "" : "\xef\xbb\xbf", file) >= 0 && fputs(buffer_text(text), file) >= 0;
+    /* Without a byte-order mark, Excel takes UTF-8 for the system's code page. */
+    bool written = fputs(input_is_ascii(text->data) ? "" : BYTE_ORDER_MARK, file) >= 0 &&
+                   fputs(text->data, file) >= 0;
     return (fclose(file) == 0 && written) || error_set(error, ERROR_INVALID, "%s", strerror(errno));
 }
 

@@ -54,9 +54,7 @@ enum exit_code report_exit_code(const struct report *report)
 static bool fetch_page(struct session *session, const char *key, const struct job_query *query,
                        struct arena *arena, struct json *page)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", key);
+    CLEANUP(buffer_free) struct buffer params = session_params(key);
     json_put_integer(&params, "offset", query->offset);
     json_put_integer(&params, "limit", query->limit < PAGE_SIZE ? query->limit : PAGE_SIZE);
     if (query->state) {
@@ -66,7 +64,7 @@ static bool fetch_page(struct session *session, const char *key, const struct jo
         json_put_string(&params, "effect", query->effect);
     }
     json_end_object(&params);
-    return session_perform(session, (struct call){"status", params.data}, arena, page);
+    return session_perform(session, (struct call){"status", params.data, arena}, page);
 }
 
 bool report_fetch(struct session *session, const char *key, struct report *report)
@@ -127,8 +125,9 @@ const char *waiting_text(struct arena *arena, struct json item)
     if (member_is(item, "code", "target")) {
         return arena_format(arena, "target %s: %s", target, message);
     }
-    bool tells_apart = *target && strcmp(target, "default") != 0;
-    return tells_apart ? arena_format(arena, "%s (on %s)", message, target) : message;
+    return *member_unless_default(arena, item, "target")
+               ? arena_format(arena, "%s (on %s)", message, target)
+               : message;
 }
 
 const char *reason_text(struct arena *arena, struct json reason)

@@ -1,13 +1,16 @@
 #include "cli/resume.h"
 
-#include <inttypes.h>
-
 #include "base/memory.h"
 #include "cli/member.h"
 #include "cli/output.h"
-#include "cli/pace.h"
 #include "cli/work.h"
 #include "json/write.h"
+
+const struct flag pace_flags[] = {
+    {"concurrency", 'j', FLAG_COUNT, "N", "concurrency", "most jobs running at once from now on"},
+    {"rate", 0, FLAG_NUMBER, "N", "rate", "most job starts a second from now on"},
+    {0},
+};
 
 bool resume_is_possible(const struct report *report)
 {
@@ -26,39 +29,34 @@ bool resume_amends(const struct follow *follow)
     return false;
 }
 
-static bool has_document(const struct args *args)
+/* Whether the command filled this member of the group in by default, so that it must not be forced
+ * on the stored group: the concurrency, and the fields that only a settled group can take. */
+static bool is_default(const struct args *args, struct json name, bool settled)
 {
-    return args->operand_count > 0 && work_is_document(&(struct given){NULL, args->operands[0]});
-}
-
-/* The group's members that this command filled in by itself, and must not force on it: the pace,
- * and what only a settled group can take. */
-static void put_unasked(struct buffer *out, const struct args *args, bool settled)
-{
-    bool document = has_document(args);
-    json_begin_object(out, NULL);
-    if (!document && !args_has(args, "concurrency")) {
-        json_put_null(out, "concurrency");
+    if (args->operand_count > 0 && work_is_document(&(struct given){NULL, args->operands[0]})) {
+        return false;
     }
-    if (!document && !settled && !args_has(args, "in-order") && !args_has(args, "any-order")) {
-        json_put_null(out, "in_order");
+    if (json_is_string(name, "concurrency")) {
+        return !args_has(args, "concurrency");
     }
-    if (!document && !settled && !args_has(args, "undo-on")) {
-        json_put_null(out, "undo_on");
+    if (json_is_string(name, "in_order")) {
+        return !settled && !args_has(args, "in-order") && !args_has(args, "any-order");
     }
-    json_end_object(out);
+    return json_is_string(name, "undo_on") && !settled && !args_has(args, "undo-on");
 }
 
 static enum exit_code amend(struct session *session, const struct follow *follow, struct json group)
 {
-    CLEANUP(buffer_free) struct buffer unasked = {0};
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(NULL);
     struct json answer;
-    put_unasked(&unasked, session->args, follow->report.settled);
-    json_begin_object(&params, NULL);
     json_put_integer(&params, "limit", 0);
     json_begin_object(&params, "group");
-    members_copy(&params, group, json_trusted(unasked.data));
+    struct json_cursor members = json_open(group);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        if (!is_default(session->args, name, follow->report.settled)) {
+            json_put_value(&params, json_string(name, &session->arena), value);
+        }
+    }
     json_end_object(&params);
     if (!session_call(session, "amend", &params, &answer)) {
         enum exit_code code = session_fail(session);
@@ -83,10 +81,8 @@ static bool unpause(struct session *session, const struct follow *follow)
     if (paused) {
         session->interrupt = INTERRUPT_ABORTS;
     }
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = session_params(follow->key);
     struct json answer;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", follow->key);
     json_put_integer(&params, "limit", 0);
     args_put_fields(session->args, pace_flags, &params);
     return session_call(session, "resume", &params, &answer);
@@ -109,102 +105,6 @@ static bool retry(struct session *session, struct follow *follow)
         say("it cannot be resumed: %s", session->error.message);
     }
     return session->error.code == ERROR_WRONG_STATE;
-}
-
-enum {
-    JOBS_NAMED_MAX = 8
-};
-
-struct jobs_left {
-    int64_t count;
-    int64_t failed;
-    struct buffer indexes;
-};
-
-/* These are the jobs that the method `retry` takes. */
-static void note_if_left(void *context, struct json job)
-{
-    struct jobs_left *left = context;
-    if (member_is(job, "state", "fulfilled") && !member_is(job, "effect", "undone")) {
-        return;
-    }
-    left->failed += member_is(job, "state", "rejected");
-    if (left->count < JOBS_NAMED_MAX) {
-        buffer_add_string(&left->indexes, left->count > 0 ? ", " : "");
-        buffer_add_integer(&left->indexes, member_integer(job, "index"));
-    } else if (left->count == JOBS_NAMED_MAX) {
-        buffer_add_string(&left->indexes, ", ...");
-    }
-    left->count++;
-}
-
-static bool foresee_retry(struct session *session, const struct report *report,
-                          struct resume_plan *plan, struct buffer *account)
-{
-    static const char *const effects[] = {"none", "undone"};
-    struct arena *arena = &session->arena;
-    struct jobs_left left = {0};
-    bool listed = true;
-    for (size_t i = 0; listed && i < COUNT_OF(effects); i++) {
-        struct job_query query = {.effect = effects[i], .limit = INT64_MAX};
-        listed = report_visit_jobs(session, report->key, query, note_if_left, &left);
-    }
-    plan->jobs = left.count;
-    plan->resumes = left.count > 0;
-    if (left.count > 0) {
-        buffer_add_format(account,
-                          " %s would run %s (index %s), of which %" PRId64 " failed before.",
-                          report->settled ? "--resume" : "Once it has settled, --resume",
-                          counted(arena, left.count, "job"), left.indexes.data, left.failed);
-    } else {
-        buffer_add_string(account, " --resume would find no job to run.");
-    }
-    buffer_add_format(account, " %s applied already and would not run again.",
-                      arena_format(arena, "%s %s", counted(arena, report->applied, "job"),
-                                   report->applied == 1 ? "is" : "are"));
-    if (report->unknown > 0) {
-        buffer_add_format(account, " Nor would %s of unknown effect, until resolved.",
-                          counted(arena, report->unknown, "job"));
-    }
-    if (report->applied > 0 && report->undone > 0) {
-        buffer_add_string(account, " It is refused if an applied job depends on an undone one.");
-    }
-    buffer_free(&left.indexes);
-    return listed;
-}
-
-bool resume_foresee(struct session *session, const char *key, struct resume_plan *plan)
-{
-    CLEANUP(buffer_free) struct buffer account = {0};
-    struct arena *arena = &session->arena;
-    struct report fetched;
-    const struct report *report = &fetched;
-    if (!report_fetch(session, key, &fetched)) {
-        return false;
-    }
-    if (member_present(report->json, "erased")) {
-        plan->account = report_went_well(report)
-                            ? NULL
-                            : " It cannot be resumed, as its jobs are no longer kept.";
-        return true;
-    }
-    if (resume_is_possible(report)) {
-        if (!foresee_retry(session, report, plan, &account)) {
-            return false;
-        }
-    } else if (!report->settled) {
-        plan->resumes = member_true(report->json, "paused");
-        plan->jobs = report->waiting;
-        buffer_add_format(&account, " It %s, with %s waiting.",
-                          plan->resumes ? "is paused, and --resume would set it going"
-                                        : "has not settled, and --resume would attach to it",
-                          counted(arena, report->waiting, "job"));
-    }
-    if (account.length > 0) {
-        buffer_add_string(&account, " The group would take this command's guards and limits.");
-        plan->account = arena_string(arena, account.data);
-    }
-    return true;
 }
 
 /* The guards are stored first, so that no job starts without them. */

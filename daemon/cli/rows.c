@@ -2,12 +2,11 @@
 
 #include <fnmatch.h>
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
-#include "base/hash.h"
 #include "base/memory.h"
 #include "cli/input.h"
+#include "cli/job_key.h"
 #include "cli/output.h"
 #include "protocol/rpc.h"
 #include "json/write.h"
@@ -21,11 +20,6 @@ struct column {
     bool warned;
 };
 
-struct seen_key {
-    int64_t line;
-    UT_hash_handle hh;
-};
-
 struct conversion {
     const struct sheet *sheet;
     struct spelling spelling;
@@ -35,12 +29,12 @@ struct conversion {
     struct arena arena;
     struct column *columns;
     const char **values; /* of the row in hand */
-    struct seen_key *keys;
+    struct names keys;
 };
 
 static void conversion_free(struct conversion *conversion)
 {
-    HASH_CLEAR(hh, conversion->keys);
+    names_free(&conversion->keys);
     spelling_free(&conversion->spelling);
     arena_free(&conversion->arena);
 }
@@ -207,7 +201,7 @@ static bool convert_row(struct conversion *conversion, size_t row, struct arena 
         if (!convert_cell(conversion, column, cell, arena, &conversion->values[i], error)) {
             return error_prefix(error, "column \"%s\" (%s): \"%s\" ", name,
                                 column->parameter.readings[0].type,
-                                printable(arena, cell.text, 60));
+                                printable(arena, cell.text, VALUE_SHOWN_MAX));
         }
         if (column->kind == VALUE_TEXT && !column->warned && !conversion->spelling.allow_exponent &&
             spelling_has_exponent(cell.text)) {
@@ -218,51 +212,6 @@ static bool convert_row(struct conversion *conversion, size_t row, struct arena 
             column->warned = true;
         }
     }
-    return true;
-}
-
-static bool expand_key(const struct conversion *conversion, const char *key, struct buffer *out,
-                       struct error *error)
-{
-    const struct sheet *sheet = conversion->sheet;
-    while (*key) {
-        char *end = NULL;
-        size_t number = *key == '{' ? strtoul(key + 1, &end, 10) : 0;
-        if (number == 0 || number > sheet->chosen_count || *end != '}') {
-            buffer_add_char(out, *key++);
-            continue;
-        }
-        if (!conversion->values[number - 1]) {
-            return error_set(error, ERROR_INVALID, "column \"%s\" is empty, but --job-key needs it",
-                             sheet->header[sheet->chosen[number - 1]]);
-        }
-        buffer_add_string(out, conversion->values[number - 1]);
-        key = end + 1;
-    }
-    return true;
-}
-
-/* The daemon would refuse the same, but it knows no line numbers. */
-static bool check_key(struct conversion *conversion, const char *key, int64_t line,
-                      struct error *error)
-{
-    CLEANUP(buffer_free) struct buffer text = {0};
-    if (!expand_key(conversion, key, &text, error)) {
-        return false;
-    }
-    const char *expanded = arena_string(&conversion->arena, buffer_text(&text));
-    struct seen_key *seen;
-    HASH_FIND(hh, conversion->keys, expanded, text.length, seen);
-    if (seen) {
-        return error_set(error, ERROR_INVALID,
-                         "the job key \"%s\" is that of line %" PRId64
-                         " too; remove one of the rows, or "
-                         "add a column to --job-key",
-                         expanded, seen->line);
-    }
-    seen = arena_array(&conversion->arena, 1, sizeof *seen);
-    seen->line = line;
-    HASH_ADD_KEYPTR(hh, conversion->keys, expanded, text.length, seen);
     return true;
 }
 
@@ -288,7 +237,7 @@ bool rows_put_each(const struct sheet *sheet, const struct args *args,
     for (size_t row = 0; row < sheet->row_count; row++) {
         CLEANUP(arena_free) struct arena arena = {0};
         if (!convert_row(&conversion, row, &arena, error) ||
-            (key && !check_key(&conversion, key, sheet->lines[row], error))) {
+            (key && !job_key_check(&conversion.keys, sheet, row, key, conversion.values, error))) {
             return error_prefix(error, "%s: line %" PRId64 ": ", sheet->name, sheet->lines[row]);
         }
         json_begin_array(out, NULL);
@@ -303,42 +252,4 @@ bool rows_put_each(const struct sheet *sheet, const struct args *args,
     }
     json_end_array(out);
     return true;
-}
-
-/* From 1, or 0 if the name is that of no parameter. */
-static size_t param_named(const struct sheet *sheet, const char *name)
-{
-    int64_t number;
-    if (integer_parse(name, &number) && number >= 1 && (size_t)number <= sheet->chosen_count) {
-        return (size_t)number;
-    }
-    for (size_t i = 0; i < sheet->chosen_count; i++) {
-        if (layout_same_name(sheet->header[sheet->chosen[i]], name)) {
-            return i + 1;
-        }
-    }
-    return 0;
-}
-
-const char *rows_key_template(struct sheet *sheet, const char *text, struct error *error)
-{
-    CLEANUP(buffer_free) struct buffer key = {0};
-    while (*text) {
-        const char *end = *text == '{' ? strchr(text, '}') : NULL;
-        if (!end) {
-            buffer_add_char(&key, *text++);
-            continue;
-        }
-        const char *name = arena_bytes(&sheet->arena, text + 1, (size_t)(end - text - 1));
-        size_t number = param_named(sheet, name);
-        if (number == 0) {
-            error_set(error, ERROR_INVALID,
-                      "--job-key: {%s} is not among the statement's parameters, which are %s", name,
-                      sheet_chosen_names(sheet));
-            return NULL;
-        }
-        buffer_add_format(&key, "{%zu}", number);
-        text = end + 1;
-    }
-    return arena_string(&sheet->arena, buffer_text(&key));
 }

@@ -68,14 +68,12 @@ static const char *value_of(const struct settings *settings, const char *name)
 /* What --set gives counts as the default. */
 static void reset(struct settings *settings, const struct args *args, const char *name)
 {
+    size_t at = 0;
     forget(settings, name);
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (given_is(&args->given[i], "set")) {
-            char *value = arena_string(&settings->arena, args->given[i].value);
-            const char *given = strsep(&value, "=");
-            if (covers(name, given)) {
-                set(settings, given, value);
-            }
+    for (char *value; (value = arena_string(&settings->arena, args_next(args, "set", &at)));) {
+        const char *given = strsep(&value, "=");
+        if (covers(name, given)) {
+            set(settings, given, value);
         }
     }
 }

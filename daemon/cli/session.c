@@ -7,6 +7,7 @@
 #include <sys/signalfd.h>
 #include <unistd.h>
 
+#include "base/backoff.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "cli/output.h"
@@ -16,7 +17,8 @@ enum {
     PATIENCE_MS = 30000,
     /* A daemon that was never reached is more often a wrong path than a restart. */
     FIRST_CONTACT_MS = 1000,
-    SILENCE_MS = 30000,
+    SILENCE_MS = 30000, /* after which a daemon that owes an answer counts as out of reach */
+    SILENCE_CHECK_MS = 1000,
     BACKOFF_FIRST_MS = 20,
     BACKOFF_MAX_MS = 500,
     /* timeout(1) signals its child and then its process group: that is one request, not two. */
@@ -151,7 +153,7 @@ static settle_reply *await_reply(struct session *session, const struct call *cal
         if (gives_up(session, call)) {
             return NULL;
         }
-        step(session, 1000);
+        step(session, SILENCE_CHECK_MS);
         if (!call->unbounded && timestamp_monotonic_us() > deadline_us &&
             !session_pause(session, settle_fd(session->client), 0)) {
             error_set(&session->error, ERROR_UNAVAILABLE, "the daemon at %s does not answer",
@@ -165,7 +167,7 @@ static settle_reply *await_reply(struct session *session, const struct call *cal
 static enum attempt read_failure(struct session *session, const settle_reply *reply)
 {
     const char *name = settle_reply_error_code(reply);
-    enum error_code code = ERROR_INTERNAL;
+    enum error_code code;
     if (strcmp(name, "disconnected") == 0) {
         code = ERROR_UNAVAILABLE;
         disconnect(session);
@@ -177,8 +179,7 @@ static enum attempt read_failure(struct session *session, const settle_reply *re
     return code == ERROR_UNAVAILABLE || code == ERROR_OVERLOADED ? ATTEMPT_AGAIN : ATTEMPT_FAILED;
 }
 
-static enum attempt attempt(struct session *session, const struct call *call, struct arena *arena,
-                            struct json *result)
+static enum attempt try_once(struct session *session, const struct call *call, struct json *result)
 {
     if (!session->client && !(session->client = settle_connect(session->socket))) {
         int cause = errno;
@@ -197,6 +198,7 @@ static enum attempt attempt(struct session *session, const struct call *call, st
     if (settle_reply_error_code(reply)) {
         outcome = read_failure(session, reply);
     } else {
+        struct arena *arena = call->arena ? call->arena : &session->arena;
         *result = json_trusted(arena_string(arena, settle_reply_result(reply)));
     }
     settle_reply_free(reply);
@@ -210,15 +212,14 @@ static int64_t patience_us(const struct session *session)
     return (brief ? FIRST_CONTACT_MS : session->patience_ms) * US_PER_MS;
 }
 
-bool session_perform(struct session *session, struct call call, struct arena *arena,
-                     struct json *result)
+bool session_perform(struct session *session, struct call call, struct json *result)
 {
     int64_t failing_since_us = 0;
-    int backoff_ms = BACKOFF_FIRST_MS;
+    int64_t backoff_ms = 0;
     bool told = false;
     session->maybe_sent = false;
     while (!gives_up(session, &call)) {
-        enum attempt outcome = attempt(session, &call, arena, result);
+        enum attempt outcome = try_once(session, &call, result);
         if (outcome != ATTEMPT_AGAIN) {
             return outcome == ATTEMPT_ANSWERED;
         }
@@ -232,8 +233,8 @@ bool session_perform(struct session *session, struct call call, struct arena *ar
                 elapsed_text(&session->arena, patience_us(session)));
             told = true;
         }
-        session_pause(session, -1, backoff_ms);
-        backoff_ms = backoff_ms * 2 < BACKOFF_MAX_MS ? backoff_ms * 2 : BACKOFF_MAX_MS;
+        backoff_ms = backoff_next_ms(backoff_ms, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
+        session_pause(session, -1, (int)backoff_ms);
         if (call.starts_work && !session->maybe_sent && session->abort_asked_at_us != 0) {
             session->leaving = true;
         }
@@ -241,11 +242,41 @@ bool session_perform(struct session *session, struct call call, struct arena *ar
     return false;
 }
 
+struct buffer session_params(const char *key)
+{
+    struct buffer params = {0};
+    json_begin_object(&params, NULL);
+    if (key) {
+        json_put_string(&params, "key", key);
+    }
+    return params;
+}
+
 bool session_call(struct session *session, const char *method, struct buffer *params,
                   struct json *result)
 {
     json_end_object(params);
-    return session_perform(session, (struct call){method, params->data}, &session->arena, result);
+    return session_perform(session, (struct call){method, params->data}, result);
+}
+
+void session_print(struct session *session, struct json answer, answer_printer *print)
+{
+    if (args_has(session->args, "json")) {
+        print_json(answer);
+    } else {
+        print(session, answer);
+    }
+}
+
+enum exit_code session_show(struct session *session, const char *method, struct buffer *params,
+                            answer_printer *print)
+{
+    struct json answer;
+    if (!session_call(session, method, params, &answer)) {
+        return session_fail(session);
+    }
+    session_print(session, answer, print);
+    return EXIT_OK;
 }
 
 enum exit_code session_fail(struct session *session)
@@ -267,9 +298,12 @@ enum exit_code session_fail(struct session *session)
     }
 }
 
-enum exit_code refuse(const struct error *error)
+enum exit_code refuse(const char *format, ...)
 {
-    say("%s", error->message);
+    va_list values;
+    va_start(values, format);
+    say_v(format, values);
+    va_end(values);
     return EXIT_USAGE;
 }
 

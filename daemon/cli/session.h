@@ -41,22 +41,33 @@ struct session {
 struct call {
     const char *method;
     const char *params;
-    int64_t takes_ms; /* how long the daemon was told that it may take */
-    bool unbounded;   /* it may take any time */
-    bool yields;      /* give it up as soon as an abort is asked for */
-    bool starts_work; /* if it surely has not got through, it is not sent just to be aborted */
+    struct arena *arena; /* for the result; NULL: it lasts as long as the command */
+    int64_t takes_ms;    /* how long the daemon was told that it may take */
+    bool unbounded;      /* it may take any time */
+    bool yields;         /* give it up as soon as an abort is asked for */
+    bool starts_work;    /* if it surely has not got through, it is not sent just to be aborted */
 };
 
 struct session session_open(const struct args *args, bool patient);
 void session_close(struct session *session);
 void session_catch_signals(struct session *session, enum interrupt interrupt);
 
-/* The result is put in `arena`. */
-bool session_perform(struct session *session, struct call call, struct arena *arena,
-                     struct json *result);
-/* Ends the object begun in `params`, and makes a plain call whose result lasts for the session. */
+/* Sends the call, and sends it again for a while if the daemon or its database is out of reach. */
+bool session_perform(struct session *session, struct call call, struct json *result);
+/* Begins the parameters of a call: a JSON object with the member `key`, unless that is NULL. */
+struct buffer session_params(const char *key);
+/* Ends the object begun in `params`, and makes a call that has no other fields. */
 bool session_call(struct session *session, const char *method, struct buffer *params,
                   struct json *result);
+
+typedef void answer_printer(struct session *session, struct json answer);
+
+/* Prints the answer as it is under --json, and otherwise with `print`. */
+void session_print(struct session *session, struct json answer, answer_printer *print);
+/* session_call, then session_print or session_fail. */
+enum exit_code session_show(struct session *session, const char *method, struct buffer *params,
+                            answer_printer *print);
+
 /* The next event, which the caller frees; NULL on leaving or once the connection is lost. */
 settle_reply *session_next_event(struct session *session);
 /* Waits until the time is up, a signal comes or `fd` (unless -1) is readable; true for the last. */
@@ -65,6 +76,6 @@ bool session_pause(struct session *session, int fd, int timeout_ms);
 /* Says why the last call failed, and returns the exit code for that. */
 enum exit_code session_fail(struct session *session);
 /* Says what is wrong with the usage or the input. */
-enum exit_code refuse(const struct error *error);
+enum exit_code refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* `settle VERB KEY` as it would be typed, with this command's socket. */
 const char *session_command(struct session *session, const char *verb, const char *key);

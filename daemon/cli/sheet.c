@@ -4,15 +4,13 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 #include "base/memory.h"
 #include "cli/input.h"
 #include "cli/output.h"
+#include "cli/row_check.h"
 #include "model/spec.h"
 #include "protocol/rpc.h"
-
-#define TITLE_HINT "If there is a title above the header, give --columns, or --skip its lines"
 
 enum {
     MARK_QUOTED = 'q',
@@ -113,56 +111,6 @@ static bool choose_columns(struct sheet *sheet, const struct layout *layout, str
            error_set(error, ERROR_INVALID, "line %" PRId64 " names no columns", sheet->header_line);
 }
 
-static bool repeats_header(const struct header *header, const struct record *record)
-{
-    bool same = record->used == header->used;
-    for (size_t i = 0; same && i < header->used; i++) {
-        const char *name = header->names[i];
-        struct cell cell = cell_trimmed(record->cells[i]);
-        same = !*name || (strlen(name) == cell.length && memcmp(name, cell.text, cell.length) == 0);
-    }
-    return same;
-}
-
-static bool refuse_ragged(const struct filling *filling, const struct record *record)
-{
-    const struct layout *layout = &filling->layout;
-    const struct header *header = &layout->header;
-    bool may_be_title = (filling->sheet->row_count == 0 || header->used == 1) &&
-                        layout->wanted_count == 0 && !layout->made_up;
-    const char *hint = "";
-    if (record->used > header->count) {
-        hint = " A cell that holds the delimiter must be in quotes.";
-    } else if (layout->dialect.delimiter == '\t' && memchr(record->text, '"', record->length)) {
-        hint = " If its quotes are part of its cells, give --quotes text.";
-    }
-    return error_set(filling->error, ERROR_INVALID,
-                     "line %" PRId64 " has %zu cell%s, but the %s on line %" PRId64 " has %zu.%s%s",
-                     record->line, record->count, record->count == 1 ? "" : "s",
-                     layout->made_up ? "first row" : "header", header->line, header->used, hint,
-                     may_be_title ? " " TITLE_HINT : "");
-}
-
-static bool check_row(const struct filling *filling, const struct record *record)
-{
-    const struct header *header = &filling->layout.header;
-    if (record->count < header->used || record->used > header->count) {
-        return refuse_ragged(filling, record);
-    }
-    for (size_t i = 0; filling->layout.wanted_count == 0 && i < record->used; i++) {
-        if (!*header->names[i] && cell_trimmed(record->cells[i]).length > 0) {
-            return error_set(filling->error, ERROR_INVALID,
-                             "line %" PRId64
-                             " has a value in column %zu, which has no name on line "
-                             "%" PRId64 ". " TITLE_HINT,
-                             record->line, i + 1, header->line);
-        }
-    }
-    return !repeats_header(header, record) ||
-           error_set(filling->error, ERROR_INVALID,
-                     "line %" PRId64 " repeats the header; remove it", record->line);
-}
-
 bool sheet_refuse_size(int64_t line, struct error *error)
 {
     return error_set(error, ERROR_TOO_LARGE,
@@ -208,36 +156,6 @@ static bool add_row(struct filling *filling, const struct record *record)
            refuse_originals(filling->error);
 }
 
-static bool begins_with_word(struct cell cell, const char *word)
-{
-    size_t length = strlen(word);
-    if (cell.length < length || strncasecmp(word, cell.text, length) != 0) {
-        return false;
-    }
-    const char *rest = cell.text + length;
-    size_t left = cell.length - length;
-    return left == 0 || strchr(" \t:(/", *rest) || (left > 1 && memcmp(rest, "\xc2\xa0", 2) == 0);
-}
-
-/* What a spreadsheet puts under its rows. Quotes mark the label as data, unless the row above has
- * them too: some programs quote all text. */
-static bool looks_like_total(const struct record *record, bool follows_quotes)
-{
-    static const char *const words[] = {"total",     "totals",     "grand total", "subtotal",
-                                        "sub-total", "sub total",  "sum",         "summe",
-                                        "gesamt",    "gesamtsumme"};
-    struct cell label = {0};
-    for (size_t i = 0; label.length == 0 && i < record->used; i++) {
-        label = cell_trimmed(record->cells[i]);
-    }
-    for (size_t i = 0; record->used > 1 && i < COUNT_OF(words); i++) {
-        if (begins_with_word(label, words[i])) {
-            return !label.quoted || follows_quotes;
-        }
-    }
-    return false;
-}
-
 static bool check_last_row(const struct filling *filling)
 {
     const struct sheet *sheet = filling->sheet;
@@ -260,10 +178,12 @@ static bool add_rows(struct filling *filling, struct records *records)
         bool kept_spaces = single && filling->keeps_spaces && record->cells[0].length > 0;
         if (record->used == 0 && !kept_spaces) {
             filling->blank_line = filling->blank_line ? filling->blank_line : record->line;
-        } else if (!check_row(filling, record) || !add_row(filling, record)) {
+        } else if (!row_check(&filling->layout, record, filling->sheet->row_count == 0,
+                              filling->error) ||
+                   !add_row(filling, record)) {
             return false;
         } else {
-            filling->ends_in_total = looks_like_total(record, filling->follows_quotes);
+            filling->ends_in_total = row_looks_like_total(record, filling->follows_quotes);
             filling->follows_quotes = record->cells[0].quoted;
         }
     }

@@ -5,6 +5,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "cli/input.h"
 #include "cli/output.h"
 #include "model/statement.h"
 
@@ -31,10 +32,10 @@ static const char *stated_conformance(const struct args *args)
 {
     static const char setting[] = "standard_conforming_strings=";
     const char *value = NULL;
-    for (size_t i = 0; i < args->given_count; i++) {
-        const struct given *given = &args->given[i];
-        if (given_is(given, "set") && strncasecmp(given->value, setting, strlen(setting)) == 0) {
-            value = given->value + strlen(setting);
+    size_t at = 0;
+    for (const char *given; (given = args_next(args, "set", &at));) {
+        if (strncasecmp(given, setting, strlen(setting)) == 0) {
+            value = given + strlen(setting);
         }
     }
     return value;
@@ -89,17 +90,9 @@ void source_check_escapes(struct source *source)
     }
 }
 
-static bool is_ascii(const char *text)
-{
-    while (*text && (unsigned char)*text < 0x80) {
-        text++;
-    }
-    return *text == '\0';
-}
-
 void source_check_encoding(struct source *source)
 {
-    if (args_has(source->args, "encoding") || is_ascii(buffer_text(&source->text))) {
+    if (args_has(source->args, "encoding") || input_is_ascii(buffer_text(&source->text))) {
         return;
     }
     struct splitter splitter = source_script(source).splitter;

@@ -6,8 +6,6 @@
 
 #include "base/memory.h"
 
-#define DIGITS "0123456789"
-
 enum {
     /* As in PostgreSQL, a year of two digits is the one nearest to 2020. */
     YEAR_PIVOT = 70,

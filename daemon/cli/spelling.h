@@ -10,6 +10,8 @@
 #include "base/arena.h"
 #include "cli/args.h"
 
+#define DIGITS "0123456789"
+
 struct spelling {
     const char *date_order; /* "dmy", "mdy", "ymd" or NULL */
     char decimal_mark;      /* or 0 */

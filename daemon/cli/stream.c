@@ -8,7 +8,6 @@
 #include "base/memory.h"
 #include "base/text.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 #define SAVE_AS_CSV                                                                                \
     "Open it in a spreadsheet, choose Save As and \"CSV UTF-8\", and give that file to --csv"
 

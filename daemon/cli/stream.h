@@ -8,6 +8,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 struct stream {
     FILE *file;
     const char *encoding; /* NULL for UTF-8 */

@@ -34,7 +34,7 @@ enum exit_code submit_refuse(struct session *session, const char *key, const str
 {
     bool out_of_reach = error->code == ERROR_UNAVAILABLE || error->code == ERROR_OVERLOADED;
     session->error = *error;
-    return out_of_reach ? fail_unsent(session, key) : refuse(error);
+    return out_of_reach ? fail_unsent(session, key) : refuse("%s", error->message);
 }
 
 static void tell_of_failed_job(void *context, struct json job)
@@ -122,23 +122,18 @@ bool submit_misses_targets(struct session *session, struct json answer)
     return true;
 }
 
-static bool detaches(const struct session *session)
-{
-    return args_has(session->args, "detach") && session->abort_asked_at_us == 0;
-}
-
 enum exit_code submit_and_follow(struct session *session, struct buffer *params,
                                  struct follow *follow)
 {
     struct json answer;
     json_put_string(params, "wait", "accepted");
-    if (!detaches(session)) {
+    if (!follow_detaches(session)) {
         json_put_integer(params, "limit", 0);
     }
     json_end_object(params);
     session_catch_signals(session, INTERRUPT_ABORTS);
     if (!session_perform(session, (struct call){"submit", params->data, .starts_work = true},
-                         &session->arena, &answer)) {
+                         &answer)) {
         return fail_to_submit(session, follow);
     }
     follow->report = report_read(&session->arena, answer);
@@ -161,7 +156,7 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
         resumes ? resume_group(session, follow, json_member(json_trusted(params->data), "group"))
                 : EXIT_OK;
     buffer_free(params);
-    if (code == EXIT_OK && !detaches(session) && !follow_wait(session, follow)) {
+    if (code == EXIT_OK && !follow_detaches(session) && !follow_wait(session, follow)) {
         return follow_fail(session, follow);
     }
     return code;
@@ -169,7 +164,7 @@ enum exit_code submit_and_follow(struct session *session, struct buffer *params,
 
 static enum exit_code print_outcome(struct session *session, const struct follow *follow)
 {
-    if (!detaches(session) || follow->report.settled) {
+    if (!follow_detaches(session) || follow->report.settled) {
         if (follow->aborted && follow->report.settled && resume_is_possible(&follow->report)) {
             say("to go on where it stopped: %s", session_command(session, "retry", follow->key));
             if (!args_has(session->args, "new-key")) {

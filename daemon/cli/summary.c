@@ -79,14 +79,14 @@ static void print_holds(struct session *session, const struct report *report)
 
 /* The indexes of the jobs with this effect, if they are few and all in the report; else NULL. */
 static const char *indexes_with(struct arena *arena, const struct report *report,
-                                const char *effect, int64_t count, const char *separator)
+                                const char *effect, int64_t count)
 {
     const char *text = "";
     int64_t found = 0;
     struct json_cursor jobs = member_items(report->json, "jobs");
     for (struct json job; count <= NAMED_MAX && json_next_item(&jobs, &job);) {
         if (member_is(job, "effect", effect)) {
-            text = arena_format(arena, "%s%s%s", text, found++ ? separator : "",
+            text = arena_format(arena, "%s%s%s", text, found++ ? ", " : "",
                                 member_text(arena, job, "index"));
         }
     }
@@ -95,7 +95,8 @@ static const char *indexes_with(struct arena *arena, const struct report *report
 
 static void print_how_to_resolve(struct session *session, const struct report *report)
 {
-    const char *indexes = indexes_with(&session->arena, report, "unknown", report->unknown, " ");
+    const char *index =
+        report->unknown == 1 ? indexes_with(&session->arena, report, "unknown", 1) : NULL;
     print_blank_line();
     print_line(COLOUR_NONE, "A job outside a transaction that fails or is cut off may have done "
                             "all, part or");
@@ -105,11 +106,10 @@ static void print_how_to_resolve(struct session *session, const struct report *r
     print_line(COLOUR_NONE, "Then record what you found, with one of:");
     print_line(COLOUR_NONE, "  %s %s",
                session_command(session, "resolve --effect applied", report->key),
-               indexes && report->unknown == 1 ? indexes : "JOB");
+               index ? index : "JOB");
     print_line(COLOUR_NONE, "  %s %s && %s",
                session_command(session, "resolve --effect none", report->key),
-               indexes && report->unknown == 1 ? indexes : "JOB",
-               session_command(session, "retry", report->key));
+               index ? index : "JOB", session_command(session, "retry", report->key));
     print_blank_line();
 }
 
@@ -125,7 +125,7 @@ static const char *applied_text(struct arena *arena, const struct report *report
     if (report->settled) {
         label = report_went_well(report) ? "Applied" : "Still applied";
     }
-    const char *indexes = indexes_with(arena, report, "applied", report->applied, ", ");
+    const char *indexes = indexes_with(arena, report, "applied", report->applied);
     const char *which = "";
     if (indexes && report->applied < report->total) {
         which = arena_format(arena, " (job%s %s)", report->applied > 1 ? "s" : "", indexes);
@@ -168,10 +168,6 @@ void view_print_summary(struct session *session, const struct report *report)
 
 void view_print_answer(struct session *session, struct json answer)
 {
-    if (args_has(session->args, "json")) {
-        print_json(answer);
-        return;
-    }
     struct report report = report_read(&session->arena, answer);
     view_print_summary(session, &report);
 }

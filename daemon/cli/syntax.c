@@ -1,6 +1,10 @@
 #include "cli/syntax.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/member.h"
 #include "cli/output.h"
 #include "cli/report.h"
@@ -10,36 +14,41 @@ enum {
     LINES_A_CALL = 1000
 };
 
+struct syntax_line {
+    const char *script;
+    const char *label; /* of its file */
+    size_t number;
+};
+
+void syntax_lines_free(struct syntax_lines *lines)
+{
+    arena_free(&lines->arena);
+    free(lines->items);
+}
+
 /* A check of a script looks up no names, which an earlier line may be about to create. The SELECT
  * keeps a line that is only a SET from being refused as a job of its own. */
-void syntax_add_line(struct buffer *lines, const struct source *line, struct source_shape shape)
+void syntax_add_line(struct syntax_lines *lines, const struct source *line,
+                     struct source_shape shape)
 {
-    CLEANUP(memory_release)
-    char *script = memory_format("%s%s", shape.is_script ? "" : "SELECT;", line->text.data);
-    CLEANUP(memory_release) char *place = memory_format("%s: line %zu", line->label, line->line);
-    json_begin_object(lines, NULL);
-    json_put_string(lines, "script", script);
-    json_put_string(lines, "place", place);
-    json_end_object(lines);
+    lines->items =
+        memory_grow(lines->items, &lines->capacity, lines->count + 1, sizeof *lines->items);
+    lines->items[lines->count++] = (struct syntax_line){
+        arena_format(&lines->arena, "%s%s", shape.is_script ? "" : "SELECT;", line->text.data),
+        line->label, line->line};
 }
 
-static void begin_check(struct buffer *params, const char *key)
+/* `jobs` holds the items of the group's array. */
+static bool send_check(struct session *session, const char *key, const struct buffer *jobs,
+                       struct arena *arena, struct json_cursor *entries)
 {
-    json_begin_object(params, NULL);
-    json_put_boolean(params, "prepare", true);
-    json_begin_object(params, "group");
-    json_put_string(params, "key", key);
-    json_begin_array(params, "jobs");
-}
-
-static bool send_check(struct session *session, struct buffer *params, struct arena *arena,
-                       struct json_cursor *entries)
-{
+    CLEANUP(buffer_free) struct buffer params = session_params(NULL);
     struct json answer;
-    json_end_array(params);
-    json_end_object(params);
-    json_end_object(params);
-    if (!session_perform(session, (struct call){"check", params->data, .unbounded = true}, arena,
+    json_put_boolean(&params, "prepare", true);
+    json_begin_object(&params, "group");
+    json_put_string(&params, "key", key);
+    buffer_add_format(&params, ",\"jobs\":[%s]}}", jobs->data);
+    if (!session_perform(session, (struct call){"check", params.data, arena, .unbounded = true},
                          &answer)) {
         return false;
     }
@@ -61,22 +70,15 @@ static bool is_unanswered(struct session *session, struct json entry)
 /* The first target that answers speaks for all. NULL if there is none. */
 static const char *find_target(struct session *session, const char *key)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
+    static const struct flag target_flag[] = {{"target", .type = FLAG_LIST, .field = "targets"},
+                                              {0}};
+    CLEANUP(buffer_free) struct buffer job = {0};
     struct json_cursor entries;
-    begin_check(&params, key);
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "script", "SELECT");
-    if (args_has(session->args, "target")) {
-        json_begin_array(&params, "targets");
-        for (size_t i = 0; i < session->args->given_count; i++) {
-            if (given_is(&session->args->given[i], "target")) {
-                json_put_string(&params, NULL, session->args->given[i].value);
-            }
-        }
-        json_end_array(&params);
-    }
-    json_end_object(&params);
-    if (!send_check(session, &params, &session->arena, &entries)) {
+    json_begin_object(&job, NULL);
+    json_put_string(&job, "script", "SELECT");
+    args_put_fields(session->args, target_flag, &job);
+    json_end_object(&job);
+    if (!send_check(session, key, &job, &session->arena, &entries)) {
         return NULL;
     }
     for (struct json entry; json_next_item(&entries, &entry);) {
@@ -87,26 +89,22 @@ static const char *find_target(struct session *session, const char *key)
     return NULL;
 }
 
-/* Takes up to LINES_A_CALL from `lines`. */
 static bool check_some(struct session *session, const char *key, const char *target,
-                       struct json_cursor *lines, int64_t *faulty)
+                       const struct syntax_line *lines, size_t count, int64_t *faulty)
 {
     CLEANUP(arena_free) struct arena arena = {0};
-    CLEANUP(buffer_free) struct buffer params = {0};
-    struct json sent[LINES_A_CALL];
+    CLEANUP(buffer_free) struct buffer jobs = {0};
     struct json_cursor entries;
-    size_t count = 0;
-    begin_check(&params, key);
-    for (; count < LINES_A_CALL && json_next_item(lines, &sent[count]); count++) {
-        json_begin_object(&params, NULL);
-        json_put_value(&params, "script", json_member(sent[count], "script"));
-        json_put_string(&params, "target", target);
+    for (size_t i = 0; i < count; i++) {
+        json_begin_object(&jobs, NULL);
+        json_put_string(&jobs, "script", lines[i].script);
+        json_put_string(&jobs, "target", target);
         if (source_splitter(session->args, "").escapes_by_default) {
-            json_put_raw(&params, "settings", "{\"standard_conforming_strings\":\"off\"}");
+            json_put_raw(&jobs, "settings", "{\"standard_conforming_strings\":\"off\"}");
         }
-        json_end_object(&params);
+        json_end_object(&jobs);
     }
-    if (!send_check(session, &params, &arena, &entries)) {
+    if (!send_check(session, key, &jobs, &arena, &entries)) {
         return false;
     }
     struct json entry;
@@ -116,7 +114,9 @@ static bool check_some(struct session *session, const char *key, const char *tar
             return false;
         }
         if (member_is(error, "sqlstate", "42601")) {
-            say("%s: %s", member_text(&arena, sent[i], "place"),
+            CLEANUP(buffer_free) struct buffer label = {0};
+            text_add_valid(&label, lines[i].label, strlen(lines[i].label));
+            say("%s: line %zu: %s", label.data, lines[i].number,
                 member_text(&arena, error, "message"));
             ++*faulty;
         }
@@ -124,20 +124,20 @@ static bool check_some(struct session *session, const char *key, const char *tar
     return true;
 }
 
-bool syntax_check(struct session *session, const char *key, struct json lines, struct error *error)
+bool syntax_check(struct session *session, const char *key, const struct syntax_lines *lines,
+                  struct error *error)
 {
     struct report report;
     /* A key that is taken runs no line that has not been accepted already. */
-    if (json_count(lines) == 0 || report_fetch(session, key, &report)) {
+    if (lines->count == 0 || report_fetch(session, key, &report)) {
         return true;
     }
     const char *target = session->error.code == ERROR_NOT_FOUND ? find_target(session, key) : NULL;
-    struct json_cursor rest = json_open(lines);
     int64_t faulty = 0;
     bool checked = target != NULL;
-    for (size_t done = 0, total = json_count(lines); checked && done < total;
-         done += LINES_A_CALL) {
-        checked = check_some(session, key, target, &rest, &faulty);
+    for (size_t done = 0; checked && done < lines->count; done += LINES_A_CALL) {
+        size_t count = lines->count - done < LINES_A_CALL ? lines->count - done : LINES_A_CALL;
+        checked = check_some(session, key, target, lines->items + done, count, &faulty);
     }
     if (!checked) {
         *error = session->error;

@@ -5,7 +5,16 @@
 #include "cli/session.h"
 #include "cli/source.h"
 
-/* Adds the line to the JSON array that is begun in `lines`. */
-void syntax_add_line(struct buffer *lines, const struct source *line, struct source_shape shape);
-/* `lines` is that array, ended. Prints each line that is wrong. */
-bool syntax_check(struct session *session, const char *key, struct json lines, struct error *error);
+/* Begins zeroed. */
+struct syntax_lines {
+    struct arena arena;
+    struct syntax_line *items;
+    size_t count, capacity;
+};
+
+void syntax_lines_free(struct syntax_lines *lines);
+void syntax_add_line(struct syntax_lines *lines, const struct source *line,
+                     struct source_shape shape);
+/* Prints each line that is wrong. */
+bool syntax_check(struct session *session, const char *key, const struct syntax_lines *lines,
+                  struct error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cli/member.h"
 
 enum {
     GAP = 2,
@@ -61,6 +62,13 @@ void table_text(struct table *table, const char *text)
 void table_word(struct table *table, const char *word)
 {
     table_cell(table, colour_of(word), word);
+}
+
+void table_members(struct table *table, struct json object, const char *names)
+{
+    for (char *rest = arena_string(&table->arena, names); rest;) {
+        table_text(table, member_text(&table->arena, object, strsep(&rest, " ")));
+    }
 }
 
 /* 0 for a column that is left out. */
@@ -213,14 +221,14 @@ void table_render(struct table *table, const char *indent, struct buffer *out)
     }
 }
 
-void table_print(struct table *table, const char *indent)
+bool table_print(struct table *table)
 {
     CLEANUP(buffer_free) struct buffer out = {0};
-    table_render(table, indent, &out);
+    table_render(table, "", &out);
     if (out.length > 0) {
         print_rendered(&out);
-        print_blank_line();
     }
+    return out.length > 0;
 }
 
 void table_free(struct table *table)

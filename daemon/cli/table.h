@@ -25,8 +25,10 @@ void table_cell(struct table *table, enum colour colour, const char *text);
 void table_text(struct table *table, const char *text);
 /* A state, effect or verdict, in its colour. */
 void table_word(struct table *table, const char *word);
+/* A cell for each of these members of the object, whose names are separated by single spaces. */
+void table_members(struct table *table, struct json object, const char *names);
 /* Adds nothing if there are no rows. */
 void table_render(struct table *table, const char *indent, struct buffer *out);
-/* Prints the table and, if it has rows, a blank line. */
-void table_print(struct table *table, const char *indent);
+/* False, having printed nothing, if there are no rows. */
+bool table_print(struct table *table);
 void table_free(struct table *table);

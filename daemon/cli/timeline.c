@@ -23,8 +23,7 @@ static const char *label_for(struct arena *arena, struct json job, int index_wid
 {
     const char *params = value_list(arena, json_member(job, "params"));
     const char *name = member_text(arena, job, "name");
-    const char *target =
-        member_is(job, "target", "default") ? "" : member_text(arena, job, "target");
+    const char *target = member_unless_default(arena, job, "target");
     if (*params) {
         name = arena_format(arena, "%s%s(%s)", name, *name ? " " : "", params);
     }
@@ -143,12 +142,12 @@ struct timeline timeline_read(struct arena *arena, struct json trace)
         timeline.start_us =
             at_us < timeline.start_us || !timeline.start_us ? at_us : timeline.start_us;
         timeline.end_us = at_us > timeline.end_us ? at_us : timeline.end_us;
-        if (member_present(event, "job") && !member_is(event, "event", "verdict")) {
-            read_job_event(&timeline, open, event, at_us);
-        } else if (member_is(event, "event", "verdict")) {
+        if (member_is(event, "event", "verdict")) {
             timeline.decisions[timeline.decision_count++] = (struct decision){
                 at_us, member_integer(event, "round"),
                 printable(arena, verdict_text(arena, event, member_integer(event, "rejected")), 0)};
+        } else if (member_present(event, "job")) {
+            read_job_event(&timeline, open, event, at_us);
         }
     }
     timeline.end_us = timeline.end_us > timeline.start_us ? timeline.end_us : timeline.start_us + 1;

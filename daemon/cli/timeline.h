@@ -68,5 +68,5 @@ double timeline_place(const struct timeline *timeline, int64_t at_us);
 /* Such as "rejected, none" or "fulfilled, applied  LATE". */
 const char *lane_outcome(struct arena *arena, const struct lane *lane);
 
-void timeline_print(const struct timeline *timeline, int columns);
+void timeline_print(const struct timeline *timeline);
 void timeline_add_svg(const struct timeline *timeline, struct buffer *out);

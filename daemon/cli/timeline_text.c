@@ -127,7 +127,7 @@ static void print_legend(const struct timeline *timeline)
     }
 }
 
-void timeline_print(const struct timeline *timeline, int columns)
+void timeline_print(const struct timeline *timeline)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer out = {0};
@@ -136,7 +136,7 @@ void timeline_print(const struct timeline *timeline, int columns)
         int width = display_width(timeline->lanes[i].label) + 2;
         label_width = width > label_width ? width : label_width;
     }
-    int width = columns - label_width - OUTCOME_WIDTH - 3;
+    int width = terminal_columns(stdout) - label_width - OUTCOME_WIDTH - 3;
     width = width < TRACK_MIN ? TRACK_MIN : width > TRACK_MAX ? TRACK_MAX : width;
     struct canvas canvas = {timeline, (size_t)width};
     paint(&canvas, &arena);
@@ -150,10 +150,9 @@ void timeline_print(const struct timeline *timeline, int columns)
     print_rendered(&out);
     for (size_t i = 0; i < timeline->decision_count; i++) {
         const struct decision *decision = &timeline->decisions[i];
-        const char *text = arena_format(&arena, "%s at %s", decision->verdict,
-                                        elapsed_text(&arena, decision->at_us - timeline->start_us));
         int column = (int)(cell_at(&canvas, 0, decision->at_us) - canvas.cells);
-        print_line(colour_of(decision->verdict), "%*s^ %s", label_width + column, "", text);
+        print_line(colour_of(decision->verdict), "%*s^ %s at %s", label_width + column, "",
+                   decision->verdict, elapsed_text(&arena, decision->at_us - timeline->start_us));
     }
     print_blank_line();
     print_legend(timeline);

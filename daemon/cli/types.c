@@ -203,7 +203,7 @@ bool types_learn(struct types *types, bool prepare, struct error *error)
     CLEANUP(buffer_free) struct buffer params = {0};
     struct json answer;
     put_question(types, prepare, &params);
-    if (!session_perform(session, (struct call){"check", params.data, .unbounded = true}, arena,
+    if (!session_perform(session, (struct call){"check", params.data, .unbounded = true},
                          &answer)) {
         *error = session->error;
         return false;

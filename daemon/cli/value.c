@@ -7,8 +7,6 @@
 #include "base/memory.h"
 #include "cli/input.h"
 
-#define DIGITS "0123456789"
-
 struct attempt {
     const struct spelling *spelling;
     const struct parameter *parameter;

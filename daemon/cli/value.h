@@ -4,6 +4,10 @@
 
 #include "cli/spelling.h"
 
+enum {
+    VALUE_SHOWN_MAX = 60 /* columns of a value in a message */
+};
+
 enum value_kind {
     VALUE_TEXT,
     VALUE_OTHER, /* a type of which nothing is known but that it is no date or number */

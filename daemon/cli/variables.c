@@ -37,11 +37,9 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
                     struct error *error)
 {
     *variables = (struct variables){args, arena_array(arena, args->given_count, sizeof(bool))};
-    for (size_t i = 0; i < args->given_count; i++) {
-        if (!given_is(&args->given[i], "variable")) {
-            continue;
-        }
-        struct lexer lexer = {arena_format(arena, ":%s", args->given[i].value)};
+    size_t at = 0;
+    for (const char *variable; (variable = args_next(args, "variable", &at));) {
+        struct lexer lexer = {arena_format(arena, ":%s", variable)};
         struct token name = lexer_next(&lexer);
         if (name.type != TOKEN_VARIABLE || strchr("'\"{", name.text[1]) || *lexer.at != '=') {
             return error_set(error, ERROR_INVALID,

@@ -11,6 +11,7 @@ enum {
     ATTENTION_MAX = 20,
     ROWS_MAX = 20,
     CELL_WIDTH = 60,
+    PARAMS_WIDTH = 36,
 };
 
 const struct flag view_flags[] = {
@@ -189,9 +190,9 @@ static void list_job(void *context, struct json job)
                           : arena_format(&arena, "%" PRId64,
                                          view->lines[(size_t)index % view->line_count]));
     table_text(table, member_text(&arena, job, "name"));
+    table_text(table, member_unless_default(&arena, job, "target"));
     table_text(table,
-               member_is(job, "target", "default") ? "" : member_text(&arena, job, "target"));
-    table_text(table, printable(&arena, value_list(&arena, json_member(job, "params")), 36));
+               printable(&arena, value_list(&arena, json_member(job, "params")), PARAMS_WIDTH));
     table_word(table, member_text(&arena, job, "state"));
     table_word(table, member_text(&arena, job, "effect"));
     table_text(table, started_us && ended_us ? elapsed_text(&arena, ended_us - started_us) : "");
@@ -253,7 +254,9 @@ bool view_print(const struct view *view)
         .view = view, .all = args_has(session->args, "all"), .table.cell_width_max = CELL_WIDTH};
     table_headings(&listing.table, "JOB LINE NAME TARGET PARAMS STATE EFFECT TIME DETAIL");
     bool listed = list_jobs(&listing);
-    table_print(&listing.table, "");
+    if (table_print(&listing.table)) {
+        print_blank_line();
+    }
     if (listing.notes.length > 0) {
         print_rendered(&listing.notes);
         print_blank_line();

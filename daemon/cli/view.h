@@ -23,5 +23,5 @@ extern const struct flag view_flags[];
 bool view_print(const struct view *view);
 /* The verdict, what holds the group up, what to do next and, last, what is applied. */
 void view_print_summary(struct session *session, const struct report *report);
-/* The answer of a method that gives a report: as it is with --json, otherwise its summary. */
+/* The same, of an answer that is a report. */
 void view_print_answer(struct session *session, struct json answer);

@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "cli/builder.h"
 #include "cli/input.h"
-#include "cli/syntax.h"
 #include "cli/usage.h"
 #include "model/opening.h"
 #include "model/statement.h"
@@ -21,21 +20,6 @@ const struct flag work_source_flags[] = {
     {"lines", 0, FLAG_LIST, "FILE", NULL, "a job for each line; - is standard input"},
     {0},
 };
-
-const struct flag work_statement_flags[] = {
-    {"param", 'p', FLAG_LIST, "VALUE", "params", "the next of $1, $2...; may be repeated"},
-    {"name", 0, FLAG_TEXT, "NAME", NULL, "the job's name (a file's name, or how the SQL begins)"},
-    {"after", 0, FLAG_LIST, "NAME", "after", "start when that job is fulfilled; may be repeated"},
-    {"job-key", 0, FLAG_TEXT, "KEY", "key", "the effect's own key, which holds across groups"},
-    {0},
-};
-
-static void builder_free(struct builder *builder)
-{
-    buffer_free(&builder->jobs);
-    buffer_free(&builder->names);
-    leftovers_free(&builder->leftovers);
-}
 
 /* A report does not repeat the SQL, so the name is what lets a person tell the jobs apart. */
 static const char *made_up_name(struct builder *builder, const char *name)
@@ -98,7 +82,7 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
                       struct error *error)
 {
     CLEANUP(source_free) struct source whole = source_named(builder, input_name(path));
-    if (!input_read_sql(whole.args, path, &whole.text, error)) {
+    if (!input_read(whole.args, path, INPUT_SQL, &whole.text, error)) {
         return false;
     }
     if (!lines_may_fit(whole.text.data)) {
@@ -149,7 +133,7 @@ static bool put_file(struct builder *builder, const struct args *own, const char
 {
     CLEANUP(source_free) struct source source = source_named(builder, input_name(path));
     source.file = strlen(path) > SPEC_NAME_MAX ? basename(path) : source.label;
-    if (!input_read_sql(source.args, path, &source.text, error)) {
+    if (!input_read(source.args, path, INPUT_SQL, &source.text, error)) {
         return false;
     }
     prepare_file(builder, &source);
@@ -259,7 +243,7 @@ static bool put_sources(struct builder *builder, struct error *error)
 }
 
 const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
-                           struct buffer *lines, struct error *error)
+                           struct syntax_lines *lines, struct error *error)
 {
     const struct args *args = session->args;
     size_t first = next_source(args, 0);

@@ -3,15 +3,14 @@
 #pragma once
 
 #include "cli/group.h"
+#include "cli/syntax.h"
 
 extern const struct flag work_source_flags[];
-/* Each belongs to the statement before it. */
-extern const struct flag work_statement_flags[];
 
 /* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. Unless
  * `lines` is NULL, it gets those of --lines, for syntax_check. */
 const char *work_put_group(struct session *session, bool dry_run, struct buffer *params,
-                           struct buffer *lines, struct error *error);
+                           struct syntax_lines *lines, struct error *error);
 
 /* The half of that which reads a JSON group. */
 bool work_is_document(const struct given *given);

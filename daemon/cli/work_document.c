@@ -32,7 +32,7 @@ static bool check_job_count(struct json document, struct error *error)
 static bool read_document(const struct args *args, const char *path, struct buffer *text,
                           struct json *document, struct error *error)
 {
-    if (!input_read_json(args, path, text, error)) {
+    if (!input_read(args, path, INPUT_JSON, text, error)) {
         return false;
     }
     char first = text->data[strspn(text->data, " \t\r\n")];
