@@ -251,6 +251,7 @@ const struct flag *args_any_of(const struct args *args, const struct flag *flags
 
 static void put_field(const struct args *args, const struct flag *flag, struct buffer *out)
 {
+    size_t at = 0;
     switch (flag->type) {
     case FLAG_SWITCH:
         json_put_boolean(out, flag->field, true);
@@ -264,7 +265,6 @@ static void put_field(const struct args *args, const struct flag *flag, struct b
         break;
     case FLAG_LIST:
         json_begin_array(out, flag->field);
-        size_t at = 0;
         for (const char *value; (value = args_next(args, flag->name, &at));) {
             json_put_string(out, NULL, value);
         }

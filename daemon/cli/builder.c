@@ -4,17 +4,7 @@
 #include "cli/group.h"
 #include "cli/input.h"
 #include "cli/member.h"
-#include "cli/separate.h"
-#include "model/opening.h"
 #include "json/write.h"
-
-struct separation {
-    struct builder *builder;
-    const struct args *own;
-    const struct source *source;
-    const char *name;
-    size_t last_line;
-};
 
 void builder_free(struct builder *builder)
 {
@@ -64,39 +54,8 @@ bool builder_put_entry(struct builder *builder, const struct args *own, const ch
     return put;
 }
 
-static void put_separate_job(void *context, const struct separate_job *job)
-{
-    struct separation *separation = context;
-    const char *file = separation->source->file;
-    CLEANUP(arena_free) struct arena arena = {0};
-    const char *name = opening_of_sql(&arena, job->text);
-    if (file) {
-        name = arena_format(&arena, "%s:%zu: %s", separation->name, job->line, name);
-    }
-    if (!file || job->line == separation->last_line) {
-        name = arena_format(&arena, "%s (job %zu)", name, separation->builder->count);
-    }
-    separation->last_line = job->line;
-    struct entry_text text = {job->is_script ? "script" : "sql", job->text, file, job->line,
-                              job->fields};
-    struct error none; /* only an undo can fail */
-    builder_put_entry(separation->builder, separation->own, name, text, &none);
-}
-
-static bool put_separately(struct builder *builder, const struct args *own, const char *name,
-                           struct source *source, struct error *error)
-{
-    if (!builder_refuse_statement_flags(own, "a script without a transaction", error)) {
-        return false;
-    }
-    size_t count_before = builder->count;
-    separate_statements(source, put_separate_job, &(struct separation){builder, own, source, name});
-    builder->separated |= builder->count > count_before + 1;
-    return true;
-}
-
-static bool put_whole(struct builder *builder, const struct args *own, const char *name,
-                      struct source *source, struct source_shape shape, struct error *error)
+bool builder_put_source(struct builder *builder, const struct args *own, const char *name,
+                        struct source *source, struct source_shape shape, struct error *error)
 {
     size_t params = args_count(own, "param");
     source_check(source, shape);
@@ -120,17 +79,4 @@ static bool put_whole(struct builder *builder, const struct args *own, const cha
         text.fields = shape.is_script ? "{\"transactional\":true}" : "{\"transactional\":false}";
     }
     return builder_put_entry(builder, own, name, text, error);
-}
-
-bool builder_put_sql(struct builder *builder, const struct args *own, const char *name,
-                     struct source *source, struct source_shape shape, struct error *error)
-{
-    bool put = source->no_transaction && shape.is_script && shape.statement_count > 0
-                   ? put_separately(builder, own, name, source, error)
-                   : put_whole(builder, own, name, source, shape, error);
-    builder->problem_count += source->problem_count;
-    if (args_has(source->args, "atomic")) {
-        builder->problem_count += leftovers_pass(&builder->leftovers, source, shape);
-    }
-    return put;
 }

@@ -30,10 +30,10 @@ struct entry_text {
 void builder_free(struct builder *builder);
 bool builder_put_entry(struct builder *builder, const struct args *own, const char *name,
                        struct entry_text text, struct error *error);
-/* Adds one entry or, without a transaction, one for each statement. A line that it refuses does not
- * make it fail, but counts in `problem_count`. */
-bool builder_put_sql(struct builder *builder, const struct args *own, const char *name,
-                     struct source *source, struct source_shape shape, struct error *error);
+/* Adds the source as one entry. A line that is refused does not make it fail, but counts in the
+ * source's `problem_count`. */
+bool builder_put_source(struct builder *builder, const struct args *own, const char *name,
+                        struct source *source, struct source_shape shape, struct error *error);
 /* For a `source` that is not one statement. */
 bool builder_refuse_statement_flags(const struct args *own, const char *source,
                                     struct error *error);

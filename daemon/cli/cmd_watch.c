@@ -18,24 +18,14 @@ static const struct flag flags[] = {
     {0},
 };
 
-static bool goes_without_saying(struct arena *arena, struct json event, const char *member)
-{
-    static const char *const usual[][2] = {
-        {"target", "default"}, {"attempt", "1"}, {"effect", "pending"}, {"rejected", "0"}};
-    for (size_t i = 0; i < COUNT_OF(usual); i++) {
-        if (strcmp(member, usual[i][0]) == 0) {
-            return strcmp(member_text(arena, event, member), usual[i][1]) == 0;
-        }
-    }
-    return false;
-}
-
 static void print_event(struct session *session, struct json event)
 {
     (void)session;
-    static const char *const members[] = {"job",     "target",   "attempt",
-                                          "verdict", "rejected", "effect",
-                                          "code",    "sqlstate", "correlation_id"};
+    /* Each member that is shown, and the value of it that goes without saying. */
+    static const char *const members[][2] = {
+        {"job"},     {"target", "default"}, {"attempt", "1"},
+        {"verdict"}, {"rejected", "0"},     {"effect", "pending"},
+        {"code"},    {"sqlstate"},          {"correlation_id"}};
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer line = {0};
     const char *name = printable(&arena, member_text(&arena, event, "event"), EVENT_WIDTH);
@@ -45,9 +35,10 @@ static void print_event(struct session *session, struct json event)
                       shell_word(&arena, member_text(&arena, event, "key")),
                       member_true(event, "undo") ? " undo" : "");
     for (size_t i = 0; i < COUNT_OF(members); i++) {
-        if (member_present(event, members[i]) && !goes_without_saying(&arena, event, members[i])) {
-            buffer_add_format(&line, " %s=%s", members[i],
-                              shell_word(&arena, member_text(&arena, event, members[i])));
+        const char *member = members[i][0], *usual = members[i][1];
+        const char *value = member_text(&arena, event, member);
+        if (member_present(event, member) && !(usual && strcmp(value, usual) == 0)) {
+            buffer_add_format(&line, " %s=%s", member, shell_word(&arena, value));
         }
     }
     buffer_add_char(&line, '\n');

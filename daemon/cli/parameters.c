@@ -39,7 +39,6 @@ typedef bool value_visitor(struct judge *judge, const struct place *place, struc
 
 static void judge_free(struct judge *judge)
 {
-    spelling_free(&judge->spelling);
     types_free(&judge->types);
     free(judge->by_entry);
     buffer_free(&judge->respelled);

@@ -35,7 +35,6 @@ struct conversion {
 static void conversion_free(struct conversion *conversion)
 {
     names_free(&conversion->keys);
-    spelling_free(&conversion->spelling);
     arena_free(&conversion->arena);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "model/assignment.h"
+#include "model/opening.h"
 #include "model/statement.h"
 #include "model/validate.h"
 #include "json/write.h"
@@ -188,8 +189,9 @@ static bool check_work(const struct settings *settings, const struct piece *piec
 }
 
 /* A COPY and a SET lose nothing by a transaction, and their effect is then never unknown. */
-static void hand_over(const struct piece *piece, bool sets, const struct settings *settings,
-                      separate_take *take, void *context)
+static struct entry_text text_of(const struct piece *piece, bool sets,
+                                 const struct settings *settings, const char *file,
+                                 struct arena *arena)
 {
     CLEANUP(buffer_free) struct buffer fields = {0};
     bool is_script = sets || piece->copy != COPY_NONE;
@@ -208,14 +210,32 @@ static void hand_over(const struct piece *piece, bool sets, const struct setting
     const char *start = piece->tokens.at;
     const char *end = piece->rows ? piece->rows + piece->rows_length + strlen("\\.")
                                   : piece->text + piece->length;
-    CLEANUP(memory_release) char *text = memory_bytes(start, (size_t)(end - start));
-    take(context, &(struct separate_job){text, piece->line, is_script, fields.data});
+    return (struct entry_text){is_script ? "script" : "sql",
+                               arena_bytes(arena, start, (size_t)(end - start)), file, piece->line,
+                               arena_string(arena, fields.data)};
 }
 
-void separate_statements(struct source *source, separate_take *take, void *context)
+static const char *name_of(const struct builder *builder, const char *script_name,
+                           struct entry_text text, bool shares_line, struct arena *arena)
 {
+    const char *name = opening_of_sql(arena, text.text);
+    if (text.file) {
+        name = arena_format(arena, "%s:%zu: %s", script_name, text.line, name);
+    }
+    return !text.file || shares_line ? arena_format(arena, "%s (job %zu)", name, builder->count)
+                                     : name;
+}
+
+bool separate_statements(struct builder *builder, const struct args *own, const char *name,
+                         struct source *source, struct error *error)
+{
+    if (!builder_refuse_statement_flags(own, "a script without a transaction", error)) {
+        return false;
+    }
     CLEANUP(settings_free) struct settings settings = {0};
     struct script script = source_script(source);
+    size_t count_before = builder->count;
+    size_t last_line = 0;
     reset(&settings, source->args, NULL);
     reset(&settings, source->args, "role");
     for (struct piece piece; splitter_next(&script.splitter, &piece);) {
@@ -224,7 +244,13 @@ void separate_statements(struct source *source, separate_take *take, void *conte
         bool sound = script_check_piece(&script, &piece, &problem);
         if (sound && piece.kind == PIECE_STATEMENT) {
             bool sets = assignment_read(piece.tokens, &settings.arena, &assignment);
-            hand_over(&piece, sets, &settings, take, context);
+            CLEANUP(arena_free) struct arena arena = {0};
+            struct entry_text text = text_of(&piece, sets, &settings, source->file, &arena);
+            /* Only an undo could make this fail, and that has been refused. */
+            builder_put_entry(builder, own,
+                              name_of(builder, name, text, piece.line == last_line, &arena), text,
+                              error);
+            last_line = piece.line;
             sound = sets ? assign(&settings, source->args, &assignment, &problem)
                          : check_work(&settings, &piece, &problem);
         }
@@ -232,4 +258,6 @@ void separate_statements(struct source *source, separate_take *take, void *conte
             source_refuse(source, piece.line, "%s", problem.message);
         }
     }
+    builder->separated |= builder->count > count_before + 1;
+    return true;
 }

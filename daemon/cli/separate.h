@@ -2,16 +2,8 @@
  * changes becomes a setting of the jobs after it, and other state of a session is refused. */
 #pragma once
 
-#include "cli/source.h"
+#include "cli/builder.h"
 
-/* Valid during the call that gets it. */
-struct separate_job {
-    const char *text;
-    size_t line;
-    bool is_script;
-    const char *fields; /* a JSON object, whose members replace those that the flags give */
-};
-
-typedef void separate_take(void *context, const struct separate_job *job);
-
-void separate_statements(struct source *source, separate_take *take, void *context);
+/* Like builder_put_source, but adds an entry for each statement. */
+bool separate_statements(struct builder *builder, const struct args *own, const char *name,
+                         struct source *source, struct error *error);

@@ -1,15 +1,17 @@
 #include "cli/spelling.h"
 
 #include <ctype.h>
+#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 
 enum {
     /* As in PostgreSQL, a year of two digits is the one nearest to 2020. */
     YEAR_PIVOT = 70,
-    FIRST_FIELD = 2, /* in date_pattern's groups */
+    FIRST_FIELD = 2, /* among the groups of find_date */
     GROUP_COUNT = 6,
     WHOLE_DIGITS_MAX = 19,
 };
@@ -32,12 +34,6 @@ bool spelling_init(struct spelling *spelling, const struct args *args, struct er
     spelling->decimal_mark = (char)(comma ? ',' : point ? '.' : 0);
     spelling->allow_exponent = args_has(args, "allow-exponent");
     spelling->as_written = args_has(args, "as-written");
-    /* Three numbers in a row that are not part of a time. */
-    if (regcomp(&spelling->date_pattern,
-                "(^|[ ,(])([0-9]{1,4}) ?[-/. ] ?([0-9]{1,2}) ?[-/. ] ?([0-9]{1,4})($|[^0-9:])",
-                REG_EXTENDED) != 0) {
-        abort();
-    }
     if (spelling->as_written &&
         (comma || point || spelling->date_order || spelling->allow_exponent)) {
         return error_set(error, ERROR_INVALID,
@@ -48,9 +44,18 @@ bool spelling_init(struct spelling *spelling, const struct args *args, struct er
            error_set(error, ERROR_INVALID, "give --decimal-comma or --decimal-point, not both");
 }
 
-void spelling_free(struct spelling *spelling)
+/* Finds three numbers in a row that are not part of a time. */
+static bool find_date(const char *cell, regmatch_t groups[GROUP_COUNT])
 {
-    regfree(&spelling->date_pattern);
+    static regex_t pattern;
+    if (pattern.re_nsub == 0) {
+        int failure =
+            regcomp(&pattern,
+                    "(^|[ ,(])([0-9]{1,4}) ?[-/. ] ?([0-9]{1,2}) ?[-/. ] ?([0-9]{1,4})($|[^0-9:])",
+                    REG_EXTENDED);
+        INVARIANT(failure == 0);
+    }
+    return regexec(&pattern, cell, GROUP_COUNT, groups, 0) == 0;
 }
 
 /* The order that the numbers alone allow, if there is just one. */
@@ -76,7 +81,7 @@ bool spelling_read_date(const struct spelling *spelling, const char *cell, struc
     if (digits == 6 && cell[digits] == '\0') {
         cell = arena_format(arena, "%.2s/%.2s/%.2s", cell, cell + 2, cell + 4);
     }
-    if (digits == 4 || regexec(&spelling->date_pattern, cell, GROUP_COUNT, groups, 0) != 0) {
+    if (digits == 4 || !find_date(cell, groups)) {
         return true;
     }
     const regmatch_t *spans = &groups[FIRST_FIELD];

@@ -5,8 +5,6 @@
  * is an error whose message, put after the cell, names the flag that settles it. */
 #pragma once
 
-#include <regex.h>
-
 #include "base/arena.h"
 #include "cli/args.h"
 
@@ -17,7 +15,6 @@ struct spelling {
     char decimal_mark;      /* or 0 */
     bool allow_exponent;
     bool as_written; /* nothing is to be judged */
-    regex_t date_pattern;
 };
 
 enum number_kind {
@@ -28,9 +25,7 @@ enum number_kind {
 
 extern const struct flag spelling_flags[];
 
-/* Free it whatever the result. */
 bool spelling_init(struct spelling *spelling, const struct args *args, struct error *error);
-void spelling_free(struct spelling *spelling);
 
 bool spelling_read_date(const struct spelling *spelling, const char *cell, struct arena *arena,
                         const char **value, struct error *error);

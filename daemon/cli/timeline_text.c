@@ -1,3 +1,4 @@
+#include <limits.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -80,23 +81,10 @@ static void paint(struct canvas *canvas, struct arena *arena)
     }
 }
 
-static enum colour colour_of_cell(char cell)
-{
-    switch (cell) {
-    case 'C':
-        return COLOUR_GREEN;
-    case '!':
-        return COLOUR_RED;
-    case 'x':
-    case '/':
-    case 'U':
-        return COLOUR_YELLOW;
-    case '|':
-        return COLOUR_BOLD;
-    default:
-        return COLOUR_NONE;
-    }
-}
+static const enum colour cell_colours[UCHAR_MAX + 1] = {
+    ['C'] = COLOUR_GREEN,  ['!'] = COLOUR_RED,    ['x'] = COLOUR_YELLOW,
+    ['/'] = COLOUR_YELLOW, ['U'] = COLOUR_YELLOW, ['|'] = COLOUR_BOLD,
+};
 
 static void add_lane(const struct canvas *canvas, size_t place, int label_width,
                      struct arena *arena, struct buffer *out)
@@ -104,7 +92,7 @@ static void add_lane(const struct canvas *canvas, size_t place, int label_width,
     const struct lane *lane = &canvas->timeline->lanes[place];
     buffer_add_format(out, "%s%*s", lane->label, label_width - display_width(lane->label), "");
     for (const char *cell = cell_at(canvas, place, canvas->timeline->start_us); *cell; cell++) {
-        add_coloured(out, colour_of_cell(*cell), (char[]){*cell, '\0'});
+        add_coloured(out, cell_colours[(unsigned char)*cell], (char[]){*cell, '\0'});
     }
     buffer_add_string(out, "  ");
     add_coloured(out, lane->late ? COLOUR_RED : colour_of(lane->effect), lane_outcome(arena, lane));

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "cli/builder.h"
 #include "cli/input.h"
+#include "cli/separate.h"
 #include "cli/usage.h"
 #include "model/opening.h"
 #include "model/statement.h"
@@ -51,6 +51,19 @@ static void prepare_file(struct builder *builder, struct source *source)
 {
     prepare(builder, source);
     source_check_encoding(source);
+}
+
+static bool put_sql(struct builder *builder, const struct args *own, const char *name,
+                    struct source *source, struct source_shape shape, struct error *error)
+{
+    bool put = source->no_transaction && shape.is_script && shape.statement_count > 0
+                   ? separate_statements(builder, own, name, source, error)
+                   : builder_put_source(builder, own, name, source, shape, error);
+    builder->problem_count += source->problem_count;
+    if (args_has(source->args, "atomic")) {
+        builder->problem_count += leftovers_pass(&builder->leftovers, source, shape);
+    }
+    return put;
 }
 
 static bool refuse_many_lines(const char *label, struct error *error)
@@ -116,7 +129,7 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
         if (builder->lines) {
             syntax_add_line(builder->lines, &line, shape);
         }
-        if (!builder_put_sql(builder, own, name, &line, shape, error)) {
+        if (!put_sql(builder, own, name, &line, shape, error)) {
             return error_prefix(error, "%s: ", label);
         }
         if (builder->jobs.length > RPC_MESSAGE_MAX) {
@@ -142,7 +155,7 @@ static bool put_file(struct builder *builder, const struct args *own, const char
                          "%s is empty; if it is meant to do nothing, put a comment in it",
                          source.label);
     }
-    return builder_put_sql(builder, own, name, &source, source_shape(&source), error) ||
+    return put_sql(builder, own, name, &source, source_shape(&source), error) ||
            error_prefix(error, "%s: ", source.label);
 }
 
@@ -157,8 +170,7 @@ static bool put_command(struct builder *builder, const struct args *own, const c
     if (statement_is_empty(buffer_text(&source.text))) {
         return error_set(error, ERROR_INVALID, "%s: there is no statement in it", label);
     }
-    return builder_put_sql(builder, own, name, &source, shape, error) ||
-           error_prefix(error, "%s: ", label);
+    return put_sql(builder, own, name, &source, shape, error) || error_prefix(error, "%s: ", label);
 }
 
 static bool put_source(struct builder *builder, const struct given *source, const struct args *own,
@@ -185,14 +197,9 @@ static bool put_source(struct builder *builder, const struct given *source, cons
                      : put_command(builder, own, name, value, error);
 }
 
-static bool is_source(const struct given *given)
+static bool is_source(struct given *given)
 {
-    for (const struct flag *flag = work_source_flags; flag->name; flag++) {
-        if (given->flag == flag) {
-            return true;
-        }
-    }
-    return !given->flag;
+    return !given->flag || args_any_of(&(struct args){given, 1}, work_source_flags);
 }
 
 static size_t next_source(const struct args *args, size_t place)
