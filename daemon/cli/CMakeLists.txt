@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.c)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
 add_executable(settle ${sources})
 target_include_directories(settle PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
 target_link_libraries(settle PRIVATE settle_client settle_model)

@@ -1,0 +1,318 @@
+#include "cli/base/cli.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include "base/backoff.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "cli/base/output.h"
+#include "json/write.h"
+
+enum {
+    RECONNECT_FOR_MS = 30000,
+    /* A daemon that was never reached is more often a wrong path than a restart. */
+    FIRST_CONTACT_MS = 1000,
+    SILENCE_MS = 30000, /* after which a daemon that owes an answer counts as out of reach */
+    SILENCE_CHECK_MS = 1000,
+    BACKOFF_FIRST_MS = 20,
+    BACKOFF_MAX_MS = 500,
+    /* timeout(1) signals its child and then its process group: that is one request, not two. */
+    SAME_INTERRUPT_MS = 200,
+};
+
+enum try_result {
+    TRY_ANSWERED,
+    TRY_FAILED,
+    TRY_AGAIN,
+};
+
+struct cli cli_open(const struct args *args, bool reconnects)
+{
+    const char *socket = args_text(args, "socket");
+    return (struct cli){
+        .args = args,
+        .socket = socket ? socket : settle_default_socket(),
+        .reconnect_for_ms = args_number(args, "reconnect-for", reconnects ? RECONNECT_FOR_MS : 0),
+        .signal_fd = -1,
+    };
+}
+
+static void disconnect(struct cli *cli)
+{
+    settle_close(cli->client);
+    cli->client = NULL;
+}
+
+void cli_close(struct cli *cli)
+{
+    say_status_clear();
+    disconnect(cli);
+    if (cli->signal_fd >= 0) {
+        close(cli->signal_fd);
+    }
+    arena_free(&cli->arena);
+}
+
+void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt)
+{
+    sigset_t signals;
+    struct sigaction hangup;
+    sigemptyset(&signals);
+    sigaddset(&signals, SIGINT);
+    sigaddset(&signals, SIGTERM);
+    /* Under nohup the user has asked that a hangup change nothing. */
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler != SIG_IGN) {
+        sigaddset(&signals, SIGHUP);
+    }
+    cli->interrupt = interrupt;
+    cli->signal_fd = signalfd(cli->signal_fd, &signals, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (cli->signal_fd >= 0) {
+        sigprocmask(SIG_BLOCK, &signals, NULL);
+    }
+    /* Ctrl-C also ends a `| tee`, and the abort must go out all the same. */
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static void read_signals(struct cli *cli)
+{
+    struct signalfd_siginfo info;
+    while (read(cli->signal_fd, &info, sizeof info) == sizeof info) {
+        int64_t now_us = timestamp_monotonic_us();
+        bool aborts = info.ssi_signo != SIGHUP && cli->interrupt == INTERRUPT_ABORTS;
+        if (aborts && cli->abort_asked_at_us == 0) {
+            cli->abort_asked_at_us = now_us;
+            say("interrupted: aborting the group. Interrupt again to leave without the outcome.");
+        } else if (!aborts || now_us - cli->abort_asked_at_us > SAME_INTERRUPT_MS * US_PER_MS) {
+            cli->leaving = true;
+        }
+    }
+}
+
+static bool poll_with_signals(struct cli *cli, int fd, short events, int timeout_ms)
+{
+    struct pollfd watched[] = {{fd, events, 0}, {cli->signal_fd, POLLIN, 0}};
+    if (poll(watched, COUNT_OF(watched), timeout_ms) > 0 && watched[1].revents) {
+        read_signals(cli);
+    }
+    return watched[0].revents != 0;
+}
+
+bool cli_sleep(struct cli *cli, int fd, int timeout_ms)
+{
+    return poll_with_signals(cli, fd, POLLIN, timeout_ms);
+}
+
+static void exchange(struct cli *cli, int timeout_ms)
+{
+    settle_client *client = cli->client;
+    if (poll_with_signals(cli, settle_fd(client), settle_poll_events(client), timeout_ms)) {
+        settle_step(client);
+    }
+}
+
+settle_reply *cli_next_event(struct cli *cli)
+{
+    settle_reply *event;
+    while (!(event = settle_next(cli->client)) && !cli->leaving) {
+        if (settle_poll_events(cli->client) == 0) {
+            disconnect(cli);
+            break;
+        }
+        exchange(cli, -1);
+    }
+    return event;
+}
+
+static bool gives_up(struct cli *cli, const struct call *call)
+{
+    if (cli->leaving || (call->ends_on_abort && cli->abort_asked_at_us != 0)) {
+        error_set(&cli->error, ERROR_UNAVAILABLE, "interrupted");
+        return true;
+    }
+    return false;
+}
+
+/* NULL if the call is given up or the daemon stays silent. */
+static settle_reply *await_reply(struct cli *cli, const struct call *call, int64_t id)
+{
+    int64_t deadline_us = timestamp_monotonic_us() + (call->wait_ms + SILENCE_MS) * US_PER_MS;
+    for (;;) {
+        settle_reply *reply = settle_next(cli->client);
+        if (reply && settle_reply_id(reply) == id) {
+            return reply;
+        }
+        if (reply) {
+            settle_reply_free(reply);
+            continue;
+        }
+        if (gives_up(cli, call)) {
+            return NULL;
+        }
+        exchange(cli, SILENCE_CHECK_MS);
+        if (!call->unbounded && timestamp_monotonic_us() > deadline_us &&
+            !cli_sleep(cli, settle_fd(cli->client), 0)) {
+            error_set(&cli->error, ERROR_UNAVAILABLE, "the daemon at %s does not answer",
+                      cli->socket);
+            disconnect(cli);
+            return NULL;
+        }
+    }
+}
+
+static enum try_result read_failure(struct cli *cli, const settle_reply *reply)
+{
+    const char *name = settle_reply_error_code(reply);
+    enum error_code code;
+    if (strcmp(name, "disconnected") == 0) {
+        code = ERROR_UNAVAILABLE;
+        disconnect(cli);
+    } else if (!error_code_parse(name, &code)) {
+        code = ERROR_INTERNAL;
+    }
+    error_set(&cli->error, code, "%s", settle_reply_error_message(reply));
+    cli->maybe_sent |= code == ERROR_UNAVAILABLE || code == ERROR_INTERNAL;
+    return code == ERROR_UNAVAILABLE || code == ERROR_OVERLOADED ? TRY_AGAIN : TRY_FAILED;
+}
+
+static enum try_result try_once(struct cli *cli, const struct call *call, struct json *result)
+{
+    if (!cli->client && !(cli->client = settle_connect(cli->socket))) {
+        int cause = errno;
+        error_set(&cli->error, ERROR_UNAVAILABLE, "cannot reach the daemon at %s: %s", cli->socket,
+                  strerror(cause));
+        return cause == EACCES || cause == ENAMETOOLONG ? TRY_FAILED : TRY_AGAIN;
+    }
+    cli->reached = true;
+    settle_reply *reply =
+        await_reply(cli, call, settle_send(cli->client, call->method, call->params));
+    if (!reply) {
+        cli->maybe_sent = true;
+        return cli->client ? TRY_FAILED : TRY_AGAIN;
+    }
+    enum try_result tried = TRY_ANSWERED;
+    if (settle_reply_error_code(reply)) {
+        tried = read_failure(cli, reply);
+    } else {
+        struct arena *arena = call->arena ? call->arena : &cli->arena;
+        *result = json_trusted(arena_string(arena, settle_reply_result(reply)));
+    }
+    settle_reply_free(reply);
+    return tried;
+}
+
+static int64_t reconnect_for_us(const struct cli *cli)
+{
+    bool brief = !cli->reached && !args_has(cli->args, "reconnect-for") &&
+                 cli->reconnect_for_ms > FIRST_CONTACT_MS;
+    return (brief ? FIRST_CONTACT_MS : cli->reconnect_for_ms) * US_PER_MS;
+}
+
+bool cli_perform(struct cli *cli, struct call call, struct json *result)
+{
+    int64_t failing_since_us = 0;
+    int64_t backoff_ms = 0;
+    bool told = false;
+    cli->maybe_sent = false;
+    while (!gives_up(cli, &call)) {
+        enum try_result tried = try_once(cli, &call, result);
+        if (tried != TRY_AGAIN) {
+            return tried == TRY_ANSWERED;
+        }
+        int64_t now_us = timestamp_monotonic_us();
+        failing_since_us = failing_since_us ? failing_since_us : now_us;
+        if (now_us - failing_since_us >= reconnect_for_us(cli)) {
+            return false;
+        }
+        if (!told && (cli->reached || args_has(cli->args, "reconnect-for"))) {
+            say("%s; trying again for up to %s", cli->error.message,
+                elapsed_text(&cli->arena, reconnect_for_us(cli)));
+            told = true;
+        }
+        backoff_ms = backoff_next_ms(backoff_ms, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
+        cli_sleep(cli, -1, (int)backoff_ms);
+        if (call.starts_work && !cli->maybe_sent && cli->abort_asked_at_us != 0) {
+            cli->leaving = true;
+        }
+    }
+    return false;
+}
+
+struct buffer cli_params(const char *key)
+{
+    struct buffer params = {0};
+    json_begin_object(&params, NULL);
+    if (key) {
+        json_put_string(&params, "key", key);
+    }
+    return params;
+}
+
+bool cli_call(struct cli *cli, const char *method, struct buffer *params, struct json *result)
+{
+    json_end_object(params);
+    return cli_perform(cli, (struct call){method, params->data}, result);
+}
+
+void cli_print(struct cli *cli, struct json answer, answer_printer *print)
+{
+    if (args_has(cli->args, "json")) {
+        print_json(answer);
+    } else {
+        print(cli, answer);
+    }
+}
+
+enum exit_code cli_show(struct cli *cli, const char *method, struct buffer *params,
+                        answer_printer *print)
+{
+    struct json answer;
+    if (!cli_call(cli, method, params, &answer)) {
+        return cli_fail(cli);
+    }
+    cli_print(cli, answer, print);
+    return EXIT_OK;
+}
+
+enum exit_code cli_fail(struct cli *cli)
+{
+    say("%s", cli->error.message);
+    if (!cli->reached) {
+        say_more("Is settled running? --socket or SETTLE_SOCKET names another socket.");
+    }
+    switch (cli->error.code) {
+    case ERROR_KEY_CONFLICT:
+        return EXIT_KEY_CONFLICT;
+    case ERROR_UNAVAILABLE:
+    case ERROR_OVERLOADED:
+    case ERROR_INTERNAL:
+        return EXIT_UNKNOWN;
+    default:
+        /* The refusal is of the second copy; the first may have been carried out. */
+        return cli->maybe_sent ? EXIT_UNKNOWN : EXIT_USAGE;
+    }
+}
+
+enum exit_code refuse(const char *format, ...)
+{
+    va_list values;
+    va_start(values, format);
+    say_v(format, values);
+    va_end(values);
+    return EXIT_USAGE;
+}
+
+const char *cli_command_text(struct cli *cli, const char *verb, const char *key)
+{
+    struct arena *arena = &cli->arena;
+    const char *socket = "";
+    if (args_has(cli->args, "socket")) {
+        socket = arena_format(arena, " --socket %s", shell_word(arena, cli->socket));
+    }
+    return arena_format(arena, "settle %s%s %s%s", verb, socket, key[0] == '-' ? "-- " : "",
+                        shell_word(arena, key));
+}

@@ -1,0 +1,80 @@
+/* One command's dealings with the daemon: connecting, sending a call again after a failure that
+ * makes that safe, and the signals that arrive meanwhile. The session owns the connection, and its
+ * arena holds whatever lasts as long as the command. */
+#pragma once
+
+#include "cli/base/args.h"
+#include "client/settle.h"
+#include "json/read.h"
+
+enum exit_code {
+    EXIT_OK = 0,
+    EXIT_NO_EFFECT = 1,
+    EXIT_DISCREPANCY = 1, /* from reconcile */
+    EXIT_USAGE = 2,
+    EXIT_EFFECT_REMAINS = 3,
+    EXIT_KEY_CONFLICT = 4,
+    EXIT_UNKNOWN = 5,
+};
+
+/* What Ctrl-C and SIGTERM ask for. SIGHUP, and Ctrl-C once more, always ask to leave. */
+enum interrupt {
+    INTERRUPT_LEAVES,
+    INTERRUPT_ABORTS
+};
+
+struct cli {
+    const struct args *args;
+    struct arena arena;
+    const char *socket;
+    settle_client *client; /* NULL while not connected */
+    int64_t reconnect_for_ms;
+    bool reached;    /* a connection was made at some time */
+    bool maybe_sent; /* the last call went out and its fate is not known, or was not at first */
+    int signal_fd;   /* -1 until signals are caught */
+    enum interrupt interrupt;
+    int64_t abort_asked_at_us; /* or 0 */
+    bool leaving;
+    struct error error; /* why the last call failed */
+};
+
+struct call {
+    const char *method;
+    const char *params;
+    struct arena *arena; /* for the result; NULL: it lasts as long as the command */
+    int64_t wait_ms;     /* how long the daemon was told that it may take */
+    bool unbounded;      /* it may take any time */
+    bool ends_on_abort;  /* give it up as soon as an abort is asked for */
+    bool starts_work;    /* if it surely has not got through, it is not sent just to be aborted */
+};
+
+struct cli cli_open(const struct args *args, bool reconnects);
+void cli_close(struct cli *cli);
+void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt);
+
+/* Sends the call, and sends it again for a while if the daemon or its database is out of reach. */
+bool cli_perform(struct cli *cli, struct call call, struct json *result);
+/* Begins the parameters of a call: a JSON object with the member `key`, unless that is NULL. */
+struct buffer cli_params(const char *key);
+/* Ends the object begun in `params`, and makes a call that has no other fields. */
+bool cli_call(struct cli *cli, const char *method, struct buffer *params, struct json *result);
+
+typedef void answer_printer(struct cli *cli, struct json answer);
+
+/* Prints the answer as it is under --json, and otherwise with `print`. */
+void cli_print(struct cli *cli, struct json answer, answer_printer *print);
+/* cli_call, then cli_print or cli_fail. */
+enum exit_code cli_show(struct cli *cli, const char *method, struct buffer *params,
+                        answer_printer *print);
+
+/* The next event, which the caller frees; NULL on leaving or once the connection is lost. */
+settle_reply *cli_next_event(struct cli *cli);
+/* Waits until the time is up, a signal comes or `fd` (unless -1) is readable; true for the last. */
+bool cli_sleep(struct cli *cli, int fd, int timeout_ms);
+
+/* Says why the last call failed, and returns the exit code for that. */
+enum exit_code cli_fail(struct cli *cli);
+/* Says what is wrong with the usage or the input. */
+enum exit_code refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* `settle VERB KEY` as it would be typed, with this command's socket. */
+const char *cli_command_text(struct cli *cli, const char *verb, const char *key);

@@ -1,0 +1,29 @@
+/* The subcommands. Each cmd_*.c defines one; main.c lists them. */
+#pragma once
+
+#include "cli/base/cli.h"
+
+enum {
+    OPERANDS_ANY = -1
+};
+
+struct command {
+    const char *name;
+    const char *summary; /* one line, for the list of commands */
+    const char *usage;   /* what follows `settle NAME` */
+    const char *description;
+    const char *examples;
+    const struct flag_section *sections;
+    int operands_min, operands_max;
+    bool reconnects; /* by default it outlasts a restart of the daemon or the database */
+    enum exit_code (*run)(struct cli *cli);
+};
+
+extern const struct command command_abort, command_check, command_info, command_list, command_map,
+    command_move, command_pause, command_reconcile, command_resolve, command_forget, command_resume,
+    command_retry, command_run, command_status, command_top, command_trace, command_undo,
+    command_wait, command_watch;
+
+/* `commands` ends with NULL. */
+void help_print_overview(const struct command *const *commands);
+void help_print_command(const struct command *command);

@@ -1,0 +1,139 @@
+#include <errno.h>
+#include <locale.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "cli/base/flag_conflicts.h"
+#include "cli/base/output.h"
+#include "cli/commands/command.h"
+
+static const struct command *const commands[] = {
+    &command_run,     &command_map,    &command_check,     &command_status, &command_wait,
+    &command_abort,   &command_retry,  &command_undo,      &command_pause,  &command_resume,
+    &command_resolve, &command_forget, &command_reconcile, &command_list,   &command_watch,
+    &command_trace,   &command_top,    &command_info,      &command_move,   NULL,
+};
+
+static const struct command *find_command(const char *name)
+{
+    for (const struct command *const *command = commands; *command; command++) {
+        if (strcmp((*command)->name, name) == 0) {
+            return *command;
+        }
+    }
+    return NULL;
+}
+
+static enum exit_code print_version(void)
+{
+    printf("settle %s\n", settle_version());
+    return EXIT_OK;
+}
+
+static bool check_operands(const struct command *command, const struct args *args,
+                           struct error *error)
+{
+    int count = (int)args->operand_count;
+    if (count < command->operands_min) {
+        return error_set(error, ERROR_INVALID, "usage: settle %s %s", command->name,
+                         command->usage);
+    }
+    if (command->operands_max != OPERANDS_ANY && count > command->operands_max) {
+        return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",
+                         args->operands[command->operands_max]);
+    }
+    return true;
+}
+
+static enum exit_code run_command(const struct command *command, int argc, char **argv)
+{
+    CLEANUP(args_free) struct args args = {0};
+    struct error error;
+    bool parsed = args_parse(&args, command->sections, argc, argv, &error);
+    if (args_has(&args, "help")) {
+        help_print_command(command);
+        return EXIT_OK;
+    }
+    if (args_has(&args, "version")) {
+        return print_version();
+    }
+    if (!parsed || !check_operands(command, &args, &error) ||
+        !flag_conflicts_check(&args, command->sections, &error)) {
+        say("%s", error.message);
+        say_more("See `settle %s --help`.", command->name);
+        return EXIT_USAGE;
+    }
+    CLEANUP(cli_close) struct cli cli = cli_open(&args, command->reconnects);
+    return command->run(&cli);
+}
+
+/* The flags of every command may also come before its name. Returns the name's place, or argc. */
+static int find_name(int argc, char **argv)
+{
+    int place = 1;
+    while (place < argc && argv[place][0] == '-') {
+        bool has_value = false;
+        for (const struct flag *flag = common_flags; flag->name; flag++) {
+            has_value |= flag->argument && argv[place][1] && !strcmp(argv[place] + 2, flag->name);
+        }
+        place += has_value ? 2 : 1;
+    }
+    return place < argc ? place : argc;
+}
+
+static enum exit_code run_without_command(int argc, char **argv)
+{
+    static const struct flag_section none[] = {{0}};
+    CLEANUP(args_free) struct args args = {0};
+    struct error error;
+    bool parsed = args_parse(&args, none, argc, argv, &error);
+    if (args_has(&args, "version")) {
+        return print_version();
+    }
+    if (args_has(&args, "help")) {
+        help_print_overview(commands);
+        return EXIT_OK;
+    }
+    say("%s", parsed ? "no command given" : error.message);
+    say_more("See `settle --help`.");
+    return EXIT_USAGE;
+}
+
+static enum exit_code dispatch(int argc, char **argv)
+{
+    int place = find_name(argc, argv);
+    if (place == argc) {
+        return run_without_command(argc, argv);
+    }
+    const char *name = argv[place];
+    if (strcmp(name, "help") == 0) {
+        const struct command *topic = find_command(place + 1 < argc ? argv[place + 1] : "");
+        if (topic) {
+            help_print_command(topic);
+        } else {
+            help_print_overview(commands);
+        }
+        return EXIT_OK;
+    }
+    const struct command *command = find_command(name);
+    if (!command) {
+        say("unknown command \"%s\"", name);
+        say_more("See `settle --help`.");
+        return EXIT_USAGE;
+    }
+    memmove(argv + 2, argv + 1, (size_t)(place - 1) * sizeof *argv);
+    return run_command(command, argc - 1, argv + 1);
+}
+
+int main(int argc, char **argv)
+{
+    /* All text here is UTF-8, whatever the user's locale; wcwidth has to know. */
+    setlocale(LC_CTYPE, "C.UTF-8");
+    enum exit_code code = dispatch(argc, argv);
+    if ((fflush(stdout) != 0 || ferror(stdout)) && errno != EPIPE) {
+        say("cannot write to standard output: %s", strerror(errno));
+        return code == EXIT_OK ? EXIT_UNKNOWN : (int)code;
+    }
+    return (int)code;
+}

@@ -1,0 +1,106 @@
+#include <inttypes.h>
+
+#include "base/memory.h"
+#include "cli/base/input.h"
+#include "cli/base/json_get.h"
+#include "cli/base/locale_values.h"
+#include "cli/base/output.h"
+#include "cli/commands/command.h"
+#include "cli/compose/group_flags.h"
+#include "cli/compose/variables.h"
+#include "cli/csv/rejects.h"
+#include "cli/flow/map_group.h"
+#include "cli/flow/submit.h"
+
+static void count_replayed(void *count, struct json job)
+{
+    *(int64_t *)count += json_get_flag(job, "replayed");
+}
+
+/* "Applied: 100 jobs" must not be taken for a hundred new charges. */
+static void tell_of_earlier_effects(struct cli *cli, const struct report *report)
+{
+    int64_t earlier = 0;
+    struct job_query query = {.effect = "applied", .limit = INT64_MAX};
+    if (is_terminal(stderr) && !args_has(cli->args, "quiet")) {
+        say_status("counting the jobs that were applied earlier");
+    }
+    if (report->applied > 0 &&
+        report_visit_jobs(cli, report->key, query, count_replayed, &earlier) && earlier > 0) {
+        print_line(COLOUR_BOLD,
+                   "Of those, %" PRId64 " by this group and %" PRId64
+                   " earlier, under the same job key.",
+                   report->applied - earlier, earlier);
+    }
+}
+
+static enum exit_code conclude(struct map *map, const struct follow *follow)
+{
+    struct cli *cli = map->cli;
+    const char *path = args_text(cli->args, "rejects");
+    /* What follows can take a while for a large group, and leaves nothing to abort. */
+    cli->interrupt = INTERRUPT_LEAVES;
+    struct error error = {.message = "the group has not settled"};
+    bool written = !path || (follow->report.settled &&
+                             rejects_write(cli, &follow->report, &map->csv, path, &error));
+    enum exit_code code = submit_conclude(cli, follow);
+    if (args_has(cli->args, "job-key") && follow->report.settled && !args_has(cli->args, "json")) {
+        tell_of_earlier_effects(cli, &follow->report);
+    }
+    if (!written) {
+        say("%s was not written: %s.%s", path, error.message,
+            error.code == ERROR_WRONG_STATE
+                ? ""
+                : " The same command writes it, and runs nothing twice.");
+    }
+    return code;
+}
+
+static enum exit_code run(struct cli *cli)
+{
+    CLEANUP(map_free) struct map map = {cli};
+    CLEANUP(buffer_free) struct buffer params = {0};
+    struct error error;
+    if (!map_put_group(&map, &params, &error)) {
+        return submit_refuse(cli, map.key, &error);
+    }
+    if (args_has(cli->args, "dry-run")) {
+        return dry_run(cli, &params, true);
+    }
+    struct follow follow = {map.key, .lines = map.csv.lines, .line_count = map.csv.row_count};
+    enum exit_code code = submit_and_follow(cli, &params, &follow);
+    return code == EXIT_OK ? conclude(&map, &follow) : code;
+}
+
+const struct command command_map = {
+    .name = "map",
+    .summary = "run one statement for each row of a CSV file, or each chunk of a range",
+    .usage = "-k KEY (-c SQL | -f FILE) (--csv FILE | --range FROM..TO --step N) [OPTION...]",
+    .description =
+        "Runs one statement many times, as one group in mode all_settled: a bad row costs no\n"
+        "other. The whole file is checked before anything is submitted. Ctrl-C or a deadline\n"
+        "stops the group and keeps its finished jobs, and the same command with --resume goes on\n"
+        "from there. --undo runs only on `settle undo`, unless --undo-on says otherwise.",
+    .examples =
+        "  settle map -k backfill-1 --range 1..50000000 --step 10000 -j 4 --max-replica-lag 5s \\\n"
+        "    -c 'UPDATE users SET slug = lower(name) WHERE id BETWEEN $1 AND $2'\n"
+        "  settle map -k billing-oct --csv oct.csv --columns customer,amount \\\n"
+        "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'",
+    .sections = (const struct flag_section[]){{"The work", map_statement_flags},
+                                              {NULL, map_flags},
+                                              {NULL, variable_flags},
+                                              {NULL, undo_flags},
+                                              {"Reading the file", csv_flags},
+                                              {NULL, input_flags},
+                                              {NULL, locale_flags},
+                                              {"Running it", submit_flags},
+                                              {NULL, detach_flags},
+                                              {NULL, follow_flags},
+                                              {NULL, view_flags},
+                                              {"The group", group_flags},
+                                              {"Every job", job_flags},
+                                              {NULL, job_retry_flags},
+                                              {0}},
+    .reconnects = true,
+    .run = run,
+};

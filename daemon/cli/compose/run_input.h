@@ -1,0 +1,18 @@
+/* The group that `settle run` and `settle check` are given: a JSON document with the flags laid
+ * over it, or statements from -c, --call, .sql files and --lines. */
+#pragma once
+
+#include "cli/compose/group_flags.h"
+#include "cli/compose/syntax_check.h"
+
+extern const struct flag run_input_flags[];
+
+/* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. Unless
+ * `lines` is NULL, it gets those of --lines, for syntax_check. */
+const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
+                                struct syntax_lines *lines, struct error *error);
+
+/* The half of that which reads a JSON group. */
+bool json_group_is_named(const struct given *given);
+const char *json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
+                           struct error *error);

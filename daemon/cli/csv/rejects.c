@@ -1,0 +1,253 @@
+#include "cli/csv/rejects.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/memory.h"
+#include "cli/base/input.h"
+#include "cli/base/json_get.h"
+#include "cli/base/output.h"
+
+enum {
+    /* From here on a spreadsheet shows, and saves, a number as 1.23457E+11. */
+    LONG_NUMBER_DIGITS = 12
+};
+
+struct reject {
+    size_t row;
+    int64_t job;
+    const char *reason;
+    const char *bounds[2]; /* for a range */
+};
+
+struct collection {
+    const struct csv_table *csv;
+    struct arena arena;
+    struct reject *rejects;
+    size_t count, capacity;
+    size_t next_row; /* of the sheet's originals */
+};
+
+static void collection_free(struct collection *collection)
+{
+    arena_free(&collection->arena);
+    free(collection->rejects);
+}
+
+bool rejects_check_path(const char *path, const char *input, struct error *error)
+{
+    struct stat output, source;
+    bool exists = stat(path, &output) == 0;
+    bool has_source = input && (strcmp(input, "-") == 0 ? fstat(STDIN_FILENO, &source)
+                                                        : stat(input, &source)) == 0;
+    if (strcmp(path, "-") == 0) {
+        return error_set(error, ERROR_INVALID, "--rejects takes the name of a file");
+    }
+    if (exists && has_source && S_ISREG(output.st_mode) && output.st_dev == source.st_dev &&
+        output.st_ino == source.st_ino) {
+        return error_set(error, ERROR_INVALID, "--rejects %s would overwrite the input", path);
+    }
+    if (exists && S_ISFIFO(output.st_mode)) {
+        return true; /* closing it would tell its reader that all is written */
+    }
+    int fd = open(path, O_WRONLY | O_CLOEXEC | (exists ? 0 : O_CREAT | O_EXCL), 0666);
+    if (fd < 0) {
+        return error_set(error, ERROR_INVALID, "--rejects %s: %s", path, strerror(errno));
+    }
+    close(fd);
+    if (!exists) {
+        unlink(path);
+    }
+    return true;
+}
+
+static const char *reason_for(struct arena *arena, struct json job)
+{
+    struct json error = json_member(job, "error");
+    const char *reason = error_text(arena, error);
+    if (json_has(error, "detail")) {
+        reason = arena_format(arena, "%s (%s)", reason, json_get_text(arena, error, "detail"));
+    }
+    if (json_has_text(job, "effect", "unknown")) {
+        reason = arena_format(arena, "EFFECT UNKNOWN, look before running it again: %s", reason);
+    } else if (json_has_text(job, "effect", "undone")) {
+        reason = "applied, then undone";
+    } else if (json_has_text(job, "state", "cancelled")) {
+        reason = arena_format(arena, "not applied: %s", *reason ? reason : "cancelled");
+    }
+    if (!json_has_text(job, "target", "default")) {
+        reason = arena_format(arena, "on %s: %s", json_get_text(arena, job, "target"), reason);
+    }
+    return printable(arena, reason, 0);
+}
+
+static void collect(void *context, struct json job)
+{
+    struct collection *collection = context;
+    CLEANUP(arena_free) struct arena scratch = {0};
+    size_t row_count = collection->csv->row_count;
+    int64_t index = json_get_integer(job, "index");
+    struct reject reject = {row_count > 0 ? (size_t)index % row_count : (size_t)index, index,
+                            arena_string(&collection->arena, reason_for(&scratch, job))};
+    struct json_cursor params = json_get_items(job, "params");
+    struct json bound;
+    for (size_t i = 0;
+         row_count == 0 && i < COUNT_OF(reject.bounds) && json_next_item(&params, &bound); i++) {
+        reject.bounds[i] = json_text(&collection->arena, bound);
+    }
+    collection->rejects = memory_grow(collection->rejects, &collection->capacity,
+                                      collection->count + 1, sizeof *collection->rejects);
+    collection->rejects[collection->count++] = reject;
+}
+
+static int by_row(const void *left_pointer, const void *right_pointer)
+{
+    const struct reject *left = left_pointer;
+    const struct reject *right = right_pointer;
+    if (left->row != right->row) {
+        return left->row < right->row ? -1 : 1;
+    }
+    return (left->job > right->job) - (left->job < right->job);
+}
+
+/* A spreadsheet would run it as a formula, or drop its leading zeros or its last digits. */
+static bool needs_text_mark(const char *cell)
+{
+    const char *start = cell + strspn(cell, " ");
+    size_t digits = strspn(start, "0123456789");
+    if (*cell == CSV_TEXT_MARK || (*start && strchr("=+-@\t\r\n", *start))) {
+        return true;
+    }
+    return start[digits] == '\0' && (digits >= LONG_NUMBER_DIGITS || (digits > 1 && *start == '0'));
+}
+
+/* Quotes go around any of the delimiters, since a spreadsheet may part the cells at another. A cell
+ * keeps those that it had, which tell it from NULL. */
+static void add_cell(struct buffer *out, struct csv_cell cell, char delimiter, char end)
+{
+    bool quoted = cell.quoted || strpbrk(cell.text, ",;\t|\"\r\n") || strchr(cell.text, delimiter);
+    buffer_add_string(out, quoted ? "\"" : "");
+    if (needs_text_mark(cell.text)) {
+        buffer_add_char(out, CSV_TEXT_MARK);
+    }
+    for (const char *at = cell.text; *at; at++) {
+        if (*at == '"') {
+            buffer_add_char(out, '"');
+        }
+        buffer_add_char(out, *at);
+    }
+    buffer_add_string(out, quoted ? "\"" : "");
+    buffer_add_char(out, end);
+}
+
+/* For text that is no cell of the file. */
+static struct csv_cell own_cell(const char *text)
+{
+    return (struct csv_cell){text, .quoted = strchr(text, ' ') != NULL};
+}
+
+static void add_header(struct buffer *out, char delimiter, const char *const *names, size_t count)
+{
+    for (size_t i = 0; i < count; i++) {
+        add_cell(out, own_cell(names[i]), delimiter, delimiter);
+    }
+    add_cell(out, own_cell(CSV_LINE_COLUMN), delimiter, delimiter);
+    add_cell(out, own_cell(CSV_REASON_COLUMN), delimiter, '\n');
+}
+
+/* All but the reason. */
+static bool add_row(struct collection *collection, const struct reject *reject, struct buffer *out,
+                    struct error *error)
+{
+    const struct csv_table *csv = collection->csv;
+    char delimiter = csv->dialect.delimiter;
+    if (csv->row_count == 0) {
+        add_cell(out, own_cell(reject->bounds[0]), ',', ',');
+        add_cell(out, own_cell(reject->bounds[1]), ',', ',');
+        buffer_add_char(out, ',');
+        return true;
+    }
+    CLEANUP(arena_free) struct arena arena = {0};
+    const struct csv_cell *cells =
+        csv_original(csv, reject->row, &collection->next_row, &arena, error);
+    for (size_t i = 0; cells && i < csv->width; i++) {
+        add_cell(out, cells[i], delimiter, delimiter);
+    }
+    buffer_add_format(out, "%" PRId64 "%c", csv->lines[reject->row], delimiter);
+    return cells != NULL;
+}
+
+/* A row that failed on several targets is written once, with all its reasons. */
+static bool render(struct collection *collection, struct buffer *out, int64_t *rows,
+                   struct error *error)
+{
+    static const char *const range_header[] = {"from", "to"};
+    const struct csv_table *csv = collection->csv;
+    bool range = csv->row_count == 0;
+    char delimiter = (char)(range ? ',' : csv->dialect.delimiter);
+    add_header(out, delimiter, range ? range_header : csv->header,
+               range ? COUNT_OF(range_header) : csv->width);
+    for (size_t i = 0; i < collection->count; ++*rows) {
+        CLEANUP(buffer_free) struct buffer reasons = {0};
+        const struct reject *first = &collection->rejects[i];
+        for (; i < collection->count && collection->rejects[i].row == first->row; i++) {
+            buffer_add_format(&reasons, "%s%s", reasons.length ? "; " : "",
+                              collection->rejects[i].reason);
+        }
+        if (!add_row(collection, first, out, error)) {
+            return false;
+        }
+        add_cell(out, own_cell(buffer_text(&reasons)), delimiter, '\n');
+    }
+    return true;
+}
+
+static bool save(const char *path, const struct buffer *text, struct error *error)
+{
+    FILE *file = fopen(path, "wbe");
+    if (!file) {
+        return error_set(error, ERROR_INVALID, "%s", strerror(errno));
+    }
+    /* Without a byte-order mark, Excel takes UTF-8 for the system's code page. */
+    bool written = fputs(input_is_ascii(text->data) ? "" : BYTE_ORDER_MARK, file) >= 0 &&
+                   fputs(text->data, file) >= 0;
+    return (fclose(file) == 0 && written) || error_set(error, ERROR_INVALID, "%s", strerror(errno));
+}
+
+bool rejects_write(struct cli *cli, const struct report *report, const struct csv_table *csv,
+                   const char *path, struct error *error)
+{
+    const struct {
+        int64_t count;
+        struct job_query query;
+    } kinds[] = {
+        {report->rejected, {.state = "rejected", .limit = INT64_MAX}},
+        {report->cancelled, {.state = "cancelled", .limit = INT64_MAX}},
+        {report->undone, {.effect = "undone", .limit = INT64_MAX}},
+    };
+    CLEANUP(collection_free) struct collection collection = {csv};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        if (kinds[i].count > 0 &&
+            !report_visit_jobs(cli, report->key, kinds[i].query, collect, &collection)) {
+            *error = cli->error;
+            return false;
+        }
+    }
+    if (collection.count > 0) {
+        qsort(collection.rejects, collection.count, sizeof *collection.rejects, by_row);
+    }
+    CLEANUP(buffer_free) struct buffer text = {0};
+    int64_t rows = 0;
+    if (!render(&collection, &text, &rows, error) || !save(path, &text, error)) {
+        return false;
+    }
+    if (rows > 0) {
+        say("wrote %s to %s", counted(&cli->arena, rows, "row"), path);
+    }
+    return true;
+}

@@ -1,0 +1,40 @@
+/* Staying with a group until it ends: progress, the abort on Ctrl-C, and the final report. */
+#pragma once
+
+#include "cli/render/report_view.h"
+
+struct follow {
+    const char *key;
+    bool until_verdict;   /* instead of until settled */
+    int64_t timeout_ms;   /* negative: none */
+    struct json accepted; /* the submit's answer: a later report does not know of a replay */
+    bool aborted;         /* the abort that a signal asked for has been answered */
+    const int64_t *lines; /* as in struct view */
+    size_t line_count;
+    struct report report; /* the last one, in the session's arena */
+};
+
+/* --quiet. */
+extern const struct flag follow_flags[];
+/* --detach and --wait-timeout, for the commands that start work. */
+extern const struct flag detach_flags[];
+
+/* Whether --detach is given, and no interrupt has asked for an abort that must still be sent. */
+bool follow_detaches(const struct cli *cli);
+/* The group runs at somebody else's request, so from now on an interrupt only leaves. So does one
+ * that has come already. */
+void follow_without_abort(struct cli *cli);
+/* Before a new round: says that the last was aborted, and why, unless Ctrl-C did it. */
+void follow_tell_of_abort(struct cli *cli, const struct report *report);
+/* Waits, and sets `report`. A timeout is not a failure: the report shows it. */
+bool follow_wait(struct cli *cli, struct follow *follow);
+/* Prints `report` for people or as JSON. */
+void follow_print(struct cli *cli, const struct follow *follow);
+/* Says why follow_wait failed and how to find the outcome. */
+enum exit_code follow_fail(struct cli *cli, const struct follow *follow);
+/* The exit code for `report`. If that leaves the outcome open, says how to find it. */
+enum exit_code follow_exit_code(struct cli *cli, const struct follow *follow);
+
+/* Asks for a new round by `method`, which is retry or undo, after the one in `report`, and puts the
+ * answer there. */
+bool follow_new_round(struct cli *cli, struct follow *follow, const char *method);

@@ -1,8 +1,0 @@
-/* The values of -p, --undo-param and a JSON group, judged as the cells of a CSV file are. */
-#pragma once
-
-#include "cli/session.h"
-
-/* `params` is a begun object with the member `group`, whose dates and numbers are respelled where
- * the server would misread them. The daemon is asked only if some value depends on its type. */
-bool parameters_judge(struct session *session, struct buffer *params, struct error *error);
