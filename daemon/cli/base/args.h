@@ -12,7 +12,7 @@
 enum flag_type {
     FLAG_SWITCH, /* true if given */
     FLAG_TEXT,
-    FLAG_CHOICE, /* one of the words in `argument`, which are parted by | */
+    FLAG_CHOICE, /* one of the words in `argument`, as in a|b|c */
     FLAG_LIST,   /* may be repeated */
     FLAG_COUNT,  /* a whole number from 0 */
     FLAG_INTEGER,

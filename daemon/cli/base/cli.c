@@ -292,7 +292,7 @@ enum exit_code cli_fail(struct cli *cli)
     case ERROR_INTERNAL:
         return EXIT_UNKNOWN;
     default:
-        /* The refusal is of the second copy; the first may have been carried out. */
+        /* If the call was sent twice, the first copy may have been carried out. */
         return cli->maybe_sent ? EXIT_UNKNOWN : EXIT_USAGE;
     }
 }

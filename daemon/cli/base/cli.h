@@ -1,6 +1,6 @@
-/* One command's dealings with the daemon: connecting, sending a call again after a failure that
- * makes that safe, and the signals that arrive meanwhile. The session owns the connection, and its
- * arena holds whatever lasts as long as the command. */
+/* One run of the `settle` command: its arguments, its connection to the daemon, and the interrupts
+ * that arrive meanwhile. A call is sent again after a failure that makes that safe. The struct owns
+ * the connection, and its arena holds whatever lasts as long as the command. */
 #pragma once
 
 #include "cli/base/args.h"
@@ -30,12 +30,12 @@ struct cli {
     settle_client *client; /* NULL while not connected */
     int64_t reconnect_for_ms;
     bool reached;    /* a connection was made at some time */
-    bool maybe_sent; /* the last call went out and its fate is not known, or was not at first */
+    bool maybe_sent; /* some copy of the last call may have been carried out unanswered */
     int signal_fd;   /* -1 until signals are caught */
     enum interrupt interrupt;
     int64_t abort_asked_at_us; /* or 0 */
-    bool leaving;
-    struct error error; /* why the last call failed */
+    bool leaving;              /* an interrupt has asked to end the command without the outcome */
+    struct error error;        /* why the last call failed */
 };
 
 struct call {
@@ -45,7 +45,7 @@ struct call {
     int64_t wait_ms;     /* how long the daemon was told that it may take */
     bool unbounded;      /* it may take any time */
     bool ends_on_abort;  /* give it up as soon as an abort is asked for */
-    bool starts_work;    /* if it surely has not got through, it is not sent just to be aborted */
+    bool starts_work;    /* an interrupt drops it unless it may have got through */
 };
 
 struct cli cli_open(const struct args *args, bool reconnects);
@@ -67,7 +67,7 @@ void cli_print(struct cli *cli, struct json answer, answer_printer *print);
 enum exit_code cli_show(struct cli *cli, const char *method, struct buffer *params,
                         answer_printer *print);
 
-/* The next event, which the caller frees; NULL on leaving or once the connection is lost. */
+/* The next event, which the caller frees; NULL after an interrupt or a lost connection. */
 settle_reply *cli_next_event(struct cli *cli);
 /* Waits until the time is up, a signal comes or `fd` (unless -1) is readable; true for the last. */
 bool cli_sleep(struct cli *cli, int fd, int timeout_ms);

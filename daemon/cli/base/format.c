@@ -47,7 +47,7 @@ const char *wrapped_line(struct arena *arena, const char **text, int columns)
 {
     const char *start = *text;
     int width;
-    /* Two columns hold any character, so each call gets on. */
+    /* Two columns hold any character, so each call makes progress. */
     size_t length = fitting_prefix(start, columns < 2 ? 2 : columns, &width);
     const char *space = start[length] ? memrchr(start, ' ', length + 1) : NULL;
     if (space && space > start) {

@@ -7,7 +7,7 @@
 
 /* A string's text, or any other value as JSON. */
 const char *json_text(struct arena *arena, struct json value);
-/* An array's items, parted by commas. */
+/* An array's items, separated by commas. */
 const char *json_list_text(struct arena *arena, struct json array);
 
 const char *json_get_text(struct arena *arena, struct json object, const char *name);

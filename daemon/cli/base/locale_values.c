@@ -101,7 +101,7 @@ bool locale_read_date(const struct locale *locale, const char *cell, struct aren
     long year = field_for(fields, order, 'y');
     long month = field_for(fields, order, 'm');
     long day = field_for(fields, order, 'd');
-    /* The flag is then likely wrong, and the file's other dates would be misread. */
+    /* --date-order is then likely wrong, and the file's other dates would be misread. */
     if ((month > 12 && day <= 12) || (long_year && order[0] == 'y')) {
         return error_set(error, ERROR_INVALID, "does not fit --date-order %s", order);
     }
@@ -131,7 +131,7 @@ bool locale_has_short_year(const char *cell)
     for (const char *at = cell; (at = strpbrk(at, DIGITS));) {
         size_t length = strspn(at, DIGITS);
         if (at[length] == ':') {
-            break; /* the time, which a year of two digits does not follow */
+            break; /* the time begins, and no year of two digits follows a time */
         }
         if (length > 2) {
             return false;
@@ -272,7 +272,7 @@ bool locale_read_number(const struct locale *locale, enum number_kind kind, bool
             "looks like a long number whose last digits a spreadsheet has dropped. Export "
             "the column in full or, if the value is exact, give --allow-exponent");
     }
-    /* Before an exponent nothing parts thousands: 1.042E+03 is never 1042 thousand. */
+    /* A number with an exponent has no thousands separator: 1.042E+03 is not 1042 thousand. */
     char other = mark == '.' ? ',' : '.';
     bool fits_other =
         respell(simple.data, other, &number) && !(*exponent && strchr(simple.data, mark));

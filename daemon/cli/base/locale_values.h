@@ -14,7 +14,7 @@ struct locale {
     const char *date_order; /* "dmy", "mdy", "ymd" or NULL */
     char decimal_mark;      /* or 0 */
     bool allow_exponent;
-    bool as_written; /* nothing is to be judged */
+    bool as_written; /* no value is checked or respelled */
 };
 
 enum number_kind {
@@ -39,7 +39,7 @@ bool locale_check_short_year(const struct locale *locale, bool year_first, const
 bool locale_read_number(const struct locale *locale, enum number_kind kind, bool point_is_decimal,
                         const char *cell, struct arena *arena, const char **value,
                         struct error *error);
-/* Such as 19.90, where the point cannot be parting thousands. */
+/* Such as 19.90, where the point cannot be a thousands separator. */
 bool locale_shows_decimal_point(const char *cell);
 /* Such as 1.23457E+11, which is what a spreadsheet makes of a long number. */
 bool locale_has_exponent(const char *cell);

@@ -1,6 +1,6 @@
-/* Text for people. Results go to standard output and remarks to standard error. Everything here
- * shows control characters as escapes, so a format must hold none: each call is one line,
- * which a terminal gets broken between words. */
+/* Text for people. Results go to standard output and messages to standard error. Each call prints
+ * one line, wrapped between words on a terminal. Control characters are shown as escapes, so a
+ * format must hold none. */
 #pragma once
 
 #include <stdbool.h>
@@ -20,7 +20,7 @@ enum colour {
     COLOUR_CYAN,
 };
 
-/* `settle: …` on standard error, and a further line of the same remark. */
+/* `settle: …` on standard error, and a further line of the same message. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_v(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
 void say_more(const char *format, ...) __attribute__((format(printf, 1, 2)));

@@ -161,8 +161,8 @@ static bool read_money(const struct reader *reader, const char *text, const char
     return true;
 }
 
-/* It may be text, so it cannot be respelled. Without a flag, what is not refused has one meaning,
- * and the server takes it for that or not at all. */
+/* A value of unknown type may be text, so it cannot be respelled. It passes only if it has one
+ * meaning, which the server then reads or rejects. */
 static bool check_unknown(const struct reader *reader, const char *text)
 {
     const struct locale *locale = reader->locale;
@@ -225,8 +225,8 @@ static bool takes_flag(enum value_kind kind, bool of_dates)
            (of_dates ? kind == VALUE_DATE || kind == VALUE_DATES : value_is_number(kind));
 }
 
-/* Text is never respelled, and the server casts it by its own settings. So it passes only if it
- * has one meaning, and no flag asks for another spelling. */
+/* Text is never respelled, and the server casts it by its own settings. So text that is cast passes
+ * only if it has one meaning, and no flag asks for another spelling. */
 static bool check_cast(struct reader reader, const char *text)
 {
     struct cast cast = reader.reading.cast;

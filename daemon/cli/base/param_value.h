@@ -26,7 +26,7 @@ enum value_kind {
 struct cast {
     const char *type; /* NULL if it stays text */
     enum value_kind kind;
-    bool is_deliberate; /* the statement mends the text, or leaves it to the server with ::text */
+    bool is_deliberate; /* the statement edits the text, or leaves it to the server with ::text */
     bool is_guess;      /* the cast is of a column, which may be another */
 };
 
@@ -50,7 +50,8 @@ struct parameter {
 enum value_kind value_kind_of(const char *type, const char *base);
 bool value_is_number(enum value_kind kind);
 
-/* Gives `value` the text itself, or its respelling in `arena`. The error is to follow the text. */
+/* Gives `value` the text itself, or its respelling in `arena`. An error's message is the rest of a
+ * sentence that the caller begins with the text. */
 bool value_read(const struct locale *locale, const struct parameter *parameter, const char *text,
                 struct arena *arena, const char **value, struct error *error);
 

@@ -1,5 +1,5 @@
-/* A group's report: its head decoded, and its jobs a page at a time. A report points into the
- * answer that it was read from, and into the arena that was given. */
+/* A group's report: its verdict and counts decoded, and its jobs a page at a time. A report points
+ * into the answer that it was read from, and into the arena that was given. */
 #pragma once
 
 #include "cli/base/cli.h"
@@ -10,7 +10,7 @@ struct report {
     int64_t round;
     bool settled;
     bool decided;   /* the verdict is no longer pending */
-    bool fulfilled; /* the verdict is */
+    bool fulfilled; /* the verdict is fulfilled */
     int64_t total, waiting, running, jobs_fulfilled, rejected, cancelled, applied, undone, unknown;
 };
 
@@ -19,7 +19,7 @@ struct job_query {
     const char *state;
     const char *effect;
     int64_t offset;
-    int64_t limit; /* INT64_MAX: all */
+    int64_t limit; /* INT64_MAX: all; 0 makes no call */
 };
 
 /* The job is valid during the call only. */

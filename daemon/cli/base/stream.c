@@ -90,8 +90,7 @@ static bool read_bytes(struct stream *stream, struct error *error)
     return stream->bytes_read <= FILE_MAX || refuse_size(error);
 }
 
-/* Moves as many bytes as are valid to the text, and tells whether more bytes could mend the rest.
- */
+/* Moves the valid bytes to the text. False if the rest is invalid whatever bytes follow. */
 static bool decode(struct stream *stream, struct buffer *text)
 {
     char *from = stream->bytes.data;

@@ -27,7 +27,7 @@ static void print_signal(struct cli *cli, struct json answer)
     print_line(COLOUR_NONE, "Groups that name the signal in the next 30 days will not start.");
 }
 
-/* The abort holds already. Waiting only makes the report say what was applied in the end. */
+/* The abort is recorded already. Waiting only lets the report say what was applied in the end. */
 static void print_group(struct cli *cli, struct json answer)
 {
     struct follow follow = {

@@ -1,4 +1,4 @@
-/* The subcommands. Each cmd_*.c defines one; main.c lists them. */
+/* The subcommands. Each is defined in this folder, and main.c lists them. */
 #pragma once
 
 #include "cli/base/cli.h"

@@ -44,11 +44,11 @@ static bool move(struct cli *cli, const char *target)
     }
     if (args_has(cli->args, "json")) {
         print_json(answer);
-    } else if (json_get_flag(answer, "moved")) {
-        print_line(COLOUR_NONE, "Target \"%s\" now stands for its configured database and role.",
-                   target);
     } else {
-        print_line(COLOUR_NONE, "Target \"%s\" needed no move.", target);
+        print_line(COLOUR_NONE, "Target \"%s\" %s.", target,
+                   json_get_flag(answer, "moved")
+                       ? "now stands for its configured database and role"
+                       : "needed no move");
     }
     return true;
 }

@@ -59,7 +59,7 @@ static void show_live(struct cli *cli, int interval_ms)
     if (has_keys) {
         struct termios keys = saved;
         keys.c_lflag &= ~(tcflag_t)(ICANON | ECHO);
-        /* Suspended, it would leave the shell on this screen without a cursor. */
+        /* Ctrl-Z would leave the shell on this screen without a cursor. */
         keys.c_cc[VSUSP] = _POSIX_VDISABLE;
         tcsetattr(STDIN_FILENO, TCSANOW, &keys);
     }

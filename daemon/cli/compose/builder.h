@@ -10,7 +10,7 @@ struct builder {
     struct cli *cli;
     struct syntax_lines *lines; /* as for run_input_put_group */
     struct buffer jobs;         /* a JSON array, begun */
-    struct buffer names;        /* those made up so far, each between two newlines */
+    struct buffer names;        /* those generated so far, each between two newlines */
     size_t count;
     struct variables variables;
     struct lost_settings lost_settings;

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "model/lexer.h"
 
-/* Functions that hand their text on, and those that may mend its spelling on the way. */
+/* Functions that return their text as it is, and those that may edit it. */
 #define PASSING "nullif coalesce trim btrim ltrim rtrim concat concat_ws lower upper"
 #define EDITING "replace regexp_replace translate substr substring left right split_part"
 /* After these a parenthesis opens no list of arguments. */
@@ -29,7 +29,7 @@ static void add_token(struct tokens *tokens, struct token token)
     tokens->items[tokens->count++] = token;
 }
 
-/* Spaces part the words. */
+/* Whether the token is one of the `words`, which are separated by spaces. */
 static bool is_among(const struct tokens *tokens, size_t at, const char *words)
 {
     for (struct lexer list = {words}; at < tokens->count && !lexer_is_done(list);) {

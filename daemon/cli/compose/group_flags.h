@@ -22,8 +22,8 @@ bool group_check_flags(const struct args *args, struct error *error);
 /* Only the daemon knows how many a glob matches. */
 bool group_may_have_several_targets(const struct args *args);
 
-/* The key from -k, from --new-key (which says what it made) or else `from_file`, which may be NULL.
- * If there is none, a dry run gets a made-up one and anything else NULL. */
+/* The key from -k, from --new-key (which prints it) or else `from_file`, which may be NULL. If
+ * there is none, a dry run gets a generated one and anything else NULL. */
 const char *group_key(struct cli *cli, const char *from_file, bool dry_run, struct error *error);
 
 /* Each adds members to the object begun in `out`. */

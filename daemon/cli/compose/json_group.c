@@ -1,3 +1,4 @@
+/* A group given as a JSON file, with the flags laid over its fields. */
 #include <string.h>
 #include <strings.h>
 

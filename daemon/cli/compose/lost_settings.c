@@ -26,7 +26,7 @@ static bool is_named(const struct lost_setting *setting, const char *name)
     return setting->name && strcasecmp(setting->name, name) == 0;
 }
 
-/* RESET ALL leaves these two alone. */
+/* The word after RESET for the two settings that RESET ALL leaves alone; otherwise NULL. */
 static const char *reset_of(const struct lost_setting *setting)
 {
     if (is_named(setting, "role")) {

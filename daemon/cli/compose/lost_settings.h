@@ -1,5 +1,6 @@
-/* What the files and scripts of an atomic group leave set. In psql that would reach the statements
- * after them, and here it ends with its job, so a job that would be run without it is refused. */
+/* Settings that the files and scripts of an atomic group leave changed. In psql a change would
+ * reach the later statements, but here it ends with its job. A job that would run without it is
+ * refused. */
 #pragma once
 
 #include "cli/compose/sql_source.h"

@@ -103,7 +103,7 @@ void source_keep_up_half(struct source *source)
             halves.first_down);
         drop_down_halves(source);
     }
-    /* Those tools also need the word for a file that has a BEGIN and COMMIT of its own. */
+    /* Those tools also need that directive in a file that has a BEGIN and COMMIT of its own. */
     if (halves.no_transaction && !halves.controls_transaction && !source->no_transaction) {
         say("%s: it runs as with --no-transaction, since line %zu asks for that", source->label,
             halves.no_transaction);

@@ -12,12 +12,12 @@
 struct checker {
     struct locale locale;
     struct types types;
-    struct entry_types **by_entry; /* NULL for an entry with nothing in doubt */
+    struct entry_types **by_entry; /* NULL for an entry with no ambiguous value */
     bool has_values;
     enum value_ambiguity ambiguity; /* the greatest so far */
     struct buffer respelled;
     const char *copied; /* the message up to here is in `respelled` */
-    bool lacks_type;    /* that is why the last value was refused */
+    bool lacks_type;    /* the last value was refused because its type is not known */
     /* For the decimal flags, then for --date-order. */
     bool flag_is_taken[2];  /* by the type of some parameter */
     bool flag_is_needed[2]; /* by the look of some value */
@@ -189,9 +189,9 @@ static bool respell(struct checker *checker, const struct place *place, struct j
     return true;
 }
 
-/* The question about types has other entries than the group, so the daemon's refusal of the group
- * itself is the one to show. And a group that its key already has, as written, is a replay: it must
- * get its report even if its tables are gone by now. */
+/* For when types cannot be learnt. Checks the user's own group, whose refusal is clearer than that
+ * of the question about types. A group that its key already has is a replay, and must get its
+ * report even if its tables are gone by now. */
 static bool is_replay(struct cli *cli, const char *message, struct error *error)
 {
     struct json answer;

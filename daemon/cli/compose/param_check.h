@@ -1,4 +1,4 @@
-/* The values of -p, --undo-param and a JSON group, judged as the cells of a CSV file are. */
+/* Checks the values of -p, --undo-param and a JSON group, by the rules for a CSV file's cells. */
 #pragma once
 
 #include "cli/base/cli.h"

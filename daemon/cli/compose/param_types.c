@@ -17,7 +17,7 @@ static void copy_member(struct buffer *out, struct json object, const char *name
     }
 }
 
-/* With NULLs for its values, so that none of them can spoil the answer. */
+/* Sends NULL for each value, so that a bad value cannot fail the question about types. */
 static void put_statement(struct buffer *out, struct json statement)
 {
     struct json params;

@@ -1,5 +1,5 @@
-/* What the targets make of entries' parameters, learnt from the daemon's `check`. Results last as
- * long as the session. A zeroed `struct types` with its session is ready. */
+/* The types that targets give to entries' parameters, learnt from the daemon's `check`. Results
+ * last as long as the command. A `struct types` begins zeroed but for its first member. */
 #pragma once
 
 #include "cli/base/cli.h"
@@ -12,7 +12,7 @@ struct signature {
     bool prepared;     /* on some target */
     size_t type_count; /* how many parameters it then took */
     struct error why_not;
-    char money_mark; /* where it was not prepared */
+    char money_mark; /* the targets' decimal mark of money, known even without `prepared` */
 };
 
 /* Shared by entries with the same statements, targets and settings. */

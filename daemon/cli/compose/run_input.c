@@ -74,7 +74,7 @@ static bool refuse_many_lines(const char *label, struct error *error)
                      label);
 }
 
-/* A quick count from below, so that a file that cannot fit is refused without reading its SQL. */
+/* A quick lower bound, so that a file that cannot fit is refused without reading its SQL. */
 static bool lines_may_fit(const char *text)
 {
     static const char least[] = "{\"name\":\"line 1: \",\"sql\":\"\"},";
@@ -136,7 +136,7 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
             return refuse_many_lines(whole.label, error);
         }
     }
-    /* More often a producer that failed than no work; accepting it would also use the key up. */
+    /* An empty input usually means that its producer failed. Accepting it would use the key up. */
     return builder->count > count_before ||
            error_set(error, ERROR_INVALID, "%s has no statements", whole.label);
 }

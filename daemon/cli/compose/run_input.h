@@ -12,7 +12,7 @@ extern const struct flag run_input_flags[];
 const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
                                 struct syntax_lines *lines, struct error *error);
 
-/* The half of that which reads a JSON group. */
+/* Whether the argument names a JSON group, and run_input_put_group for such a file. */
 bool json_group_is_named(const struct given *given);
 const char *json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
                            struct error *error);

@@ -188,7 +188,8 @@ static bool check_work(const struct settings *settings, const struct piece *piec
     return piece->copy != COPY_NONE || statement_check(piece->text, &plain, problem);
 }
 
-/* A COPY and a SET lose nothing by a transaction, and their effect is then never unknown. */
+/* A COPY and a SET keep a transaction: it does them no harm, and their effect is then never
+ * unknown. */
 static struct entry_text text_of(const struct piece *piece, bool sets,
                                  const struct settings *settings, const char *file,
                                  struct arena *arena)

@@ -13,7 +13,7 @@ struct source {
     size_t line;       /* on which the text begins */
     struct buffer text;
     bool no_transaction; /* by the flag, or because the file says so */
-    bool seems_escaped;  /* it is refused, and read on as if a backslash escaped a quote */
+    bool seems_escaped;  /* the text is refused, and read on as if a backslash escaped a quote */
     size_t problem_count;
 };
 
@@ -39,10 +39,10 @@ void source_keep_up_half(struct source *source);
 /* Refuses a file that psql would have the server read in another encoding than it was read in. */
 void source_check_encoding(struct source *source);
 struct source_shape source_shape(const struct source *source);
-/* Refuses what it cannot hold as one job. */
+/* Refuses what the text may not hold if it is to be one job. */
 void source_check(struct source *source, struct source_shape shape);
 
-/* Settle keeps these for itself, and they change no data. Every dump sets some. */
+/* Whether it sets what Settle controls itself and what changes no data, as every dump does. */
 bool source_is_harmless(const struct assignment *assignment);
 /* Whether a statement that is no assignment shows signs of changing a setting. */
 bool source_hides_setting(const struct piece *piece);

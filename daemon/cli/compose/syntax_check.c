@@ -66,7 +66,7 @@ static bool is_unanswered(struct cli *cli, struct json entry)
     return true;
 }
 
-/* The first target that answers speaks for all. NULL if there is none. */
+/* The lines are checked on one target: the first that answers. NULL if there is none. */
 static const char *find_target(struct cli *cli, const char *key)
 {
     static const struct flag target_flag[] = {{"target", .type = FLAG_LIST, .field = "targets"},
@@ -127,7 +127,7 @@ bool syntax_check(struct cli *cli, const char *key, const struct syntax_lines *l
                   struct error *error)
 {
     struct report report;
-    /* A key that is taken runs no line that has not been accepted already. */
+    /* A key that is taken gives a replay or a conflict, and neither runs a new line. */
     if (lines->count == 0 || report_fetch(cli, key, &report)) {
         return true;
     }

@@ -17,5 +17,5 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
                     struct error *error);
 /* Replaces `text`, which the splitter is about to read. A variable with no value stays as it is. */
 void variables_fill(struct variables *variables, struct splitter splitter, struct buffer *text);
-/* Remarks on those that have filled nothing. */
+/* Warns of the variables that have filled nothing. */
 void variables_tell_of_unused(const struct variables *variables);

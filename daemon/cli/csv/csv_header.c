@@ -22,7 +22,7 @@ struct search {
     size_t at; /* where it begins in the text */
 };
 
-/* Also the no-break space and the mark that files pasted together bring along. */
+/* Includes the no-break space, and the byte-order mark inside files that were joined. */
 static bool is_blank(wchar_t character)
 {
     return iswspace((wint_t)character) || character == 0xa0 || character == 0xfeff;
@@ -92,19 +92,20 @@ static struct header header_of(const struct record *record, bool generated, stru
     return header;
 }
 
-/* Under the wrong delimiter every quote is out of place, so a fault only rules that one out. */
+/* Under the wrong delimiter every quote is out of place, so an error only rules the delimiter
+ * out. */
 static struct search search_header(const struct csv_format *format, const struct records *from,
                                    struct dialect dialect, struct arena *arena, struct error *fault)
 {
     CLEANUP(records_free) struct records trial = {dialect, from->text, NULL, from->line, from->at};
     const struct record *record = &trial.record;
     struct search search = {0};
-    size_t rows_max = format->generated ? 1 : TITLE_ROWS_MAX;
+    size_t rows_max = format->has_no_header ? 1 : TITLE_ROWS_MAX;
     for (size_t rows = 0; rows < rows_max && records_next(&trial, fault) && record->count > 0;) {
         if (record->used == 0) {
             continue;
         }
-        struct header header = header_of(record, format->generated, arena);
+        struct header header = header_of(record, format->has_no_header, arena);
         size_t matches = count_wanted(format, &header);
         if (rows++ == 0 || matches > search.matches) {
             search = (struct search){header, matches, trial.at - record->length};
@@ -227,7 +228,7 @@ static bool choose_delimiter(struct csv_format *format, const char *delimiters,
     records->line = best.best.line;
     records->width = best.best.used;
     /* A row of data may well hold more commas than delimiters, as 1,5;2,5 does. */
-    return !(format->generated ? that_split > 1 : tied) ||
+    return !(format->has_no_header ? that_split > 1 : tied) ||
            error_set(error, ERROR_INVALID,
                      "line %" PRId64 " can be parted in more than one way; give --delimiter",
                      best.best.line);
@@ -244,14 +245,14 @@ bool csv_header_read(struct csv_format *format, const struct args *args, const c
                      struct records *records, struct arena *arena, struct error *error)
 {
     const char *quotes = args_text(args, "quotes");
-    *format = (struct csv_format){.generated = args_has(args, "no-header")};
+    *format = (struct csv_format){.has_no_header = args_has(args, "no-header")};
     if (quotes) {
         format->dialect.quoting = strcmp(quotes, "csv") == 0 ? QUOTING_CSV : QUOTING_NONE;
     }
     if (!stream_fill(records->stream, records->text, HEAD_BYTES, error)) {
         return false;
     }
-    /* The flags of the command that wrote such a file describe the original, not this. */
+    /* --skip, --quotes and --no-header describe the original input, not its file of rejects. */
     if (was_written_by_rejects(buffer_text(records->text))) {
         *format = (struct csv_format){.dialect.quoting = QUOTING_CSV};
     } else if (!skip_lines(records, args_number(args, "skip", 0), error)) {
@@ -263,5 +264,5 @@ bool csv_header_read(struct csv_format *format, const struct args *args, const c
     }
     return (!args_has(args, "columns") || read_wanted(format, args, arena, error)) &&
            choose_delimiter(format, delimiters, records, arena, error) &&
-           (format->generated || records_next(records, error));
+           (format->has_no_header || records_next(records, error));
 }

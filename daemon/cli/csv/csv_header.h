@@ -1,5 +1,4 @@
-/* Where a CSV file's header is and what parts its cells. A layout points into the arena that it was
- * found with. */
+/* Finds a CSV file's header and delimiter. Results point into the arena that was given. */
 #pragma once
 
 #include "cli/base/args.h"
@@ -19,7 +18,7 @@ struct header {
 struct csv_format {
     struct dialect dialect;
     struct header header;
-    bool generated;      /* the file has no header, and `header` is as wide as its first row */
+    bool has_no_header;  /* `header` is then generated, as wide as the first row */
     const char **wanted; /* the names in --columns */
     size_t wanted_count;
 };

@@ -62,7 +62,7 @@ static struct cell cell_at(const struct csv_table *csv, const struct record *rec
     return source < record->count ? unmarked(csv, record->cells[source]) : (struct cell){""};
 }
 
-/* A column with no name is kept only under --columns, where it is along for the ride. */
+/* A column with no name is kept only under --columns, so that --rejects can write it back. */
 static void take_header(struct csv_table *csv, const struct csv_format *format)
 {
     const struct header *header = &format->header;
@@ -200,7 +200,7 @@ static bool rows_have_delimiters(const struct csv_table *csv)
     return true;
 }
 
-/* With one column, no row is ragged enough to give away a title, or a header that is missing. */
+/* With one column, the count of cells cannot reveal a title or a missing header. */
 static bool check_single_column(const struct csv_table *csv, struct error *error)
 {
     const char *name = csv->header[0];
@@ -252,13 +252,13 @@ static bool fill(struct csv_table *csv, const struct args *args, const char *pat
         return error_set(error, ERROR_INVALID,
                          "there are no rows under the header on line %" PRId64, csv->header_line);
     }
-    /* That is how COPY writes a NULL in a single column. */
+    /* COPY writes a NULL in a single column as an empty line. */
     if (format->header.count == 1 && loader.blank_line > 0 &&
         loader.blank_line < csv->lines[csv->row_count - 1]) {
         say("%s: empty lines such as line %" PRId64 " are passed over, not taken for NULL",
             csv->name, loader.blank_line);
     }
-    return csv->width > 1 || format->wanted_count > 0 || format->generated ||
+    return csv->width > 1 || format->wanted_count > 0 || format->has_no_header ||
            check_single_column(csv, error);
 }
 

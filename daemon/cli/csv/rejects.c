@@ -30,7 +30,7 @@ struct collection {
     struct arena arena;
     struct reject *rejects;
     size_t count, capacity;
-    size_t next_row; /* of the sheet's originals */
+    size_t next_row; /* for csv_original */
 };
 
 static void collection_free(struct collection *collection)
@@ -115,7 +115,7 @@ static int by_row(const void *left_pointer, const void *right_pointer)
     return (left->job > right->job) - (left->job < right->job);
 }
 
-/* A spreadsheet would run it as a formula, or drop its leading zeros or its last digits. */
+/* Whether a spreadsheet would run the cell as a formula, or drop leading zeros or last digits. */
 static bool needs_text_mark(const char *cell)
 {
     const char *start = cell + strspn(cell, " ");
@@ -126,8 +126,8 @@ static bool needs_text_mark(const char *cell)
     return start[digits] == '\0' && (digits >= LONG_NUMBER_DIGITS || (digits > 1 && *start == '0'));
 }
 
-/* Quotes go around any of the delimiters, since a spreadsheet may part the cells at another. A cell
- * keeps those that it had, which tell it from NULL. */
+/* A cell that holds any usual delimiter is quoted, since a spreadsheet may choose another than
+ * ours. A cell that had quotes keeps them, as they tell it from NULL. */
 static void add_cell(struct buffer *out, struct csv_cell cell, char delimiter, char end)
 {
     bool quoted = cell.quoted || strpbrk(cell.text, ",;\t|\"\r\n") || strchr(cell.text, delimiter);
@@ -160,7 +160,7 @@ static void add_header(struct buffer *out, char delimiter, const char *const *na
     add_cell(out, own_cell(CSV_REASON_COLUMN), delimiter, '\n');
 }
 
-/* All but the reason. */
+/* Adds the row's cells and its line, but not its reason. */
 static bool add_row(struct collection *collection, const struct reject *reject, struct buffer *out,
                     struct error *error)
 {
@@ -222,18 +222,14 @@ static bool save(const char *path, const struct buffer *text, struct error *erro
 bool rejects_write(struct cli *cli, const struct report *report, const struct csv_table *csv,
                    const char *path, struct error *error)
 {
-    const struct {
-        int64_t count;
-        struct job_query query;
-    } kinds[] = {
-        {report->rejected, {.state = "rejected", .limit = INT64_MAX}},
-        {report->cancelled, {.state = "cancelled", .limit = INT64_MAX}},
-        {report->undone, {.effect = "undone", .limit = INT64_MAX}},
+    const struct job_query queries[] = {
+        {.state = "rejected", .limit = report->rejected > 0 ? INT64_MAX : 0},
+        {.state = "cancelled", .limit = report->cancelled > 0 ? INT64_MAX : 0},
+        {.effect = "undone", .limit = report->undone > 0 ? INT64_MAX : 0},
     };
     CLEANUP(collection_free) struct collection collection = {csv};
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (kinds[i].count > 0 &&
-            !report_visit_jobs(cli, report->key, kinds[i].query, collect, &collection)) {
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        if (!report_visit_jobs(cli, report->key, queries[i], collect, &collection)) {
             *error = cli->error;
             return false;
         }

@@ -22,7 +22,7 @@ static bool refuse_ragged(const struct csv_format *format, const struct record *
 {
     const struct header *header = &format->header;
     bool may_be_title =
-        (is_first || header->used == 1) && format->wanted_count == 0 && !format->generated;
+        (is_first || header->used == 1) && format->wanted_count == 0 && !format->has_no_header;
     const char *hint = "";
     if (record->used > header->count) {
         hint = " A cell that holds the delimiter must be in quotes.";
@@ -32,8 +32,8 @@ static bool refuse_ragged(const struct csv_format *format, const struct record *
     return error_set(error, ERROR_INVALID,
                      "line %" PRId64 " has %zu cell%s, but the %s on line %" PRId64 " has %zu.%s%s",
                      record->line, record->count, record->count == 1 ? "" : "s",
-                     format->generated ? "first row" : "header", header->line, header->used, hint,
-                     may_be_title ? " " TITLE_HINT : "");
+                     format->has_no_header ? "first row" : "header", header->line, header->used,
+                     hint, may_be_title ? " " TITLE_HINT : "");
 }
 
 bool row_check(const struct csv_format *format, const struct record *record, bool is_first,

@@ -25,7 +25,7 @@ struct conversion {
     struct locale locale;
     const char *null; /* of --null, or NULL */
     bool keeps_spaces;
-    size_t at; /* in the sheet's cells */
+    size_t at; /* for csv_next_cell */
     struct arena arena;
     struct column *columns;
     const char **values; /* of the row in hand */
@@ -38,7 +38,8 @@ static void conversion_free(struct conversion *conversion)
     arena_free(&conversion->arena);
 }
 
-/* Where commas part the cells, points part the decimals; elsewhere the column has to show it. */
+/* In a comma-separated file a point is a decimal point. In any other, some cell of the column has
+ * to show that. */
 static void look_for_decimal_points(struct conversion *conversion)
 {
     const struct csv_table *csv = conversion->csv;
@@ -116,7 +117,7 @@ static bool check_spaces(const struct conversion *conversion, const struct colum
                      "run with --trim. Give --trim or, if that is meant, put the cell in quotes");
 }
 
-/* A job key that depended on lc_monetary would not find the effect that it has already had. */
+/* A job key that depended on lc_monetary would miss its earlier effect once that changed. */
 static bool check_money_in_key(const struct column *column, const char *value, struct error *error)
 {
     char mark = column->parameter.readings[0].money_mark;
@@ -126,7 +127,7 @@ static bool check_money_in_key(const struct column *column, const char *value, s
                      "as in $1::numeric::money");
 }
 
-/* Such as 7, 2026-04-03 or a uuid in small letters. */
+/* Whether the text is its value's usual spelling: 7, 2026-04-03 or a uuid in small letters. */
 static bool has_usual_spelling(enum value_kind kind, const char *text)
 {
     size_t length = strlen(text);
@@ -146,7 +147,8 @@ static bool has_usual_spelling(enum value_kind kind, const char *text)
     }
 }
 
-/* The target takes such a parameter for text, so each spelling would be a job key of its own. */
+/* The target takes a parameter that is cast later for text, so each spelling of its value would be
+ * a job key of its own. */
 static bool check_cast_in_key(const struct column *column, const char *text, struct error *error)
 {
     struct cast cast = column->parameter.readings[0].cast;

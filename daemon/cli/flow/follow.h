@@ -1,4 +1,4 @@
-/* Staying with a group until it ends: progress, the abort on Ctrl-C, and the final report. */
+/* Waiting for a group to end: its progress, the abort on Ctrl-C, and the final report. */
 #pragma once
 
 #include "cli/render/report_view.h"
@@ -7,11 +7,11 @@ struct follow {
     const char *key;
     bool until_verdict;   /* instead of until settled */
     int64_t timeout_ms;   /* negative: none */
-    struct json accepted; /* the submit's answer: a later report does not know of a replay */
-    bool aborted;         /* the abort that a signal asked for has been answered */
+    struct json accepted; /* the submit's answer, which alone tells of a replay */
+    bool aborted;         /* the abort that an interrupt asked for has been answered */
     const int64_t *lines; /* as in struct view */
     size_t line_count;
-    struct report report; /* the last one, in the session's arena */
+    struct report report; /* the last one; it lasts as long as the command */
 };
 
 /* --quiet. */
@@ -21,8 +21,8 @@ extern const struct flag detach_flags[];
 
 /* Whether --detach is given, and no interrupt has asked for an abort that must still be sent. */
 bool follow_detaches(const struct cli *cli);
-/* The group runs at somebody else's request, so from now on an interrupt only leaves. So does one
- * that has come already. */
+/* For a group that another command started: an interrupt, also one that has come already, ends this
+ * command and does not abort the group. */
 void follow_without_abort(struct cli *cli);
 /* Before a new round: says that the last was aborted, and why, unless Ctrl-C did it. */
 void follow_tell_of_abort(struct cli *cli, const struct report *report);

@@ -175,7 +175,7 @@ static bool check_width(struct csv_table *csv, size_t param_count, struct error 
                      csv->chosen_count, csv_chosen_names(csv));
 }
 
-/* The group with one row of NULLs, and with its undo's own values judged. */
+/* Builds the group with one row of NULLs, to ask for types, and checks its undo's own values. */
 static bool put_sample(struct map *map, const char *name, struct buffer *out, struct json *entry,
                        struct error *error)
 {

@@ -11,7 +11,7 @@ struct map {
     struct buffer sql; /* empty for --call */
     size_t param_count;
     struct csv_table csv; /* empty for --range */
-    const char *job_key;  /* for a sheet: the template as the daemon takes it, or NULL */
+    const char *job_key;  /* for --csv: the template as the daemon takes it, or NULL */
 };
 
 extern const struct flag map_statement_flags[];

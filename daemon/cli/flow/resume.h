@@ -10,6 +10,6 @@ extern const struct flag limit_flags[];
 bool resume_is_possible(const struct report *report);
 /* Whether --resume would hand the command's guards and limits to the group. */
 bool resume_amends(const struct follow *follow);
-/* Amends the group if so, and sets it going again. `group` is the document that was
- * submitted. Returns EXIT_OK, or has said what went wrong. */
+/* Amends the group if resume_amends says so, and sets it going again. `group` is the document that
+ * was submitted. Returns EXIT_OK, or has said what went wrong. */
 enum exit_code resume_group(struct cli *cli, struct follow *follow, struct json group);

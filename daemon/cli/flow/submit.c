@@ -45,7 +45,7 @@ static void tell_of_failed_job(void *context, struct json job)
                                                      : "");
 }
 
-/* The usual reason for other work under a key is a mended statement of a run that has failed. */
+/* A key conflict usually means that the user has corrected a statement of a run that failed. */
 static void tell_how_to_go_on(struct cli *cli, const char *key)
 {
     struct report report;
@@ -91,7 +91,7 @@ static void tell_of_replay(struct cli *cli, const struct report *report)
     }
 }
 
-/* Further targets have a remark of their own. */
+/* Leaves out `targets`, which submit_misses_targets reports. */
 static void tell_of_differences(struct cli *cli, struct json answer)
 {
     CLEANUP(buffer_free) struct buffer fields = {0};

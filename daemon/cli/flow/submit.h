@@ -1,4 +1,4 @@
-/* Handing a group over, for `run` and `map`. `params` is a begun object with the member `group`. */
+/* Submitting a group, for `run` and `map`. `params` is a begun object with the member `group`. */
 #pragma once
 
 #include "cli/flow/follow.h"

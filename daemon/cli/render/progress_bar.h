@@ -12,8 +12,7 @@ struct progress_bar {
     struct {
         int64_t at_us;
         int64_t ended;
-    } samples[PROGRESS_SAMPLES]; /* a ring, one a second, so that the rate follows a change of pace
-                                  */
+    } samples[PROGRESS_SAMPLES]; /* a ring, one a second, so that the rate is recent */
     size_t sample_count;
     const char *lag_limit; /* from --max-replica-lag, or NULL */
     int64_t line_at_us;

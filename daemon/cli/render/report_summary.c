@@ -1,4 +1,4 @@
-/* The last lines of a report. They rest on the counts alone, which cover every job. */
+/* The last lines of a report. They use only the counts, which cover every job. */
 #include <inttypes.h>
 
 #include "base/memory.h"

@@ -203,17 +203,13 @@ static void list_job(void *context, struct json job)
 static bool list_those_needing_attention(struct listing *listing)
 {
     const struct report *report = listing->view->report;
-    const struct {
-        int64_t count;
-        struct job_query query;
-    } kinds[] = {
-        {report->unknown, {.effect = "unknown", .limit = ATTENTION_MAX}},
-        {report->rejected, {.state = "rejected", .limit = ATTENTION_MAX}},
-        {report->running, {.state = "running", .limit = ATTENTION_MAX}},
+    const struct job_query queries[] = {
+        {.effect = "unknown", .limit = report->unknown > 0 ? ATTENTION_MAX : 0},
+        {.state = "rejected", .limit = report->rejected > 0 ? ATTENTION_MAX : 0},
+        {.state = "running", .limit = report->running > 0 ? ATTENTION_MAX : 0},
     };
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (kinds[i].count > 0 && !report_visit_jobs(listing->view->cli, report->key,
-                                                     kinds[i].query, list_job, listing)) {
+    for (size_t i = 0; i < COUNT_OF(queries); i++) {
+        if (!report_visit_jobs(listing->view->cli, report->key, queries[i], list_job, listing)) {
             return false;
         }
         listing->skip_unknown = true;

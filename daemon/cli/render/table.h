@@ -19,7 +19,7 @@ struct table {
 
 /* All headings come before the first cell. */
 void table_heading(struct table *table, const char *text);
-/* Headings parted by single spaces. */
+/* Headings separated by single spaces. */
 void table_headings(struct table *table, const char *words);
 void table_cell(struct table *table, enum colour colour, const char *text);
 void table_text(struct table *table, const char *text);
