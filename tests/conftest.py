@@ -1,1 +1,1 @@
-pytest_plugins = ["support.fixtures", "support.lines"]
+pytest_plugins = ["support.fixtures"]

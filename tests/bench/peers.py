@@ -8,7 +8,7 @@ from support.cluster import Cluster, pg_bin
 from support.database import Database
 from support.process import environment
 
-from .rig import PATIENCE_S, check_effects, empty_database
+from .rig import TIMEOUT_S, check_effects, empty_database
 
 # Each client counts its own transactions in `done`, so that every effect has its own number.
 PGBENCH_SCRIPT = r"""
@@ -23,7 +23,7 @@ def _output(database: Database, *command: object, script: str = "") -> str:
     env = environment({"PGHOST": host, "PGPORT": port, "PGUSER": database.role,
                        "PGDATABASE": database.name})
     return subprocess.run([str(part) for part in command], env=env, input=script, text=True,
-                          stdout=subprocess.PIPE, check=True, timeout=PATIENCE_S).stdout
+                          stdout=subprocess.PIPE, check=True, timeout=TIMEOUT_S).stdout
 
 
 def pgbench_rate(cluster: Cluster, jobs: int, clients: int) -> float:

@@ -19,7 +19,7 @@ from support.database import Database
 from support.process import as_user
 
 INSERT = "INSERT INTO effect(n) VALUES ($1)"
-PATIENCE_S = 1200
+TIMEOUT_S = 1200
 
 
 class WrongResult(Exception):
@@ -96,7 +96,7 @@ class Trial:
 
     def submit(self, message: bytes, jobs: int) -> float:
         """Returns the seconds until the group was reported settled."""
-        client = self.daemon.client(timeout=PATIENCE_S)
+        client = self.daemon.client(timeout=TIMEOUT_S)
         began = time.perf_counter()
         client.write(message)
         report = client.receive(0)
@@ -112,7 +112,7 @@ class Trial:
 
     def finish_load(self, process: "subprocess.Popen[str]") -> list[float]:
         """Returns its samples, in milliseconds."""
-        output, _ = process.communicate(timeout=PATIENCE_S)
+        output, _ = process.communicate(timeout=TIMEOUT_S)
         if process.returncode != 0:
             raise WrongResult("the load generator did not get the answers it expected")
         return [float(line) for line in output.split()]

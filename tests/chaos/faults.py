@@ -140,10 +140,10 @@ class Faults:
                 cluster.restart()
         return clusters
 
-    def _spring(self, proxy, action, patience_s=0.5, **which):
+    def _spring(self, proxy, action, timeout_s=0.5, **which):
         """The link that a trap caught, or False if none came by in time."""
         trap = proxy.trap(action, **which)
-        if not trap.sprung.wait(patience_s) and proxy.disarm(trap):
+        if not trap.triggered.wait(timeout_s) and proxy.disarm(trap):
             return False
         return trap.wait()
 

@@ -10,7 +10,7 @@ import pytest
 
 from support.groups import group, insert
 from support.installed import compile_against, install, output
-from support.process import PATIENCE_S, environment, spawn
+from support.process import TIMEOUT_S, environment, spawn
 from support.rpc import parse
 
 
@@ -71,7 +71,7 @@ def test_the_event_loop_gets_a_reply_to_each_call_even_when_the_daemon_dies(env,
         first = spawn([program], env=environment(env), stdout=subprocess.PIPE, text=True)
         db.wait_for_waiter(1, count=3)
         daemon.kill_and_restart()
-        said, _ = first.communicate(timeout=PATIENCE_S)
+        said, _ = first.communicate(timeout=TIMEOUT_S)
     assert sorted(said.splitlines()) == [f"call {n}: disconnected" for n in (1, 2, 3)]
     assert sorted(output(program, env=env).splitlines()) == [
         f"order-{n}: fulfilled" for n in (1, 2, 3)]
@@ -90,7 +90,7 @@ def test_an_abort_controller_stops_the_job_on_the_server(examples, env, db, sett
                      stderr=subprocess.PIPE, text=True)
         db.wait_for_waiter(1)
         node.send_signal(signal.SIGINT)
-        _, said = node.communicate(timeout=PATIENCE_S)
+        _, said = node.communicate(timeout=TIMEOUT_S)
         assert db.waiters(1) == []
     assert (node.returncode, said) == (1, "no order was placed: the user pressed Ctrl-C\n")
     assert settle.status("order-1").reason.code == "aborted"
@@ -121,5 +121,5 @@ def test_a_json_rpc_library_can_call_batch_and_be_refused(daemon, db):
         assert refusal.value.code == aiorpcx.JSONRPC.METHOD_NOT_FOUND
         writer.close()
 
-    asyncio.run(asyncio.wait_for(converse(), PATIENCE_S))
+    asyncio.run(asyncio.wait_for(converse(), TIMEOUT_S))
     assert db.effects() == ["a", "b"]

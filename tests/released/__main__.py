@@ -2,15 +2,15 @@
 
 import contextlib
 import json
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
 from support import fails, group, insert, target, undoable, wait_until
-from support.cluster import Cluster, pg_bin
+from support.cluster import Cluster
 from support.daemon import Daemon
 from support.database import Database
+from support.psql import run
 
 from . import HERE, migration_digests
 
@@ -45,9 +45,8 @@ DROPPED = ("--", "\\", "SET transaction_timeout")
 
 
 def dump(database: Database, path: Path) -> None:
-    text = subprocess.run(
-        [pg_bin() / "pg_dump", "--schema=settle", "--no-owner", "--inserts",
-         database.admin_conninfo], check=True, capture_output=True, text=True).stdout
+    text = run("pg_dump", "--schema=settle", "--no-owner", "--inserts",
+               database.admin_conninfo).decode()
     kept = [line for line in text.splitlines() if line and not line.startswith(DROPPED)]
     path.write_text("\n".join(kept) + "\n")
 
@@ -73,7 +72,7 @@ def record(daemon: Daemon, home: Database, other: Database) -> None:
             "groups": [{"document": document, "report": settle.status(document["key"])}
                        for document in SETTLED + UNSETTLED]}
         daemon.kill()
-        home.sql("SELECT settle.submit(%s)", json.dumps(FILED))
+        home.submit(FILED)
         # Nothing may depend on where, or by whom, the dump was made.
         home.sql("UPDATE settle.node SET host = 'host'; UPDATE settle.spec SET submitter = 'alice';"
                  "UPDATE settle.request SET role = 'shop'")

@@ -50,13 +50,12 @@ def test_a_home_is_not_upgraded_under_a_daemon_of_a_release(release, start_daemo
 
 
 def test_a_released_database_is_opened_replayed_and_finished(release, manifest, start_daemon, db,
-                                                             new_db, workdir):
+                                                             new_db, write_statements):
     other = new_db()
     load(release, db, other)
-    (workdir / "statements").mkdir()
-    (workdir / "statements" / "add.sql").write_text("SELECT effect('changed since' || $1)")
+    statements = write_statements(add="SELECT effect('changed since' || $1)")
     settle = start_daemon(config=target("other", other.conninfo),
-                          statements=workdir / "statements").client()
+                          statements=statements).client()
 
     for stored in manifest.groups:
         report = settle.start(stored.document)

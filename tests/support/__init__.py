@@ -16,12 +16,12 @@ Environment:
 
 from .daemon import target
 from .groups import (APPLIED, CANCELLED, REJECTED, UNDONE, counted, fails, group, insert,
-                     never_stops, outcomes, swallows_cancel, undoable)
+                     never_stops, outcomes, swallows_cancel, undoable, values)
 from .process import BUILD, ROOT, wait_until
 from .rpc import RpcError, refused
 
 __all__ = [
     "APPLIED", "BUILD", "CANCELLED", "REJECTED", "ROOT", "UNDONE", "RpcError", "counted", "fails",
     "group", "insert", "never_stops", "outcomes", "refused", "swallows_cancel", "target",
-    "undoable", "wait_until",
+    "undoable", "values", "wait_until",
 ]

@@ -14,7 +14,7 @@ import psycopg
 from psycopg.conninfo import conninfo_to_dict, make_conninfo
 
 from .database import SCHEMA, Database
-from .process import PATIENCE_S, as_user, environment, free_port, spawn, wait_until
+from .process import TIMEOUT_S, as_user, environment, free_port, spawn, wait_until
 
 # PostgreSQL refuses to run as root.
 OWNER = "postgres" if os.geteuid() == 0 else None
@@ -59,7 +59,7 @@ def _private_folder():
 
 
 @functools.cache
-def _pristine():
+def _initial_data():
     """A data folder made once: copying it is ten times quicker than initdb."""
     folder = _private_folder()
     atexit.register(shutil.rmtree, folder)
@@ -92,15 +92,15 @@ class Server:
             cursor = connection.execute(statement, params or None)
             return cursor.fetchall() if cursor.description else []
 
-    def new_database(self):
-        """A fresh Database, owned by `role`, with the objects of database.SCHEMA."""
+    def new_database(self, copy_of=None):
+        """A fresh Database, owned by `role`, with the objects of database.SCHEMA or `copy_of`."""
         if self._template is None:
             self.sql(f"CREATE ROLE {self.role} LOGIN PASSWORD '{self.password}'")
             template = self._create("template0")
             template.sql(SCHEMA)
             template.disconnect()
             self._template = template.name
-        return self._create(self._template)
+        return self._create(copy_of.name if copy_of else self._template)
 
     def _create(self, template):
         name = f"test_{uuid.uuid4().hex[:12]}"
@@ -135,7 +135,7 @@ class Cluster(Server):
             "listen_addresses": "127.0.0.1" if tcp or tls else "",
         } | settings
         if primary is None:
-            _run("cp", "-a", _pristine(), self.data)
+            _run("cp", "-a", _initial_data(), self.data)
         else:
             self._copy_primary(primary)
         (self.data / "pg_hba.conf").write_text(ACCESS)
@@ -166,7 +166,10 @@ class Cluster(Server):
             self.process = spawn([pg_bin() / "postgres", "-D", self.data], user=OWNER,
                                  death_signal="QUIT", cwd="/", env=self.env, stdout=log,
                                  stderr=log, stdin=subprocess.DEVNULL, start_new_session=True)
-        wait_until(self._answers, "PostgreSQL to start")
+        self.wait_until_ready()
+
+    def wait_until_ready(self):
+        wait_until(self._answers, "PostgreSQL to accept connections")
 
     def _answers(self):
         assert self.process.poll() is None, f"PostgreSQL exited:\n{self.log()}"
@@ -177,7 +180,7 @@ class Cluster(Server):
 
     def _end(self, how):
         self.process.send_signal(how)
-        self.process.wait(PATIENCE_S)
+        self.process.wait(TIMEOUT_S)
 
     def stop(self):
         """A fast shutdown: sessions are ended and a checkpoint is written."""

@@ -2,7 +2,7 @@
 
 import subprocess
 
-from .process import BUILD, PATIENCE_S, SANITIZER_REPORT, environment, spawn
+from .process import BUILD, TIMEOUT_S, SANITIZER_REPORT, environment, spawn
 from .rpc import parse
 
 
@@ -40,7 +40,7 @@ class Command:
     def finish(self, process, input=None, expect=None):
         """Feeds it `input` (text or bytes) and returns its Result. `expect` is an exit status."""
         data = input.encode() if isinstance(input, str) else input
-        streams = process.communicate(data, PATIENCE_S)
+        streams = process.communicate(data, TIMEOUT_S)
         result = Result(process.args, process.returncode,
                         *[(s or b"").decode(errors="surrogateescape") for s in streams])
         assert not SANITIZER_REPORT.search(result.stderr), result.stderr

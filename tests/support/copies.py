@@ -1,16 +1,7 @@
 """Copies of a database, made as a DBA makes them."""
 
-import subprocess
-
-from .cluster import pg_bin
-from .process import environment, wait_until
-
-
-def run(program, *args, input=None):
-    done = subprocess.run([pg_bin() / program, *args], input=input, env=environment(),
-                          capture_output=True)
-    assert done.returncode == 0, done.stderr.decode()
-    return done.stdout
+from .process import wait_until
+from .psql import run
 
 
 def load(db, script):

@@ -4,7 +4,7 @@ import json
 import signal
 import subprocess
 
-from .process import BUILD, PATIENCE_S, SANITIZER_REPORT, environment, spawn, wait_until
+from .process import BUILD, TIMEOUT_S, SANITIZER_REPORT, environment, spawn, wait_until
 from .rpc import Client
 
 
@@ -97,7 +97,7 @@ class Daemon:
     def thaw(self):
         self.signal(signal.SIGCONT)
 
-    def wait_for_exit(self, timeout=PATIENCE_S):
+    def wait_for_exit(self, timeout=TIMEOUT_S):
         """Returns the exit status, which the caller is to judge."""
         status = self.process.wait(timeout)
         self._end_was_expected = True
@@ -109,7 +109,7 @@ class Daemon:
         status = self.wait_for_exit()
         assert status == -signal.SIGKILL, f"settled had already exited with {status}"
 
-    def stop(self, timeout=PATIENCE_S):
+    def stop(self, timeout=TIMEOUT_S):
         """SIGTERM, after which it must exit with 0."""
         # In this order: a SIGCONT that comes during the exit discards the SIGSTOP with which
         # LeakSanitizer halts the process, and the leak check then waits for ever.

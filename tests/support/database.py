@@ -1,6 +1,7 @@
 """One test's database: its effect table, and locks that put jobs in the order a test wants."""
 
 import contextlib
+import json
 
 import psycopg
 import pytest
@@ -119,6 +120,32 @@ class Database:
 
     def wait_for_effects(self, count):
         wait_until(lambda: len(self.effects()) >= count, f"{count} effects")
+
+    def settle_tables(self):
+        return self.column("SELECT oid::regclass::text FROM pg_class"
+                           " WHERE relnamespace = 'settle'::regnamespace AND relkind = 'r'")
+
+    def submit(self, group, admin=False):
+        """Submits a group from SQL."""
+        self.sql("SELECT settle.submit(%s)", json.dumps(group), admin=admin)
+
+    def wait_for_requests(self):
+        """Waits until no request from SQL is pending."""
+        wait_until(lambda: not self.sql("SELECT 1 FROM settle.requests WHERE state = 'pending'"),
+                   "the requests to be taken up")
+
+    @contextlib.contextmanager
+    def hold_table(self, table, admin=False):
+        """Locks everybody else out of a table until the block ends."""
+        with self.connect(admin) as holder, holder.transaction():
+            holder.execute(f"SET LOCAL lock_timeout = 0; LOCK {table}")
+            yield
+
+    def wait_for_table_waiter(self, table):
+        wait_until(lambda: self.sql(
+            "SELECT 1 FROM pg_locks JOIN pg_database d ON d.oid = database WHERE NOT granted"
+            " AND datname = current_database() AND relation = %s::regclass", table),
+            f"a session to wait for {table}")
 
     @contextlib.contextmanager
     def hold_lock(self, *locks, admin=False):

@@ -1,11 +1,16 @@
 """The pytest fixtures. Most tests need only `settle` and `db`.
 
     db, new_db            a fresh database on the shared server            database.Database
+    other                 a second one, to be the target "other"
+    where, data           runs a test twice: a target's name, and `db` or `other` to match
     daemon, start_daemon  settled, logged in as a role that is no superuser  daemon.Daemon
     settle                a connection to `daemon`                         rpc.Client
     cli, new_cli          the settle command, aimed at `daemon`            command.Command
     proxy, new_proxy      a fault proxy in front of the shared server      proxy.Proxy
     cluster, new_cluster  a server of the test's own, to stop or crash     cluster.Cluster
+    start_disconnected    a daemon whose database never comes up
+    new_role              a login role without rights
+    write_statements      a folder of named statements
     server, workdir       the shared server; a folder with a short path
 
 A test fails if a daemon of its own ends unasked, does not exit with 0 on the closing SIGTERM, or
@@ -15,6 +20,8 @@ trips a sanitizer. The logs of a failed test's daemons are printed.
 import contextlib
 import os
 import tempfile
+import uuid
+import zlib
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -23,6 +30,7 @@ import pytest
 from .cluster import Cluster, Server
 from .command import Command
 from .daemon import Daemon
+from .home import clone_home, make_home_template
 from .proxy import Proxy
 
 GIVEN_SERVER = os.environ.get("SETTLE_TEST_SERVER")
@@ -38,11 +46,28 @@ def pytest_runtest_makereport(item):
             report.sections.append((title, read()[-LOG_TAIL:]))
 
 
+@pytest.hookimpl(trylast=True)
+def pytest_collection_modifyitems(config, items):
+    """In a parallel run, mixes the tests that mostly wait with those that mostly compute, so that
+    no core idles. The longest, which have a timeout of their own, go first. Every worker must
+    arrive at the same order."""
+    if hasattr(config, "workerinput"):
+        items.sort(key=lambda item: (not item.get_closest_marker("timeout"),
+                                     zlib.crc32(item.nodeid.encode())))
+
+
 @pytest.fixture(scope="session")
 def server():
     """The server that a worker's tests share. Leave its settings alone and never stop it."""
     with contextlib.closing(Server(GIVEN_SERVER) if GIVEN_SERVER else Cluster()) as shared:
         yield shared
+
+
+@pytest.fixture(scope="session")
+def home_template(server):
+    template = make_home_template(server)
+    yield template
+    template.drop()
 
 
 @pytest.fixture
@@ -54,12 +79,24 @@ def workdir():
 
 
 @pytest.fixture
+def write_statements(workdir):
+    """write_statements(NAME=SQL, ...) returns the folder for a daemon's setting `statements`."""
+    def write(**statements):
+        folder = workdir / "statements"
+        folder.mkdir(exist_ok=True)
+        for name, sql in statements.items():
+            (folder / f"{name}.sql").write_text(sql)
+        return folder
+    return write
+
+
+@pytest.fixture
 def new_db(server):
-    """new_db() makes a further database on the shared server, such as a second target."""
+    """new_db() makes a further database on the shared server, without Settle's schema."""
     made = []
 
-    def make():
-        made.append(server.new_database())
+    def make(template=None):
+        made.append(server.new_database(template))
         return made[-1]
     yield make
     # Each drop waits for a checkpoint; side by side they share one.
@@ -68,9 +105,43 @@ def new_db(server):
 
 
 @pytest.fixture
-def db(new_db):
-    """The database that start_daemon uses unless told otherwise."""
+def db(request, new_db):
+    """The database that start_daemon uses unless told otherwise.
+
+    A test that asks for a running daemon cannot see its first start, so it gets a home that is
+    already migrated, which is quicker. For any other test, Settle has never been here.
+    """
+    if {"daemon", "settle"} & set(request.fixturenames):
+        return clone_home(new_db, request.getfixturevalue("home_template"))
     return new_db()
+
+
+@pytest.fixture
+def other(new_db):
+    return new_db()
+
+
+@pytest.fixture(params=["default", "other"])
+def where(request):
+    return request.param
+
+
+@pytest.fixture
+def data(where, db, other):
+    """The database of the target `where`, with its effects and its journal."""
+    return db if where == "default" else other
+
+
+@pytest.fixture
+def new_role(db):
+    """new_role() returns the name of a login role, which has the same password as `db.role`."""
+    with contextlib.ExitStack() as stack:
+        def make():
+            name = f"role_{uuid.uuid4().hex[:8]}"
+            db.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{db.server.password}'", admin=True)
+            stack.callback(db.sql, f"DROP OWNED BY {name}; DROP ROLE {name}", admin=True)
+            return name
+        yield make
 
 
 @pytest.fixture
@@ -132,6 +203,12 @@ def start_daemon(request, workdir, new_db, new_cluster, new_proxy):
             stack.callback(close, daemon, f"log of {name}")
             return daemon.start(wait)
         yield start
+
+
+@pytest.fixture
+def start_disconnected(start_daemon, workdir):
+    """Like start_daemon, for a daemon whose database never comes up: it answers only `info`."""
+    return lambda wait="listening", **options: start_daemon(f"host={workdir}", wait, **options)
 
 
 @pytest.fixture

@@ -55,3 +55,8 @@ def counted(effect, lock=None, **fields):
 def outcomes(report):
     """Each job of a report as "state/effect"."""
     return [f"{job.state}/{job.effect}" for job in report.jobs]
+
+
+def values(report):
+    """The first value of each job's result."""
+    return [job.result.rows[0][0] for job in report.jobs]

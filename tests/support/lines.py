@@ -1,19 +1,11 @@
-"""For tests of the socket itself: raw messages, and daemons that need no database."""
+"""For tests of the socket itself: raw messages."""
 
 import json
 import socket
 
-import pytest
-
 from .process import wait_until
 
 MIB = 1024 * 1024
-
-
-@pytest.fixture
-def start_homeless(start_daemon, workdir):
-    """Like start_daemon, for a daemon whose database never comes up: it answers only `info`."""
-    return lambda wait="listening", **options: start_daemon(f"host={workdir}", wait, **options)
 
 
 def request(method, id=1, **params):

@@ -15,7 +15,7 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SETTLE_BUILD", ROOT / "build")).resolve()
 
 # Only a failing test waits this long, so it can be generous to a loaded machine.
-PATIENCE_S = 30
+TIMEOUT_S = 30
 
 SANITIZER_REPORT = re.compile(r"^==\d+==.*Sanitizer|^\S+:\d+:\d+: runtime error: ", re.MULTILINE)
 
@@ -23,7 +23,7 @@ SANITIZER_REPORT = re.compile(r"^==\d+==.*Sanitizer|^\S+:\d+:\d+: runtime error:
 _forker = ThreadPoolExecutor(1)
 
 
-def wait_until(condition, what=None, timeout=PATIENCE_S):
+def wait_until(condition, what=None, timeout=TIMEOUT_S):
     """Returns the first true value of condition(); fails, naming `what`, if none comes."""
     deadline = time.monotonic() + timeout
     pause = 0.002

@@ -16,7 +16,7 @@ import socket
 import struct
 import threading
 
-from .process import PATIENCE_S
+from .process import TIMEOUT_S
 
 ENCRYPTION_REQUESTS = (80877103, 80877104)
 
@@ -71,11 +71,11 @@ class Trap:
         self.matches = matches
         self.skip = skip
         self.link = None
-        self.sprung = threading.Event()
+        self.triggered = threading.Event()
 
     def wait(self):
         """Waits until the fault has happened, and returns the Link that it hit."""
-        assert self.sprung.wait(PATIENCE_S), f"nothing sprang the {self.action} trap"
+        assert self.triggered.wait(TIMEOUT_S), f"no message matched the {self.action} trap"
         return self.link
 
 
@@ -119,7 +119,7 @@ class Link:
         self.release()
 
     def wait_until_server_closed(self):
-        assert self._server_closed.wait(PATIENCE_S), "the server kept the connection open"
+        assert self._server_closed.wait(TIMEOUT_S), "the server kept the connection open"
 
     def run(self):
         with self._client, contextlib.suppress(OSError):
@@ -163,7 +163,7 @@ class Link:
                     self._to_server.wait()
                     _send(self._server, messages[first:position])
                     first = position
-                    self._spring(trap)
+                    self._trigger(trap)
                 if message[:1] in (b"S", b"Q"):
                     self._syncs += 1
             self._to_server.wait()
@@ -200,13 +200,13 @@ class Link:
                 return None
             return trap
 
-    def _spring(self, trap):
+    def _trigger(self, trap):
         trap.link = self
         if trap.action.startswith("drop"):
             self.cut()
         else:
             self.hold()
-        trap.sprung.set()
+        trap.triggered.set()
 
     def _forward_replies(self):
         answered, kept = 0, []
@@ -229,7 +229,7 @@ class Link:
 
     def _stop_reply(self):
         trap, self._reply_trap = self._reply_trap, None
-        self._spring(trap)
+        self._trigger(trap)
 
 
 class Proxy:
@@ -318,7 +318,7 @@ class Proxy:
             return not {None, link.purpose} & set(self._refused)
 
     def claim_trap(self, link, message):
-        """For Link: the trap, if any, that this message springs."""
+        """For Link: the trap, if any, that this message triggers."""
         for trap in list(self._traps):
             if trap.purpose in (None, link.purpose) and trap.matches(message):
                 with self._lock:

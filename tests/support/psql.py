@@ -1,26 +1,27 @@
-"""PostgreSQL's own client programs, as the measure of what a SQL file means."""
+"""PostgreSQL's own client programs: psql, pg_dump and the like."""
 
 import re
 import subprocess
 
 from .cluster import pg_bin
-from .process import PATIENCE_S, environment
+from .process import TIMEOUT_S, environment
 
 
-def _run(program, *args):
-    done = subprocess.run([pg_bin() / program, *args], capture_output=True, timeout=PATIENCE_S,
-                          env=environment({"PGCLIENTENCODING": "UTF8"}))
+def run(program, *args, input=None):
+    """Runs a program that must succeed, and returns the bytes of its standard output."""
+    done = subprocess.run([pg_bin() / program, *args], input=input, capture_output=True,
+                          timeout=TIMEOUT_S, env=environment({"PGCLIENTENCODING": "UTF8"}))
     assert done.returncode == 0, done.stderr.decode(errors="replace")
     return done.stdout
 
 
 def psql(db, path, *flags):
     """Runs the file, which must succeed, in one transaction."""
-    _run("psql", "-X", "-1", "-v", "ON_ERROR_STOP=1", *flags, "-f", path, db.conninfo)
+    run("psql", "-X", "-1", "-v", "ON_ERROR_STOP=1", *flags, "-f", path, db.conninfo)
 
 
 def whole_dump(db, *flags):
-    return _run("pg_dump", *flags, db.conninfo)
+    return run("pg_dump", *flags, db.conninfo)
 
 
 def pg_dump(db, *flags):

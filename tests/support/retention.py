@@ -1,11 +1,9 @@
-"""Looks at what Settle has stored, and hastens its expiry."""
+"""Looks at what Settle has stored, and makes it expire early."""
 
 
 def traces(db, text):
     """The tables of Settle's that mention the text anywhere."""
-    tables = db.column("SELECT oid::regclass::text FROM pg_class"
-                       " WHERE relnamespace = 'settle'::regnamespace AND relkind = 'r'")
-    return [table for table in tables
+    return [table for table in db.settle_tables()
             if db.sql(f"SELECT 1 FROM {table} t WHERE strpos(t::text, %s) > 0 LIMIT 1", text)]
 
 

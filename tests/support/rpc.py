@@ -8,7 +8,7 @@ import uuid
 
 import pytest
 
-from .process import PATIENCE_S, wait_until
+from .process import TIMEOUT_S, wait_until
 
 
 class Object(dict):
@@ -45,10 +45,18 @@ def refused(code, naming=""):
     assert naming in caught.value.message
 
 
+def events_until_settled(client, key=None):
+    """The next events of a `watch`, up to the `settled` of that group or, without a key, of any."""
+    events = [client.next_event()]
+    while events[-1].event != "settled" or key not in (None, events[-1].key):
+        events.append(client.next_event())
+    return events
+
+
 class Client:
     """One connection, for one thread. A closed connection raises ConnectionError."""
 
-    def __init__(self, path, timeout=PATIENCE_S):
+    def __init__(self, path, timeout=TIMEOUT_S):
         self.socket = socket.socket(socket.AF_UNIX)
         self.socket.settimeout(timeout)
         try:
@@ -149,10 +157,10 @@ class Client:
         """Submits without waiting for more than acceptance."""
         return self.submit(group, wait="accepted", **params)
 
-    def run_a_bystander(self, **fields):
-        """Runs a new one-job group to its end: what was free to start has then had its turn."""
+    def run_another_group(self, **fields):
+        """Runs a new one-job group to its end: by then, any job that could start has."""
         job = {"sql": "SELECT 1", "read_only": True}
-        report = self.submit({"key": f"bystander-{uuid.uuid4()}", "jobs": [job], **fields})
+        report = self.submit({"key": f"another-{uuid.uuid4()}", "jobs": [job], **fields})
         assert report.verdict == "fulfilled", report
 
     def insist(self, method, /, **params):
@@ -177,3 +185,7 @@ class Client:
         except AssertionError as error:
             raise AssertionError(f"{error}; the last was {reports[0]}") from None
         return reports[0]
+
+    def wait_for_reason(self, key, text):
+        """Waits until `text` is in one of the reasons why the group waits."""
+        self.status_when(key, lambda report: any(text in w.message for w in report.waiting_for))

@@ -8,12 +8,12 @@ import pytest
 
 from support import BUILD, ROOT, group, insert, refused, target
 from support.lines import line, request
-from support.process import PATIENCE_S, environment
+from support.process import TIMEOUT_S, environment
 
 
 def settled(*args):
     return subprocess.run([BUILD / "settled", *args], capture_output=True, text=True,
-                          env=environment(), timeout=PATIENCE_S)
+                          env=environment(), timeout=TIMEOUT_S)
 
 
 @pytest.fixture
@@ -180,8 +180,7 @@ def test_a_named_statement_is_checked_when_it_is_loaded(check, workdir):
         assert "sql/bad.sql" in result.stderr and expected in result.stderr
 
 
-def test_a_reload_applies_a_good_file_and_keeps_the_old_one_for_a_bad_file(daemon, settle, new_db):
-    other = new_db()
+def test_a_reload_applies_a_good_file_and_keeps_the_old_one_for_a_bad_file(daemon, settle, other):
     job = insert("a", target="other")
     with refused("invalid", "other"):
         settle.submit(group("g", job))

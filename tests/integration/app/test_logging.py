@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from support import ROOT, fails, group, insert, wait_until
-from support.process import PATIENCE_S
+from support.process import TIMEOUT_S
 
 FIELD = r'(\w+)=("(?:[^"\\]|\\.)*"|[^\s"]+)'
 
@@ -75,12 +75,12 @@ def test_an_unread_log_blocks_no_job_and_owns_up_to_what_it_dropped(start_daemon
     assert dropped + text.count(b' key="\\x01') == 2 * jobs + 3
 
 
-def test_a_log_that_is_full_or_closed_does_not_hold_up_the_exit(start_homeless, workdir):
+def test_a_log_that_is_full_or_closed_does_not_hold_up_the_exit(start_disconnected, workdir):
     os.mkfifo(workdir / "pipe")
     with open(os.open(workdir / "pipe", os.O_RDWR | os.O_NONBLOCK), "wb", buffering=0) as pipe:
         while pipe.write(b"x" * 4096):
             pass
-        full, closed = (start_homeless(prefix=logging_into(workdir / "pipe")) for _ in range(2))
+        full, closed = (start_disconnected(prefix=logging_into(workdir / "pipe")) for _ in range(2))
         full.signal(signal.SIGTERM)
         assert full.wait_for_exit() == 0
     closed.signal(signal.SIGTERM)
@@ -118,7 +118,7 @@ def test_under_the_journal_each_field_is_sent_by_name(start_daemon, workdir):
                 JOURNAL_STREAM=$(stat -L -c %d:%i /dev/stderr) exec "$@" """
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as journal:
         journal.bind(str(workdir / "run/systemd/journal/socket"))
-        journal.settimeout(PATIENCE_S)
+        journal.settimeout(TIMEOUT_S)
         daemon = start_daemon(prefix=["unshare", "--mount", "sh", "-c", script, workdir / "run"])
         daemon.client().submit(group("two\nlines", fails(), correlation_id="req"))
 

@@ -3,8 +3,7 @@
 from support import APPLIED, group, insert, outcomes, refused, target, wait_until
 
 
-def test_a_group_goes_on_once_its_targets_conninfo_is_mended(start_daemon, new_db):
-    other = new_db()
+def test_a_group_goes_on_once_its_targets_conninfo_is_mended(start_daemon, other):
     daemon = start_daemon(config=target("t", other.conninfo_with(dbname="mistyped")))
     settle = daemon.client()
     settle.start(group("g", insert("a", target="t")))
@@ -14,8 +13,7 @@ def test_a_group_goes_on_once_its_targets_conninfo_is_mended(start_daemon, new_d
     assert other.effects() == ["a"]
 
 
-def test_a_removed_targets_jobs_wait_until_it_is_back(start_daemon, new_db):
-    other = new_db()
+def test_a_removed_targets_jobs_wait_until_it_is_back(start_daemon, other):
     daemon = start_daemon(config=target("t", other.conninfo))
     settle = daemon.client()
     with other.hold_lock(1):

@@ -3,6 +3,7 @@
 import pytest
 
 from support import fails, group, insert, target, undoable, wait_until
+from support.rpc import events_until_settled
 
 
 def story(events):
@@ -14,8 +15,7 @@ def targets(new_db):
     return target("other", new_db().conninfo)
 
 
-def test_any_daemon_shows_what_runs_and_what_blocks_it(start_daemon, new_db):
-    other = new_db()
+def test_any_daemon_shows_what_runs_and_what_blocks_it(start_daemon, other):
     config = target("other", other.conninfo) + "queue idle { concurrency = 2 }"
     owner, peer = (start_daemon(config=config).client() for _ in range(2))
     with other.hold_lock(1):
@@ -91,9 +91,7 @@ def test_a_watcher_gets_every_event_of_a_peer_as_the_peers_own_watcher_does(star
     key = "\x01" * 255
     rows = {"sql": "SELECT $1::int", "each": [[n] for n in range(100)]}
     owner.client().submit(group(key, rows, fails(), mode="all_settled", correlation_id=key))
-    events = [near.next_event()]
-    while events[-1].event != "settled":
-        events.append(near.next_event())
+    events = events_until_settled(near)
     assert len(events) == 205
     assert [far.next_event() for _ in events] == events
 

@@ -41,11 +41,10 @@ def test_a_running_group_obeys_a_new_hold_at_once(settle, start_daemon, db, thro
     assert outcomes(settle.wait("g")) == [APPLIED] * 2
 
 
-def test_a_new_hold_needs_the_grant_of_raw_sql(start_daemon, workdir):
-    (workdir / "statements").mkdir()
-    (workdir / "statements" / "add.sql").write_text("SELECT 1")
+def test_a_new_hold_needs_the_grant_of_raw_sql(start_daemon, write_statements):
+    statements = write_statements(add="SELECT 1")
     rule = 'allow me { users = {"%s"} targets = {"*"} statements = {"*"} }' % getpass.getuser()
-    settle = start_daemon(config=rule, statements=workdir / "statements").client()
+    settle = start_daemon(config=rule, statements=statements).client()
     settle.submit(group("g", {"call": "add"}))
     with refused("forbidden", "hold_while"):
         amend(settle, group("g", {"call": "add"}, hold_while="SELECT true"))

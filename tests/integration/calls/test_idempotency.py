@@ -25,7 +25,7 @@ def test_a_second_submit_attaches_to_the_running_group(daemon, settle, db):
         settle.start(group("g", insert("a", 1), correlation_id="first"))
         db.wait_for_waiter(1)
         request = settle.send("submit", group=group("g", insert("a", 1), correlation_id="second"))
-        settle.run_a_bystander()
+        settle.run_another_group()
         assert not settle.is_answered(request)
     report = settle.receive(request)
     assert (report.replayed, report.correlation_id, outcomes(report)) == (True, "first", [APPLIED])

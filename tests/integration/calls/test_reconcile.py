@@ -9,24 +9,14 @@ from support import (APPLIED, REJECTED, UNDONE, fails, group, insert, outcomes, 
 
 
 @pytest.fixture
-def other(new_db):
-    return new_db()
-
-
-@pytest.fixture
 def daemon(start_daemon, other):
     return start_daemon(config=target("other", other.conninfo))
 
 
-@pytest.fixture(params=["default", "other"])
-def where(request):
-    return request.param
-
-
 @pytest.fixture
-def journal(where, db, other):
+def journal(data):
     """The database that holds the journal of `where`."""
-    return db if where == "default" else other
+    return data
 
 
 def reconcile(settle, *ids):
@@ -177,8 +167,7 @@ def test_commits_that_a_failover_to_an_asynchronous_standby_lost_are_found(
         start_daemon, cluster, new_cluster, db, lost):
     fragile = cluster.new_database()
     standby = new_cluster(primary=cluster)
-    hosts, ports = zip(cluster.address, standby.address)
-    either = fragile.conninfo_with(host=",".join(hosts), port=",".join(map(str, ports)))
+    either = fragile.conninfo_through(cluster, standby)
     home, remote = (db.conninfo, either) if lost == "target" else (either, db.conninfo)
     daemon = start_daemon(home, config=target("other", remote))
     settle = daemon.client()

@@ -8,6 +8,7 @@ import pytest
 
 from support import target
 from support.terminal import Terminal
+from . import map_one
 
 ECHO = ("map", "-k", "g", "-c", "SELECT $1::int, $2::text, $3::numeric", "--json", "--csv", "-")
 NAMED = ("--columns", "id,名前 é,amount")
@@ -62,8 +63,7 @@ def test_the_first_line_of_a_single_column_is_never_taken_for_the_header_in_sile
 
 
 def one_cell(cli, kind, cell, *flags, expect):
-    return cli("map", "--new-key", "-c", f"SELECT $1::{kind}", "--csv", "-", "--columns", "v",
-               "--json", *flags, input=f"n;v\n1;{cell}\n", expect=expect)
+    return map_one(cli, f"SELECT $1::{kind}", cell, *flags, expect=expect)
 
 
 def test_a_doubtful_cell_stops_the_command_and_names_the_flag(cli, db):
@@ -179,9 +179,8 @@ def test_rejects_have_the_chunks_that_an_interrupt_left(cli, db, workdir):
     assert db.effects() == ["3", "6", "8"]
 
 
-def test_a_row_that_fails_on_one_target_is_rejected_by_its_line(start_daemon, new_cli, new_db,
+def test_a_row_that_fails_on_one_target_is_rejected_by_its_line(start_daemon, new_cli, other,
                                                                 workdir):
-    other = new_db()
     other.sql("ALTER TABLE effects ADD CHECK (name <> 'b')")
     cli = new_cli(start_daemon(config=target("other", other.conninfo)).socket)
     cli("map", "-k", "g", "-c", "SELECT effect($1)", "--csv", "-", "-t", "*", "--rejects", "bad",

@@ -126,8 +126,7 @@ def test_reconcile_takes_any_number_of_ids_from_standard_input(cli, settle):
     assert "no ids" in cli("reconcile", "-", input="", expect=2).stderr
 
 
-def test_an_audit_exits_by_what_it_finds(start_daemon, new_cli, new_db):
-    other = new_db()
+def test_an_audit_exits_by_what_it_finds(start_daemon, new_cli, other):
     daemon = start_daemon(config=target("other", other.conninfo))
     cli = new_cli(daemon.socket)
     daemon.client().submit(group("g", insert("a", target="other")))

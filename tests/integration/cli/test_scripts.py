@@ -147,9 +147,8 @@ def test_a_migration_can_ask_to_run_without_a_transaction(cli, db, write, marker
     assert db.value("SELECT indisvalid FROM pg_index WHERE indexrelid = 'i'::regclass")
 
 
-def test_without_a_transaction_a_file_stops_at_its_first_failure(start_daemon, new_cli, db, new_db,
+def test_without_a_transaction_a_file_stops_at_its_first_failure(start_daemon, new_cli, db, other,
                                                                  write):
-    other = new_db()
     other.sql("CREATE TABLE t (n int)")
     cli = new_cli(start_daemon(config=target("other", other.conninfo)).socket)
     name = write("SELECT effect('a'); VACUUM effects;\nSELECT n FROM t;\nSELECT effect('b');")

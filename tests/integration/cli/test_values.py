@@ -8,16 +8,12 @@ from pathlib import Path
 import pytest
 
 from support import group, target
+from . import map_one
 
 
 def run_one(cli, kind, text, *flags, expect):
     return cli("run", "--new-key", "-c", f"SELECT $1::{kind}", "-p", text, "--json", *flags,
                expect=expect)
-
-
-def map_one(cli, sql, cell, *flags, expect):
-    return cli("map", "--new-key", "-c", sql, "--csv", "-", "--columns", "v", "--json", *flags,
-               input=f"n;v\n1;{cell}\n", expect=expect)
 
 
 def value_of(result):
@@ -145,8 +141,7 @@ def test_a_plain_amount_waits_for_no_job_connection(start_daemon, new_cli, db):
         cli("run", "-k", "g", "--detach", "-c", "SELECT $1::money", "-p", "19.90", expect=0)
 
 
-def test_a_target_out_of_reach_stops_only_a_value_that_depends_on_it(start_daemon, new_cli, new_db):
-    other = new_db()
+def test_a_target_out_of_reach_stops_only_a_value_that_depends_on_it(start_daemon, new_cli, other):
     cli = new_cli(start_daemon(config=target("other", other.conninfo)).socket)
     command = ("run", "--new-key", "--detach", "-t", "other", "-c", "SELECT $1::numeric", "-p")
     with other.down():

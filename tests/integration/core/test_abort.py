@@ -54,7 +54,7 @@ def test_a_job_that_outlasts_the_grace_period_is_terminated(start_daemon, db):
         assert time.monotonic() - began >= 0.2
         db.wait_until_gone(pid)
     assert db.effects() == []
-    settle.run_a_bystander()
+    settle.run_another_group()
 
 
 def test_the_cancel_is_repeated_until_it_takes(start_daemon, db):

@@ -1,8 +1,7 @@
 """Aborts that nobody aims at one key: signals, and a waiter that goes away."""
 
-import socket
-
 from support import APPLIED, CANCELLED, counted, group, insert, outcomes, wait_until
+from support.lines import half_close
 
 
 def test_a_signal_aborts_the_groups_that_listen_to_it_on_every_daemon(settle, start_daemon, db):
@@ -58,7 +57,7 @@ def leave(client, settle):
     clients = settle.info().clients
     client.close()
     wait_until(lambda: settle.info().clients < clients, "the daemon to notice")
-    settle.run_a_bystander()
+    settle.run_another_group()
 
 
 def test_by_default_the_work_outlives_its_client(daemon, settle, db):
@@ -91,8 +90,8 @@ def test_a_waiter_on_another_daemon_keeps_the_group_from_being_aborted(daemon, s
 def test_shutting_only_the_writing_side_is_no_disconnect(daemon, settle, db):
     with db.hold_lock(1):
         client = waiter(daemon, abort_on_disconnect=True)
-        client.socket.shutdown(socket.SHUT_WR)
-        settle.run_a_bystander()
+        half_close(client)
+        settle.run_another_group()
     assert outcomes(client.receive(client.request)) == [APPLIED]
 
 

@@ -16,8 +16,7 @@ def undos(*databases):
 
 @pytest.mark.parametrize("ending", ["kill", "stop"])
 def test_undos_keep_their_order_across_a_takeover_from_a_daemon_with_a_fast_clock(
-        start_daemon, db, new_db, ending):
-    other = new_db()
+        start_daemon, db, other, ending):
     config = target("other", other.conninfo)
     fast = start_daemon(config=config, env=Clock(DAY).env)
     with db.hold_lock(1, 3) as release, other.hold_lock(2) as release_other:
@@ -92,8 +91,7 @@ def test_a_job_that_is_resolved_as_applied_is_undone_first(settle, db):
 
 
 @pytest.mark.parametrize("first_on", ["default", "other"])
-def test_the_next_owner_of_a_race_names_the_first_commit(start_daemon, db, new_db, first_on):
-    other = new_db()
+def test_the_next_owner_of_a_race_names_the_first_commit(start_daemon, db, other, first_on):
     first = other if first_on == "other" else db
     daemon = start_daemon(config=target("other", other.conninfo))
     with db.hold_lock(1) as release, first.hold_lock(2) as release_first, db.connect() as locker:

@@ -20,7 +20,7 @@ def test_a_diamond_runs_as_wide_as_its_order_allows(settle, db):
         db.wait_for_waiter(2)
         release(1)
         db.wait_for_effects(2)
-        settle.run_a_bystander()
+        settle.run_another_group()
         assert db.effects() == ["top", "left"]
     assert outcomes(settle.wait("g")) == [APPLIED] * 4
     assert db.effects()[-1] == "bottom"

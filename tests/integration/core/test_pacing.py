@@ -1,36 +1,16 @@
 """When jobs start: the limits of a group and of a queue, pauses, priority and fairness."""
 
-import datetime
-
 import pytest
 
 from support import APPLIED, CANCELLED, counted, group, insert, outcomes
-
-SPAN = "INSERT INTO spans SELECT statement_timestamp(), clock_timestamp() FROM pg_sleep($1)"
+from support.pacing import SPAN, assert_waiting, make_spans_table, most_at_once, seconds_of_starting
 
 
 @pytest.fixture
 def spans(db):
     """spans(count, seconds) is an entry whose jobs each record when they ran."""
-    db.sql("CREATE TABLE spans (began timestamptz, ended timestamptz)")
+    make_spans_table(db)
     return lambda count, seconds=0: {"sql": SPAN, "each": [[seconds]] * count}
-
-
-def most_at_once(db):
-    return db.value("SELECT max((SELECT count(*) FROM spans b"
-                    " WHERE b.began <= a.began AND a.began < b.ended)) FROM spans a")
-
-
-def seconds_of_starting(*reports):
-    starts = [datetime.datetime.fromisoformat(job.started_at)
-              for report in reports for job in report.jobs]
-    return (max(starts) - min(starts)).total_seconds()
-
-
-def assert_waiting(settle, db, lock, count):
-    db.wait_for_waiter(lock, count)
-    settle.run_a_bystander()
-    assert len(db.waiters(lock)) == count
 
 
 def test_concurrency_one_runs_strictly_in_order_even_across_a_retry(settle, db):
@@ -43,9 +23,9 @@ def test_concurrency_one_runs_strictly_in_order_even_across_a_retry(settle, db):
 def test_concurrency_is_reached_not_passed_and_can_be_raised_while_running(settle, db):
     with db.hold_lock(1):
         settle.start(group("g", *[insert("a", 1)] * 8, concurrency=2))
-        assert_waiting(settle, db, 1, 2)
+        assert_waiting([settle], db, 1, 2)
         assert settle.call("resume", key="g", concurrency=5).concurrency == 5
-        assert_waiting(settle, db, 1, 5)
+        assert_waiting([settle], db, 1, 5)
     assert settle.wait("g").counts.applied == 8
 
 
@@ -63,7 +43,7 @@ def test_no_job_starts_while_hold_while_is_true_or_fails(settle, db, held):
     db.sql(f"CREATE VIEW busy (busy) AS {held}")
     settle.start(group("g", counted("a"), hold_while="TABLE busy"))
     report = settle.status_when("g", lambda r: r.waiting_for)
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert ([w.code for w in report.waiting_for], db.tries()) == (["hold_while"], 0)
     db.sql("CREATE OR REPLACE VIEW busy (busy) AS SELECT false")
     assert outcomes(settle.wait("g")) == [APPLIED]
@@ -74,7 +54,7 @@ def test_hold_while_is_asked_again_as_the_group_runs(settle, db):
                        concurrency=1, hold_while="SELECT count(*) > 0 FROM effects"), limit=0)
     report = settle.status_when("g", lambda r: r.counts.applied and r.waiting_for
                                 and not r.counts.running)
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert len(db.effects()) == report.counts.applied < 1000
 
 
@@ -85,9 +65,9 @@ def test_a_pause_lets_running_jobs_finish_and_survives_a_restart(daemon, settle,
         db.wait_for_waiter(1)
         assert settle.call("pause", **what).paused
     db.wait_for_effects(1)
-    settle.run_a_bystander()
+    settle.run_another_group()
     settle = daemon.kill_and_restart()
-    settle.run_a_bystander()
+    settle.run_another_group()
     report = settle.status_when("g", lambda r: r.waiting_for and not r.counts.running)
     assert (outcomes(report), db.effects()) == ([APPLIED, "waiting/none"], ["a"])
     assert not settle.call("resume", **what).paused
@@ -154,7 +134,7 @@ def test_a_reserved_connection_is_free_for_its_queue(start_daemon, db):
     with db.hold_lock(1):
         settle.start(group("backfill", *[insert("a", 1)] * 5))
         db.wait_for_waiter(1, count=2)
-        settle.run_a_bystander(queue="web")
+        settle.run_another_group(queue="web")
         assert len(db.waiters(1)) == 2
 
 
@@ -163,7 +143,7 @@ def test_a_queues_concurrency_covers_all_its_groups_and_can_be_changed(start_dae
     with db.hold_lock(1):
         for i in range(6):
             settle.start(group(f"g{i}", insert("a", 1), queue="mail"))
-        assert_waiting(settle, db, 1, 2)
+        assert_waiting([settle], db, 1, 2)
         assert settle.call("resume", queue="mail", concurrency=4).concurrency == 4
-        assert_waiting(settle, db, 1, 4)
+        assert_waiting([settle], db, 1, 4)
     db.wait_for_effects(6)

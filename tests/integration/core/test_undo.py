@@ -48,7 +48,7 @@ def test_undo_waits_for_the_jobs_that_continue(settle, db):
     with db.hold_lock(1):
         settle.submit(group("g", undoable("a", name="a"), undoable("slow", 1), fails(after=["a"]),
                             on_verdict="continue"), wait="verdict")
-        settle.run_a_bystander()
+        settle.run_another_group()
         assert db.effects() == ["a"]
     assert outcomes(settle.wait("g")) == [UNDONE, UNDONE, REJECTED]
     assert db.effects()[2:] == ["undo slow", "undo a"]

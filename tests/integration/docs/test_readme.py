@@ -5,18 +5,13 @@ import re
 import pytest
 
 from support import ROOT
-from .test_recipes import Shell
+from .shell import without_times
 
 README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def without_times(text):
-    return [re.sub(r"\b[\d.]+ ?(ms|s)\b", "", row).split() for row in text.splitlines()]
-
-
-def test_the_examples_do_what_the_readme_says(daemon, db, workdir):
-    sh = Shell(daemon, db, workdir)
+def test_the_examples_do_what_the_readme_says(sh, db):
     blocks = re.findall(r"```(sh|console)\n(.*?)```", README, re.S)
     assert [kind for kind, _ in blocks] == ["sh", "console", "sh", "sh"]
     for kind, text in blocks:

@@ -1,53 +1,18 @@
 """Runs the commands of docs/recipes.md as they are written there."""
 
 import csv
-import os
 import re
 import signal
-import subprocess
 
 import pytest
-from psycopg.conninfo import conninfo_to_dict
 
-from support import BUILD, ROOT, target, wait_until
-from support.process import PATIENCE_S, SANITIZER_REPORT, environment, spawn
+from support import ROOT, target, wait_until
 from support.terminal import read_until
+from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
 BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, TRIAL = (
     re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
-
-
-class Shell:
-    """bash, with `settle` aimed at the daemon and `psql` at the database."""
-
-    def __init__(self, daemon, db, workdir):
-        login = conninfo_to_dict(db.conninfo)
-        names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "password": "PGPASSWORD",
-                 "dbname": "PGDATABASE"}
-        env = {names[name]: value for name, value in login.items() if name in names}
-        env |= {"SETTLE_SOCKET": daemon.socket, "PATH": f"{BUILD}:{os.environ['PATH']}"}
-        self.options = {"env": environment(env), "cwd": workdir, "stdin": subprocess.DEVNULL,
-                        "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
-
-    def start(self, script):
-        return spawn(["bash", "-o", "pipefail", "-c", script.strip()], **self.options)
-
-    def finish(self, process, expect=0):
-        output = process.communicate(timeout=PATIENCE_S)[0].decode()
-        assert process.returncode == expect and not SANITIZER_REPORT.search(output), output
-        return output
-
-    def __call__(self, script, expect=0):
-        return self.finish(self.start(script), expect)
-
-    def dry_run(self, script):
-        return self(re.sub(r"settle (run|map)", r"\g<0> --dry-run", script))
-
-
-@pytest.fixture
-def sh(daemon, db, workdir):
-    return Shell(daemon, db, workdir)
 
 
 @pytest.fixture

@@ -3,8 +3,7 @@
 import re
 
 from support import ROOT
-from .test_readme import without_times
-from .test_recipes import Shell
+from .shell import without_times
 
 COMMAND = re.compile(r"^\$ ((?:.*\\\n)*.*\n)", re.M)
 DATE = r"\d{4}-\d\d-\d\d \d\d:\d\d:\d\d UTC"
@@ -16,8 +15,7 @@ def comparable(output):
     return without_times(re.sub(DATE, "DATE", re.sub(PROGRESS, "", output)).rstrip())
 
 
-def test_each_command_prints_what_the_tutorial_shows(daemon, db, workdir):
-    sh = Shell(daemon, db, workdir)
+def test_each_command_prints_what_the_tutorial_shows(sh, db):
     for block in re.findall(r"```console\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.S):
         # Where an exit status matters, the page shows it with `echo $?`.
         output = sh("".join(COMMAND.findall(block)) + "true")

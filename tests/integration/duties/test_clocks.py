@@ -68,7 +68,7 @@ def test_a_daemon_with_a_fast_clock_frees_no_key(start_daemon, db):
     other = start_daemon().client()
     other.submit(group("kept", insert("kept"), retain="1h"))
     other.submit(group("brief", insert("brief"), retain="1ms"))
-    wait_until(lambda: db.column("SELECT key FROM settle.groups") != ["kept", "brief"], "a pass")
+    wait_until(lambda: "brief" not in db.column("SELECT key FROM settle.groups"), "a pass")
     assert settle.submit(group("kept", insert("kept"), retain="1h")).replayed
 
 
@@ -298,7 +298,7 @@ def test_retry_keeps_run_at(settle, db):
     assert outcomes(settle.wait("g")) == [CANCELLED]
     report = settle.call("retry", key="g", wait="accepted")
     assert (report.round, [wait.code for wait in report.waiting_for]) == (2, ["run_at"])
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert "a" not in db.effects()
     assert db.value("SELECT stop_at - %s FROM settle.progress WHERE round = 2",
                     run_at) == timedelta(seconds=1)

@@ -74,7 +74,7 @@ def test_a_group_that_outlives_three_crashes_without_progress_is_paused(daemon, 
             orphans += db.wait_for_waiter(1, other_than=orphans)
             settle = daemon.kill_and_restart()
         assert settle.status_when("g", lambda r: r.paused).paused_reason == "crashes"
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert db.effects() == []
     settle.call("resume", key="g")
     assert (outcomes(settle.wait("g")), db.effects()) == ([APPLIED], ["a"])

@@ -35,7 +35,7 @@ def test_a_peer_pauses_resumes_undoes_and_retries(settle, start_daemon, db):
         db.wait_for_waiter(1)
         assert peer.call("pause", key="g").paused
     db.wait_for_effects(1)
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert db.effects() == ["a"]
     peer.call("resume", key="g")
     assert outcomes(peer.wait("g")) == [APPLIED, APPLIED]
@@ -49,8 +49,8 @@ def test_a_new_daemon_leaves_a_live_peers_work_alone(settle, start_daemon, db):
         settle.start(group("g", counted("a", 1)))
         pids = db.wait_for_waiter(1)
         peer = start_daemon()
-        peer.client().run_a_bystander()
-        peer.kill_and_restart().run_a_bystander()
+        peer.client().run_another_group()
+        peer.kill_and_restart().run_another_group()
         assert db.waiters(1) == pids
     assert (outcomes(settle.wait("g")), db.tries()) == ([APPLIED], 1)
 

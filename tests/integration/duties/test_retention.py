@@ -1,16 +1,9 @@
 """What is deleted once it has expired, and what never is."""
 
-import json
-
 import pytest
 
 from support import fails, group, insert, refused, target, undoable, wait_until
 from support.retention import expire, id_of, traces
-
-
-@pytest.fixture
-def other(new_db):
-    return new_db()
 
 
 @pytest.fixture
@@ -24,7 +17,7 @@ def daemon(start_pruning):
     return start_pruning()
 
 
-def await_a_pass(settle, db):
+def wait_for_a_pruning_pass(settle, db):
     """Two groups are pruned one after the other, so a whole pass has run."""
     for _ in range(2):
         settle.submit(group("marker", correlation_id="marker", retain="1ms"))
@@ -64,9 +57,10 @@ def test_what_is_unsettled_unknown_or_not_yet_due_is_kept(settle, db):
         settle.start(group("running", insert("c"), insert("d", lock=1), retain="1ms"))
         settle.call("retry", key="retried", wait="accepted")
         expire(db, "retried")
-        await_a_pass(settle, db)
+        wait_for_a_pruning_pass(settle, db)
         assert len(settle.call("list").groups) == 6
-    settle.call("resolve", key="unknown", indexes=[0], effect="none")
+    # Its answer may be `not_found`: the group can be pruned before its report is read.
+    settle.send("resolve", key="unknown", indexes=[0], effect="none")
     wait_until(lambda: not {"unknown", "running"} & {g.key for g in settle.call("list").groups},
                "the two to be pruned")
 
@@ -76,7 +70,7 @@ def test_a_target_that_is_down_holds_up_only_its_own_rows(settle, db, other):
     doomed = id_of(db, "g")
     with other.down():
         expire(db, "g")
-        await_a_pass(settle, db)
+        wait_for_a_pruning_pass(settle, db)
         assert settle.call("reconcile", correlation_ids=["req"]).not_found == ["req"]
         assert settle.call("list").groups == db.sql("TABLE settle.jobs") == []
         assert not settle.submit(group("g", insert("b"))).replayed
@@ -112,10 +106,11 @@ def test_job_keys_outlive_their_groups_unless_they_have_a_lifetime(start_pruning
     for database in (db, other):
         database.sql("UPDATE settle.job_key SET claimed_at = '2001-01-01' WHERE key = 'old'")
     expire(db, "first")
-    await_a_pass(settle, db)
+    wait_for_a_pruning_pass(settle, db)
     assert replays("second") == [True] * 3
     start_pruning(job_key_retain="1d")
-    wait_until(lambda: not other.sql("TABLE settle.job_key"), "the old key to be pruned")
+    wait_until(lambda: not any(each.sql("SELECT 1 FROM settle.job_key WHERE key = 'old'")
+                               for each in (db, other)), "the old key to be pruned")
     assert replays("third") == [False, False, True]
 
 
@@ -123,7 +118,7 @@ def test_old_signals_requests_parts_and_fence_rows_go_and_young_ones_stay(settle
     settle.submit(group("long", {"sql": "SELECT length($1)", "params": ["x" * 3_000_000]}), limit=0)
     for name in ("old", "young"):
         settle.call("abort", signal=name)
-        db.sql("SELECT settle.submit(%s)", json.dumps(group(name)))
+        db.submit(group(name))
     wait_until(lambda: db.column("SELECT state FROM settle.requests") == ["accepted"] * 2)
     db.sql("""
         UPDATE settle.signal SET aborted_at = now() - CASE name WHEN 'old' THEN interval '32 days'
@@ -133,7 +128,7 @@ def test_old_signals_requests_parts_and_fence_rows_go_and_young_ones_stay(settle
         INSERT INTO settle.spec_part VALUES (gen_random_uuid(), 0, '2001-01-01', 'old'),
                                             (gen_random_uuid(), 0, now(), 'young');
         INSERT INTO settle.fence VALUES (1, 'old', '2001-01-01'), (2, 'young', now())""")
-    await_a_pass(settle, db)
+    wait_for_a_pruning_pass(settle, db)
     for query in ("name FROM settle.signal", "key FROM settle.requests",
                   "encode(bytes, 'escape') FROM settle.spec_part WHERE length(bytes) < 9",
                   "target FROM settle.fence WHERE node IN (1, 2)"):

@@ -1,7 +1,6 @@
 """settle.submit, settle.abort and settle.requests."""
 
 import json
-import uuid
 
 import psycopg
 import pytest
@@ -15,8 +14,7 @@ def submit(connection, document):
 
 def handled(db, columns="key, state"):
     """Waits until no request is pending, and returns them all."""
-    wait_until(lambda: not db.sql("SELECT 1 FROM settle.requests WHERE state = 'pending'"),
-               "the requests to be taken up")
+    db.wait_for_requests()
     return db.sql(f"SELECT {columns} FROM settle.requests ORDER BY id")
 
 
@@ -27,13 +25,11 @@ def app(daemon, db):
 
 
 @pytest.fixture
-def role(daemon, db):
+def role(daemon, db, new_role):
     """A role that may use the schema, and nothing in it."""
-    name = f"shop_{uuid.uuid4().hex[:8]}"
-    db.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{db.server.password}';"
-           f"GRANT USAGE ON SCHEMA settle TO {name}", admin=True)
-    yield name
-    db.sql(f"DROP OWNED BY {name}; DROP ROLE {name}", admin=True)
+    name = new_role()
+    db.sql(f"GRANT USAGE ON SCHEMA settle TO {name}")
+    return name
 
 
 def test_a_request_counts_only_once_its_transaction_commits(settle, db, app):
@@ -41,7 +37,7 @@ def test_a_request_counts_only_once_its_transaction_commits(settle, db, app):
         submit(app, group("never", insert("never")))
     with app.transaction():
         filed = submit(app, group("g", insert("a")))
-        settle.run_a_bystander()
+        settle.run_another_group()
         with refused("not_found"):
             settle.status("g")
     assert handled(db, "id, role, method, key, state, replayed, document") == [

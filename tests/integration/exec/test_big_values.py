@@ -7,8 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import APPLIED, group, insert, outcomes, wait_until
-
-MIB = 1024 * 1024
+from support.lines import MIB
 
 # The sanitizer is to free at once and to fail an allocation, as the C library does.
 SANITIZER = {"ASAN_OPTIONS": "quarantine_size_mb=0:allocator_may_return_null=1"}

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from support import APPLIED, CANCELLED, counted, group, insert, outcomes
+from . import RUN
 
 
 def test_cancels_among_many_short_jobs_on_two_connections_hit_no_other(start_daemon, db):
@@ -100,9 +101,6 @@ def test_the_fields_of_one_job_do_not_outlive_it(start_daemon):
     jobs = settle.submit(group("g", look, special, look, concurrency=1)).jobs
     assert jobs[1].result.rows == [["77MB", "serializable", "on"]]
     assert jobs[2].result.rows == jobs[0].result.rows != jobs[1].result.rows
-
-
-RUN = "CREATE FUNCTION run(sql text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE sql; END'"
 
 
 @pytest.mark.parametrize("statement, sqlstate", [

@@ -76,7 +76,7 @@ def test_a_rival_waits_at_the_gate_while_a_commit_is_in_doubt(settle, proxy, db,
         settle.start(group("g", insert("0"), insert("1", 1), mode="race"))
         link = trap.wait()
         db.wait_for_waiter(1)
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert "1" not in db.effects()
     link.cut_client()
     report = settle.wait("g")
@@ -90,7 +90,7 @@ def test_a_commit_in_a_black_hole_is_given_up_on_while_others_are_served(start_d
     trap = proxy.trap("hold")
     settle.start(group("g", insert("a")))
     link = trap.wait()
-    settle.run_a_bystander()
+    settle.run_another_group()
     assert outcomes(settle.wait("g")) == [APPLIED]
     link.release()
     link.wait_until_server_closed()

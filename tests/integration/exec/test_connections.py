@@ -120,8 +120,7 @@ def test_rows_of_dead_backends_do_not_pile_up(start_daemon, db):
         db.terminate(pid)
 
 
-def test_a_target_that_is_always_busy_gives_another_its_turn(start_daemon, db, new_db):
-    other = new_db()
+def test_a_target_that_is_always_busy_gives_another_its_turn(start_daemon, db, other):
     settle = start_daemon(connections=4, max_connections=1, config=(
         target("busy", db.conninfo, 64) + target("other", other.conninfo, 1))).client()
     endless = {"sql": "SELECT pg_sleep(0.02), $1::int, $2::int", "target": "busy",

@@ -3,7 +3,7 @@ TABLE comes before its snapshot, and if it is `read_only` it leaves nothing."""
 
 import pytest
 
-from support import APPLIED, group, insert, outcomes, wait_until
+from support import APPLIED, group, insert, outcomes, values, wait_until
 
 TENANTS = """
 CREATE SCHEMA a; CREATE TABLE a.item (code int);
@@ -13,10 +13,6 @@ CREATE SCHEMA b; CREATE TABLE b.item (code text)"""
 @pytest.fixture
 def settle(start_daemon):
     return start_daemon(connections=1).client()
-
-
-def values(report):
-    return [job.result.rows[0][0] for job in report.jobs]
 
 
 def batch(sql, *rows, **fields):
@@ -123,8 +119,7 @@ def number_behind_another_session(settle, db, work):
     with db.connect(autocommit=False) as other:
         other.execute(LOCK)
         settle.start(work)
-        wait_until(lambda: db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"
-                                  " AND relation = 'invoice'::regclass"), "the job to wait")
+        db.wait_for_table_waiter("invoice")
         other.execute(NUMBER)
     report = settle.wait(work["key"])
     assert report.verdict == "fulfilled", report.reason

@@ -4,16 +4,12 @@ import hashlib
 
 import pytest
 
-from support import group, insert, outcomes, wait_until
+from support import group, insert, outcomes, values, wait_until
 
 
 @pytest.fixture
 def settle(start_daemon):
     return start_daemon(connections=1).client()
-
-
-def values(report):
-    return [job.result.rows[0][0] for job in report.jobs]
 
 
 def test_a_parameter_type_that_has_gone_stale_costs_no_attempt(settle, db):

@@ -77,7 +77,7 @@ def test_all_that_a_script_may_not_hold_is_refused_at_once(settle, db):
 
 
 def test_a_script_that_comes_from_sql_is_checked_too(daemon, db):
-    db.sql("SELECT settle.submit(%s)", json.dumps(group("g", {"script": "SELECT 1;\nCOMMIT"})))
+    db.submit(group("g", {"script": "SELECT 1;\nCOMMIT"}))
     message = wait_until(lambda: db.value("SELECT error_message FROM settle.requests"))
     assert message.startswith("jobs[0].script: line 2: COMMIT")
 
@@ -238,7 +238,7 @@ def test_a_copy_is_stopped_halfway(settle, db, held_copy):
     with db.hold_lock(1):
         settle.start(group("g", held_copy))
         db.wait_for_waiter(1)
-        settle.run_a_bystander()
+        settle.run_another_group()
         settle.abort("g")
         assert outcomes(settle.wait("g")) == [CANCELLED]
     assert "row" not in db.effects()

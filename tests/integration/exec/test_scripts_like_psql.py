@@ -102,8 +102,7 @@ class Writer:
 
 
 @pytest.mark.parametrize("seed", range(3))
-def test_a_script_gives_the_data_that_psql_gives(cli, db, new_db, workdir, seed):
-    other = new_db()
+def test_a_script_gives_the_data_that_psql_gives(cli, db, other, workdir, seed):
     for database in db, other:
         database.sql("CREATE TABLE t (id serial, note text)")
     writer = Writer(seed)

@@ -2,9 +2,9 @@
 
 import pytest
 
-from support import APPLIED, CANCELLED, group, insert, outcomes, wait_until
+from support import APPLIED, CANCELLED, group, insert, outcomes, values, wait_until
+from . import RUN
 
-RUN = "CREATE FUNCTION run(sql text) RETURNS void LANGUAGE plpgsql AS 'BEGIN EXECUTE sql; END'"
 HIDDEN_READER = """CREATE FUNCTION tenant() RETURNS text LANGUAGE sql
                    AS $$ SELECT current_setting('app.tenant', true) $$"""
 TENANT = {"settings": {"app.tenant": "acme"}}
@@ -16,10 +16,6 @@ def settle(start_daemon, db):
     db.sql(RUN)
     db.sql(HIDDEN_READER)
     return start_daemon(connections=1).client()
-
-
-def values(report):
-    return [job.result.rows[0][0] for job in report.jobs]
 
 
 def hidden(sql):
@@ -74,8 +70,7 @@ def test_jobs_of_two_kinds_that_come_in_turns_get_a_connection_each(start_daemon
 def test_a_job_that_waits_for_its_new_connection_can_be_stopped(start_daemon, db, proxy):
     settle = start_daemon(proxy.conninfo(db), connections=1, connect_timeout="1h").client()
     [old] = values(settle.submit(group("first", PID | TENANT)))
-    with db.connect(autocommit=False) as blocker:
-        blocker.execute("LOCK settle.backend")
+    with db.hold_table("settle.backend"):
         settle.start(group("g", insert("stopped")))
         db.wait_until_gone(int(old))
         settle.abort("g")
@@ -86,8 +81,7 @@ def test_a_job_that_waits_for_its_new_connection_can_be_stopped(start_daemon, db
 
 def test_it_spends_no_attempt_if_that_connection_is_lost(settle, db):
     settle.submit(group("first", PID | TENANT))
-    with db.connect(autocommit=False) as blocker:
-        blocker.execute("LOCK settle.backend")
+    with db.hold_table("settle.backend"):
         settle.start(group("g", insert("a")))
         db.terminate(*wait_until(lambda: db.column(
             "SELECT pid FROM pg_stat_activity WHERE wait_event_type = 'Lock'"

@@ -55,7 +55,7 @@ def log_kept_in_memory(cluster):
     def crash():
         os.kill(pid, signal.SIGKILL)
         wait_until(lambda: "reinitializing" in cluster.log(), "the crash")
-        wait_until(cluster._answers, "the recovery")
+        cluster.wait_until_ready()
     os.kill(pid, signal.SIGSTOP)
     try:
         yield crash
@@ -153,9 +153,7 @@ def test_a_job_cannot_ask_for_less(settle):
 def test_sharing_is_turned_off_by_a_reload(start_daemon, db):
     daemon = start_daemon(connections=1, shared_flush=True)
     open_flush_connection(daemon.client(), db)
-    daemon.configure(connections=1, shared_flush="false")
-    daemon.signal(signal.SIGHUP)
-    daemon.wait_for_log("reloaded")
+    daemon.reload(connections=1, shared_flush="false")
     assert manners(daemon.client(), db, backlog()) == ["on"] * 3
 
 

@@ -28,7 +28,7 @@ def test_daemons_that_start_together_migrate_once(start_daemon):
     daemons = [start_daemon(wait=None) for _ in range(3)]
     for daemon in daemons:
         daemon.wait_until_healthy()
-        daemon.client().run_a_bystander()
+        daemon.client().run_another_group()
 
 
 def test_libpqs_environment_is_honoured(start_daemon, db):

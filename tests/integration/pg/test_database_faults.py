@@ -105,7 +105,7 @@ def test_a_job_whose_answer_never_comes_is_run_again(start_daemon, proxy, db):
 
 def test_a_server_with_no_free_connections_only_slows_the_work(start_daemon, db):
     settle = start_daemon().client()
-    settle.run_a_bystander()
+    settle.run_another_group()
     db.sql(f"ALTER DATABASE {db.name} CONNECTION LIMIT 1", admin=True)
     settle.start(group("g", {"sql": "SELECT effect($1), pg_sleep(0.01)",
                              "each": [[str(i)] for i in range(20)]}), limit=0)

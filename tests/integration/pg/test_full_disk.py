@@ -1,7 +1,6 @@
 """A disk that is full under Settle's own tables. A trigger stands in for it."""
 
 import contextlib
-import json
 
 import pytest
 
@@ -59,23 +58,23 @@ def test_the_daemon_is_unhealthy_until_the_home_takes_writes_again(daemon, settl
             settle.submit(group("g", insert("a")))
         wait_until(lambda: failures() >= 2, "the daemon to look at the disk by itself")
         assert not settle.info().healthy
-        db.sql("SELECT settle.submit(%s)", json.dumps(group("filed", insert("b"))))
+        db.submit(group("filed", insert("b")))
     daemon.wait_until_healthy()
     db.wait_for_effects(1)
     assert db.effects() == ["b"]
+    daemon.wait_for_log("event=disk_recovered")
     assert [daemon.log().count(f"event=disk_{what}") for what in ("failed", "recovered")] == [1, 1]
     assert db.value("SELECT count(*) FROM settle.scratch") == 0
 
 
-def test_another_targets_full_disk_holds_up_only_its_own_jobs(start_daemon, new_db):
-    other = new_db()
+def test_another_targets_full_disk_holds_up_only_its_own_jobs(start_daemon, other):
     settle = start_daemon(config=target("other", other.conninfo)).client()
     settle.submit(group("first", insert("a", target="other")))
     with full_disk(other, *JOURNAL):
         settle.start(group("g", insert("b", target="other")))
         wait_until(lambda: "No space left" in (settle.info().targets[1].message or ""), "the cause")
         assert settle.info().healthy
-        settle.run_a_bystander()
+        settle.run_another_group()
     assert outcomes(settle.wait("g")) == [APPLIED]
 
 

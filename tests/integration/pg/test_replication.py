@@ -1,7 +1,6 @@
 """Standbys: failover, and what is reported while a synchronous one is absent."""
 
 import contextlib
-import json
 import os
 import signal
 
@@ -36,7 +35,7 @@ def test_work_moves_to_a_promoted_standby_while_the_old_primary_is_read_only(
     promoted = db.on(standby)
     assert outcomes(settle.insist("wait", key="g")) == [APPLIED, APPLIED]
     assert (promoted.effects(), db.effects()) == (["a", "b"], ["a"])
-    promoted.sql("SELECT settle.submit(%s)", json.dumps(group("from sql", insert("c"))))
+    promoted.submit(group("from sql", insert("c")))
     promoted.wait_for_effects(3)
 
 

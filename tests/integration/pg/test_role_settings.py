@@ -1,7 +1,5 @@
 """What DBAs set on a role or a database reaches every job, and upsets nothing of Settle's."""
 
-import json
-
 import pytest
 
 from support import (APPLIED, CANCELLED, REJECTED, UNDONE, counted, group, insert, never_stops,
@@ -32,8 +30,7 @@ def read(settle, key, name):
     return settle.submit(group(key, job)).jobs[0].result.rows[0][0]
 
 
-def test_every_duty_works_under_unusual_defaults(start_daemon, db, new_db):
-    other = new_db()
+def test_every_duty_works_under_unusual_defaults(start_daemon, db, other):
     for database in (db, other):
         database.effects()  # the tests' own session begins before the defaults do
         for name, value in UNUSUAL.items():
@@ -74,7 +71,7 @@ def test_every_duty_works_under_unusual_defaults(start_daemon, db, new_db):
     assert outcomes(peer.wait("orphaned")) == [APPLIED] * 2
 
     brief = group("brief", insert("d", **both), retain="1ms")
-    db.sql("SELECT settle.submit(%s)", json.dumps(brief))
+    db.submit(brief)
     wait_until(lambda: "d" in other.effects() and not other.sql(
         "SELECT 1 FROM settle.journal WHERE rows::text = '[[\"d\"]]'"), "the group to be pruned")
     assert peer.call("reconcile").discrepancies == []
@@ -107,7 +104,7 @@ def test_a_changed_default_reaches_the_very_next_job(settle, db, scope):
 
 
 def test_a_dry_run_goes_by_a_changed_default(settle, db):
-    settle.run_a_bystander()
+    settle.run_another_group()
     db.sql(f"""CREATE SCHEMA shop; CREATE TABLE shop.orders ();
                ALTER DATABASE {db.name} SET search_path = shop""")
     checked = settle.call("check", group=group("g", {"sql": "SELECT FROM orders"}), prepare=True)
@@ -156,8 +153,7 @@ def test_a_job_can_lift_or_raise_transaction_timeout(impatient, limit):
 
 def test_transaction_timeout_does_not_count_a_wait_for_the_table_of_job_keys(impatient, db):
     slow = {"sql": "SELECT pg_sleep(60)", "key": "slow"}
-    with db.connect(admin=True) as holder, holder.transaction():
-        holder.execute("LOCK settle.job_key")
+    with db.hold_table("settle.job_key", admin=True):
         impatient.start(group("g", insert("a", key="k"), slow, mode="all_settled"))
         wait_until(lambda: db.value(
             "SELECT count(*) = 2 FROM pg_stat_activity WHERE datname = current_database()"

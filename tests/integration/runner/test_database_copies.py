@@ -1,21 +1,17 @@
 """Copies of a home or a target work and audit clean, or are refused with the cure."""
 
-import json
-
 import pytest
 
 from support import (APPLIED, REJECTED, counted, fails, group, insert, outcomes, target,
                      wait_until)
-from support.copies import dump_into, load, run, subscribe, template_into, wait_until_subscribed
+from support.copies import dump_into, load, subscribe, template_into, wait_until_subscribed
+from support.psql import run
+from support.retention import expire
 
 
 def is_clean(settle):
     found = settle.call("reconcile")
     return (found.discrepancies, found.unreachable) == ([], [])
-
-
-def wait_for_reason(settle, key, text):
-    settle.status_when(key, lambda report: any(text in w.message for w in report.waiting_for))
 
 
 def test_a_daemon_on_a_copy_of_the_home_leaves_the_original_alone(start_daemon, db, new_db):
@@ -29,7 +25,7 @@ def test_a_daemon_on_a_copy_of_the_home_leaves_the_original_alone(start_daemon, 
         copy = dump_into(new_db(), db)
         staging = start_daemon(copy.conninfo, config=config).client()
         assert outcomes(staging.wait("near")) == ["rejected/unknown"]
-        wait_for_reason(staging, "far", "the home is a copy")
+        staging.wait_for_reason("far", "the home is a copy")
         assert outcomes(staging.submit(group("own", insert("own")))) == [APPLIED]
         assert (db.waiters(1), far.waiters(1)) == pids
     assert [outcomes(settle.wait(key)) for key in ("near", "far")] == [[APPLIED]] * 2
@@ -47,7 +43,7 @@ def test_a_home_that_has_moved_uses_its_targets_once_they_are_confirmed(start_da
     moved = start_daemon(template_into(new_db(), db).conninfo, config=config)
     settle = moved.client()
     settle.start(group("after", insert("b", target="t")))
-    wait_for_reason(settle, "after", "settle move t")
+    settle.wait_for_reason("after", "settle move t")
     new_cli(moved.socket)("move", "*", expect=0)
     assert outcomes(settle.wait("after")) == [APPLIED]
     assert settle.submit(work).replayed and far.effects() == ["a", "b"] and is_clean(settle)
@@ -60,10 +56,11 @@ def test_a_new_tenant_that_is_a_copy_of_another_works_and_audits_clean(start_dae
     daemon = start_daemon(config=target("t1", first.conninfo), prune_interval="50ms")
     settle = daemon.client()
     settle.call("pause", queue="default")
-    settle.start(group("brief", insert("a", target="t1"), retain="2s"))
+    settle.start(group("brief", insert("a", target="t1"), retain="1h"))
     settle.call("resume", queue="default")
     settle.wait("brief")
     second = make_copy(new_db(), first)
+    expire(db, "brief")
     wait_until(lambda: not db.sql("SELECT 1 FROM settle.progress"), "the group to be pruned")
     daemon.reload(target("t1", first.conninfo) + target("t2", second.conninfo))
     assert second.value("SELECT count(*) FROM settle.journal") == 1 and is_clean(settle)
@@ -96,14 +93,14 @@ def test_a_copy_without_rows_is_refused_with_the_cure(start_daemon, db, new_db):
     daemon.reload(target("t", empty.conninfo))
     settle = daemon.client()
     settle.start(group("g", insert("a", target="t")))
-    wait_for_reason(settle, "g", "DROP SCHEMA settle CASCADE")
+    settle.wait_for_reason("g", "DROP SCHEMA settle CASCADE")
     empty.sql("DROP SCHEMA settle CASCADE")
     assert outcomes(settle.wait("g")) == [APPLIED]
 
 
 def test_a_home_that_is_restored_under_its_daemon_goes_on_from_the_dump(daemon, settle, db):
     def file(key):
-        db.sql("SELECT settle.submit(%s)", json.dumps(group(key, insert(key))))
+        db.submit(group(key, insert(key)))
         wait_until(lambda: key in db.effects(), f"the request {key} to run")
     file("kept")
     settle.wait("kept")
@@ -145,7 +142,7 @@ def test_no_schema_is_made_under_a_publication_until_its_subscribers_are_ready(
     daemon = start_daemon(config=target("t", publisher.conninfo))
     settle = daemon.client()
     settle.start(group("g", insert("a", target="t")))
-    wait_for_reason(settle, "g", "subscribers_ready")
+    settle.wait_for_reason("g", "subscribers_ready")
     at_home = start_daemon(publisher.conninfo, wait="listening")
     at_home.wait_for_log("subscribers_ready")
     at_home.stop()
@@ -190,7 +187,7 @@ def test_a_logical_replica_of_the_home_takes_over_with_its_sequences_mended(
     flaky = {"sql": "SELECT 1 / count(*) FROM effects WHERE name = 'mended'"}
     for n in range(3):
         settle.submit(group(f"noise{n}", fails()))
-    publisher.sql("SELECT settle.submit(%s)", json.dumps(group("g", flaky)))
+    publisher.submit(group("g", flaky))
     wait_until(lambda: publisher.sql("SELECT 1 FROM settle.groups WHERE key = 'g' AND settled"),
                "the request to be carried out")
     daemon.stop()

@@ -7,8 +7,7 @@ import pytest
 
 from support import (APPLIED, CANCELLED, UNDONE, counted, group, insert, outcomes, undoable,
                      wait_until)
-
-SPAN = "INSERT INTO spans SELECT statement_timestamp(), clock_timestamp() FROM pg_sleep($1)"
+from support.pacing import SPAN, assert_waiting, make_spans_table
 
 
 @pytest.fixture
@@ -26,15 +25,8 @@ def mail(key, *jobs, **fields):
     return group(key, *jobs, queue="mail", **fields)
 
 
-def assert_waiting(pair, db, lock, count):
-    db.wait_for_waiter(lock, count)
-    for client in pair:
-        client.run_a_bystander()
-    assert len(db.waiters(lock)) == count
-
-
 def run_through_both(pair, db, count, seconds):
-    db.sql("CREATE TABLE spans (began timestamptz, ended timestamptz)")
+    make_spans_table(db)
     for i, client in enumerate(pair):
         client.start(mail(f"g{i}", {"sql": SPAN, "each": [[seconds]] * count}))
     reports = [client.wait(f"g{i}") for i, client in enumerate(pair)]
@@ -108,13 +100,13 @@ def test_a_pause_is_in_force_on_every_daemon_when_it_answers(start_pair, db):
     daemons[1].freeze()
     pausing = first.send("pause", queue="mail")
     wait_until(lambda: db.sql("SELECT 1 FROM settle.queue WHERE paused"), "the order")
-    first.run_a_bystander()
+    first.run_another_group()
     assert not first.is_answered(pausing)
     daemons[1].thaw()
     assert first.receive(pausing).paused
     assert [w.code for w in peer.start(mail("g", counted("a"))).waiting_for] == ["queue"]
     for client in pair:
-        client.run_a_bystander()
+        client.run_another_group()
     assert db.tries() == 0
     peer.call("resume", queue="mail")
     assert outcomes(first.wait("g")) == [APPLIED]

@@ -28,16 +28,13 @@ def on_t(name, lock=None):
     return group(name, insert(name, lock, target="t"))
 
 
-def wait_for_reason(settle, key, text):
-    return settle.status_when(key, lambda r: any(text in w.message for w in r.waiting_for))
-
-
 def test_another_database_under_the_name_gets_nothing_until_the_target_is_moved(
         daemon, settle, cli, old, new_db):
     new = new_db()
     daemon.reload(target("t", new.conninfo))
     settle.start(on_t("next"))
-    wait_for_reason(settle, "next", "settle move t")
+    settle.wait_for_reason("next", "settle move t")
+    daemon.wait_for_log("wrong_database")
     assert "wrong_database" in daemon.log()
     assert new.value("SELECT to_regnamespace('settle')") is None
     assert [found.target for found in settle.call("reconcile").unreachable] == ["t"]
@@ -53,7 +50,7 @@ def test_another_database_under_the_name_gets_nothing_until_the_target_is_moved(
 def test_a_corrected_configuration_needs_no_move(daemon, settle, old, new_db):
     daemon.reload(target("t", new_db().conninfo))
     settle.start(on_t("next"))
-    wait_for_reason(settle, "next", "settle move t")
+    settle.wait_for_reason("next", "settle move t")
     daemon.reload(target("t", old.conninfo))
     assert outcomes(settle.wait("next")) == [APPLIED]
     assert old.effects() == ["first", "next"]
@@ -63,7 +60,7 @@ def test_a_copy_takes_the_place_of_its_original_with_its_groups(daemon, settle, 
     copy = dump_into(new_db(), old)
     daemon.reload(target("t", copy.conninfo))
     settle.start(on_t("next"))
-    wait_for_reason(settle, "next", "is a copy")
+    settle.wait_for_reason("next", "is a copy")
     assert settle.call("move", target="t").moved
     assert outcomes(settle.wait("next")) == [APPLIED]
     assert outcomes(settle.call("undo", key="first")) == [UNDONE]
@@ -91,7 +88,7 @@ def test_another_role_is_a_move_too(daemon, settle, old):
             admin=True)
     daemon.reload(target("t", old.conninfo_with(user=role)))
     settle.start(group("who", {"sql": "SELECT current_user", "target": "t"}))
-    wait_for_reason(settle, "who", f'as the role "{role}"')
+    settle.wait_for_reason("who", f'as the role "{role}"')
     settle.call("move", target="t")
     assert settle.wait("who").jobs[0].result.rows == [[role]]
     daemon.stop()
@@ -102,7 +99,7 @@ def test_a_target_that_was_made_again_is_another_database(settle, old):
     old.terminate(*old.backends())
     old.sql("DROP SCHEMA settle CASCADE")
     settle.start(on_t("next"))
-    wait_for_reason(settle, "next", "does not have the journal")
+    settle.wait_for_reason("next", "does not have the journal")
     settle.call("move", target="t")
     assert outcomes(settle.wait("next")) == [APPLIED]
     assert old.value("SELECT count(*) FROM settle.journal") == 1
@@ -192,9 +189,8 @@ def test_a_job_that_has_no_connection_yet_does_not_hold_up_a_move(daemon, settle
         settle.call("pause", key="g")
     wait_until(lambda: settle.info().groups_loaded == 0, "the group to be put away")
     settle.call("resume", key="g")
-    wait_for_reason(settle, "g", "hold_while is true")
-    with db.connect() as holder, holder.transaction():
-        holder.execute("LOCK settle.journal_batch")
+    settle.wait_for_reason("g", "hold_while is true")
+    with db.hold_table("settle.journal_batch"):
         old.sql("SELECT effect('go')")
         wait_until(lambda: db.value("SELECT running FROM settle.progress WHERE settled_at IS NULL"),
                    "the job to wait for the result that it reads")
@@ -226,7 +222,7 @@ def test_an_unrelated_server_among_the_hosts_gets_no_job(start_daemon, new_clust
     settle.submit(group("before", job))
     first.stop()
     settle.start(group("meanwhile", job))
-    wait_for_reason(settle, "meanwhile", "does not have the journal")
+    settle.wait_for_reason("meanwhile", "does not have the journal")
     first.start()
     assert settle.wait("meanwhile").jobs[0].result.rows == [[str(first.port)]]
     assert second.sql("SELECT to_regnamespace('settle')") == [(None,)]
@@ -247,7 +243,7 @@ def test_a_copy_that_answers_in_its_originals_stead_is_a_failover_and_the_way_ba
     assert (old.effects(), copy.effects()) == (["first", "next"], ["first"])
     swap()
     settle.start(on_t("stale"))
-    wait_for_reason(settle, "stale", "is a copy")
+    settle.wait_for_reason("stale", "is a copy")
 
 
 def test_a_daemon_does_not_make_a_new_home_where_its_own_has_gone(start_daemon, new_db):

@@ -1,7 +1,5 @@
 """Daemons of one home that do not have the same targets or statements."""
 
-import json
-
 import pytest
 
 from support import (APPLIED, CANCELLED, UNDONE, group, insert, outcomes, refused, target, undoable,
@@ -11,10 +9,6 @@ from support import (APPLIED, CANCELLED, UNDONE, group, insert, outcomes, refuse
 @pytest.fixture
 def far(new_db):
     return new_db()
-
-
-def file(db, document):
-    db.sql("SELECT settle.submit(%s)", json.dumps(document))
 
 
 def requests(db):
@@ -72,26 +66,26 @@ def test_a_limited_queue_goes_to_the_daemon_that_can_run_its_next_group(start_da
     assert outcomes(lacking.submit(group("near", insert("b"), queue="q"))) == [APPLIED]
 
 
-def test_requests_from_sql_go_to_the_daemon_that_can_serve_them(start_daemon, db, far, workdir):
-    (workdir / "statements").mkdir()
-    (workdir / "statements" / "add.sql").write_text("SELECT effect('called')")
+def test_requests_from_sql_go_to_the_daemon_that_can_serve_them(start_daemon, db, far,
+                                                                write_statements):
+    statements = write_statements(add="SELECT effect('called')")
     lacking = start_daemon(config=target("t_1", db.conninfo))
-    file(db, group("far", insert("far", target="t_2"), run_at="2999-01-01T00:00:00Z"))
+    db.submit(group("far", insert("far", target="t_2"), run_at="2999-01-01T00:00:00Z"))
     db.sql("SELECT settle.abort('far')")
-    file(db, group("call", {"call": "add"}))
-    file(db, group("plain", insert("plain")))
+    db.submit(group("call", {"call": "add"}))
+    db.submit(group("plain", insert("plain")))
     wait_until(lambda: lacking.log().count("request_passed") == 2, "two to be passed on")
     db.wait_for_effects(1)
     assert requests(db)[:3] == [("far", "pending"), ("far", "pending"), ("call", "pending")]
 
     able = start_daemon(config=target("t_1", db.conninfo) + target("t_2", far.conninfo),
-                        statements=workdir / "statements")
+                        statements=statements)
     wait_until(lambda: {state for _, state in requests(db)} == {"accepted"}, "all to be accepted")
     assert outcomes(able.client().wait("far")) == [CANCELLED]
     assert outcomes(able.client().wait("call")) == [APPLIED]
 
     able.freeze()
-    file(db, group("glob", insert("glob", targets=["t_*"])))
+    db.submit(group("glob", insert("glob", targets=["t_*"])))
     wait_until(lambda: lacking.log().count("request_passed") == 3, "the glob to be passed on")
     able.thaw()
     far.wait_for_effects(1)
@@ -107,7 +101,7 @@ def test_a_glob_that_also_matches_a_peers_target_is_refused(start_daemon, db, fa
 
 
 def test_a_reload_that_brings_the_target_takes_the_request_up(daemon, db, far):
-    file(db, group("g", insert("a", target="t")))
+    db.submit(group("g", insert("a", target="t")))
     daemon.wait_for_log("request_passed")
     assert '"t"' in db.value("SELECT error_message FROM settle.requests")
     daemon.reload(target("t", far.conninfo))
@@ -116,7 +110,7 @@ def test_a_reload_that_brings_the_target_takes_the_request_up(daemon, db, far):
 
 def test_a_request_that_nobody_can_serve_is_refused_after_its_wait(start_daemon, db):
     daemon = start_daemon(request_wait="200ms")
-    file(db, group("g", insert("a", target="nowhere")))
+    db.submit(group("g", insert("a", target="nowhere")))
     daemon.wait_for_log("request_refused")
     assert db.sql("SELECT state, error_code, handled_at - filed_at >= '200 ms'"
                   " FROM settle.requests") == [("refused", "invalid", True)]

@@ -1,6 +1,5 @@
 """Allow rules, with real Unix users and database roles."""
 
-import json
 import os
 import socket
 import subprocess
@@ -42,11 +41,8 @@ def connect_as(daemon, user, groups=(SOCKET_GROUP,), primary=None):
 
 
 @pytest.fixture
-def start_guarded(start_daemon, workdir):
-    folder = workdir / "statements"
-    folder.mkdir()
-    for name in ("app_add", "secret"):
-        (folder / f"{name}.sql").write_text("SELECT effect($1)")
+def start_guarded(start_daemon, write_statements):
+    folder = write_statements(app_add="SELECT effect($1)", secret="SELECT effect($1)")
     return lambda config=RULES: start_daemon(config=config, statements=folder,
                                              socket_group=SOCKET_GROUP)
 
@@ -192,7 +188,7 @@ def test_a_watch_shows_only_ones_own_groups_and_follows_a_reload(guarded):
 
 def test_rules_apply_to_database_roles_that_submit_from_sql(start_guarded, db):
     def submitted(key, job):
-        db.sql("SELECT settle.submit(%s)", json.dumps(group(key, job)))
+        db.submit(group(key, job))
         return wait_until(lambda: db.column(
             "SELECT to_jsonb(r)::text FROM settle.requests r WHERE key = %s AND state <> 'pending'",
             key), "the request to be taken up")[0]

@@ -9,7 +9,7 @@ import pytest
 
 from support import RpcError, fails, group, insert, refused, wait_until
 from support.lines import MIB, exchange, is_closed, line, refusal, request, wait_for_clients
-from support.process import PATIENCE_S
+from support.process import TIMEOUT_S
 
 HEAD = b'{"jsonrpc":"2.0","id":7,"method":"info","params":{'
 
@@ -23,16 +23,16 @@ def code_of(answer):
     return answer.error.data.code if "error" in answer else "result"
 
 
-def test_64_mib_pass_and_one_byte_more_is_refused_before_the_line_ends(start_homeless):
-    client = start_homeless().client()
+def test_64_mib_pass_and_one_byte_more_is_refused_before_the_line_ends(start_disconnected):
+    client = start_disconnected().client()
     assert exchange(client, padded(64 * MIB) + b"\r\n").result.version
     assert refusal(exchange(client, padded(64 * MIB + 1))) == (7, -32005, "too_large")
     client.write(b"the rest of the same line" * 20_000 + b"\n")
     assert client.info().version
 
 
-def test_deep_json_long_batches_and_long_lists_are_too_large(start_homeless):
-    client = start_homeless().client()
+def test_deep_json_long_batches_and_long_lists_are_too_large(start_disconnected):
+    client = start_disconnected().client()
     deep = HEAD + b'"activity":' + b"[" * 100_000 + b"]" * 100_000 + b"}}\n"
     assert refusal(exchange(client, deep)) == (7, -32005, "too_large")
     assert len(exchange(client, [request("info")] * 1000)) == 1000
@@ -42,8 +42,8 @@ def test_deep_json_long_batches_and_long_lists_are_too_large(start_homeless):
         client.call("reconcile", correlation_ids=["a"] * 1001)
 
 
-def test_a_client_beyond_max_clients_is_told_and_gets_in_later(start_homeless):
-    daemon = start_homeless(max_clients=2)
+def test_a_client_beyond_max_clients_is_told_and_gets_in_later(start_disconnected):
+    daemon = start_disconnected(max_clients=2)
     first = daemon.client()
     wait_for_clients(first, 1)
     second = daemon.client()
@@ -69,8 +69,8 @@ def test_clients_cannot_take_the_descriptors_that_jobs_need(start_daemon, db):
     assert settle.receive(sent).verdict == "fulfilled"
 
 
-def test_with_no_descriptor_left_a_client_is_told_and_the_others_go_on(start_homeless):
-    daemon = start_homeless()
+def test_with_no_descriptor_left_a_client_is_told_and_the_others_go_on(start_disconnected):
+    daemon = start_disconnected()
     settle = daemon.client()
     wait_for_clients(settle, 1)
     pid = daemon.process.pid
@@ -126,8 +126,7 @@ def test_what_clients_leave_unfinished_counts_until_it_is_done(start_daemon, db)
         blocker.execute("LOCK settle.spec_part")
         send_and_leave(request("submit", group=group("big", insert("x" * 600_000))))
         wait_for_clients(settle, 1)
-        wait_until(lambda: db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"
-                                  " AND relation = 'settle.spec_part'::regclass"), "its storing")
+        db.wait_for_table_waiter("settle.spec_part")
         assert is_overloaded(settle, big)
         blocker.execute("LOCK settle.spec")
         for _ in range(12):
@@ -136,16 +135,16 @@ def test_what_clients_leave_unfinished_counts_until_it_is_done(start_daemon, db)
     wait_until(lambda: not is_overloaded(settle, big), "room")
 
 
-def test_a_flood_of_pipelined_requests_gets_one_answer_each(start_homeless):
-    daemon = start_homeless()
+def test_a_flood_of_pipelined_requests_gets_one_answer_each(start_disconnected):
+    daemon = start_disconnected()
     flooder, other = daemon.client(), daemon.client()
     flooder.write(b"".join(line(request("info", id)) for id in range(10_000)))
     assert other.info().version
     assert sorted(flooder.read().id for _ in range(10_000)) == list(range(10_000))
 
 
-def test_a_client_that_never_reads_is_no_longer_read_and_loses_nothing(start_homeless):
-    daemon = start_homeless(max_output_mb=2)
+def test_a_client_that_never_reads_is_no_longer_read_and_loses_nothing(start_disconnected):
+    daemon = start_disconnected(max_output_mb=2)
     deaf, other = daemon.client(), daemon.client()
     one = line(request("info"))
     deaf.socket.setblocking(False)
@@ -157,12 +156,12 @@ def test_a_client_that_never_reads_is_no_longer_read_and_loses_nothing(start_hom
             refusals_in_a_row = 0
         except BlockingIOError:
             refusals_in_a_row += bool(other.info())
-    deaf.socket.settimeout(PATIENCE_S)
+    deaf.socket.settimeout(TIMEOUT_S)
     assert {code_of(deaf.read()) for _ in range(sent)} == {"result"}
 
 
-def test_unfinished_lines_share_max_input_mb_and_a_stalled_one_gives_way(start_homeless):
-    daemon = start_homeless(max_input_mb=2)
+def test_unfinished_lines_share_max_input_mb_and_a_stalled_one_gives_way(start_disconnected):
+    daemon = start_disconnected(max_input_mb=2)
     stalled, other = daemon.client(), daemon.client()
     assert refusal(exchange(other, padded(3 * MIB) + b"\n")) == (7, -32005, "too_large")
     stalled.write(padded(2 * MIB)[:-2])
@@ -213,8 +212,7 @@ def test_long_reports_take_turns_and_a_short_one_goes_past_them(daemon, settle, 
     settle.abort("g", limit=0)
     settle.wait("g", limit=0)
     # Those that still wait at the stop are freed, or the sanitizer says so.
-    with db.connect(autocommit=False) as blocker:
-        blocker.execute("LOCK settle.outcome")
+    with db.hold_table("settle.outcome"):
         for _ in range(12):
             settle.send("status", key="g")
         settle.info()
@@ -246,8 +244,8 @@ def test_readers_that_leave_the_end_of_an_answer_unread_hold_only_that(start_dae
     assert resident() - before < 32 * MIB
 
 
-def test_unread_errors_of_batches_count_against_max_output_mb(start_homeless):
-    daemon = start_homeless(max_output_mb=4)
+def test_unread_errors_of_batches_count_against_max_output_mb(start_disconnected):
+    daemon = start_disconnected(max_output_mb=4)
     batch = line([request("nope", f"{id:01000}") for id in range(1000)])
     clients = [daemon.client() for _ in range(8)]
     for client in clients:
@@ -292,8 +290,8 @@ def test_a_million_events_for_a_watcher_that_never_reads_stop_nobody(start_daemo
     assert [watcher.next_event().job for _ in range(3)] == [1, 2, 3]
 
 
-def test_a_small_request_overtakes_a_big_message_that_is_being_decoded(start_homeless):
-    client = start_homeless().client()
+def test_a_small_request_overtakes_a_big_message_that_is_being_decoded(start_disconnected):
+    client = start_disconnected().client()
     big = b'{"jsonrpc":"2.0","id":"big","method":"status","params":{"key":[%s0]}}\n' % (
         b"0," * 2_000_000)
     client.write(big + line(request("nope", "small")))

@@ -11,11 +11,11 @@ import pytest
 
 from support import ROOT, fails, group, insert, refused, undoable, wait_until
 from support.lines import exchange, request
-from support.process import PATIENCE_S, free_port
+from support.process import TIMEOUT_S, free_port
 
 
 def get(daemon, path, method="GET"):
-    connection = http.client.HTTPConnection("127.0.0.1", daemon.settings["metrics"], PATIENCE_S)
+    connection = http.client.HTTPConnection("127.0.0.1", daemon.settings["metrics"], TIMEOUT_S)
     with contextlib.closing(connection):
         connection.request(method, path)
         response = connection.getresponse()
@@ -92,6 +92,7 @@ def test_an_alert_fires_for_the_first_group_of_a_new_queue(daemon, settle, kind,
 def test_a_refused_request_from_sql_is_logged_and_counted(daemon, db):
     db.sql("SELECT settle.abort('nobody')")
     wait_for_samples(daemon, {"settle_sql_requests_refused_total": 1})
+    daemon.wait_for_log("event=request_refused")
     assert re.search("event=request_refused .*key=nobody code=not_found", daemon.log())
 
 
@@ -152,9 +153,9 @@ def test_health_follows_the_database_and_metrics_outlast_it(daemon, db):
     wait_until(lambda: get(daemon, "/healthz")[0] == 200, "/healthz to recover")
 
 
-def test_a_port_alone_means_loopback_and_other_requests_are_refused(start_homeless):
+def test_a_port_alone_means_loopback_and_other_requests_are_refused(start_disconnected):
     port = free_port()
-    daemon = start_homeless(metrics=port)
+    daemon = start_disconnected(metrics=port)
     with open("/proc/net/tcp") as table:
         listening = [row.split()[1] for row in table if row.split()[3] == "0A"]
     assert [address for address in listening if address.endswith(f":{port:04X}")] == [
@@ -162,7 +163,7 @@ def test_a_port_alone_means_loopback_and_other_requests_are_refused(start_homele
     assert get(daemon, "/")[0] == 404
     assert get(daemon, "/metrics", "POST")[0] in (405, 501)
     assert get(daemon, "/metrics", "HEAD") == (200, "")
-    rival = start_homeless(metrics=f"127.0.0.1:{port}", wait=None)
+    rival = start_disconnected(metrics=f"127.0.0.1:{port}", wait=None)
     assert rival.wait_for_exit() == 1
     assert "metrics: Address already in use" in rival.log()
 

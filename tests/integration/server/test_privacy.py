@@ -1,30 +1,22 @@
 """What other roles, and those who read a report or a log, cannot learn or forge."""
 
-import uuid
-
 import psycopg
 import pytest
 
-from support import APPLIED, group, insert, outcomes, wait_until
+from support import APPLIED, group, insert, outcomes, rpc, wait_until
 
 CHANNELS = ("settle", "settle_inbox", "settle_events")
 
 
 @pytest.fixture
-def stranger(db):
+def stranger(db, new_role):
     """A connection to the home as a role that has been granted nothing."""
-    name = f"stranger_{uuid.uuid4().hex[:8]}"
-    db.sql(f"CREATE ROLE {name} LOGIN PASSWORD '{db.server.password}'", admin=True)
-    with psycopg.connect(db.conninfo_with(user=name), autocommit=True) as connection:
+    with psycopg.connect(db.conninfo_with(user=new_role()), autocommit=True) as connection:
         yield connection
-    db.sql(f"DROP ROLE {name}", admin=True)
 
 
 def events_until_settled(watcher):
-    events = [watcher.next_event()]
-    while events[-1].event != "settled":
-        events.append(watcher.next_event())
-    return [(event.key, event.event) for event in events]
+    return [(event.key, event.event) for event in rpc.events_until_settled(watcher)]
 
 
 def test_notifications_tell_another_role_nothing_and_its_own_make_no_event(start_daemon, stranger):

@@ -10,8 +10,8 @@ from support.lines import (exchange, half_close, is_closed, line, notification, 
 
 
 @pytest.fixture
-def client(start_homeless):
-    return start_homeless().client()
+def client(start_disconnected):
+    return start_disconnected().client()
 
 
 def test_an_id_comes_back_exactly_as_it_was_written(client):

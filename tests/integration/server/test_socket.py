@@ -10,7 +10,7 @@ import pytest
 
 from support import group, insert, wait_until
 from support.lines import is_closed, wait_for_clients
-from support.process import PATIENCE_S
+from support.process import TIMEOUT_S
 
 ACTIVATE = """
 import os, socket, sys
@@ -24,17 +24,17 @@ os.execve(sys.argv[2], sys.argv[2:], {**os.environ, "LISTEN_FDS": "1",
 """
 
 
-def test_the_socket_has_mode_0660_and_goes_with_the_daemon(start_homeless):
-    daemon = start_homeless(prefix=["sh", "-c", 'umask 077; exec "$@"', "sh"])
+def test_the_socket_has_mode_0660_and_goes_with_the_daemon(start_disconnected):
+    daemon = start_disconnected(prefix=["sh", "-c", 'umask 077; exec "$@"', "sh"])
     assert stat.S_IMODE(daemon.socket.stat().st_mode) == 0o660
     daemon.stop()
     assert sorted(path.name for path in daemon.socket.parent.iterdir()) == ["log", "settled.conf"]
 
 
-def test_a_stale_socket_goes_to_exactly_one_of_several_daemons(start_homeless):
-    first = start_homeless()
+def test_a_stale_socket_goes_to_exactly_one_of_several_daemons(start_disconnected):
+    first = start_disconnected()
     first.kill()
-    rivals = [start_homeless(socket=first.socket, wait=None) for _ in range(4)]
+    rivals = [start_disconnected(socket=first.socket, wait=None) for _ in range(4)]
     wait_until(lambda: sum(d.process.poll() is None for d in rivals) == 1, "three to give up")
     for daemon in rivals:
         if daemon.process.poll() is None:
@@ -45,23 +45,23 @@ def test_a_stale_socket_goes_to_exactly_one_of_several_daemons(start_homeless):
             assert "another daemon is already listening" in daemon.log()
 
 
-def test_what_is_not_a_stale_socket_is_left_alone(start_homeless, workdir):
+def test_what_is_not_a_stale_socket_is_left_alone(start_disconnected, workdir):
     (workdir / "file").write_text("precious")
     with socket.socket(socket.AF_UNIX) as other:
         other.bind(str(workdir / "live"))
         other.listen()
         for name, reason in [("file", "is not a socket"), ("live", "already listening"),
                              ("missing/s", "folder does not exist"), ("x" * 110, "at most 107")]:
-            daemon = start_homeless(socket=workdir / name, wait=None)
+            daemon = start_disconnected(socket=workdir / name, wait=None)
             assert daemon.wait_for_exit() == 1
             assert reason in daemon.log()
     assert (workdir / "file").read_text() == "precious"
     assert (workdir / "live").is_socket()
 
 
-def test_an_activated_socket_is_served_and_not_removed(start_homeless, workdir):
+def test_an_activated_socket_is_served_and_not_removed(start_disconnected, workdir):
     path = workdir / "activated.sock"
-    daemon = start_homeless(socket=path, prefix=[sys.executable, "-c", ACTIVATE, path])
+    daemon = start_disconnected(socket=path, prefix=[sys.executable, "-c", ACTIVATE, path])
     daemon.stop()
     assert "socket=activated" in daemon.log()
     assert path.is_socket()
@@ -70,7 +70,7 @@ def test_an_activated_socket_is_served_and_not_removed(start_homeless, workdir):
 def test_the_service_manager_hears_of_each_state(start_daemon, db, workdir):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as manager:
         manager.bind(str(workdir / "notify"))
-        manager.settimeout(PATIENCE_S)
+        manager.settimeout(TIMEOUT_S)
 
         def hears(start):
             wait_until(lambda: b"\n" + start in b"\n" + manager.recv(4096), start)
@@ -123,8 +123,8 @@ def test_a_drain_frees_the_socket_at_once_and_delivers_the_last_answer(start_dae
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-def test_a_client_that_never_reads_does_not_hold_up_the_exit(start_homeless, number):
-    daemon = start_homeless()
+def test_a_client_that_never_reads_does_not_hold_up_the_exit(start_disconnected, number):
+    daemon = start_disconnected()
     client = daemon.client()
     client.write(b"1\n" * 150_000)
     daemon.signal(number)

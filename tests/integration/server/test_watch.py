@@ -2,13 +2,7 @@
 
 from support import fails, group, insert, refused, undoable
 from support.lines import exchange, half_close, line, request, wait_for_clients
-
-
-def events_until_settled(client, key):
-    events = [client.next_event()]
-    while (events[-1].event, events[-1].key) != ("settled", key):
-        events.append(client.next_event())
-    return events
+from support.rpc import events_until_settled
 
 
 def test_a_watch_tells_a_groups_story(daemon, settle):

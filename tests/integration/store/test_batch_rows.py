@@ -10,23 +10,8 @@ UNLIKE = f"{ALIKE} RETURNING name"
 
 
 @pytest.fixture
-def other(new_db):
-    return new_db()
-
-
-@pytest.fixture
 def daemon(start_daemon, proxy, db, other):
     return start_daemon(proxy.conninfo(db), config=target("other", proxy.conninfo(other)))
-
-
-@pytest.fixture(params=["default", "other"])
-def where(request):
-    return request.param
-
-
-@pytest.fixture
-def data(where, db, other):
-    return db if where == "default" else other
 
 
 def jobs(count, where="default", sql=ALIKE, batch=32, **fields):

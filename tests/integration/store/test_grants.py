@@ -41,7 +41,7 @@ def test_the_documented_grants_are_enough(start_daemon, cluster, schema):
     settle.submit(group("undone", undoable("c", **both)))
     assert outcomes(peer.call("undo", key="undone")) == [UNDONE] * 2
     brief = group("brief", insert("d", **both), retain="1ms")
-    db.sql("SELECT settle.submit(%s)", json.dumps(brief), admin=True)
+    db.submit(brief, admin=True)
 
     with db.hold_lock(1, 2), other.hold_lock(2):
         settle.start(group("stubborn", never_stops(1)))

@@ -55,8 +55,7 @@ def test_a_unique_violation_of_the_job_itself_is_not_taken_for_a_replay(settle, 
     assert (job.state, job.error.code, job.error.sqlstate) == ("rejected", "sql", "23505")
 
 
-def test_each_target_has_its_own_keys(start_daemon, db, new_db):
-    other = new_db()
+def test_each_target_has_its_own_keys(start_daemon, db, other):
     settle = start_daemon(config=target("other", other.conninfo)).client()
     settle.submit(group("first", insert("a", key="k")))
     report = settle.submit(group("second", insert("a", key="k", targets=["default", "other"])))
@@ -94,12 +93,9 @@ def test_other_work_under_a_job_key_is_a_conflict_that_says_what_differs(settle,
     assert db.effects() == ["a"]
 
 
-def test_a_call_is_known_by_its_name_and_not_by_its_text(start_daemon, workdir, db):
-    folder = workdir / "statements"
-    folder.mkdir()
+def test_a_call_is_known_by_its_name_and_not_by_its_text(start_daemon, write_statements, db):
     for text, replayed in [("SELECT effect('a')", False), ("SELECT effect('a'), 2", True)]:
-        for name in ("one", "two"):
-            (folder / f"{name}.sql").write_text(text)
+        folder = write_statements(one=text, two=text)
         settle = start_daemon(statements=folder).client()
         assert run(settle, {"call": "one"}).replayed == replayed
     assert "another statement" in conflict_of(run(settle, {"call": "two"}))
@@ -187,8 +183,7 @@ def test_an_installation_prunes_only_its_own_keys(start_daemon, new_db):
 
 @pytest.mark.parametrize("where", ["default", "other"])
 def test_a_keys_rows_go_with_its_report_and_its_parameters_when_it_is_forgotten(
-        start_daemon, db, new_db, where):
-    other = new_db()
+        start_daemon, db, other, where):
     settle = start_daemon(config=target("other", other.conninfo), prune_interval="10ms").client()
     job = {"sql": "SELECT $1::numeric AS n", "params": ["19.90"], "target": where, "key": "k"}
     settle.submit(group("first", job))

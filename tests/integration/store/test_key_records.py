@@ -1,6 +1,5 @@
 """A group's key outlives its report, whether that has expired or was forgotten."""
 
-import json
 import uuid
 
 import pytest
@@ -12,22 +11,13 @@ SECRET = "swordfish"
 
 
 @pytest.fixture
-def other(new_db):
-    return new_db()
-
-
-@pytest.fixture
 def daemon(start_daemon, other):
     return start_daemon(config=target("other", other.conninfo), prune_interval="10ms")
 
 
-def await_pruning(db):
+def wait_for_pruning(db):
     wait_until(lambda: not db.sql("SELECT 1 FROM settle.progress WHERE expires_at <= now()"
                                   " OR pruning"), "pruning")
-
-
-def await_requests(db):
-    wait_until(lambda: not db.sql("SELECT 1 FROM settle.requests WHERE state = 'pending'"))
 
 
 @pytest.fixture(params=["expired", "forgotten"])
@@ -38,7 +28,7 @@ def erase(request, settle, db):
             expire(db, key)
         else:
             settle.call("forget", key=key)
-        await_pruning(db)
+        wait_for_pruning(db)
         return request.param
     return erase
 
@@ -82,8 +72,8 @@ def test_what_needs_the_jobs_is_refused_with_what_is_applied(settle, erase):
 def test_a_request_from_sql_is_a_replay_too(settle, db, erase):
     settle.submit(group("g", insert("a")))
     erase("g")
-    db.sql("SELECT settle.submit(%s)", json.dumps(group("g", insert("a"), priority=1)))
-    await_requests(db)
+    db.submit(group("g", insert("a"), priority=1))
+    db.wait_for_requests()
     found = db.sql("SELECT state, replayed, differs FROM settle.requests")
     assert (found, db.effects()) == ([("accepted", True, ["priority"])], ["a"])
 
@@ -123,20 +113,19 @@ def tells_secret(**fields):
 
 
 @pytest.mark.parametrize("padding", [0, 600_000])
-def test_forget_leaves_no_sql_parameter_or_result_anywhere(start_daemon, db, other, workdir,
-                                                           padding):
-    (workdir / "statements").mkdir()
-    (workdir / "statements" / "named.sql").write_text(f"SELECT '{SECRET}'")
+def test_forget_leaves_no_sql_parameter_or_result_anywhere(start_daemon, db, other,
+                                                           write_statements, padding):
+    statements = write_statements(named=f"SELECT '{SECRET}'")
     settle = start_daemon(config=target("other", other.conninfo),
-                          statements=workdir / "statements").client()
+                          statements=statements).client()
     document = group("g", *tells_secret(targets=["default", "other"]), {"call": "named"},
                      {"sql": "SELECT 1" + " " * padding}, on_verdict="continue")
     for sent in (document, group("g", insert(SECRET))):
-        db.sql("SELECT settle.submit(%s)", json.dumps(sent))
-    await_requests(db)
+        db.submit(sent)
+    db.wait_for_requests()
     settle.wait("g")
     db.sql("SELECT settle.abort('g', %s)", SECRET)
-    await_requests(db)
+    db.wait_for_requests()
     before = settle.call("retry", key="g")
     settle.submit(group("kept", {"sql": "SELECT 'kept'", "target": "other"}))
     assert len(traces(db, SECRET)) >= 5 and len(traces(other, SECRET)) >= 2
@@ -171,7 +160,7 @@ def test_forget_names_a_target_that_is_down_and_the_pruner_finishes(settle, db, 
             settle.call("forget", key="g")
         assert traces(db, SECRET) == []
         assert settle.status("g").erased == "forgotten"
-    await_pruning(db)
+    wait_for_pruning(db)
     assert traces(other, SECRET) == []
 
 
@@ -214,5 +203,5 @@ def test_an_older_group_that_stated_its_retain_still_frees_its_key(settle, db):
     settle.submit(group("g", insert("a"), retain="30d"))
     as_stored_by_the_first_release(settle, db, "g")
     expire(db, "g")
-    await_pruning(db)
+    wait_for_pruning(db)
     assert not settle.submit(group("g", insert("b"))).replayed

@@ -9,11 +9,6 @@ from support.rpc import parse
 
 
 @pytest.fixture
-def other(new_db):
-    return new_db()
-
-
-@pytest.fixture
 def daemon(start_daemon, other):
     return start_daemon(config=target("other", other.conninfo))
 

@@ -1,12 +1,11 @@
 """A long lock on one of Settle's tables, as VACUUM FULL takes, delays work and loses none."""
 
-import contextlib
 import re
 import time
 
 import pytest
 
-from support import APPLIED, ROOT, counted, group, insert, outcomes, target, wait_until
+from support import APPLIED, ROOT, counted, group, insert, outcomes, target
 
 LEASE_S = 1
 
@@ -20,13 +19,6 @@ JOURNAL_TABLES = ["migration", *tables_of("journal")]
 # Those by which daemons watch each other and share out work.
 TABLES_OF_PEERS = ["node", "node_targets", "progress", "queue", "request", "relay", "fence",
                    "backend"]
-
-
-@contextlib.contextmanager
-def locked(db, table):
-    with db.connect() as holder, holder.transaction():
-        holder.execute(f"SET LOCAL lock_timeout = 0; LOCK settle.{table}")
-        yield
 
 
 def most_backends(db, seconds):
@@ -66,7 +58,7 @@ def test_jobs_outlast_a_lock_in_the_home(start_daemon, db, table, daemon_count):
         clients[0].start(group("long", counted("long", 1)))
         clients[-1].start(group("long bare", counted("long bare", 1, transactional=False)))
         pids = db.wait_for_waiter(1, 2)
-        with locked(db, table):
+        with db.hold_table(f"settle.{table}"):
             requests = [clients[0].send("submit", group=new) for new in newcomers()]
             # Three of a daemon's own, its readers, and those for jobs.
             assert most_backends(db, 4 * LEASE_S) <= 16 * daemon_count
@@ -78,15 +70,14 @@ def test_jobs_outlast_a_lock_in_the_home(start_daemon, db, table, daemon_count):
 
 
 @pytest.mark.parametrize("table", JOURNAL_TABLES)
-def test_jobs_outlast_a_lock_in_a_target_whose_role_waits_for_none(start_daemon, new_db, table):
-    other = new_db()
+def test_jobs_outlast_a_lock_in_a_target_whose_role_waits_for_none(start_daemon, other, table):
     config = target("other", other.conninfo, connections=4)
     first = start_daemon(config=config)
     first.client().submit(group("first", insert("first", target="other")))
     first.stop()
     other.sql(f"ALTER DATABASE {other.name} SET lock_timeout = '50ms'", admin=True)
     settle = first.start().client()
-    with locked(other, table):
+    with other.hold_table(f"settle.{table}"):
         requests = [settle.send("submit", group=new) for new in newcomers(target="other")]
         assert most_backends(other, 3) <= 8
     assert_all_applied_once(settle, requests, other, ["first"])
@@ -97,10 +88,9 @@ def test_a_frozen_daemon_is_taken_over_once_the_lock_has_gone(start_daemon, db):
     with db.hold_lock(1):
         frozen.client().start(group("g", insert("a", 1)))
         db.wait_for_waiter(1)
-        with locked(db, "node"):
+        with db.hold_table("settle.node"):
             frozen.freeze()
-            wait_until(lambda: db.sql("SELECT 1 FROM pg_locks WHERE NOT granted"
-                                      " AND relation = 'settle.node'::regclass"), "a beat")
+            db.wait_for_table_waiter("settle.node")
     assert outcomes(peer.wait("g")) == [APPLIED]
     assert db.effects() == ["a"]
 
@@ -114,7 +104,7 @@ def test_a_wait_for_another_claimant_of_a_key_still_counts_against_the_timeout(s
 
 
 def test_a_submit_waits_for_a_lock_and_the_log_says_so(daemon, settle, db):
-    with locked(db, "progress"):
+    with db.hold_table("settle.progress"):
         request = settle.send("submit", group=group("g", insert("a")))
         daemon.wait_for_log("write_blocked")
     assert outcomes(settle.receive(request)) == [APPLIED]
