@@ -1,1 +1,1 @@
-settle_module(engine settle_core settle_exec settle_store settle_loop)
+settle_module(engine settle_duties)

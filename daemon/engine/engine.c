@@ -1,26 +1,10 @@
 #include "engine/engine.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "base/timestamp.h"
-#include "engine/call.h"
-#include "engine/duties.h"
-#include "engine/loaded.h"
-#include "engine/node.h"
-#include "engine/pump.h"
-#include "engine/queues.h"
-#include "engine/routes.h"
-#include "engine/suspects.h"
-#include "engine/target.h"
-#include "engine/tether.h"
-#include "engine/wait.h"
-#include "store/node.h"
-
-enum {
-    READ_CONNECTIONS = 4
-};
+#include "engine/state.h"
+#include "runner/target.h"
 
 bool engine_check_settings(const struct engine_settings *settings, struct error *error)
 {
@@ -35,146 +19,160 @@ bool engine_check_settings(const struct engine_settings *settings, struct error 
     return true;
 }
 
-static void copy_settings(struct engine *engine, const struct engine_settings *settings)
+static void on_event(void *context, const struct group_event *event)
 {
-    struct arena arena = {0};
-    struct target_settings *targets =
-        arena_array(&arena, settings->target_count + 1, sizeof *targets);
-    struct queue_settings *queues = arena_array(&arena, settings->queue_count + 1, sizeof *queues);
-    for (size_t i = 0; i < settings->target_count; i++) {
-        targets[i] = settings->targets[i];
-        targets[i].name = arena_string(&arena, targets[i].name);
-        targets[i].database = arena_string(&arena, targets[i].database);
+    struct engine *engine = context;
+    engine->hooks.event(engine->hooks.context, event);
+    if (!event->relayed) {
+        relay_send(engine->relay, event);
     }
-    for (size_t i = 0; i < settings->queue_count; i++) {
-        queues[i] = settings->queues[i];
-        queues[i].name = arena_string(&arena, queues[i].name);
-    }
-    engine->settings = *settings;
-    engine->settings.database = arena_string(&arena, settings->database);
-    engine->settings.targets = targets;
-    engine->settings.queues = queues;
-    arena_free(&engine->settings_arena);
-    engine->settings_arena = arena;
 }
 
-/* Peers end a frozen daemon's transactions after one lease. With no peer, the server does so. */
-static struct pg_limits limits_for(const struct engine_settings *settings)
+static void on_health(void *context, bool healthy, const char *message)
 {
-    return (struct pg_limits){.max_connections = settings->max_connections,
-                              .connect_timeout_ms = settings->connect_timeout_ms,
-                              .silence_timeout_ms = settings->silence_timeout_ms,
-                              .idle_timeout_ms = settings->idle_timeout_ms,
-                              .frozen_timeout_ms = 2 * settings->lease_ms};
+    const struct engine *engine = context;
+    engine->hooks.health(engine->hooks.context, healthy, message);
+}
+
+static void on_fatal(void *context, const struct error *error)
+{
+    const struct engine *engine = context;
+    engine->hooks.fatal(engine->hooks.context, error);
+}
+
+static void on_clock_moved(void *context, int64_t offset_us, int64_t now_us)
+{
+    const struct engine *engine = context;
+    runner_set_clock(engine->runner, offset_us, now_us);
+}
+
+static void on_group_changed(void *context, struct group_view *view)
+{
+    const struct engine *engine = context;
+    calls_review_group(engine->calls, view);
+}
+
+static void on_job_committed(void *context)
+{
+    const struct engine *engine = context;
+    inbox_job_committed(engine->inbox);
+}
+
+static void on_queues_changed(void *context)
+{
+    const struct engine *engine = context;
+    heartbeat_hurry(engine->heartbeat);
 }
 
 struct engine *engine_new(struct event_base *base, const struct engine_settings *settings,
                           const struct engine_hooks *hooks)
 {
     struct engine *engine = memory_zeroed(1, sizeof *engine);
-    struct pg_limits limits = limits_for(settings);
-    engine->base = base;
+    struct home *home = home_new(
+        base, settings,
+        &(struct home_hooks){step_run, on_event, on_health, on_fatal, on_clock_moved, engine});
     engine->hooks = *hooks;
-    copy_settings(engine, settings);
-    engine->instance = node_random_id();
-    engine->started_at_us = timestamp_now_us();
-    engine->homeless_since_us = timestamp_monotonic_us();
-    engine->pg = pg_context_new(base, &limits);
-    engine->home = pg_server_new(engine->pg, settings->database);
-    engine->reads = pg_pool_new(engine->home, &(struct pg_pool_options){.purpose = "home",
-                                                                        .size = READ_CONNECTIONS,
-                                                                        .keep = 1,
-                                                                        .settings = HOME_SETTINGS});
-    engine->worker = worker_new(base);
-    pump_start(engine);
-    targets_configure(engine);
-    engine->waiting = waiting_new(engine);
-    engine->suspects = suspects_new();
-    engine->inbox = inbox_new(engine);
-    engine->pruner = pruner_new(engine);
-    engine->relay = relay_new(engine);
+    engine->home = home;
+    engine->runner = runner_new(home, &(struct runner_hooks){on_group_changed, on_job_committed,
+                                                             on_queues_changed, engine});
+    engine->relay = relay_new(home);
+    engine->calls = calls_new(home, engine->runner, engine->relay,
+                              &(struct calls_hooks){hooks->client_count, hooks->context});
+    engine->inbox = inbox_new(home, engine->runner, engine->calls,
+                              &(struct inbox_hooks){hooks->admit_role, hooks->context});
+    engine->pruner = pruner_new(home, engine->runner);
+    engine->takeover.home = home;
+    engine->join = join_new(engine);
+    engine->tick = timer_new(base, step_tick, engine);
+    timer_set_ms(engine->tick, 0);
     return engine;
 }
 
 void engine_reload(struct engine *engine, const struct engine_settings *settings)
 {
-    struct pg_limits limits = limits_for(settings);
-    bool new_interval = settings->prune_interval_ms != engine->settings.prune_interval_ms;
-    copy_settings(engine, settings);
+    bool new_interval = settings->prune_interval_ms != engine->home->settings.prune_interval_ms;
+    home_configure(engine->home, settings);
     if (new_interval) {
         pruner_reschedule(engine->pruner);
     }
-    pg_context_set_limits(engine->pg, &limits);
-    targets_configure(engine);
-    if (engine_node(engine)) {
-        queues_refresh(engine->node);
-        routes_refresh(engine->node);
+    runner_configure(engine->runner);
+    if (home_node(engine->home)) {
         inbox_reconsider(engine->inbox);
-        heartbeat_hurry(engine->node->heartbeat);
+        heartbeat_hurry(engine->heartbeat);
     }
-    engine_pump(engine);
+    home_wake(engine->home);
 }
 
 void engine_free(struct engine *engine)
 {
-    engine->closing = true;
-    struct error error = engine_unavailable(engine);
-    for (struct call *call = engine->calls; call; call = call->next) {
-        call->answer = NULL;
+    struct home *home = engine->home;
+    home->closing = true;
+    calls_silence(engine->calls);
+    if (home->node) {
+        struct error error = home_unavailable(home);
+        node_lose(home->node, &error);
+        join_drop_node(engine);
     }
-    if (engine->node) {
-        node_lose(engine->node, &error);
-        node_free(engine->node);
-    }
-    calls_dismiss(engine, &error);
-    targets_close(engine);
-    moves_close(engine);
-    pg_pool_free(engine->reads);
-    worker_free(engine->worker);
-    pump_run_deferred(engine);
-    calls_dismiss(engine, &error);
+    calls_dismiss(engine->calls);
+    runner_close(engine->runner);
+    home_close(home);
+    calls_dismiss(engine->calls);
 
+    group_view_expire_recent(home);
     relay_free(engine->relay);
     pruner_free(engine->pruner);
     inbox_free(engine->inbox);
-    suspects_free(engine->suspects);
-    waiting_free(engine->waiting);
-    tethers_free(engine);
-    loaded_release(engine->recent);
-    stop_free(engine->stop);
-    pump_free(engine);
-    targets_free(engine);
-    pg_server_free(engine->home);
-    pg_context_free(engine->pg);
-    arena_free(&engine->settings_arena);
-    free(engine->home_identity);
+    calls_free(engine->calls);
+    shutdown_free(engine->shutdown);
+    join_free(engine->join);
+    timer_free(engine->tick);
+    runner_free(engine->runner);
+    home_free(home);
     free(engine);
+}
+
+struct call *engine_call(struct engine *engine, struct request *request, engine_answer *answer,
+                         void *context)
+{
+    return calls_add(engine->calls, request, answer, context);
+}
+
+void engine_abandon(struct call *call)
+{
+    call_abandon(call);
 }
 
 void engine_set_watching(struct engine *engine, bool watching)
 {
-    engine->watching = watching;
+    relay_set_watching(engine->relay, watching);
 }
 
 struct engine_stats engine_stats(const struct engine *engine)
 {
-    const struct node *node = engine_node(engine);
-    struct engine_stats stats = engine->stats;
-    stats.healthy = engine_is_healthy(engine);
-    stats.groups_loaded = node ? HASH_COUNT(node->owned) : 0;
-    stats.groups_bytes = node ? node->owned_bytes : 0;
-    return stats;
+    struct runner_stats runner = runner_stats(engine->runner);
+    struct abandoned abandoned = calls_abandoned(engine->calls);
+    return (struct engine_stats){.healthy = home_is_healthy(engine->home),
+                                 .groups_loaded = runner.groups,
+                                 .groups_bytes = runner.group_bytes,
+                                 .abandoned_calls = abandoned.count,
+                                 .abandoned_bytes = abandoned.bytes,
+                                 .commits_in_doubt = runner.commits_in_doubt,
+                                 .commits_in_doubt_now = runner.commits_in_doubt_now,
+                                 .takeovers = engine->takeover.takeovers,
+                                 .rejoins = engine->rejoins,
+                                 .requests_refused = inbox_refusals(engine->inbox)};
 }
 
-struct error engine_unavailable(const struct engine *engine)
+bool engine_target_stats(const struct engine *engine, size_t index, struct target_stats *stats)
 {
-    struct error error = engine->trouble;
-    if (engine->stop || engine->closing) {
-        error_set(&error, ERROR_UNAVAILABLE, "the daemon is stopping");
-    } else if (error.message[0]) {
-        error_prefix(&error, "the database is out of reach: ");
-    } else {
-        error_set(&error, ERROR_UNAVAILABLE, "the daemon is still connecting to the database");
+    const struct target *target;
+    for (uint32_t i = 0; (target = target_at(engine->runner, i)); i++) {
+        if (target->configured && index-- == 0) {
+            struct executor_status status = target_status(target);
+            *stats = (struct target_stats){target->name, target->connections, status.connections,
+                                           status.busy, target_shown_error(target)};
+            return true;
+        }
     }
-    return error;
+    return false;
 }

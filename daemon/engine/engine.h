@@ -9,50 +9,12 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "home/settings.h"
 #include "model/event.h"
 #include "model/request.h"
 
 struct engine;
 struct call;
-
-struct target_settings {
-    const char *name;
-    const char *database;
-    uint32_t connections; /* 0: as engine_settings.connections */
-    bool subscribers_ready;
-};
-
-struct queue_settings {
-    const char *name;
-    uint32_t concurrency; /* 0: no limit */
-    double rate;          /* 0: no limit */
-    uint32_t reserve;
-};
-
-struct engine_settings {
-    const char *database; /* the home; a change needs a restart */
-    uint32_t connections;
-    uint32_t max_connections;
-    uint32_t max_groups;
-    uint32_t max_groups_mb;
-    bool shared_flush;
-    bool subscribers_ready; /* the home's */
-    int64_t cancel_grace_ms;
-    int64_t lease_ms;
-    int64_t drain_timeout_ms;
-    int64_t connect_timeout_ms;
-    int64_t silence_timeout_ms;
-    int64_t idle_timeout_ms;
-    int64_t key_retain_ms; /* these two may be SPEC_RETAIN_FOREVER */
-    int64_t job_key_retain_ms;
-    int64_t request_wait_ms;
-    int64_t request_retain_ms;
-    int64_t prune_interval_ms;
-    const struct target_settings *targets; /* `default` is the home unless it is among them */
-    size_t target_count;
-    const struct queue_settings *queues;
-    size_t queue_count;
-};
 
 struct engine_hooks {
     /* Each event of this daemon and, while engine_set_watching is on, of its peers. */

@@ -19,7 +19,7 @@ struct group_row {
     int64_t owner;         /* 0: none */
     char *past_owners;     /* as PostgreSQL writes an array, or NULL */
     char *unserved_target; /* one that keeps every daemon from taking the group, or NULL */
-    char *live;            /* see engine/live.h; or NULL */
+    char *live;            /* see runner/live.h; or NULL */
     bool ordered;
     bool paused_by_crashes;
     struct group_state state;
@@ -44,8 +44,8 @@ struct group_row {
 /* Go on with WHERE, in which `s` is the spec and `p` the progress. */
 #define SELECT_GROUP_ROWS                                                                          \
     SELECT_GROUP_ROW_COLUMNS                                                                       \
-        ", NULL::text, NULL::text FROM settle.spec s JOIN settle.progress p ON "                   \
-        "p.id = s.id AND NOT p.pruning"
+    ", NULL::text, NULL::text FROM settle.spec s JOIN settle.progress p ON "                       \
+    "p.id = s.id AND NOT p.pruning"
 
 /* Only this one also finds the record of a group whose report is gone. */
 void store_group_row_by_key(struct pg_request *request, const char *key);

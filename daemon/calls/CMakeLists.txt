@@ -1,0 +1,1 @@
+settle_module(calls settle_runner)

@@ -1,0 +1,7 @@
+/* What `info` tells of all daemons when it is asked for `activity`. */
+#pragma once
+
+#include "calls/call.h"
+
+/* Takes an object that is not yet closed, adds the members and answers the call. */
+void activity_finish(struct call *call, struct buffer *info);

@@ -1,0 +1,139 @@
+/* `amend`: a stored group takes the guards and limits of a later document of the same work. The
+ * amendment is worked out on a snapshot, stored, and then reaches the group's owner with its
+ * controls. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "calls/methods.h"
+#include "calls/wait.h"
+#include "home/view_reader.h"
+#include "protocol/amendment.h"
+#include "store/controls.h"
+#include "json/read.h"
+#include "json/write.h"
+
+struct amending {
+    struct call *call;
+    struct group_view *snapshot;
+    struct buffer amendment;
+    bool made;
+    struct error error;
+    struct write write;
+};
+
+static void amending_free(struct amending *amending)
+{
+    group_view_release(amending->snapshot);
+    buffer_free(&amending->amendment);
+    free(amending);
+}
+
+static void on_snapshot(void *context, struct group_view *snapshot, const struct error *error);
+
+static void compose(void *context, struct pg_request *request)
+{
+    const struct amending *amending = context;
+    const struct call *call = amending->call;
+    const char *amendment = amending->amendment.data;
+    store_amendment(request, call->group, amendment, amendment_needs_settled(amendment),
+                    call->home->node->id);
+    store_group_row_by_id(request, call->group);
+    store_read_barrier(request);
+}
+
+static void note_fields(struct call *call, const char *amendment)
+{
+    CLEANUP(buffer_free) struct buffer names = {0};
+    struct json_cursor members = json_open(json_trusted(amendment));
+    json_begin_array(&names, NULL);
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        json_put_value(&names, NULL, name);
+    }
+    json_end_array(&names);
+    call->replay.differs = arena_string(&call->request->arena, names.data);
+}
+
+static void on_written(void *context, const struct written *written)
+{
+    struct amending *amending = context;
+    struct call *call = amending->call;
+    CLEANUP(group_row_clear) struct group_row row = {0};
+    note_fields(call, amending->amendment.data);
+    amending_free(amending);
+    if (written->error) {
+        call_fail(call, written->error);
+        return;
+    }
+    if (!call_may_reach(call, group_row_read(written->results[1], 0, &row), &row)) {
+        return;
+    }
+    /* A round has begun since the snapshot. */
+    if (PQntuples(written->results[0]) == 0) {
+        group_view_read(call->home, call->group, on_snapshot, call);
+        return;
+    }
+    wait_for_controls(call, &row);
+}
+
+static void make(void *context)
+{
+    struct amending *amending = context;
+    const struct group_row *row = &amending->snapshot->row;
+    const struct spec *asked = amending->call->request->spec;
+    struct spec *spec = amending->snapshot->spec;
+    if (memcmp(spec->fingerprint, asked->fingerprint, sizeof spec->fingerprint) != 0) {
+        error_set(&amending->error, ERROR_KEY_CONFLICT,
+                  "the key \"%s\" belongs to other work, so nothing was changed; `check` shows "
+                  "what differs",
+                  row->key);
+        return;
+    }
+    spec->concurrency = row->controls.concurrency;
+    spec->rate = row->controls.rate;
+    amending->made =
+        amendment_make(spec, asked, row->state.settled, &amending->amendment, &amending->error);
+}
+
+static void on_made(void *context)
+{
+    struct amending *amending = context;
+    struct call *call = amending->call;
+    if (!amending->made) {
+        call_fail(call, &amending->error);
+    } else if (call_node(call)) {
+        amending->write = (struct write){compose, on_written, amending};
+        writer_add(call->home->node->writer, &amending->write);
+        return;
+    }
+    amending_free(amending);
+}
+
+static void on_snapshot(void *context, struct group_view *snapshot, const struct error *error)
+{
+    struct call *call = context;
+    if (!snapshot) {
+        call_fail(call, error);
+        return;
+    }
+    struct amending *amending = memory_zeroed(1, sizeof *amending);
+    *amending = (struct amending){call, group_view_hold(snapshot)};
+    worker_run(call->home->worker, make, on_made, amending);
+}
+
+static void on_found(struct call *call, struct group_row *row, const struct pg_reply *reply)
+{
+    (void)reply;
+    if (call_needs_report(call, row)) {
+        call->group = row->id;
+        group_view_read(call->home, row->id, on_snapshot, call);
+    }
+}
+
+void amend_begin(struct call *call)
+{
+    struct request *asked = call->request;
+    asked->key = arena_string(&asked->arena, asked->spec->key);
+    wait_start_clock(call);
+    call_look_up(call, call_look_up_request(call), on_found);
+}

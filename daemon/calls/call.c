@@ -1,0 +1,190 @@
+#include "calls/call.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "calls/disconnect_guard.h"
+#include "calls/state.h"
+
+enum {
+    READ_TIMEOUT_MS = 60000,
+};
+
+void call_begin_again(struct call *call)
+{
+    DL_APPEND2(call->calls->fresh, call, prev_in_line, next_in_line);
+    home_wake(call->home);
+}
+
+static void answer_with(struct call *call, const struct error *error, struct buffer *result)
+{
+    call_answer *answer = call->answer;
+    call->answer = NULL;
+    if (answer) {
+        answer(call->context, error, result);
+    }
+}
+
+static void call_free(struct call *call)
+{
+    struct calls *calls = call->calls;
+    struct home *home = call->home;
+    INVARIANT(!call->wait.waiters && calls->abandoned.bytes >= call->abandoned_bytes);
+    disconnect_guard_leave(call);
+    DL_DELETE(calls->all, call);
+    calls->abandoned.count -= call->abandoned;
+    calls->abandoned.bytes -= call->abandoned_bytes;
+    timer_free(call->wait.timer);
+    request_free(call->request);
+    free(call);
+    if (home->stopping) {
+        home_wake(home);
+    }
+}
+
+void call_succeed(struct call *call, struct buffer *result)
+{
+    answer_with(call, NULL, result);
+    buffer_free(result);
+    call_free(call);
+}
+
+void call_fail(struct call *call, const struct error *error)
+{
+    answer_with(call, error, NULL);
+    call_free(call);
+}
+
+void call_drop(struct call *call)
+{
+    call_free(call);
+}
+
+void call_refuse(struct call *call, enum error_code code, const char *format, ...)
+{
+    CLEANUP(buffer_free) struct buffer message = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    buffer_add_vformat(&message, format, arguments);
+    va_end(arguments);
+    struct error error;
+    error_set(&error, code, "%s", buffer_text(&message));
+    call_fail(call, &error);
+}
+
+void call_unavailable(struct call *call)
+{
+    struct error error = home_unavailable(call->home);
+    call_fail(call, &error);
+}
+
+struct node *call_node(struct call *call)
+{
+    struct node *node = home_node(call->home);
+    if (!node) {
+        call_unavailable(call);
+    }
+    return node;
+}
+
+bool call_check(struct call *call, const struct pg_reply *reply)
+{
+    if (call->home->closing) {
+        call_drop(call);
+        return false;
+    }
+    if (reply->status != PG_OK) {
+        call_fail(call, &reply->error);
+    }
+    return reply->status == PG_OK;
+}
+
+bool call_may_reach(struct call *call, bool found, const struct group_row *row)
+{
+    const struct request *request = call->request;
+    if (!found) {
+        call_refuse(call, ERROR_NOT_FOUND, "no group has the key \"%s\", or none any longer",
+                    request->key);
+        return false;
+    }
+    if (!request->admin && strcmp(request->user, row->user) != 0) {
+        call_refuse(call, ERROR_FORBIDDEN, "the key \"%s\" belongs to another user", row->key);
+        return false;
+    }
+    return true;
+}
+
+bool call_needs_report(struct call *call, const struct group_row *row)
+{
+    if (row->erased) {
+        call_refuse(call, ERROR_WRONG_STATE,
+                    "the group \"%s\" is %s, so its jobs are no longer kept; it ended %s, with %u "
+                    "of %u jobs applied",
+                    row->key, row->erased, verdict_name(row->state.verdict), row->counts.applied,
+                    row->counts.total);
+    }
+    return !row->erased;
+}
+
+void call_read(struct call *call, struct pg_request *request, pg_done *done)
+{
+    pg_request_set_timeout(request, READ_TIMEOUT_MS);
+    pg_pool_send(call->home->reads, request, done, call);
+}
+
+void call_cut_short(struct call *call, const struct error *error)
+{
+    answer_with(call, error, NULL);
+}
+
+struct pg_request *call_look_up_request(const struct call *call)
+{
+    struct pg_request *request = pg_request_new();
+    store_group_row_by_key(request, call->request->key);
+    return request;
+}
+
+static void on_looked_up(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    CLEANUP(group_row_clear) struct group_row row = {0};
+    if (!call_check(call, reply)) {
+        return;
+    }
+    /* The key may have been freed, and taken by another group, during a wait. */
+    bool found = group_row_read(reply->results[0], 0, &row) &&
+                 (call->round == 0 || id_equal(row.id, call->group));
+    if (call_may_reach(call, found, &row)) {
+        call->found(call, &row, reply);
+    }
+}
+
+void call_look_up(struct call *call, struct pg_request *request, call_found *found)
+{
+    call->found = found;
+    call_read(call, request, on_looked_up);
+}
+
+static void on_written(void *context, const struct written *written)
+{
+    struct call *call = context;
+    if (written->error) {
+        call_fail(call, written->error);
+    } else {
+        call->written(call, written);
+    }
+}
+
+void call_write(struct call *call, write_compose *compose, write_done *written)
+{
+    const struct node *node = call_node(call);
+    if (node) {
+        call->written = written;
+        call->write = (struct write){compose, on_written, call};
+        writer_add(node->writer, &call->write);
+    }
+}

@@ -1,0 +1,62 @@
+/* The requests in progress, whether they came from a client or from SQL. */
+#pragma once
+
+#include "calls/relay.h"
+#include "model/request.h"
+#include "runner/runner.h"
+
+struct calls;
+struct call;
+
+/* Exactly one of `error` and `result` is set. The callback may take the result's text. */
+typedef void call_answer(void *context, const struct error *error, struct buffer *result);
+
+/* What an answer says of a key that was already taken. The texts are JSON arrays; `differs` is
+ * NULL if nothing does. */
+struct replay {
+    bool replayed;
+    bool id_unrecorded; /* the group had no room for another attachment, or no report */
+    const char *differs;
+    const char *further_targets;
+};
+
+struct calls_hooks {
+    size_t (*client_count)(void *context); /* for `info` */
+    void *context;
+};
+
+/* The calls that are still being carried out for callers who have gone. */
+struct abandoned {
+    size_t count;
+    size_t bytes; /* of their groups */
+};
+
+struct calls *calls_new(struct home *home, struct runner *runner, struct relay *relay,
+                        const struct calls_hooks *hooks);
+/* No call may be left. */
+void calls_free(struct calls *calls);
+
+/* Takes the request. `answer` is called once, from the loop and never from inside this call, unless
+ * the call is abandoned first. */
+struct call *calls_add(struct calls *calls, struct request *request, call_answer *answer,
+                       void *context);
+/* The caller is gone. What it asked for goes on, and `abort_on_disconnect` may fire. */
+void call_abandon(struct call *call);
+/* For use inside the call's `answer`. */
+const struct replay *call_replay(const struct call *call);
+
+/* Begins the new calls, unless a join that may yet succeed is worth waiting for. */
+void calls_begin(struct calls *calls);
+/* Answers those that wait for the group, if it has got far enough; see runner_hooks. */
+void calls_review_group(struct calls *calls, struct group_view *view);
+/* There is a node again: tells the home of the clients that left meanwhile. */
+void calls_resume(struct calls *calls);
+struct abandoned calls_abandoned(const struct calls *calls);
+bool calls_owe_an_answer(const struct calls *calls);
+
+/* Ends the calls that wait for a group, as unavailable. */
+void calls_dismiss_waiting(struct calls *calls);
+/* From now on, none of the present calls is answered. */
+void calls_silence(struct calls *calls);
+/* Answers every call as unavailable, and ends those that only wait. */
+void calls_dismiss(struct calls *calls);

@@ -1,0 +1,78 @@
+/* `info`: this daemon's version and health, known without asking the database. */
+#include "calls/activity.h"
+#include "calls/methods.h"
+#include "calls/state.h"
+#include "runner/target.h"
+#include "json/write.h"
+
+static void put_database(struct buffer *out, const struct home *home, bool connected)
+{
+    const char *error = home->last_error.message[0] ? home->last_error.message : "connecting";
+    const char *disk = home->disk.failure.message[0] ? home->disk.failure.message : NULL;
+    json_begin_object(out, "database");
+    json_put_boolean(out, "connected", connected);
+    json_put_string(out, "message", connected ? disk : error);
+    if (connected) {
+        json_put_string(out, "server_version", home->server_version);
+        json_put_integer(out, "schema_version", home->schema_version);
+    } else {
+        json_put_null(out, "server_version");
+        json_put_null(out, "schema_version");
+    }
+    json_end_object(out);
+}
+
+static void put_targets(struct buffer *out, const struct runner *runner)
+{
+    const struct target *target;
+    json_begin_array(out, "targets");
+    for (uint32_t i = 0; (target = target_at(runner, i)); i++) {
+        if (!target->configured) {
+            continue;
+        }
+        struct executor_status status = target_status(target);
+        const char *error = target_shown_error(target);
+        const char *state = status.connections > 0 ? "up" : "idle";
+        json_begin_object(out, NULL);
+        json_put_string(out, "name", target->name);
+        json_put_string(out, "state", error ? "down" : state);
+        json_put_string(out, "message", error);
+        json_put_integer(out, "connections", status.connections);
+        json_put_integer(out, "busy", status.busy);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+void info_begin(struct call *call)
+{
+    const struct home *home = call->home;
+    const struct node *node = home_node(home);
+    if (call->request->activity && !node) {
+        call_refuse(call, ERROR_UNAVAILABLE, "the database is out of reach: %s",
+                    home->last_error.message);
+        return;
+    }
+    struct buffer out = {0};
+    json_begin_object(&out, NULL);
+    json_put_string(&out, "version", SETTLE_VERSION);
+    if (node) {
+        json_put_integer(&out, "node", node->id);
+    } else {
+        json_put_null(&out, "node");
+    }
+    json_put_time(&out, "started_at", home->started_at_us);
+    json_put_time(&out, "now", timestamp_now_us());
+    json_put_boolean(&out, "healthy", home_is_healthy(home));
+    put_database(&out, home, node != NULL);
+    put_targets(&out, call->runner);
+    json_put_integer(&out, "groups_loaded", (int64_t)runner_stats(call->runner).groups);
+    json_put_integer(&out, "clients",
+                     (int64_t)call->calls->hooks.client_count(call->calls->hooks.context));
+    if (call->request->activity) {
+        activity_finish(call, &out);
+        return;
+    }
+    json_end_object(&out);
+    call_succeed(call, &out);
+}

@@ -1,0 +1,146 @@
+/* The members of a report that are about the whole group. */
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "calls/replay.h"
+#include "calls/report/queue_json.h"
+#include "calls/report/report.h"
+#include "protocol/live_json.h"
+#include "protocol/report_json.h"
+#include "runner/target.h"
+#include "json/write.h"
+
+static void put_job_index(struct buffer *out, const char *name, uint32_t job)
+{
+    if (job == NO_JOB) {
+        json_put_null(out, name);
+    } else {
+        json_put_integer(out, name, job);
+    }
+}
+
+static void put_reason(struct buffer *out, const struct reason *reason, const char *errors)
+{
+    if (reason->code == REASON_NONE) {
+        json_put_null(out, "reason");
+        return;
+    }
+    json_begin_object(out, "reason");
+    json_put_string(out, "code", reason_code_name(reason->code));
+    put_job_index(out, "job", reason->code == REASON_JOB_REJECTED ? reason->job : NO_JOB);
+    json_put_string(out, "sqlstate", reason->sqlstate[0] ? reason->sqlstate : NULL);
+    json_put_string(out, "message", reason->message);
+    if (errors) {
+        json_put_raw(out, "errors", errors);
+    }
+    json_end_object(out);
+}
+
+static bool is_paused(const struct group_row *row)
+{
+    return row->controls.paused && !row->state.settled;
+}
+
+static void put_summary(struct buffer *out, const struct group_row *row, const char *errors)
+{
+    const struct group_state *state = &row->state;
+    json_put_string(out, "key", row->key);
+    json_put_string(out, "correlation_id", row->correlation_id);
+    json_put_string(out, "mode", row->mode);
+    json_put_string(out, "queue", row->queue);
+    json_put_integer(out, "priority", row->priority);
+    json_put_integer(out, "round", state->round);
+    json_put_string(out, "verdict", verdict_name(state->verdict));
+    json_put_boolean(out, "settled", state->settled);
+    json_put_boolean(out, "paused", is_paused(row));
+    put_job_index(out, "winner", state->winner);
+    put_reason(out, &state->reason, errors);
+    report_put_counts(out, "counts", &row->counts);
+    json_put_time(out, "accepted_at", row->accepted_at_us);
+    json_put_time(out, "run_at", row->run_at_us);
+    json_put_time(out, "settled_at", state->settled_at_us);
+}
+
+void report_put_summary(struct buffer *out, const struct group_row *row)
+{
+    put_summary(out, row, NULL);
+}
+
+static void add_own_waits(struct live *waits, const struct runner *runner,
+                          const struct group_row *row, const struct live *live)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct queue_state queue = queues_state(runner, row->queue);
+    char time[TIMESTAMP_TEXT_SIZE];
+    if (row->controls.paused) {
+        live_add_wait(waits, (struct live_wait){
+                                 "paused", NULL,
+                                 row->paused_by_crashes
+                                     ? "it is paused because the daemons that ran it kept crashing"
+                                     : "it is paused"});
+    }
+    if (row->run_at_us > timestamp_now_us() && row->owner == 0) {
+        live_add_wait(waits,
+                      (struct live_wait){"run_at", NULL,
+                                         arena_format(&arena, "it is not due before %s",
+                                                      timestamp_format(row->run_at_us, time))});
+    } else if (queue.paused) {
+        live_add_wait(waits, (struct live_wait){
+                                 "queue", NULL,
+                                 arena_format(&arena, "the queue \"%s\" is paused", row->queue)});
+    } else if ((queue.concurrency > 0 || queue.rate > 0) && live_is_empty(live) &&
+               !row->controls.paused) {
+        live_add_wait(
+            waits, (struct live_wait){
+                       "queue", NULL,
+                       arena_format(&arena, "it waits its turn in the queue \"%s\"", row->queue)});
+    }
+}
+
+static void add_unserved(struct live *waits, const struct runner *runner, const char *name)
+{
+    const struct target *target = target_find(runner, name);
+    const char *error = target && target->configured ? target_last_error(target) : NULL;
+    live_add_wait(waits,
+                  (struct live_wait){
+                      "target", name,
+                      error ? error : "no running daemon has this target with the group's others"});
+}
+
+struct live report_waits(const struct runner *runner, const struct group_row *row,
+                         const struct live *live)
+{
+    struct live waits = {0};
+    if (!row->state.settled && row->controls.abort == REASON_NONE) {
+        add_own_waits(&waits, runner, row, live);
+    }
+    if (row->unserved_target && row->owner == 0 && live_is_empty(live)) {
+        add_unserved(&waits, runner, row->unserved_target);
+    }
+    for (size_t i = 0; i < live->wait_count; i++) {
+        live_add_wait(&waits, live->waits[i]);
+    }
+    return waits;
+}
+
+void report_put_group(struct buffer *out, const struct call *call, const struct group_row *row,
+                      const struct live *live, const char *errors)
+{
+    CLEANUP(live_clear) struct live waits = report_waits(call->runner, row, live);
+    const char *paused_reason = row->paused_by_crashes ? "crashes" : "request";
+    put_summary(out, row, errors);
+    json_put_time(out, "verdict_at", row->state.verdict_at_us);
+    json_put_boolean(out, "replayed", call->replay.replayed);
+    replay_put_differences(out, call);
+    json_put_string(out, "erased", row->erased);
+    if (call->replay.id_unrecorded) {
+        json_put_boolean(out, "correlation_id_unrecorded", true);
+    }
+    json_put_string(out, "paused_reason", is_paused(row) ? paused_reason : NULL);
+    live_put_waits(out, &waits);
+    limits_put(out, row->controls.concurrency, row->controls.rate);
+}
+
+void report_put_next_offset(struct buffer *out, uint32_t job)
+{
+    put_job_index(out, "next_offset", job);
+}

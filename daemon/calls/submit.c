@@ -1,0 +1,365 @@
+/* `submit`: a new group is stored and, if there is room, run here at once. A key that is taken
+ * attaches the caller to its group. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "calls/disconnect_guard.h"
+#include "calls/methods.h"
+#include "calls/replay.h"
+#include "calls/wait.h"
+#include "home/publish.h"
+#include "runner/adoption.h"
+#include "runner/ownership.h"
+#include "runner/queues.h"
+#include "runner/routes.h"
+#include "store/accept.h"
+#include "store/controls.h"
+
+enum {
+    UNANSWERED_ACCEPTS_MAX = 3
+};
+
+/* The ids under which a call's accepts went unanswered. A group with one of them is the call's own,
+ * and no replay. */
+struct unanswered_accepts {
+    struct id ids[UNANSWERED_ACCEPTS_MAX];
+    uint32_t count;
+};
+
+struct submit {
+    struct call *call;
+    struct group_row row;
+    struct group_row taken; /* of the group that has the key, if another does */
+    bool attached;          /* to that group */
+    bool judged;            /* it has the same work */
+    uint32_t parts;         /* stored so far */
+    bool reserved;          /* it has taken room in this node */
+    struct group_view *view;
+    struct write write;
+};
+
+static void submit_free(struct submit *submit)
+{
+    group_view_release(submit->view);
+    group_row_clear(&submit->row);
+    group_row_clear(&submit->taken);
+    free(submit);
+}
+
+/* A write that went down with its node may have committed, or may yet. The key then decides: the
+ * next node's accept waits for that transaction, and at most one of the two stores a group. */
+static void fail(struct submit *submit, const struct error *error)
+{
+    struct call *call = submit->call;
+    if (home_node(call->home) || call->home->closing ||
+        (call->unanswered && call->unanswered->count == UNANSWERED_ACCEPTS_MAX)) {
+        call_fail(call, error);
+    } else {
+        if (!call->unanswered) {
+            call->unanswered = arena_array(&call->request->arena, 1, sizeof *call->unanswered);
+        }
+        call->unanswered->ids[call->unanswered->count++] = submit->row.id;
+        call_begin_again(call);
+    }
+    submit_free(submit);
+}
+
+static bool is_own(const struct call *call, struct id group)
+{
+    for (uint32_t i = 0; call->unanswered && i < call->unanswered->count; i++) {
+        if (id_equal(call->unanswered->ids[i], group)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void announce(struct home *home, const struct group_row *row)
+{
+    home_publish(
+        home, row,
+        (struct group_event){.type = EVENT_ACCEPTED, .at_us = row->accepted_at_us, .round = 1});
+}
+
+static void write_next(struct submit *submit, write_compose *compose, write_done *done)
+{
+    const struct node *node = call_node(submit->call);
+    if (!node) {
+        submit_free(submit);
+        return;
+    }
+    submit->write = (struct write){compose, done, submit};
+    writer_add(node->writer, &submit->write);
+}
+
+/* A call may wait for hours, and its message may be 64 MiB. */
+static void drop_document(struct request *request)
+{
+    spec_free(request->spec);
+    free(request->message);
+    request->spec = NULL;
+    request->message = NULL;
+    request->document = NULL;
+}
+
+static int64_t guard_of(const struct submit *submit)
+{
+    return submit->call->guard ? submit->call->home->instance : 0;
+}
+
+static void describe(struct group_row *row, const struct request *request)
+{
+    const struct spec *spec = request->spec;
+    char id[ID_TEXT_SIZE];
+    *row = (struct group_row){
+        .id = id_new(),
+        .key = memory_string(spec->key),
+        .user = memory_string(request->user),
+        .mode = memory_string(mode_name(spec->mode)),
+        .queue = memory_string(spec->queue),
+        .priority = spec->priority,
+        .run_at_us = spec->run_at_us,
+        .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
+        .counts = {.total = spec->job_count, .waiting = spec->job_count},
+        .controls = {.concurrency = spec->concurrency, .rate = spec->rate},
+    };
+    row->correlation_id =
+        memory_string(spec->correlation_id ? spec->correlation_id : id_format(row->id, id));
+    memcpy(row->fingerprint, spec->fingerprint, sizeof row->fingerprint);
+}
+
+static void store_new(struct submit *submit);
+
+static void compose_attach(void *context, struct pg_request *request)
+{
+    const struct submit *submit = context;
+    const struct request *asked = submit->call->request;
+    const struct group_row *same = submit->judged ? &submit->taken : &submit->row;
+    store_attach(request, asked, same->fingerprint, guard_of(submit));
+    store_group_row_by_key(request, asked->key);
+    store_read_barrier(request);
+    if (submit->parts > 0) {
+        store_forget_parts(request, submit->row.id);
+    }
+}
+
+static void on_attached(void *context, const struct written *written);
+
+static void join_taken(struct submit *submit)
+{
+    struct call *call = submit->call;
+    struct group_row *row = &submit->taken;
+    /* Its fingerprint is of an older version, or its accept came between the two statements. */
+    if (!submit->attached && !row->erased) {
+        write_next(submit, compose_attach, on_attached);
+        return;
+    }
+    const char *id = call->request->spec->correlation_id;
+    call->replay.id_unrecorded |= row->erased && id && strcmp(id, row->correlation_id) != 0;
+    drop_document(call->request);
+    call->replay.replayed = !is_own(call, row->id);
+    if (!call->replay.replayed) {
+        announce(call->home, row);
+    }
+    wait_for_row(call, row);
+    submit_free(submit);
+}
+
+static void on_judged(void *context, enum likeness likeness, const struct error *error)
+{
+    struct submit *submit = context;
+    submit->judged = likeness == LIKENESS_SAME;
+    if (likeness == LIKENESS_SAME) {
+        join_taken(submit);
+    } else if (likeness == LIKENESS_GONE) {
+        write_next(submit, compose_attach, on_attached);
+    } else {
+        call_fail(submit->call, error);
+        submit_free(submit);
+    }
+}
+
+static void on_attached(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    struct group_row *row = &submit->taken;
+    struct id before = row->id;
+    if (written->error) {
+        fail(submit, written->error);
+        return;
+    }
+    submit->parts = 0;
+    group_row_clear(row);
+    bool found = group_row_read(written->results[1], 0, row);
+    submit->judged &= found && id_equal(row->id, before);
+    submit->attached = PQntuples(written->results[0]) > 0;
+    struct row columns = row_at(written->results[0], 0);
+    call->replay.id_unrecorded = submit->attached && row_boolean(&columns);
+    if (!found && call->request->refusal) {
+        call_refuse(call, ERROR_INVALID, "%s", call->request->refusal);
+        submit_free(submit);
+    } else if (!found) {
+        call->replay.differs = call->replay.further_targets = NULL;
+        store_new(submit);
+    } else if (!call_may_reach(call, true, row)) {
+        submit_free(submit);
+    } else if (submit->judged) {
+        join_taken(submit);
+    } else {
+        replay_judge(call, row, on_judged, submit);
+    }
+}
+
+/* The last step for a new group. */
+static void start(struct submit *submit)
+{
+    struct call *call = submit->call;
+    const struct group_row *row = &submit->row;
+    if (submit->view) {
+        ownership_start(submit->view);
+        wait_for_view(call, submit->view);
+    } else {
+        bool due = row->controls.start_at_us <= row->accepted_at_us;
+        int64_t stop_us = row->controls.deadline_at_us;
+        int64_t start_us = due ? stop_us : row->controls.start_at_us;
+        adoption_expect(call->runner, (struct pending_work){due, start_us});
+        adoption_expect(call->runner, (struct pending_work){false, stop_us});
+        wait_for_row(call, &submit->row);
+    }
+    submit_free(submit);
+}
+
+static void compose_signal_check(void *context, struct pg_request *request)
+{
+    const struct submit *submit = context;
+    store_heed_signals(request, submit->call->group, submit->call->home->node->id);
+    store_group_row_by_id(request, submit->call->group);
+}
+
+static void on_signals_checked(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct node *node = home_node(submit->call->home);
+    CLEANUP(group_row_clear) struct group_row row = {0};
+    if (written->error && node) {
+        writer_add_later(node->writer, &submit->write);
+    } else if (written->error) {
+        /* The group is stored, and whoever adopts it looks for its signals. */
+        wait_for_stored(submit->call);
+        submit_free(submit);
+    } else {
+        if (group_row_read(written->results[1], 0, &row)) {
+            ownership_take_controls(submit->call->runner, &row);
+            group_row_take_controls(&submit->row, &row);
+        }
+        start(submit);
+    }
+}
+
+static void unreserve(struct submit *submit)
+{
+    if (submit->reserved) {
+        adoption_unreserve(submit->call->runner);
+        submit->reserved = false;
+    }
+}
+
+static void compose_accept(void *context, struct pg_request *request)
+{
+    struct submit *submit = context;
+    const struct call *call = submit->call;
+    const struct spec *spec = call->request->spec;
+    const struct node *node = call->home->node;
+    struct group_row *row = &submit->row;
+    bool due = row->run_at_us <= timestamp_now_us();
+    unreserve(submit);
+    submit->reserved = due && adoption_reserve(call->runner, spec, call->request->document_length);
+    row->owner = submit->reserved ? node->id : 0;
+    store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
+    if (due &&
+        (!routes_serve(call->runner, spec) || queues_state(call->runner, row->queue).elsewhere)) {
+        store_wake_peers(request);
+    }
+}
+
+static void on_accepted(void *context, const struct written *written)
+{
+    struct submit *submit = context;
+    struct call *call = submit->call;
+    struct group_row *row = &submit->row;
+    unreserve(submit);
+    if (written->error) {
+        fail(submit, written->error);
+        return;
+    }
+    if (!accepted_read(written->results[0], row)) {
+        write_next(submit, compose_attach, on_attached);
+        return;
+    }
+    call->group = row->id;
+    call->round = 1;
+    announce(call->home, row);
+    bool listens = call->request->spec->signal_count > 0;
+    if (row->owner != 0) {
+        submit->view = ownership_accept(call->runner, row, call->request->spec);
+        call->request->spec = NULL;
+    }
+    drop_document(call->request);
+    if (listens) {
+        write_next(submit, compose_signal_check, on_signals_checked);
+    } else {
+        start(submit);
+    }
+}
+
+static void on_part(void *context, const struct pg_reply *reply)
+{
+    struct submit *submit = context;
+    if (!call_check(submit->call, reply)) {
+        submit_free(submit);
+        return;
+    }
+    submit->parts++;
+    store_new(submit);
+}
+
+static void store_new(struct submit *submit)
+{
+    const struct request *asked = submit->call->request;
+    if (asked->document_length <= DOCUMENT_INLINE_MAX ||
+        (size_t)submit->parts * DOCUMENT_PART_SIZE >= asked->document_length) {
+        write_next(submit, compose_accept, on_accepted);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_part(request, submit->row.id, asked, submit->parts);
+    pg_pool_send(submit->call->home->reads, request, on_part, submit);
+}
+
+void submit_begin(struct call *call)
+{
+    struct request *request = call->request;
+    if (call->home->stopping) {
+        call_unavailable(call);
+        return;
+    }
+    struct submit *submit = memory_zeroed(1, sizeof *submit);
+    submit->call = call;
+    describe(&submit->row, request);
+    if (!call->unanswered) {
+        request->key = arena_string(&request->arena, request->spec->key);
+        wait_start_clock(call);
+        if (request->abort_on_disconnect) {
+            disconnect_guard_join(call);
+        }
+    }
+    if (request->refusal || request->document_length > DOCUMENT_INLINE_MAX ||
+        ownership_find(call->runner, request->key)) {
+        write_next(submit, compose_attach, on_attached);
+    } else {
+        store_new(submit);
+    }
+}

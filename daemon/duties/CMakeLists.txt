@@ -1,0 +1,1 @@
+settle_module(duties settle_calls)

@@ -1,0 +1,20 @@
+/* The node's sign of life, on a connection of its own. The home's news follows each beat, and a
+ * notification makes the next one come at once. It lasts as long as the node. */
+#pragma once
+
+#include "duties/inbox.h"
+#include "duties/takeover.h"
+
+/* Those to whom the heartbeat passes the news. */
+struct heartbeat_listeners {
+    struct runner *runner;
+    struct inbox *inbox;
+    struct relay *relay;
+    struct takeover_duty *takeover;
+};
+
+struct heartbeat *heartbeat_new(struct node *node, const struct heartbeat_listeners *listeners);
+/* Accepts NULL. */
+void heartbeat_free(struct heartbeat *heartbeat);
+/* Beats as soon as it can. */
+void heartbeat_hurry(struct heartbeat *heartbeat);

@@ -1,0 +1,446 @@
+#include "duties/inbox.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
+
+#include "base/invariant.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "protocol/request_json.h"
+#include "protocol/spec_json.h"
+#include "runner/routes.h"
+#include "store/requests.h"
+#include "json/write.h"
+
+enum {
+    ITEMS_MAX = 256,
+    BYTES_MAX = 16 * 1024 * 1024,
+    INLINE_BYTES_MAX = 64 * 1024, /* a longer request is decoded on the worker */
+    FOLLOW_UP_MS = 10,
+    AFTER_JOB_MS = 25,
+    FAILURE_PAUSE_MS = 250,
+    POLL_TIMEOUT_MS = 30000,
+};
+
+enum stage {
+    STAGE_CLAIMED,   /* behind an earlier request for its key */
+    STAGE_BEGUN,     /* it is being decoded, or its call is under way */
+    STAGE_ANSWERED,  /* the next poll stores the answer */
+    STAGE_RECORDING, /* that poll is out; if it fails, the request is STAGE_ANSWERED again */
+};
+
+struct inbox_request {
+    struct inbox *inbox;
+    enum stage stage;
+    int64_t id;
+    int64_t node;
+    bool is_abort;
+    char *role;
+    char *key;
+    char *argument;
+    size_t bytes;
+    struct request *request; /* between decoding and the call */
+    struct call *call;
+    bool unserved; /* see struct filed */
+    bool passed;   /* it is left to peers, for the reason in `error` */
+    bool refused;
+    bool replayed;
+    char *differs; /* JSON, or NULL if nothing does */
+    struct error error;
+    struct inbox_request *prev, *next;
+};
+
+struct inbox {
+    struct home *home;
+    struct runner *runner;
+    struct calls *calls;
+    struct inbox_hooks hooks;
+    uint64_t refusals;
+    struct inbox_request *items; /* in the order of claiming */
+    size_t count;
+    size_t bytes;
+    struct timer *timer;
+    bool reconsidering;
+    bool polling;
+    int64_t claiming_for; /* the node of the latest poll */
+    struct floor floor;   /* that node's: the next may find the home restored */
+    bool woken;           /* since the last poll was sent */
+    bool job_committed;   /* likewise */
+    bool paused;          /* after a failure; only the timer ends it */
+};
+
+static void set_stage(struct inbox_request *item, enum stage stage)
+{
+    INVARIANT(stage == item->stage + 1 ||
+              (item->stage == STAGE_RECORDING && stage == STAGE_ANSWERED));
+    item->stage = stage;
+}
+
+static void item_free(struct inbox *inbox, struct inbox_request *item)
+{
+    DL_DELETE(inbox->items, item);
+    inbox->count--;
+    inbox->bytes -= item->bytes;
+    request_free(item->request);
+    free(item->differs);
+    free(item->role);
+    free(item->key);
+    free(item->argument);
+    free(item);
+}
+
+static bool same_key(const struct inbox_request *left, const struct inbox_request *right)
+{
+    return left->key && right->key && strcmp(left->key, right->key) == 0;
+}
+
+static struct inbox_request *next_for_key(const struct inbox_request *item)
+{
+    struct inbox_request *next = item->next;
+    while (next && !same_key(item, next)) {
+        next = next->next;
+    }
+    return next;
+}
+
+static void pause_after_failure(struct inbox *inbox)
+{
+    inbox->paused = true;
+    timer_set_ms(inbox->timer, FAILURE_PAUSE_MS);
+}
+
+static void free_with_later_ones(struct inbox_request *item)
+{
+    for (struct inbox_request *next; item; item = next) {
+        next = next_for_key(item);
+        item_free(item->inbox, item);
+    }
+}
+
+/* The request stays pending in the home, and a later poll claims it again with the later ones for
+ * its key. */
+static void put_back(struct inbox_request *item)
+{
+    pause_after_failure(item->inbox);
+    free_with_later_ones(item);
+}
+
+static void begin(struct inbox_request *item);
+
+static void on_answer(void *context, const struct error *error, struct buffer *result)
+{
+    (void)result;
+    struct inbox_request *item = context;
+    if (error && (error->code == ERROR_UNAVAILABLE || error->code == ERROR_OVERLOADED)) {
+        if (!item->inbox->paused && !item->inbox->home->stopping) {
+            log_message(LOG_LEVEL_WARNING, "inbox_failed", "a request is put off: %s",
+                        error->message);
+        }
+        put_back(item);
+        return;
+    }
+    set_stage(item, STAGE_ANSWERED);
+    item->refused = error != NULL;
+    if (error) {
+        item->error = *error;
+    } else {
+        const struct replay *replay = call_replay(item->call);
+        item->replayed = replay->replayed;
+        item->differs = memory_string(replay->differs);
+    }
+    inbox_wake(item->inbox);
+    struct inbox_request *next = next_for_key(item);
+    if (next && !item->passed) {
+        begin(next);
+    }
+}
+
+static struct request *decode_abort(struct inbox_request *item)
+{
+    CLEANUP(buffer_free) struct buffer params = {0};
+    uint32_t events;
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "key", item->key);
+    json_put_string(&params, "reason", item->argument);
+    json_end_object(&params);
+    return request_from_json(METHOD_ABORT, json_trusted(params.data), &events, &item->error);
+}
+
+static struct request *decode_submit(struct inbox_request *item)
+{
+    struct json group;
+    if (!json_check(item->argument, item->bytes, &group, &item->error) ||
+        !json_check_content(group, "group", &item->error)) {
+        return NULL;
+    }
+    struct spec *spec = spec_from_json(group, &item->error);
+    if (!spec) {
+        return NULL;
+    }
+    struct request *request = request_new(METHOD_SUBMIT);
+    request_take_spec(request, spec);
+    request->until = UNTIL_ACCEPTED;
+    request->message = item->argument;
+    request->document = group.text;
+    request->document_length = group.length;
+    request->message[(size_t)(group.text - request->message) + group.length] = '\0';
+    item->argument = NULL;
+    return request;
+}
+
+static void decode(void *context)
+{
+    struct inbox_request *item = context;
+    item->request = item->is_abort ? decode_abort(item) : decode_submit(item);
+}
+
+static void make_call(void *context)
+{
+    struct inbox_request *item = context;
+    struct home *home = item->inbox->home;
+    if (home->closing) {
+        return;
+    }
+    /* The claim went with the node, so a peer may have the request by now. */
+    const struct node *node = home_node(home);
+    if (!node || node->id != item->node || home->stopping) {
+        put_back(item);
+        return;
+    }
+    struct request *request = item->request;
+    if (request) {
+        request->page.limit = 0;
+        request->user = arena_format(&request->arena, "role:%s", item->role);
+    }
+    if (!request ||
+        !item->inbox->hooks.admit_role(item->inbox->hooks.context, item->role, request,
+                                       &item->error) ||
+        (request->spec && !routes_cover_globs(item->inbox->runner, request->spec, &item->error))) {
+        struct error error = item->error;
+        item->passed = request && request->spec && request->spec->names_unknown && !item->unserved;
+        on_answer(item, &error, NULL);
+        return;
+    }
+    item->request = NULL;
+    item->call = calls_add(item->inbox->calls, request, on_answer, item);
+}
+
+static void begin(struct inbox_request *item)
+{
+    set_stage(item, STAGE_BEGUN);
+    if (item->bytes > INLINE_BYTES_MAX) {
+        worker_run(item->inbox->home->worker, decode, make_call, item);
+    } else {
+        decode(item);
+        make_call(item);
+    }
+}
+
+static void take(struct inbox *inbox, struct filed filed)
+{
+    struct inbox_request *item = memory_zeroed(1, sizeof *item);
+    *item = (struct inbox_request){.inbox = inbox,
+                                   .id = filed.id,
+                                   .node = inbox->claiming_for,
+                                   .is_abort = filed.is_abort,
+                                   .unserved = filed.unserved,
+                                   .role = memory_string(filed.role),
+                                   .key = memory_string(filed.key),
+                                   .argument = memory_string(filed.argument),
+                                   .bytes = filed.argument ? strlen(filed.argument) : 0};
+    bool behind = false;
+    const struct inbox_request *earlier;
+    DL_FOREACH (inbox->items, earlier) {
+        behind |= (earlier->stage < STAGE_ANSWERED || earlier->passed) && same_key(earlier, item);
+    }
+    DL_APPEND(inbox->items, item);
+    inbox->count++;
+    inbox->bytes += item->bytes;
+    if (!behind) {
+        begin(item);
+    }
+}
+
+static void note_refusal(const struct inbox_request *item)
+{
+    CLEANUP(memory_release) char *id = memory_format("%" PRId64, item->id);
+    const struct log_field fields[] = {
+        {"request", id},
+        {"role", item->role},
+        {"key", item->key ? item->key : ""},
+        {"code", error_code_name(item->error.code)},
+        {"message", item->error.message},
+    };
+    item->inbox->refusals += !item->passed;
+    log_event(item->passed ? LOG_LEVEL_INFO : LOG_LEVEL_WARNING,
+              item->passed ? "request_passed" : "request_refused", fields, COUNT_OF(fields));
+}
+
+static void end_recording(struct inbox *inbox, bool recorded)
+{
+    for (struct inbox_request *item = inbox->items, *next; item; item = next) {
+        next = item->next;
+        if (item->stage != STAGE_RECORDING) {
+            continue;
+        }
+        if (!recorded) {
+            set_stage(item, STAGE_ANSWERED);
+            continue;
+        }
+        if (item->refused) {
+            note_refusal(item);
+        }
+        if (item->passed) {
+            free_with_later_ones(item);
+            next = inbox->items;
+        } else {
+            item_free(inbox, item);
+        }
+    }
+}
+
+static void on_polled(void *context, const struct pg_reply *reply)
+{
+    struct inbox *inbox = context;
+    if (inbox->home->closing) {
+        return;
+    }
+    end_recording(inbox, reply->status == PG_OK);
+    if (reply->status != PG_OK) {
+        log_message(reply->status == PG_FAILED ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG,
+                    "inbox_failed", "%s", reply->error.message);
+        inbox->polling = false;
+        pause_after_failure(inbox);
+        return;
+    }
+    inbox->floor = floor_read(reply->results[0]);
+    routes_take_peers_targets(inbox->runner, reply->results[reply->count - 3]);
+    struct row committing = row_at(reply->results[reply->count - 2], 0);
+    const PGresult *claimed = reply->results[reply->count - 1];
+    /* Once a request has been put back, one for the same key must not go ahead of it. */
+    for (int i = 0; i < PQntuples(claimed) && !inbox->paused; i++) {
+        take(inbox, filed_read(claimed, i));
+    }
+    inbox->polling = false;
+    if (inbox->paused) {
+        return;
+    }
+    if (inbox->woken) {
+        timer_set_ms(inbox->timer, 0);
+    } else if (row_boolean(&committing) || PQntuples(claimed) > 0) {
+        timer_set_ms(inbox->timer, FOLLOW_UP_MS);
+    } else if (inbox->job_committed) {
+        timer_set_ms(inbox->timer, AFTER_JOB_MS);
+    }
+}
+
+static void record(struct pg_request *request, const struct inbox_request *item)
+{
+    if (item->passed) {
+        store_pass_request(request, item->node, item->id, item->error.message);
+    } else {
+        store_request_handled(request, item->id, item->replayed, item->differs,
+                              item->refused ? &item->error : NULL);
+    }
+}
+
+static void poll_home(struct inbox *inbox, const struct node *node)
+{
+    struct pg_request *request = pg_request_new();
+    struct buffer held = {0};
+    size_t room = ITEMS_MAX - inbox->count;
+    size_t bytes = inbox->bytes;
+    if (inbox->claiming_for != node->id) {
+        inbox->floor = (struct floor){0};
+    }
+    store_advance_floor(request, inbox->floor);
+    struct inbox_request *item;
+    DL_FOREACH (inbox->items, item) {
+        if (item->stage == STAGE_ANSWERED) {
+            set_stage(item, STAGE_RECORDING);
+            record(request, item);
+            room++;
+            bytes -= item->bytes;
+        } else {
+            list_add_integer(&held, item->id);
+        }
+    }
+    if (inbox->reconsidering) {
+        inbox->reconsidering = false;
+        store_reconsider_requests(request, node->id);
+    }
+    store_peers_targets(request, node->id);
+    /* In this order: whoever is no longer committing is visible to the claim. */
+    store_filers_are_committing(request);
+    store_claim_requests(
+        request, node->id, inbox->floor.lowest, &held, inbox->home->stopping ? 0 : room,
+        bytes < BYTES_MAX ? BYTES_MAX - bytes : 0, inbox->home->settings.request_wait_ms);
+    pg_request_set_timeout(request, POLL_TIMEOUT_MS);
+    inbox->polling = true;
+    inbox->claiming_for = node->id;
+    pg_pool_send(inbox->home->reads, request, on_polled, inbox);
+}
+
+static void on_timer(void *context)
+{
+    struct inbox *inbox = context;
+    if (inbox->polling) {
+        timer_set_ms(inbox->timer, FAILURE_PAUSE_MS);
+        return;
+    }
+    const struct node *node = home_node(inbox->home);
+    inbox->paused = inbox->woken = inbox->job_committed = false;
+    if (node) {
+        poll_home(inbox, node);
+    }
+}
+
+void inbox_wake(struct inbox *inbox)
+{
+    inbox->woken = true;
+    if (!inbox->polling && !inbox->paused) {
+        timer_set_ms(inbox->timer, 0);
+    }
+}
+
+void inbox_reconsider(struct inbox *inbox)
+{
+    inbox->reconsidering = true;
+    inbox_wake(inbox);
+}
+
+void inbox_job_committed(struct inbox *inbox)
+{
+    if (inbox->job_committed) {
+        return;
+    }
+    inbox->job_committed = true;
+    if (!inbox->polling && !timer_is_set(inbox->timer)) {
+        timer_set_ms(inbox->timer, AFTER_JOB_MS);
+    }
+}
+
+struct inbox *inbox_new(struct home *home, struct runner *runner, struct calls *calls,
+                        const struct inbox_hooks *hooks)
+{
+    struct inbox *inbox = memory_zeroed(1, sizeof *inbox);
+    *inbox = (struct inbox){home, runner, calls, *hooks};
+    inbox->timer = timer_new(home->base, on_timer, inbox);
+    return inbox;
+}
+
+uint64_t inbox_refusals(const struct inbox *inbox)
+{
+    return inbox->refusals;
+}
+
+void inbox_free(struct inbox *inbox)
+{
+    while (inbox->items) {
+        item_free(inbox, inbox->items);
+    }
+    timer_free(inbox->timer);
+    free(inbox);
+}

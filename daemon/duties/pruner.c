@@ -1,0 +1,371 @@
+#include "duties/pruner.h"
+
+#include <stdlib.h>
+
+#include "base/invariant.h"
+#include "base/log.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "home/rehash.h"
+#include "runner/target.h"
+#include "store/journal.h"
+#include "store/retention.h"
+#include "json/read.h"
+
+enum {
+    FIRST_PASS_MS = 10000, /* at the latest, so that restarts cannot keep putting it off */
+    STEP_PAUSE_MS = 5,
+    CLAIM_MIN_MS = 1000,
+    STEP_TIMEOUT_MS = 60000,
+};
+
+/* A pass goes through these in order. It goes back to STAGE_REHASH while more groups have expired,
+ * and ends early if the home fails. */
+enum stage {
+    STAGE_IDLE,               /* between passes */
+    STAGE_REHASH,             /* old fingerprints of expired groups are hashed anew */
+    STAGE_MARK,               /* some expired groups are hidden */
+    STAGE_JOURNALS,           /* their journal rows are deleted, target by target */
+    STAGE_RECORDS,            /* then their outcomes and journal rows in the home */
+    STAGE_GROUP_ROWS,         /* then the groups themselves */
+    STAGE_SWEEP_KEYS,         /* expired key records are deleted */
+    STAGE_SWEEP_HOME,         /* then old requests and other leftovers in the home */
+    STAGE_SWEEP_HOME_JOURNAL, /* then expired job keys and fences in the home */
+    STAGE_SWEEP_TARGETS,      /* then the same, target by target */
+};
+
+/* What a pass has learned of a target. */
+enum visit {
+    VISIT_NONE,
+    VISIT_MADE,
+    VISIT_FAILED,
+};
+
+struct expired_group {
+    struct id id;
+    struct json targets;
+    bool long_ago;
+    bool forgotten;
+    bool kept; /* some journal may still have its rows */
+};
+
+struct pruner {
+    struct home *home;
+    struct runner *runner;
+    struct timer *timer;
+    enum stage stage;
+    uint32_t target;
+    int64_t pass_began_us;
+    enum visit *visits; /* by target number */
+    size_t visit_count;
+    struct arena arena;
+    struct expired_group groups[EXPIRED_GROUPS_MAX];
+    size_t group_count;
+    struct id stale[EXPIRED_GROUPS_MAX]; /* whose fingerprints are to be hashed anew */
+    size_t stale_count;
+};
+
+static void set_stage(struct pruner *pruner, enum stage stage)
+{
+    INVARIANT(stage == STAGE_IDLE || stage == pruner->stage + 1 ||
+              (pruner->stage == STAGE_MARK && stage == STAGE_SWEEP_KEYS) ||
+              (pruner->stage == STAGE_GROUP_ROWS && stage == STAGE_REHASH));
+    pruner->stage = stage;
+}
+
+static enum visit *visit_of(struct pruner *pruner, uint32_t target)
+{
+    if (target >= pruner->visit_count) {
+        pruner->visits = memory_resize(pruner->visits, target + 1, sizeof *pruner->visits);
+    }
+    while (target >= pruner->visit_count) {
+        pruner->visits[pruner->visit_count++] = VISIT_NONE;
+    }
+    return &pruner->visits[target];
+}
+
+static bool ran_on(const struct expired_group *group, const struct target *target)
+{
+    struct json_cursor names = json_open(group->targets);
+    for (struct json name; json_next_item(&names, &name);) {
+        if (json_is_string(name, target->name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void end_pass(struct pruner *pruner)
+{
+    set_stage(pruner, STAGE_IDLE);
+    pruner->visit_count = 0;
+    pruner->group_count = 0;
+    pruner->stale_count = 0;
+    arena_free(&pruner->arena);
+    timer_set_ms(pruner->timer, pruner->home->settings.prune_interval_ms);
+}
+
+static void take_marked(struct pruner *pruner, const PGresult *result)
+{
+    arena_free(&pruner->arena);
+    pruner->group_count = (size_t)PQntuples(result);
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        struct expired expired = expired_read(result, (int)i);
+        struct expired_group *group = &pruner->groups[i];
+        *group = (struct expired_group){expired.id, .long_ago = expired.long_ago,
+                                        .forgotten = expired.forgotten};
+        group->targets = json_trusted(arena_string(&pruner->arena, expired.targets));
+        struct json_cursor names = json_open(group->targets);
+        for (struct json name; json_next_item(&names, &name);) {
+            target_named(pruner->runner, json_string(name, &pruner->arena));
+        }
+    }
+    set_stage(pruner, pruner->group_count > 0 ? STAGE_JOURNALS : STAGE_SWEEP_KEYS);
+    pruner->target = 0;
+}
+
+static void take_stale(struct pruner *pruner, const PGresult *result)
+{
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct row row = row_at(result, i);
+        pruner->stale[pruner->stale_count++] = row_id(&row);
+    }
+    set_stage(pruner, STAGE_MARK);
+}
+
+static void on_rehashed(void *context, const struct error *error)
+{
+    struct pruner *pruner = context;
+    if (pruner->home->closing) {
+        return;
+    }
+    if (error) {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "%s", error->message);
+        end_pass(pruner);
+    } else {
+        timer_set_ms(pruner->timer, 0);
+    }
+}
+
+static bool is_remote(enum stage stage)
+{
+    return stage == STAGE_JOURNALS || stage == STAGE_SWEEP_TARGETS;
+}
+
+static void move_on(struct pruner *pruner, const PGresult *result)
+{
+    if (pruner->stage == STAGE_REHASH) {
+        take_stale(pruner, result);
+        return;
+    }
+    if (pruner->stage == STAGE_MARK) {
+        take_marked(pruner, result);
+        return;
+    }
+    if (pruner->stage == STAGE_GROUP_ROWS) {
+        set_stage(pruner,
+                  pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_REHASH : STAGE_SWEEP_KEYS);
+        return;
+    }
+    struct row more = row_at(result, 0);
+    if (row_boolean(&more)) {
+        return;
+    }
+    if (is_remote(pruner->stage)) {
+        *visit_of(pruner, pruner->target++) = VISIT_MADE;
+    } else {
+        set_stage(pruner, pruner->stage + 1);
+        pruner->target = 0;
+    }
+}
+
+static void on_step(void *context, const struct pg_reply *reply)
+{
+    struct pruner *pruner = context;
+    if (pruner->home->closing) {
+        return;
+    }
+    if (reply->status == PG_OK) {
+        move_on(pruner, reply->results[reply->count - 1]);
+    } else if (!is_remote(pruner->stage)) {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "%s", reply->error.message);
+        end_pass(pruner);
+        return;
+    } else if (journal_is_absent(reply)) {
+        pruner->target++;
+    } else if (journal_is_outdated(reply) &&
+               !target_at(pruner->runner, pruner->target)->route.found) {
+        target_wake(target_at(pruner->runner, pruner->target));
+        *visit_of(pruner, pruner->target) = VISIT_FAILED;
+    } else {
+        log_message(LOG_LEVEL_WARNING, "prune_failed", "target %s: %s",
+                    target_at(pruner->runner, pruner->target)->name, reply->error.message);
+        *visit_of(pruner, pruner->target) = VISIT_FAILED;
+    }
+    timer_set_ms(pruner->timer, STEP_PAUSE_MS);
+}
+
+static struct pg_request *begin_step(void)
+{
+    struct pg_request *request = pg_request_new();
+    store_take_pruning_turn(request);
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    return request;
+}
+
+/* A target that this daemon does not know may be known to a peer, but is not waited for for ever.
+ * It may also have been renamed, so in the end the rows are looked for on every target. */
+static bool prune_journal(struct pruner *pruner, const struct target *target)
+{
+    bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
+    struct doomed_list list = {0};
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        struct expired_group *group = &pruner->groups[i];
+        bool named = ran_on(group, target);
+        if (reachable && (named || group->long_ago)) {
+            doomed_add(&list, group->id, group->forgotten);
+        } else if (named) {
+            group->kept |= target->configured || !group->long_ago;
+        }
+    }
+    if (list.groups.length == 0) {
+        return false;
+    }
+    struct pg_request *request = begin_step();
+    store_prune_rows(request, false, &list, pruner->home->installation);
+    pg_pool_send(target->admin, request, on_step, pruner);
+    return true;
+}
+
+/* Fence rows alone are not worth opening a connection for. */
+static bool sweep_target(struct pruner *pruner, const struct target *target)
+{
+    int64_t lifetime_ms = pruner->home->settings.job_key_retain_ms;
+    enum visit visit = *visit_of(pruner, pruner->target);
+    if (!target->configured || visit == VISIT_FAILED ||
+        (visit == VISIT_NONE && lifetime_ms == SPEC_RETAIN_FOREVER)) {
+        return false;
+    }
+    struct pg_request *request = begin_step();
+    store_sweep_target(request, lifetime_ms, pruner->home->installation);
+    pg_pool_send(target->admin, request, on_step, pruner);
+    return true;
+}
+
+/* False when no target is left for this stage. */
+static bool step_on_targets(struct pruner *pruner)
+{
+    for (; pruner->target < target_count(pruner->runner); pruner->target++) {
+        const struct target *target = target_at(pruner->runner, pruner->target);
+        if (target->configured && !target->remote) {
+            continue;
+        }
+        if (pruner->stage == STAGE_JOURNALS ? prune_journal(pruner, target)
+                                            : sweep_target(pruner, target)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static struct doomed_list list_expired(const struct pruner *pruner, bool with_kept)
+{
+    struct doomed_list list = {0};
+    for (size_t i = 0; i < pruner->group_count; i++) {
+        const struct expired_group *group = &pruner->groups[i];
+        if (with_kept || !group->kept) {
+            doomed_add(&list, group->id, group->forgotten);
+        }
+    }
+    return list;
+}
+
+static void step_at_home(struct pruner *pruner)
+{
+    const struct engine_settings *settings = &pruner->home->settings;
+    int64_t claim_ms =
+        settings->prune_interval_ms > CLAIM_MIN_MS ? settings->prune_interval_ms : CLAIM_MIN_MS;
+    struct doomed_list list;
+    struct pg_request *request = begin_step();
+    switch (pruner->stage) {
+    case STAGE_REHASH:
+        store_stale_expired(request, pruner->pass_began_us);
+        break;
+    case STAGE_MARK:
+        store_mark_expired(request, pruner->pass_began_us,
+                           timestamp_now_us() + claim_ms * US_PER_MS);
+        break;
+    case STAGE_RECORDS:
+        list = list_expired(pruner, true);
+        store_prune_rows(request, true, &list, pruner->home->installation);
+        break;
+    case STAGE_GROUP_ROWS:
+        list = list_expired(pruner, false);
+        store_prune_group_rows(request, &list);
+        break;
+    case STAGE_SWEEP_KEYS:
+        store_sweep_keys(request, settings->key_retain_ms);
+        break;
+    case STAGE_SWEEP_HOME:
+        store_sweep_home(request, settings->request_retain_ms);
+        break;
+    default:
+        store_sweep_target(request, settings->job_key_retain_ms, pruner->home->installation);
+        break;
+    }
+    pg_pool_send(pruner->home->reads, request, on_step, pruner);
+}
+
+static void on_timer(void *context)
+{
+    struct pruner *pruner = context;
+    if (!home_node(pruner->home) || pruner->home->stopping) {
+        end_pass(pruner);
+        return;
+    }
+    if (pruner->stage == STAGE_IDLE) {
+        set_stage(pruner, STAGE_REHASH);
+        pruner->pass_began_us = timestamp_now_us();
+    }
+    if (pruner->stale_count > 0) {
+        rehash_fingerprint(pruner->home, pruner->stale[--pruner->stale_count], on_rehashed, pruner);
+        return;
+    }
+    if (is_remote(pruner->stage) && step_on_targets(pruner)) {
+        return;
+    }
+    if (pruner->stage == STAGE_SWEEP_TARGETS) {
+        end_pass(pruner);
+        return;
+    }
+    if (pruner->stage == STAGE_JOURNALS) {
+        set_stage(pruner, STAGE_RECORDS);
+    }
+    step_at_home(pruner);
+}
+
+void pruner_reschedule(struct pruner *pruner)
+{
+    int64_t interval_ms = pruner->home->settings.prune_interval_ms;
+    if (pruner->stage == STAGE_IDLE) {
+        timer_set_ms(pruner->timer, interval_ms < FIRST_PASS_MS ? interval_ms : FIRST_PASS_MS);
+    }
+}
+
+struct pruner *pruner_new(struct home *home, struct runner *runner)
+{
+    struct pruner *pruner = memory_zeroed(1, sizeof *pruner);
+    pruner->home = home;
+    pruner->runner = runner;
+    pruner->timer = timer_new(home->base, on_timer, pruner);
+    pruner_reschedule(pruner);
+    return pruner;
+}
+
+void pruner_free(struct pruner *pruner)
+{
+    timer_free(pruner->timer);
+    arena_free(&pruner->arena);
+    free(pruner->visits);
+    free(pruner);
+}

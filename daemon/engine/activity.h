@@ -1,7 +1,0 @@
-/* What `info` tells of all daemons when it is asked for `activity`. */
-#pragma once
-
-#include "engine/call.h"
-
-/* Takes an object that is not yet closed, adds the members and answers the call. */
-void activity_finish(struct call *call, struct buffer *info);

@@ -1,0 +1,177 @@
+/* Becoming a node: the home's schema is brought up to date, and then the node is entered there. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/backoff.h"
+#include "base/memory.h"
+#include "engine/state.h"
+#include "home/clock.h"
+#include "home/writer.h"
+#include "runner/queues.h"
+#include "runner/routes.h"
+#include "runner/targets.h"
+#include "store/migrations.h"
+#include "store/node.h"
+#include "store/routes.h"
+
+enum {
+    REJOIN_DELAY_MIN_MS = 20,
+    REJOIN_DELAY_MAX_MS = 640,
+};
+
+/* The results of the request that joins, as far as they are counted from the first. */
+enum join_result {
+    JOIN_NODE,
+    JOIN_INSTALLATION,
+    JOIN_ROUTES
+};
+
+struct join {
+    struct timer *timer;
+    int64_t delay_ms;
+    int64_t asked_us; /* see clock_ask */
+    bool has_tried;
+    bool has_joined;
+};
+
+static const char other_home_reason[] =
+    "this is not the home that the daemon has been using, or its restore is under way; restart the "
+    "daemon to have it take up another";
+
+/* The node that is joining, or NULL if it is lost or has been freed. */
+static struct node *check_reply(const struct home *home, const struct pg_reply *reply,
+                                const char *doing)
+{
+    if (home->node && reply->status != PG_OK) {
+        struct error error = reply->error;
+        error_prefix(&error, "cannot %s: ", doing);
+        node_lose(home->node, &error);
+    }
+    return home->node && home->node->state == NODE_JOINING ? home->node : NULL;
+}
+
+/* All of a node's connections must reach one database. The next node may follow the home to a copy.
+ */
+static void require_home(struct home *home, bool or_copy)
+{
+    const char *identity = home->identity;
+    CLEANUP(memory_release)
+    char *required =
+        memory_bytes(identity, or_copy ? identity_mark_length(identity) : strlen(identity));
+    pg_server_require(home->server, IDENTITY_TEST, required, other_home_reason);
+}
+
+static void on_joined(void *context, const struct pg_reply *reply)
+{
+    struct engine *engine = context;
+    struct home *home = engine->home;
+    struct node *node = check_reply(home, reply, "join the home");
+    if (!node) {
+        return;
+    }
+    struct row row = row_at(reply->results[JOIN_NODE], 0);
+    row_copy(&row, home->server_version, sizeof home->server_version);
+    relay_set_peers_watching(engine->relay, row_boolean(&row));
+    id_follow(row_id(&row));
+    row = row_at(reply->results[JOIN_INSTALLATION], 0);
+    home->installation = row_id(&row);
+    engine->join->has_joined = true;
+    engine->rejoins += node->id != home->instance;
+    runner_join(engine->runner);
+    clock_hear(node, engine->join->asked_us, reply);
+    node_set_joined(node);
+    engine->heartbeat =
+        heartbeat_new(node, &(struct heartbeat_listeners){engine->runner, engine->inbox,
+                                                          engine->relay, &engine->takeover});
+    routes_update(engine->runner, reply->results + JOIN_ROUTES);
+    queues_update(engine->runner, reply->results[reply->count - 2]);
+    calls_resume(engine->calls);
+}
+
+static void on_migrated(void *context, const struct pg_reply *reply)
+{
+    struct engine *engine = context;
+    struct home *home = engine->home;
+    struct join *join = engine->join;
+    struct node *node = check_reply(home, reply, "set up the schema \"settle\"");
+    struct migrated migrated;
+    struct error error;
+    if (!node) {
+        return;
+    }
+    if (!migrations_check(reply, true, &migrated, &error)) {
+        node_refuse(node, &error);
+        return;
+    }
+    home->schema_version = migrated.version;
+    free(home->identity);
+    home->identity = memory_string(migrated.identity);
+    require_home(home, false);
+    targets_find_home(engine->runner);
+    /* Peers tell a process's first node by its id being the instance. */
+    node->id = join->has_tried ? node_random_id() : home->instance;
+    join->has_tried = true;
+    struct pg_request *request = pg_request_new();
+    store_join(request, node->id, home->instance, home->settings.lease_ms);
+    store_open_home(request, join->has_joined);
+    routes_ask(engine->runner, request);
+    queues_ask(engine->runner, request);
+    join->asked_us = clock_ask(request);
+    pg_pool_send(writer_session(node->writer), request, on_joined, engine);
+}
+
+static void begin(void *context)
+{
+    struct engine *engine = context;
+    struct home *home = engine->home;
+    if (home->stopping) {
+        return;
+    }
+    struct node *node = memory_zeroed(1, sizeof *node);
+    node->home = home;
+    node->writer = writer_new(node);
+    home->node = node;
+    if (home->identity) {
+        require_home(home, true);
+    }
+    struct pg_request *request = pg_request_new();
+    store_migrate(request, &(struct migration_options){
+                               .home = true,
+                               .subscribers_ready = home->settings.subscribers_ready,
+                           });
+    pg_pool_send(writer_session(node->writer), request, on_migrated, engine);
+}
+
+void join_drop_node(struct engine *engine)
+{
+    struct home *home = engine->home;
+    struct join *join = engine->join;
+    struct node *node = home->node;
+    home->node = NULL;
+    relay_set_peers_watching(engine->relay, false);
+    runner_drop_groups(engine->runner);
+    writer_free(node->writer);
+    heartbeat_free(engine->heartbeat);
+    engine->heartbeat = NULL;
+    runner_leave(engine->runner);
+    free(node);
+    if (!home->stopping && !home->closing && !home->refused) {
+        join->delay_ms = backoff_next_ms(home->join_failed ? join->delay_ms : 0,
+                                         REJOIN_DELAY_MIN_MS, REJOIN_DELAY_MAX_MS);
+        timer_set_ms(join->timer, join->delay_ms);
+    }
+}
+
+struct join *join_new(struct engine *engine)
+{
+    struct join *join = memory_zeroed(1, sizeof *join);
+    *join = (struct join){timer_new(engine->home->base, begin, engine), REJOIN_DELAY_MIN_MS};
+    timer_set_ms(join->timer, 0);
+    return join;
+}
+
+void join_free(struct join *join)
+{
+    timer_free(join->timer);
+    free(join);
+}

@@ -1,0 +1,139 @@
+#include "home/home.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "store/node.h"
+
+enum {
+    READ_CONNECTIONS = 4
+};
+
+struct deferred {
+    struct home *home;
+    struct timer *timer;
+    timer_callback *task;
+    void *context;
+    struct deferred *prev, *next;
+};
+
+static void copy_settings(struct home *home, const struct engine_settings *settings)
+{
+    struct arena arena = {0};
+    struct target_settings *targets =
+        arena_array(&arena, settings->target_count + 1, sizeof *targets);
+    struct queue_settings *queues = arena_array(&arena, settings->queue_count + 1, sizeof *queues);
+    for (size_t i = 0; i < settings->target_count; i++) {
+        targets[i] = settings->targets[i];
+        targets[i].name = arena_string(&arena, targets[i].name);
+        targets[i].database = arena_string(&arena, targets[i].database);
+    }
+    for (size_t i = 0; i < settings->queue_count; i++) {
+        queues[i] = settings->queues[i];
+        queues[i].name = arena_string(&arena, queues[i].name);
+    }
+    home->settings = *settings;
+    home->settings.database = arena_string(&arena, settings->database);
+    home->settings.targets = targets;
+    home->settings.queues = queues;
+    arena_free(&home->settings_arena);
+    home->settings_arena = arena;
+}
+
+/* Peers end a frozen daemon's transactions after one lease. With no peer, the server does so. */
+static struct pg_limits limits_for(const struct engine_settings *settings)
+{
+    return (struct pg_limits){.max_connections = settings->max_connections,
+                              .connect_timeout_ms = settings->connect_timeout_ms,
+                              .silence_timeout_ms = settings->silence_timeout_ms,
+                              .idle_timeout_ms = settings->idle_timeout_ms,
+                              .frozen_timeout_ms = 2 * settings->lease_ms};
+}
+
+struct home *home_new(struct event_base *base, const struct engine_settings *settings,
+                      const struct home_hooks *hooks)
+{
+    struct home *home = memory_zeroed(1, sizeof *home);
+    struct pg_limits limits = limits_for(settings);
+    home->base = base;
+    home->hooks = *hooks;
+    copy_settings(home, settings);
+    home->instance = node_random_id();
+    home->started_at_us = timestamp_now_us();
+    home->disconnected_since_us = timestamp_monotonic_us();
+    home->pg = pg_context_new(base, &limits);
+    home->server = pg_server_new(home->pg, settings->database);
+    home->reads = pg_pool_new(home->server, &(struct pg_pool_options){.purpose = "home",
+                                                                      .size = READ_CONNECTIONS,
+                                                                      .keep = 1,
+                                                                      .settings = HOME_SETTINGS});
+    home->worker = worker_new(base);
+    home->wake = timer_new(base, hooks->woken, hooks->context);
+    return home;
+}
+
+void home_configure(struct home *home, const struct engine_settings *settings)
+{
+    struct pg_limits limits = limits_for(settings);
+    copy_settings(home, settings);
+    pg_context_set_limits(home->pg, &limits);
+}
+
+struct error home_unavailable(const struct home *home)
+{
+    struct error error = home->last_error;
+    if (home->stopping || home->closing) {
+        error_set(&error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    } else if (error.message[0]) {
+        error_prefix(&error, "the database is out of reach: ");
+    } else {
+        error_set(&error, ERROR_UNAVAILABLE, "the daemon is still connecting to the database");
+    }
+    return error;
+}
+
+void home_wake(struct home *home)
+{
+    if (!home->closing) {
+        timer_activate(home->wake);
+    }
+}
+
+static void run_deferred(void *context)
+{
+    CLEANUP(memory_release) struct deferred *deferred = context;
+    DL_DELETE(deferred->home->deferred, deferred);
+    timer_free(deferred->timer);
+    deferred->task(deferred->context);
+}
+
+void home_defer(struct home *home, int64_t delay_ms, timer_callback *task, void *context)
+{
+    struct deferred *deferred = memory_zeroed(1, sizeof *deferred);
+    *deferred =
+        (struct deferred){home, timer_new(home->base, run_deferred, deferred), task, context};
+    DL_APPEND(home->deferred, deferred);
+    timer_set_ms(deferred->timer, delay_ms);
+}
+
+void home_close(struct home *home)
+{
+    INVARIANT(home->closing && !home->node);
+    pg_pool_free(home->reads);
+    worker_free(home->worker);
+    while (home->deferred) {
+        run_deferred(home->deferred);
+    }
+}
+
+void home_free(struct home *home)
+{
+    timer_free(home->wake);
+    pg_server_free(home->server);
+    pg_context_free(home->pg);
+    arena_free(&home->settings_arena);
+    free(home->identity);
+    free(home);
+}

@@ -1,0 +1,45 @@
+/* What the configuration tells the engine. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct target_settings {
+    const char *name;
+    const char *database;
+    uint32_t connections; /* 0: as engine_settings.connections */
+    bool subscribers_ready;
+};
+
+struct queue_settings {
+    const char *name;
+    uint32_t concurrency; /* 0: no limit */
+    double rate;          /* 0: no limit */
+    uint32_t reserve;
+};
+
+struct engine_settings {
+    const char *database; /* the home; a change needs a restart */
+    uint32_t connections;
+    uint32_t max_connections;
+    uint32_t max_groups;
+    uint32_t max_groups_mb;
+    bool shared_flush;
+    bool subscribers_ready; /* the home's */
+    int64_t cancel_grace_ms;
+    int64_t lease_ms;
+    int64_t drain_timeout_ms;
+    int64_t connect_timeout_ms;
+    int64_t silence_timeout_ms;
+    int64_t idle_timeout_ms;
+    int64_t key_retain_ms; /* these two may be SPEC_RETAIN_FOREVER */
+    int64_t job_key_retain_ms;
+    int64_t request_wait_ms;
+    int64_t request_retain_ms;
+    int64_t prune_interval_ms;
+    const struct target_settings *targets; /* `default` is the home unless it is among them */
+    size_t target_count;
+    const struct queue_settings *queues;
+    size_t queue_count;
+};

@@ -1,0 +1,211 @@
+#include "home/view_reader.h"
+
+#include <stdlib.h>
+#include <utlist.h>
+
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "protocol/amendment.h"
+#include "protocol/spec_json.h"
+#include "store/snapshot.h"
+
+enum {
+    SMALL_BYTES_MAX = 16 * 1024,
+    SMALL_JOBS_MAX = 10000,
+};
+
+struct reading {
+    struct home *home;
+    group_view_ready *ready;
+    void *context;
+    struct group_view *view;
+    struct error error;
+    char *bindings;
+    struct buffer document;
+    uint32_t parts;
+    group_view_fits *fits; /* NULL unless the group is read to run */
+    bool in_line;
+    struct buffer outcomes, commits; /* packed */
+    struct reading *prev, *next;
+};
+
+static void read_part(struct reading *reading);
+
+static void finish(void *context)
+{
+    struct reading *reading = context;
+    struct home *home = reading->home;
+    struct group_view *view = reading->view;
+    if (home->closing) {
+        error_set(&reading->error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    }
+    if (view && view->group && !home->closing) {
+        reading->ready(reading->context, view, NULL);
+    } else {
+        reading->ready(reading->context, NULL, &reading->error);
+    }
+    group_view_release(view);
+    if (reading->in_line) {
+        DL_DELETE(home->views.long_readings, reading);
+        if (home->views.long_readings) {
+            read_part(home->views.long_readings);
+        }
+    }
+    buffer_free(&reading->document);
+    free(reading->bindings);
+    buffer_free(&reading->outcomes);
+    buffer_free(&reading->commits);
+    free(reading);
+}
+
+static void decode(void *context)
+{
+    struct reading *reading = context;
+    struct group_view *view = reading->view;
+    struct json document;
+    if (!json_check(reading->document.data, reading->document.length, &document, &reading->error)) {
+        reading->error.code = ERROR_INTERNAL;
+        error_prefix(&reading->error, "the stored group is damaged: ");
+        return;
+    }
+    view->spec = spec_from_stored(document, json_trusted(reading->bindings), &reading->error);
+    if (!view->spec) {
+        return;
+    }
+    amendment_apply(view->spec, view->row.amendment);
+    view->spec->correlation_id = arena_string(&view->spec->arena, view->row.correlation_id);
+    view->group = group_new(view->spec, &view->row.state);
+    struct fact fact;
+    for (size_t at = 0; fact_unpack(&reading->outcomes, &at, &fact);) {
+        group_apply_outcome(view->group, &fact);
+    }
+    for (size_t at = 0; fact_unpack(&reading->commits, &at, &fact);) {
+        group_apply_journal(view->group, &fact);
+    }
+}
+
+bool group_view_is_big(size_t document_length, uint32_t job_count)
+{
+    return document_length > SMALL_BYTES_MAX || job_count > SMALL_JOBS_MAX;
+}
+
+/* For a big group. */
+static bool check_room(struct reading *reading)
+{
+    return !reading->fits || reading->fits(reading->context, &reading->view->row) ||
+           error_set(&reading->error, ERROR_OVERLOADED, "max_groups_mb is full");
+}
+
+static void begin_decoding(struct reading *reading)
+{
+    bool big = group_view_is_big(reading->document.length, reading->view->row.counts.total);
+    if (!big && reading->outcomes.length <= SMALL_BYTES_MAX) {
+        decode(reading);
+    } else if (!big || check_room(reading)) {
+        worker_run(reading->home->worker, decode, finish, reading);
+        return;
+    }
+    finish(reading);
+}
+
+static bool check_reply(struct reading *reading, const struct pg_reply *reply)
+{
+    if (reply->status == PG_OK && !reading->home->closing) {
+        return true;
+    }
+    reading->error = reply->error;
+    finish(reading);
+    return false;
+}
+
+static void on_part(void *context, const struct pg_reply *reply)
+{
+    struct reading *reading = context;
+    if (!check_reply(reading, reply)) {
+        return;
+    }
+    if (PQntuples(reply->results[0]) == 0) {
+        begin_decoding(reading);
+        return;
+    }
+    struct row row = row_at(reply->results[0], 0);
+    size_t length;
+    const char *bytes = row_bytes(&row, &length);
+    buffer_add(&reading->document, bytes, length);
+    reading->parts++;
+    read_part(reading);
+}
+
+static void read_part(struct reading *reading)
+{
+    if (reading->home->closing || !check_room(reading)) {
+        home_defer(reading->home, 0, finish, reading);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_read_part(request, reading->view->row.id, reading->parts);
+    pg_pool_send(reading->home->reads, request, on_part, reading);
+}
+
+static void on_snapshot(void *context, const struct pg_reply *reply)
+{
+    struct reading *reading = context;
+    struct home *home = reading->home;
+    struct group_row row;
+    if (!check_reply(reading, reply)) {
+        return;
+    }
+    if (!group_row_read(reply->results[SNAPSHOT_GROUP_ROW], 0, &row)) {
+        error_set(&reading->error, ERROR_NOT_FOUND, "the group is no longer retained");
+        finish(reading);
+        return;
+    }
+    reading->view = group_view_new(home, &row);
+    struct stored_document document = document_read(reply->results[SNAPSHOT_DOCUMENT]);
+    if (document.format > SPEC_FORMAT) {
+        error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");
+        finish(reading);
+        return;
+    }
+    reading->bindings = memory_string(document.bindings);
+    facts_collect(&reading->outcomes, reply->results[SNAPSHOT_OUTCOMES]);
+    facts_collect(&reading->commits, reply->results[SNAPSHOT_COMMITS]);
+    if (reading->fits) {
+        reading->view->legacy = legacy_read(reply->results + SNAPSHOT_LEGACY);
+    }
+    if (document.text) {
+        buffer_add(&reading->document, document.text, document.length);
+        begin_decoding(reading);
+        return;
+    }
+    reading->in_line = true;
+    DL_APPEND(home->views.long_readings, reading);
+    if (home->views.long_readings == reading) {
+        read_part(reading);
+    }
+}
+
+static void begin(struct reading asked, struct id id)
+{
+    struct home *home = asked.home;
+    struct reading *reading = memory_zeroed(1, sizeof *reading);
+    *reading = asked;
+    if (home->closing) {
+        home_defer(home, 0, finish, reading);
+        return;
+    }
+    struct pg_request *request = pg_request_new();
+    store_snapshot(request, id, reading->fits != NULL);
+    pg_pool_send(home->reads, request, on_snapshot, reading);
+}
+
+void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context)
+{
+    begin((struct reading){home, ready, context}, id);
+}
+
+void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,
+                            group_view_ready *ready, void *context)
+{
+    begin((struct reading){home, ready, context, .fits = fits}, id);
+}

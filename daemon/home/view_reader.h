@@ -1,0 +1,20 @@
+/* Reading a snapshot of a group from the home. Whatever is big is decoded on the worker, and long
+ * documents are read one at a time, which bounds the memory that readers can take. */
+#pragma once
+
+#include "home/group_view.h"
+
+/* A big group is decoded on the worker, and is not run while max_groups_mb is full. */
+bool group_view_is_big(size_t document_length, uint32_t job_count);
+
+/* Gets the group, which it must hold if it wants to keep it, or NULL and the error. */
+typedef void group_view_ready(void *context, struct group_view *view, const struct error *error);
+/* Whether there is memory for this big group. */
+typedef bool group_view_fits(void *context, const struct group_row *row);
+
+/* Fails with ERROR_NOT_FOUND if the group is gone. The caller may change the snapshot. `ready` is
+ * called once, never from inside this call; in home_close, with an error. */
+void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context);
+/* The same with what an owner needs too, or ERROR_OVERLOADED for a big group that does not fit. */
+void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,
+                            group_view_ready *ready, void *context);

@@ -1,0 +1,1 @@
+settle_module(runner settle_home settle_exec)

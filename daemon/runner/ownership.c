@@ -1,0 +1,260 @@
+#include "runner/ownership.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/invariant.h"
+#include "base/memory.h"
+#include "base/timestamp.h"
+#include "protocol/amendment.h"
+#include "protocol/live_json.h"
+#include "runner/adoption.h"
+#include "runner/live.h"
+#include "runner/queues.h"
+#include "runner/routes.h"
+#include "runner/state.h"
+#include "runner/target.h"
+
+enum {
+    RESTS_MAX = 32, /* in one review */
+    /* A takeover or a restart of a target is over sooner, and should not cost a whole rest. */
+    STUCK_BEFORE_REST_MS = 2000,
+    JOB_BYTES = 4,
+};
+
+static void set_state(struct ownership *ownership, enum ownership_state state)
+{
+    struct runner *runner = ownership->runner;
+    INVARIANT(ownership->state ==
+              (state == OWNERSHIP_ENDED ? OWNERSHIP_RUNNING : OWNERSHIP_LOADING));
+    if (ownership->state == OWNERSHIP_LOADING) {
+        INVARIANT(runner->loading > 0);
+        runner->loading--;
+    }
+    ownership->state = state;
+}
+
+struct group_view *ownership_find(const struct runner *runner, const char *key)
+{
+    struct ownership *ownership;
+    HASH_FIND_STR(runner->groups, key, ownership);
+    return ownership ? ownership->view : NULL;
+}
+
+struct group_view *ownership_running(const struct runner *runner, const char *key,
+                                     const struct id *id)
+{
+    struct group_view *view = home_node(runner->home) ? ownership_find(runner, key) : NULL;
+    bool found =
+        view && view->ownership->state == OWNERSHIP_RUNNING && (!id || id_equal(*id, view->row.id));
+    return found ? view : NULL;
+}
+
+bool ownership_lasts(const struct group_view *view)
+{
+    return view->ownership && view->ownership->state <= OWNERSHIP_RUNNING;
+}
+
+void ownership_add(struct runner *runner, struct group_view *view)
+{
+    INVARIANT(!view->ownership);
+    struct ownership *ownership = memory_zeroed(1, sizeof *ownership);
+    *ownership = (struct ownership){runner, group_view_hold(view)};
+    view->ownership = ownership;
+    HASH_ADD_KEYPTR(hh, runner->groups, view->row.key, strlen(view->row.key), ownership);
+    runner->loading++;
+    queues_count(runner, view->row.queue, 1);
+}
+
+struct group_view *ownership_accept(struct runner *runner, struct group_row *row, struct spec *spec)
+{
+    struct group_view *view = group_view_new(runner->home, row);
+    view->spec = spec;
+    spec->correlation_id = arena_string(&spec->arena, view->row.correlation_id);
+    view->group = group_new(spec, &view->row.state);
+    ownership_add(runner, view);
+    return view;
+}
+
+static bool take_amendment(struct group_view *view)
+{
+    if (!view->ownership->owes_amendment || view->comparisons > 0) {
+        return false;
+    }
+    view->ownership->owes_amendment = false;
+    amendment_apply(view->spec, view->row.amendment);
+    return true;
+}
+
+static void hand_controls_to_core(struct group_view *view)
+{
+    core_control(view->ownership->runner->core, view->group, &view->row.controls,
+                 timestamp_monotonic_us());
+    home_wake(view->home);
+}
+
+void ownership_amend(struct group_view *view)
+{
+    if (runner_of(view) && take_amendment(view)) {
+        hand_controls_to_core(view);
+    }
+}
+
+void ownership_abort(struct group_view *view, const char *reason)
+{
+    struct controls *controls = &view->row.controls;
+    if (controls->abort == REASON_NONE) {
+        controls->abort = REASON_ABORTED;
+        controls->abort_message = memory_string(reason);
+        hand_controls_to_core(view);
+    }
+}
+
+void ownership_start(struct group_view *view)
+{
+    struct runner *runner = view->ownership->runner;
+    const struct spec *spec = view->spec;
+    CLEANUP(memory_release)
+    struct group_target_setup *group_targets =
+        memory_zeroed(spec->target_count + 1, sizeof *group_targets);
+    for (uint32_t i = 0; i < spec->target_count; i++) {
+        const struct target *target = target_named(runner, spec->targets[i]);
+        /* A node is fenced in the home before its groups are released. */
+        group_targets[i] = (struct group_target_setup){target->number, target->remote,
+                                                       target->remote && view->row.past_owners};
+    }
+    take_amendment(view);
+    set_state(view->ownership, OWNERSHIP_RUNNING);
+    view->ownership->bytes = spec->arena.size + (size_t)spec->job_count * JOB_BYTES;
+    runner->group_bytes += view->ownership->bytes;
+    CLEANUP(live_clear) struct live stored = live_from_json(view->row.live);
+    view->ownership->stuck = live_is_stuck(&stored);
+    view->ownership->since_us = timestamp_monotonic_us();
+    view->ownership->unstuck_at_us = view->ownership->stuck ? 0 : view->ownership->since_us;
+    core_add(runner->core, view->group,
+             &(struct admission){view, view->row.controls, group_targets, &view->legacy},
+             view->ownership->since_us);
+    free(view->legacy.backoffs);
+    view->legacy = (struct legacy){0};
+    runner->hooks.group_changed(runner->hooks.context, view);
+    if (runner->loading == 0) {
+        adoption_review(runner);
+    }
+    home_wake(runner->home);
+}
+
+static void forget(struct group_view *view)
+{
+    struct runner *runner = view->ownership->runner;
+    struct ownership *ownership = view->ownership;
+    INVARIANT(!ownership->attempts && runner->group_bytes >= ownership->bytes);
+    set_state(ownership,
+              ownership->state == OWNERSHIP_RUNNING ? OWNERSHIP_ENDED : OWNERSHIP_GIVEN_UP);
+    HASH_DELETE(hh, runner->groups, ownership);
+    runner->group_bytes -= view->ownership->bytes;
+    queues_count(runner, view->row.queue, -1);
+    free(ownership->hold_error);
+    runner->hooks.group_changed(runner->hooks.context, view);
+    group_view_release(view);
+}
+
+bool ownership_memory_is_full(const struct runner *runner)
+{
+    return runner->group_bytes / 1024 / 1024 >= runner->home->settings.max_groups_mb;
+}
+
+void ownership_give_up(struct group_view *view, enum release why)
+{
+    view->ownership->releasing = why;
+    ownership_unload(view);
+}
+
+void ownership_unload(struct group_view *view)
+{
+    struct runner *runner = view->ownership->runner;
+    if (view->ownership->releasing) {
+        record_ask(view);
+    } else {
+        group_view_remember(view);
+    }
+    forget(view);
+    adoption_review(runner);
+}
+
+void ownership_drop_all(struct runner *runner)
+{
+    while (runner->groups) {
+        forget(runner->groups->view);
+    }
+}
+
+void ownership_take_controls(struct runner *runner, struct group_row *row)
+{
+    struct group_view *view = ownership_find(runner, row->key);
+    if (!view || !id_equal(view->row.id, row->id) || view->row.state.round != row->state.round) {
+        return;
+    }
+    const char *known = view->row.amendment;
+    view->ownership->owes_amendment |=
+        row->amendment && (!known || strcmp(known, row->amendment) != 0);
+    group_row_take_controls(&view->row, row);
+    if (view->ownership->state == OWNERSHIP_RUNNING) {
+        take_amendment(view);
+        hand_controls_to_core(view);
+    }
+}
+
+/* Groups that wait for a target or for `hold_while` must not keep all others out. */
+static enum release reason_to_release(const struct group_view *view, int64_t now_us, bool crowded)
+{
+    const struct controls *controls = &view->row.controls;
+    struct queue_state queue = queues_state(view->ownership->runner, view->row.queue);
+    bool is_served = routes_serve(view->ownership->runner, view->spec);
+    bool long_stuck = view->ownership->stuck &&
+                      now_us - view->ownership->unstuck_at_us > STUCK_BEFORE_REST_MS * US_PER_MS;
+    /* A group that is being stopped has to settle, paused or not, and often can without its
+     * targets.
+     */
+    if (group_row_is_stopping(&view->row, timestamp_now_us())) {
+        return long_stuck && !is_served ? RELEASE_TO_REST : RELEASE_NONE;
+    }
+    if (controls->paused || queue.paused || queue.elsewhere || !is_served) {
+        return RELEASE_PLAIN;
+    }
+    return crowded && long_stuck ? RELEASE_TO_REST : RELEASE_NONE;
+}
+
+static bool row_is_stale(const struct group_view *view)
+{
+    const char *stored = view->row.live;
+    if (memcmp(&view->row.counts, group_counts(view->group), sizeof(struct counts)) != 0) {
+        return true;
+    }
+    CLEANUP(live_clear) struct live live = live_of(view);
+    CLEANUP(memory_release) char *text = live_to_json(&live);
+    return text && stored ? strcmp(text, stored) != 0 : text != stored;
+}
+
+void ownership_review(struct runner *runner, int64_t age_us)
+{
+    int64_t now_us = timestamp_monotonic_us();
+    uint32_t rests = adoption_lacks_room(runner) ? RESTS_MAX : 0;
+    for (struct ownership *ownership = runner->groups; ownership; ownership = ownership->hh.next) {
+        struct group_view *view = ownership->view;
+        if (!view->ownership->stuck) {
+            ownership->unstuck_at_us = now_us;
+        }
+        if (ownership->state != OWNERSHIP_RUNNING || ownership->releasing || ownership->writing ||
+            now_us - ownership->since_us < age_us) {
+            continue;
+        }
+        enum release why = reason_to_release(view, now_us, rests > 0);
+        if (why != RELEASE_NONE && core_release(runner->core, view->group)) {
+            ownership->releasing = why;
+            rests -= why == RELEASE_TO_REST;
+        } else if (row_is_stale(view)) {
+            record_ask(view);
+        }
+    }
+    home_wake(runner->home);
+}

@@ -1,0 +1,97 @@
+/* An owned group's row in the home. One write of it is out at a time. */
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "protocol/live_json.h"
+#include "runner/live.h"
+#include "runner/state.h"
+#include "store/progress.h"
+
+static bool was_started(const struct ownership *ownership)
+{
+    return ownership->state == OWNERSHIP_RUNNING || ownership->state == OWNERSHIP_ENDED;
+}
+
+static void compose_progress(struct group_view *view, struct pg_request *request)
+{
+    struct ownership *ownership = view->ownership;
+    struct group_row *row = &view->row;
+    struct progress_row progress = {row->id, group_state(view->group), group_counts(view->group)};
+    const struct record *record =
+        ownership->releasing
+            ? NULL
+            : core_record(ownership->runner->core, view->group, timestamp_monotonic_us());
+    if (record) {
+        progress = (struct progress_row){row->id, &record->state, &record->counts, record->facts,
+                                         record->fact_count};
+    }
+    ownership->recording = record != NULL;
+    row->counts = *progress.counts;
+    if (!ownership->releasing) {
+        free(row->live);
+        CLEANUP(live_clear)
+        struct live live = progress.state->settled ? (struct live){0} : live_of(view);
+        row->live = live_to_json(&live);
+        ownership->stuck = live_is_stuck(&live);
+    }
+    store_facts(request, &progress, row->owner);
+    if (progress.state->settled) {
+        store_settlement(writer_share(view->home->node->writer, SHARED_SETTLEMENTS), &progress,
+                         row->owner);
+    } else {
+        store_progress(request, &progress, row->owner, row->live);
+    }
+}
+
+static void compose(void *context, struct pg_request *request)
+{
+    struct group_view *view = context;
+    struct ownership *ownership = view->ownership;
+    ownership->write_wanted = false;
+    if (was_started(ownership)) {
+        compose_progress(view, request);
+    }
+    if (ownership->releasing) {
+        store_release(request, view->row.id, view->row.owner, ownership->releasing);
+    }
+}
+
+/* Writes are answered only while their node is the engine's. */
+static void on_written(void *context, const struct written *written)
+{
+    struct group_view *view = context;
+    struct ownership *ownership = view->ownership;
+    struct node *node = home_node(view->home);
+    if (node && written->error) {
+        writer_add_later(node->writer, &ownership->write);
+        return;
+    }
+    ownership->writing = false;
+    struct row row;
+    if (node && !result_find_id(written->results[written->count - 1], view->row.id, &row)) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
+        node_lose(node, &error);
+    } else if (node && !ownership->releasing) {
+        if (ownership->recording) {
+            core_recorded(ownership->runner->core, view->group, timestamp_monotonic_us());
+        }
+        if (ownership->write_wanted) {
+            record_ask(view);
+        }
+    }
+    group_view_release(view);
+}
+
+void record_ask(struct group_view *view)
+{
+    struct ownership *ownership = view->ownership;
+    ownership->write_wanted = true;
+    if (ownership->writing || !home_node(view->home) ||
+        (was_started(ownership) && group_state(view->group)->settled)) {
+        return;
+    }
+    ownership->writing = true;
+    ownership->write = (struct write){compose, on_written, group_view_hold(view)};
+    writer_add(view->home->node->writer, &ownership->write);
+}

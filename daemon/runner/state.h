@@ -1,0 +1,86 @@
+/* What the runner's files share. */
+#pragma once
+
+#include "base/hash.h"
+#include "core/core.h"
+#include "home/writer.h"
+#include "runner/runner.h"
+#include "store/progress.h"
+
+struct runner {
+    struct home *home;
+    struct runner_hooks hooks;
+    struct target **targets; /* by number */
+    uint32_t target_count;
+    struct move *moves;
+    struct crash_tracker *crash_tracker;
+    struct timer *core_timer;
+    int64_t core_timer_at_us; /* monotonic; 0 while it is not set */
+    uint64_t commits_in_doubt;
+
+    /* These last as long as the node. */
+    struct core *core;
+    struct adoption *adoption;
+    struct queue_table *queues;
+    struct routes *routes;
+    struct ownership *groups; /* by key */
+    uint32_t loading;         /* of those, how many are not in the core yet */
+    size_t group_bytes;       /* the memory of those that are */
+    uint32_t accepting;       /* accepts that are out and name the node as the owner */
+    struct work_item *probes;
+    uint64_t commits_in_doubt_now;
+};
+
+enum ownership_state {
+    OWNERSHIP_LOADING,  /* the home names this node as the owner, and the core does not have it */
+    OWNERSHIP_RUNNING,  /* the core has the group */
+    OWNERSHIP_ENDED,    /* it has settled, was handed back, or went with the node */
+    OWNERSHIP_GIVEN_UP, /* it was handed back, or went with the node, while it was loading */
+};
+
+/* What the runner keeps of a group that the node owns or did own. It lasts as long as the view. */
+struct ownership {
+    struct runner *runner;
+    struct group_view *view;
+    enum ownership_state state;
+    bool owes_amendment;   /* the row has one that the spec lacks */
+    int64_t since_us;      /* monotonic, as is the next */
+    int64_t unstuck_at_us; /* when it last did more than wait; 0 if it came back from a deferral */
+    bool stuck;            /* as the stored live state shows it */
+    size_t bytes;          /* its share of the runner's group_bytes */
+    struct work_item *attempts;
+    char *hold_error; /* why `hold_while` last failed, or NULL */
+
+    struct write write;
+    bool writing;
+    bool write_wanted;
+    bool recording; /* the write that is out carries a record of the core's */
+    enum release releasing;
+    UT_hash_handle hh;
+};
+
+/* The runner while the node owns the group and is not lost; otherwise NULL. */
+static inline struct runner *runner_of(const struct group_view *view)
+{
+    const struct ownership *ownership = view->ownership;
+    bool owned = ownership && ownership->state <= OWNERSHIP_RUNNING && home_node(view->home);
+    return owned ? ownership->runner : NULL;
+}
+
+/* The home has made the node the group's owner; see runner/ownership.h for what follows. */
+void ownership_add(struct runner *runner, struct group_view *view);
+/* Hands back a group that has not been started. */
+void ownership_give_up(struct group_view *view, enum release why);
+/* The core has let go of the group. */
+void ownership_unload(struct group_view *view);
+void ownership_drop_all(struct runner *runner);
+/* Whether the node's groups take all of max_groups_mb. */
+bool ownership_memory_is_full(const struct runner *runner);
+
+/* Has the group's row written: the core's record if it has one, and the live state. */
+void record_ask(struct group_view *view);
+
+/* The three actions that ask a database something for the core. */
+void hold_ask(struct group_view *view, uint32_t group_target);
+void fence_begin(struct group_view *view, uint32_t group_target);
+void undo_order_ask(struct group_view *view);
