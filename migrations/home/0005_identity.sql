@@ -94,7 +94,9 @@ DECLARE
 BEGIN
     PERFORM pg_catalog.pg_advisory_xact_lock_shared(1936028788, 30);
     INSERT INTO settle.target (name, identity, address)
-    SELECT * FROM unnest(names, identities, addresses) ORDER BY 1 ON CONFLICT DO NOTHING;
+    SELECT * FROM unnest(names, identities, addresses) ORDER BY 1
+    -- Naming the column makes this fail while a restore has yet to make the primary key.
+    ON CONFLICT (name) DO NOTHING;
     granted := ARRAY(SELECT name FROM unnest(names, identities) asked (name, identity)
                      JOIN settle.target USING (name, identity) WHERE confirmed ORDER BY 1);
     offered := ARRAY(SELECT unnest(offered)

@@ -116,6 +116,20 @@ def test_a_home_that_is_restored_under_its_daemon_goes_on_from_the_dump(daemon, 
     assert db.effects() == ["kept", "after", "x", "y"] and is_clean(settle)
 
 
+def test_a_daemon_adds_no_row_that_would_fail_a_restore_in_progress(daemon, settle, db):
+    """pg_restore makes a table's primary key some time after it has loaded the rows."""
+    def names():
+        return db.column("SELECT name FROM settle.target")
+
+    settle.submit(group("before", insert("a")))
+    db.sql("ALTER TABLE settle.target DROP CONSTRAINT target_pkey")
+    daemon.reload()
+    wait_until(lambda: "event=write_failed" in daemon.log() or len(names()) > 1, "its next write")
+    assert names() == ["default"]
+    db.sql("ALTER TABLE settle.target ADD PRIMARY KEY (name)")
+    assert outcomes(settle.insist("submit", group=group("after", insert("b")))) == [APPLIED]
+
+
 @pytest.fixture
 def publisher(new_cluster):
     shop = new_cluster(wal_level="logical").new_database()
