@@ -3,20 +3,12 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "exec/executor.sql.h"
 #include "exec/run.h"
 
 enum {
     ANSWER_TIMEOUT_MS = 2000,
     RETRY_MS = 250,
-};
-
-/* The call stays in the select list: in WHERE it could be made before the guards. */
-#define OF_THAT_BACKEND                                                                            \
-    " FROM pg_stat_get_activity($1) a WHERE a.backend_start = $2 AND a.usesysid = $3"
-
-static const char *const cancel_sql[] = {
-    [CANCEL_STATEMENT] = "SELECT pg_cancel_backend(a.pid)" OF_THAT_BACKEND,
-    [CANCEL_BACKEND] = "SELECT pg_terminate_backend(a.pid)" OF_THAT_BACKEND,
 };
 
 static struct slot *next_cancelled(const struct executor *executor)
@@ -73,8 +65,9 @@ static void add_cancel(struct pg_request **request, enum cancel_kind kind,
     if (!*request) {
         *request = pg_request_new();
     }
-    pg_request_add(*request, cancel_sql[kind]);
-    pg_bind_backend(*request, backend);
+    pg_request_query(*request, kind == CANCEL_STATEMENT
+                                   ? SQL(cancel_statement, PG_BACKEND(backend))
+                                   : SQL(terminate_backend, PG_BACKEND(backend)));
 }
 
 static void send_cancels(void *context)

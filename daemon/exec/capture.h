@@ -39,10 +39,6 @@ char *capture_text(const char *text);
 void capture_clear(struct run *run);
 
 /* exact_rows.c */
-#define STYLES_ARE_LOSSY                                                                           \
-    "(pg_catalog.current_setting('DateStyle') NOT LIKE 'ISO%'"                                     \
-    " OR pg_catalog.current_setting('IntervalStyle') = 'sql_standard'"                             \
-    " OR pg_catalog.current_setting('extra_float_digits')::pg_catalog.int4 < 1)"
 /* Whether a `$result` may read the entry's results. */
 bool exact_rows_wanted(const struct run *run, const struct entry *entry);
 bool exact_rows_need_binary(const struct run *run, const struct entry *entry);

@@ -48,7 +48,7 @@ void commit_send(struct run *run, pg_answer *answer)
 {
     run_set_state(run, RUN_COMMITTING);
     pg_connection_take_cut_wait(run->slot->connection);
-    run_ask_unnamed(run, "COMMIT", NULL, answer, NO_STEP);
+    run_ask_unnamed(run, "COMMIT", answer, NO_STEP);
 }
 
 bool commit_confirmed(struct run *run, PGresult *result)

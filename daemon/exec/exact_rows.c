@@ -9,6 +9,7 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "exec/capture.sql.h"
 #include "exec/run.h"
 
 /* The binary rows of one step. */
@@ -21,12 +22,6 @@ struct held_rows {
     int column_count;
     Oid types[];
 };
-
-static const char check_sql[] = "SELECT " STYLES_ARE_LOSSY;
-static const char default_styles_sql[] =
-    "SELECT pg_catalog.set_config('DateStyle', 'ISO', true),"
-    " pg_catalog.set_config('IntervalStyle', 'postgres', true),"
-    " pg_catalog.set_config('extra_float_digits', '1', true)";
 
 /* A job key's result may be read by any group that replays it. */
 bool exact_rows_wanted(const struct run *run, const struct entry *entry)
@@ -80,7 +75,8 @@ static void on_check(void *context, uint32_t step, PGresult *result)
     struct run *run = context;
     bool styled = run->exact.has_styled_text;
     run->exact.has_styled_text = false;
-    if (!run_check(run, step, result) || *PQgetvalue(result, 0, 0) != 't' || !styled) {
+    struct pg_row row = pg_job_row(result, 0);
+    if (!run_check(run, step, result) || !pg_read_boolean(&row, "lossy") || !styled) {
         return;
     }
     run->slot->lossy_styles = run->restart.found_lossy = true;
@@ -100,7 +96,7 @@ static void on_check(void *context, uint32_t step, PGresult *result)
 void exact_rows_check(struct run *run, const struct entry *entry, uint32_t step)
 {
     if (!run->exact.asked_binary && exact_rows_wanted(run, entry)) {
-        run_ask(run, check_sql, NULL, on_check, step);
+        run_query(run, SQL(check_styles), on_check, step);
     }
 }
 
@@ -253,15 +249,14 @@ bool exact_rows_convert(struct run *run, run_action *then)
     /* Later steps must find the styles as they were. Outside a transaction, the Sync ends them. */
     bool in_transaction = !run_is_non_transactional(run);
     if (in_transaction) {
-        run_send(run, "SAVEPOINT settle_carry", NULL, NO_STEP);
+        run_send(run, "SAVEPOINT settle_carry", NO_STEP);
     }
-    run_send(run, default_styles_sql, NULL, NO_STEP);
+    run_query(run, SQL(take_default_styles), run_on_answer, NO_STEP);
     DL_FOREACH (run->exact.held, held) {
         send_rows(run, held);
     }
     if (in_transaction) {
-        run_send(run, "ROLLBACK TO SAVEPOINT settle_carry", NULL, NO_STEP);
-        run_send(run, "RELEASE SAVEPOINT settle_carry", NULL, NO_STEP);
+        RUN_UNDO_SAVEPOINT(run, "settle_carry", NO_STEP);
     }
     run_end_flight(run, then);
     return true;

@@ -1,13 +1,14 @@
 /* Finds out what became of a run whose connection was lost. If its COMMIT is in doubt, this ends
  * the backend, waits until it is gone, and only then reads the journal. */
-#include <endian.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/backoff.h"
 #include "base/log.h"
 #include "base/memory.h"
+#include "exec/executor.sql.h"
 #include "exec/journal.h"
+#include "exec/journal.sql.h"
 
 enum {
     /* Long enough for a server that is shutting down to have told all its backends. */
@@ -16,19 +17,6 @@ enum {
     RETRY_MIN_MS = 2,
     RETRY_MAX_MS = 500,
 };
-
-static const char same_server_sql[] = "SELECT pg_postmaster_start_time() = $1";
-
-/* A row means that the backend is still there. One whose start we may not see counts as that. */
-static const char terminate_sql[] =
-    "SELECT CASE WHEN a.backend_start = $2 THEN pg_terminate_backend(a.pid) END"
-    " FROM pg_stat_get_activity($1) a"
-    " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
-
-/* An attempt's rows commit together, so the first speaks for all. */
-static const char read_sql[] = "SELECT kind, started_at = $4 FROM settle.journal_range"
-                               " WHERE group_id = $1 AND generation = $3 AND " JOURNAL_BEGINS("$2");
-static const char barrier_sql[] = "SELECT settle.barrier()";
 
 typedef void run_reply(struct run *run, const struct pg_reply *reply);
 
@@ -63,21 +51,11 @@ void in_doubt_abandon(struct run *run)
     }
 }
 
-static void bind_time(struct pg_request *request, int64_t binary)
-{
-    uint64_t bytes = htobe64((uint64_t)binary);
-    pg_bind_binary(request, &bytes, sizeof bytes);
-}
-
-static bool is_true(const PGresult *result, int row, int column)
-{
-    return *PQgetvalue(result, row, column) == 't';
-}
-
 static void on_same_server(struct run *run, const struct pg_reply *reply)
 {
     struct executor *executor = run->executor;
-    run->ending.own_backend_lost = reply->status == PG_OK && is_true(reply->results[0], 0, 0);
+    run->ending.own_backend_lost =
+        reply->status == PG_OK && PQntuples(pg_result(reply, &sql_is_same_server)) > 0;
     run_report(run);
     executor_wake(executor);
 }
@@ -85,8 +63,8 @@ static void on_same_server(struct run *run, const struct pg_reply *reply)
 static void ask_same_server(struct run *run)
 {
     struct pg_request *request = pg_request_new();
-    pg_request_add(request, same_server_sql);
-    bind_time(request, run->backend.server_started);
+    pg_request_query(request,
+                     SQL(is_same_server, .started = pg_time(run->backend.server_started_us)));
     pg_request_set_timeout(request, QUESTION_TIMEOUT_MS);
     ask(run, run->executor->control, request, on_same_server);
 }
@@ -129,14 +107,15 @@ static void on_journal(struct run *run, const struct pg_reply *reply)
         retry_later(run, reply);
         return;
     }
-    const PGresult *rows = reply->results[0];
+    const PGresult *rows = pg_result(reply, &sql_find_attempt_rows);
     bool committed = false;
     bool foreign = run->doubt.found_duplicate;
     run->ending.start_written = false;
-    for (int row = 0; row < PQntuples(rows); row++) {
-        const char *kind = PQgetvalue(rows, row, 0);
+    for (int i = 0; i < PQntuples(rows); i++) {
+        struct pg_row row = pg_row(rows, i);
+        const char *kind = pg_read_text_or_empty(&row, "kind");
         if (strcmp(kind, journal_kind(run->work)) == 0) {
-            committed = is_true(rows, row, 1);
+            committed = pg_read_boolean(&row, "is_ours");
             foreign |= !committed;
         }
         run->ending.start_written |= run_is_non_transactional(run) && strcmp(kind, "s") == 0;
@@ -155,18 +134,17 @@ static void read_journal(struct run *run)
 {
     const struct work *work = run->work;
     struct pg_request *request = pg_request_new();
-    pg_request_add(request, read_sql);
-    pg_bind_binary(request, work->group.bytes, sizeof work->group.bytes);
-    pg_bind_integer(request, work->steps[0].job);
-    pg_bind_integer(request, work->steps[0].generation);
-    bind_time(request, pg_binary_time(run->started_at_us));
-    pg_request_add(request, barrier_sql);
+    pg_request_query(request, SQL(find_attempt_rows, .group = pg_id(work->group),
+                                  .job = pg_integer(work->steps[0].job),
+                                  .generation = pg_integer(work->steps[0].generation),
+                                  .started_at = pg_time(run->started_at_us)));
+    pg_request_query(request, SQL(make_reads_durable));
     ask(run, run->executor->options.admin, request, on_journal);
 }
 
 static void on_terminated(struct run *run, const struct pg_reply *reply)
 {
-    if (reply->status == PG_OK && PQntuples(reply->results[0]) == 0) {
+    if (reply->status == PG_OK && PQntuples(pg_result(reply, &sql_terminate_if_there)) == 0) {
         read_journal(run);
     } else {
         retry_later(run, reply);
@@ -182,8 +160,7 @@ static void resolve(struct run *run)
         return;
     }
     struct pg_request *request = pg_request_new();
-    pg_request_add(request, terminate_sql);
-    pg_bind_backend(request, &run->backend);
+    pg_request_query(request, SQL(terminate_if_there, PG_BACKEND(&run->backend)));
     pg_request_set_timeout(request, QUESTION_TIMEOUT_MS);
     ask(run, run->executor->control, request, on_terminated);
 }

@@ -4,27 +4,9 @@
 
 #include "base/memory.h"
 #include "exec/script.h"
+#include "exec/steps.sql.h"
 #include "model/statement.h"
 #include "json/write.h"
-
-/* A base type is what lies under all domains, with [] if it is inside an array or a range. */
-static const char types_sql[] =
-    "WITH RECURSIVE layer (n, depth, type, many) AS ("
-    "  SELECT n, 0, type, false"
-    "  FROM pg_catalog.unnest($1::pg_catalog.int8[]::pg_catalog.oid[]) WITH ORDINALITY p (type, n)"
-    "  UNION ALL"
-    "  SELECT n, depth + 1, inner_type, many OR t.typtype <> 'd'"
-    "  FROM layer JOIN pg_catalog.pg_type t ON t.oid = type, LATERAL (SELECT CASE"
-    "   WHEN t.typtype = 'd' THEN t.typbasetype WHEN t.typcategory = 'A' THEN t.typelem"
-    "   ELSE (SELECT rngsubtype FROM pg_catalog.pg_range WHERE t.oid IN (rngtypid, rngmultitypid))"
-    "   END) i (inner_type) WHERE inner_type <> 0)"
-    " SELECT DISTINCT ON (n)"
-    "  pg_catalog.format_type(pg_catalog.first_value(type) OVER (PARTITION BY n ORDER BY depth), "
-    "NULL),"
-    "  CASE t.typtype WHEN 'e' THEN 'anyenum' WHEN 'c' THEN 'record'"
-    "   ELSE pg_catalog.format_type(type, NULL) END || CASE WHEN many THEN '[]' ELSE '' END,"
-    "  pg_catalog.lower(pg_catalog.right(pg_catalog.current_setting('DateStyle'), 3) COLLATE \"C\")"
-    " FROM layer JOIN pg_catalog.pg_type t ON t.oid = type ORDER BY n, depth DESC";
 
 void inspect_conclude(struct run *run)
 {
@@ -63,11 +45,12 @@ bool inspect_check_parameters(struct run *run, const PGresult *description)
     return given == PQnparams(description);
 }
 
-static void put_column(struct buffer *out, const char *name, const PGresult *result, int column)
+static void put_column(struct buffer *out, const PGresult *result, const char *name)
 {
     json_begin_array(out, name);
-    for (int row = 0; row < PQntuples(result); row++) {
-        json_put_string(out, NULL, PQgetvalue(result, row, column));
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct pg_row row = pg_row(result, i);
+        json_put_string(out, NULL, pg_read_text_or_empty(&row, name));
     }
     json_end_array(out);
 }
@@ -75,12 +58,12 @@ static void put_column(struct buffer *out, const char *name, const PGresult *res
 static void on_types(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
+        struct pg_row first = pg_row(result, 0);
         struct buffer out = {0};
         json_begin_object(&out, NULL);
-        put_column(&out, "parameter_types", result, 0);
-        put_column(&out, "parameter_base_types", result, 1);
-        json_put_string(&out, "date_order",
-                        PQntuples(result) > 0 ? PQgetvalue(result, 0, 2) : NULL);
+        put_column(&out, result, "parameter_types");
+        put_column(&out, result, "parameter_base_types");
+        json_put_string(&out, "date_order", pg_read_text(&first, "date_order"));
         json_end_object(&out);
         capture_detail(context, 0)->columns = buffer_take(&out);
     }
@@ -90,9 +73,22 @@ static void on_plan(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
         struct buffer out = {0};
-        put_column(&out, NULL, result, 0);
+        json_begin_array(&out, NULL);
+        for (int line = 0; line < PQntuples(result); line++) {
+            json_put_string(&out, NULL, PQgetvalue(result, line, 0));
+        }
+        json_end_array(&out);
         capture_detail(context, 0)->rows = buffer_take(&out);
     }
+}
+
+struct buffer inspect_parameter_types(const struct run *run)
+{
+    struct buffer types = {0};
+    for (int i = 0; i < PQnparams(run->cursor.description); i++) {
+        pg_array_add(&types, pg_bigint(PQparamtype(run->cursor.description, i)));
+    }
+    return types;
 }
 
 void inspect_keep_description(void *context, uint32_t step, PGresult *result)
@@ -122,13 +118,8 @@ static void send_explain(struct run *run)
 /* The types come first, so that they are known even if the plan cannot be made. */
 static void after_description(struct run *run)
 {
-    const PGresult *description = run->cursor.description;
-    CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
-    for (int i = 0; i < PQnparams(description); i++) {
-        pg_array_add_number(types, PQparamtype(description, i), sizeof(int64_t));
-    }
-    run_ask(run, types_sql, binds_finish(&binds), on_types, 0);
+    CLEANUP(buffer_free) struct buffer types = inspect_parameter_types(run);
+    run_query(run, SQL(describe_types, .types = pg_array(&types)), on_types, 0);
     send_explain(run);
     inspect_check_transaction(run);
     run_end_flight(run, inspect_conclude);
@@ -145,7 +136,7 @@ void inspect_begin(struct run *run)
 {
     run->unnamed = true;
     session_begin(run);
-    run_send(run, "SET TRANSACTION READ ONLY", NULL, 0);
+    run_send(run, "SET TRANSACTION READ ONLY", 0);
     /* The target's encoding may not hold the correlation id. */
     if (run->work->purpose == WORK_EXPLAIN) {
         session_send_identity(run, 0, true);

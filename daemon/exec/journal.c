@@ -2,50 +2,36 @@
 
 #include "base/memory.h"
 #include "exec/journal.h"
+#include "exec/journal.sql.h"
+#include "pg/journal_range.sql.h"
 
 enum {
-    /* Of one statement. Readers of settle.journal_range count on the first. */
-    ROWS_MAX = 2048,
-    BYTES_MAX = 2 * 1024 * 1024,
+    BYTES_MAX = 2 * 1024 * 1024, /* of one statement */
     /* A row of settle.journal_batch costs about as much as this many of settle.journal_entry. It is
      * part of the stored format: all executions of a job must agree on where they collide. */
     BATCH_ROW_JOBS_MIN = 32,
 };
 
-#define INSERT_INTO_JOURNAL(more)                                                                  \
-    "INSERT INTO settle.journal_entry (group_id, started_at, ended_at, kind, correlation_id, job," \
-    " generation, attempts, row_count, command" more ")"
-#define RESULT_COLUMNS ", replayed, notices, truncated, columns, rows, commit_order"
-
-/* Each parameter costs the server about as much as a NULL as with a value. */
-static const char short_row_sql[] =
-    INSERT_INTO_JOURNAL("") " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)";
-static const char one_row_sql[] =
-    INSERT_INTO_JOURNAL(RESULT_COLUMNS) " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, "
-                                        "$12, $13, $14, $15, $16)";
-
-static const char alike_rows_sql[] = INSERT_INTO_JOURNAL(
-    "") " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, $6, $7,"
-        " nullif(row_count, -1), $8 FROM (SELECT pg_catalog.unnest($9::pg_catalog.int4[]) AS job,"
-        " pg_catalog.unnest($10::pg_catalog.int8[]) AS row_count) step";
-
-/* clang-format off */
-static const char many_rows_sql[] = INSERT_INTO_JOURNAL(RESULT_COLUMNS)
-    " SELECT $1, $2, $3, $4, $5::pg_catalog.text || job::pg_catalog.text, job, generation,"
-    " attempts, nullif(row_count, -1), command, replayed, notices, truncated, columns, rows,"
-    " $16::pg_catalog.int8 FROM (SELECT pg_catalog.unnest($6::pg_catalog.int4[]) AS job,"
-    " pg_catalog.unnest($7::pg_catalog.int4[]) AS generation,"
-    " pg_catalog.unnest($8::pg_catalog.int4[]) AS attempts,"
-    " pg_catalog.unnest($9::pg_catalog.bool[]) AS replayed,"
-    " pg_catalog.unnest($10::pg_catalog.text[]) AS notices, "
-    RESULT_ARRAYS(11, 12, 13, 14, 15) ") step";
-/* clang-format on */
-
-static const char batch_row_sql[] =
-    "INSERT INTO settle.journal_batch (group_id, started_at, ended_at, kind, correlation_id, first,"
-    " generation, attempts, row_count, command" RESULT_COLUMNS ", last, steps)"
-    " VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16, $17,"
-    " $18::pg_catalog.text::pg_catalog.int8multirange)";
+/* The parameters that the statements of journal.sql share. */
+#define ATTEMPT(run, letter)                                                                       \
+    .group = pg_id((run)->work->group), .started_at = pg_time((run)->started_at_us),               \
+    .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us),           \
+    .kind = pg_text(letter)
+#define COMMIT_ORDER(detail)                                                                       \
+    .commit_order = pg_if((detail)->commit_order != 0, pg_bigint((detail)->commit_order))
+#define SHORT_ROW(run, index, letter, detail)                                                      \
+    ATTEMPT(run, letter),                                                                          \
+        .id = pg_text(session_correlation_id(run, index)),                                         \
+        .job = pg_integer((run)->work->steps[index].job),                                          \
+        .generation = pg_integer((run)->work->steps[index].generation),                            \
+        .attempts = attempts_of(&(run)->work->steps[index]),                                       \
+        .row_count = pg_if((detail)->row_count >= 0, pg_bigint((detail)->row_count)),              \
+        .command = pg_if((detail)->command[0], pg_text((detail)->command))
+#define LONG_ROW(run, index, letter, detail)                                                       \
+    SHORT_ROW(run, index, letter, detail), COMMIT_ORDER(detail),                                   \
+        .replayed = pg_boolean((detail)->replayed), .notices = pg_text((detail)->notices),         \
+        .truncated = pg_boolean((detail)->truncated), .columns = pg_text((detail)->columns),       \
+        .rows = pg_text((detail)->rows)
 
 static const struct detail no_result = {.row_count = -1};
 
@@ -69,12 +55,9 @@ static void on_written(void *context, uint32_t step, PGresult *result)
     run_check_write(run, step, result);
 }
 
-static void bind_shared(struct binds *binds, const struct run *run, const char *kind)
+static void write_rows(struct run *run, struct pg_statement statement)
 {
-    binds_add_bytes(binds, run->work->group.bytes, sizeof run->work->group.bytes);
-    binds_add_time(binds, run->started_at_us);
-    binds_add_time(binds, run->ended_at_us ? run->ended_at_us : run->started_at_us);
-    binds_add_text(binds, kind);
+    run_query(run, statement, on_written, NO_STEP);
 }
 
 /* Whether all that it has is a command and a count. */
@@ -84,67 +67,15 @@ static bool is_short(const struct detail *detail)
            !detail->rows && detail->commit_order == 0;
 }
 
-static uint32_t attempts_of(const struct step *step)
+static struct pg_value attempts_of(const struct step *step)
 {
-    return step->attempts < INT16_MAX ? step->attempts : INT16_MAX;
+    return pg_integer(step->attempts < INT16_MAX ? step->attempts : INT16_MAX);
 }
 
-static void bind_short_row(struct binds *binds, struct run *run, uint32_t index, const char *kind,
-                           const struct detail *detail)
+static void send_one(struct run *run, uint32_t step, const char *kind, const struct detail *detail)
 {
-    const struct step *step = &run->work->steps[index];
-    bind_shared(binds, run, kind);
-    binds_add_text(binds, session_correlation_id(run, index));
-    binds_add_number(binds, step->job, sizeof(int32_t));
-    binds_add_number(binds, step->generation, sizeof(int32_t));
-    binds_add_number(binds, attempts_of(step), sizeof(int16_t));
-    if (detail->row_count < 0) {
-        binds_add_text(binds, NULL);
-    } else {
-        binds_add_number(binds, detail->row_count, sizeof(int64_t));
-    }
-    binds_add_text(binds, detail->command[0] ? detail->command : NULL);
-}
-
-static void bind_commit_order(struct binds *binds, const struct detail *detail)
-{
-    if (detail->commit_order == 0) {
-        binds_add_text(binds, NULL);
-    } else {
-        binds_add_number(binds, detail->commit_order, sizeof(int64_t));
-    }
-}
-
-static void bind_rest_of_row(struct binds *binds, const struct detail *detail)
-{
-    binds_add_number(binds, detail->replayed, 1);
-    binds_add_text(binds, detail->notices);
-    binds_add_number(binds, detail->truncated, 1);
-    binds_add_text(binds, detail->columns);
-    binds_add_text(binds, detail->rows);
-    bind_commit_order(binds, detail);
-}
-
-static void send_one(struct run *run, uint32_t index, const char *kind, const struct detail *detail)
-{
-    struct binds binds = {0};
-    bind_short_row(&binds, run, index, kind, detail);
-    if (!is_short(detail)) {
-        bind_rest_of_row(&binds, detail);
-    }
-    run_ask(run, is_short(detail) ? short_row_sql : one_row_sql, binds_finish(&binds), on_written,
-            NO_STEP);
-}
-
-static void send_batch_row(struct run *run, const struct batch_row *row, const char *kind,
-                           const struct detail *detail)
-{
-    struct binds binds = {0};
-    bind_short_row(&binds, run, row->first, kind, detail);
-    bind_rest_of_row(&binds, detail);
-    binds_add_number(&binds, run->work->steps[row->last].job, sizeof(int32_t));
-    binds_add_text(&binds, row->steps.data);
-    run_ask(run, batch_row_sql, binds_finish(&binds), on_written, NO_STEP);
+    write_rows(run, is_short(detail) ? SQL(journal_short_row, SHORT_ROW(run, step, kind, detail))
+                                     : SQL(journal_long_row, LONG_ROW(run, step, kind, detail)));
 }
 
 /* Returns whether these rows hold the results too, so that the steps need none of their own. */
@@ -153,27 +84,32 @@ static bool send_batch_rows(struct run *run, uint32_t first, uint32_t end)
     const struct step *steps = run->work->steps;
     struct detail *const *details = run->capture.details;
     bool whole = journal_batch_is_uniform(steps + first, details + first, end - first);
+    const struct detail *detail = whole ? details[first] : &no_result;
     struct batch_row row = {0};
     while (journal_batch_next(steps, first, end, &row)) {
-        send_batch_row(run, &row, whole ? "d" : "c", whole ? details[first] : &no_result);
+        write_rows(run,
+                   SQL(journal_batch_row, LONG_ROW(run, row.first, whole ? "d" : "c", detail),
+                       .last = pg_integer(steps[row.last].job), .steps = pg_text(row.steps.data)));
     }
     return whole;
 }
 
-void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count)
+void result_arrays_add(struct result_arrays *arrays, const struct detail *detail)
 {
-    struct buffer *row_counts = binds_add_array(binds, PG_TYPE_BIGINT);
-    struct buffer *truncated = binds_add_array(binds, PG_TYPE_BOOLEAN);
-    struct buffer *commands = binds_add_array(binds, PG_TYPE_TEXT);
-    struct buffer *columns = binds_add_array(binds, PG_TYPE_TEXT);
-    struct buffer *rows = binds_add_array(binds, PG_TYPE_TEXT);
-    for (uint32_t i = 0; i < count; i++) {
-        pg_array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
-        pg_array_add_number(truncated, details[i]->truncated, 1);
-        pg_array_add_text(commands, details[i]->command);
-        pg_array_add_text(columns, details[i]->columns);
-        pg_array_add_text(rows, details[i]->rows);
-    }
+    pg_array_add(&arrays->row_counts, pg_bigint(detail->row_count));
+    pg_array_add(&arrays->truncated, pg_boolean(detail->truncated));
+    pg_array_add(&arrays->commands, pg_text(detail->command));
+    pg_array_add(&arrays->columns, pg_text(detail->columns));
+    pg_array_add(&arrays->rows, pg_text(detail->rows));
+}
+
+void result_arrays_free(struct result_arrays *arrays)
+{
+    buffer_free(&arrays->row_counts);
+    buffer_free(&arrays->truncated);
+    buffer_free(&arrays->commands);
+    buffer_free(&arrays->columns);
+    buffer_free(&arrays->rows);
 }
 
 /* Whether the rows are short, and differ only in job and count. */
@@ -189,54 +125,43 @@ static bool are_alike(const struct step *steps, struct detail *const *details, u
     return true;
 }
 
-static void bind_alike(struct binds *binds, const struct step *steps, struct detail *const *details,
-                       uint32_t count)
-{
-    binds_add_number(binds, steps[0].generation, sizeof(int32_t));
-    binds_add_number(binds, attempts_of(&steps[0]), sizeof(int16_t));
-    binds_add_text(binds, details[0]->command);
-    struct buffer *jobs = binds_add_array(binds, PG_TYPE_INTEGER);
-    struct buffer *row_counts = binds_add_array(binds, PG_TYPE_BIGINT);
-    for (uint32_t i = 0; i < count; i++) {
-        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
-        pg_array_add_number(row_counts, details[i]->row_count, sizeof(int64_t));
-    }
-}
-
-static void bind_unlike(struct binds *binds, const struct step *steps,
-                        struct detail *const *details, uint32_t count)
-{
-    struct buffer *jobs = binds_add_array(binds, PG_TYPE_INTEGER);
-    struct buffer *generations = binds_add_array(binds, PG_TYPE_INTEGER);
-    struct buffer *attempts = binds_add_array(binds, PG_TYPE_INTEGER);
-    struct buffer *replayed = binds_add_array(binds, PG_TYPE_BOOLEAN);
-    struct buffer *notices = binds_add_array(binds, PG_TYPE_TEXT);
-    for (uint32_t i = 0; i < count; i++) {
-        pg_array_add_number(jobs, steps[i].job, sizeof(int32_t));
-        pg_array_add_number(generations, steps[i].generation, sizeof(int32_t));
-        pg_array_add_number(attempts, attempts_of(&steps[i]), sizeof(int32_t));
-        pg_array_add_number(replayed, details[i]->replayed, 1);
-        pg_array_add_text(notices, details[i]->notices);
-    }
-    journal_bind_results(binds, details, count);
-    bind_commit_order(binds, details[0]);
-}
-
 static void send_many(struct run *run, uint32_t first, uint32_t count)
 {
     const struct step *steps = run->work->steps + first;
     struct detail *const *details = run->capture.details + first;
+    const char *kind = journal_kind(run->work);
     CLEANUP(memory_release) char *prefix = memory_format("%s/", run->work->spec->correlation_id);
-    CLEANUP(binds_free) struct binds binds = {0};
-    bind_shared(&binds, run, journal_kind(run->work));
-    binds_add_text(&binds, prefix);
+    CLEANUP(buffer_free) struct buffer jobs = {0};
+    CLEANUP(result_arrays_free) struct result_arrays results = {0};
     if (are_alike(steps, details, count)) {
-        bind_alike(&binds, steps, details, count);
-        run_ask(run, alike_rows_sql, binds_finish(&binds), on_written, NO_STEP);
-    } else {
-        bind_unlike(&binds, steps, details, count);
-        run_ask(run, many_rows_sql, binds_finish(&binds), on_written, NO_STEP);
+        for (uint32_t i = 0; i < count; i++) {
+            pg_array_add(&jobs, pg_integer(steps[i].job));
+            pg_array_add(&results.row_counts, pg_bigint(details[i]->row_count));
+        }
+        write_rows(run,
+                   SQL(journal_short_rows, ATTEMPT(run, kind), .prefix = pg_text(prefix),
+                       .job = pg_array(&jobs), .generation = pg_integer(steps[0].generation),
+                       .attempts = attempts_of(&steps[0]), .command = pg_text(details[0]->command),
+                       .row_count = pg_array(&results.row_counts)));
+        return;
     }
+    CLEANUP(buffer_free) struct buffer generations = {0};
+    CLEANUP(buffer_free) struct buffer attempts = {0};
+    CLEANUP(buffer_free) struct buffer replayed = {0};
+    CLEANUP(buffer_free) struct buffer notices = {0};
+    for (uint32_t i = 0; i < count; i++) {
+        pg_array_add(&jobs, pg_integer(steps[i].job));
+        pg_array_add(&generations, pg_integer(steps[i].generation));
+        pg_array_add(&attempts, attempts_of(&steps[i]));
+        pg_array_add(&replayed, pg_boolean(details[i]->replayed));
+        pg_array_add(&notices, pg_text(details[i]->notices));
+        result_arrays_add(&results, details[i]);
+    }
+    write_rows(run, SQL(journal_long_rows, ATTEMPT(run, kind), .prefix = pg_text(prefix),
+                        .job = pg_array(&jobs), .generation = pg_array(&generations),
+                        .attempts = pg_array(&attempts), .replayed = pg_array(&replayed),
+                        .notices = pg_array(&notices), RESULT_ARRAYS(results),
+                        COMMIT_ORDER(details[0])));
 }
 
 /* The step after the last whose row goes in the next statement. */
@@ -244,7 +169,8 @@ static uint32_t next_end(const struct run *run)
 {
     uint32_t end = run->cursor.journaled;
     size_t bytes = 0;
-    while (end < run->step_count && end - run->cursor.journaled < ROWS_MAX && bytes < BYTES_MAX) {
+    while (end < run->step_count && end - run->cursor.journaled < JOURNAL_ROW_JOBS_MAX &&
+           bytes < BYTES_MAX) {
         bytes += detail_size(run->capture.details[end++]);
     }
     return end;
@@ -258,12 +184,11 @@ bool journal_rest_fits(const struct run *run)
 static void require_commit(struct run *run, uint32_t step)
 {
     const struct work *work = run->work;
-    CLEANUP(binds_free) struct binds binds = {0};
-    binds_add_bytes(&binds, work->group.bytes, sizeof work->group.bytes);
-    binds_add_number(&binds, work->steps[step].job, sizeof(int32_t));
-    binds_add_number(&binds, work->steps[step].generation, sizeof(int32_t));
-    run_ask(run, "SELECT settle.require_commit($1, $2, $3)", binds_finish(&binds), on_written,
-            step);
+    run_query(run,
+              SQL(require_commit, .group = pg_id(work->group),
+                  .job = pg_integer(work->steps[step].job),
+                  .generation = pg_integer(work->steps[step].generation)),
+              on_written, step);
 }
 
 void journal_send(struct run *run)

@@ -4,16 +4,16 @@
 #include "exec/run.h"
 
 /* journal.c */
-/* Binds five arrays, which RESULT_ARRAYS, given their numbers, reads back as columns. */
-void journal_bind_results(struct binds *binds, struct detail *const *details, uint32_t count);
-#define RESULT_ARRAYS(a, b, c, d, e)                                                               \
-    "pg_catalog.unnest($" #a "::pg_catalog.int8[]) AS row_count,"                                  \
-    " pg_catalog.unnest($" #b "::pg_catalog.bool[]) AS truncated,"                                 \
-    " pg_catalog.unnest($" #c "::pg_catalog.text[]) AS command,"                                   \
-    " pg_catalog.unnest($" #d "::pg_catalog.text[]) AS columns,"                                   \
-    " pg_catalog.unnest($" #e "::pg_catalog.text[]) AS rows"
-/* A condition on settle.journal_range: the rows that begin with the job. */
-#define JOURNAL_BEGINS(job) "first = " job " AND last BETWEEN " job " AND " job " + 2047"
+/* Steps' results, as the arrays that the SQL fragment `unnested_results` takes. */
+struct result_arrays {
+    struct buffer row_counts, truncated, commands, columns, rows;
+};
+#define RESULT_ARRAYS(a)                                                                           \
+    .row_count = pg_array(&(a).row_counts), .truncated = pg_array(&(a).truncated),                 \
+    .command = pg_array(&(a).commands), .columns = pg_array(&(a).columns),                         \
+    .rows = pg_array(&(a).rows)
+void result_arrays_add(struct result_arrays *arrays, const struct detail *detail);
+void result_arrays_free(struct result_arrays *arrays);
 /* The letter in the journal's `kind`. */
 const char *journal_kind(const struct work *work);
 /* Whether the rows not yet sent fit in one statement. */

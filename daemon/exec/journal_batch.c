@@ -2,19 +2,15 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "exec/journal.h"
-
-static bool is_same_text(const char *left, const char *right)
-{
-    return left && right ? strcmp(left, right) == 0 : left == right;
-}
 
 static bool is_same_result(const struct detail *left, const struct detail *right)
 {
     return left->row_count == right->row_count && left->replayed == right->replayed &&
            left->truncated == right->truncated && strcmp(left->command, right->command) == 0 &&
-           is_same_text(left->rows, right->rows) && is_same_text(left->columns, right->columns) &&
-           is_same_text(left->notices, right->notices);
+           text_equal(left->rows, right->rows) && text_equal(left->columns, right->columns) &&
+           text_equal(left->notices, right->notices);
 }
 
 static int64_t place_of(const struct step *step)

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "exec/binds.h"
 #include "exec/steps.h"
 #include "protocol/fingerprint.h"
 
@@ -31,23 +30,27 @@ void keys_claim(struct run *run);
 void keys_store_results(struct run *run, uint32_t first, uint32_t end);
 void keys_clear(struct key_claim *keys);
 const char *keys_of(const struct run *run, uint32_t step, struct arena *arena);
-struct key_work {
-    struct part_digest statement, settings;
-};
-/* Binds the steps' keys and the digests of their parameters, then the user, the installation, the
- * login's options and the two digests, which `work` holds. False if the run has failed. */
-bool keys_bind_work(struct run *run, struct key_work *work, struct binds *binds);
-#define KEYS_FIRST_SCHEMA "(SELECT coalesce(pg_catalog.current_schema()::pg_catalog.text, ''))"
-#define KEYS_LOGIN_DIGEST                                                                          \
-    "(SELECT pg_catalog.sha256(pg_catalog.convert_to(session_user || ' '"                          \
-    " || pg_catalog.current_setting('search_path') || ' ', 'UTF8') || $5::pg_catalog.bytea))"
-/* Adds the parameters of a step that keys_bind_work has passed to an array, as a key stores them.
- */
+/* Adds a step's parameters to an array, as a key stores them. key_work_make has checked them. */
 void keys_add_params(struct run *run, uint32_t step, struct buffer *array);
-/* Binds an array of the steps' plain keys, with NULL for each that is the key itself. */
-void keys_bind_plain(const struct run *run, struct binds *binds);
-/* Adds one of them to such an array. */
+/* Adds a step's plain key to an array, or NULL if that is the key itself. */
 void keys_add_plain(const struct run *run, uint32_t step, struct buffer *array);
+
+/* What the run's keys stand for: both claim_keys and find_key_holders take it as KEY_WORK. */
+struct key_work {
+    struct buffer keys, plain_keys, param_digests; /* arrays, by step */
+    struct part_digest statement, settings;
+    const char *login_options;
+};
+#define KEY_WORK(run, w)                                                                           \
+    .key = pg_array(&(w).keys), .plain = pg_array(&(w).plain_keys),                                \
+    .digest = pg_array(&(w).param_digests), .owner = pg_text((run)->work->user),                   \
+    .installation = pg_id((run)->executor->options.installation),                                  \
+    .options = pg_bytes((w).login_options, strlen((w).login_options)),                             \
+    .statement = pg_bytes((w).statement.bytes, sizeof(w).statement.bytes),                         \
+    .settings = pg_bytes((w).settings.bytes, sizeof(w).settings.bytes)
+/* Fills in a zeroed one. False if the run has failed. */
+bool key_work_make(struct run *run, struct key_work *work);
+void key_work_free(struct key_work *work);
 
 /* plain_keys.c */
 /* Learns the plain form of the steps' keys, if they have parameters; then keys_claim follows. */

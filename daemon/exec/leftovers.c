@@ -4,14 +4,11 @@
 
 #include "base/memory.h"
 #include "exec/run.h"
+#include "exec/session.sql.h"
 
 enum {
     BLANK_NAMES_SIZE_MAX = 16 * 1024
 };
-
-static const char blank_names_sql[] =
-    "SELECT name FROM pg_catalog.unnest($1::pg_catalog.text[]) name"
-    " WHERE pg_catalog.current_setting(name, true) = ''";
 
 static void add_entry(struct run *run, const struct entry *entry)
 {
@@ -63,11 +60,13 @@ static void on_blank_names(void *context, uint32_t step, PGresult *result)
     if (!run_check(run, step, result)) {
         return;
     }
-    for (int row = 0; row < PQntuples(result); row++) {
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct pg_row row = pg_job_row(result, i);
+        const char *name = pg_read_text_or_empty(&row, "name");
         if (run->slot->has_had_jobs) {
-            note_defined(run->slot, PQgetvalue(result, row, 0));
+            note_defined(run->slot, name);
         } else if (defaults->length < BLANK_NAMES_SIZE_MAX) {
-            name_list_add(defaults, PQgetvalue(result, row, 0));
+            name_list_add(defaults, name);
         }
     }
 }
@@ -76,12 +75,11 @@ static void on_blank_names(void *context, uint32_t step, PGresult *result)
 static void ask_for_blank_names(struct run *run)
 {
     const struct buffer *reads = &run->use.reads;
-    CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
+    CLEANUP(buffer_free) struct buffer names = {0};
     for (const char *name = NULL; (name = name_list_next(reads, name));) {
-        pg_array_add_text(names, name);
+        pg_array_add(&names, pg_text(name));
     }
-    run_ask(run, blank_names_sql, binds_finish(&binds), on_blank_names, NO_STEP);
+    run_query(run, SQL(find_blank_settings, .names = pg_array(&names)), on_blank_names, NO_STEP);
 }
 
 static void after_check(struct run *run)
@@ -127,7 +125,7 @@ void leftovers_add(struct run *run)
     bool restyled = use->restyles || slot->restyled ||
                     strcmp(buffer_text(&use->styles), buffer_text(&slot->styles)) != 0;
     if (restyled && slot->used) {
-        run_send(run, "DISCARD PLANS", NULL, NO_STEP);
+        run_send(run, "DISCARD PLANS", NO_STEP);
     }
     if (restyled) {
         slot->restyled = use->restyles;

@@ -52,7 +52,7 @@ static void send_journal(struct run *run)
 {
     capture_finish(run);
     session_discard(run);
-    run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, 0);
+    run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", 0);
     session_reclaim(run);
     journal_send(run);
     commit_send(run, on_journaled);
@@ -120,7 +120,7 @@ static void after_start(struct run *run)
     session_send_identity(run, 0, false);
     session_send_settings(run, entry, 0, false);
     if (entry->read_only) {
-        run_send(run, "SET default_transaction_read_only = on", NULL, 0);
+        run_send(run, "SET default_transaction_read_only = on", 0);
     }
     run_end_flight(run, send_statement);
 }

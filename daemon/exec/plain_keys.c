@@ -3,28 +3,20 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "exec/keys.sql.h"
 #include "exec/script.h"
 #include "model/entry.h"
 
 enum {
-    TEXT_OID = 25,
-    VARCHAR_OID = 1043,
+    VARCHAR_OID = 1043
 };
-
-static const char own_role_sql[] = "SELECT pg_catalog.set_config('role', NULL, true),"
-                                   " pg_catalog.set_config('statement_timeout', '0', true)";
-
-static const char plain_sql[] = "SELECT settle.plain_value(given, type) FROM ROWS FROM ("
-                                "pg_catalog.unnest($1::pg_catalog.text[]),"
-                                " pg_catalog.unnest($2::pg_catalog.int8[]::pg_catalog.oid[]))"
-                                " WITH ORDINALITY p (given, type, n) ORDER BY n";
 
 /* The parameter's type if it is in the key and may have several spellings, or else 0. */
 static Oid type_to_respell(const struct run *run, uint32_t index)
 {
     const PGresult *description = run->cursor.description;
     Oid type = (int)index < PQnparams(description) ? PQparamtype(description, (int)index) : 0;
-    bool is_text = type == TEXT_OID || type == VARCHAR_OID;
+    bool is_text = type == PG_TYPE_TEXT || type == VARCHAR_OID;
     return !is_text && entry_key_takes(run_entry(run, 0), index) ? type : 0;
 }
 
@@ -41,7 +33,7 @@ static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
         return;
     }
     run->keys.plain = arena_array(&run->keys.arena, run->step_count, sizeof(char *));
-    int row = 0;
+    int index = 0;
     for (uint32_t step = 0; step < run->step_count; step++) {
         CLEANUP(arena_free) struct arena arena = {0};
         CLEANUP(buffer_free) struct buffer key = {0};
@@ -51,7 +43,8 @@ static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
         for (uint32_t i = 0; i < count; i++) {
             plain[i] = given[i];
             if (type_to_respell(run, i)) {
-                plain[i].text = PQgetvalue(result, row++, 0);
+                struct pg_row row = pg_job_row(result, index++);
+                plain[i].text = pg_read_text_or_empty(&row, "plain");
             }
         }
         /* It may come out longer than a key can be, and is whole all the same. */
@@ -72,30 +65,27 @@ static void claim(struct run *run)
 
 static void ask_for_plain_values(struct run *run)
 {
-    CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *texts = binds_add_array(&binds, PG_TYPE_TEXT);
-    struct buffer *types = binds_add_array(&binds, PG_TYPE_BIGINT);
-    bool any = false;
+    CLEANUP(buffer_free) struct buffer texts = {0};
+    CLEANUP(buffer_free) struct buffer types = {0};
     for (uint32_t step = 0; run->cursor.description && step < run->step_count; step++) {
         CLEANUP(arena_free) struct arena arena = {0};
         const struct param *params;
         for (uint32_t i = 0, count = params_of(run, step, &arena, &params); i < count; i++) {
             Oid type = type_to_respell(run, i);
             if (type) {
-                pg_array_add_text(texts, params[i].text);
-                pg_array_add_number(types, type, sizeof(int64_t));
-                any = true;
+                pg_array_add(&texts, pg_text(params[i].text));
+                pg_array_add(&types, pg_bigint(type));
             }
         }
     }
-    struct pg_connection *connection = run->slot->connection;
-    struct pg_listener listener = {run_on_answer, run, NO_STEP};
+    bool any = texts.length > 0;
     if (any) {
-        run_send(run, own_role_sql, NULL, NO_STEP);
-        run_ask(run, plain_sql, binds_finish(&binds), on_plain_values, NO_STEP);
+        run_query(run, SQL(leave_job_role_and_timeout), run_on_answer, NO_STEP);
+        run_query(run, SQL(plain_values, .texts = pg_array(&texts), .types = pg_array(&types)),
+                  on_plain_values, NO_STEP);
     }
-    pg_send_unnamed(connection, "ROLLBACK TO SAVEPOINT settle_types", NULL, listener);
-    pg_send_unnamed(connection, "RELEASE SAVEPOINT settle_types", NULL, listener);
+    run_ask_unnamed(run, "ROLLBACK TO SAVEPOINT settle_types", run_on_answer, NO_STEP);
+    run_ask_unnamed(run, "RELEASE SAVEPOINT settle_types", run_on_answer, NO_STEP);
     if (any) {
         run_end_flight(run, claim);
     } else {
@@ -125,7 +115,7 @@ void plain_keys_claim(struct run *run)
     }
     /* The job's settings decide both the parameters' types and how their texts are read. */
     struct pg_connection *connection = run->slot->connection;
-    run_send(run, "SAVEPOINT settle_types", NULL, NO_STEP);
+    run_send(run, "SAVEPOINT settle_types", NO_STEP);
     session_send_settings(run, entry, 0, true);
     pg_send_prepare(connection, "", entry->run.sql, 0, NULL,
                     (struct pg_listener){on_prepared, run, 0});

@@ -6,10 +6,8 @@
 
 #include "base/memory.h"
 #include "exec/run.h"
+#include "exec/steps.sql.h"
 #include "model/statement.h"
-
-static const char forget_sql[] =
-    "SELECT WHERE pg_catalog.set_config('settle.parsed_under', $1, true) IS NULL";
 
 /* A statement that has failed the check once would fail it in each of its group's batches. */
 static bool needs_reparse(const struct run *run, const struct entry *entry)
@@ -46,7 +44,7 @@ bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, i
         return false;
     }
     const char *level = has_literal(statement->sql) || exact_rows_wanted(run, entry) ? "l" : "n";
-    run_send(run, forget_sql, &(struct pg_values){1, &level}, step);
+    run_query(run, SQL(forget_last_parse, .level = pg_text(level)), run_on_answer, step);
 
     struct pg_connection *connection = run->slot->connection;
     CLEANUP(memory_release) Oid *types = memory_zeroed((size_t)param_count + 1, sizeof *types);

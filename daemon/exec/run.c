@@ -134,26 +134,33 @@ void run_on_answer(void *context, uint32_t step, PGresult *result)
     run_check(context, step, result);
 }
 
-void run_ask(struct run *run, const char *sql, const struct pg_values *values, pg_answer *answer,
-             uint32_t step)
+void run_query(struct run *run, struct pg_statement statement, pg_answer *answer, uint32_t step)
 {
     struct pg_listener listener = {answer, run, step};
     if (run->unnamed) {
-        pg_send_unnamed(run->slot->connection, sql, values, listener);
+        pg_send_query_unnamed(run->slot->connection, statement, listener);
     } else {
-        pg_send_static(run->slot->connection, sql, values, listener);
+        pg_send_query(run->slot->connection, statement, listener);
     }
 }
 
-void run_ask_unnamed(struct run *run, const char *sql, const struct pg_values *values,
-                     pg_answer *answer, uint32_t step)
+void run_ask_unnamed(struct run *run, const char *sql, pg_answer *answer, uint32_t step)
 {
-    pg_send_unnamed(run->slot->connection, sql, values, (struct pg_listener){answer, run, step});
+    pg_send_unnamed(run->slot->connection, sql, NULL, (struct pg_listener){answer, run, step});
 }
 
-void run_send(struct run *run, const char *sql, const struct pg_values *values, uint32_t step)
+void run_ask(struct run *run, const char *command, pg_answer *answer, uint32_t step)
 {
-    run_ask(run, sql, values, run_on_answer, step);
+    if (run->unnamed) {
+        run_ask_unnamed(run, command, answer, step);
+    } else {
+        pg_send_command(run->slot->connection, command, (struct pg_listener){answer, run, step});
+    }
+}
+
+void run_send(struct run *run, const char *command, uint32_t step)
+{
+    run_ask(run, command, run_on_answer, step);
 }
 
 static void on_sync(void *context, uint32_t step, PGresult *result)
@@ -224,7 +231,7 @@ void run_roll_back(struct run *run)
         run_clear_timer(run);
     }
     if (pg_connection_transaction(run->slot->connection) != PQTRANS_IDLE) {
-        run_ask_unnamed(run, "ROLLBACK", NULL, run_on_answer, NO_STEP);
+        run_ask_unnamed(run, "ROLLBACK", run_on_answer, NO_STEP);
     }
     session_discard(run);
     run_end_flight(run, after_roll_back);

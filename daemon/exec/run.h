@@ -120,14 +120,17 @@ bool run_is_non_transactional(const struct run *run);
 void run_begin(struct run *run);
 /* Forgets what the steps have done so far. */
 void run_clear_steps(struct run *run);
-/* Sends a statement of Settle's own, whose failure is blamed on `step`. */
-void run_send(struct run *run, const char *sql, const struct pg_values *values, uint32_t step);
-/* The same, with the result going to `answer`. */
-void run_ask(struct run *run, const char *sql, const struct pg_values *values, pg_answer *answer,
-             uint32_t step);
-/* The same for a statement that is never to be prepared under a name. */
-void run_ask_unnamed(struct run *run, const char *sql, const struct pg_values *values,
-                     pg_answer *answer, uint32_t step);
+/* These send a statement of Settle's own, prepared unless the run is `unnamed`. `answer` gets the
+ * result, and a failure is blamed on `step`. */
+void run_query(struct run *run, struct pg_statement statement, pg_answer *answer, uint32_t step);
+void run_ask(struct run *run, const char *command, pg_answer *answer, uint32_t step);
+/* run_ask with run_on_answer. */
+void run_send(struct run *run, const char *command, uint32_t step);
+#define RUN_UNDO_SAVEPOINT(run, name, step)                                                        \
+    (run_send(run, "ROLLBACK TO SAVEPOINT " name, step),                                           \
+     run_send(run, "RELEASE SAVEPOINT " name, step))
+/* For SQL that is never to be prepared under a name. */
+void run_ask_unnamed(struct run *run, const char *sql, pg_answer *answer, uint32_t step);
 /* An `answer` that only calls run_check. */
 void run_on_answer(void *context, uint32_t step, PGresult *result);
 void run_end_flight(struct run *run, run_action *then);

@@ -109,7 +109,7 @@ static void send_statement(struct run *run, struct script_run *state)
     /* Savepoints that it leaves open end with ours. */
     if (state->script.savepoint_count > 0 && !state->has_savepoint) {
         state->has_savepoint = true;
-        run_send(run, "SAVEPOINT settle_script", NULL, state->step);
+        run_send(run, "SAVEPOINT settle_script", state->step);
     }
     if (piece->rows) {
         pg_send_prepare(connection, "", state->text.data, 0, NULL,
@@ -139,7 +139,7 @@ static void follow_session(struct run *run, struct script_run *state)
     const char *encoding = pg_connection_setting(connection, "client_encoding");
     if (strcmp(encoding, "UTF8") != 0) {
         state->script.other_encoding = strcmp(encoding, "SQL_ASCII") != 0;
-        run_send(run, "SET client_encoding = 'UTF8'", NULL, state->step);
+        run_send(run, "SET client_encoding = 'UTF8'", state->step);
     }
     state->script.splitter.lexer.backslash_escapes = script_session_escapes(run);
     if (run->exact.has_styled_text) {
@@ -154,7 +154,7 @@ static void finish(struct run *run, struct script_run *state)
     detail->row_count = state->counted ? state->script.rows_changed : -1;
     script_settings_end(run);
     if (state->has_savepoint) {
-        run_send(run, "RELEASE SAVEPOINT settle_script", NULL, state->step);
+        run_send(run, "RELEASE SAVEPOINT settle_script", state->step);
     }
     script_clear(run);
 }

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "exec/script.h"
+#include "exec/session.sql.h"
 #include "model/assignment.h"
 #include "model/statement.h"
 
@@ -15,16 +16,6 @@ enum {
 };
 
 static const char lift_timeout_sql[] = "SET LOCAL statement_timeout = 0";
-
-/* A custom setting is not in pg_settings. One of another context may change by a reload. */
-static const char restore_sql[] =
-    "SELECT pg_catalog.set_config(name, saved.value, true)"
-    " FROM ROWS FROM (pg_catalog.unnest($1::pg_catalog.text[]),"
-    "  pg_catalog.unnest($2::pg_catalog.text[])) saved (name, value)"
-    " LEFT JOIN pg_catalog.pg_settings USING (name)"
-    " WHERE CASE WHEN context IN ('user', 'superuser')"
-    "   OR context IS NULL AND pg_catalog.strpos(name, '.') > 0"
-    "  THEN pg_catalog.current_setting(name, true) <> saved.value END";
 
 /* After the last step, the attempt's own reset follows. */
 static bool has_later_jobs(const struct run *run)
@@ -57,9 +48,9 @@ void script_settings_save(struct run *run)
 {
     if (has_later_jobs(run)) {
         uint32_t step = run->script->step;
-        run_ask(run, "SHOW session_authorization", NULL, on_saved, step);
-        run_ask(run, "SHOW role", NULL, on_saved, step);
-        run_ask(run, "SHOW ALL", NULL, on_saved, step);
+        run_ask(run, "SHOW session_authorization", on_saved, step);
+        run_ask(run, "SHOW role", on_saved, step);
+        run_ask(run, "SHOW ALL", on_saved, step);
     }
 }
 
@@ -100,8 +91,7 @@ static void on_custom(void *context, uint32_t step, PGresult *result)
 static void save_custom(struct run *run, const char *name)
 {
     if (add_custom(run->script, name)) {
-        run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
-                on_custom, run->script->step);
+        run_query(run, SQL(read_setting, .name = pg_text(name)), on_custom, run->script->step);
     }
 }
 
@@ -179,7 +169,7 @@ void script_settings_after(struct run *run)
     }
     /* Every dump turns this timeout off, but it is what frees the locks of a frozen daemon. */
     if (assignment_is_of(&assignment, "idle_in_transaction_session_timeout")) {
-        run_send(run, "RESET idle_in_transaction_session_timeout", NULL, state->step);
+        run_send(run, "RESET idle_in_transaction_session_timeout", state->step);
     } else if (!assignment.value && !assignment.unreadable) {
         return_to_job(run, &assignment);
     }
@@ -197,20 +187,20 @@ static void restore_assigned(struct run *run, const struct script_run *state)
 
 static void restore_all(struct run *run, const struct script_run *state)
 {
-    CLEANUP(binds_free) struct binds binds = {0};
-    struct buffer *names = binds_add_array(&binds, PG_TYPE_TEXT);
-    struct buffer *values = binds_add_array(&binds, PG_TYPE_TEXT);
+    CLEANUP(buffer_free) struct buffer names = {0};
+    CLEANUP(buffer_free) struct buffer values = {0};
     for (size_t i = SAVED_OTHERS; i < state->saved_count; i++) {
-        pg_array_add_text(names, state->saved[i].name);
-        pg_array_add_text(values, state->saved[i].value);
+        pg_array_add(&names, pg_text(state->saved[i].name));
+        pg_array_add(&values, pg_text(state->saved[i].value));
     }
     /* Only RESET ALL reaches a custom setting that nothing names. It would also undo what earlier
      * jobs or a login trigger have set. */
     if (!run->settings.shared && !run->slot->single_use) {
-        run_send(run, "RESET ALL", NULL, state->step);
-        run_send(run, lift_timeout_sql, NULL, state->step);
+        run_send(run, "RESET ALL", state->step);
+        run_send(run, lift_timeout_sql, state->step);
     }
-    run_send(run, restore_sql, binds_finish(&binds), state->step);
+    run_query(run, SQL(restore_settings, .names = pg_array(&names), .values = pg_array(&values)),
+              run_on_answer, state->step);
 }
 
 /* The role comes back last, as it may not be allowed the other settings. */
@@ -235,7 +225,7 @@ void script_settings_end(struct run *run)
     if (!state->may_have_set) {
         return;
     }
-    run_send(run, lift_timeout_sql, NULL, state->step);
+    run_send(run, lift_timeout_sql, state->step);
     if (has_later_jobs(run)) {
         restore(run, state);
     }

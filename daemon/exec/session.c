@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/timestamp.h"
 #include "exec/run.h"
+#include "exec/session.sql.h"
 
 enum {
     APPLICATION_NAME_MAX = 63,
@@ -15,49 +16,7 @@ enum {
     SEED_SIZE = 32,
 };
 
-/* These are on every job's path, where each function call or cast in them costs about 1%. */
-#define SET(name, value, local)                                                                    \
-    "pg_catalog.set_config('" name "', " value ", " local ") IS NOT NULL"
-#define SET_IDENTITY(local)                                                                        \
-    " WHERE " SET("settle.correlation_id", "$1", local) " AND " SET("application_name", "$2", local)
-
-static const char local_identity_sql[] = "SELECT" SET_IDENTITY("true");
-static const char session_identity_sql[] = "SELECT" SET_IDENTITY("false");
-static const char first_identity_sql[] = "SELECT pg_catalog.setseed($3)" SET_IDENTITY("true");
-static const char pipelined_identity_sql[] =
-    "SELECT pg_catalog.setseed($3), pg_catalog.pg_advisory_unlock_all()" SET_IDENTITY("true");
-static const char unlock_sql[] = "SELECT pg_catalog.pg_advisory_unlock_all()";
-static const char setting_sql[] = "SELECT WHERE pg_catalog.set_config($1, $2, $3) IS NULL";
-static const char save_setting_sql[] =
-    "SELECT WHERE pg_catalog.set_config('settle.saved_' || $2,"
-    " coalesce(pg_catalog.current_setting($1, true), ''), true) IS NULL";
-static const char restore_setting_sql[] =
-    "SELECT WHERE pg_catalog.set_config($1,"
-    " pg_catalog.current_setting('settle.saved_' || $2), true) IS NULL";
-static const char discard_temp_sql[] = "DISCARD TEMP";
-
-/* It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
- * will do: the job's role may have no access to ours. The role's time limits are for the job, not
- * for the gate or the journal. */
-/* clang-format off */
-#define RECLAIM(synchronous_commit, local)                                                         \
-    "SELECT pg_catalog.pg_my_temp_schema(),"                                                       \
-    " pg_catalog.set_config('synchronous_commit', " synchronous_commit ", true),"                  \
-    " EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql)"                      \
-    " WHERE " SET("session_authorization", "NULL", local) " AND " SET("role", "NULL", local)       \
-    " AND " SET("application_name", "$1", "true") " AND " SET("lock_timeout", "'5s'", "true")      \
-    " AND " SET("statement_timeout", "'0'", "true")                                                \
-    " AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'"                \
-    "  THEN " SET("transaction_timeout", "'0'", "true") " ELSE true END"
-/* clang-format on */
-
-/* A reload can turn synchronous_commit off under a session that began with it on. */
-#define NEVER_OFF "coalesce(nullif(pg_catalog.current_setting('synchronous_commit'), 'off'), 'on')"
-static const char reclaim_sql[] = RECLAIM(NEVER_OFF, "false");
-static const char borrow_sql[] = RECLAIM(NEVER_OFF, "true");
-/* Whoever has a synchronous standby counts on seeing nothing that a failover could take back. */
-static const char reclaim_unsynced_sql[] = RECLAIM(
-    "CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' END", "false");
+#define IDENTITY(text, name) .id = pg_text(text), .shown = pg_text(name)
 
 static const char *const begin_sql[] = {
     [ISOLATION_DEFAULT] = "BEGIN",
@@ -97,25 +56,19 @@ static void on_identity(void *context, uint32_t step, PGresult *result)
     }
 }
 
-/* `seed` is NULL unless the statement takes one. */
-static void send_identity(struct run *run, const char *sql, uint32_t step, const char *seed)
-{
-    char name[APPLICATION_NAME_MAX + 1];
-    const char *id = session_correlation_id(run, step);
-    const char *values[] = {id, application_name(name, id), seed};
-    run_ask(run, sql, &(struct pg_values){seed ? 3 : 2, values}, on_identity, step);
-}
-
 void session_send_identity(struct run *run, uint32_t step, bool local)
 {
-    if (!run->settings.before_snapshot) {
-        send_identity(run, local ? local_identity_sql : session_identity_sql, step, NULL);
-        return;
-    }
     char name[APPLICATION_NAME_MAX + 1];
     const char *id = session_correlation_id(run, step);
-    set_local_send(run, "settle.correlation_id", id, on_identity, step);
-    set_local_send(run, "application_name", application_name(name, id), run_on_answer, step);
+    application_name(name, id);
+    if (run->settings.before_snapshot) {
+        set_local_send(run, "settle.correlation_id", id, on_identity, step);
+        set_local_send(run, "application_name", name, run_on_answer, step);
+    } else if (local) {
+        run_query(run, SQL(set_local_identity, IDENTITY(id, name)), on_identity, step);
+    } else {
+        run_query(run, SQL(set_session_identity, IDENTITY(id, name)), on_identity, step);
+    }
 }
 
 /* An error here is the last job's: a cancel that came just too late for its COMMIT. */
@@ -143,26 +96,24 @@ static void on_defaults(void *context, uint32_t step, PGresult *result)
 static void check_defaults(struct run *run)
 {
     struct slot *slot = run->slot;
-    const char *known = slot->defaults;
     slot->checked_at_us = timestamp_monotonic_us();
     slot->check_is_due = false;
-    run_ask(run, "SELECT settle.check_defaults($1)", &(struct pg_values){1, &known}, on_defaults,
-            NO_STEP);
+    run_query(run, SQL(check_defaults, .known = pg_text(slot->defaults)), on_defaults, NO_STEP);
 }
 
 /* In a transaction of its own, so that the job's has no snapshot yet. */
 static void check_defaults_apart(struct run *run)
 {
-    run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], NULL, on_defaults, NO_STEP);
+    run_ask(run, begin_sql[ISOLATION_READ_COMMITTED], on_defaults, NO_STEP);
     check_defaults(run);
-    run_ask_unnamed(run, "END", NULL, on_defaults, NO_STEP);
+    run_ask_unnamed(run, "END", on_defaults, NO_STEP);
 }
 
 void session_release_locks(struct run *run)
 {
-    run_ask(run, unlock_sql, NULL, on_begun, NO_STEP);
+    run_query(run, SQL(unlock_all), on_begun, NO_STEP);
     if (run->slot->has_temp_schema) {
-        run_send(run, discard_temp_sql, NULL, NO_STEP);
+        run_send(run, "DISCARD TEMP", NO_STEP);
     }
 }
 
@@ -187,9 +138,15 @@ static void send_first_identity(struct run *run, bool pipelined)
     if (run->settings.before_snapshot) {
         session_send_identity(run, 0, true);
         set_local_send(run, "seed", seed, run_on_answer, 0);
-    } else {
-        send_identity(run, pipelined ? pipelined_identity_sql : first_identity_sql, 0, seed);
+        return;
     }
+    char name[APPLICATION_NAME_MAX + 1];
+    const char *id = session_correlation_id(run, 0);
+    application_name(name, id);
+    run_query(run,
+              pipelined ? SQL(begin_pipelined_job, IDENTITY(id, name), .seed = pg_text(seed))
+                        : SQL(begin_job, IDENTITY(id, name), .seed = pg_text(seed)),
+              on_identity, 0);
 }
 
 void session_begin(struct run *run)
@@ -205,22 +162,22 @@ void session_begin(struct run *run)
         session_discard(run);
     }
     bool pipelined = slot->used && run == slot->pipelined;
-    run_ask(run, begin_sql[isolation], NULL, on_begun, NO_STEP);
+    run_ask(run, begin_sql[isolation], on_begun, NO_STEP);
     if (slot->check_is_due) {
         check_defaults(run);
     }
     leftovers_add(run);
     if (slot->used) {
-        run_send(run, "DISCARD SEQUENCES", NULL, NO_STEP);
+        run_send(run, "DISCARD SEQUENCES", NO_STEP);
     }
     slot->used = true;
     if (pipelined && slot->has_temp_schema) {
-        run_send(run, discard_temp_sql, NULL, NO_STEP);
+        run_send(run, "DISCARD TEMP", NO_STEP);
     }
     if (is_attempt) {
         send_first_identity(run, pipelined);
     } else if (pipelined) {
-        run_send(run, unlock_sql, NULL, NO_STEP);
+        run_query(run, SQL(unlock_all), run_on_answer, NO_STEP);
     }
 }
 
@@ -230,15 +187,16 @@ void session_send_setting(struct run *run, const char *name, const char *value, 
     if (run->settings.before_snapshot && set_local_send(run, name, value, run_on_answer, step)) {
         return;
     }
-    const char *values[] = {name, value, local ? "t" : "f"};
-    run_send(run, setting_sql, &(struct pg_values){3, values}, step);
+    run_query(run,
+              SQL(change_setting, .name = pg_text(name), .value = pg_text(value),
+                  .local = pg_boolean(local)),
+              run_on_answer, step);
 }
 
 void session_read_setting(struct run *run, const char *name, pg_answer *answer, uint32_t step)
 {
     if (!run->settings.before_snapshot || !set_local_show(run, name, answer, step)) {
-        run_ask(run, "SELECT pg_catalog.current_setting($1, true)", &(struct pg_values){1, &name},
-                answer, step);
+        run_query(run, SQL(read_setting, .name = pg_text(name)), answer, step);
     }
 }
 
@@ -272,13 +230,16 @@ static bool is_seed(const char *name)
     return strcasecmp(name, "seed") == 0;
 }
 
-static void send_for_setting(struct run *run, const char *sql, const struct entry *entry,
-                             uint32_t position, uint32_t step)
+/* `place` names the custom setting that holds the value meanwhile. */
+static void save(struct run *run, const char *name, struct pg_value place, uint32_t step)
 {
-    char number[16];
-    snprintf(number, sizeof number, "%u", position);
-    const char *values[] = {entry->settings[position].name, number};
-    run_send(run, sql, &(struct pg_values){2, values}, step);
+    run_query(run, SQL(save_setting, .name = pg_text(name), .place = place), run_on_answer, step);
+}
+
+static void restore(struct run *run, const char *name, struct pg_value place, uint32_t step)
+{
+    run_query(run, SQL(restore_setting, .name = pg_text(name), .place = place), run_on_answer,
+              step);
 }
 
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local)
@@ -287,7 +248,7 @@ void session_send_settings(struct run *run, const struct entry *entry, uint32_t 
     for (uint32_t i = 0; i < entry->setting_count; i++) {
         const char *name = entry->settings[i].name;
         if (run->settings.saving == SAVED_IN_SESSION && !is_seed(name)) {
-            send_for_setting(run, save_setting_sql, entry, i, step);
+            save(run, name, pg_integer(i), step);
         } else if (run->settings.saving == SAVED_HERE && !is_seed(name)) {
             session_read_setting(run, name, on_replaced, step);
         }
@@ -307,7 +268,7 @@ void session_restore_settings(struct run *run, const struct entry *entry, uint32
             continue;
         }
         if (run->settings.saving == SAVED_IN_SESSION) {
-            send_for_setting(run, restore_setting_sql, entry, i, step);
+            restore(run, entry->settings[i].name, pg_integer(i), step);
         } else {
             char *value = run->settings.saving == SAVED_HERE
                               ? run->settings.replaced[--run->settings.replaced_count]
@@ -332,20 +293,14 @@ static bool knows_transaction_timeout(const struct run *run)
     return strtol(pg_connection_setting(run->slot->connection, "server_version"), NULL, 10) >= 17;
 }
 
-static void send_for_name(struct run *run, const char *sql, const char *name)
-{
-    const char *values[] = {name, name};
-    run_send(run, sql, &(struct pg_values){2, values}, NO_STEP);
-}
-
 void session_suspend_job(struct run *run)
 {
     if (knows_transaction_timeout(run)) {
-        send_for_name(run, save_setting_sql, "transaction_timeout");
+        save(run, "transaction_timeout", pg_text("transaction_timeout"), NO_STEP);
         session_send_setting(run, "transaction_timeout", "0", NO_STEP, true);
     }
     if (run->slot->single_use) {
-        send_for_name(run, save_setting_sql, "role");
+        save(run, "role", pg_text("role"), NO_STEP);
         session_send_setting(run, "role", NULL, NO_STEP, true);
     }
 }
@@ -353,10 +308,10 @@ void session_suspend_job(struct run *run)
 void session_resume_job(struct run *run)
 {
     if (run->slot->single_use) {
-        send_for_name(run, restore_setting_sql, "role");
+        restore(run, "role", pg_text("role"), NO_STEP);
     }
     if (knows_transaction_timeout(run)) {
-        send_for_name(run, restore_setting_sql, "transaction_timeout");
+        restore(run, "transaction_timeout", pg_text("transaction_timeout"), NO_STEP);
     }
 }
 
@@ -366,33 +321,40 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     if (!run_check(run, step, result)) {
         return;
     }
-    run->slot->has_temp_schema = strcmp(PQgetvalue(result, 0, 0), "0") != 0;
-    run->unsynced = strcmp(PQgetvalue(result, 0, 1), "off") == 0;
+    struct pg_row row = pg_job_row(result, 0);
+    run->slot->has_temp_schema = pg_read_integer(&row, "temp_schema") != 0;
+    run->unsynced = strcmp(pg_read_text_or_empty(&row, "commits"), "off") == 0;
     /* A function has prepared a statement, which only DISCARD ALL finds without its name. */
-    run->dirties_session |= *PQgetvalue(result, 0, 2) == 't';
+    run->dirties_session |= pg_read_boolean(&row, "has_prepared");
 }
 
-static void send_reclaim(struct run *run, const char *sql)
+/* The application_name of the last step. */
+static struct pg_value last_name(struct run *run, char name[APPLICATION_NAME_MAX + 1])
 {
-    char name[APPLICATION_NAME_MAX + 1];
-    const char *shown = application_name(name, session_correlation_id(run, run->step_count - 1));
-    run_ask(run, sql, &(struct pg_values){1, &shown}, on_reclaimed, NO_STEP);
+    return pg_text(application_name(name, session_correlation_id(run, run->step_count - 1)));
 }
 
 void session_reclaim_locally(struct run *run)
 {
     session_restore_settings(run, run_entry(run, 0), 0);
-    send_reclaim(run, borrow_sql);
+    char name[APPLICATION_NAME_MAX + 1];
+    run_query(run, SQL(reclaim_session_locally, .shown = last_name(run, name)), on_reclaimed,
+              NO_STEP);
 }
 
 void session_reclaim(struct run *run)
 {
     /* A cursor WITH HOLD would run the job's query during COMMIT, out of reach of a cancel. And
      * the next job's UNLISTEN would take effect only at its own COMMIT. */
-    run_send(run, "CLOSE ALL", NULL, NO_STEP);
-    run_send(run, "UNLISTEN *", NULL, NO_STEP);
-    run_send(run, "RESET ALL", NULL, NO_STEP);
-    send_reclaim(run, wal_sync_may_defer(run) ? reclaim_unsynced_sql : reclaim_sql);
+    run_send(run, "CLOSE ALL", NO_STEP);
+    run_send(run, "UNLISTEN *", NO_STEP);
+    run_send(run, "RESET ALL", NO_STEP);
+    char name[APPLICATION_NAME_MAX + 1];
+    struct pg_value shown = last_name(run, name);
+    run_query(run,
+              wal_sync_may_defer(run) ? SQL(reclaim_session_unsynced, .shown = shown)
+                                      : SQL(reclaim_session, .shown = shown),
+              on_reclaimed, NO_STEP);
 }
 
 void session_discard(struct run *run)
@@ -400,7 +362,7 @@ void session_discard(struct run *run)
     struct slot *slot = run->slot;
     /* A run that starts over must still find what the login trigger has set. */
     if (!slot->single_use || !run->restart.wanted) {
-        run_ask_unnamed(run, "DISCARD ALL", NULL, on_begun, NO_STEP);
+        run_ask_unnamed(run, "DISCARD ALL", on_begun, NO_STEP);
     }
     pg_connection_forget_statements(slot->connection);
     slot->used = false;

@@ -95,7 +95,7 @@ bool set_local_send(struct run *run, const char *name, const char *value, pg_ans
     if (!written || !add_value(&sql, name, value)) {
         return false;
     }
-    run_ask_unnamed(run, sql.data, NULL, answer, step);
+    run_ask_unnamed(run, sql.data, answer, step);
     return true;
 }
 
@@ -108,11 +108,10 @@ bool set_local_show(struct run *run, const char *name, pg_answer *answer, uint32
         return false;
     }
     if (strchr(name, '.')) {
-        run_send(run, "SAVEPOINT settle_show", NULL, step);
+        run_send(run, "SAVEPOINT settle_show", step);
         set_local_send(run, name, NULL, run_on_answer, step);
-        run_send(run, "ROLLBACK TO SAVEPOINT settle_show", NULL, step);
-        run_send(run, "RELEASE SAVEPOINT settle_show", NULL, step);
+        RUN_UNDO_SAVEPOINT(run, "settle_show", step);
     }
-    run_ask_unnamed(run, sql.data, NULL, answer, step);
+    run_ask_unnamed(run, sql.data, answer, step);
     return true;
 }

@@ -1,26 +1,16 @@
 /* One job connection: opened, registered in the target's settle.backend, and lost. */
 #include <stdlib.h>
-#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "exec/executor.sql.h"
 #include "exec/run.h"
+#include "pg/connection.sql.h"
 
-/* Tells the answer to register_sql from those around it. */
+/* Tells the answer to register_backend from those around it. */
 enum {
     REGISTER = 1
 };
-
-/* The row need not be durable: a crash that loses it ends the backend too. */
-static const char register_sql[] = "SELECT settle.register($1, $2),"
-                                   " 'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid,"
-                                   " settle.session_defaults(), " STYLES_ARE_LOSSY ","
-                                   " pg_catalog.set_config('synchronous_commit', 'off', true)";
-
-/* A login trigger may have chosen another role for the jobs. */
-static const char usual_role_sql[] =
-    "SELECT pg_catalog.set_config('session_authorization', NULL, true),"
-    " pg_catalog.set_config('role', NULL, true)";
 
 static bool may_enter(const struct slot *slot, enum slot_state state)
 {
@@ -141,10 +131,11 @@ static void on_registration(void *context, uint32_t index, PGresult *result)
         return;
     }
     if (index == REGISTER && PQresultStatus(result) == PGRES_TUPLES_OK) {
-        slot->registered = strcmp(PQgetvalue(result, 0, 0), "t") == 0;
-        slot->identity_type = (Oid)strtoul(PQgetvalue(result, 0, 1), NULL, 10);
-        slot->defaults = memory_string(PQgetvalue(result, 0, 2));
-        slot->lossy_styles = *PQgetvalue(result, 0, 3) == 't';
+        struct pg_row row = pg_row(result, 0);
+        slot->registered = pg_read_boolean(&row, "registered");
+        slot->identity_type = (Oid)pg_read_integer(&row, "identity_type");
+        slot->defaults = memory_string(pg_read_text_or_empty(&row, "defaults"));
+        slot->lossy_styles = pg_read_boolean(&row, "lossy");
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
         put_to_work(slot);
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
@@ -164,9 +155,7 @@ static void on_opened(void *owner)
 {
     struct slot *slot = owner;
     struct pg_listener listener = {on_registration, slot};
-    struct binds binds = {0};
-    binds_add_number(&binds, slot->executor->options.node, sizeof(int64_t));
-    binds_add_text(&binds, slot->executor->options.target);
+    const struct executor_options *options = &slot->executor->options;
     slot->backend = pg_connection_backend(slot->connection);
     slot->single_use = pg_connection_has_login_trigger(slot->connection);
     if (!is_for_jobs(slot)) {
@@ -175,13 +164,15 @@ static void on_opened(void *owner)
     }
     pg_send_unnamed(slot->connection, "BEGIN ISOLATION LEVEL READ COMMITTED", NULL, listener);
     if (slot->single_use) {
-        pg_send_unnamed(slot->connection, usual_role_sql, NULL, listener);
+        pg_send_query_unnamed(slot->connection, SQL(take_usual_role), listener);
     }
     if (slot->executor->disk_failed) {
-        pg_send_unnamed(slot->connection, "SELECT settle.check_disk()", NULL, listener);
+        pg_send_query_unnamed(slot->connection, SQL(check_target_disk), listener);
     }
-    pg_send_unnamed(slot->connection, register_sql, binds_finish(&binds),
-                    (struct pg_listener){on_registration, slot, REGISTER});
+    pg_send_query_unnamed(
+        slot->connection,
+        SQL(register_backend, .node = pg_bigint(options->node), .target = pg_text(options->target)),
+        (struct pg_listener){on_registration, slot, REGISTER});
     pg_send_unnamed(slot->connection, "COMMIT", NULL, listener);
     pg_send_sync(slot->connection, listener);
 }

@@ -132,7 +132,7 @@ static void send_ending(struct run *run)
         exact_rows_check(run, run->cursor.entry, run->cursor.last_sent);
         read_only_leave(run, run->cursor.entry, NO_STEP);
     }
-    run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NULL, NO_STEP);
+    run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NO_STEP);
     session_reclaim(run);
     run_end_flight(run, run->keys.late == CLAIM_DUE ? late_claim_send : commit_approach);
 }

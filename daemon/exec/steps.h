@@ -60,6 +60,8 @@ void inspect_begin(struct run *run);
 void inspect_prepare(struct run *run, uint32_t step, pg_answer *described);
 /* A `described` that keeps it in the run's cursor. */
 void inspect_keep_description(void *context, uint32_t step, PGresult *result);
+/* The oids in that description, as an array for the caller to free. */
+struct buffer inspect_parameter_types(const struct run *run);
 /* Fails the run unless the description has as many parameters as the first step. */
 bool inspect_check_parameters(struct run *run, const PGresult *description);
 /* Nothing was found wrong: rolls back, and reports success. */

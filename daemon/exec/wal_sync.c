@@ -6,7 +6,8 @@
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "exec/journal.h"
+#include "exec/journal.sql.h"
+#include "exec/run.h"
 
 enum {
     /* Beyond these, commits wait for the disk themselves. */
@@ -19,16 +20,6 @@ enum {
 /* A plan that is made while the journal is small must still be good when it is large. */
 static const char settings[] = "-c plan_cache_mode=force_generic_plan -c enable_seqscan=off"
                                " -c enable_bitmapscan=off";
-
-/* An attempt's rows commit together, so the first speaks for all. */
-/* clang-format off */
-static const char sync_sql[] =
-    "SELECT bool_and(w.started_at IS NOT DISTINCT FROM (SELECT started_at FROM settle.journal_range"
-    "  WHERE group_id = w.id AND " JOURNAL_BEGINS("w.job")
-    "  AND generation = w.generation AND kind = 'd' LIMIT 1)), settle.barrier()"
-    " FROM (SELECT unnest($1::uuid[]) AS id, unnest($2::int[]) AS job,"
-    "  unnest($3::int[]) AS generation, unnest($4::timestamptz[]) AS started_at) w";
-/* clang-format on */
 
 static size_t size_of(const struct run *run)
 {
@@ -54,7 +45,11 @@ static void on_synced(void *context, const struct pg_reply *reply)
     if (executor->closing) {
         return;
     }
-    bool durable = reply->status == PG_OK && *PQgetvalue(reply->results[0], 0, 0) == 't';
+    bool durable = false;
+    if (reply->status == PG_OK) {
+        struct pg_row row = pg_first_row(reply, &sql_sync_wal);
+        durable = pg_read_boolean(&row, "all_found");
+    }
     while (sync->asked) {
         struct run *run = sync->asked;
         DL_DELETE2(sync->asked, run, prev_unsynced, next_unsynced);
@@ -68,36 +63,33 @@ static void on_synced(void *context, const struct pg_reply *reply)
     send_soon(sync, gather_ms(executor));
 }
 
-static void bind_runs(struct pg_request *request, const struct run *runs)
+static struct pg_request *request_for(const struct run *runs)
 {
-    struct buffer arrays[4] = {0};
-    pg_array_begin(&arrays[0], PG_TYPE_UUID);
-    pg_array_begin(&arrays[1], PG_TYPE_INTEGER);
-    pg_array_begin(&arrays[2], PG_TYPE_INTEGER);
-    pg_array_begin(&arrays[3], PG_TYPE_TIME);
+    CLEANUP(buffer_free) struct buffer groups = {0};
+    CLEANUP(buffer_free) struct buffer jobs = {0};
+    CLEANUP(buffer_free) struct buffer generations = {0};
+    CLEANUP(buffer_free) struct buffer starts = {0};
     for (const struct run *run = runs; run; run = run->next_unsynced) {
-        const struct work *work = run->work;
-        pg_array_add_bytes(&arrays[0], work->group.bytes, sizeof work->group.bytes);
-        pg_array_add_number(&arrays[1], work->steps[0].job, sizeof(int32_t));
-        pg_array_add_number(&arrays[2], work->steps[0].generation, sizeof(int32_t));
-        pg_array_add_number(&arrays[3], pg_binary_time(run->started_at_us), sizeof(int64_t));
+        pg_array_add(&groups, pg_id(run->work->group));
+        pg_array_add(&jobs, pg_integer(run->work->steps[0].job));
+        pg_array_add(&generations, pg_integer(run->work->steps[0].generation));
+        pg_array_add(&starts, pg_time(run->started_at_us));
     }
-    for (size_t i = 0; i < COUNT_OF(arrays); i++) {
-        pg_bind_buffer(request, &arrays[i]);
-    }
+    struct pg_request *request = pg_request_new();
+    pg_request_query(request,
+                     SQL(sync_wal, .id = pg_array(&groups), .job = pg_array(&jobs),
+                         .generation = pg_array(&generations), .started_at = pg_array(&starts)));
+    return request;
 }
 
 static void on_timer(void *context)
 {
     struct executor *executor = context;
     struct wal_sync *sync = &executor->wal_sync;
-    struct pg_request *request = pg_request_new();
     INVARIANT(!sync->asked);
     sync->asked = sync->gathered;
     sync->gathered = NULL;
-    pg_request_add(request, sync_sql);
-    bind_runs(request, sync->asked);
-    pg_pool_send(sync->pool, request, on_synced, executor);
+    pg_pool_send(sync->pool, request_for(sync->asked), on_synced, executor);
 }
 
 /* The connection must be open: commits are not to be left waiting for one that cannot be had. */

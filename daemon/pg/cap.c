@@ -5,7 +5,7 @@
 #include "pg/internal.h"
 
 enum {
-    /* Jobs leave this many free, so that cancels and fences find room. */
+    /* Jobs leave this many free, so that cancels and reads of the journal find room. */
     RESERVED = 2,
     /* Connections that are all blocked (on a standby, say) must not lock out other servers. */
     STALL_MS = 1000,
@@ -21,7 +21,7 @@ static bool is_job(const struct pg_connection *connection)
 static void admit_soon(struct pg_context *context)
 {
     if (context->queued || context->admitted_count > context->limits.max_connections) {
-        event_active(context->admit_event, 0, 0);
+        timer_activate(context->admit_timer);
     }
 }
 
@@ -38,6 +38,8 @@ void cap_release(struct pg_connection *connection)
     if (connection->state == CONNECTION_QUEUED) {
         DL_DELETE(context->queued, connection);
     } else {
+        INVARIANT(context->admitted_count > 0 &&
+                  connection->server->job_count >= is_job(connection));
         DL_DELETE(context->admitted, connection);
         context->admitted_count--;
         context->job_count -= is_job(connection);
@@ -119,18 +121,19 @@ static void let_in(struct pg_context *context, struct pg_connection *connection)
     context->job_count += is_job(connection);
     connection->server->job_count += is_job(connection);
     context->stalled_ms = 0;
-    connection->state = CONNECTION_DIALLING;
+    connection_set_state(connection, CONNECTION_CONNECTING);
     connection->admitted_at_us = timestamp_monotonic_us();
     if (is_job(connection)) {
         connection->server->last_turn_us = connection->admitted_at_us;
     }
-    dial_start(connection);
+    connector_start(connection);
 }
 
 /* One step a call: the hooks that a step runs may change both lists, and an owner that reopens at
  * once after a failure must not keep the loop from its sockets. */
-void cap_admit(struct pg_context *context)
+void cap_admit(void *argument)
 {
+    struct pg_context *context = argument;
     struct pg_connection *next = next_in_line(context);
     if (!next) {
         if (context->admitted_count <= context->limits.max_connections ||
@@ -145,9 +148,9 @@ void cap_admit(struct pg_context *context)
         }
         let_in(context, next);
     }
-    event_del(context->admit_event);
+    timer_stop(context->admit_timer);
     if (context->queued || context->admitted_count > context->limits.max_connections) {
-        pg_timer_set(context->admit_event, 0);
+        timer_set_ms(context->admit_timer, 0);
     }
 }
 

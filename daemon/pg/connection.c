@@ -23,6 +23,13 @@ struct pg_connection *pg_connection_open(struct pg_server *server,
     return connection;
 }
 
+void connection_set_state(struct pg_connection *connection, enum connection_state state)
+{
+    INVARIANT(connection->state != CONNECTION_CLOSED);
+    INVARIANT(state == connection->state + 1 || state == CONNECTION_CLOSED);
+    connection->state = state;
+}
+
 static void drop_event(struct event **event)
 {
     if (*event) {
@@ -45,15 +52,13 @@ void pg_connection_close(struct pg_connection *connection)
         return;
     }
     cap_release(connection);
-    if (connection->state == CONNECTION_OPEN) {
-        connection->server->open_count--;
-    }
-    connection->state = CONNECTION_CLOSED;
+    connection_set_state(connection, CONNECTION_CLOSED);
     watchdog_clear(connection);
-    dial_free(connection->dial);
+    connector_free(connection->connector);
     drop_event(&connection->read_event);
     drop_event(&connection->write_event);
-    drop_event(&connection->drain_event);
+    timer_free(connection->drain_timer);
+    connection->drain_timer = NULL;
     PQfinish(connection->pq);
     connection->pq = NULL;
     if (!connection->dispatching) {
@@ -109,18 +114,19 @@ static void deliver_notifications(struct pg_connection *connection)
 static void report_loss(struct pg_connection *connection)
 {
     enum pg_closure closure = PG_CLOSED_LOST;
-    if (!connection->last_words.message[0]) {
+    if (!connection->fatal_error.message[0]) {
         const char *message = PQerrorMessage(connection->pq);
         if (strstr(message, "out of memory") || strstr(message, "cannot allocate memory")) {
             closure = PG_CLOSED_NO_MEMORY;
         }
-        connection_error(&connection->last_words, connection->pq);
+        connection_error(&connection->fatal_error, connection->pq);
     }
-    connection_fail(connection, closure, &connection->last_words);
+    connection_fail(connection, closure, &connection->fatal_error);
 }
 
-static void dispatch(struct pg_connection *connection)
+static void dispatch(void *context)
 {
+    struct pg_connection *connection = context;
     connection->dispatching = true;
     bool alive = pipeline_drain(connection);
     /* PQnotifies parses input, and a command's mode must be set before its answer is parsed. */
@@ -156,12 +162,6 @@ static void on_socket(evutil_socket_t socket, short what, void *argument)
     dispatch(connection);
 }
 
-static void on_drain(evutil_socket_t socket, short what, void *argument)
-{
-    (void)socket, (void)what;
-    dispatch(argument);
-}
-
 void connection_after_send(struct pg_connection *connection, bool queued, bool flush)
 {
     if (connection->broken) {
@@ -175,7 +175,7 @@ void connection_after_send(struct pg_connection *connection, bool queued, bool f
     }
     /* libpq reads when it cannot write, and what it has read will not wake the socket event. */
     if ((flush || connection->broken) && !connection->dispatching) {
-        event_active(connection->drain_event, 0, 0);
+        timer_activate(connection->drain_timer);
     }
 }
 
@@ -188,11 +188,11 @@ static void on_notice(void *argument, const PGresult *notice)
     if (function && strcmp(function, "SyncRepWaitForLSN") == 0) {
         connection->cut_wait = true;
     } else if (function && strcmp(function, "quickdie") == 0 && pg_has_sqlstate(notice, "57P02")) {
-        pg_error_from(&connection->last_words, notice);
+        pg_error_from(&connection->fatal_error, notice);
         connection->server->context->crash_heard_at_us = timestamp_monotonic_us();
     } else if (severity && strcmp(severity, "FATAL") == 0) {
         /* An error comes this way when no command is in flight. */
-        pg_error_from(&connection->last_words, notice);
+        pg_error_from(&connection->fatal_error, notice);
     } else if (connection->options.hooks->notice && connection->command_count > 0) {
         struct pg_listener *listener = &connection->commands[connection->first_command].listener;
         connection->options.hooks->notice(connection->options.owner, listener->context,
@@ -204,14 +204,13 @@ void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_b
                        const char *login_path)
 {
     struct event_base *base = connection->server->context->base;
-    connection->state = CONNECTION_OPEN;
-    connection->server->open_count++;
+    connection_set_state(connection, CONNECTION_OPEN);
     connection->pq = pq;
     connection->backend = backend;
     connection->read_event =
         event_new(base, PQsocket(pq), EV_READ | EV_PERSIST, on_socket, connection);
     connection->write_event = event_new(base, PQsocket(pq), EV_WRITE, on_socket, connection);
-    connection->drain_event = event_new(base, -1, 0, on_drain, connection);
+    connection->drain_timer = timer_new(base, dispatch, connection);
     event_add(connection->read_event, NULL);
     PQsetNoticeReceiver(pq, on_notice, connection);
     connection_after_send(connection, PQenterPipelineMode(pq), true);

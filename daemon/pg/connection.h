@@ -8,17 +8,23 @@
 
 #include "base/error.h"
 #include "pg/query.h"
+#include "pg/row.h"
 #include "pg/server.h"
 
 struct pg_connection;
 
-/* Names one backend for good: a pid alone may be reused. Times are PostgreSQL's binary ones. */
+/* Names one backend for good: a pid alone may be reused. */
 struct pg_backend {
     int32_t pid;
-    int64_t started;
+    int64_t started_us;
     uint32_t role; /* unlike the start, anyone may see it */
-    int64_t server_started;
+    int64_t server_started_us;
 };
+
+/* The parameters that name a backend in a query. */
+#define PG_BACKEND(backend)                                                                        \
+    .pid = pg_integer((backend)->pid), .started = pg_time((backend)->started_us),                  \
+    .role = pg_bigint((backend)->role)
 
 /* Decides a connection's settings, and its place under the cap. */
 enum pg_class {
@@ -37,7 +43,7 @@ enum pg_need {
 enum pg_closure {
     PG_CLOSED_UNREACHABLE, /* it never opened */
     PG_CLOSED_REFUSED,     /* it never opened, and waiting will not help */
-    PG_CLOSED_LOST,        /* the error's SQLSTATE is that of the backend's last words, if any */
+    PG_CLOSED_LOST,        /* the error's SQLSTATE is that of the backend's fatal error, if any */
     PG_CLOSED_NO_MEMORY,   /* lost because libpq could not hold a message */
     PG_CLOSED_IDLE,
 };
@@ -121,9 +127,9 @@ size_t pg_values_size(const struct pg_values *values);
 /* These queue a command; pg_send_sync sends what is queued. `values` may be NULL. */
 void pg_send_unnamed(struct pg_connection *connection, const char *sql,
                      const struct pg_values *values, struct pg_listener listener);
-/* `sql` is static, and is prepared at its first use. An error in that goes to the listener too. */
-void pg_send_static(struct pg_connection *connection, const char *sql,
-                    const struct pg_values *values, struct pg_listener listener);
+/* A static text such as "RESET ALL", which is prepared like a query. Its result is in text. */
+void pg_send_command(struct pg_connection *connection, const char *command,
+                     struct pg_listener listener);
 /* The query is prepared at its first use. An error in that goes to the listener too. */
 void pg_send_query(struct pg_connection *connection, struct pg_statement statement,
                    struct pg_listener listener);
@@ -145,7 +151,7 @@ void pg_send_copy(struct pg_connection *connection, const char *sql, const char 
 void pg_send_flush(struct pg_connection *connection);
 /* The listener gets any error that is raised at the Sync, and then PGRES_PIPELINE_SYNC. */
 void pg_send_sync(struct pg_connection *connection, struct pg_listener listener);
-/* For when the server may have dropped them: static statements are prepared afresh. */
+/* For when the server may have dropped them: queries are prepared afresh. */
 void pg_connection_forget_statements(struct pg_connection *connection);
 
 /* The empty string unless the result is an error or a notice. */

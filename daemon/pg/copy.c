@@ -9,13 +9,13 @@ enum {
 
 bool copy_begin(struct pg_connection *connection, const char *sql, const char *rows, size_t length)
 {
-    connection->copy = (struct copy){FEED_ASKED, rows, length};
+    connection->copy = (struct copy){COPY_STAGE_ASKED, rows, length};
     return PQexitPipelineMode(connection->pq) && PQsendQuery(connection->pq, sql);
 }
 
-/* libpq reads no error while it copies. Once it has given that up, it hands the backend's last
- * words to the notice receiver. */
-static void hear_last_words(PGconn *pq)
+/* libpq reads no error while it copies. Once it has given that up, it hands the backend's fatal
+ * error to the notice receiver. */
+static void read_fatal_error(PGconn *pq)
 {
     PQclear(PQgetResult(pq));
     PQisBusy(pq);
@@ -30,8 +30,8 @@ static void send_chunk(struct pg_connection *connection)
         taken = size > 0 ? PQputCopyData(connection->pq, copy->rows, (int)size)
                          : PQputCopyEnd(connection->pq, NULL);
         if (taken > 0) {
-            *copy = (struct copy){size > 0 ? FEED_SENDING : FEED_DONE, copy->rows + size,
-                                  copy->left - size};
+            *copy = (struct copy){size > 0 ? COPY_STAGE_SENDING : COPY_STAGE_DONE,
+                                  copy->rows + size, copy->left - size};
         }
     }
     /* It takes in the notices that have arrived meanwhile. */
@@ -40,16 +40,16 @@ static void send_chunk(struct pg_connection *connection)
 }
 
 /* One chunk for each turn of the loop, and only once the last has left libpq's buffer. */
-bool copy_feed(struct pg_connection *connection)
+bool copy_send_rows(struct pg_connection *connection)
 {
     if (!connection->broken) {
         send_chunk(connection);
     }
-    if (connection->copy.stage == FEED_DONE) {
+    if (connection->copy.stage == COPY_STAGE_DONE) {
         return true;
     }
     if (connection->broken) {
-        hear_last_words(connection->pq);
+        read_fatal_error(connection->pq);
     } else {
         event_add(connection->write_event, NULL);
     }
@@ -58,7 +58,7 @@ bool copy_feed(struct pg_connection *connection)
 
 void copy_end(struct pg_connection *connection)
 {
-    connection->copy.stage = FEED_NONE;
+    connection->copy.stage = COPY_STAGE_NONE;
     connection_after_send(
         connection, PQenterPipelineMode(connection->pq) && PQpipelineSync(connection->pq), true);
 }

@@ -1,6 +1,9 @@
-/* What the files of this module share. */
+/* The inside of contexts, servers, connections and requests, which the files of this module share.
+ */
 #pragma once
 
+#include "base/invariant.h"
+#include "loop/timer.h"
 #include "pg/connection.h"
 #include "pg/pool.h"
 
@@ -14,9 +17,9 @@ struct pg_context {
     uint32_t job_count;
     int64_t stalled_ms; /* how long the queue has not moved */
     int64_t crash_heard_at_us;
-    struct event *admit_event;
+    struct timer *admit_timer;
     /* One coarse clock ages all connections, so that a request costs no timer and no clock. */
-    struct event *tick_event;
+    struct timer *tick_timer;
     int64_t tick_ms;
 };
 
@@ -28,18 +31,18 @@ struct pg_server {
     char *required;
     bool is_wrong;
     char *options;
-    size_t good_host; /* the one that answered last, and is tried first */
-    uint32_t open_count;
-    uint32_t job_count;     /* admitted */
-    int64_t last_turn_us;   /* when one of those last was */
-    struct pg_pool *probes; /* the watchdog's; made at its first question */
+    size_t good_host;         /* the one that answered last, and is tried first */
+    uint32_t job_count;       /* admitted job connections */
+    int64_t last_turn_us;     /* when a job connection was last admitted */
+    struct pg_pool *watchdog; /* made at its first question */
 };
 
+/* A connection goes through these in order, and may be closed in any of them. */
 enum connection_state {
-    CONNECTION_QUEUED,
-    CONNECTION_DIALLING,
-    CONNECTION_OPEN,
-    CONNECTION_CLOSED, /* inside one of its own callbacks; freed when that returns */
+    CONNECTION_QUEUED,     /* it waits for room under the cap */
+    CONNECTION_CONNECTING, /* it is admitted, and its connector tries the server's addresses */
+    CONNECTION_OPEN,       /* its owner may send commands */
+    CONNECTION_CLOSED, /* freed at once or, inside one of its own callbacks, when that returns */
 };
 
 struct command {
@@ -48,16 +51,16 @@ struct command {
     bool sync;
 };
 
-enum feed_stage {
-    FEED_NONE,
-    FEED_ASKED, /* in this stage and the later ones, the connection is not in pipeline mode */
-    FEED_SENDING,
-    FEED_DONE,
+enum copy_stage {
+    COPY_STAGE_NONE,
+    COPY_STAGE_ASKED, /* in this stage and the later ones, the connection is not in pipeline mode */
+    COPY_STAGE_SENDING, /* the server takes rows */
+    COPY_STAGE_DONE,    /* all rows have gone, and the answer is due */
 };
 
 /* A COPY FROM STDIN. */
 struct copy {
-    enum feed_stage stage;
+    enum copy_stage stage;
     const char *rows;
     size_t left;
 };
@@ -71,26 +74,26 @@ struct pg_connection {
     struct pg_server *server;
     struct pg_connection_options options;
     enum connection_state state;
-    struct dial *dial;
+    struct connector *connector;
     PGconn *pq;
     struct pg_backend backend;
     int64_t admitted_at_us;
 
     struct event *read_event;
     struct event *write_event;
-    struct event *drain_event;
+    struct timer *drain_timer;
     bool dispatching;
-    bool broken;   /* to be reported from the loop */
-    bool copying;  /* throwing away the data of a COPY TO STDOUT */
-    bool unwanted; /* pg_server_disconnect is about to end it */
-    bool cut_wait;
-    bool swollen;
+    bool broken;         /* to be reported from the loop */
+    bool copying;        /* throwing away the data of a COPY TO STDOUT */
+    bool unwanted;       /* pg_server_disconnect is about to end it */
+    bool cut_wait;       /* see pg_connection_take_cut_wait */
+    bool swollen;        /* see pg_connection_is_swollen */
     size_t flight_bytes; /* sent since the last Sync */
     bool login_trigger;
-    int64_t looked_at_us; /* monotonic; see leave_look */
-    const char *leaving;  /* why it is to be closed as soon as its owner allows, or NULL */
+    int64_t checked_at_us; /* monotonic; see leave_check_read_only */
+    const char *leaving;   /* why it is to be closed as soon as its owner allows, or NULL */
     bool result_kept;
-    struct error last_words;
+    struct error fatal_error;
     struct copy copy;
 
     struct command *commands; /* a ring of those not yet answered */
@@ -103,8 +106,8 @@ struct pg_connection {
     uint64_t unnamed_count;
 
     int64_t quiet_ms; /* since it last sent or heard anything */
-    struct probe *probe;
-    bool suspect; /* the last probe found the backend waiting for us */
+    struct liveness_check *liveness_check;
+    bool seemed_deaf; /* the last check found the backend waiting for us */
 
     struct pg_connection *prev, *next;
 };
@@ -145,7 +148,7 @@ struct pg_request {
     struct member *member; /* NULL while it waits */
     pg_done *done;
     void *context;
-    struct event *timer;
+    struct timer *timer;
     PGresult **results;
     struct pg_reply reply;
     struct pg_request *prev, *next;
@@ -156,14 +159,16 @@ struct pg_values query_encode(struct pg_statement statement, struct encoding *en
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);
-void cap_admit(struct pg_context *context);
+/* Takes the pg_context. */
+void cap_admit(void *argument);
 /* Whether one more connection would take nothing from anyone. */
 bool cap_has_room(const struct pg_context *context);
 
 /* Ends in connection_opened or connection_fail. */
-void dial_start(struct pg_connection *connection);
-void dial_free(struct dial *dial);
+void connector_start(struct pg_connection *connection);
+void connector_free(struct connector *connector);
 
+void connection_set_state(struct pg_connection *connection, enum connection_state state);
 void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_backend backend,
                        const char *login_path);
 /* Closes the connection and tells its owner. */
@@ -181,7 +186,7 @@ void setup_send(struct pg_connection *connection, const char *login_path);
 void leave_other_hosts(const struct pg_connection *connection);
 void leave_read_only_host(const struct pg_connection *connection);
 /* Now and then, sends a statement that gives a row if the host is read-only for new sessions. */
-void leave_look(struct pg_connection *connection, struct pg_listener listener);
+void leave_check_read_only(struct pg_connection *connection, struct pg_listener listener);
 bool leave_is_due(const struct pg_connection *connection);
 void leave_now(struct pg_connection *connection);
 
@@ -190,10 +195,13 @@ void connection_note_size(struct pg_connection *connection, size_t bytes);
 /* Returns whether libpq took the command. */
 bool copy_begin(struct pg_connection *connection, const char *sql, const char *rows, size_t length);
 /* Returns whether all rows have gone. If not, the loop comes back when there is room. */
-bool copy_feed(struct pg_connection *connection);
+bool copy_send_rows(struct pg_connection *connection);
 /* The COPY is answered: sends the Sync that was held back. */
 void copy_end(struct pg_connection *connection);
 
+/* `sql` is static, and is prepared at its first use. */
+void pipeline_send_static(struct pg_connection *connection, const char *sql,
+                          const struct pg_values *values, struct pg_listener listener);
 /* Hands every complete result to its listener. False if the session has ended. */
 bool pipeline_drain(struct pg_connection *connection);
 

@@ -129,7 +129,7 @@ void pg_send_sync(struct pg_connection *connection, struct pg_listener listener)
 {
     connection->flight_bytes = 0;
     int queued = can_send(connection) &&
-                 (connection->copy.stage != FEED_NONE || PQpipelineSync(connection->pq));
+                 (connection->copy.stage != COPY_STAGE_NONE || PQpipelineSync(connection->pq));
     expect(connection, queued, (struct command){.listener = listener, .sync = true});
 }
 
@@ -143,8 +143,8 @@ static struct prepared *find_prepared(const struct pg_connection *connection, co
     return NULL;
 }
 
-void pg_send_static(struct pg_connection *connection, const char *sql,
-                    const struct pg_values *values, struct pg_listener listener)
+void pipeline_send_static(struct pg_connection *connection, const char *sql,
+                          const struct pg_values *values, struct pg_listener listener)
 {
     struct prepared *prepared = find_prepared(connection, sql);
     if (!prepared) {
@@ -163,12 +163,18 @@ void pg_send_static(struct pg_connection *connection, const char *sql,
     pg_send_prepared(connection, prepared->name, values, listener);
 }
 
+void pg_send_command(struct pg_connection *connection, const char *command,
+                     struct pg_listener listener)
+{
+    pipeline_send_static(connection, command, NULL, listener);
+}
+
 void pg_send_query(struct pg_connection *connection, struct pg_statement statement,
                    struct pg_listener listener)
 {
     struct encoding encoding;
     struct pg_values values = query_encode(statement, &encoding);
-    pg_send_static(connection, statement.query->text, &values, listener);
+    pipeline_send_static(connection, statement.query->text, &values, listener);
 }
 
 void pg_send_query_unnamed(struct pg_connection *connection, struct pg_statement statement,
@@ -201,6 +207,7 @@ static void pop_command(struct pg_connection *connection)
 {
     connection->first_command =
         (connection->first_command + 1) & (connection->command_capacity - 1);
+    INVARIANT(connection->command_count > 0);
     connection->command_count--;
     connection->first_command_begun = false;
 }
@@ -211,8 +218,8 @@ static bool ends_session(struct pg_connection *connection, const PGresult *resul
     ExecStatusType status = PQresultStatus(result);
     if (status == PGRES_COPY_IN || status == PGRES_COPY_BOTH) {
         /* The server takes the commands that follow for a breach of the COPY protocol. */
-        error_set(&connection->last_words, ERROR_UNAVAILABLE, "COPY FROM STDIN cannot be run");
-        memcpy(connection->last_words.sqlstate, "0A000", sizeof "0A000");
+        error_set(&connection->fatal_error, ERROR_UNAVAILABLE, "COPY FROM STDIN cannot be run");
+        memcpy(connection->fatal_error.sqlstate, "0A000", sizeof "0A000");
         return true;
     }
     if (status != PGRES_FATAL_ERROR && status != PGRES_BAD_RESPONSE) {
@@ -223,7 +230,7 @@ static bool ends_session(struct pg_connection *connection, const PGresult *resul
         return false;
     }
     if (severity) {
-        pg_error_from(&connection->last_words, result);
+        pg_error_from(&connection->fatal_error, result);
     }
     return true;
 }
@@ -287,7 +294,7 @@ bool pipeline_drain(struct pg_connection *connection)
             PQsetSingleRowMode(connection->pq);
         }
         connection->first_command_begun = true;
-        if (connection->copy.stage == FEED_SENDING && !copy_feed(connection)) {
+        if (connection->copy.stage == COPY_STAGE_SENDING && !copy_send_rows(connection)) {
             break;
         }
         if ((connection->copying && !discard_copy_data(connection)) || PQisBusy(connection->pq)) {
@@ -302,12 +309,12 @@ bool pipeline_drain(struct pg_connection *connection)
             if (!command->sync) {
                 pop_command(connection);
             }
-            if (connection->copy.stage != FEED_NONE) {
+            if (connection->copy.stage != COPY_STAGE_NONE) {
                 copy_end(connection);
             }
-        } else if (connection->copy.stage == FEED_ASKED &&
+        } else if (connection->copy.stage == COPY_STAGE_ASKED &&
                    PQresultStatus(result) == PGRES_COPY_IN) {
-            connection->copy.stage = FEED_SENDING;
+            connection->copy.stage = COPY_STAGE_SENDING;
             PQclear(result);
         } else if (ends_session(connection, result)) {
             PQclear(result);

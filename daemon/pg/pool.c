@@ -6,12 +6,14 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "pg/connection.sql.h"
 #include "pg/internal.h"
 
 enum {
     REOPEN_DELAY_MS = 1000
 };
 
+/* One of a pool's connections. */
 struct member {
     struct pg_pool *pool;
     struct pg_connection *connection;
@@ -32,11 +34,11 @@ struct pg_pool {
     bool session_over;
     struct error session_error;
     /* Pending after a failed connect. Until then only a pool that has no connection opens one. */
-    struct event *reopen_timer;
-    struct event *refuse_event; /* fails what is sent to a session that is over */
+    struct timer *reopen_timer;
+    struct timer *refuse_timer; /* fails what is sent to a session that is over */
 };
 
-static void pump(struct pg_pool *pool);
+static void start_waiting(struct pg_pool *pool);
 
 static void finish(struct pg_request *request)
 {
@@ -74,6 +76,7 @@ static void remove_member(struct member *member)
 {
     struct pg_pool *pool = member->pool;
     DL_DELETE(pool->members, member);
+    INVARIANT(pool->member_count > 0 && pool->open_count >= member->open);
     pool->member_count--;
     pool->open_count -= member->open;
     free(member);
@@ -103,7 +106,7 @@ static void on_rolled_back(void *context, uint32_t index, PGresult *result)
     struct member *member = context;
     if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {
         member->rolling_back = false;
-        pump(member->pool);
+        start_waiting(member->pool);
     }
 }
 
@@ -138,7 +141,7 @@ static void on_sync(void *context, uint32_t index, PGresult *result)
         pg_send_unnamed(member->connection, "ROLLBACK", NULL, (struct pg_listener){0});
         pg_send_sync(member->connection, (struct pg_listener){on_rolled_back, member});
     }
-    pump(pool);
+    start_waiting(pool);
     finish(request);
 }
 
@@ -149,7 +152,7 @@ static void on_kept_durable(void *member, uint32_t index, PGresult *result)
     }
 }
 
-static void on_looked(void *context, uint32_t index, PGresult *result)
+static void on_read_only_checked(void *context, uint32_t index, PGresult *result)
 {
     struct member *member = context;
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
@@ -159,22 +162,18 @@ static void on_looked(void *context, uint32_t index, PGresult *result)
     }
 }
 
-/* Takes up what synchronous_commit has been reloaded to, unless that is `off`, and keeps a reload
- * from changing it before the commit. */
 static void keep_commit_durable(struct member *member)
 {
-    static const char sql[] =
-        "SELECT WHERE set_config('synchronous_commit', coalesce(nullif("
-        "set_config('synchronous_commit', NULL, false), 'off'), 'on'), false) IS NULL";
     const char *settings = member->pool->options.settings;
     if (!settings || !strstr(settings, "synchronous_commit")) {
-        pg_send_static(member->connection, sql, NULL,
-                       (struct pg_listener){on_kept_durable, member});
+        pg_send_query(member->connection, SQL(keep_commit_durable),
+                      (struct pg_listener){on_kept_durable, member});
     }
 }
 
 static void start(struct member *member, struct pg_request *request)
 {
+    INVARIANT(!member->request && !request->member);
     member->request = request;
     request->member = member;
     request->results = memory_zeroed(request->statement_count + 1, sizeof *request->results);
@@ -185,7 +184,8 @@ static void start(struct member *member, struct pg_request *request)
         const struct request_statement *statement = &request->statements[i];
         if (i == opening) {
             keep_commit_durable(member);
-            leave_look(member->connection, (struct pg_listener){on_looked, member});
+            leave_check_read_only(member->connection,
+                                  (struct pg_listener){on_read_only_checked, member});
         }
         struct pg_values values = {.count = statement->value_count,
                                    .binary_result = statement->binary_result};
@@ -194,8 +194,8 @@ static void start(struct member *member, struct pg_request *request)
             values.lengths = request->lengths + statement->first_value;
             values.formats = request->formats + statement->first_value;
         }
-        pg_send_static(member->connection, statement->sql, &values,
-                       (struct pg_listener){on_result, member, (uint32_t)i});
+        pipeline_send_static(member->connection, statement->sql, &values,
+                             (struct pg_listener){on_result, member, (uint32_t)i});
     }
     pg_send_sync(member->connection, (struct pg_listener){on_sync, member});
 }
@@ -205,7 +205,7 @@ static void on_opened(void *owner)
     struct member *member = owner;
     member->open = true;
     member->pool->open_count++;
-    pump(member->pool);
+    start_waiting(member->pool);
 }
 
 static void on_closed(void *owner, enum pg_closure closure, const struct error *error)
@@ -226,7 +226,7 @@ static void on_closed(void *owner, enum pg_closure closure, const struct error *
                                                      });
     }
     if (!was_open) {
-        pg_timer_set(pool->reopen_timer, REOPEN_DELAY_MS);
+        timer_set_ms(pool->reopen_timer, REOPEN_DELAY_MS);
     }
     if (request) {
         fail(request, PG_LOST, error);
@@ -234,7 +234,7 @@ static void on_closed(void *owner, enum pg_closure closure, const struct error *
     if (pool->session_over || (!was_open && pool->member_count == 0)) {
         fail_waiting(pool, unsent, error);
     }
-    pump(pool);
+    start_waiting(pool);
 }
 
 static enum pg_need on_need(void *owner)
@@ -280,14 +280,14 @@ static bool wants_member(const struct pg_pool *pool)
 {
     uint32_t opening = pool->member_count - pool->open_count;
     return pool->waiting_count > opening && pool->member_count < pool->options.size &&
-           (pool->member_count == 0 || !evtimer_pending(pool->reopen_timer, NULL));
+           (pool->member_count == 0 || !timer_is_set(pool->reopen_timer));
 }
 
-static void pump(struct pg_pool *pool)
+static void start_waiting(struct pg_pool *pool)
 {
     if (pool->session_over) {
         if (pool->waiting) {
-            pg_timer_set(pool->refuse_event, 0);
+            timer_set_ms(pool->refuse_timer, 0);
         }
         return;
     }
@@ -304,22 +304,19 @@ static void pump(struct pg_pool *pool)
     }
 }
 
-static void on_reopen(evutil_socket_t socket, short what, void *pool)
+static void on_reopen(void *pool)
 {
-    (void)socket, (void)what;
-    pump(pool);
+    start_waiting(pool);
 }
 
-static void on_refuse(evutil_socket_t socket, short what, void *argument)
+static void on_refuse(void *argument)
 {
-    (void)socket, (void)what;
     struct pg_pool *pool = argument;
     fail_waiting(pool, PG_UNSENT, &pool->session_error);
 }
 
-static void on_timeout(evutil_socket_t socket, short what, void *argument)
+static void on_timeout(void *argument)
 {
-    (void)socket, (void)what;
     struct pg_request *request = argument;
     struct error error;
     error_set(&error, ERROR_UNAVAILABLE, "no %s the database within %" PRId64 " ms",
@@ -342,8 +339,8 @@ struct pg_pool *pg_pool_new(struct pg_server *server, const struct pg_pool_optio
     if (options->on_lost) {
         pool->options.size = 1;
     }
-    pool->reopen_timer = evtimer_new(server->context->base, on_reopen, pool);
-    pool->refuse_event = evtimer_new(server->context->base, on_refuse, pool);
+    pool->reopen_timer = timer_new(server->context->base, on_reopen, pool);
+    pool->refuse_timer = timer_new(server->context->base, on_refuse, pool);
     return pool;
 }
 
@@ -368,8 +365,8 @@ void pg_pool_free(struct pg_pool *pool)
     while (pool->waiting) {
         fail_waiting(pool, PG_UNSENT, &error);
     }
-    event_free(pool->reopen_timer);
-    event_free(pool->refuse_event);
+    timer_free(pool->reopen_timer);
+    timer_free(pool->refuse_timer);
     free((char *)pool->options.purpose);
     free(pool);
 }
@@ -380,18 +377,18 @@ void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *don
     request->done = done;
     request->context = context;
     if (request->timeout_ms > 0) {
-        request->timer = evtimer_new(pool->server->context->base, on_timeout, request);
-        pg_timer_set(request->timer, request->timeout_ms);
+        request->timer = timer_new(pool->server->context->base, on_timeout, request);
+        timer_set_ms(request->timer, request->timeout_ms);
     }
     DL_APPEND(pool->waiting, request);
     pool->waiting_count++;
-    pump(pool);
+    start_waiting(pool);
 }
 
 void pg_pool_keep_warm(struct pg_pool *pool, bool warm)
 {
     pool->warm = warm;
-    if (warm && pool->member_count == 0 && !evtimer_pending(pool->reopen_timer, NULL) &&
+    if (warm && pool->member_count == 0 && !timer_is_set(pool->reopen_timer) &&
         cap_has_room(pool->server->context)) {
         add_member(pool);
     }

@@ -13,7 +13,6 @@
 #include "pg/row.h"
 #include "pg/server.h"
 
-struct pg_backend;
 struct pg_pool;
 struct pg_request;
 
@@ -33,8 +32,6 @@ void pg_bind_integer(struct pg_request *request, int64_t number);
 void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
 /* The same, and leaves the buffer empty. */
 void pg_bind_buffer(struct pg_request *request, struct buffer *bytes);
-/* Three parameters: the pid, backend_start and the login role's oid. */
-void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend);
 void pg_request_binary_result(struct pg_request *request);
 size_t pg_request_statements(const struct pg_request *request);
 /* The bytes of all its values. */

@@ -1,4 +1,3 @@
-#include <endian.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,9 +19,7 @@ void pg_request_free(struct pg_request *request)
     for (size_t i = 0; request->results && i < request->statement_count; i++) {
         PQclear(request->results[i]);
     }
-    if (request->timer) {
-        event_free(request->timer);
-    }
+    timer_free(request->timer);
     free(request->results);
     free(request->statements);
     free(request->queries);
@@ -130,14 +127,6 @@ void pg_bind_buffer(struct pg_request *request, struct buffer *bytes)
 {
     size_t length = bytes->length;
     bind_value(request, buffer_take(bytes), length, true);
-}
-
-void pg_bind_backend(struct pg_request *request, const struct pg_backend *backend)
-{
-    uint64_t started = htobe64((uint64_t)backend->started);
-    pg_bind_integer(request, backend->pid);
-    pg_bind_binary(request, &started, sizeof started);
-    pg_bind_integer(request, backend->role);
 }
 
 void pg_request_binary_result(struct pg_request *request)

@@ -11,6 +11,11 @@ struct pg_row pg_row(const PGresult *result, int index)
     return (struct pg_row){result, index};
 }
 
+struct pg_row pg_job_row(const PGresult *result, int index)
+{
+    return (struct pg_row){result, index, .of_job = true};
+}
+
 bool pg_row_find(const PGresult *result, struct id id, struct pg_row *row)
 {
     for (int i = 0; i < PQntuples(result); i++) {
@@ -33,7 +38,10 @@ static int find_column(struct pg_row *row, const char *name)
             return column;
         }
     }
-    invariant_broken(name, __FILE__, __LINE__);
+    if (!row->of_job) {
+        invariant_broken(name, __FILE__, __LINE__);
+    }
+    return -1;
 }
 
 const char *pg_read_bytes(struct pg_row *row, const char *column, size_t *length)
@@ -43,7 +51,7 @@ const char *pg_read_bytes(struct pg_row *row, const char *column, size_t *length
         return NULL;
     }
     int number = find_column(row, column);
-    if (PQgetisnull(row->result, row->index, number)) {
+    if (number < 0 || PQgetisnull(row->result, row->index, number)) {
         return NULL;
     }
     *length = (size_t)PQgetlength(row->result, row->index, number);
@@ -54,6 +62,12 @@ const char *pg_read_text(struct pg_row *row, const char *column)
 {
     size_t length;
     return pg_read_bytes(row, column, &length);
+}
+
+const char *pg_read_text_or_empty(struct pg_row *row, const char *column)
+{
+    const char *text = pg_read_text(row, column);
+    return text ? text : "";
 }
 
 bool pg_read_is_null(struct pg_row *row, const char *column)
@@ -111,6 +125,5 @@ struct id pg_read_id(struct pg_row *row, const char *column)
 
 void pg_read_copy(struct pg_row *row, const char *column, char *text, size_t size)
 {
-    const char *value = pg_read_text(row, column);
-    snprintf(text, size, "%s", value ? value : "");
+    snprintf(text, size, "%s", pg_read_text_or_empty(row, column));
 }

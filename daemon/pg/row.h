@@ -12,9 +12,13 @@ struct pg_row {
     const PGresult *result;
     int index;
     int next_column; /* where the search for a name begins */
+    bool of_job;
 };
 
 struct pg_row pg_row(const PGresult *result, int index);
+/* For a prepared query in a job's session, where the job can put a statement of its own under that
+ * name: a column that the result lacks reads as NULL too. */
+struct pg_row pg_job_row(const PGresult *result, int index);
 /* Whether a row has `id` in the column "id". If so, `row` is that one. */
 bool pg_row_find(const PGresult *result, struct id id, struct pg_row *row);
 
@@ -27,8 +31,9 @@ bool pg_read_boolean(struct pg_row *row, const char *column);
 double pg_read_double(struct pg_row *row, const char *column);
 int64_t pg_read_time(struct pg_row *row, const char *column);
 struct id pg_read_id(struct pg_row *row, const char *column);
-/* These two last as long as the result. */
+/* These three last as long as the result. */
 const char *pg_read_text(struct pg_row *row, const char *column);
+const char *pg_read_text_or_empty(struct pg_row *row, const char *column);
 const char *pg_read_bytes(struct pg_row *row, const char *column, size_t *length);
 /* Cuts the text to fit. */
 void pg_read_copy(struct pg_row *row, const char *column, char *text, size_t size);

@@ -21,12 +21,6 @@ void pg_timer_set(struct event *timer, int64_t delay_ms)
     event_add(timer, &delay);
 }
 
-static void on_admit(evutil_socket_t socket, short what, void *context)
-{
-    (void)socket, (void)what;
-    cap_admit(context);
-}
-
 static void age(struct pg_connection *connection, const struct pg_context *context)
 {
     connection->quiet_ms += context->tick_ms;
@@ -55,10 +49,10 @@ static struct pg_connection *find_expired(const struct pg_context *context)
     return NULL;
 }
 
-static void on_tick(evutil_socket_t socket, short what, void *argument)
+static void on_tick(void *argument)
 {
-    (void)socket, (void)what;
     struct pg_context *context = argument;
+    timer_set_ms(context->tick_timer, context->tick_ms);
     struct pg_connection *connection;
     DL_FOREACH (context->admitted, connection) {
         if (connection->state == CONNECTION_OPEN) {
@@ -76,8 +70,8 @@ struct pg_context *pg_context_new(struct event_base *base, const struct pg_limit
 {
     struct pg_context *context = memory_zeroed(1, sizeof *context);
     context->base = base;
-    context->admit_event = evtimer_new(base, on_admit, context);
-    context->tick_event = event_new(base, -1, EV_PERSIST, on_tick, context);
+    context->admit_timer = timer_new(base, cap_admit, context);
+    context->tick_timer = timer_new(base, on_tick, context);
     pg_context_set_limits(context, limits);
     return context;
 }
@@ -91,7 +85,7 @@ void pg_context_set_limits(struct pg_context *context, const struct pg_limits *l
     tick_ms = tick_ms < TICK_MIN_MS ? TICK_MIN_MS : tick_ms;
     context->tick_ms = tick_ms > TICK_MAX_MS ? TICK_MAX_MS : tick_ms;
     context->limits = *limits;
-    pg_timer_set(context->tick_event, context->tick_ms);
+    timer_set_ms(context->tick_timer, context->tick_ms);
 }
 
 void pg_context_free(struct pg_context *context)
@@ -100,8 +94,8 @@ void pg_context_free(struct pg_context *context)
         return;
     }
     worker_free(context->resolver);
-    event_free(context->admit_event);
-    event_free(context->tick_event);
+    timer_free(context->admit_timer);
+    timer_free(context->tick_timer);
     free(context);
 }
 
@@ -190,7 +184,7 @@ void pg_server_free(struct pg_server *server)
     if (!server) {
         return;
     }
-    pg_pool_free(server->probes);
+    pg_pool_free(server->watchdog);
     free(server->options);
     free(server->conninfo);
     free(server->address);
@@ -200,5 +194,10 @@ void pg_server_free(struct pg_server *server)
 
 uint32_t pg_server_connections(const struct pg_server *server)
 {
-    return server->open_count;
+    uint32_t count = 0;
+    const struct pg_connection *each;
+    DL_FOREACH (server->context->admitted, each) {
+        count += each->server == server && each->state == CONNECTION_OPEN;
+    }
+    return count;
 }

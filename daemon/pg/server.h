@@ -49,4 +49,5 @@ void pg_server_disconnect(struct pg_server *server);
 /* Applies to connections opened from now on. */
 void pg_server_set_conninfo(struct pg_server *server, const char *conninfo);
 void pg_server_free(struct pg_server *server);
+/* How many of its connections are open. */
 uint32_t pg_server_connections(const struct pg_server *server);

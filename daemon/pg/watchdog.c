@@ -1,20 +1,11 @@
 /* Tells a long statement from a dead connection, by asking the server about the silent backend. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/memory.h"
+#include "pg/connection.sql.h"
 #include "pg/internal.h"
 
-/* No row: the backend is gone. One that we may not look at counts as at work. A commit goes on
- * waiting for a standby even after a reload has said that none is to, and only its end stops that.
- */
-static const char probe_sql[] =
-    "SELECT a.wait_event IN ('ClientRead', 'ClientWrite'),"
-    " CASE WHEN a.wait_event = 'SyncRep' AND current_setting('synchronous_commit') = 'local'"
-    "  THEN pg_terminate_backend(a.pid) END FROM pg_stat_get_activity($1) a"
-    " WHERE coalesce(a.backend_start = $2, true) AND a.usesysid = $3";
-
-struct probe {
+struct liveness_check {
     struct pg_connection *connection; /* NULL once the answer is of no use */
 };
 
@@ -27,27 +18,28 @@ static void declare_lost(struct pg_connection *connection, const char *finding)
 
 static void on_answer(void *context, const struct pg_reply *reply)
 {
-    CLEANUP(memory_release) struct probe *probe = context;
-    struct pg_connection *connection = probe->connection;
+    CLEANUP(memory_release) struct liveness_check *check = context;
+    struct pg_connection *connection = check->connection;
     if (!connection) {
         return;
     }
-    connection->probe = NULL;
+    connection->liveness_check = NULL;
     /* A server that is full or slow refuses the question while the backend works on. */
     if (reply->status != PG_OK) {
         return;
     }
-    if (PQntuples(reply->results[0]) == 0) {
+    struct pg_row row = pg_first_row(reply, &sql_check_liveness);
+    if (PQntuples(row.result) == 0) {
         declare_lost(connection, "is gone");
         return;
     }
     /* Once is not enough: the backend's answer may have been on its way. */
-    bool waits_for_us = strcmp(PQgetvalue(reply->results[0], 0, 0), "t") == 0;
-    if (waits_for_us && connection->suspect) {
+    bool waits_for_us = pg_read_boolean(&row, "waits_for_us");
+    if (waits_for_us && connection->seemed_deaf) {
         declare_lost(connection, "hears nothing either");
         return;
     }
-    connection->suspect = waits_for_us;
+    connection->seemed_deaf = waits_for_us;
     connection->quiet_ms =
         waits_for_us ? connection->server->context->limits.silence_timeout_ms / 2 : 0;
 }
@@ -55,32 +47,31 @@ static void on_answer(void *context, const struct pg_reply *reply)
 void watchdog_check(struct pg_connection *connection)
 {
     struct pg_server *server = connection->server;
-    if (connection->probe || connection->options.unwatched) {
+    if (connection->liveness_check || connection->options.unwatched) {
         return;
     }
-    if (!server->probes) {
-        server->probes = pg_pool_new(server, &(struct pg_pool_options){.purpose = "watchdog",
-                                                                       .size = 1,
-                                                                       .as_login_role = true,
-                                                                       .urgent = true,
-                                                                       .unwatched = true});
+    if (!server->watchdog) {
+        server->watchdog = pg_pool_new(server, &(struct pg_pool_options){.purpose = "watchdog",
+                                                                         .size = 1,
+                                                                         .as_login_role = true,
+                                                                         .urgent = true,
+                                                                         .unwatched = true});
     }
-    connection->probe = memory_zeroed(1, sizeof *connection->probe);
-    connection->probe->connection = connection;
+    connection->liveness_check = memory_zeroed(1, sizeof *connection->liveness_check);
+    connection->liveness_check->connection = connection;
 
     const struct pg_limits *limits = &server->context->limits;
     struct pg_request *request = pg_request_new();
-    pg_request_add(request, probe_sql);
-    pg_bind_backend(request, &connection->backend);
+    pg_request_query(request, SQL(check_liveness, PG_BACKEND(&connection->backend)));
     pg_request_set_timeout(request, limits->connect_timeout_ms + limits->silence_timeout_ms);
-    pg_pool_send(server->probes, request, on_answer, connection->probe);
+    pg_pool_send(server->watchdog, request, on_answer, connection->liveness_check);
 }
 
 void watchdog_clear(struct pg_connection *connection)
 {
-    connection->suspect = false;
-    if (connection->probe) {
-        connection->probe->connection = NULL;
-        connection->probe = NULL;
+    connection->seemed_deaf = false;
+    if (connection->liveness_check) {
+        connection->liveness_check->connection = NULL;
+        connection->liveness_check = NULL;
     }
 }

@@ -5,30 +5,17 @@
 #include <utlist.h>
 
 #include "base/timestamp.h"
+#include "pg/connection.sql.h"
 #include "pg/internal.h"
 
 enum {
-    LOOK_INTERVAL_MS = 100
+    CHECK_INTERVAL_MS = 100
 };
-
-/* ALTER DATABASE and ALTER ROLE do not reach a session that is open. If a new one would be
- * read-only, this gives a row and keeps the transaction from writing. The conninfo's `options`
- * outrank both. */
-static const char look_sql[] =
-    "SELECT set_config('transaction_read_only', 'on', true) WHERE CASE WHEN ("
-    " SELECT split_part(item, '=', 2)::boolean FROM pg_db_role_setting, unnest(setconfig) item"
-    " WHERE setdatabase IN (0, (SELECT oid FROM pg_database WHERE datname = current_database()))"
-    "  AND setrole IN (0, quote_ident(session_user)::regrole::oid)"
-    "  AND starts_with(item, 'default_transaction_read_only=')"
-    " ORDER BY setrole DESC, setdatabase DESC LIMIT 1)"
-    " THEN (SELECT source <> 'client' FROM pg_settings WHERE name = "
-    "'default_transaction_read_only')"
-    " END";
 
 static void leave(struct pg_connection *connection, const char *why)
 {
     connection->leaving = why;
-    event_active(connection->drain_event, 0, 0);
+    timer_activate(connection->drain_timer);
 }
 
 static bool is_open_to(const struct pg_connection *connection, const struct pg_server *server)
@@ -41,7 +28,7 @@ void leave_other_hosts(const struct pg_connection *connection)
     struct pg_connection *each;
     DL_FOREACH (connection->server->context->admitted, each) {
         if (is_open_to(each, connection->server) &&
-            each->backend.server_started != connection->backend.server_started) {
+            each->backend.server_started_us != connection->backend.server_started_us) {
             leave(each, "another server has taken this one's place");
         }
     }
@@ -52,18 +39,18 @@ void leave_read_only_host(const struct pg_connection *connection)
     struct pg_connection *each;
     DL_FOREACH (connection->server->context->admitted, each) {
         if (is_open_to(each, connection->server) &&
-            each->backend.server_started == connection->backend.server_started) {
+            each->backend.server_started_us == connection->backend.server_started_us) {
             leave(each, "the server has turned read-only");
         }
     }
 }
 
-void leave_look(struct pg_connection *connection, struct pg_listener listener)
+void leave_check_read_only(struct pg_connection *connection, struct pg_listener listener)
 {
     int64_t now_us = timestamp_monotonic_us();
-    if (now_us - connection->looked_at_us >= LOOK_INTERVAL_MS * US_PER_MS) {
-        connection->looked_at_us = now_us;
-        pg_send_static(connection, look_sql, NULL, listener);
+    if (now_us - connection->checked_at_us >= CHECK_INTERVAL_MS * US_PER_MS) {
+        connection->checked_at_us = now_us;
+        pg_send_query(connection, SQL(find_read_only_default), listener);
     }
 }
 
