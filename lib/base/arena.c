@@ -68,6 +68,16 @@ void *arena_array(struct arena *arena, size_t count, size_t size)
     return take(arena, total, alignof(max_align_t));
 }
 
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size)
+{
+    if (count < *capacity) {
+        return items;
+    }
+    *capacity = 2 * count + 1;
+    void *larger = arena_array(arena, *capacity, size);
+    return count > 0 ? memcpy(larger, items, count * size) : larger;
+}
+
 char *arena_text(struct arena *arena, size_t length)
 {
     return take(arena, length + 1, 1);

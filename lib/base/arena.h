@@ -10,6 +10,8 @@ struct arena {
 
 /* Zeroed and aligned for any type. */
 void *arena_array(struct arena *arena, size_t count, size_t size);
+/* Returns `items`, or a larger copy of them, with room for one more after the first `count`. */
+void *arena_grow(struct arena *arena, void *items, size_t count, size_t *capacity, size_t size);
 /* Zeroed room for `length` bytes and a NUL. */
 char *arena_text(struct arena *arena, size_t length);
 /* NULL gives NULL. */

@@ -56,8 +56,7 @@ bool json_has_text(struct json object, const char *name, const char *text)
 
 int64_t json_get_integer(struct json object, const char *name)
 {
-    int64_t number;
-    return json_integer(json_member(object, name), &number) ? number : 0;
+    return json_integer_or(json_member(object, name), 0);
 }
 
 int64_t json_get_time_us(struct json object, const char *name)

@@ -41,7 +41,7 @@ struct reading {
 
 struct parameter {
     struct reading *readings; /* those that differ */
-    size_t reading_count;
+    size_t reading_count, capacity;
     bool point_is_ambiguous; /* 1.234 may be a thousand and more */
     bool normalizes;         /* even what the server would read rightly is respelled: 007 as 7 */
 };

@@ -16,7 +16,7 @@ static const struct flag check_flags[] = {
 static enum exit_code run_or_check(struct cli *cli, bool dry)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
-    CLEANUP(syntax_lines_free) struct syntax_lines lines = {0};
+    struct syntax_lines lines = {&cli->arena};
     struct error error;
     bool prepare = !args_has(cli->args, "no-prepare");
     const struct flag *flag = args_any_of(cli->args, locale_flags);

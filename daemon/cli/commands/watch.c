@@ -1,6 +1,5 @@
-#include <string.h>
-
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
@@ -35,9 +34,9 @@ static void print_event(struct cli *cli, struct json event)
                       shell_word(&arena, json_get_text(&arena, event, "key")),
                       json_get_flag(event, "undo") ? " undo" : "");
     for (size_t i = 0; i < COUNT_OF(members); i++) {
-        const char *member = members[i][0], *usual = members[i][1];
+        const char *member = members[i][0];
         const char *value = json_get_text(&arena, event, member);
-        if (json_has(event, member) && !(usual && strcmp(value, usual) == 0)) {
+        if (json_has(event, member) && !text_equal(value, members[i][1])) {
             buffer_add_format(&line, " %s=%s", member, shell_word(&arena, value));
         }
     }

@@ -10,7 +10,6 @@ void builder_free(struct builder *builder)
 {
     buffer_free(&builder->jobs);
     buffer_free(&builder->names);
-    lost_settings_free(&builder->lost_settings);
 }
 
 bool builder_refuse_statement_flags(const struct args *own, const char *source, struct error *error)

@@ -17,15 +17,10 @@ struct tokens {
     struct arena *arena;
 };
 
-static void tokens_free(struct tokens *tokens)
-{
-    free(tokens->items);
-}
-
 static void add_token(struct tokens *tokens, struct token token)
 {
-    tokens->items =
-        memory_grow(tokens->items, &tokens->capacity, tokens->count + 1, sizeof *tokens->items);
+    tokens->items = arena_grow(tokens->arena, tokens->items, tokens->count, &tokens->capacity,
+                               sizeof *tokens->items);
     tokens->items[tokens->count++] = token;
 }
 
@@ -154,7 +149,7 @@ static struct cast find_cast_around(const struct tokens *tokens, size_t first)
 struct cast cast_find(const char *sql, size_t number, struct arena *arena)
 {
     CLEANUP(arena_free) struct arena scratch = {0};
-    CLEANUP(tokens_free) struct tokens tokens = {.arena = &scratch};
+    struct tokens tokens = {.arena = &scratch};
     struct lexer lexer = {sql};
     add_token(&tokens, (struct token){TOKEN_END, ""});
     do {

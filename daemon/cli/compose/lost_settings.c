@@ -1,6 +1,5 @@
 #include "cli/compose/lost_settings.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -14,12 +13,6 @@ struct lost_setting {
     const char *label;
     size_t line;
 };
-
-void lost_settings_free(struct lost_settings *lost)
-{
-    arena_free(&lost->arena);
-    free(lost->items);
-}
 
 static bool is_named(const struct lost_setting *setting, const char *name)
 {
@@ -50,7 +43,7 @@ static void drop_replaced(struct lost_settings *lost, const struct assignment *a
 {
     size_t kept = 0;
     for (size_t i = 0; i < lost->count; i++) {
-        if (!replaces(assignment, &lost->items[i], &lost->arena)) {
+        if (!replaces(assignment, &lost->items[i], lost->arena)) {
             lost->items[kept++] = lost->items[i];
         }
     }
@@ -59,7 +52,8 @@ static void drop_replaced(struct lost_settings *lost, const struct assignment *a
 
 static void add(struct lost_settings *lost, struct lost_setting setting)
 {
-    lost->items = memory_grow(lost->items, &lost->capacity, lost->count + 1, sizeof setting);
+    lost->items =
+        arena_grow(lost->arena, lost->items, lost->count, &lost->capacity, sizeof setting);
     lost->items[lost->count++] = setting;
 }
 
@@ -90,8 +84,8 @@ size_t lost_settings_refuse(struct lost_settings *lost)
 size_t lost_settings_add_job(struct lost_settings *lost, const struct source *source,
                              struct source_shape shape)
 {
-    CLEANUP(lost_settings_free) struct lost_settings own = {0};
-    struct arena *arena = &lost->arena;
+    struct arena *arena = lost->arena;
+    struct lost_settings own = {arena};
     const char *label = arena_string(arena, source->label);
     bool keeps_to_itself = shape.is_script || source->file;
     size_t refused = 0;

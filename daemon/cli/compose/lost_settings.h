@@ -5,15 +5,14 @@
 
 #include "cli/compose/sql_source.h"
 
-/* Begins zeroed. */
+/* Begins zeroed but for the arena. */
 struct lost_settings {
-    struct arena arena;
+    struct arena *arena;
     struct lost_setting *items;
     size_t count, capacity;
     bool shared; /* a job that is one SET has changed a setting for all after it */
 };
 
-void lost_settings_free(struct lost_settings *lost_settings);
 /* Takes each job in turn. Returns how many lines it has refused, which are those of earlier jobs.
  */
 size_t lost_settings_add_job(struct lost_settings *lost_settings, const struct source *source,

@@ -1,6 +1,5 @@
 #include "cli/compose/param_check.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -40,7 +39,6 @@ typedef bool value_visitor(struct checker *checker, const struct place *place, s
 static void checker_free(struct checker *checker)
 {
     types_free(&checker->types);
-    free(checker->by_entry);
     buffer_free(&checker->respelled);
 }
 
@@ -210,7 +208,7 @@ static bool check_message(struct checker *checker, struct buffer *message)
     struct json_cursor cursor =
         json_open(json_type_of(jobs) == JSON_ARRAY ? jobs : (struct json){0});
     const struct json_cursor start = cursor;
-    checker->by_entry = memory_zeroed(json_count(jobs) + 1, sizeof(struct entry_types *));
+    checker->by_entry = arena_array(&cli->arena, json_count(jobs), sizeof(struct entry_types *));
     for (size_t i = 0; json_next_item(&cursor, &entry); i++) {
         visit_entry(checker, entry, i, note_ambiguity);
     }

@@ -1,6 +1,5 @@
 #include "cli/compose/param_types.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/id.h"
@@ -72,8 +71,8 @@ struct entry_types *types_ask(struct types *types, struct json entry)
     asked->job = signature_for(arena, asked->entry);
     asked->undo = signature_for(arena, json_member(asked->entry, "undo"));
     names_add(&types->by_entry, asked->entry.text, asked);
-    types->entries = memory_grow(types->entries, &types->capacity, types->count + 1,
-                                 sizeof(struct entry_types *));
+    types->entries = arena_grow(arena, types->entries, types->count, &types->capacity,
+                                sizeof(struct entry_types *));
     types->entries[types->count++] = asked;
     return asked;
 }
@@ -87,12 +86,9 @@ static void add_reading(struct arena *arena, struct parameter *parameter, struct
             return;
         }
     }
-    struct reading *readings = arena_array(arena, parameter->reading_count + 1, sizeof *readings);
-    for (size_t i = 0; i < parameter->reading_count; i++) {
-        readings[i] = parameter->readings[i];
-    }
-    readings[parameter->reading_count++] = reading;
-    parameter->readings = readings;
+    parameter->readings = arena_grow(arena, parameter->readings, parameter->reading_count,
+                                     &parameter->capacity, sizeof reading);
+    parameter->readings[parameter->reading_count++] = reading;
 }
 
 static void take_row(struct arena *arena, struct signature *signature, struct json row)
@@ -232,5 +228,4 @@ bool types_learn(struct types *types, bool prepare, struct error *error)
 void types_free(struct types *types)
 {
     names_free(&types->by_entry);
-    free(types->entries);
 }

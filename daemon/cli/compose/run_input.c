@@ -272,7 +272,7 @@ const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *pa
                    ? json_group_put(cli, args->operands[0], dry_run, params, error)
                    : NULL;
     }
-    CLEANUP(builder_free) struct builder builder = {cli, lines};
+    CLEANUP(builder_free) struct builder builder = {cli, lines, .lost_settings.arena = &cli->arena};
     json_begin_array(&builder.jobs, NULL);
     bool built = variables_read(args, &cli->arena, &builder.variables, error) &&
                  put_sources(&builder, error);

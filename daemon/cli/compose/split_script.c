@@ -1,6 +1,5 @@
 #include "cli/compose/split_script.h"
 
-#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -17,19 +16,12 @@
 
 /* In the order in which they were set: a role may not be allowed what was set before it. */
 struct settings {
-    struct arena arena;
+    struct arena *arena;
     struct setting *items;
     size_t count, capacity;
     const char **customs; /* the names with a point that the file has ever set */
     size_t custom_count, custom_capacity;
 };
-
-static void settings_free(struct settings *settings)
-{
-    arena_free(&settings->arena);
-    free(settings->items);
-    free(settings->customs);
-}
 
 /* A NULL name is every setting but the role, as in RESET ALL. */
 static bool covers(const char *name, const char *other)
@@ -51,8 +43,8 @@ static void forget(struct settings *settings, const char *name)
 static void set(struct settings *settings, const char *name, const char *value)
 {
     forget(settings, name);
-    settings->items = memory_grow(settings->items, &settings->capacity, settings->count + 1,
-                                  sizeof *settings->items);
+    settings->items = arena_grow(settings->arena, settings->items, settings->count,
+                                 &settings->capacity, sizeof *settings->items);
     settings->items[settings->count++] = (struct setting){name, value};
 }
 
@@ -71,7 +63,7 @@ static void reset(struct settings *settings, const struct args *args, const char
 {
     size_t at = 0;
     forget(settings, name);
-    for (char *value; (value = arena_string(&settings->arena, args_next(args, "set", &at)));) {
+    for (char *value; (value = arena_string(settings->arena, args_next(args, "set", &at)));) {
         const char *given = strsep(&value, "=");
         if (covers(name, given)) {
             set(settings, given, value);
@@ -104,13 +96,13 @@ static bool assign(struct settings *settings, const struct args *args,
     }
     struct setting setting = {
         assignment->name,
-        assignment_value_after(assignment, value_of(settings, assignment->name), &settings->arena)};
+        assignment_value_after(assignment, value_of(settings, assignment->name), settings->arena)};
     if (!spec_validate_setting(setting, problem)) {
         return false;
     }
     if (strchr(setting.name, '.') && !value_of(settings, setting.name)) {
-        settings->customs = memory_grow(settings->customs, &settings->custom_capacity,
-                                        settings->custom_count + 1, sizeof *settings->customs);
+        settings->customs = arena_grow(settings->arena, settings->customs, settings->custom_count,
+                                       &settings->custom_capacity, sizeof *settings->customs);
         settings->customs[settings->custom_count++] = setting.name;
     }
     set(settings, setting.name, setting.value);
@@ -233,7 +225,8 @@ bool split_script_put(struct builder *builder, const struct args *own, const cha
     if (!builder_refuse_statement_flags(own, "a script without a transaction", error)) {
         return false;
     }
-    CLEANUP(settings_free) struct settings settings = {0};
+    CLEANUP(arena_free) struct arena of_settings = {0};
+    struct settings settings = {&of_settings};
     struct script script = source_script(source);
     size_t count_before = builder->count;
     size_t last_line = 0;
@@ -244,7 +237,7 @@ bool split_script_put(struct builder *builder, const struct args *own, const cha
         struct assignment assignment;
         bool valid = script_check_piece(&script, &piece, &problem);
         if (valid && piece.kind == PIECE_STATEMENT) {
-            bool sets = assignment_read(piece.tokens, &settings.arena, &assignment);
+            bool sets = assignment_read(piece.tokens, settings.arena, &assignment);
             CLEANUP(arena_free) struct arena arena = {0};
             struct entry_text text = text_of(&piece, sets, &settings, source->file, &arena);
             /* Only an undo could make this fail, and that has been refused. */

@@ -1,6 +1,5 @@
 #include "cli/compose/syntax_check.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -20,21 +19,15 @@ struct syntax_line {
     size_t number;
 };
 
-void syntax_lines_free(struct syntax_lines *lines)
-{
-    arena_free(&lines->arena);
-    free(lines->items);
-}
-
 /* A check of a script looks up no names, which an earlier line may be about to create. The SELECT
  * keeps a line that is only a SET from being refused as a job of its own. */
 void syntax_add_line(struct syntax_lines *lines, const struct source *line,
                      struct source_shape shape)
 {
-    lines->items =
-        memory_grow(lines->items, &lines->capacity, lines->count + 1, sizeof *lines->items);
+    lines->items = arena_grow(lines->arena, lines->items, lines->count, &lines->capacity,
+                              sizeof *lines->items);
     lines->items[lines->count++] = (struct syntax_line){
-        arena_format(&lines->arena, "%s%s", shape.is_script ? "" : "SELECT;", line->text.data),
+        arena_format(lines->arena, "%s%s", shape.is_script ? "" : "SELECT;", line->text.data),
         line->label, line->line};
 }
 

@@ -5,14 +5,13 @@
 #include "cli/base/cli.h"
 #include "cli/compose/sql_source.h"
 
-/* Begins zeroed. */
+/* Begins zeroed but for the arena. */
 struct syntax_lines {
-    struct arena arena;
+    struct arena *arena;
     struct syntax_line *items;
     size_t count, capacity;
 };
 
-void syntax_lines_free(struct syntax_lines *lines);
 void syntax_add_line(struct syntax_lines *lines, const struct source *line,
                      struct source_shape shape);
 /* Prints each line that is wrong. */
