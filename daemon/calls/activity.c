@@ -11,6 +11,7 @@
 #include "runner/ownership.h"
 #include "runner/target.h"
 #include "store/activity.h"
+#include "store/group_row.h"
 #include "json/write.h"
 
 /* What backends wait for is a nicety, so a slow target is not waited for. */
@@ -85,8 +86,9 @@ static void on_waits(void *context, const struct pg_reply *reply)
 {
     const struct question *question = context;
     struct activity *activity = question->activity;
-    for (int i = 0; reply->status == PG_OK && i < PQntuples(reply->results[1]); i++) {
-        struct backend_wait wait = backend_wait_read(reply->results[1], i);
+    for (int i = 0; reply->status == PG_OK && i < PQntuples(pg_result(reply, &sql_backend_waits));
+         i++) {
+        struct backend_wait wait = backend_wait_read(pg_result(reply, &sql_backend_waits), i);
         for (size_t k = 0; k < activity->count; k++) {
             struct running_attempt *attempt = &activity->attempts[k];
             if (attempt->target == question->target && attempt->wait.pid == wait.pid) {
@@ -100,10 +102,10 @@ static void on_waits(void *context, const struct pg_reply *reply)
 
 static void ask_for_waits(struct activity *activity, const struct target *target)
 {
-    struct buffer pids = {0};
+    CLEANUP(buffer_free) struct buffer pids = {0};
     for (size_t i = 0; i < activity->count; i++) {
         if (activity->attempts[i].target == target && activity->attempts[i].wait.pid != 0) {
-            list_add_integer(&pids, activity->attempts[i].wait.pid);
+            pg_array_add(&pids, pg_integer(activity->attempts[i].wait.pid));
         }
     }
     if (pids.length == 0) {
@@ -112,7 +114,8 @@ static void ask_for_waits(struct activity *activity, const struct target *target
     struct question *question = arena_array(&activity->arena, 1, sizeof *question);
     *question = (struct question){activity, target};
     struct pg_request *request = pg_request_new();
-    store_backend_waits(request, &pids);
+    pg_request_query(request, SQL(become_login_role));
+    pg_request_query(request, SQL(backend_waits, .pids = pg_array(&pids)));
     pg_request_set_timeout(request, WAITS_TIMEOUT_MS);
     activity->unanswered++;
     pg_pool_send(target_reads(target), request, on_waits, question);
@@ -207,11 +210,11 @@ static void on_read(void *context, const struct pg_reply *reply)
         activity_free(activity);
         return;
     }
-    put_nodes(&activity->out, reply->results[0]);
-    put_queues(&activity->out, runner, reply->results[1]);
+    put_nodes(&activity->out, pg_result(reply, &sql_live_nodes));
+    put_queues(&activity->out, runner, pg_result(reply, &sql_queue_loads));
     json_begin_array(&activity->out, "waiting");
-    take_groups(activity, reply->results[2]);
-    take_groups(activity, reply->results[3]);
+    take_groups(activity, pg_result(reply, &sql_oldest_owned_groups));
+    take_groups(activity, pg_result(reply, &sql_oldest_unowned_groups));
     json_end_array(&activity->out);
     activity->unanswered = 1;
     for (uint32_t i = 0; i < target_count(runner); i++) {
@@ -231,15 +234,16 @@ void activity_finish(struct call *call, struct buffer *info)
     activity->out = *info;
     *info = (struct buffer){0};
 
-    struct buffer configured = {0};
+    CLEANUP(buffer_free) struct buffer configured = {0};
     for (size_t i = 0; i < settings->queue_count; i++) {
-        list_add_text(&configured, settings->queues[i].name);
+        pg_array_add(&configured, pg_text(settings->queues[i].name));
     }
     struct pg_request *request = pg_request_new();
-    store_nodes(request);
-    store_queue_loads(request, owner, &configured);
-    store_owned_group_rows(request, owner);
-    store_unowned_group_rows(request, owner);
+    pg_request_query(request, SQL(live_nodes));
+    pg_request_query(request, SQL(queue_loads, .submitter = pg_text(owner),
+                                  .configured = pg_array(&configured)));
+    pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(owner)));
+    pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(owner)));
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_read, activity);
 }

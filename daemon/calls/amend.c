@@ -36,10 +36,12 @@ static void compose(void *context, struct pg_request *request)
     const struct amending *amending = context;
     const struct call *call = amending->call;
     const char *amendment = amending->amendment.data;
-    store_amendment(request, call->group, amendment, amendment_needs_settled(amendment),
-                    call->home->node->id);
+    pg_request_query(request,
+                     SQL(amend_group, .group = pg_id(call->group), .amendment = pg_text(amendment),
+                         .if_settled = pg_boolean(amendment_needs_settled(amendment)),
+                         .node = pg_bigint(call->home->node->id)));
     store_group_row_by_id(request, call->group);
-    store_read_barrier(request);
+    pg_request_query(request, SQL(read_barrier));
 }
 
 static void note_fields(struct call *call, const char *amendment)
@@ -65,11 +67,11 @@ static void on_written(void *context, const struct written *written)
         call_fail(call, written->error);
         return;
     }
-    if (!call_may_reach(call, group_row_read(written->results[1], 0, &row), &row)) {
+    if (!call_may_reach(call, group_row_find(written->reply, &row), &row)) {
         return;
     }
     /* A round has begun since the snapshot. */
-    if (PQntuples(written->results[0]) == 0) {
+    if (PQntuples(pg_result(written->reply, &sql_amend_group)) == 0) {
         group_view_read(call->home, call->group, on_snapshot, call);
         return;
     }

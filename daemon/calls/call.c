@@ -156,8 +156,7 @@ static void on_looked_up(void *context, const struct pg_reply *reply)
         return;
     }
     /* The key may have been freed, and taken by another group, during a wait. */
-    bool found = group_row_read(reply->results[0], 0, &row) &&
-                 (call->round == 0 || id_equal(row.id, call->group));
+    bool found = group_row_find(reply, &row) && (call->round == 0 || id_equal(row.id, call->group));
     if (call_may_reach(call, found, &row)) {
         call->found(call, &row, reply);
     }

@@ -152,8 +152,8 @@ static void on_money_mark(void *context, const struct pg_reply *reply)
 {
     struct statement_check *statement = context;
     if (reply->status == PG_OK) {
-        struct row row = row_at(reply->results[reply->count - 1], 0);
-        row_copy(&row, statement->money_mark, sizeof statement->money_mark);
+        struct pg_row row = pg_first_row(reply, &sql_money_mark);
+        pg_read_copy(&row, "mark", statement->money_mark, sizeof statement->money_mark);
     }
     end_question(statement, reply->status == PG_OK ? NULL : reply->error.message);
 }
@@ -299,7 +299,7 @@ static void on_row(void *context, const struct pg_reply *reply)
     json_put_boolean(&check->out, "valid", true);
     json_put_string(&check->out, "key", spec->key);
     json_put_integer(&check->out, "total", spec->job_count);
-    look_at_key(check, reply->results[0]);
+    look_at_key(check, pg_result(reply, &sql_group_by_key));
 }
 
 void check_begin(struct call *call)

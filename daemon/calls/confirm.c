@@ -6,6 +6,8 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "calls/wait.h"
+#include "store/controls.h"
+#include "store/node.h"
 
 enum {
     POLL_MIN_MS = 2,
@@ -37,8 +39,9 @@ static void on_polled(void *context, const struct pg_reply *reply)
         confirmation_free(confirmation);
         return;
     }
-    struct row row = row_at(reply->results[0], 0);
-    if (row_boolean(&row)) {
+    struct pg_row row =
+        pg_first_row(reply, &sql_listeners_have_stopped, &sql_queue_rules_are_known);
+    if (pg_read_boolean(&row, "confirmed")) {
         call_succeed(call, &confirmation->result);
     } else if (!call->answer || timestamp_monotonic_us() > confirmation->ends_at_us) {
         call_refuse(call, ERROR_UNAVAILABLE, "%s", confirmation->doubt);
@@ -60,7 +63,7 @@ static void poll_home(void *context)
     }
     struct pg_request *request = pg_request_new();
     confirmation->ask(request, call->request);
-    store_read_barrier(request);
+    pg_request_query(request, SQL(read_barrier));
     pg_pool_send(call->home->reads, request, on_polled, confirmation);
 }
 

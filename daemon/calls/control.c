@@ -16,19 +16,21 @@ static void compose(void *context, struct pg_request *request)
     const struct call *call = context;
     int64_t me = call->home->node->id;
     if (call->request->method == METHOD_ABORT) {
-        store_abort(request, call->group, call->request->reason, me);
+        pg_request_query(request,
+                         SQL(abort_group, .group = pg_id(call->group),
+                             .reason = pg_text(call->request->reason), .node = pg_bigint(me)));
     } else {
         store_pause(request, call->group, call->request, me);
     }
     store_group_row_by_id(request, call->group);
-    store_read_barrier(request);
+    pg_request_query(request, SQL(read_barrier));
 }
 
 static void on_written(void *context, const struct written *written)
 {
     struct call *call = context;
     CLEANUP(group_row_clear) struct group_row row = {0};
-    if (call_may_reach(call, group_row_read(written->results[1], 0, &row), &row)) {
+    if (call_may_reach(call, group_row_find(written->reply, &row), &row)) {
         wait_for_controls(call, &row);
     }
 }
@@ -86,14 +88,14 @@ void control_begin(struct call *call)
 static void compose_for_queue(void *context, struct pg_request *request)
 {
     const struct call *call = context;
-    store_queue_order(request, call->request);
+    store_pause_queue(request, call->request);
     queues_ask(call->runner, request);
 }
 
 static void ask_if_heard(struct pg_request *request, const struct request *asked)
 {
     (void)asked;
-    store_queues_are_known(request);
+    pg_request_query(request, SQL(queue_rules_are_known));
 }
 
 static void on_queue_written(void *context, const struct written *written)
@@ -101,7 +103,7 @@ static void on_queue_written(void *context, const struct written *written)
     struct call *call = context;
     const char *name = call->request->queue;
     struct buffer out = {0};
-    queues_update(call->runner, written->results[written->count - 1]);
+    queues_update(call->runner, pg_result(written->reply, &sql_queue_rules));
     json_begin_object(&out, NULL);
     queues_put(&out, "queue", name, queues_state(call->runner, name));
     json_end_object(&out);

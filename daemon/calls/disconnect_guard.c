@@ -47,8 +47,10 @@ void disconnect_guard_join(struct call *call)
 static void compose(void *context, struct pg_request *request)
 {
     const struct disconnect_guard *guard = context;
-    store_untether(request, guard->group, guard->round, guard->calls->home->instance,
-                   guard->vanished);
+    pg_request_query(request, SQL(drop_disconnect_guard, .group = pg_id(guard->group),
+                                  .round = pg_integer(guard->round),
+                                  .instance = pg_bigint(guard->calls->home->instance),
+                                  .vanished = pg_boolean(guard->vanished)));
 }
 
 static void on_written(void *context, const struct written *written)

@@ -64,10 +64,10 @@ static void finish(struct forgetting *forgetting)
         answer(forgetting);
         return;
     }
-    struct doomed_list list = {0};
-    doomed_add(&list, forgetting->row.id, true);
+    struct prune_list list = {0};
+    prune_list_add(&list, forgetting->row.id, true);
     struct pg_request *request = pg_request_new();
-    store_take_pruning_turn(request);
+    pg_request_query(request, SQL(take_pruning_turn));
     store_prune_group_rows(request, &list);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(forgetting->call->home->reads, request, on_row_pruned, forgetting);
@@ -125,8 +125,7 @@ static void on_batch(void *context, const struct pg_reply *reply)
         forgetting_free(forgetting);
         return;
     }
-    struct row more = row_at(reply->results[reply->count - 1], 0);
-    if (row_boolean(&more)) {
+    if (pruning_has_more(reply)) {
         erase_batch(forgetting);
     } else if (forgetting->target) {
         visit_next(forgetting);
@@ -145,10 +144,10 @@ static void erase_batch(void *context)
         return;
     }
     forgetting->was_migrating = target && target->migrating;
-    struct doomed_list list = {0};
-    doomed_add(&list, forgetting->row.id, true);
+    struct prune_list list = {0};
+    prune_list_add(&list, forgetting->row.id, true);
     struct pg_request *request = pg_request_new();
-    store_take_pruning_turn(request);
+    pg_request_query(request, SQL(take_pruning_turn));
     store_prune_rows(request, !target, &list, forgetting->call->home->installation);
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(target ? target->admin : forgetting->call->home->reads, request, on_batch,
@@ -182,8 +181,7 @@ static void on_marked(void *context, const struct pg_reply *reply)
         return;
     }
     /* A retry came first, or the key has gone or is another group's by now. */
-    if (!group_row_read(reply->results[reply->count - 1], 0, &row) || !row.erased ||
-        !id_equal(row.id, call->group)) {
+    if (!group_row_find(reply, &row) || !row.erased || !id_equal(row.id, call->group)) {
         forget_begin(call);
         return;
     }
@@ -199,8 +197,10 @@ static void on_marked(void *context, const struct pg_reply *reply)
 static void mark(struct call *call)
 {
     struct pg_request *request = pg_request_new();
-    store_take_pruning_turn(request);
-    store_mark_forgotten(request, call->group, call->request->admin);
+    pg_request_query(request, SQL(take_pruning_turn));
+    pg_request_query(request, SQL(mark_forgotten, .group = pg_id(call->group)));
+    pg_request_query(request, SQL(forget_requests, .group = pg_id(call->group),
+                                  .admin = pg_boolean(call->request->admin)));
     store_group_row_by_key(request, call->request->key);
     call_read(call, request, on_marked);
 }

@@ -10,7 +10,7 @@ static void on_listed(void *context, const struct pg_reply *reply)
     if (!call_check(call, reply)) {
         return;
     }
-    const PGresult *rows = reply->results[reply->count - 1];
+    const PGresult *rows = pg_result(reply, &sql_list_groups);
     int limit = (int)call->request->filter.limit;
     char cursor[ID_TEXT_SIZE];
     struct buffer out = {0};

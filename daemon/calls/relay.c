@@ -87,7 +87,8 @@ static void on_timer(void *context)
             at += strlen(relay->backlog.data + at) + 1;
         }
         json_end_array(&items);
-        store_relay(request, relay->home->instance, items.data);
+        pg_request_query(request, SQL(relay_events, .instance = pg_bigint(relay->home->instance),
+                                      .items = pg_text(items.data)));
     }
     buffer_free(&relay->backlog);
     pg_request_set_timeout(request, SEND_TIMEOUT_MS);
@@ -247,9 +248,9 @@ static void on_taken(void *context, const struct pg_reply *reply)
     if (reply->status != PG_OK) {
         return;
     }
-    int count = PQntuples(reply->results[0]);
+    int count = PQntuples(pg_result(reply, &sql_take_relayed_events));
     for (int i = 0; i < count; i++) {
-        struct message message = message_read(reply->results[0], i);
+        struct message message = message_read(pg_result(reply, &sql_take_relayed_events), i);
         relay->last_taken = message.id;
         receive(relay, message);
     }
@@ -270,7 +271,9 @@ void relay_wake(struct relay *relay)
         relay->last_taken = 0;
     }
     struct pg_request *request = pg_request_new();
-    store_take_messages(request, node->id, relay->last_taken, MESSAGES_AT_ONCE);
+    pg_request_query(request, SQL(take_relayed_events, .node = pg_bigint(node->id),
+                                  .after = pg_bigint(relay->last_taken),
+                                  .limit = pg_integer(MESSAGES_AT_ONCE)));
     pg_request_set_timeout(request, SEND_TIMEOUT_MS);
     relay->taking = true;
     pg_pool_send(relay->home->reads, request, on_taken, relay);
@@ -294,8 +297,8 @@ static void on_greeted(void *context, const struct pg_reply *reply)
         end_greeting(greeting);
         return;
     }
-    struct row peers = row_at(reply->results[0], 0);
-    greeting->peers = row_integer(&peers);
+    struct pg_row peers = pg_first_row(reply, &sql_begin_watching);
+    greeting->peers = pg_read_integer(&peers, "live_peers");
     if (greeting->heard >= greeting->peers) {
         end_greeting(greeting);
     } else {
@@ -314,8 +317,9 @@ void relay_watch_begin(struct call *call)
     CLEANUP(memory_release)
     char *items = memory_format("[{\"greeting\":%" PRId64 "}]", greeting->number);
     struct pg_request *request = pg_request_new();
-    store_begin_watching(request, home_node(home)->id);
-    store_relay(request, home->instance, items);
+    pg_request_query(request, SQL(begin_watching, .node = pg_bigint(home_node(home)->id)));
+    pg_request_query(
+        request, SQL(relay_events, .instance = pg_bigint(home->instance), .items = pg_text(items)));
     pg_request_set_timeout(request, SEND_TIMEOUT_MS);
     pg_pool_send(home->reads, request, on_greeted, greeting);
 }

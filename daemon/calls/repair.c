@@ -27,11 +27,10 @@ static void on_written(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     CLEANUP(group_row_clear) struct group_row row = {0};
-    if (!call_check(call, reply) ||
-        !call_may_reach(call, group_row_read(reply->results[1], 0, &row), &row)) {
+    if (!call_check(call, reply) || !call_may_reach(call, group_row_find(reply, &row), &row)) {
         return;
     }
-    if (PQntuples(reply->results[0]) == 0) {
+    if (!progress_was_written(reply, call->group)) {
         group_view_read(call->home, call->group, on_snapshot, call);
         return;
     }
@@ -142,17 +141,18 @@ static bool has_its_databases(struct call *call, const PGresult *replaced)
     if (call->request->method == METHOD_RESOLVE || PQntuples(replaced) == 0) {
         return true;
     }
-    struct row row = row_at(replaced, 0);
+    struct pg_row row = pg_row(replaced, 0);
     call_refuse(call, ERROR_WRONG_STATE,
                 "the target \"%s\" has been moved to a database without this group's journal, so "
                 "the group can be neither retried nor undone",
-                row_text(&row));
+                pg_read_text(&row, "name"));
     return false;
 }
 
 static void on_found(struct call *call, struct group_row *row, const struct pg_reply *reply)
 {
-    if (call_needs_report(call, row) && has_its_databases(call, reply->results[1])) {
+    if (call_needs_report(call, row) &&
+        has_its_databases(call, pg_result(reply, &sql_replaced_target))) {
         call->group = row->id;
         call->round = call->request->round ? call->request->round : row->state.round;
         group_view_read(call->home, row->id, on_snapshot, call);
@@ -163,6 +163,6 @@ void repair_begin(struct call *call)
 {
     struct pg_request *request = call_look_up_request(call);
     wait_start_clock(call);
-    store_replaced_target(request, call->request->key);
+    pg_request_query(request, SQL(replaced_target, .key = pg_text(call->request->key)));
     call_look_up(call, request, on_found);
 }

@@ -15,10 +15,10 @@ static void compose_aborts(void *context, struct pg_request *request)
 static void on_aborts(void *context, const struct written *written)
 {
     struct call *call = context;
-    struct row row = row_at(written->results[0], 0);
+    struct pg_row row = pg_first_row(written->reply, &sql_abort_listeners);
     struct buffer out = {0};
     json_begin_object(&out, NULL);
-    json_put_integer(&out, "groups", row_integer(&row));
+    json_put_integer(&out, "groups", pg_read_integer(&row, "groups"));
     json_end_object(&out);
     adoption_hurry(call->runner);
     confirm_then_answer(call, store_listeners_stopped, &out,

@@ -16,6 +16,7 @@
 #include "runner/routes.h"
 #include "store/accept.h"
 #include "store/controls.h"
+#include "store/notifications.h"
 
 enum {
     UNANSWERED_ACCEPTS_MAX = 3
@@ -139,9 +140,9 @@ static void compose_attach(void *context, struct pg_request *request)
     const struct group_row *same = submit->judged ? &submit->taken : &submit->row;
     store_attach(request, asked, same->fingerprint, guard_of(submit));
     store_group_row_by_key(request, asked->key);
-    store_read_barrier(request);
+    pg_request_query(request, SQL(read_barrier));
     if (submit->parts > 0) {
-        store_forget_parts(request, submit->row.id);
+        pg_request_query(request, SQL(delete_parts, .group = pg_id(submit->row.id)));
     }
 }
 
@@ -193,11 +194,11 @@ static void on_attached(void *context, const struct written *written)
     }
     submit->parts = 0;
     group_row_clear(row);
-    bool found = group_row_read(written->results[1], 0, row);
+    bool found = group_row_find(written->reply, row);
     submit->judged &= found && id_equal(row->id, before);
-    submit->attached = PQntuples(written->results[0]) > 0;
-    struct row columns = row_at(written->results[0], 0);
-    call->replay.id_unrecorded = submit->attached && row_boolean(&columns);
+    submit->attached = PQntuples(pg_result(written->reply, &sql_attach_to_group)) > 0;
+    struct pg_row columns = pg_first_row(written->reply, &sql_attach_to_group);
+    call->replay.id_unrecorded = submit->attached && pg_read_boolean(&columns, "id_unrecorded");
     if (!found && call->request->refusal) {
         call_refuse(call, ERROR_INVALID, "%s", call->request->refusal);
         submit_free(submit);
@@ -235,7 +236,8 @@ static void start(struct submit *submit)
 static void compose_signal_check(void *context, struct pg_request *request)
 {
     const struct submit *submit = context;
-    store_heed_signals(request, submit->call->group, submit->call->home->node->id);
+    pg_request_query(request, SQL(apply_signals, .group = pg_id(submit->call->group),
+                                  .node = pg_bigint(submit->call->home->node->id)));
     store_group_row_by_id(request, submit->call->group);
 }
 
@@ -251,7 +253,7 @@ static void on_signals_checked(void *context, const struct written *written)
         wait_for_stored(submit->call);
         submit_free(submit);
     } else {
-        if (group_row_read(written->results[1], 0, &row)) {
+        if (group_row_find(written->reply, &row)) {
             ownership_take_controls(submit->call->runner, &row);
             group_row_take_controls(&submit->row, &row);
         }
@@ -281,7 +283,7 @@ static void compose_accept(void *context, struct pg_request *request)
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
     if (due &&
         (!routes_serve(call->runner, spec) || queues_state(call->runner, row->queue).elsewhere)) {
-        store_wake_peers(request);
+        pg_request_query(request, SQL(wake_peers));
     }
 }
 
@@ -295,7 +297,7 @@ static void on_accepted(void *context, const struct written *written)
         fail(submit, written->error);
         return;
     }
-    if (!accepted_read(written->results[0], row)) {
+    if (!accepted_read(written->reply, row)) {
         write_next(submit, compose_attach, on_attached);
         return;
     }

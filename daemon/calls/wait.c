@@ -50,37 +50,37 @@ static bool is_control(const struct call *call)
            method == METHOD_AMEND;
 }
 
-static bool is_over(const struct call *call, struct glance glance)
+static bool is_over(const struct call *call, struct group_status status)
 {
     const struct request *request = call->request;
-    if (!glance.found || glance.round > call->round) {
+    if (!status.found || status.round > call->round) {
         return true;
     }
     /* A poll may be older than the round that the call began. */
-    if (glance.round < call->round) {
+    if (status.round < call->round) {
         return false;
     }
     switch (request->method) {
     case METHOD_ABORT:
-        return glance.stopped || glance.settled;
+        return status.stopped || status.settled;
     case METHOD_PAUSE:
     case METHOD_RESUME:
     case METHOD_AMEND:
-        return !glance.ordered;
+        return !status.new_controls;
     case METHOD_STATUS:
     case METHOD_TRACE:
     case METHOD_RESOLVE:
         return true;
     default:
-        return glance.settled || request->until == UNTIL_ACCEPTED ||
-               (request->until == UNTIL_VERDICT && glance.decided) || call->wait.timed_out;
+        return status.settled || request->until == UNTIL_ACCEPTED ||
+               (request->until == UNTIL_VERDICT && status.decided) || call->wait.timed_out;
     }
 }
 
-static struct glance glance_at(const struct group_state *state, bool ordered)
+static struct group_status status_of(const struct group_state *state, bool new_controls)
 {
-    return (struct glance){true,           state->round,   state->verdict != VERDICT_PENDING,
-                           state->stopped, state->settled, ordered};
+    return (struct group_status){true,           state->round,   state->verdict != VERDICT_PENDING,
+                                 state->stopped, state->settled, new_controls};
 }
 
 static struct waiters *find_waiters(const struct waiting *waiting, struct id group)
@@ -160,7 +160,7 @@ void wait_for_view(struct call *call, struct group_view *view)
 {
     const struct group_state *state = group_state(view->group);
     note_group(call, view->row.id, state);
-    if (is_over(call, glance_at(state, false))) {
+    if (is_over(call, status_of(state, false))) {
         report_send(call, view);
     } else {
         join_waiters(call, false);
@@ -173,7 +173,7 @@ void wait_for_row(struct call *call, struct group_row *row)
     note_group(call, row->id, &row->state);
     if (view && view->row.state.round >= row->state.round) {
         wait_for_view(call, view);
-    } else if (is_over(call, glance_at(&row->state, row->ordered))) {
+    } else if (is_over(call, status_of(&row->state, row->new_controls))) {
         report_send_stored(call, row);
     } else {
         join_waiters(call, true);
@@ -207,7 +207,7 @@ static void look_up(struct call *call)
         return;
     }
     struct pg_request *request = call_look_up_request(call);
-    store_read_barrier(request);
+    pg_request_query(request, SQL(read_barrier));
     call_look_up(call, request, on_found);
 }
 
@@ -259,11 +259,12 @@ void wait_start_clock(struct call *call)
 }
 
 /* Answering a call may end others, so the search starts over each time. */
-static struct call *take_finished(struct waiting *waiting, struct id group, struct glance glance)
+static struct call *take_finished(struct waiting *waiting, struct id group,
+                                  struct group_status status)
 {
     const struct waiters *waiters = find_waiters(waiting, group);
     struct call *call = waiters ? waiters->calls : NULL;
-    while (call && !is_over(call, glance)) {
+    while (call && !is_over(call, status)) {
         call = call->next_in_line;
     }
     if (call) {
@@ -278,7 +279,7 @@ void calls_review_group(struct calls *calls, struct group_view *view)
     struct call *call;
     while (
         ownership_lasts(view) &&
-        (call = take_finished(waiting, view->row.id, glance_at(group_state(view->group), false)))) {
+        (call = take_finished(waiting, view->row.id, status_of(group_state(view->group), false)))) {
         wait_for_view(call, view);
     }
     struct waiters *waiters = find_waiters(waiting, view->row.id);
@@ -309,15 +310,15 @@ static void schedule_poll(struct waiting *waiting)
     }
 }
 
-static void on_glances(void *context, const struct pg_reply *reply)
+static void on_statuses(void *context, const struct pg_reply *reply)
 {
     struct waiting *waiting = context;
     for (int i = 0; reply->status == PG_OK && i < waiting->asked_count; i++) {
-        struct glance glance = glance_read(reply->results[0], i);
+        struct group_status status = group_status_read(pg_result(reply, &sql_group_statuses), i);
         const struct waiters *waiters;
         struct call *call;
         while ((waiters = find_waiters(waiting, waiting->asked[i])) && waiters->polled &&
-               (call = take_finished(waiting, waiting->asked[i], glance))) {
+               (call = take_finished(waiting, waiting->asked[i], status))) {
             look_up(call);
         }
     }
@@ -328,7 +329,7 @@ static void on_glances(void *context, const struct pg_reply *reply)
 static void on_poll(void *context)
 {
     struct waiting *waiting = context;
-    struct buffer groups = {0};
+    CLEANUP(buffer_free) struct buffer groups = {0};
     int64_t now_us = timestamp_monotonic_us();
     waiting->hurried = false;
     for (struct waiters *waiters = waiting->polled; waiters; waiters = waiters->next) {
@@ -339,8 +340,7 @@ static void on_poll(void *context)
         int64_t most_us = POLL_MAX_MS * US_PER_MS;
         waiters->due_us = now_us + (interval_us < most_us ? interval_us : most_us);
         if (home_node(waiting->home)) {
-            char text[ID_TEXT_SIZE];
-            list_add_text(&groups, id_format(waiters->group, text));
+            pg_array_add(&groups, pg_id(waiters->group));
             waiting->asked[waiting->asked_count++] = waiters->group;
         }
     }
@@ -349,8 +349,8 @@ static void on_poll(void *context)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_glances(request, &groups);
-    pg_pool_send(waiting->home->reads, request, on_glances, waiting);
+    pg_request_query(request, SQL(group_statuses, .groups = pg_array(&groups)));
+    pg_pool_send(waiting->home->reads, request, on_statuses, waiting);
 }
 
 struct waiting *waiting_new(struct home *home)

@@ -30,7 +30,6 @@ struct heartbeat {
     bool out;
     bool hurried;
     int64_t asked_us, heard_at_us; /* monotonic */
-    size_t first_result;           /* of the beat that is out */
     struct leases leases;
     struct retried_write controls;
     struct wakeups *wakeups;
@@ -39,14 +38,14 @@ struct heartbeat {
 static void compose_controls(void *context, struct pg_request *request)
 {
     const struct heartbeat *heartbeat = context;
-    store_take_controls(request, heartbeat->node->id);
+    pg_request_query(request, SQL(take_controls, .node = pg_bigint(heartbeat->node->id)));
 }
 
 static void on_controls(void *context, const struct written *written)
 {
     const struct heartbeat *heartbeat = context;
     struct group_row row;
-    for (int i = 0; group_row_read(written->results[0], i, &row); i++) {
+    for (int i = 0; group_row_read(pg_result(written->reply, &sql_take_controls), i, &row); i++) {
         ownership_take_controls(heartbeat->to.runner, &row);
         group_row_clear(&row);
     }
@@ -74,7 +73,7 @@ static void end_turn(struct heartbeat *heartbeat, const struct pg_reply *reply)
     timer_set_ms(heartbeat->timer, heartbeat->hurried && reply->status == PG_OK ? 0 : interval_ms);
 }
 
-static void on_news(void *context, const struct pg_reply *reply)
+static void on_changes(void *context, const struct pg_reply *reply)
 {
     struct heartbeat *heartbeat = context;
     struct node *node = heartbeat->node;
@@ -82,16 +81,16 @@ static void on_news(void *context, const struct pg_reply *reply)
         return;
     }
     if (reply->status == PG_OK) {
-        struct news news = news_read(reply->results[reply->count - 1]);
+        struct pg_row changes = pg_first_row(reply, &sql_home_changes);
         /* Groups are adopted in the order of their ids, also across a step of the clock. */
-        id_follow(news.newest_group);
-        if (news.ordered) {
+        id_follow(pg_read_id(&changes, "newest_group"));
+        if (pg_read_boolean(&changes, "new_controls")) {
             retried_write_ask(&heartbeat->controls);
         }
-        if (queues_are_stale(heartbeat->to.runner, news.queue_revision)) {
+        if (queues_are_stale(heartbeat->to.runner, pg_read_integer(&changes, "queue_revision"))) {
             queues_refresh(heartbeat->to.runner);
         }
-        adoption_expect(heartbeat->to.runner, news.pending_work);
+        adoption_expect(heartbeat->to.runner, pending_work_read(reply));
     }
     end_turn(heartbeat, reply);
 }
@@ -103,23 +102,23 @@ static void send_within_lease(struct heartbeat *heartbeat, struct pg_request *re
     pg_pool_send(heartbeat->session, request, done, heartbeat);
 }
 
-static void act_on(struct heartbeat *heartbeat, PGresult *const *results)
+static void act_on(struct heartbeat *heartbeat, const struct pg_reply *reply)
 {
-    struct beat beat = beat_read(results[BEAT_OWN]);
-    if (!beat.alive) {
+    struct pg_row beat = pg_first_row(reply, &sql_heartbeat);
+    if (!pg_read_boolean(&beat, "alive")) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home has given this node up for dead");
         node_lose(heartbeat->node, &error);
         return;
     }
-    heartbeat->hurried |= leases_review(&heartbeat->leases, results[BEAT_PEERS]);
-    if (beat.dead_peers) {
+    heartbeat->hurried |= leases_review(&heartbeat->leases, pg_result(reply, &sql_peer_leases));
+    if (pg_read_boolean(&beat, "dead_peers")) {
         takeover_begin(heartbeat->to.takeover);
     }
     /* Notifications may be late or lost, so no duty depends on them. */
     wakeups_listen(heartbeat->wakeups);
     inbox_wake(heartbeat->to.inbox);
-    relay_hear_heartbeat(heartbeat->to.relay, beat.peers_watching);
+    relay_hear_heartbeat(heartbeat->to.relay, pg_read_boolean(&beat, "peers_watching"));
 }
 
 static void on_beat(void *context, const struct pg_reply *reply)
@@ -131,7 +130,7 @@ static void on_beat(void *context, const struct pg_reply *reply)
     }
     if (reply->status == PG_OK) {
         clock_hear(node, heartbeat->asked_us, reply);
-        act_on(heartbeat, reply->results + heartbeat->first_result);
+        act_on(heartbeat, reply);
     } else if (was_locked_out(reply)) {
         /* The peers cannot beat either. */
         leases_clear(&heartbeat->leases);
@@ -140,9 +139,9 @@ static void on_beat(void *context, const struct pg_reply *reply)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_end_long_rests(request);
-    store_news(request, node->id);
-    send_within_lease(heartbeat, request, on_news);
+    pg_request_query(request, SQL(end_long_deferrals));
+    pg_request_query(request, SQL(home_changes, .node = pg_bigint(node->id)));
+    send_within_lease(heartbeat, request, on_changes);
 }
 
 static void on_lost(void *context, const struct pg_reply *why)
@@ -178,9 +177,12 @@ static void on_timer(void *context)
         open_session(heartbeat);
     }
     leases_put_overdue(&heartbeat->leases, request);
-    heartbeat->first_result = pg_request_statements(request);
-    store_beat(request, heartbeat->node->id, home->settings.lease_ms,
-               relay_is_watching(heartbeat->to.relay), queues_revision(heartbeat->to.runner));
+    pg_request_query(request,
+                     SQL(heartbeat, .node = pg_bigint(heartbeat->node->id),
+                         .lease_ms = pg_bigint(home->settings.lease_ms),
+                         .watching = pg_boolean(relay_is_watching(heartbeat->to.relay)),
+                         .queue_revision = pg_bigint(queues_revision(heartbeat->to.runner))));
+    pg_request_query(request, SQL(peer_leases, .node = pg_bigint(heartbeat->node->id)));
     heartbeat->asked_us = clock_ask(request);
     heartbeat->out = true;
     send_within_lease(heartbeat, request, on_beat);

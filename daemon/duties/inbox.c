@@ -11,7 +11,8 @@
 #include "protocol/request_json.h"
 #include "protocol/spec_json.h"
 #include "runner/routes.h"
-#include "store/requests.h"
+#include "store/inbox.h"
+#include "store/routes.h"
 #include "json/write.h"
 
 enum {
@@ -43,7 +44,7 @@ struct inbox_request {
     size_t bytes;
     struct request *request; /* between decoding and the call */
     struct call *call;
-    bool unserved; /* see struct filed */
+    bool unserved; /* see struct request_row */
     bool passed;   /* it is left to peers, for the reason in `error` */
     bool refused;
     bool replayed;
@@ -64,11 +65,11 @@ struct inbox {
     struct timer *timer;
     bool reconsidering;
     bool polling;
-    int64_t claiming_for; /* the node of the latest poll */
-    struct floor floor;   /* that node's: the next may find the home restored */
-    bool woken;           /* since the last poll was sent */
-    bool job_committed;   /* likewise */
-    bool paused;          /* after a failure; only the timer ends it */
+    int64_t claiming_for;       /* the node of the latest poll */
+    struct watermark watermark; /* that node's: the next may find the home restored */
+    bool woken;                 /* since the last poll was sent */
+    bool job_committed;         /* likewise */
+    bool paused;                /* after a failure; only the timer ends it */
 };
 
 static void set_stage(struct inbox_request *item, enum stage stage)
@@ -238,18 +239,18 @@ static void begin(struct inbox_request *item)
     }
 }
 
-static void take(struct inbox *inbox, struct filed filed)
+static void take(struct inbox *inbox, struct request_row row)
 {
     struct inbox_request *item = memory_zeroed(1, sizeof *item);
     *item = (struct inbox_request){.inbox = inbox,
-                                   .id = filed.id,
+                                   .id = row.id,
                                    .node = inbox->claiming_for,
-                                   .is_abort = filed.is_abort,
-                                   .unserved = filed.unserved,
-                                   .role = memory_string(filed.role),
-                                   .key = memory_string(filed.key),
-                                   .argument = memory_string(filed.argument),
-                                   .bytes = filed.argument ? strlen(filed.argument) : 0};
+                                   .is_abort = row.is_abort,
+                                   .unserved = row.unserved,
+                                   .role = memory_string(row.role),
+                                   .key = memory_string(row.key),
+                                   .argument = memory_string(row.argument),
+                                   .bytes = row.argument ? strlen(row.argument) : 0};
     bool behind = false;
     const struct inbox_request *earlier;
     DL_FOREACH (inbox->items, earlier) {
@@ -315,13 +316,13 @@ static void on_polled(void *context, const struct pg_reply *reply)
         pause_after_failure(inbox);
         return;
     }
-    inbox->floor = floor_read(reply->results[0]);
-    routes_take_peers_targets(inbox->runner, reply->results[reply->count - 3]);
-    struct row committing = row_at(reply->results[reply->count - 2], 0);
-    const PGresult *claimed = reply->results[reply->count - 1];
+    inbox->watermark = watermark_read(reply);
+    routes_take_peers_targets(inbox->runner, pg_result(reply, &sql_targets_of_peers_only));
+    struct pg_row committing = pg_first_row(reply, &sql_requests_are_committing);
+    const PGresult *claimed = pg_result(reply, &sql_claim_requests);
     /* Once a request has been put back, one for the same key must not go ahead of it. */
     for (int i = 0; i < PQntuples(claimed) && !inbox->paused; i++) {
-        take(inbox, filed_read(claimed, i));
+        take(inbox, request_row_read(claimed, i));
     }
     inbox->polling = false;
     if (inbox->paused) {
@@ -329,7 +330,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
     }
     if (inbox->woken) {
         timer_set_ms(inbox->timer, 0);
-    } else if (row_boolean(&committing) || PQntuples(claimed) > 0) {
+    } else if (pg_read_boolean(&committing, "committing") || PQntuples(claimed) > 0) {
         timer_set_ms(inbox->timer, FOLLOW_UP_MS);
     } else if (inbox->job_committed) {
         timer_set_ms(inbox->timer, AFTER_JOB_MS);
@@ -339,7 +340,9 @@ static void on_polled(void *context, const struct pg_reply *reply)
 static void record(struct pg_request *request, const struct inbox_request *item)
 {
     if (item->passed) {
-        store_pass_request(request, item->node, item->id, item->error.message);
+        pg_request_query(request,
+                         SQL(pass_request, .node = pg_bigint(item->node), .id = pg_bigint(item->id),
+                             .why = pg_text(item->error.message)));
     } else {
         store_request_handled(request, item->id, item->replayed, item->differs,
                               item->refused ? &item->error : NULL);
@@ -349,13 +352,13 @@ static void record(struct pg_request *request, const struct inbox_request *item)
 static void poll_home(struct inbox *inbox, const struct node *node)
 {
     struct pg_request *request = pg_request_new();
-    struct buffer held = {0};
+    CLEANUP(buffer_free) struct buffer held = {0};
     size_t room = ITEMS_MAX - inbox->count;
     size_t bytes = inbox->bytes;
     if (inbox->claiming_for != node->id) {
-        inbox->floor = (struct floor){0};
+        inbox->watermark = (struct watermark){0};
     }
-    store_advance_floor(request, inbox->floor);
+    store_advance_watermark(request, inbox->watermark);
     struct inbox_request *item;
     DL_FOREACH (inbox->items, item) {
         if (item->stage == STAGE_ANSWERED) {
@@ -364,19 +367,22 @@ static void poll_home(struct inbox *inbox, const struct node *node)
             room++;
             bytes -= item->bytes;
         } else {
-            list_add_integer(&held, item->id);
+            pg_array_add(&held, pg_bigint(item->id));
         }
     }
     if (inbox->reconsidering) {
         inbox->reconsidering = false;
-        store_reconsider_requests(request, node->id);
+        pg_request_query(request, SQL(reconsider_requests, .node = pg_bigint(node->id)));
     }
-    store_peers_targets(request, node->id);
+    pg_request_query(request, SQL(targets_of_peers_only, .node = pg_bigint(node->id)));
     /* In this order: whoever is no longer committing is visible to the claim. */
-    store_filers_are_committing(request);
-    store_claim_requests(
-        request, node->id, inbox->floor.lowest, &held, inbox->home->stopping ? 0 : room,
-        bytes < BYTES_MAX ? BYTES_MAX - bytes : 0, inbox->home->settings.request_wait_ms);
+    pg_request_query(request, SQL(requests_are_committing));
+    pg_request_query(
+        request, SQL(claim_requests, .node = pg_bigint(node->id),
+                     .lowest = pg_bigint(inbox->watermark.lowest), .held = pg_array(&held),
+                     .room = pg_integer((int64_t)(inbox->home->stopping ? 0 : room)),
+                     .room_bytes = pg_bigint((int64_t)(bytes < BYTES_MAX ? BYTES_MAX - bytes : 0)),
+                     .wait_ms = pg_bigint(inbox->home->settings.request_wait_ms)));
     pg_request_set_timeout(request, POLL_TIMEOUT_MS);
     inbox->polling = true;
     inbox->claiming_for = node->id;

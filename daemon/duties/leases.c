@@ -51,7 +51,9 @@ void leases_put_overdue(const struct leases *leases, struct pg_request *request)
 {
     for (size_t i = 0; i < leases->count; i++) {
         if (has_run_out(&leases->peers[i])) {
-            store_overdue(request, leases->peers[i].peer);
+            pg_request_query(request,
+                             SQL(mark_overdue, .peer = pg_bigint(leases->peers[i].peer.id),
+                                 .heartbeat_at = pg_time(leases->peers[i].peer.heartbeat_at_us)));
         }
     }
 }

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "home/rehash.h"
+#include "protocol/fingerprint.h"
 #include "runner/target.h"
 #include "store/journal.h"
 #include "store/retention.h"
@@ -127,8 +128,8 @@ static void take_marked(struct pruner *pruner, const PGresult *result)
 static void take_stale(struct pruner *pruner, const PGresult *result)
 {
     for (int i = 0; i < PQntuples(result); i++) {
-        struct row row = row_at(result, i);
-        pruner->stale[pruner->stale_count++] = row_id(&row);
+        struct pg_row row = pg_row(result, i);
+        pruner->stale[pruner->stale_count++] = pg_read_id(&row, "id");
     }
     set_stage(pruner, STAGE_MARK);
 }
@@ -152,14 +153,14 @@ static bool is_remote(enum stage stage)
     return stage == STAGE_JOURNALS || stage == STAGE_SWEEP_TARGETS;
 }
 
-static void move_on(struct pruner *pruner, const PGresult *result)
+static void move_on(struct pruner *pruner, const struct pg_reply *reply)
 {
     if (pruner->stage == STAGE_REHASH) {
-        take_stale(pruner, result);
+        take_stale(pruner, pg_result(reply, &sql_expired_with_old_fingerprints));
         return;
     }
     if (pruner->stage == STAGE_MARK) {
-        take_marked(pruner, result);
+        take_marked(pruner, pg_result(reply, &sql_mark_expired));
         return;
     }
     if (pruner->stage == STAGE_GROUP_ROWS) {
@@ -167,8 +168,7 @@ static void move_on(struct pruner *pruner, const PGresult *result)
                   pruner->group_count == EXPIRED_GROUPS_MAX ? STAGE_REHASH : STAGE_SWEEP_KEYS);
         return;
     }
-    struct row more = row_at(result, 0);
-    if (row_boolean(&more)) {
+    if (pruning_has_more(reply)) {
         return;
     }
     if (is_remote(pruner->stage)) {
@@ -186,7 +186,7 @@ static void on_step(void *context, const struct pg_reply *reply)
         return;
     }
     if (reply->status == PG_OK) {
-        move_on(pruner, reply->results[reply->count - 1]);
+        move_on(pruner, reply);
     } else if (!is_remote(pruner->stage)) {
         log_message(LOG_LEVEL_WARNING, "prune_failed", "%s", reply->error.message);
         end_pass(pruner);
@@ -208,7 +208,7 @@ static void on_step(void *context, const struct pg_reply *reply)
 static struct pg_request *begin_step(void)
 {
     struct pg_request *request = pg_request_new();
-    store_take_pruning_turn(request);
+    pg_request_query(request, SQL(take_pruning_turn));
     pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     return request;
 }
@@ -218,12 +218,12 @@ static struct pg_request *begin_step(void)
 static bool prune_journal(struct pruner *pruner, const struct target *target)
 {
     bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
-    struct doomed_list list = {0};
+    struct prune_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
         struct expired_group *group = &pruner->groups[i];
         bool named = ran_on(group, target);
         if (reachable && (named || group->long_ago)) {
-            doomed_add(&list, group->id, group->forgotten);
+            prune_list_add(&list, group->id, group->forgotten);
         } else if (named) {
             group->kept |= target->configured || !group->long_ago;
         }
@@ -268,13 +268,13 @@ static bool step_on_targets(struct pruner *pruner)
     return false;
 }
 
-static struct doomed_list list_expired(const struct pruner *pruner, bool with_kept)
+static struct prune_list list_expired(const struct pruner *pruner, bool with_kept)
 {
-    struct doomed_list list = {0};
+    struct prune_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
         const struct expired_group *group = &pruner->groups[i];
         if (with_kept || !group->kept) {
-            doomed_add(&list, group->id, group->forgotten);
+            prune_list_add(&list, group->id, group->forgotten);
         }
     }
     return list;
@@ -285,15 +285,21 @@ static void step_at_home(struct pruner *pruner)
     const struct engine_settings *settings = &pruner->home->settings;
     int64_t claim_ms =
         settings->prune_interval_ms > CLAIM_MIN_MS ? settings->prune_interval_ms : CLAIM_MIN_MS;
-    struct doomed_list list;
+    struct prune_list list;
     struct pg_request *request = begin_step();
     switch (pruner->stage) {
     case STAGE_REHASH:
-        store_stale_expired(request, pruner->pass_began_us);
+        pg_request_query(request,
+                         SQL(expired_with_old_fingerprints, .at = pg_time(pruner->pass_began_us),
+                             .limit = pg_integer(EXPIRED_GROUPS_MAX),
+                             .version = pg_integer(FINGERPRINT_VERSION)));
         break;
     case STAGE_MARK:
-        store_mark_expired(request, pruner->pass_began_us,
-                           timestamp_now_us() + claim_ms * US_PER_MS);
+        pg_request_query(request,
+                         SQL(mark_expired, .at = pg_time(pruner->pass_began_us),
+                             .again_at = pg_time(timestamp_now_us() + claim_ms * US_PER_MS),
+                             .limit = pg_integer(EXPIRED_GROUPS_MAX),
+                             .version = pg_integer(FINGERPRINT_VERSION)));
         break;
     case STAGE_RECORDS:
         list = list_expired(pruner, true);
@@ -304,10 +310,13 @@ static void step_at_home(struct pruner *pruner)
         store_prune_group_rows(request, &list);
         break;
     case STAGE_SWEEP_KEYS:
-        store_sweep_keys(request, settings->key_retain_ms);
+        pg_request_query(request,
+                         SQL(sweep_keys, .retain_ms = pg_if(settings->key_retain_ms >= 0,
+                                                            pg_bigint(settings->key_retain_ms))));
         break;
     case STAGE_SWEEP_HOME:
-        store_sweep_home(request, settings->request_retain_ms);
+        pg_request_query(request,
+                         SQL(sweep_home, .retain_ms = pg_bigint(settings->request_retain_ms)));
         break;
     default:
         store_sweep_target(request, settings->job_key_retain_ms, pruner->home->installation);

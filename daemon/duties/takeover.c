@@ -17,18 +17,19 @@ static void on_turn(void *context, const struct pg_reply *reply)
 {
     struct takeover_duty *duty = context;
     struct home *home = duty->home;
-    struct takeover takeover = {0};
+    struct pg_row row = {0};
     if (reply->status == PG_OK) {
-        takeover = takeover_read(reply->results[0]);
+        row = pg_first_row(reply, &sql_take_over);
     } else if (reply->status == PG_FAILED) {
         log_message(LOG_LEVEL_WARNING, "takeover_failed", "%s", reply->error.message);
     }
-    if (takeover.dissolved > 0) {
-        duty->takeovers += (uint64_t)takeover.dissolved;
+    int64_t dissolved = pg_read_integer(&row, "dissolved");
+    if (dissolved > 0) {
+        duty->takeovers += (uint64_t)dissolved;
         log_message(LOG_LEVEL_INFO, "took_over", "dead nodes: %" PRId64 ", their groups: %" PRId64,
-                    takeover.dissolved, takeover.released);
+                    dissolved, pg_read_integer(&row, "released"));
     }
-    if (takeover.pending > 0 && duty->turns < TURNS_MAX && !home->closing) {
+    if (pg_read_integer(&row, "pending") > 0 && duty->turns < TURNS_MAX && !home->closing) {
         home_defer(home, (int64_t)PAUSE_MS * (duty->turns - 1), take_turn, duty);
     } else {
         duty->turns = 0;
@@ -45,7 +46,7 @@ static void take_turn(void *context)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_take_over(request, node->id);
+    pg_request_query(request, SQL(take_over, .node = pg_bigint(node->id)));
     duty->turns++;
     pg_pool_send(home->reads, request, on_turn, duty);
 }

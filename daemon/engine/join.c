@@ -19,13 +19,6 @@ enum {
     REJOIN_DELAY_MAX_MS = 640,
 };
 
-/* The results of the request that joins, as far as they are counted from the first. */
-enum join_result {
-    JOIN_NODE,
-    JOIN_INSTALLATION,
-    JOIN_ROUTES
-};
-
 struct join {
     struct timer *timer;
     int64_t delay_ms;
@@ -69,12 +62,12 @@ static void on_joined(void *context, const struct pg_reply *reply)
     if (!node) {
         return;
     }
-    struct row row = row_at(reply->results[JOIN_NODE], 0);
-    row_copy(&row, home->server_version, sizeof home->server_version);
-    relay_set_peers_watching(engine->relay, row_boolean(&row));
-    id_follow(row_id(&row));
-    row = row_at(reply->results[JOIN_INSTALLATION], 0);
-    home->installation = row_id(&row);
+    struct pg_row row = pg_first_row(reply, &sql_join_nodes);
+    pg_read_copy(&row, "server_version", home->server_version, sizeof home->server_version);
+    relay_set_peers_watching(engine->relay, pg_read_boolean(&row, "peers_watching"));
+    id_follow(pg_read_id(&row, "newest_group"));
+    row = pg_first_row(reply, &sql_open_home);
+    home->installation = pg_read_id(&row, "installation");
     engine->join->has_joined = true;
     engine->rejoins += node->id != home->instance;
     runner_join(engine->runner);
@@ -83,8 +76,8 @@ static void on_joined(void *context, const struct pg_reply *reply)
     engine->heartbeat =
         heartbeat_new(node, &(struct heartbeat_listeners){engine->runner, engine->inbox,
                                                           engine->relay, &engine->takeover});
-    routes_update(engine->runner, reply->results + JOIN_ROUTES);
-    queues_update(engine->runner, reply->results[reply->count - 2]);
+    routes_update(engine->runner, reply);
+    queues_update(engine->runner, pg_result(reply, &sql_queue_rules));
     calls_resume(engine->calls);
 }
 
@@ -113,7 +106,7 @@ static void on_migrated(void *context, const struct pg_reply *reply)
     join->has_tried = true;
     struct pg_request *request = pg_request_new();
     store_join(request, node->id, home->instance, home->settings.lease_ms);
-    store_open_home(request, join->has_joined);
+    pg_request_query(request, SQL(open_home, .followed = pg_boolean(join->has_joined)));
     routes_ask(engine->runner, request);
     queues_ask(engine->runner, request);
     join->asked_us = clock_ask(request);

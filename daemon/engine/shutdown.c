@@ -39,7 +39,7 @@ static void set_stage(struct shutdown *shutdown, enum shutdown_stage stage)
 static void compose_announcement(void *context, struct pg_request *request)
 {
     const struct node *node = context;
-    store_stopping(request, node->id);
+    pg_request_query(request, SQL(mark_stopping, .node = pg_bigint(node->id)));
 }
 
 static void on_announced(void *context, const struct written *written)
@@ -50,7 +50,8 @@ static void on_announced(void *context, const struct written *written)
 static void compose_leave(void *context, struct pg_request *request)
 {
     const struct node *node = context;
-    store_leave(request, node->id);
+    pg_request_query(request, SQL(mark_stopping, .node = pg_bigint(node->id)));
+    pg_request_query(request, SQL(release_node, .node = pg_bigint(node->id)));
 }
 
 static void end_node(struct node *node)

@@ -12,7 +12,7 @@
 
 int64_t clock_ask(struct pg_request *request)
 {
-    store_clock(request);
+    pg_request_query(request, SQL(home_clock));
     return timestamp_monotonic_us();
 }
 
@@ -24,8 +24,8 @@ void clock_hear(struct node *node, int64_t asked_us, const struct pg_reply *repl
     if (asked_us < node->clock_stepped_us) {
         return;
     }
-    struct row row = row_at(reply->results[reply->count - 1], 0);
-    int64_t home_us = row_time(&row);
+    struct pg_row row = pg_first_row(reply, &sql_home_clock);
+    int64_t home_us = pg_read_time(&row, "now");
     int64_t now_us = timestamp_monotonic_us();
     int64_t before_us = timestamp_offset_us();
     int64_t offset_us = before_us;

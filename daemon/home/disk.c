@@ -3,6 +3,7 @@
 #include "base/log.h"
 #include "base/timestamp.h"
 #include "pg/connection.h"
+#include "store/node.h"
 
 enum {
     /* Some writes still fit into a full disk's pages, so one that succeeds proves nothing. The
@@ -49,7 +50,7 @@ void disk_tick(struct home *home)
     struct disk *disk = &home->disk;
     if (disk->failure.message[0] && !disk->checking && is_quiet(disk) && home_node(home)) {
         struct pg_request *request = pg_request_new();
-        pg_request_add(request, "SELECT settle.check_disk()");
+        pg_request_query(request, SQL(check_home_disk));
         disk->checking = true;
         pg_pool_send(home->reads, request, on_checked, home);
     }

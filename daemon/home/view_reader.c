@@ -124,13 +124,13 @@ static void on_part(void *context, const struct pg_reply *reply)
     if (!check_reply(reading, reply)) {
         return;
     }
-    if (PQntuples(reply->results[0]) == 0) {
+    if (PQntuples(pg_result(reply, &sql_read_part)) == 0) {
         begin_decoding(reading);
         return;
     }
-    struct row row = row_at(reply->results[0], 0);
+    struct pg_row row = pg_first_row(reply, &sql_read_part);
     size_t length;
-    const char *bytes = row_bytes(&row, &length);
+    const char *bytes = pg_read_bytes(&row, "bytes", &length);
     buffer_add(&reading->document, bytes, length);
     reading->parts++;
     read_part(reading);
@@ -143,7 +143,8 @@ static void read_part(struct reading *reading)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_read_part(request, reading->view->row.id, reading->parts);
+    pg_request_query(request, SQL(read_part, .group = pg_id(reading->view->row.id),
+                                  .part = pg_integer(reading->parts)));
     pg_pool_send(reading->home->reads, request, on_part, reading);
 }
 
@@ -155,23 +156,23 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     if (!check_reply(reading, reply)) {
         return;
     }
-    if (!group_row_read(reply->results[SNAPSHOT_GROUP_ROW], 0, &row)) {
+    if (!group_row_find(reply, &row)) {
         error_set(&reading->error, ERROR_NOT_FOUND, "the group is no longer retained");
         finish(reading);
         return;
     }
     reading->view = group_view_new(home, &row);
-    struct stored_document document = document_read(reply->results[SNAPSHOT_DOCUMENT]);
+    struct stored_document document = document_read(reply);
     if (document.format > SPEC_FORMAT) {
         error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");
         finish(reading);
         return;
     }
     reading->bindings = memory_string(document.bindings);
-    facts_collect(&reading->outcomes, reply->results[SNAPSHOT_OUTCOMES]);
-    facts_collect(&reading->commits, reply->results[SNAPSHOT_COMMITS]);
+    facts_collect(&reading->outcomes, pg_result(reply, &sql_group_outcomes));
+    facts_collect(&reading->commits, pg_result(reply, &sql_group_commits));
     if (reading->fits) {
-        reading->view->legacy = legacy_read(reply->results + SNAPSHOT_LEGACY);
+        reading->view->legacy = legacy_read(reply);
     }
     if (document.text) {
         buffer_add(&reading->document, document.text, document.length);

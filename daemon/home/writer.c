@@ -29,7 +29,7 @@ struct writer {
     struct timer *aside_timer;
     bool out;
     int64_t asked_us;
-    struct rowset sets[SHARED_COUNT];
+    struct pg_rowset sets[SHARED_COUNT];
     size_t set_places[SHARED_COUNT]; /* in the request that is out */
 };
 
@@ -93,15 +93,17 @@ static void on_reply(void *context, const struct pg_reply *reply)
     } else {
         clock_hear(writer->node, writer->asked_us, reply);
     }
+    struct pg_reply part = {.status = PG_OK};
     /* A write that loses the node leaves the rest to writer_free. */
     while (writer->sent && writer->node->state != NODE_LOST) {
         struct write *write = writer->sent;
         DL_DELETE(writer->sent, write);
-        struct written written = {reply->results + write->first, write->count};
-        if (write->shared != SHARED_NONE) {
-            written = (struct written){reply->results + writer->set_places[write->shared], 1};
-        }
-        write->done(write->context, &written);
+        bool shared = write->shared != SHARED_NONE;
+        size_t first = shared ? writer->set_places[write->shared] : write->first;
+        part.results = reply->results + first;
+        part.queries = reply->queries + first;
+        part.count = shared ? 1 : write->count;
+        write->done(write->context, &(struct written){.reply = &part});
     }
     home_wake(writer->node->home);
 }
@@ -114,7 +116,7 @@ static bool has_room(const struct writer *writer, const struct pg_request *reque
            writes < BATCH_WRITES_MAX && size < BATCH_BYTES_MAX;
 }
 
-struct rowset *writer_share(struct writer *writer, enum shared_statement statement)
+struct pg_rowset *writer_share(struct writer *writer, enum shared_statement statement)
 {
     struct write *last = writer->sent->prev;
     last->shared = statement;
@@ -138,9 +140,9 @@ void writer_flush(struct writer *writer)
         write->count = pg_request_statements(request) - write->first;
     } while (has_room(writer, request, ++writes));
     for (size_t i = 0; i < SHARED_COUNT; i++) {
-        if (writer->sets[i].rows > 0) {
+        if (writer->sets[i].count > 0) {
             writer->set_places[i] = pg_request_statements(request);
-            store_rowset(request, &writer->sets[i]);
+            pg_request_rowset(request, &writer->sets[i]);
         }
     }
     writer->asked_us = clock_ask(request);

@@ -4,7 +4,7 @@
 #pragma once
 
 #include "home/home.h"
-#include "store/rowset.h"
+#include "pg/pool.h"
 
 /* The two writes that every group makes share a statement too, at the transaction's end. */
 enum shared_statement {
@@ -14,11 +14,10 @@ enum shared_statement {
     SHARED_COUNT
 };
 
-/* What came of a write: a result for each of its statements, or an error. After the node is lost,
+/* What came of a write: a reply with its own statements only, or an error. After the node is lost,
  * an error does not say that the write did not commit. */
 struct written {
-    PGresult *const *results;
-    size_t count;
+    const struct pg_reply *reply;
     const struct error *error;
 };
 
@@ -50,5 +49,5 @@ void writer_add(struct writer *writer, struct write *write);
 /* The same after a pause, for a write that has failed. */
 void writer_add_later(struct writer *writer, struct write *write);
 /* Inside `compose`: the set to add one row to. The write's one result is then that statement's. */
-struct rowset *writer_share(struct writer *writer, enum shared_statement statement);
+struct pg_rowset *writer_share(struct writer *writer, enum shared_statement statement);
 void writer_flush(struct writer *writer);

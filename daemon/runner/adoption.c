@@ -71,7 +71,7 @@ static void on_read(void *context, struct group_view *snapshot, const struct err
         home_defer(view->home, RELOAD_DELAY_MS, read_group, view);
         return;
     } else if (runner_of(view) && error->code == ERROR_OVERLOADED) {
-        ownership_give_up(view, RELEASE_TO_REST);
+        ownership_give_up(view, RELEASE_DEFERRED);
     } else if (runner_of(view)) {
         const struct log_field fields[] = {{"key", view->row.key}, {"message", error->message}};
         log_event(LOG_LEVEL_ERROR, "unreadable", fields, COUNT_OF(fields));
@@ -108,13 +108,13 @@ static void on_adopted(void *context, const struct written *written)
     struct adoption *adoption = runner->adoption;
     struct group_row row;
     uint32_t count = 0;
-    for (; group_row_read(written->results[ADOPT_GROUP_ROWS], (int)count, &row); count++) {
+    for (; group_row_read(pg_result(written->reply, &sql_adopted_groups), (int)count, &row);
+         count++) {
         struct group_view *view = group_view_new(runner->home, &row);
         ownership_add(runner, view);
         read_group(view);
     }
-    struct row columns = row_at(written->results[ADOPT_PENDING_WORK], 0);
-    struct pending_work pending_work = pending_work_read(&columns);
+    struct pending_work pending_work = pending_work_read(written->reply);
     adoption->backlog = pending_work.backlog;
     adoption->crowded = pending_work.backlog && count >= adoption->asked;
     /* What is overdue and was not taken waits for room, or is locked by a peer. */

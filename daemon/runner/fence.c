@@ -8,7 +8,8 @@
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "store/details.h"
-#include "store/snapshot.h"
+#include "store/fence.sql.h"
+#include "store/journal.h"
 
 enum {
     PAUSE_MIN_MS = 2,
@@ -94,8 +95,10 @@ static void ask_rows(const struct fence *fence, struct pg_request *request)
     }
     CLEANUP(memory_release) char *unended = set_finish(&wanted.unended);
     CLEANUP(memory_release) char *undoable = set_finish(&wanted.undoable);
-    store_unheard_rows(request, view->row.id,
-                       &(struct journal_filter){unended, undoable, wanted.least_generation});
+    pg_request_query(request, SQL(unrecorded_commits, .group = pg_id(view->row.id),
+                                  .unended = pg_text(unended), .undoable = pg_text(undoable),
+                                  .least_generation = pg_integer(wanted.least_generation)));
+    pg_request_query(request, SQL(journal_barrier));
 }
 
 static void hand_over(const struct fence *fence, const PGresult *result)
@@ -104,11 +107,10 @@ static void hand_over(const struct fence *fence, const PGresult *result)
     int count = PQntuples(result);
     struct fact *facts = memory_zeroed((size_t)count + 1, sizeof *facts);
     for (int i = 0; i < count; i++) {
-        struct row row = row_at(result, i);
-        facts[i] = fact_read(&row);
-        int64_t commit_order = row_integer(&row);
-        facts[i].detail = detail_read(&row);
-        facts[i].detail->commit_order = commit_order;
+        struct journal_row row = journal_row_read(result, i);
+        facts[i] = row.fact;
+        facts[i].detail = detail_read(result, i);
+        facts[i].detail->commit_order = row.commit_order;
     }
     core_group_target_fenced(runner_of(view)->core, view->group, fence->group_target, facts,
                              (size_t)count, timestamp_monotonic_us());
@@ -142,11 +144,12 @@ static void on_reply(void *context, const struct pg_reply *reply)
         home_defer(fence->view->home, target_fail(fence->target, &reply->error), proceed, fence);
         return;
     }
-    struct row row = row_at(reply->results[0], 0);
+    struct pg_row row =
+        pg_first_row(reply, &sql_retire_nodes, &sql_evict_nodes, &sql_unrecorded_commits);
     if (fence->stage == FENCE_READ) {
-        hand_over(fence, reply->results[0]);
+        hand_over(fence, row.result);
         fence_free(fence);
-    } else if (fence->stage == FENCE_EVICT && row_integer(&row) > 0) {
+    } else if (fence->stage == FENCE_EVICT && pg_read_integer(&row, "backends_left") > 0) {
         pause_fence(fence);
     } else {
         fence->stage++;
@@ -171,9 +174,11 @@ static void proceed(void *context)
     }
     struct pg_request *request = pg_request_new();
     if (fence->stage == FENCE_RETIRE) {
-        store_retire(request, view->row.past_owners, target->name);
+        pg_request_query(request, SQL(retire_nodes, .nodes = pg_text(view->row.past_owners),
+                                      .target = pg_text(target->name)));
     } else if (fence->stage == FENCE_EVICT) {
-        store_evict(request, view->row.past_owners, target->name);
+        pg_request_query(request, SQL(evict_nodes, .nodes = pg_text(view->row.past_owners),
+                                      .target = pg_text(target->name)));
     } else {
         ask_rows(fence, request);
     }

@@ -149,7 +149,7 @@ static void on_judged(void *context, const struct pg_reply *reply)
         fail(move, &reply->error);
         return;
     }
-    struct move_row row = move_row_read(reply->results[0]);
+    struct move_row row = move_row_read(reply);
     if (!row.reason) {
         succeed(move, row.outcome == MOVE_MOVED);
     } else if (row.outcome == MOVE_IN_USE && ++move->tries < TRIES_MAX) {
@@ -182,9 +182,9 @@ static void on_looked(void *context, const struct pg_reply *reply)
 {
     struct move *move = context;
     if (reply->status == PG_OK) {
-        struct row row = row_at(reply->results[0], 0);
-        move->destination.identity = memory_string(row_text(&row));
-        move->destination.newest_group = row_id(&row);
+        struct pg_row row = pg_first_row(reply, &sql_describe_destination);
+        move->destination.identity = memory_string(pg_read_text(&row, "identity"));
+        move->destination.newest_group = pg_read_id(&row, "newest_group");
     } else if (move->request.done ||
                (!journal_is_absent(reply) && strcmp(reply->error.sqlstate, "42883") != 0)) {
         if (!move->request.done && !move->target->runner->home->closing) {
@@ -205,7 +205,7 @@ static void send_there(struct move *move, struct pg_request *request, pg_done *d
 static void look(struct move *move)
 {
     struct pg_request *request = pg_request_new();
-    store_describe_destination(request);
+    pg_request_query(request, SQL(describe_destination));
     send_there(move, request, on_looked);
 }
 

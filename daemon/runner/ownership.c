@@ -216,12 +216,12 @@ static enum release reason_to_release(const struct group_view *view, int64_t now
      * targets.
      */
     if (group_row_is_stopping(&view->row, timestamp_now_us())) {
-        return long_stuck && !is_served ? RELEASE_TO_REST : RELEASE_NONE;
+        return long_stuck && !is_served ? RELEASE_DEFERRED : RELEASE_NONE;
     }
     if (controls->paused || queue.paused || queue.elsewhere || !is_served) {
         return RELEASE_PLAIN;
     }
-    return crowded && long_stuck ? RELEASE_TO_REST : RELEASE_NONE;
+    return crowded && long_stuck ? RELEASE_DEFERRED : RELEASE_NONE;
 }
 
 static bool row_is_stale(const struct group_view *view)
@@ -251,7 +251,7 @@ void ownership_review(struct runner *runner, int64_t age_us)
         enum release why = reason_to_release(view, now_us, rests > 0);
         if (why != RELEASE_NONE && core_release(runner->core, view->group)) {
             ownership->releasing = why;
-            rests -= why == RELEASE_TO_REST;
+            rests -= why == RELEASE_DEFERRED;
         } else if (row_is_stale(view)) {
             record_ask(view);
         }

@@ -75,14 +75,15 @@ void queues_ask(void *context, struct pg_request *request)
 {
     const struct runner *runner = context;
     const struct engine_settings *settings = &runner->home->settings;
-    struct buffer limited = {0};
+    CLEANUP(buffer_free) struct buffer limited = {0};
     for (size_t i = 0; i < settings->queue_count; i++) {
         if (settings->queues[i].concurrency > 0 || settings->queues[i].rate > 0) {
-            list_add_text(&limited, settings->queues[i].name);
+            pg_array_add(&limited, pg_text(settings->queues[i].name));
         }
     }
-    store_claim_queues(request, runner->home->node->id, &limited);
-    store_queues(request, runner->home->node->id);
+    pg_request_query(request, SQL(claim_queues, .node = pg_bigint(runner->home->node->id),
+                                  .limited = pg_array(&limited)));
+    pg_request_query(request, SQL(queue_rules, .node = pg_bigint(runner->home->node->id)));
 }
 
 static void merge(struct queue_table *table, const struct engine_settings *settings,
@@ -127,7 +128,7 @@ static struct queue_rules rules_of(const struct known_queue *queue)
 
 static void on_refreshed(void *context, const struct written *written)
 {
-    queues_update(context, written->results[1]);
+    queues_update(context, pg_result(written->reply, &sql_queue_rules));
 }
 
 void queues_update(struct runner *runner, const PGresult *result)

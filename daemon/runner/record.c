@@ -67,8 +67,7 @@ static void on_written(void *context, const struct written *written)
         return;
     }
     ownership->writing = false;
-    struct row row;
-    if (node && !result_find_id(written->results[written->count - 1], view->row.id, &row)) {
+    if (node && !progress_was_written(written->reply, view->row.id)) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
         node_lose(node, &error);

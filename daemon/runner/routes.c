@@ -83,8 +83,8 @@ bool routes_cover_globs(const struct runner *runner, struct spec *spec, struct e
 void routes_take_peers_targets(struct runner *runner, const PGresult *result)
 {
     for (int i = 0; i < PQntuples(result); i++) {
-        struct row row = row_at(result, i);
-        target_named(runner, row_text(&row))->route.of_peer = true;
+        struct pg_row row = pg_row(result, i);
+        target_named(runner, pg_read_text(&row, "name"))->route.of_peer = true;
     }
 }
 
@@ -96,12 +96,12 @@ void routes_ask(void *context, struct pg_request *request)
         struct target *target = runner->targets[i];
         target->route.offered = is_served(target);
         if (target->route.offered) {
-            list_add_text(&declaration.offered, target->name);
+            pg_array_add(&declaration.offered, pg_text(target->name));
         }
         if (target->route.found && (target->route.wanted || !target->remote)) {
-            list_add_text(&declaration.names, target->name);
-            list_add_text(&declaration.identities, target->route.found);
-            list_add_text(&declaration.addresses, target->route.found_at);
+            pg_array_add(&declaration.names, pg_text(target->name));
+            pg_array_add(&declaration.identities, pg_text(target->route.found));
+            pg_array_add(&declaration.addresses, pg_text(target->route.found_at));
         }
     }
     store_declare_targets(request, runner->home->node->id, &declaration);
@@ -155,24 +155,24 @@ static void take_route(struct target *target, const struct route_row *row)
 
 static void on_refreshed(void *context, const struct written *written)
 {
-    routes_update(context, written->results);
+    routes_update(context, written->reply);
 }
 
-void routes_update(struct runner *runner, PGresult *const *results)
+void routes_update(struct runner *runner, const struct pg_reply *reply)
 {
     runner->routes->refreshed_at_us = timestamp_monotonic_us();
-    struct row stands = row_at(results[DECLARE_STANDS], 0);
-    if (!row_boolean(&stands)) {
+    struct pg_row declared = pg_first_row(reply, &sql_declare_targets);
+    if (!pg_read_boolean(&declared, "accepted")) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home has been restored");
         node_lose(runner->home->node, &error);
         return;
     }
-    int count = PQntuples(results[DECLARE_ROUTES]);
+    int count = PQntuples(pg_result(reply, &sql_target_routes));
     CLEANUP(memory_release)
     struct route_row *rows = memory_zeroed(runner->target_count + (size_t)count, sizeof *rows);
     for (int i = 0; i < count; i++) {
-        struct route_row row = route_row_read(results[DECLARE_ROUTES], i);
+        struct route_row row = route_row_read(pg_result(reply, &sql_target_routes), i);
         rows[target_named(runner, row.name)->number] = row;
     }
     for (uint32_t i = 0; i < runner->target_count; i++) {

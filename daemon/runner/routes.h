@@ -7,7 +7,7 @@
 /* Adds the statements of store_declare_targets. The context is the runner. */
 void routes_ask(void *context, struct pg_request *request);
 /* Takes their results, which must come from the writer. */
-void routes_update(struct runner *runner, PGresult *const *results);
+void routes_update(struct runner *runner, const struct pg_reply *reply);
 /* Asks and updates through the writer, as soon as it can. */
 void routes_refresh(struct runner *runner);
 /* Gives up the targets that are no longer needed, and looks into those that lead to another

@@ -84,8 +84,8 @@ static void on_details(void *context, const struct pg_reply *reply)
     }
     item->fetched = memory_zeroed(item->work.source_count, sizeof(struct detail *));
     for (uint32_t i = 0; i < item->work.source_count; i++) {
-        struct row row = row_at(reply->results[0], (int)i);
-        item->sources[i].detail = item->fetched[i] = detail_read(&row);
+        item->sources[i].detail = item->fetched[i] =
+            detail_read(pg_result(reply, &sql_step_details), (int)i);
         if (item->fetched[i] && item->work.kind == STEP_DO) {
             group_view_keep(item->view, item->sources[i].job, item->fetched[i]);
         }
@@ -103,11 +103,11 @@ static void ask(void *context)
         return;
     }
     uint32_t count = item->work.source_count;
-    CLEANUP(memory_release) struct want *wants = memory_zeroed(count, sizeof *wants);
+    CLEANUP(memory_release) struct wanted_detail *wants = memory_zeroed(count, sizeof *wants);
     for (uint32_t i = 0; i < count; i++) {
         uint32_t source = item->sources[i].job;
-        wants[i] = (struct want){source, group_job(item->view->group, source).generation, STEP_DO,
-                                 JOB_FULFILLED};
+        wants[i] = (struct wanted_detail){source, group_job(item->view->group, source).generation,
+                                          STEP_DO, JOB_FULFILLED};
     }
     struct pg_request *request = pg_request_new();
     store_details(request, item->work.group, wants, count, INT64_MAX);

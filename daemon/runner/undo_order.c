@@ -17,7 +17,7 @@ static void on_order(void *context, const struct pg_reply *reply)
     }
     if (runner_of(view)) {
         size_t count;
-        uint32_t *jobs = commit_order_read(reply->results[0], &count);
+        uint32_t *jobs = commit_order_read(reply, &count);
         core_undo_ordered(runner_of(view)->core, view->group, jobs, count,
                           timestamp_monotonic_us());
         home_wake(view->home);
@@ -33,7 +33,7 @@ static void ask_order(void *context)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_commit_order(request, view->row.id);
+    pg_request_query(request, SQL(commit_order, .group = pg_id(view->row.id)));
     pg_pool_send(view->home->reads, request, on_order, view);
 }
 

@@ -7,151 +7,150 @@
 
 void store_group_row_by_key(struct pg_request *request, const char *key)
 {
-    store_add(request, SELECT_GROUP_ROWS
-              " WHERE s.key = $1 UNION ALL " SELECT_GROUP_ROW_COLUMNS ", r.erased, r.target_names"
-              " FROM settle.spec s JOIN settle.key_record r USING (id),"
-              " jsonb_populate_record(NULL::settle.progress, to_jsonb(r)) p WHERE s.key = $1");
-    pg_bind_text(request, key);
+    pg_request_query(request, SQL(group_by_key, .key = pg_text(key)));
 }
 
 void store_group_row_by_id(struct pg_request *request, struct id id)
 {
-    store_add(request, SELECT_GROUP_ROWS " WHERE s.id = $1");
-    bind_id(request, id);
+    pg_request_query(request, SQL(group_by_id, .group = pg_id(id)));
 }
 
-void store_read_barrier(struct pg_request *request)
-{
-    store_add(request, "SELECT settle.read_barrier()");
-}
-
-void store_journal_barrier(struct pg_request *request, struct id group)
-{
-    store_add(request, "SELECT CASE WHEN EXISTS (SELECT FROM settle.progress"
-                       "  WHERE id = $1 AND settled_at IS NULL)"
-                       " AND (SELECT true FROM settle.journal_range WHERE group_id = $1"
-                       "  ORDER BY last LIMIT 1)"
-                       " THEN settle.barrier() ELSE settle.read_barrier() END");
-    bind_id(request, group);
-}
-
-static void read_identity(struct row *row, struct group_row *group_row)
+static void read_identity(struct pg_row *row, struct group_row *group)
 {
     size_t length;
-    group_row->id = row_id(row);
-    group_row->key = memory_string(row_text(row));
-    group_row->correlation_id = memory_string(row_text(row));
-    group_row->user = memory_string(row_text(row));
-    group_row->mode = memory_string(row_text(row));
-    group_row->queue = memory_string(row_text(row));
-    group_row->priority = (int32_t)row_integer(row);
-    const char *fingerprint = row_bytes(row, &length);
-    if (length == sizeof group_row->fingerprint) {
-        memcpy(group_row->fingerprint, fingerprint, length);
+    group->id = pg_read_id(row, "id");
+    group->key = memory_string(pg_read_text(row, "key"));
+    group->correlation_id = memory_string(pg_read_text(row, "correlation_id"));
+    group->user = memory_string(pg_read_text(row, "submitter"));
+    group->mode = memory_string(pg_read_text(row, "mode"));
+    group->queue = memory_string(pg_read_text(row, "queue"));
+    group->priority = (int32_t)pg_read_integer(row, "priority");
+    const char *fingerprint = pg_read_bytes(row, "fingerprint", &length);
+    if (length == sizeof group->fingerprint) {
+        memcpy(group->fingerprint, fingerprint, length);
     }
-    group_row->accepted_at_us = row_time(row);
-    group_row->run_at_us = row_time(row);
+    group->accepted_at_us = pg_read_time(row, "accepted_at");
+    group->run_at_us = pg_read_time(row, "run_at");
 }
 
-static enum reason_code read_reason_code(struct row *row)
+static enum reason_code reason_code_of(const char *name)
 {
     enum reason_code code = REASON_NONE;
-    return reason_code_parse(row_text(row), &code) ? code : REASON_NONE;
+    return reason_code_parse(name, &code) ? code : REASON_NONE;
 }
 
-static void read_state(struct row *row, struct group_state *state)
+static void read_state(struct pg_row *row, struct group_state *state)
 {
-    state->round = (uint32_t)row_integer(row);
-    verdict_parse(row_text(row), &state->verdict);
-    state->reason.code = read_reason_code(row);
-    state->reason.job = (uint32_t)row_integer_or(row, NO_JOB);
-    row_copy(row, state->reason.sqlstate, sizeof state->reason.sqlstate);
-    state->reason.message = memory_string(row_text(row));
-    state->winner = (uint32_t)row_integer_or(row, NO_JOB);
-    state->stopped = row_boolean(row);
-    state->verdict_at_us = row_time(row);
-    state->settled_at_us = row_time(row);
+    state->round = (uint32_t)pg_read_integer(row, "round");
+    verdict_parse(pg_read_text(row, "verdict"), &state->verdict);
+    state->reason.code = reason_code_of(pg_read_text(row, "reason_code"));
+    state->reason.job = (uint32_t)pg_read_integer_or(row, "reason_job", NO_JOB);
+    pg_read_copy(row, "reason_sqlstate", state->reason.sqlstate, sizeof state->reason.sqlstate);
+    state->reason.message = memory_string(pg_read_text(row, "reason_message"));
+    state->winner = (uint32_t)pg_read_integer_or(row, "winner", NO_JOB);
+    state->stopped = pg_read_boolean(row, "stopped");
+    state->verdict_at_us = pg_read_time(row, "verdict_at");
+    state->settled_at_us = pg_read_time(row, "settled_at");
     state->settled = state->settled_at_us != 0;
 }
 
-static void read_counts(struct row *row, struct counts *counts)
+static struct counts read_counts(struct pg_row *row)
 {
-    uint32_t *const members[] = {&counts->total,     &counts->waiting,  &counts->running,
-                                 &counts->fulfilled, &counts->rejected, &counts->cancelled,
-                                 &counts->applied,   &counts->undone,   &counts->unknown};
-    for (size_t i = 0; i < COUNT_OF(members); i++) {
-        *members[i] = (uint32_t)row_integer(row);
-    }
+    return (struct counts){.total = (uint32_t)pg_read_integer(row, "total"),
+                           .waiting = (uint32_t)pg_read_integer(row, "waiting"),
+                           .running = (uint32_t)pg_read_integer(row, "running"),
+                           .fulfilled = (uint32_t)pg_read_integer(row, "fulfilled"),
+                           .rejected = (uint32_t)pg_read_integer(row, "rejected"),
+                           .cancelled = (uint32_t)pg_read_integer(row, "cancelled"),
+                           .applied = (uint32_t)pg_read_integer(row, "applied"),
+                           .undone = (uint32_t)pg_read_integer(row, "undone"),
+                           .unknown = (uint32_t)pg_read_integer(row, "unknown")};
 }
 
-static void read_controls(struct row *row, struct group_row *group_row)
+static void read_controls(struct pg_row *row, struct group_row *group)
 {
-    struct controls *controls = &group_row->controls;
-    controls->abort = read_reason_code(row);
-    controls->abort_message = memory_string(row_text(row));
-    const char *paused = row_text(row);
+    struct controls *controls = &group->controls;
+    controls->abort = reason_code_of(pg_read_text(row, "abort_code"));
+    controls->abort_message = memory_string(pg_read_text(row, "abort_message"));
+    const char *paused = pg_read_text(row, "paused");
     controls->paused = paused != NULL;
-    group_row->paused_by_crashes = paused && strcmp(paused, "crashes") == 0;
-    controls->concurrency = (uint32_t)row_integer(row);
-    controls->rate = row_double(row);
-    controls->start_at_us = row_time(row);
-    controls->deadline_at_us = row_time(row);
-    group_row->amendment = memory_string(row_text(row));
+    group->paused_by_crashes = paused && strcmp(paused, "crashes") == 0;
+    controls->concurrency = (uint32_t)pg_read_integer(row, "concurrency");
+    controls->rate = pg_read_double(row, "rate");
+    controls->start_at_us = pg_read_time(row, "start_at");
+    controls->deadline_at_us = pg_read_time(row, "stop_at");
+    group->amendment = memory_string(pg_read_text(row, "amendment"));
 }
 
-bool group_row_read(const PGresult *result, int index, struct group_row *group_row)
+bool group_row_read(const PGresult *result, int index, struct group_row *group)
 {
-    *group_row = (struct group_row){0};
+    *group = (struct group_row){0};
     if (index >= PQntuples(result)) {
         return false;
     }
-    struct row row = row_at(result, index);
-    read_identity(&row, group_row);
-    group_row->owner = row_integer(&row);
-    group_row->past_owners = memory_string(row_text(&row));
-    group_row->live = memory_string(row_text(&row));
-    group_row->ordered = row_boolean(&row);
-    group_row->unserved_target = memory_string(row_text(&row));
-    read_state(&row, &group_row->state);
-    read_counts(&row, &group_row->counts);
-    read_controls(&row, group_row);
-    group_row->erased = memory_string(row_text(&row));
-    group_row->targets = memory_string(row_text(&row));
+    struct pg_row row = pg_row(result, index);
+    read_identity(&row, group);
+    group->owner = pg_read_integer(&row, "owner");
+    group->past_owners = memory_string(pg_read_text(&row, "past_owners"));
+    group->live = memory_string(pg_read_text(&row, "live"));
+    group->new_controls = pg_read_boolean(&row, "ordered");
+    group->unserved_target = memory_string(pg_read_text(&row, "unserved_target"));
+    read_state(&row, &group->state);
+    group->counts = read_counts(&row);
+    read_controls(&row, group);
+    group->erased = memory_string(pg_read_text(&row, "erased"));
+    group->targets = memory_string(pg_read_text(&row, "target_names"));
     return true;
 }
 
-void group_row_take_controls(struct group_row *group_row, struct group_row *from)
+bool group_row_find(const struct pg_reply *reply, struct group_row *group)
 {
-    free((char *)group_row->controls.abort_message);
-    group_row->controls = from->controls;
-    group_row->paused_by_crashes = from->paused_by_crashes;
+    return group_row_read(pg_result(reply, &sql_group_by_key, &sql_group_by_id), 0, group);
+}
+
+struct group_status group_status_read(const PGresult *result, int index)
+{
+    struct pg_row row = pg_row(result, index);
+    return (struct group_status){.found = pg_read_boolean(&row, "found"),
+                                 .round = (uint32_t)pg_read_integer(&row, "round"),
+                                 .decided = pg_read_boolean(&row, "decided"),
+                                 .stopped = pg_read_boolean(&row, "stopped"),
+                                 .settled = pg_read_boolean(&row, "settled"),
+                                 .new_controls = pg_read_boolean(&row, "ordered")};
+}
+
+void group_row_take_controls(struct group_row *group, struct group_row *from)
+{
+    free((char *)group->controls.abort_message);
+    group->controls = from->controls;
+    group->paused_by_crashes = from->paused_by_crashes;
     from->controls.abort_message = NULL;
-    free(group_row->amendment);
-    group_row->amendment = from->amendment;
+    free(group->amendment);
+    group->amendment = from->amendment;
     from->amendment = NULL;
 }
 
-bool group_row_is_stopping(const struct group_row *group_row, int64_t now_us)
+bool group_row_is_stopping(const struct group_row *group, int64_t now_us)
 {
-    const struct controls *controls = &group_row->controls;
+    const struct controls *controls = &group->controls;
     return controls->abort != REASON_NONE ||
            (controls->deadline_at_us != 0 && controls->deadline_at_us <= now_us);
 }
 
-void group_row_clear(struct group_row *group_row)
+void group_row_clear(struct group_row *group)
 {
-    free(group_row->key);
-    free(group_row->correlation_id);
-    free(group_row->user);
-    free(group_row->mode);
-    free(group_row->queue);
-    free(group_row->past_owners);
-    free(group_row->live);
-    free(group_row->unserved_target);
-    free(group_row->amendment);
-    free(group_row->erased);
-    free(group_row->targets);
-    free(group_row->state.reason.message);
-    free((char *)group_row->controls.abort_message);
-    *group_row = (struct group_row){0};
+    free(group->key);
+    free(group->correlation_id);
+    free(group->user);
+    free(group->mode);
+    free(group->queue);
+    free(group->past_owners);
+    free(group->live);
+    free(group->unserved_target);
+    free(group->amendment);
+    free(group->erased);
+    free(group->targets);
+    free(group->state.reason.message);
+    free((char *)group->controls.abort_message);
+    *group = (struct group_row){0};
 }

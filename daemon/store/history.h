@@ -3,7 +3,8 @@
 #pragma once
 
 #include "model/fact.h"
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/history.sql.h"
 
 struct past_round {
     uint32_t round;
@@ -14,12 +15,8 @@ struct past_round {
     uint32_t rejected; /* jobs */
 };
 
-/* In order. */
-void store_past_rounds(struct pg_request *request, struct id group);
-struct past_round past_round_read(const PGresult *result, int index);
-
 /* An outcome or a row of the home's journal, as it concerns one job. Any time may be zero. */
-struct episode {
+struct history_row {
     uint32_t job;
     uint32_t round; /* 0 for a journal row, which does not tell */
     bool undo;
@@ -33,7 +30,8 @@ struct episode {
     const char *sqlstate;
 };
 
-/* Job by job, up to `limit` rows. */
-void store_episodes(struct pg_request *request, struct id group, const uint32_t *jobs, size_t count,
-                    int64_t limit);
-struct episode episode_read(const PGresult *result, int index);
+/* Adds past_rounds, and job_history with up to `limit` rows. */
+void store_history(struct pg_request *request, struct id group, const uint32_t *jobs, size_t count,
+                   int64_t limit);
+struct past_round past_round_read(const PGresult *result, int index);
+struct history_row history_row_read(const PGresult *result, int index);

@@ -1,26 +1,27 @@
-/* Reading a target's journal, the home's included, to compare it with the group's record. */
+/* Reading a target's journal, the home's included: to learn what a group's earlier owners have
+ * committed, or to compare the journal with the group's record. */
 #pragma once
 
 #include "model/fact.h"
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/journal.sql.h"
 
-/* Whether the request failed because the database has no journal, which is as good as an empty one.
- */
+/* Whether the request failed because the database has no journal, which counts as an empty one. */
 bool journal_is_absent(const struct pg_reply *reply);
 /* Whether it failed because the journal has yet to be migrated. */
 bool journal_is_outdated(const struct pg_reply *reply);
 
+/* The kind that a letter in the journal or in settle.outcome stands for. */
+enum fact_kind fact_kind_of(char letter);
+
 struct journal_row {
-    struct fact fact; /* without a detail */
+    struct fact fact; /* without a detail, which detail_read takes from the same row */
+    int64_t commit_order;
     int64_t committed_at_us;
 };
 
-/* The first result has the rows of the jobs `first` to `last`. With `details`, those include
- * results that are short, and mark the others as truncated. */
-void store_journal_rows(struct pg_request *request, struct id group, uint32_t first, uint32_t last,
-                        bool details);
-/* Leaves `row` at the columns that detail_read takes. */
-struct journal_row journal_row_read(struct row *row);
+/* For journal_rows and unrecorded_commits. */
+struct journal_row journal_row_read(const PGresult *result, int index);
 
 /* What a group's rows add up to. The sum of indexes shows a row that has changed places. */
 struct tally {
@@ -36,7 +37,7 @@ struct journal_tally {
     const char *correlation_id; /* one job's; borrowed from the result */
 };
 
-/* The second result has up to `limit` groups from `first` to `last`, in the order of their ids. */
+/* Adds journal_tallies, for up to `limit` groups from `first` to `last`. */
 void store_journal_tallies(struct pg_request *request, struct id first, struct id last,
                            int64_t limit);
 struct journal_tally journal_tally_read(const PGresult *result, int index);
@@ -51,7 +52,5 @@ struct expectation {
     const char *targets; /* a JSON array of names; borrowed from the result */
 };
 
-/* For the home: the groups from `first` on, in order, until they have `jobs` jobs or are `limit`.
- */
-void store_expectations(struct pg_request *request, struct id first, int64_t limit, int64_t jobs);
+/* For expected_tallies. */
 struct expectation expectation_read(const PGresult *result, int index);

@@ -2,7 +2,7 @@
  * `home` on top of it. */
 #pragma once
 
-#include "store/row.h"
+#include "pg/pool.h"
 
 struct migration_options {
     bool home;

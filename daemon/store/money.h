@@ -2,7 +2,8 @@
 #pragma once
 
 #include "model/spec.h"
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/money.sql.h"
 
-/* The last result is one text: the decimal mark that the entry's jobs read money with. */
+/* Adds money_mark: the decimal mark that the entry's jobs read money with. */
 void store_money_mark(struct pg_request *request, const struct entry *entry);

@@ -1,10 +1,11 @@
 /* The channels that wake a daemon, and the messages that daemons send each other for `watch`. */
 #pragma once
 
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/notifications.sql.h"
 
 enum channel {
-    CHANNEL_NEWS, /* what a heartbeat brings */
+    CHANNEL_CHANGES, /* see home_changes in node.sql */
     CHANNEL_INBOX,
     CHANNEL_EVENTS,
     CHANNEL_COUNT,
@@ -19,9 +20,5 @@ struct message {
 };
 
 void store_listen(struct pg_request *request);
-void store_relay(struct pg_request *request, int64_t instance, const char *items);
-/* Deletes the node's oldest messages after the id `after`, and returns them in order. */
-void store_take_messages(struct pg_request *request, int64_t node, int64_t after, int64_t limit);
+/* For take_relayed_events. */
 struct message message_read(const PGresult *result, int index);
-/* Marks the node as wanting its peers' events. One integer: how many peers are alive. */
-void store_begin_watching(struct pg_request *request, int64_t node);

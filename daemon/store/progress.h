@@ -1,9 +1,10 @@
-/* Writing what has become of a group. Each statement names the state that it expects, and its
- * result has the group's id if that held. */
+/* Writing what has become of a group. Each statement names the state that it expects, and changes
+ * nothing unless that holds. */
 #pragma once
 
+#include "model/ownership.h"
 #include "store/group_row.h"
-#include "store/rowset.h"
+#include "store/progress.sql.h"
 
 struct progress_row {
     struct id group;
@@ -13,25 +14,20 @@ struct progress_row {
     size_t fact_count;
 };
 
-enum release {
-    RELEASE_NONE,
-    RELEASE_PLAIN,
-    RELEASE_TO_REST,    /* nobody adopts it for a while, and it keeps its live text */
-    RELEASE_UNREADABLE, /* nobody adopts it until it is resumed */
-};
-
-/* These three are the owner's. The facts go ahead of the progress, and have no result. */
+/* These four are the owner's. The facts go ahead of the progress or the settlement. */
 void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner);
 void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,
                     const char *live);
-/* Lets go of the group. */
-void store_settlement(struct rowset *set, const struct progress_row *progress, int64_t owner);
-/* Hands back a group of which nothing is in flight. */
+/* Also leaves the group without an owner. */
+void store_settlement(struct pg_rowset *set, const struct progress_row *progress, int64_t owner);
+/* Hands back a group that has no attempt under way. */
 void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why);
-/* Ends the rests that the home's clock has lengthened by going back. */
-void store_end_long_rests(struct pg_request *request);
+
 /* These two change a settled group, as it was in `before`. */
 void store_next_round(struct pg_request *request, const struct progress_row *progress,
                       const struct group_row *before, int64_t run_at_us, int64_t deadline_ms);
 void store_resolution(struct pg_request *request, const struct progress_row *progress,
                       const struct group_row *before);
+
+/* Whether the last of these statements in the reply found the group as it expected. */
+bool progress_was_written(const struct pg_reply *reply, struct id group);

@@ -1,12 +1,13 @@
-/* Deleting what has expired. A statement that is said to be a batch gives one boolean: whether it
- * has left more to delete. Each function takes the list that it is given. */
+/* Deleting what has expired or is to be forgotten. A group is first marked, which ends its report.
+ * Then its rows are pruned, a limited number at a time, and last of all its group row. */
 #pragma once
 
 #include "model/spec.h"
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/retention.sql.h"
 
 enum {
-    EXPIRED_GROUPS_MAX = 250
+    EXPIRED_GROUPS_MAX = 250 /* marked at once */
 };
 
 /* It borrows its text from the result. */
@@ -17,39 +18,26 @@ struct expired {
     bool forgotten;
 };
 
-/* Marked groups whose rows are to go. Zeroed to begin with. */
-struct doomed_list {
+/* For mark_expired. */
+struct expired expired_read(const PGresult *result, int index);
+/* Brings a fingerprint of an older version up to date from the spec. With NULL, its hash stands. */
+void store_fresh_fingerprint(struct pg_request *request, struct id group, const struct spec *spec);
+
+/* Marked groups whose rows are to go. Zeroed to begin with, and freed by whichever function below
+ * is given it. */
+struct prune_list {
     struct buffer groups, forgotten;
 };
 
-void doomed_add(struct doomed_list *list, struct id group, bool forgotten);
-
-/* The ids of those of the next expired groups whose fingerprints are of an older version. */
-void store_stale_expired(struct pg_request *request, int64_t at_us);
-/* Brings such a group up to date from its spec. With NULL, its old hash stands. */
-void store_fresh_fingerprint(struct pg_request *request, struct id group, const struct spec *spec);
-
-/* Marks settled groups that expired before `at_us` and gives them as rows. Each has its key freed
- * if it stated its `retain`, and otherwise recorded. One that is not removed is given again from
- * `again_at_us` on. */
-void store_mark_expired(struct pg_request *request, int64_t at_us, int64_t again_at_us);
-struct expired expired_read(const PGresult *result, int index);
-/* Marks the group if it is settled and no effect is unknown, records its key, and empties its
- * requests. An admin's call also empties those of other users that were refused. */
-void store_mark_forgotten(struct pg_request *request, struct id group, bool admin);
-
-/* Makes pruners take turns in a database, so that they never wait for each other's rows. */
-void store_take_pruning_turn(struct pg_request *request);
-/* A batch: the groups' journal rows and what their job keys hold of them; in the `home`, also all
- * else that they have but for their group rows. */
-void store_prune_rows(struct pg_request *request, bool home, struct doomed_list *list,
+void prune_list_add(struct prune_list *list, struct id group, bool forgotten);
+/* Some of the groups' journal rows and of what their job keys hold of them; in the `home`, also of
+ * all else that they have but for their group rows. */
+void store_prune_rows(struct pg_request *request, bool home, struct prune_list *list,
                       struct id installation);
-void store_prune_group_rows(struct pg_request *request, struct doomed_list *list);
-/* A batch for the home: records of keys. A negative lifetime is for ever. */
-void store_sweep_keys(struct pg_request *request, int64_t key_retain_ms);
-/* A batch for the home: signals, requests, and the parts of documents that were never accepted. */
-void store_sweep_home(struct pg_request *request, int64_t request_retain_ms);
-/* A batch for any target: fence rows and, unless the lifetime is negative, the installation's
+void store_prune_group_rows(struct pg_request *request, struct prune_list *list);
+/* For any target: some fence rows and, unless the lifetime is negative, some of the installation's
  * job keys. */
 void store_sweep_target(struct pg_request *request, int64_t job_key_retain_ms,
                         struct id installation);
+/* After store_prune_rows or a sweep: whether it has left more to delete. */
+bool pruning_has_more(const struct pg_reply *reply);

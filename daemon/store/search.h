@@ -1,13 +1,14 @@
-/* Finding groups: by the filters of `list`, and by correlation id. */
+/* Finding groups: by the filters of `list`, and by correlation id. A `submitter` that is not NULL
+ * narrows the search to one user's groups. */
 #pragma once
 
 #include "model/request.h"
-#include "store/row.h"
+#include "pg/pool.h"
+#include "store/search.sql.h"
 
-/* The last result has group rows, newest first, and one more than the limit if there are more.
- * `owner` narrows it to one user's groups, and `before` to those after a cursor; either may be
- * NULL. */
-void store_list(struct pg_request *request, const struct list_filter *filter, const char *owner,
+/* Adds list_groups: group rows, newest first, and one more than the limit if there are more.
+ * `before` is the cursor, or NULL. */
+void store_list(struct pg_request *request, const struct list_filter *filter, const char *submitter,
                 const struct id *before);
 
 /* A group, or one job of it, that a correlation id names. */
@@ -16,12 +17,8 @@ struct match {
     uint32_t job; /* NO_JOB: all */
 };
 
-/* Adds two statements. The first gives at most `limit` matches, group by group, with NO_JOB first
- * and then the jobs in order; one may be repeated. The second gives each id that names nothing, as
- * text. */
+/* Adds matches_of_ids and unmatched_ids. There are at most `limit` matches, group by group, with
+ * NO_JOB first and then the jobs in order; one may be repeated. */
 void store_matches(struct pg_request *request, const char *const *ids, size_t count,
-                   const char *owner, int64_t limit);
+                   const char *submitter, int64_t limit);
 struct match match_read(const PGresult *result, int index);
-
-/* One time: when the oldest retained group was accepted, or NULL. */
-void store_retained_since(struct pg_request *request);

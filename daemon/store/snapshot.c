@@ -4,104 +4,34 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "store/details.h"
-
-#define AS_COMMIT "'fulfilled'::text, 'applied'::text, 0, false"
-
-/* There may be millions of facts, so they come packed into a few values: see fact_unpack. */
-#define PACKED(first, last, losses, cancel_requested, state, effect)                               \
-    "int4send(" first ") || int4send(" last ") || int4send(generation) || int4send(attempts)"      \
-    " || int4send(" losses ") || boolsend(" cancel_requested ") || charsend(kind)"                 \
-    " || textsend(" state ") || '\\x00'::bytea || textsend(" effect ") || '\\x00'::bytea"
-#define PACKED_OUTCOME PACKED("first", "last", "losses", "cancel_requested", "state", "effect")
-#define PACKED_COMMIT                                                                              \
-    PACKED("lower(jobs)", "upper(jobs) - 1", "0", "false", "'fulfilled'", "'applied'")
-
-/* Commits are read as ranges below, so only the cancel request of one is needed here. */
-static const char outcomes_sql[] =
-    "SELECT string_agg(" PACKED_OUTCOME ", '' ORDER BY seq)"
-    " FROM settle.outcome WHERE group_id = $1 AND (state <> 'fulfilled' OR cancel_requested)"
-    " GROUP BY seq / 16384 ORDER BY seq / 16384";
-
-static const char commits_sql[] =
-    "SELECT string_agg(" PACKED_COMMIT ", '') FROM ("
-    " SELECT kind, generation, attempts, unnest(range_agg(int4range(first, last + 1))) AS jobs"
-    " FROM settle.known_commit WHERE group_id = $1 GROUP BY 1, 2, 3) alike"
-    " GROUP BY generation, kind ORDER BY generation, kind";
-
-/* Release 0.1.0 did not number commits, so only their times are left to order those by. */
-static const char first_commit_sql[] =
-    "SELECT term, c.* FROM settle.progress LEFT JOIN ("
-    " SELECT first, min(commit_order) FROM settle.known_commit WHERE group_id = $1 AND kind <> 's'"
-    " AND (SELECT mode IN ('race', 'any') FROM settle.spec WHERE id = $1)"
-    " GROUP BY first, generation HAVING bool_and(kind = 'd')"
-    " ORDER BY 2 NULLS FIRST, min(ended_at), first LIMIT 1) c ON true WHERE id = $1";
+#include "store/journal.h"
 
 enum {
     PACKED_BACKOFF_SIZE = 4 * sizeof(int64_t) + 1
 };
 
-static const char backoffs_sql[] =
-    "SELECT string_agg(int8send(first) || int8send(attempts) || int8send(backoff_us)"
-    "  || int8send((extract(epoch FROM resume_at) * 1000000)::bigint) || charsend(kind), '')"
-    " FROM settle.outcome WHERE group_id = $1 AND resume_at > now()"
-    " AND round = (SELECT round FROM settle.progress WHERE id = $1)";
-
-/* One value rather than a row a job, of which there may be a million. */
-static const char commit_order_sql[] =
-    "SELECT string_agg(int4send(job), ''"
-    "  ORDER BY commit_order DESC NULLS LAST, ended_at DESC, job DESC)"
-    " FROM settle.known_commit, generate_series(first, last) job"
-    " WHERE group_id = $1 AND kind = 'd'";
-
-static const char journal_rows_sql[] =
-    "SELECT job, job, kind, generation, attempts, " AS_COMMIT ", commit_order, " JOURNAL_DETAIL
-    " FROM settle.journal_range, generate_series(first, last) job,"
-    " LATERAL (SELECT CASE kind WHEN 'u' THEN $3::int4multirange ELSE $2::int4multirange END"
-    "  AS jobs) wanted WHERE group_id = $1 AND generation >= $4"
-    " AND int4range(first, last + 1) && jobs AND job <@ jobs"
-    " ORDER BY commit_order NULLS FIRST, ended_at, job";
-
-static void add_for_group(struct pg_request *request, const char *sql, struct id group)
-{
-    store_add(request, sql);
-    bind_id(request, group);
-}
-
 void store_snapshot(struct pg_request *request, struct id group, bool to_run)
 {
-    store_add(request, "BEGIN ISOLATION LEVEL REPEATABLE READ");
+    pg_request_query(request, SQL(begin_snapshot));
     store_group_row_by_id(request, group);
-    add_for_group(request, "SELECT format, bindings, document FROM settle.spec WHERE id = $1",
-                  group);
-    add_for_group(request, outcomes_sql, group);
-    add_for_group(request, commits_sql, group);
+    pg_request_query(request, SQL(group_document, .group = pg_id(group)));
+    pg_request_query(request, SQL(group_outcomes, .group = pg_id(group)));
+    pg_request_query(request, SQL(group_commits, .group = pg_id(group)));
     if (to_run) {
-        add_for_group(request, first_commit_sql, group);
-        add_for_group(request, backoffs_sql, group);
+        pg_request_query(request, SQL(first_commit, .group = pg_id(group)));
+        pg_request_query(request, SQL(group_backoffs, .group = pg_id(group)));
     }
-    store_journal_barrier(request, group);
-    store_add(request, "COMMIT");
+    pg_request_query(request, SQL(group_journal_barrier, .group = pg_id(group)));
+    pg_request_query(request, SQL(end_snapshot));
 }
 
-struct stored_document document_read(const PGresult *result)
+struct stored_document document_read(const struct pg_reply *reply)
 {
-    struct row row = row_at(result, 0);
-    struct stored_document document = {0};
-    document.format = (int)row_integer(&row);
-    document.bindings = row_text(&row);
-    if (!row_is_null(&row)) {
-        document.text = row_bytes(&row, &document.length);
-    }
+    struct pg_row row = pg_first_row(reply, &sql_group_document);
+    struct stored_document document = {.format = (int)pg_read_integer(&row, "format"),
+                                       .bindings = pg_read_text(&row, "bindings")};
+    document.text = pg_read_bytes(&row, "document", &document.length);
     return document;
-}
-
-static enum fact_kind kind_of(char letter)
-{
-    if (letter == 'd') {
-        return FACT_DO;
-    }
-    return letter == 'u' ? FACT_UNDO : FACT_START;
 }
 
 static struct backoff backoff_unpack(const char *packed)
@@ -112,19 +42,19 @@ static struct backoff backoff_unpack(const char *packed)
                             .attempts = (uint32_t)be64toh(numbers[1]),
                             .length_us = (int64_t)be64toh(numbers[2]),
                             .resume_at_us = (int64_t)be64toh(numbers[3]),
-                            .kind = kind_of(packed[sizeof numbers])};
+                            .kind = fact_kind_of(packed[sizeof numbers])};
 }
 
-struct legacy legacy_read(PGresult *const *results)
+struct legacy legacy_read(const struct pg_reply *reply)
 {
-    struct row row = row_at(results[0], 0);
-    struct legacy legacy = {(uint32_t)row_integer(&row)};
-    legacy.first_fulfilled = (uint32_t)row_integer_or(&row, NO_JOB);
-    legacy.first_commit_order = row_integer(&row);
+    struct pg_row row = pg_first_row(reply, &sql_first_commit);
+    struct legacy legacy = {(uint32_t)pg_read_integer(&row, "term")};
+    legacy.first_fulfilled = (uint32_t)pg_read_integer_or(&row, "first", NO_JOB);
+    legacy.first_commit_order = pg_read_integer(&row, "commit_order");
 
-    row = row_at(results[1], 0);
+    row = pg_first_row(reply, &sql_group_backoffs);
     size_t length;
-    const char *packed = row_bytes(&row, &length);
+    const char *packed = pg_read_bytes(&row, "backoffs", &length);
     legacy.backoff_count = length / PACKED_BACKOFF_SIZE;
     legacy.backoffs = memory_zeroed(legacy.backoff_count + 1, sizeof *legacy.backoffs);
     for (size_t i = 0; i < legacy.backoff_count; i++) {
@@ -136,9 +66,9 @@ struct legacy legacy_read(PGresult *const *results)
 void facts_collect(struct buffer *packed, const PGresult *result)
 {
     for (int i = 0; i < PQntuples(result); i++) {
-        struct row row = row_at(result, i);
+        struct pg_row row = pg_row(result, i);
         size_t length;
-        const char *bytes = row_bytes(&row, &length);
+        const char *bytes = pg_read_bytes(&row, "facts", &length);
         buffer_add(packed, bytes, length);
     }
 }
@@ -158,7 +88,7 @@ bool fact_unpack(const struct buffer *packed, size_t *offset, struct fact *fact)
                           .attempts = be32toh(numbers[3]),
                           .losses = be32toh(numbers[4]),
                           .cancel_requested = at[0] != 0,
-                          .kind = kind_of(at[1])};
+                          .kind = fact_kind_of(at[1])};
     const char *state = at + 2;
     const char *effect = state + strlen(state) + 1;
     job_state_parse(state, &fact->state);
@@ -167,67 +97,16 @@ bool fact_unpack(const struct buffer *packed, size_t *offset, struct fact *fact)
     return true;
 }
 
-struct fact fact_read(struct row *row)
+uint32_t *commit_order_read(const struct pg_reply *reply, size_t *count)
 {
-    struct fact fact = {0};
-    fact.first = (uint32_t)row_integer(row);
-    fact.last = (uint32_t)row_integer(row);
-    fact.kind = kind_of(*row_text(row));
-    fact.generation = (uint32_t)row_integer(row);
-    fact.attempts = (uint32_t)row_integer(row);
-    job_state_parse(row_text(row), &fact.state);
-    effect_parse(row_text(row), &fact.effect);
-    fact.losses = (uint32_t)row_integer(row);
-    fact.cancel_requested = row_boolean(row);
-    return fact;
-}
-
-void store_read_part(struct pg_request *request, struct id group, uint32_t part)
-{
-    add_for_group(request, "SELECT bytes FROM settle.spec_part WHERE group_id = $1 AND part = $2",
-                  group);
-    pg_bind_integer(request, part);
-}
-
-void store_commit_order(struct pg_request *request, struct id group)
-{
-    add_for_group(request, commit_order_sql, group);
-}
-
-uint32_t *commit_order_read(const PGresult *result, size_t *count)
-{
-    struct row row = row_at(result, 0);
+    struct pg_row row = pg_first_row(reply, &sql_commit_order);
     size_t length;
-    const char *bytes = row_bytes(&row, &length);
+    const char *bytes = pg_read_bytes(&row, "jobs", &length);
     *count = length / sizeof(uint32_t);
     uint32_t *jobs = memory_zeroed(*count + 1, sizeof *jobs);
-    memcpy(jobs, bytes, *count * sizeof *jobs);
     for (size_t i = 0; i < *count; i++) {
+        memcpy(&jobs[i], bytes + i * sizeof *jobs, sizeof *jobs);
         jobs[i] = be32toh(jobs[i]);
     }
     return jobs;
-}
-
-void store_retire(struct pg_request *request, const char *nodes, const char *target)
-{
-    store_add(request, "SELECT settle.retire($1, $2)");
-    pg_bind_text(request, nodes);
-    pg_bind_text(request, target);
-}
-
-void store_evict(struct pg_request *request, const char *nodes, const char *target)
-{
-    store_add(request, "SELECT settle.evict($1, $2)");
-    pg_bind_text(request, nodes);
-    pg_bind_text(request, target);
-}
-
-void store_unheard_rows(struct pg_request *request, struct id group,
-                        const struct journal_filter *filter)
-{
-    add_for_group(request, journal_rows_sql, group);
-    pg_bind_text(request, filter->unended);
-    pg_bind_text(request, filter->undoable);
-    pg_bind_integer(request, filter->least_generation);
-    store_add(request, "SELECT settle.barrier()");
 }

@@ -110,8 +110,8 @@ static void on_orphan_reread(void *context, const struct pg_reply *reply)
     struct audit *audit = context;
     const struct orphan_rows *orphan = &audit->orphans[audit->next_orphan++];
     if (reconciliation_accept(audit->reconciliation, orphan->target, reply) &&
-        PQntuples(reply->results[1]) > 0) {
-        struct journal_tally rows = journal_tally_read(reply->results[1], 0);
+        PQntuples(pg_result(reply, &sql_journal_tallies)) > 0) {
+        struct journal_tally rows = journal_tally_read(pg_result(reply, &sql_journal_tallies), 0);
         const char *slash = strrchr(rows.correlation_id, '/');
         const char *id = slash ? arena_bytes(&audit->arena, rows.correlation_id,
                                              (size_t)(slash - rows.correlation_id))
@@ -134,8 +134,9 @@ static void on_orphan_sought(void *context, const struct pg_reply *reply)
     struct audit *audit = context;
     const struct orphan_rows *orphan = &audit->orphans[audit->next_orphan];
     if (!reconciliation_accept(audit->reconciliation, NULL, reply) ||
-        (PQntuples(reply->results[0]) > 0 &&
-         id_equal(expectation_read(reply->results[0], 0).group, orphan->group)) ||
+        (PQntuples(pg_result(reply, &sql_expected_tallies)) > 0 &&
+         id_equal(expectation_read(pg_result(reply, &sql_expected_tallies), 0).group,
+                  orphan->group)) ||
         (orphan->target && !reconciliation_may_ask(audit->reconciliation, orphan->target))) {
         audit->next_orphan++;
         go_on(audit);
@@ -153,8 +154,8 @@ static void on_inheritance(void *context, const struct pg_reply *reply)
     const struct target *target = audit->orphans[audit->next_orphan].target;
     struct id last = {0};
     if (reconciliation_accept(audit->reconciliation, target, reply)) {
-        struct row row = row_at(reply->results[0], 0);
-        last = row_id(&row);
+        struct pg_row row = pg_first_row(reply, &sql_inherited_to);
+        last = pg_read_id(&row, "last_group");
     }
     for (size_t i = audit->next_orphan; i < audit->orphan_count; i++) {
         struct orphan_rows *orphan = &audit->orphans[i];
@@ -170,10 +171,11 @@ static void look_into(struct audit *audit, const struct orphan_rows *orphan)
 {
     struct pg_request *request = pg_request_new();
     if (orphan->target && !orphan->checked) {
-        store_inherited_to(request);
+        pg_request_query(request, SQL(inherited_to));
         reconciliation_send(audit->reconciliation, orphan->target, request, on_inheritance, audit);
     } else {
-        store_expectations(request, orphan->group, 1, PAGE_JOBS);
+        pg_request_query(request, SQL(expected_tallies, .first = pg_id(orphan->group),
+                                      .limit = pg_integer(1), .jobs = pg_bigint(PAGE_JOBS)));
         reconciliation_send(audit->reconciliation, NULL, request, on_orphan_sought, audit);
     }
 }
@@ -237,10 +239,10 @@ static void on_tallies(void *context, const struct pg_reply *reply)
     const struct question *question = context;
     struct audit *audit = question->audit;
     int count = reconciliation_accept(audit->reconciliation, question->target, reply)
-                    ? PQntuples(reply->results[1])
+                    ? PQntuples(pg_result(reply, &sql_journal_tallies))
                     : 0;
     for (int i = 0; i < count; i++) {
-        struct journal_tally rows = journal_tally_read(reply->results[1], i);
+        struct journal_tally rows = journal_tally_read(pg_result(reply, &sql_journal_tallies), i);
         take_tally(audit, question->target, rows);
         /* The journal has more, so the page ends where its answer does. */
         if (i + 1 == JOURNAL_GROUPS && by_id(&rows.group, &audit->last) < 0) {
@@ -270,12 +272,12 @@ static void on_page(void *context, const struct pg_reply *reply)
         end_audit(audit);
         return;
     }
-    audit->entry_count = (size_t)PQntuples(reply->results[0]);
+    audit->entry_count = (size_t)PQntuples(pg_result(reply, &sql_expected_tallies));
     audit->totals = arena_array(&audit->arena, audit->entry_count + 1, sizeof *audit->totals);
     int64_t jobs = 0;
     for (size_t i = 0; i < audit->entry_count; i++) {
         struct expectation *expected = &audit->totals[i].expected;
-        *expected = expectation_read(reply->results[0], (int)i);
+        *expected = expectation_read(pg_result(reply, &sql_expected_tallies), (int)i);
         expected->targets = arena_string(&audit->arena, expected->targets);
         jobs += expected->jobs;
     }
@@ -299,7 +301,8 @@ static void read_page(struct audit *audit)
     arena_free(&audit->arena);
     audit->entry_count = audit->orphan_count = audit->next_entry = audit->next_orphan = 0;
     struct pg_request *request = pg_request_new();
-    store_expectations(request, audit->first, PAGE_GROUPS, PAGE_JOBS);
+    pg_request_query(request, SQL(expected_tallies, .first = pg_id(audit->first),
+                                  .limit = pg_integer(PAGE_GROUPS), .jobs = pg_bigint(PAGE_JOBS)));
     reconciliation_send(audit->reconciliation, NULL, request, on_page, audit);
 }
 

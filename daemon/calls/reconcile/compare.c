@@ -46,7 +46,7 @@ struct comparison {
     uint32_t detailed_end; /* the jobs from here on did not fit the answer */
     struct journal_check journal_check[WINDOW];
     struct question *questions; /* one for each of the spec's targets */
-    struct want wants[2 * WINDOW];
+    struct wanted_detail wants[2 * WINDOW];
     size_t want_count;
     uint32_t unanswered;
     struct stretch stretch;
@@ -149,7 +149,7 @@ static void on_rechecked(void *context, const struct pg_reply *reply)
     }
     const struct group_row *then = &comparison->view->row;
     CLEANUP(group_row_clear) struct group_row now = {0};
-    bool found = group_row_read(reply->results[0], 0, &now);
+    bool found = group_row_find(reply, &now);
     if (found && now.state.round == then->state.round &&
         (!then->state.settled || memcmp(&now.counts, &then->counts, sizeof now.counts) == 0)) {
         conclude(comparison, true);
@@ -232,12 +232,13 @@ static void on_rows(void *context, const struct pg_reply *reply)
     struct comparison *comparison = question->comparison;
     struct group_view *view = comparison->view;
     bool has_rows = reconciliation_accept(comparison->reconciliation, question->target, reply);
-    for (int i = 0; has_rows && i < PQntuples(reply->results[0]); i++) {
-        struct row row = row_at(reply->results[0], i);
-        struct journal_row found = journal_row_read(&row);
+    for (int i = 0; has_rows && i < PQntuples(pg_result(reply, &sql_journal_rows)); i++) {
+        const PGresult *rows = pg_result(reply, &sql_journal_rows);
+        struct journal_row found = journal_row_read(rows, i);
         if (spec_target_of(view->spec, found.fact.first) == question->number) {
             journal_check_add(&comparison->journal_check[found.fact.first - comparison->first],
-                              view->group, &found, comparison->listing ? detail_read(&row) : NULL);
+                              view->group, &found,
+                              comparison->listing ? detail_read(rows, i) : NULL);
         }
     }
     for (uint32_t job = comparison->first; job < comparison->end; job++) {
@@ -253,14 +254,14 @@ static void on_details(void *context, const struct pg_reply *reply)
 {
     struct comparison *comparison = context;
     if (reconciliation_accept(comparison->reconciliation, NULL, reply)) {
-        size_t count = (size_t)PQntuples(reply->results[0]);
+        size_t count = (size_t)PQntuples(pg_result(reply, &sql_step_details));
         for (size_t i = 0; i < count; i++) {
-            const struct want *want = &comparison->wants[i];
+            const struct wanted_detail *want = &comparison->wants[i];
             struct journal_check *journal_check =
                 &comparison->journal_check[want->job - comparison->first];
-            struct row row = row_at(reply->results[0], (int)i);
             *(want->kind == STEP_DO ? &journal_check->recorded_run
-                                    : &journal_check->recorded_undo) = detail_read(&row);
+                                    : &journal_check->recorded_undo) =
+                detail_read(pg_result(reply, &sql_step_details), (int)i);
         }
         if (count < comparison->want_count) {
             comparison->detailed_end = comparison->wants[count].job;
@@ -276,11 +277,11 @@ static void ask_for_details(struct comparison *comparison)
         struct job_status status = comparison->journal_check[job - comparison->first].recorded;
         if (status.state > JOB_RUNNING) {
             comparison->wants[comparison->want_count++] =
-                (struct want){job, status.generation, STEP_DO, status.state};
+                (struct wanted_detail){job, status.generation, STEP_DO, status.state};
         }
         if (status.undo_state > JOB_FULFILLED) {
             comparison->wants[comparison->want_count++] =
-                (struct want){job, status.generation, STEP_UNDO, status.undo_state};
+                (struct wanted_detail){job, status.generation, STEP_UNDO, status.undo_state};
         }
     }
     struct pg_request *request = pg_request_new();
@@ -299,8 +300,11 @@ static void ask_journal(struct comparison *comparison, uint32_t number)
         number};
     if (reconciliation_may_ask(reconciliation, question->target)) {
         struct pg_request *request = pg_request_new();
-        store_journal_rows(request, comparison->id, comparison->first, comparison->end - 1,
-                           comparison->listing);
+        pg_request_query(request, SQL(journal_rows, .group = pg_id(comparison->id),
+                                      .first = pg_integer(comparison->first),
+                                      .last = pg_integer(comparison->end - 1),
+                                      .details = pg_boolean(comparison->listing)));
+        pg_request_query(request, SQL(journal_barrier));
         comparison->unanswered++;
         reconciliation_send(reconciliation, question->target, request, on_rows, question);
     }

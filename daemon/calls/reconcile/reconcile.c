@@ -78,8 +78,8 @@ static void take_matches(struct reconciliation *reconciliation, const PGresult *
     buffer_free(&reconciliation->discrepancies);
     reconciliation->truncated = lookup->count == MATCHES_MAX;
     for (int i = 0; i < PQntuples(unmatched); i++) {
-        struct row row = row_at(unmatched, i);
-        json_put_string(&reconciliation->not_found, NULL, row_text(&row));
+        struct pg_row row = pg_row(unmatched, i);
+        json_put_string(&reconciliation->not_found, NULL, pg_read_text(&row, "id"));
     }
     compare_next(lookup);
 }
@@ -91,10 +91,11 @@ static void on_looked_up(void *context, const struct pg_reply *reply)
         reconciliation_end(reconciliation);
         return;
     }
-    struct row since = row_at(reply->results[0], 0);
-    reconciliation->retained_since_us = row_time(&since);
+    struct pg_row since = pg_first_row(reply, &sql_oldest_retained);
+    reconciliation->retained_since_us = pg_read_time(&since, "accepted_at");
     if (reconciliation->call->request->correlation_ids) {
-        take_matches(reconciliation, reply->results[1], reply->results[2]);
+        take_matches(reconciliation, pg_result(reply, &sql_matches_of_ids),
+                     pg_result(reply, &sql_unmatched_ids));
     } else {
         audit_begin(reconciliation);
     }
@@ -104,7 +105,7 @@ static void look_up(struct reconciliation *reconciliation)
 {
     const struct request *asked = reconciliation->call->request;
     struct pg_request *request = pg_request_new();
-    store_retained_since(request);
+    pg_request_query(request, SQL(oldest_retained));
     if (asked->correlation_ids) {
         store_matches(request, asked->correlation_ids, asked->correlation_id_count,
                       asked->admin ? NULL : asked->user, MATCHES_MAX);

@@ -116,9 +116,7 @@ static size_t slice_end(const struct report *report)
 
 static struct detail *next_detail(const PGresult *details, int *index, bool wanted)
 {
-    struct row row = row_at(details, *index);
-    *index += wanted;
-    return wanted ? detail_read(&row) : NULL;
+    return wanted ? detail_read(details, (*index)++) : NULL;
 }
 
 /* Returns false once the page is full. It always takes one job. */
@@ -187,14 +185,14 @@ static void on_details(void *context, const struct pg_reply *reply)
 {
     struct report *report = context;
     if (call_check(report->call, reply)) {
-        put_slice(report, reply->results[0]);
+        put_slice(report, pg_result(reply, &sql_step_details));
         proceed(report);
     } else {
         report_free(report);
     }
 }
 
-static void read_details(struct report *report, const struct want *wants, size_t count,
+static void read_details(struct report *report, const struct wanted_detail *wants, size_t count,
                          int64_t most_bytes, pg_done *done)
 {
     struct pg_request *request = pg_request_new();
@@ -202,7 +200,7 @@ static void read_details(struct report *report, const struct want *wants, size_t
     pg_pool_send(report->call->home->reads, request, done, report);
 }
 
-static size_t list_wants(struct report *report, struct want *wants)
+static size_t list_wants(struct report *report, struct wanted_detail *wants)
 {
     size_t count = 0;
     for (size_t i = report->written, n = 0; i < slice_end(report); i++, n++) {
@@ -211,11 +209,11 @@ static size_t list_wants(struct report *report, struct want *wants)
         report->wanted[n][STEP_UNDO] = wants_undo(report, i);
         if (report->wanted[n][STEP_DO]) {
             wants[count++] =
-                (struct want){report->jobs[i], status->generation, STEP_DO, status->state};
+                (struct wanted_detail){report->jobs[i], status->generation, STEP_DO, status->state};
         }
         if (report->wanted[n][STEP_UNDO]) {
-            wants[count++] =
-                (struct want){report->jobs[i], status->generation, STEP_UNDO, status->undo_state};
+            wants[count++] = (struct wanted_detail){report->jobs[i], status->generation, STEP_UNDO,
+                                                    status->undo_state};
         }
     }
     return count;
@@ -229,7 +227,7 @@ static void proceed(void *context)
         report_free(report);
         return;
     }
-    struct want wants[2 * SLICE_JOBS];
+    struct wanted_detail wants[2 * SLICE_JOBS];
     size_t count = list_wants(report, wants);
     if (count > 0) {
         read_details(report, wants, count, PAGE_BYTES_MAX, on_details);
@@ -260,9 +258,8 @@ static void on_errors(void *context, const struct pg_reply *reply)
     }
     CLEANUP(buffer_free) struct buffer errors = {0};
     json_begin_array(&errors, NULL);
-    for (int i = 0; i < PQntuples(reply->results[0]); i++) {
-        struct row row = row_at(reply->results[0], i);
-        struct detail *detail = detail_read(&row);
+    for (int i = 0; i < PQntuples(pg_result(reply, &sql_step_details)); i++) {
+        struct detail *detail = detail_read(pg_result(reply, &sql_step_details), i);
         json_begin_object(&errors, NULL);
         json_put_integer(&errors, "job", report->rejected[i]);
         if (detail) {
@@ -277,14 +274,14 @@ static void on_errors(void *context, const struct pg_reply *reply)
 
 static void read_errors(struct report *report)
 {
-    CLEANUP(memory_release) struct want *wants = memory_zeroed(ERRORS_MAX, sizeof *wants);
+    CLEANUP(memory_release) struct wanted_detail *wants = memory_zeroed(ERRORS_MAX, sizeof *wants);
     size_t count = 0;
     report->rejected = memory_zeroed(ERRORS_MAX, sizeof *report->rejected);
     for (uint32_t job = 0; job < report->row.counts.total && count < ERRORS_MAX; job++) {
         struct job_status status = group_job(report->view->group, job);
         if (status.state == JOB_REJECTED) {
             report->rejected[count] = job;
-            wants[count++] = (struct want){job, status.generation, STEP_DO, JOB_REJECTED};
+            wants[count++] = (struct wanted_detail){job, status.generation, STEP_DO, JOB_REJECTED};
         }
     }
     read_details(report, wants, count, ERRORS_BYTES_MAX, on_errors);

@@ -10,7 +10,7 @@
 #include "json/write.h"
 
 enum {
-    EPISODES_MAX = 20000,
+    HISTORY_ROWS_MAX = 20000,
     READ_TIMEOUT_MS = 30000,
 };
 
@@ -56,11 +56,11 @@ static void add_round(struct trace *trace, struct past_round round)
     add_event(trace, event, EVENT_SETTLED, round.settled_at_us);
 }
 
-static enum event_type ending_of(const struct episode *episode)
+static enum event_type ending_of(const struct history_row *row)
 {
-    switch (episode->state) {
+    switch (row->state) {
     case JOB_FULFILLED:
-        return episode->undo ? EVENT_UNDONE : EVENT_FULFILLED;
+        return row->undo ? EVENT_UNDONE : EVENT_FULFILLED;
     case JOB_REJECTED:
         return EVENT_REJECTED;
     case JOB_CANCELLED:
@@ -70,43 +70,43 @@ static enum event_type ending_of(const struct episode *episode)
     }
 }
 
-static void add_episode(struct trace *trace, const struct episode *episode)
+static void add_history_row(struct trace *trace, const struct history_row *row)
 {
     const struct spec *spec = trace->view->spec;
-    bool read_only = spec_entry_of(spec, episode->job)->read_only;
-    enum effect under_way = episode->undo ? EFFECT_APPLIED : EFFECT_PENDING;
+    bool read_only = spec_entry_of(spec, row->job)->read_only;
+    enum effect under_way = row->undo ? EFFECT_APPLIED : EFFECT_PENDING;
     /* An interrupted attempt is not spent, but it had its number. */
-    bool interrupted = episode->state == JOB_WAITING && episode->failure &&
-                       strcmp(episode->failure, failure_code_name(FAILURE_INTERRUPTED)) == 0;
-    struct group_event event = {.round = episode->round,
-                                .job = episode->job,
+    bool interrupted = row->state == JOB_WAITING && row->failure &&
+                       strcmp(row->failure, failure_code_name(FAILURE_INTERRUPTED)) == 0;
+    struct group_event event = {.round = row->round,
+                                .job = row->job,
                                 .job_count = 1,
-                                .undo = episode->undo,
-                                .target = spec->targets[spec_target_of(spec, episode->job)],
-                                .attempt = episode->attempts + interrupted,
+                                .undo = row->undo,
+                                .target = spec->targets[spec_target_of(spec, row->job)],
+                                .attempt = row->attempts + interrupted,
                                 .effect = read_only ? EFFECT_NONE : under_way};
-    add_event(trace, event, EVENT_STARTED, episode->started_at_us);
-    add_event(trace, event, EVENT_CANCEL_REQUESTED, episode->cancel_requested_at_us);
-    if (episode->state != JOB_RUNNING) {
-        event.effect = read_only ? EFFECT_NONE : episode->effect;
-        event.code = episode->failure;
-        event.sqlstate = episode->sqlstate;
-        add_event(trace, event, ending_of(episode), episode->ended_at_us);
+    add_event(trace, event, EVENT_STARTED, row->started_at_us);
+    add_event(trace, event, EVENT_CANCEL_REQUESTED, row->cancel_requested_at_us);
+    if (row->state != JOB_RUNNING) {
+        event.effect = read_only ? EFFECT_NONE : row->effect;
+        event.code = row->failure;
+        event.sqlstate = row->sqlstate;
+        add_event(trace, event, ending_of(row), row->ended_at_us);
     }
 }
 
 static void add_running(struct trace *trace, const struct live_steps *steps, const uint32_t *jobs,
                         size_t count)
 {
-    struct episode episode = {.round = trace->current.round,
+    struct history_row row = {.round = trace->current.round,
                               .undo = steps->kind == STEP_UNDO,
                               .state = JOB_RUNNING,
                               .attempts = steps->attempt,
                               .started_at_us = steps->started_at_us};
     for (size_t i = 0; i < count && jobs[i] < steps->first + steps->count; i++) {
         if (jobs[i] >= steps->first) {
-            episode.job = jobs[i];
-            add_episode(trace, &episode);
+            row.job = jobs[i];
+            add_history_row(trace, &row);
         }
     }
 }
@@ -191,21 +191,21 @@ static void on_history(void *context, const struct pg_reply *reply)
         trace_free(trace);
         return;
     }
-    const PGresult *rounds = reply->results[0];
-    const PGresult *episodes = reply->results[1];
+    const PGresult *rounds = pg_result(reply, &sql_past_rounds);
+    const PGresult *history = pg_result(reply, &sql_job_history);
     for (int i = 0; i < PQntuples(rounds); i++) {
         add_round(trace, past_round_read(rounds, i));
     }
-    for (int i = 0; i < PQntuples(episodes); i++) {
-        struct episode episode = episode_read(episodes, i);
-        if (episode.round == 0) {
-            episode.round = round_at(trace, rounds, episode.started_at_us);
+    for (int i = 0; i < PQntuples(history); i++) {
+        struct history_row row = history_row_read(history, i);
+        if (row.round == 0) {
+            row.round = round_at(trace, rounds, row.started_at_us);
         }
-        add_episode(trace, &episode);
+        add_history_row(trace, &row);
     }
     put_events(trace);
     json_put_time(&trace->out, "now", timestamp_now_us());
-    json_put_boolean(&trace->out, "events_truncated", PQntuples(episodes) == EPISODES_MAX);
+    json_put_boolean(&trace->out, "events_truncated", PQntuples(history) == HISTORY_ROWS_MAX);
     json_end_object(&trace->out);
     call_succeed(trace->call, &trace->out);
     trace_free(trace);
@@ -229,9 +229,7 @@ void trace_finish(struct call *call, struct group_view *view, struct buffer *rep
     }
 
     struct pg_request *request = pg_request_new();
-    store_past_rounds(request, view->row.id);
-    store_episodes(request, view->row.id, jobs, count, EPISODES_MAX);
-    store_journal_barrier(request, view->row.id);
+    store_history(request, view->row.id, jobs, count, HISTORY_ROWS_MAX);
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_history, trace);
 }

@@ -1,0 +1,27 @@
+-- name: advance_watermark
+SELECT lowest, mark, mark_xid FROM settle.advance_floor(:lowest, :mark, :mark_xid);
+
+-- name: requests_are_committing
+-- Whether some request may be about to commit without a notification.
+SELECT settle.filers_are_committing() AS committing;
+
+-- name: claim_requests
+-- `held` has the ids that the node has already. The last row may overrun `room_bytes`.
+SELECT id, role, method = 'abort' AS is_abort, key, argument,
+    settle.is_unserved(passed_by, passed_at, :wait_ms) AS unserved
+FROM settle.claim_requests(:node, :lowest, :held, :room, :room_bytes, :wait_ms);
+
+-- name: mark_request_handled
+UPDATE settle.request SET handled_at = clock_timestamp(), replayed = :replayed,
+    error_code = :error_code, error_message = :error_message, differs = :differs,
+    argument = CASE WHEN method = 'abort' OR :error_code::text IS NOT NULL THEN argument END
+WHERE id = :id AND handled_at IS NULL;
+
+-- name: pass_request
+-- Leaves a request to the node's peers, with those for its key that come after it.
+SELECT settle.pass_request(:node, :id, :why);
+
+-- name: reconsider_requests
+-- Has the node look again at the requests that it has passed on.
+UPDATE settle.request SET passed_by = array_remove(passed_by, :node)
+WHERE handled_at IS NULL AND passed_by IS NOT NULL AND :node = ANY (passed_by);

@@ -1,0 +1,117 @@
+-- fragment: is_owned
+-- `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows.
+id = :id AND round = :round AND owner + 0 = :owner
+
+-- fragment: set_counts
+waiting = :waiting, running = :running, fulfilled = :fulfilled, rejected = :rejected,
+cancelled = :cancelled, applied = :applied, undone = :undone, unknown = :unknown
+
+-- fragment: set_group_state
+verdict = :verdict, reason_code = :reason_code, reason_job = :reason_job,
+reason_sqlstate = :reason_sqlstate, reason_message = :reason_message, winner = :winner,
+stopped = :stopped, verdict_at = :verdict_at, settled_at = :settled_at
+
+-- fragment: fact_columns
+first, last, kind, generation, state, effect, attempts, losses, cancel_requested, started_at,
+ended_at, cancel_requested_at, command, row_count, columns, rows, notices, replayed, truncated,
+failure, sqlstate, message, detail, hint, backoff_us, resume_at
+
+-- fragment: insert_facts(commit_order)
+-- `changed` is the group's row. The facts get their numbers in the order of the JSON array.
+INSERT INTO settle.outcome (group_id, round, commit_order, {{fact_columns}})
+SELECT :id, (SELECT round FROM changed), {{commit_order}}, {{fact_columns}}
+FROM json_populate_recordset(NULL::settle.outcome, :facts) WHERE EXISTS (SELECT FROM changed)
+
+-- name: write_facts
+WITH changed AS (SELECT round FROM settle.progress WHERE {{is_owned}})
+{{insert_facts(commit_order)}};
+
+-- name: write_progress
+UPDATE settle.progress SET {{set_counts}}, {{set_group_state}}, live = :live
+WHERE {{is_owned}} RETURNING id;
+
+-- fragment: settle_with
+UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false,
+    paused = NULL, tethers = NULL, past_owners = NULL,
+    (fulfilled, rejected, cancelled, applied, undone, unknown, verdict, reason_code, reason_job,
+     reason_sqlstate, reason_message, winner, stopped, verdict_at, settled_at, expires_at) =
+
+-- fragment: expiry
+now() + retain_ms * interval '1 ms'
+
+-- name: settle_group
+{{settle_with}} (
+    :fulfilled, :rejected, :cancelled, :applied, :undone, :unknown, :verdict, :reason_code,
+    :reason_job, :reason_sqlstate, :reason_message, :winner, :stopped, :verdict_at, :settled_at,
+    {{expiry}})
+WHERE {{is_owned}} RETURNING id;
+
+-- name: settle_groups
+-- Not a join: its plan, made while the table was small, could read the whole table.
+{{settle_with}} (
+    SELECT (:fulfilled::int[])[i], (:rejected::int[])[i], (:cancelled::int[])[i],
+        (:applied::int[])[i], (:undone::int[])[i], (:unknown::int[])[i], (:verdict::text[])[i],
+        (:reason_code::text[])[i], (:reason_job::int[])[i], (:reason_sqlstate::text[])[i],
+        (:reason_message::text[])[i], (:winner::int[])[i], (:stopped::bool[])[i],
+        (:verdict_at::timestamptz[])[i], (:settled_at::timestamptz[])[i], {{expiry}}
+    FROM (SELECT array_position(:id::uuid[], id) AS i OFFSET 0) placed)
+WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)]
+    AND owner + 0 = (:owner::bigint[])[1] RETURNING id;
+
+-- fragment: deferral_end
+clock_timestamp() + interval '10 s'
+
+-- fragment: crashes_when_unreadable
+-- With this many crashes a group is not adopted even at its deadline: see settle.adopt.
+6
+
+-- name: release_group
+-- A group that has had an owner is past its start, even if the clock has been set back since.
+UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN :deferred THEN live END,
+    due = NOT :deferred, rests_until = CASE WHEN :deferred THEN {{deferral_end}} END,
+    start_at = least(start_at, now()),
+    paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
+    crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END
+WHERE id = :id AND owner + 0 = :owner RETURNING id, {{notify_peers}};
+
+-- fragment: deferrals_ended_max
+1000
+
+-- name: end_long_deferrals
+-- Ends the deferrals that the home's clock has lengthened by going back.
+UPDATE settle.progress SET due = true, rests_until = NULL WHERE id = ANY (ARRAY(
+    SELECT id FROM settle.progress WHERE rests_until > (SELECT {{deferral_end}})
+    ORDER BY rests_until LIMIT {{deferrals_ended_max}} FOR UPDATE SKIP LOCKED));
+
+-- fragment: is_settled_as_read
+id = :id AND round = :round AND settled_at IS NOT NULL AND unknown = :unknown_before AND NOT pruning
+
+-- name: begin_next_round
+-- Its facts only start steps afresh, and may be half a million: too many to send as JSON.
+WITH ended AS (SELECT * FROM settle.progress WHERE {{is_settled_as_read}} FOR UPDATE),
+kept AS (
+    INSERT INTO settle.past_round
+    SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),
+changed AS (
+    UPDATE settle.progress SET {{set_counts}}, {{set_group_state}}, round = round + 1,
+        start_at = greatest(:run_at, now()), due = greatest(:run_at, now()) = now(),
+        stop_at = greatest(:run_at, now()) + :deadline_ms::bigint * interval '1 ms',
+        expires_at = NULL, abort_code = NULL, abort_message = NULL, crashes = 0
+    WHERE id = (SELECT id FROM ended) RETURNING round),
+facts AS (
+    INSERT INTO settle.outcome (group_id, round, first, last, generation, kind, effect, state,
+                                attempts, losses, cancel_requested, replayed, truncated)
+    SELECT :id, round, unnest(:firsts::int[]), unnest(:lasts::int[]), unnest(:generations::int[]),
+        unnest(:kinds::text[]::"char"[]), unnest(:effects::text[]), 'waiting', 0, 0, false, false,
+        false
+    FROM changed)
+SELECT :id AS id, {{notify_peers}} FROM changed;
+
+-- name: resolve_jobs
+-- Retention starts over, or a group that was kept for its unknown effects would go at once. A job
+-- that is resolved as applied takes its place among the commits now, in a term of its own.
+WITH changed AS (
+    UPDATE settle.progress SET {{set_counts}}, term = term + 1, expires_at = {{expiry}}
+    WHERE {{is_settled_as_read}} RETURNING round, term),
+facts AS ({{insert_facts((SELECT term::bigint << 32 FROM changed))}})
+SELECT :id AS id FROM changed;
