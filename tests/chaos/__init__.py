@@ -1,4 +1,4 @@
-"""Real daemons and servers under random faults, with every report held against the data.
+"""Real daemons and servers under random faults, with every report compared with the data.
 
     workload  makes groups, and says what each job writes
     clients   submit, abort, retry and undo them, and collect what was reported

@@ -1,4 +1,4 @@
-"""Holds what clients were told against the rows that the jobs wrote.
+"""Compares what clients were told with the rows that the jobs wrote.
 
 Each check yields violations as (kind, text). The kinds:
     doubled  an effect is there more often than it may be
@@ -160,7 +160,7 @@ def _events(work, seen, histories):
 
 
 def _exit_status(work, seen, histories):
-    """5 claims nothing."""
+    """The exit status 5 says that the outcome is not known, so it is never false."""
     done = seen.report["verdict"] == "fulfilled" and all(histories)
     if seen.exit_status not in (None, 5, 0 if done else 3 if any(histories) else 1):
         yield "false", f"the command exited with {seen.exit_status}"
@@ -238,7 +238,7 @@ def _in_turn(work, seen, histories):
 
 
 def check_afterwards(last_read, key_claims, acts):
-    """Nothing has changed since the groups settled, and each job key's row has one author.
+    """Nothing has changed since the groups settled, and one job wrote each job key's row.
 
     `last_read` has the rows of jobs without keys as they were last checked; `key_claims` has
     (target, family, name) once for each job that was reported applied and not replayed.

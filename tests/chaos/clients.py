@@ -1,4 +1,4 @@
-"""A client as the protocol asks for one: after any trouble it sends the same request again."""
+"""Clients that send the same request again after any failure, as the protocol asks."""
 
 import contextlib
 import hashlib
