@@ -12,6 +12,7 @@
 #include "runner/target.h"
 #include "store/activity.h"
 #include "store/group_row.h"
+#include "store/snapshot.sql.h"
 #include "json/write.h"
 
 /* What backends wait for is a nicety, so a slow target is not waited for. */
@@ -239,11 +240,13 @@ void activity_finish(struct call *call, struct buffer *info)
         pg_array_add(&configured, pg_text(settings->queues[i].name));
     }
     struct pg_request *request = pg_request_new();
+    pg_request_query(request, SQL(begin_snapshot));
     pg_request_query(request, SQL(live_nodes));
     pg_request_query(request, SQL(queue_loads, .submitter = pg_text(owner),
                                   .configured = pg_array(&configured)));
     pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(owner)));
     pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(owner)));
+    pg_request_query(request, SQL(end_snapshot));
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_read, activity);
 }

@@ -106,3 +106,15 @@ def test_a_watch_is_answered_though_a_peer_is_frozen_and_ignores_stray_notificat
         db.sql("SELECT pg_notify('settle_events', %s)", payload)
     daemon.client().submit(group("g"))
     assert [watcher.next_event().event for _ in range(3)] == ["accepted", "verdict", "settled"]
+
+
+def test_activity_shows_the_home_as_of_one_moment(settle, db):
+    with db.connect() as holder, holder.transaction():
+        holder.execute("LOCK settle.queue")
+        info = settle.send("info", activity=True)
+        wait_until(lambda: db.sql("SELECT 1 FROM pg_stat_activity WHERE wait_event_type = 'Lock'"
+                                  " AND datname = current_database() AND query ~ 'oldest_at'"),
+                   "the read to get from the nodes to the queues")
+        holder.execute("INSERT INTO settle.queue (name, paused) VALUES ('late', true)")
+    assert settle.receive(info).queues == []
+    assert [queue.name for queue in settle.info(activity=True).queues] == ["late"]
