@@ -7,6 +7,7 @@
 #include "calls/report/queue_json.h"
 #include "calls/report/report.h"
 #include "protocol/live_json.h"
+#include "protocol/report_json.h"
 #include "runner/live.h"
 #include "runner/ownership.h"
 #include "runner/target.h"
@@ -56,11 +57,9 @@ static void activity_free(struct activity *activity)
 
 static void put_attempt(struct buffer *out, const struct running_attempt *attempt)
 {
-    CLEANUP(memory_release)
-    char *id = memory_format("%s/%u", attempt->correlation_id, attempt->steps.first);
     json_begin_object(out, NULL);
     json_put_string(out, "key", attempt->key);
-    json_put_string(out, "correlation_id", id);
+    report_put_correlation_id(out, attempt->correlation_id, attempt->steps.first);
     json_put_string(out, "queue", attempt->queue);
     live_put_steps(out, &attempt->steps);
     json_put_string(out, "wait_event", attempt->wait.event);
@@ -226,27 +225,49 @@ static void on_read(void *context, const struct pg_reply *reply)
     count_answer(activity);
 }
 
+static void ask_for_queue_loads(struct pg_request *request, const struct engine_settings *settings,
+                                const char *submitter)
+{
+    CLEANUP(buffer_free) struct buffer configured = {0};
+    for (size_t i = 0; i < settings->queue_count; i++) {
+        pg_array_add(&configured, pg_text(settings->queues[i].name));
+    }
+    pg_request_query(request, SQL(queue_loads, .submitter = pg_text(submitter),
+                                  .configured = pg_array(&configured)));
+}
+
 void activity_finish(struct call *call, struct buffer *info)
 {
-    const struct engine_settings *settings = &call->home->settings;
-    const char *owner = call->request->admin ? NULL : call->request->user;
+    const char *submitter = call->request->admin ? NULL : call->request->user;
     struct activity *activity = memory_zeroed(1, sizeof *activity);
     activity->call = call;
     activity->out = *info;
     *info = (struct buffer){0};
 
-    CLEANUP(buffer_free) struct buffer configured = {0};
-    for (size_t i = 0; i < settings->queue_count; i++) {
-        pg_array_add(&configured, pg_text(settings->queues[i].name));
-    }
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(begin_snapshot));
     pg_request_query(request, SQL(live_nodes));
-    pg_request_query(request, SQL(queue_loads, .submitter = pg_text(owner),
-                                  .configured = pg_array(&configured)));
-    pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(owner)));
-    pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(owner)));
+    ask_for_queue_loads(request, &call->home->settings, submitter);
+    pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(submitter)));
+    pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(end_snapshot));
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_read, activity);
+}
+
+static void on_queues_read(void *context, const struct pg_reply *reply)
+{
+    struct call *call = context;
+    if (call_check(call, reply)) {
+        call->queue_loads = pg_result(reply, &sql_queue_loads);
+        call_succeed(call, &(struct buffer){0});
+    }
+}
+
+void activity_read_queues(struct call *call)
+{
+    struct pg_request *request = pg_request_new();
+    ask_for_queue_loads(request, &call->home->settings, NULL);
+    pg_request_set_timeout(request, READ_TIMEOUT_MS);
+    pg_pool_send(call->home->reads, request, on_queues_read, call);
 }

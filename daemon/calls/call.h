@@ -32,6 +32,7 @@ struct call {
     struct call_wait wait;
     struct disconnect_guard *guard;
     struct unanswered_accepts *unanswered; /* of a submit that is begun again; see submit.c */
+    const PGresult *queue_loads;           /* only while a request for `queue_stats` is answered */
 
     call_found *found;
     write_done *written;

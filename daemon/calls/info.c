@@ -48,9 +48,13 @@ void info_begin(struct call *call)
 {
     const struct home *home = call->home;
     const struct node *node = home_node(home);
-    if (call->request->activity && !node) {
+    if ((call->request->activity || call->request->queue_stats) && !node) {
         call_refuse(call, ERROR_UNAVAILABLE, "the database is out of reach: %s",
                     home->last_error.message);
+        return;
+    }
+    if (call->request->queue_stats) {
+        activity_read_queues(call);
         return;
     }
     struct buffer out = {0};

@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "calls/call.h"
 #include "engine/state.h"
+#include "runner/queues.h"
 #include "runner/target.h"
+#include "store/activity.h"
 
 bool engine_check_settings(const struct engine_settings *settings, struct error *error)
 {
@@ -170,9 +173,21 @@ bool engine_target_stats(const struct engine *engine, size_t index, struct targe
         if (target->configured && index-- == 0) {
             struct executor_status status = target_status(target);
             *stats = (struct target_stats){target->name, target->connections, status.connections,
-                                           status.busy, target_shown_error(target)};
+                                           status.busy, target_shown_error(target) != NULL};
             return true;
         }
     }
     return false;
+}
+
+bool engine_queue_stats(const struct call *call, size_t index, struct queue_stats *stats)
+{
+    if (index >= (size_t)PQntuples(call->queue_loads)) {
+        return false;
+    }
+    struct queue_load load = queue_load_read(call->queue_loads, (int)index);
+    bool paused = queues_state(call->runner, load.name).paused;
+    *stats = (struct queue_stats){load.name,    paused,       load.groups,
+                                  load.waiting, load.running, load.oldest_at_us};
+    return true;
 }

@@ -53,7 +53,16 @@ struct target_stats {
     uint32_t size;
     uint32_t connections;
     uint32_t busy;
-    const char *trouble; /* or NULL */
+    bool down; /* it is known to be out of reach */
+};
+
+/* On all daemons together. */
+struct queue_stats {
+    const char *name;
+    bool paused;
+    int64_t groups;           /* unsettled */
+    int64_t waiting, running; /* jobs */
+    int64_t oldest_at_us;     /* 0: no group is due */
 };
 
 /* Exactly one of `error` and `result` is set. The callback may take the result's text. */
@@ -83,3 +92,5 @@ void engine_set_watching(struct engine *engine, bool watching);
 struct engine_stats engine_stats(const struct engine *engine);
 /* False when `index` is past the last target. The strings last until the loop runs on. */
 bool engine_target_stats(const struct engine *engine, size_t index, struct target_stats *stats);
+/* The same for queues, inside the answer to an `info` that asked for `queue_stats`. */
+bool engine_queue_stats(const struct call *call, size_t index, struct queue_stats *stats);

@@ -113,7 +113,8 @@ struct request {
     struct list_filter filter;
     const char *target; /* move */
     bool force;
-    bool activity; /* info */
+    bool activity;    /* info */
+    bool queue_stats; /* info, never from a client: the answer is only engine_queue_stats */
 };
 
 /* With the defaults: until settled, no timeout, the first page. */

@@ -44,7 +44,7 @@ static void reply(struct evhttp_request *request, int status, const char *type, 
     evhttp_send_reply(request, status, NULL, NULL);
 }
 
-static void answer_scrapes(struct metrics_endpoint *endpoint, struct json queues)
+static void answer_scrapes(struct metrics_endpoint *endpoint, const struct call *queues)
 {
     CLEANUP(buffer_free) struct buffer text = {0};
 
@@ -57,19 +57,20 @@ static void answer_scrapes(struct metrics_endpoint *endpoint, struct json queues
     timer_stop(endpoint->home_timeout);
 }
 
-static void on_activity(void *context, const struct error *error, struct buffer *result)
+static void on_queues(void *context, const struct error *error, struct buffer *result)
 {
     struct metrics_endpoint *endpoint = context;
+    (void)result;
 
+    answer_scrapes(endpoint, error ? NULL : endpoint->question);
     endpoint->question = NULL;
-    answer_scrapes(endpoint, json_member(json_trusted(error ? NULL : result->data), "queues"));
 }
 
 /* Answers without the queues' gauges, as the other metrics matter most when the home is slow. The
  * question stays open, so that later scrapes do not pile more of them on the home. */
 static void on_home_timeout(void *endpoint)
 {
-    answer_scrapes(endpoint, (struct json){0});
+    answer_scrapes(endpoint, NULL);
 }
 
 static void on_metrics(struct evhttp_request *http_request, void *context)
@@ -80,14 +81,12 @@ static void on_metrics(struct evhttp_request *http_request, void *context)
     if (endpoint->waiting_count == 1) {
         timer_set_ms(endpoint->home_timeout, HOME_TIMEOUT_MS);
     } else if (endpoint->waiting_count == CONNECTIONS_MAX) {
-        answer_scrapes(endpoint, (struct json){0});
+        answer_scrapes(endpoint, NULL);
     }
     if (endpoint->question == NULL) {
         struct request *request = request_new(METHOD_INFO);
-        request->user = "metrics";
-        request->admin = true;
-        request->activity = true;
-        endpoint->question = engine_call(endpoint->all->engine, request, on_activity, endpoint);
+        request->queue_stats = true;
+        endpoint->question = engine_call(endpoint->all->engine, request, on_queues, endpoint);
     }
 }
 

@@ -42,7 +42,7 @@ static void write_targets(const struct engine *engine, struct buffer *out)
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         exposition_family(out, families[i].name, "gauge", families[i].help);
         for (size_t target = 0; engine_target_stats(engine, target, &stats); target++) {
-            double values[] = {stats.trouble == NULL, stats.size, stats.connections, stats.busy};
+            double values[] = {!stats.down, stats.size, stats.connections, stats.busy};
             exposition_sample(out, families[i].name, &(struct label){"target", stats.name}, 1,
                               values[i]);
         }

@@ -203,45 +203,33 @@ void metrics_count(struct metrics *metrics, const struct group_event *event)
     }
 }
 
-static double number_in(struct json row, const char *name)
+static void add_gauges(struct metrics *metrics, const struct queue_stats *stats)
 {
-    double number;
-    return json_double(json_member(row, name), &number) ? number : 0;
-}
+    double *values = queue_named(metrics, stats->name)->values;
+    double age_s = (double)(timestamp_now_us() - stats->oldest_at_us) / US_PER_SECOND;
 
-static void add_gauges(struct metrics *metrics, struct json row)
-{
-    CLEANUP(arena_free) struct arena arena = {0};
-    const char *name = json_string(json_member(row, "name"), &arena);
-    const char *oldest = json_string(json_member(row, "oldest_at"), &arena);
-    double *values = queue_named(metrics, name != NULL ? name : OTHER_QUEUES)->values;
-    int64_t oldest_us;
-    struct error error;
-
-    values[QUEUE_GROUPS] += number_in(row, "groups");
-    values[QUEUE_WAITING] += number_in(row, "waiting");
-    values[QUEUE_RUNNING] += number_in(row, "running");
-    if (json_is_true(json_member(row, "paused"))) {
+    values[QUEUE_GROUPS] += (double)stats->groups;
+    values[QUEUE_WAITING] += (double)stats->waiting;
+    values[QUEUE_RUNNING] += (double)stats->running;
+    if (stats->paused) {
         values[QUEUE_PAUSED] = 1;
     }
-    if (oldest != NULL && timestamp_parse(oldest, &oldest_us, &error)) {
-        double age_s = (double)(timestamp_now_us() - oldest_us) / US_PER_SECOND;
-        values[QUEUE_OLDEST] = age_s > values[QUEUE_OLDEST] ? age_s : values[QUEUE_OLDEST];
+    if (stats->oldest_at_us != 0 && age_s > values[QUEUE_OLDEST]) {
+        values[QUEUE_OLDEST] = age_s;
     }
 }
 
-static void set_gauges(struct metrics *metrics, struct json queues)
+static void set_gauges(struct metrics *metrics, const struct call *queues)
 {
-    struct json_cursor cursor = json_open(queues);
-    struct json row;
+    struct queue_stats stats;
 
     for (size_t i = 0; i < metrics->queue_count; i++) {
         for (size_t gauge = FIRST_GAUGE; gauge < SERIES_COUNT; gauge++) {
             metrics->queues[i]->values[gauge] = 0;
         }
     }
-    while (json_next_item(&cursor, &row)) {
-        add_gauges(metrics, row);
+    for (size_t i = 0; engine_queue_stats(queues, i, &stats); i++) {
+        add_gauges(metrics, &stats);
     }
 }
 
@@ -286,11 +274,13 @@ static void write_alerts(const struct metrics *metrics, struct buffer *out)
     }
 }
 
-void metrics_write(struct metrics *metrics, struct json queues, struct buffer *out)
+void metrics_write(struct metrics *metrics, const struct call *queues, struct buffer *out)
 {
-    size_t count = json_type_of(queues) == JSON_ARRAY ? SERIES_COUNT : FIRST_GAUGE;
+    size_t count = queues != NULL ? SERIES_COUNT : FIRST_GAUGE;
 
-    set_gauges(metrics, queues);
+    if (queues != NULL) {
+        set_gauges(metrics, queues);
+    }
     for (size_t which = 0; which < count; which++) {
         write_series(metrics, which, out);
     }

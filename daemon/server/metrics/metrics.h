@@ -3,8 +3,7 @@
 #pragma once
 
 #include "base/buffer.h"
-#include "model/event.h"
-#include "json/read.h"
+#include "engine/engine.h"
 
 enum {
     METRICS_QUEUES_MAX = 100
@@ -15,5 +14,5 @@ struct metrics;
 struct metrics *metrics_new(void);
 void metrics_free(struct metrics *metrics);
 void metrics_count(struct metrics *metrics, const struct group_event *event);
-/* `queues` is that member of `info`. If it is absent, so are the gauges. */
-void metrics_write(struct metrics *metrics, struct json queues, struct buffer *out);
+/* `queues` is a call for engine_queue_stats; or NULL, which leaves the gauges out. */
+void metrics_write(struct metrics *metrics, const struct call *queues, struct buffer *out);
