@@ -217,7 +217,7 @@ static void send_rows(struct run *run, struct held_rows *held)
         buffer_add_format(&sql, "%s $%d", i > 0 ? "," : "", i + 1);
         formats[i] = 1;
     }
-    pg_send_prepare(connection, "", sql.data, count, held->types,
+    pg_send_prepare(connection, sql.data, count, held->types,
                     (struct pg_listener){on_prepared, run, held->step});
     const char *at = held->cells.data;
     for (uint32_t row = 0; row < held->row_count; row++) {
@@ -227,7 +227,7 @@ static void send_rows(struct run *run, struct held_rows *held)
             values[i] = lengths[i] < 0 ? NULL : at;
             at += lengths[i] < 0 ? 0 : lengths[i];
         }
-        pg_send_prepared(connection, "", &(struct pg_values){count, values, lengths, formats},
+        pg_send_prepared(connection, &(struct pg_values){count, values, lengths, formats},
                          (struct pg_listener){on_converted, run, held->step});
     }
     run->capture.kept_bytes -= held->cells.length;

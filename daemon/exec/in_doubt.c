@@ -1,6 +1,5 @@
 /* Finds out what became of a run whose connection was lost. If its COMMIT is in doubt, this ends
  * the backend, waits until it is gone, and only then reads the journal. */
-#include <stdlib.h>
 #include <string.h>
 
 #include "base/backoff.h"
@@ -18,41 +17,17 @@ enum {
     RETRY_MAX_MS = 500,
 };
 
-typedef void run_reply(struct run *run, const struct pg_reply *reply);
-
-/* A request may outlast its run, since the admin pool outlasts the executor. */
-struct question {
-    struct run *run;
-    run_reply *answer;
-};
-
-static void on_reply(void *context, const struct pg_reply *reply)
+static void ask(struct run *run, struct pg_pool *pool, struct pg_request *request, pg_done *done)
 {
-    CLEANUP(memory_release) struct question *question = context;
-    if (question->run) {
-        question->run->doubt.question = NULL;
-        question->answer(question->run, reply);
-    }
+    INVARIANT(!run->doubt.request);
+    run->doubt.request = request;
+    pg_pool_send(pool, request, done, run);
 }
 
-static void ask(struct run *run, struct pg_pool *pool, struct pg_request *request,
-                run_reply *answer)
+static void on_same_server(void *context, const struct pg_reply *reply)
 {
-    INVARIANT(!run->doubt.question);
-    run->doubt.question = memory_zeroed(1, sizeof *run->doubt.question);
-    *run->doubt.question = (struct question){run, answer};
-    pg_pool_send(pool, request, on_reply, run->doubt.question);
-}
-
-void in_doubt_abandon(struct run *run)
-{
-    if (run->doubt.question) {
-        run->doubt.question->run = NULL;
-    }
-}
-
-static void on_same_server(struct run *run, const struct pg_reply *reply)
-{
+    struct run *run = context;
+    run->doubt.request = NULL;
     struct executor *executor = run->executor;
     run->ending.own_backend_lost =
         reply->status == PG_OK && PQntuples(pg_result(reply, &sql_is_same_server)) > 0;
@@ -101,8 +76,10 @@ static void give_up_node(struct run *run)
     executor_retire(run->executor);
 }
 
-static void on_journal(struct run *run, const struct pg_reply *reply)
+static void on_journal(void *context, const struct pg_reply *reply)
 {
+    struct run *run = context;
+    run->doubt.request = NULL;
     if (reply->status != PG_OK) {
         retry_later(run, reply);
         return;
@@ -142,8 +119,10 @@ static void read_journal(struct run *run)
     ask(run, run->executor->options.admin, request, on_journal);
 }
 
-static void on_terminated(struct run *run, const struct pg_reply *reply)
+static void on_terminated(void *context, const struct pg_reply *reply)
 {
+    struct run *run = context;
+    run->doubt.request = NULL;
     if (reply->status == PG_OK && PQntuples(pg_result(reply, &sql_terminate_if_there)) == 0) {
         read_journal(run);
     } else {

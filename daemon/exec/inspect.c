@@ -26,9 +26,9 @@ void inspect_prepare(struct run *run, uint32_t step, pg_answer *described)
     struct pg_connection *connection = run->slot->connection;
     CLEANUP(arena_free) struct arena arena = {0};
     session_send_settings(run, entry, step, true);
-    pg_send_prepare(connection, "", statement_to_send(run_statement(run, entry)->sql, &arena), 0,
-                    NULL, (struct pg_listener){on_prepared, run, step});
-    pg_send_describe(connection, "", (struct pg_listener){described, run, step});
+    pg_send_prepare(connection, statement_to_send(run_statement(run, entry)->sql, &arena), 0, NULL,
+                    (struct pg_listener){on_prepared, run, step});
+    pg_send_describe(connection, (struct pg_listener){described, run, step});
 }
 
 bool inspect_check_parameters(struct run *run, const PGresult *description)

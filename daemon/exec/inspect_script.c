@@ -114,7 +114,7 @@ static void send_window(struct run *run)
     }
     if (state->sent_count > 0) {
         buffer_add_string(&state->text, "SELECT");
-        pg_send_prepare(connection, "", state->text.data, 0, NULL,
+        pg_send_prepare(connection, state->text.data, 0, NULL,
                         (struct pg_listener){on_parsed, run, 0});
     } else if (finding == SCRIPT_END && state->refused) {
         refuse(run, state->refused);

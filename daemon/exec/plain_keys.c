@@ -117,8 +117,7 @@ void plain_keys_claim(struct run *run)
     struct pg_connection *connection = run->slot->connection;
     run_send(run, "SAVEPOINT settle_types", NO_STEP);
     session_send_settings(run, entry, 0, true);
-    pg_send_prepare(connection, "", entry->run.sql, 0, NULL,
-                    (struct pg_listener){on_prepared, run, 0});
-    pg_send_describe(connection, "", (struct pg_listener){inspect_keep_description, run, 0});
+    pg_send_prepare(connection, entry->run.sql, 0, NULL, (struct pg_listener){on_prepared, run, 0});
+    pg_send_describe(connection, (struct pg_listener){inspect_keep_description, run, 0});
     run_end_flight(run, ask_for_plain_values);
 }

@@ -50,8 +50,8 @@ bool repeat_prepare(struct run *run, const struct entry *entry, uint32_t step, i
     CLEANUP(memory_release) Oid *types = memory_zeroed((size_t)param_count + 1, sizeof *types);
     types[param_count] = run->slot->identity_type;
     CLEANUP(arena_free) struct arena arena = {0};
-    pg_send_prepare(connection, "", statement_to_send(statement->sql, &arena), param_count + 1,
-                    types, (struct pg_listener){run_on_answer, run, step});
+    pg_send_prepare(connection, statement_to_send(statement->sql, &arena), param_count + 1, types,
+                    (struct pg_listener){run_on_answer, run, step});
     run->cursor.repeated = entry;
     run->cursor.repeated_number = pg_connection_unnamed_count(connection);
     return true;

@@ -44,7 +44,7 @@ void run_clear_steps(struct run *run)
 void run_free(struct run *run)
 {
     DL_DELETE(run->executor->runs, run);
-    in_doubt_abandon(run);
+    pg_request_abandon(run->doubt.request);
     timer_free(run->timer);
     run_clear_steps(run);
     session_use_free(&run->use);

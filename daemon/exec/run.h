@@ -60,9 +60,9 @@ struct non_transactional {
 };
 
 struct doubt {
-    bool commit_answered; /* so the backend need not be ended before the journal is read */
-    bool found_duplicate; /* the journal already has a row for one of the steps */
-    struct question *question;
+    bool commit_answered;       /* so the backend need not be ended before the journal is read */
+    bool found_duplicate;       /* the journal already has a row for one of the steps */
+    struct pg_request *request; /* that is out */
     int64_t retry_ms;
     bool failure_logged;
 };
@@ -182,5 +182,3 @@ void interrupt_enforce(struct run *run);
 /* in_doubt.c */
 /* Finds out whether the backend ended alone or with its server, then reports the run. */
 void in_doubt_find_cause(struct run *run);
-/* Lets go of a request that is still out. */
-void in_doubt_abandon(struct run *run);

@@ -112,7 +112,7 @@ static void send_statement(struct run *run, struct script_run *state)
         run_send(run, "SAVEPOINT settle_script", state->step);
     }
     if (piece->rows) {
-        pg_send_prepare(connection, "", state->text.data, 0, NULL,
+        pg_send_prepare(connection, state->text.data, 0, NULL,
                         (struct pg_listener){on_copy_parsed, run, state->step});
         run_end_flight(run, send_rows);
         return;

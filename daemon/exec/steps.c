@@ -69,7 +69,7 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
                                    .row_by_row = true};
     values->binary_result = run->exact.asked_binary = exact_rows_need_binary(run, entry);
     if (prepared) {
-        pg_send_prepared(connection, "", values, listener);
+        pg_send_prepared(connection, values, listener);
     } else if (statement->script) {
         script_begin(run, step);
     } else {

@@ -136,13 +136,13 @@ void pg_send_query(struct pg_connection *connection, struct pg_statement stateme
 /* The query is parsed and planned afresh, and leaves no named statement in the session. */
 void pg_send_query_unnamed(struct pg_connection *connection, struct pg_statement statement,
                            struct pg_listener listener);
-/* `types` has the oids of the first `type_count` parameters; the server infers those that are 0. */
-void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     int type_count, const Oid *types, struct pg_listener listener);
-void pg_send_prepared(struct pg_connection *connection, const char *name,
-                      const struct pg_values *values, struct pg_listener listener);
-void pg_send_describe(struct pg_connection *connection, const char *name,
+/* These three prepare, run and describe the unnamed statement. `types` has the oids of the first
+ * `type_count` parameters; the server infers those that are 0. */
+void pg_send_prepare(struct pg_connection *connection, const char *sql, int type_count,
+                     const Oid *types, struct pg_listener listener);
+void pg_send_prepared(struct pg_connection *connection, const struct pg_values *values,
                       struct pg_listener listener);
+void pg_send_describe(struct pg_connection *connection, struct pg_listener listener);
 /* A COPY FROM STDIN with its rows, which the caller keeps alive. It must be alone in its flight.
  * `sql` goes as a simple query, so the caller must know that it is one statement. */
 void pg_send_copy(struct pg_connection *connection, const char *sql, const char *rows,

@@ -8,11 +8,13 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/word.h"
 
 /* libpq has no call that merges a conninfo with its service file. A connect that is bound to fail
  * on one option does the merging, checks the options before that one, and touches no network. */
 #define BAD_ON_PURPOSE "settle-reads-the-options"
 
+/* The options that conninfo_write chooses itself. */
 static const char *const replaced[] = {"host",
                                        "hostaddr",
                                        "port",
@@ -33,7 +35,7 @@ static const char server_defaults[] =
 
 static const char pinned_for_all[] = " -c idle_session_timeout=0 -c exit_on_error=off";
 
-/* setup.c has more. */
+/* The query set_up_own_session has more. */
 static const char pinned_for_own_statements[] =
     " -c default_transaction_isolation=read\\ committed -c statement_timeout=0 -c lock_timeout=0"
     " -c IntervalStyle=postgres -c extra_float_digits=1 -c bytea_output=hex -c array_nulls=on"
@@ -236,16 +238,6 @@ static void write_option(struct buffer *out, const char *keyword, const char *va
     buffer_add_char(out, '\'');
 }
 
-static bool is_replaced(const char *keyword)
-{
-    for (size_t i = 0; i < COUNT_OF(replaced); i++) {
-        if (strcmp(keyword, replaced[i]) == 0) {
-            return true;
-        }
-    }
-    return false;
-}
-
 /* Of two settings with one name the later wins. */
 static void write_settings(struct buffer *out, const struct conninfo *conninfo,
                            const struct conninfo_choice *choice)
@@ -288,7 +280,7 @@ void conninfo_write(struct buffer *out, const struct conninfo *conninfo,
 {
     buffer_add_string(out, client_defaults);
     for (const PQconninfoOption *each = conninfo->options; each->keyword; each++) {
-        if (each->val && !is_replaced(each->keyword)) {
+        if (each->val && word_find(replaced, COUNT_OF(replaced), each->keyword) < 0) {
             write_option(out, each->keyword, each->val);
         }
     }

@@ -105,9 +105,9 @@ struct pg_connection {
     uint64_t prepared_serial;
     uint64_t unnamed_count;
 
-    int64_t quiet_ms; /* since it last sent or heard anything */
-    struct liveness_check *liveness_check;
-    bool seemed_deaf; /* the last check found the backend waiting for us */
+    int64_t quiet_ms;                  /* since it last sent or heard anything */
+    struct pg_request *liveness_check; /* that is out */
+    bool seemed_deaf;                  /* the last check found the backend waiting for us */
 
     struct pg_connection *prev, *next;
 };

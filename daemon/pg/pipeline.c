@@ -83,18 +83,17 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
     expect(connection, queued, (struct command){.listener = listener});
 }
 
-void pg_send_prepare(struct pg_connection *connection, const char *name, const char *sql,
-                     int type_count, const Oid *types, struct pg_listener listener)
+void pg_send_prepare(struct pg_connection *connection, const char *sql, int type_count,
+                     const Oid *types, struct pg_listener listener)
 {
-    connection->unnamed_count += name[0] == '\0';
+    connection->unnamed_count++;
     note_sent(connection, strlen(sql));
-    int queued =
-        can_send(connection) && PQsendPrepare(connection->pq, name, sql, type_count, types);
+    int queued = can_send(connection) && PQsendPrepare(connection->pq, "", sql, type_count, types);
     expect(connection, queued, (struct command){.listener = listener});
 }
 
-void pg_send_prepared(struct pg_connection *connection, const char *name,
-                      const struct pg_values *values, struct pg_listener listener)
+static void send_prepared(struct pg_connection *connection, const char *name,
+                          const struct pg_values *values, struct pg_listener listener)
 {
     values = values ? values : &no_values;
     note_sent(connection, pg_values_size(values));
@@ -104,10 +103,15 @@ void pg_send_prepared(struct pg_connection *connection, const char *name,
     expect(connection, queued, (struct command){.listener = listener});
 }
 
-void pg_send_describe(struct pg_connection *connection, const char *name,
+void pg_send_prepared(struct pg_connection *connection, const struct pg_values *values,
                       struct pg_listener listener)
 {
-    int queued = can_send(connection) && PQsendDescribePrepared(connection->pq, name);
+    send_prepared(connection, "", values, listener);
+}
+
+void pg_send_describe(struct pg_connection *connection, struct pg_listener listener)
+{
+    int queued = can_send(connection) && PQsendDescribePrepared(connection->pq, "");
     expect(connection, queued, (struct command){.listener = listener});
 }
 
@@ -160,7 +164,7 @@ void pipeline_send_static(struct pg_connection *connection, const char *sql,
         command.listener.row_by_row = false;
         expect(connection, queued, command);
     }
-    pg_send_prepared(connection, prepared->name, values, listener);
+    send_prepared(connection, prepared->name, values, listener);
 }
 
 void pg_send_command(struct pg_connection *connection, const char *command,

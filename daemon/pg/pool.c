@@ -385,6 +385,13 @@ void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *don
     start_waiting(pool);
 }
 
+void pg_request_abandon(struct pg_request *request)
+{
+    if (request) {
+        request->done = NULL;
+    }
+}
+
 void pg_pool_keep_warm(struct pg_pool *pool, bool warm)
 {
     pool->warm = warm;

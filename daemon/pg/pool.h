@@ -92,6 +92,8 @@ struct pg_pool *pg_pool_new(struct pg_server *server, const struct pg_pool_optio
 void pg_pool_free(struct pg_pool *pool);
 /* Takes the request. Requests start in order; `done` may be NULL. */
 void pg_pool_send(struct pg_pool *pool, struct pg_request *request, pg_done *done, void *context);
+/* For a request that is sent and not yet answered: its `done` will not be called. Accepts NULL. */
+void pg_request_abandon(struct pg_request *request);
 /* While `warm`, one connection stays open unless the cap needs its room. Each call with true opens
  * one if there is none and room is to spare. */
 void pg_pool_keep_warm(struct pg_pool *pool, bool warm);

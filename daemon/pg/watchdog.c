@@ -1,13 +1,6 @@
 /* Tells a long statement from a dead connection, by asking the server about the silent backend. */
-#include <stdlib.h>
-
-#include "base/memory.h"
 #include "pg/connection.sql.h"
 #include "pg/internal.h"
-
-struct liveness_check {
-    struct pg_connection *connection; /* NULL once the answer is of no use */
-};
 
 static void declare_lost(struct pg_connection *connection, const char *finding)
 {
@@ -18,11 +11,7 @@ static void declare_lost(struct pg_connection *connection, const char *finding)
 
 static void on_answer(void *context, const struct pg_reply *reply)
 {
-    CLEANUP(memory_release) struct liveness_check *check = context;
-    struct pg_connection *connection = check->connection;
-    if (!connection) {
-        return;
-    }
+    struct pg_connection *connection = context;
     connection->liveness_check = NULL;
     /* A server that is full or slow refuses the question while the backend works on. */
     if (reply->status != PG_OK) {
@@ -57,21 +46,17 @@ void watchdog_check(struct pg_connection *connection)
                                                                          .urgent = true,
                                                                          .unwatched = true});
     }
-    connection->liveness_check = memory_zeroed(1, sizeof *connection->liveness_check);
-    connection->liveness_check->connection = connection;
-
     const struct pg_limits *limits = &server->context->limits;
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(check_liveness, PG_BACKEND(&connection->backend)));
     pg_request_set_timeout(request, limits->connect_timeout_ms + limits->silence_timeout_ms);
-    pg_pool_send(server->watchdog, request, on_answer, connection->liveness_check);
+    pg_pool_send(server->watchdog, request, on_answer, connection);
+    connection->liveness_check = request;
 }
 
 void watchdog_clear(struct pg_connection *connection)
 {
     connection->seemed_deaf = false;
-    if (connection->liveness_check) {
-        connection->liveness_check->connection = NULL;
-        connection->liveness_check = NULL;
-    }
+    pg_request_abandon(connection->liveness_check);
+    connection->liveness_check = NULL;
 }
