@@ -161,7 +161,3 @@ bool pg_has_sqlstate(const PGresult *result, const char *sqlstate);
 bool pg_is_disk_failure(const char *sqlstate);
 /* Fills in ERROR_UNAVAILABLE with the server's message and SQLSTATE. */
 void pg_error_from(struct error *error, const PGresult *result);
-/* A column of two, four or eight bytes in a binary result. */
-int64_t pg_binary_integer(const PGresult *result, int row, int column);
-/* Sets or resets a libevent timer. */
-void pg_timer_set(struct event *timer, int64_t delay_ms);

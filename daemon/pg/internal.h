@@ -125,18 +125,10 @@ struct encoding {
     char digits[PG_PARAMETERS_MAX][DECIMAL_SIZE];
 };
 
-struct request_statement {
-    const char *sql;
-    size_t first_value;
-    int value_count;
-    bool binary_result;
-};
-
 struct pg_request {
-    struct request_statement *statements;
     const struct pg_query **queries; /* of each statement */
-    size_t statement_count, statement_capacity, query_capacity;
-    char **values;
+    size_t statement_count, query_capacity;
+    char **values; /* of all statements, in order */
     int *lengths;
     int *formats;
     size_t value_count, value_capacity;
@@ -156,6 +148,8 @@ struct pg_request {
 
 /* The result points into `encoding` and into the statement. */
 struct pg_values query_encode(struct pg_statement statement, struct encoding *encoding);
+/* The bytes of an array's one item, or NULL. */
+const void *query_only_item(const struct buffer *array, size_t *length);
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);

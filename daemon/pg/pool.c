@@ -179,22 +179,23 @@ static void start(struct member *member, struct pg_request *request)
     request->results = memory_zeroed(request->statement_count + 1, sizeof *request->results);
     /* A BEGIN that chooses the isolation level must come before any query. */
     size_t opening =
-        request->statement_count > 0 && strncmp(request->statements[0].sql, "BEGIN", 5) == 0;
+        request->statement_count > 0 && strncmp(request->queries[0]->text, "BEGIN", 5) == 0;
+    size_t first_value = 0;
     for (size_t i = 0; i < request->statement_count; i++) {
-        const struct request_statement *statement = &request->statements[i];
+        const struct pg_query *query = request->queries[i];
         if (i == opening) {
             keep_commit_durable(member);
             leave_check_read_only(member->connection,
                                   (struct pg_listener){on_read_only_checked, member});
         }
-        struct pg_values values = {.count = statement->value_count,
-                                   .binary_result = statement->binary_result};
+        struct pg_values values = {.count = query->parameter_count, .binary_result = true};
         if (values.count > 0) {
-            values.values = (const char *const *)request->values + statement->first_value;
-            values.lengths = request->lengths + statement->first_value;
-            values.formats = request->formats + statement->first_value;
+            values.values = (const char *const *)request->values + first_value;
+            values.lengths = request->lengths + first_value;
+            values.formats = request->formats + first_value;
         }
-        pipeline_send_static(member->connection, statement->sql, &values,
+        first_value += (size_t)values.count;
+        pipeline_send_static(member->connection, query->text, &values,
                              (struct pg_listener){on_result, member, (uint32_t)i});
     }
     pg_send_sync(member->connection, (struct pg_listener){on_sync, member});

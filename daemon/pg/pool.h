@@ -24,15 +24,6 @@ void pg_request_free(struct pg_request *request);
 void pg_request_query(struct pg_request *request, struct pg_statement statement);
 /* Adds one statement for all of the rows, and empties the set. */
 void pg_request_rowset(struct pg_request *request, struct pg_rowset *set);
-/* `sql` is static: it is prepared once on each connection. */
-void pg_request_add(struct pg_request *request, const char *sql);
-/* These apply to the statement added last, and copy their values. NULL text is SQL's NULL. */
-void pg_bind_text(struct pg_request *request, const char *text);
-void pg_bind_integer(struct pg_request *request, int64_t number);
-void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length);
-/* The same, and leaves the buffer empty. */
-void pg_bind_buffer(struct pg_request *request, struct buffer *bytes);
-void pg_request_binary_result(struct pg_request *request);
 size_t pg_request_statements(const struct pg_request *request);
 /* The bytes of all its values. */
 size_t pg_request_size(const struct pg_request *request);

@@ -1,9 +1,16 @@
 #include "pg/query.h"
 
+#include <endian.h>
 #include <string.h>
 
 #include "base/invariant.h"
 #include "pg/internal.h"
+
+/* How an array begins in binary form. Each item follows as its length, or -1 for NULL, and bytes.
+ */
+struct array_header {
+    uint32_t dimensions, flags, type, length, lower_bound;
+};
 
 struct pg_value pg_text(const char *text)
 {
@@ -45,7 +52,7 @@ struct pg_value pg_id(struct id id)
 struct pg_value pg_time(int64_t time_us)
 {
     return (struct pg_value){PG_TYPE_TIME, time_us == 0, sizeof time_us,
-                             .number = pg_binary_time(time_us)};
+                             .number = time_us - POSTGRES_EPOCH_US};
 }
 
 struct pg_value pg_if(bool given, struct pg_value value)
@@ -66,17 +73,36 @@ static const void *binary_form(const struct pg_value *value, uint64_t *word)
     if (value->type == PG_TYPE_UUID) {
         return value->id.bytes;
     }
-    *word = pg_binary_number(value->number, value->length);
+    *word = htobe64((uint64_t)value->number << (64 - 8 * value->length));
     return word;
 }
 
 void pg_array_add(struct buffer *array, struct pg_value item)
 {
+    struct array_header header = {htobe32(1), 0, htobe32(item.type), 0, htobe32(1)};
     if (array->length == 0) {
-        pg_array_begin(array, item.type);
+        buffer_add(array, &header, sizeof header);
     }
+    memcpy(&header, array->data, sizeof header);
+    header.length = htobe32(be32toh(header.length) + 1);
+    memcpy(array->data, &header, sizeof header);
+
     uint64_t word;
-    pg_array_add_bytes(array, binary_form(&item, &word), item.length);
+    const void *bytes = binary_form(&item, &word);
+    uint32_t prefix = bytes ? htobe32((uint32_t)item.length) : UINT32_MAX;
+    buffer_add(array, &prefix, sizeof prefix);
+    if (bytes) {
+        buffer_add(array, bytes, item.length);
+    }
+}
+
+const void *query_only_item(const struct buffer *array, size_t *length)
+{
+    const char *item = array->data + sizeof(struct array_header);
+    uint32_t prefix;
+    memcpy(&prefix, item, sizeof prefix);
+    *length = be32toh(prefix);
+    return prefix == UINT32_MAX ? NULL : item + sizeof prefix;
 }
 
 /* An empty array has no type yet, so it goes as text. */

@@ -24,7 +24,22 @@
 
 #include "base/buffer.h"
 #include "base/id.h"
-#include "pg/binary.h"
+#include "base/timestamp.h"
+
+/* PostgreSQL counts from the year 2000. */
+#define POSTGRES_EPOCH_US (INT64_C(946684800) * US_PER_SECOND)
+
+/* Each is the type's oid, which never changes. */
+enum pg_type {
+    PG_TYPE_BOOLEAN = 16,
+    PG_TYPE_BYTES = 17,
+    PG_TYPE_BIGINT = 20,
+    PG_TYPE_INTEGER = 23,
+    PG_TYPE_TEXT = 25,
+    PG_TYPE_DOUBLE = 701,
+    PG_TYPE_TIME = 1184,
+    PG_TYPE_UUID = 2950,
+};
 
 enum {
     PG_PARAMETERS_MAX = 32

@@ -1,6 +1,4 @@
-#include <inttypes.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "base/invariant.h"
 #include "base/memory.h"
@@ -21,7 +19,6 @@ void pg_request_free(struct pg_request *request)
     }
     timer_free(request->timer);
     free(request->results);
-    free(request->statements);
     free(request->queries);
     free(request->values);
     free(request->lengths);
@@ -29,15 +26,11 @@ void pg_request_free(struct pg_request *request)
     free(request);
 }
 
-void pg_request_add(struct pg_request *request, const char *sql)
+static void add_query(struct pg_request *request, const struct pg_query *query)
 {
-    request->statements = memory_grow(request->statements, &request->statement_capacity,
-                                      request->statement_count + 1, sizeof *request->statements);
     request->queries = memory_grow(request->queries, &request->query_capacity,
                                    request->statement_count + 1, sizeof *request->queries);
-    request->queries[request->statement_count] = NULL;
-    request->statements[request->statement_count++] =
-        (struct request_statement){.sql = sql, .first_value = request->value_count};
+    request->queries[request->statement_count++] = query;
 }
 
 /* Takes the value. */
@@ -54,14 +47,6 @@ static void bind_value(struct pg_request *request, char *value, size_t length, b
     request->lengths[at] = (int)length;
     request->formats[at] = binary;
     request->size += length;
-    request->statements[request->statement_count - 1].value_count++;
-}
-
-static void add_query(struct pg_request *request, const struct pg_query *query)
-{
-    pg_request_add(request, query->text);
-    pg_request_binary_result(request);
-    request->queries[request->statement_count - 1] = query;
 }
 
 static void bind_copy(struct pg_request *request, const void *value, size_t length, bool binary)
@@ -86,7 +71,7 @@ void pg_request_rowset(struct pg_request *request, struct pg_rowset *set)
         struct buffer *column = &set->columns[i];
         size_t length = column->length;
         if (set->count == 1) {
-            const void *item = pg_array_only_item(column, &length);
+            const void *item = query_only_item(column, &length);
             bind_copy(request, item, length, true);
             buffer_free(column);
         } else {
@@ -106,32 +91,6 @@ const PGresult *pg_result_of(const struct pg_reply *reply, const struct pg_query
     }
     INVARIANT(result);
     return result;
-}
-
-void pg_bind_text(struct pg_request *request, const char *text)
-{
-    bind_value(request, memory_string(text), text ? strlen(text) : 0, false);
-}
-
-void pg_bind_integer(struct pg_request *request, int64_t number)
-{
-    bind_value(request, memory_format("%" PRId64, number), 0, false);
-}
-
-void pg_bind_binary(struct pg_request *request, const void *bytes, size_t length)
-{
-    bind_value(request, memory_bytes(bytes ? bytes : "", length), length, true);
-}
-
-void pg_bind_buffer(struct pg_request *request, struct buffer *bytes)
-{
-    size_t length = bytes->length;
-    bind_value(request, buffer_take(bytes), length, true);
-}
-
-void pg_request_binary_result(struct pg_request *request)
-{
-    request->statements[request->statement_count - 1].binary_result = true;
 }
 
 size_t pg_request_statements(const struct pg_request *request)

@@ -26,14 +26,3 @@ void pg_error_from(struct error *error, const PGresult *result)
               message ? message : PQresStatus(PQresultStatus(result)));
     snprintf(error->sqlstate, sizeof error->sqlstate, "%s", pg_sqlstate(result));
 }
-
-int64_t pg_binary_integer(const PGresult *result, int row, int column)
-{
-    const uint8_t *bytes = (const uint8_t *)PQgetvalue(result, row, column);
-    int length = PQgetlength(result, row, column);
-    uint64_t number = length > 0 && bytes[0] > INT8_MAX ? UINT64_MAX : 0;
-    for (int i = 0; i < length; i++) {
-        number = number << 8 | bytes[i];
-    }
-    return (int64_t)number;
-}

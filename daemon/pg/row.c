@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/invariant.h"
-#include "pg/binary.h"
+#include "pg/query.h"
 
 struct pg_row pg_row(const PGresult *result, int index)
 {

@@ -15,12 +15,6 @@ enum {
     TICKS_PER_TIMEOUT = 4,
 };
 
-void pg_timer_set(struct event *timer, int64_t delay_ms)
-{
-    struct timeval delay = {.tv_sec = delay_ms / 1000, .tv_usec = delay_ms % 1000 * 1000};
-    event_add(timer, &delay);
-}
-
 static void age(struct pg_connection *connection, const struct pg_context *context)
 {
     connection->quiet_ms += context->tick_ms;
