@@ -45,46 +45,46 @@ static void on_written(void *context, const struct pg_reply *reply)
 }
 
 static bool plan(const struct request *request, struct group *group, int64_t now_us,
-                 struct group_change *change, struct error *error)
+                 struct repair *repair, struct error *error)
 {
     if (request->method == METHOD_RETRY) {
-        return group_plan_retry(group, now_us, change, error);
+        return group_plan_retry(group, repair, error);
     }
     if (request->method == METHOD_UNDO) {
-        return group_plan_undo(group, now_us, change, error);
+        return group_plan_undo(group, now_us, repair, error);
     }
     return group_plan_resolve(group, request->indexes, request->index_count, request->effect,
-                              now_us, change, error);
+                              repair, error);
 }
 
-/* A change may have a fact for every other of a million jobs, so the worker plans it. */
+/* A repair may have a fact for every other of a million jobs, so the worker plans it. */
 struct planning {
     struct call *call;
     struct group_view *snapshot;
-    struct pg_request *request; /* NULL if the change is refused */
+    struct pg_request *request; /* NULL if the repair is refused */
     struct error error;
 };
 
-static void compose_change(void *context)
+static void compose_repair(void *context)
 {
     struct planning *planning = context;
     const struct group_view *snapshot = planning->snapshot;
     const struct request *asked = planning->call->request;
     int64_t now_us = timestamp_now_us();
-    CLEANUP(group_change_clear) struct group_change change = {0};
-    if (!plan(asked, snapshot->group, now_us, &change, &planning->error)) {
+    CLEANUP(repair_clear) struct repair repair = {0};
+    if (!plan(asked, snapshot->group, now_us, &repair, &planning->error)) {
         return;
     }
     /* A job that was resolved as applied counts as having ended now. */
-    for (size_t i = 0; i < change.fact_count; i++) {
-        if (change.facts[i].state == JOB_FULFILLED && !change.facts[i].detail) {
-            change.facts[i].detail = detail_new();
-            change.facts[i].detail->ended_at_us = now_us;
+    for (size_t i = 0; i < repair.fact_count; i++) {
+        if (repair.facts[i].state == JOB_FULFILLED && !repair.facts[i].detail) {
+            repair.facts[i].detail = detail_new();
+            repair.facts[i].detail->ended_at_us = now_us;
         }
     }
     struct pg_request *request = pg_request_new();
-    struct progress_row row = {snapshot->row.id, &change.state, &change.counts, change.facts,
-                               change.fact_count};
+    struct progress_row row = {snapshot->row.id, &repair.state, &repair.counts, repair.facts,
+                               repair.fact_count};
     if (asked->method == METHOD_RESOLVE) {
         store_resolution(request, &row, &snapshot->row);
     } else {
@@ -113,7 +113,7 @@ static void write_change(struct call *call, struct group_view *snapshot)
 {
     struct planning *planning = memory_zeroed(1, sizeof *planning);
     *planning = (struct planning){call, group_view_hold(snapshot)};
-    worker_run(call->home->worker, compose_change, on_composed, planning);
+    worker_run(call->home->worker, compose_repair, on_composed, planning);
 }
 
 static void on_snapshot(void *context, struct group_view *snapshot, const struct error *error)

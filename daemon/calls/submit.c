@@ -12,8 +12,6 @@
 #include "home/publish.h"
 #include "runner/adoption.h"
 #include "runner/ownership.h"
-#include "runner/queues.h"
-#include "runner/routes.h"
 #include "store/accept.h"
 #include "store/controls.h"
 #include "store/notifications.h"
@@ -276,13 +274,13 @@ static void compose_accept(void *context, struct pg_request *request)
     const struct spec *spec = call->request->spec;
     const struct node *node = call->home->node;
     struct group_row *row = &submit->row;
-    bool due = row->run_at_us <= timestamp_now_us();
+    bool needs_peer;
     unreserve(submit);
-    submit->reserved = due && adoption_reserve(call->runner, spec, call->request->document_length);
+    submit->reserved =
+        adoption_reserve(call->runner, spec, call->request->document_length, &needs_peer);
     row->owner = submit->reserved ? node->id : 0;
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
-    if (due &&
-        (!routes_serve(call->runner, spec) || queues_state(call->runner, row->queue).elsewhere)) {
+    if (needs_peer) {
         pg_request_query(request, SQL(wake_peers));
     }
 }

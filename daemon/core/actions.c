@@ -17,7 +17,7 @@ static struct action *push_for_group_target(struct active_group *active, enum ac
                                             uint32_t group_target)
 {
     struct action *action = push(active->core, type);
-    action->owner = active->context;
+    action->context = active->context;
     action->group_target = group_target;
     action->target =
         group_target < active->spec->target_count ? active->group_targets[group_target].target : 0;
@@ -60,7 +60,7 @@ void actions_publish(struct active_group *active, uint32_t group_target, struct 
     event.at_us = event.at_us ? event.at_us : home_time(core, core->now_us);
     if (core->action_count > core->action_head) {
         struct action *last = &core->actions[core->action_count - 1];
-        if (last->type == ACTION_PUBLISH && last->owner == active->context &&
+        if (last->type == ACTION_PUBLISH && last->context == active->context &&
             last->group_target == group_target && continues(&last->event, &event) &&
             strcmp(last->sqlstate, sqlstate) == 0) {
             last->event.job_count += event.job_count;

@@ -49,7 +49,7 @@ static void set_up_commit_order(struct active_group *active, uint32_t term)
 }
 
 struct active_group *active_group_new(struct core *core, struct group *group,
-                                      const struct admission *admission)
+                                      const struct group_setup *setup)
 {
     const struct spec *spec = group->spec;
     struct active_group *active =
@@ -59,7 +59,7 @@ struct active_group *active_group_new(struct core *core, struct group *group,
     active->core = core;
     active->group = group;
     active->spec = spec;
-    active->context = admission->owner;
+    active->context = setup->context;
     active->queue = queue_find(core, spec->queue);
     active->state = group->state;
     active->state.reason.message = memory_string(group->state.reason.message);
@@ -67,9 +67,9 @@ struct active_group *active_group_new(struct core *core, struct group *group,
     active->turn = ++core->last_turn;
     active->undo.job = NO_JOB;
     DL_APPEND(core->groups, active);
-    set_up_group_targets(active, admission->group_targets);
-    set_up_commit_order(active, admission->legacy->term);
-    active_group_take_controls(active, &admission->controls);
+    set_up_group_targets(active, setup->group_targets);
+    set_up_commit_order(active, setup->carry_over->term);
+    active_group_take_controls(active, &setup->controls);
     return active;
 }
 

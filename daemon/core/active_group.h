@@ -76,7 +76,7 @@ struct active_group {
 };
 
 struct active_group *active_group_new(struct core *core, struct group *group,
-                                      const struct admission *admission);
+                                      const struct group_setup *setup);
 void active_group_take_controls(struct active_group *active, const struct controls *controls);
 /* Puts `wake_at_us` among the core's timers. */
 void active_group_set_timer(struct active_group *active);

@@ -14,7 +14,7 @@ static struct attempt_state *attempt_new(struct group_target *group_target, enum
     struct attempt_state *attempt =
         memory_zeroed(1, sizeof *attempt + step_count * sizeof(struct step));
     attempt->info = (struct attempt){.id = ++active->core->last_attempt,
-                                     .owner = active->context,
+                                     .context = active->context,
                                      .group_target = group_target_number(group_target),
                                      .kind = kind,
                                      .steps = attempt->steps,

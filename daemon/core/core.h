@@ -1,14 +1,15 @@
-/* Every decision: what runs next, what may commit, what a group's verdict is, what is undone.
+/* Every decision about the groups that a node runs: what starts next, what may commit, what the
+ * verdict is, what is undone. Which groups those are is decided in admission.h and hand_back.h.
  *
- * The core does no I/O and reads no clock. Each event carries the time, and the work that it calls
- * for is queued as actions, which the caller takes with core_next_action. The core borrows groups
- * from core_add until ACTION_UNLOAD, and copies any string that it keeps.
+ * The core does no I/O and reads no clock. Each event (events.c) carries the time, and the work
+ * that it calls for is queued as actions, which the caller takes with core_next_action. The core
+ * borrows a group from core_add until ACTION_UNLOAD, and copies any string that it keeps.
  *
  * An event's time is monotonic. The times in controls, group states, details and published events
  * are by the home's clock, which may step: see core_set_clock.
  *
- * A `target` is the caller's number for a database, small and dense. A `group target` is a group's
- * jobs on one target, numbered as in spec.targets. */
+ * A `target` is the caller's number for a database, small and dense. A `group_target` stands for a
+ * group's jobs on one target, and is an index into spec.targets. */
 #pragma once
 
 #include <stdbool.h>
@@ -25,16 +26,16 @@ struct group_target_setup {
     uint32_t target;
     /* Its journal is not the home's: a commit counts only once it is recorded as an outcome. */
     bool remote;
-    /* An earlier owner may have work there: nothing in the group target starts or ends, and no
-     * one-winner sibling commits, before core_group_target_fenced. */
+    /* An earlier owner may have work there. Until core_group_target_fenced no job starts or ends
+     * there, and in a one-winner group none starts anywhere. */
     bool unfenced;
 };
 
-struct admission {
-    void *owner; /* comes back in actions and attempts */
+struct group_setup {
+    void *context; /* comes back in actions and attempts */
     struct controls controls;
     const struct group_target_setup *group_targets;
-    const struct legacy *legacy;
+    const struct carry_over *carry_over;
 };
 
 struct queue_rules {
@@ -44,15 +45,15 @@ struct queue_rules {
     uint32_t reserve;     /* connections on each target that other queues leave free */
 };
 
-/* Valid until the attempt's last event: core_ended, or core_attempt_fenced if it was in doubt. */
+/* Valid until the attempt's last event: core_ended, or core_commit_checked if it was in doubt. */
 struct attempt {
     uint64_t id;
-    void *owner;
+    void *context;
     uint32_t group_target;
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    enum flush_manner flush; /* the least that it needs */
+    enum flush_manner flush; /* the cheapest that is safe for it */
 };
 
 enum action_type {
@@ -63,29 +64,29 @@ enum action_type {
     /* Stop `attempt`: cancel it on the server if it runs, roll it back if it is at the gate. It
      * follows ACTION_COMMIT only for a non-transactional step. */
     ACTION_STOP,
-    /* `attempt` is in doubt: answer with core_attempt_fenced. */
-    ACTION_FENCE_ATTEMPT,
-    /* Fence the earlier owners in `group target`, then answer with core_group_target_fenced. */
+    /* `attempt` is in doubt: end its backend, look in the journal, and answer with
+     * core_commit_checked. */
+    ACTION_CHECK_COMMIT,
+    /* Fence the earlier owners in `group_target`, then answer with core_group_target_fenced. */
     ACTION_FENCE_GROUP_TARGET,
-    /* Ask `hold_while` in `group target` and answer with core_hold_answered. One at a time. */
+    /* Ask `hold_while` in `group_target` and answer with core_hold_answered. One at a time. */
     ACTION_ASK_HOLD,
     /* Undo is due: answer with core_undo_ordered. */
     ACTION_ORDER_UNDO,
     /* The group has something to store: call core_record when the home is free. */
     ACTION_RECORD,
     /* `event` is durable, or (started, retrying, cancel_requested) claims nothing about data. The
-     * caller fills in the key, correlation id, user, queue and, from `group target`, the target. */
+     * caller fills in the key, correlation id, user, queue and, from `group_target`, the target. */
     ACTION_PUBLISH,
     /* The group's state has changed durably. */
     ACTION_WAKE_WAITERS,
-    /* The group has settled, or was released. The core has let go of it: this is its last action.
-     */
+    /* The core has let go of the group, which has settled or was released: its last action. */
     ACTION_UNLOAD,
 };
 
 struct action {
     enum action_type type;
-    void *owner;
+    void *context;
     uint32_t target;
     uint32_t group_target;
     uint64_t attempt;         /* may have ended since the action was queued */
@@ -120,11 +121,11 @@ void core_set_queue(struct core *core, const char *name, const struct queue_rule
                     int64_t now_us);
 
 /* The group is due, or is to be stopped: the core does not look at `start_at_us`. */
-void core_add(struct core *core, struct group *group, const struct admission *admission,
+void core_add(struct core *core, struct group *group, const struct group_setup *setup,
               int64_t now_us);
 void core_control(struct core *core, struct group *group, const struct controls *controls,
                   int64_t now_us);
-/* Unloads the group if nothing of it is in flight or unrecorded, and says whether it did. */
+/* Unloads the group if it has no attempt and nothing to record, and says whether it did. */
 bool core_release(struct core *core, struct group *group);
 
 /* How many attempts could start on the target now, counting no further than `most`. It is for
@@ -140,7 +141,7 @@ int64_t core_commit_order(struct core *core, uint64_t id);
 /* Takes the ending's details. */
 void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
 /* The backend is gone and the journal read: ENDING_COMMITTED or ENDING_LOST. Takes the details. */
-void core_attempt_fenced(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
+void core_commit_checked(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
 /* The group target's journal rows that the group may not know yet, one job each, oldest first.
  * Takes the facts. */
 void core_group_target_fenced(struct core *core, struct group *group, uint32_t group_target,
@@ -162,7 +163,7 @@ void core_drain(struct core *core);
 /* The drain's time is up: stop every attempt short of the gate as an interruption, for the next
  * owner to run again. */
 void core_halt(struct core *core, int64_t now_us);
-/* Whether any attempt is in flight or any fact unrecorded. */
+/* Whether any group has an attempt or something to record. */
 bool core_busy(const struct core *core);
 
 enum group_target_wait {

@@ -235,7 +235,7 @@ void ending_await_check(struct attempt_state *attempt, struct ending *ending)
     ending->detail_count = 0;
     attempt_group_target(attempt)->in_doubt++;
     queue_connection_freed(attempt);
-    actions_add_for_attempt(attempt, ACTION_FENCE_ATTEMPT);
+    actions_add_for_attempt(attempt, ACTION_CHECK_COMMIT);
 }
 
 static enum effect effect_found(const struct attempt_state *attempt, bool commit)

@@ -125,11 +125,11 @@ void core_set_queue(struct core *core, const char *name, const struct queue_rule
     }
 }
 
-void core_add(struct core *core, struct group *group, const struct admission *admission,
+void core_add(struct core *core, struct group *group, const struct group_setup *setup,
               int64_t now_us)
 {
     core->now_us = now_us;
-    struct active_group *active = active_group_new(core, group, admission);
+    struct active_group *active = active_group_new(core, group, setup);
     if (group->state.settled) {
         unload(active);
         return;
@@ -139,9 +139,9 @@ void core_add(struct core *core, struct group *group, const struct admission *ad
             actions_add(active, ACTION_FENCE_GROUP_TARGET, i);
         }
     }
-    tally_load(active, admission->legacy);
+    tally_load(active, setup->carry_over);
     plan_load(active);
-    retry_load(active, admission->legacy);
+    retry_load(active, setup->carry_over);
     recover_started_jobs(active);
     advance(active);
 }
@@ -219,7 +219,7 @@ void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t n
     ending_clear(ending);
 }
 
-void core_attempt_fenced(struct core *core, uint64_t id, struct ending *ending, int64_t now_us)
+void core_commit_checked(struct core *core, uint64_t id, struct ending *ending, int64_t now_us)
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
     if (attempt) {

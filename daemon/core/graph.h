@@ -1,4 +1,4 @@
-/* The `after` relation turned round: for each entry, those that wait for it. */
+/* The `after` relation reversed: for each entry, those that wait for it. */
 #pragma once
 
 #include <stdbool.h>

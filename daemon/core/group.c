@@ -28,6 +28,11 @@ void group_free(struct group *group)
     free(group);
 }
 
+size_t group_size(const struct group *group)
+{
+    return group->spec->arena.size + group->spec->job_count * sizeof(struct job);
+}
+
 /* Stored indexes are not trusted to lie inside the group. */
 static uint32_t end_of(const struct group *group, uint32_t last)
 {

@@ -1,4 +1,4 @@
-/* A group's progress: its spec plus its durable facts. Accepting, restarting, taking over and
+/* How far a group has come: its spec plus its durable facts. Accepting, restarting, taking over and
  * reporting all start here. A group borrows its spec, which must outlive it. */
 #pragma once
 
@@ -16,6 +16,8 @@ struct group;
 /* Copies the state. Every job starts out waiting, in generation 0. */
 struct group *group_new(const struct spec *spec, const struct group_state *state);
 void group_free(struct group *group);
+/* The memory that it and its spec take. */
+size_t group_size(const struct group *group);
 
 /* Takes in stored facts, before the group is given to the core: first the home's outcomes in the
  * order in which they were written, then journal rows. It reads no detail and keeps none.
@@ -37,21 +39,21 @@ const struct group_state *group_state(const struct group *group);
 const struct counts *group_counts(const struct group *group);
 struct job_status group_job(const struct group *group, uint32_t job);
 
-/* What to store to change a settled group. The caller releases it with group_change_clear. */
-struct group_change {
+/* What to store for a repair: a `retry`, `undo` or `resolve` of a settled group. The caller
+ * releases it with repair_clear. */
+struct repair {
     struct group_state state;
     struct counts counts;
     struct fact *facts;
     size_t fact_count;
 };
 
-/* Each refuses with ERROR_WRONG_STATE or ERROR_INVALID, naming the cause, or fills `change` and
+/* Each refuses with ERROR_WRONG_STATE or ERROR_INVALID, naming the cause, or fills `repair` and
  * applies it to the group. Retry and undo start the next round; resolve leaves the group settled,
  * and is content with a job that is already resolved in the same way. */
-bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *change,
-                      struct error *error);
-bool group_plan_undo(struct group *group, int64_t now_us, struct group_change *change,
+bool group_plan_retry(struct group *group, struct repair *repair, struct error *error);
+bool group_plan_undo(struct group *group, int64_t now_us, struct repair *repair,
                      struct error *error);
 bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count, enum effect effect,
-                        int64_t now_us, struct group_change *change, struct error *error);
-void group_change_clear(struct group_change *change);
+                        struct repair *repair, struct error *error);
+void repair_clear(struct repair *repair);

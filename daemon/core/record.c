@@ -20,7 +20,7 @@ static void set_stage(struct active_group *active, enum record_stage stage)
 static bool has_finished(const struct active_group *active)
 {
     return active->state.verdict != VERDICT_PENDING && active->unended == 0 &&
-           active->unfenced == 0 && !undo_is_owed(active);
+           active->unfenced == 0 && !active->attempts && !undo_is_owed(active);
 }
 
 void record_review(struct active_group *active)
@@ -140,8 +140,7 @@ void record_compose(struct active_group *active)
     set_stage(active, RECORD_OUT);
     gather_facts(active);
     record->state = state_through(active, writes->recorded + writes->sent);
-    INVARIANT(!record->state.settled ||
-              (!active->attempts && record->counts.waiting + record->counts.running == 0));
+    INVARIANT(!record->state.settled || record->counts.waiting + record->counts.running == 0);
 }
 
 static void show_facts(struct active_group *active)

@@ -81,11 +81,11 @@ void retry_later(struct active_group *active, struct pending_outcome outcome, in
 }
 
 /* The home's clock is all that two owners share. If it has gone back, a backoff starts over. */
-void retry_load(struct active_group *active, const struct legacy *legacy)
+void retry_load(struct active_group *active, const struct carry_over *carry_over)
 {
     int64_t now_us = active->core->now_us;
-    for (size_t i = 0; i < legacy->backoff_count; i++) {
-        struct backoff backoff = legacy->backoffs[i];
+    for (size_t i = 0; i < carry_over->backoff_count; i++) {
+        struct backoff backoff = carry_over->backoffs[i];
         if (backoff.job >= active->spec->job_count) {
             continue;
         }

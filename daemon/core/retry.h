@@ -9,7 +9,7 @@ int64_t retry_backoff_us(struct core *core, const struct retry_policy *policy, u
 void retry_later(struct active_group *active, struct pending_outcome outcome, int64_t delay_us);
 /* An awaited outcome has been recorded, so its job may start. */
 void retry_recorded(struct active_group *active, const struct pending_outcome *outcome);
-void retry_load(struct active_group *active, const struct legacy *legacy);
+void retry_load(struct active_group *active, const struct carry_over *carry_over);
 /* The target is fenced: those of its steps that still wait serve the rest of their backoffs. */
 void retry_restore_backoffs(struct group_target *group_target);
 /* Ends the backoffs that are over. */

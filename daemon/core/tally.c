@@ -88,14 +88,14 @@ static void count_entry(struct active_group *active, const struct entry *entry)
     }
 }
 
-void tally_load(struct active_group *active, const struct legacy *legacy)
+void tally_load(struct active_group *active, const struct carry_over *carry_over)
 {
-    uint32_t first_fulfilled = legacy->first_fulfilled;
+    uint32_t first_fulfilled = carry_over->first_fulfilled;
     const struct group *group = active->group;
     bool known = first_fulfilled < group->counts.total &&
                  group->jobs[first_fulfilled].state == JOB_FULFILLED;
     active->first_fulfilled = known ? first_fulfilled : NO_JOB;
-    active->first_commit_order = legacy->first_commit_order;
+    active->first_commit_order = carry_over->first_commit_order;
     active->unended = group->counts.waiting + group->counts.running;
     active->fulfilled = group->counts.fulfilled;
     if (group->first_rejected != NO_JOB &&

@@ -4,7 +4,7 @@
 #include "core/active_group.h"
 
 /* Counts what was stored before the core got the group. */
-void tally_load(struct active_group *active, const struct legacy *legacy);
+void tally_load(struct active_group *active, const struct carry_over *carry_over);
 /* Counts the ending of jobs or of their undos, and has it stored. Takes the detail. */
 void tally_ending(struct active_group *active, struct pending_outcome outcome);
 /* Makes the job the group's first rejection, unless it has one. `detail` may be NULL. */

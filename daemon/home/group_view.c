@@ -25,7 +25,7 @@ struct group_view *group_view_new(struct home *home, struct group_row *row)
     view->home = home;
     view->holders = 1;
     view->row = *row;
-    view->legacy.first_fulfilled = NO_JOB;
+    view->carry_over.first_fulfilled = NO_JOB;
     *row = (struct group_row){0};
     return view;
 }
@@ -49,7 +49,7 @@ void group_view_release(struct group_view *view)
     }
     view->home->views.kept_bytes -= view->kept_bytes;
     free(view->ownership);
-    free(view->legacy.backoffs);
+    free(view->carry_over.backoffs);
     group_free(view->group);
     spec_free(view->spec);
     group_row_clear(&view->row);
@@ -60,8 +60,8 @@ void group_view_take_body(struct group_view *view, struct group_view *from)
 {
     view->spec = from->spec;
     view->group = from->group;
-    view->legacy = from->legacy;
-    from->legacy.backoffs = NULL;
+    view->carry_over = from->carry_over;
+    from->carry_over.backoffs = NULL;
     from->spec = NULL;
     from->group = NULL;
 }

@@ -12,8 +12,8 @@ struct group_view {
     struct group_row row; /* its state and counts are those at loading: ask `group` */
     struct spec *spec;    /* these two are NULL while an adopted group is read */
     struct group *group;
-    struct legacy legacy; /* of a group that was read to run, until it is started */
-    uint32_t comparisons; /* that are reading the spec on the worker */
+    struct carry_over carry_over; /* of a group that was read to run, until it is started */
+    uint32_t comparisons;         /* that are reading the spec on the worker */
     struct kept *kept;
     size_t kept_bytes;
     struct ownership *ownership; /* the runner's, and freed with the view; NULL in a snapshot */

@@ -172,7 +172,7 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     facts_collect(&reading->outcomes, pg_result(reply, &sql_group_outcomes));
     facts_collect(&reading->commits, pg_result(reply, &sql_group_commits));
     if (reading->fits) {
-        reading->view->legacy = legacy_read(reply);
+        reading->view->carry_over = carry_over_read(reply);
     }
     if (document.text) {
         buffer_add(&reading->document, document.text, document.length);

@@ -5,7 +5,6 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "runner/crash_tracker.h"
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "runner/work_item.h"
@@ -22,7 +21,7 @@ static struct work_item *take_attempt(struct runner *runner, struct target *targ
     if (!attempt) {
         return NULL;
     }
-    struct group_view *view = attempt->owner;
+    struct group_view *view = attempt->context;
     struct work_item *item = work_item_new(target, view);
     item->id = attempt->id;
     item->began_at_us = timestamp_now_us();
@@ -62,6 +61,20 @@ static struct work *on_take_dry_run(void *context)
     return work_item_take(item);
 }
 
+static struct crashes *current_crashes(struct runner *runner)
+{
+    crashes_hear(&runner->crashes, pg_context_crash_heard_at_us(runner->home->pg),
+                 timestamp_monotonic_us());
+    return &runner->crashes;
+}
+
+static struct suspect suspect_of(const struct work_item *item)
+{
+    const struct work *work = &item->work;
+    return (struct suspect){work->group, item->view->row.state.round, work->kind,
+                            work->steps[0].job, work->steps[work->step_count - 1].job};
+}
+
 static struct work *on_take(void *context, bool behind)
 {
     struct target *target = context;
@@ -78,7 +91,8 @@ static struct work *on_take(void *context, bool behind)
         if (!item) {
             return NULL;
         }
-        if (crash_tracker_bar(item)) {
+        if (crashes_bar(current_crashes(target->runner), suspect_of(item),
+                        item->work.spec->atomic)) {
             struct ending loss = {ENDING_LOST, NO_STEP, .own_backend_lost = true};
             on_ended(target, &item->work, &loss);
             item = NULL;
@@ -153,7 +167,8 @@ static void on_ended(void *context, struct work *work, struct ending *ending)
         note_commit(item, ending);
     }
     if (ending->unannounced) {
-        crash_tracker_note(item);
+        crashes_note_silent_loss(current_crashes(runner), suspect_of(item),
+                                 timestamp_monotonic_us());
     }
     if (ending->kind == ENDING_IN_DOUBT) {
         runner->commits_in_doubt++;
@@ -174,7 +189,7 @@ static void on_fenced(void *context, struct work *work, struct ending *ending)
     INVARIANT(runner->commits_in_doubt_now > 0);
     runner->commits_in_doubt_now--;
     work_item_free(item);
-    core_attempt_fenced(runner->core, id, ending, timestamp_monotonic_us());
+    core_commit_checked(runner->core, id, ending, timestamp_monotonic_us());
     home_wake(runner->home);
 }
 
@@ -218,14 +233,14 @@ static void stop_unstarted(struct work_item *item)
 
 void dispatch_act(const struct action *action)
 {
-    struct work_item *item = work_item_find(action->owner, action->attempt);
+    struct work_item *item = work_item_find(action->context, action->attempt);
     if (!item) {
         return;
     }
     struct executor *executor = item->target->executor;
     if (action->type == ACTION_COMMIT) {
         executor_commit(executor, &item->work);
-    } else if (action->type == ACTION_FENCE_ATTEMPT) {
+    } else if (action->type == ACTION_CHECK_COMMIT) {
         executor_fence(executor, &item->work);
     } else if (item->state == WORK_ITEM_TAKEN) {
         executor_stop(executor, &item->work);

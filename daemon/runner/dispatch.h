@@ -7,7 +7,7 @@
 
 /* For the executor of `target`. */
 struct executor_hooks dispatch_hooks(struct target *target);
-/* Carries out ACTION_COMMIT, ACTION_STOP and ACTION_FENCE_ATTEMPT. */
+/* Carries out ACTION_COMMIT, ACTION_STOP and ACTION_CHECK_COMMIT. */
 void dispatch_act(const struct action *action);
 /* Gives the core back the attempts that wait for a target which cannot be used. They would keep
  * their groups from a peer, and the target from being moved. The home must have a node. */

@@ -6,31 +6,19 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "core/hand_back.h"
 #include "protocol/amendment.h"
 #include "protocol/live_json.h"
 #include "runner/adoption.h"
 #include "runner/live.h"
-#include "runner/queues.h"
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "runner/target.h"
 
-enum {
-    RESTS_MAX = 32, /* in one review */
-    /* A takeover or a restart of a target is over sooner, and should not cost a whole rest. */
-    STUCK_BEFORE_REST_MS = 2000,
-    JOB_BYTES = 4,
-};
-
 static void set_state(struct ownership *ownership, enum ownership_state state)
 {
-    struct runner *runner = ownership->runner;
     INVARIANT(ownership->state ==
               (state == OWNERSHIP_ENDED ? OWNERSHIP_RUNNING : OWNERSHIP_LOADING));
-    if (ownership->state == OWNERSHIP_LOADING) {
-        INVARIANT(runner->loading > 0);
-        runner->loading--;
-    }
     ownership->state = state;
 }
 
@@ -62,8 +50,7 @@ void ownership_add(struct runner *runner, struct group_view *view)
     *ownership = (struct ownership){runner, group_view_hold(view)};
     view->ownership = ownership;
     HASH_ADD_KEYPTR(hh, runner->groups, view->row.key, strlen(view->row.key), ownership);
-    runner->loading++;
-    queues_count(runner, view->row.queue, 1);
+    admission_add(&runner->admission, &ownership->admitted, view->row.queue);
 }
 
 struct group_view *ownership_accept(struct runner *runner, struct group_row *row, struct spec *spec)
@@ -125,19 +112,19 @@ void ownership_start(struct group_view *view)
     }
     take_amendment(view);
     set_state(view->ownership, OWNERSHIP_RUNNING);
-    view->ownership->bytes = spec->arena.size + (size_t)spec->job_count * JOB_BYTES;
-    runner->group_bytes += view->ownership->bytes;
+    admission_loaded(&runner->admission, &view->ownership->admitted, group_size(view->group));
     CLEANUP(live_clear) struct live stored = live_from_json(view->row.live);
     view->ownership->stuck = live_is_stuck(&stored);
     view->ownership->since_us = timestamp_monotonic_us();
-    view->ownership->unstuck_at_us = view->ownership->stuck ? 0 : view->ownership->since_us;
+    hand_back_observe(&view->ownership->admitted, view->ownership->stuck,
+                      view->ownership->since_us);
     core_add(runner->core, view->group,
-             &(struct admission){view, view->row.controls, group_targets, &view->legacy},
+             &(struct group_setup){view, view->row.controls, group_targets, &view->carry_over},
              view->ownership->since_us);
-    free(view->legacy.backoffs);
-    view->legacy = (struct legacy){0};
+    free(view->carry_over.backoffs);
+    view->carry_over = (struct carry_over){0};
     runner->hooks.group_changed(runner->hooks.context, view);
-    if (runner->loading == 0) {
+    if (runner->admission.loading == 0) {
         adoption_review(runner);
     }
     home_wake(runner->home);
@@ -147,20 +134,14 @@ static void forget(struct group_view *view)
 {
     struct runner *runner = view->ownership->runner;
     struct ownership *ownership = view->ownership;
-    INVARIANT(!ownership->attempts && runner->group_bytes >= ownership->bytes);
+    INVARIANT(!ownership->attempts);
     set_state(ownership,
               ownership->state == OWNERSHIP_RUNNING ? OWNERSHIP_ENDED : OWNERSHIP_GIVEN_UP);
     HASH_DELETE(hh, runner->groups, ownership);
-    runner->group_bytes -= view->ownership->bytes;
-    queues_count(runner, view->row.queue, -1);
+    admission_remove(&runner->admission, &ownership->admitted);
     free(ownership->hold_error);
     runner->hooks.group_changed(runner->hooks.context, view);
     group_view_release(view);
-}
-
-bool ownership_memory_is_full(const struct runner *runner)
-{
-    return runner->group_bytes / 1024 / 1024 >= runner->home->settings.max_groups_mb;
 }
 
 void ownership_give_up(struct group_view *view, enum release why)
@@ -204,26 +185,6 @@ void ownership_take_controls(struct runner *runner, struct group_row *row)
     }
 }
 
-/* Groups that wait for a target or for `hold_while` must not keep all others out. */
-static enum release reason_to_release(const struct group_view *view, int64_t now_us, bool crowded)
-{
-    const struct controls *controls = &view->row.controls;
-    struct queue_state queue = queues_state(view->ownership->runner, view->row.queue);
-    bool is_served = routes_serve(view->ownership->runner, view->spec);
-    bool long_stuck = view->ownership->stuck &&
-                      now_us - view->ownership->unstuck_at_us > STUCK_BEFORE_REST_MS * US_PER_MS;
-    /* A group that is being stopped has to settle, paused or not, and often can without its
-     * targets.
-     */
-    if (group_row_is_stopping(&view->row, timestamp_now_us())) {
-        return long_stuck && !is_served ? RELEASE_DEFERRED : RELEASE_NONE;
-    }
-    if (controls->paused || queue.paused || queue.elsewhere || !is_served) {
-        return RELEASE_PLAIN;
-    }
-    return crowded && long_stuck ? RELEASE_DEFERRED : RELEASE_NONE;
-}
-
 static bool row_is_stale(const struct group_view *view)
 {
     const char *stored = view->row.live;
@@ -237,22 +198,18 @@ static bool row_is_stale(const struct group_view *view)
 
 void ownership_review(struct runner *runner, int64_t age_us)
 {
-    int64_t now_us = timestamp_monotonic_us();
-    uint32_t rests = adoption_lacks_room(runner) ? RESTS_MAX : 0;
+    struct hand_back pass = hand_back_begin(&runner->admission, runner->core, moment_now());
+    int64_t now_us = pass.now.monotonic_us;
     for (struct ownership *ownership = runner->groups; ownership; ownership = ownership->hh.next) {
         struct group_view *view = ownership->view;
-        if (!view->ownership->stuck) {
-            ownership->unstuck_at_us = now_us;
-        }
+        hand_back_observe(&ownership->admitted, ownership->stuck, now_us);
         if (ownership->state != OWNERSHIP_RUNNING || ownership->releasing || ownership->writing ||
             now_us - ownership->since_us < age_us) {
             continue;
         }
-        enum release why = reason_to_release(view, now_us, rests > 0);
-        if (why != RELEASE_NONE && core_release(runner->core, view->group)) {
-            ownership->releasing = why;
-            rests -= why == RELEASE_DEFERRED;
-        } else if (row_is_stale(view)) {
+        ownership->releasing = hand_back_try(&pass, &ownership->admitted, view->group,
+                                             &view->row.controls, routes_serve(runner, view->spec));
+        if (!ownership->releasing && row_is_stale(view)) {
             record_ask(view);
         }
     }

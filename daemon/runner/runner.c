@@ -6,7 +6,6 @@
 #include "base/memory.h"
 #include "home/publish.h"
 #include "runner/adoption.h"
-#include "runner/crash_tracker.h"
 #include "runner/dispatch.h"
 #include "runner/move.h"
 #include "runner/ownership.h"
@@ -17,7 +16,7 @@
 
 static void publish(struct action *action)
 {
-    const struct group_view *view = action->owner;
+    const struct group_view *view = action->context;
     struct group_event *event = &action->event;
     event->target = event->job_count > 0 ? view->spec->targets[action->group_target] : NULL;
     event->sqlstate = action->sqlstate[0] ? action->sqlstate : NULL;
@@ -26,14 +25,14 @@ static void publish(struct action *action)
 
 static void act(struct runner *runner, struct action *action)
 {
-    struct group_view *view = action->owner;
+    struct group_view *view = action->context;
     switch (action->type) {
     case ACTION_RUN:
         target_wake(runner->targets[action->target]);
         break;
     case ACTION_COMMIT:
     case ACTION_STOP:
-    case ACTION_FENCE_ATTEMPT:
+    case ACTION_CHECK_COMMIT:
         dispatch_act(action);
         break;
     case ACTION_FENCE_GROUP_TARGET:
@@ -101,6 +100,7 @@ void runner_set_clock(struct runner *runner, int64_t offset_us, int64_t now_us)
 void runner_drain(struct runner *runner)
 {
     core_drain(runner->core);
+    admission_close(&runner->admission);
 }
 
 void runner_halt(struct runner *runner)
@@ -117,8 +117,14 @@ struct runner_stats runner_stats(const struct runner *runner)
 {
     bool joined = home_node(runner->home);
     return (struct runner_stats){joined ? HASH_COUNT(runner->groups) : 0,
-                                 joined ? runner->group_bytes : 0, runner->commits_in_doubt,
+                                 joined ? runner->admission.bytes : 0, runner->commits_in_doubt,
                                  runner->commits_in_doubt_now};
+}
+
+static void set_limits(struct runner *runner)
+{
+    const struct engine_settings *settings = &runner->home->settings;
+    admission_set_limits(&runner->admission, settings->max_groups, settings->max_groups_mb);
 }
 
 void runner_join(struct runner *runner)
@@ -126,7 +132,8 @@ void runner_join(struct runner *runner)
     INVARIANT(!runner->core);
     runner->core = core_new((uint64_t)runner->home->node->id);
     runner->adoption = adoption_new(runner);
-    runner->queues = queues_new(runner);
+    set_limits(runner);
+    queues_join(runner);
     runner->routes = routes_new(runner);
     targets_join(runner);
 }
@@ -143,10 +150,9 @@ void runner_drop_groups(struct runner *runner)
 
 void runner_leave(struct runner *runner)
 {
-    INVARIANT(runner->loading == 0 && runner->accepting == 0 && runner->group_bytes == 0);
+    admission_clear(&runner->admission);
     if (runner->core) {
         adoption_free(runner->adoption);
-        queues_free(runner->queues);
         routes_free(runner);
         runner->core = NULL;
     }
@@ -157,7 +163,6 @@ struct runner *runner_new(struct home *home, const struct runner_hooks *hooks)
     struct runner *runner = memory_zeroed(1, sizeof *runner);
     runner->home = home;
     runner->hooks = *hooks;
-    runner->crash_tracker = crash_tracker_new();
     runner->core_timer = timer_new(home->base, on_core_timer, runner);
     targets_configure(runner);
     return runner;
@@ -168,6 +173,7 @@ void runner_configure(struct runner *runner)
     targets_configure(runner);
     if (home_node(runner->home)) {
         targets_join(runner);
+        set_limits(runner);
         queues_refresh(runner);
         routes_refresh(runner);
     }
@@ -181,7 +187,6 @@ void runner_close(struct runner *runner)
 
 void runner_free(struct runner *runner)
 {
-    crash_tracker_free(runner->crash_tracker);
     timer_free(runner->core_timer);
     targets_free(runner);
     free(runner);

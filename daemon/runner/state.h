@@ -2,7 +2,10 @@
 #pragma once
 
 #include "base/hash.h"
-#include "core/core.h"
+#include "base/timestamp.h"
+#include "core/admission.h"
+#include "core/crashes.h"
+#include "home/retried_write.h"
 #include "home/writer.h"
 #include "runner/runner.h"
 #include "store/progress.h"
@@ -13,20 +16,18 @@ struct runner {
     struct target **targets; /* by number */
     uint32_t target_count;
     struct move *moves;
-    struct crash_tracker *crash_tracker;
+    struct crashes crashes;
     struct timer *core_timer;
     int64_t core_timer_at_us; /* monotonic; 0 while it is not set */
     uint64_t commits_in_doubt;
 
     /* These last as long as the node. */
     struct core *core;
+    struct admission admission;
     struct adoption *adoption;
-    struct queue_table *queues;
+    struct retried_write queue_refresh;
     struct routes *routes;
     struct ownership *groups; /* by key */
-    uint32_t loading;         /* of those, how many are not in the core yet */
-    size_t group_bytes;       /* the memory of those that are */
-    uint32_t accepting;       /* accepts that are out and name the node as the owner */
     struct work_item *probes;
     uint64_t commits_in_doubt_now;
 };
@@ -43,11 +44,10 @@ struct ownership {
     struct runner *runner;
     struct group_view *view;
     enum ownership_state state;
-    bool owes_amendment;   /* the row has one that the spec lacks */
-    int64_t since_us;      /* monotonic, as is the next */
-    int64_t unstuck_at_us; /* when it last did more than wait; 0 if it came back from a deferral */
-    bool stuck;            /* as the stored live state shows it */
-    size_t bytes;          /* its share of the runner's group_bytes */
+    bool owes_amendment; /* the row has one that the spec lacks */
+    int64_t since_us;    /* monotonic */
+    struct admitted admitted;
+    bool stuck; /* as the stored live state shows it */
     struct work_item *attempts;
     char *hold_error; /* why `hold_while` last failed, or NULL */
 
@@ -67,6 +67,12 @@ static inline struct runner *runner_of(const struct group_view *view)
     return owned ? ownership->runner : NULL;
 }
 
+static inline struct moment moment_now(void)
+{
+    int64_t now_us = timestamp_monotonic_us();
+    return (struct moment){now_us, now_us + timestamp_offset_us()};
+}
+
 /* The home has made the node the group's owner; see runner/ownership.h for what follows. */
 void ownership_add(struct runner *runner, struct group_view *view);
 /* Hands back a group that has not been started. */
@@ -74,8 +80,6 @@ void ownership_give_up(struct group_view *view, enum release why);
 /* The core has let go of the group. */
 void ownership_unload(struct group_view *view);
 void ownership_drop_all(struct runner *runner);
-/* Whether the node's groups take all of max_groups_mb. */
-bool ownership_memory_is_full(const struct runner *runner);
 
 /* Has the group's row written: the core's record if it has one, and the live state. */
 void record_ask(struct group_view *view);

@@ -130,13 +130,6 @@ void group_row_take_controls(struct group_row *group, struct group_row *from)
     from->amendment = NULL;
 }
 
-bool group_row_is_stopping(const struct group_row *group, int64_t now_us)
-{
-    const struct controls *controls = &group->controls;
-    return controls->abort != REASON_NONE ||
-           (controls->deadline_at_us != 0 && controls->deadline_at_us <= now_us);
-}
-
 void group_row_clear(struct group_row *group)
 {
     free(group->key);

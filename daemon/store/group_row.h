@@ -53,6 +53,4 @@ struct group_status group_status_read(const PGresult *result, int index);
 
 /* Moves the controls and the amendment of `from` to `group`. */
 void group_row_take_controls(struct group_row *group, struct group_row *from);
-/* Whether it has been aborted, or its deadline has passed. */
-bool group_row_is_stopping(const struct group_row *group, int64_t now_us);
 void group_row_clear(struct group_row *group);

@@ -20,12 +20,13 @@ struct peer peer_read(const PGresult *result, int index)
                          .lease_us = pg_read_integer(&row, "lease_us")};
 }
 
-void store_adopt(struct pg_request *request, int64_t node, const struct capacity *capacity)
+void store_adopt(struct pg_request *request, int64_t node, struct capacity capacity,
+                 const char *queue_rooms)
 {
-    pg_request_query(request, SQL(adopt_groups, .node = pg_bigint(node),
-                                  .urgent_room = pg_integer(capacity->urgent_room),
-                                  .room = pg_integer(capacity->room),
-                                  .queue_rooms = pg_text(capacity->queue_rooms)));
+    pg_request_query(request,
+                     SQL(adopt_groups, .node = pg_bigint(node),
+                         .urgent_room = pg_integer(capacity.urgent_room),
+                         .room = pg_integer(capacity.room), .queue_rooms = pg_text(queue_rooms)));
     pg_request_query(request, SQL(adopted_groups));
     pg_request_query(request, SQL(pending_work, .node = pg_bigint(node)));
 }

@@ -21,15 +21,9 @@ struct peer {
 /* For peer_leases. */
 struct peer peer_read(const PGresult *result, int index);
 
-/* How many more groups a node can take. */
-struct capacity {
-    uint32_t urgent_room;
-    uint32_t room;
-    const char *queue_rooms; /* a JSON object */
-};
-
-/* The results are those of adopted_groups and pending_work. */
-void store_adopt(struct pg_request *request, int64_t node, const struct capacity *capacity);
+/* The results are those of adopted_groups and pending_work. `queue_rooms` is a JSON object. */
+void store_adopt(struct pg_request *request, int64_t node, struct capacity capacity,
+                 const char *queue_rooms);
 /* For pending_work or home_changes. */
 struct pending_work pending_work_read(const struct pg_reply *reply);
 

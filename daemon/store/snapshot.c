@@ -45,22 +45,22 @@ static struct backoff backoff_unpack(const char *packed)
                             .kind = fact_kind_of(packed[sizeof numbers])};
 }
 
-struct legacy legacy_read(const struct pg_reply *reply)
+struct carry_over carry_over_read(const struct pg_reply *reply)
 {
     struct pg_row row = pg_first_row(reply, &sql_first_commit);
-    struct legacy legacy = {(uint32_t)pg_read_integer(&row, "term")};
-    legacy.first_fulfilled = (uint32_t)pg_read_integer_or(&row, "first", NO_JOB);
-    legacy.first_commit_order = pg_read_integer(&row, "commit_order");
+    struct carry_over carry_over = {(uint32_t)pg_read_integer(&row, "term")};
+    carry_over.first_fulfilled = (uint32_t)pg_read_integer_or(&row, "first", NO_JOB);
+    carry_over.first_commit_order = pg_read_integer(&row, "commit_order");
 
     row = pg_first_row(reply, &sql_group_backoffs);
     size_t length;
     const char *packed = pg_read_bytes(&row, "backoffs", &length);
-    legacy.backoff_count = length / PACKED_BACKOFF_SIZE;
-    legacy.backoffs = memory_zeroed(legacy.backoff_count + 1, sizeof *legacy.backoffs);
-    for (size_t i = 0; i < legacy.backoff_count; i++) {
-        legacy.backoffs[i] = backoff_unpack(packed + i * PACKED_BACKOFF_SIZE);
+    carry_over.backoff_count = length / PACKED_BACKOFF_SIZE;
+    carry_over.backoffs = memory_zeroed(carry_over.backoff_count + 1, sizeof *carry_over.backoffs);
+    for (size_t i = 0; i < carry_over.backoff_count; i++) {
+        carry_over.backoffs[i] = backoff_unpack(packed + i * PACKED_BACKOFF_SIZE);
     }
-    return legacy;
+    return carry_over;
 }
 
 void facts_collect(struct buffer *packed, const PGresult *result)

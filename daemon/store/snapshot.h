@@ -16,7 +16,7 @@ struct stored_document {
 void store_snapshot(struct pg_request *request, struct id group, bool to_run);
 struct stored_document document_read(const struct pg_reply *reply);
 /* Only for a group that was read to run. The caller frees the backoffs. */
-struct legacy legacy_read(const struct pg_reply *reply);
+struct carry_over carry_over_read(const struct pg_reply *reply);
 /* Copies the facts of group_outcomes or group_commits, still packed. */
 void facts_collect(struct buffer *packed, const PGresult *result);
 /* The fact at `offset`, which moves on to the next; false at the end. It has no detail. */

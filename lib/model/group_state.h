@@ -30,7 +30,7 @@ struct controls {
 };
 
 /* What a group's next owner must know of the ones before it, beyond the jobs' states. */
-struct legacy {
+struct carry_over {
     uint32_t term;              /* higher than any earlier owner's */
     uint32_t first_fulfilled;   /* the job whose commit is the earliest known, or NO_JOB */
     int64_t first_commit_order; /* of that commit */

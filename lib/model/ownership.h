@@ -10,6 +10,12 @@ struct pending_work {
     int64_t wake_at_us; /* by the home's clock: when time alone brings more work, or 0 */
 };
 
+/* How many groups an adoption may bring. */
+struct capacity {
+    uint32_t urgent_room; /* for groups that have to be stopped */
+    uint32_t room;        /* for groups that can start */
+};
+
 /* How an owner hands a group back to the home. */
 enum release {
     RELEASE_NONE,       /* it keeps the group */

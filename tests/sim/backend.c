@@ -39,22 +39,23 @@ static void free_connection(struct backend *backend)
     node_wake_target(backend->load->node, target);
 }
 
-static enum nature nature_of(const struct backend *backend, uint32_t step)
+static enum behaviour behaviour_of(const struct backend *backend, uint32_t step)
 {
-    return backend->load->stored->jobs[backend->steps[step].job].natures[backend->kind];
+    return backend->load->stored->jobs[backend->steps[step].job].behaviours[backend->kind];
 }
 
 static struct detail *describe_failure(const struct backend *backend, uint32_t step)
 {
-    enum nature nature = step == NO_STEP ? NATURE_BAD_COMMIT : nature_of(backend, step);
+    enum behaviour behaviour = step == NO_STEP ? BEHAVIOUR_BAD_COMMIT : behaviour_of(backend, step);
     struct detail *detail = detail_new();
-    detail->failure = nature == NATURE_SLOW ? FAILURE_TIMEOUT : FAILURE_SQL;
+    detail->failure = behaviour == BEHAVIOUR_SLOW ? FAILURE_TIMEOUT : FAILURE_SQL;
     if (step != NO_STEP && keys_conflict(backend, backend->steps[step].job)) {
         detail->failure = FAILURE_KEY_CONFLICT;
-    } else if (nature == NATURE_NO_RESULT) {
+    } else if (behaviour == BEHAVIOUR_NO_RESULT) {
         detail->failure = FAILURE_RESULT;
     }
-    memcpy(detail->sqlstate, nature == NATURE_FLAKY ? "40001" : "P0001", sizeof detail->sqlstate);
+    memcpy(detail->sqlstate, behaviour == BEHAVIOUR_FLAKY ? "40001" : "P0001",
+           sizeof detail->sqlstate);
     detail->message = memory_string("it failed");
     return detail;
 }
@@ -93,6 +94,9 @@ static void report_ending(void *subject)
     backend->reported = true;
     trace(backend, words[backend->ending.kind]);
     free_connection(backend);
+    if (backend->ending.unannounced) {
+        blame_note_loss(backend);
+    }
     if (backend->ending.kind != ENDING_IN_DOUBT) {
         count_out(backend);
     }
@@ -156,18 +160,24 @@ static bool run_statements(struct backend *backend)
 {
     struct world *world = world_of(backend);
     for (uint32_t i = 0; i < backend->step_count; i++) {
-        enum nature nature = nature_of(backend, i);
+        enum behaviour behaviour = behaviour_of(backend, i);
         bool conflicts = keys_conflict(backend, backend->steps[i].job);
         backend->load->stored->jobs[backend->steps[i].job].conflicted = conflicts;
-        if (nature == NATURE_POISON) {
+        if (behaviour == BEHAVIOUR_KILLS_BACKEND) {
             backend->ending.own_backend_lost = true;
             backend_terminate(backend);
             return false;
         }
-        bool is_fickle = nature == NATURE_FLAKY || nature == NATURE_SLOW;
-        bool must_fail = conflicts || nature == NATURE_BROKEN || nature == NATURE_NO_RESULT;
+        if (behaviour == BEHAVIOUR_CRASHES_SERVER) {
+            backend->ending.unannounced = true;
+            faults_crash_server(world, backend_target(backend));
+            return false;
+        }
+        bool is_fickle = behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_SLOW;
+        bool must_fail =
+            conflicts || behaviour == BEHAVIOUR_BROKEN || behaviour == BEHAVIOUR_NO_RESULT;
         if (must_fail || (is_fickle && world_chance(world, 50))) {
-            world->sights[SIGHT_BATCH_FAILED] +=
+            world->cases[CASE_BATCH_FAILED] +=
                 backend->step_count > 1 && !backend->load->stored->spec->atomic;
             backend->ending.failed_step = i;
             cut_short(backend);
@@ -186,7 +196,7 @@ static void reach_gate(void *subject)
     }
     if (backend->stop_asked) {
         trace(backend, "has missed its cancel");
-        world_of(backend)->sights[SIGHT_CANCEL_LOST]++;
+        world_of(backend)->cases[CASE_CANCEL_LOST]++;
         end(backend, ENDING_STOPPED);
         return;
     }
@@ -198,7 +208,7 @@ static void run_to_gate(void *subject)
 {
     struct backend *backend = subject;
     if (backend->stage == BACKEND_RUNNING && !keys_claim(backend)) {
-        world_of(backend)->sights[SIGHT_KEY_AWAITED]++;
+        world_of(backend)->cases[CASE_KEY_AWAITED]++;
         on_server(backend, run_to_gate);
         return;
     }
@@ -235,7 +245,13 @@ void backend_start(struct load *load, const struct attempt *attempt)
     load->node->limited_attempts_out += strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0;
     trace(backend, "starts");
     rules_check_start(backend);
-    on_server(backend, run_to_gate);
+    if (blame_bars(backend)) {
+        trace(backend, "is barred");
+        backend->ending.own_backend_lost = true;
+        backend_terminate(backend);
+    } else {
+        on_server(backend, run_to_gate);
+    }
 }
 
 struct backend *backend_find(const struct load *load, uint64_t attempt)
@@ -253,7 +269,7 @@ static void write_journal(struct backend *backend)
 {
     const struct node *node = backend->load->node;
     backend->commit_order = core_commit_order(node->core, backend->attempt);
-    backend->commits_seen = node->retired && backend->load->stored->impatient
+    backend->commits_seen = node->retired && backend->load->stored->started_unfenced
                                 ? node->retired_after
                                 : node->world->commits;
 }
@@ -264,20 +280,20 @@ static void apply(struct backend *backend, struct step step)
     struct truth *truth = &stored->jobs[step.job];
     if (backend->kind == STEP_UNDO) {
         truth->effect = EFFECT_UNDONE;
-        stored->world->sights[SIGHT_UNDO]++;
+        stored->world->cases[CASE_UNDO]++;
         return;
     }
     truth->committed = true;
     truth->commit_number = ++stored->world->commits;
     truth->commits_seen = backend->commits_seen;
     truth->replayed = !keys_apply(backend, step.job);
-    stored->world->sights[SIGHT_KEY_REPLAYED] += truth->replayed;
+    stored->world->cases[CASE_KEY_REPLAYED] += truth->replayed;
     truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
     truth->outran_abort = stored->state.stopped;
-    stored->world->sights[SIGHT_COMMIT]++;
-    stored->world->sights[SIGHT_COMMIT_AFTER_ABORT] += truth->outran_abort;
-    stored->world->sights[SIGHT_ORPHAN_COMMIT] += !backend->load->node->core;
-    stored->world->sights[SIGHT_RETIRED_COMMIT] += backend->load->node->retired;
+    stored->world->cases[CASE_COMMIT]++;
+    stored->world->cases[CASE_COMMIT_AFTER_ABORT] += truth->outran_abort;
+    stored->world->cases[CASE_ORPHAN_COMMIT] += !backend->load->node->core;
+    stored->world->cases[CASE_RETIRED_COMMIT] += backend->load->node->retired;
 }
 
 static void finish_statement(void *subject)
@@ -320,7 +336,7 @@ static void send_statement(void *subject)
 void backend_apply(struct backend *backend)
 {
     trace(backend, "has committed durably");
-    world_of(backend)->sights[SIGHT_ATOMIC_COMMIT] +=
+    world_of(backend)->cases[CASE_ATOMIC_COMMIT] +=
         backend->load->stored->spec->atomic && backend->step_count > 1;
     backend->committed = true;
     for (uint32_t i = 0; i < backend->step_count; i++) {
@@ -337,7 +353,7 @@ static void receive_shared_flush(void *subject)
     struct backend *backend = subject;
     struct world *world = world_of(backend);
     log_flush(world, backend_target(backend));
-    world->sights[backend->committed ? SIGHT_SHARED_FLUSH : SIGHT_SHARED_FLUSH_FOUND_LOSS]++;
+    world->cases[backend->committed ? CASE_SHARED_FLUSH : CASE_SHARED_FLUSH_FOUND_LOSS]++;
     end(backend, backend->committed ? ENDING_COMMITTED : ENDING_IN_DOUBT);
 }
 
@@ -350,7 +366,7 @@ static void commit_steps(struct backend *backend)
 {
     struct world *world = world_of(backend);
     for (uint32_t i = 0; i < backend->step_count; i++) {
-        if (nature_of(backend, i) == NATURE_BAD_COMMIT) {
+        if (behaviour_of(backend, i) == BEHAVIOUR_BAD_COMMIT) {
             end(backend, ENDING_FAILED);
             return;
         }
@@ -427,27 +443,28 @@ void backend_stop(struct backend *backend)
     }
 }
 
-static void report_fenced(void *subject)
+static void report_checked(void *subject)
 {
     struct backend *backend = subject;
     struct world *world = world_of(backend);
-    trace(backend, backend->committed ? "is fenced, and had committed" : "is fenced, and is lost");
-    world->sights[backend->committed ? SIGHT_DOUBT_COMMITTED : SIGHT_DOUBT_LOST]++;
+    trace(backend,
+          backend->committed ? "is checked, and had committed" : "is checked, and is lost");
+    world->cases[backend->committed ? CASE_DOUBT_COMMITTED : CASE_DOUBT_LOST]++;
     count_out(backend);
     backend->ending.kind = backend->committed ? ENDING_COMMITTED : ENDING_LOST;
     struct ending ending = with_details(backend, (struct ending){.kind = backend->ending.kind});
-    core_attempt_fenced(backend->load->node->core, backend->attempt, &ending,
+    core_commit_checked(backend->load->node->core, backend->attempt, &ending,
                         clock_of_node(backend->load->node));
 }
 
-static void receive_fence(void *subject)
+static void receive_check(void *subject)
 {
     backend_terminate(subject);
     log_flush(world_of(subject), backend_target(subject));
-    in_daemon(subject, report_fenced);
+    in_daemon(subject, report_checked);
 }
 
-void backend_fence(struct backend *backend)
+void backend_check_commit(struct backend *backend)
 {
-    on_server(backend, receive_fence);
+    on_server(backend, receive_check);
 }

@@ -58,7 +58,11 @@ static void begin_round(struct stored *stored)
     controls->deadline_at_us = deadline_us ? controls->start_at_us + deadline_us : 0;
     stored->due = controls->start_at_us == clock_of_home(world);
     stored->since_us = world->now_us;
-    world_soon(world, NULL, load_adopt, stored);
+    if (stored->accepted) {
+        ownership_announce(world);
+    } else {
+        world_soon(world, NULL, ownership_submit, stored);
+    }
     maybe_call(stored, 35, abort_group);
     maybe_call(stored, 15, pause_group);
 }
@@ -67,28 +71,27 @@ void clients_plan(struct stored *stored)
 {
     stored->controls.concurrency = stored->spec->concurrency;
     stored->controls.rate = stored->spec->rate;
-    stored->changes_left = world_pick(stored->world, 3);
+    stored->repairs_left = world_pick(stored->world, 3);
     begin_round(stored);
 }
 
 /* Like a person who has looked, it tells the truth. */
 static void resolve_job(struct stored *stored, uint32_t job)
 {
-    CLEANUP(group_change_clear) struct group_change change = {0};
+    CLEANUP(repair_clear) struct repair repair = {0};
     struct truth *truth = &stored->jobs[job];
     struct error error = {0};
     TRACE(stored->world, "client resolves %s job %u", stored->spec->key, job);
-    bool planned = group_plan_resolve(stored->report, &job, 1, truth->effect,
-                                      clock_of_home(stored->world), &change, &error);
+    bool planned = group_plan_resolve(stored->report, &job, 1, truth->effect, &repair, &error);
     REQUIRE(stored, planned, "resolve is refused: %s", error.message);
     truth->committed = truth->begun = truth->effect == EFFECT_APPLIED;
     truth->reported = JOB_WAITING;
     truth->commits_seen = stored->world->commits;
     truth->commit_number = ++stored->world->commits;
     truth->commit_order = (int64_t)++stored->term << 32;
-    database_store(stored, &change.state, change.facts, change.fact_count);
-    rules_check_settled(stored, &change.counts);
-    stored->world->sights[SIGHT_RESOLVED]++;
+    database_store(stored, &repair.state, repair.facts, repair.fact_count);
+    rules_check_settled(stored, &repair.counts);
+    stored->world->cases[CASE_RESOLVED]++;
 }
 
 /* Only what has left no effect may run again, whatever the core has planned. */
@@ -98,19 +101,19 @@ static void permit_another_run(struct stored *stored)
         struct truth *truth = &stored->jobs[job];
         if (truth->effect == EFFECT_UNDONE ||
             (truth->effect == EFFECT_NONE && !truth->committed && !truth->begun)) {
-            *truth = (struct truth){.natures[STEP_DO] = workload_nature(stored->world)};
+            *truth = (struct truth){.behaviours[STEP_DO] = workload_behaviour(stored->world)};
         }
     }
 }
 
 static void start_next_round(struct stored *stored, bool retry)
 {
-    CLEANUP(group_change_clear) struct group_change change = {0};
+    CLEANUP(repair_clear) struct repair repair = {0};
     struct world *world = stored->world;
     struct error error;
     TRACE(world, "client asks to %s %s", retry ? "retry" : "undo", stored->spec->key);
-    if (!(retry ? group_plan_retry : group_plan_undo)(stored->report, clock_of_home(world), &change,
-                                                      &error)) {
+    if (!(retry ? group_plan_retry(stored->report, &repair, &error)
+                : group_plan_undo(stored->report, clock_of_home(world), &repair, &error))) {
         TRACE(world, "it is refused: %s", error.message);
         return;
     }
@@ -118,14 +121,14 @@ static void start_next_round(struct stored *stored, bool retry)
         permit_another_run(stored);
     }
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
-        stored->jobs[job].natures[STEP_UNDO] = workload_nature(world);
+        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
     }
-    world->sights[retry ? SIGHT_RETRY_ROUND : SIGHT_UNDO_ROUND]++;
-    database_store(stored, &change.state, change.facts, change.fact_count);
+    world->cases[retry ? CASE_RETRY_ROUND : CASE_UNDO_ROUND]++;
+    database_store(stored, &repair.state, repair.facts, repair.fact_count);
     begin_round(stored);
 }
 
-static void change_group(void *subject)
+static void repair_group(void *subject)
 {
     struct stored *stored = subject;
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
@@ -141,8 +144,8 @@ static void change_group(void *subject)
 
 void clients_see_settled(struct stored *stored)
 {
-    if (stored->changes_left > 0) {
-        stored->changes_left--;
-        world_soon(stored->world, NULL, change_group, stored);
+    if (stored->repairs_left > 0) {
+        stored->repairs_left--;
+        world_soon(stored->world, NULL, repair_group, stored);
     }
 }

@@ -36,11 +36,6 @@ void clock_read(struct node *node)
     core_set_clock(node->core, node->home_ahead_us - node->skew_us, clock_of_node(node));
 }
 
-static void beat(void *subject)
-{
-    clock_read(subject);
-}
-
 void clock_step_home(struct world *world)
 {
     int64_t step_us =
@@ -49,11 +44,6 @@ void clock_step_home(struct world *world)
     TRACE(world, "the home's clock steps by %" PRId64 " us", step_us);
     world->home_ahead_us += step_us;
     world->home_stepped = true;
-    world->sights[SIGHT_CLOCK_STEP]++;
-    for (size_t i = 0; i < DAEMONS; i++) {
-        world_soon(world, world->daemons[i], beat, world->daemons[i]);
-    }
-    for (uint32_t i = 0; i < world->group_count; i++) {
-        world_soon(world, NULL, load_adopt, &world->groups[i]);
-    }
+    world->cases[CASE_CLOCK_STEP]++;
+    ownership_announce(world); /* each node reads the clock with that */
 }

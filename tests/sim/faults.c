@@ -1,15 +1,17 @@
 /* What can go wrong, or be done by an operator, after any happening. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "sim/world.h"
 
 static void crash(struct node *node)
 {
-    node_die(node, "crashes");
+    node_exit(node, "crashes");
 }
 
 static void notice_retirement(void *subject)
 {
-    node_die(subject, "finds that its lease has run out, and rejoins");
+    node_rejoin(subject, "finds that its lease has run out, and rejoins");
 }
 
 /* Its peers take over, while it goes on as if it were the owner. */
@@ -19,7 +21,7 @@ static void lose_lease(struct node *node)
     TRACE(world, "node %u is thought dead", node->number);
     node->lease_expired = true;
     for (struct load *load = node->loads; load; load = load->next) {
-        world_soon(world, NULL, load_adopt, load->stored);
+        world_soon(world, NULL, ownership_take_over, load);
     }
     world_at(world, world->now_us + world_pick(world, 300000), node, notice_retirement, node);
 }
@@ -36,6 +38,7 @@ static void lose_connections(struct node *node, uint32_t percent, bool terminate
     for (struct backend *backend = node->world->backends; backend; backend = backend->next) {
         if (backend->load->node == node && !backend->reported && backend->connected &&
             world_chance(node->world, percent)) {
+            backend->ending.unannounced = !terminate;
             (terminate ? backend_terminate : backend_disconnect)(backend);
         }
     }
@@ -53,10 +56,11 @@ static void restart_server(struct node *node)
 
 /* An answer that was on its way may still arrive. The daemons notice only later that a crash of the
  * home has taken their writers, and until then run jobs on the server that has come back. */
-static void crash_target(struct world *world, uint32_t target)
+void faults_crash_server(struct world *world, uint32_t target)
 {
     TRACE(world, "target %u crashes", target);
     log_crash(world, target);
+    blame_spread_news(world);
     for (struct backend *backend = world->backends; backend; backend = backend->next) {
         if (backend_target(backend) == target &&
             (backend->stage != BACKEND_OVER || world_chance(world, 30))) {
@@ -77,7 +81,7 @@ static void crash_target(struct world *world, uint32_t target)
 
 static void crash_server(struct node *node)
 {
-    crash_target(node->world, world_pick(node->world, TARGETS));
+    faults_crash_server(node->world, world_pick(node->world, TARGETS));
 }
 
 static void halt(void *subject)
@@ -93,6 +97,7 @@ static void shut_down(struct node *node)
     TRACE(node->world, "node %u drains", node->number);
     node->draining = true;
     core_drain(node->core);
+    admission_close(&node->admission);
     world_soon(node->world, node, halt, node);
 }
 
@@ -100,11 +105,9 @@ static void release_groups(struct node *node)
 {
     for (struct load *load = node->loads; load && !node->retired && !node->writer_lost;
          load = load->next) {
-        if (load->stored->owner == load && core_release(node->core, load->group)) {
-            TRACE(node->world, "node %u releases %s", node->number, load->stored->spec->key);
-            node->world->sights[SIGHT_RELEASE]++;
-            load->stored->owner = NULL;
-            world_soon(node->world, NULL, load_adopt, load->stored);
+        if (load->group && load->stored->owner == load && core_release(node->core, load->group)) {
+            node->world->cases[CASE_RELEASE]++;
+            ownership_release(load, RELEASE_PLAIN);
         }
     }
     node_proceed(node);
@@ -114,31 +117,54 @@ static void lift_queue_rules(void *subject)
 {
     struct node *node = subject;
     TRACE(node->world, "node %u lifts its queue's rules", node->number);
-    node->rules = (struct queue_rules){0};
-    core_set_queue(node->core, LIMITED_QUEUE, NULL, clock_of_node(node));
+    node_set_queue(node, NULL, NULL);
+    ownership_adopt(node);
 }
 
 static void change_queue_rules(struct node *node)
 {
     struct world *world = node->world;
-    struct queue_rules *rules = &node->rules;
-    rules->paused = world_chance(world, 40);
-    rules->concurrency = world_pick(world, 3);
-    rules->rate = 100 * world_pick(world, 2);
-    rules->reserve = world_pick(world, 4);
-    node->limited_jobs_started = 0;
-    TRACE(world, "node %u sets its queue to concurrency %u, rate %g, reserve %u%s", node->number,
-          rules->concurrency, rules->rate, rules->reserve, rules->paused ? ", paused" : "");
-    core_set_queue(node->core, LIMITED_QUEUE, rules, clock_of_node(node));
+    struct queue_rules configured = {.reserve = world_pick(world, 4)};
+    struct queue_row row = {LIMITED_QUEUE, node->number + world_chance(world, 20)};
+    row.paused = world_chance(world, 30);
+    row.concurrency = world_pick(world, 3);
+    row.rate = 100 * world_pick(world, 2);
+    row.running_on_peers = world_chance(world, 20);
+    TRACE(world, "node %u finds its queue with concurrency %u, rate %g, reserve %u%s%s%s",
+          node->number, row.concurrency, row.rate, configured.reserve, row.paused ? ", paused" : "",
+          row.owner == node->number ? "" : ", run by a peer",
+          row.running_on_peers ? ", a job on a peer" : "");
+    node_set_queue(node, &configured, &row);
+    ownership_adopt(node);
     world_at(world, world->now_us + world_pick(world, 200000), node, lift_queue_rules, node);
     node_proceed(node);
+}
+
+static void regain_targets(void *subject)
+{
+    struct node *node = subject;
+    TRACE(node->world, "node %u has all targets again", node->number);
+    memset(node->lacks_target, 0, sizeof node->lacks_target);
+    ownership_adopt(node);
+}
+
+/* Only admission and hand-back notice: the model's jobs go on running there. */
+static void drop_target(struct node *node)
+{
+    struct world *world = node->world;
+    uint32_t target = 1 + world_pick(world, TARGETS - 1);
+    TRACE(world, "node %u no longer has target %u", node->number, target);
+    node->lacks_target[target] = true;
+    world_at(world, world->now_us + world_pick(world, 300000), node, regain_targets, node);
 }
 
 static void reload(struct node *node)
 {
     node_set_connections(node, 1 + world_pick(node->world, 4));
     TRACE(node->world, "node %u reloads, with %u connections", node->number, node->connections);
-    node->world->sights[SIGHT_RELOAD]++;
+    node->world->cases[CASE_RELOAD]++;
+    node_set_max_groups(node);
+    ownership_adopt(node);
     for (uint32_t target = 0; target < TARGETS; target++) {
         node_wake_target(node, target);
     }
@@ -167,12 +193,13 @@ void faults_inject(struct world *world)
                                                     release_groups,
                                                     change_queue_rules,
                                                     reload,
+                                                    drop_target,
                                                     step_clock};
     /* These moments are too short to be left to chance. */
     for (uint32_t target = 0; target < TARGETS; target++) {
         if (world->unflushed[target] && world->faults_left > 0 && world_chance(world, 10)) {
             world->faults_left--;
-            crash_target(world, target);
+            faults_crash_server(world, target);
         }
     }
     if (world->faults_left == 0 || !world_chance(world, world->fault_percent)) {

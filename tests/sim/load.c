@@ -1,31 +1,34 @@
-/* A model engine's dealings with the databases for one group: adopting it, fencing, recording. */
+/* A model engine's dealings with the databases for one group: reading it, fencing, recording. */
 #include "base/memory.h"
 #include "sim/world.h"
 
 /* A request and its answer. */
-struct errand {
+struct request {
     struct load *load;
     uint32_t group_target;
     struct record record;
     struct fact_log rows;
 };
 
-static struct legacy legacy_of(struct stored *stored)
+static struct carry_over carry_over_of(struct stored *stored)
 {
-    struct legacy legacy = {++stored->term, NO_JOB, 0, stored->backoffs, stored->backoff_count};
+    struct carry_over carry_over = {++stored->term, NO_JOB, 0, stored->backoffs,
+                                    stored->backoff_count};
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
         int64_t order = stored->jobs[job].commit_order;
         if (group_job(stored->report, job).state == JOB_FULFILLED &&
-            (legacy.first_fulfilled == NO_JOB || order < legacy.first_commit_order)) {
-            legacy.first_fulfilled = job;
-            legacy.first_commit_order = order;
+            (carry_over.first_fulfilled == NO_JOB || order < carry_over.first_commit_order)) {
+            carry_over.first_fulfilled = job;
+            carry_over.first_commit_order = order;
         }
     }
-    return legacy;
+    return carry_over;
 }
 
-static void admit(struct node *node, struct stored *stored)
+void load_start(struct load *load)
 {
+    struct node *node = load->node;
+    struct stored *stored = load->stored;
     struct world *world = node->world;
     struct group_target_setup group_targets[TARGETS];
     TRACE(world, "node %u loads %s", node->number, stored->spec->key);
@@ -40,60 +43,26 @@ static void admit(struct node *node, struct stored *stored)
         }
     }
     log_flush(world, HOME);
-    struct load *load = arena_array(&world->arena, 1, sizeof *load);
-    *load = (struct load){.node = node,
-                          .stored = stored,
-                          .group = database_read(stored),
-                          .round = stored->state.round,
-                          .controls = stored->controls,
-                          .always_in_order = stored->controls.concurrency == 1,
-                          .next = node->loads};
-    node->loads = stored->owner = load;
+    load->group = database_read(stored);
+    load->round = stored->state.round;
+    load->controls = stored->controls;
+    load->always_in_order = stored->controls.concurrency == 1;
     load->admitted_at_us = world->now_us;
     for (uint32_t group_target = 0; group_target < stored->spec->target_count; group_target++) {
         load->unfenced += group_targets[group_target].unfenced;
     }
     clock_read(node);
-    struct legacy legacy = legacy_of(stored);
+    struct carry_over carry_over = carry_over_of(stored);
     core_add(node->core, load->group,
-             &(struct admission){load, load->controls, group_targets, &legacy},
+             &(struct group_setup){load, load->controls, group_targets, &carry_over},
              clock_of_node(node));
-    node_proceed(node);
-}
-
-void load_adopt(void *subject)
-{
-    struct stored *stored = subject;
-    struct world *world = stored->world;
-    struct node *owner = stored->owner ? stored->owner->node : NULL;
-    if (stored->state.settled || (owner && owner->core && !owner->lease_expired)) {
-        return;
-    }
-    struct node *node = world->daemons[world_pick(world, DAEMONS)];
-    int64_t early_us = stored->controls.start_at_us - clock_of_home(world);
-    if (!stored->due && early_us > 0 && stored->controls.abort == REASON_NONE) {
-        world_at(world, world->now_us + early_us, NULL, load_adopt, stored);
-        return;
-    }
-    stored->since_us = stored->due ? stored->since_us : world->now_us;
-    stored->due = true;
-    if (node->lease_expired || node->draining || node->frozen_until_us > world->now_us) {
-        world_soon(world, NULL, load_adopt, stored);
-        return;
-    }
-    if (owner) {
-        database_retire(owner);
-        stored->taken_over = true;
-        world->sights[SIGHT_TAKEOVER]++;
-    }
-    admit(node, stored);
 }
 
 static void take_controls(void *subject)
 {
     struct load *load = subject;
     if (load->group && load->stored->owner == load) {
-        TRACE(load->node->world, "node %u reads the orders of %s", load->node->number,
+        TRACE(load->node->world, "node %u reads the controls of %s", load->node->number,
               load->stored->spec->key);
         load->controls = load->stored->controls;
         load->always_in_order &= load->controls.concurrency == 1;
@@ -105,70 +74,75 @@ void load_notify(struct stored *stored)
 {
     if (stored->owner) {
         world_soon(stored->world, stored->owner->node, take_controls, stored->owner);
+    } else {
+        ownership_announce(stored->world);
     }
 }
 
 static void answer_fence(void *subject)
 {
-    struct errand *errand = subject;
-    struct load *load = errand->load;
+    struct request *request = subject;
+    struct load *load = request->load;
     if (!load->group) {
         return;
     }
-    TRACE(load->node->world, "node %u: %s finds %zu journal rows in lane %u", load->node->number,
-          load->stored->spec->key, errand->rows.count, errand->group_target);
-    struct fact *rows = memory_zeroed(errand->rows.count + 1, sizeof *rows);
-    for (size_t i = 0; i < errand->rows.count; i++) {
-        rows[i] = errand->rows.facts[i];
+    TRACE(load->node->world, "node %u: %s finds %zu journal rows on its target %u",
+          load->node->number, load->stored->spec->key, request->rows.count, request->group_target);
+    struct fact *rows = memory_zeroed(request->rows.count + 1, sizeof *rows);
+    for (size_t i = 0; i < request->rows.count; i++) {
+        rows[i] = request->rows.facts[i];
         rows[i].detail = detail_new();
         rows[i].detail->commit_order = load->stored->jobs[rows[i].first].commit_order;
         rows[i].detail->row_count = rows[i].first;
         rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
     }
     load->unfenced--;
-    core_group_target_fenced(load->node->core, load->group, errand->group_target, rows,
-                             errand->rows.count, clock_of_node(load->node));
+    core_group_target_fenced(load->node->core, load->group, request->group_target, rows,
+                             request->rows.count, clock_of_node(load->node));
 }
 
 static void fence_group_target(void *subject)
 {
-    struct errand *errand = subject;
-    const struct stored *stored = errand->load->stored;
+    struct request *request = subject;
+    const struct stored *stored = request->load->stored;
     /* A retired node learns that it is when it goes to read the list of them. */
-    if (errand->load->node->retired) {
+    if (request->load->node->retired) {
         return;
     }
-    database_fence(stored->world, database_target(stored, errand->group_target));
-    errand->rows.facts =
+    database_fence(stored->world, database_target(stored, request->group_target));
+    request->rows.facts =
         arena_array(&stored->world->arena, stored->journal.count + 1, sizeof(struct fact));
     for (size_t i = 0; i < stored->journal.count; i++) {
-        if (spec_target_of(stored->spec, stored->journal.facts[i].first) == errand->group_target) {
-            errand->rows.facts[errand->rows.count++] = stored->journal.facts[i];
+        if (spec_target_of(stored->spec, stored->journal.facts[i].first) == request->group_target) {
+            request->rows.facts[request->rows.count++] = stored->journal.facts[i];
         }
     }
-    world_soon(stored->world, errand->load->node, answer_fence, errand);
+    world_soon(stored->world, request->load->node, answer_fence, request);
 }
 
 static void answer_hold(void *subject)
 {
-    struct errand *errand = subject;
-    struct load *load = errand->load;
+    struct request *request = subject;
+    struct load *load = request->load;
     struct world *world = load->node->world;
-    bool hold = world->holds_left > 0 && world_chance(world, 50);
+    const struct stored *last = &world->groups[GROUPS_MAX - 1];
+    bool by_chance = world->holds_left > 0 && world_chance(world, 50);
+    bool hold = by_chance || (world->gridlock && load->stored != last && last->due &&
+                              last->state.round == 1 && !last->state.settled);
     if (load->group) {
-        TRACE(world, "node %u: %s is %s in lane %u", load->node->number, load->stored->spec->key,
-              hold ? "held" : "not held", errand->group_target);
-        world->holds_left -= hold;
-        world->sights[SIGHT_HELD] += hold;
-        load->hold_is_clear[errand->group_target] = !hold;
-        core_hold_answered(load->node->core, load->group, errand->group_target, hold,
+        TRACE(world, "node %u: %s is %s on its target %u", load->node->number,
+              load->stored->spec->key, hold ? "held" : "not held", request->group_target);
+        world->holds_left -= by_chance;
+        world->cases[CASE_HELD] += hold;
+        load->hold_is_clear[request->group_target] = !hold;
+        core_hold_answered(load->node->core, load->group, request->group_target, hold,
                            clock_of_node(load->node));
     }
 }
 
 static void answer_undo_order(void *subject)
 {
-    struct load *load = ((struct errand *)subject)->load;
+    struct load *load = ((struct request *)subject)->load;
     const struct stored *stored = load->stored;
     if (!load->group) {
         return;
@@ -198,22 +172,22 @@ static void confirm_record(void *subject)
 
 static void rejoin(void *subject)
 {
-    node_die(subject, "has a record refused, and rejoins");
+    node_rejoin(subject, "has a record refused, and rejoins");
 }
 
 static void write_record(void *subject)
 {
-    const struct record *record = &((struct errand *)subject)->record;
-    struct load *load = ((struct errand *)subject)->load;
+    const struct record *record = &((struct request *)subject)->record;
+    struct load *load = ((struct request *)subject)->load;
     struct stored *stored = load->stored;
     if (load->node->retired || load->node->writer_lost) {
-        stored->world->sights[SIGHT_RECORD_REFUSED]++;
+        stored->world->cases[CASE_RECORD_REFUSED]++;
         world_soon(stored->world, load->node, rejoin, load->node);
         return;
     }
     for (const struct backend *backend = stored->world->unflushed[HOME]; backend;
          backend = backend->next_unflushed) {
-        stored->world->sights[SIGHT_FLUSH_BY_RECORD] += backend->load == load && backend->reported;
+        stored->world->cases[CASE_FLUSH_BY_RECORD] += backend->load == load && backend->reported;
     }
     log_flush(stored->world, HOME);
     struct group_state before = stored->state;
@@ -235,15 +209,15 @@ static void write_record(void *subject)
 /* The record is copied, because it can reach the home after its daemon has died. */
 static void send_record(void *subject)
 {
-    struct errand *errand = subject;
-    struct load *load = errand->load;
+    struct request *request = subject;
+    struct load *load = request->load;
     struct world *world = load->node->world;
     node_act(load->node);
-    errand->record = *core_record(load->node->core, load->group, clock_of_node(load->node));
-    struct fact *facts = arena_array(&world->arena, errand->record.fact_count + 1, sizeof *facts);
-    for (size_t i = 0; i < errand->record.fact_count; i++) {
-        const struct detail *detail = errand->record.facts[i].detail;
-        facts[i] = errand->record.facts[i];
+    request->record = *core_record(load->node->core, load->group, clock_of_node(load->node));
+    struct fact *facts = arena_array(&world->arena, request->record.fact_count + 1, sizeof *facts);
+    for (size_t i = 0; i < request->record.fact_count; i++) {
+        const struct detail *detail = request->record.facts[i].detail;
+        facts[i] = request->record.facts[i];
         facts[i].detail = arena_array(&world->arena, 1, sizeof *detail);
         *facts[i].detail = (struct detail){.commit_order = detail->commit_order,
                                            .backoff_us = detail->backoff_us,
@@ -252,25 +226,25 @@ static void send_record(void *subject)
                                            .replayed = detail->replayed,
                                            .failure = detail->failure};
     }
-    errand->record.facts = facts;
+    request->record.facts = facts;
     REQUIRE(load->stored,
-            !load->has_stopped_work || errand->record.state.verdict != VERDICT_PENDING,
+            !load->has_stopped_work || request->record.state.verdict != VERDICT_PENDING,
             "No bystanders: a job was stopped in a group that has no verdict");
-    world_soon(world, NULL, write_record, errand);
+    world_soon(world, NULL, write_record, request);
 }
 
 void load_serve(struct load *load, const struct action *action)
 {
     struct world *world = load->node->world;
-    struct errand *errand = arena_array(&world->arena, 1, sizeof *errand);
-    *errand = (struct errand){.load = load, .group_target = action->group_target};
+    struct request *request = arena_array(&world->arena, 1, sizeof *request);
+    *request = (struct request){.load = load, .group_target = action->group_target};
     if (action->type == ACTION_FENCE_GROUP_TARGET) {
-        world_soon(world, NULL, fence_group_target, errand);
+        world_soon(world, NULL, fence_group_target, request);
     } else if (action->type == ACTION_ASK_HOLD) {
-        world_soon(world, load->node, answer_hold, errand);
+        world_soon(world, load->node, answer_hold, request);
     } else if (action->type == ACTION_ORDER_UNDO) {
-        world_soon(world, load->node, answer_undo_order, errand);
+        world_soon(world, load->node, answer_undo_order, request);
     } else {
-        world_soon(world, load->node, send_record, errand);
+        world_soon(world, load->node, send_record, request);
     }
 }

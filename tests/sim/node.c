@@ -15,19 +15,46 @@ void node_set_connections(struct node *node, uint32_t connections)
     }
 }
 
-struct node *node_new(struct world *world)
+void node_set_max_groups(struct node *node)
+{
+    node->max_groups = node->world->gridlock ? 1 : 1 + world_pick(node->world, GROUPS_MAX + 1);
+    admission_set_limits(&node->admission, node->max_groups, 1);
+}
+
+void node_set_queue(struct node *node, const struct queue_rules *configured,
+                    const struct queue_row *row)
+{
+    struct queue_table table = {0};
+    struct queue_rules *rules = &node->rules;
+    *rules = (struct queue_rules){0};
+    if (row) {
+        queue_table_add_configured(&table, LIMITED_QUEUE, *configured);
+        queue_table_add_row(&table, row, node->number);
+        rules->concurrency = row->concurrency ? row->concurrency : configured->concurrency;
+        rules->rate = row->rate > 0 ? row->rate : configured->rate;
+    }
+    node->queue_limited = rules->concurrency > 0 || rules->rate > 0;
+    node->queue_closed = rules->paused = row && (row->paused || row->owner != node->number);
+    node->running_on_peers = row ? row->running_on_peers : 0;
+    node->limited_jobs_started = 0;
+    admission_set_queues(&node->admission, table, node->core, clock_of_node(node));
+}
+
+struct node *node_new(struct world *world, struct crashes *crashes)
 {
     struct node *node = arena_array(&world->arena, 1, sizeof *node);
     node->world = world;
     node->number = ++world->node_count;
     node->core = core_new(world_pick(world, UINT32_MAX));
+    node->crashes = crashes ? crashes : arena_array(&world->arena, 1, sizeof *crashes);
     node->skew_us = world_pick(world, 1000000) * US_PER_SECOND;
     clock_read(node);
     node_set_connections(node, world->connections);
-    node->rules.concurrency = world_pick(world, 3);
-    node->rules.rate = world_chance(world, 30) ? 50 : 0;
-    node->rules.reserve = world_pick(world, 3);
-    core_set_queue(node->core, LIMITED_QUEUE, &node->rules, clock_of_node(node));
+    node_set_max_groups(node);
+    struct queue_rules configured = {.concurrency = world_pick(world, 3)};
+    configured.rate = world_chance(world, 30) ? 50 : 0;
+    configured.reserve = world_pick(world, 3);
+    node_set_queue(node, &configured, &(struct queue_row){LIMITED_QUEUE, node->number});
     return node;
 }
 
@@ -38,22 +65,41 @@ void node_free(struct node *node)
     for (struct load *load = node->loads; load; load = load->next) {
         group_free(load->group);
         load->group = NULL;
+        ownership_forget(load);
     }
+    for (uint32_t i = 0; i < node->world->group_count; i++) {
+        if (node->world->groups[i].accepter == node) {
+            admission_unreserve(&node->admission);
+            node->world->groups[i].accepter = NULL;
+        }
+    }
+    admission_clear(&node->admission);
 }
 
-void node_die(struct node *node, const char *cause)
+static void replace(struct node *node, const char *cause, struct crashes *crashes)
 {
     struct world *world = node->world;
     TRACE(world, "node %u %s", node->number, cause);
     node_free(node);
     for (size_t i = 0; i < DAEMONS; i++) {
         if (world->daemons[i] == node) {
-            world->daemons[i] = node_new(world);
+            world->daemons[i] = node_new(world, crashes);
         }
     }
     for (struct load *load = node->loads; load; load = load->next) {
-        world_soon(world, NULL, load_adopt, load->stored);
+        world_soon(world, NULL, ownership_take_over, load);
     }
+    ownership_announce(world);
+}
+
+void node_rejoin(struct node *node, const char *cause)
+{
+    replace(node, cause, node->crashes);
+}
+
+void node_exit(struct node *node, const char *cause)
+{
+    replace(node, cause, NULL);
 }
 
 static void take_attempts(void *subject)
@@ -63,14 +109,14 @@ static void take_attempts(void *subject)
     struct world *world = node->world;
     node->woken[target] = false;
     if (node->refused[target]) {
-        node_die(node, "is refused by a target, and rejoins");
+        node_rejoin(node, "is refused by a target, and rejoins");
         return;
     }
     while (node->busy[target] < node->connections) {
         core_tick(node->core, clock_of_node(node));
         uint32_t demand = core_demand(node->core, target, 1, clock_of_node(node));
         if (world->bursts && demand > 0 && node->busy[target] > 0 && world_chance(world, 50)) {
-            world->sights[SIGHT_BURST_WAITED]++;
+            world->cases[CASE_BURST_WAITED]++;
             node_wake_target(node, target);
             return;
         }
@@ -78,7 +124,7 @@ static void take_attempts(void *subject)
         if (!attempt) {
             return;
         }
-        struct load *load = attempt->owner;
+        struct load *load = attempt->context;
         REQUIRE(load->stored, demand == 1, "an attempt starts for which there was no demand");
         node->busy[target]++;
         backend_start(load, attempt);
@@ -99,7 +145,7 @@ void node_wake_target(struct node *node, uint32_t target)
 
 static void act_on_attempt(const struct action *action, void (*act)(struct backend *backend))
 {
-    struct backend *backend = backend_find(action->owner, action->attempt);
+    struct backend *backend = backend_find(action->context, action->attempt);
     if (backend) {
         act(backend);
     }
@@ -107,7 +153,7 @@ static void act_on_attempt(const struct action *action, void (*act)(struct backe
 
 static void carry_out(struct node *node, const struct action *action)
 {
-    struct load *load = action->owner;
+    struct load *load = action->context;
     if (action->type == ACTION_RUN) {
         node_wake_target(node, action->target);
         return;
@@ -120,8 +166,8 @@ static void carry_out(struct node *node, const struct action *action)
     case ACTION_STOP:
         act_on_attempt(action, backend_stop);
         break;
-    case ACTION_FENCE_ATTEMPT:
-        act_on_attempt(action, backend_fence);
+    case ACTION_CHECK_COMMIT:
+        act_on_attempt(action, backend_check_commit);
         break;
     case ACTION_PUBLISH:
         promises_check_event(load, &action->event);
@@ -132,6 +178,7 @@ static void carry_out(struct node *node, const struct action *action)
         promises_check_owner(load);
         group_free(load->group);
         load->group = NULL;
+        ownership_forget(load);
         break;
     default:
         load_serve(load, action);
@@ -182,6 +229,6 @@ void node_proceed(struct node *node)
     }
     node_act(node);
     if (node->draining && !core_busy(node->core)) {
-        node_die(node, "has drained, and exits");
+        node_exit(node, "has drained, and exits");
     }
 }

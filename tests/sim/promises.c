@@ -71,10 +71,10 @@ static void check_undo_order(const struct stored *stored, uint32_t job, uint32_t
             stored->misordered || !committed_later(stored, other, job) ||
                 is_rested_on(stored, other),
             "job %u is undone before job %u, which committed later", job, other);
-    uint64_t *sights = stored->world->sights;
-    sights[SIGHT_UNDO_ACROSS_OWNERS] +=
+    uint64_t *cases = stored->world->cases;
+    cases[CASE_UNDO_ACROSS_OWNERS] +=
         stored->jobs[job].commit_order >> 32 > stored->jobs[other].commit_order >> 32;
-    sights[SIGHT_UNDO_AGAINST_STORED_ORDER] +=
+    cases[CASE_UNDO_AGAINST_STORED_ORDER] +=
         stored->misordered && comes_after(spec, entry, other_entry);
 }
 
@@ -263,7 +263,7 @@ void promises_check_owner(const struct load *load)
     REQUIRE(stored,
             !state->settled && (!state->stopped || stored->state.stopped) &&
                 (!state->verdict || state->verdict == stored->state.verdict),
-            "True: node %u shows a standing that is not durable", load->node->number);
+            "True: node %u shows a state that is not durable", load->node->number);
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
         enum job_state shown = group_job(load->group, job).state;
         REQUIRE(stored, shown < JOB_FULFILLED || shown == stored->jobs[job].reported,

@@ -6,7 +6,7 @@
 
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
-#define FENCE_PATIENCE_US (5 * US_PER_SECOND)
+#define FENCE_WAIT_MAX_US (5 * US_PER_SECOND)
 
 static void check_dependencies(const struct stored *stored, uint32_t job)
 {
@@ -24,7 +24,7 @@ static void check_dependencies(const struct stored *stored, uint32_t job)
 }
 
 /* Each step follows only what is fulfilled, or the steps before it in its own batch. */
-static void check_sequence(const struct backend *backend)
+static void check_in_order(const struct backend *backend)
 {
     const struct stored *stored = backend->load->stored;
     uint32_t step = 0;
@@ -54,7 +54,7 @@ static void check_order(const struct backend *backend)
     load->last_started[backend->group_target] = job;
 
     if (spec->in_order) {
-        check_sequence(backend);
+        check_in_order(backend);
     }
 
     const struct counts *counts = group_counts(load->stored->report);
@@ -84,8 +84,8 @@ static void check_pace(const struct backend *backend)
             is_within_rate(controls->rate, load->jobs_started, now_us - load->first_start_us),
             "the rate is exceeded");
     load->jobs_started += backend->step_count;
-    load->stored->impatient |=
-        load->unfenced > 0 && now_us >= load->admitted_at_us + FENCE_PATIENCE_US;
+    load->stored->started_unfenced |=
+        load->unfenced > 0 && now_us >= load->admitted_at_us + FENCE_WAIT_MAX_US;
     REQUIRE(stored, !controls->concurrency || load->attempts_out <= controls->concurrency,
             "the concurrency is exceeded");
     REQUIRE(stored, !stored->spec->hold_while || load->hold_is_clear[backend->group_target],
@@ -101,7 +101,10 @@ static void check_queue(const struct backend *backend)
     struct node *node = backend->load->node;
     int64_t now_us = stored->world->now_us;
     REQUIRE(stored,
-            !node->rules.concurrency || node->limited_attempts_out <= node->rules.concurrency,
+            !node->rules.concurrency ||
+                node->limited_attempts_out +
+                        (backend->kind == STEP_DO ? node->running_on_peers : 0) <=
+                    node->rules.concurrency,
             "the queue's concurrency is exceeded");
     if (backend->kind == STEP_DO) {
         REQUIRE(stored, !node->rules.paused, "a job starts in a paused queue");
@@ -155,7 +158,7 @@ static void check_way(const struct backend *backend)
     }
     REQUIRE(load->stored, young < 2 || !knew,
             "a big group has %u young attempts beside a small one", young);
-    load->node->world->sights[SIGHT_WAY_GIVEN] += young == 1;
+    load->node->world->cases[CASE_WAY_GIVEN] += young == 1;
 }
 
 /* Between two owners only the home's clock can measure it. */
@@ -169,7 +172,7 @@ static void check_backoff(const struct backend *backend, struct step step)
         (failure->load == load || !world->home_stepped)) {
         REQUIRE(load->stored, world->now_us >= failure->at_us + backoff_us,
                 "job %u starts again before its backoff is over", step.job);
-        world->sights[SIGHT_BACKOFF_INHERITED] += failure->load != load;
+        world->cases[CASE_BACKOFF_INHERITED] += failure->load != load;
     }
 }
 
@@ -238,7 +241,7 @@ static void check_fact(const struct stored *stored, const struct record *record,
     const struct entry *entry = spec_entry_of(stored->spec, job);
     enum step_kind kind = fact->kind == FACT_UNDO ? STEP_UNDO : STEP_DO;
     /* The last step of an atomic group answers for what cannot be blamed on any. */
-    if (stored->jobs[job].natures[kind] == NATURE_SOUND && !stored->spec->atomic) {
+    if (stored->jobs[job].behaviours[kind] == BEHAVIOUR_SOUND && !stored->spec->atomic) {
         REQUIRE(stored, fact->attempts <= 1, "No bystanders: job %u spends an attempt", job);
         REQUIRE(stored,
                 fact->state != JOB_REJECTED || fact->effect == EFFECT_UNKNOWN ||
@@ -262,14 +265,14 @@ static void check_fact(const struct stored *stored, const struct record *record,
 static void check_failure(const struct stored *stored, const struct fact *fact)
 {
     enum failure_code failure = fact->detail->failure;
-    uint64_t *sights = stored->world->sights;
+    uint64_t *cases = stored->world->cases;
     REQUIRE(stored,
             fact->state == JOB_REJECTED ||
                 (failure != FAILURE_KEY_CONFLICT && failure != FAILURE_RESULT),
             "job %u is retried after `%s`", fact->first, failure_code_name(failure));
-    sights[SIGHT_KEY_CONFLICT] += failure == FAILURE_KEY_CONFLICT;
-    sights[SIGHT_DEPENDENCY_FAILED] += failure == FAILURE_DEPENDENCY;
-    sights[SIGHT_BACKEND_LOST_TEN_TIMES] += fact->state == JOB_REJECTED && fact->losses == 10;
+    cases[CASE_KEY_CONFLICT] += failure == FAILURE_KEY_CONFLICT;
+    cases[CASE_DEPENDENCY_FAILED] += failure == FAILURE_DEPENDENCY;
+    cases[CASE_BACKEND_LOST_TEN_TIMES] += fact->state == JOB_REJECTED && fact->losses == 10;
 }
 
 void rules_check_record(const struct load *load, const struct record *record)
@@ -303,7 +306,7 @@ static bool is_fulfilled(const struct stored *stored)
     case MODE_ALL_SETTLED:
         return counts->waiting + counts->running == 0;
     default:
-        stored->world->sights[SIGHT_WINNER]++;
+        stored->world->cases[CASE_WINNER]++;
         return winner < counts->total && stored->jobs[winner].reported == JOB_FULFILLED;
     }
 }
@@ -323,10 +326,10 @@ static bool is_rejected(const struct stored *stored)
     case REASON_DISCONNECTED:
         return stored->controls.abort == reason->code;
     case REASON_DEADLINE:
-        stored->world->sights[SIGHT_DEADLINE]++;
+        stored->world->cases[CASE_DEADLINE]++;
         return stored->late;
     case REASON_MAX_FAILURES:
-        stored->world->sights[SIGHT_MAX_FAILURES]++;
+        stored->world->cases[CASE_MAX_FAILURES]++;
         return spec->max_failures > 0 && counts->rejected >= spec->max_failures;
     default:
         return false;
@@ -371,7 +374,7 @@ void rules_check_settled(const struct stored *stored, const struct counts *count
                 "True: job %u settles as %s, but is %s", job, effect_name(effect),
                 effect_name(stored->jobs[job].effect));
     }
-    stored->world->sights[SIGHT_UNKNOWN] += counts->unknown;
+    stored->world->cases[CASE_UNKNOWN] += counts->unknown;
     if (state->verdict == VERDICT_REJECTED &&
         (stored->spec->undo_on == UNDO_ON_REJECTED || state->reason.code == REASON_UNDONE)) {
         check_undos_ended(stored);

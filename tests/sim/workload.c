@@ -19,7 +19,7 @@ struct draft {
     bool in_order;
     bool one_winner;
     bool listed_backwards; /* `after` names later entries, not earlier ones */
-    uint32_t after_percent, undo_percent, bare_percent, key_percent, remote_percent;
+    uint32_t after_percent, undo_percent, non_transactional_percent, key_percent, remote_percent;
 };
 
 static void maybe_add(struct draft *draft, uint32_t percent, const char *member)
@@ -82,9 +82,9 @@ static void add_entry(struct draft *draft, uint32_t entry)
                                             ",'targets':['other','default']"};
     struct world *world = draft->world;
     bool restricted = draft->atomic || draft->one_winner;
-    bool bare = !restricted && world_chance(world, draft->bare_percent);
+    bool non_transactional = !restricted && world_chance(world, draft->non_transactional_percent);
     buffer_add_format(&draft->text, "%s{'name':'e%u','sql':'SELECT'", entry ? "," : "", entry);
-    bool expands = entry > 0 && add_rows(draft, !restricted && !bare);
+    bool expands = entry > 0 && add_rows(draft, !restricted && !non_transactional);
     if (draft->after_percent > 0) {
         add_after(draft, entry);
     }
@@ -93,14 +93,14 @@ static void add_entry(struct draft *draft, uint32_t entry)
     } else {
         maybe_add(draft, draft->remote_percent, elsewhere[world_pick(world, COUNT_OF(elsewhere))]);
     }
-    if (!restricted && !bare && world_chance(world, draft->key_percent)) {
+    if (!restricted && !non_transactional && world_chance(world, draft->key_percent)) {
         add_key(draft, entry, expands);
     } else if (world_chance(world, draft->undo_percent)) {
         buffer_add_string(&draft->text, ",'undo':{'sql':'SELECT'}");
     } else {
-        maybe_add(draft, bare ? 0 : 10, ",'read_only':true");
+        maybe_add(draft, non_transactional ? 0 : 10, ",'read_only':true");
     }
-    buffer_add_string(&draft->text, bare ? ",'transactional':false" : "");
+    buffer_add_string(&draft->text, non_transactional ? ",'transactional':false" : "");
     if (world_chance(world, 50)) {
         buffer_add_format(&draft->text,
                           ",'retry':{'attempts':3,'backoff':'%ums','on':['40','timeout']}",
@@ -114,7 +114,7 @@ static void add_options(struct draft *draft)
     maybe_add(draft, draft->atomic ? 100 : 0, ",'atomic':true");
     maybe_add(draft, draft->in_order ? 100 : 0, ",'in_order':true");
     maybe_add(draft, 20, ",'undo_on':'request'");
-    maybe_add(draft, 10, ",'hold_while':'SELECT'");
+    maybe_add(draft, draft->world->gridlock ? 100 : 10, ",'hold_while':'SELECT'");
     maybe_add(draft, 10, ",'rate':20");
     maybe_add(draft, 30, ",'queue':'" LIMITED_QUEUE "'");
     maybe_add_number(draft, 30, "concurrency", 2);
@@ -147,7 +147,7 @@ static char *small_document(struct world *world, uint32_t number)
     draft.listed_backwards = !draft.atomic && !draft.in_order && world_chance(world, 30);
     draft.after_percent = draft.one_winner ? 0 : 50 * world_pick(world, 2);
     draft.undo_percent = 45 * world_pick(world, 3);
-    draft.bare_percent = world_chance(world, 30) ? 50 : 0;
+    draft.non_transactional_percent = world_chance(world, 30) ? 50 : 0;
     draft.key_percent = world_chance(world, 30) ? 70 : 0;
     draft.remote_percent = 50 * world_pick(world, 2);
 
@@ -170,10 +170,15 @@ struct spec *workload_spec(struct world *world, uint32_t number)
     return document_accept(document);
 }
 
-enum nature workload_nature(struct world *world)
+enum behaviour workload_behaviour(struct world *world)
 {
-    static const enum nature unsound[] = {NATURE_FLAKY,  NATURE_FLAKY,      NATURE_FLAKY,
-                                          NATURE_BROKEN, NATURE_BROKEN,     NATURE_NO_RESULT,
-                                          NATURE_SLOW,   NATURE_BAD_COMMIT, NATURE_POISON};
-    return world_chance(world, 72) ? NATURE_SOUND : unsound[world_pick(world, COUNT_OF(unsound))];
+    static const enum behaviour unsound[] = {
+        BEHAVIOUR_FLAKY,  BEHAVIOUR_FLAKY,      BEHAVIOUR_FLAKY,
+        BEHAVIOUR_BROKEN, BEHAVIOUR_BROKEN,     BEHAVIOUR_NO_RESULT,
+        BEHAVIOUR_SLOW,   BEHAVIOUR_BAD_COMMIT, BEHAVIOUR_KILLS_BACKEND};
+    if (world_pick(world, 300) == 0) {
+        return BEHAVIOUR_CRASHES_SERVER;
+    }
+    return world_chance(world, 72) ? BEHAVIOUR_SOUND
+                                   : unsound[world_pick(world, COUNT_OF(unsound))];
 }

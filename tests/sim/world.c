@@ -94,10 +94,11 @@ static void accept_group(struct world *world, uint32_t number)
     struct stored *stored = &world->groups[number];
     stored->world = world;
     stored->misordered = world_chance(world, 15);
+    stored->big = !world->gridlock && world_chance(world, 30);
     stored->spec = workload_spec(world, number);
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
-        stored->jobs[job].natures[STEP_DO] = workload_nature(world);
-        stored->jobs[job].natures[STEP_UNDO] = workload_nature(world);
+        stored->jobs[job].behaviours[STEP_DO] = workload_behaviour(world);
+        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
     }
     database_store(
         stored, &(struct group_state){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB}, NULL, 0);
@@ -114,10 +115,12 @@ static void set_up(struct world *world)
     world->faults_left = world_pick(world, 9);
     world->fault_percent = 2 + world_pick(world, 20);
     world->holds_left = world_pick(world, 4);
+    world->gridlock = world_chance(world, 5);
     for (size_t i = 0; i < DAEMONS; i++) {
-        world->daemons[i] = node_new(world);
+        world->daemons[i] = node_new(world, NULL);
     }
     world->group_count = world_chance(world, 60) ? 1 : 2 + world_pick(world, GROUPS_MAX - 1);
+    world->group_count = world->gridlock ? GROUPS_MAX : world->group_count;
     for (uint32_t i = 0; i < world->group_count; i++) {
         accept_group(world, i);
     }
@@ -134,9 +137,9 @@ static void check_ended(struct world *world)
     }
 }
 
-char *world_run(uint64_t seed, bool tracing, uint64_t sights[SIGHT_COUNT])
+char *world_run(uint64_t seed, bool tracing, uint64_t cases[CASE_COUNT])
 {
-    struct world world = {.random = seed, .now_us = START_US, .tracing = tracing, .sights = sights};
+    struct world world = {.random = seed, .now_us = START_US, .tracing = tracing, .cases = cases};
     set_up(&world);
     for (size_t i = 0; i < HAPPENINGS_MAX && world.agenda_count > 0 && !world.violation; i++) {
         happen_next(&world);

@@ -10,7 +10,8 @@
 #include <stdint.h>
 
 #include "base/arena.h"
-#include "core/core.h"
+#include "core/admission.h"
+#include "core/crashes.h"
 
 enum {
     HOME = 0,
@@ -24,14 +25,15 @@ enum {
 #define LIMITED_QUEUE "limited"
 
 /* What a statement does when it is run. */
-enum nature {
-    NATURE_SOUND,
-    NATURE_FLAKY,      /* fails half the time, with an error that is retried */
-    NATURE_BROKEN,     /* always fails */
-    NATURE_NO_RESULT,  /* a `$result` that it needs is missing */
-    NATURE_SLOW,       /* times out half the time */
-    NATURE_BAD_COMMIT, /* fails at COMMIT, where no step can be blamed */
-    NATURE_POISON,     /* kills its backend */
+enum behaviour {
+    BEHAVIOUR_SOUND,
+    BEHAVIOUR_FLAKY,      /* fails half the time, with an error that is retried */
+    BEHAVIOUR_BROKEN,     /* always fails */
+    BEHAVIOUR_NO_RESULT,  /* a `$result` that it needs is missing */
+    BEHAVIOUR_SLOW,       /* times out half the time */
+    BEHAVIOUR_BAD_COMMIT, /* fails at COMMIT, where no step can be blamed */
+    BEHAVIOUR_KILLS_BACKEND,
+    BEHAVIOUR_CRASHES_SERVER,
 };
 
 /* A job key on one target. */
@@ -51,8 +53,8 @@ struct failure {
 
 /* What has really happened to a job. No core ever sees this. */
 struct truth {
-    enum nature natures[2]; /* by enum step_kind */
-    enum effect effect;     /* none, applied or undone */
+    enum behaviour behaviours[2]; /* by enum step_kind */
+    enum effect effect;           /* none, applied or undone */
     bool committed;
     bool begun;                 /* a non-transactional statement was sent */
     bool replayed;              /* its key was applied already */
@@ -80,16 +82,21 @@ struct stored {
     struct fact_log journal; /* of all targets, in the order of commit */
     struct backoff *backoffs;
     size_t backoff_count, backoff_capacity;
+    bool big;              /* it counts against max_groups_mb */
+    bool accepted;         /* the home has it */
+    struct node *accepter; /* until then, the node that has reserved room for it; or NULL */
     struct load *owner;
+    int64_t deferred_until_us; /* by the world's clock; or 0 */
+    bool left_stuck;           /* its last owner deferred it as one that only waited */
     uint32_t term;
-    int64_t since_us; /* when it became due */
-    bool due;         /* the home's clock has reached its start */
-    bool late;        /* some owner's reading of that clock has reached its deadline */
-    bool impatient;   /* a job has started while an earlier owner could still commit */
-    bool misordered;  /* its stored order of commits is wrong, as release 0.1.0 could leave it */
-    bool taken_over;  /* since it last settled */
+    int64_t since_us;      /* when it became due */
+    bool due;              /* the home's clock has reached its start */
+    bool late;             /* some owner's reading of that clock has reached its deadline */
+    bool started_unfenced; /* a job has started while an earlier owner could still commit */
+    bool misordered; /* its stored order of commits is wrong, as release 0.1.0 could leave it */
+    bool taken_over; /* since it last settled */
     struct group *report; /* what any reader of the home would derive now */
-    uint32_t changes_left;
+    uint32_t repairs_left;
     struct truth jobs[JOBS_MAX];
 };
 
@@ -97,7 +104,10 @@ struct stored {
 struct load {
     struct node *node;
     struct stored *stored;
-    struct group *group; /* NULL once unloaded */
+    struct admitted admitted;
+    bool counted;        /* from admission_add to admission_remove */
+    bool stuck;          /* at the latest review */
+    struct group *group; /* NULL until it is read, and once it is unloaded */
     uint32_t round;
     struct controls controls; /* as last told to the core */
     bool late;                /* its node's reading of the home's clock has reached the deadline */
@@ -118,7 +128,16 @@ struct load {
 struct node {
     struct world *world;
     uint32_t number;
-    struct core *core; /* NULL once dead */
+    struct core *core;       /* NULL once dead */
+    struct crashes *crashes; /* the daemon's, which outlast its nodes */
+    struct admission admission;
+    uint32_t max_groups;
+    bool heard_backlog;
+    bool adopting, adopts_again;
+    struct capacity offer; /* what is left of the one that is out, with `limited_room` */
+    uint32_t limited_room;
+    bool reviewing;
+    bool lacks_target[TARGETS];
     struct load *loads;
     bool lease_expired;
     bool writer_lost; /* in a crash of the home */
@@ -136,6 +155,9 @@ struct node {
     bool woken[TARGETS];
     int64_t small_start_us[TARGETS]; /* of a small group's latest attempt; or 0 */
     struct queue_rules rules;        /* of LIMITED_QUEUE */
+    uint32_t running_on_peers;       /* jobs of that queue */
+    bool queue_limited;
+    bool queue_closed; /* it is paused, or another node runs it */
     uint32_t limited_attempts_out;
     uint32_t limited_jobs_started; /* since the rules were set */
     int64_t first_limited_start_us;
@@ -170,52 +192,60 @@ struct backend {
     bool stop_asked;
     bool passed_gate;
     bool passed_after_abort;
-    bool reported; /* core_ended has been called */
+    bool reported;      /* core_ended has been called */
+    bool lost_in_crash; /* without a word, as its daemon heard just after a crash */
     struct ending ending;
     struct backend *next;
     struct backend *next_unflushed;
 };
 
 /* Hard cases. A run that never meets one of them proves too little, and fails. */
-enum sight {
-    SIGHT_COMMIT,
-    SIGHT_UNDO,
-    SIGHT_TAKEOVER,
-    SIGHT_ORPHAN_COMMIT,
-    SIGHT_RETIRED_COMMIT,
-    SIGHT_DOUBT_COMMITTED,
-    SIGHT_DOUBT_LOST,
-    SIGHT_CANCEL_LOST,
-    SIGHT_COMMIT_AFTER_ABORT,
-    SIGHT_WINNER,
-    SIGHT_UNKNOWN,
-    SIGHT_RETRY_ROUND,
-    SIGHT_UNDO_ROUND,
-    SIGHT_RESOLVED,
-    SIGHT_RECORD_REFUSED,
-    SIGHT_RELEASE,
-    SIGHT_KEY_REPLAYED,
-    SIGHT_KEY_CONFLICT,
-    SIGHT_KEY_AWAITED,
-    SIGHT_BATCH_FAILED,
-    SIGHT_ATOMIC_COMMIT,
-    SIGHT_BACKEND_LOST_TEN_TIMES,
-    SIGHT_DEPENDENCY_FAILED,
-    SIGHT_DEADLINE,
-    SIGHT_MAX_FAILURES,
-    SIGHT_HELD,
-    SIGHT_SHARED_FLUSH,
-    SIGHT_SHARED_FLUSH_FOUND_LOSS,
-    SIGHT_FLUSH_BY_RECORD,
-    SIGHT_HEARD_COMMIT_LOST,
-    SIGHT_BURST_WAITED,
-    SIGHT_WAY_GIVEN,
-    SIGHT_CLOCK_STEP,
-    SIGHT_RELOAD,
-    SIGHT_BACKOFF_INHERITED,
-    SIGHT_UNDO_ACROSS_OWNERS,
-    SIGHT_UNDO_AGAINST_STORED_ORDER,
-    SIGHT_COUNT
+enum hard_case {
+    CASE_COMMIT,
+    CASE_UNDO,
+    CASE_TAKEOVER,
+    CASE_ORPHAN_COMMIT,
+    CASE_RETIRED_COMMIT,
+    CASE_DOUBT_COMMITTED,
+    CASE_DOUBT_LOST,
+    CASE_CANCEL_LOST,
+    CASE_COMMIT_AFTER_ABORT,
+    CASE_WINNER,
+    CASE_UNKNOWN,
+    CASE_RETRY_ROUND,
+    CASE_UNDO_ROUND,
+    CASE_RESOLVED,
+    CASE_RECORD_REFUSED,
+    CASE_RELEASE,
+    CASE_LEFT_FOR_ROOM,
+    CASE_STOPPED_WITHOUT_ROOM,
+    CASE_HANDED_BACK,
+    CASE_DEFERRED,
+    CASE_MEMORY_FULL,
+    CASE_BATCH_BARRED,
+    CASE_JOB_BARRED,
+    CASE_KEY_REPLAYED,
+    CASE_KEY_CONFLICT,
+    CASE_KEY_AWAITED,
+    CASE_BATCH_FAILED,
+    CASE_ATOMIC_COMMIT,
+    CASE_BACKEND_LOST_TEN_TIMES,
+    CASE_DEPENDENCY_FAILED,
+    CASE_DEADLINE,
+    CASE_MAX_FAILURES,
+    CASE_HELD,
+    CASE_SHARED_FLUSH,
+    CASE_SHARED_FLUSH_FOUND_LOSS,
+    CASE_FLUSH_BY_RECORD,
+    CASE_HEARD_COMMIT_LOST,
+    CASE_BURST_WAITED,
+    CASE_WAY_GIVEN,
+    CASE_CLOCK_STEP,
+    CASE_RELOAD,
+    CASE_BACKOFF_INHERITED,
+    CASE_UNDO_ACROSS_OWNERS,
+    CASE_UNDO_AGAINST_STORED_ORDER,
+    CASE_COUNT
 };
 
 typedef void happening_function(void *subject);
@@ -228,7 +258,7 @@ struct world {
     bool home_stepped;
     bool tracing;
     char *violation; /* the first, or NULL */
-    uint64_t *sights;
+    uint64_t *cases;
 
     struct happening *agenda;
     size_t agenda_count, agenda_capacity;
@@ -240,6 +270,10 @@ struct world {
     uint32_t faults_left;
     uint32_t fault_percent;
     uint32_t holds_left;
+    /* Each node has room for one group, and the first two groups are held until the third settles.
+     */
+    bool gridlock;
+    int64_t crashed_at_us; /* when some server last did; or 0 */
 
     struct stored groups[GROUPS_MAX];
     uint32_t group_count;
@@ -257,8 +291,8 @@ struct world {
 #define TRACE(world, ...) ((world)->tracing ? world_trace(world, __VA_ARGS__) : (void)0)
 
 /* world.c */
-/* NULL if every check held; otherwise what did not, for the caller to free(). Adds to `sights`. */
-char *world_run(uint64_t seed, bool tracing, uint64_t sights[SIGHT_COUNT]);
+/* NULL if every check held; otherwise what did not, for the caller to free(). Adds to `cases`. */
+char *world_run(uint64_t seed, bool tracing, uint64_t cases[CASE_COUNT]);
 uint32_t world_pick(struct world *world, uint32_t choices);
 bool world_chance(struct world *world, uint32_t percent);
 /* Mostly a network's delay, and now and then long enough for a takeover. */
@@ -273,7 +307,7 @@ void world_trace(const struct world *world, const char *format, ...)
 
 /* workload.c */
 struct spec *workload_spec(struct world *world, uint32_t number);
-enum nature workload_nature(struct world *world);
+enum behaviour workload_behaviour(struct world *world);
 
 /* database.c */
 uint32_t database_target(const struct stored *stored, uint32_t group_target);
@@ -303,7 +337,7 @@ void backend_start(struct load *load, const struct attempt *attempt);
 struct backend *backend_find(const struct load *load, uint64_t attempt);
 void backend_commit(struct backend *backend);
 void backend_stop(struct backend *backend);
-void backend_fence(struct backend *backend);
+void backend_check_commit(struct backend *backend);
 /* The daemon stops hearing from it, but what is on the wire may still arrive. */
 void backend_disconnect(struct backend *backend);
 void backend_terminate(struct backend *backend);
@@ -328,19 +362,45 @@ bool clock_is_past_deadline(const struct load *load);
 void clock_note_deadlines(const struct node *node);
 
 /* node.c */
-struct node *node_new(struct world *world);
+/* `crashes` is NULL for a daemon that has just started. */
+struct node *node_new(struct world *world, struct crashes *crashes);
+void node_set_max_groups(struct node *node);
+/* Gives LIMITED_QUEUE the `configured` rules, overridden by `row`. NULL for both lifts all rules.
+ */
+void node_set_queue(struct node *node, const struct queue_rules *configured,
+                    const struct queue_row *row);
 void node_set_connections(struct node *node, uint32_t connections);
 /* Carries out the core's actions, now or a little later. */
 void node_proceed(struct node *node);
 void node_act(struct node *node);
 void node_wake_target(struct node *node, uint32_t target);
-/* A new node takes its place. */
-void node_die(struct node *node, const char *cause);
+/* A new node takes its place: of the same daemon, or after node_exit of a new one. */
+void node_rejoin(struct node *node, const char *cause);
+void node_exit(struct node *node, const char *cause);
 void node_free(struct node *node);
 
+/* ownership.c */
+/* A happening: a client submits the stored group to some node. */
+void ownership_submit(void *subject);
+/* What waits in the home has changed. */
+void ownership_announce(struct world *world);
+void ownership_adopt(struct node *node);
+/* Tells the home that the core has let go of an unsettled group. */
+void ownership_release(struct load *load, enum release how);
+/* The node no longer counts the group. */
+void ownership_forget(struct load *load);
+/* A happening: the load's node is found dead. */
+void ownership_take_over(void *subject);
+
+/* blame.c */
+void blame_spread_news(struct world *world);
+void blame_note_loss(struct backend *backend);
+/* Whether the attempt is to end without being run. */
+bool blame_bars(const struct backend *backend);
+
 /* load.c */
-/* A happening: some daemon takes the stored group if it needs an owner. */
-void load_adopt(void *subject);
+/* Reads the group from the home, and gives it to the core. */
+void load_start(struct load *load);
 /* Answers the actions that go to a database: fence a group target, ask, order undos, record. */
 void load_serve(struct load *load, const struct action *action);
 void load_notify(struct stored *stored);
@@ -350,6 +410,7 @@ void clients_plan(struct stored *stored);
 void clients_see_settled(struct stored *stored);
 
 /* faults.c */
+void faults_crash_server(struct world *world, uint32_t target);
 void faults_inject(struct world *world);
 
 /* promises.c: what may happen to the data, and what may be said about it. */

@@ -151,7 +151,7 @@ static void order_undos(const struct rig_group *group)
 
 static void carry_out(const struct action *action)
 {
-    struct rig_group *group = action->owner;
+    struct rig_group *group = action->context;
     switch (action->type) {
     case ACTION_RUN:
         rig.woken[action->target] = true;
@@ -162,8 +162,8 @@ static void carry_out(const struct action *action)
     case ACTION_STOP:
         request("stop", action->attempt)->must_stop = true;
         break;
-    case ACTION_FENCE_ATTEMPT:
-        request("fence", action->attempt);
+    case ACTION_CHECK_COMMIT:
+        request("check", action->attempt);
         break;
     case ACTION_FENCE_GROUP_TARGET:
         trace(&rig.requests, "fence", group->spec->targets[action->group_target]);

@@ -61,9 +61,9 @@ void rig_fail_at(const char *attempt, uint32_t step, const char *sqlstate);
 void rig_end(const char *attempt, struct ending ending);
 /* Must have been asked to stop. */
 void rig_stop(const char *attempt);
-void rig_fence_attempt(const char *attempt, enum ending_kind found);
+void rig_check_commit(const char *attempt, enum ending_kind found);
 
-/* What the core has asked for since the last call: "stop A1, commit B0, fence A2, ask A". */
+/* What the core has asked for since the last call: "stop A1, commit B0, check A2, ask A". */
 const char *rig_requests(void);
 /* What it has published since the last call: "started A0, fulfilled A0, verdict A". */
 const char *rig_events(void);

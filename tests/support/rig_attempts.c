@@ -22,7 +22,7 @@ static const char *start(const struct attempt *attempt, uint32_t target)
         assert_true(++slot < rig.attempts + RIG_ATTEMPTS_MAX);
     }
     CLEANUP(buffer_free) struct buffer name = {0};
-    rig_name_jobs(&name, attempt->owner, attempt->steps[0].job,
+    rig_name_jobs(&name, attempt->context, attempt->steps[0].job,
                   attempt->steps[attempt->step_count - 1].job, attempt->kind == STEP_UNDO);
     *slot = (struct rig_attempt){.attempt = attempt, .target = target, .connected = true};
     snprintf(slot->name, sizeof slot->name, "%s", buffer_text(&name));
@@ -57,7 +57,7 @@ void rig_reach_gate(const char *attempt)
 
 static void note_commit(const struct attempt *attempt)
 {
-    struct rig_group *group = attempt->owner;
+    struct rig_group *group = attempt->context;
     for (uint32_t i = 0; i < attempt->step_count && attempt->kind == STEP_DO; i++) {
         if (group->commit_count < RIG_COMMITS_KEPT) {
             group->commits[group->commit_count++] = attempt->steps[i].job;
@@ -85,7 +85,7 @@ static void finish(struct rig_attempt *slot, struct ending ending, struct detail
         rig.woken[slot->target] = true;
         core_ended(rig.core, attempt->id, &ending, rig.now_us);
     } else {
-        core_attempt_fenced(rig.core, attempt->id, &ending, rig.now_us);
+        core_commit_checked(rig.core, attempt->id, &ending, rig.now_us);
     }
     rig_act();
 }
@@ -131,7 +131,7 @@ void rig_stop(const char *attempt)
     rig_end(attempt, (struct ending){.kind = ENDING_STOPPED});
 }
 
-void rig_fence_attempt(const char *attempt, enum ending_kind found)
+void rig_check_commit(const char *attempt, enum ending_kind found)
 {
     assert_false(find(attempt)->connected);
     rig_end(attempt, (struct ending){.kind = found});

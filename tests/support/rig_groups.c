@@ -37,8 +37,8 @@ static void begin_round(struct rig_group *group, bool unfenced)
         .rate = spec->rate,
         .deadline_at_us = spec->deadline_ms ? rig.now_us + spec->deadline_ms * US_PER_MS : 0};
     core_add(rig.core, group->group,
-             &(struct admission){group, group->controls, group_targets,
-                                 &(struct legacy){.first_fulfilled = NO_JOB}},
+             &(struct group_setup){group, group->controls, group_targets,
+                                   &(struct carry_over){.first_fulfilled = NO_JOB}},
              rig.now_us);
     rig_act();
 }
@@ -120,10 +120,11 @@ void rig_answer_hold(const char *key, bool hold)
 
 static const char *next_round(const char *key, bool retry)
 {
-    CLEANUP(group_change_clear) struct group_change change = {0};
+    CLEANUP(repair_clear) struct repair repair = {0};
     struct rig_group *group = rig_find_group(key);
     struct error error;
-    if (!(retry ? group_plan_retry : group_plan_undo)(group->group, rig.now_us, &change, &error)) {
+    if (!(retry ? group_plan_retry(group->group, &repair, &error)
+                : group_plan_undo(group->group, rig.now_us, &repair, &error))) {
         assert_int_equal(error.code, ERROR_WRONG_STATE);
         buffer_add_string(rig_answer(), error.message);
         return buffer_text(&rig.answer);

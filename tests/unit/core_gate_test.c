@@ -64,9 +64,9 @@ static void the_gate_stays_shut_while_a_commit_is_in_doubt(void **state)
     rig_reach_gate("A0");
     rig_end("A0", in_doubt);
     rig_reach_gate("A1");
-    assert_requests("commit A0, fence A0");
+    assert_requests("commit A0, check A0");
     assert_starts("");
-    rig_fence_attempt("A0", ENDING_LOST);
+    rig_check_commit("A0", ENDING_LOST);
     assert_requests("commit A1");
 }
 
@@ -79,7 +79,7 @@ static void a_commit_in_doubt_that_is_found_is_not_run_again(void **state)
     rig_end("A0", in_doubt);
     assert_jobs("A", "running/pending");
     assert_int_equal(core_group_target_wait(rig_group("A"), 0), GROUP_TARGET_UNFENCED);
-    rig_fence_attempt("A0", ENDING_COMMITTED);
+    rig_check_commit("A0", ENDING_COMMITTED);
     assert_events("started A0, reconciled A0, fulfilled A0, verdict A, settled A");
 }
 

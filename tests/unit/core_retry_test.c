@@ -118,7 +118,7 @@ static void a_statement_outside_a_transaction_that_has_begun_is_never_retried(vo
     assert_starts("A0");
     rig_reach_gate("A0");
     rig_end("A0", (struct ending){.kind = ENDING_IN_DOUBT, .start_written = true, .begun = true});
-    rig_fence_attempt("A0", ENDING_LOST);
+    rig_check_commit("A0", ENDING_LOST);
     assert_jobs("A", "rejected/unknown");
 }
 

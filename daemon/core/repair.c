@@ -1,4 +1,4 @@
-/* Follow-ups to a settled group: `retry`, `undo` and `resolve`. */
+/* Repairs of a settled group: `retry`, `undo` and `resolve`. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -22,10 +22,10 @@ static void add_facts(struct fact_list *list, struct fact fact, uint32_t end)
     }
 }
 
-static void describe(const struct group *group, struct fact_list list, struct group_change *change)
+static void describe(const struct group *group, struct fact_list list, struct repair *repair)
 {
-    *change = (struct group_change){group->state, group->counts, list.facts, list.count};
-    change->state.reason.message = memory_string(group->state.reason.message);
+    *repair = (struct repair){group->state, group->counts, list.facts, list.count};
+    repair->state.reason.message = memory_string(group->state.reason.message);
 }
 
 static bool check_settled(const struct group *group, const char *method, struct error *error)
@@ -61,7 +61,7 @@ static void plan_entry(const struct group *group, const struct entry *entry, boo
 }
 
 static void start_round(struct group *group, bool retry, struct group_state state,
-                        struct group_change *change)
+                        struct repair *repair)
 {
     struct fact_list list = {0};
     for (uint32_t e = 0; e < group->spec->entry_count; e++) {
@@ -75,7 +75,7 @@ static void start_round(struct group *group, bool retry, struct group_state stat
     state.winner = NO_JOB;
     free(group->state.reason.message);
     group->state = state;
-    describe(group, list, change);
+    describe(group, list, repair);
 }
 
 static bool check_not_won(const struct group *group, struct error *error)
@@ -174,20 +174,18 @@ static bool check_nothing_depends_on_undone(const struct group *group, struct er
     return true;
 }
 
-bool group_plan_retry(struct group *group, int64_t now_us, struct group_change *change,
-                      struct error *error)
+bool group_plan_retry(struct group *group, struct repair *repair, struct error *error)
 {
-    (void)now_us;
     if (!check_settled(group, "retry", error) || !check_not_won(group, error) ||
         !check_nothing_depends_on_undone(group, error) ||
         !check_nothing_follows_undone(group, error)) {
         return false;
     }
-    start_round(group, true, (struct group_state){.verdict = VERDICT_PENDING}, change);
+    start_round(group, true, (struct group_state){.verdict = VERDICT_PENDING}, repair);
     return true;
 }
 
-bool group_plan_undo(struct group *group, int64_t now_us, struct group_change *change,
+bool group_plan_undo(struct group *group, int64_t now_us, struct repair *repair,
                      struct error *error)
 {
     if (!check_settled(group, "undo", error)) {
@@ -197,7 +195,7 @@ bool group_plan_undo(struct group *group, int64_t now_us, struct group_change *c
         .verdict = VERDICT_REJECTED,
         .reason = {.code = REASON_UNDONE, .message = memory_string("undone on request")},
         .verdict_at_us = now_us};
-    start_round(group, false, state, change);
+    start_round(group, false, state, repair);
     return true;
 }
 
@@ -219,9 +217,8 @@ static bool check_resolvable(const struct group *group, uint32_t job, enum effec
 }
 
 bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count, enum effect effect,
-                        int64_t now_us, struct group_change *change, struct error *error)
+                        struct repair *repair, struct error *error)
 {
-    (void)now_us;
     if (effect != EFFECT_APPLIED && effect != EFFECT_NONE) {
         return error_set(error, ERROR_INVALID, "effect: must be \"applied\" or \"none\"");
     }
@@ -243,13 +240,13 @@ bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count,
             add_facts(&list, fact, jobs[i] + 1);
         }
     }
-    describe(group, list, change);
+    describe(group, list, repair);
     return true;
 }
 
-void group_change_clear(struct group_change *change)
+void repair_clear(struct repair *repair)
 {
-    free(change->state.reason.message);
-    facts_free(change->facts, change->fact_count);
-    *change = (struct group_change){0};
+    free(repair->state.reason.message);
+    facts_free(repair->facts, repair->fact_count);
+    *repair = (struct repair){0};
 }

@@ -22,10 +22,9 @@ static void run_alone(const char *attempt)
 /* "", or the code of the refusal. */
 static const char *resolve(uint32_t job, enum effect effect)
 {
-    CLEANUP(group_change_clear) struct group_change change = {0};
+    CLEANUP(repair_clear) struct repair repair = {0};
     struct error error;
-    bool planned =
-        group_plan_resolve(rig_group("A"), &job, 1, effect, rig_now_us(), &change, &error);
+    bool planned = group_plan_resolve(rig_group("A"), &job, 1, effect, &repair, &error);
     return planned ? "" : error_code_name(error.code);
 }
 
