@@ -26,7 +26,8 @@ static void refuse(struct run *run, const char *places)
 void inspect_check_transaction(struct run *run)
 {
     const struct entry *entry = run_entry(run, 0);
-    const char *name = statement_shuns_transaction((struct lexer){run_statement(run, entry)->sql});
+    const char *name =
+        statement_cannot_run_in_transaction((struct lexer){run_statement(run, entry)->sql});
     if (name && (entry->transactional || run->work->kind == STEP_UNDO)) {
         refuse(run, name);
     }
@@ -89,7 +90,7 @@ static void add_statement(struct script_run *state, const struct piece *piece, b
 
 static void note_if_refused(struct script_run *state, const struct piece *piece)
 {
-    const char *name = statement_shuns_transaction(piece->tokens);
+    const char *name = statement_cannot_run_in_transaction(piece->tokens);
     if (name && state->refused_count++ < REFUSED_NAMED_MAX) {
         CLEANUP(memory_release) char *place = locate_line(state->entry, piece->line);
         state->refused =

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "exec/script.h"
-#include "model/opening.h"
+#include "model/preview.h"
 
 enum {
     OPENING_SOURCE_MAX = 1024
@@ -67,7 +67,7 @@ static void add_place(struct run *run, uint32_t step, const struct piece *piece,
     CLEANUP(memory_release) char *where = locate_line(run_entry(run, step), line);
     CLEANUP(memory_release) char *cause = run->failure->message;
     run->failure->message =
-        memory_format("%s: %s, in: %s", where, cause ? cause : "", opening_of_sql(&arena, start));
+        memory_format("%s: %s, in: %s", where, cause ? cause : "", preview_of_sql(&arena, start));
 }
 
 void locate_timeout(struct run *run)

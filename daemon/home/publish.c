@@ -23,7 +23,7 @@ static const char *number_text(char text[NUMBER_SIZE], uint32_t number, bool sho
 static void log_group_event(const struct group_event *event)
 {
     bool of_job = event->job_count > 0;
-    bool failed = event_tells_of_failure(event);
+    bool failed = event_is_of_failed_group(event);
     bool worrying =
         failed || event->type == EVENT_REJECTED || (of_job && event->effect == EFFECT_UNKNOWN);
     enum log_level level = worrying ? LOG_LEVEL_WARNING : LOG_LEVEL_INFO;

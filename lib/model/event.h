@@ -32,7 +32,7 @@ struct group_event {
 };
 
 /* Whether it tells of a group that `list` would find as `failed`. */
-static inline bool event_tells_of_failure(const struct group_event *event)
+static inline bool event_is_of_failed_group(const struct group_event *event)
 {
     return event->verdict == VERDICT_REJECTED || event->incomplete;
 }

@@ -73,31 +73,31 @@ static bool is_passed_over(const struct piece *command)
     return false;
 }
 
-static bool refuse_stray(struct token stray, struct error *problem)
+static bool refuse_token(struct token bad, struct error *problem)
 {
-    if (stray.type == TOKEN_VARIABLE) {
+    if (bad.type == TOKEN_VARIABLE) {
         return error_set(problem, ERROR_INVALID,
                          "%.*s is a psql variable with no value; the command takes -v NAME=VALUE",
-                         shown_length(stray.text, stray.length, ""), stray.text);
+                         shown_length(bad.text, bad.length, ""), bad.text);
     }
-    if (stray.type == TOKEN_UNCLOSED) {
+    if (bad.type == TOKEN_UNCLOSED) {
         return error_set(problem, ERROR_INVALID, "the %s that begins here is never closed",
-                         stray.text[0] == '/' ? "comment" : "quote");
+                         bad.text[0] == '/' ? "comment" : "quote");
     }
     return error_set(problem, ERROR_INVALID,
                      "%.*s is a psql command, which the server does not know; remove it",
-                     shown_length(stray.text, stray.length, " \t"), stray.text);
+                     shown_length(bad.text, bad.length, " \t"), bad.text);
 }
 
 static bool check_text(struct piece *piece, struct error *problem)
 {
     if (piece->kind == PIECE_COMMAND && !is_passed_over(piece)) {
-        return refuse_stray((struct token){TOKEN_COMMAND, piece->text, piece->length}, problem);
+        return refuse_token((struct token){TOKEN_COMMAND, piece->text, piece->length}, problem);
     }
-    if (piece->stray.type != TOKEN_END) {
-        piece->line = piece_line_at(piece, piece->stray.text);
-        refuse_stray(piece->stray, problem);
-        if (piece->stray.type != TOKEN_VARIABLE && !piece->tokens.backslash_escapes &&
+    if (piece->bad_token.type != TOKEN_END) {
+        piece->line = piece_line_at(piece, piece->bad_token.text);
+        refuse_token(piece->bad_token, problem);
+        if (piece->bad_token.type != TOKEN_VARIABLE && !piece->tokens.backslash_escapes &&
             memmem(piece->text, piece->length, "\\'", 2)) {
             error_prefix(problem, "unless \\' is a quote inside a string, which needs the setting "
                                   "standard_conforming_strings=off (--set), ");
@@ -469,7 +469,7 @@ static struct script read_opening(const struct entry *entry)
     return script;
 }
 
-void script_lend_transaction(struct entry *entry)
+void script_apply_begin(struct entry *entry)
 {
     CLEANUP(script_free) struct script script = read_opening(entry);
     entry->isolation = entry->isolation == ISOLATION_DEFAULT ? script.isolation : entry->isolation;

@@ -56,7 +56,7 @@ bool script_check_piece(struct script *script, struct piece *piece, struct error
 struct script script_of(const struct entry *entry);
 /* Gives the entry the isolation level and READ ONLY of its script's BEGIN, unless it has its own.
  */
-void script_lend_transaction(struct entry *entry);
+void script_apply_begin(struct entry *entry);
 /* False if the script's BEGIN asks for another isolation level than the entry has. */
 bool script_gets_its_isolation(const struct entry *entry);
 /* The message has the first problem, and the lines of the others. */

@@ -101,10 +101,10 @@ static void note_body(struct statement_reading *reading, struct token word)
 
 static void note_token(struct statement_reading *reading, struct token token, struct piece *piece)
 {
-    bool stray = token.type == TOKEN_COMMAND || token.type == TOKEN_UNCLOSED ||
-                 (token.type == TOKEN_VARIABLE && reading->brackets == 0 && !reading->takes_keys);
-    if (stray && piece->stray.type == TOKEN_END) {
-        piece->stray = token;
+    bool bad = token.type == TOKEN_COMMAND || token.type == TOKEN_UNCLOSED ||
+               (token.type == TOKEN_VARIABLE && reading->brackets == 0 && !reading->takes_keys);
+    if (bad && piece->bad_token.type == TOKEN_END) {
+        piece->bad_token = token;
     } else if (token.type == TOKEN_SYMBOL) {
         note_symbol(reading, token.text[0]);
     } else if (token.type == TOKEN_PARAM && !reading->defines) {

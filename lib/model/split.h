@@ -32,7 +32,7 @@ struct piece {
     size_t line;         /* of the first token */
 
     size_t param_count; /* the highest $N, unless the statement defines something that takes them */
-    struct token stray; /* the first psql command, psql variable or unclosed quote, if any */
+    struct token bad_token; /* the first psql command, psql variable or unclosed quote, if any */
     enum copy_kind copy;
     /* COPY_FROM_CLIENT: the lines up to \. or NULL if there is no such line, or if more SQL follows
      * the statement on the same line. */

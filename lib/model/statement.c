@@ -174,7 +174,7 @@ static bool clusters_all(struct lexer statement)
     return lexer_is_done(statement);
 }
 
-const char *statement_shuns_transaction(struct lexer statement)
+const char *statement_cannot_run_in_transaction(struct lexer statement)
 {
     for (size_t i = 0; i < COUNT_OF(outside_transaction); i++) {
         struct lexer rest = statement;

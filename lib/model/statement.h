@@ -18,4 +18,4 @@ const char *statement_to_send(const char *sql, struct arena *arena);
 /* Savepoints and SET TRANSACTION count. */
 bool statement_controls_transaction(struct lexer statement);
 /* The name of the command if PostgreSQL surely refuses it inside a transaction, else NULL. */
-const char *statement_shuns_transaction(struct lexer statement);
+const char *statement_cannot_run_in_transaction(struct lexer statement);

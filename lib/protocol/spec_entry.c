@@ -251,7 +251,7 @@ bool spec_read_entries(struct spec_reader *reader, const struct field *jobs)
             return false;
         }
         if (entry->run.script) {
-            script_lend_transaction(entry);
+            script_apply_begin(entry);
         }
     }
     return true;

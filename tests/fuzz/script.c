@@ -47,7 +47,7 @@ static void require_safe_to_send(const struct piece *piece)
                         lexer_take(&words, "ROLLBACK WORK TO") ||
                         lexer_take(&words, "ROLLBACK TRANSACTION TO");
     REQUIRE(!statement_is_empty(sql) && (is_savepoint || !statement_controls_transaction(words)));
-    statement_shuns_transaction(piece->tokens);
+    statement_cannot_run_in_transaction(piece->tokens);
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -56,7 +56,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     require_pieces_in_order(text);
 
     struct entry entry = {.run = {.sql = text, .script = true}, .line = 1};
-    script_lend_transaction(&entry);
+    script_apply_begin(&entry);
     CLEANUP(script_free) struct script script = script_of(&entry);
     struct piece piece;
     struct error error;

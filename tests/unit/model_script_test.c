@@ -6,7 +6,7 @@
 static struct entry entry_of(const char *text)
 {
     struct entry entry = {.run = {.sql = text, .script = true}, .line = 1};
-    script_lend_transaction(&entry);
+    script_apply_begin(&entry);
     return entry;
 }
 

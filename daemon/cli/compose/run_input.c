@@ -7,7 +7,7 @@
 #include "cli/base/flag_conflicts.h"
 #include "cli/base/input.h"
 #include "cli/compose/split_script.h"
-#include "model/opening.h"
+#include "model/preview.h"
 #include "model/statement.h"
 #include "protocol/rpc.h"
 #include "json/write.h"
@@ -120,7 +120,7 @@ static bool put_lines(struct builder *builder, const struct args *own, const cha
         buffer_add_string(&line.text, sql);
         struct source_shape shape = source_shape(&line);
         const char *name =
-            arena_format(&arena, "line %zu: %s", number, opening_of_sql(&arena, sql));
+            arena_format(&arena, "line %zu: %s", number, preview_of_sql(&arena, sql));
         if (shape.statement_count == 0) {
             source_check(&line, shape);
             builder->problem_count += line.problem_count;
@@ -186,8 +186,8 @@ static bool put_source(struct builder *builder, const struct given *source, cons
         struct arena *arena = &builder->cli->arena;
         name = generated_name(
             builder, given_is(source, "command")
-                         ? opening_of_sql(arena, value)
-                         : opening_of_text(arena, from_file ? basename(input_name(value)) : value));
+                         ? preview_of_sql(arena, value)
+                         : preview_of_text(arena, from_file ? basename(input_name(value)) : value));
     }
     if (given_is(source, "call")) {
         builder->problem_count += lost_settings_refuse(&builder->lost_settings);

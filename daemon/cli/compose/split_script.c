@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "model/assignment.h"
-#include "model/opening.h"
+#include "model/preview.h"
 #include "model/statement.h"
 #include "model/validate.h"
 #include "json/write.h"
@@ -211,7 +211,7 @@ static struct entry_text text_of(const struct piece *piece, bool sets,
 static const char *name_of(const struct builder *builder, const char *script_name,
                            struct entry_text text, bool shares_line, struct arena *arena)
 {
-    const char *name = opening_of_sql(arena, text.text);
+    const char *name = preview_of_sql(arena, text.text);
     if (text.file) {
         name = arena_format(arena, "%s:%zu: %s", script_name, text.line, name);
     }

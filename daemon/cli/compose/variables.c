@@ -28,7 +28,7 @@ static bool fill_flag(struct variables *variables, struct given *given, struct a
     /* A --hold-while that the server cannot read would hold the group for ever. */
     struct script script = {source_splitter(variables->args, given->value)};
     struct piece piece;
-    return !splitter_next(&script.splitter, &piece) || piece.stray.type != TOKEN_VARIABLE ||
+    return !splitter_next(&script.splitter, &piece) || piece.bad_token.type != TOKEN_VARIABLE ||
            script_check_piece(&script, &piece, error) ||
            error_prefix(error, "--%s: ", given->flag->name);
 }

@@ -191,7 +191,7 @@ void metrics_count(struct metrics *metrics, const struct group_event *event)
     }
     struct queue *queue = queue_named(metrics, event->queue ? event->queue : SPEC_DEFAULT_QUEUE);
     add(metrics, queue, counted, times);
-    if (event->type == EVENT_SETTLED && event_tells_of_failure(event)) {
+    if (event->type == EVENT_SETTLED && event_is_of_failed_group(event)) {
         add(metrics, queue, GROUPS_FAILED, 1);
     }
     if ((counted == JOBS_REJECTED || counted == JOBS_CANCELLED) &&

@@ -4,6 +4,6 @@
 
 #include "base/arena.h"
 
-const char *opening_of_text(struct arena *arena, const char *text);
+const char *preview_of_text(struct arena *arena, const char *text);
 /* Leaves out strings and comments, since any of them may hold a password. */
-const char *opening_of_sql(struct arena *arena, const char *sql);
+const char *preview_of_sql(struct arena *arena, const char *sql);

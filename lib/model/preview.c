@@ -1,4 +1,4 @@
-#include "model/opening.h"
+#include "model/preview.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -9,12 +9,12 @@
 #define PASSWORD "password"
 
 enum {
-    OPENING_LENGTH = 72
+    PREVIEW_LENGTH = 72
 };
 
-const char *opening_of_text(struct arena *arena, const char *text)
+const char *preview_of_text(struct arena *arena, const char *text)
 {
-    char line[OPENING_LENGTH];
+    char line[PREVIEW_LENGTH];
     size_t length = 0;
     for (; *text && length < sizeof line; text++) {
         if (!isspace((unsigned char)*text)) {
@@ -40,7 +40,7 @@ static bool hides_the_rest(const char *sql, const char *at)
 
 /* This does not read the SQL, which may be malformed: it drops all from the first quote to the
  * last, and the end too unless that is plainly outside any string. */
-const char *opening_of_sql(struct arena *arena, const char *sql)
+const char *preview_of_sql(struct arena *arena, const char *sql)
 {
     const char *first = NULL;
     const char *last = NULL;
@@ -58,5 +58,5 @@ const char *opening_of_sql(struct arena *arena, const char *sql)
     } else if (first) {
         sql = arena_format(arena, "%.*s'...%s", (int)(first - sql), sql, last);
     }
-    return opening_of_text(arena, sql);
+    return preview_of_text(arena, sql);
 }
