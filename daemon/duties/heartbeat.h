@@ -1,11 +1,11 @@
-/* The node's sign of life, on a connection of its own. The home's news follows each beat, and a
- * notification makes the next one come at once. It lasts as long as the node. */
+/* The node's sign of life, on a connection of its own. After each beat it reads what is new in the
+ * home, and a notification makes the next one come at once. It lasts as long as the node. */
 #pragma once
 
 #include "duties/inbox.h"
 #include "duties/takeover.h"
 
-/* Those to whom the heartbeat passes the news. */
+/* Those to whom the heartbeat passes what it has read. */
 struct heartbeat_listeners {
     struct runner *runner;
     struct inbox *inbox;

@@ -29,7 +29,7 @@ bool leases_review(struct leases *leases, const PGresult *peers)
 {
     struct leases next = {NULL, (size_t)PQntuples(peers), timestamp_monotonic_us()};
     next.peers = memory_zeroed(next.count + 1, sizeof *next.peers);
-    bool news = false;
+    bool any_ran_out = false;
     for (size_t i = 0; i < next.count; i++) {
         struct lease *lease = &next.peers[i];
         lease->peer = peer_read(peers, (int)i);
@@ -39,12 +39,12 @@ bool leases_review(struct leases *leases, const PGresult *peers)
             int64_t gap_us = next.read_at_us - leases->read_at_us;
             int64_t most_us = lease->peer.lease_us / 2;
             lease->silent_us = before->silent_us + (gap_us < most_us ? gap_us : most_us);
-            news |= has_run_out(lease) && !has_run_out(before);
+            any_ran_out |= has_run_out(lease) && !has_run_out(before);
         }
     }
     free(leases->peers);
     *leases = next;
-    return news;
+    return any_ran_out;
 }
 
 void leases_put_overdue(const struct leases *leases, struct pg_request *request)

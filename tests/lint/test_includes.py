@@ -24,10 +24,13 @@ def test_includes_go_one_way():
     ("lib/protocol", "<yajl/yajl_parse.h>", "protocol may not include yajl"),
     ("lib/base", '"../model/spec.h"', "relative path"),
     ("daemon/misc", "<stdio.h>", "no rule for misc"),
+    ("daemon/runner", '"calls/call.h"', "runner may not include calls"),
+    ("daemon/calls", '"runner/state.h"', "private to runner"),
+    ("daemon/cli/base", '"cli/flow/submit.h"', "cli/base may not include cli/flow"),
 ])
 def test_an_include_against_the_direction_is_named(tmp_path, module, header, complaint):
     for folder in ("lib", "daemon", module):
-        (tmp_path / folder).mkdir()
+        (tmp_path / folder).mkdir(parents=True)
     (tmp_path / module / "file.c").write_text(f"#include {header}\n")
     done = check(tmp_path)
     assert done.returncode != 0
