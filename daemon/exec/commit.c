@@ -105,9 +105,8 @@ void commit_conclude(struct run *run)
     }
 }
 
-void executor_commit(struct executor *executor, struct work *work)
+void work_commit(struct work *work)
 {
-    (void)executor;
     struct run *run = work->run;
     /* The connection may have been lost at the gate, with the news of it still to come. */
     if (!run || !run->slot || run->state != RUN_AT_GATE) {

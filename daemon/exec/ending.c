@@ -195,11 +195,11 @@ void run_report(struct run *run)
     hooks->ended(hooks->context, run->work, &ending);
 }
 
-void run_report_resolved(struct run *run, enum ending_kind kind)
+void run_report_checked(struct run *run, enum ending_kind kind)
 {
     run->ending.kind = kind;
     run->unsynced = false; /* reading the journal has committed a write */
-    report_last(run, run->executor->hooks.fenced);
+    report_last(run, run->executor->hooks.commit_checked);
 }
 
 void run_finish(struct run *run)

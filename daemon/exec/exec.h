@@ -1,5 +1,5 @@
 /* Runs attempts on one target for one node: job connections, the two flights around the gate,
- * timeouts, cancels, and the fence for a lost connection. It decides nothing about groups.
+ * timeouts, cancels, and the check of a commit in doubt. It decides nothing about groups.
  *
  * The caller owns the executor and each work. No hook but `demand`, `take` and `commit_order` runs
  * inside a call into the executor. */
@@ -19,8 +19,7 @@ struct executor;
 
 enum work_purpose {
     WORK_ATTEMPT,
-    /* Runs `sql` read-only and rolls back. Ends as ENDING_COMMITTED with its result in the detail.
-     */
+    /* Runs `sql` read-only and rolls back. Ends as ENDING_COMMITTED, with the result as detail. */
     WORK_QUERY,
     /* Prepares the first step's statement and explains it, read-only, running nothing. Ends as
      * ENDING_COMMITTED with an object about the parameters' types as `columns`, and the plan's
@@ -55,21 +54,21 @@ struct work {
 struct executor_hooks {
     /* How many works could start now, counting no further than `most`. */
     uint32_t (*demand)(void *context, uint32_t most);
-    /* A connection is ready: the work to run on it, or NULL. `behind` means that it would follow
-     * another work's COMMIT on its connection. */
-    struct work *(*take)(void *context, bool behind);
+    /* A connection is ready: the work to run on it, or NULL. `pipelined` means that it would be
+     * sent right after another work's COMMIT on its connection. */
+    struct work *(*take)(void *context, bool pipelined);
     /* Whether the target is ready for jobs. A connection that opens before then leaves no trace
      * there, and serves only what `take_dry_run` gives: a WORK_EXPLAIN, or NULL. */
     bool (*may_run)(void *context);
     struct work *(*take_dry_run)(void *context);
-    /* Answer with executor_commit or executor_stop. Not called after executor_stop. */
+    /* Answer with work_commit or work_stop. Not called after work_stop. */
     void (*at_gate)(void *context, struct work *work);
     /* The steps' journal rows are being written: their `commit_order`, or 0. */
     int64_t (*commit_order)(void *context, struct work *work);
     /* The hook takes the ending's details. It is the work's last, unless ENDING_IN_DOUBT. */
     void (*ended)(void *context, struct work *work, struct ending *ending);
-    /* The answer to executor_fence, and the work's last hook: ENDING_COMMITTED or ENDING_LOST. */
-    void (*fenced)(void *context, struct work *work, struct ending *ending);
+    /* Answers work_check_commit, as the work's last hook: ENDING_COMMITTED or ENDING_LOST. */
+    void (*commit_checked)(void *context, struct work *work, struct ending *ending);
     /* The target has refused this node as retired. */
     void (*retired)(void *context);
     /* Whether the daemon or one of its peers has a target of this name. */
@@ -85,15 +84,15 @@ struct executor_options {
     bool keep_warm; /* keep a job connection and the control connection open when idle */
     int64_t cancel_grace_ms;
     struct pg_server *server;
-    struct pg_pool *admin; /* for fences, which may wait for a standby; outlives the executor */
+    struct pg_pool *admin; /* for reads that may wait for a standby; outlives the executor */
 };
 
 struct executor_status {
     uint32_t connections;
     uint32_t busy;
-    bool flushing;        /* works have left their connections, and wait to be durable */
-    const char *trouble;  /* why no connection can be had, or NULL; valid until the loop runs on */
-    const char *sqlstate; /* of the trouble; may be empty */
+    bool syncing;           /* works have left their connections, and wait to be durable */
+    const char *last_error; /* why no connection can be had, or NULL; valid in this loop pass */
+    const char *sqlstate;   /* of that error; may be empty */
     const struct error *disk_failure; /* what keeps the journal from being written, or NULL */
 };
 
@@ -116,12 +115,12 @@ struct executor_status executor_status(const struct executor *executor);
 /* There may be work: takes it for idle connections, opens more as `demand` says, and goes on taking
  * as connections come free. Reconnects with backoff for as long as there is demand. */
 void executor_wake(struct executor *executor);
-void executor_commit(struct executor *executor, struct work *work);
+void work_commit(struct work *work);
 /* Cancels or rolls back. Does nothing once COMMIT is sent, unless the step is non-transactional. */
-void executor_stop(struct executor *executor, struct work *work);
+void work_stop(struct work *work);
 /* Ends the lost backend, waits until it is gone, commits a write and reads the journal; keeps
  * trying for as long as the target is out of reach. */
-void executor_fence(struct executor *executor, struct work *work);
+void work_check_commit(struct work *work);
 
 enum work_phase work_phase(const struct work *work);
 /* The backend's pid, or 0. */

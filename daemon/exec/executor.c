@@ -320,8 +320,8 @@ struct executor_status executor_status(const struct executor *executor)
     return (struct executor_status){
         .connections = ready_count(executor),
         .busy = ready_count(executor) - executor->idle_count,
-        .flushing = executor->wal_sync.asked || executor->wal_sync.gathered,
-        .trouble = unreachable ? executor->last_error.message : NULL,
+        .syncing = executor->wal_sync.asked || executor->wal_sync.gathered,
+        .last_error = unreachable ? executor->last_error.message : NULL,
         .sqlstate = executor->last_error.sqlstate,
         .disk_failure = by_disk ? &executor->last_error : NULL,
     };

@@ -50,7 +50,7 @@ void in_doubt_find_cause(struct run *run)
     run_set_timer(run, SHUTDOWN_SPREAD_MS, ask_same_server);
 }
 
-static void resolve(struct run *run);
+static void check_commit(struct run *run);
 
 static void retry_later(struct run *run, const struct pg_reply *reply)
 {
@@ -61,7 +61,7 @@ static void retry_later(struct run *run, const struct pg_reply *reply)
         run->doubt.failure_logged = true;
     }
     run->doubt.retry_ms = backoff_next_ms(run->doubt.retry_ms, RETRY_MIN_MS, RETRY_MAX_MS);
-    run_set_timer(run, run->doubt.retry_ms, resolve);
+    run_set_timer(run, run->doubt.retry_ms, check_commit);
 }
 
 /* This node's picture of the group is wrong, and only loading it afresh can mend that. */
@@ -103,7 +103,7 @@ static void on_journal(void *context, const struct pg_reply *reply)
     }
     run->ending.unjournaled =
         !committed && run->non_transactional.succeeded && !run->non_transactional.wait_was_cut;
-    run_report_resolved(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
+    run_report_checked(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
 }
 
 /* One transaction: once it has committed, what it read is durable and replicated. */
@@ -131,7 +131,7 @@ static void on_terminated(void *context, const struct pg_reply *reply)
 }
 
 /* A missing row proves nothing while the backend could still commit it. */
-static void resolve(struct run *run)
+static void check_commit(struct run *run)
 {
     INVARIANT(run->state == RUN_DETACHED);
     if (run->doubt.commit_answered) {
@@ -144,8 +144,7 @@ static void resolve(struct run *run)
     ask(run, run->executor->control, request, on_terminated);
 }
 
-void executor_fence(struct executor *executor, struct work *work)
+void work_check_commit(struct work *work)
 {
-    (void)executor;
-    resolve(work->run);
+    check_commit(work->run);
 }

@@ -79,9 +79,8 @@ void interrupt_enforce(struct run *run)
     send_cancel(run);
 }
 
-void executor_stop(struct executor *executor, struct work *work)
+void work_stop(struct work *work)
 {
-    (void)executor;
     struct run *run = work->run;
     if (!run || run->interrupt.cause || run->non_transactional.succeeded ||
         run->state == RUN_DETACHED || run->state == RUN_SYNCING ||

@@ -39,8 +39,7 @@ static void on_journaled(void *context, uint32_t step, PGresult *result)
 
 static void after_journal(struct run *run)
 {
-    /* The journal row has not committed, so the statement is durable only if its own commit waited.
-     */
+    /* With no journal row committed, the statement is durable only if its own commit waited. */
     if (!run->decided) {
         run->ending.unjournaled = !run->non_transactional.wait_was_cut;
         run_decide(run, run->non_transactional.wait_was_cut ? ENDING_IN_DOUBT : ENDING_COMMITTED);

@@ -169,7 +169,7 @@ void run_finish(struct run *run);
 /* Reports the ending of a run that has left its slot. */
 void run_report(struct run *run);
 /* Reports what became of a run that was in doubt. */
-void run_report_resolved(struct run *run, enum ending_kind kind);
+void run_report_checked(struct run *run, enum ending_kind kind);
 /* The run's connection is gone. */
 void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
 

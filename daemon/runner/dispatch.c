@@ -75,15 +75,15 @@ static struct suspect suspect_of(const struct work_item *item)
                             work->steps[0].job, work->steps[work->step_count - 1].job};
 }
 
-static struct work *on_take(void *context, bool behind)
+static struct work *on_take(void *context, bool pipelined)
 {
     struct target *target = context;
     if (!target->route.granted) {
-        return behind ? NULL : on_take_dry_run(target);
+        return pipelined ? NULL : on_take_dry_run(target);
     }
     struct work_item *item = target->ready;
     /* A probe cannot follow a COMMIT, so the connection is left to come free for it. */
-    if (!is_usable(target) || (item && behind && !item->view)) {
+    if (!is_usable(target) || (item && pipelined && !item->view)) {
         return NULL;
     }
     while (!item && target->unstarted < target->connections) {
@@ -180,7 +180,7 @@ static void on_ended(void *context, struct work *work, struct ending *ending)
     home_wake(runner->home);
 }
 
-static void on_fenced(void *context, struct work *work, struct ending *ending)
+static void on_commit_checked(void *context, struct work *work, struct ending *ending)
 {
     (void)context;
     struct work_item *item = (struct work_item *)work;
@@ -218,7 +218,7 @@ struct executor_hooks dispatch_hooks(struct target *target)
                                    .at_gate = on_at_gate,
                                    .commit_order = on_commit_order,
                                    .ended = on_ended,
-                                   .fenced = on_fenced,
+                                   .commit_checked = on_commit_checked,
                                    .retired = on_retired,
                                    .has_target = has_target,
                                    .context = target};
@@ -237,13 +237,12 @@ void dispatch_act(const struct action *action)
     if (!item) {
         return;
     }
-    struct executor *executor = item->target->executor;
     if (action->type == ACTION_COMMIT) {
-        executor_commit(executor, &item->work);
+        work_commit(&item->work);
     } else if (action->type == ACTION_CHECK_COMMIT) {
-        executor_fence(executor, &item->work);
+        work_check_commit(&item->work);
     } else if (item->state == WORK_ITEM_TAKEN) {
-        executor_stop(executor, &item->work);
+        work_stop(&item->work);
     } else {
         stop_unstarted(item);
     }

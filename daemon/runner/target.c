@@ -62,8 +62,8 @@ const char *target_last_error(const struct target *target)
         return difference ? difference : "its database is being identified";
     }
     struct executor_status status = target_status(target);
-    if (status.trouble || status.connections > 0) {
-        return status.trouble;
+    if (status.last_error || status.connections > 0) {
+        return status.last_error;
     }
     return target->last_error.message[0] ? target->last_error.message : NULL;
 }

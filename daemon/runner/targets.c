@@ -22,7 +22,7 @@ enum {
  * made only to the database that the name stands for, and the name cannot be moved meanwhile. */
 static void reconnect_when_idle(struct target *target)
 {
-    if (!target->reconnecting || target_status(target).busy > 0 || target_status(target).flushing) {
+    if (!target->reconnecting || target_status(target).busy > 0 || target_status(target).syncing) {
         return;
     }
     pg_server_set_conninfo(target->server, target->database);
