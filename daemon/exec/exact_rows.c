@@ -1,8 +1,7 @@
 /* A result that `$result` may read is kept in a form that every session reads back as the same
  * value. Under PostgreSQL's default styles that is simply its text. Under others the text loses
  * digits or is ambiguous, and yet the statement must run under them, since they decide what its
- * casts give. So its rows come in binary, and the server then writes them out under the defaults.
- */
+ * casts give. So its rows come in binary, and the server writes them out under the defaults. */
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>

@@ -144,8 +144,7 @@ void wal_sync_hasten(struct executor *executor);
 /* quick_jobs.c */
 void quick_jobs_init(struct executor *executor);
 void quick_jobs_note_gate(const struct run *run);
-/* Whether further work is to be pipelined on the busy connections, and leave the idle ones alone.
- */
+/* Whether further work is to be pipelined on busy connections, and leave idle ones alone. */
 bool quick_jobs_hold_back(const struct executor *executor);
 /* Work is being held back: sees to it that it does not wait long. */
 void quick_jobs_watch(struct executor *executor);

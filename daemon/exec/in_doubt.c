@@ -8,6 +8,7 @@
 #include "exec/executor.sql.h"
 #include "exec/journal.h"
 #include "exec/journal.sql.h"
+#include "pg/journal_range.sql.h"
 
 enum {
     /* Long enough for a server that is shutting down to have told all its backends. */
@@ -115,7 +116,7 @@ static void read_journal(struct run *run)
                                   .job = pg_integer(work->steps[0].job),
                                   .generation = pg_integer(work->steps[0].generation),
                                   .started_at = pg_time(run->started_at_us)));
-    pg_request_query(request, SQL(make_reads_durable));
+    pg_request_query(request, SQL(journal_barrier));
     ask(run, run->executor->options.admin, request, on_journal);
 }
 

@@ -1,7 +1,4 @@
 /* Work that only looks: a read-only query, or a statement prepared and explained. */
-#include <stdlib.h>
-#include <string.h>
-
 #include "base/memory.h"
 #include "exec/script.h"
 #include "exec/steps.sql.h"

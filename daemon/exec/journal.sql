@@ -54,9 +54,6 @@ SELECT settle.require_commit(:group, :job, :generation);
 SELECT kind, started_at = :started_at AS is_ours FROM settle.journal_range
 WHERE group_id = :group AND generation = :generation AND {{journal_begins(:job)}};
 
--- name: make_reads_durable
-SELECT settle.barrier();
-
 -- name: sync_wal
 -- Here too an attempt's first row speaks for all.
 SELECT bool_and(w.started_at IS NOT DISTINCT FROM (

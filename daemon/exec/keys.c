@@ -14,8 +14,7 @@ enum {
     PLAIN_KEY_MAX = 2000, /* so that it fits into an index */
 };
 
-/* A stored format: BLAKE2b-256 of each text as a byte 1, the text and a NUL, or a byte 0 for NULL.
- */
+/* A stored format: BLAKE2b-256 of each text as a byte 1, the text and a NUL; a byte 0 if NULL. */
 static void digest_params(const struct pg_values *values, uint8_t digest[DIGEST_SIZE])
 {
     crypto_generichash_state state;

@@ -28,14 +28,13 @@ bool late_claim_skips_first(struct run *run)
         if (run->slot->single_use) {
             session_read_setting(run, "search_path", on_login_path, NO_STEP);
         }
-    } else if (run_entry(run, 0)->run.script && session_use_may_lock(&run->use)) {
+    } else if (run_entry(run, 0)->run.script && (run->use.locks || run->use.opaque)) {
         run->keys.late = CLAIM_TRIAL;
     }
     return run->keys.late == CLAIM_DUE;
 }
 
-/* The job's result is set aside, since a replay would overwrite it with that of the key's holder.
- */
+/* The job's result is set aside, since a replay would overwrite it with the key holder's. */
 void late_claim_send(struct run *run)
 {
     run->keys.late = CLAIM_LAST;

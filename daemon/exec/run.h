@@ -27,8 +27,7 @@ struct flight {
     run_action *then; /* what follows it */
 };
 
-/* A run may roll back and start over without spending an attempt, to go about its work otherwise.
- */
+/* A run may roll back and start over in another way, without spending an attempt. */
 struct restart {
     bool wanted;
     uint32_t count;

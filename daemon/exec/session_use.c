@@ -167,12 +167,6 @@ void session_use_add_sql(struct session_use *use, const char *sql, bool plain)
     }
 }
 
-/* The search ends where it finds the use opaque. */
-bool session_use_may_lock(const struct session_use *use)
-{
-    return use->locks || use->opaque;
-}
-
 void session_use_free(struct session_use *use)
 {
     buffer_free(&use->defines);

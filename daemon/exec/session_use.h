@@ -15,7 +15,7 @@ struct session_use {
     /* The settings that it makes and that give literals a value, as text to compare. */
     struct buffer styles;
     bool restyles; /* its SQL makes such a setting too */
-    bool locks;
+    bool locks;  /* it may have a LOCK TABLE; so may an opaque one, whose search has ended early */
     bool opaque; /* it may use and leave state that has no name here: a library's, say */
     size_t size; /* of what has been searched */
 };
@@ -23,8 +23,6 @@ struct session_use {
 /* In the order in which they take effect. */
 void session_use_add_settings(struct session_use *use, const struct entry *entry);
 void session_use_add_sql(struct session_use *use, const char *sql, bool plain);
-/* Whether it may have a statement LOCK TABLE. */
-bool session_use_may_lock(const struct session_use *use);
 void session_use_free(struct session_use *use);
 
 /* A list of names is their text in lower case, each with a NUL after it. */

@@ -222,8 +222,7 @@ static void on_notice(void *owner, void *context, uint32_t index, const PGresult
     }
 }
 
-/* Whether closing the connection now would lose the run's ending. Any other run is better stopped.
- */
+/* Whether closing the connection would lose the run's ending. Any other run is better stopped. */
 static bool is_finishing(void *owner)
 {
     const struct run *run = ((struct slot *)owner)->run;

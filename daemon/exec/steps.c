@@ -1,5 +1,4 @@
 /* The first flight of a transactional attempt: its steps, a window at a time. */
-#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 
@@ -124,8 +123,7 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
     return send_statement(run, entry, step, prepared, values);
 }
 
-/* Deferred triggers fire here, as the job's role, under its timeout and within reach of a cancel.
- */
+/* Deferred triggers fire here, as the job's role, under its timeout and in reach of a cancel. */
 static void send_ending(struct run *run)
 {
     if (run->cursor.entry) {

@@ -18,7 +18,7 @@ static bool is_job(const struct pg_connection *connection)
     return connection->options.class == PG_CLASS_JOB;
 }
 
-static void admit_soon(struct pg_context *context)
+void cap_admit_soon(struct pg_context *context)
 {
     if (context->queued || context->admitted_count > context->limits.max_connections) {
         timer_activate(context->admit_timer);
@@ -29,7 +29,7 @@ void cap_enqueue(struct pg_connection *connection)
 {
     struct pg_context *context = connection->server->context;
     DL_APPEND(context->queued, connection);
-    admit_soon(context);
+    cap_admit_soon(context);
 }
 
 void cap_release(struct pg_connection *connection)
@@ -45,12 +45,7 @@ void cap_release(struct pg_connection *connection)
         context->job_count -= is_job(connection);
         connection->server->job_count -= is_job(connection);
     }
-    admit_soon(context);
-}
-
-void pg_connection_offer(struct pg_connection *connection)
-{
-    admit_soon(connection->server->context);
+    cap_admit_soon(context);
 }
 
 bool cap_has_room(const struct pg_context *context)

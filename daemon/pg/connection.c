@@ -142,7 +142,7 @@ static void dispatch(void *context)
     } else if (leave_is_due(connection)) {
         leave_now(connection);
     } else if (connection->command_count == 0) {
-        pg_connection_offer(connection);
+        cap_admit_soon(connection->server->context);
     }
 }
 

@@ -101,8 +101,6 @@ bool pg_connection_queued(const struct pg_connection *connection);
 /* Whether a job connection that is between jobs should be closed: to give another server a turn,
  * or because its host is being left. */
 bool pg_connection_should_yield(const struct pg_connection *connection);
-/* Says that `need` may now answer less than it did. */
-void pg_connection_offer(struct pg_connection *connection);
 struct pg_backend pg_connection_backend(const struct pg_connection *connection);
 /* Whether a login trigger has run in the session. What that has set does not survive a reset. */
 bool pg_connection_has_login_trigger(const struct pg_connection *connection);

@@ -1,5 +1,4 @@
-/* The inside of contexts, servers, connections and requests, which the files of this module share.
- */
+/* The inside of contexts, servers, connections and requests, for this module's files alone. */
 #pragma once
 
 #include "base/invariant.h"
@@ -153,6 +152,8 @@ const void *query_only_item(const struct buffer *array, size_t *length);
 
 void cap_enqueue(struct pg_connection *connection);
 void cap_release(struct pg_connection *connection);
+/* Room may have come free, or a connection may be needed less than it was. */
+void cap_admit_soon(struct pg_context *context);
 /* Takes the pg_context. */
 void cap_admit(void *argument);
 /* Whether one more connection would take nothing from anyone. */

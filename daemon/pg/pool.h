@@ -36,8 +36,7 @@ enum pg_status {
     PG_FAILED,  /* a statement raised an error, and its transaction is rolled back */
     PG_LOST,    /* no answer: it may have committed */
     PG_UNSENT,  /* no connection could be made */
-    PG_REFUSED, /* as PG_UNSENT, and waiting will not help: a pooler, a server too old, a bad option
-                 */
+    PG_REFUSED, /* as PG_UNSENT, and waiting will not help: a pooler, an old server, a bad option */
 };
 
 /* Valid during the callback. */

@@ -6,8 +6,7 @@
 #include "base/invariant.h"
 #include "pg/internal.h"
 
-/* How an array begins in binary form. Each item follows as its length, or -1 for NULL, and bytes.
- */
+/* How an array begins in binary form. Each item follows as its length (-1 if NULL) and bytes. */
 struct array_header {
     uint32_t dimensions, flags, type, length, lower_bound;
 };

@@ -35,8 +35,7 @@ struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo
 bool pg_server_is_at(const struct pg_server *server, const char *conninfo);
 /* The `options` of its conninfo, or an empty text. Valid until that is changed. */
 const char *pg_server_options(const struct pg_server *server);
-/* Its hosts, database and role, as a conninfo that has no secret. It lasts as long as the conninfo.
- */
+/* Its hosts, database and role, as a conninfo with no secret. Valid until that is changed. */
 const char *pg_server_address(const struct pg_server *server);
 /* From now on a connection opens only where the SQL function `test` is true of `value`; any other
  * address fails with `reason`. Both are static. A NULL value lifts the requirement. */

@@ -5,6 +5,7 @@
 #include "base/backoff.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "pg/journal_range.sql.h"
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "store/details.h"

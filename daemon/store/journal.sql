@@ -1,7 +1,3 @@
--- name: journal_barrier
--- Follows a read of the journal: a commit can be visible before it is on disk or replicated.
-SELECT settle.barrier();
-
 -- fragment: short_result_bytes_max
 8192
 

@@ -7,6 +7,7 @@
 #include "calls/reconcile/journal_check.h"
 #include "calls/reconcile/reconciliation.h"
 #include "home/view_reader.h"
+#include "pg/journal_range.sql.h"
 #include "protocol/report_json.h"
 #include "store/details.h"
 #include "json/write.h"
