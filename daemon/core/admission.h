@@ -1,8 +1,8 @@
 /* Which groups a node takes on. It owns a new group from the accept on if it has room, and
  * otherwise the group waits in the home, from where nodes adopt as many as they have room for.
  *
- * This module counts what the node owns and decides; the caller talks to the home. Like the rest of
- * the core it reads no clock. core/hand_back.h decides which groups leave again. */
+ * This module keeps the counts and makes the decisions; the caller talks to the home. Like the rest
+ * of the core it reads no clock. core/hand_back.h decides which groups leave again. */
 #pragma once
 
 #include "core/queue_table.h"

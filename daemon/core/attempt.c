@@ -118,7 +118,7 @@ static void count_stage(const struct attempt_state *attempt, int change)
     INVARIANT((uint64_t)active->at_gate + active->committing <= active->attempt_count);
 }
 
-/* What the promises Stopped and One winner rest on. */
+/* No job commits once the gate is closed, and no two at once where only one may win. */
 static bool may_pass_gate(const struct attempt_state *attempt)
 {
     const struct active_group *active = attempt->active;

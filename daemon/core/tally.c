@@ -23,7 +23,7 @@ void tally_rejection(struct active_group *active, uint32_t job, const struct det
 static void count_fulfilment(struct active_group *active, uint32_t job)
 {
     const struct entry *entry = spec_entry_of(active->spec, job);
-    /* A rejection in a race waits for a COMMIT that was on its way, and for nothing else. */
+    /* After a rejection in a race, only a COMMIT that was already on its way can still win. */
     bool too_late = active->spec->mode == MODE_RACE && !entry->transactional &&
                     active->first_rejection.code != REASON_NONE;
     if (active->first_fulfilled == NO_JOB && !too_late) {

@@ -83,8 +83,7 @@ static void review_without_winner(struct active_group *active)
     }
 }
 
-/* A race that lets all its jobs commit may have been won in a group target that is not fenced yet.
- */
+/* A race that lets all its jobs commit may have been won on a target that is not fenced yet. */
 static bool may_have_earlier_winner(const struct active_group *active)
 {
     return active->spec->mode == MODE_RACE && !spec_wants_one_winner(active->spec) &&

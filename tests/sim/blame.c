@@ -25,7 +25,9 @@ void blame_note_loss(struct backend *backend)
 {
     const struct node *node = backend->load->node;
     struct world *world = node->world;
-    backend->lost_in_crash = world->now_us - world->crashed_at_us < US_PER_SECOND;
+    /* A daemon that has started since the crash knows nothing of it. */
+    backend->lost_in_crash =
+        node->crashes->heard_at_us != 0 && world->now_us - world->crashed_at_us < US_PER_SECOND;
     crashes_note_silent_loss(node->crashes, suspect_of(backend), world->now_us);
 }
 

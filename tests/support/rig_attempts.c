@@ -9,7 +9,7 @@ static struct rig_attempt *find(const char *name)
     struct rig_attempt *slot = rig.attempts;
     while (!slot->attempt || strcmp(slot->name, name) != 0) {
         if (++slot == rig.attempts + RIG_ATTEMPTS_MAX) {
-            fail_msg("%s is not in flight", name);
+            fail_msg("%s is not running", name);
         }
     }
     return slot;
