@@ -67,7 +67,7 @@ static void on_written(void *context, const struct written *written)
         call_fail(call, written->error);
         return;
     }
-    if (!call_may_reach(call, group_row_find(written->reply, &row), &row)) {
+    if (!call_may_see(call, group_row_find(written->reply, &row), &row)) {
         return;
     }
     /* A round has begun since the snapshot. */

@@ -14,7 +14,7 @@ enum {
     READ_TIMEOUT_MS = 60000,
 };
 
-void call_begin_again(struct call *call)
+void call_enqueue(struct call *call)
 {
     DL_APPEND2(call->calls->fresh, call, prev_in_line, next_in_line);
     home_wake(call->home);
@@ -103,7 +103,7 @@ bool call_check(struct call *call, const struct pg_reply *reply)
     return reply->status == PG_OK;
 }
 
-bool call_may_reach(struct call *call, bool found, const struct group_row *row)
+bool call_may_see(struct call *call, bool found, const struct group_row *row)
 {
     const struct request *request = call->request;
     if (!found) {
@@ -157,7 +157,7 @@ static void on_looked_up(void *context, const struct pg_reply *reply)
     }
     /* The key may have been freed, and taken by another group, during a wait. */
     bool found = group_row_find(reply, &row) && (call->round == 0 || id_equal(row.id, call->group));
-    if (call_may_reach(call, found, &row)) {
+    if (call_may_see(call, found, &row)) {
         call->found(call, &row, reply);
     }
 }

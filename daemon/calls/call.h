@@ -34,11 +34,12 @@ struct call {
     struct unanswered_accepts *unanswered; /* of a submit that is begun again; see submit.c */
     const PGresult *queue_loads;           /* only while a request for `queue_stats` is answered */
 
+    /* For call_look_up and call_write. */
     call_found *found;
     write_done *written;
     struct write write;
     struct call *prev, *next;
-    struct call *prev_in_line, *next_in_line; /* among the fresh calls, or its waiters */
+    struct call *prev_in_line, *next_in_line; /* among calls not yet begun, or in wait.waiters */
 };
 
 /* Takes the result's text. */
@@ -52,8 +53,9 @@ void call_unavailable(struct call *call);
 void call_drop(struct call *call);
 /* Gives the caller this error now; the call goes on without one. */
 void call_cut_short(struct call *call, const struct error *error);
-/* Has the call begun afresh once there is a node, or refused if none comes within the lease. */
-void call_begin_again(struct call *call);
+/* Queues the call, new or not, to be begun by a main step. It is refused if the daemon has no node
+ * and gets none in time. */
+void call_enqueue(struct call *call);
 
 /* Each of these four ends the call, and returns NULL or false, if its condition does not hold. */
 
@@ -62,7 +64,7 @@ struct node *call_node(struct call *call);
 /* The reply is PG_OK, and the daemon goes on. */
 bool call_check(struct call *call, const struct pg_reply *reply);
 /* The group was `found`, and is the caller's to see. */
-bool call_may_reach(struct call *call, bool found, const struct group_row *row);
+bool call_may_see(struct call *call, bool found, const struct group_row *row);
 /* The group's report is still kept. */
 bool call_needs_report(struct call *call, const struct group_row *row);
 

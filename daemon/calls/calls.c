@@ -20,7 +20,7 @@ struct call *calls_add(struct calls *calls, struct request *request, call_answer
     struct call *call = memory_zeroed(1, sizeof *call);
     *call = (struct call){calls, calls->home, calls->runner, request, answer, context};
     DL_APPEND(calls->all, call);
-    call_begin_again(call);
+    call_enqueue(call);
     return call;
 }
 

@@ -1,5 +1,6 @@
-/* `abort`, `pause` and `resume`, of a group or a queue. The new controls are stored first. The call
- * is answered once the group's owner has acted on them, or every node has the queue's new rules. */
+/* `abort`, `pause` and `resume`, of a group or a queue. The new controls are stored, and the owner
+ * then acts on them; only an abort of a group that runs here takes effect before it is stored. The
+ * call is answered once the owner has acted, or every node has the queue's new rules. */
 #include "base/memory.h"
 #include "calls/confirm.h"
 #include "calls/methods.h"
@@ -30,7 +31,7 @@ static void on_written(void *context, const struct written *written)
 {
     struct call *call = context;
     CLEANUP(group_row_clear) struct group_row row = {0};
-    if (call_may_reach(call, group_row_find(written->reply, &row), &row)) {
+    if (call_may_see(call, group_row_find(written->reply, &row), &row)) {
         wait_for_controls(call, &row);
     }
 }
@@ -40,7 +41,7 @@ static bool sets_limits(const struct request *request)
     return request->limits.concurrency > 0 || request->limits.rate > 0;
 }
 
-static void on_view(void *context, struct group_view *view, const struct error *error)
+static void store_controls(void *context, struct group_view *view, const struct error *error)
 {
     struct call *call = context;
     if (!view) {
@@ -63,7 +64,7 @@ static void on_found(struct call *call, struct group_row *row, const struct pg_r
     } else if (call_needs_report(call, row)) {
         call->group = row->id;
         if (sets_limits(call->request)) {
-            group_view_read(call->home, row->id, on_view, call);
+            group_view_read(call->home, row->id, store_controls, call);
         } else {
             call_write(call, compose, on_written);
         }
@@ -76,12 +77,12 @@ void control_begin(struct call *call)
     wait_start_clock(call);
     if (!view) {
         call_look_up(call, call_look_up_request(call), on_found);
-    } else if (call_may_reach(call, true, &view->row)) {
+    } else if (call_may_see(call, true, &view->row)) {
         if (call->request->method == METHOD_ABORT) {
             ownership_abort(view, call->request->reason);
         }
         call->group = view->row.id;
-        on_view(call, view, NULL);
+        store_controls(call, view, NULL);
     }
 }
 

@@ -27,7 +27,7 @@ static void on_written(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     CLEANUP(group_row_clear) struct group_row row = {0};
-    if (!call_check(call, reply) || !call_may_reach(call, group_row_find(reply, &row), &row)) {
+    if (!call_check(call, reply) || !call_may_see(call, group_row_find(reply, &row), &row)) {
         return;
     }
     if (!progress_was_written(reply, call->group)) {

@@ -1,5 +1,8 @@
 /* `submit`: a new group is stored and, if there is room, run here at once. A key that is taken
- * attaches the caller to its group. */
+ * attaches the caller to its group.
+ *
+ * A new group goes through submit_begin, store_new, compose_accept, on_accepted and start. A key
+ * that may be taken goes through compose_attach, on_attached, on_judged and join_taken. */
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,10 +34,10 @@ struct submit {
     struct call *call;
     struct group_row row;
     struct group_row taken; /* of the group that has the key, if another does */
-    bool attached;          /* to that group */
-    bool judged;            /* it has the same work */
-    uint32_t parts;         /* stored so far */
-    bool reserved;          /* it has taken room in this node */
+    bool attached;          /* the home has noted this submit as a replay of `taken` */
+    bool same_work;         /* `taken` is known to be the same work as this submit */
+    uint32_t parts;         /* how many parts of a long document are stored so far */
+    bool reserved;          /* this node is keeping room to run the new group */
     struct group_view *view;
     struct write write;
 };
@@ -60,7 +63,7 @@ static void fail(struct submit *submit, const struct error *error)
             call->unanswered = arena_array(&call->request->arena, 1, sizeof *call->unanswered);
         }
         call->unanswered->ids[call->unanswered->count++] = submit->row.id;
-        call_begin_again(call);
+        call_enqueue(call);
     }
     submit_free(submit);
 }
@@ -93,7 +96,7 @@ static void write_next(struct submit *submit, write_compose *compose, write_done
     writer_add(node->writer, &submit->write);
 }
 
-/* A call may wait for hours, and its message may be 64 MiB. */
+/* Frees the document early: a call may wait for hours, and its message may be 64 MiB. */
 static void drop_document(struct request *request)
 {
     spec_free(request->spec);
@@ -108,7 +111,7 @@ static int64_t guard_of(const struct submit *submit)
     return submit->call->guard ? submit->call->home->instance : 0;
 }
 
-static void describe(struct group_row *row, const struct request *request)
+static void init_row(struct group_row *row, const struct request *request)
 {
     const struct spec *spec = request->spec;
     char id[ID_TEXT_SIZE];
@@ -135,7 +138,7 @@ static void compose_attach(void *context, struct pg_request *request)
 {
     const struct submit *submit = context;
     const struct request *asked = submit->call->request;
-    const struct group_row *same = submit->judged ? &submit->taken : &submit->row;
+    const struct group_row *same = submit->same_work ? &submit->taken : &submit->row;
     store_attach(request, asked, same->fingerprint, guard_of(submit));
     store_group_row_by_key(request, asked->key);
     pg_request_query(request, SQL(read_barrier));
@@ -150,7 +153,8 @@ static void join_taken(struct submit *submit)
 {
     struct call *call = submit->call;
     struct group_row *row = &submit->taken;
-    /* Its fingerprint is of an older version, or its accept came between the two statements. */
+    /* Attaching missed the group if its fingerprint is of an older version, or if it was stored
+     * between compose_attach's first two statements. */
     if (!submit->attached && !row->erased) {
         write_next(submit, compose_attach, on_attached);
         return;
@@ -169,7 +173,7 @@ static void join_taken(struct submit *submit)
 static void on_judged(void *context, enum likeness likeness, const struct error *error)
 {
     struct submit *submit = context;
-    submit->judged = likeness == LIKENESS_SAME;
+    submit->same_work = likeness == LIKENESS_SAME;
     if (likeness == LIKENESS_SAME) {
         join_taken(submit);
     } else if (likeness == LIKENESS_GONE) {
@@ -193,7 +197,7 @@ static void on_attached(void *context, const struct written *written)
     submit->parts = 0;
     group_row_clear(row);
     bool found = group_row_find(written->reply, row);
-    submit->judged &= found && id_equal(row->id, before);
+    submit->same_work &= found && id_equal(row->id, before);
     submit->attached = PQntuples(pg_result(written->reply, &sql_attach_to_group)) > 0;
     struct pg_row columns = pg_first_row(written->reply, &sql_attach_to_group);
     call->replay.id_unrecorded = submit->attached && pg_read_boolean(&columns, "id_unrecorded");
@@ -203,16 +207,16 @@ static void on_attached(void *context, const struct written *written)
     } else if (!found) {
         call->replay.differs = call->replay.further_targets = NULL;
         store_new(submit);
-    } else if (!call_may_reach(call, true, row)) {
+    } else if (!call_may_see(call, true, row)) {
         submit_free(submit);
-    } else if (submit->judged) {
+    } else if (submit->same_work) {
         join_taken(submit);
     } else {
         replay_judge(call, row, on_judged, submit);
     }
 }
 
-/* The last step for a new group. */
+/* Runs the stored group if this node owns it, or else leaves it for adoption. The call waits. */
 static void start(struct submit *submit)
 {
     struct call *call = submit->call;
@@ -348,7 +352,7 @@ void submit_begin(struct call *call)
     }
     struct submit *submit = memory_zeroed(1, sizeof *submit);
     submit->call = call;
-    describe(&submit->row, request);
+    init_row(&submit->row, request);
     if (!call->unanswered) {
         request->key = arena_string(&request->arena, request->spec->key);
         wait_start_clock(call);

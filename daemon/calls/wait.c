@@ -50,7 +50,7 @@ static bool is_control(const struct call *call)
            method == METHOD_AMEND;
 }
 
-static bool is_over(const struct call *call, struct group_status status)
+static bool wait_is_over(const struct call *call, struct group_status status)
 {
     const struct request *request = call->request;
     if (!status.found || status.round > call->round) {
@@ -160,7 +160,7 @@ void wait_for_view(struct call *call, struct group_view *view)
 {
     const struct group_state *state = group_state(view->group);
     note_group(call, view->row.id, state);
-    if (is_over(call, status_of(state, false))) {
+    if (wait_is_over(call, status_of(state, false))) {
         report_send(call, view);
     } else {
         join_waiters(call, false);
@@ -173,7 +173,7 @@ void wait_for_row(struct call *call, struct group_row *row)
     note_group(call, row->id, &row->state);
     if (view && view->row.state.round >= row->state.round) {
         wait_for_view(call, view);
-    } else if (is_over(call, status_of(&row->state, row->new_controls))) {
+    } else if (wait_is_over(call, status_of(&row->state, row->new_controls))) {
         report_send_stored(call, row);
     } else {
         join_waiters(call, true);
@@ -201,7 +201,7 @@ static void look_up(struct call *call)
     const struct id *group = call->round ? &call->group : NULL;
     struct group_view *view = ownership_running(call->runner, call->request->key, group);
     if (view) {
-        if (call_may_reach(call, true, &view->row)) {
+        if (call_may_see(call, true, &view->row)) {
             wait_for_view(call, view);
         }
         return;
@@ -264,7 +264,7 @@ static struct call *take_finished(struct waiting *waiting, struct id group,
 {
     const struct waiters *waiters = find_waiters(waiting, group);
     struct call *call = waiters ? waiters->calls : NULL;
-    while (call && !is_over(call, status)) {
+    while (call && !wait_is_over(call, status)) {
         call = call->next_in_line;
     }
     if (call) {

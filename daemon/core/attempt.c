@@ -37,8 +37,8 @@ static bool has_setting(const struct entry *entry, const char *name)
 
 /* The order of endings decides a `race` or an `any`, and the order of undos. A job key is read by
  * other groups' jobs, whose conflict with it is reported. */
-static enum flush_manner flush_needed(const struct group_target *group_target,
-                                      const struct entry *entry, uint32_t count)
+static enum flush_mode flush_needed(const struct group_target *group_target,
+                                    const struct entry *entry, uint32_t count)
 {
     const struct spec *spec = group_target->active->spec;
     if (spec->mode == MODE_RACE || spec->mode == MODE_ANY || spec->atomic || entry->undo ||

@@ -10,7 +10,7 @@ enum attempt_stage {
     STAGE_RUNNING,    /* its statements run, or it is being stopped; next is the gate */
     STAGE_AT_GATE,    /* until a sibling's COMMIT is answered; a stop takes it back to running */
     STAGE_COMMITTING, /* past the gate, or in doubt after that */
-    STAGE_EXECUTING,  /* a non-transactional step past the gate */
+    STAGE_NON_TRANSACTIONAL, /* a non-transactional step past the gate */
 };
 
 struct attempt_state {
@@ -45,11 +45,11 @@ void attempt_free(struct attempt_state *attempt);
 void gate_arrive(struct attempt_state *attempt);
 /* Lets the attempts at the gate pass, as far as they may. */
 void gate_review(struct active_group *active);
-/* Closes it further, and stops the attempts that may now not finish. */
+/* Sets the group's gate to a stricter state, and stops the attempts which that state forbids. */
 void gate_close(struct active_group *active, enum gate gate);
 void gate_stop(struct attempt_state *attempt);
 
-/* Each takes the details that it needs. These two free the attempt. */
+/* All three take the ending's details that they need. The first two free the attempt. */
 void ending_conclude(struct attempt_state *attempt, struct ending *ending);
 void ending_conclude_doubt(struct attempt_state *attempt, struct ending *found);
 /* Keeps the attempt until it is known whether it committed. */

@@ -53,7 +53,7 @@ struct attempt {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    enum flush_manner flush; /* the cheapest that is safe for it */
+    enum flush_mode flush; /* the cheapest that is safe for it */
 };
 
 enum action_type {
@@ -94,8 +94,9 @@ struct action {
     char sqlstate[6];
 };
 
-/* One write to the home, which must also make durable the commits there that have ended
- * `unflushed`, or else end the core. Valid until core_recorded. */
+/* What to store in one write to the home. That write must also flush the home's commits that have
+ * ended `unflushed`; if a crash may have taken them back, the caller must free the core instead of
+ * calling core_recorded. Valid until core_recorded. */
 struct record {
     struct group_state state;
     struct counts counts;
@@ -154,7 +155,8 @@ void core_hold_answered(struct core *core, struct group *group, uint32_t group_t
 void core_undo_ordered(struct core *core, struct group *group, uint32_t *jobs, size_t count,
                        int64_t now_us);
 
-/* What the group has to store, bounded in size. One record a group is out at a time. */
+/* What the group has to store, bounded in size. A group has no second record until
+ * core_recorded says that this one is stored. */
 const struct record *core_record(struct core *core, struct group *group, int64_t now_us);
 void core_recorded(struct core *core, struct group *group, int64_t now_us);
 

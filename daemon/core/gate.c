@@ -4,8 +4,8 @@
 #include "base/invariant.h"
 #include "core/attempt.h"
 
-/* A one-winner group lets one COMMIT out at a time. In any race, a job that reaches the gate after
- * a rejection must not overtake it while that waits for an earlier COMMIT. */
+/* A one-winner group lets one COMMIT out at a time. In every race, a rejection cannot decide the
+ * group while an earlier COMMIT is unanswered, and no later job may commit and win meanwhile. */
 static bool must_wait(const struct active_group *active)
 {
     bool rejection_waits = active->spec->mode == MODE_RACE &&
@@ -16,7 +16,7 @@ static bool must_wait(const struct active_group *active)
 
 static void let_pass(struct attempt_state *attempt)
 {
-    attempt_set_stage(attempt, attempt->transactional ? STAGE_COMMITTING : STAGE_EXECUTING);
+    attempt_set_stage(attempt, attempt->transactional ? STAGE_COMMITTING : STAGE_NON_TRANSACTIONAL);
     if (attempt->transactional) {
         queue_connection_freed(attempt);
     }
@@ -86,8 +86,9 @@ void gate_close(struct active_group *active, enum gate gate)
     INVARIANT(gate > active->gate && active->state.verdict != VERDICT_PENDING);
     active->gate = gate;
     for (struct attempt_state *attempt = active->attempts; attempt; attempt = attempt->next) {
-        bool may_finish = attempt->info.kind == STEP_UNDO ||
-                          (attempt->stage == STAGE_EXECUTING && active->gate != GATE_ABORTED);
+        bool may_finish =
+            attempt->info.kind == STEP_UNDO ||
+            (attempt->stage == STAGE_NON_TRANSACTIONAL && active->gate != GATE_ABORTED);
         if (!may_finish && attempt->cancel_requested_at_us == 0) {
             request_cancel(attempt);
         }

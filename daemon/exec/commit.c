@@ -6,7 +6,8 @@
 
 void commit_wait_at_gate(struct run *run)
 {
-    /* The statement check should make this impossible, but a journal row on its own would lie. */
+    /* Statements that end a transaction are refused at submit. Should one get through, a journal
+     * row written now would not commit together with the job's effect. */
     if (pg_connection_transaction(run->slot->connection) != PQTRANS_INTRANS) {
         run_fail(run, NO_STEP, FAILURE_SQL, "2D000", "the job ended its own transaction");
         run_roll_back(run);
@@ -26,21 +27,21 @@ void commit_wait_at_gate(struct run *run)
 
 /* A large attempt writes most of its journal short of the gate, so that its COMMIT is really
  * sent as soon as it passes the gate. */
-static void write_ahead(struct run *run)
+static void write_journal_early(struct run *run)
 {
     if (journal_rest_fits(run)) {
         commit_wait_at_gate(run);
         return;
     }
     journal_send(run);
-    run_end_flight(run, write_ahead);
+    run_end_flight(run, write_journal_early);
 }
 
 void commit_approach(struct run *run)
 {
     run_clear_timer(run);
     capture_finish(run);
-    write_ahead(run);
+    write_journal_early(run);
 }
 
 /* COMMIT is never prepared under a name: SQL's EXECUTE would let a job run it. */
@@ -70,7 +71,7 @@ bool commit_confirmed(struct run *run, PGresult *result)
 
 /* Only once the COMMIT is answered may the pipelined run be cancelled, and its time begin to count.
  * If the committing run met an error, the server has skipped all of the next, which starts over. */
-static void hand_over(struct run *run)
+static void switch_to_pipelined(struct run *run)
 {
     struct slot *slot = run->slot;
     struct run *next = slot->pipelined;
@@ -92,7 +93,7 @@ static void on_commit(void *context, uint32_t step, PGresult *result)
         executor->disk_failed = false;
     }
     if (run->slot->pipelined) {
-        hand_over(run);
+        switch_to_pipelined(run);
     }
 }
 

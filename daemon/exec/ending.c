@@ -1,4 +1,4 @@
-/* How a run ends, and the report of it. */
+/* How a run ends. To "report" a run is to pass its ending to a hook, not to answer a client. */
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>

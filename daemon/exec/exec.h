@@ -42,7 +42,7 @@ struct work {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    enum flush_manner flush;
+    enum flush_mode flush;
     /* The results that the steps read, apart from those of steps of this same attempt. */
     const struct source *sources;
     uint32_t source_count;

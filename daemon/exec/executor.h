@@ -53,10 +53,10 @@ struct slot {
 
 struct cancels {
     struct timer *timer;
-    bool is_out;                /* a request is */
+    bool is_out;                /* a request is sent, and not yet answered */
     struct pg_backend *orphans; /* backends that have lost their connection, and may still run */
     size_t orphan_count, orphan_capacity;
-    size_t orphans_out; /* the request that is out terminates the first so many */
+    size_t orphans_out; /* how many of them, from the first, that request terminates */
 };
 
 /* The runs whose commit is answered but not yet known to be durable. */
@@ -136,7 +136,8 @@ void cancel_orphan(struct executor *executor, struct pg_backend backend);
 void wal_sync_init(struct executor *executor);
 /* Whether the run's COMMIT may leave the waiting for the disk to a later one. */
 bool wal_sync_may_defer(const struct run *run);
-/* The run has committed so, and left its slot. It is reported once that is durable, or in doubt. */
+/* The run has committed without waiting for the disk, and left its slot. It is reported once the
+ * commit is durable, or in doubt. */
 void wal_sync_await(struct run *run);
 /* A connection has found no work, which may be waiting for these runs to end. */
 void wal_sync_hasten(struct executor *executor);

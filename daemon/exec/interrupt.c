@@ -16,7 +16,8 @@ static bool is_cancellable(const struct run *run)
     return run->flight.is_out && (run->state == RUN_WORKING || run->state == RUN_NON_TRANSACTIONAL);
 }
 
-/* COMMIT was never sent, so nothing can commit. The backend is terminated once it can be. */
+/* Closes the job's connection. COMMIT was never sent, so nothing can commit. The backend is
+ * terminated as soon as the target can be reached. */
 static void hang_up(struct run *run)
 {
     slot_lose(run->slot, "");
@@ -104,7 +105,7 @@ void interrupt_watch_timeout(struct run *run)
     if (run->interrupt.cause) {
         return;
     }
-    /* A late claim comes after the last step. */
+    /* What runs after the last step, such as a late claim of a job key, is timed as that step. */
     run->interrupt.timed_step = run->cursor.answered - (run->cursor.answered == run->step_count);
     run->interrupt.timeout_ms = run->work->purpose == WORK_ATTEMPT
                                     ? run_entry(run, run->interrupt.timed_step)->timeout_ms

@@ -1,4 +1,4 @@
-/* A run's states, and its way from flight to flight. */
+/* A run's state machine: what is sent next when a flight has been answered. See run.h. */
 #include <stdlib.h>
 #include <string.h>
 #include <utlist.h>
@@ -52,7 +52,7 @@ void run_free(struct run *run)
     free(run);
 }
 
-/* The gate: nothing can take effect without the core's leave, or after a stop or a timeout. */
+/* The gate: nothing can take effect until the core allows it, or after a stop or a timeout. */
 static bool may_take_effect(const struct run *run)
 {
     return run->passed_gate && !run->interrupt.cause && !run->decided;

@@ -9,20 +9,20 @@
 #include "exec/session.h"
 #include "exec/steps.h"
 
-/* The usual way is WORKING, AT_GATE, COMMITTING, DETACHED. run_set_state has all the ways. */
+/* The usual order is WORKING, AT_GATE, COMMITTING, DETACHED. may_enter in run.c has the rules. */
 enum run_state {
     RUN_WORKING,           /* its statements may be cancelled, and cannot commit */
-    RUN_MOVING,            /* it waits for a new connection, since its first did not fit it */
+    RUN_MOVING,            /* it awaits a connection free of an earlier job's leftovers */
     RUN_AT_GATE,           /* it waits for the core to say whether it may commit */
     RUN_COMMITTING,        /* COMMIT is sent, and is never cancelled */
-    RUN_NON_TRANSACTIONAL, /* such a statement is sent, and may be cancelled */
+    RUN_NON_TRANSACTIONAL, /* its statement runs with no transaction, and may be cancelled */
     RUN_ROLLING_BACK,      /* afterwards it ends, or starts over */
     RUN_DETACHED,          /* it has no slot: it is ending, or its loss is being looked into */
     RUN_SYNCING,           /* it has committed and has no slot, and waits to be durable */
 };
 
 struct flight {
-    bool is_out;
+    bool is_out;      /* it is sent, and not yet answered */
     bool errored;     /* one of its commands has failed */
     run_action *then; /* what follows it */
 };
@@ -89,8 +89,8 @@ struct run {
     struct script_run *script; /* of the step that is running, if that is one */
 
     struct session_use use;
-    bool slot_had_jobs;   /* before this one */
-    bool slot_fits;       /* that has just been checked */
+    bool slot_had_jobs;   /* its connection has run other jobs before this one */
+    bool slot_fits;       /* its connection was just found to have no leftovers that matter */
     bool unnamed;         /* it relies on no prepared statement */
     bool dirties_session; /* it may leave anything behind, so the session is discarded after it */
     struct restart restart;
@@ -132,6 +132,7 @@ void run_send(struct run *run, const char *command, uint32_t step);
 void run_ask_unnamed(struct run *run, const char *sql, pg_answer *answer, uint32_t step);
 /* An `answer` that only calls run_check. */
 void run_on_answer(void *context, uint32_t step, PGresult *result);
+/* Sends the flight's Sync. Once all is answered `then` runs, unless run_advance rolls back. */
 void run_end_flight(struct run *run, run_action *then);
 /* Goes on if the flight, and every cancel aimed at it, is answered. */
 void run_advance(struct run *run);

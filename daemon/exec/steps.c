@@ -19,7 +19,8 @@ static bool is_replayed(const struct run *run, uint32_t step)
     return details && details[step] && details[step]->replayed;
 }
 
-/* A procedure is no likelier to leave things behind than a function is. */
+/* Whether the session needs DISCARD ALL afterwards. A CALL does not: a procedure is no likelier to
+ * leave things behind than a function in a query is. */
 static bool dirties_session(const struct statement *statement)
 {
     return statement->script || (!statement->plain && strncasecmp(statement->sql, "call", 4) != 0);
@@ -124,7 +125,7 @@ static size_t send_step(struct run *run, uint32_t step, struct arena *arena,
 }
 
 /* Deferred triggers fire here, as the job's role, under its timeout and in reach of a cancel. */
-static void send_ending(struct run *run)
+static void finish_steps(struct run *run)
 {
     if (run->cursor.entry) {
         exact_rows_check(run, run->cursor.entry, run->cursor.last_sent);
@@ -182,7 +183,7 @@ void steps_send(struct run *run)
     if (run->cursor.sent < run->step_count || must_wait(run, count)) {
         run_end_flight(run, steps_send);
     } else {
-        send_ending(run);
+        finish_steps(run);
     }
 }
 

@@ -6,7 +6,8 @@
 #include "home/home.h"
 #include "pg/pool.h"
 
-/* The two writes that every group makes share a statement too, at the transaction's end. */
+/* Every group is accepted and settles. All of a transaction's accepts go in one statement at its
+ * end, with a row for each group, and so do its settlements. */
 enum shared_statement {
     SHARED_NONE,
     SHARED_ACCEPTS,
@@ -21,8 +22,8 @@ struct written {
     const struct error *error;
 };
 
-/* Adds a statement or more, or a row. It runs as late as it can, and again if the write is redone.
- */
+/* Adds the write's statements to the request, or its row to a shared statement (writer_share). It
+ * runs just before the transaction is sent, and again if the write is redone. */
 typedef void write_compose(void *context, struct pg_request *request);
 typedef void write_done(void *context, const struct written *written);
 

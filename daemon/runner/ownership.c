@@ -130,7 +130,7 @@ void ownership_start(struct group_view *view)
     home_wake(runner->home);
 }
 
-static void forget(struct group_view *view)
+static void end_ownership(struct group_view *view)
 {
     struct runner *runner = view->ownership->runner;
     struct ownership *ownership = view->ownership;
@@ -158,14 +158,14 @@ void ownership_unload(struct group_view *view)
     } else {
         group_view_remember(view);
     }
-    forget(view);
+    end_ownership(view);
     adoption_review(runner);
 }
 
 void ownership_drop_all(struct runner *runner)
 {
     while (runner->groups) {
-        forget(runner->groups->view);
+        end_ownership(runner->groups->view);
     }
 }
 

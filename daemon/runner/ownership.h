@@ -5,8 +5,8 @@
 
 /* The node's group with this key, started or not; or NULL. */
 struct group_view *ownership_find(const struct runner *runner, const char *key);
-/* The same if it has been started and, unless `id` is NULL, is that group. The home may have no
- * node. */
+/* The same if it has been started and, unless `id` is NULL, is that group. NULL also while the
+ * daemon has no node. */
 struct group_view *ownership_running(const struct runner *runner, const char *key,
                                      const struct id *id);
 /* Whether the group is the node's, and not a snapshot or one that it has let go. */
@@ -22,7 +22,7 @@ void ownership_start(struct group_view *view);
 void ownership_take_controls(struct runner *runner, struct group_row *row);
 /* Closes a running group's gate and sends its cancels, without waiting for the home. */
 void ownership_abort(struct group_view *view, const char *reason);
-/* Gives a running group's spec the amendment that it lacks, unless the worker is reading it. */
+/* Applies a pending `amend` to a running group's spec, unless the worker thread is reading that. */
 void ownership_amend(struct group_view *view);
 /* Stores what has changed in groups that are older than `age_us`, and hands back those that cannot
  * run here. */

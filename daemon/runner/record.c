@@ -1,4 +1,5 @@
-/* An owned group's row in the home. One write of it is out at a time. */
+/* Writes an owned group's progress to the home: the core's record, the live state, or a hand-back.
+ * A group's next write waits until the last is answered. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -56,7 +57,8 @@ static void compose(void *context, struct pg_request *request)
     }
 }
 
-/* Writes are answered only while their node is the engine's. */
+/* A node's writes are all answered before the next node joins, so `node` is this write's or NULL.
+ */
 static void on_written(void *context, const struct written *written)
 {
     struct group_view *view = context;

@@ -20,12 +20,14 @@ struct step {
 };
 
 /* What makes an attempt's commit durable. */
-enum flush_manner {
+enum flush_mode {
+    /* Its own COMMIT waits for the disk. */
     FLUSH_OWN,
-    /* Under a backlog, a flush for many. The attempt ends only after it, so attempts may end in
-     * another order than they committed. */
+    /* Under a backlog, one later commit waits for the disk for many attempts. They end only after
+     * it, so they may end in another order than they committed. */
     FLUSH_SHARED,
-    /* The group's next record, which follows it in the same log. It may end `unflushed`. */
+    /* The group's next write to the home waits for the disk, and so flushes this commit too. The
+     * attempt may end before that, as `unflushed`. */
     FLUSH_BY_RECORD,
 };
 
@@ -39,8 +41,8 @@ enum ending_kind {
     ENDING_FAILED,
     /* The connection went before COMMIT was sent, so nothing can commit. */
     ENDING_LOST,
-    /* The connection went with COMMIT, or a non-transactional statement, unanswered. Only a fence
-     * can tell what happened. */
+    /* The connection went with COMMIT, or a non-transactional statement, unanswered. Only the
+     * journal can tell what happened, once the backend is gone. */
     ENDING_IN_DOUBT,
 };
 

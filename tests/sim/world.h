@@ -181,7 +181,7 @@ struct backend {
     struct step *steps;
     uint32_t step_count;
     bool transactional;
-    enum flush_manner flush;
+    enum flush_mode flush;
     int64_t started_at_us;
     int64_t commit_order;
     uint64_t commits_seen;
