@@ -99,8 +99,9 @@ bool call_check(struct call *call, const struct pg_reply *reply)
     }
     if (reply->status != PG_OK) {
         call_fail(call, &reply->error);
+        return false;
     }
-    return reply->status == PG_OK;
+    return true;
 }
 
 bool call_may_see(struct call *call, bool found, const struct group_row *row)
