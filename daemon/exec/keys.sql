@@ -7,6 +7,10 @@
 
 -- name: claim_keys
 -- It waits for a claimant that has not committed yet. The order keeps two batches from deadlocking.
+-- A claim can meet either of two indexes, so it names none. `indexed` writes nothing, but fails
+-- while a restore has yet to make the one of plain keys; store_key_results needs the other.
+WITH indexed AS (INSERT INTO settle.job_key (key) SELECT '' WHERE false
+    ON CONFLICT (coalesce(plain_key, key)) DO NOTHING)
 INSERT INTO settle.job_key (key, params_digest, params, correlation_id, owner, installation,
     first_schema, login_digest, statement_digest, settings_digest, group_id, target, claimed_at,
     plain_key)

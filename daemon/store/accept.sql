@@ -74,7 +74,8 @@ fresh AS (
             AND correlation_id = :correlation_id)),
 noted AS (
     INSERT INTO settle.attachment (group_id, correlation_id)
-    SELECT id, :correlation_id FROM fresh WHERE fits ON CONFLICT DO NOTHING)
+    SELECT id, :correlation_id FROM fresh WHERE fits
+    ON CONFLICT (group_id, correlation_id) DO NOTHING)
 SELECT EXISTS (SELECT FROM fresh WHERE NOT fits) AS id_unrecorded FROM same;
 
 -- name: write_part

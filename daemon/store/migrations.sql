@@ -99,7 +99,7 @@ END $$;
 -- A pipeline takes one statement at a time, so the script goes to a DO by way of a setting.
 WITH new AS (
     INSERT INTO settle.migration (series, version) VALUES (:series, :version)
-    ON CONFLICT DO NOTHING RETURNING 1)
+    ON CONFLICT (series, version) DO NOTHING RETURNING 1)
 SELECT set_config('settle.migration', coalesce((SELECT :script FROM new), ''), true) IS NULL;
 
 -- name: apply_migration

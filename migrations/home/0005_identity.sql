@@ -394,3 +394,14 @@ BEGIN
 END $$;
 
 CREATE INDEX request_passed ON settle.request (id) WHERE handled_at IS NULL AND passed_by IS NOT NULL;
+
+-- With its column named, the INSERT fails while a restore has yet to make the primary key.
+CREATE OR REPLACE FUNCTION settle.claim_queues(me bigint, configured text[]) RETURNS void
+LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO settle.queue (name) SELECT n FROM pg_catalog.unnest(configured) n ORDER BY n
+    ON CONFLICT (name) DO NOTHING;
+    UPDATE settle.queue SET owner = CASE WHEN owner IS NULL THEN me END, revision = revision + 1
+    WHERE CASE WHEN name = ANY (configured) OR concurrency > 0 OR rate > 0 THEN owner IS NULL
+               ELSE owner = me END;
+END $$;

@@ -26,7 +26,8 @@ LANGUAGE plpgsql AS $$
 DECLARE
     retired boolean;
 BEGIN
-    INSERT INTO settle.fence (node, target) VALUES (the_node, the_target) ON CONFLICT DO NOTHING;
+    INSERT INTO settle.fence (node, target) VALUES (the_node, the_target)
+    ON CONFLICT (node, target) DO NOTHING;
     SELECT f.retired_at IS NOT NULL INTO retired
     FROM settle.fence f WHERE f.node = the_node AND f.target = the_target FOR SHARE;
     IF retired THEN
