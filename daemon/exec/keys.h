@@ -5,7 +5,8 @@
 #include "exec/steps.h"
 #include "protocol/fingerprint.h"
 
-/* How far a script with a job key and a LOCK has come. It starts over after CLAIM_TRIAL. */
+/* How far a script with a job key and a LOCK has come. Its first run goes from USUAL to TRIAL and
+ * starts over; the second goes from USUAL to DUE and LAST. */
 enum late_claim {
     CLAIM_USUAL, /* it is no such script */
     CLAIM_TRIAL, /* the claim is made only to see whether the key is free */

@@ -4,6 +4,14 @@
 #include "base/memory.h"
 #include "exec/run.h"
 
+/* The way back to CLAIM_USUAL is keys_clear, when the run starts over. */
+static void set_stage(struct run *run, enum late_claim stage)
+{
+    INVARIANT(stage != CLAIM_USUAL);
+    INVARIANT(run->keys.late == (stage == CLAIM_LAST ? CLAIM_DUE : CLAIM_USUAL));
+    run->keys.late = stage;
+}
+
 static void start_over(struct run *run)
 {
     run->restart.wanted = true;
@@ -14,7 +22,7 @@ static void on_login_path(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
-        run->keys.login_path = memory_string(PQgetvalue(result, 0, 0));
+        run->keys.login_path = memory_string(pg_sole_text(result));
     }
 }
 
@@ -22,14 +30,14 @@ bool late_claim_skips_first(struct run *run)
 {
     if (run->restart.key_was_free) {
         run->restart.key_was_free = false;
-        run->keys.late = CLAIM_DUE;
+        set_stage(run, CLAIM_DUE);
         /* The key records the search_path, and the reset after the script would take away one
          * that a login trigger has set. */
         if (run->slot->single_use) {
             session_read_setting(run, "search_path", on_login_path, NO_STEP);
         }
     } else if (run_entry(run, 0)->run.script && (run->use.locks || run->use.opaque)) {
-        run->keys.late = CLAIM_TRIAL;
+        set_stage(run, CLAIM_TRIAL);
     }
     return run->keys.late == CLAIM_DUE;
 }
@@ -37,7 +45,7 @@ bool late_claim_skips_first(struct run *run)
 /* The job's result is set aside, since a replay would overwrite it with the key holder's. */
 void late_claim_send(struct run *run)
 {
-    run->keys.late = CLAIM_LAST;
+    set_stage(run, CLAIM_LAST);
     run->keys.own_detail = run->capture.details[0];
     run->capture.details[0] = NULL;
     if (run->keys.login_path) {

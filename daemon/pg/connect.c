@@ -218,7 +218,7 @@ static void judge_requirement(struct connector *connector)
 {
     const PGresult *answer = connector->answer;
     bool answered = PQresultStatus(answer) == PGRES_TUPLES_OK;
-    if (answered && *PQgetvalue(answer, 0, 0) == 't') {
+    if (answered && *pg_sole_text(answer) == 't') {
         succeed(connector);
     } else if (answered || pg_has_sqlstate(answer, "3F000") ||
                strncmp(pg_sqlstate(answer), "42", 2) == 0) {

@@ -1,15 +1,24 @@
 /* COPY FROM STDIN. libpq has no COPY in pipeline mode, so the connection leaves that mode for one
  * command. The command is a simple query: in the extended protocol, an error before the first row
  * gets one ReadyForQuery more than libpq expects. */
+#include "base/invariant.h"
 #include "pg/internal.h"
 
 enum {
     CHUNK_BYTES = 64 * 1024
 };
 
+void copy_set_stage(struct copy *copy, enum copy_stage stage)
+{
+    INVARIANT(stage == COPY_STAGE_NONE ? copy->stage != stage : stage == copy->stage + 1);
+    copy->stage = stage;
+}
+
 bool copy_begin(struct pg_connection *connection, const char *sql, const char *rows, size_t length)
 {
-    connection->copy = (struct copy){COPY_STAGE_ASKED, rows, length};
+    copy_set_stage(&connection->copy, COPY_STAGE_ASKED);
+    connection->copy.rows = rows;
+    connection->copy.left = length;
     return PQexitPipelineMode(connection->pq) && PQsendQuery(connection->pq, sql);
 }
 
@@ -29,9 +38,11 @@ static void send_chunk(struct pg_connection *connection)
         size_t size = copy->left < CHUNK_BYTES ? copy->left : CHUNK_BYTES;
         taken = size > 0 ? PQputCopyData(connection->pq, copy->rows, (int)size)
                          : PQputCopyEnd(connection->pq, NULL);
-        if (taken > 0) {
-            *copy = (struct copy){size > 0 ? COPY_STAGE_SENDING : COPY_STAGE_DONE,
-                                  copy->rows + size, copy->left - size};
+        if (taken > 0 && size > 0) {
+            copy->rows += size;
+            copy->left -= size;
+        } else if (taken > 0) {
+            copy_set_stage(copy, COPY_STAGE_DONE);
         }
     }
     /* It takes in the notices that have arrived meanwhile. */
@@ -58,7 +69,7 @@ bool copy_send_rows(struct pg_connection *connection)
 
 void copy_end(struct pg_connection *connection)
 {
-    connection->copy.stage = COPY_STAGE_NONE;
+    copy_set_stage(&connection->copy, COPY_STAGE_NONE);
     connection_after_send(
         connection, PQenterPipelineMode(connection->pq) && PQpipelineSync(connection->pq), true);
 }

@@ -50,6 +50,7 @@ struct command {
     bool sync;
 };
 
+/* A COPY goes through these in order, and back to NONE when it ends or is refused. */
 enum copy_stage {
     COPY_STAGE_NONE,
     COPY_STAGE_ASKED, /* in this stage and the later ones, the connection is not in pipeline mode */
@@ -193,6 +194,7 @@ bool copy_begin(struct pg_connection *connection, const char *sql, const char *r
 bool copy_send_rows(struct pg_connection *connection);
 /* The COPY is answered: sends the Sync that was held back. */
 void copy_end(struct pg_connection *connection);
+void copy_set_stage(struct copy *copy, enum copy_stage stage);
 
 /* `sql` is static, and is prepared at its first use. */
 void pipeline_send_static(struct pg_connection *connection, const char *sql,

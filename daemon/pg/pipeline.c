@@ -318,7 +318,7 @@ bool pipeline_drain(struct pg_connection *connection)
             }
         } else if (connection->copy.stage == COPY_STAGE_ASKED &&
                    PQresultStatus(result) == PGRES_COPY_IN) {
-            connection->copy.stage = COPY_STAGE_SENDING;
+            copy_set_stage(&connection->copy, COPY_STAGE_SENDING);
             PQclear(result);
         } else if (ends_session(connection, result)) {
             PQclear(result);

@@ -2,9 +2,13 @@
 
 #include <stdio.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/invariant.h"
 #include "pg/query.h"
+
+#define EARLIEST_US (INT64_C(-62135596800) * US_PER_SECOND - POSTGRES_EPOCH_US)
+#define LATEST_US (INT64_C(253402300800) * US_PER_SECOND - 1 - POSTGRES_EPOCH_US)
 
 struct pg_row pg_row(const PGresult *result, int index)
 {
@@ -109,7 +113,8 @@ double pg_read_double(struct pg_row *row, const char *column)
 
 int64_t pg_read_time(struct pg_row *row, const char *column)
 {
-    return pg_read_integer_or(row, column, -POSTGRES_EPOCH_US) + POSTGRES_EPOCH_US;
+    int64_t time_us = pg_read_integer_or(row, column, -POSTGRES_EPOCH_US);
+    return MAX(EARLIEST_US, MIN(time_us, LATEST_US)) + POSTGRES_EPOCH_US;
 }
 
 struct id pg_read_id(struct pg_row *row, const char *column)
@@ -126,4 +131,9 @@ struct id pg_read_id(struct pg_row *row, const char *column)
 void pg_read_copy(struct pg_row *row, const char *column, char *text, size_t size)
 {
     snprintf(text, size, "%s", pg_read_text_or_empty(row, column));
+}
+
+const char *pg_sole_text(const PGresult *result)
+{
+    return PQntuples(result) == 1 && PQnfields(result) == 1 ? PQgetvalue(result, 0, 0) : "";
 }

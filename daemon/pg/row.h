@@ -16,8 +16,8 @@ struct pg_row {
 };
 
 struct pg_row pg_row(const PGresult *result, int index);
-/* For a prepared query in a job's session, where the job can put a statement of its own under that
- * name: a column that the result lacks reads as NULL too. */
+/* For a result whose shape a job can decide, as by putting a statement of its own under the name of
+ * a prepared query: a column that the result lacks reads as NULL too. */
 struct pg_row pg_job_row(const PGresult *result, int index);
 /* Whether a row has `id` in the column "id". If so, `row` is that one. */
 bool pg_row_find(const PGresult *result, struct id id, struct pg_row *row);
@@ -29,6 +29,7 @@ int64_t pg_read_integer(struct pg_row *row, const char *column);
 int64_t pg_read_integer_or(struct pg_row *row, const char *column, int64_t otherwise);
 bool pg_read_boolean(struct pg_row *row, const char *column);
 double pg_read_double(struct pg_row *row, const char *column);
+/* A time outside the years 1 to 9999, such as 'infinity', reads as the nearest inside them. */
 int64_t pg_read_time(struct pg_row *row, const char *column);
 struct id pg_read_id(struct pg_row *row, const char *column);
 /* These three last as long as the result. */
@@ -37,3 +38,6 @@ const char *pg_read_text_or_empty(struct pg_row *row, const char *column);
 const char *pg_read_bytes(struct pg_row *row, const char *column, size_t *length);
 /* Cuts the text to fit. */
 void pg_read_copy(struct pg_row *row, const char *column, char *text, size_t size);
+
+/* For a command such as SHOW, which names its one column itself. NULL, or no row, reads as "". */
+const char *pg_sole_text(const PGresult *result);
