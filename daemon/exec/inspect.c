@@ -42,11 +42,12 @@ bool inspect_check_parameters(struct run *run, const PGresult *description)
     return given == PQnparams(description);
 }
 
-static void put_column(struct buffer *out, const PGresult *result, const char *name)
+static void put_column(struct buffer *out, const char *member, const PGresult *result,
+                       const char *name)
 {
-    json_begin_array(out, name);
+    json_begin_array(out, member);
     for (int i = 0; i < PQntuples(result); i++) {
-        struct pg_row row = pg_row(result, i);
+        struct pg_row row = pg_job_row(result, i);
         json_put_string(out, NULL, pg_read_text_or_empty(&row, name));
     }
     json_end_array(out);
@@ -58,8 +59,8 @@ static void on_types(void *context, uint32_t step, PGresult *result)
         struct pg_row first = pg_row(result, 0);
         struct buffer out = {0};
         json_begin_object(&out, NULL);
-        put_column(&out, result, "parameter_types");
-        put_column(&out, result, "parameter_base_types");
+        put_column(&out, "parameter_types", result, "parameter_types");
+        put_column(&out, "parameter_base_types", result, "parameter_base_types");
         json_put_string(&out, "date_order", pg_read_text(&first, "date_order"));
         json_end_object(&out);
         capture_detail(context, 0)->columns = buffer_take(&out);
@@ -70,11 +71,7 @@ static void on_plan(void *context, uint32_t step, PGresult *result)
 {
     if (run_check(context, step, result)) {
         struct buffer out = {0};
-        json_begin_array(&out, NULL);
-        for (int line = 0; line < PQntuples(result); line++) {
-            json_put_string(&out, NULL, PQgetvalue(result, line, 0));
-        }
-        json_end_array(&out);
+        put_column(&out, NULL, result, "QUERY PLAN");
         capture_detail(context, 0)->rows = buffer_take(&out);
     }
 }

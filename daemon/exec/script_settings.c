@@ -31,15 +31,28 @@ static void keep(struct script_run *state, const char *name, const char *value)
         arena_string(&state->arena, name), value ? arena_string(&state->arena, value) : NULL};
 }
 
-/* SHOW gives one setting as a column of its name; all else gives rows of a name and a value. */
-static void on_saved(void *context, uint32_t step, PGresult *result)
+/* The answer belongs to the first setting that was kept without a value. */
+static void on_one(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    bool named = PQnfields(result) > 1;
+    struct script_run *state = run->script;
+    if (run_check(run, step, result)) {
+        struct saved_setting *saved = state->saved;
+        while (saved->value) {
+            saved++;
+        }
+        saved->value = arena_string(&state->arena, pg_sole_text(result));
+    }
+}
+
+static void on_all(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
     int count = run_check(run, step, result) ? PQntuples(result) : 0;
-    for (int row = 0; row < count; row++) {
-        keep(run->script, named ? PQgetvalue(result, row, 0) : PQfname(result, 0),
-             PQgetvalue(result, row, named));
+    for (int i = 0; i < count; i++) {
+        struct pg_row row = pg_row(result, i);
+        const char *name = pg_read_text(&row, "name");
+        keep(run->script, name, pg_read_text_or_empty(&row, "setting"));
     }
 }
 
@@ -48,9 +61,11 @@ void script_settings_save(struct run *run)
 {
     if (has_later_jobs(run)) {
         uint32_t step = run->script->step;
-        run_ask(run, "SHOW session_authorization", on_saved, step);
-        run_ask(run, "SHOW role", on_saved, step);
-        run_ask(run, "SHOW ALL", on_saved, step);
+        keep(run->script, "session_authorization", NULL);
+        run_ask(run, "SHOW session_authorization", on_one, step);
+        keep(run->script, "role", NULL);
+        run_ask(run, "SHOW role", on_one, step);
+        run_ask(run, "SHOW ALL", on_all, step);
     }
 }
 
@@ -74,24 +89,11 @@ static bool add_custom(struct script_run *state, const char *name)
     return is_new;
 }
 
-static void on_custom(void *context, uint32_t step, PGresult *result)
-{
-    struct run *run = context;
-    struct script_run *state = run->script;
-    if (run_check(run, step, result)) {
-        struct saved_setting *saved = state->saved;
-        while (saved->value) {
-            saved++;
-        }
-        saved->value = arena_string(&state->arena, PQgetvalue(result, 0, 0));
-    }
-}
-
 /* Unlike session_read_setting, this leaves a setting that has no value without one. */
 static void save_custom(struct run *run, const char *name)
 {
     if (add_custom(run->script, name)) {
-        run_query(run, SQL(read_setting, .name = pg_text(name)), on_custom, run->script->step);
+        run_query(run, SQL(read_setting, .name = pg_text(name)), on_one, run->script->step);
     }
 }
 
@@ -135,7 +137,7 @@ void script_settings_before(struct run *run)
         save_all_custom(run);
     }
     if (name && add_custom(state, name)) {
-        session_read_setting(run, name, on_custom, state->step);
+        session_read_setting(run, name, on_one, state->step);
     }
     struct saved_setting *saved = name ? find_saved(state, name) : NULL;
     if (saved) {

@@ -220,7 +220,7 @@ static void on_replaced(void *context, uint32_t step, PGresult *result)
             memory_grow(run->settings.replaced, &run->settings.replaced_capacity,
                         run->settings.replaced_count + 1, sizeof *run->settings.replaced);
         run->settings.replaced[run->settings.replaced_count++] =
-            memory_string(PQgetvalue(result, 0, 0));
+            memory_string(pg_sole_text(result));
     }
 }
 
@@ -324,8 +324,12 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     struct pg_row row = pg_job_row(result, 0);
     run->slot->has_temp_schema = pg_read_integer(&row, "temp_schema") != 0;
     run->unsynced = strcmp(pg_read_text_or_empty(&row, "commits"), "off") == 0;
-    /* A function has prepared a statement, which only DISCARD ALL finds without its name. */
-    run->dirties_session |= pg_read_boolean(&row, "has_prepared");
+    /* What a function has prepared may bear the name of one of our statements, even of this one.
+     * Only DISCARD ALL removes it. */
+    if (pg_read_is_null(&row, "has_prepared") && !run_ask_restart(run)) {
+        run_blame_server(run);
+    }
+    run->unnamed |= pg_read_integer_or(&row, "has_prepared", true) != 0;
 }
 
 /* The application_name of the last step. */

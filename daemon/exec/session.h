@@ -32,7 +32,7 @@ const char *session_correlation_id(struct run *run, uint32_t step);
 void session_send_identity(struct run *run, uint32_t step, bool local);
 void session_send_setting(struct run *run, const char *name, const char *value, uint32_t step,
                           bool local);
-/* `answer` gets the value as its one cell. A custom setting that has none may be given ''. */
+/* `answer` reads the value with pg_sole_text. A custom setting that has none may be given ''. */
 void session_read_setting(struct run *run, const char *name, pg_answer *answer, uint32_t step);
 void session_send_settings(struct run *run, const struct entry *entry, uint32_t step, bool local);
 void session_restore_settings(struct run *run, const struct entry *entry, uint32_t step);

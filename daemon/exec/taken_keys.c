@@ -37,7 +37,7 @@ static const char *describe_place(const struct run *run, struct pg_row *holder, 
 {
     const char *target = pg_read_text(holder, "target");
     bool ours = pg_read_boolean(holder, "same_installation");
-    if (ours && strcmp(target, run->executor->options.target) == 0) {
+    if (!target || (ours && strcmp(target, run->executor->options.target) == 0)) {
         return "when this target's search_path began with another schema";
     }
     if (pg_read_boolean(holder, "inherited")) {

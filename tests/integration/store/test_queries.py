@@ -10,6 +10,10 @@ CODE = "\n".join(path.read_text() for path in sorted(DAEMON.rglob("*.c")))
 SQL_FILES = sorted(DAEMON.rglob("*.sql"))
 SQL = "\n".join(path.read_text() for path in SQL_FILES)
 NAMES = re.findall(r"^-- name: (\w+)", SQL, re.M)
+# The oids of the types whose binary form each pg_read_* understands.
+TEXTS = [18, 19, 25, 114]
+READABLE = {"text": TEXTS, "copy": TEXTS, "bytes": [17, *TEXTS], "integer": [16, 20, 21, 23, 26],
+            "boolean": [16], "double": [701], "time": [1184], "id": [2950]}
 
 
 def embedded_queries():
@@ -25,15 +29,23 @@ def test_every_query_can_be_prepared_and_has_the_columns_that_are_read(daemon, d
     queries = embedded_queries()
     assert list(queries) == NAMES
     errors, columns = {}, set()
+    queries["show_all"] = "SHOW ALL"
     with db.connect() as connection:
         connection.execute("SET search_path = pg_catalog")
         for name, text in queries.items():
             errors[name] = connection.pgconn.prepare(b"", text.encode()).error_message
             result = connection.pgconn.describe_prepared(b"")
-            columns |= {result.fname(i).decode() for i in range(result.nfields)}
+            columns |= {(result.fname(i).decode(), result.ftype(i))
+                        for i in range(result.nfields)}
     assert {name: error for name, error in errors.items() if error} == {}
-    read = set(re.findall(r'pg_read_\w+\([^,"]+,\s*"(\w+)"', CODE))
-    assert "verdict" in read and read - columns == set()
+    read = set(re.findall(r'pg_read_([a-z]+)\w*\([^,"]+,\s*"(\w+)"', CODE))
+    assert ("text", "verdict") in read
+    assert {name for _, name in read} - {name for name, _ in columns} == set()
+    assert {(how, name) for how, name in read if how != "is"
+            and not any((name, oid) in columns for oid in READABLE[how])} == set()
+    known = {oid for oids in READABLE.values() for oid in oids}
+    assert {(name, oid) for name, oid in columns
+            if oid not in known and name in dict(map(reversed, read))} == set()
 
 
 def test_every_query_is_sent_and_every_fragment_is_used():
