@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/backoff.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "pg/journal_range.sql.h"
@@ -17,6 +18,7 @@ enum {
     PAUSE_MAX_MS = 250,
 };
 
+/* In this order. Any failure leads back to the first. */
 enum fence_stage {
     FENCE_RETIRE, /* the earlier owners are barred from opening job connections */
     FENCE_EVICT,  /* their backends are ended, until none is left */
@@ -30,6 +32,12 @@ struct fence {
     enum fence_stage stage;
     int64_t pause_ms;
 };
+
+static void set_stage(struct fence *fence, enum fence_stage stage)
+{
+    INVARIANT(stage == FENCE_RETIRE || (stage == fence->stage + 1 && stage <= FENCE_READ));
+    fence->stage = stage;
+}
 
 /* A multirange in the making. */
 struct job_set {
@@ -141,7 +149,7 @@ static void on_reply(void *context, const struct pg_reply *reply)
     }
     if (reply->status != PG_OK) {
         /* After a failover the retirement may be gone. */
-        fence->stage = FENCE_RETIRE;
+        set_stage(fence, FENCE_RETIRE);
         home_defer(fence->view->home, target_fail(fence->target, &reply->error), proceed, fence);
         return;
     }
@@ -153,7 +161,7 @@ static void on_reply(void *context, const struct pg_reply *reply)
     } else if (fence->stage == FENCE_EVICT && pg_read_integer(&row, "backends_left") > 0) {
         pause_fence(fence);
     } else {
-        fence->stage++;
+        set_stage(fence, fence->stage + 1);
         proceed(fence);
     }
 }

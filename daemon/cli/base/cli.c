@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/backoff.h"
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "cli/base/output.h"
@@ -78,17 +79,37 @@ void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt)
     signal(SIGPIPE, SIG_IGN);
 }
 
+static void set_stage(struct cli *cli, enum interrupt_stage stage)
+{
+    INVARIANT(stage >= cli->stage);
+    cli->stage = stage;
+}
+
+void cli_leave(struct cli *cli)
+{
+    set_stage(cli, cli_wants_abort(cli) ? STAGE_ABORT_LEAVING : STAGE_LEAVING);
+}
+
+void cli_forgo_abort(struct cli *cli)
+{
+    cli->interrupt = INTERRUPT_LEAVES;
+    if (cli_wants_abort(cli)) {
+        set_stage(cli, STAGE_LEAVING);
+    }
+}
+
 static void read_signals(struct cli *cli)
 {
     struct signalfd_siginfo info;
     while (read(cli->signal_fd, &info, sizeof info) == sizeof info) {
         int64_t now_us = timestamp_monotonic_us();
         bool aborts = info.ssi_signo != SIGHUP && cli->interrupt == INTERRUPT_ABORTS;
-        if (aborts && cli->abort_asked_at_us == 0) {
+        if (aborts && cli->stage == STAGE_UNINTERRUPTED) {
+            set_stage(cli, STAGE_ABORTING);
             cli->abort_asked_at_us = now_us;
             say("interrupted: aborting the group. Interrupt again to leave without the outcome.");
         } else if (!aborts || now_us - cli->abort_asked_at_us > SAME_INTERRUPT_MS * US_PER_MS) {
-            cli->leaving = true;
+            cli_leave(cli);
         }
     }
 }
@@ -118,7 +139,7 @@ static void exchange(struct cli *cli, int timeout_ms)
 settle_reply *cli_next_event(struct cli *cli)
 {
     settle_reply *event;
-    while (!(event = settle_next(cli->client)) && !cli->leaving) {
+    while (!(event = settle_next(cli->client)) && !cli_is_leaving(cli)) {
         if (settle_poll_events(cli->client) == 0) {
             disconnect(cli);
             break;
@@ -130,7 +151,7 @@ settle_reply *cli_next_event(struct cli *cli)
 
 static bool gives_up(struct cli *cli, const struct call *call)
 {
-    if (cli->leaving || (call->ends_on_abort && cli->abort_asked_at_us != 0)) {
+    if (cli_is_leaving(cli) || (call->ends_on_abort && cli_wants_abort(cli))) {
         error_set(&cli->error, ERROR_UNAVAILABLE, "interrupted");
         return true;
     }
@@ -235,8 +256,8 @@ bool cli_perform(struct cli *cli, struct call call, struct json *result)
         }
         backoff_ms = backoff_next_ms(backoff_ms, BACKOFF_FIRST_MS, BACKOFF_MAX_MS);
         cli_sleep(cli, -1, (int)backoff_ms);
-        if (call.starts_work && !cli->maybe_sent && cli->abort_asked_at_us != 0) {
-            cli->leaving = true;
+        if (call.starts_work && !cli->maybe_sent && cli_wants_abort(cli)) {
+            cli_leave(cli);
         }
     }
     return false;

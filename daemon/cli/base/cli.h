@@ -23,6 +23,14 @@ enum interrupt {
     INTERRUPT_ABORTS
 };
 
+/* How far interrupts have taken the command. It only goes down this list, and may skip. */
+enum interrupt_stage {
+    STAGE_UNINTERRUPTED,
+    STAGE_ABORTING,      /* the group is to be aborted, and its outcome awaited */
+    STAGE_ABORT_LEAVING, /* after that, the command is to end without the outcome */
+    STAGE_LEAVING,       /* it is to end without the outcome, and owes no abort */
+};
+
 struct cli {
     const struct args *args;
     struct arena arena;
@@ -33,9 +41,9 @@ struct cli {
     bool maybe_sent; /* some copy of the last call may have been carried out unanswered */
     int signal_fd;   /* -1 until signals are caught */
     enum interrupt interrupt;
-    int64_t abort_asked_at_us; /* or 0 */
-    bool leaving;              /* an interrupt has asked to end the command without the outcome */
-    struct error error;        /* why the last call failed */
+    enum interrupt_stage stage;
+    int64_t abort_asked_at_us;
+    struct error error; /* why the last call failed */
 };
 
 struct call {
@@ -51,6 +59,20 @@ struct call {
 struct cli cli_open(const struct args *args, bool reconnects);
 void cli_close(struct cli *cli);
 void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt);
+/* Has the command end without the outcome. An abort that was asked for stays owed. */
+void cli_leave(struct cli *cli);
+/* From now on an interrupt only ends the command, as does one that has come already. */
+void cli_forgo_abort(struct cli *cli);
+
+static inline bool cli_is_leaving(const struct cli *cli)
+{
+    return cli->stage >= STAGE_ABORT_LEAVING;
+}
+
+static inline bool cli_wants_abort(const struct cli *cli)
+{
+    return cli->stage == STAGE_ABORTING || cli->stage == STAGE_ABORT_LEAVING;
+}
 
 /* Sends the call, and sends it again for a while if the daemon or its database is out of reach. */
 bool cli_perform(struct cli *cli, struct call call, struct json *result);

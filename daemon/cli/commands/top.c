@@ -64,11 +64,13 @@ static void show_live(struct cli *cli, int interval_ms)
         tcsetattr(STDIN_FILENO, TCSANOW, &keys);
     }
     fputs(ENTER_SCREEN, stdout);
-    while (!cli->leaving) {
+    while (!cli_is_leaving(cli)) {
         char key;
         draw(cli);
-        if (!cli->leaving && cli_sleep(cli, has_keys ? STDIN_FILENO : -1, interval_ms)) {
-            cli->leaving |= read(STDIN_FILENO, &key, 1) != 1 || key == 'q';
+        if (!cli_is_leaving(cli) && cli_sleep(cli, has_keys ? STDIN_FILENO : -1, interval_ms)) {
+            if (read(STDIN_FILENO, &key, 1) != 1 || key == 'q') {
+                cli_leave(cli);
+            }
         }
     }
     fputs(LEAVE_SCREEN, stdout);

@@ -67,12 +67,12 @@ static enum exit_code run(struct cli *cli)
     cli_catch_interrupts(cli, INTERRUPT_LEAVES);
     while (cli_perform(cli, (struct call){"watch", params.data}, &answer)) {
         say("watching; Ctrl-C ends it");
-        if (!print_events(cli) || cli->leaving) {
+        if (!print_events(cli) || cli_is_leaving(cli)) {
             return EXIT_OK;
         }
         say("the connection was lost; events are missed until it is back");
     }
-    return cli->leaving ? EXIT_OK : cli_fail(cli);
+    return cli_is_leaving(cli) ? EXIT_OK : cli_fail(cli);
 }
 
 const struct command command_watch = {

@@ -25,14 +25,7 @@ const struct flag detach_flags[] = {
 
 bool follow_detaches(const struct cli *cli)
 {
-    return args_has(cli->args, "detach") && cli->abort_asked_at_us == 0;
-}
-
-void follow_without_abort(struct cli *cli)
-{
-    cli->interrupt = INTERRUPT_LEAVES;
-    cli->leaving |= cli->abort_asked_at_us != 0;
-    cli->abort_asked_at_us = 0;
+    return args_has(cli->args, "detach") && !cli_wants_abort(cli);
 }
 
 void follow_tell_of_abort(struct cli *cli, const struct report *report)
@@ -81,7 +74,7 @@ static bool has_ended(const struct follow *follow, const struct report *report)
 
 static bool owes_abort(const struct cli *cli, const struct follow *follow)
 {
-    return cli->abort_asked_at_us != 0 && !follow->aborted;
+    return cli_wants_abort(cli) && !follow->aborted;
 }
 
 bool follow_wait(struct cli *cli, struct follow *follow)
@@ -103,7 +96,7 @@ bool follow_wait(struct cli *cli, struct follow *follow)
             return false;
         }
         if (!wait_once(cli, follow, slice_ms, last || expires, &arena, &answer)) {
-            if (owes_abort(cli, follow) && !cli->leaving) {
+            if (owes_abort(cli, follow) && !cli_is_leaving(cli)) {
                 continue;
             }
             return false;
@@ -141,7 +134,7 @@ void follow_print(struct cli *cli, const struct follow *follow)
 
 enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
 {
-    if (cli->leaving) {
+    if (cli_is_leaving(cli)) {
         say("no longer waiting. The outcome of \"%s\" is not known.", follow->key);
     } else {
         cli_fail(cli);
@@ -150,7 +143,7 @@ enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
     if (owes_abort(cli, follow)) {
         say_more("The abort was not confirmed, so the group may go on.");
         say_more("To stop it: %s", cli_command_text(cli, "abort", follow->key));
-    } else if (cli->leaving && !follow->aborted) {
+    } else if (cli_is_leaving(cli) && !follow->aborted) {
         say_more("This command did not abort it. To stop it: %s",
                  cli_command_text(cli, "abort", follow->key));
     }

@@ -21,9 +21,6 @@ extern const struct flag detach_flags[];
 
 /* Whether --detach is given, and no interrupt has asked for an abort that must still be sent. */
 bool follow_detaches(const struct cli *cli);
-/* For a group that another command started: an interrupt, also one that has come already, ends this
- * command and does not abort the group. */
-void follow_without_abort(struct cli *cli);
 /* Before a new round: says that the last was aborted, and why, unless Ctrl-C did it. */
 void follow_tell_of_abort(struct cli *cli, const struct report *report);
 /* Waits, and sets `report`. A timeout is not a failure: the report shows it. */

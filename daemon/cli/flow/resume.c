@@ -91,7 +91,7 @@ static bool unpause(struct cli *cli, const struct follow *follow)
 static bool retry(struct cli *cli, struct follow *follow)
 {
     const struct report *report = &follow->report;
-    if (!resume_is_possible(report) || !report->settled || cli->abort_asked_at_us != 0) {
+    if (!resume_is_possible(report) || !report->settled || cli_wants_abort(cli)) {
         return true;
     }
     follow_tell_of_abort(cli, report);

@@ -139,7 +139,7 @@ enum exit_code submit_and_follow(struct cli *cli, struct buffer *params, struct 
     bool replayed = json_get_flag(answer, "replayed");
     follow->timeout_ms = args_number(cli->args, "wait-timeout", -1);
     if (replayed && !follow->report.settled) {
-        follow_without_abort(cli);
+        cli_forgo_abort(cli);
     }
     bool resumes = replayed && args_has(cli->args, "resume");
     if (replayed && cli->maybe_sent) {
