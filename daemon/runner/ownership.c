@@ -46,6 +46,14 @@ bool ownership_lasts(const struct group_view *view)
 void ownership_add(struct runner *runner, struct group_view *view)
 {
     INVARIANT(!view->ownership);
+    /* Somebody has cleared its owner in the home. Only a new node can fence the attempts that run.
+     */
+    const struct group_view *same = ownership_find(runner, view->row.key);
+    if (same && id_equal(same->row.id, view->row.id)) {
+        struct error error;
+        error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
+        node_lose(runner->home->node, &error);
+    }
     struct ownership *ownership = memory_zeroed(1, sizeof *ownership);
     *ownership = (struct ownership){runner, group_view_hold(view)};
     view->ownership = ownership;
