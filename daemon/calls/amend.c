@@ -10,13 +10,11 @@
 #include "home/view_reader.h"
 #include "protocol/amendment.h"
 #include "store/controls.h"
-#include "json/read.h"
-#include "json/write.h"
 
 struct amending {
     struct call *call;
     struct group_view *snapshot;
-    struct buffer amendment;
+    struct amendment amendment;
     bool made;
     struct error error;
     struct write write;
@@ -25,7 +23,8 @@ struct amending {
 static void amending_free(struct amending *amending)
 {
     group_view_release(amending->snapshot);
-    buffer_free(&amending->amendment);
+    buffer_free(&amending->amendment.text);
+    buffer_free(&amending->amendment.fields);
     free(amending);
 }
 
@@ -35,25 +34,13 @@ static void compose(void *context, struct pg_request *request)
 {
     const struct amending *amending = context;
     const struct call *call = amending->call;
-    const char *amendment = amending->amendment.data;
-    pg_request_query(request,
-                     SQL(amend_group, .group = pg_id(call->group), .amendment = pg_text(amendment),
-                         .if_settled = pg_boolean(amendment_needs_settled(amendment)),
-                         .node = pg_bigint(call->home->node->id)));
+    const struct amendment *amendment = &amending->amendment;
+    pg_request_query(request, SQL(amend_group, .group = pg_id(call->group),
+                                  .amendment = pg_text(amendment->text.data),
+                                  .if_settled = pg_boolean(amendment->settled_only != NULL),
+                                  .node = pg_bigint(call->home->node->id)));
     store_group_row_by_id(request, call->group);
     pg_request_query(request, SQL(read_barrier));
-}
-
-static void note_fields(struct call *call, const char *amendment)
-{
-    CLEANUP(buffer_free) struct buffer names = {0};
-    struct json_cursor members = json_open(json_trusted(amendment));
-    json_begin_array(&names, NULL);
-    for (struct json name, value; json_next_member(&members, &name, &value);) {
-        json_put_value(&names, NULL, name);
-    }
-    json_end_array(&names);
-    call->replay.differs = arena_string(&call->request->arena, names.data);
 }
 
 static void on_written(void *context, const struct written *written)
@@ -61,7 +48,7 @@ static void on_written(void *context, const struct written *written)
     struct amending *amending = context;
     struct call *call = amending->call;
     CLEANUP(group_row_clear) struct group_row row = {0};
-    note_fields(call, amending->amendment.data);
+    call->replay.differs = arena_string(&call->request->arena, amending->amendment.fields.data);
     amending_free(amending);
     if (written->error) {
         call_fail(call, written->error);

@@ -13,7 +13,6 @@
 #include "runner/routes.h"
 #include "store/inbox.h"
 #include "store/routes.h"
-#include "json/write.h"
 
 enum {
     ITEMS_MAX = 256,
@@ -158,15 +157,24 @@ static void on_answer(void *context, const struct error *error, struct buffer *r
     }
 }
 
+static bool check_length(const char *name, size_t length, size_t least, size_t most,
+                         struct error *error)
+{
+    return (length >= least && length <= most) ||
+           error_set(error, ERROR_INVALID, "%s: must have 1 to %zu bytes, not %zu", name, most,
+                     length);
+}
+
 static struct request *decode_abort(struct inbox_request *item)
 {
-    CLEANUP(buffer_free) struct buffer params = {0};
-    uint32_t events;
-    json_begin_object(&params, NULL);
-    json_put_string(&params, "key", item->key);
-    json_put_string(&params, "reason", item->argument);
-    json_end_object(&params);
-    return request_from_json(METHOD_ABORT, json_trusted(params.data), &events, &item->error);
+    if (!check_length("key", item->key ? strlen(item->key) : 0, 1, SPEC_KEY_MAX, &item->error) ||
+        !check_length("reason", item->bytes, 0, REQUEST_REASON_MAX, &item->error)) {
+        return NULL;
+    }
+    struct request *request = request_new(METHOD_ABORT);
+    request->key = arena_string(&request->arena, item->key);
+    request->reason = item->bytes > 0 ? arena_string(&request->arena, item->argument) : NULL;
+    return request;
 }
 
 static struct request *decode_submit(struct inbox_request *item)

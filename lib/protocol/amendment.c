@@ -151,35 +151,47 @@ static void take_runs(struct spec *spec, struct json runs, const struct entry_fi
     }
 }
 
-static void put_group_changes(struct buffer *out, const struct spec *before,
+/* Notes that the field changes, and returns its name. */
+static const char *changes(struct amendment *amendment, const char *field)
+{
+    json_put_string(&amendment->fields, NULL, field);
+    for (size_t i = 0; i < COUNT_OF(settled_only) && !amendment->settled_only; i++) {
+        amendment->settled_only = strcmp(field, settled_only[i]) == 0 ? field : NULL;
+    }
+    return field;
+}
+
+static void put_group_changes(struct amendment *out, const struct spec *before,
                               const struct spec *spec)
 {
     if (spec->deadline_ms != before->deadline_ms) {
-        json_put_integer(out, "deadline", spec->deadline_ms);
+        json_put_integer(&out->text, changes(out, "deadline"), spec->deadline_ms);
     }
     if (!text_equal(spec->hold_while, before->hold_while)) {
-        json_put_string(out, "hold_while", spec->hold_while);
+        json_put_string(&out->text, changes(out, "hold_while"), spec->hold_while);
     }
     if (spec->max_failures != before->max_failures) {
-        json_put_integer(out, "max_failures", spec->max_failures);
+        json_put_integer(&out->text, changes(out, "max_failures"), spec->max_failures);
     }
     if (spec->concurrency != before->concurrency) {
-        json_put_integer(out, "concurrency", spec->concurrency);
+        json_put_integer(&out->text, changes(out, "concurrency"), spec->concurrency);
     }
     if (spec->rate != before->rate) {
-        json_put_double(out, "rate", spec->rate);
+        json_put_double(&out->text, changes(out, "rate"), spec->rate);
     }
     if (spec->retain_stated != before->retain_stated || spec->retain_ms != before->retain_ms) {
-        json_put_integer(out, "retain", spec->retain_ms);
+        json_put_integer(&out->text, changes(out, "retain"), spec->retain_ms);
     }
     if (spec->in_order != before->in_order) {
-        json_put_boolean(out, "in_order", spec->in_order);
+        json_put_boolean(&out->text, changes(out, "in_order"), spec->in_order);
     }
     if (spec->continues != before->continues) {
-        json_put_string(out, "on_verdict", spec->continues ? "continue" : "cancel");
+        json_put_string(&out->text, changes(out, "on_verdict"),
+                        spec->continues ? "continue" : "cancel");
     }
     if (spec->undo_on != before->undo_on) {
-        json_put_string(out, "undo_on", spec->undo_on == UNDO_ON_REQUEST ? "request" : "rejected");
+        json_put_string(&out->text, changes(out, "undo_on"),
+                        spec->undo_on == UNDO_ON_REQUEST ? "request" : "rejected");
     }
 }
 
@@ -212,23 +224,8 @@ void amendment_apply(struct spec *spec, const char *amendment)
     }
 }
 
-static const char *first_settled_only(const char *amendment)
-{
-    for (size_t i = 0; i < COUNT_OF(settled_only); i++) {
-        if (json_is_given(json_member(json_trusted(amendment), settled_only[i]))) {
-            return settled_only[i];
-        }
-    }
-    return NULL;
-}
-
-bool amendment_needs_settled(const char *amendment)
-{
-    return first_settled_only(amendment) != NULL;
-}
-
-bool amendment_make(struct spec *spec, const struct spec *asked, bool settled, struct buffer *out,
-                    struct error *error)
+bool amendment_make(struct spec *spec, const struct spec *asked, bool settled,
+                    struct amendment *out, struct error *error)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     /* The copy shares its entries with `spec`, so their old values are kept as text. */
@@ -243,24 +240,26 @@ bool amendment_make(struct spec *spec, const struct spec *asked, bool settled, s
         (was_sound && !spec_validate_no_unused_fields(spec, error))) {
         return false;
     }
-    json_begin_object(out, NULL);
+    json_begin_object(&out->text, NULL);
+    json_begin_array(&out->fields, NULL);
     put_group_changes(out, &before, spec);
     for (size_t i = 0; i < COUNT_OF(entry_fields); i++) {
         const char *runs = runs_of(spec, &entry_fields[i], &arena);
         if (strcmp(runs, runs_before[i]) != 0) {
-            json_put_raw(out, entry_fields[i].name, runs);
+            json_put_raw(&out->text, changes(out, entry_fields[i].name), runs);
         }
     }
-    json_end_object(out);
-    if (!settled && amendment_needs_settled(out->data)) {
+    json_end_object(&out->text);
+    json_end_array(&out->fields);
+    if (!settled && out->settled_only) {
         return error_set(error, ERROR_WRONG_STATE,
                          "%s: cannot change until the group has settled; wait for it or abort it, "
                          "or leave this out",
-                         first_settled_only(out->data));
+                         out->settled_only);
     }
-    return out->length <= AMENDMENT_BYTES_MAX ||
+    return out->text.length <= AMENDMENT_BYTES_MAX ||
            error_set(error, ERROR_TOO_LARGE,
                      "the new values take %zu bytes, and the most is %d; give neighbouring entries "
                      "the same ones",
-                     out->length, AMENDMENT_BYTES_MAX);
+                     out->text.length, AMENDMENT_BYTES_MAX);
 }

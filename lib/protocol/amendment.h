@@ -11,11 +11,16 @@ enum {
     AMENDMENT_BYTES_MAX = 64 * 1024
 };
 
+/* Zeroed to begin with. The caller frees both buffers. */
+struct amendment {
+    struct buffer text;
+    struct buffer fields;     /* the names of those that change, as a report's `differs` */
+    const char *settled_only; /* the first that only a settled group can take, or NULL */
+};
+
 /* For two specs of the same work. Writes the amendment that gives `spec` what `asked` states, or
  * refuses a field that cannot change. It leaves `spec` changed, and pointing into `asked`. */
-bool amendment_make(struct spec *spec, const struct spec *asked, bool settled, struct buffer *out,
-                    struct error *error);
-/* Whether it changes a field that only a settled group can take. */
-bool amendment_needs_settled(const char *amendment);
+bool amendment_make(struct spec *spec, const struct spec *asked, bool settled,
+                    struct amendment *out, struct error *error);
 /* NULL changes nothing. What the spec pointed to before stays valid. */
 void amendment_apply(struct spec *spec, const char *amendment);
