@@ -86,6 +86,15 @@ bool calls_owe_an_answer(const struct calls *calls)
     return call != NULL;
 }
 
+void calls_list_groups(const struct calls *calls, struct buffer *array)
+{
+    for (const struct call *call = calls->all; call; call = call->next) {
+        if (call->answer && !id_equal(call->group, (struct id){0})) {
+            pg_array_add(array, pg_id(call->group));
+        }
+    }
+}
+
 void calls_silence(struct calls *calls)
 {
     for (struct call *call = calls->all; call; call = call->next) {

@@ -53,6 +53,8 @@ void calls_review_group(struct calls *calls, struct group_view *view);
 void calls_resume(struct calls *calls);
 struct abandoned calls_abandoned(const struct calls *calls);
 bool calls_owe_an_answer(const struct calls *calls);
+/* Adds to a PostgreSQL array the ids of the groups that callers still expect an answer about. */
+void calls_list_groups(const struct calls *calls, struct buffer *array);
 
 /* Ends the calls that wait for a group, as unavailable. */
 void calls_dismiss_waiting(struct calls *calls);

@@ -11,10 +11,8 @@
 #include "runner/target.h"
 #include "store/journal.h"
 #include "store/retention.h"
-#include "json/read.h"
 
 enum {
-    STEP_TIMEOUT_MS = 60000,
     MIGRATION_POLL_MS = 50,
 };
 
@@ -66,10 +64,8 @@ static void finish(struct forgetting *forgetting)
     }
     struct prune_list list = {0};
     prune_list_add(&list, forgetting->row.id, true);
-    struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(take_pruning_turn));
+    struct pg_request *request = pruning_request_new();
     store_prune_group_rows(request, &list);
-    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(forgetting->call->home->reads, request, on_row_pruned, forgetting);
 }
 
@@ -146,10 +142,8 @@ static void erase_batch(void *context)
     forgetting->was_migrating = target && target->migrating;
     struct prune_list list = {0};
     prune_list_add(&list, forgetting->row.id, true);
-    struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(take_pruning_turn));
+    struct pg_request *request = pruning_request_new();
     store_prune_rows(request, !target, &list, forgetting->call->home->installation);
-    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
     pg_pool_send(target ? target->admin : forgetting->call->home->reads, request, on_batch,
                  forgetting);
 }
@@ -157,12 +151,10 @@ static void erase_batch(void *context)
 static void choose_targets(struct forgetting *forgetting)
 {
     const struct runner *runner = forgetting->call->runner;
-    CLEANUP(arena_free) struct arena arena = {0};
     forgetting->target_count = target_count(runner);
     forgetting->named = memory_zeroed(target_count(runner), sizeof *forgetting->named);
-    struct json_cursor names = json_open(json_trusted(forgetting->row.targets));
-    for (struct json item; json_next_item(&names, &item);) {
-        const char *name = json_string(item, &arena);
+    for (size_t i = 0; i < forgetting->row.targets.count; i++) {
+        const char *name = forgetting->row.targets.names[i];
         const struct target *target = target_find(runner, name);
         if (target && target->configured) {
             forgetting->named[target->number] = true;
@@ -196,8 +188,7 @@ static void on_marked(void *context, const struct pg_reply *reply)
 
 static void mark(struct call *call)
 {
-    struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(take_pruning_turn));
+    struct pg_request *request = pruning_request_new();
     pg_request_query(request, SQL(mark_forgotten, .group = pg_id(call->group)));
     pg_request_query(request, SQL(forget_requests, .group = pg_id(call->group),
                                   .admin = pg_boolean(call->request->admin)));

@@ -46,14 +46,12 @@ static bool put_further_targets(struct buffer *out, const struct replay_check *c
 {
     const struct spec *asked = check->call->request->spec;
     const struct spec *first = check->view ? check->view->spec : NULL;
-    CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(names_free) struct names known = {0};
     for (uint32_t i = 0; first && i < first->target_count; i++) {
         names_add(&known, first->targets[i], &known);
     }
-    struct json_cursor recorded = json_open(json_trusted(check->row->targets));
-    for (struct json name; json_next_item(&recorded, &name);) {
-        names_add(&known, json_string(name, &arena), &known);
+    for (size_t i = 0; i < check->row->targets.count; i++) {
+        names_add(&known, check->row->targets.names[i], &known);
     }
     bool found = false;
     json_begin_array(out, NULL);

@@ -1,6 +1,7 @@
 #include "duties/pruner.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/invariant.h"
 #include "base/log.h"
@@ -11,13 +12,11 @@
 #include "runner/target.h"
 #include "store/journal.h"
 #include "store/retention.h"
-#include "json/read.h"
 
 enum {
     FIRST_PASS_MS = 10000, /* at the latest, so that restarts cannot keep putting it off */
     STEP_PAUSE_MS = 5,
     CLAIM_MIN_MS = 1000,
-    STEP_TIMEOUT_MS = 60000,
 };
 
 /* A pass goes through these in order. It goes back to STAGE_REHASH while more groups have expired,
@@ -42,17 +41,10 @@ enum visit {
     VISIT_FAILED,
 };
 
-struct expired_group {
-    struct id id;
-    struct json targets;
-    bool long_ago;
-    bool forgotten;
-    bool kept; /* some journal may still have its rows */
-};
-
 struct pruner {
     struct home *home;
     struct runner *runner;
+    const struct calls *calls;
     struct timer *timer;
     enum stage stage;
     uint32_t target;
@@ -60,7 +52,7 @@ struct pruner {
     enum visit *visits; /* by target number */
     size_t visit_count;
     struct arena arena;
-    struct expired_group groups[EXPIRED_GROUPS_MAX];
+    struct expired groups[EXPIRED_GROUPS_MAX];
     size_t group_count;
     struct id stale[EXPIRED_GROUPS_MAX]; /* whose fingerprints are to be hashed anew */
     size_t stale_count;
@@ -85,11 +77,10 @@ static enum visit *visit_of(struct pruner *pruner, uint32_t target)
     return &pruner->visits[target];
 }
 
-static bool ran_on(const struct expired_group *group, const struct target *target)
+static bool ran_on(const struct expired *group, const struct target *target)
 {
-    struct json_cursor names = json_open(group->targets);
-    for (struct json name; json_next_item(&names, &name);) {
-        if (json_is_string(name, target->name)) {
+    for (size_t i = 0; i < group->targets.count; i++) {
+        if (strcmp(group->targets.names[i], target->name) == 0) {
             return true;
         }
     }
@@ -111,14 +102,10 @@ static void take_marked(struct pruner *pruner, const PGresult *result)
     arena_free(&pruner->arena);
     pruner->group_count = (size_t)PQntuples(result);
     for (size_t i = 0; i < pruner->group_count; i++) {
-        struct expired expired = expired_read(result, (int)i);
-        struct expired_group *group = &pruner->groups[i];
-        *group = (struct expired_group){expired.id, .long_ago = expired.long_ago,
-                                        .forgotten = expired.forgotten};
-        group->targets = json_trusted(arena_string(&pruner->arena, expired.targets));
-        struct json_cursor names = json_open(group->targets);
-        for (struct json name; json_next_item(&names, &name);) {
-            target_named(pruner->runner, json_string(name, &pruner->arena));
+        struct expired *group = &pruner->groups[i];
+        *group = expired_read(result, (int)i, &pruner->arena);
+        for (size_t t = 0; t < group->targets.count; t++) {
+            target_named(pruner->runner, group->targets.names[t]);
         }
     }
     set_stage(pruner, pruner->group_count > 0 ? STAGE_JOURNALS : STAGE_SWEEP_KEYS);
@@ -205,14 +192,6 @@ static void on_step(void *context, const struct pg_reply *reply)
     timer_set_ms(pruner->timer, STEP_PAUSE_MS);
 }
 
-static struct pg_request *begin_step(void)
-{
-    struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(take_pruning_turn));
-    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
-    return request;
-}
-
 /* A target that this daemon does not know may be known to a peer, but is not waited for for ever.
  * It may also have been renamed, so in the end the rows are looked for on every target. */
 static bool prune_journal(struct pruner *pruner, const struct target *target)
@@ -220,7 +199,7 @@ static bool prune_journal(struct pruner *pruner, const struct target *target)
     bool reachable = target->configured && *visit_of(pruner, pruner->target) != VISIT_FAILED;
     struct prune_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
-        struct expired_group *group = &pruner->groups[i];
+        struct expired *group = &pruner->groups[i];
         bool named = ran_on(group, target);
         if (reachable && (named || group->long_ago)) {
             prune_list_add(&list, group->id, group->forgotten);
@@ -231,7 +210,7 @@ static bool prune_journal(struct pruner *pruner, const struct target *target)
     if (list.groups.length == 0) {
         return false;
     }
-    struct pg_request *request = begin_step();
+    struct pg_request *request = pruning_request_new();
     store_prune_rows(request, false, &list, pruner->home->installation);
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
@@ -246,7 +225,7 @@ static bool sweep_target(struct pruner *pruner, const struct target *target)
         (visit == VISIT_NONE && lifetime_ms == SPEC_RETAIN_FOREVER)) {
         return false;
     }
-    struct pg_request *request = begin_step();
+    struct pg_request *request = pruning_request_new();
     store_sweep_target(request, lifetime_ms, pruner->home->installation);
     pg_pool_send(target->admin, request, on_step, pruner);
     return true;
@@ -272,7 +251,7 @@ static struct prune_list list_expired(const struct pruner *pruner, bool with_kep
 {
     struct prune_list list = {0};
     for (size_t i = 0; i < pruner->group_count; i++) {
-        const struct expired_group *group = &pruner->groups[i];
+        const struct expired *group = &pruner->groups[i];
         if (with_kept || !group->kept) {
             prune_list_add(&list, group->id, group->forgotten);
         }
@@ -286,7 +265,8 @@ static void step_at_home(struct pruner *pruner)
     int64_t claim_ms =
         settings->prune_interval_ms > CLAIM_MIN_MS ? settings->prune_interval_ms : CLAIM_MIN_MS;
     struct prune_list list;
-    struct pg_request *request = begin_step();
+    CLEANUP(buffer_free) struct buffer asked_about = {0};
+    struct pg_request *request = pruning_request_new();
     switch (pruner->stage) {
     case STAGE_REHASH:
         pg_request_query(request,
@@ -295,9 +275,11 @@ static void step_at_home(struct pruner *pruner)
                              .version = pg_integer(FINGERPRINT_VERSION)));
         break;
     case STAGE_MARK:
+        calls_list_groups(pruner->calls, &asked_about);
         pg_request_query(request,
                          SQL(mark_expired, .at = pg_time(pruner->pass_began_us),
                              .again_at = pg_time(timestamp_now_us() + claim_ms * US_PER_MS),
+                             .asked_about = pg_array(&asked_about),
                              .limit = pg_integer(EXPIRED_GROUPS_MAX),
                              .version = pg_integer(FINGERPRINT_VERSION)));
         break;
@@ -361,11 +343,12 @@ void pruner_reschedule(struct pruner *pruner)
     }
 }
 
-struct pruner *pruner_new(struct home *home, struct runner *runner)
+struct pruner *pruner_new(struct home *home, struct runner *runner, const struct calls *calls)
 {
     struct pruner *pruner = memory_zeroed(1, sizeof *pruner);
     pruner->home = home;
     pruner->runner = runner;
+    pruner->calls = calls;
     pruner->timer = timer_new(home->base, on_timer, pruner);
     pruner_reschedule(pruner);
     return pruner;

@@ -4,9 +4,10 @@
  * journal rows for orphans. */
 #pragma once
 
+#include "calls/calls.h"
 #include "runner/runner.h"
 
-struct pruner *pruner_new(struct home *home, struct runner *runner);
+struct pruner *pruner_new(struct home *home, struct runner *runner, const struct calls *calls);
 /* The interval has changed. */
 void pruner_reschedule(struct pruner *pruner);
 /* After home_close. */

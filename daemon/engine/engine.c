@@ -83,7 +83,7 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
                               &(struct calls_hooks){hooks->client_count, hooks->context});
     engine->inbox = inbox_new(home, engine->runner, engine->calls,
                               &(struct inbox_hooks){hooks->admit_role, hooks->context});
-    engine->pruner = pruner_new(home, engine->runner);
+    engine->pruner = pruner_new(home, engine->runner, engine->calls);
     engine->takeover.home = home;
     engine->join = join_new(engine);
     engine->tick = timer_new(base, step_tick, engine);

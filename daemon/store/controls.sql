@@ -39,7 +39,8 @@ changed AS (
         retain_stated = retain_stated OR retain IS NOT NULL,
         retain_ms = nullif(coalesce(retain, retain_ms), -1),
         expires_at = CASE WHEN retain IS NULL THEN expires_at
-            ELSE settled_at + nullif(retain, -1) * interval '1 ms' END,
+            WHEN retain >= 0 AND settled_at IS NOT NULL
+            THEN greatest(settled_at + retain * interval '1 ms', now()) END,
         ordered = ordered OR coalesce(owner <> :node, false)
     FROM new WHERE id = :group AND NOT pruning AND (settled_at IS NOT NULL OR NOT :if_settled)
     RETURNING owner)

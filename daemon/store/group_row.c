@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "json/read.h"
 
 void store_group_row_by_key(struct pg_request *request, const char *key)
 {
@@ -82,6 +83,22 @@ static void read_controls(struct pg_row *row, struct group_row *group)
     group->amendment = memory_string(pg_read_text(row, "amendment"));
 }
 
+struct target_names target_names_read(struct pg_row *row, const char *column, struct arena *arena)
+{
+    struct json array = json_trusted(pg_read_text(row, column));
+    struct target_names targets = {0};
+    struct json_cursor items = json_open(array);
+    for (struct json item; json_next_item(&items, &item);) {
+        if (!targets.names) {
+            targets.names = arena_array(arena, json_count(array), sizeof *targets.names);
+        }
+        if (json_type_of(item) == JSON_STRING) {
+            targets.names[targets.count++] = json_string(item, arena);
+        }
+    }
+    return targets;
+}
+
 bool group_row_read(const PGresult *result, int index, struct group_row *group)
 {
     *group = (struct group_row){0};
@@ -99,7 +116,7 @@ bool group_row_read(const PGresult *result, int index, struct group_row *group)
     group->counts = read_counts(&row);
     read_controls(&row, group);
     group->erased = memory_string(pg_read_text(&row, "erased"));
-    group->targets = memory_string(pg_read_text(&row, "target_names"));
+    group->targets = target_names_read(&row, "target_names", &group->arena);
     return true;
 }
 
@@ -142,7 +159,7 @@ void group_row_clear(struct group_row *group)
     free(group->unserved_target);
     free(group->amendment);
     free(group->erased);
-    free(group->targets);
+    arena_free(&group->arena);
     free(group->state.reason.message);
     free((char *)group->controls.abort_message);
     *group = (struct group_row){0};

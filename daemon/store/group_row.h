@@ -2,9 +2,15 @@
  * strings. */
 #pragma once
 
+#include "base/arena.h"
 #include "model/group_state.h"
 #include "pg/pool.h"
 #include "store/group_row.sql.h"
+
+struct target_names {
+    const char **names;
+    size_t count;
+};
 
 struct group_row {
     struct id id;
@@ -27,9 +33,10 @@ struct group_row {
     struct counts counts;
     struct controls controls;
     char *amendment; /* see protocol/amendment.h; or NULL */
-    /* Both NULL unless the report is gone, and the group row is the key's record. */
-    char *erased;  /* expired or forgotten */
-    char *targets; /* a JSON array of names */
+    /* These are set only if the report is gone, and the group row is the key's record. */
+    char *erased; /* expired or forgotten */
+    struct target_names targets;
+    struct arena arena; /* of `targets` */
 };
 
 /* As much of a group row as tells whether a wait is over. */
@@ -50,6 +57,8 @@ bool group_row_find(const struct pg_reply *reply, struct group_row *group);
 /* The same for one row of any query that selects group rows. */
 bool group_row_read(const PGresult *result, int index, struct group_row *group);
 struct group_status group_status_read(const PGresult *result, int index);
+/* For a column that holds a JSON array of names, or NULL. */
+struct target_names target_names_read(struct pg_row *row, const char *column, struct arena *arena);
 
 /* Moves the controls and the amendment of `from` to `group`. */
 void group_row_take_controls(struct group_row *group, struct group_row *from);

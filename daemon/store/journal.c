@@ -58,7 +58,7 @@ struct journal_tally journal_tally_read(const PGresult *result, int index)
                                   .correlation_id = pg_read_text(&row, "correlation_id")};
 }
 
-struct expectation expectation_read(const PGresult *result, int index)
+struct expectation expectation_read(const PGresult *result, int index, struct arena *arena)
 {
     struct pg_row row = pg_row(result, index);
     return (struct expectation){.group = pg_read_id(&row, "id"),
@@ -66,5 +66,5 @@ struct expectation expectation_read(const PGresult *result, int index)
                                 .jobs = pg_read_integer(&row, "total"),
                                 .settled = pg_read_boolean(&row, "settled"),
                                 .pruning = pg_read_boolean(&row, "pruning"),
-                                .targets = pg_read_text(&row, "targets")};
+                                .targets = target_names_read(&row, "targets", arena)};
 }

@@ -4,6 +4,7 @@
 
 #include "model/fact.h"
 #include "pg/pool.h"
+#include "store/group_row.h"
 #include "store/journal.sql.h"
 
 /* Whether the request failed because the database has no journal, which counts as an empty one. */
@@ -49,8 +50,8 @@ struct expectation {
     int64_t jobs;
     bool settled;
     bool pruning;
-    const char *targets; /* a JSON array of names; borrowed from the result */
+    struct target_names targets;
 };
 
 /* For expected_tallies. */
-struct expectation expectation_read(const PGresult *result, int index);
+struct expectation expectation_read(const PGresult *result, int index, struct arena *arena);

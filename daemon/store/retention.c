@@ -3,11 +3,23 @@
 #include "base/timestamp.h"
 #include "protocol/fingerprint.h"
 
-struct expired expired_read(const PGresult *result, int index)
+enum {
+    STEP_TIMEOUT_MS = 60000
+};
+
+struct pg_request *pruning_request_new(void)
+{
+    struct pg_request *request = pg_request_new();
+    pg_request_query(request, SQL(take_pruning_turn));
+    pg_request_set_timeout(request, STEP_TIMEOUT_MS);
+    return request;
+}
+
+struct expired expired_read(const PGresult *result, int index, struct arena *arena)
 {
     struct pg_row row = pg_row(result, index);
     return (struct expired){.id = pg_read_id(&row, "id"),
-                            .targets = pg_read_text(&row, "targets"),
+                            .targets = target_names_read(&row, "targets", arena),
                             .long_ago = pg_read_boolean(&row, "long_ago"),
                             .forgotten = pg_read_boolean(&row, "forgotten")};
 }

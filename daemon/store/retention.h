@@ -4,22 +4,26 @@
 
 #include "model/spec.h"
 #include "pg/pool.h"
+#include "store/group_row.h"
 #include "store/retention.sql.h"
 
 enum {
     EXPIRED_GROUPS_MAX = 250 /* marked at once */
 };
 
-/* It borrows its text from the result. */
 struct expired {
     struct id id;
-    const char *targets; /* a JSON array of names */
-    bool long_ago;       /* it has been waiting for a target for thirty days */
+    struct target_names targets;
+    bool long_ago; /* it has been waiting for a target for thirty days */
     bool forgotten;
+    bool kept; /* the pruner has found that some journal may still have its rows */
 };
 
+/* Every request that prunes begins as this one. */
+struct pg_request *pruning_request_new(void);
+
 /* For mark_expired. */
-struct expired expired_read(const PGresult *result, int index);
+struct expired expired_read(const PGresult *result, int index, struct arena *arena);
 /* Brings a fingerprint of an older version up to date from the spec. With NULL, its hash stands. */
 void store_fresh_fingerprint(struct pg_request *request, struct id group, const struct spec *spec);
 

@@ -43,9 +43,13 @@ WHERE id = ANY (ARRAY(SELECT id FROM chosen))
 -- name: mark_expired
 -- Marks settled groups that expired before `at`, and returns them. Each has its key freed if it
 -- stated its `retain`, and otherwise recorded. One that is not removed comes again from `again_at`.
+-- A caller is owed its report however short `retain` is. So the groups that this daemon is
+-- `asked_about` stay, and the others stay a moment, for peers and for clients between two calls.
 WITH chosen AS MATERIALIZED (
     SELECT * FROM settle.progress p
-    WHERE {{is_expired}} AND (pruning OR {{fingerprint_version}} >= :version)
+    WHERE {{is_expired}} AND (pruning OR {{fingerprint_version}} >= :version
+        AND id NOT IN (SELECT unnest(:asked_about::uuid[]))
+        AND expires_at <= now() - interval '2 s')
     ORDER BY expires_at LIMIT :limit FOR UPDATE SKIP LOCKED),
 {{mark_chosen(NOT retain_stated, 'expired', :again_at)}}
 RETURNING id, (SELECT to_json(targets)::text FROM chosen WHERE chosen.id = s.id) AS targets,

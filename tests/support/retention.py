@@ -12,5 +12,5 @@ def id_of(db, key):
 
 
 def expire(db, key):
-    db.sql("UPDATE settle.progress SET expires_at = now() - interval '1s' WHERE id = %s",
+    db.sql("UPDATE settle.progress SET expires_at = now() - interval '1min' WHERE id = %s",
            id_of(db, key))

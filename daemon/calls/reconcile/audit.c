@@ -7,7 +7,6 @@
 #include "calls/reconcile/reconciliation.h"
 #include "store/journal.h"
 #include "store/routes.h"
-#include "json/read.h"
 
 enum {
     PAGE_GROUPS = 1000,
@@ -74,9 +73,9 @@ static void end_audit(struct audit *audit)
     free(audit);
 }
 
-static const struct target *target_of(struct audit *audit, struct json name)
+static const struct target *target_of(struct audit *audit, const char *name)
 {
-    return target_named(audit->reconciliation->runner, json_string(name, &audit->arena));
+    return target_named(audit->reconciliation->runner, name);
 }
 
 static bool totals_differ(struct audit *audit, const struct group_totals *entry)
@@ -86,8 +85,8 @@ static bool totals_differ(struct audit *audit, const struct group_totals *entry)
     if (entry->expected.pruning) {
         return false;
     }
-    struct json_cursor names = json_open(json_trusted(entry->expected.targets));
-    for (struct json name; json_next_item(&names, &name);) {
+    for (size_t i = 0; i < entry->expected.targets.count; i++) {
+        const char *name = entry->expected.targets.names[i];
         reachable += reconciliation_may_ask(audit->reconciliation, target_of(audit, name));
     }
     if (reachable == 0) {
@@ -135,7 +134,7 @@ static void on_orphan_sought(void *context, const struct pg_reply *reply)
     const struct orphan_rows *orphan = &audit->orphans[audit->next_orphan];
     if (!reconciliation_accept(audit->reconciliation, NULL, reply) ||
         (PQntuples(pg_result(reply, &sql_expected_tallies)) > 0 &&
-         id_equal(expectation_read(pg_result(reply, &sql_expected_tallies), 0).group,
+         id_equal(expectation_read(pg_result(reply, &sql_expected_tallies), 0, &audit->arena).group,
                   orphan->group)) ||
         (orphan->target && !reconciliation_may_ask(audit->reconciliation, orphan->target))) {
         audit->next_orphan++;
@@ -210,9 +209,9 @@ static void go_on(struct audit *audit)
 static bool belongs(struct audit *audit, const struct group_totals *entry,
                     const struct target *journal)
 {
-    struct json_cursor names = json_open(json_trusted(entry->expected.targets));
-    for (struct json name; json_next_item(&names, &name);) {
-        if (journal ? json_is_string(name, journal->name) : !target_of(audit, name)->remote) {
+    for (size_t i = 0; i < entry->expected.targets.count; i++) {
+        const char *name = entry->expected.targets.names[i];
+        if (journal ? strcmp(name, journal->name) == 0 : !target_of(audit, name)->remote) {
             return true;
         }
     }
@@ -277,8 +276,8 @@ static void on_page(void *context, const struct pg_reply *reply)
     int64_t jobs = 0;
     for (size_t i = 0; i < audit->entry_count; i++) {
         struct expectation *expected = &audit->totals[i].expected;
-        *expected = expectation_read(pg_result(reply, &sql_expected_tallies), (int)i);
-        expected->targets = arena_string(&audit->arena, expected->targets);
+        *expected =
+            expectation_read(pg_result(reply, &sql_expected_tallies), (int)i, &audit->arena);
         jobs += expected->jobs;
     }
     if (audit->entry_count == PAGE_GROUPS || jobs >= PAGE_JOBS) {

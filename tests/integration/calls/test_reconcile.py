@@ -6,6 +6,7 @@ import pytest
 
 from support import (APPLIED, REJECTED, UNDONE, fails, group, insert, outcomes, target, undoable,
                      wait_until)
+from support.retention import expire
 
 
 @pytest.fixture
@@ -216,7 +217,7 @@ def test_what_is_in_order_is_no_discrepancy(start_daemon, db, other):
         assert outcomes(reconcile(settle, "req")) == [APPLIED, "running/pending"]
 
 
-def test_work_and_pruning_that_go_on_meanwhile_are_no_discrepancy(start_daemon, other):
+def test_work_and_pruning_that_go_on_meanwhile_are_no_discrepancy(start_daemon, db, other):
     daemon = start_daemon(config=target("other", other.conninfo), prune_interval="10ms")
     settle, worker = daemon.client(), daemon.client()
     reports = []
@@ -225,7 +226,8 @@ def test_work_and_pruning_that_go_on_meanwhile_are_no_discrepancy(start_daemon, 
         for n in range(60):
             reports.append(worker.submit(group(
                 f"g{n}", undoable("a", targets=["default", "other"], name="a"),
-                fails(after=["a"]), correlation_id="req", retain="10ms")))
+                fails(after=["a"]), correlation_id="req", retain="1h")))
+            expire(db, f"g{n}")
 
     thread = threading.Thread(target=work)
     thread.start()

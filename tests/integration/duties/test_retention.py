@@ -21,6 +21,7 @@ def wait_for_a_pruning_pass(settle, db):
     """Two groups are pruned one after the other, so a whole pass has run."""
     for _ in range(2):
         settle.submit(group("marker", correlation_id="marker", retain="1ms"))
+        expire(db, "marker")
         wait_until(lambda: not db.sql("SELECT 1 FROM settle.spec WHERE correlation_id = 'marker'"),
                    "a pass of the pruner")
 
@@ -59,10 +60,27 @@ def test_what_is_unsettled_unknown_or_not_yet_due_is_kept(settle, db):
         expire(db, "retried")
         wait_for_a_pruning_pass(settle, db)
         assert len(settle.call("list").groups) == 6
-    # Its answer may be `not_found`: the group can be pruned before its report is read.
-    settle.send("resolve", key="unknown", indexes=[0], effect="none")
+    before = db.value("SELECT now()")
+    assert settle.call("resolve", key="unknown", indexes=[0], effect="none").counts.unknown == 0
     wait_until(lambda: not {"unknown", "running"} & {g.key for g in settle.call("list").groups},
                "the two to be pruned")
+    # That is the time that a peer, or a client between two calls, has to read the report.
+    assert db.value("SELECT now() >= %s + interval '2s'", before)
+
+
+def test_a_group_is_not_pruned_under_a_call_that_is_held_up(settle, db):
+    settle.submit(group("g", fails(transactional=False), retain="1h"))
+    with db.hold_table("settle.journal_entry"):
+        reading = settle.send("status", key="g")
+        db.wait_for_table_waiter("settle.journal_entry")
+        db.sql("UPDATE settle.progress SET unknown = 0, expires_at = now() - interval '1min'")
+        # A pass deletes this after it has dealt with the groups that had expired when it began.
+        for _ in range(2):
+            db.submit(group("bad", {"sql": 1}))
+            db.wait_for_requests()
+            db.sql("UPDATE settle.request SET handled_at = now() - interval '10 years'")
+            wait_until(lambda: not db.sql("TABLE settle.request"), "a pass of the pruner")
+    assert settle.receive(reading).jobs[0].error.message == "boom"
 
 
 def test_a_target_that_is_down_holds_up_only_its_own_rows(settle, db, other):
