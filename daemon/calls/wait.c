@@ -123,7 +123,7 @@ static void leave_waiters(struct call *call)
 static void refuse_late_control(struct call *call)
 {
     call_refuse(call, ERROR_UNAVAILABLE,
-                "the order is stored, but is not yet known to be carried out: the daemon that runs "
+                "the request is stored, but not yet known to be carried out: the daemon that runs "
                 "the group, or one of its targets, does not answer");
 }
 

@@ -69,6 +69,7 @@ static uint64_t current_seed;
 
 static void say_how_to_replay(void)
 {
+    /* NOLINTNEXTLINE(bugprone-signal-handler,cert-sig30-c): abort() raises SIGABRT at once. */
     fprintf(stderr, "replay with: %s --seed %" PRIu64 "\n", program_invocation_name, current_seed);
 }
 
@@ -76,7 +77,7 @@ static void say_how_to_replay(void)
 static void on_abort(int number)
 {
     (void)number;
-    say_how_to_replay(); /* NOLINT(bugprone-signal-handler): abort() raises it synchronously. */
+    say_how_to_replay();
 }
 
 static int replay(uint64_t seed)

@@ -112,7 +112,7 @@ static void take_lines(struct input *input)
             start = 0;
             take_big_line(input, length);
         } else if (input->has_lines) {
-            const char *line = input->text.data + start;
+            const char *line = buffer_text(&input->text) + start;
             decode_now(input->client, line, without_line_end(line, length));
             start += length;
         }
