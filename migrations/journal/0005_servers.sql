@@ -135,9 +135,13 @@ BEGIN
         EXIT WHEN silence IS NULL;
         PERFORM pg_sleep(0.01);
     END LOOP;
-    -- A standby that has caught up goes on showing its last lag for a while.
-    RETURN greatest(interval '0', silence, (SELECT max(replay_lag) FROM pg_stat_replication
-                                            WHERE replay_lsn < pg_current_wal_flush_lsn()));
+    -- A standby that has caught up goes on showing its last lag for a while. One that has yet to
+    -- answer for the first time shows nothing at all.
+    RETURN greatest(interval '0', silence,
+                    (SELECT max(replay_lag) FROM pg_stat_replication
+                     WHERE replay_lsn < pg_current_wal_flush_lsn()),
+                    (SELECT max(now() - backend_start) FROM pg_stat_replication
+                     WHERE reply_time IS NULL AND state IN ('catchup', 'streaming')));
 END $$;
 
 -- Where default privileges take EXECUTE from PUBLIC, SELECT on settle.journal must still suffice.

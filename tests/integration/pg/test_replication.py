@@ -4,6 +4,7 @@ import contextlib
 import os
 import signal
 
+import psycopg
 import pytest
 
 from support import APPLIED, RpcError, counted, group, insert, outcomes, target, wait_until
@@ -141,6 +142,17 @@ def test_a_standby_that_has_stopped_answering_holds_jobs_back(replicated):
     finally:
         os.kill(receiver, signal.SIGCONT)
     assert outcomes(settle.wait("g")) == [APPLIED]
+
+
+def test_a_standby_that_has_never_answered_is_behind(cluster, start_daemon):
+    db = cluster.new_database()
+    cluster.sql(f"GRANT pg_read_all_stats TO {db.role}")
+    start_daemon(db.conninfo)
+    [(position,)] = cluster.sql("SELECT pg_current_wal_flush_lsn()::text")
+    with contextlib.closing(psycopg.connect(cluster.conninfo, replication="true")) as mute:
+        mute.pgconn.exec_(f"START_REPLICATION {position}".encode())
+        db.sql("SELECT effect('unreplicated')")
+        wait_until(lambda: lag_is_over(db, "0s"), "the lag to grow")
 
 
 def test_a_standby_that_is_away_counts_as_behind_by_its_slot(replicated, cluster):
