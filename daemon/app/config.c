@@ -13,7 +13,8 @@ enum {
     TARGET_NAME_MAX = 63,
     /* The writer, the heartbeat and the others that run no job. */
     HOME_DESCRIPTORS = 8,
-    TARGET_DESCRIPTORS = 2,
+    /* Also the tries at a silent target, which max_connections does not count. */
+    TARGET_DESCRIPTORS = 4,
 };
 
 struct loading {

@@ -1,4 +1,6 @@
-/* The cap on all connections together: who is let in next, and who makes way. */
+/* The cap on all connections together: who is let in next, and who makes way. A
+ * connection that its server does not answer is set aside: it keeps trying, and takes no room. */
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/timestamp.h"
@@ -11,6 +13,9 @@ enum {
     STALL_MS = 1000,
     /* With more busy servers than connections, each has one for this long at a time. */
     TURN_MS = 500,
+    PATIENCE_MIN_MS = 500,
+    /* So that a distant server, which is always slow to answer, is not taken for a silent one. */
+    PATIENCE_FACTOR = 4,
 };
 
 static bool is_job(const struct pg_connection *connection)
@@ -32,19 +37,61 @@ void cap_enqueue(struct pg_connection *connection)
     cap_admit_soon(context);
 }
 
+static void count_in(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    connection->set_aside = false;
+    context->admitted_count++;
+    context->job_count += is_job(connection);
+    connection->server->job_count += is_job(connection);
+}
+
+static void end_first_contact(struct pg_connection *connection)
+{
+    if (connection->first_contact) {
+        connection->first_contact = false;
+        connection->server->context->first_contacts--;
+        cap_admit_soon(connection->server->context);
+    }
+}
+
+static void count_out(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    if (connection->set_aside) {
+        return;
+    }
+    INVARIANT(context->admitted_count > 0 && connection->server->job_count >= is_job(connection));
+    connection->set_aside = true;
+    context->admitted_count--;
+    context->job_count -= is_job(connection);
+    connection->server->job_count -= is_job(connection);
+    end_first_contact(connection);
+}
+
 void cap_release(struct pg_connection *connection)
 {
     struct pg_context *context = connection->server->context;
     if (connection->state == CONNECTION_QUEUED) {
         DL_DELETE(context->queued, connection);
     } else {
-        INVARIANT(context->admitted_count > 0 &&
-                  connection->server->job_count >= is_job(connection));
         DL_DELETE(context->admitted, connection);
-        context->admitted_count--;
-        context->job_count -= is_job(connection);
-        connection->server->job_count -= is_job(connection);
+        count_out(connection);
     }
+    cap_admit_soon(context);
+}
+
+int64_t cap_patience_ms(const struct pg_server *server)
+{
+    return MAX(PATIENCE_MIN_MS, PATIENCE_FACTOR * server->answer_ms);
+}
+
+void cap_set_aside(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    context->met_silence |= connection->first_contact;
+    connection->server->contact = CONTACT_SILENT;
+    count_out(connection);
     cap_admit_soon(context);
 }
 
@@ -60,14 +107,32 @@ static bool is_needier(const struct pg_server *one, const struct pg_server *othe
 }
 
 /* By class; among jobs, the server that has the fewest, and then the one whose turn is longest
- * ago; then the longest wait. */
+ * ago; then the longest wait. But untried servers that were asked for together tend to be silent
+ * together, so after one that was, the newest goes first. */
+static bool goes_before(const struct pg_connection *later, const struct pg_connection *earlier)
+{
+    if (later->options.class != earlier->options.class) {
+        return later->options.class < earlier->options.class;
+    }
+    if (is_job(later)) {
+        return is_needier(later->server, earlier->server);
+    }
+    return earlier->server->contact == CONTACT_UNTRIED && earlier->server->context->met_silence;
+}
+
+/* Untried servers may all be silent, so they get a quarter of the room between them. */
 static struct pg_connection *next_in_line(const struct pg_context *context)
 {
-    struct pg_connection *best = context->queued;
+    bool may_try = context->first_contacts < MAX(context->limits.max_connections / 4, 1);
+    struct pg_connection *best = NULL;
     struct pg_connection *each;
     DL_FOREACH (context->queued, each) {
-        if (each->options.class < best->options.class ||
-            (is_job(each) && is_job(best) && is_needier(each->server, best->server))) {
+        if (each->server->contact == CONTACT_SILENT) {
+            return each;
+        }
+        if ((may_try || each->server->contact == CONTACT_ANSWERS ||
+             each->options.class == PG_CLASS_URGENT) &&
+            (!best || goes_before(each, best))) {
             best = each;
         }
     }
@@ -77,7 +142,28 @@ static struct pg_connection *next_in_line(const struct pg_context *context)
 static bool fits(const struct pg_context *context, const struct pg_connection *connection)
 {
     uint32_t reserved = is_job(connection) && context->job_count > 0 ? RESERVED : 0;
-    return context->admitted_count + reserved < context->limits.max_connections;
+    return connection->server->contact == CONTACT_SILENT ||
+           context->admitted_count + reserved < context->limits.max_connections;
+}
+
+bool cap_heard(struct pg_connection *connection)
+{
+    struct pg_context *context = connection->server->context;
+    end_first_contact(connection);
+    if (!connection->set_aside) {
+        return true;
+    }
+    if (connection->state == CONNECTION_OPEN || connection->options.class == PG_CLASS_URGENT ||
+        fits(context, connection)) {
+        count_in(connection);
+        return true;
+    }
+    cap_release(connection);
+    connector_free(connection->connector);
+    connection->connector = NULL;
+    connection_set_state(connection, CONNECTION_QUEUED);
+    cap_enqueue(connection);
+    return false;
 }
 
 static bool may_exceed(const struct pg_context *context, const struct pg_connection *connection)
@@ -112,10 +198,14 @@ static void let_in(struct pg_context *context, struct pg_connection *connection)
 {
     DL_DELETE(context->queued, connection);
     DL_APPEND(context->admitted, connection);
-    context->admitted_count++;
-    context->job_count += is_job(connection);
-    connection->server->job_count += is_job(connection);
-    context->stalled_ms = 0;
+    context->met_silence &= context->queued != NULL;
+    connection->set_aside = true;
+    if (connection->server->contact != CONTACT_SILENT) {
+        count_in(connection);
+        context->stalled_ms = 0;
+    }
+    connection->first_contact = connection->server->contact == CONTACT_UNTRIED;
+    context->first_contacts += connection->first_contact;
     connection_set_state(connection, CONNECTION_CONNECTING);
     connection->admitted_at_us = timestamp_monotonic_us();
     if (is_job(connection)) {
@@ -155,6 +245,10 @@ bool pg_connection_should_yield(const struct pg_connection *connection)
         return true;
     }
     const struct pg_context *context = connection->server->context;
+    /* A silent server has come back, with more connections than there is room for. */
+    if (context->job_count > context->limits.max_connections) {
+        return true;
+    }
     const struct pg_connection *next = next_in_line(context);
     if (!next || !is_job(next) || next->server == connection->server || fits(context, next)) {
         return false;
@@ -164,4 +258,11 @@ bool pg_connection_should_yield(const struct pg_connection *connection)
     }
     return next->server->job_count == 0 &&
            timestamp_monotonic_us() - connection->admitted_at_us >= TURN_MS * US_PER_MS;
+}
+
+bool pg_server_lacks_room(const struct pg_server *server)
+{
+    const struct pg_connection *each;
+    DL_SEARCH_SCALAR(server->context->queued, each, server, server);
+    return each && !fits(server->context, each);
 }

@@ -3,8 +3,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "pg/connection.sql.h"
 #include "pg/conninfo.h"
 #include "pg/internal.h"
@@ -33,6 +35,8 @@ struct connector {
     PGresult *answer; /* the latest result of the question that is out */
     struct event *socket_event;
     struct timer *deadline;
+    struct timer *patience;
+    int64_t unheard_since_us; /* monotonic; 0 once this try has heard from the server */
     struct buffer failures;
     bool may_help_to_wait;
     bool found_wrong;
@@ -74,6 +78,7 @@ void connector_free(struct connector *connector)
     }
     close_try(connector);
     timer_free(connector->deadline);
+    timer_free(connector->patience);
     conninfo_free(&connector->conninfo);
     buffer_free(&connector->failures);
     free(connector);
@@ -280,10 +285,29 @@ static void on_answer(evutil_socket_t socket, short what, void *argument)
     await_socket(connector, unsent ? EV_READ | EV_WRITE : EV_READ, on_answer);
 }
 
+/* False if the connector has gone, because its connection has to wait for room again. */
+static bool note_first_answer(struct connector *connector)
+{
+    struct pg_server *server = connector->connection->server;
+    server->contact = CONTACT_ANSWERS;
+    server->answer_ms = (timestamp_monotonic_us() - connector->unheard_since_us) / US_PER_MS;
+    connector->unheard_since_us = 0;
+    timer_stop(connector->patience);
+    size_t host = connector->host;
+    if (cap_heard(connector->connection)) {
+        return true;
+    }
+    server->good_host = host;
+    return false;
+}
+
 static void on_handshake(evutil_socket_t socket, short what, void *argument)
 {
-    (void)socket, (void)what;
+    (void)socket;
     struct connector *connector = argument;
+    if ((what & EV_READ) && connector->unheard_since_us != 0 && !note_first_answer(connector)) {
+        return;
+    }
     PostgresPollingStatusType status = PQconnectPoll(connector->pq);
     if (status == PGRES_POLLING_READING || status == PGRES_POLLING_WRITING) {
         await_socket(connector, status == PGRES_POLLING_READING ? EV_READ : EV_WRITE, on_handshake);
@@ -350,15 +374,16 @@ static void try_host(struct connector *connector)
         try_address(connector);
         return;
     }
-    if (!context->resolver) {
-        context->resolver = worker_new(context->base);
-    }
-    connector->lookup = lookup_start(context->resolver, host->name, on_lookup, connector);
+    connector->lookup =
+        lookup_start(&context->resolvers, context->base, host->name, on_lookup, connector);
 }
 
 static void try_next(struct connector *connector)
 {
     timer_set_ms(connector->deadline, timeout_ms(connector));
+    timer_set_ms(connector->patience,
+                 MIN(cap_patience_ms(connector->connection->server), timeout_ms(connector) / 2));
+    connector->unheard_since_us = timestamp_monotonic_us();
     if (connector->address_count > 0) {
         try_address(connector);
     } else if (connector->hosts_tried < connector->conninfo.host_count) {
@@ -383,6 +408,12 @@ static void on_deadline(void *argument)
                      connector->pq ? "connecting to" : "resolving", host, timeout_ms(connector)));
 }
 
+static void on_patience_over(void *argument)
+{
+    const struct connector *connector = argument;
+    cap_set_aside(connector->connection);
+}
+
 void connector_start(struct pg_connection *connection)
 {
     struct pg_server *server = connection->server;
@@ -393,6 +424,7 @@ void connector_start(struct pg_connection *connection)
     connector->choice.connection = &connection->options;
     connector->choice.limits = &server->context->limits;
     connector->deadline = timer_new(server->context->base, on_deadline, connector);
+    connector->patience = timer_new(server->context->base, on_patience_over, connector);
 
     struct error error;
     if (conninfo_load(&connector->conninfo, server->conninfo, &error)) {

@@ -26,7 +26,8 @@ struct pg_connection *pg_connection_open(struct pg_server *server,
 void connection_set_state(struct pg_connection *connection, enum connection_state state)
 {
     INVARIANT(connection->state != CONNECTION_CLOSED);
-    INVARIANT(state == connection->state + 1 || state == CONNECTION_CLOSED);
+    INVARIANT(state == connection->state + 1 || state == CONNECTION_CLOSED ||
+              (state == CONNECTION_QUEUED && connection->state == CONNECTION_CONNECTING));
     connection->state = state;
 }
 
@@ -153,6 +154,7 @@ static void on_socket(evutil_socket_t socket, short what, void *argument)
     if (what & (EV_READ | EV_WRITE)) {
         connection->quiet_ms = 0;
         watchdog_clear(connection);
+        cap_heard(connection);
     }
     if (what & EV_WRITE) {
         connection_after_send(connection, true, true);

@@ -9,17 +9,26 @@
 struct pg_context {
     struct event_base *base;
     struct pg_limits limits;
-    struct worker *resolver;        /* started by the first host name */
+    struct resolver *resolvers;     /* started by host names */
     struct pg_connection *queued;   /* waiting for room, oldest first */
     struct pg_connection *admitted; /* opening or open */
-    uint32_t admitted_count;
+    uint32_t admitted_count;        /* these three leave out those that are set aside */
     uint32_t job_count;
+    uint32_t first_contacts;
+    bool met_silence;   /* in a first contact, since the queue was last empty */
     int64_t stalled_ms; /* how long the queue has not moved */
     int64_t crash_heard_at_us;
     struct timer *admit_timer;
     /* One coarse clock ages all connections, so that a request costs no timer and no clock. */
     struct timer *tick_timer;
     int64_t tick_ms;
+};
+
+/* What the last try to connect has found. */
+enum contact {
+    CONTACT_UNTRIED,
+    CONTACT_ANSWERS,
+    CONTACT_SILENT
 };
 
 struct pg_server {
@@ -30,13 +39,16 @@ struct pg_server {
     char *required;
     bool is_wrong;
     char *options;
-    size_t good_host;         /* the one that answered last, and is tried first */
-    uint32_t job_count;       /* admitted job connections */
-    int64_t last_turn_us;     /* when a job connection was last admitted */
+    size_t good_host;     /* the one that answered last, and is tried first */
+    uint32_t job_count;   /* admitted job connections */
+    int64_t last_turn_us; /* when a job connection was last admitted */
+    enum contact contact;
+    int64_t answer_ms;        /* how long that try took to hear anything */
     struct pg_pool *watchdog; /* made at its first question */
 };
 
-/* A connection goes through these in order, and may be closed in any of them. */
+/* A connection goes through these in order, and may be closed in any of them. Only cap_heard takes
+ * one back, from the second to the first. */
 enum connection_state {
     CONNECTION_QUEUED,     /* it waits for room under the cap */
     CONNECTION_CONNECTING, /* it is admitted, and its connector tries the server's addresses */
@@ -78,6 +90,8 @@ struct pg_connection {
     PGconn *pq;
     struct pg_backend backend;
     int64_t admitted_at_us;
+    bool set_aside;     /* its server is silent, so it takes no room under the cap */
+    bool first_contact; /* its server was untried, and has not answered it yet */
 
     struct event *read_event;
     struct event *write_event;
@@ -157,6 +171,12 @@ void cap_release(struct pg_connection *connection);
 void cap_admit_soon(struct pg_context *context);
 /* Takes the pg_context. */
 void cap_admit(void *argument);
+/* How long a try may hear nothing before its server counts as silent. */
+int64_t cap_patience_ms(const struct pg_server *server);
+/* The admitted connection gets no answer from its server. */
+void cap_set_aside(struct pg_connection *connection);
+/* It has heard from its server. False if it was opening, and is queued again for want of room. */
+bool cap_heard(struct pg_connection *connection);
 /* Whether one more connection would take nothing from anyone. */
 bool cap_has_room(const struct pg_context *context);
 

@@ -4,14 +4,25 @@
 #include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
+#include <string.h>
+#include <utlist.h>
 
 #include "base/memory.h"
 
 enum {
-    ADDRESSES_MAX = 16
+    ADDRESSES_MAX = 16,
+    RESOLVERS_MAX = 256,
+};
+
+struct resolver {
+    struct worker *worker;
+    uint32_t lookups;
+    char *name; /* of the last that it was given */
+    struct resolver *next;
 };
 
 struct lookup {
+    struct resolver *resolver;
     char *name;
     lookup_done *done;
     void *context;
@@ -49,6 +60,7 @@ static void resolve(void *context)
 static void answer(void *context)
 {
     struct lookup *lookup = context;
+    lookup->resolver->lookups--;
     if (!lookup->abandoned) {
         lookup->done(lookup->context, lookup->addresses, lookup->count,
                      gai_strerror(lookup->status));
@@ -60,14 +72,37 @@ static void answer(void *context)
     free(lookup);
 }
 
-struct lookup *lookup_start(struct worker *worker, const char *name, lookup_done *done,
-                            void *context)
+static struct resolver *choose(struct resolver **resolvers, struct event_base *base,
+                               const char *name)
+{
+    struct resolver *best = NULL;
+    uint32_t count = 0;
+    for (struct resolver *each = *resolvers; each; each = each->next, count++) {
+        if (strcmp(each->name, name) == 0) {
+            return each;
+        }
+        best = !best || each->lookups < best->lookups ? each : best;
+    }
+    if (!best || (best->lookups > 0 && count < RESOLVERS_MAX)) {
+        best = memory_zeroed(1, sizeof *best);
+        best->worker = worker_new(base);
+        LL_PREPEND(*resolvers, best);
+    }
+    free(best->name);
+    best->name = memory_string(name);
+    return best;
+}
+
+struct lookup *lookup_start(struct resolver **resolvers, struct event_base *base, const char *name,
+                            lookup_done *done, void *context)
 {
     struct lookup *lookup = memory_zeroed(1, sizeof *lookup);
+    lookup->resolver = choose(resolvers, base, name);
+    lookup->resolver->lookups++;
     lookup->name = memory_string(name);
     lookup->done = done;
     lookup->context = context;
-    worker_run(worker, resolve, answer, lookup);
+    worker_run(lookup->resolver->worker, resolve, answer, lookup);
     return lookup;
 }
 
@@ -75,5 +110,16 @@ void lookup_abandon(struct lookup *lookup)
 {
     if (lookup) {
         lookup->abandoned = true;
+    }
+}
+
+void resolvers_free(struct resolver *resolvers)
+{
+    struct resolver *each;
+    struct resolver *next;
+    LL_FOREACH_SAFE (resolvers, each, next) {
+        worker_free(each->worker);
+        free(each->name);
+        free(each);
     }
 }

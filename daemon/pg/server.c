@@ -5,9 +5,9 @@
 #include <utlist.h>
 
 #include "base/memory.h"
-#include "loop/worker.h"
 #include "pg/conninfo.h"
 #include "pg/internal.h"
+#include "pg/lookup.h"
 
 enum {
     TICK_MIN_MS = 10,
@@ -27,6 +27,9 @@ static void age(struct pg_connection *connection, const struct pg_context *conte
     }
     if (connection->quiet_ms > context->limits.silence_timeout_ms) {
         watchdog_check(connection);
+        if (connection->server->contact == CONTACT_SILENT) {
+            cap_set_aside(connection);
+        }
     }
 }
 
@@ -87,7 +90,7 @@ void pg_context_free(struct pg_context *context)
     if (!context) {
         return;
     }
-    worker_free(context->resolver);
+    resolvers_free(context->resolvers);
     timer_free(context->admit_timer);
     timer_free(context->tick_timer);
     free(context);

@@ -50,3 +50,5 @@ void pg_server_set_conninfo(struct pg_server *server, const char *conninfo);
 void pg_server_free(struct pg_server *server);
 /* How many of its connections are open. */
 uint32_t pg_server_connections(const struct pg_server *server);
+/* Whether one of its connections waits for room under `max_connections`. */
+bool pg_server_lacks_room(const struct pg_server *server);

@@ -16,6 +16,7 @@
 enum {
     PAUSE_MIN_MS = 2,
     PAUSE_MAX_MS = 250,
+    PAUSE_DOWN_MS = 1000, /* thousands of groups may wait for one target */
 };
 
 /* In this order. Any failure leads back to the first. */
@@ -178,6 +179,7 @@ static void proceed(void *context)
     if (!target->configured || !target->route.found || !target->route.identity ||
         route_differs(target)) {
         target_wake(target);
+        fence->pause_ms = target_last_error(target) ? PAUSE_DOWN_MS : fence->pause_ms;
         pause_fence(fence);
         return;
     }
