@@ -167,7 +167,7 @@ static void ask_for_money_mark(struct statement_check *statement, const struct e
     store_money_mark(request, entry);
     pg_request_set_timeout(request, PROBE_TIMEOUT_MS);
     check->unanswered++;
-    pg_pool_send(target_named(check->call->runner, target)->admin, request, on_money_mark,
+    pg_pool_send(target_reads(target_named(check->call->runner, target)), request, on_money_mark,
                  statement);
 }
 

@@ -144,7 +144,7 @@ static void erase_batch(void *context)
     prune_list_add(&list, forgetting->row.id, true);
     struct pg_request *request = pruning_request_new();
     store_prune_rows(request, !target, &list, forgetting->call->home->installation);
-    pg_pool_send(target ? target->admin : forgetting->call->home->reads, request, on_batch,
+    pg_pool_send(target ? target_reads(target) : forgetting->call->home->reads, request, on_batch,
                  forgetting);
 }
 

@@ -394,7 +394,7 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     pg_request_set_timeout(request, POLL_TIMEOUT_MS);
     inbox->polling = true;
     inbox->claiming_for = node->id;
-    pg_pool_send(inbox->home->reads, request, on_polled, inbox);
+    pg_pool_send(inbox->home->own_reads, request, on_polled, inbox);
 }
 
 static void on_timer(void *context)

@@ -48,7 +48,7 @@ static void take_turn(void *context)
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(take_over, .node = pg_bigint(node->id)));
     duty->turns++;
-    pg_pool_send(home->reads, request, on_turn, duty);
+    pg_pool_send(home->own_reads, request, on_turn, duty);
 }
 
 void takeover_begin(struct takeover_duty *duty)

@@ -52,6 +52,6 @@ void disk_tick(struct home *home)
         struct pg_request *request = pg_request_new();
         pg_request_query(request, SQL(check_home_disk));
         disk->checking = true;
-        pg_pool_send(home->reads, request, on_checked, home);
+        pg_pool_send(home->own_reads, request, on_checked, home);
     }
 }

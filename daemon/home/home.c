@@ -8,7 +8,8 @@
 #include "store/node.h"
 
 enum {
-    READ_CONNECTIONS = 4
+    READ_CONNECTIONS = 4,
+    OWN_READ_CONNECTIONS = 3,
 };
 
 struct deferred {
@@ -69,7 +70,13 @@ struct home *home_new(struct event_base *base, const struct engine_settings *set
                                                                       .size = READ_CONNECTIONS,
                                                                       .keep = 1,
                                                                       .settings = HOME_SETTINGS});
+    home->own_reads =
+        pg_pool_new(home->server, &(struct pg_pool_options){.purpose = "groups",
+                                                            .size = OWN_READ_CONNECTIONS,
+                                                            .keep = 1,
+                                                            .settings = HOME_SETTINGS});
     home->worker = worker_new(base);
+    home->own_worker = worker_new(base);
     home->wake = timer_new(base, hooks->woken, hooks->context);
     return home;
 }
@@ -122,7 +129,9 @@ void home_close(struct home *home)
 {
     INVARIANT(home->closing && !home->node);
     pg_pool_free(home->reads);
+    pg_pool_free(home->own_reads);
     worker_free(home->worker);
+    worker_free(home->own_worker);
     while (home->deferred) {
         run_deferred(home->deferred);
     }

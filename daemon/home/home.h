@@ -34,10 +34,11 @@ struct disk {
 
 /* What all groups in memory share; see home/group_view.h. */
 struct group_views {
-    struct reading *long_readings; /* of documents in parts; only the first is under way */
-    size_t kept_bytes;             /* of all groups' kept results */
-    struct group_view *recent;     /* a big settled group, kept a moment for its next page */
-    int64_t recent_at_us;          /* monotonic */
+    /* Of documents in parts, for clients and to run. Only the first of each is under way. */
+    struct reading *long_readings[2];
+    size_t kept_bytes;         /* of all groups' kept results */
+    struct group_view *recent; /* a big settled group, kept a moment for its next page */
+    int64_t recent_at_us;      /* monotonic */
 };
 
 struct home {
@@ -50,8 +51,11 @@ struct home {
 
     struct pg_context *pg;
     struct pg_server *server;
-    struct pg_pool *reads; /* for all that does not go through the writer */
-    struct worker *worker;
+    /* For all that does not go through the writer. Clients' calls use the first pool and the first
+     * thread, so that they cannot delay takeover, adoption or a running group, which use the
+     * others. */
+    struct pg_pool *reads, *own_reads;
+    struct worker *worker, *own_worker;
     struct timer *wake;
     struct deferred *deferred;
     struct group_views views;

@@ -31,6 +31,16 @@ struct reading {
 
 static void read_part(struct reading *reading);
 
+static struct reading **line_of(const struct reading *reading)
+{
+    return &reading->home->views.long_readings[reading->fits != NULL];
+}
+
+static struct pg_pool *pool_of(const struct reading *reading)
+{
+    return reading->fits ? reading->home->own_reads : reading->home->reads;
+}
+
 static void finish(void *context)
 {
     struct reading *reading = context;
@@ -46,9 +56,9 @@ static void finish(void *context)
     }
     group_view_release(view);
     if (reading->in_line) {
-        DL_DELETE(home->views.long_readings, reading);
-        if (home->views.long_readings) {
-            read_part(home->views.long_readings);
+        DL_DELETE(*line_of(reading), reading);
+        if (*line_of(reading)) {
+            read_part(*line_of(reading));
         }
     }
     buffer_free(&reading->document);
@@ -102,7 +112,8 @@ static void begin_decoding(struct reading *reading)
     if (!big && reading->outcomes.length <= SMALL_BYTES_MAX) {
         decode(reading);
     } else if (!big || check_room(reading)) {
-        worker_run(reading->home->worker, decode, finish, reading);
+        worker_run(reading->fits ? reading->home->own_worker : reading->home->worker, decode,
+                   finish, reading);
         return;
     }
     finish(reading);
@@ -145,7 +156,7 @@ static void read_part(struct reading *reading)
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(read_part, .group = pg_id(reading->view->row.id),
                                   .part = pg_integer(reading->parts)));
-    pg_pool_send(reading->home->reads, request, on_part, reading);
+    pg_pool_send(pool_of(reading), request, on_part, reading);
 }
 
 static void on_snapshot(void *context, const struct pg_reply *reply)
@@ -180,8 +191,8 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
         return;
     }
     reading->in_line = true;
-    DL_APPEND(home->views.long_readings, reading);
-    if (home->views.long_readings == reading) {
+    DL_APPEND(*line_of(reading), reading);
+    if (*line_of(reading) == reading) {
         read_part(reading);
     }
 }
@@ -197,7 +208,7 @@ static void begin(struct reading asked, struct id id)
     }
     struct pg_request *request = pg_request_new();
     store_snapshot(request, id, reading->fits != NULL);
-    pg_pool_send(home->reads, request, on_snapshot, reading);
+    pg_pool_send(pool_of(reading), request, on_snapshot, reading);
 }
 
 void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context)

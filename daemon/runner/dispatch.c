@@ -272,5 +272,8 @@ void dispatch_clear(struct runner *runner)
     while (runner->probes) {
         probe_fail(runner->probes, "the daemon has lost its home");
     }
+    for (uint32_t i = 0; i < runner->target_count; i++) {
+        holds_clear(runner->targets[i]);
+    }
     runner->commits_in_doubt_now = 0;
 }

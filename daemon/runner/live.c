@@ -42,19 +42,17 @@ static void add_wait(struct live *live, const struct group_view *view, uint32_t 
         return;
     }
     const char *name = view->spec->targets[group_target];
-    const char *error = target_last_error(target_named(view->ownership->runner, name));
-    const char *hold_error = view->ownership->hold_error;
+    const struct target *target = target_named(view->ownership->runner, name);
+    const char *error = target_last_error(target);
     if (error) {
         live_add_wait(live, (struct live_wait){"target", name, error});
     } else if (wait == GROUP_TARGET_UNFENCED) {
         live_add_wait(live,
                       (struct live_wait){"target", name,
                                          "an earlier daemon's backends there are being ended"});
-    } else if (wait == GROUP_TARGET_HELD && hold_error) {
-        CLEANUP(memory_release) char *message = memory_format("hold_while: %s", hold_error);
-        live_add_wait(live, (struct live_wait){"hold_while", name, message});
     } else if (wait == GROUP_TARGET_HELD) {
-        live_add_wait(live, (struct live_wait){"hold_while", name, "hold_while is true"});
+        const char *reason = holds_reason(target, view->spec->hold_while);
+        live_add_wait(live, (struct live_wait){"hold_while", name, reason});
     }
 }
 

@@ -147,7 +147,6 @@ static void end_ownership(struct group_view *view)
               ownership->state == OWNERSHIP_RUNNING ? OWNERSHIP_ENDED : OWNERSHIP_GIVEN_UP);
     HASH_DELETE(hh, runner->groups, ownership);
     admission_remove(&runner->admission, &ownership->admitted);
-    free(ownership->hold_error);
     runner->hooks.group_changed(runner->hooks.context, view);
     group_view_release(view);
 }

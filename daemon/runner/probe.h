@@ -1,4 +1,5 @@
-/* A probe is work on a job connection that only looks: `hold_while`, or a dry run. */
+/* A probe is work on a job connection that only looks: `hold_while`, or a dry run. Each of the two
+ * kinds has a share of a target's connections, and the rest are left to jobs. */
 #pragma once
 
 #include "runner/target.h"
@@ -14,5 +15,11 @@ void probe_run(struct target *target, const struct work *work, probe_done *done,
 void probe_ended(struct work_item *item, struct ending *ending);
 /* Answers the probe without a result, and frees it. */
 void probe_fail(struct work_item *item, const char *error);
-/* Fails the probes that will get no connection. */
+/* How many probes of one kind may be out. A dry run waits its turn by itself. */
+uint32_t probes_share(const struct target *target);
+/* Whether a probe would take the target's only connection from jobs that want it. */
+bool probes_crowd_jobs(const struct target *target);
+/* Tells the core how many connections the probes leave, so that reserves are kept among those. */
+void probes_tell_core(const struct target *target);
+/* Fails the probes that will get no connection, and offers the dry runs whose turn has come. */
 void probes_review(struct target *target);

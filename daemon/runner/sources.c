@@ -111,7 +111,7 @@ static void ask(void *context)
     }
     struct pg_request *request = pg_request_new();
     store_details(request, item->work.group, wants, count, INT64_MAX);
-    pg_pool_send(item->view->home->reads, request, on_details, fetch);
+    pg_pool_send(item->view->home->own_reads, request, on_details, fetch);
 }
 
 bool sources_gather(struct work_item *item)

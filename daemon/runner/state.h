@@ -49,7 +49,6 @@ struct ownership {
     struct admitted admitted;
     bool stuck; /* as the stored live state shows it */
     struct work_item *attempts;
-    char *hold_error; /* why `hold_while` last failed, or NULL */
 
     struct write write;
     bool writing;

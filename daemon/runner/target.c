@@ -167,7 +167,7 @@ struct target *target_at(const struct runner *runner, uint32_t number)
 
 struct pg_pool *target_reads(const struct target *target)
 {
-    return target->remote ? target->admin : target->runner->home->reads;
+    return target->remote ? target->reads : target->runner->home->reads;
 }
 
 const char *target_shown_error(const struct target *target)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "exec/exec.h"
+#include "runner/hold.h"
 #include "runner/runner.h"
 
 /* How a target's name is tied to a database; see runner/routes.h. */
@@ -28,6 +29,7 @@ struct target {
     bool remote;              /* not the home */
     struct pg_server *server; /* these two are NULL if it has never been configured */
     struct pg_pool *admin;    /* for Settle's own statements; the journal may not exist yet */
+    struct pg_pool *reads;    /* the same for clients' calls; NULL unless it is remote */
     char *database;           /* its connection string, as last configured */
     bool reconnecting;        /* its connections are replaced once its running jobs have ended */
     bool subscribers_ready;
@@ -40,6 +42,9 @@ struct target {
     struct work_item *ready; /* works that go before any that the core has */
     uint32_t work_items;     /* attempts and probes; those in doubt count */
     uint32_t unstarted;      /* attempts that the core has handed out and no connection has yet */
+    uint32_t dry_runs;       /* that have been offered */
+    struct work_item *dry_runs_in_line;
+    struct holds holds;
 };
 
 /* NULL if the name has never come up. */
@@ -55,7 +60,7 @@ const char *target_last_error(const struct target *target);
 const char *target_shown_error(const struct target *target);
 /* Zeroed while there is no executor. */
 struct executor_status target_status(const struct target *target);
-/* Where its journal is read. */
+/* Where clients' calls send their statements. */
 struct pg_pool *target_reads(const struct target *target);
 /* Its journal has been migrated, and has this identity. */
 void target_note_found(struct target *target, const char *identity);

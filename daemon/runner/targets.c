@@ -13,6 +13,7 @@
 
 enum {
     ADMIN_CONNECTIONS = 2,
+    READ_CONNECTIONS = 2,
     /* A failure that nothing has repeated for this long says nothing any more. */
     ERROR_STALE_MS = 3000,
 };
@@ -46,6 +47,7 @@ void targets_tick(struct runner *runner)
         bool was_reconnecting = target->reconnecting;
         reconnect_when_idle(target);
         probes_review(target);
+        holds_review(target);
         dispatch_recall(target);
         if (target->configured && (was_reconnecting || !target->route.granted) &&
             target_is_needed(target)) {
@@ -78,7 +80,7 @@ static void set_up_executor(struct runner *runner, struct target *target)
                                            .admin = target->admin};
         target->executor = executor_new(runner->home->base, &options, &hooks);
     }
-    core_set_target(runner->core, target->number, target->connections);
+    probes_tell_core(target);
 }
 
 static void configure(struct runner *runner, const struct target_settings *settings)
@@ -102,6 +104,8 @@ static void configure(struct runner *runner, const struct target_settings *setti
                                                         .purpose = "admin",
                                                         .size = ADMIN_CONNECTIONS,
                                                     });
+        struct pg_pool_options reads = {.purpose = "reads", .size = READ_CONNECTIONS};
+        target->reads = remote ? pg_pool_new(target->server, &reads) : NULL;
         route_require(target);
     } else if (target->remote && !pg_server_is_at(target->server, target->database)) {
         target->reconnecting = true;
@@ -156,7 +160,8 @@ void targets_close(struct runner *runner)
 {
     for (uint32_t i = 0; i < runner->target_count; i++) {
         pg_pool_free(runner->targets[i]->admin);
-        runner->targets[i]->admin = NULL;
+        pg_pool_free(runner->targets[i]->reads);
+        runner->targets[i]->admin = runner->targets[i]->reads = NULL;
     }
 }
 

@@ -34,7 +34,7 @@ static void ask_order(void *context)
     }
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(commit_order, .group = pg_id(view->row.id)));
-    pg_pool_send(view->home->reads, request, on_order, view);
+    pg_pool_send(view->home->own_reads, request, on_order, view);
 }
 
 void undo_order_ask(struct group_view *view)

@@ -58,7 +58,8 @@ def test_database_restarts_do_not_count_as_crashes_of_a_group(start_daemon, prox
 
 
 @pytest.mark.parametrize("purpose",
-                         ["writer", "heartbeat", "wakeups", "home", "control", "admin", "job"])
+                         ["writer", "heartbeat", "wakeups", "home", "groups", "control", "admin",
+                          "job"])
 def test_any_one_kind_of_connection_can_be_lost(start_daemon, proxy, db, purpose):
     settle = start_daemon(proxy.conninfo(db)).client()
     with db.hold_lock(1):
