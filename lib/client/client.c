@@ -1,5 +1,5 @@
-#include "client/client.h"
-
+/* The connection inside the library. A client owns its socket, its buffers and every reply that the
+ * caller has not taken. */
 #include <errno.h>
 #include <poll.h>
 #include <stdlib.h>
@@ -10,11 +10,24 @@
 #include <utlist.h>
 
 #include "base/memory.h"
+#include "base/timestamp.h"
+#include "client/reply.h"
 #include "protocol/rpc.h"
 #include "json/write.h"
 
 enum {
     READ_SIZE = 256 * 1024,
+};
+
+struct settle_client {
+    int fd;
+    bool lost;
+    int64_t last_id;
+    struct buffer output;
+    size_t written; /* of `output` */
+    struct buffer input;
+    settle_reply *pending; /* calls with no answer yet, oldest first */
+    settle_reply *ready;
 };
 
 const char *settle_version(void)
@@ -55,10 +68,9 @@ settle_client *settle_connect(const char *path)
 
 static void free_replies(settle_reply *list)
 {
-    while (list) {
-        settle_reply *next = list->next;
+    for (settle_reply *next; list; list = next) {
+        next = list->next;
         settle_reply_free(list);
-        list = next;
     }
 }
 
@@ -75,7 +87,8 @@ void settle_close(settle_client *client)
     free(client);
 }
 
-settle_reply *client_take(settle_reply **list, int64_t id)
+/* Takes a reply out of one of the two lists. NULL if it is not there. */
+static settle_reply *take_reply(settle_reply **list, int64_t id)
 {
     settle_reply *reply;
     DL_SEARCH_SCALAR(*list, reply, id, id);
@@ -164,7 +177,7 @@ static void take_line(settle_client *client, const char *line, size_t length)
     settle_reply *reply = NULL;
     int64_t id;
     if (json_integer(json_member(message, "id"), &id)) {
-        reply = client_take(&client->pending, id);
+        reply = take_reply(&client->pending, id);
         if (reply && error.text) {
             reply_set_error(reply, error);
         } else if (reply) {
@@ -247,5 +260,62 @@ int settle_step(settle_client *client)
 
 settle_reply *settle_next(settle_client *client)
 {
-    return client->ready ? client_take(&client->ready, client->ready->id) : NULL;
+    return client->ready ? take_reply(&client->ready, client->ready->id) : NULL;
+}
+
+static int64_t deadline_after(int timeout_ms)
+{
+    return timeout_ms < 0 ? INT64_MAX : timestamp_monotonic_us() + timeout_ms * US_PER_MS;
+}
+
+/* False with errno ETIMEDOUT, or as poll left it. */
+static bool wait_and_step(settle_client *client, int64_t deadline_us)
+{
+    int timeout_ms = -1;
+    if (deadline_us != INT64_MAX) {
+        int64_t left_us = deadline_us - timestamp_monotonic_us();
+        timeout_ms = left_us > 0 ? (int)((left_us + US_PER_MS - 1) / US_PER_MS) : 0;
+    }
+    struct pollfd watched = {.fd = client->fd, .events = settle_poll_events(client)};
+    int count = poll(&watched, 1, timeout_ms);
+    if (count == 0) {
+        errno = ETIMEDOUT;
+    }
+    if (count <= 0) {
+        return false;
+    }
+    settle_step(client);
+    return true;
+}
+
+settle_reply *settle_receive(settle_client *client, int timeout_ms)
+{
+    int64_t deadline_us = deadline_after(timeout_ms);
+    while (!client->ready) {
+        if (client->lost) {
+            errno = ENOTCONN;
+            return NULL;
+        }
+        if (!wait_and_step(client, deadline_us)) {
+            return NULL;
+        }
+    }
+    return settle_next(client);
+}
+
+settle_reply *settle_call(settle_client *client, const char *method, const char *params,
+                          int timeout_ms)
+{
+    int64_t deadline_us = deadline_after(timeout_ms);
+    int64_t id = settle_send(client, method, params);
+    settle_reply *reply;
+    while (!(reply = take_reply(&client->ready, id))) {
+        if (!wait_and_step(client, deadline_us) && errno != EINTR) {
+            /* No longer pending, so an answer that comes late is dropped. */
+            reply = take_reply(&client->pending, id);
+            reply_fail(reply, "timeout", "the daemon did not answer in time");
+            break;
+        }
+    }
+    return reply;
 }

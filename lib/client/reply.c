@@ -56,15 +56,10 @@ const char *settle_reply_get(settle_reply *reply, const char *path)
     for (char *step = strtok_r(steps, ".", &rest); step; step = strtok_r(NULL, ".", &rest)) {
         value = descend(value, step);
     }
-    switch (json_type_of(value)) {
-    case JSON_ABSENT:
-    case JSON_NULL:
-        return NULL;
-    case JSON_STRING:
+    if (json_type_of(value) == JSON_STRING) {
         return json_string(value, &reply->arena);
-    default:
-        return arena_bytes(&reply->arena, value.text, value.length);
     }
+    return json_is_given(value) ? arena_bytes(&reply->arena, value.text, value.length) : NULL;
 }
 
 int64_t settle_reply_id(const settle_reply *reply)
