@@ -39,17 +39,6 @@ static void add_field(struct buffer *out, const char *name, const char *value)
     buffer_add(out, value, strlen(value) + 1);
 }
 
-/* The usual line, less the time and the level, which journald keeps itself. */
-static void add_message(struct buffer *out, enum log_level level, const char *event,
-                        const struct log_field *fields, size_t count)
-{
-    CLEANUP(buffer_free) struct buffer line = {0};
-
-    log_format(&line, level, event, fields, count);
-    buffer_set_length(&line, line.length - 1);
-    add_field(out, "message", strstr(line.data, "event="));
-}
-
 static const char *value_of(const char *name, const struct log_field *fields, size_t count)
 {
     for (size_t i = 0; i < count; i++) {
@@ -85,7 +74,12 @@ void journald_format(struct buffer *out, enum log_level level, const char *event
         [LOG_LEVEL_DEBUG] = "7",
     };
 
-    add_message(out, level, event, fields, count);
+    /* The message is the usual line, less the time and the level, which journald keeps itself. */
+    CLEANUP(buffer_free) struct buffer line = {0};
+
+    log_format(&line, level, event, fields, count);
+    buffer_set_length(&line, line.length - 1);
+    add_field(out, "message", strstr(line.data, "event="));
     add_field(out, "priority", priorities[level]);
     add_field(out, "event", event);
     for (size_t i = 0; i < count; i++) {

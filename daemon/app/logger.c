@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <pthread.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -22,7 +21,8 @@ enum {
 /* After a write the thread lets lines gather, so that a busy loop never has to wake it. */
 static const struct timespec gathering = {.tv_nsec = 5 * 1000 * 1000};
 
-struct logger {
+static struct {
+    bool started;
     pthread_t thread;
     void (*format)(struct buffer *out, enum log_level level, const char *event,
                    const struct log_field *fields, size_t count);
@@ -33,7 +33,7 @@ struct logger {
     struct buffer lines;
     size_t dropped;
     bool stopping;
-};
+} logger = {.mutex = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
 
 static void write_lines(const struct buffer *lines)
 {
@@ -52,20 +52,20 @@ static void write_lines(const struct buffer *lines)
 static void add_line(void *context, enum log_level level, const char *event,
                      const struct log_field *fields, size_t count)
 {
-    struct logger *logger = context;
+    (void)context;
     size_t most = level <= LOG_LEVEL_WARNING ? BUFFER_MAX : BUFFER_MAX - BUFFER_RESERVE;
 
-    pthread_mutex_lock(&logger->mutex);
-    if (logger->lines.length < most) {
-        logger->format(&logger->lines, level, event, fields, count);
+    pthread_mutex_lock(&logger.mutex);
+    if (logger.lines.length < most) {
+        logger.format(&logger.lines, level, event, fields, count);
     } else {
-        logger->dropped++;
+        logger.dropped++;
     }
-    pthread_mutex_unlock(&logger->mutex);
-    pthread_cond_signal(&logger->changed);
+    pthread_mutex_unlock(&logger.mutex);
+    pthread_cond_signal(&logger.changed);
 }
 
-static void add_dropped(const struct logger *logger, size_t dropped, struct buffer *lines)
+static void add_dropped(size_t dropped, struct buffer *lines)
 {
     char count[24];
     struct log_field fields[] = {
@@ -74,39 +74,39 @@ static void add_dropped(const struct logger *logger, size_t dropped, struct buff
     };
 
     snprintf(count, sizeof count, "%zu", dropped);
-    logger->format(lines, LOG_LEVEL_WARNING, "log_dropped", fields, COUNT_OF(fields));
+    logger.format(lines, LOG_LEVEL_WARNING, "log_dropped", fields, COUNT_OF(fields));
 }
 
 /* Waits for lines and swaps them for the empty buffer. False once the logger is stopping. */
-static bool take_lines(struct logger *logger, struct buffer *lines)
+static bool take_lines(struct buffer *lines)
 {
     struct buffer empty = *lines;
 
-    pthread_mutex_lock(&logger->mutex);
-    while (logger->lines.length == 0 && !logger->stopping) {
-        pthread_cond_wait(&logger->changed, &logger->mutex);
+    pthread_mutex_lock(&logger.mutex);
+    while (logger.lines.length == 0 && !logger.stopping) {
+        pthread_cond_wait(&logger.changed, &logger.mutex);
     }
-    size_t dropped = logger->dropped;
-    bool goes_on = !logger->stopping;
-    *lines = logger->lines;
-    logger->lines = empty;
-    logger->dropped = 0;
-    pthread_mutex_unlock(&logger->mutex);
+    size_t dropped = logger.dropped;
+    bool goes_on = !logger.stopping;
+    *lines = logger.lines;
+    logger.lines = empty;
+    logger.dropped = 0;
+    pthread_mutex_unlock(&logger.mutex);
 
     if (dropped > 0) {
-        add_dropped(logger, dropped, lines);
+        add_dropped(dropped, lines);
     }
     return goes_on;
 }
 
 static void *run(void *context)
 {
-    struct logger *logger = context;
+    (void)context;
     CLEANUP(buffer_free) struct buffer lines = {0};
 
     for (bool goes_on = true; goes_on;) {
-        goes_on = take_lines(logger, &lines);
-        logger->send(&lines);
+        goes_on = take_lines(&lines);
+        logger.send(&lines);
         if (lines.capacity > BUFFER_KEPT) {
             buffer_free(&lines);
         } else if (goes_on) {
@@ -117,43 +117,33 @@ static void *run(void *context)
     return NULL;
 }
 
-struct logger *logger_new(void)
+void logger_start(void)
 {
-    struct logger *logger = memory_zeroed(1, sizeof *logger);
     bool to_journald = journald_is_standard_error();
 
-    logger->format = to_journald ? journald_format : log_format;
-    logger->send = to_journald ? journald_write : write_lines;
-    pthread_mutex_init(&logger->mutex, NULL);
-    pthread_cond_init(&logger->changed, NULL);
-    if (pthread_create(&logger->thread, NULL, run, logger) != 0) {
-        free(logger);
-        return NULL;
+    logger.format = to_journald ? journald_format : log_format;
+    logger.send = to_journald ? journald_write : write_lines;
+    logger.started = pthread_create(&logger.thread, NULL, run, NULL) == 0;
+    if (logger.started) {
+        log_set_sink(add_line, NULL);
     }
-    log_set_sink(add_line, logger);
-    return logger;
 }
 
-void logger_free(struct logger *logger)
+void logger_stop(void)
 {
     struct timespec deadline;
 
-    if (logger == NULL) {
-        return;
-    }
-    pthread_mutex_lock(&logger->mutex);
-    logger->stopping = true;
-    pthread_mutex_unlock(&logger->mutex);
-    pthread_cond_signal(&logger->changed);
+    pthread_mutex_lock(&logger.mutex);
+    logger.stopping = true;
+    pthread_mutex_unlock(&logger.mutex);
+    pthread_cond_signal(&logger.changed);
 
     clock_gettime(CLOCK_MONOTONIC, &deadline);
     deadline.tv_sec++;
     /* A thread that is stuck in a write keeps the logger until the process ends. */
-    if (pthread_clockjoin_np(logger->thread, NULL, CLOCK_MONOTONIC, &deadline) == 0) {
+    if (logger.started &&
+        pthread_clockjoin_np(logger.thread, NULL, CLOCK_MONOTONIC, &deadline) == 0) {
         log_set_sink(NULL, NULL);
-        pthread_cond_destroy(&logger->changed);
-        pthread_mutex_destroy(&logger->mutex);
-        buffer_free(&logger->lines);
-        free(logger);
+        buffer_free(&logger.lines);
     }
 }

@@ -2,9 +2,7 @@
  * own writes it to standard error, or to journald if that is where standard error goes. */
 #pragma once
 
-struct logger;
-
-/* Becomes the sink of base/log.h. NULL if no thread can be had; lines are then written directly. */
-struct logger *logger_new(void);
+/* Becomes the sink of base/log.h. If no thread can be had, lines are still written directly. */
+void logger_start(void);
 /* After all other threads have ended. Waits a second at most for what is unwritten. */
-void logger_free(struct logger *logger);
+void logger_stop(void);

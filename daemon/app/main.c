@@ -113,9 +113,9 @@ static int serve(const struct config_source *source, struct config *config)
         return fail(&error);
     }
     prepare_process();
-    struct logger *logger = logger_new();
+    logger_start();
     int status = app_run(source, config);
-    logger_free(logger);
+    logger_stop();
     return status;
 }
 

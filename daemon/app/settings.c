@@ -1,6 +1,5 @@
 #include "app/settings.h"
 
-#include <errno.h>
 #include <grp.h>
 #include <inttypes.h>
 #include <netdb.h>
@@ -134,50 +133,30 @@ static bool assign_address(const struct setting_value *to)
     return resolve(arena_bytes(to->arena, to->text + bracket, length), port, to->field, to->error);
 }
 
-static bool no_account(const struct setting_value *to, const char *kind, int failure)
-{
-    return error_set(to->error, ERROR_INVALID, "there is no Unix %s \"%s\"%s%s", kind, to->text,
-                     failure != 0 ? ": " : "", failure != 0 ? strerror(failure) : "");
-}
-
-static bool find_user(const struct setting_value *to, uint32_t *number)
+/* The number of a Unix user or group, given as that or by name. */
+static bool find_account(const struct setting_value *to, bool is_group, uint32_t *number)
 {
     if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
         return true;
     }
     CLEANUP(memory_release) char *strings = memory_resize(NULL, ACCOUNT_ENTRY_SIZE, 1);
-    struct passwd entry;
-    struct passwd *found = NULL;
-    int failure = getpwnam_r(to->text, &entry, strings, ACCOUNT_ENTRY_SIZE, &found);
-
-    if (found == NULL) {
-        return no_account(to, "user", failure);
+    struct passwd user_entry, *user = NULL;
+    struct group group_entry, *group = NULL;
+    int failure = is_group ? getgrnam_r(to->text, &group_entry, strings, ACCOUNT_ENTRY_SIZE, &group)
+                           : getpwnam_r(to->text, &user_entry, strings, ACCOUNT_ENTRY_SIZE, &user);
+    if (user == NULL && group == NULL) {
+        return error_set(to->error, ERROR_INVALID, "there is no Unix %s \"%s\"%s%s",
+                         is_group ? "group" : "user", to->text, failure != 0 ? ": " : "",
+                         failure != 0 ? strerror(failure) : "");
     }
-    *number = found->pw_uid;
-    return true;
-}
-
-static bool find_group(const struct setting_value *to, uint32_t *number)
-{
-    if (whole_number(to->text, 0, UINT32_MAX - 1, number)) {
-        return true;
-    }
-    CLEANUP(memory_release) char *strings = memory_resize(NULL, ACCOUNT_ENTRY_SIZE, 1);
-    struct group entry;
-    struct group *found = NULL;
-    int failure = getgrnam_r(to->text, &entry, strings, ACCOUNT_ENTRY_SIZE, &found);
-
-    if (found == NULL) {
-        return no_account(to, "group", failure);
-    }
-    *number = found->gr_gid;
+    *number = group != NULL ? group->gr_gid : user->pw_uid;
     return true;
 }
 
 static bool assign_socket_group(const struct setting_value *to)
 {
     *(gid_t *)to->field = SOCKET_KEEP_GROUP;
-    return to->text[0] == '\0' || find_group(to, to->field);
+    return to->text[0] == '\0' || find_account(to, true, to->field);
 }
 
 static uint32_t *next_number(const struct setting_value *to)
@@ -192,12 +171,12 @@ static uint32_t *next_number(const struct setting_value *to)
 
 static bool add_user(const struct setting_value *to)
 {
-    return find_user(to, next_number(to));
+    return find_account(to, false, next_number(to));
 }
 
 static bool add_group(const struct setting_value *to)
 {
-    return find_group(to, next_number(to));
+    return find_account(to, true, next_number(to));
 }
 
 static bool add_name(const struct setting_value *to)
