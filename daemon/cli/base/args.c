@@ -249,37 +249,33 @@ const struct flag *args_any_of(const struct args *args, const struct flag *flags
     return NULL;
 }
 
-static void put_field(const struct args *args, const struct flag *flag, struct buffer *out)
-{
-    size_t at = 0;
-    switch (flag->type) {
-    case FLAG_SWITCH:
-        json_put_boolean(out, flag->field, true);
-        break;
-    case FLAG_COUNT:
-    case FLAG_INTEGER:
-        json_put_integer(out, flag->field, args_number(args, flag->name, 0));
-        break;
-    case FLAG_NUMBER:
-        json_put_double(out, flag->field, strtod(args_text(args, flag->name), NULL));
-        break;
-    case FLAG_LIST:
-        json_begin_array(out, flag->field);
-        for (const char *value; (value = args_next(args, flag->name, &at));) {
-            json_put_string(out, NULL, value);
-        }
-        json_end_array(out);
-        break;
-    default:
-        json_put_string(out, flag->field, args_text(args, flag->name));
-    }
-}
-
 void args_put_fields(const struct args *args, const struct flag *flags, struct buffer *out)
 {
     for (const struct flag *flag = flags; flag->name; flag++) {
-        if (flag->field && args_has(args, flag->name)) {
-            put_field(args, flag, out);
+        if (!flag->field || !args_has(args, flag->name)) {
+            continue;
+        }
+        size_t at = 0;
+        switch (flag->type) {
+        case FLAG_SWITCH:
+            json_put_boolean(out, flag->field, true);
+            break;
+        case FLAG_COUNT:
+        case FLAG_INTEGER:
+            json_put_integer(out, flag->field, args_number(args, flag->name, 0));
+            break;
+        case FLAG_NUMBER:
+            json_put_double(out, flag->field, strtod(args_text(args, flag->name), NULL));
+            break;
+        case FLAG_LIST:
+            json_begin_array(out, flag->field);
+            for (const char *value; (value = args_next(args, flag->name, &at));) {
+                json_put_string(out, NULL, value);
+            }
+            json_end_array(out);
+            break;
+        default:
+            json_put_string(out, flag->field, args_text(args, flag->name));
         }
     }
 }

@@ -32,10 +32,11 @@ enum try_result {
     TRY_AGAIN,
 };
 
-struct cli cli_open(const struct args *args, bool reconnects)
+struct cli cli_open(const char *command, const struct args *args, bool reconnects)
 {
     const char *socket = args_text(args, "socket");
     return (struct cli){
+        .command = command,
         .args = args,
         .socket = socket ? socket : settle_default_socket(),
         .reconnect_for_ms = args_number(args, "reconnect-for", reconnects ? RECONNECT_FOR_MS : 0),

@@ -32,6 +32,7 @@ enum interrupt_stage {
 };
 
 struct cli {
+    const char *command; /* its name */
     const struct args *args;
     struct arena arena;
     const char *socket;
@@ -56,7 +57,7 @@ struct call {
     bool starts_work;    /* an interrupt drops it unless it may have got through */
 };
 
-struct cli cli_open(const struct args *args, bool reconnects);
+struct cli cli_open(const char *command, const struct args *args, bool reconnects);
 void cli_close(struct cli *cli);
 void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt);
 /* Has the command end without the outcome. An abort that was asked for stays owed. */

@@ -62,23 +62,6 @@ static bool refuse_size(struct error *error)
                      "it is larger than the 64 MiB that a group holds; split it");
 }
 
-static bool read_text(const struct args *args, const char *path, bool is_json, struct buffer *text,
-                      struct error *error)
-{
-    CLEANUP(stream_close) struct stream stream = {0};
-    bool read = stream_open(&stream, path, args_text(args, "encoding"), error);
-    for (size_t from = 0; read && !stream.ended; from = text->length) {
-        read = stream_fill(&stream, text, RPC_MESSAGE_MAX, error);
-        if (read && is_json && text->length > RPC_MESSAGE_MAX) {
-            drop_indentation(text, from);
-        }
-        if (read && text->length > RPC_MESSAGE_MAX) {
-            read = refuse_size(error);
-        }
-    }
-    return read;
-}
-
 size_t input_length_in_json(const char *text)
 {
     size_t length = strlen("\"\"");
@@ -91,7 +74,17 @@ size_t input_length_in_json(const char *text)
 bool input_read(const struct args *args, const char *path, enum input_kind kind,
                 struct buffer *text, struct error *error)
 {
-    bool read = read_text(args, path, kind == INPUT_JSON, text, error);
+    CLEANUP(stream_close) struct stream stream = {0};
+    bool read = stream_open(&stream, path, args_text(args, "encoding"), error);
+    for (size_t from = 0; read && !stream.ended; from = text->length) {
+        read = stream_fill(&stream, text, RPC_MESSAGE_MAX, error);
+        if (read && kind == INPUT_JSON && text->length > RPC_MESSAGE_MAX) {
+            drop_indentation(text, from);
+        }
+        if (read && text->length > RPC_MESSAGE_MAX) {
+            read = refuse_size(error);
+        }
+    }
     /* SQL keeps CRLF, as it does in psql. With CR alone, the file would be one line. */
     if (read && (kind == INPUT_TEXT || (kind == INPUT_SQL && !strchr(text->data, '\n')))) {
         text_make_line_ends_plain(text);

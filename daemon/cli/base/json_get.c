@@ -6,15 +6,10 @@
 
 const char *json_text(struct arena *arena, struct json value)
 {
-    switch (json_type_of(value)) {
-    case JSON_ABSENT:
-    case JSON_NULL:
-        return "";
-    case JSON_STRING:
+    if (json_type_of(value) == JSON_STRING) {
         return json_string(value, arena);
-    default:
-        return arena_bytes(arena, value.text, value.length);
     }
+    return json_is_given(value) ? arena_bytes(arena, value.text, value.length) : "";
 }
 
 const char *json_list_text(struct arena *arena, struct json array)
@@ -81,5 +76,12 @@ void json_copy_members(struct buffer *out, struct json object, struct json excep
         if (json_type_of(json_member(except, text)) == JSON_ABSENT) {
             json_put_value(out, text, value);
         }
+    }
+}
+
+void json_put_if_given(struct buffer *out, const char *name, const char *text)
+{
+    if (text) {
+        json_put_string(out, name, text);
     }
 }

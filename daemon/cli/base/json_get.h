@@ -22,3 +22,5 @@ struct json_cursor json_get_items(struct json object, const char *name);
 
 /* Adds the members of `object` to the object begun in `out`, but for those that `except` has. */
 void json_copy_members(struct buffer *out, struct json object, struct json except);
+/* Adds the member to the object begun in `out`, unless `text` is NULL. */
+void json_put_if_given(struct buffer *out, const char *name, const char *text);

@@ -66,11 +66,6 @@ static const char *evident_order(const long fields[3], bool year_is_last)
     return year_is_last && fields[0] <= 12 && fields[1] > 12 ? "mdy" : NULL;
 }
 
-static long field_for(const long fields[3], const char *order, char letter)
-{
-    return fields[strchr(order, letter) - order];
-}
-
 bool locale_read_date(const struct locale *locale, const char *cell, struct arena *arena,
                       const char **value, struct error *error)
 {
@@ -98,9 +93,9 @@ bool locale_read_date(const struct locale *locale, const char *cell, struct aren
         return error_set(error, ERROR_INVALID,
                          "does not show which part is the day. Give --date-order dmy, mdy or ymd");
     }
-    long year = field_for(fields, order, 'y');
-    long month = field_for(fields, order, 'm');
-    long day = field_for(fields, order, 'd');
+    long year = fields[strchr(order, 'y') - order];
+    long month = fields[strchr(order, 'm') - order];
+    long day = fields[strchr(order, 'd') - order];
     /* --date-order is then likely wrong, and the file's other dates would be misread. */
     if ((month > 12 && day <= 12) || (long_year && order[0] == 'y')) {
         return error_set(error, ERROR_INVALID, "does not fit --date-order %s", order);

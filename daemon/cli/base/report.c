@@ -57,12 +57,8 @@ static bool fetch_page(struct cli *cli, const char *key, const struct job_query 
     CLEANUP(buffer_free) struct buffer params = cli_params(key);
     json_put_integer(&params, "offset", query->offset);
     json_put_integer(&params, "limit", query->limit < PAGE_SIZE ? query->limit : PAGE_SIZE);
-    if (query->state) {
-        json_put_string(&params, "state", query->state);
-    }
-    if (query->effect) {
-        json_put_string(&params, "effect", query->effect);
-    }
+    json_put_if_given(&params, "state", query->state);
+    json_put_if_given(&params, "effect", query->effect);
     json_end_object(&params);
     return cli_perform(cli, (struct call){"status", params.data, arena}, page);
 }

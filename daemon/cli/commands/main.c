@@ -31,8 +31,7 @@ static enum exit_code print_version(void)
     return EXIT_OK;
 }
 
-static bool check_operands(const struct command *command, const struct args *args,
-                           struct error *error)
+static bool check_usage(const struct command *command, const struct args *args, struct error *error)
 {
     int count = (int)args->operand_count;
     if (count < command->operands_min) {
@@ -43,7 +42,7 @@ static bool check_operands(const struct command *command, const struct args *arg
         return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",
                          args->operands[command->operands_max]);
     }
-    return true;
+    return flag_conflicts_check(args, command->sections, error);
 }
 
 static enum exit_code run_command(const struct command *command, int argc, char **argv)
@@ -58,13 +57,12 @@ static enum exit_code run_command(const struct command *command, int argc, char 
     if (args_has(&args, "version")) {
         return print_version();
     }
-    if (!parsed || !check_operands(command, &args, &error) ||
-        !flag_conflicts_check(&args, command->sections, &error)) {
+    if (!parsed || !check_usage(command, &args, &error)) {
         say("%s", error.message);
         say_more("See `settle %s --help`.", command->name);
         return EXIT_USAGE;
     }
-    CLEANUP(cli_close) struct cli cli = cli_open(&args, command->reconnects);
+    CLEANUP(cli_close) struct cli cli = cli_open(command->name, &args, command->reconnects);
     return command->run(&cli);
 }
 

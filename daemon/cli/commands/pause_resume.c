@@ -28,7 +28,7 @@ static void print_state(struct cli *cli, struct json answer)
     }
 }
 
-static enum exit_code pause_or_resume(struct cli *cli, const char *method)
+static enum exit_code run(struct cli *cli)
 {
     const char *key = args_operand(cli->args);
     CLEANUP(buffer_free) struct buffer params = cli_params(key);
@@ -38,24 +38,14 @@ static enum exit_code pause_or_resume(struct cli *cli, const char *method)
     }
     args_put_fields(cli->args, queue_flags, &params);
     args_put_fields(cli->args, limit_flags, &params);
-    if (!cli_call(cli, method, &params, &answer)) {
+    if (!cli_call(cli, cli->command, &params, &answer)) {
         return cli_fail(cli);
     }
     if (json_get_flag(answer, "settled")) {
-        say("\"%s\" has settled, so there is nothing to %s", key, method);
+        say("\"%s\" has settled, so there is nothing to %s", key, cli->command);
     }
     cli_print(cli, answer, print_state);
     return EXIT_OK;
-}
-
-static enum exit_code run_pause(struct cli *cli)
-{
-    return pause_or_resume(cli, "pause");
-}
-
-static enum exit_code run_resume(struct cli *cli)
-{
-    return pause_or_resume(cli, "resume");
 }
 
 const struct command command_pause = {
@@ -67,7 +57,7 @@ const struct command command_pause = {
                 "  settle pause --queue reports",
     .sections = (const struct flag_section[]){{"Options", queue_flags}, {0}},
     .operands_max = 1,
-    .run = run_pause,
+    .run = run,
 };
 
 const struct command command_resume = {
@@ -81,5 +71,5 @@ const struct command command_resume = {
     .examples = "  settle resume backfill-1 -j 8",
     .sections = (const struct flag_section[]){{"Options", queue_flags}, {NULL, limit_flags}, {0}},
     .operands_max = 1,
-    .run = run_resume,
+    .run = run,
 };

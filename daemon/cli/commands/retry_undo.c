@@ -1,4 +1,6 @@
 /* `settle retry` and `settle undo`, each of which starts a new round of a settled group. */
+#include <string.h>
+
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
 #include "cli/flow/follow.h"
@@ -24,11 +26,12 @@ static bool start_round(struct cli *cli, struct follow *follow, bool undo)
         follow_tell_of_abort(cli, &follow->report);
     }
     follow->report.round = round;
-    return follow_new_round(cli, follow, undo ? "undo" : "retry");
+    return follow_new_round(cli, follow, cli->command);
 }
 
-static enum exit_code run_round(struct cli *cli, bool undo)
+static enum exit_code run(struct cli *cli)
 {
+    bool undo = strcmp(cli->command, "undo") == 0;
     struct follow follow = {cli->args->operands[0],
                             .timeout_ms = args_number(cli->args, "wait-timeout", -1)};
     if (!start_round(cli, &follow, undo)) {
@@ -51,16 +54,6 @@ static enum exit_code run_round(struct cli *cli, bool undo)
     return follow.report.applied + follow.report.unknown > 0 ? EXIT_EFFECT_REMAINS : EXIT_OK;
 }
 
-static enum exit_code run_retry(struct cli *cli)
-{
-    return run_round(cli, false);
-}
-
-static enum exit_code run_undo(struct cli *cli)
-{
-    return run_round(cli, true);
-}
-
 const struct command command_retry = {
     .name = "retry",
     .summary = "run again the jobs of a settled group that are not done",
@@ -74,7 +67,7 @@ const struct command command_retry = {
     .operands_min = 1,
     .operands_max = 1,
     .reconnects = true,
-    .run = run_retry,
+    .run = run,
 };
 
 const struct command command_undo = {
@@ -89,5 +82,5 @@ const struct command command_undo = {
     .operands_min = 1,
     .operands_max = 1,
     .reconnects = true,
-    .run = run_undo,
+    .run = run,
 };

@@ -1,4 +1,6 @@
 /* `settle run`, and `settle check`, which is its dry run. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "cli/base/input.h"
 #include "cli/base/locale_values.h"
@@ -13,8 +15,9 @@ static const struct flag check_flags[] = {
     {0},
 };
 
-static enum exit_code run_or_check(struct cli *cli, bool dry)
+static enum exit_code run(struct cli *cli)
 {
+    bool dry = strcmp(cli->command, "check") == 0 || args_has(cli->args, "dry-run");
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     struct syntax_lines lines = {&cli->arena};
     struct error error;
@@ -23,8 +26,9 @@ static enum exit_code run_or_check(struct cli *cli, bool dry)
     if (flag && !prepare) {
         return refuse("--no-prepare judges no values, so --%s has no effect", flag->name);
     }
-    const char *key = run_input_put_group(cli, dry, &params, dry ? NULL : &lines, &error);
-    if (!key || !syntax_check(cli, key, &lines, &error) ||
+    const char *key = NULL;
+    if (!run_input_put_group(cli, dry, &params, dry ? NULL : &lines, &key, &error) ||
+        !syntax_check(cli, key, &lines, &error) ||
         (prepare && !param_check(cli, &params, &error))) {
         return submit_refuse(cli, key, &error);
     }
@@ -34,16 +38,6 @@ static enum exit_code run_or_check(struct cli *cli, bool dry)
     struct follow follow = {key};
     enum exit_code code = submit_and_follow(cli, &params, &follow);
     return code == EXIT_OK ? submit_conclude(cli, &follow) : code;
-}
-
-static enum exit_code run(struct cli *cli)
-{
-    return run_or_check(cli, args_has(cli->args, "dry-run"));
-}
-
-static enum exit_code check(struct cli *cli)
-{
-    return run_or_check(cli, true);
 }
 
 const struct command command_run = {
@@ -102,5 +96,5 @@ const struct command command_check = {
                                       {NULL, job_retry_flags},
                                       {0}},
     .operands_max = OPERANDS_ANY,
-    .run = check,
+    .run = run,
 };

@@ -44,19 +44,6 @@ static void print_event(struct cli *cli, struct json event)
     print_rendered(&line);
 }
 
-/* False when nobody reads the output any more. */
-static bool print_events(struct cli *cli)
-{
-    for (settle_reply *event; (event = cli_next_event(cli));) {
-        cli_print(cli, json_trusted(settle_reply_result(event)), print_event);
-        settle_reply_free(event);
-        if (fflush(stdout) != 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static enum exit_code run(struct cli *cli)
 {
     const struct args *args = cli->args;
@@ -67,7 +54,14 @@ static enum exit_code run(struct cli *cli)
     cli_catch_interrupts(cli, INTERRUPT_LEAVES);
     while (cli_perform(cli, (struct call){"watch", params.data}, &answer)) {
         say("watching; Ctrl-C ends it");
-        if (!print_events(cli) || cli_is_leaving(cli)) {
+        for (settle_reply *event; (event = cli_next_event(cli));) {
+            cli_print(cli, json_trusted(settle_reply_result(event)), print_event);
+            settle_reply_free(event);
+            if (fflush(stdout) != 0) {
+                return EXIT_OK; /* nobody reads the output any more */
+            }
+        }
+        if (cli_is_leaving(cli)) {
             return EXIT_OK;
         }
         say("the connection was lost; events are missed until it is back");

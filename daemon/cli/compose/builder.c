@@ -38,9 +38,7 @@ bool builder_put_entry(struct builder *builder, const struct args *own, const ch
     json_begin_object(out, NULL);
     json_put_string(out, "name", name);
     json_put_string(out, text.field, text.text);
-    if (text.file) {
-        json_put_string(out, "file", text.file);
-    }
+    json_put_if_given(out, "file", text.file);
     if (text.line > 1) {
         json_put_integer(out, "line", (int64_t)text.line);
     }

@@ -124,27 +124,26 @@ static void put_jobs(const struct args *args, struct json jobs, struct buffer *o
     json_end_array(out);
 }
 
-const char *json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
-                           struct error *error)
+bool json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
+                    const char **key, struct error *error)
 {
     CLEANUP(buffer_free) struct buffer text = {0};
     struct json document = {0};
     if (!read_document(cli->args, path, &text, &document, error)) {
-        return NULL;
+        return false;
     }
     struct json own_key = json_member(document, "key");
     if (json_has(document, "key") && json_type_of(own_key) != JSON_STRING) {
-        error_set(error, ERROR_INVALID, "%s: group.key must be a string", input_name(path));
-        return NULL;
+        return error_set(error, ERROR_INVALID, "%s: group.key must be a string", input_name(path));
     }
-    const char *key = group_key(cli, json_string(own_key, &cli->arena), dry_run, error);
-    if (!key) {
-        return NULL;
+    *key = group_key(cli, json_string(own_key, &cli->arena), dry_run, error);
+    if (!*key) {
+        return false;
     }
     CLEANUP(buffer_free) struct buffer fields = {0};
     struct json jobs = json_member(document, "jobs");
     json_begin_object(&fields, NULL);
-    group_put_fields(cli->args, key, (struct group_order){0}, &fields);
+    group_put_fields(cli->args, *key, (struct group_order){0}, &fields);
     if (json_type_of(jobs) == JSON_ARRAY) {
         put_jobs(cli->args, jobs, &fields);
     }
@@ -155,5 +154,5 @@ const char *json_group_put(struct cli *cli, const char *path, bool dry_run, stru
     json_copy_members(params, overlay, (struct json){0});
     json_copy_members(params, document, overlay);
     json_end_object(params);
-    return key;
+    return true;
 }

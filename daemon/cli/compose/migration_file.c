@@ -1,7 +1,6 @@
 /* The files of goose, dbmate and sql-migrate, which hold a migration and its way back. */
 #include <string.h>
 
-#include "base/memory.h"
 #include "cli/base/output.h"
 #include "cli/compose/sql_source.h"
 #include "model/statement.h"
@@ -14,12 +13,6 @@ struct halves {
     bool controls_transaction;
     size_t no_transaction;
 };
-
-static bool mentions(const struct piece *marker, const char *word)
-{
-    CLEANUP(memory_release) char *text = memory_bytes(marker->text, marker->length);
-    return strcasestr(text, word) != NULL;
-}
 
 static void note_first(size_t *line, const struct piece *piece)
 {
@@ -35,11 +28,11 @@ static struct halves find_halves(struct source *source)
         if (piece.kind == PIECE_UP || piece.kind == PIECE_DOWN) {
             down = piece.kind == PIECE_DOWN;
             note_first(down ? &halves.first_down : &halves.first_up, &piece);
-            if (!down &&
-                (mentions(&piece, "transaction:false") || mentions(&piece, "notransaction"))) {
+            if (!down && (source_mentions(&piece, "transaction:false") ||
+                          source_mentions(&piece, "notransaction"))) {
                 note_first(&halves.no_transaction, &piece);
             }
-        } else if (piece.kind == PIECE_DIRECTIVE && mentions(&piece, "transaction")) {
+        } else if (piece.kind == PIECE_DIRECTIVE && source_mentions(&piece, "transaction")) {
             note_first(&halves.no_transaction, &piece);
         } else if (down) {
             halves.down_has_work = true;

@@ -120,21 +120,17 @@ static void take_row(struct arena *arena, struct signature *signature, struct js
     }
 }
 
-static void add_unknown_readings(struct arena *arena, struct signature *signature)
-{
-    for (size_t i = 0; i < signature->count; i++) {
-        if (signature->parameters[i].reading_count == 0) {
-            add_reading(arena, &signature->parameters[i],
-                        (struct reading){"unknown", VALUE_UNKNOWN, signature->money_mark});
-        }
-    }
-}
-
-static void note_casts(struct arena *arena, struct signature *signature, struct json statement)
+/* Gives each parameter a reading, and each reading of text the cast that follows it. */
+static void complete_readings(struct arena *arena, struct signature *signature,
+                              struct json statement)
 {
     const char *sql = json_get_text(arena, statement, "sql");
     for (size_t i = 0; i < signature->count; i++) {
-        const struct parameter *parameter = &signature->parameters[i];
+        struct parameter *parameter = &signature->parameters[i];
+        if (parameter->reading_count == 0) {
+            add_reading(arena, parameter,
+                        (struct reading){"unknown", VALUE_UNKNOWN, signature->money_mark});
+        }
         for (size_t each = 0; each < parameter->reading_count; each++) {
             struct reading *reading = &parameter->readings[each];
             /* An enum or a domain is text too, but the cast to it is what gave it its type. */
@@ -175,30 +171,25 @@ static void add_undo_readings(struct arena *arena, struct entry_types *asked)
     }
 }
 
-static void put_question(const struct types *types, bool prepare, struct buffer *out)
-{
-    char id[ID_TEXT_SIZE];
-    json_begin_object(out, NULL);
-    json_begin_object(out, "group");
-    json_put_string(out, "key", id_format(id_new(), id));
-    json_begin_array(out, "jobs");
-    for (size_t i = 0; i < types->count; i++) {
-        json_put_value(out, NULL, types->entries[i]->entry);
-    }
-    json_end_array(out);
-    json_end_object(out);
-    json_put_boolean(out, "prepare", prepare);
-    json_put_boolean(out, "money", true);
-    json_end_object(out);
-}
-
 bool types_learn(struct types *types, bool prepare, struct error *error)
 {
     struct cli *cli = types->cli;
     struct arena *arena = &cli->arena;
-    CLEANUP(buffer_free) struct buffer params = {0};
+    CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     struct json answer;
-    put_question(types, prepare, &params);
+    char id[ID_TEXT_SIZE];
+
+    json_begin_object(&params, "group");
+    json_put_string(&params, "key", id_format(id_new(), id));
+    json_begin_array(&params, "jobs");
+    for (size_t i = 0; i < types->count; i++) {
+        json_put_value(&params, NULL, types->entries[i]->entry);
+    }
+    json_end_array(&params);
+    json_end_object(&params);
+    json_put_boolean(&params, "prepare", prepare);
+    json_put_boolean(&params, "money", true);
+    json_end_object(&params);
     if (!cli_perform(cli, (struct call){"check", params.data, .unbounded = true}, &answer)) {
         *error = cli->error;
         return false;
@@ -215,10 +206,8 @@ bool types_learn(struct types *types, bool prepare, struct error *error)
         struct entry_types *asked = types->entries[i];
         types->money_has_point &= asked->job.money_mark == '.';
         if (prepare) {
-            add_unknown_readings(arena, &asked->job);
-            add_unknown_readings(arena, &asked->undo);
-            note_casts(arena, &asked->job, asked->entry);
-            note_casts(arena, &asked->undo, json_member(asked->entry, "undo"));
+            complete_readings(arena, &asked->job, asked->entry);
+            complete_readings(arena, &asked->undo, json_member(asked->entry, "undo"));
             add_undo_readings(arena, asked);
         }
     }

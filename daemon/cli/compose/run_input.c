@@ -249,36 +249,32 @@ static bool put_sources(struct builder *builder, struct error *error)
                      builder->problem_count, builder->problem_count == 1 ? "line is" : "lines are");
 }
 
-const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
-                                struct syntax_lines *lines, struct error *error)
+bool run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
+                         struct syntax_lines *lines, const char **key, struct error *error)
 {
     const struct args *args = cli->args;
     size_t first = next_source(args, 0);
     if (first == args->given_count) {
-        error_set(error, ERROR_INVALID,
-                  "no work was given: name a JSON group or .sql files, or use -c or --lines");
-        return NULL;
+        return error_set(
+            error, ERROR_INVALID,
+            "no work was given: name a JSON group or .sql files, or use -c or --lines");
     }
     if (!group_check_flags(args, error)) {
-        return NULL;
+        return false;
     }
     if (json_group_is_named(&args->given[first]) &&
         next_source(args, first + 1) == args->given_count) {
         if (args_has(args, "variable")) {
-            error_set(error, ERROR_INVALID, "-v fills SQL files and -c, not a JSON group");
-            return NULL;
+            return error_set(error, ERROR_INVALID, "-v fills SQL files and -c, not a JSON group");
         }
-        return builder_refuse_statement_flags(args, "a JSON group", error)
-                   ? json_group_put(cli, args->operands[0], dry_run, params, error)
-                   : NULL;
+        return builder_refuse_statement_flags(args, "a JSON group", error) &&
+               json_group_put(cli, args->operands[0], dry_run, params, key, error);
     }
     CLEANUP(builder_free) struct builder builder = {cli, lines, .lost_settings.arena = &cli->arena};
     json_begin_array(&builder.jobs, NULL);
-    bool built = variables_read(args, &cli->arena, &builder.variables, error) &&
-                 put_sources(&builder, error);
-    const char *key = built ? group_key(cli, NULL, dry_run, error) : NULL;
-    if (!key) {
-        return NULL;
+    if (!variables_read(args, &cli->arena, &builder.variables, error) ||
+        !put_sources(&builder, error) || !(*key = group_key(cli, NULL, dry_run, error))) {
+        return false;
     }
     json_end_array(&builder.jobs);
     const char *mode = args_text(args, "mode");
@@ -286,8 +282,8 @@ const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *pa
     json_begin_object(params, "group");
     bool in_order = builder.has_split_script ||
                     (!races && builder.count > 1 && group_may_have_several_targets(args));
-    group_put_fields(args, key, (struct group_order){!races, in_order}, params);
+    group_put_fields(args, *key, (struct group_order){!races, in_order}, params);
     json_put_raw(params, "jobs", builder.jobs.data);
     json_end_object(params);
-    return key;
+    return true;
 }

@@ -7,12 +7,12 @@
 
 extern const struct flag run_input_flags[];
 
-/* Adds the member `group` to the object begun in `params`, and returns the key, or NULL. Unless
- * `lines` is NULL, it gets those of --lines, for syntax_check. */
-const char *run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
-                                struct syntax_lines *lines, struct error *error);
+/* Adds the member `group` to the object begun in `params`, and sets `key`. Unless `lines` is NULL,
+ * it gets those of --lines, for syntax_check. */
+bool run_input_put_group(struct cli *cli, bool dry_run, struct buffer *params,
+                         struct syntax_lines *lines, const char **key, struct error *error);
 
 /* Whether the argument names a JSON group, and run_input_put_group for such a file. */
 bool json_group_is_named(const struct given *given);
-const char *json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
-                           struct error *error);
+bool json_group_put(struct cli *cli, const char *path, bool dry_run, struct buffer *params,
+                    const char **key, struct error *error);

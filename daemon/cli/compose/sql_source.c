@@ -177,24 +177,22 @@ bool source_is_harmless(const struct assignment *assignment)
            assignment_is_of(assignment, "idle_in_transaction_session_timeout");
 }
 
-/* The body of a DO is a string, which may hold strings that it executes. */
-static bool block_sets(const struct piece *piece)
+bool source_mentions(const struct piece *piece, const char *words)
 {
-    static const char *const signs[] = {"set_config", "set search_path", "set schema '", "set role",
-                                        "set session"};
     CLEANUP(memory_release) char *text = memory_bytes(piece->text, piece->length);
-    for (size_t i = 0; i < COUNT_OF(signs); i++) {
-        if (strcasestr(text, signs[i])) {
-            return true;
-        }
-    }
-    return false;
+    return strcasestr(text, words) != NULL;
 }
 
 bool source_hides_setting(const struct piece *piece)
 {
     struct lexer tokens = piece->tokens;
-    return lexer_take(&tokens, "DO") ? block_sets(piece) : lexer_finds(tokens, "set_config (");
+    if (!lexer_take(&tokens, "DO")) {
+        return lexer_finds(tokens, "set_config (");
+    }
+    /* The body of a DO is a string, which may hold strings that it executes. */
+    return source_mentions(piece, "set_config") || source_mentions(piece, "set search_path") ||
+           source_mentions(piece, "set schema '") || source_mentions(piece, "set role") ||
+           source_mentions(piece, "set session");
 }
 
 bool source_count_params(const struct args *args, const char *sql, size_t *count,

@@ -44,6 +44,8 @@ void source_check(struct source *source, struct source_shape shape);
 
 /* Whether it sets what Settle controls itself and what changes no data, as every dump does. */
 bool source_is_harmless(const struct assignment *assignment);
+/* Whether the words stand anywhere in its text, in any case, also in a string or a comment. */
+bool source_mentions(const struct piece *piece, const char *words);
 /* Whether a statement that is no assignment shows signs of changing a setting. */
 bool source_hides_setting(const struct piece *piece);
 

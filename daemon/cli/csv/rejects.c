@@ -27,17 +27,11 @@ struct reject {
 
 struct collection {
     const struct csv_table *csv;
-    struct arena arena;
+    struct arena *arena;
     struct reject *rejects;
     size_t count, capacity;
     size_t next_row; /* for csv_original */
 };
-
-static void collection_free(struct collection *collection)
-{
-    arena_free(&collection->arena);
-    free(collection->rejects);
-}
 
 bool rejects_check_path(const char *path, const char *input, struct error *error)
 {
@@ -93,15 +87,15 @@ static void collect(void *context, struct json job)
     size_t row_count = collection->csv->row_count;
     int64_t index = json_get_integer(job, "index");
     struct reject reject = {row_count > 0 ? (size_t)index % row_count : (size_t)index, index,
-                            arena_string(&collection->arena, reason_for(&scratch, job))};
+                            arena_string(collection->arena, reason_for(&scratch, job))};
     struct json_cursor params = json_get_items(job, "params");
     struct json bound;
     for (size_t i = 0;
          row_count == 0 && i < COUNT_OF(reject.bounds) && json_next_item(&params, &bound); i++) {
-        reject.bounds[i] = json_text(&collection->arena, bound);
+        reject.bounds[i] = json_text(collection->arena, bound);
     }
-    collection->rejects = memory_grow(collection->rejects, &collection->capacity,
-                                      collection->count + 1, sizeof *collection->rejects);
+    collection->rejects = arena_grow(collection->arena, collection->rejects, collection->count,
+                                     &collection->capacity, sizeof *collection->rejects);
     collection->rejects[collection->count++] = reject;
 }
 
@@ -151,15 +145,6 @@ static struct csv_cell own_cell(const char *text)
     return (struct csv_cell){text, .quoted = strchr(text, ' ') != NULL};
 }
 
-static void add_header(struct buffer *out, char delimiter, const char *const *names, size_t count)
-{
-    for (size_t i = 0; i < count; i++) {
-        add_cell(out, own_cell(names[i]), delimiter, delimiter);
-    }
-    add_cell(out, own_cell(CSV_LINE_COLUMN), delimiter, delimiter);
-    add_cell(out, own_cell(CSV_REASON_COLUMN), delimiter, '\n');
-}
-
 /* Adds the row's cells and its line, but not its reason. */
 static bool add_row(struct collection *collection, const struct reject *reject, struct buffer *out,
                     struct error *error)
@@ -190,8 +175,13 @@ static bool render(struct collection *collection, struct buffer *out, int64_t *r
     const struct csv_table *csv = collection->csv;
     bool range = csv->row_count == 0;
     char delimiter = (char)(range ? ',' : csv->dialect.delimiter);
-    add_header(out, delimiter, range ? range_header : csv->header,
-               range ? COUNT_OF(range_header) : csv->width);
+    const char *const *names = range ? range_header : csv->header;
+    size_t width = range ? COUNT_OF(range_header) : csv->width;
+    for (size_t i = 0; i < width; i++) {
+        add_cell(out, own_cell(names[i]), delimiter, delimiter);
+    }
+    add_cell(out, own_cell(CSV_LINE_COLUMN), delimiter, delimiter);
+    add_cell(out, own_cell(CSV_REASON_COLUMN), delimiter, '\n');
     for (size_t i = 0; i < collection->count; ++*rows) {
         CLEANUP(buffer_free) struct buffer reasons = {0};
         const struct reject *first = &collection->rejects[i];
@@ -227,7 +217,7 @@ bool rejects_write(struct cli *cli, const struct report *report, const struct cs
         {.state = "cancelled", .limit = report->cancelled > 0 ? INT64_MAX : 0},
         {.effect = "undone", .limit = report->undone > 0 ? INT64_MAX : 0},
     };
-    CLEANUP(collection_free) struct collection collection = {csv};
+    struct collection collection = {csv, &cli->arena};
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         if (!report_visit_jobs(cli, report->key, queries[i], collect, &collection)) {
             *error = cli->error;

@@ -83,32 +83,29 @@ static bool predict_resume(struct cli *cli, const char *key, struct resume_plan 
 {
     CLEANUP(buffer_free) struct buffer description = {0};
     struct arena *arena = &cli->arena;
-    struct report fetched;
-    const struct report *report = &fetched;
-    if (!report_fetch(cli, key, &fetched)) {
+    struct report report;
+    if (!report_fetch(cli, key, &report)) {
         return false;
     }
-    if (json_has(report->json, "erased")) {
-        plan->description = report_went_well(report)
+    if (json_has(report.json, "erased")) {
+        plan->description = report_went_well(&report)
                                 ? NULL
                                 : " It cannot be resumed, as its jobs are no longer kept.";
-        return true;
-    }
-    if (resume_is_possible(report)) {
-        if (!predict_retry(cli, report, plan, &description)) {
+    } else if (resume_is_possible(&report)) {
+        if (!predict_retry(cli, &report, plan, &description)) {
             return false;
         }
-    } else if (!report->settled) {
-        plan->resumes = json_get_flag(report->json, "paused");
-        plan->jobs = report->waiting;
+    } else if (!report.settled) {
+        plan->resumes = json_get_flag(report.json, "paused");
+        plan->jobs = report.waiting;
         buffer_add_format(&description, " It %s, with %s waiting.",
                           plan->resumes ? "is paused, and --resume would set it going"
                                         : "has not settled, and --resume would attach to it",
-                          counted(arena, report->waiting, "job"));
+                          counted(arena, report.waiting, "job"));
     }
     if (description.length > 0) {
-        buffer_add_string(&description, " The group would take this command's guards and limits.");
-        plan->description = arena_string(arena, description.data);
+        plan->description = arena_format(
+            arena, "%s The group would take this command's guards and limits.", description.data);
     }
     return true;
 }

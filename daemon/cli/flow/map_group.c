@@ -113,9 +113,7 @@ static void begin_group(const struct map *map, const char *name, struct buffer *
     }
     json_begin_array(out, "jobs");
     json_begin_object(out, NULL);
-    if (name) {
-        json_put_string(out, "name", name);
-    }
+    json_put_if_given(out, "name", name);
     if (map->sql.data) {
         json_put_string(out, "sql", input_trim(arena_string(&map->cli->arena, map->sql.data)));
     }
@@ -159,9 +157,7 @@ static bool put_range(const struct map *map, struct buffer *out, struct error *e
     json_put_integer(out, "to", to);
     json_put_integer(out, "step", args_number(args, "step", 1));
     json_end_object(out);
-    if (args_has(args, "job-key")) {
-        json_put_string(out, "key", args_text(args, "job-key"));
-    }
+    json_put_if_given(out, "key", args_text(args, "job-key"));
     return true;
 }
 
@@ -228,9 +224,7 @@ static bool put_rows(struct map *map, struct json sample, struct buffer *out, st
                          "holds; split the file or the targets",
                          map->csv.row_count, found->target_count);
     }
-    if (map->job_key) {
-        json_put_string(out, "key", map->job_key);
-    }
+    json_put_if_given(out, "key", map->job_key);
     return check_width(&map->csv, found->job.type_count, error) &&
            row_params_put(&map->csv, map->cli->args, found->job.parameters, map->job_key, out,
                           error);

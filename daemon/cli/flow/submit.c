@@ -160,8 +160,9 @@ enum exit_code submit_and_follow(struct cli *cli, struct buffer *params, struct 
     return code;
 }
 
-static enum exit_code print_outcome(struct cli *cli, const struct follow *follow)
+enum exit_code submit_conclude(struct cli *cli, const struct follow *follow)
 {
+    enum exit_code code = EXIT_OK;
     if (!follow_detaches(cli) || follow->report.settled) {
         if (follow->aborted && follow->report.settled && resume_is_possible(&follow->report)) {
             say("to go on where it stopped: %s", cli_command_text(cli, "retry", follow->key));
@@ -170,20 +171,13 @@ static enum exit_code print_outcome(struct cli *cli, const struct follow *follow
             }
         }
         follow_print(cli, follow);
-        return follow_exit_code(cli, follow);
-    }
-    if (args_has(cli->args, "json")) {
+        code = follow_exit_code(cli, follow);
+    } else if (args_has(cli->args, "json")) {
         follow_print(cli, follow);
     } else {
         print_line(COLOUR_NONE, "Group \"%s\" is accepted, with %s. For its outcome: %s",
                    follow->key, counted(&cli->arena, follow->report.total, "job"),
                    cli_command_text(cli, "wait", follow->key));
     }
-    return EXIT_OK;
-}
-
-enum exit_code submit_conclude(struct cli *cli, const struct follow *follow)
-{
-    enum exit_code code = print_outcome(cli, follow);
     return submit_misses_targets(cli, follow->accepted) ? EXIT_KEY_CONFLICT : code;
 }

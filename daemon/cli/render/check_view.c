@@ -12,19 +12,14 @@ enum {
     TARGETS_NAMED_MAX = 4
 };
 
-static bool same_member(struct json left, struct json right, const char *name)
-{
-    left = json_member(left, name);
-    right = json_member(right, name);
-    return left.length == right.length &&
-           (left.length == 0 || memcmp(left.text, right.text, left.length) == 0);
-}
-
 static bool differs_in_target_only(struct json left, struct json right)
 {
     static const char *const names[] = {"entry", "undo", "parameter_types", "plan", "error"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
-        if (!same_member(left, right, names[i])) {
+        struct json one = json_member(left, names[i]);
+        struct json other = json_member(right, names[i]);
+        if (one.length != other.length ||
+            (one.text && memcmp(one.text, other.text, one.length) != 0)) {
             return false;
         }
     }
@@ -108,10 +103,12 @@ struct findings check_view_count(struct json answer)
     return findings;
 }
 
-static void print_conclusion(struct arena *arena, struct json answer, const char *resume_text)
+void check_view_print(struct arena *arena, struct json answer, bool prepared,
+                      const char *resume_text)
 {
     struct findings findings = check_view_count(answer);
     const char *key = json_get_text(arena, answer, "key");
+    print_entries(answer, prepared);
     print_blank_line();
     if (findings.faulty > 0) {
         print_line(COLOUR_RED, "%s could not be prepared or planned.%s",
@@ -138,11 +135,4 @@ static void print_conclusion(struct arena *arena, struct json answer, const char
     }
     print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
                counted(arena, json_get_integer(answer, "total"), "job"));
-}
-
-void check_view_print(struct arena *arena, struct json answer, bool prepared,
-                      const char *resume_text)
-{
-    print_entries(answer, prepared);
-    print_conclusion(arena, answer, resume_text);
 }

@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/memory.h"
 #include "cli/base/format.h"
 #include "cli/base/json_get.h"
 
@@ -61,12 +60,9 @@ static int by_job(const void *job, const void *lane)
 /* MARK_KIND_COUNT for an event that leaves no mark. */
 static enum mark_kind mark_for(struct json event, const struct lane *lane)
 {
-    static const struct {
-        const char *event;
-        enum mark_kind kind;
-    } kinds[] = {
-        {"retrying", MARK_RETRY}, {"cancelled", MARK_STOPPED},       {"rejected", MARK_FAILURE},
-        {"undone", MARK_UNDONE},  {"cancel_requested", MARK_CANCEL},
+    static const char *const events[MARK_KIND_COUNT] = {
+        [MARK_RETRY] = "retrying", [MARK_STOPPED] = "cancelled",       [MARK_FAILURE] = "rejected",
+        [MARK_UNDONE] = "undone",  [MARK_CANCEL] = "cancel_requested",
     };
     if (json_has_text(event, "event", "fulfilled")) {
         if (json_get_flag(event, "undo")) {
@@ -74,9 +70,9 @@ static enum mark_kind mark_for(struct json event, const struct lane *lane)
         }
         return strcmp(lane->effect, "none") == 0 ? MARK_FULFILLED : MARK_COMMIT;
     }
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        if (json_has_text(event, "event", kinds[i].event)) {
-            return kinds[i].kind;
+    for (enum mark_kind kind = 0; kind < MARK_KIND_COUNT; kind++) {
+        if (events[kind] && json_has_text(event, "event", events[kind])) {
+            return kind;
         }
     }
     return MARK_KIND_COUNT;
