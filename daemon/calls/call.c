@@ -29,7 +29,7 @@ static void answer_with(struct call *call, const struct error *error, struct buf
     }
 }
 
-static void call_free(struct call *call)
+void call_drop(struct call *call)
 {
     struct calls *calls = call->calls;
     struct home *home = call->home;
@@ -50,18 +50,13 @@ void call_succeed(struct call *call, struct buffer *result)
 {
     answer_with(call, NULL, result);
     buffer_free(result);
-    call_free(call);
+    call_drop(call);
 }
 
 void call_fail(struct call *call, const struct error *error)
 {
     answer_with(call, error, NULL);
-    call_free(call);
-}
-
-void call_drop(struct call *call)
-{
-    call_free(call);
+    call_drop(call);
 }
 
 void call_refuse(struct call *call, enum error_code code, const char *format, ...)

@@ -12,13 +12,8 @@ static void put_database(struct buffer *out, const struct home *home, bool conne
     json_begin_object(out, "database");
     json_put_boolean(out, "connected", connected);
     json_put_string(out, "message", connected ? disk : error);
-    if (connected) {
-        json_put_string(out, "server_version", home->server_version);
-        json_put_integer(out, "schema_version", home->schema_version);
-    } else {
-        json_put_null(out, "server_version");
-        json_put_null(out, "schema_version");
-    }
+    json_put_string(out, "server_version", connected ? home->server_version : NULL);
+    json_put_integer_if(out, "schema_version", connected, home->schema_version);
     json_end_object(out);
 }
 
@@ -60,11 +55,7 @@ void info_begin(struct call *call)
     struct buffer out = {0};
     json_begin_object(&out, NULL);
     json_put_string(&out, "version", SETTLE_VERSION);
-    if (node) {
-        json_put_integer(&out, "node", node->id);
-    } else {
-        json_put_null(&out, "node");
-    }
+    json_put_integer_if(&out, "node", node != NULL, node ? node->id : 0);
     json_put_time(&out, "started_at", home->started_at_us);
     json_put_time(&out, "now", timestamp_now_us());
     json_put_boolean(&out, "healthy", home_is_healthy(home));

@@ -95,6 +95,15 @@ void json_put_integer(struct buffer *out, const char *name, int64_t number)
     buffer_add_integer(out, number);
 }
 
+void json_put_integer_if(struct buffer *out, const char *name, bool given, int64_t number)
+{
+    if (given) {
+        json_put_integer(out, name, number);
+    } else {
+        json_put_null(out, name);
+    }
+}
+
 void json_put_boolean(struct buffer *out, const char *name, bool value)
 {
     json_put_raw(out, name, value ? "true" : "false");

@@ -18,6 +18,8 @@ void json_end_array(struct buffer *out);
 void json_put_string(struct buffer *out, const char *name, const char *text);
 void json_put_bytes(struct buffer *out, const char *name, const char *text, size_t length);
 void json_put_integer(struct buffer *out, const char *name, int64_t number);
+/* Null unless `given`. */
+void json_put_integer_if(struct buffer *out, const char *name, bool given, int64_t number);
 void json_put_double(struct buffer *out, const char *name, double number);
 void json_put_boolean(struct buffer *out, const char *name, bool value);
 void json_put_null(struct buffer *out, const char *name);

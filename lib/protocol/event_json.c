@@ -3,15 +3,6 @@
 #include "protocol/report_json.h"
 #include "json/write.h"
 
-static void put_number_if(struct buffer *out, const char *name, bool applies, uint32_t number)
-{
-    if (applies) {
-        json_put_integer(out, name, number);
-    } else {
-        json_put_null(out, name);
-    }
-}
-
 void event_put(struct buffer *out, const struct group_event *event, uint32_t job)
 {
     bool has_verdict = event->type == EVENT_VERDICT || event->type == EVENT_SETTLED;
@@ -23,10 +14,10 @@ void event_put(struct buffer *out, const struct group_event *event, uint32_t job
     json_put_string(out, "key", event->key);
     report_put_correlation_id(out, event->correlation_id, job);
     json_put_integer(out, "round", event->round);
-    put_number_if(out, "job", job != NO_JOB, job);
+    json_put_integer_if(out, "job", job != NO_JOB, job);
     json_put_boolean(out, "undo", event->undo);
     json_put_string(out, "target", event->target);
-    put_number_if(out, "attempt", event->attempt > 0, event->attempt);
+    json_put_integer_if(out, "attempt", event->attempt > 0, event->attempt);
     json_put_string(out, "verdict", has_verdict ? verdict_name(event->verdict) : NULL);
     if (has_verdict) {
         json_put_integer(out, "rejected", event->rejected);

@@ -14,11 +14,7 @@ void live_put_steps(struct buffer *out, const struct live_steps *steps)
     json_put_integer(out, "attempt", steps->attempt);
     json_put_string(out, "phase", steps->phase);
     json_put_time(out, "started_at", steps->started_at_us);
-    if (steps->pid != 0) {
-        json_put_integer(out, "pid", steps->pid);
-    } else {
-        json_put_null(out, "pid");
-    }
+    json_put_integer_if(out, "pid", steps->pid != 0, steps->pid);
 }
 
 void live_put_waits(struct buffer *out, const struct live *live)

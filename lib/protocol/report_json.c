@@ -3,11 +3,6 @@
 #include "base/memory.h"
 #include "json/write.h"
 
-static const char *unless_empty(const char *text)
-{
-    return text[0] == '\0' ? NULL : text;
-}
-
 static void put_array(struct buffer *out, const char *name, const char *json)
 {
     json_put_raw(out, name, json == NULL ? "[]" : json);
@@ -68,11 +63,7 @@ static void put_result(struct buffer *out, const struct job_status *status,
     }
     json_begin_object(out, "result");
     json_put_string(out, "command", run->command);
-    if (run->row_count < 0) {
-        json_put_null(out, "row_count");
-    } else {
-        json_put_integer(out, "row_count", run->row_count);
-    }
+    json_put_integer_if(out, "row_count", run->row_count >= 0, run->row_count);
     put_array(out, "columns", run->columns);
     put_array(out, "rows", run->rows);
     json_put_boolean(out, "truncated", run->truncated);
@@ -114,7 +105,7 @@ void report_put_job(struct buffer *out, const struct spec *spec, uint32_t index,
 void report_put_failure(struct buffer *out, const struct detail *detail)
 {
     json_put_string(out, "code", failure_code_name(detail->failure));
-    json_put_string(out, "sqlstate", unless_empty(detail->sqlstate));
+    json_put_string(out, "sqlstate", detail->sqlstate[0] != '\0' ? detail->sqlstate : NULL);
     json_put_string(out, "message", detail->message);
     json_put_string(out, "detail", detail->error_detail);
     json_put_string(out, "hint", detail->hint);

@@ -138,6 +138,7 @@ static bool read_members(struct json params, struct member_reading *reading)
         }
         given |= bit_of(member);
         reading->field.name = member->name;
+        reading->row = member;
         if (!json_check_content(reading->field.value, member->name, reading->error) ||
             !member->read(reading)) {
             return false;

@@ -24,9 +24,15 @@ static bool name(const struct member_reading *member, size_t most, const char **
     return field_name(&member->field, most, &member->request->arena, out, member->error);
 }
 
-static bool name_or_empty(const struct member_reading *member, size_t most, const char **out)
+static void *destination(const struct member_reading *member)
 {
-    return json_is_string(member->field.value, "") || name(member, most, out);
+    return (char *)member->request + member->row->offset;
+}
+
+static bool read_text(const struct member_reading *member)
+{
+    return (member->row->least == 0 && json_is_string(member->field.value, "")) ||
+           name(member, member->row->most, destination(member));
 }
 
 static bool number(const struct member_reading *member, uint32_t least, uint32_t most,
@@ -38,19 +44,26 @@ static bool number(const struct member_reading *member, uint32_t least, uint32_t
     return read;
 }
 
-static bool flag(const struct member_reading *member, bool *out)
+static bool read_number(const struct member_reading *member)
 {
-    return field_boolean(&member->field, out, member->error);
+    return number(member, member->row->least, member->row->most, destination(member));
 }
 
-static bool tristate(const struct member_reading *member, enum tristate *out)
+static bool read_flag(const struct member_reading *member)
 {
+    return field_boolean(&member->field, destination(member), member->error);
+}
+
+static bool read_tristate(const struct member_reading *member)
+{
+    enum tristate *out = destination(member);
     *out = json_is_true(member->field.value) ? TRISTATE_YES : TRISTATE_NO;
     return field_expect(&member->field, JSON_BOOLEAN, member->error);
 }
 
-static bool instant(const struct member_reading *member, int64_t *out)
+static bool read_instant(const struct member_reading *member)
 {
+    int64_t *out = destination(member);
     if (json_type_of(member->field.value) != JSON_STRING) {
         return expect(member, "a time such as \"2026-03-01T09:00:00Z\", or a duration");
     }
@@ -101,38 +114,6 @@ static bool read_group(const struct member_reading *member)
     return spec != NULL;
 }
 
-static bool read_key(const struct member_reading *member)
-{
-    return name(member, SPEC_KEY_MAX, &member->request->key);
-}
-
-static bool read_target(const struct member_reading *member)
-{
-    return name(member, SPEC_NAME_MAX, &member->request->target);
-}
-
-static bool read_force(const struct member_reading *member)
-{
-    return flag(member, &member->request->force);
-}
-
-static bool read_signal(const struct member_reading *member)
-{
-    return name(member, SPEC_NAME_MAX, &member->request->signal);
-}
-
-static bool read_reason(const struct member_reading *member)
-{
-    return name_or_empty(member, REQUEST_REASON_MAX, &member->request->reason);
-}
-
-static bool read_queue(const struct member_reading *member)
-{
-    struct request *request = member->request;
-    return name(member, SPEC_QUEUE_MAX,
-                request->method == METHOD_LIST ? &request->filter.queue : &request->queue);
-}
-
 static bool read_until(const struct member_reading *member)
 {
     if (json_is_string(member->field.value, "verdict")) {
@@ -156,36 +137,6 @@ static bool read_timeout(const struct member_reading *member)
     return field_duration(&member->field, &member->request->timeout_ms, member->error);
 }
 
-static bool read_abort_on_disconnect(const struct member_reading *member)
-{
-    return flag(member, &member->request->abort_on_disconnect);
-}
-
-static bool read_money(const struct member_reading *member)
-{
-    return flag(member, &member->request->money);
-}
-
-static bool read_prepare(const struct member_reading *member)
-{
-    return flag(member, &member->request->prepare);
-}
-
-static bool read_activity(const struct member_reading *member)
-{
-    return flag(member, &member->request->activity);
-}
-
-static bool read_offset(const struct member_reading *member)
-{
-    return number(member, 0, INT32_MAX, &member->request->page.offset);
-}
-
-static bool read_page_limit(const struct member_reading *member)
-{
-    return number(member, 0, PAGE_LIMIT_MAX, &member->request->page.limit);
-}
-
 static bool read_state(const struct member_reading *member)
 {
     member->request->page.by_state = true;
@@ -206,11 +157,6 @@ static bool read_resolution(const struct member_reading *member)
     member->request->effect = applied ? EFFECT_APPLIED : EFFECT_NONE;
     return applied || json_is_string(member->field.value, "none") ||
            expect(member, "applied or none");
-}
-
-static bool read_round(const struct member_reading *member)
-{
-    return number(member, 1, INT32_MAX, &member->request->round);
 }
 
 static bool read_index(const struct member_reading *item, void *out)
@@ -294,61 +240,6 @@ static bool read_verdict(const struct member_reading *member)
            expect(member, "pending, fulfilled or rejected");
 }
 
-static bool read_settled(const struct member_reading *member)
-{
-    return tristate(member, &member->request->filter.settled);
-}
-
-static bool read_paused(const struct member_reading *member)
-{
-    return tristate(member, &member->request->filter.paused);
-}
-
-static bool read_unknown(const struct member_reading *member)
-{
-    return tristate(member, &member->request->filter.unknown);
-}
-
-static bool read_failed(const struct member_reading *member)
-{
-    return tristate(member, &member->request->filter.failed);
-}
-
-static bool read_key_prefix(const struct member_reading *member)
-{
-    return name_or_empty(member, SPEC_KEY_MAX, &member->request->filter.key_prefix);
-}
-
-static bool read_correlation_id(const struct member_reading *member)
-{
-    return name(member, REQUEST_CORRELATION_ID_MAX, &member->request->filter.correlation_id);
-}
-
-static bool read_user(const struct member_reading *member)
-{
-    return name(member, SPEC_NAME_MAX, &member->request->filter.user);
-}
-
-static bool read_cursor(const struct member_reading *member)
-{
-    return name(member, SPEC_NAME_MAX, &member->request->filter.cursor);
-}
-
-static bool read_since(const struct member_reading *member)
-{
-    return instant(member, &member->request->filter.since_us);
-}
-
-static bool read_list_until(const struct member_reading *member)
-{
-    return instant(member, &member->request->filter.until_us);
-}
-
-static bool read_list_limit(const struct member_reading *member)
-{
-    return number(member, 1, LIST_LIMIT_MAX, &member->request->filter.limit);
-}
-
 enum {
     WITH_GROUP = METHOD_BIT(SUBMIT) | METHOD_BIT(AMEND) | METHOD_BIT(CHECK),
     NEW_ROUND = METHOD_BIT(RETRY) | METHOD_BIT(UNDO),
@@ -360,43 +251,54 @@ enum {
     FINDING = METHOD_BIT(LIST) | METHOD_BIT(WATCH),
 };
 
+/* A shared reader, and the request's field that it fills. A field of another type does not compile.
+ */
+#define OFFSET(field, type)                                                                        \
+    _Generic(((struct request *)0)->field, typeof(type) : offsetof(struct request, field))
+#define TEXT(field, least, most) read_text, OFFSET(field, const char *), least, most
+#define NUMBER(field, least, most) read_number, OFFSET(field, uint32_t), least, most
+#define FLAG(field) read_flag, OFFSET(field, bool)
+#define TRISTATE(field) read_tristate, OFFSET(field, enum tristate)
+#define INSTANT(field) read_instant, OFFSET(field, int64_t)
+
 const struct request_member request_members[] = {
     {"group", WITH_GROUP, WITH_GROUP, read_group},
-    {"key", TAKES_KEY | METHOD_BIT(WATCH), NEEDS_KEY, read_key},
-    {"signal", METHOD_BIT(ABORT), 0, read_signal},
-    {"reason", METHOD_BIT(ABORT), 0, read_reason},
-    {"queue", PAUSING | FINDING, 0, read_queue},
-    {"round", NEW_ROUND, 0, read_round},
+    {"key", TAKES_KEY | METHOD_BIT(WATCH), NEEDS_KEY, TEXT(key, 1, SPEC_KEY_MAX)},
+    {"signal", METHOD_BIT(ABORT), 0, TEXT(signal, 1, SPEC_NAME_MAX)},
+    {"reason", METHOD_BIT(ABORT), 0, TEXT(reason, 0, REQUEST_REASON_MAX)},
+    {"queue", PAUSING | METHOD_BIT(WATCH), 0, TEXT(queue, 1, SPEC_QUEUE_MAX)},
+    {"queue", METHOD_BIT(LIST), 0, TEXT(filter.queue, 1, SPEC_QUEUE_MAX)},
+    {"round", NEW_ROUND, 0, NUMBER(round, 1, INT32_MAX)},
     {"wait", METHOD_BIT(SUBMIT) | NEW_ROUND, 0, read_wait},
     {"until", METHOD_BIT(WAIT), 0, read_until},
     {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
-    {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, read_abort_on_disconnect},
-    {"prepare", METHOD_BIT(CHECK), 0, read_prepare},
-    {"money", METHOD_BIT(CHECK), 0, read_money},
-    {"activity", METHOD_BIT(INFO), 0, read_activity},
-    {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), read_target},
-    {"force", METHOD_BIT(MOVE), 0, read_force},
+    {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, FLAG(abort_on_disconnect)},
+    {"prepare", METHOD_BIT(CHECK), 0, FLAG(prepare)},
+    {"money", METHOD_BIT(CHECK), 0, FLAG(money)},
+    {"activity", METHOD_BIT(INFO), 0, FLAG(activity)},
+    {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), TEXT(target, 1, SPEC_NAME_MAX)},
+    {"force", METHOD_BIT(MOVE), 0, FLAG(force)},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
     {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},
     {"concurrency", METHOD_BIT(RESUME), 0, read_concurrency, .reads_null = true},
     {"rate", METHOD_BIT(RESUME), 0, read_rate, .reads_null = true},
-    {"offset", REPORTING, 0, read_offset, .needs_report = true},
-    {"limit", REPORTING, 0, read_page_limit, .needs_report = true},
+    {"offset", REPORTING, 0, NUMBER(page.offset, 0, INT32_MAX), .needs_report = true},
+    {"limit", REPORTING, 0, NUMBER(page.limit, 0, PAGE_LIMIT_MAX), .needs_report = true},
     {"state", REPORTING, 0, read_state, .needs_report = true},
     {"effect", REPORTING & ~METHOD_BIT(RESOLVE), 0, read_effect_filter, .needs_report = true},
     {"correlation_ids", METHOD_BIT(RECONCILE), 0, read_correlation_ids},
-    {"correlation_id", FINDING, 0, read_correlation_id},
+    {"correlation_id", FINDING, 0, TEXT(filter.correlation_id, 1, REQUEST_CORRELATION_ID_MAX)},
     {"events", METHOD_BIT(WATCH), 0, read_events},
     {"verdict", METHOD_BIT(LIST), 0, read_verdict},
-    {"settled", METHOD_BIT(LIST), 0, read_settled},
-    {"paused", METHOD_BIT(LIST), 0, read_paused},
-    {"unknown", METHOD_BIT(LIST), 0, read_unknown},
-    {"failed", METHOD_BIT(LIST), 0, read_failed},
-    {"key_prefix", METHOD_BIT(LIST), 0, read_key_prefix},
-    {"user", METHOD_BIT(LIST), 0, read_user},
-    {"since", METHOD_BIT(LIST), 0, read_since},
-    {"until", METHOD_BIT(LIST), 0, read_list_until},
-    {"limit", METHOD_BIT(LIST), 0, read_list_limit},
-    {"cursor", METHOD_BIT(LIST), 0, read_cursor},
+    {"settled", METHOD_BIT(LIST), 0, TRISTATE(filter.settled)},
+    {"paused", METHOD_BIT(LIST), 0, TRISTATE(filter.paused)},
+    {"unknown", METHOD_BIT(LIST), 0, TRISTATE(filter.unknown)},
+    {"failed", METHOD_BIT(LIST), 0, TRISTATE(filter.failed)},
+    {"key_prefix", METHOD_BIT(LIST), 0, TEXT(filter.key_prefix, 0, SPEC_KEY_MAX)},
+    {"user", METHOD_BIT(LIST), 0, TEXT(filter.user, 1, SPEC_NAME_MAX)},
+    {"since", METHOD_BIT(LIST), 0, INSTANT(filter.since_us)},
+    {"until", METHOD_BIT(LIST), 0, INSTANT(filter.until_us)},
+    {"limit", METHOD_BIT(LIST), 0, NUMBER(filter.limit, 1, LIST_LIMIT_MAX)},
+    {"cursor", METHOD_BIT(LIST), 0, TEXT(filter.cursor, 1, SPEC_NAME_MAX)},
     {0},
 };

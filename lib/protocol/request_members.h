@@ -13,6 +13,7 @@ struct member_reading {
     struct request *request;
     uint32_t *events;
     struct error *error;
+    const struct request_member *row;
 };
 
 struct request_member {
@@ -20,8 +21,10 @@ struct request_member {
     uint32_t methods;
     uint32_t required_by;
     bool (*read)(const struct member_reading *member);
-    bool reads_null;   /* otherwise null is the same as leaving the member out */
-    bool needs_report; /* refused where the answer is about a signal or a queue */
+    size_t offset;        /* in the request, for a reader that many members share */
+    uint32_t least, most; /* of a number, or of a text's bytes */
+    bool reads_null;      /* otherwise null is the same as leaving the member out */
+    bool needs_report;    /* refused where the answer is about a signal or a queue */
 };
 
 /* Ends with a member that has no name. */

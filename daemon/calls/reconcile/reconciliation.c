@@ -134,11 +134,7 @@ void reconciliation_add_discrepancy(struct reconciliation *reconciliation,
     json_put_string(out, "key", discrepancy->key);
     json_put_string(out, "correlation_id", discrepancy->correlation_id);
     json_put_string(out, "target", discrepancy->target);
-    if (discrepancy->job == NO_JOB) {
-        json_put_null(out, "job");
-    } else {
-        json_put_integer(out, "job", discrepancy->job);
-    }
+    json_put_integer_if(out, "job", discrepancy->job != NO_JOB, discrepancy->job);
     json_put_integer(out, "count", discrepancy->count);
     json_put_string(out, "message", discrepancy->message);
     json_end_object(out);

@@ -11,11 +11,7 @@ void queues_put(struct buffer *out, const char *label, const char *name, struct 
 
 void limits_put(struct buffer *out, uint32_t concurrency, double rate)
 {
-    if (concurrency > 0) {
-        json_put_integer(out, "concurrency", concurrency);
-    } else {
-        json_put_null(out, "concurrency");
-    }
+    json_put_integer_if(out, "concurrency", concurrency > 0, concurrency);
     if (rate > 0) {
         json_put_double(out, "rate", rate);
     } else {

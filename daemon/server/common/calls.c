@@ -102,21 +102,14 @@ static bool has_room_for_errors(struct client *client, const struct rpc_message 
     return limits_has_output_room(client, length);
 }
 
-static void refuse_batch(struct client *client)
-{
-    struct error error;
-
-    error_set(&error, ERROR_OVERLOADED,
-              "unsent answers leave no room for those of this batch (max_output_mb)");
-    output_error(client, RPC_NULL_ID, &error);
-}
-
 void calls_start(struct client *client, struct rpc_message *message)
 {
     struct error error;
 
     if (message->batch && !has_room_for_errors(client, message)) {
-        refuse_batch(client);
+        error_set(&error, ERROR_OVERLOADED,
+                  "unsent answers leave no room for those of this batch (max_output_mb)");
+        output_error(client, RPC_NULL_ID, &error);
         return;
     }
     struct answer_to to = {client, message->batch ? batch_new(client) : NULL};

@@ -90,35 +90,23 @@ struct queue {
 };
 
 struct metrics {
-    struct queue *queues[METRICS_QUEUES_MAX + 1];
+    struct queue queues[METRICS_QUEUES_MAX + 1];
     size_t queue_count;
     int64_t recent_until_us[FIRST_GAUGE]; /* monotonic; for each counter, on any queue */
 };
 
-static struct queue *find_queue(const struct metrics *metrics, const char *name)
-{
-    for (size_t i = 0; i < metrics->queue_count; i++) {
-        if (strcmp(metrics->queues[i]->name, name) == 0) {
-            return metrics->queues[i];
-        }
-    }
-    return NULL;
-}
-
 static struct queue *queue_named(struct metrics *metrics, const char *name)
 {
-    struct queue *queue = find_queue(metrics, name);
-
-    if (queue == NULL && metrics->queue_count >= METRICS_QUEUES_MAX) {
-        name = OTHER_QUEUES;
-        queue = find_queue(metrics, name);
+    for (size_t i = 0; i < metrics->queue_count; i++) {
+        if (strcmp(metrics->queues[i].name, name) == 0) {
+            return &metrics->queues[i];
+        }
     }
-    if (queue == NULL) {
-        queue = memory_zeroed(1, sizeof *queue);
-        queue->name = memory_string(name);
-        metrics->queues[metrics->queue_count++] = queue;
+    if (metrics->queue_count >= METRICS_QUEUES_MAX && strcmp(name, OTHER_QUEUES) != 0) {
+        return queue_named(metrics, OTHER_QUEUES);
     }
-    return queue;
+    metrics->queues[metrics->queue_count].name = memory_string(name);
+    return &metrics->queues[metrics->queue_count++];
 }
 
 struct metrics *metrics_new(void)
@@ -131,8 +119,7 @@ struct metrics *metrics_new(void)
 void metrics_free(struct metrics *metrics)
 {
     for (size_t i = 0; metrics != NULL && i < metrics->queue_count; i++) {
-        free(metrics->queues[i]->name);
-        free(metrics->queues[i]);
+        free(metrics->queues[i].name);
     }
     free(metrics);
 }
@@ -225,7 +212,7 @@ static void set_gauges(struct metrics *metrics, const struct call *queues)
 
     for (size_t i = 0; i < metrics->queue_count; i++) {
         for (size_t gauge = FIRST_GAUGE; gauge < SERIES_COUNT; gauge++) {
-            metrics->queues[i]->values[gauge] = 0;
+            metrics->queues[i].values[gauge] = 0;
         }
     }
     for (size_t i = 0; engine_queue_stats(queues, i, &stats); i++) {
@@ -240,7 +227,7 @@ static void write_series(const struct metrics *metrics, size_t which, struct buf
                           series[which].help);
     }
     for (size_t i = 0; i < metrics->queue_count; i++) {
-        const struct queue *queue = metrics->queues[i];
+        const struct queue *queue = &metrics->queues[i];
         struct label labels[] = {{"queue", queue->name}, series[which].label};
         exposition_sample(out, series[which].name, labels, COUNT_OF(labels), queue->values[which]);
     }
@@ -287,6 +274,6 @@ void metrics_write(struct metrics *metrics, const struct call *queues, struct bu
     write_alerts(metrics, out);
     exposition_family(out, DURATION, "histogram", "How long each attempt of a job took.");
     for (size_t i = 0; i < metrics->queue_count; i++) {
-        write_durations(metrics->queues[i], out);
+        write_durations(&metrics->queues[i], out);
     }
 }
