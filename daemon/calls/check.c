@@ -47,10 +47,6 @@ static void check_free(struct check *check)
     for (size_t i = 0; i < check->statement_count; i++) {
         detail_free(check->statements[i].detail);
     }
-    for (uint32_t i = 0; i < check->spec->target_count; i++) {
-        free(check->errors[i]);
-    }
-    free(check->errors);
     group_row_clear(&check->taken);
     buffer_free(&check->out);
     free(check);
@@ -132,7 +128,7 @@ static void end_question(struct statement_check *statement, const char *unreacha
     struct check *check = statement->check;
     char **known = &check->errors[target_of(check->spec, statement->place)];
     if (!*known) {
-        *known = memory_string(unreachable);
+        *known = arena_string(&check->call->request->arena, unreachable);
     }
     if (--check->unanswered == 0) {
         go_on(check);
@@ -294,7 +290,7 @@ static void on_row(void *context, const struct pg_reply *reply)
     struct check *check = memory_zeroed(1, sizeof *check);
     check->call = call;
     check->spec = spec;
-    check->errors = memory_zeroed(spec->target_count + 1, sizeof *check->errors);
+    check->errors = arena_array(&call->request->arena, spec->target_count, sizeof *check->errors);
     json_begin_object(&check->out, NULL);
     json_put_boolean(&check->out, "valid", true);
     json_put_string(&check->out, "key", spec->key);

@@ -64,15 +64,6 @@ static const char *option(const struct conninfo *conninfo, const char *keyword)
     return "";
 }
 
-static size_t list_length(const char *list)
-{
-    size_t length = 1;
-    for (; *list; list++) {
-        length += *list == ',';
-    }
-    return length;
-}
-
 /* A list of one stands for every host. */
 static const char *list_item(struct arena *arena, const char *list, size_t index)
 {
@@ -94,7 +85,8 @@ static bool split_hosts(struct conninfo *conninfo, struct error *error)
     struct arena *arena = &conninfo->arena;
     const char *names = option(conninfo, "host");
     const char *addresses = option(conninfo, "hostaddr");
-    conninfo->host_count = list_length(*addresses ? addresses : names);
+    const char *list = *addresses ? addresses : names;
+    conninfo->host_count = 1 + text_count(list, strlen(list), ',');
     conninfo->hosts = arena_array(arena, conninfo->host_count, sizeof *conninfo->hosts);
     for (size_t i = 0; i < conninfo->host_count; i++) {
         struct host *host = &conninfo->hosts[i];

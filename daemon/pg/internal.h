@@ -126,10 +126,6 @@ struct pg_connection {
     struct pg_connection *prev, *next;
 };
 
-enum {
-    DECIMAL_SIZE = sizeof "-9223372036854775808"
-};
-
 /* Room for a statement's values as libpq takes them. */
 struct encoding {
     const char *values[PG_PARAMETERS_MAX];

@@ -123,22 +123,6 @@ void pg_rowset_add(struct pg_rowset *set, const struct pg_query *for_many, struc
     }
 }
 
-/* Writes the number at the end of `digits`, and returns where it begins. */
-static const char *decimal_form(int64_t number, char digits[DECIMAL_SIZE])
-{
-    char *at = digits + DECIMAL_SIZE - 1;
-    uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
-    *at = '\0';
-    do {
-        *--at = (char)('0' + rest % 10);
-        rest /= 10;
-    } while (rest > 0);
-    if (number < 0) {
-        *--at = '-';
-    }
-    return at;
-}
-
 /* Integers go as text, so that their width need not be the one that the server has inferred. */
 struct pg_values query_encode(struct pg_statement statement, struct encoding *encoding)
 {

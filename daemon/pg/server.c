@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <utlist.h>
 
 #include "base/memory.h"
@@ -75,12 +76,8 @@ struct pg_context *pg_context_new(struct event_base *base, const struct pg_limit
 
 void pg_context_set_limits(struct pg_context *context, const struct pg_limits *limits)
 {
-    int64_t shortest_ms = limits->silence_timeout_ms < limits->idle_timeout_ms
-                              ? limits->silence_timeout_ms
-                              : limits->idle_timeout_ms;
-    int64_t tick_ms = shortest_ms / TICKS_PER_TIMEOUT;
-    tick_ms = tick_ms < TICK_MIN_MS ? TICK_MIN_MS : tick_ms;
-    context->tick_ms = tick_ms > TICK_MAX_MS ? TICK_MAX_MS : tick_ms;
+    int64_t tick_ms = MIN(limits->silence_timeout_ms, limits->idle_timeout_ms) / TICKS_PER_TIMEOUT;
+    context->tick_ms = MAX(TICK_MIN_MS, MIN(tick_ms, TICK_MAX_MS));
     context->limits = *limits;
     timer_set_ms(context->tick_timer, context->tick_ms);
 }

@@ -57,19 +57,25 @@ void buffer_add_char(struct buffer *buffer, char character)
     buffer_set_length(buffer, buffer->length + 1);
 }
 
-void buffer_add_integer(struct buffer *buffer, int64_t number)
+const char *decimal_form(int64_t number, char digits[DECIMAL_SIZE])
 {
-    char digits[20];
-    size_t start = sizeof digits;
+    char *at = digits + DECIMAL_SIZE - 1;
     uint64_t rest = number < 0 ? -(uint64_t)number : (uint64_t)number;
+    *at = '\0';
     do {
-        digits[--start] = (char)('0' + rest % 10);
+        *--at = (char)('0' + rest % 10);
         rest /= 10;
     } while (rest > 0);
     if (number < 0) {
-        digits[--start] = '-';
+        *--at = '-';
     }
-    buffer_add(buffer, digits + start, sizeof digits - start);
+    return at;
+}
+
+void buffer_add_integer(struct buffer *buffer, int64_t number)
+{
+    char digits[DECIMAL_SIZE];
+    buffer_add_string(buffer, decimal_form(number, digits));
 }
 
 void buffer_add_vformat(struct buffer *buffer, const char *format, va_list arguments)

@@ -11,6 +11,13 @@ struct buffer {
     size_t capacity;
 };
 
+enum {
+    DECIMAL_SIZE = sizeof "-9223372036854775808"
+};
+
+/* Writes the number at the end of `digits`, and returns where it begins. Quicker than snprintf. */
+const char *decimal_form(int64_t number, char digits[DECIMAL_SIZE]);
+
 void buffer_add(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_add_string(struct buffer *buffer, const char *text);
 void buffer_add_char(struct buffer *buffer, char character);

@@ -58,9 +58,7 @@ static void open_window(struct comparison *comparison);
 
 static void unload(struct comparison *comparison)
 {
-    if (comparison->view) {
-        group_view_release(comparison->view);
-    }
+    group_view_release(comparison->view);
     free(comparison->questions);
     comparison->view = NULL;
     comparison->questions = NULL;
