@@ -245,6 +245,7 @@ const struct config_setting rule_settings[] = {
     {"roles", NULL, add_name, offsetof(struct rule, roles)},
     {"targets", NULL, add_name, offsetof(struct rule, targets)},
     {"statements", NULL, add_name, offsetof(struct rule, statements)},
+    {"sequences", NULL, add_name, offsetof(struct rule, sequences)},
     {"sql", "false", assign_flag, offsetof(struct rule, sql)},
     {"admin", "false", assign_flag, offsetof(struct rule, admin)},
     {0},

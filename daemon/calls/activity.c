@@ -27,6 +27,8 @@ struct running_attempt {
     const char *key;
     const char *correlation_id;
     const char *queue;
+    const char *tenant;
+    const char *sequence;
     struct live_steps steps;
     struct target *target;
     struct backend_wait wait;
@@ -61,6 +63,8 @@ static void put_attempt(struct buffer *out, const struct running_attempt *attemp
     json_put_string(out, "key", attempt->key);
     report_put_correlation_id(out, attempt->correlation_id, attempt->steps.first);
     json_put_string(out, "queue", attempt->queue);
+    json_put_string(out, "tenant", attempt->tenant);
+    json_put_string(out, "sequence", attempt->sequence);
     live_put_steps(out, &attempt->steps);
     json_put_string(out, "wait_event", attempt->wait.event);
     json_put_raw(out, "blocked_by", attempt->wait.blocked_by ? attempt->wait.blocked_by : "[]");
@@ -129,6 +133,8 @@ static void note_running(struct activity *activity, const struct group_row *row,
         .key = arena_string(arena, row->key),
         .correlation_id = arena_string(arena, row->correlation_id),
         .queue = arena_string(arena, row->queue),
+        .tenant = arena_string(arena, row->tenant),
+        .sequence = arena_string(arena, row->sequence),
         .steps = steps,
         .target = target_named(activity->call->runner, steps.target),
         .wait.pid = steps.pid,
@@ -150,12 +156,15 @@ static void take_group(struct activity *activity, const struct group_row *row)
         node && row->owner == node->id ? ownership_running(runner, row->key, NULL) : NULL;
     CLEANUP(live_clear) struct live live = own ? live_of(own) : live_from_json(row->live);
     CLEANUP(live_clear) struct live waits = report_waits(runner, row, &live);
+    report_add_sequence_wait(&waits, activity->call->request, row);
     for (size_t i = 0; i < live.running_count; i++) {
         note_running(activity, row, live.running[i]);
     }
     if (waits.wait_count > 0) {
         json_begin_object(&activity->out, NULL);
         json_put_string(&activity->out, "key", row->key);
+        json_put_string(&activity->out, "tenant", row->tenant);
+        json_put_string(&activity->out, "sequence", row->sequence);
         live_put_waits(&activity->out, &waits);
         json_end_object(&activity->out);
     }
@@ -202,6 +211,21 @@ static void put_queues(struct buffer *out, const struct runner *runner, const PG
     json_end_array(out);
 }
 
+static void put_held_sequences(struct buffer *out, const PGresult *result)
+{
+    json_begin_array(out, "held_sequences");
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct held_sequence held = held_sequence_read(result, i);
+        json_begin_object(out, NULL);
+        json_put_string(out, "sequence", held.name);
+        json_put_string(out, "key", held.key);
+        json_put_time(out, "held_since", held.since_us);
+        json_put_integer(out, "groups_behind", held.groups_behind);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 static void on_read(void *context, const struct pg_reply *reply)
 {
     struct activity *activity = context;
@@ -212,6 +236,7 @@ static void on_read(void *context, const struct pg_reply *reply)
     }
     put_nodes(&activity->out, pg_result(reply, &sql_live_nodes));
     put_queues(&activity->out, runner, pg_result(reply, &sql_queue_loads));
+    put_held_sequences(&activity->out, pg_result(reply, &sql_oldest_held_sequences));
     json_begin_array(&activity->out, "waiting");
     take_groups(activity, pg_result(reply, &sql_oldest_owned_groups));
     take_groups(activity, pg_result(reply, &sql_oldest_unowned_groups));
@@ -248,6 +273,7 @@ void activity_finish(struct call *call, struct buffer *info)
     pg_request_query(request, SQL(begin_snapshot));
     pg_request_query(request, SQL(live_nodes));
     ask_for_queue_loads(request, &call->home->settings, submitter);
+    pg_request_query(request, SQL(oldest_held_sequences, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(end_snapshot));
@@ -260,6 +286,8 @@ static void on_queues_read(void *context, const struct pg_reply *reply)
     struct call *call = context;
     if (call_check(call, reply)) {
         call->queue_loads = pg_result(reply, &sql_queue_loads);
+        struct pg_row count = pg_first_row(reply, &sql_count_held_sequences);
+        call->held_sequences = pg_read_integer(&count, "held");
         call_succeed(call, &(struct buffer){0});
     }
 }
@@ -268,6 +296,7 @@ void activity_read_queues(struct call *call)
 {
     struct pg_request *request = pg_request_new();
     ask_for_queue_loads(request, &call->home->settings, NULL);
+    pg_request_query(request, SQL(count_held_sequences));
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_queues_read, call);
 }

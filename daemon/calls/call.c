@@ -107,7 +107,7 @@ bool call_may_see(struct call *call, bool found, const struct group_row *row)
                     request->key);
         return false;
     }
-    if (!request->admin && strcmp(request->user, row->user) != 0) {
+    if (!request_may_see(request, row->user)) {
         call_refuse(call, ERROR_FORBIDDEN, "the key \"%s\" belongs to another user", row->key);
         return false;
     }

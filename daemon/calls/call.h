@@ -34,7 +34,8 @@ struct call {
     struct unanswered_accepts *unanswered; /* of a submit that is begun again; see submit.c */
     const PGresult *queue_loads;           /* only while a request for `queue_stats` is answered */
 
-    /* For call_look_up and call_write. */
+    /* For call_look_up and call_write. */ int64_t held_sequences; /* likewise */
+
     call_found *found;
     write_done *written;
     struct write write;

@@ -216,6 +216,11 @@ static void on_found(struct call *call, struct group_row *row, const struct pg_r
     } else if (row->counts.unknown > 0) {
         call_refuse(call, ERROR_WRONG_STATE,
                     "the effect of some job is unknown; resolve it, then forget the group");
+    } else if (row->state.holds_sequence) {
+        call_refuse(call, ERROR_WRONG_STATE,
+                    "the group holds the sequence \"%s\"; retry it, or pass over it with a resume "
+                    "of that sequence and its key, then forget it",
+                    row->sequence);
     } else if (row->fingerprint[0] < FINGERPRINT_VERSION) {
         rehash_fingerprint(call->home, row->id, on_rehashed, call);
     } else {

@@ -15,7 +15,9 @@ static void abort_begin(struct call *call)
 
 static void pause_begin(struct call *call)
 {
-    if (call->request->queue) {
+    if (call->request->sequence) {
+        sequence_resume_begin(call);
+    } else if (call->request->queue) {
         queue_control_begin(call);
     } else {
         control_begin(call);

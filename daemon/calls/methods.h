@@ -11,8 +11,9 @@ void submit_begin(struct call *call);
 void wait_begin(struct call *call);          /* wait, status and trace */
 void control_begin(struct call *call);       /* abort, pause and resume of one group */
 void queue_control_begin(struct call *call); /* pause and resume of a queue */
-void signal_begin(struct call *call);        /* abort of a signal */
-void repair_begin(struct call *call);        /* retry, undo and resolve */
+void sequence_resume_begin(struct call *call);
+void signal_begin(struct call *call); /* abort of a signal */
+void repair_begin(struct call *call); /* retry, undo and resolve */
 void amend_begin(struct call *call);
 void forget_begin(struct call *call);
 void reconcile_begin(struct call *call);

@@ -61,6 +61,7 @@ static bool plan(const struct request *request, struct group *group, int64_t now
 struct planning {
     struct call *call;
     struct group_view *snapshot;
+    int64_t node;               /* or 0 */
     struct pg_request *request; /* NULL if the repair is refused */
     struct error error;
 };
@@ -91,6 +92,9 @@ static void compose_repair(void *context)
         int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->row.run_at_us : 0;
         store_next_round(request, &row, &snapshot->row, run_at_us, snapshot->spec->deadline_ms);
     }
+    if (snapshot->row.sequence) {
+        store_advance(request, snapshot->row.sequence, planning->node);
+    }
     store_group_row_by_id(request, snapshot->row.id);
     planning->request = request;
 }
@@ -112,7 +116,8 @@ static void on_composed(void *context)
 static void write_change(struct call *call, struct group_view *snapshot)
 {
     struct planning *planning = memory_zeroed(1, sizeof *planning);
-    *planning = (struct planning){call, group_view_hold(snapshot)};
+    const struct node *node = home_node(call->home);
+    *planning = (struct planning){call, group_view_hold(snapshot), node ? node->id : 0};
     worker_run(call->home->worker, compose_repair, on_composed, planning);
 }
 

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timestamp.h"
 #include "home/view_reader.h"
 #include "model/names.h"
@@ -84,6 +85,8 @@ static void note_differences(struct replay_check *check)
         bool differs;
     } fields[] = {
         {"queue", strcmp(row->queue, asked->queue) != 0},
+        {"tenant", !text_equal(row->tenant, asked->tenant)},
+        {"sequence", !text_equal(row->sequence, asked->sequence)},
         {"priority", row->priority != asked->priority},
         {"run_at", !starts_as_asked(row, asked)},
         {"concurrency", !row->erased && row->controls.concurrency != asked->concurrency},

@@ -121,6 +121,8 @@ static void init_row(struct group_row *row, const struct request *request)
         .user = memory_string(request->user),
         .mode = memory_string(mode_name(spec->mode)),
         .queue = memory_string(spec->queue),
+        .tenant = memory_string(spec->tenant),
+        .sequence = memory_string(spec->sequence),
         .priority = spec->priority,
         .run_at_us = spec->run_at_us,
         .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
@@ -228,7 +230,9 @@ static void start(struct submit *submit)
         bool due = row->controls.start_at_us <= row->accepted_at_us;
         int64_t stop_us = row->controls.deadline_at_us;
         int64_t start_us = due ? stop_us : row->controls.start_at_us;
-        adoption_expect(call->runner, (struct pending_work){due, start_us});
+        if (!row->controls.behind) {
+            adoption_expect(call->runner, (struct pending_work){due, start_us});
+        }
         adoption_expect(call->runner, (struct pending_work){false, stop_us});
         wait_for_row(call, &submit->row);
     }
@@ -283,6 +287,7 @@ static void compose_accept(void *context, struct pg_request *request)
     submit->reserved =
         adoption_reserve(call->runner, spec, call->request->document_length, &needs_peer);
     row->owner = submit->reserved ? node->id : 0;
+    writer_touch_sequence(node->writer, row->sequence);
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
     if (needs_peer) {
         pg_request_query(request, SQL(wake_peers));

@@ -6,6 +6,7 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "core/retry.h"
+#include "core/sequence.h"
 
 static void set_stage(struct active_group *active, enum record_stage stage)
 {
@@ -128,6 +129,8 @@ static struct group_state state_through(const struct active_group *active, uint6
     state.stopped &= through >= writes->stopped_after;
     if (through == pending_writes_length(writes) && has_finished(active)) {
         state.settled = true;
+        state.holds_sequence =
+            sequence_is_held(active->spec, &state, &writes->record.counts, active->undo.failed);
         state.settled_at_us = home_time(active->core, active->core->now_us);
     }
     return state;

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "core/graph.h"
 #include "core/jobs.h"
+#include "core/sequence.h"
 
 struct fact_list {
     struct fact *facts;
@@ -194,6 +195,7 @@ bool group_plan_undo(struct group *group, int64_t now_us, struct repair *repair,
     struct group_state state = {
         .verdict = VERDICT_REJECTED,
         .reason = {.code = REASON_UNDONE, .message = memory_string("undone on request")},
+        .holds_sequence = group->state.holds_sequence,
         .verdict_at_us = now_us};
     start_round(group, false, state, repair);
     return true;
@@ -240,6 +242,7 @@ bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count,
             add_facts(&list, fact, jobs[i] + 1);
         }
     }
+    group->state.holds_sequence = sequence_stays_held(group->spec, &group->state, &group->counts);
     describe(group, list, repair);
     return true;
 }

@@ -100,8 +100,8 @@ static bool is_paused(const struct active_group *active)
 
 void schedule_review(struct active_group *active)
 {
-    bool may_start =
-        !active->core->draining && !is_paused(active) && !pending_writes_is_full(&active->writes);
+    bool may_start = !active->core->draining && !is_paused(active) && !active->controls.behind &&
+                     !pending_writes_is_full(&active->writes);
     bool jobs = may_start && wants_jobs_started(active);
     uint32_t kept_slots = count_kept_slots(active);
     for (uint32_t i = 0; i < active->spec->target_count; i++) {

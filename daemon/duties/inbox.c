@@ -25,7 +25,7 @@ enum {
 };
 
 enum stage {
-    STAGE_CLAIMED,   /* behind an earlier request for its key */
+    STAGE_CLAIMED,   /* behind an earlier request for its key or its sequence */
     STAGE_BEGUN,     /* it is being decoded, or its call is under way */
     STAGE_ANSWERED,  /* the next poll stores the answer */
     STAGE_RECORDING, /* that poll is out; if it fails, the request is STAGE_ANSWERED again */
@@ -39,12 +39,14 @@ struct inbox_request {
     bool is_abort;
     char *role;
     char *key;
+    char *sequence;
     char *argument;
     size_t bytes;
     struct request *request; /* between decoding and the call */
     struct call *call;
     bool unserved; /* see struct request_row */
     bool passed;   /* it is left to peers, for the reason in `error` */
+    bool leaving;  /* see free_with_later_ones */
     bool refused;
     bool replayed;
     char *differs; /* JSON, or NULL if nothing does */
@@ -87,22 +89,30 @@ static void item_free(struct inbox *inbox, struct inbox_request *item)
     free(item->differs);
     free(item->role);
     free(item->key);
+    free(item->sequence);
     free(item->argument);
     free(item);
 }
 
-static bool same_key(const struct inbox_request *left, const struct inbox_request *right)
+static bool is_same(const char *name, const char *other)
 {
-    return left->key && right->key && strcmp(left->key, right->key) == 0;
+    return name && other && strcmp(name, other) == 0;
 }
 
-static struct inbox_request *next_for_key(const struct inbox_request *item)
+/* Whether the two have to be carried out in the order of their filing. */
+static bool are_ordered(const struct inbox_request *left, const struct inbox_request *right)
 {
-    struct inbox_request *next = item->next;
-    while (next && !same_key(item, next)) {
-        next = next->next;
+    return is_same(left->key, right->key) || is_same(left->sequence, right->sequence);
+}
+
+static bool must_wait(const struct inbox_request *item)
+{
+    const struct inbox_request *earlier = item->inbox->items;
+    while (earlier != item &&
+           !((earlier->stage < STAGE_ANSWERED || earlier->passed) && are_ordered(earlier, item))) {
+        earlier = earlier->next;
     }
-    return next;
+    return earlier != item;
 }
 
 static void pause_after_failure(struct inbox *inbox)
@@ -111,16 +121,24 @@ static void pause_after_failure(struct inbox *inbox)
     timer_set_ms(inbox->timer, FAILURE_PAUSE_MS);
 }
 
+/* Frees also all that wait for it, be it through others. */
 static void free_with_later_ones(struct inbox_request *item)
 {
+    item->leaving = true;
     for (struct inbox_request *next; item; item = next) {
-        next = next_for_key(item);
+        next = item->next;
+        if (!item->leaving) {
+            continue;
+        }
+        for (struct inbox_request *later = next; later; later = later->next) {
+            later->leaving |= later->stage == STAGE_CLAIMED && are_ordered(item, later);
+        }
         item_free(item->inbox, item);
     }
 }
 
-/* The request stays pending in the home, and a later poll claims it again with the later ones for
- * its key. */
+/* The request stays pending in the home, and a later poll claims it again with those that wait
+ * for it. */
 static void put_back(struct inbox_request *item)
 {
     pause_after_failure(item->inbox);
@@ -128,6 +146,19 @@ static void put_back(struct inbox_request *item)
 }
 
 static void begin(struct inbox_request *item);
+
+/* A request that is begun may end at once and take others with it, so the search starts over. */
+static void begin_those_after(const struct inbox_request *item)
+{
+    for (struct inbox_request *later = item->next; later;) {
+        if (later->stage == STAGE_CLAIMED && are_ordered(item, later) && !must_wait(later)) {
+            begin(later);
+            later = item->next;
+        } else {
+            later = later->next;
+        }
+    }
+}
 
 static void on_answer(void *context, const struct error *error, struct buffer *result)
 {
@@ -151,10 +182,7 @@ static void on_answer(void *context, const struct error *error, struct buffer *r
         item->differs = memory_string(replay->differs);
     }
     inbox_wake(item->inbox);
-    struct inbox_request *next = next_for_key(item);
-    if (next && !item->passed) {
-        begin(next);
-    }
+    begin_those_after(item);
 }
 
 static bool check_length(const char *name, size_t length, size_t least, size_t most,
@@ -257,17 +285,13 @@ static void take(struct inbox *inbox, struct request_row row)
                                    .unserved = row.unserved,
                                    .role = memory_string(row.role),
                                    .key = memory_string(row.key),
+                                   .sequence = memory_string(row.sequence),
                                    .argument = memory_string(row.argument),
                                    .bytes = row.argument ? strlen(row.argument) : 0};
-    bool behind = false;
-    const struct inbox_request *earlier;
-    DL_FOREACH (inbox->items, earlier) {
-        behind |= (earlier->stage < STAGE_ANSWERED || earlier->passed) && same_key(earlier, item);
-    }
     DL_APPEND(inbox->items, item);
     inbox->count++;
     inbox->bytes += item->bytes;
-    if (!behind) {
+    if (!must_wait(item)) {
         begin(item);
     }
 }
@@ -328,7 +352,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
     routes_take_peers_targets(inbox->runner, pg_result(reply, &sql_targets_of_peers_only));
     struct pg_row committing = pg_first_row(reply, &sql_requests_are_committing);
     const PGresult *claimed = pg_result(reply, &sql_claim_requests);
-    /* Once a request has been put back, one for the same key must not go ahead of it. */
+    /* Once a request has been put back, one for its key or sequence must not go ahead of it. */
     for (int i = 0; i < PQntuples(claimed) && !inbox->paused; i++) {
         take(inbox, request_row_read(claimed, i));
     }

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "calls/call.h"
 #include "engine/state.h"
+#include "runner/adoption.h"
 #include "runner/queues.h"
 #include "runner/target.h"
 #include "store/activity.h"
@@ -49,6 +50,12 @@ static void on_clock_moved(void *context, int64_t offset_us, int64_t now_us)
     runner_set_clock(engine->runner, offset_us, now_us);
 }
 
+static void on_sequence_advanced(void *context)
+{
+    const struct engine *engine = context;
+    adoption_hurry(engine->runner);
+}
+
 static void on_group_changed(void *context, struct group_view *view)
 {
     const struct engine *engine = context;
@@ -71,9 +78,10 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
                           const struct engine_hooks *hooks)
 {
     struct engine *engine = memory_zeroed(1, sizeof *engine);
-    struct home *home = home_new(
-        base, settings,
-        &(struct home_hooks){step_run, on_event, on_health, on_fatal, on_clock_moved, engine});
+    struct home *home =
+        home_new(base, settings,
+                 &(struct home_hooks){step_run, on_event, on_health, on_fatal, on_clock_moved,
+                                      on_sequence_advanced, engine});
     engine->hooks = *hooks;
     engine->home = home;
     engine->runner = runner_new(home, &(struct runner_hooks){on_group_changed, on_job_committed,
@@ -190,4 +198,9 @@ bool engine_queue_stats(const struct call *call, size_t index, struct queue_stat
     *stats = (struct queue_stats){load.name,    paused,       load.groups,
                                   load.waiting, load.running, load.oldest_at_us};
     return true;
+}
+
+int64_t engine_held_sequences(const struct call *call)
+{
+    return call->held_sequences;
 }

@@ -94,3 +94,5 @@ struct engine_stats engine_stats(const struct engine *engine);
 bool engine_target_stats(const struct engine *engine, size_t index, struct target_stats *stats);
 /* The same for queues, inside the answer to an `info` that asked for `queue_stats`. */
 bool engine_queue_stats(const struct call *call, size_t index, struct queue_stats *stats);
+/* Likewise: how many sequences are held. */
+int64_t engine_held_sequences(const struct call *call);

@@ -22,6 +22,8 @@ struct home_hooks {
     void (*fatal)(void *context, const struct error *error);
     /* The home's clock is now this far ahead of the monotonic one. */
     void (*clock_moved)(void *context, int64_t offset_us, int64_t now_us);
+    /* A write has let the next group of a sequence start, which now waits to be adopted. */
+    void (*sequence_advanced)(void *context);
     void *context;
 };
 

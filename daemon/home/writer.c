@@ -10,6 +10,7 @@
 #include "home/disk.h"
 #include "home/node.h"
 #include "store/node.h"
+#include "store/sequences.h"
 
 enum {
     BATCH_WRITES_MAX = 256,
@@ -31,6 +32,8 @@ struct writer {
     int64_t asked_us;
     struct pg_rowset sets[SHARED_COUNT];
     size_t set_places[SHARED_COUNT]; /* in the request that is out */
+    struct buffer sequences;         /* an array: those that the next request touches */
+    bool advancing;                  /* the request that is out touches some */
 };
 
 static void fail_all(struct write **list, const struct error *error)
@@ -81,6 +84,18 @@ static void redo(struct writer *writer, const struct error *error)
     }
 }
 
+static void tell_of_advance(const struct writer *writer, const struct pg_reply *reply)
+{
+    if (!writer->advancing) {
+        return;
+    }
+    const struct home_hooks *hooks = &writer->node->home->hooks;
+    struct pg_row row = pg_first_row(reply, &sql_advance_sequences);
+    if (pg_read_boolean(&row, "advanced")) {
+        hooks->sequence_advanced(hooks->context);
+    }
+}
+
 static void on_reply(void *context, const struct pg_reply *reply)
 {
     struct writer *writer = context;
@@ -92,6 +107,7 @@ static void on_reply(void *context, const struct pg_reply *reply)
         return;
     } else {
         clock_hear(writer->node, writer->asked_us, reply);
+        tell_of_advance(writer, reply);
     }
     struct pg_reply part = {.status = PG_OK};
     /* A write that loses the node leaves the rest to writer_free. */
@@ -123,6 +139,33 @@ struct pg_rowset *writer_share(struct writer *writer, enum shared_statement stat
     return &writer->sets[statement];
 }
 
+void writer_touch_sequence(struct writer *writer, const char *sequence)
+{
+    if (sequence) {
+        pg_array_add(&writer->sequences, pg_text(sequence));
+    }
+}
+
+static void add_shared(struct writer *writer, struct pg_request *request)
+{
+    struct pg_value names = pg_array(&writer->sequences);
+    writer->advancing = writer->sequences.length > 0;
+    if (writer->advancing) {
+        pg_request_query(request, SQL(lock_sequences, .names = names));
+    }
+    for (size_t i = 0; i < SHARED_COUNT; i++) {
+        if (writer->sets[i].count > 0) {
+            writer->set_places[i] = pg_request_statements(request);
+            pg_request_rowset(request, &writer->sets[i]);
+        }
+    }
+    if (writer->advancing) {
+        pg_request_query(
+            request, SQL(advance_sequences, .node = pg_bigint(writer->node->id), .names = names));
+    }
+    buffer_free(&writer->sequences);
+}
+
 void writer_flush(struct writer *writer)
 {
     if (writer->out || !writer->waiting) {
@@ -139,12 +182,7 @@ void writer_flush(struct writer *writer)
         write->compose(write->context, request);
         write->count = pg_request_statements(request) - write->first;
     } while (has_room(writer, request, ++writes));
-    for (size_t i = 0; i < SHARED_COUNT; i++) {
-        if (writer->sets[i].count > 0) {
-            writer->set_places[i] = pg_request_statements(request);
-            pg_request_rowset(request, &writer->sets[i]);
-        }
-    }
+    add_shared(writer, request);
     writer->asked_us = clock_ask(request);
     writer->out = true;
     pg_pool_send(writer->session, request, on_reply, writer);

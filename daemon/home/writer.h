@@ -51,4 +51,8 @@ void writer_add(struct writer *writer, struct write *write);
 void writer_add_later(struct writer *writer, struct write *write);
 /* Inside `compose`: the set to add one row to. The write's one result is then that statement's. */
 struct pg_rowset *writer_share(struct writer *writer, enum shared_statement statement);
+/* Inside `compose`, for a write that shares a statement: it accepts or settles a group of this
+ * sequence, if that is not NULL. The transaction then locks the sequence ahead of the shared
+ * statements, and after them lets its next group start. */
+void writer_touch_sequence(struct writer *writer, const char *sequence);
 void writer_flush(struct writer *writer);

@@ -37,6 +37,7 @@ static void compose_progress(struct group_view *view, struct pg_request *request
     }
     store_facts(request, &progress, row->owner);
     if (progress.state->settled) {
+        writer_touch_sequence(view->home->node->writer, row->sequence);
         store_settlement(writer_share(view->home->node->writer, SHARED_SETTLEMENTS), &progress,
                          row->owner);
     } else {

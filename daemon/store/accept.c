@@ -60,7 +60,9 @@ void store_accept(struct pg_rowset *set, const struct group_row *group,
             .retain_stated = pg_boolean(spec->retain_stated), .rate = pg_double(spec->rate),
             .concurrency = pg_integer(spec->concurrency), .priority = pg_integer(spec->priority),
             .total = pg_integer(spec->job_count), .queue = pg_text(spec->queue),
-            .signals = pg_text(signals), .guards = pg_text(guards), .targets = pg_text(targets)));
+            .signals = pg_text(signals), .guards = pg_text(guards), .targets = pg_text(targets),
+            .tenant = pg_text(spec->tenant ? spec->tenant : ""),
+            .sequence = pg_text(spec->sequence)));
 }
 
 bool accepted_read(const struct pg_reply *reply, struct group_row *group)
@@ -73,6 +75,7 @@ bool accepted_read(const struct pg_reply *reply, struct group_row *group)
     group->controls.start_at_us = pg_read_time(&row, "start_at");
     group->controls.deadline_at_us = pg_read_time(&row, "stop_at");
     group->owner = pg_read_integer(&row, "owner");
+    group->controls.behind = pg_read_boolean(&row, "behind");
     return true;
 }
 

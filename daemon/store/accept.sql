@@ -16,10 +16,17 @@ ON CONFLICT (key) DO NOTHING RETURNING id, greatest(run_at, now()) AS start_at
 -- fragment: insert_progress
 INSERT INTO settle.progress (id, start_at, due, owner, stop_at, retain_ms, rate, concurrency,
                              priority, total, waiting, queue, signals, tethers, retain_stated,
-                             targets)
+                             targets, tenant, sequence, ordinal, behind)
+
+-- fragment: is_due
+start_at = now() AND NOT behind
 
 -- fragment: returning_acceptance
-RETURNING id, now() AS accepted_at, start_at, stop_at, owner
+RETURNING id, now() AS accepted_at, start_at, stop_at, owner, behind
+
+-- fragment: has_head(sequence)
+-- The transaction has locked the sequence in an earlier statement: see home/writer.h.
+(settle.head_of({{sequence}})).id IS NOT NULL
 
 -- name: accept_group
 WITH new AS (
@@ -28,11 +35,12 @@ WITH new AS (
             :correlation_id, :submitter, :mode, :fingerprint, :bindings, :document)
     {{unless_key_is_taken}})
 {{insert_progress}}
-SELECT id, start_at, start_at = now(), CASE WHEN start_at = now() THEN :owner::bigint END,
+SELECT id, start_at, {{is_due}}, CASE WHEN {{is_due}} THEN :owner::bigint END,
     start_at + :deadline_ms::bigint * interval '1 ms', :retain_ms, :rate, :concurrency, :priority,
     :total, :total, :queue, :signals::text::text[], :guards::text::bigint[], :retain_stated,
-    :targets::text::text[]
-FROM new {{returning_acceptance}};
+    :targets::text::text[], :tenant, :sequence::text, settle.last_ordinal(:sequence) + 1, behind
+FROM (SELECT *, {{has_head(:sequence::text)}} AS behind FROM new OFFSET 0) placed
+{{returning_acceptance}};
 
 -- name: accept_groups
 WITH new AS (
@@ -43,12 +51,18 @@ WITH new AS (
         unnest(:fingerprint::bytea[]), unnest(:bindings::text[]), unnest(:document::bytea[])
     {{unless_key_is_taken}})
 {{insert_progress}}
-SELECT id, start_at, start_at = now(), CASE WHEN start_at = now() THEN (:owner::bigint[])[i] END,
+SELECT id, start_at, {{is_due}}, CASE WHEN {{is_due}} THEN (:owner::bigint[])[i] END,
     start_at + (:deadline_ms::bigint[])[i] * interval '1 ms', (:retain_ms::bigint[])[i],
     (:rate::float8[])[i], (:concurrency::int[])[i], (:priority::int[])[i], (:total::int[])[i],
     (:total)[i], (:queue::text[])[i], (:signals::text[])[i]::text[], (:guards::text[])[i]::bigint[],
-    (:retain_stated::bool[])[i], (:targets::text[])[i]::text[]
-FROM (SELECT *, array_position(:id, id) AS i FROM new OFFSET 0) placed {{returning_acceptance}};
+    (:retain_stated::bool[])[i], (:targets::text[])[i]::text[], (:tenant::text[])[i], sequence,
+    settle.last_ordinal(sequence) + i, behind
+FROM (
+    SELECT *, sequence IS NOT NULL
+        AND (array_position(:sequence::text[], sequence) < i OR {{has_head(sequence)}}) AS behind
+    FROM (SELECT *, array_position(:id, id) AS i FROM new OFFSET 0) numbered,
+        LATERAL (SELECT (:sequence::text[])[i] AS sequence) named OFFSET 0) placed
+{{returning_acceptance}};
 
 -- fragment: attachments_max
 1000

@@ -25,6 +25,8 @@ static void read_identity(struct pg_row *row, struct group_row *group)
     group->user = memory_string(pg_read_text(row, "submitter"));
     group->mode = memory_string(pg_read_text(row, "mode"));
     group->queue = memory_string(pg_read_text(row, "queue"));
+    group->tenant = memory_string(pg_read_text(row, "tenant"));
+    group->sequence = memory_string(pg_read_text(row, "sequence"));
     group->priority = (int32_t)pg_read_integer(row, "priority");
     const char *fingerprint = pg_read_bytes(row, "fingerprint", &length);
     if (length == sizeof group->fingerprint) {
@@ -50,6 +52,7 @@ static void read_state(struct pg_row *row, struct group_state *state)
     state->reason.message = memory_string(pg_read_text(row, "reason_message"));
     state->winner = (uint32_t)pg_read_integer_or(row, "winner", NO_JOB);
     state->stopped = pg_read_boolean(row, "stopped");
+    state->holds_sequence = pg_read_boolean(row, "holds");
     state->verdict_at_us = pg_read_time(row, "verdict_at");
     state->settled_at_us = pg_read_time(row, "settled_at");
     state->settled = state->settled_at_us != 0;
@@ -76,6 +79,7 @@ static void read_controls(struct pg_row *row, struct group_row *group)
     const char *paused = pg_read_text(row, "paused");
     controls->paused = paused != NULL;
     group->paused_by_crashes = paused && strcmp(paused, "crashes") == 0;
+    controls->behind = pg_read_boolean(row, "behind");
     controls->concurrency = (uint32_t)pg_read_integer(row, "concurrency");
     controls->rate = pg_read_double(row, "rate");
     controls->start_at_us = pg_read_time(row, "start_at");
@@ -115,6 +119,7 @@ bool group_row_read(const PGresult *result, int index, struct group_row *group)
     read_state(&row, &group->state);
     group->counts = read_counts(&row);
     read_controls(&row, group);
+    group->head = sequence_head_read(&row);
     group->erased = memory_string(pg_read_text(&row, "erased"));
     group->targets = target_names_read(&row, "target_names", &group->arena);
     return true;
@@ -154,6 +159,9 @@ void group_row_clear(struct group_row *group)
     free(group->user);
     free(group->mode);
     free(group->queue);
+    free(group->tenant);
+    free(group->sequence);
+    sequence_head_clear(&group->head);
     free(group->past_owners);
     free(group->live);
     free(group->unserved_target);

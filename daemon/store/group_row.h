@@ -6,6 +6,7 @@
 #include "model/group_state.h"
 #include "pg/pool.h"
 #include "store/group_row.sql.h"
+#include "store/sequences.h"
 
 struct target_names {
     const char **names;
@@ -19,6 +20,8 @@ struct group_row {
     char *user;
     char *mode;
     char *queue;
+    char *tenant;   /* or NULL */
+    char *sequence; /* or NULL */
     int32_t priority;
     uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
     int64_t accepted_at_us;
@@ -32,7 +35,8 @@ struct group_row {
     struct group_state state;
     struct counts counts;
     struct controls controls;
-    char *amendment; /* see protocol/amendment.h; or NULL */
+    char *amendment;           /* see protocol/amendment.h; or NULL */
+    struct sequence_head head; /* of its sequence, while it is behind */
     /* These are set only if the report is gone, and the group row is the key's record. */
     char *erased; /* expired or forgotten */
     struct target_names targets;

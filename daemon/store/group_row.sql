@@ -1,13 +1,19 @@
+-- fragment: of_head(column)
+CASE WHEN p.behind AND p.settled_at IS NULL THEN (settle.describe_head(p.sequence)).{{column}} END
+
 -- fragment: group_row_columns
 -- With `erased` and `target_names`, the columns that group_row_read takes.
-s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, p.priority, s.fingerprint,
+s.id, s.key, s.correlation_id, s.submitter, s.mode, p.queue, nullif(p.tenant, '') AS tenant,
+p.sequence, p.priority, s.fingerprint,
 s.accepted_at, s.run_at, p.owner, p.past_owners::text, p.live, p.ordered,
 CASE WHEN p.owner IS NULL AND p.settled_at IS NULL THEN settle.unserved_target(p.targets) END
     AS unserved_target,
 p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_message, p.winner,
-p.stopped, p.verdict_at, p.settled_at, p.total, p.waiting, p.running, p.fulfilled, p.rejected,
-p.cancelled, p.applied, p.undone, p.unknown, p.abort_code, p.abort_message, p.paused, p.concurrency,
-p.rate, p.start_at, p.stop_at, p.amendment::text
+p.stopped, p.holds, p.verdict_at, p.settled_at, p.total, p.waiting, p.running, p.fulfilled, p.rejected,
+p.cancelled, p.applied, p.undone, p.unknown, p.abort_code, p.abort_message, p.paused, p.behind,
+p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text,
+{{of_head(key)}} AS head_key, {{of_head(submitter)}} AS head_submitter,
+{{of_head(settled)}} AS head_settled
 
 -- fragment: select_group_rows
 -- Go on with WHERE, in which `s` is the spec and `p` the progress.

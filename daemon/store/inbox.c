@@ -7,6 +7,7 @@ struct request_row request_row_read(const PGresult *result, int index)
                                 .role = pg_read_text(&row, "role"),
                                 .is_abort = pg_read_boolean(&row, "is_abort"),
                                 .key = pg_read_text(&row, "key"),
+                                .sequence = pg_read_text(&row, "sequence"),
                                 .argument = pg_read_text(&row, "argument"),
                                 .unserved = pg_read_boolean(&row, "unserved")};
 }

@@ -11,6 +11,7 @@ struct request_row {
     bool is_abort;
     bool unserved;        /* every daemon has passed it on, and it has waited its time */
     const char *key;      /* or NULL */
+    const char *sequence; /* or NULL */
     const char *argument; /* a submit's group; an abort's reason, or NULL */
 };
 

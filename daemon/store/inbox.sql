@@ -7,7 +7,7 @@ SELECT settle.filers_are_committing() AS committing;
 
 -- name: claim_requests
 -- `held` has the ids that the node has already. The last row may overrun `room_bytes`.
-SELECT id, role, method = 'abort' AS is_abort, key, argument,
+SELECT id, role, method = 'abort' AS is_abort, key, sequence, argument,
     settle.is_unserved(passed_by, passed_at, :wait_ms) AS unserved
 FROM settle.claim_requests(:node, :lowest, :held, :room, :room_bytes, :wait_ms);
 
@@ -18,7 +18,7 @@ UPDATE settle.request SET handled_at = clock_timestamp(), replayed = :replayed,
 WHERE id = :id AND handled_at IS NULL;
 
 -- name: pass_request
--- Leaves a request to the node's peers, with those for its key that come after it.
+-- Leaves a request to the node's peers, with those for its key or sequence that come after it.
 SELECT settle.pass_request(:node, :id, :why);
 
 -- name: reconsider_requests

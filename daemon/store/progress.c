@@ -22,7 +22,7 @@
     .reason_message = pg_text((state)->reason.message),                                            \
     .winner = pg_if((state)->winner != NO_JOB, pg_integer((state)->winner)),                       \
     .stopped = pg_boolean((state)->stopped), .verdict_at = pg_time((state)->verdict_at_us),        \
-    .settled_at = pg_time((state)->settled_at_us)
+    .holds = pg_boolean((state)->holds_sequence), .settled_at = pg_time((state)->settled_at_us)
 
 #define OWNED_VALUES(progress, node)                                                               \
     .id = pg_id((progress)->group), .round = pg_integer((progress)->state->round),                 \
@@ -30,7 +30,8 @@
 
 #define AS_READ_VALUES(before)                                                                     \
     .id = pg_id((before)->id), .round = pg_integer((before)->state.round),                         \
-    .unknown_before = pg_integer((before)->counts.unknown)
+    .unknown_before = pg_integer((before)->counts.unknown),                                        \
+    .held_before = pg_boolean((before)->state.holds_sequence)
 
 static void put_text(struct buffer *out, const char *name, const char *text)
 {
@@ -164,8 +165,10 @@ void store_resolution(struct pg_request *request, const struct progress_row *pro
                       const struct group_row *before)
 {
     CLEANUP(memory_release) char *facts = facts_to_json(progress);
-    pg_request_query(request, SQL(resolve_jobs, AS_READ_VALUES(before),
-                                  COUNT_VALUES(progress->counts), .facts = pg_text(facts)));
+    pg_request_query(request,
+                     SQL(resolve_jobs, AS_READ_VALUES(before), COUNT_VALUES(progress->counts),
+                         .holds = pg_boolean(progress->state->holds_sequence),
+                         .facts = pg_text(facts)));
 }
 
 bool progress_was_written(const struct pg_reply *reply, struct id group)

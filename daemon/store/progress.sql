@@ -9,7 +9,7 @@ cancelled = :cancelled, applied = :applied, undone = :undone, unknown = :unknown
 -- fragment: set_group_state
 verdict = :verdict, reason_code = :reason_code, reason_job = :reason_job,
 reason_sqlstate = :reason_sqlstate, reason_message = :reason_message, winner = :winner,
-stopped = :stopped, verdict_at = :verdict_at, settled_at = :settled_at
+stopped = :stopped, holds = :holds, verdict_at = :verdict_at, settled_at = :settled_at
 
 -- fragment: fact_columns
 first, last, kind, generation, state, effect, attempts, losses, cancel_requested, started_at,
@@ -34,7 +34,7 @@ WHERE {{is_owned}} RETURNING id;
 UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false,
     paused = NULL, tethers = NULL, past_owners = NULL,
     (fulfilled, rejected, cancelled, applied, undone, unknown, verdict, reason_code, reason_job,
-     reason_sqlstate, reason_message, winner, stopped, verdict_at, settled_at, expires_at) =
+     reason_sqlstate, reason_message, winner, stopped, holds, verdict_at, settled_at, expires_at) =
 
 -- fragment: expiry
 now() + retain_ms * interval '1 ms'
@@ -42,8 +42,8 @@ now() + retain_ms * interval '1 ms'
 -- name: settle_group
 {{settle_with}} (
     :fulfilled, :rejected, :cancelled, :applied, :undone, :unknown, :verdict, :reason_code,
-    :reason_job, :reason_sqlstate, :reason_message, :winner, :stopped, :verdict_at, :settled_at,
-    {{expiry}})
+    :reason_job, :reason_sqlstate, :reason_message, :winner, :stopped, :holds, :verdict_at,
+    :settled_at, {{expiry}})
 WHERE {{is_owned}} RETURNING id;
 
 -- name: settle_groups
@@ -53,7 +53,8 @@ WHERE {{is_owned}} RETURNING id;
         (:applied::int[])[i], (:undone::int[])[i], (:unknown::int[])[i], (:verdict::text[])[i],
         (:reason_code::text[])[i], (:reason_job::int[])[i], (:reason_sqlstate::text[])[i],
         (:reason_message::text[])[i], (:winner::int[])[i], (:stopped::bool[])[i],
-        (:verdict_at::timestamptz[])[i], (:settled_at::timestamptz[])[i], {{expiry}}
+        (:holds::bool[])[i], (:verdict_at::timestamptz[])[i], (:settled_at::timestamptz[])[i],
+        {{expiry}}
     FROM (SELECT array_position(:id::uuid[], id) AS i OFFSET 0) placed)
 WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)]
     AND owner + 0 = (:owner::bigint[])[1] RETURNING id;
@@ -68,7 +69,7 @@ clock_timestamp() + interval '10 s'
 -- name: release_group
 -- A group that has had an owner is past its start, even if the clock has been set back since.
 UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN :deferred THEN live END,
-    due = NOT :deferred, rests_until = CASE WHEN :deferred THEN {{deferral_end}} END,
+    due = NOT (:deferred OR behind), rests_until = CASE WHEN :deferred THEN {{deferral_end}} END,
     start_at = least(start_at, now()),
     paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
     crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END
@@ -84,7 +85,8 @@ UPDATE settle.progress SET due = true, rests_until = NULL WHERE id = ANY (ARRAY(
     ORDER BY rests_until LIMIT {{deferrals_ended_max}} FOR UPDATE SKIP LOCKED));
 
 -- fragment: is_settled_as_read
-id = :id AND round = :round AND settled_at IS NOT NULL AND unknown = :unknown_before AND NOT pruning
+id = :id AND round = :round AND settled_at IS NOT NULL AND unknown = :unknown_before
+    AND holds = :held_before AND NOT pruning
 
 -- name: begin_next_round
 -- Its facts only start steps afresh, and may be half a million: too many to send as JSON.
@@ -94,7 +96,8 @@ kept AS (
     SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),
 changed AS (
     UPDATE settle.progress SET {{set_counts}}, {{set_group_state}}, round = round + 1,
-        start_at = greatest(:run_at, now()), due = greatest(:run_at, now()) = now(),
+        start_at = greatest(:run_at, now()), behind = sequence IS NOT NULL,
+        due = greatest(:run_at, now()) = now() AND sequence IS NULL,
         stop_at = greatest(:run_at, now()) + :deadline_ms::bigint * interval '1 ms',
         expires_at = NULL, abort_code = NULL, abort_message = NULL, crashes = 0
     WHERE id = (SELECT id FROM ended) RETURNING round),
@@ -111,7 +114,8 @@ SELECT :id AS id, {{notify_peers}} FROM changed;
 -- Retention starts over, or a group that was kept for its unknown effects would go at once. A job
 -- that is resolved as applied takes its place among the commits now, in a term of its own.
 WITH changed AS (
-    UPDATE settle.progress SET {{set_counts}}, term = term + 1, expires_at = {{expiry}}
+    UPDATE settle.progress SET {{set_counts}}, holds = :holds, term = term + 1,
+        expires_at = {{expiry}}
     WHERE {{is_settled_as_read}} RETURNING round, term),
 facts AS ({{insert_facts((SELECT term::bigint << 32 FROM changed))}})
 SELECT :id AS id FROM changed;

@@ -1,5 +1,5 @@
 -- fragment: may_be_pruned
-settled_at IS NOT NULL AND unknown = 0
+settled_at IS NOT NULL AND unknown = 0 AND NOT holds
 
 -- fragment: is_expired
 expires_at <= :at AND expires_at <= now() AND {{may_be_pruned}}
@@ -22,7 +22,8 @@ WHERE id = (SELECT id FROM retained) AND get_byte(fingerprint, 0) < :version;
 
 -- fragment: key_record_columns
 id, verdict_at, settled_at, expires_at, priority, round, winner, reason_job, total, fulfilled,
-rejected, cancelled, applied, undone, retain_stated, queue, verdict, reason_code, reason_sqlstate
+rejected, cancelled, applied, undone, retain_stated, queue, verdict, reason_code, reason_sqlstate,
+tenant, sequence
 
 -- fragment: mark_chosen(keeps_key, erased, again_at)
 -- Ends the reports of the groups in `chosen`, which must lock their rows: that decides between this

@@ -21,6 +21,9 @@ WHERE (:verdict::text IS NULL OR p.verdict = :verdict)
     AND ((:verdict = 'pending' OR NOT :settled OR :paused) IS NOT TRUE
         OR p.owner IS NOT NULL OR (p.owner IS NULL AND p.settled_at IS NULL))
     AND (:queue::text IS NULL OR p.queue = :queue)
+    AND (:tenant::text IS NULL OR p.tenant = :tenant)
+    AND (:sequence::text IS NULL OR (p.sequence = :sequence AND p.ordinal > 0))
+    AND (:holds_sequence::bool IS NULL OR p.holds = :holds_sequence)
     AND (:key_prefix::text IS NULL OR s.key LIKE
         replace(replace(replace(:key_prefix, '\', '\\'), '%', '\%'), '_', '\_') || '%')
     AND (:correlation_id::text IS NULL OR s.correlation_id = :correlation_id OR s.id = ANY (ARRAY(

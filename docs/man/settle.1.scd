@@ -59,7 +59,7 @@ Its outcome
 
 Its pace
 	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*, *--queue*,
-	*--priority*, *--run-at*
+	*--tenant*, *--sequence*, *--on-failure*, *--priority*, *--run-at*
 
 Each job
 	*--target* (-t), *--timeout*, *--isolation*, *--read-only*, *--set*,
@@ -87,6 +87,9 @@ The command itself
 *pause*, *resume* (_key_ | *--queue* _name_)
 	Start no more jobs, or go on. *resume* may change *--concurrency* and *--rate*.
 
+*resume* *--sequence* _name_ [_key_]
+	Pass over the group that holds a sequence, so that the later ones go on.
+
 *resolve* _key_ _job_... *--effect* applied|none
 	Record what you found of a job whose effect is unknown.
 
@@ -104,7 +107,8 @@ The command itself
 
 *list*
 	Find groups by *--failed*, *--verdict*, *--settled*, *--unsettled*, *--paused*,
-	*--unknown*, *--queue*, *--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
+	*--unknown*, *--holding*, *--queue*, *--tenant*, *--sequence*,
+	*--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
 	*--cursor* goes on where a list ended.
 
 *reconcile* [_correlation-id_... | - | *--audit*]

@@ -82,7 +82,7 @@ A reload applies all but the first four.
 
 *allow* _name_ { ... }
 	Grants the Unix *users* and *groups* and the database *roles* that it lists:
-	the *targets* and named *statements* that match its globs, raw *sql*, and
+	the *targets*, named *statements* and *sequences* that match its globs, raw *sql*, and
 	*admin*, which reaches other users' groups. With no rule, whoever can open the
 	socket may do everything. With one, what no rule grants is forbidden.
 

@@ -14,6 +14,7 @@ struct group_state {
     uint32_t winner;      /* or NO_JOB */
     bool stopped;         /* an abort has closed the gate, and every earlier owner is fenced */
     bool settled;
+    bool holds_sequence; /* decided as it settles; a round of `undo` keeps the last one's */
     int64_t verdict_at_us;
     int64_t settled_at_us;
 };
@@ -23,6 +24,7 @@ struct controls {
     enum reason_code abort; /* REASON_NONE, REASON_ABORTED or REASON_DISCONNECTED; stays once set */
     const char *abort_message;
     bool paused;
+    bool behind;          /* another group of its sequence is ahead: no job and no undo starts */
     uint32_t concurrency; /* 0: no limit */
     double rate;          /* 0: no limit */
     int64_t start_at_us;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/text.h"
 #include "base/word.h"
 #include "model/work_settings.h"
 
@@ -12,6 +13,15 @@ static const char *fixed_in_group(const struct spec *spec, const struct spec *as
 {
     if ((asked->stated & STATED_QUEUE) && strcmp(asked->queue, spec->queue) != 0) {
         return "queue" IS_FIXED;
+    }
+    if (asked->tenant && !text_equal(asked->tenant, spec->tenant)) {
+        return "tenant" IS_FIXED;
+    }
+    if (asked->sequence && !text_equal(asked->sequence, spec->sequence)) {
+        return "sequence" IS_FIXED;
+    }
+    if ((asked->stated & STATED_ON_FAILURE) && asked->on_failure != spec->on_failure) {
+        return "on_failure" IS_FIXED;
     }
     if ((asked->stated & STATED_PRIORITY) && asked->priority != spec->priority) {
         return "priority" IS_FIXED;

@@ -1,6 +1,7 @@
 #include "model/request.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "model/validate.h"
@@ -34,4 +35,9 @@ void request_free(struct request *request)
     free(request->message);
     arena_free(&request->arena);
     free(request);
+}
+
+bool request_may_see(const struct request *request, const char *user)
+{
+    return request->admin || strcmp(request->user, user) == 0;
 }

@@ -62,8 +62,8 @@ enum tristate {
 struct list_filter {
     bool by_verdict;
     enum verdict verdict;
-    enum tristate settled, paused, unknown, failed;
-    const char *queue, *key_prefix, *correlation_id, *user, *cursor;
+    enum tristate settled, paused, unknown, failed, holds_sequence;
+    const char *queue, *tenant, *sequence, *key_prefix, *correlation_id, *user, *cursor;
     int64_t since_us, until_us;
     uint32_t limit;
 };
@@ -96,12 +96,13 @@ struct request {
     bool prepare;
     bool money;
 
-    const char *key;    /* for submit and check, NULL: the spec has it */
-    const char *signal; /* abort */
-    const char *reason; /* abort; or NULL */
-    const char *queue;  /* pause and resume */
-    enum until until;   /* submit, wait, retry and undo */
-    int64_t timeout_ms; /* negative: none */
+    const char *key;      /* for submit and check, NULL: the spec has it */
+    const char *signal;   /* abort */
+    const char *reason;   /* abort; or NULL */
+    const char *queue;    /* pause and resume */
+    const char *sequence; /* resume */
+    enum until until;     /* submit, wait, retry and undo */
+    int64_t timeout_ms;   /* negative: none */
     struct page page;
     uint32_t round;          /* retry and undo; 0: the current one */
     const uint32_t *indexes; /* resolve */
@@ -122,3 +123,5 @@ struct request *request_new(enum method method);
 void request_free(struct request *request);
 /* Takes the spec, and sets `refusal`. */
 void request_take_spec(struct request *request, struct spec *spec);
+/* Whether the caller may see the groups of that user. */
+bool request_may_see(const struct request *request, const char *user);

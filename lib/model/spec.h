@@ -19,6 +19,8 @@ enum {
     SPEC_ATTEMPTS_MAX = 10000,
     SPEC_NAME_MAX = 255, /* bytes in the name of an entry, signal, target, statement or setting */
     SPEC_QUEUE_MAX = 63,
+    SPEC_TENANT_MAX = 255,
+    SPEC_SEQUENCE_MAX = 255,
     SPEC_PARAMS_MAX = 65535, /* PostgreSQL's protocol counts them in 16 bits */
     SPEC_SIGNALS_MAX = 100,
     SPEC_AFTER_MAX = 100000,
@@ -50,6 +52,10 @@ enum undo_on {
     UNDO_ON_REJECTED,
     UNDO_ON_REQUEST
 };
+enum on_failure {
+    ON_FAILURE_HOLD,
+    ON_FAILURE_CONTINUE
+};
 enum isolation {
     ISOLATION_DEFAULT,
     ISOLATION_READ_COMMITTED,
@@ -79,6 +85,7 @@ enum stated {
     STATED_BACKOFF = 1 << 7,
     STATED_MAX_BACKOFF = 1 << 8,
     STATED_RETRY_ON = 1 << 9,
+    STATED_ON_FAILURE = 1 << 10,
     STATED_RETRY = STATED_ATTEMPTS | STATED_BACKOFF | STATED_MAX_BACKOFF | STATED_RETRY_ON,
 };
 
@@ -177,6 +184,9 @@ struct spec {
     const char *const *signals;
     uint32_t signal_count;
     const char *queue;
+    const char *tenant;   /* or NULL */
+    const char *sequence; /* or NULL */
+    enum on_failure on_failure;
     int32_t priority;
     int64_t run_at_us; /* 0: now */
     int64_t retain_ms;

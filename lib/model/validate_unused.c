@@ -21,6 +21,10 @@ static const char *unused_in_group(const struct spec *spec)
     if (spec->atomic && spec->continues) {
         return "on_verdict" ONE_TRANSACTION;
     }
+    if ((spec->stated & STATED_ON_FAILURE) && !spec->sequence) {
+        return "on_failure: says whether the later groups of a \"sequence\" wait, and this group "
+               "names none; to go on past a failed job, use mode \"all_settled\"";
+    }
     if (spec->max_failures > 1 && !spec->continues &&
         (spec->mode == MODE_ALL || spec->mode == MODE_RACE)) {
         return "max_failures: the first failure stops this group already; to go on past failures, "

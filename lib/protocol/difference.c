@@ -368,6 +368,7 @@ void difference_put_fields(struct buffer *out, const struct spec *first, const s
     put_if(out, "on_verdict",
            first->in_order == asked->in_order && first->continues != asked->continues);
     put_if(out, "undo_on", first->undo_on != asked->undo_on);
+    put_if(out, "on_failure", first->on_failure != asked->on_failure);
     put_if(out, "retain",
            first->retain_ms != asked->retain_ms || first->retain_stated != asked->retain_stated);
     put_entry_fields(out, first, asked);

@@ -1,5 +1,7 @@
 #include "protocol/request_json.h"
 
+#include <string.h>
+
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "protocol/request_members.h"
@@ -87,6 +89,17 @@ static bool check_key_or(const struct request *request, const char *name, const 
     return true;
 }
 
+static bool check_only_key_with_sequence(uint64_t given, struct error *error)
+{
+    for (const struct request_member *member = request_members; member->name; member++) {
+        if ((given & bit_of(member)) != 0 && strcmp(member->name, "sequence") != 0 &&
+            strcmp(member->name, "key") != 0) {
+            return error_set(error, ERROR_INVALID, "%s: does not go with sequence", member->name);
+        }
+    }
+    return true;
+}
+
 static bool check_abort_on_disconnect(const struct request *request, struct error *error)
 {
     if (!request->abort_on_disconnect ||
@@ -109,7 +122,8 @@ static bool check_combination(const struct request *request, uint64_t given, str
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:
     case METHOD_RESUME:
-        return check_key_or(request, "queue", request->queue, given, error);
+        return request->sequence ? check_only_key_with_sequence(given, error)
+                                 : check_key_or(request, "queue", request->queue, given, error);
     default:
         return true;
     }

@@ -24,6 +24,9 @@ enum member {
     IN_ORDER,
     UNDO_ON,
     QUEUE,
+    TENANT,
+    SEQUENCE,
+    ON_FAILURE,
     PRIORITY,
     RUN_AT,
     RETAIN,
@@ -46,6 +49,9 @@ static const char *const member_names[MEMBER_COUNT] = {
     [IN_ORDER] = "in_order",
     [UNDO_ON] = "undo_on",
     [QUEUE] = "queue",
+    [TENANT] = "tenant",
+    [SEQUENCE] = "sequence",
+    [ON_FAILURE] = "on_failure",
     [PRIORITY] = "priority",
     [RUN_AT] = "run_at",
     [RETAIN] = "retain",
@@ -120,6 +126,7 @@ static bool read_schedule(struct spec *spec, const struct field *members, struct
     int64_t priority = 0;
     spec->queue = SPEC_DEFAULT_QUEUE;
     bool read = field_name(&members[QUEUE], SPEC_QUEUE_MAX, &spec->arena, &spec->queue, error) &&
+                field_name(&members[TENANT], SPEC_TENANT_MAX, &spec->arena, &spec->tenant, error) &&
                 field_integer(&members[PRIORITY], INT32_MIN, INT32_MAX, &priority, error) &&
                 read_run_at(spec, &members[RUN_AT], error) &&
                 field_positive(&members[CONCURRENCY], INT32_MAX, &spec->concurrency, error) &&
@@ -129,6 +136,17 @@ static bool read_schedule(struct spec *spec, const struct field *members, struct
     spec->stated |= spec_stated(&members[QUEUE], STATED_QUEUE) |
                     spec_stated(&members[PRIORITY], STATED_PRIORITY);
     return read;
+}
+
+static bool read_sequence(struct spec *spec, const struct field *members, struct error *error)
+{
+    static const char *const on_failures[] = {
+        [ON_FAILURE_HOLD] = "hold", [ON_FAILURE_CONTINUE] = "continue"};
+    spec->stated |= spec_stated(&members[ON_FAILURE], STATED_ON_FAILURE);
+    return field_name(&members[SEQUENCE], SPEC_SEQUENCE_MAX, &spec->arena, &spec->sequence,
+                      error) &&
+           field_choice(&members[ON_FAILURE], on_failures, COUNT_OF(on_failures), &spec->on_failure,
+                        error);
 }
 
 static bool read_retain(struct spec *spec, const struct field *retain, struct error *error)
@@ -153,8 +171,8 @@ static bool read_group(struct spec_reader *reader, struct json value)
            field_members(&group, member_names, MEMBER_COUNT, members, error) &&
            read_identity(spec, members, error) && read_decision(spec, members, error) &&
            read_stops(spec, members, error) && read_schedule(spec, members, error) &&
-           read_retain(spec, &members[RETAIN], error) && field_require(&members[JOBS], error) &&
-           spec_read_entries(reader, &members[JOBS]);
+           read_sequence(spec, members, error) && read_retain(spec, &members[RETAIN], error) &&
+           field_require(&members[JOBS], error) && spec_read_entries(reader, &members[JOBS]);
 }
 
 struct spec *spec_read(struct json group, struct error *error)

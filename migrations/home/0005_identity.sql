@@ -37,6 +37,9 @@ FROM settle.spec s, LATERAL (
            AS names) bound
 WHERE s.id = p.id AND bound.names <> '{default}';
 
+-- Another group of its sequence is ahead. It stays so if the round is stopped meanwhile and settles.
+ALTER TABLE settle.progress ADD behind boolean NOT NULL DEFAULT false;
+
 ALTER TABLE settle.request
     ADD passed_by bigint[],     -- nodes that lack one of its targets or statements
     ADD passed_at timestamptz;  -- when the first of them found that
@@ -257,7 +260,7 @@ LANGUAGE sql STABLE AS $$
         (SELECT true AS stopping, p.id, p.priority, able.node
          FROM settle.progress p, settle.able_node(p.targets, me) able (node)
          WHERE p.stop_at <= pg_catalog.now() AND p.owner IS NULL AND p.settled_at IS NULL
-           AND p.crashes < 6 AND p.applied > 0 AND p.queue = q.name
+           AND p.crashes < 6 AND NOT (p.behind AND p.stopped) AND p.applied > 0 AND p.queue = q.name
          ORDER BY p.stop_at LIMIT 1)
         UNION ALL
         (SELECT false, p.id, p.priority, able.node
@@ -282,11 +285,11 @@ BEGIN
     backlog := EXISTS (SELECT FROM settle.open_queues(me, 1))
                OR EXISTS (SELECT FROM settle.queues_to_pass(me));
     wake_at := least(
-        (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due
+        (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due AND NOT behind
          ORDER BY 1 LIMIT 1),
         (SELECT stop_at FROM settle.progress
          WHERE stop_at IS NOT NULL AND owner IS NULL AND settled_at IS NULL AND crashes < 6
-           AND settle.may_stop(targets, rests_until, mine)
+           AND NOT (behind AND stopped) AND settle.may_stop(targets, rests_until, mine)
          ORDER BY stop_at LIMIT 1));
 END $$;
 
@@ -299,7 +302,8 @@ DECLARE
     ids  uuid[];
 BEGIN
     UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(
-        SELECT id FROM settle.progress WHERE NOT due AND greatest(start_at, rests_until) <= at
+        SELECT id FROM settle.progress
+        WHERE NOT due AND NOT behind AND greatest(start_at, rests_until) <= at
         ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
     UPDATE settle.queue q SET owner = passed.peer, revision = revision + 1
     FROM settle.queues_to_pass(me) passed WHERE q.name = passed.name;
@@ -310,7 +314,7 @@ BEGIN
     ids := ARRAY(
         SELECT id FROM settle.progress p
         WHERE stop_at <= at AND owner IS NULL AND settled_at IS NULL AND crashes < 6
-          AND settle.may_stop(targets, rests_until, mine)
+          AND NOT (behind AND stopped) AND settle.may_stop(targets, rests_until, mine)
           -- Undos count against a queue's limit, which only the node that runs it can keep.
           AND NOT (applied > 0 AND EXISTS (SELECT FROM settle.queue q
                                            WHERE q.name = p.queue AND q.owner <> me))
@@ -339,59 +343,6 @@ RETURNS boolean LANGUAGE sql STABLE AS $$
                         >= wait_ms * interval '1 ms'
                     AND passed_by @> ARRAY(SELECT node FROM settle.live_targets), false)
 $$;
-
--- Leaves a request that `me` cannot serve to its peers, with those for its key that come after it.
-CREATE FUNCTION settle.pass_request(me bigint, the_id bigint, why text) RETURNS void
-LANGUAGE sql AS $$
-    UPDATE settle.request
-    SET node = NULL, passed_by = passed_by || me, passed_at = coalesce(passed_at, pg_catalog.now()),
-        error_message = why
-    WHERE id = the_id AND handled_at IS NULL AND node = me;
-    UPDATE settle.request SET node = NULL
-    WHERE key = (SELECT key FROM settle.request WHERE id = the_id) AND id > the_id
-      AND handled_at IS NULL AND node = me;
-    NOTIFY settle_inbox;
-$$;
-
-DROP FUNCTION settle.claim_requests;
-
--- Gives `me` the oldest pending requests apart from those that it `holds`. A key's requests are
--- with one node at a time, which takes them in order. One that `me` has passed on comes back to it
--- only to be refused.
-CREATE FUNCTION settle.claim_requests(me bigint, lowest bigint, holds bigint[], room integer,
-                                      room_bytes bigint, wait_ms bigint)
-RETURNS SETOF settle.request LANGUAGE plpgsql AS $$
-DECLARE
-    peers bigint[];
-BEGIN
-    PERFORM FROM settle.request WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
-    ORDER BY id LIMIT 1;
-    IF NOT FOUND THEN
-        RETURN;
-    END IF;
-    PERFORM pg_catalog.pg_advisory_xact_lock(1936028788, 12);
-    peers := ARRAY(SELECT id FROM settle.node WHERE id <> me AND NOT retired);
-    RETURN QUERY
-    WITH oldest AS (
-        SELECT id, coalesce(octet_length(argument), 0) AS bytes FROM settle.request
-        WHERE handled_at IS NULL AND id >= lowest AND id <> ALL (holds)
-          AND (node IS NULL OR node <> ALL (peers))
-          AND (key IS NULL OR key NOT IN (
-              SELECT key FROM settle.request
-              WHERE handled_at IS NULL AND node = ANY (peers) AND id >= lowest AND key IS NOT NULL
-              UNION ALL
-              SELECT key FROM settle.request
-              WHERE handled_at IS NULL AND passed_by IS NOT NULL AND me = ANY (passed_by)
-                AND id >= lowest AND key IS NOT NULL
-                AND NOT settle.is_unserved(passed_by, passed_at, wait_ms)))
-        ORDER BY id LIMIT room
-    ), claimed AS (
-        UPDATE settle.request r SET node = me WHERE r.id = ANY (ARRAY(
-            SELECT id FROM (SELECT id, sum(bytes) OVER (ORDER BY id) - bytes AS before FROM oldest) o
-            WHERE before < room_bytes))
-        RETURNING r.*)
-    SELECT * FROM claimed ORDER BY id;
-END $$;
 
 CREATE INDEX request_passed ON settle.request (id) WHERE handled_at IS NULL AND passed_by IS NOT NULL;
 

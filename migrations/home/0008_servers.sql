@@ -96,38 +96,9 @@ BEGIN
          settle.entry_rows(entry, row_count) r;
 END $$;
 
-CREATE OR REPLACE FUNCTION settle.file_request(the_method text, the_key text, the_argument text)
-RETURNS bigint LANGUAGE plpgsql AS $$
-DECLARE
-    filed bigint;
-BEGIN
-    -- Text that has no UTF-8 form must fail here, or it would fail every claim that included it.
-    PERFORM convert_to(the_key, 'UTF8'), convert_to(settle.caller(), 'UTF8');
-    IF octet_length(convert_to(the_argument, 'UTF8')) > 64 * 1024 * 1024 THEN
-        RAISE program_limit_exceeded USING MESSAGE = 'too_large: a request is at most 64 MiB';
-    END IF;
-    -- settle.advance_floor relies on a filer having its transaction id before its request's id.
-    PERFORM pg_current_xact_id();
-    -- A key that is too long stays so, to be refused, but must fit the index. In SQL_ASCII the
-    -- pattern counts bytes, and goes on to the end of a character.
-    the_key := coalesce(substring(the_key FROM $e$^.{255}.[\x80-\xbf]{0,3}$e$), the_key);
-    INSERT INTO settle.request (role, method, key, argument)
-    VALUES (settle.caller(), the_method, the_key, the_argument) RETURNING id INTO filed;
-    RETURN filed;
-END $$;
-
 -- 0.1.0 may have cut such a key inside a character.
 UPDATE settle.request SET key = pg_catalog.regexp_replace(key, '[\xc0-\xff][\x80-\xbf]*$', '????')
 WHERE pg_catalog.getdatabaseencoding() = 'SQL_ASCII' AND pg_catalog.octet_length(key) = 256;
-
-CREATE OR REPLACE FUNCTION settle.submit(document json) RETURNS bigint
-LANGUAGE plpgsql SECURITY DEFINER SET search_path = pg_catalog, pg_temp AS $$
-BEGIN
-    IF document IS NULL THEN
-        RAISE null_value_not_allowed USING MESSAGE = 'settle.submit: the group is NULL';
-    END IF;
-    RETURN settle.file_request('submit', settle.readable(document::text) ->> 'key', document::text);
-END $$;
 
 -- Where default privileges take EXECUTE from PUBLIC, SELECT on a view must still suffice.
 GRANT EXECUTE ON FUNCTION settle.caller, settle.expand, settle.expand_key, settle.entry_rows,

@@ -343,6 +343,7 @@ static bool is_recent(const struct home *home, const struct group_row *row)
     return recent && id_equal(recent->row.id, row->id) && row->state.settled &&
            group_state(recent->group)->round == row->state.round &&
            group_counts(recent->group)->unknown == row->counts.unknown &&
+           group_state(recent->group)->holds_sequence == row->state.holds_sequence &&
            recent->row.controls.concurrency == row->controls.concurrency &&
            recent->row.controls.rate == row->controls.rate;
 }

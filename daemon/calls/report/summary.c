@@ -47,11 +47,14 @@ static void put_summary(struct buffer *out, const struct group_row *row, const c
     json_put_string(out, "correlation_id", row->correlation_id);
     json_put_string(out, "mode", row->mode);
     json_put_string(out, "queue", row->queue);
+    json_put_string(out, "tenant", row->tenant);
+    json_put_string(out, "sequence", row->sequence);
     json_put_integer(out, "priority", row->priority);
     json_put_integer(out, "round", state->round);
     json_put_string(out, "verdict", verdict_name(state->verdict));
     json_put_boolean(out, "settled", state->settled);
     json_put_boolean(out, "paused", is_paused(row));
+    json_put_boolean(out, "holds_sequence", state->holds_sequence);
     put_job_index(out, "winner", state->winner);
     put_reason(out, &state->reason, errors);
     report_put_counts(out, "counts", &row->counts);
@@ -88,7 +91,7 @@ static void add_own_waits(struct live *waits, const struct runner *runner,
                                  "queue", NULL,
                                  arena_format(&arena, "the queue \"%s\" is paused", row->queue)});
     } else if ((queue.concurrency > 0 || queue.rate > 0) && live_is_empty(live) &&
-               !row->controls.paused) {
+               !row->controls.paused && !row->controls.behind) {
         live_add_wait(
             waits, (struct live_wait){
                        "queue", NULL,
@@ -126,6 +129,7 @@ void report_put_group(struct buffer *out, const struct call *call, const struct 
                       const struct live *live, const char *errors)
 {
     CLEANUP(live_clear) struct live waits = report_waits(call->runner, row, live);
+    report_add_sequence_wait(&waits, call->request, row);
     const char *paused_reason = row->paused_by_crashes ? "crashes" : "request";
     put_summary(out, row, errors);
     json_put_time(out, "verdict_at", row->state.verdict_at_us);

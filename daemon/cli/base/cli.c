@@ -242,7 +242,7 @@ bool cli_perform(struct cli *cli, struct call call, struct json *result)
     cli->maybe_sent = false;
     while (!gives_up(cli, &call)) {
         enum try_result tried = try_once(cli, &call, result);
-        if (tried != TRY_AGAIN) {
+        if (tried != TRY_AGAIN || (call.once && cli->maybe_sent)) {
             return tried == TRY_ANSWERED;
         }
         int64_t now_us = timestamp_monotonic_us();

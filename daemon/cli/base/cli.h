@@ -55,6 +55,7 @@ struct call {
     bool unbounded;      /* it may take any time */
     bool ends_on_abort;  /* give it up as soon as an abort is asked for */
     bool starts_work;    /* an interrupt drops it unless it may have got through */
+    bool once; /* a second copy could do more, so none is sent if the first may have arrived */
 };
 
 struct cli cli_open(const char *command, const struct args *args, bool reconnects);

@@ -18,7 +18,10 @@ static const struct flag flags[] = {
     {"unsettled", 0, FLAG_SWITCH, NULL, NULL, "only those that have not"},
     {"paused", 0, FLAG_SWITCH, NULL, "paused", "only those that are paused"},
     {"unknown", 0, FLAG_SWITCH, NULL, "unknown", "only those with an unknown effect to resolve"},
+    {"holding", 0, FLAG_SWITCH, NULL, "holds_sequence", "only those that hold their sequence"},
     {"queue", 0, FLAG_TEXT, "NAME", "queue", "only this queue"},
+    {"tenant", 0, FLAG_TEXT, "NAME", "tenant", "only this tenant's"},
+    {"sequence", 0, FLAG_TEXT, "NAME", "sequence", "only this sequence"},
     {"prefix", 0, FLAG_TEXT, "TEXT", "key_prefix", "only keys that begin so"},
     {"correlation-id", 0, FLAG_TEXT, "ID", "correlation_id", "only groups with this id"},
     {"user", 0, FLAG_TEXT, "NAME", "user", "only this user's"},
@@ -61,13 +64,18 @@ static void add_group(struct table *table, struct arena *arena, struct json grou
     table_text(table, report.key);
     table_text(table, time_text(arena, json_get_time_us(group, "accepted_at")));
     table_text(table, json_get_unless_default(arena, group, "queue"));
+    table_members(table, group, "tenant sequence");
     if (report.fulfilled && !report_went_well(&report)) {
         table_cell(table, COLOUR_RED,
                    verdict_text(arena, group, report.total - report.jobs_fulfilled));
     } else {
         table_word(table, verdict_text(arena, group, report.rejected));
     }
-    table_word(table, report.settled ? "settled" : stage);
+    if (report.settled && json_get_flag(group, "holds_sequence")) {
+        table_cell(table, COLOUR_RED, "holding");
+    } else {
+        table_word(table, report.settled ? "settled" : stage);
+    }
     table_text(table, arena_format(arena, "%" PRId64, report.total));
     table_text(table, arena_format(arena, "%" PRId64, report.applied));
     table_cell(table, COLOUR_RED, count_text(arena, report.rejected));
@@ -80,8 +88,8 @@ static void print_groups(struct cli *cli, struct json answer)
 {
     struct arena *arena = &cli->arena;
     CLEANUP(table_free) struct table table = {0};
-    table_headings(&table,
-                   "KEY ACCEPTED QUEUE VERDICT STAGE JOBS APPLIED REJECTED UNDONE UNKNOWN REASON");
+    table_headings(&table, "KEY ACCEPTED QUEUE TENANT SEQUENCE VERDICT STAGE JOBS APPLIED REJECTED "
+                           "UNDONE UNKNOWN REASON");
     struct json_cursor groups = json_get_items(answer, "groups");
     for (struct json group; json_next_item(&groups, &group);) {
         add_group(&table, arena, group);

@@ -1,12 +1,19 @@
-/* `settle pause` and `settle resume`, each of a group or a queue. */
+/* `settle pause` and `settle resume`, each of a group or a queue; and `resume` of a sequence. */
 #include "base/memory.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
 #include "cli/flow/resume.h"
+#include "json/write.h"
 
 static const struct flag queue_flags[] = {
     {"queue", 0, FLAG_TEXT, "NAME", "queue", "a whole queue instead of one group"},
+    {0},
+};
+
+static const struct flag sequence_flags[] = {
+    {"sequence", 0, FLAG_TEXT, "NAME", "sequence",
+     "pass over the group that holds this sequence, or over KEY"},
     {0},
 };
 
@@ -28,8 +35,56 @@ static void print_state(struct cli *cli, struct json answer)
     }
 }
 
+static void print_passed(struct cli *cli, struct json answer)
+{
+    struct arena *arena = &cli->arena;
+    const char *sequence = json_get_text(arena, answer, "sequence");
+    int64_t passed = json_get_integer(answer, "passed");
+    if (passed == 0) {
+        print_line(COLOUR_NONE, "There was nothing to pass over.");
+    } else {
+        print_line(COLOUR_NONE, "Passed over \"%s\".", json_get_text(arena, answer, "key"));
+    }
+    if (passed > 1) {
+        print_line(COLOUR_NONE, "Also passed over %s, stopped while waiting behind it.",
+                   counted(arena, passed - 1, "group"));
+    }
+    if (json_has(answer, "held_by")) {
+        print_line(COLOUR_YELLOW, "Sequence \"%s\" is held by \"%s\".", sequence,
+                   json_get_text(arena, answer, "held_by"));
+    } else if (json_get_flag(answer, "held")) {
+        print_line(COLOUR_YELLOW, "Sequence \"%s\" is held by a group of another user.", sequence);
+    } else {
+        print_line(COLOUR_NONE, "Sequence \"%s\" is not held.", sequence);
+    }
+}
+
+static enum exit_code resume_sequence(struct cli *cli)
+{
+    const char *key = args_operand(cli->args);
+    CLEANUP(buffer_free) struct buffer params = cli_params(key);
+    struct json answer;
+    if (args_has(cli->args, "queue") || args_any_of(cli->args, limit_flags)) {
+        return refuse("--sequence goes with neither --queue, -j nor --rate");
+    }
+    args_put_fields(cli->args, sequence_flags, &params);
+    json_end_object(&params);
+    if (cli_perform(cli, (struct call){"resume", params.data, .once = !key}, &answer)) {
+        cli_print(cli, answer, print_passed);
+        return EXIT_OK;
+    }
+    enum exit_code code = cli_fail(cli);
+    if (cli->maybe_sent) {
+        say_more("A group may have been passed over; `settle list --holding` shows.");
+    }
+    return code;
+}
+
 static enum exit_code run(struct cli *cli)
 {
+    if (args_has(cli->args, "sequence")) {
+        return resume_sequence(cli);
+    }
     const char *key = args_operand(cli->args);
     CLEANUP(buffer_free) struct buffer params = cli_params(key);
     struct json answer;
@@ -62,14 +117,17 @@ const struct command command_pause = {
 
 const struct command command_resume = {
     .name = "resume",
-    .summary = "let a group or a queue go on, or change its pace",
-    .usage = "(KEY | --queue NAME) [-j N] [--rate N]",
+    .summary = "let a group, a queue or a sequence go on",
+    .usage = "(KEY | --queue NAME) [-j N] [--rate N] | --sequence NAME [KEY]",
     .description =
         "Ends a pause, and may change the pace of work that is running. A limit of 0 lifts a\n"
         "group's limit, and gives a queue its configured one. For a group that has ended, see\n"
-        "`settle retry`.",
-    .examples = "  settle resume backfill-1 -j 8",
-    .sections = (const struct flag_section[]){{"Options", queue_flags}, {NULL, limit_flags}, {0}},
+        "`settle retry`. A sequence goes on without the group that holds it.",
+    .examples = "  settle resume backfill-1 -j 8\n"
+                "  settle resume --sequence account:7",
+    .sections =
+        (const struct flag_section[]){
+            {"Options", queue_flags}, {NULL, limit_flags}, {NULL, sequence_flags}, {0}},
     .operands_max = 1,
     .run = run,
 };

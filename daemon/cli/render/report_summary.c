@@ -77,6 +77,16 @@ static void print_holds(struct cli *cli, const struct report *report)
     }
 }
 
+static void print_held_sequence(struct cli *cli, const struct report *report)
+{
+    struct arena *arena = &cli->arena;
+    const char *sequence = json_get_text(arena, report->json, "sequence");
+    const char *verb = arena_format(arena, "resume --sequence %s", shell_word(arena, sequence));
+    print_line(COLOUR_YELLOW,
+               "It holds the sequence \"%s\": later groups wait until it is put right.", sequence);
+    print_line(COLOUR_YELLOW, "To go on without it: %s", cli_command_text(cli, verb, report->key));
+}
+
 /* The indexes of the jobs with this effect, if they are few and all in the report; else NULL. */
 static const char *indexes_with(struct arena *arena, const struct report *report,
                                 const char *effect, int64_t count)
@@ -155,6 +165,9 @@ void view_print_summary(struct cli *cli, const struct report *report)
 {
     print_verdict(&cli->arena, report);
     print_holds(cli, report);
+    if (report->settled && json_get_flag(report->json, "holds_sequence")) {
+        print_held_sequence(cli, report);
+    }
     if (json_has(report->json, "erased")) {
         print_line(COLOUR_YELLOW, "It settled at %s and is %s: only its key and counts are kept.",
                    time_text(&cli->arena, json_get_time_us(report->json, "settled_at")),

@@ -39,11 +39,19 @@ static void add_down_target(struct table *table, struct arena *arena, struct jso
     }
 }
 
+static void add_held_sequence(struct table *table, struct arena *arena, struct json held)
+{
+    table_text(table, json_get_text(arena, held, "sequence"));
+    table_cell(table, COLOUR_RED, json_get_text(arena, held, "key"));
+    table_text(table, age_text(arena, held, "held_since"));
+    table_members(table, held, "groups_behind");
+}
+
 static void add_waiting(struct table *table, struct arena *arena, struct json group)
 {
     struct json_cursor holds = json_get_items(group, "waiting_for");
     for (struct json hold; json_next_item(&holds, &hold);) {
-        table_text(table, json_get_text(arena, group, "key"));
+        table_members(table, group, "key tenant sequence");
         table_cell(table, COLOUR_YELLOW, waiting_text(arena, hold));
     }
 }
@@ -55,7 +63,7 @@ static void add_running(struct table *table, struct arena *arena, struct json jo
     if (json_get_integer(job, "jobs") > 1) {
         index = arena_format(arena, "%s (%s jobs)", index, json_get_text(arena, job, "jobs"));
     }
-    table_text(table, json_get_text(arena, job, "key"));
+    table_members(table, job, "key tenant sequence");
     table_text(table, json_get_flag(job, "undo") ? arena_format(arena, "undo %s", index) : index);
     table_text(table, json_get_unless_default(arena, job, "target"));
     table_word(table, json_get_text(arena, job, "phase"));
@@ -75,8 +83,10 @@ void top_screen_render(struct json info, int columns, struct buffer *out)
     static const struct section sections[] = {
         {"queues", "QUEUE STATE GROUPS RUNNING WAITING LIMIT RATE OLDEST", add_queue},
         {"targets", "TARGET STATE CAUSE", add_down_target},
-        {"waiting", "GROUP WAITS_FOR", add_waiting},
-        {"running", "GROUP JOB TARGET PHASE ATTEMPT TIME PID WAITS_FOR BLOCKED_BY NAME",
+        {"held_sequences", "SEQUENCE HELD_BY FOR GROUPS_BEHIND", add_held_sequence},
+        {"waiting", "GROUP TENANT SEQUENCE WAITS_FOR", add_waiting},
+        {"running",
+         "GROUP TENANT SEQUENCE JOB TARGET PHASE ATTEMPT TIME PID WAITS_FOR BLOCKED_BY NAME",
          add_running},
     };
     /* The ages are of times by the home's clock, which this machine's need not agree with. */

@@ -138,6 +138,25 @@ static bool check_spec(const struct grants *grants, const struct spec *spec, str
     return true;
 }
 
+/* Whoever may join a sequence can keep its other groups waiting, so that needs a grant. */
+static bool check_sequence(const struct grants *grants, const struct request *request,
+                           struct error *error)
+{
+    const char *name = request->spec != NULL ? request->spec->sequence : request->sequence;
+    if (name == NULL || request->admin) {
+        return true;
+    }
+    for (size_t i = 0; i < grants->policy->rule_count; i++) {
+        const struct rule *rule = &grants->policy->rules[i];
+        if (names_caller(rule, grants->caller) && matches(rule->sequences, name)) {
+            return true;
+        }
+    }
+    return error_set(error, ERROR_FORBIDDEN,
+                     "sequence: no allow rule has \"%s\" among the sequences of %s", name,
+                     grants->caller->name);
+}
+
 /* What the request does that reaches beyond its caller's own groups, or NULL. */
 static const char *needs_admin(const struct request *request)
 {
@@ -169,10 +188,13 @@ bool policy_admit(const struct policy *policy, const struct caller *caller, stru
         return error_set(error, ERROR_FORBIDDEN, "%s needs admin, which no allow rule gives %s",
                          admin_action, caller->name);
     }
+    struct grants grants = {policy, caller};
+    if (!check_sequence(&grants, request, error)) {
+        return false;
+    }
     if (request->spec == NULL) {
         return true;
     }
-    struct grants grants = {policy, caller};
     request->spec->by_admin = request->admin;
     return spec_bind(request->spec, &policy->catalog, error) &&
            (policy->rule_count == 0 || check_spec(&grants, request->spec, error));

@@ -25,7 +25,7 @@ struct number_list {
 struct rule {
     struct number_list users, groups;
     struct name_list roles;
-    struct name_list targets, statements; /* globs */
+    struct name_list targets, statements, sequences; /* globs */
     bool sql;
     bool admin;
 };

@@ -267,6 +267,9 @@ void metrics_write(struct metrics *metrics, const struct call *queues, struct bu
 
     if (queues != NULL) {
         set_gauges(metrics, queues);
+        exposition_single(out, "settle_sequences_held", "gauge",
+                          "Sequences that a failure or an unknown effect holds.",
+                          (double)engine_held_sequences(queues));
     }
     for (size_t which = 0; which < count; which++) {
         write_series(metrics, which, out);

@@ -11,7 +11,7 @@ from support.terminal import read_until
 from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
-BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, TRIAL = (
+BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, ACCOUNT, TRIAL = (
     re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
 
 
@@ -175,3 +175,16 @@ def test_dry_run(sh, db, users):
     assert "Update on" in output and "100 jobs. Nothing was run." in output
     assert db.effects() == []
     sh("settle status slugs-1", expect=2)
+
+
+def test_account(sh, settle, db):
+    book, look, go_on = ACCOUNT
+    db.sql("CREATE TABLE accounts (id, balance) AS VALUES (7, 0)")
+    db.sql("ALTER TABLE accounts ADD CHECK (balance >= 0)")
+    sh("set -e\n" + book)
+    assert settle.wait("withdrawal-42").reason.sqlstate == "23514"
+    shown = sh(look)
+    assert 'is held by the group "withdrawal-42"' in shown and "holding" in shown
+    assert db.value("SELECT balance FROM accounts") == 100
+    assert 'Passed over "withdrawal-42"' in sh(go_on)
+    assert db.value("SELECT balance FROM accounts") == 600

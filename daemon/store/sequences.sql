@@ -1,0 +1,28 @@
+-- name: lock_sequences
+-- A statement of its own, so that those after it see what the locks' last holders have committed.
+SELECT settle.lock_sequences(:names);
+
+-- name: advance_sequences
+SELECT settle.advance_sequences(:node, :names) AS advanced;
+
+-- fragment: passed_with_head_max
+10000
+
+-- name: pass_over
+SELECT known, forbidden, passed_key, passed
+FROM settle.pass_over(:sequence, :key, :submitter, {{passed_with_head_max}});
+
+-- name: head_of_sequence
+SELECT key AS head_key, submitter AS head_submitter, settled AS head_settled
+FROM settle.describe_head(:sequence);
+
+-- fragment: shown_held_max
+100
+
+-- name: oldest_held_sequences
+SELECT sequence, key, held_since, groups_behind FROM settle.held_sequences
+WHERE :submitter::text IS NULL OR "user" = :submitter
+ORDER BY held_since LIMIT {{shown_held_max}};
+
+-- name: count_held_sequences
+SELECT count(*) AS held FROM settle.held_sequences;
