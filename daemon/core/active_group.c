@@ -31,7 +31,6 @@ static void set_up_group_targets(struct active_group *active,
                                                          .target = setups[i].target,
                                                          .remote = setups[i].remote,
                                                          .unfenced = setups[i].unfenced};
-        queue_add_target(active->core, setups[i].target);
         active->unfenced += setups[i].unfenced;
     }
 }
@@ -60,7 +59,6 @@ struct active_group *active_group_new(struct core *core, struct group *group,
     active->group = group;
     active->spec = spec;
     active->context = setup->context;
-    active->queue = queue_find(core, spec->queue);
     active->state = group->state;
     active->state.reason.message = memory_string(group->state.reason.message);
     active->added_at_us = core->now_us;
@@ -68,6 +66,7 @@ struct active_group *active_group_new(struct core *core, struct group *group,
     active->undo.job = NO_JOB;
     DL_APPEND(core->groups, active);
     set_up_group_targets(active, setup->group_targets);
+    queue_join(active);
     set_up_commit_order(active, setup->carry_over->term);
     active_group_take_controls(active, &setup->controls);
     return active;
@@ -92,6 +91,7 @@ void active_group_free(struct active_group *active)
     }
     INVARIANT(active->attempt_count == 0 && active->at_gate == 0 && active->committing == 0);
     schedule_withdraw(active);
+    queue_leave(active);
     active->wake_at_us = NEVER;
     active_group_set_timer(active);
     plan_free(active);

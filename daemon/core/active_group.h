@@ -34,7 +34,8 @@ struct group_target {
     /* The stored backoffs, until the target is fenced. They end at times of the core's. */
     struct backoff *backoffs;
     size_t backoff_count, backoff_capacity;
-    size_t ready_place; /* in its queue_target's `ready`; 0 unless it wants a connection */
+    struct lane *lane;  /* its tenant's */
+    size_t ready_place; /* in the lane's `ready`; 0 unless it wants a connection */
     enum step_kind ready_for;
 };
 
@@ -44,6 +45,7 @@ struct active_group {
     const struct spec *spec;
     void *context;
     struct queue *queue;
+    struct share *tenant;
     struct controls controls; /* owns the message */
     struct group_state state;
     enum gate gate;
@@ -88,6 +90,13 @@ static inline void active_group_wake_at(struct active_group *active, int64_t at_
     if (at_us > active->core->now_us && at_us < active->wake_at_us) {
         active->wake_at_us = at_us;
     }
+}
+
+/* How many more attempts its own `concurrency` allows. */
+static inline uint32_t active_group_free_slots(const struct active_group *active)
+{
+    uint32_t limit = active->controls.concurrency ? active->controls.concurrency : UINT32_MAX;
+    return limit > active->attempt_count ? limit - active->attempt_count : 0;
 }
 
 static inline uint32_t group_target_number(const struct group_target *group_target)

@@ -96,7 +96,6 @@ struct attempt_state *attempt_start(struct group_target *group_target)
     active->attempt_count++;
     active->turn = ++active->core->last_turn;
     queue_attempt_started(attempt);
-    way_note_start(group_target);
     in_order_attempt_started(group_target);
     enum effect effect = attempt->info.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
     actions_publish_steps(attempt, (struct group_event){.type = EVENT_STARTED, .effect = effect});

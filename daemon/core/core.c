@@ -2,6 +2,7 @@
 #include "core/core.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "core/active_group.h"
@@ -32,10 +33,8 @@ void core_free(struct core *core)
 int64_t core_wake_at_us(const struct core *core)
 {
     const struct heap_item *timer = heap_top(&core->timers);
-    int64_t at_us = queue_wake_at_us(core);
-    if (timer && timer->key < at_us) {
-        at_us = timer->key;
-    }
+    const struct heap_item *rate = heap_top(&core->throttled);
+    int64_t at_us = MIN(timer ? timer->key : NEVER, rate ? rate->key : NEVER);
     return at_us == NEVER ? 0 : at_us;
 }
 

@@ -38,11 +38,21 @@ struct group_setup {
     const struct carry_over *carry_over;
 };
 
+/* What other nodes are running for one tenant of a queue. */
+struct tenant_load {
+    const char *tenant;
+    uint32_t running;
+};
+
 struct queue_rules {
     bool paused;
-    uint32_t concurrency; /* 0: no limit */
-    double rate;          /* 0: no limit */
-    uint32_t reserve;     /* connections on each target that other queues leave free */
+    uint32_t concurrency;        /* 0: no limit */
+    double rate;                 /* 0: no limit */
+    uint32_t reserve;            /* connections on each target that other queues leave free */
+    uint32_t tenant_concurrency; /* these two hold for each tenant; 0: no limit */
+    double tenant_rate;
+    const struct tenant_load *on_peers; /* counts against tenant_concurrency */
+    size_t on_peers_count;
 };
 
 /* Valid until the attempt's last event: core_ended, or core_commit_checked if it was in doubt. */
@@ -120,6 +130,8 @@ void core_set_target(struct core *core, uint32_t target, uint32_t connections);
 /* A queue that has no rules has no limits. NULL removes them. */
 void core_set_queue(struct core *core, const char *name, const struct queue_rules *rules,
                     int64_t now_us);
+/* Whether the queue has no group here, and no rate that would hold one back. */
+bool core_queue_is_idle(const struct core *core, const char *name);
 
 /* The group is due, or is to be stopped: the core does not look at `start_at_us`. */
 void core_add(struct core *core, struct group *group, const struct group_setup *setup,
@@ -134,6 +146,16 @@ bool core_release(struct core *core, struct group *group);
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us);
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
+
+/* Why the attempt that core_take would give must not be kept waiting behind another. */
+enum precedence {
+    PRECEDENCE_NONE,
+    PRECEDENCE_IDLE_QUEUE, /* its queue has no attempt on the target */
+    PRECEDENCE_PRIORITY,
+};
+
+/* That of the next attempt on the same target, over the attempt `id`. */
+enum precedence core_precedence(const struct core *core, uint64_t id);
 /* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
 void core_at_gate(struct core *core, uint64_t id, int64_t now_us);
 /* The attempt's journal rows are being written. Returns their place among the group's commits,

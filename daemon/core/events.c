@@ -7,6 +7,7 @@
 #include "core/attempt.h"
 #include "core/recover.h"
 #include "core/retry.h"
+#include "core/turn.h"
 #include "core/verdict.h"
 
 static void advance(struct active_group *active)
@@ -88,40 +89,27 @@ void core_halt(struct core *core, int64_t now_us)
 
 void core_set_target(struct core *core, uint32_t target, uint32_t connections)
 {
-    queue_add_target(core, target);
+    turn_add_target(core, target);
     core->targets[target].connections = connections;
-    queue_wake_target(core, target);
-}
-
-static void move_groups(struct core *core, const char *name, struct queue *to)
-{
-    for (struct active_group *active = core->groups; active; active = active->next) {
-        if (strcmp(active->spec->queue, name) == 0) {
-            schedule_withdraw(active);
-            queue_move(active, to);
-            advance(active);
-        }
-    }
+    turn_wake_target(core, target);
 }
 
 void core_set_queue(struct core *core, const char *name, const struct queue_rules *rules,
                     int64_t now_us)
 {
-    struct queue *queue = queue_find(core, name);
+    const struct queue *queue = queue_find(core, name);
+    bool pause_changes = queue && queue->rules.paused != (rules && rules->paused);
+    bool reserve_changes = (queue ? queue->rules.reserve : 0) != (rules ? rules->reserve : 0);
     core->now_us = now_us;
-    if (rules) {
-        bool affects_groups = !queue->name || queue->rules.paused != rules->paused;
-        queue = queue->name ? queue : queue_add(core, name);
-        queue_set_rules(core, queue, rules);
-        if (affects_groups) {
-            move_groups(core, name, queue);
+    queue_set_rules(core, name, rules);
+    for (struct active_group *active = core->groups; pause_changes && active;
+         active = active->next) {
+        if (strcmp(active->spec->queue, name) == 0) {
+            advance(active);
         }
-    } else if (queue->name) {
-        move_groups(core, name, &core->queues);
-        queue_remove(core, queue);
     }
-    for (uint32_t target = 0; target < core->target_count; target++) {
-        queue_wake_target(core, target);
+    for (uint32_t target = 0; reserve_changes && target < core->target_count; target++) {
+        turn_wake_target(core, target);
     }
 }
 
@@ -170,15 +158,14 @@ bool core_release(struct core *core, struct group *group)
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us)
 {
     core->now_us = now_us;
-    return target < core->target_count ? schedule_demand(core, target, most) : 0;
+    return target < core->target_count ? turn_demand(core, target, most) : 0;
 }
 
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us)
 {
     /* A timer that is late must not let a job start past its deadline or on a stale answer. */
     core_tick(core, now_us);
-    struct group_target *chosen =
-        target < core->target_count ? schedule_choose(core, target) : NULL;
+    struct group_target *chosen = target < core->target_count ? turn_choose(core, target) : NULL;
     if (!chosen) {
         return NULL;
     }

@@ -6,6 +6,9 @@
 /* A start this late is put down to the timer and made up for. A later one follows idleness, which
  * earns no burst. */
 #define TIMER_SLACK_US (10 * US_PER_MS)
+/* Up to this rate a late start is made up for at double the pace. Above it timers are too coarse,
+ * and the starts that were missed come together. */
+#define EVEN_RATE_MAX 1000
 
 static void wait_from(struct pacer *pacer, int64_t from_us, double wait_us)
 {
@@ -14,6 +17,7 @@ static void wait_from(struct pacer *pacer, int64_t from_us, double wait_us)
         wait_us = longest_us;
     }
     pacer->next_at_us = from_us + (int64_t)wait_us;
+    pacer->behind_us = 0;
     pacer->fraction_us = wait_us - (double)(int64_t)wait_us;
 }
 
@@ -62,9 +66,15 @@ void pacer_spend(struct pacer *pacer, uint32_t starts, int64_t now_us)
         return;
     }
     double wait_us = (double)starts * US_PER_SECOND / pacer->rate;
-    if (now_us - pacer->next_at_us > TIMER_SLACK_US) {
+    int64_t due_at_us = pacer->next_at_us - pacer->behind_us;
+    if (now_us - due_at_us > TIMER_SLACK_US) {
         wait_from(pacer, now_us, wait_us);
     } else {
-        wait_from(pacer, pacer->next_at_us, wait_us + pacer->fraction_us);
+        wait_from(pacer, due_at_us, wait_us + pacer->fraction_us);
+    }
+    int64_t soonest_us = now_us + (int64_t)(US_PER_SECOND / pacer->rate / 2);
+    if (pacer->rate <= EVEN_RATE_MAX && pacer->next_at_us < soonest_us) {
+        pacer->behind_us = soonest_us - pacer->next_at_us;
+        pacer->next_at_us = soonest_us;
     }
 }

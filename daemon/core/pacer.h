@@ -7,6 +7,7 @@
 struct pacer {
     double rate; /* starts a second; 0: no limit */
     int64_t next_at_us;
+    int64_t behind_us;  /* how much sooner that would be, had no start been late */
     double fraction_us; /* of next_at_us, so that high rates do not round away */
 };
 

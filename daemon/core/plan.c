@@ -178,7 +178,8 @@ uint32_t plan_take(struct group_target *group_target, uint32_t *count)
         return first;
     }
     uint32_t batch = spec_entry_of(active->spec, first)->batch;
-    batch = pacer_burst(&active->pacer, pacer_burst(&active->queue->pacer, batch));
+    batch = pacer_burst(&active->pacer, batch);
+    batch = pacer_burst(&active->tenant->pacer, pacer_burst(&active->queue->share.pacer, batch));
     uint64_t end = heap_top(&group_target->startable)->value;
     uint32_t job = first + 1;
     for (*count = 1; job < end && *count < batch; job++) {

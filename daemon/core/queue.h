@@ -1,47 +1,57 @@
-/* The limits that a node's groups share: a queue's concurrency and rate, and reserved connections.
- * Only a queue with rules has a struct of its own, so the names that clients choose cost nothing.
- */
+/* The limits that a node's groups share: the concurrency and rate of a queue and of each tenant
+ * within it. A queue or a tenant has a struct only while it has groups, rules or a rate to
+ * remember, so the names that clients choose cost nothing afterwards. */
 #pragma once
 
 #include "core/core.h"
-#include "core/heap.h"
+#include "core/lane.h"
 #include "core/pacer.h"
 
 struct active_group;
 struct attempt_state;
 
-/* A queue's work on one target. */
-struct queue_target {
-    struct heap ready[2]; /* the group targets that want a connection, by enum step_kind */
-    uint32_t connections;
+/* A tenant, or what a queue has in common with one. */
+struct share {
+    char *name;           /* empty for the tenant of the groups that name none */
+    struct share *parent; /* a tenant's queue's; NULL in a queue */
+    uint32_t users;       /* a tenant's groups, or a queue's tenants */
+    uint32_t concurrency; /* 0: no limit */
+    uint32_t attempt_count;
+    uint32_t running_on_peers; /* of a tenant; a queue's rules have it taken off already */
+    struct pacer pacer;
+    bool allows[2];       /* a start, by enum step_kind */
+    size_t timer_place;   /* in the core's `throttled` */
+    size_t resting_place; /* in the core's `resting` */
+    struct lane *lanes;
+    UT_hash_handle hh;
 };
 
 struct queue {
-    char *name; /* NULL for the one that stands for all queues without rules */
+    struct share share;
+    bool has_rules;
     struct queue_rules rules;
-    struct pacer pacer;
-    bool throttled; /* by its rate; a timer is to wake its targets */
-    uint32_t attempt_count;
-    struct queue_target *targets;
-    struct queue *next;
+    struct share *tenants; /* by name */
+    struct pacer newcomer; /* that a tenant begins with */
+    struct queue *next_reserving;
 };
 
-void queue_add_target(struct core *core, uint32_t target);
-struct queue *queue_find(struct core *core, const char *name);
-struct queue *queue_add(struct core *core, const char *name);
-void queue_set_rules(struct core *core, struct queue *queue, const struct queue_rules *rules);
+/* Gives the group its queue and its tenant, and each of its targets a lane. */
+void queue_join(struct active_group *active);
 /* The group must have been withdrawn from the schedule. */
-void queue_move(struct active_group *active, struct queue *to);
-void queue_remove(struct core *core, struct queue *queue);
+void queue_leave(struct active_group *active);
+struct queue *queue_find(const struct core *core, const char *name);
+/* NULL takes the rules away. */
+void queue_set_rules(struct core *core, const char *name, const struct queue_rules *rules);
+/* Every group must have left. */
 void queue_free_all(struct core *core);
 
-/* Whether the queue has work of that kind for the target, and its limits allow a start. */
-bool queue_may_start(const struct core *core, const struct queue *queue, enum step_kind kind,
-                     uint32_t target);
-/* Asks for ACTION_RUN if any queue may start something there. */
-void queue_wake_target(struct core *core, uint32_t target);
+static inline bool share_is_full(const struct share *share)
+{
+    return share->concurrency > 0 &&
+           (uint64_t)share->attempt_count + share->running_on_peers >= share->concurrency;
+}
+
 void queue_attempt_started(struct attempt_state *attempt);
 void queue_connection_freed(struct attempt_state *attempt);
 void queue_attempt_ended(struct attempt_state *attempt);
 void queue_tick(struct core *core);
-int64_t queue_wake_at_us(const struct core *core);

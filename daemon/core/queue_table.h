@@ -11,6 +11,8 @@ struct queue_state {
     bool paused;
     uint32_t concurrency; /* the limits in force; 0 for none */
     double rate;
+    uint32_t tenant_concurrency;
+    double tenant_rate;
     bool elsewhere; /* it has a limit, and another node runs it or none does yet */
 };
 
@@ -18,15 +20,27 @@ struct known_queue {
     char *name;
     struct queue_state state;
     uint32_t reserve;
+    bool by_glob;  /* a glob gives it a limit */
+    int64_t owner; /* the node that runs it, or 0 */
     uint32_t running_on_peers;
+    struct tenant_load *on_peers; /* the same by tenant; owns the names */
+    size_t on_peers_count, on_peers_capacity;
     uint32_t groups; /* that the node owns; core/admission.h keeps this count */
     UT_hash_handle hh;
+};
+
+/* A section whose name is a glob. */
+struct queue_glob {
+    char *pattern;
+    struct queue_rules rules;
+    struct queue_glob *next;
 };
 
 /* A zeroed table is empty. */
 struct queue_table {
     struct known_queue *known;
-    int64_t revision; /* the sum of the rows', which rises with each change to any queue */
+    struct queue_glob *globs; /* the first that matches holds */
+    int64_t revision;         /* the sum of the rows', which rises with each change to any queue */
     /* What it says will change without a new revision: peers still run jobs of a queue that is this
      * node's, or a limited queue has lost its owner since this node claimed the free ones. */
     bool provisional;
@@ -34,13 +48,19 @@ struct queue_table {
 
 static inline bool queue_is_limited(struct queue_state state)
 {
-    return state.concurrency > 0 || state.rate > 0;
+    return state.concurrency > 0 || state.rate > 0 || state.tenant_concurrency > 0 ||
+           state.tenant_rate > 0;
 }
 
-/* Add all configured queues first, and then the home's rows as `node` has read them. */
+/* Add all sections first, in the order of the file, and then the home's rows as `node` has read
+ * them. */
 void queue_table_add_configured(struct queue_table *table, const char *name,
                                 struct queue_rules rules);
 void queue_table_add_row(struct queue_table *table, const struct queue_row *row, int64_t node);
+void queue_table_add_on_peers(struct queue_table *table, const char *name, struct tenant_load load);
+/* Adds the queue if it is not known and a glob gives it a limit, and then returns it. Such a queue
+ * starts nothing until a row names its owner. Call it for each group before the node owns it. */
+const struct known_queue *queue_table_meet(struct queue_table *table, const char *name);
 void queue_table_clear(struct queue_table *table);
 
 /* NULL for a queue without rules. */
@@ -48,6 +68,7 @@ struct known_queue *queue_table_find(const struct queue_table *table, const char
 struct queue_state queue_table_state(const struct queue_table *table, const char *name);
 /* Whether the home's rows must be read again. */
 bool queue_table_is_stale(const struct queue_table *table, int64_t home_revision);
+void queue_table_enforce_one(const struct known_queue *queue, struct core *core, int64_t now_us);
 /* Has the core follow `table` in place of `before`. */
 void queue_table_enforce(const struct queue_table *table, const struct queue_table *before,
                          struct core *core, int64_t now_us);

@@ -10,8 +10,8 @@
 
 struct target {
     uint32_t connections;
-    bool run_queued;        /* an ACTION_RUN for it waits for the caller */
-    int64_t small_start_us; /* when a small group last started an attempt there; or 0 */
+    bool run_queued; /* an ACTION_RUN for it waits for the caller */
+    struct lane *lane;
 };
 
 struct core {
@@ -25,7 +25,11 @@ struct core {
     uint32_t recording;             /* groups with something to store */
     struct attempt_state *attempts; /* by id */
     struct heap timers;
-    struct queue queues; /* the first has no rules, and the others follow it */
+    struct share *queues;    /* by name; each is the start of a struct queue */
+    struct queue *reserving; /* those with a reserve */
+    struct heap throttled;   /* the shares that a rate holds back, by when that ends */
+    struct heap resting;     /* those of them that are kept only for that */
+    struct lane *lanes;      /* by key */
     struct target *targets;
     uint32_t target_count;
     struct action *actions;

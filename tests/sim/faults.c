@@ -125,6 +125,8 @@ static void change_queue_rules(struct node *node)
 {
     struct world *world = node->world;
     struct queue_rules configured = {.reserve = world_pick(world, 4)};
+    configured.tenant_concurrency = world_pick(world, 3);
+    configured.tenant_rate = TENANT_RATE * world_pick(world, 2);
     struct queue_row row = {LIMITED_QUEUE, node->number + world_chance(world, 20)};
     row.paused = world_chance(world, 30);
     row.concurrency = world_pick(world, 3);

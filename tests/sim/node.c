@@ -1,4 +1,6 @@
 /* A model daemon around a real core: its connections, its timer, and the core's actions. */
+#include <string.h>
+
 #include "base/timestamp.h"
 #include "sim/world.h"
 
@@ -26,14 +28,25 @@ void node_set_queue(struct node *node, const struct queue_rules *configured,
 {
     struct queue_table table = {0};
     struct queue_rules *rules = &node->rules;
+    if (!row || configured->tenant_rate == 0) {
+        memset(node->rate_until_us, 0, TENANTS * sizeof *node->rate_until_us);
+    }
     *rules = (struct queue_rules){0};
     if (row) {
         queue_table_add_configured(&table, LIMITED_QUEUE, *configured);
         queue_table_add_row(&table, row, node->number);
+        node->tenant_on_peer = world_pick(node->world, TENANTS);
+        if (row->running_on_peers > 0) {
+            struct tenant_load load = {turns_tenant_name(node->tenant_on_peer),
+                                       row->running_on_peers};
+            queue_table_add_on_peers(&table, LIMITED_QUEUE, load);
+        }
+        *rules = *configured;
         rules->concurrency = row->concurrency ? row->concurrency : configured->concurrency;
         rules->rate = row->rate > 0 ? row->rate : configured->rate;
     }
-    node->queue_limited = rules->concurrency > 0 || rules->rate > 0;
+    node->queue_limited = rules->concurrency > 0 || rules->rate > 0 ||
+                          rules->tenant_concurrency > 0 || rules->tenant_rate > 0;
     node->queue_closed = rules->paused = row && (row->paused || row->owner != node->number);
     node->running_on_peers = row ? row->running_on_peers : 0;
     node->limited_jobs_started = 0;
@@ -54,6 +67,8 @@ struct node *node_new(struct world *world, struct crashes *crashes)
     struct queue_rules configured = {.concurrency = world_pick(world, 3)};
     configured.rate = world_chance(world, 30) ? 50 : 0;
     configured.reserve = world_pick(world, 3);
+    configured.tenant_concurrency = world_pick(world, 3);
+    configured.tenant_rate = world_chance(world, 30) ? TENANT_RATE : 0;
     node_set_queue(node, &configured, &(struct queue_row){LIMITED_QUEUE, node->number});
     return node;
 }
@@ -120,12 +135,15 @@ static void take_attempts(void *subject)
             node_wake_target(node, target);
             return;
         }
+        turns_observe(node);
         const struct attempt *attempt = core_take(node->core, target, clock_of_node(node));
         if (!attempt) {
+            turns_check_none(node, target);
             return;
         }
         struct load *load = attempt->context;
         REQUIRE(load->stored, demand == 1, "an attempt starts for which there was no demand");
+        turns_check_choice(load, attempt);
         node->busy[target]++;
         backend_start(load, attempt);
     }
@@ -200,6 +218,7 @@ void node_act(struct node *node)
     while (core_next_action(node->core, &action)) {
         carry_out(node, &action);
     }
+    turns_observe(node);
     int64_t wake_at_us = core_wake_at_us(node->core);
     int64_t at_us = wake_at_us - node->skew_us;
     if (wake_at_us != 0 && (node->timer_at_us == 0 || at_us < node->timer_at_us)) {

@@ -130,37 +130,6 @@ static void check_nothing_unflushed(const struct load *load)
     }
 }
 
-static bool is_in_the_way(const struct backend *backend, int64_t small_start_us, int64_t now_us)
-{
-    bool batch = backend->step_count > 1;
-    return !backend->reported && now_us < backend->started_at_us + (batch ? 20 : 1) * US_PER_MS &&
-           now_us < small_start_us + (batch ? 10000 : 100) * US_PER_MS;
-}
-
-static void check_way(const struct backend *backend)
-{
-    const struct load *load = backend->load;
-    int64_t *small_start_us = &load->node->small_start_us[backend_target(backend)];
-    if (load->stored->spec->job_count <= SMALL_JOBS_MAX) {
-        *small_start_us = backend->started_at_us;
-        return;
-    }
-    if (load->controls.concurrency != 0) {
-        return;
-    }
-    /* The first attempt after a small group's start may have been in line before it. */
-    bool knew = false;
-    uint32_t young = 0;
-    for (const struct backend *other = backend->next; other; other = other->next) {
-        knew |= other->load == load && other->started_at_us > *small_start_us;
-        young +=
-            other->load == load && is_in_the_way(other, *small_start_us, backend->started_at_us);
-    }
-    REQUIRE(load->stored, young < 2 || !knew,
-            "a big group has %u young attempts beside a small one", young);
-    load->node->world->cases[CASE_WAY_GIVEN] += young == 1;
-}
-
 /* Between two owners only the home's clock can measure it. */
 static void check_backoff(const struct backend *backend, struct step step)
 {
@@ -179,12 +148,12 @@ static void check_backoff(const struct backend *backend, struct step step)
 void rules_check_start(const struct backend *backend)
 {
     const struct load *load = backend->load;
+    turns_check_limits(backend);
     if (load->node->retired) {
         return;
     }
     REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
     check_nothing_unflushed(load);
-    check_way(backend);
     if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
         check_queue(backend);
     }

@@ -116,7 +116,7 @@ static void add_options(struct draft *draft)
     maybe_add(draft, 20, ",'undo_on':'request'");
     maybe_add(draft, draft->world->gridlock ? 100 : 10, ",'hold_while':'SELECT'");
     maybe_add(draft, 10, ",'rate':20");
-    maybe_add(draft, 30, ",'queue':'" LIMITED_QUEUE "'");
+    maybe_add(draft, 40, ",'queue':'" LIMITED_QUEUE "'");
     maybe_add_number(draft, 30, "concurrency", 2);
     maybe_add_number(draft, 15, "max_failures", 3);
     maybe_add_number(draft, 20, "priority", 3);
@@ -131,6 +131,14 @@ static char *big_document(struct world *world, uint32_t number)
                          "'range':{'from':1,'to':%d,'step':1}}]}",
                          'A' + number, world_chance(world, 25) ? 1 : 2 + world_pick(world, 15),
                          JOBS_MAX);
+}
+
+static char *contest_document(struct world *world, uint32_t number)
+{
+    return memory_format("{'key':'%c','mode':'all_settled','queue':'%s','priority':%d,"
+                         "'jobs':[{'sql':'SELECT','range':{'from':1,'to':%u,'step':1}}]}",
+                         'A' + number, world_chance(world, 60) ? LIMITED_QUEUE : "default",
+                         world_chance(world, 15), 1 + world_pick(world, 12));
 }
 
 static char *small_document(struct world *world, uint32_t number)
@@ -165,9 +173,16 @@ static char *small_document(struct world *world, uint32_t number)
 struct spec *workload_spec(struct world *world, uint32_t number)
 {
     bool big = number == 1 && world_chance(world, 3);
-    CLEANUP(memory_release) char *document = (big ? big_document : small_document)(world, number);
+    CLEANUP(memory_release)
+    char *document = (world->contest ? contest_document
+                      : big          ? big_document
+                                     : small_document)(world, number);
     TRACE(world, "client submits %s", document);
-    return document_accept(document);
+    struct spec *spec = document_accept(document);
+    uint32_t tenant = world_pick(world, TENANTS);
+    spec->tenant = tenant > 0 ? turns_tenant_name(tenant) : NULL;
+    TRACE(world, "its tenant is \"%s\"", turns_tenant_name(tenant));
+    return spec;
 }
 
 enum behaviour workload_behaviour(struct world *world)

@@ -116,11 +116,12 @@ static void set_up(struct world *world)
     world->fault_percent = 2 + world_pick(world, 20);
     world->holds_left = world_pick(world, 4);
     world->gridlock = world_chance(world, 5);
+    world->contest = !world->gridlock && world_chance(world, 8);
     for (size_t i = 0; i < DAEMONS; i++) {
         world->daemons[i] = node_new(world, NULL);
     }
     world->group_count = world_chance(world, 60) ? 1 : 2 + world_pick(world, GROUPS_MAX - 1);
-    world->group_count = world->gridlock ? GROUPS_MAX : world->group_count;
+    world->group_count = world->gridlock || world->contest ? GROUPS_MAX : world->group_count;
     for (uint32_t i = 0; i < world->group_count; i++) {
         accept_group(world, i);
     }

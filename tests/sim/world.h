@@ -18,7 +18,8 @@ enum {
     TARGETS = 3,
     DAEMONS = 2,
     GROUPS_MAX = 3,
-    SMALL_JOBS_MAX = 100, /* a bigger group gives way */
+    TENANTS = 3, /* the first is that of the groups that name none */
+    TENANT_RATE = 20,
     JOBS_MAX = 112,
 };
 
@@ -122,6 +123,8 @@ struct load {
     bool has_stopped_work;
     uint32_t last_started[TARGETS];
     bool hold_is_clear[TARGETS];
+    bool may_start[TARGETS];           /* just before a connection is given out */
+    int64_t waiting_since_us[TARGETS]; /* for a connection; or 0 */
 };
 
 /* A daemon from its start, or from rejoining, until it dies. */
@@ -153,14 +156,15 @@ struct node {
     int64_t timer_at_us;
     uint32_t busy[TARGETS];
     bool woken[TARGETS];
-    int64_t small_start_us[TARGETS]; /* of a small group's latest attempt; or 0 */
-    struct queue_rules rules;        /* of LIMITED_QUEUE */
-    uint32_t running_on_peers;       /* jobs of that queue */
+    struct queue_rules rules;  /* of LIMITED_QUEUE */
+    uint32_t running_on_peers; /* jobs of that queue */
     bool queue_limited;
     bool queue_closed; /* it is paused, or another node runs it */
     uint32_t limited_attempts_out;
     uint32_t limited_jobs_started; /* since the rules were set */
     int64_t first_limited_start_us;
+    uint32_t tenant_on_peer;            /* the one whose job `running_on_peers` counts */
+    int64_t rate_until_us[TENANTS + 1]; /* each tenant's in that queue, and then the queue's */
 };
 
 enum backend_stage {
@@ -239,7 +243,11 @@ enum hard_case {
     CASE_FLUSH_BY_RECORD,
     CASE_HEARD_COMMIT_LOST,
     CASE_BURST_WAITED,
-    CASE_WAY_GIVEN,
+    CASE_OUTRANKED,
+    CASE_QUEUE_TURN,
+    CASE_TENANT_TURN,
+    CASE_QUIET_TURN,
+    CASE_TENANT_LIMITED,
     CASE_CLOCK_STEP,
     CASE_RELOAD,
     CASE_BACKOFF_INHERITED,
@@ -273,6 +281,7 @@ struct world {
     /* Each node has room for one group, and the first two groups are held until the third settles.
      */
     bool gridlock;
+    bool contest; /* all groups are plain ones with many jobs, and compete for connections */
     int64_t crashed_at_us; /* when some server last did; or 0 */
 
     struct stored groups[GROUPS_MAX];
@@ -424,6 +433,16 @@ void promises_check_stop(const struct backend *backend);
 void promises_check_report(struct stored *stored);
 void promises_check_event(const struct load *load, const struct group_event *event);
 void promises_check_owner(const struct load *load);
+
+/* turns.c: priority, turns and the limits of tenants. */
+const char *turns_tenant_name(uint32_t tenant);
+/* Notes who waits. Call it after events, and just before each core_take. */
+void turns_observe(struct node *node);
+/* The core has given the attempt a connection; call it before backend_start. */
+void turns_check_choice(const struct load *load, const struct attempt *attempt);
+/* The core had nothing to start. */
+void turns_check_none(const struct node *node, uint32_t target);
+void turns_check_limits(const struct backend *backend);
 
 /* rules.c: what a group's own fields ask for. */
 void rules_check_start(const struct backend *backend);

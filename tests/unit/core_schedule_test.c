@@ -273,56 +273,6 @@ static void a_reserve_of_everything_leaves_the_others_one_connection(void **stat
     assert_starts("A0");
 }
 
-static void batches_give_way_for_ten_seconds_after_a_small_group(void **state)
-{
-    (void)state;
-    rig_set_connections(6);
-    rig_submit("{'key':'S','jobs':[{" JOB "}]}");
-    assert_starts("S0");
-    rig_commit("S0");
-    rig_submit("{'key':'A','jobs':[{" JOBS(1000) ",'batch':10}]}");
-    assert_starts("A0-9 A10-19");
-    rig_commit("A0-9");
-    assert_starts("A20-29");
-    rig_pass_ms(19);
-    assert_starts("");
-    rig_pass_ms(1);
-    assert_starts("A30-39 A40-49");
-    rig_commit("A30-39");
-    rig_commit("A40-49");
-    rig_pass_ms(9980);
-    assert_starts("A50-59 A60-69 A70-79 A80-89");
-}
-
-static void single_jobs_give_way_for_a_tenth_of_a_second(void **state)
-{
-    (void)state;
-    rig_set_connections(9);
-    rig_submit("{'key':'S','jobs':[{" JOB "}]}");
-    assert_starts("S0");
-    rig_commit("S0");
-    rig_submit("{'key':'A'," ENDLESS);
-    assert_starts("A0 A1");
-    rig_commit("A0");
-    assert_starts("A2");
-    rig_pass_ms(98);
-    assert_starts("A3 A4");
-    rig_pass_ms(2);
-    assert_starts("A5 A6 A7 A8 A9");
-}
-
-static void a_group_with_a_concurrency_does_not_give_way(void **state)
-{
-    (void)state;
-    rig_set_connections(7);
-    rig_submit("{'key':'S','jobs':[{" JOB "}]}");
-    assert_starts("S0");
-    rig_submit("{'key':'A','concurrency':3,'jobs':[{" JOBS(1000) ",'batch':10}]}");
-    assert_starts("A0-9 A10-19 A20-29");
-    rig_submit("{'key':'B','concurrency':3," ENDLESS);
-    assert_starts("B0 B1 B2");
-}
-
 static void a_rate_spaces_starts_and_idleness_earns_no_burst(void **state)
 {
     (void)state;
@@ -452,9 +402,6 @@ int main(void)
         RIG_TEST(a_paused_queue_starts_nothing_and_its_deadlines_go_on),
         RIG_TEST(reserved_connections_stay_free_for_their_queue),
         RIG_TEST(a_reserve_of_everything_leaves_the_others_one_connection),
-        RIG_TEST(batches_give_way_for_ten_seconds_after_a_small_group),
-        RIG_TEST(single_jobs_give_way_for_a_tenth_of_a_second),
-        RIG_TEST(a_group_with_a_concurrency_does_not_give_way),
         RIG_TEST(a_rate_spaces_starts_and_idleness_earns_no_burst),
         RIG_TEST(a_rate_counts_each_job_of_a_batch),
         RIG_TEST(a_batch_is_no_more_than_a_seconds_worth_of_any_rate),
