@@ -199,3 +199,15 @@ enum group_target_wait {
 
 /* Why the group target's remaining jobs do not run, for a report. */
 enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target);
+
+/* What else holds some of the group's jobs back. */
+struct group_waits {
+    int64_t retry_at_us; /* when the first backoff ends; or 0 */
+    bool earlier_jobs;   /* by `after` or an order */
+    bool concurrency;    /* these two are the group's own limits */
+    bool rate;
+    bool recording; /* too many endings have yet to be stored */
+    bool stopping;
+};
+
+struct group_waits core_group_waits(const struct group *group);

@@ -5,5 +5,5 @@
 #include "model/live.h"
 
 /* As of now for a group that the node owns, and otherwise as its owner last stored it. The waits
- * are only those that the group's row does not show: the codes `target` and `hold_while`. */
+ * are only those that the group's row does not show. */
 struct live live_of(const struct group_view *view);

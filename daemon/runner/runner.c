@@ -7,6 +7,7 @@
 #include "home/publish.h"
 #include "runner/adoption.h"
 #include "runner/dispatch.h"
+#include "runner/locks.h"
 #include "runner/move.h"
 #include "runner/ownership.h"
 #include "runner/queues.h"
@@ -89,6 +90,7 @@ static void on_core_timer(void *context)
 void runner_tick(struct runner *runner, int64_t interval_us)
 {
     targets_tick(runner);
+    locks_review(runner);
     ownership_review(runner, interval_us);
 }
 

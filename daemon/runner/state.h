@@ -20,6 +20,8 @@ struct runner {
     struct timer *core_timer;
     int64_t core_timer_at_us; /* monotonic; 0 while it is not set */
     uint64_t commits_in_doubt;
+    int64_t locks_due_at_us; /* monotonic */
+    uint32_t locks_turn;
 
     /* These last as long as the node. */
     struct core *core;

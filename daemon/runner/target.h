@@ -35,6 +35,7 @@ struct target {
     bool subscribers_ready;
     struct route route;
     bool migrating;
+    bool asking_for_locks;
     int64_t backoff_ms;
     int64_t retry_at_us;     /* monotonic: until then `last_error` stands */
     struct error last_error; /* of Settle's own statements; the message is empty if there is none */

@@ -78,6 +78,7 @@ void work_item_free(struct work_item *item)
     for (uint32_t i = 0; item->fetched && i < item->work.source_count; i++) {
         detail_free(item->fetched[i]);
     }
+    free(item->lock);
     free(item->fetched);
     free(item->sources);
     free(item);

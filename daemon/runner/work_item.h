@@ -23,6 +23,9 @@ struct work_item {
     struct group_view *view; /* NULL for a probe */
     struct source *sources;
     struct detail **fetched; /* for each source, unless the group has kept it */
+    char *lock;              /* the one that it was last found waiting for, or NULL */
+    uint32_t lock_reviews;   /* that it has lasted through */
+    int lock_pid;            /* that is being asked about, or 0 */
 
     /* A probe's. */
     probe_done *done;

@@ -48,6 +48,16 @@ ORDER BY s.accepted_at;
 -- name: become_login_role
 SELECT set_config('role', 'none', true);
 
+-- name: lock_waits
+-- The blocker is by choice one that does not wait for a lock itself. 0 is a prepared transaction.
+WITH waiting AS MATERIALIZED (
+    SELECT pid, wait_event FROM pg_stat_get_activity(NULL) WHERE wait_event_type = 'Lock')
+SELECT pid, wait_event AS kind, blocker
+FROM waiting, LATERAL (
+    SELECT blocker FROM unnest(pg_blocking_pids(pid)) blocker
+    ORDER BY blocker IN (SELECT pid FROM waiting), blocker LIMIT 1) first
+WHERE pid = ANY (:pids::int[]);
+
 -- name: backend_waits
 -- For any target. Only the backends' login role may see what they wait for.
 SELECT pid, wait_event_type || ':' || wait_event AS event,

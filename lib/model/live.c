@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 
 void live_add_running(struct live *live, struct live_steps steps)
 {
@@ -30,7 +31,13 @@ bool live_is_empty(const struct live *live)
 
 bool live_is_stuck(const struct live *live)
 {
-    return live->running_count == 0 && live->wait_count > 0;
+    for (size_t i = 0; live->running_count == 0 && i < live->wait_count; i++) {
+        const char *code = live->waits[i].code;
+        if (text_equal(code, "target") || text_equal(code, "hold_while")) {
+            return true;
+        }
+    }
+    return false;
 }
 
 const struct live_steps *live_find(const struct live *live, uint32_t job)

@@ -114,6 +114,18 @@ const char *error_text(struct arena *arena, struct json error)
     return *sqlstate ? arena_format(arena, "%s: %s", sqlstate, message) : message;
 }
 
+bool waiting_is_routine(struct json item)
+{
+    static const char *const codes[] = {"after",  "backoff", "concurrency", "connections",
+                                        "daemon", "rate",    "tenant"};
+    for (size_t i = 0; i < COUNT_OF(codes); i++) {
+        if (json_has_text(item, "code", codes[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 const char *waiting_text(struct arena *arena, struct json item)
 {
     const char *target = json_get_text(arena, item, "target");

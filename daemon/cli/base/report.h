@@ -40,5 +40,7 @@ const char *verdict_text(struct arena *arena, struct json holder, int64_t reject
 const char *error_text(struct arena *arena, struct json error);
 /* One item of `waiting_for`: the target that is waited for, or else why the group is held. */
 const char *waiting_text(struct arena *arena, struct json item);
+/* Whether the item is of a kind that passes by itself as a group gets on. */
+bool waiting_is_routine(struct json item);
 /* Why the group was rejected, or empty. */
 const char *reason_text(struct arena *arena, struct json reason);

@@ -37,12 +37,34 @@ static double measure_rate(struct progress_bar *progress, int64_t now_us, int64_
     return span_us > 0 && gained > 0 ? (double)gained * 1e6 / (double)span_us : 0;
 }
 
+/* A group that gets on is not held, although some of its jobs wait their turn. */
+static bool is_hold(const struct report *report, struct json item)
+{
+    bool in_line =
+        json_has_text(item, "code", "queue") || json_has_text(item, "code", "connections");
+    return in_line ? report->running == 0 : !waiting_is_routine(item);
+}
+
+static bool is_held(const struct report *report)
+{
+    struct json_cursor items = json_get_items(report->json, "waiting_for");
+    for (struct json item; report->running == 0 && json_next_item(&items, &item);) {
+        if (is_hold(report, item)) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void tell_new_holds(struct progress_bar *progress, const struct report *report,
                            struct arena *arena)
 {
     struct buffer holds = {0};
     struct json_cursor items = json_get_items(report->json, "waiting_for");
     for (struct json item; json_next_item(&items, &item);) {
+        if (!is_hold(report, item)) {
+            continue;
+        }
         const char *text = waiting_text(arena, item);
         const char *line = arena_format(arena, "\n%s\n", text);
         if (!strstr(buffer_text(&progress->holds), line)) {
@@ -70,7 +92,7 @@ static void describe(struct buffer *out, struct arena *arena, const struct repor
         buffer_add_string(out, ", paused");
     } else if (report->decided && report->waiting + report->running == 0) {
         buffer_add_format(out, ", settling with %" PRId64 " applied", report->applied);
-    } else if (report->running == 0 && json_count(json_member(report->json, "waiting_for")) > 0) {
+    } else if (is_held(report)) {
         buffer_add_string(out, ", held");
     } else if (rate > 0) {
         double left_us = (double)(report->total - ended) / rate * 1e6;

@@ -64,8 +64,11 @@ static void print_holds(struct cli *cli, const struct report *report)
     struct json_cursor holds = json_get_items(report->json, "waiting_for");
     for (struct json hold; json_next_item(&holds, &hold);) {
         if (!json_has_text(hold, "code", "paused") || !json_get_flag(report->json, "paused")) {
-            print_line(COLOUR_YELLOW, "%s %s",
-                       json_has_text(hold, "code", "target") ? "Waiting for" : "Held:",
+            bool routine = waiting_is_routine(hold);
+            print_line(routine ? COLOUR_NONE : COLOUR_YELLOW, "%s %s",
+                       json_has_text(hold, "code", "target") ? "Waiting for"
+                       : routine                             ? "Waiting:"
+                                                             : "Held:",
                        waiting_text(&cli->arena, hold));
         }
     }

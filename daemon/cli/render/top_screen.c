@@ -7,6 +7,7 @@
 #include "cli/render/table.h"
 
 enum {
+    ROUTINE_ROWS_MAX = 10, /* they must not push the running jobs off the screen */
     KEY_WIDTH = 28
 };
 
@@ -51,6 +52,10 @@ static void add_waiting(struct table *table, struct arena *arena, struct json gr
 {
     struct json_cursor holds = json_get_items(group, "waiting_for");
     for (struct json hold; json_next_item(&holds, &hold);) {
+        if (waiting_is_routine(hold) &&
+            table->cell_count > ROUTINE_ROWS_MAX * table->column_count) {
+            continue;
+        }
         table_members(table, group, "key tenant sequence");
         table_cell(table, COLOUR_YELLOW, waiting_text(arena, hold));
     }

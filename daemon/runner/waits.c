@@ -1,0 +1,136 @@
+/* A change of words has the group's row written again, so they hold nothing that keeps changing. */
+#include "runner/waits.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+#include "base/memory.h"
+#include "runner/queues.h"
+#include "runner/state.h"
+#include "runner/work_item.h"
+
+/* A group that is younger may only be on its way to a connection. */
+#define SETTLING_IN_US (50 * US_PER_MS)
+
+static void add(struct live *live, const char *code, const char *target, const char *message)
+{
+    for (size_t i = 0; !target && i < live->wait_count; i++) {
+        if (strcmp(live->waits[i].message, message) == 0) {
+            return;
+        }
+    }
+    live_add_wait(live, (struct live_wait){code, target, message});
+}
+
+static bool has_reserves(const struct engine_settings *settings)
+{
+    for (size_t i = 0; i < settings->queue_count; i++) {
+        if (settings->queues[i].reserve > 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void add_wait_for_connection(struct live *live, const struct group_view *view,
+                                    const struct target *target)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct queue_state queue = queues_state(target->runner, view->row.queue);
+    struct executor_status status = target_status(target);
+    bool limited = queue.concurrency > 0 || queue.rate > 0;
+    if (limited) {
+        add(live, "queue", NULL,
+            arena_format(&arena, "it waits its turn in the queue \"%s\"", view->row.queue));
+    }
+    if (status.busy >= target->connections) {
+        add(live, "connections", target->name, "all connections are busy");
+    } else if (timestamp_monotonic_us() - view->ownership->since_us < SETTLING_IN_US) {
+        return;
+    } else if (status.busy == status.connections && pg_server_lacks_room(target->server)) {
+        add(live, "connections", target->name,
+            "all connections that max_connections allows are busy");
+    } else if (!limited) {
+        add(live, "connections", target->name,
+            status.connections == 0 ? "no connection has opened yet"
+            : has_reserves(&view->home->settings)
+                ? "all connections are busy or reserved for other queues"
+                : "all connections are busy");
+    }
+}
+
+static void add_target_wait(struct live *live, const struct group_view *view, uint32_t group_target)
+{
+    enum group_target_wait wait = core_group_target_wait(view->group, group_target);
+    if (wait == GROUP_TARGET_NOT_WAITING) {
+        return;
+    }
+    const char *name = view->spec->targets[group_target];
+    const struct target *target = target_named(view->ownership->runner, name);
+    const char *error = target_last_error(target);
+    if (error) {
+        add(live, "target", name, error);
+    } else if (wait == GROUP_TARGET_UNFENCED) {
+        add(live, "target", name, "an earlier daemon's backends there are being ended");
+    } else if (wait == GROUP_TARGET_HELD) {
+        add(live, "hold_while", name, holds_reason(target, view->spec->hold_while));
+    } else {
+        add_wait_for_connection(live, view, target);
+    }
+}
+
+static void add_group_waits(struct live *live, const struct group_view *view)
+{
+    struct group_waits waits = core_group_waits(view->group);
+    if (waits.retry_at_us != 0) {
+        char time[TIMESTAMP_TEXT_SIZE];
+        CLEANUP(memory_release)
+        char *message = memory_format(
+            "a job has failed, and is not tried again before %s",
+            timestamp_format(waits.retry_at_us - waits.retry_at_us % US_PER_SECOND, time));
+        add(live, "backoff", NULL, message);
+    }
+    if (waits.earlier_jobs) {
+        add(live, "after", NULL, "some jobs wait for others of the group");
+    }
+    if (waits.concurrency) {
+        add(live, "concurrency", NULL, "it runs as many jobs as its concurrency allows");
+    }
+    if (waits.rate) {
+        add(live, "rate", NULL, "it starts jobs as fast as its rate allows");
+    }
+    if (waits.recording) {
+        add(live, "daemon", NULL, "its daemon has yet to store how earlier jobs ended");
+    }
+    if (waits.stopping) {
+        add(live, "daemon", NULL, "its daemon is stopping");
+    }
+}
+
+/* Of the attempts that wait for the same, only the first is named. */
+static void add_locks(struct live *live, const struct work_item *attempts)
+{
+    for (const struct work_item *item = attempts; item; item = item->next_sibling) {
+        const struct work_item *first = attempts;
+        while (item->lock && (first->target != item->target || !first->lock ||
+                              strcmp(first->lock, item->lock) != 0)) {
+            first = first->next_sibling;
+        }
+        if (item->lock && first == item) {
+            CLEANUP(memory_release)
+            char *message = memory_format("%sjob %" PRIu32 " waits for %s",
+                                          item->work.kind == STEP_UNDO ? "the undo of " : "",
+                                          item->work.steps[0].job, item->lock);
+            add(live, "lock", item->target->name, message);
+        }
+    }
+}
+
+void waits_add(struct live *live, const struct group_view *view)
+{
+    for (uint32_t i = 0; i < view->spec->target_count; i++) {
+        add_target_wait(live, view, i);
+    }
+    add_locks(live, view->ownership->attempts);
+    add_group_waits(live, view);
+}
