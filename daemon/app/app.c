@@ -31,7 +31,7 @@ struct reload {
 /* The daemon only ever moves down this list. */
 enum app_state {
     APP_SERVING,
-    APP_DRAINING,  /* no client is accepted, and the engine is stopping */
+    APP_DRAINING,  /* the engine is stopping */
     APP_FINISHING, /* the engine is done, and clients are reading their last answers */
 };
 
@@ -121,7 +121,6 @@ static void begin_stopping(struct app *app)
     /* Ends the process even if a thread hangs in a name look-up or on a dead file system. */
     alarm((unsigned)(app->stop_takes_ms / 1000) + STOP_MARGIN_S);
     service_notify("STOPPING=1", "Stopping");
-    server_stop_accepting(app->server);
 }
 
 static void on_signal(evutil_socket_t number, short what, void *context)
@@ -136,6 +135,9 @@ static void on_signal(evutil_socket_t number, short what, void *context)
                     app->state != APP_SERVING ? "cutting the drain short" : "draining");
         begin_stopping(app);
         engine_stop(app->engine);
+        if (!engine_takes_groups(app->engine)) {
+            server_stop_accepting(app->server);
+        }
     }
 }
 
@@ -161,6 +163,7 @@ static void on_fatal(void *context, const struct error *error)
     log_message(LOG_LEVEL_ERROR, "fatal", "%s", error->message);
     app->status = EXIT_FAILURE;
     begin_stopping(app);
+    server_stop_accepting(app->server);
     service_notify(NULL, error->message);
     finish(app);
 }

@@ -8,6 +8,7 @@
 #include "app/statements.h"
 #include "app/syntax.h"
 #include "base/memory.h"
+#include "model/glob.h"
 
 enum {
     TARGET_NAME_MAX = 63,
@@ -180,6 +181,11 @@ static bool load_queues(const struct loading *loading)
         }
         if (!assign_all(loading, section, queue_settings, &queues[i], &config->arena)) {
             return false;
+        }
+        if (queues[i].reserve > 0 && is_glob(queues[i].name)) {
+            return refuse_section(loading, section,
+                                  "a glob stands for any number of queues, so it cannot reserve "
+                                  "connections; give each such queue a section of its own");
         }
     }
     config->engine.queues = queues;

@@ -15,6 +15,7 @@
 #include "store/group_row.h"
 #include "store/snapshot.sql.h"
 #include "json/write.h"
+#include "model/glob.h"
 
 /* What backends wait for is a nicety, so a slow target is not waited for. */
 enum {
@@ -255,7 +256,9 @@ static void ask_for_queue_loads(struct pg_request *request, const struct engine_
 {
     CLEANUP(buffer_free) struct buffer configured = {0};
     for (size_t i = 0; i < settings->queue_count; i++) {
-        pg_array_add(&configured, pg_text(settings->queues[i].name));
+        if (!is_glob(settings->queues[i].name)) {
+            pg_array_add(&configured, pg_text(settings->queues[i].name));
+        }
     }
     pg_request_query(request, SQL(queue_loads, .submitter = pg_text(submitter),
                                   .configured = pg_array(&configured)));

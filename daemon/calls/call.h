@@ -33,9 +33,9 @@ struct call {
     struct disconnect_guard *guard;
     struct unanswered_accepts *unanswered; /* of a submit that is begun again; see submit.c */
     const PGresult *queue_loads;           /* only while a request for `queue_stats` is answered */
+    int64_t held_sequences;                /* likewise */
 
-    /* For call_look_up and call_write. */ int64_t held_sequences; /* likewise */
-
+    /* For call_look_up and call_write. */
     call_found *found;
     write_done *written;
     struct write write;

@@ -7,7 +7,7 @@
 #include "base/timestamp.h"
 #include "calls/wait.h"
 #include "store/controls.h"
-#include "store/node.h"
+#include "store/queues.h"
 
 enum {
     POLL_MIN_MS = 2,

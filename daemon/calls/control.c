@@ -1,6 +1,8 @@
 /* `abort`, `pause` and `resume`, of a group or a queue. The new controls are stored, and the owner
  * then acts on them; only an abort of a group that runs here takes effect before it is stored. The
  * call is answered once the owner has acted, or every node has the queue's new rules. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "calls/confirm.h"
 #include "calls/methods.h"
@@ -9,7 +11,7 @@
 #include "home/view_reader.h"
 #include "runner/ownership.h"
 #include "store/controls.h"
-#include "store/node.h"
+#include "store/queues.h"
 #include "json/write.h"
 
 static void compose(void *context, struct pg_request *request)
@@ -104,7 +106,7 @@ static void on_queue_written(void *context, const struct written *written)
     struct call *call = context;
     const char *name = call->request->queue;
     struct buffer out = {0};
-    queues_update(call->runner, pg_result(written->reply, &sql_queue_rules));
+    queues_update(call->runner, written->reply);
     json_begin_object(&out, NULL);
     queues_put(&out, "queue", name, queues_state(call->runner, name));
     json_end_object(&out);
@@ -115,5 +117,10 @@ static void on_queue_written(void *context, const struct written *written)
 
 void queue_control_begin(struct call *call)
 {
+    const char *name = call->request->queue;
+    if (strchr(name, '*') && !queues_state(call->runner, name).paused) {
+        call_refuse(call, ERROR_INVALID, "queue: \"%s\" is a glob; name one queue at a time", name);
+        return;
+    }
     call_write(call, compose_for_queue, on_queue_written);
 }

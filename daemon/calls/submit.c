@@ -37,7 +37,7 @@ struct submit {
     bool attached;          /* the home has noted this submit as a replay of `taken` */
     bool same_work;         /* `taken` is known to be the same work as this submit */
     uint32_t parts;         /* how many parts of a long document are stored so far */
-    bool reserved;          /* this node is keeping room to run the new group */
+    struct admitted room;   /* that this node keeps to run the new group, while it does */
     struct group_view *view;
     struct write write;
 };
@@ -218,22 +218,14 @@ static void on_attached(void *context, const struct written *written)
     }
 }
 
-/* Runs the stored group if this node owns it, or else leaves it for adoption. The call waits. */
+/* Runs the stored group if this node owns it. The call waits. */
 static void start(struct submit *submit)
 {
     struct call *call = submit->call;
-    const struct group_row *row = &submit->row;
     if (submit->view) {
         ownership_start(submit->view);
         wait_for_view(call, submit->view);
     } else {
-        bool due = row->controls.start_at_us <= row->accepted_at_us;
-        int64_t stop_us = row->controls.deadline_at_us;
-        int64_t start_us = due ? stop_us : row->controls.start_at_us;
-        if (!row->controls.behind) {
-            adoption_expect(call->runner, (struct pending_work){due, start_us});
-        }
-        adoption_expect(call->runner, (struct pending_work){false, stop_us});
         wait_for_row(call, &submit->row);
     }
     submit_free(submit);
@@ -263,15 +255,10 @@ static void on_signals_checked(void *context, const struct written *written)
             ownership_take_controls(submit->call->runner, &row);
             group_row_take_controls(&submit->row, &row);
         }
+        if (!submit->view && submit->row.controls.abort != REASON_NONE) {
+            adoption_hurry(submit->call->runner);
+        }
         start(submit);
-    }
-}
-
-static void unreserve(struct submit *submit)
-{
-    if (submit->reserved) {
-        adoption_unreserve(submit->call->runner);
-        submit->reserved = false;
     }
 }
 
@@ -283,10 +270,10 @@ static void compose_accept(void *context, struct pg_request *request)
     const struct node *node = call->home->node;
     struct group_row *row = &submit->row;
     bool needs_peer;
-    unreserve(submit);
-    submit->reserved =
-        adoption_reserve(call->runner, spec, call->request->document_length, &needs_peer);
-    row->owner = submit->reserved ? node->id : 0;
+    adoption_unreserve(call->runner, &submit->room);
+    bool owns = adoption_reserve(call->runner, spec, call->request->document_length, &submit->room,
+                                 &needs_peer);
+    row->owner = owns ? node->id : 0;
     writer_touch_sequence(node->writer, row->sequence);
     store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
     if (needs_peer) {
@@ -299,7 +286,7 @@ static void on_accepted(void *context, const struct written *written)
     struct submit *submit = context;
     struct call *call = submit->call;
     struct group_row *row = &submit->row;
-    unreserve(submit);
+    adoption_unreserve(call->runner, &submit->room);
     if (written->error) {
         fail(submit, written->error);
         return;
@@ -315,6 +302,8 @@ static void on_accepted(void *context, const struct written *written)
     if (row->owner != 0) {
         submit->view = ownership_accept(call->runner, row, call->request->spec);
         call->request->spec = NULL;
+    } else {
+        adoption_leave_out(call->runner, call->request->spec, row);
     }
     drop_document(call->request);
     if (listens) {
@@ -351,7 +340,7 @@ static void store_new(struct submit *submit)
 void submit_begin(struct call *call)
 {
     struct request *request = call->request;
-    if (call->home->stopping) {
+    if (!home_takes_groups(call->home)) {
         call_unavailable(call);
         return;
     }

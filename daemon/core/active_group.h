@@ -44,6 +44,7 @@ struct active_group {
     struct group *group;
     const struct spec *spec;
     void *context;
+    struct admitted *admitted; /* or NULL */
     struct queue *queue;
     struct share *tenant;
     struct controls controls; /* owns the message */
@@ -83,6 +84,8 @@ void active_group_take_controls(struct active_group *active, const struct contro
 /* Puts `wake_at_us` among the core's timers. */
 void active_group_set_timer(struct active_group *active);
 void active_group_free(struct active_group *active);
+/* Tells core/lines.h how the group stands now. */
+void standing_review(struct active_group *active);
 
 /* Has the group advanced again by then. This holds until its next advance. */
 static inline void active_group_wake_at(struct active_group *active, int64_t at_us)

@@ -36,6 +36,7 @@ struct group_setup {
     struct controls controls;
     const struct group_target_setup *group_targets;
     const struct carry_over *carry_over;
+    struct admitted *admitted; /* is kept told how the group stands (core/lines.h); or NULL */
 };
 
 /* What other nodes are running for one tenant of a queue. */
@@ -140,22 +141,14 @@ void core_control(struct core *core, struct group *group, const struct controls 
                   int64_t now_us);
 /* Unloads the group if it has no attempt and nothing to record, and says whether it did. */
 bool core_release(struct core *core, struct group *group);
+/* Brings the group's standing up to date, which another group's start can have changed. */
+void core_review_standing(struct core *core, struct group *group, int64_t now_us);
 
 /* How many attempts could start on the target now, counting no further than `most`. It is for
  * opening connections, and may count too many but never too few. */
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us);
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
-
-/* Why the attempt that core_take would give must not be kept waiting behind another. */
-enum precedence {
-    PRECEDENCE_NONE,
-    PRECEDENCE_IDLE_QUEUE, /* its queue has no attempt on the target */
-    PRECEDENCE_PRIORITY,
-};
-
-/* That of the next attempt on the same target, over the attempt `id`. */
-enum precedence core_precedence(const struct core *core, uint64_t id);
 /* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
 void core_at_gate(struct core *core, uint64_t id, int64_t now_us);
 /* The attempt's journal rows are being written. Returns their place among the group's commits,
@@ -199,6 +192,16 @@ enum group_target_wait {
 
 /* Why the group target's remaining jobs do not run, for a report. */
 enum group_target_wait core_group_target_wait(const struct group *group, uint32_t group_target);
+
+enum obstacle {
+    OBSTACLE_NONE,
+    OBSTACLE_QUEUE_LIMIT,
+    OBSTACLE_TENANT_LIMIT,
+    OBSTACLE_RESERVE,
+};
+
+/* What would keep a group target that wants a connection from a free one. */
+enum obstacle core_obstacle(const struct group *group, uint32_t group_target);
 
 /* What else holds some of the group's jobs back. */
 struct group_waits {

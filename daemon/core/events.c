@@ -5,6 +5,7 @@
 
 #include "base/invariant.h"
 #include "core/attempt.h"
+#include "core/lines.h"
 #include "core/recover.h"
 #include "core/retry.h"
 #include "core/turn.h"
@@ -24,12 +25,16 @@ static void advance(struct active_group *active)
     undo_review(active);
     record_review(active);
     schedule_review(active);
+    standing_review(active);
     active_group_set_timer(active);
 }
 
 static void unload(struct active_group *active)
 {
     INVARIANT(!active->attempts && active->writes.stage == RECORD_IDLE);
+    if (active->admitted) {
+        lines_stand(active->admitted, STANDING_LEAVING);
+    }
     actions_add(active, ACTION_UNLOAD, 0);
     active_group_free(active);
 }
@@ -153,6 +158,14 @@ bool core_release(struct core *core, struct group *group)
     }
     unload(active);
     return true;
+}
+
+void core_review_standing(struct core *core, struct group *group, int64_t now_us)
+{
+    struct active_group *active = enter_group(core, group, now_us);
+    if (active) {
+        standing_review(active);
+    }
 }
 
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us)

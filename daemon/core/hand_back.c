@@ -1,53 +1,163 @@
 #include "core/hand_back.h"
 
+#include <sys/param.h>
+
+#include "base/invariant.h"
 #include "base/timestamp.h"
+#include "core/room.h"
 
 enum {
-    DEFERRALS_MAX = 32, /* in one pass */
+    /* In one pass. */
+    RELEASES_MAX = 1024,
+    ROTATIONS_MAX = 32,
+    /* Each group in memory is looked at in each pass, so only this many wait long there. */
+    RESTING_MAX = 1000,
+    LONG_REST_MS = 2000,
     /* A takeover or a restart of a target is over sooner, and should not cost a whole deferral. */
     STUCK_BEFORE_DEFERRAL_MS = 2000,
+    DEFERRAL_MS = 10000,
 };
 
-void hand_back_observe(struct admitted *admitted, bool stuck, int64_t now_us)
+struct hand_back hand_back_begin(struct admission *admission, struct core *core, struct moment now)
 {
-    if (!stuck && !admitted->loading) {
-        admitted->unstuck_at_us = now_us;
-    }
-}
-
-struct hand_back hand_back_begin(const struct admission *admission, struct core *core,
-                                 struct moment now)
-{
+    struct admitted *oldest = admission->groups;
+    /* The newest make room first, which keeps the order. */
     return (struct hand_back){admission, core, now,
-                              admission_lacks_room(admission) ? DEFERRALS_MAX : 0};
+                              admission->closed || !oldest ? oldest : oldest->prev, RELEASES_MAX,
+                              ROTATIONS_MAX};
 }
 
-static enum release choose(const struct hand_back *pass, const struct admitted *admitted,
-                           const struct controls *controls, bool served)
+struct admitted *hand_back_next(struct hand_back *pass)
 {
-    bool long_stuck =
-        pass->now.monotonic_us - admitted->unstuck_at_us > STUCK_BEFORE_DEFERRAL_MS * US_PER_MS;
-    /* A group that is being stopped has to settle, paused or not, and often can without its
-     * targets. */
-    if (admission_is_urgent(controls, pass->now.home_us)) {
-        return long_stuck && !served ? RELEASE_DEFERRED : RELEASE_NONE;
+    struct admitted *group = pass->next;
+    if (group && pass->admission->closed) {
+        pass->next = group->next;
+    } else if (group) {
+        pass->next = group == pass->admission->groups ? NULL : group->prev;
     }
-    struct queue_state queue = queue_table_state(&pass->admission->queues, admitted->queue);
-    if (controls->paused || queue.paused || queue.elsewhere || !served) {
-        return RELEASE_PLAIN;
-    }
-    return long_stuck && pass->deferrals_left > 0 ? RELEASE_DEFERRED : RELEASE_NONE;
+    return group;
 }
 
-enum release hand_back_try(struct hand_back *pass, const struct admitted *admitted,
-                           struct group *group, const struct controls *controls, bool served)
+static bool is_above(const struct lines *lines, uint64_t groups)
 {
-    enum release how = choose(pass, admitted, controls, served);
-    if (how == RELEASE_NONE || !core_release(pass->core, group)) {
+    return lines->groups - lines->standing[STANDING_LEAVING] > groups;
+}
+
+/* Making room begins before it is needed, since a pass comes only every so often. */
+static bool is_tight(const struct lines *lines)
+{
+    return is_above(lines, lines->max_groups - lines->max_groups / 4);
+}
+
+static bool is_long_stuck(const struct hand_back *pass, const struct admitted *group)
+{
+    return group->stuck_since_us != 0 &&
+           pass->now.monotonic_us - group->stuck_since_us > STUCK_BEFORE_DEFERRAL_MS * US_PER_MS;
+}
+
+static bool rests_long(const struct hand_back *pass, const struct admitted *group)
+{
+    return group->standing == STANDING_RESTING &&
+           group->rests_until_us - pass->now.monotonic_us >= LONG_REST_MS * US_PER_MS;
+}
+
+static bool rests_in_the_way(const struct hand_back *pass, const struct admitted *group)
+{
+    const struct lines *lines = &pass->admission->lines;
+    if (!rests_long(pass, group)) {
+        return is_above(lines, lines->max_groups - lines->max_groups / 8);
+    }
+    return is_tight(lines) || lines->standing[STANDING_RESTING] > RESTING_MAX;
+}
+
+static bool is_stuck_in_the_way(const struct hand_back *pass, const struct admitted *group)
+{
+    const struct lines *lines = &pass->admission->lines;
+    const struct rank *rank = group->party->rank;
+    if (!is_long_stuck(pass, group)) {
+        return !rank->line->deferred && is_above(lines, (uint64_t)lines->max_groups + room_spare(lines) / 2);
+    }
+    /* Those that were deferred before take turns at being looked at. */
+    bool blocks_rank = rank->stored && rank->aside > room_of(rank, false).places / 2;
+    return (is_tight(lines) || blocks_rank) && (!rank->line->deferred || pass->rotations_left > 0);
+}
+
+static bool is_surplus(const struct admitted *group)
+{
+    const struct party *party = group->party;
+    const struct rank *rank = party->rank;
+    if (!is_tight(rank->line->lines)) {
+        return false;
+    }
+    struct room room = room_of(rank, false);
+    return group->standing == STANDING_ASIDE
+               ? rank->waiting_parties + rank->aside > room.places
+               : party->waiting > room.of_party || rank->waiting_parties > room.places;
+}
+
+static enum release choose_for_room(const struct hand_back *pass, const struct review *review)
+{
+    const struct admitted *group = review->admitted;
+    if (group->standing == STANDING_RESTING) {
+        return rests_in_the_way(pass, group) ? RELEASE_RESTING : RELEASE_NONE;
+    }
+    if (group->standing == STANDING_STUCK ||
+        (group->standing == STANDING_ASIDE && review->target_is_down)) {
+        return is_stuck_in_the_way(pass, group) ? RELEASE_DEFERRED : RELEASE_NONE;
+    }
+    return is_surplus(group) ? RELEASE_PLAIN : RELEASE_NONE;
+}
+
+enum release hand_back_choose(const struct hand_back *pass, const struct review *review)
+{
+    const struct admitted *group = review->admitted;
+    const struct line *line = group->party->rank->line;
+    /* Its tenant may have reached the limit by another group's start. */
+    if (line_limits_tenants(line)) {
+        core_review_standing(pass->core, review->group, pass->now.monotonic_us);
+    }
+    if (group->standing == STANDING_BUSY || group->standing == STANDING_LEAVING) {
         return RELEASE_NONE;
     }
-    if (how == RELEASE_DEFERRED && pass->deferrals_left > 0) {
-        pass->deferrals_left--;
+    /* Once nothing runs, the node leaves and hands back all at one stroke. */
+    if (pass->admission->closed) {
+        if (rests_long(pass, group)) {
+            return RELEASE_RESTING;
+        }
+        return core_busy(pass->core) ? RELEASE_PLAIN : RELEASE_NONE;
     }
-    return how;
+    /* A group that is being stopped has to settle, paused or not, and often can without its
+     * targets. */
+    if (admission_is_urgent(review->controls, pass->now.home_us) &&
+        !(review->controls->behind && group_state(review->group)->stopped)) {
+        bool idles = group->standing == STANDING_IN_LINE || is_long_stuck(pass, group);
+        return idles && !review->served ? RELEASE_DEFERRED : RELEASE_NONE;
+    }
+    if (review->controls->paused || review->controls->behind || line->state.paused ||
+        line->state.elsewhere || !review->served) {
+        return RELEASE_PLAIN;
+    }
+    return pass->releases_left > 0 ? choose_for_room(pass, review) : RELEASE_NONE;
+}
+
+void hand_back_release(struct hand_back *pass, const struct review *review, enum release how)
+{
+    struct party *party = review->admitted->party;
+    pass->releases_left -= pass->releases_left > 0;
+    pass->rotations_left -=
+        pass->rotations_left > 0 && how == RELEASE_DEFERRED && party->rank->line->deferred;
+    /* No new group is to pass it. */
+    if (how == RELEASE_PLAIN) {
+        admission_note_stored(pass->admission, party->rank, party->tenant);
+    }
+    bool released = core_release(pass->core, review->group);
+    INVARIANT(released);
+}
+
+int64_t hand_back_rest_us(const struct admitted *group, enum release how, int64_t now_us)
+{
+    if (how == RELEASE_RESTING) {
+        return MAX(group->rests_until_us - now_us, 1);
+    }
+    return how == RELEASE_DEFERRED ? DEFERRAL_MS * US_PER_MS : 0;
 }

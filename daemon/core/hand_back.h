@@ -1,24 +1,34 @@
-/* Which groups a node hands back to the home: those that cannot run here, and, when it is full,
- * those that only wait. The caller reviews all of its groups every so often. */
+/* Which groups a node hands back to the home: those that cannot run here, all that run nothing when
+ * it shuts down, and, when it gets full, those that only wait. The caller goes through its groups
+ * every so often. */
 #pragma once
 
 #include "core/admission.h"
 
 /* One pass over the node's groups. */
 struct hand_back {
-    const struct admission *admission;
+    struct admission *admission;
     struct core *core;
     struct moment now;
-    uint32_t deferrals_left; /* that may still be made for the sake of room */
+    struct admitted *next;
+    uint32_t releases_left; /* that may still be made for the sake of room */
+    uint32_t rotations_left;
 };
 
-/* Call it when the group has been loaded, and in each pass. A group is `stuck` while it runs
- * nothing and waits for a target or for `hold_while`. */
-void hand_back_observe(struct admitted *admitted, bool stuck, int64_t now_us);
+/* What the caller knows of a group. */
+struct review {
+    struct admitted *admitted;
+    struct group *group;
+    const struct controls *controls;
+    bool served;         /* the node has all of its targets */
+    bool target_is_down; /* one of them */
+};
 
-struct hand_back hand_back_begin(const struct admission *admission, struct core *core,
-                                 struct moment now);
-/* Unless it returns RELEASE_NONE, the core has let go of the group, and the caller is to tell the
- * home. `served`: the node has all of the group's targets. */
-enum release hand_back_try(struct hand_back *pass, const struct admitted *admitted,
-                           struct group *group, const struct controls *controls, bool served);
+struct hand_back hand_back_begin(struct admission *admission, struct core *core, struct moment now);
+/* The next group to review, or NULL. */
+struct admitted *hand_back_next(struct hand_back *pass);
+enum release hand_back_choose(const struct hand_back *pass, const struct review *review);
+/* Has the core let go of a group, as was chosen. The caller is to tell the home. */
+void hand_back_release(struct hand_back *pass, const struct review *review, enum release how);
+/* How long from now nobody is to adopt a group that has been let go. */
+int64_t hand_back_rest_us(const struct admitted *group, enum release how, int64_t now_us);

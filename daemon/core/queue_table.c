@@ -27,7 +27,7 @@ static struct queue_state configured_state(const struct queue_rules *rules)
 static struct queue_state state_by_glob(const struct queue_table *table, const char *name)
 {
     const struct queue_glob *glob = table->globs;
-    while (glob && fnmatch(glob->pattern, name, 0) != 0) {
+    while (glob && fnmatch(glob->pattern, name, 0) != 0 && strcmp(glob->pattern, name) != 0) {
         glob = glob->next;
     }
     return glob ? configured_state(&glob->rules) : (struct queue_state){0};
@@ -67,7 +67,7 @@ const struct known_queue *queue_table_meet(struct queue_table *table, const char
         !queue_is_limited(state_by_glob(table, name))) {
         return NULL;
     }
-    table->provisional = true;
+    table->provisional = table->unclaimed = true;
     return find_or_add(table, name);
 }
 
@@ -86,19 +86,19 @@ void queue_table_add_row(struct queue_table *table, const struct queue_row *row,
     bool lacks_owner = row->owner == 0 && queue_is_limited(*state);
     state->elsewhere = lacks_owner || (row->owner != 0 && row->owner != node);
     queue->owner = row->owner;
-    queue->running_on_peers = row->running_on_peers;
-    table->provisional |= lacks_owner || row->running_on_peers > 0;
+    table->provisional |= lacks_owner;
 }
 
-void queue_table_add_on_peers(struct queue_table *table, const char *name, struct tenant_load load)
+void queue_table_add_on_peers(struct queue_table *table, struct peer_load load)
 {
-    struct known_queue *queue = queue_table_find(table, name);
-    if (queue && queue->state.tenant_concurrency > 0) {
+    struct known_queue *queue = find_or_add(table, load.queue);
+    queue->running_on_peers += load.running;
+    table->provisional = true;
+    if (queue->state.tenant_concurrency > 0) {
         queue->on_peers = memory_grow(queue->on_peers, &queue->on_peers_capacity,
-                                      queue->on_peers_count + 1, sizeof load);
+                                      queue->on_peers_count + 1, sizeof *queue->on_peers);
         queue->on_peers[queue->on_peers_count++] =
             (struct tenant_load){memory_string(load.tenant), load.running};
-        table->provisional = true;
     }
 }
 

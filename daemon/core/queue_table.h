@@ -25,7 +25,6 @@ struct known_queue {
     uint32_t running_on_peers;
     struct tenant_load *on_peers; /* the same by tenant; owns the names */
     size_t on_peers_count, on_peers_capacity;
-    uint32_t groups; /* that the node owns; core/admission.h keeps this count */
     UT_hash_handle hh;
 };
 
@@ -44,6 +43,7 @@ struct queue_table {
     /* What it says will change without a new revision: peers still run jobs of a queue that is this
      * node's, or a limited queue has lost its owner since this node claimed the free ones. */
     bool provisional;
+    bool unclaimed; /* it has met a queue that the home has yet to hear of */
 };
 
 static inline bool queue_is_limited(struct queue_state state)
@@ -57,7 +57,7 @@ static inline bool queue_is_limited(struct queue_state state)
 void queue_table_add_configured(struct queue_table *table, const char *name,
                                 struct queue_rules rules);
 void queue_table_add_row(struct queue_table *table, const struct queue_row *row, int64_t node);
-void queue_table_add_on_peers(struct queue_table *table, const char *name, struct tenant_load load);
+void queue_table_add_on_peers(struct queue_table *table, struct peer_load load);
 /* Adds the queue if it is not known and a glob gives it a limit, and then returns it. Such a queue
  * starts nothing until a row names its owner. Call it for each group before the node owns it. */
 const struct known_queue *queue_table_meet(struct queue_table *table, const char *name);

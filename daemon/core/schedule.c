@@ -108,8 +108,3 @@ void schedule_review(struct active_group *active)
         }
     }
 }
-
-bool schedule_tenant_is_limited(const struct active_group *active)
-{
-    return !active->tenant->allows[STEP_DO];
-}

@@ -20,8 +20,6 @@ struct hold {
 /* Lists the group's targets that could start something, and takes the others off. */
 void schedule_review(struct active_group *active);
 void schedule_withdraw(struct active_group *active);
-/* Whether its tenant is at its concurrency or its rate. */
-bool schedule_tenant_is_limited(const struct active_group *active);
 
 /* Asks `hold_while` when that is due, and says whether it holds the group target. */
 bool hold_review(struct group_target *group_target);

@@ -162,26 +162,14 @@ uint32_t turn_demand(const struct core *core, uint32_t target, uint32_t most)
 enum obstacle turn_obstacle(const struct group_target *group_target)
 {
     const struct active_group *active = group_target->active;
-    const struct share *queue = &active->queue->share;
-    if (!queue->allows[group_target->ready_for]) {
-        return share_is_full(queue) ? OBSTACLE_QUEUE_CONCURRENCY : OBSTACLE_QUEUE_RATE;
-    }
     if (!active->tenant->allows[group_target->ready_for]) {
-        return share_is_full(active->tenant) ? OBSTACLE_TENANT_CONCURRENCY : OBSTACLE_TENANT_RATE;
+        return OBSTACLE_TENANT_LIMIT;
+    }
+    if (!active->queue->share.allows[group_target->ready_for]) {
+        return OBSTACLE_QUEUE_LIMIT;
     }
     return only_reserves_are_left(active->core, group_target->target) &&
                    !within_reserve(active->core, active->queue, group_target->target)
                ? OBSTACLE_RESERVE
                : OBSTACLE_NONE;
-}
-
-enum precedence core_precedence(const struct core *core, uint64_t id)
-{
-    const struct attempt_state *attempt = attempt_find(core, id);
-    const struct group_target *next =
-        attempt ? turn_choose(core, attempt_group_target(attempt)->target) : NULL;
-    if (next && next->active->spec->priority > attempt->active->spec->priority) {
-        return PRECEDENCE_PRIORITY;
-    }
-    return next && next->lane->parent->attempt_count == 0 ? PRECEDENCE_IDLE_QUEUE : PRECEDENCE_NONE;
 }

@@ -13,14 +13,5 @@ struct group_target *turn_choose(const struct core *core, uint32_t target);
 void turn_wake_target(struct core *core, uint32_t target);
 uint32_t turn_demand(const struct core *core, uint32_t target, uint32_t most);
 
-enum obstacle {
-    OBSTACLE_NONE,
-    OBSTACLE_QUEUE_CONCURRENCY,
-    OBSTACLE_QUEUE_RATE,
-    OBSTACLE_TENANT_CONCURRENCY,
-    OBSTACLE_TENANT_RATE,
-    OBSTACLE_RESERVE,
-};
-
 /* What would keep a group target that is listed as ready from a free connection. */
 enum obstacle turn_obstacle(const struct group_target *group_target);

@@ -1,5 +1,6 @@
 /* What holds a group's jobs back on all of its targets, for a report. It changes no decision. */
 #include "core/active_group.h"
+#include "core/turn.h"
 
 static bool has_blocked_entry(const struct active_group *active)
 {
@@ -56,4 +57,9 @@ struct group_waits core_group_waits(const struct group *group)
         }
     }
     return waits;
+}
+
+enum obstacle core_obstacle(const struct group *group, uint32_t group_target)
+{
+    return turn_obstacle(&group->active->group_targets[group_target]);
 }

@@ -90,7 +90,8 @@ static void on_changes(void *context, const struct pg_reply *reply)
         if (queues_are_stale(heartbeat->to.runner, pg_read_integer(&changes, "queue_revision"))) {
             queues_refresh(heartbeat->to.runner);
         }
-        adoption_expect(heartbeat->to.runner, pending_work_read(reply));
+        CLEANUP(outlook_clear) struct outlook outlook = outlook_read(reply);
+        adoption_expect(heartbeat->to.runner, &outlook);
     }
     end_turn(heartbeat, reply);
 }
@@ -111,6 +112,7 @@ static void act_on(struct heartbeat *heartbeat, const struct pg_reply *reply)
         node_lose(heartbeat->node, &error);
         return;
     }
+    heartbeat->node->has_peers = pg_read_boolean(&beat, "has_peers");
     heartbeat->hurried |= leases_review(&heartbeat->leases, pg_result(reply, &sql_peer_leases));
     if (pg_read_boolean(&beat, "dead_peers")) {
         takeover_begin(heartbeat->to.takeover);
@@ -139,8 +141,9 @@ static void on_beat(void *context, const struct pg_reply *reply)
         return;
     }
     struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(end_long_deferrals));
+    pg_request_query(request, SQL(end_long_rests));
     pg_request_query(request, SQL(home_changes, .node = pg_bigint(node->id)));
+    store_outlook(request, node->id);
     send_within_lease(heartbeat, request, on_changes);
 }
 

@@ -78,6 +78,8 @@ void engine_reload(struct engine *engine, const struct engine_settings *settings
  * groups back and answers every call. Ends within drain_timeout + cancel_grace + 3 s whatever the
  * database does; a second call cuts the drain short. */
 void engine_stop(struct engine *engine);
+/* False once it is stopping, unless a peer can run what it accepts meanwhile. */
+bool engine_takes_groups(const struct engine *engine);
 /* Calls no hook and answers no call. */
 void engine_free(struct engine *engine);
 

@@ -77,7 +77,7 @@ static void on_joined(void *context, const struct pg_reply *reply)
         heartbeat_new(node, &(struct heartbeat_listeners){engine->runner, engine->inbox,
                                                           engine->relay, &engine->takeover});
     routes_update(engine->runner, reply);
-    queues_update(engine->runner, pg_result(reply, &sql_queue_rules));
+    queues_update(engine->runner, reply);
     calls_resume(engine->calls);
 }
 

@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "engine/state.h"
 #include "home/retried_write.h"
-#include "runner/ownership.h"
+#include "runner/review.h"
 #include "store/node.h"
 
 enum {
@@ -84,7 +84,7 @@ void shutdown_review(struct engine *engine)
     if (node) {
         if (!shutdown->leave.node && !runner_is_busy(engine->runner)) {
             shutdown->leave = (struct retried_write){node, compose_leave, on_left, node};
-            ownership_review(engine->runner, 0);
+            review_rows(engine->runner, 0);
             retried_write_ask(&shutdown->leave);
             /* A write behind it in the same transaction could make this node an owner again, and
              * nobody takes over from a node that has no row. */
@@ -141,6 +141,11 @@ void engine_stop(struct engine *engine)
         end_node(home->node);
     }
     home_wake(home);
+}
+
+bool engine_takes_groups(const struct engine *engine)
+{
+    return home_takes_groups(engine->home);
 }
 
 void shutdown_free(struct shutdown *shutdown)

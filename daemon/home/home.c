@@ -88,6 +88,11 @@ void home_configure(struct home *home, const struct engine_settings *settings)
     pg_context_set_limits(home->pg, &limits);
 }
 
+bool home_takes_groups(const struct home *home)
+{
+    return !home->stopping || (home_node(home) && home->node->has_peers);
+}
+
 struct error home_unavailable(const struct home *home)
 {
     struct error error = home->last_error;

@@ -97,6 +97,8 @@ static inline bool home_is_healthy(const struct home *home)
     return home_node(home) && !home->stopping && !home->disk.failure.message[0];
 }
 
+/* A daemon that is stopping goes on accepting groups while a peer can run them. */
+bool home_takes_groups(const struct home *home);
 /* The refusal for a call that needs a node when there is none, or when the daemon is stopping. */
 struct error home_unavailable(const struct home *home);
 /* Has new calls begun, the core's actions carried out and the writes sent, in this pass of the

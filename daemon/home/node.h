@@ -18,6 +18,7 @@ struct node {
     enum node_state state;
     int64_t id;
     struct writer *writer;
+    bool has_peers;           /* that are not stopping, as of the last heartbeat */
     int64_t clock_stepped_us; /* monotonic; see home/clock.h */
 };
 

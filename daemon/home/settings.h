@@ -17,6 +17,8 @@ struct queue_settings {
     uint32_t concurrency; /* 0: no limit */
     double rate;          /* 0: no limit */
     uint32_t reserve;
+    uint32_t tenant_concurrency; /* these two hold for each tenant; 0: no limit */
+    double tenant_rate;
 };
 
 struct engine_settings {

@@ -5,11 +5,11 @@
 #include "base/log.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "core/offer.h"
 #include "home/view_reader.h"
 #include "runner/ownership.h"
 #include "runner/routes.h"
 #include "runner/state.h"
-#include "json/write.h"
 
 enum {
     RELOAD_DELAY_MS = 200,
@@ -20,52 +20,53 @@ struct adoption {
     struct timer *timer;
 };
 
-static void put_queue_rooms(const struct admission *admission, struct buffer *out)
-{
-    json_begin_object(out, NULL);
-    for (struct known_queue *queue = admission->queues.known; queue; queue = queue->hh.next) {
-        uint32_t room;
-        if (admission_queue_room(admission, queue, &room)) {
-            json_put_integer(out, queue->name, room);
-        }
-    }
-    json_end_object(out);
-}
-
 static void compose(void *context, struct pg_request *request)
 {
     struct runner *runner = context;
-    CLEANUP(buffer_free) struct buffer queue_rooms = {0};
-    put_queue_rooms(&runner->admission, &queue_rooms);
-    store_adopt(request, runner->home->node->id, admission_offer(&runner->admission),
-                queue_rooms.data);
+    store_adopt(request, runner->home->node->id, offer_make(&runner->admission));
+}
+
+void adoption_start_arrivals(struct runner *runner)
+{
+    struct admitted *next;
+    while (home_node(runner->home) && (next = admission_next_arrival(&runner->admission))) {
+        ownership_start(ownership_of(next)->view);
+    }
 }
 
 static void read_group(void *context);
 
+/* It is asked only of a big group. */
 static bool fits(void *context, const struct group_row *row)
 {
-    const struct runner *runner = runner_of(context);
-    return !runner ||
-           admission_may_load_big(&runner->admission, &row->controls, timestamp_now_us());
+    const struct group_view *view = context;
+    struct runner *runner = runner_of(view);
+    if (!runner) {
+        return true;
+    }
+    admission_note_slow(&view->ownership->admitted);
+    home_wake(runner->home);
+    return admission_may_load_big(&runner->admission, &row->controls, timestamp_now_us());
 }
 
 static void on_read(void *context, struct group_view *snapshot, const struct error *error)
 {
     struct group_view *view = context;
-    if (runner_of(view) && snapshot) {
+    struct runner *runner = runner_of(view);
+    if (runner && snapshot) {
         group_view_take_body(view, snapshot);
-        ownership_start(view);
-    } else if (runner_of(view) && error->code == ERROR_UNAVAILABLE) {
-        home_defer(view->home, RELOAD_DELAY_MS, read_group, view);
-        return;
-    } else if (runner_of(view) && error->code == ERROR_OVERLOADED) {
+        admission_note_read(&runner->admission, &view->ownership->admitted);
+    } else if (runner && error->code == ERROR_UNAVAILABLE) {
+        admission_note_slow(&view->ownership->admitted);
+        home_defer(view->home, RELOAD_DELAY_MS, read_group, group_view_hold(view));
+    } else if (runner && error->code == ERROR_OVERLOADED) {
         ownership_give_up(view, RELEASE_DEFERRED);
-    } else if (runner_of(view)) {
+    } else if (runner) {
         const struct log_field fields[] = {{"key", view->row.key}, {"message", error->message}};
         log_event(LOG_LEVEL_ERROR, "unreadable", fields, COUNT_OF(fields));
         ownership_give_up(view, RELEASE_UNREADABLE);
     }
+    home_wake(view->home);
     group_view_release(view);
 }
 
@@ -85,68 +86,97 @@ static void set_timer(struct runner *runner)
     timer_set_ms(runner->adoption->timer, delay_us > 0 ? delay_us / US_PER_MS + 1 : 0);
 }
 
+static uint32_t take_groups(struct runner *runner, const PGresult *groups)
+{
+    struct group_row row;
+    int count = 0;
+    for (; group_row_read(groups, count, &row); count++) {
+        struct group_view *view = group_view_new(runner->home, &row);
+        struct ticket ticket = ticket_read(groups, count);
+        ticket.tenant = view->row.tenant ? view->row.tenant : "";
+        admission_add_adopted(&runner->admission, &ownership_add(runner, view)->admitted, &ticket,
+                              admission_is_urgent(&view->row.controls, timestamp_now_us()));
+        read_group(view);
+    }
+    return (uint32_t)count;
+}
+
 static void on_adopted(void *context, const struct written *written)
 {
     struct runner *runner = context;
-    struct group_row row;
-    uint32_t count = 0;
-    for (; group_row_read(pg_result(written->reply, &sql_adopted_groups), (int)count, &row);
-         count++) {
-        struct group_view *view = group_view_new(runner->home, &row);
-        ownership_add(runner, view);
-        read_group(view);
+    const PGresult *visited = pg_result(written->reply, &sql_adopt_groups);
+    size_t visit_count = (size_t)PQntuples(visited);
+    CLEANUP(memory_release) struct visit *visits = memory_zeroed(visit_count + 1, sizeof *visits);
+    for (size_t i = 0; i < visit_count; i++) {
+        visits[i] = visit_read(visited, (int)i);
     }
-    if (admission_answered(&runner->admission, count, pending_work_read(written->reply),
-                           moment_now())) {
+    CLEANUP(outlook_clear) struct outlook outlook = outlook_read(written->reply);
+    uint32_t count = take_groups(runner, pg_result(written->reply, &sql_adopted_groups));
+    if (offer_answered(&runner->admission, &(struct answer){count, visits, visit_count, outlook},
+                       moment_now())) {
         set_timer(runner);
     }
 }
 
 void adoption_hurry(struct runner *runner)
 {
-    if (!runner->admission.closed) {
-        retried_write_ask(&runner->adoption->write);
-    }
+    offer_hurry(&runner->admission);
+    home_wake(runner->home);
 }
 
 void adoption_review(struct runner *runner)
 {
-    if (admission_wants_more(&runner->admission)) {
+    if (!runner->adoption->write.busy && offer_is_due(&runner->admission)) {
         retried_write_ask(&runner->adoption->write);
     }
 }
 
-void adoption_expect(struct runner *runner, struct pending_work pending_work)
+void adoption_expect(struct runner *runner, const struct outlook *outlook)
 {
-    if (admission_expect(&runner->admission, pending_work, moment_now())) {
+    if (offer_expect(&runner->admission, outlook, moment_now())) {
         set_timer(runner);
     }
-    if (pending_work.backlog) {
-        adoption_review(runner);
-    }
+    home_wake(runner->home);
 }
 
 bool adoption_reserve(struct runner *runner, const struct spec *spec, size_t document_length,
-                      bool *needs_peer)
+                      struct admitted *room, bool *needs_peer)
 {
-    struct new_group group = {.queue = spec->queue,
+    CLEANUP(buffer_free) struct buffer targets = {0};
+    struct new_group group = {.ticket = ticket_of(spec, &targets),
                               .due = spec->run_at_us <= timestamp_now_us(),
                               .big = group_view_is_big(document_length, spec->job_count),
                               .served = routes_serve(runner, spec)};
-    *needs_peer = admission_needs_peer(&runner->admission, group);
-    return admission_reserve(&runner->admission, group, runner->adoption->write.busy);
+    *needs_peer = admission_needs_peer(&runner->admission, &group);
+    return admission_reserve(&runner->admission, &group, room);
 }
 
-void adoption_unreserve(struct runner *runner)
+void adoption_unreserve(struct runner *runner, struct admitted *room)
 {
-    admission_unreserve(&runner->admission);
+    if (room->party) {
+        admission_remove(&runner->admission, room);
+    }
+}
+
+void adoption_leave_out(struct runner *runner, const struct spec *spec, const struct group_row *row)
+{
+    const struct controls *controls = &row->controls;
+    CLEANUP(buffer_free) struct buffer targets = {0};
+    bool due = controls->start_at_us <= row->accepted_at_us;
+    admission_leave_out(&runner->admission,
+                        &(struct new_group){.ticket = ticket_of(spec, &targets),
+                                            .due = due && !controls->behind,
+                                            .served = routes_serve(runner, spec)});
+    adoption_expect(runner, &(struct outlook){.wake_at_us = due || controls->behind
+                                                                ? controls->deadline_at_us
+                                                                : controls->start_at_us});
 }
 
 static void on_timer(void *context)
 {
     struct runner *runner = context;
-    admission_wake(&runner->admission);
-    adoption_hurry(runner);
+    offer_wake(&runner->admission);
+    home_wake(runner->home);
 }
 
 struct adoption *adoption_new(struct runner *runner)

@@ -6,12 +6,8 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
-#include "core/hand_back.h"
 #include "protocol/amendment.h"
-#include "protocol/live_json.h"
-#include "runner/adoption.h"
-#include "runner/live.h"
-#include "runner/routes.h"
+#include "runner/queues.h"
 #include "runner/state.h"
 #include "runner/target.h"
 
@@ -43,7 +39,7 @@ bool ownership_lasts(const struct group_view *view)
     return view->ownership && view->ownership->state <= OWNERSHIP_RUNNING;
 }
 
-void ownership_add(struct runner *runner, struct group_view *view)
+struct ownership *ownership_add(struct runner *runner, struct group_view *view)
 {
     INVARIANT(!view->ownership);
     /* Somebody has cleared its owner in the home. Only a new node can fence the attempts that run.
@@ -58,7 +54,7 @@ void ownership_add(struct runner *runner, struct group_view *view)
     *ownership = (struct ownership){runner, group_view_hold(view)};
     view->ownership = ownership;
     HASH_ADD_KEYPTR(hh, runner->groups, view->row.key, strlen(view->row.key), ownership);
-    admission_add(&runner->admission, &ownership->admitted, view->row.queue);
+    return ownership;
 }
 
 struct group_view *ownership_accept(struct runner *runner, struct group_row *row, struct spec *spec)
@@ -67,7 +63,9 @@ struct group_view *ownership_accept(struct runner *runner, struct group_row *row
     view->spec = spec;
     spec->correlation_id = arena_string(&spec->arena, view->row.correlation_id);
     view->group = group_new(spec, &view->row.state);
-    ownership_add(runner, view);
+    CLEANUP(buffer_free) struct buffer targets = {0};
+    struct ticket ticket = ticket_of(spec, &targets);
+    admission_add_new(&runner->admission, &ownership_add(runner, view)->admitted, &ticket);
     return view;
 }
 
@@ -119,22 +117,19 @@ void ownership_start(struct group_view *view)
                                                        target->remote && view->row.past_owners};
     }
     take_amendment(view);
-    set_state(view->ownership, OWNERSHIP_RUNNING);
-    admission_loaded(&runner->admission, &view->ownership->admitted, group_size(view->group));
-    CLEANUP(live_clear) struct live stored = live_from_json(view->row.live);
-    view->ownership->stuck = live_is_stuck(&stored);
-    view->ownership->since_us = timestamp_monotonic_us();
-    hand_back_observe(&view->ownership->admitted, view->ownership->stuck,
-                      view->ownership->since_us);
+    struct ownership *ownership = view->ownership;
+    set_state(ownership, OWNERSHIP_RUNNING);
+    ownership->since_us = ownership->compared_at_us = timestamp_monotonic_us();
+    admission_loaded(&runner->admission, &ownership->admitted, group_size(view->group),
+                     runner->core, ownership->since_us);
     core_add(runner->core, view->group,
-             &(struct group_setup){view, view->row.controls, group_targets, &view->carry_over},
-             view->ownership->since_us);
+             &(struct group_setup){view, view->row.controls, group_targets, &view->carry_over,
+                                   &ownership->admitted},
+             ownership->since_us);
     free(view->carry_over.backoffs);
     view->carry_over = (struct carry_over){0};
     runner->hooks.group_changed(runner->hooks.context, view);
-    if (runner->admission.loading == 0) {
-        adoption_review(runner);
-    }
+    queues_claim_new(runner);
     home_wake(runner->home);
 }
 
@@ -166,7 +161,7 @@ void ownership_unload(struct group_view *view)
         group_view_remember(view);
     }
     end_ownership(view);
-    adoption_review(runner);
+    home_wake(runner->home);
 }
 
 void ownership_drop_all(struct runner *runner)
@@ -190,35 +185,4 @@ void ownership_take_controls(struct runner *runner, struct group_row *row)
         take_amendment(view);
         hand_controls_to_core(view);
     }
-}
-
-static bool row_is_stale(const struct group_view *view)
-{
-    const char *stored = view->row.live;
-    if (memcmp(&view->row.counts, group_counts(view->group), sizeof(struct counts)) != 0) {
-        return true;
-    }
-    CLEANUP(live_clear) struct live live = live_of(view);
-    CLEANUP(memory_release) char *text = live_to_json(&live);
-    return text && stored ? strcmp(text, stored) != 0 : text != stored;
-}
-
-void ownership_review(struct runner *runner, int64_t age_us)
-{
-    struct hand_back pass = hand_back_begin(&runner->admission, runner->core, moment_now());
-    int64_t now_us = pass.now.monotonic_us;
-    for (struct ownership *ownership = runner->groups; ownership; ownership = ownership->hh.next) {
-        struct group_view *view = ownership->view;
-        hand_back_observe(&ownership->admitted, ownership->stuck, now_us);
-        if (ownership->state != OWNERSHIP_RUNNING || ownership->releasing || ownership->writing ||
-            now_us - ownership->since_us < age_us) {
-            continue;
-        }
-        ownership->releasing = hand_back_try(&pass, &ownership->admitted, view->group,
-                                             &view->row.controls, routes_serve(runner, view->spec));
-        if (!ownership->releasing && row_is_stale(view)) {
-            record_ask(view);
-        }
-    }
-    home_wake(runner->home);
 }

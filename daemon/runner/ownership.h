@@ -24,6 +24,3 @@ void ownership_take_controls(struct runner *runner, struct group_row *row);
 void ownership_abort(struct group_view *view, const char *reason);
 /* Applies a pending `amend` to a running group's spec, unless the worker thread is reading that. */
 void ownership_amend(struct group_view *view);
-/* Stores what has changed in groups that are older than `age_us`, and hands back those that cannot
- * run here. */
-void ownership_review(struct runner *runner, int64_t age_us);

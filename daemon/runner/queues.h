@@ -6,13 +6,15 @@
 
 void queues_join(struct runner *runner);
 struct queue_state queues_state(const struct runner *runner, const char *name);
-/* Adds two statements: they claim the limited queues that are free, and read all. The context is
+/* Adds statements that claim the node's share of the limited queues, and read all. The context is
  * the runner. */
 void queues_ask(void *context, struct pg_request *request);
-/* Takes the second one's result, which must come from the writer: that keeps results in order. */
-void queues_update(struct runner *runner, const PGresult *result);
+/* Takes their reply, which must come from the writer: that keeps replies in order. */
+void queues_update(struct runner *runner, const struct pg_reply *reply);
 /* Claims the limited queues that are free and rereads every queue's rules, through the writer. */
 void queues_refresh(struct runner *runner);
+/* Does so if the node has a group of a queue that a glob limits, and that the home does not know. */
+void queues_claim_new(struct runner *runner);
 /* The revision of the rules in force here. The home's rises with each change to any queue. */
 int64_t queues_revision(const struct runner *runner);
 /* Whether the rules must be read again. */

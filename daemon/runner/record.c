@@ -3,7 +3,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "core/hand_back.h"
 #include "protocol/live_json.h"
+#include "runner/adoption.h"
 #include "runner/live.h"
 #include "runner/state.h"
 #include "store/progress.h"
@@ -11,6 +13,13 @@
 static bool was_started(const struct ownership *ownership)
 {
     return ownership->state == OWNERSHIP_RUNNING || ownership->state == OWNERSHIP_ENDED;
+}
+
+void record_note_live(struct group_view *view)
+{
+    CLEANUP(live_clear) struct live live = live_of(view);
+    free(view->row.live);
+    view->row.live = live_to_json(&live);
 }
 
 static void compose_progress(struct group_view *view, struct pg_request *request)
@@ -28,12 +37,11 @@ static void compose_progress(struct group_view *view, struct pg_request *request
     }
     ownership->recording = record != NULL;
     row->counts = *progress.counts;
-    if (!ownership->releasing) {
+    if (progress.state->settled) {
         free(row->live);
-        CLEANUP(live_clear)
-        struct live live = progress.state->settled ? (struct live){0} : live_of(view);
-        row->live = live_to_json(&live);
-        ownership->stuck = live_is_stuck(&live);
+        row->live = NULL;
+    } else if (!ownership->releasing) {
+        record_note_live(view);
     }
     store_facts(request, &progress, row->owner);
     if (progress.state->settled) {
@@ -54,7 +62,13 @@ static void compose(void *context, struct pg_request *request)
         compose_progress(view, request);
     }
     if (ownership->releasing) {
-        store_release(request, view->row.id, view->row.owner, ownership->releasing);
+        struct moment now = moment_now();
+        int64_t rest_us =
+            hand_back_rest_us(&ownership->admitted, ownership->releasing, now.monotonic_us);
+        store_release(request, view->row.id, view->row.owner, ownership->releasing, rest_us);
+        if (rest_us > 0) {
+            adoption_expect(ownership->runner, &(struct outlook){.wake_at_us = now.home_us + rest_us});
+        }
     }
 }
 

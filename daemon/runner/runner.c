@@ -11,6 +11,7 @@
 #include "runner/move.h"
 #include "runner/ownership.h"
 #include "runner/queues.h"
+#include "runner/review.h"
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "runner/targets.h"
@@ -63,8 +64,15 @@ static void act(struct runner *runner, struct action *action)
 void runner_step(struct runner *runner)
 {
     struct action action;
+    adoption_start_arrivals(runner);
+    if (home_node(runner->home) && runner->admission.closed) {
+        review_hand_back(runner, 0);
+    }
     while (home_node(runner->home) && core_next_action(runner->core, &action)) {
         act(runner, &action);
+    }
+    if (home_node(runner->home)) {
+        adoption_review(runner);
     }
 }
 
@@ -91,7 +99,8 @@ void runner_tick(struct runner *runner, int64_t interval_us)
 {
     targets_tick(runner);
     locks_review(runner);
-    ownership_review(runner, interval_us);
+    review_hand_back(runner, interval_us);
+    review_rows(runner, interval_us);
 }
 
 void runner_set_clock(struct runner *runner, int64_t offset_us, int64_t now_us)

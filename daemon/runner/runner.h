@@ -41,7 +41,7 @@ void runner_leave(struct runner *runner);
 
 /* The home must have a node for these. */
 
-/* Carries out the actions that the core has queued. */
+/* Starts adopted groups, carries out the actions that the core has queued, and adopts more. */
 void runner_step(struct runner *runner);
 /* Has the core called again when it next needs to be. The last thing in a main step. */
 void runner_set_timer(struct runner *runner);

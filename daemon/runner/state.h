@@ -49,7 +49,7 @@ struct ownership {
     bool owes_amendment; /* the row has one that the spec lacks */
     int64_t since_us;    /* monotonic */
     struct admitted admitted;
-    bool stuck; /* as the stored live state shows it */
+    int64_t compared_at_us; /* monotonic: when its row was last found to be up to date */
     struct work_item *attempts;
 
     struct write write;
@@ -68,14 +68,20 @@ static inline struct runner *runner_of(const struct group_view *view)
     return owned ? ownership->runner : NULL;
 }
 
+static inline struct ownership *ownership_of(struct admitted *admitted)
+{
+    return (struct ownership *)((char *)admitted - offsetof(struct ownership, admitted));
+}
+
 static inline struct moment moment_now(void)
 {
     int64_t now_us = timestamp_monotonic_us();
     return (struct moment){now_us, now_us + timestamp_offset_us()};
 }
 
-/* The home has made the node the group's owner; see runner/ownership.h for what follows. */
-void ownership_add(struct runner *runner, struct group_view *view);
+/* The home has made the node the group's owner. The caller adds the result's `admitted` to the
+ * admission; see runner/ownership.h for what follows. */
+struct ownership *ownership_add(struct runner *runner, struct group_view *view);
 /* Hands back a group that has not been started. */
 void ownership_give_up(struct group_view *view, enum release why);
 /* The core has let go of the group. */
@@ -84,6 +90,8 @@ void ownership_drop_all(struct runner *runner);
 
 /* Has the group's row written: the core's record if it has one, and the live state. */
 void record_ask(struct group_view *view);
+/* Puts the live state as of now in the view's row, for the write that hands the group back. */
+void record_note_live(struct group_view *view);
 
 /* The three actions that ask a database something for the core. */
 void hold_ask(struct group_view *view, uint32_t group_target);

@@ -22,40 +22,48 @@ static void add(struct live *live, const char *code, const char *target, const c
     live_add_wait(live, (struct live_wait){code, target, message});
 }
 
-static bool has_reserves(const struct engine_settings *settings)
+static const char *connection_shortage(const struct target *target)
 {
-    for (size_t i = 0; i < settings->queue_count; i++) {
-        if (settings->queues[i].reserve > 0) {
-            return true;
-        }
+    struct executor_status status = target_status(target);
+    if (status.busy >= target->connections) {
+        return "all connections are busy";
     }
-    return false;
+    return status.connections > 0 && status.busy == status.connections &&
+                   pg_server_lacks_room(target->server)
+               ? "all connections that max_connections allows are busy"
+               : NULL;
+}
+
+static void add_queue_turn(struct live *live, const struct group_row *row)
+{
+    CLEANUP(memory_release)
+    char *message = memory_format("it waits its turn in the queue \"%s\"", row->queue);
+    add(live, "queue", NULL, message);
 }
 
 static void add_wait_for_connection(struct live *live, const struct group_view *view,
-                                    const struct target *target)
+                                    const struct target *target, enum obstacle obstacle)
 {
-    CLEANUP(arena_free) struct arena arena = {0};
     struct queue_state queue = queues_state(target->runner, view->row.queue);
-    struct executor_status status = target_status(target);
+    const char *shortage = connection_shortage(target);
     bool limited = queue.concurrency > 0 || queue.rate > 0;
-    if (limited) {
-        add(live, "queue", NULL,
-            arena_format(&arena, "it waits its turn in the queue \"%s\"", view->row.queue));
-    }
-    if (status.busy >= target->connections) {
-        add(live, "connections", target->name, "all connections are busy");
-    } else if (timestamp_monotonic_us() - view->ownership->since_us < SETTLING_IN_US) {
+    if (obstacle == OBSTACLE_TENANT_LIMIT) {
+        CLEANUP(memory_release)
+        char *message = memory_format("its tenant is at its limit in the queue \"%s\"", view->row.queue);
+        add(live, "tenant", NULL, message);
         return;
-    } else if (status.busy == status.connections && pg_server_lacks_room(target->server)) {
+    }
+    if (limited) {
+        add_queue_turn(live, &view->row);
+    }
+    if (shortage) {
+        add(live, "connections", target->name, shortage);
+    } else if (obstacle == OBSTACLE_RESERVE) {
+        add(live, "connections", target->name, "all connections are busy or reserved for other queues");
+    } else if (!limited && timestamp_monotonic_us() - view->ownership->since_us >= SETTLING_IN_US) {
         add(live, "connections", target->name,
-            "all connections that max_connections allows are busy");
-    } else if (!limited) {
-        add(live, "connections", target->name,
-            status.connections == 0 ? "no connection has opened yet"
-            : has_reserves(&view->home->settings)
-                ? "all connections are busy or reserved for other queues"
-                : "all connections are busy");
+            target_status(target).connections == 0 ? "no connection has opened yet"
+                                                   : "all connections are busy");
     }
 }
 
@@ -75,7 +83,7 @@ static void add_target_wait(struct live *live, const struct group_view *view, ui
     } else if (wait == GROUP_TARGET_HELD) {
         add(live, "hold_while", name, holds_reason(target, view->spec->hold_while));
     } else {
-        add_wait_for_connection(live, view, target);
+        add_wait_for_connection(live, view, target, core_obstacle(view->group, group_target));
     }
 }
 
@@ -133,4 +141,28 @@ void waits_add(struct live *live, const struct group_view *view)
     }
     add_locks(live, view->ownership->attempts);
     add_group_waits(live, view);
+}
+
+void waits_add_from_row(struct live *live, const struct runner *runner, const struct group_row *row)
+{
+    size_t before = live->wait_count;
+    if (queue_is_limited(queues_state(runner, row->queue))) {
+        add_queue_turn(live, row);
+    }
+    for (size_t i = 0; i < row->targets.count; i++) {
+        const struct target *target = target_find(runner, row->targets.names[i]);
+        if (!target || !target->configured) {
+            continue;
+        }
+        if (target_last_error(target)) {
+            add(live, "target", target->name, target_last_error(target));
+        } else if (connection_shortage(target)) {
+            add(live, "connections", target->name, connection_shortage(target));
+        }
+    }
+    if (live->wait_count == before) {
+        add(live, "daemon", NULL,
+            row->owner == 0 ? "it waits its turn to be taken on by a daemon"
+                            : "it waits its turn on its daemon");
+    }
 }

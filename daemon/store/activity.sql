@@ -15,7 +15,7 @@ WHERE NOT retired AND ending IS NULL ORDER BY started_at;
 -- The queues that have unsettled groups or rules, and those that are `configured`. A group that is
 -- not yet due has not been kept waiting, so age counts from the round's start.
 SELECT queue, count(id) AS groups, sum(waiting) AS waiting, sum(running) AS running,
-    min(start_at) FILTER (WHERE due) AS oldest_at
+    min(start_at) FILTER (WHERE due OR start_at <= now()) AS oldest_at
 FROM (
     SELECT queue, id, waiting, running, start_at, due FROM (
         SELECT * FROM settle.progress WHERE owner IS NOT NULL AND settled_at IS NULL UNION ALL

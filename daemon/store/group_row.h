@@ -37,9 +37,8 @@ struct group_row {
     struct controls controls;
     char *amendment;           /* see protocol/amendment.h; or NULL */
     struct sequence_head head; /* of its sequence, while it is behind */
-    /* These are set only if the report is gone, and the group row is the key's record. */
-    char *erased; /* expired or forgotten */
-    struct target_names targets;
+    char *erased; /* expired or forgotten, if the report is gone and this is the key's record */
+    struct target_names targets; /* only of such a record, or of a group that waits in the home */
     struct arena arena; /* of `targets` */
 };
 

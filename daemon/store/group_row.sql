@@ -17,7 +17,9 @@ p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text,
 
 -- fragment: select_group_rows
 -- Go on with WHERE, in which `s` is the spec and `p` the progress.
-SELECT {{group_row_columns}}, NULL::text AS erased, NULL::text AS target_names
+SELECT {{group_row_columns}}, NULL::text AS erased,
+    CASE WHEN p.owner IS NULL AND p.settled_at IS NULL THEN to_json(p.targets)::text END
+        AS target_names
 FROM settle.spec s JOIN settle.progress p ON p.id = s.id AND NOT p.pruning
 
 -- name: group_by_id

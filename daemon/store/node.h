@@ -1,7 +1,6 @@
-/* A node's own statements: joining, beating, taking over, adopting, running queues and leaving. */
+/* A node's own statements: joining, beating, taking over and leaving. */
 #pragma once
 
-#include "model/ownership.h"
 #include "store/group_row.h"
 #include "store/node.sql.h"
 
@@ -20,12 +19,3 @@ struct peer {
 
 /* For peer_leases. */
 struct peer peer_read(const PGresult *result, int index);
-
-/* The results are those of adopted_groups and pending_work. `queue_rooms` is a JSON object. */
-void store_adopt(struct pg_request *request, int64_t node, struct capacity capacity,
-                 const char *queue_rooms);
-/* For pending_work or home_changes. */
-struct pending_work pending_work_read(const struct pg_reply *reply);
-
-/* For queue_rules. */
-struct queue_row queue_row_read(const PGresult *result, int index);

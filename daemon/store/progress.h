@@ -20,8 +20,9 @@ void store_progress(struct pg_request *request, const struct progress_row *progr
                     const char *live);
 /* Also leaves the group without an owner. */
 void store_settlement(struct pg_rowset *set, const struct progress_row *progress, int64_t owner);
-/* Hands back a group that has no attempt under way. */
-void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why);
+/* Hands back a group that has no attempt under way. Nobody adopts it for `rest_us`. */
+void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why,
+                   int64_t rest_us);
 
 /* These two change a settled group, as it was in `before`. */
 void store_next_round(struct pg_request *request, const struct progress_row *progress,

@@ -59,30 +59,31 @@ WHERE {{is_owned}} RETURNING id;
 WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)]
     AND owner + 0 = (:owner::bigint[])[1] RETURNING id;
 
--- fragment: deferral_end
-clock_timestamp() + interval '10 s'
-
 -- fragment: crashes_when_unreadable
 -- With this many crashes a group is not adopted even at its deadline: see settle.adopt.
 6
 
 -- name: release_group
--- A group that has had an owner is past its start, even if the clock has been set back since.
-UPDATE settle.progress SET owner = NULL, ordered = false, live = CASE WHEN :deferred THEN live END,
-    due = NOT (:deferred OR behind), rests_until = CASE WHEN :deferred THEN {{deferral_end}} END,
-    start_at = least(start_at, now()),
+-- A group that has had an owner is past its start, even if the clock has been set back since. With
+-- `rest_us` nobody adopts it for so long, and it still shows what it waits for.
+UPDATE settle.progress SET owner = NULL, ordered = false,
+    live = CASE WHEN :rest_us::bigint > 0 THEN live END, due = NOT (:rest_us > 0 OR behind),
+    rests_since = CASE WHEN :rest_us > 0 THEN now() END,
+    rests_until = CASE WHEN :rest_us > 0 THEN now() + :rest_us * interval '1 us' END,
+    deferrals = CASE WHEN :deferred THEN deferrals + 1 ELSE 0 END, start_at = least(start_at, now()),
     paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
     crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END
-WHERE id = :id AND owner + 0 = :owner RETURNING id, {{notify_peers}};
+WHERE id = :id AND owner + 0 = :owner RETURNING id, CASE WHEN due THEN {{notify_peers}} END;
 
--- fragment: deferrals_ended_max
+-- fragment: rests_ended_max
 1000
 
--- name: end_long_deferrals
--- Ends the deferrals that the home's clock has lengthened by going back.
-UPDATE settle.progress SET due = true, rests_until = NULL WHERE id = ANY (ARRAY(
-    SELECT id FROM settle.progress WHERE rests_until > (SELECT {{deferral_end}})
-    ORDER BY rests_until LIMIT {{deferrals_ended_max}} FOR UPDATE SKIP LOCKED));
+-- name: end_long_rests
+-- Ends the rests that the home's clock has lengthened by going back past their beginning.
+UPDATE settle.progress SET due = NOT behind, rests_since = NULL, rests_until = NULL
+WHERE id = ANY (ARRAY(
+    SELECT id FROM settle.progress WHERE rests_since > (SELECT clock_timestamp())
+    ORDER BY rests_since LIMIT {{rests_ended_max}} FOR UPDATE SKIP LOCKED));
 
 -- fragment: is_settled_as_read
 id = :id AND round = :round AND settled_at IS NOT NULL AND unknown = :unknown_before
@@ -99,7 +100,8 @@ changed AS (
         start_at = greatest(:run_at, now()), behind = sequence IS NOT NULL,
         due = greatest(:run_at, now()) = now() AND sequence IS NULL,
         stop_at = greatest(:run_at, now()) + :deadline_ms::bigint * interval '1 ms',
-        expires_at = NULL, abort_code = NULL, abort_message = NULL, crashes = 0
+        expires_at = NULL, abort_code = NULL, abort_message = NULL, crashes = 0, deferrals = 0,
+        rests_until = NULL
     WHERE id = (SELECT id FROM ended) RETURNING round),
 facts AS (
     INSERT INTO settle.outcome (group_id, round, first, last, generation, kind, effect, state,

@@ -8,6 +8,7 @@
 #include "model/spec.h"
 #include "model/statement.h"
 #include "model/validate.h"
+#include "model/glob.h"
 
 struct matches {
     const char **names;
@@ -37,11 +38,6 @@ static void binder_free(struct binder *binder)
 static int order_names(const void *left, const void *right)
 {
     return strcmp(*(const char *const *)left, *(const char *const *)right);
-}
-
-static bool is_glob(const char *pattern)
-{
-    return strpbrk(pattern, "*?[") != NULL;
 }
 
 static struct matches match_catalog(struct binder *binder, const char *pattern)

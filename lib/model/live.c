@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/text.h"
 
 void live_add_running(struct live *live, struct live_steps steps)
 {
@@ -27,17 +26,6 @@ void live_add_wait(struct live *live, struct live_wait wait)
 bool live_is_empty(const struct live *live)
 {
     return live->running_count == 0 && live->wait_count == 0;
-}
-
-bool live_is_stuck(const struct live *live)
-{
-    for (size_t i = 0; live->running_count == 0 && i < live->wait_count; i++) {
-        const char *code = live->waits[i].code;
-        if (text_equal(code, "target") || text_equal(code, "hold_while")) {
-            return true;
-        }
-    }
-    return false;
 }
 
 const struct live_steps *live_find(const struct live *live, uint32_t job)

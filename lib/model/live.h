@@ -40,8 +40,6 @@ struct live {
 void live_add_running(struct live *live, struct live_steps steps);
 void live_add_wait(struct live *live, struct live_wait wait);
 bool live_is_empty(const struct live *live);
-/* Whether the group runs nothing and is held back. */
-bool live_is_stuck(const struct live *live);
 /* NULL if the job is not running. */
 const struct live_steps *live_find(const struct live *live, uint32_t job);
 void live_clear(struct live *live);

@@ -37,9 +37,6 @@ FROM settle.spec s, LATERAL (
            AS names) bound
 WHERE s.id = p.id AND bound.names <> '{default}';
 
--- Another group of its sequence is ahead. It stays so if the round is stopped meanwhile and settles.
-ALTER TABLE settle.progress ADD behind boolean NOT NULL DEFAULT false;
-
 ALTER TABLE settle.request
     ADD passed_by bigint[],     -- nodes that lack one of its targets or statements
     ADD passed_at timestamptz;  -- when the first of them found that
@@ -217,124 +214,6 @@ BEGIN
             LIMIT 1);
 END $$;
 
--- Whether a node with the targets `mine` may take a group that has to be stopped. If nobody has its
--- targets anybody will do, since a group that never began settles without them.
-CREATE FUNCTION settle.may_stop(needed text[], rests_until timestamptz, mine text[]) RETURNS boolean
-LANGUAGE sql STABLE AS $$
-    SELECT needed <@ mine OR coalesce(rests_until <= pg_catalog.now(), true)
-                             AND settle.unserved_target(needed) IS NOT NULL
-$$;
-
--- Up to `most` queues that `me` may run and that have an unowned group ready to start there. It
--- steps through the index from name to name, so its cost does not grow with such a backlog.
-CREATE OR REPLACE FUNCTION settle.open_queues(me bigint, most integer DEFAULT NULL)
-RETURNS SETOF text LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    found_queue text COLLATE "C" := '';
-    mine        text[] := settle.targets_of(me);
-BEGIN
-    WHILE most IS DISTINCT FROM 0 LOOP
-        SELECT p.queue INTO found_queue FROM settle.progress p
-        WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.targets <@ mine
-          AND (p.due AND p.paused IS NULL)::integer = 1 AND p.queue > found_queue
-        ORDER BY p.queue LIMIT 1;
-        EXIT WHEN NOT FOUND;
-        IF NOT EXISTS (SELECT FROM settle.queue q
-                       WHERE q.name = found_queue AND (q.paused OR q.owner <> me)) THEN
-            RETURN NEXT found_queue;
-            most := most - 1;
-        END IF;
-    END LOOP;
-END $$;
-
--- A node that has all of these targets, if there is one: `me` rather than another.
-CREATE FUNCTION settle.able_node(needed text[], me bigint) RETURNS SETOF bigint LANGUAGE sql STABLE
-AS $$ SELECT node FROM settle.live_targets WHERE needed <@ targets ORDER BY node <> me LIMIT 1 $$;
-
--- The limited queues of `me` whose next group only a peer can run, each with that peer. A group that
--- may have to be undone comes first, paused or not. Otherwise a queue stays while `me` has an earlier
--- group of it, or two nodes could pass it to and fro without running any.
-CREATE FUNCTION settle.queues_to_pass(me bigint) RETURNS TABLE (name text, peer bigint)
-LANGUAGE sql STABLE AS $$
-    SELECT q.name, next.node FROM settle.queue q CROSS JOIN LATERAL (
-        (SELECT true AS stopping, p.id, p.priority, able.node
-         FROM settle.progress p, settle.able_node(p.targets, me) able (node)
-         WHERE p.stop_at <= pg_catalog.now() AND p.owner IS NULL AND p.settled_at IS NULL
-           AND p.crashes < 6 AND NOT (p.behind AND p.stopped) AND p.applied > 0 AND p.queue = q.name
-         ORDER BY p.stop_at LIMIT 1)
-        UNION ALL
-        (SELECT false, p.id, p.priority, able.node
-         FROM settle.progress p, settle.able_node(p.targets, me) able (node)
-         WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name
-           AND (p.due AND p.paused IS NULL)::integer = 1 AND NOT q.paused
-         ORDER BY p.priority DESC, p.id LIMIT 1)
-        ORDER BY stopping DESC LIMIT 1) next
-    WHERE q.owner = me AND next.node <> me
-      AND EXISTS (SELECT FROM settle.live_targets WHERE NOT targets <@ settle.targets_of(me))
-      AND (next.stopping OR NOT EXISTS (
-          SELECT FROM settle.progress o WHERE o.owner = me AND o.queue = q.name
-          AND (next.priority, o.id) < (o.priority, next.id)))
-$$;
-
--- Whether settle.adopt has something to do for `me`, and when time alone will bring more work.
-CREATE OR REPLACE FUNCTION settle.outlook(me bigint, OUT backlog boolean, OUT wake_at timestamptz)
-LANGUAGE plpgsql STABLE AS $$
-DECLARE
-    mine text[] := settle.targets_of(me);
-BEGIN
-    backlog := EXISTS (SELECT FROM settle.open_queues(me, 1))
-               OR EXISTS (SELECT FROM settle.queues_to_pass(me));
-    wake_at := least(
-        (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due AND NOT behind
-         ORDER BY 1 LIMIT 1),
-        (SELECT stop_at FROM settle.progress
-         WHERE stop_at IS NOT NULL AND owner IS NULL AND settled_at IS NULL AND crashes < 6
-           AND NOT (behind AND stopped) AND settle.may_stop(targets, rests_until, mine)
-         ORDER BY stop_at LIMIT 1));
-END $$;
-
--- Makes `me` the owner of up to `urgent_room` groups that have to be stopped and `room` that can
--- start, from the queues in turn. `queue_rooms` gives smaller numbers for some queues.
-CREATE OR REPLACE FUNCTION settle.adopt(me bigint, at timestamptz, urgent_room integer, room integer,
-                                        queue_rooms jsonb) RETURNS uuid[] LANGUAGE plpgsql AS $$
-DECLARE
-    mine text[] := settle.targets_of(me);
-    ids  uuid[];
-BEGIN
-    UPDATE settle.progress SET due = true WHERE id = ANY (ARRAY(
-        SELECT id FROM settle.progress
-        WHERE NOT due AND NOT behind AND greatest(start_at, rests_until) <= at
-        ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
-    UPDATE settle.queue q SET owner = passed.peer, revision = revision + 1
-    FROM settle.queues_to_pass(me) passed WHERE q.name = passed.name;
-    IF FOUND THEN
-        NOTIFY settle;
-    END IF;
-
-    ids := ARRAY(
-        SELECT id FROM settle.progress p
-        WHERE stop_at <= at AND owner IS NULL AND settled_at IS NULL AND crashes < 6
-          AND NOT (behind AND stopped) AND settle.may_stop(targets, rests_until, mine)
-          -- Undos count against a queue's limit, which only the node that runs it can keep.
-          AND NOT (applied > 0 AND EXISTS (SELECT FROM settle.queue q
-                                           WHERE q.name = p.queue AND q.owner <> me))
-        ORDER BY stop_at LIMIT urgent_room FOR UPDATE SKIP LOCKED
-    ) || ARRAY(
-        SELECT ready.id FROM settle.open_queues(me) q (name) CROSS JOIN LATERAL (
-            SELECT p.id, p.priority FROM settle.progress p
-            WHERE p.owner IS NULL AND p.settled_at IS NULL AND p.queue = q.name COLLATE "C"
-              AND (p.due AND p.paused IS NULL)::integer = 1 AND p.targets <@ mine
-            ORDER BY p.priority DESC, p.id
-            LIMIT least(room, (queue_rooms ->> q.name)::integer) FOR UPDATE SKIP LOCKED) ready
-        ORDER BY ready.priority DESC,
-                 row_number() OVER (PARTITION BY q.name ORDER BY ready.priority DESC, ready.id),
-                 random()
-        LIMIT room);
-    UPDATE settle.progress SET owner = me, due = true, term = term + 1 WHERE id = ANY (ids);
-    PERFORM settle.heed_signals(ids, me);
-    RETURN ids;
-END $$;
-
 -- Whether every node has passed the request on, and it has waited for another long enough. A
 -- big step of the clock ends that wait, also a step back, which would otherwise prolong it.
 CREATE FUNCTION settle.is_unserved(passed_by bigint[], passed_at timestamptz, wait_ms bigint)
@@ -345,14 +224,3 @@ RETURNS boolean LANGUAGE sql STABLE AS $$
 $$;
 
 CREATE INDEX request_passed ON settle.request (id) WHERE handled_at IS NULL AND passed_by IS NOT NULL;
-
--- With its column named, the INSERT fails while a restore has yet to make the primary key.
-CREATE OR REPLACE FUNCTION settle.claim_queues(me bigint, configured text[]) RETURNS void
-LANGUAGE plpgsql AS $$
-BEGIN
-    INSERT INTO settle.queue (name) SELECT n FROM pg_catalog.unnest(configured) n ORDER BY n
-    ON CONFLICT (name) DO NOTHING;
-    UPDATE settle.queue SET owner = CASE WHEN owner IS NULL THEN me END, revision = revision + 1
-    WHERE CASE WHEN name = ANY (configured) OR concurrency > 0 OR rate > 0 THEN owner IS NULL
-               ELSE owner = me END;
-END $$;

@@ -22,8 +22,6 @@ LANGUAGE sql AS $$
                    WHERE id = me AND id <> instance AND join_xid > dead.beat_xid)
 $$;
 
-CREATE INDEX progress_resting ON settle.progress (rests_until) WHERE rests_until IS NOT NULL;
-
 -- It rises with each new owner, and is the upper half of the `commit_order` that the owner gives.
 ALTER TABLE settle.progress ADD term integer NOT NULL DEFAULT 0;
 

@@ -7,7 +7,9 @@
 ALTER TABLE settle.progress
     ADD tenant   text COLLATE "C" NOT NULL DEFAULT '',  -- empty for none
     ADD sequence text COLLATE "C",
-    ADD ordinal    bigint,                                -- rises with each accept into the sequence
+    ADD ordinal  bigint,                                -- rises with each accept into the sequence
+    -- Another group of its sequence is ahead. It stays so if the round is stopped and settles meanwhile.
+    ADD behind   boolean NOT NULL DEFAULT false,
     ADD holds    boolean NOT NULL DEFAULT false;        -- groups of a higher ordinal do not start
 ALTER TABLE settle.key_record
     ADD tenant text COLLATE "C" NOT NULL DEFAULT '', ADD sequence text COLLATE "C";

@@ -54,7 +54,7 @@ static struct detail *describe_failure(const struct backend *backend, uint32_t s
     } else if (behaviour == BEHAVIOUR_NO_RESULT) {
         detail->failure = FAILURE_RESULT;
     }
-    memcpy(detail->sqlstate, behaviour == BEHAVIOUR_FLAKY ? "40001" : "P0001",
+    memcpy(detail->sqlstate, behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_FAILS_ONCE ? "40001" : "P0001",
            sizeof detail->sqlstate);
     detail->message = memory_string("it failed");
     return detail;
@@ -175,7 +175,7 @@ static bool run_statements(struct backend *backend)
         }
         bool is_fickle = behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_SLOW;
         bool must_fail =
-            conflicts || behaviour == BEHAVIOUR_BROKEN || behaviour == BEHAVIOUR_NO_RESULT;
+            conflicts || behaviour == BEHAVIOUR_BROKEN || behaviour == BEHAVIOUR_NO_RESULT || (behaviour == BEHAVIOUR_FAILS_ONCE && backend->steps[i].attempts == 1);
         if (must_fail || (is_fickle && world_chance(world, 50))) {
             world->cases[CASE_BATCH_FAILED] +=
                 backend->step_count > 1 && !backend->load->stored->spec->atomic;

@@ -54,6 +54,8 @@ static void begin_round(struct stored *stored)
     controls->abort_message = NULL;
     stored->late = false;
     stored->backoff_count = 0;
+    stored->deferrals = 0;
+    stored->ticket.deferred = false;
     controls->start_at_us = clock_of_home(world) + (world_chance(world, 10) ? 20000 : 0);
     controls->deadline_at_us = deadline_us ? controls->start_at_us + deadline_us : 0;
     stored->due = controls->start_at_us == clock_of_home(world);
@@ -71,6 +73,12 @@ void clients_plan(struct stored *stored)
 {
     stored->controls.concurrency = stored->spec->concurrency;
     stored->controls.rate = stored->spec->rate;
+    if (stored->submit_at_us != 0) {
+        stored->due = true;
+        stored->since_us = stored->submit_at_us;
+        world_at(stored->world, stored->submit_at_us, NULL, ownership_submit, stored);
+        return;
+    }
     stored->repairs_left = world_pick(stored->world, 3);
     begin_round(stored);
 }

@@ -117,8 +117,8 @@ static void lift_queue_rules(void *subject)
 {
     struct node *node = subject;
     TRACE(node->world, "node %u lifts its queue's rules", node->number);
-    node_set_queue(node, NULL, NULL);
-    ownership_adopt(node);
+    node_set_queue(node, NULL, NULL, 0);
+    ownership_hurry(node);
 }
 
 static void change_queue_rules(struct node *node)
@@ -131,13 +131,13 @@ static void change_queue_rules(struct node *node)
     row.paused = world_chance(world, 30);
     row.concurrency = world_pick(world, 3);
     row.rate = 100 * world_pick(world, 2);
-    row.running_on_peers = world_chance(world, 20);
+    uint32_t running_on_peers = world_chance(world, 20);
     TRACE(world, "node %u finds its queue with concurrency %u, rate %g, reserve %u%s%s%s",
           node->number, row.concurrency, row.rate, configured.reserve, row.paused ? ", paused" : "",
           row.owner == node->number ? "" : ", run by a peer",
-          row.running_on_peers ? ", a job on a peer" : "");
-    node_set_queue(node, &configured, &row);
-    ownership_adopt(node);
+          running_on_peers ? ", a job on a peer" : "");
+    node_set_queue(node, &configured, &row, running_on_peers);
+    ownership_hurry(node);
     world_at(world, world->now_us + world_pick(world, 200000), node, lift_queue_rules, node);
     node_proceed(node);
 }
@@ -147,7 +147,7 @@ static void regain_targets(void *subject)
     struct node *node = subject;
     TRACE(node->world, "node %u has all targets again", node->number);
     memset(node->lacks_target, 0, sizeof node->lacks_target);
-    ownership_adopt(node);
+    ownership_hurry(node);
 }
 
 /* Only admission and hand-back notice: the model's jobs go on running there. */
@@ -166,7 +166,7 @@ static void reload(struct node *node)
     TRACE(node->world, "node %u reloads, with %u connections", node->number, node->connections);
     node->world->cases[CASE_RELOAD]++;
     node_set_max_groups(node);
-    ownership_adopt(node);
+    ownership_hurry(node);
     for (uint32_t target = 0; target < TARGETS; target++) {
         node_wake_target(node, target);
     }

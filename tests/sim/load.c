@@ -54,7 +54,7 @@ void load_start(struct load *load)
     clock_read(node);
     struct carry_over carry_over = carry_over_of(stored);
     core_add(node->core, load->group,
-             &(struct group_setup){load, load->controls, group_targets, &carry_over},
+             &(struct group_setup){load, load->controls, group_targets, &carry_over, &load->admitted},
              clock_of_node(node));
 }
 
@@ -125,10 +125,8 @@ static void answer_hold(void *subject)
     struct request *request = subject;
     struct load *load = request->load;
     struct world *world = load->node->world;
-    const struct stored *last = &world->groups[GROUPS_MAX - 1];
     bool by_chance = world->holds_left > 0 && world_chance(world, 50);
-    bool hold = by_chance || (world->gridlock && load->stored != last && last->due &&
-                              last->state.round == 1 && !last->state.settled);
+    bool hold = by_chance || backlog_lasts(world);
     if (load->group) {
         TRACE(world, "node %u: %s is %s on its target %u", load->node->number,
               load->stored->spec->key, hold ? "held" : "not held", request->group_target);

@@ -19,12 +19,12 @@ void node_set_connections(struct node *node, uint32_t connections)
 
 void node_set_max_groups(struct node *node)
 {
-    node->max_groups = node->world->gridlock ? 1 : 1 + world_pick(node->world, GROUPS_MAX + 1);
+    node->max_groups = 1 + world_pick(node->world, MAX_GROUPS_MOST);
     admission_set_limits(&node->admission, node->max_groups, 1);
 }
 
 void node_set_queue(struct node *node, const struct queue_rules *configured,
-                    const struct queue_row *row)
+                    const struct queue_row *row, uint32_t running_on_peers)
 {
     struct queue_table table = {0};
     struct queue_rules *rules = &node->rules;
@@ -36,10 +36,8 @@ void node_set_queue(struct node *node, const struct queue_rules *configured,
         queue_table_add_configured(&table, LIMITED_QUEUE, *configured);
         queue_table_add_row(&table, row, node->number);
         node->tenant_on_peer = world_pick(node->world, TENANTS);
-        if (row->running_on_peers > 0) {
-            struct tenant_load load = {turns_tenant_name(node->tenant_on_peer),
-                                       row->running_on_peers};
-            queue_table_add_on_peers(&table, LIMITED_QUEUE, load);
+        if (running_on_peers > 0) {
+            queue_table_add_on_peers(&table, (struct peer_load){LIMITED_QUEUE, turns_tenant_name(node->tenant_on_peer), running_on_peers});
         }
         *rules = *configured;
         rules->concurrency = row->concurrency ? row->concurrency : configured->concurrency;
@@ -48,7 +46,7 @@ void node_set_queue(struct node *node, const struct queue_rules *configured,
     node->queue_limited = rules->concurrency > 0 || rules->rate > 0 ||
                           rules->tenant_concurrency > 0 || rules->tenant_rate > 0;
     node->queue_closed = rules->paused = row && (row->paused || row->owner != node->number);
-    node->running_on_peers = row ? row->running_on_peers : 0;
+    node->running_on_peers = running_on_peers;
     node->limited_jobs_started = 0;
     admission_set_queues(&node->admission, table, node->core, clock_of_node(node));
 }
@@ -69,7 +67,7 @@ struct node *node_new(struct world *world, struct crashes *crashes)
     configured.reserve = world_pick(world, 3);
     configured.tenant_concurrency = world_pick(world, 3);
     configured.tenant_rate = world_chance(world, 30) ? TENANT_RATE : 0;
-    node_set_queue(node, &configured, &(struct queue_row){LIMITED_QUEUE, node->number});
+    node_set_queue(node, world->backlog_until_us ? &world->backlog_rules : &configured, &(struct queue_row){LIMITED_QUEUE, node->number}, 0);
     return node;
 }
 
@@ -83,10 +81,11 @@ void node_free(struct node *node)
         ownership_forget(load);
     }
     for (uint32_t i = 0; i < node->world->group_count; i++) {
-        if (node->world->groups[i].accepter == node) {
-            admission_unreserve(&node->admission);
-            node->world->groups[i].accepter = NULL;
+        struct stored *stored = &node->world->groups[i];
+        if (stored->accepter == node && stored->room.party) {
+            admission_remove(&node->admission, &stored->room);
         }
+        stored->accepter = stored->accepter == node ? NULL : stored->accepter;
     }
     admission_clear(&node->admission);
 }
@@ -127,7 +126,7 @@ static void take_attempts(void *subject)
         node_rejoin(node, "is refused by a target, and rejoins");
         return;
     }
-    while (node->busy[target] < node->connections) {
+    while (node->busy[target] < node->connections && !backlog_silences(world, target)) {
         core_tick(node->core, clock_of_node(node));
         uint32_t demand = core_demand(node->core, target, 1, clock_of_node(node));
         if (world->bursts && demand > 0 && node->busy[target] > 0 && world_chance(world, 50)) {
@@ -215,9 +214,11 @@ static void tick(void *subject)
 void node_act(struct node *node)
 {
     struct action action;
+    ownership_step(node);
     while (core_next_action(node->core, &action)) {
         carry_out(node, &action);
     }
+    ownership_adopt(node);
     turns_observe(node);
     int64_t wake_at_us = core_wake_at_us(node->core);
     int64_t at_us = wake_at_us - node->skew_us;

@@ -4,15 +4,11 @@
  *
  * A node hears what waits only when that changes. It has no heartbeat to fall back on, so that a
  * wake-up which admission forgets leaves a group unsettled. */
-#include <string.h>
-
 #include "base/timestamp.h"
 #include "core/hand_back.h"
 #include "sim/world.h"
 
 #define REVIEW_INTERVAL_US (100 * US_PER_MS)
-#define STUCK_BEFORE_DEFERRAL_US (2 * US_PER_SECOND)
-#define DEFERRAL_US (10 * US_PER_SECOND)
 /* One big group fills a node's max_groups_mb. */
 #define BIG_GROUP_BYTES ((size_t)1024 * 1024)
 
@@ -26,29 +22,8 @@ static bool may_write(const struct node *node)
     return node->core && !node->lease_expired;
 }
 
-static bool is_limited(const struct stored *stored)
-{
-    return strcmp(stored->spec->queue, LIMITED_QUEUE) == 0;
-}
-
-static bool serves(const struct node *node, const struct stored *stored)
-{
-    for (uint32_t i = 0; i < stored->spec->target_count; i++) {
-        if (node->lacks_target[database_target(stored, i)]) {
-            return false;
-        }
-    }
-    return true;
-}
-
-static bool can_run(const struct node *node, const struct stored *stored)
-{
-    return serves(node, stored) && !(is_limited(stored) && node->queue_closed);
-}
-
 struct holdings {
     uint32_t groups; /* with those whose accept is out */
-    uint32_t limited;
     bool big;
 };
 
@@ -57,81 +32,25 @@ static struct holdings holdings_of(const struct node *node)
     struct holdings holdings = {0};
     for (const struct load *load = node->loads; load; load = load->next) {
         holdings.groups += load->counted;
-        holdings.limited += load->counted && is_limited(load->stored);
         holdings.big |= load->group && load->stored->big;
     }
     for (uint32_t i = 0; i < node->world->group_count; i++) {
-        holdings.groups += node->world->groups[i].accepter == node;
+        const struct stored *stored = &node->world->groups[i];
+        holdings.groups += stored->accepter == node && stored->room.party;
     }
     return holdings;
 }
 
-static bool waits(const struct stored *stored)
+static struct load *load_of(struct admitted *admitted)
 {
-    return stored->accepted && !stored->owner && !stored->state.settled;
-}
-
-static bool is_ready(const struct node *node, const struct stored *stored)
-{
-    return waits(stored) && stored->due && stored->deferred_until_us == 0 &&
-           !stored->controls.paused && can_run(node, stored);
-}
-
-/* By the home's clock: when a group that is not due, or is deferred, may be adopted. Or 0. */
-static int64_t due_at_us(const struct stored *stored)
-{
-    if (stored->deferred_until_us != 0) {
-        return stored->deferred_until_us + stored->world->home_ahead_us;
-    }
-    return stored->due ? 0 : stored->controls.start_at_us;
-}
-
-/* The same for when the node may adopt it to stop it. */
-static int64_t stop_at_us(const struct node *node, const struct stored *stored)
-{
-    if (stored->deferred_until_us != 0 && !serves(node, stored)) {
-        return 0;
-    }
-    return stored->controls.abort ? clock_of_home(stored->world) : stored->controls.deadline_at_us;
-}
-
-static bool has_come(const struct world *world, int64_t home_us)
-{
-    return home_us != 0 && home_us <= clock_of_home(world);
-}
-
-static int64_t sooner(int64_t left_us, int64_t right_us)
-{
-    return left_us == 0 || (right_us != 0 && right_us < left_us) ? right_us : left_us;
-}
-
-static struct pending_work pending_for(const struct node *node)
-{
-    struct pending_work work = {0};
-    for (uint32_t i = 0; i < node->world->group_count; i++) {
-        const struct stored *stored = &node->world->groups[i];
-        if (waits(stored)) {
-            work.backlog |= is_ready(node, stored);
-            work.wake_at_us =
-                sooner(work.wake_at_us, sooner(due_at_us(stored), stop_at_us(node, stored)));
-        }
-    }
-    return work;
-}
-
-static void adopt_if_wanted(struct node *node)
-{
-    if (admission_wants_more(&node->admission)) {
-        ownership_adopt(node);
-    }
+    return (struct load *)((char *)admitted - offsetof(struct load, admitted));
 }
 
 static void wake(void *subject)
 {
     struct node *node = subject;
     if (node->admission.wake_at_us != 0 && node->admission.wake_at_us <= clock_of_node(node)) {
-        admission_wake(&node->admission);
-        ownership_adopt(node);
+        offer_wake(&node->admission);
     }
 }
 
@@ -140,16 +59,17 @@ static void set_timer(struct node *node)
     world_at(node->world, node->admission.wake_at_us - node->skew_us, node, wake, node);
 }
 
-static void hear_news(void *subject)
+static void expect(struct node *node, struct outlook outlook)
 {
-    struct node *node = subject;
-    struct pending_work work = pending_for(node);
-    clock_read(node);
-    node->heard_backlog |= work.backlog;
-    if (admission_expect(&node->admission, work, moment_of(node))) {
+    if (offer_expect(&node->admission, &outlook, moment_of(node))) {
         set_timer(node);
     }
-    adopt_if_wanted(node);
+}
+
+static void hear_news(void *subject)
+{
+    clock_read(subject);
+    expect(subject, waiting_outlook(subject));
 }
 
 void ownership_announce(struct world *world)
@@ -165,78 +85,92 @@ void ownership_forget(struct load *load)
         load->counted = false;
         admission_remove(&load->node->admission, &load->admitted);
     }
-    if (load->node->core) {
-        adopt_if_wanted(load->node);
-    }
 }
 
 void ownership_release(struct load *load, enum release how)
 {
     struct stored *stored = load->stored;
-    bool deferred = how == RELEASE_DEFERRED;
-    TRACE(stored->world, "node %u %s %s", load->node->number, deferred ? "defers" : "hands back",
-          stored->spec->key);
+    int64_t rest_us = hand_back_rest_us(&load->admitted, how, clock_of_node(load->node));
+    TRACE(stored->world, "node %u hands back %s for %.3f s", load->node->number, stored->spec->key,
+          (double)rest_us / US_PER_SECOND);
     stored->owner = NULL;
-    stored->deferred_until_us = deferred ? stored->world->now_us + DEFERRAL_US : 0;
-    stored->left_stuck = deferred && load->stuck;
+    stored->rests_until_us = rest_us > 0 ? stored->world->now_us + rest_us : 0;
+    stored->deferrals = how == RELEASE_DEFERRED ? stored->deferrals + 1 : 0;
+    stored->ticket.deferred = stored->deferrals > 0;
     ownership_announce(stored->world);
-}
-
-static bool is_stuck(const struct load *load)
-{
-    bool held_back = false;
-    for (uint32_t i = 0; i < load->stored->spec->target_count; i++) {
-        enum group_target_wait wait = core_group_target_wait(load->group, i);
-        held_back |= wait == GROUP_TARGET_HELD || wait == GROUP_TARGET_UNFENCED;
-    }
-    return held_back && load->attempts_out == 0;
 }
 
 static void check_hand_back(const struct load *load, enum release how)
 {
     const struct node *node = load->node;
     const struct stored *stored = load->stored;
+    uint64_t *cases = node->world->cases;
     bool stopping = load->controls.abort || clock_is_past_deadline(load);
-    bool cannot_run = !stopping && (load->controls.paused || !can_run(node, stored));
+    bool cannot_run = !stopping && (load->controls.paused || !waiting_can_run(node, stored));
+    bool must_go = node->draining ? core_busy(node->core) : cannot_run;
+    bool crowded = holdings_of(node).groups > node->max_groups * 3 / 4;
     if (how == RELEASE_NONE) {
-        REQUIRE(stored, !cannot_run || !core_release(node->core, load->group),
+        REQUIRE(stored, !must_go || !core_release(node->core, load->group),
                 "Room: node %u keeps an idle group that cannot run there", node->number);
-    } else if (how == RELEASE_PLAIN) {
-        REQUIRE(stored, cannot_run, "Room: a group is handed back for no reason");
-        node->world->cases[CASE_HANDED_BACK]++;
-    } else {
-        bool crowded = node->heard_backlog && holdings_of(node).groups >= node->max_groups;
-        REQUIRE(stored, stopping ? !serves(node, stored) : crowded,
+    } else if (how == RELEASE_DEFERRED) {
+        REQUIRE(stored, stopping ? !waiting_serves(node, stored) : crowded,
                 "Room: a group is deferred for nobody's sake");
-        REQUIRE(stored,
-                load->stuck && (stored->left_stuck || node->world->now_us - load->admitted_at_us >
-                                                          STUCK_BEFORE_DEFERRAL_US),
-                "Room: a group is deferred that has not waited long");
-        node->world->cases[CASE_DEFERRED]++;
+        cases[CASE_DEFERRED]++;
+    } else {
+        REQUIRE(stored, must_go || node->draining || (crowded && !stopping),
+                "Room: a group is handed back for no reason");
+        cases[how == RELEASE_RESTING ? CASE_RESTED
+              : node->draining       ? CASE_HANDED_OVER
+              : cannot_run           ? CASE_HANDED_BACK
+                                     : CASE_SURPLUS]++;
+    }
+}
+
+static bool has_silent_target(const struct stored *stored)
+{
+    for (uint32_t i = 0; i < stored->spec->target_count; i++) {
+        if (backlog_silences(stored->world, database_target(stored, i))) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static void hand_back(struct node *node)
+{
+    struct hand_back pass = hand_back_begin(&node->admission, node->core, moment_of(node));
+    for (struct admitted *admitted; may_write(node) && (admitted = hand_back_next(&pass));) {
+        struct load *load = load_of(admitted);
+        struct review review = {admitted, load->group, &load->controls,
+                                waiting_serves(node, load->stored), has_silent_target(load->stored)};
+        if (load->stored->owner != load) {
+            continue;
+        }
+        enum release how = hand_back_choose(&pass, &review);
+        check_hand_back(load, how);
+        if (how != RELEASE_NONE) {
+            hand_back_release(&pass, &review, how);
+            ownership_release(load, how);
+        }
     }
 }
 
 static void review(void *subject)
 {
     struct node *node = subject;
-    struct hand_back pass = hand_back_begin(&node->admission, node->core, moment_of(node));
-    node->reviewing = may_write(node) && node->admission.group_count > 0;
-    for (struct load *load = node->loads; load && node->reviewing; load = load->next) {
-        if (!load->group || load->stored->owner != load) {
-            continue;
-        }
-        load->stuck = is_stuck(load);
-        hand_back_observe(&load->admitted, load->stuck, clock_of_node(node));
-        enum release how = hand_back_try(&pass, &load->admitted, load->group, &load->controls,
-                                         serves(node, load->stored));
-        check_hand_back(load, how);
-        if (how != RELEASE_NONE) {
-            ownership_release(load, how);
-        }
-    }
+    hand_back(node);
+    node->reviewing = may_write(node) && node->admission.lines.groups > 0;
     if (node->reviewing) {
         world_at(node->world, node->world->now_us + REVIEW_INTERVAL_US, node, review, node);
     }
+}
+
+static void start(struct load *load)
+{
+    struct node *node = load->node;
+    admission_loaded(&node->admission, &load->admitted, load->stored->big ? BIG_GROUP_BYTES : 1,
+                     node->core, clock_of_node(node));
+    load_start(load);
 }
 
 static void read_group(void *subject)
@@ -250,140 +184,123 @@ static void read_group(void *subject)
     bool fits = !stored->big || !holdings_of(node).big;
     bool loads = !stored->big || admission_may_load_big(&node->admission, &stored->controls,
                                                         clock_of_home(node->world));
-    REQUIRE(stored, loads == (fits || has_come(node->world, stop_at_us(node, stored))),
+    REQUIRE(stored, loads == (fits || waiting_has_to_stop(node, stored)),
             "Room: max_groups_mb is %s", loads ? "exceeded" : "no reason to refuse this group");
     if (!loads) {
         node->world->cases[CASE_MEMORY_FULL]++;
         ownership_release(load, RELEASE_DEFERRED);
         ownership_forget(load);
-        return;
+    } else if (load->admitted.adoption != 0) {
+        admission_note_read(&node->admission, &load->admitted);
+    } else {
+        start(load);
     }
-    admission_loaded(&node->admission, &load->admitted, stored->big ? BIG_GROUP_BYTES : 1);
-    hand_back_observe(&load->admitted, stored->left_stuck, clock_of_node(node));
-    load_start(load);
-    adopt_if_wanted(node);
 }
 
-static void make_due(struct stored *stored)
-{
-    stored->since_us = stored->due ? stored->since_us : stored->world->now_us;
-    stored->due = true;
-    stored->deferred_until_us = 0;
-}
-
-static void own(struct node *node, struct stored *stored)
+static struct load *own(struct node *node, struct stored *stored)
 {
     struct world *world = node->world;
     struct load *load = arena_array(&world->arena, 1, sizeof *load);
     TRACE(world, "home: node %u owns %s", node->number, stored->spec->key);
     *load = (struct load){.node = node, .stored = stored, .counted = true, .next = node->loads};
     node->loads = stored->owner = load;
-    make_due(stored);
-    admission_add(&node->admission, &load->admitted, stored->spec->queue);
+    stored->since_us = stored->due ? stored->since_us : world->now_us;
+    stored->due = true;
+    stored->rests_until_us = 0;
+    REQUIRE(stored,
+            holdings_of(node).groups <= MAX_GROUPS_MOST + ROOM_BEYOND || waiting_has_to_stop(node, stored),
+            "Room: node %u has too many groups", node->number);
     world_soon(world, node, read_group, load);
     if (!node->reviewing) {
         node->reviewing = true;
         world_at(world, world->now_us + world_pick(world, REVIEW_INTERVAL_US), node, review, node);
     }
+    return load;
 }
 
-/* As settle.adopt does, but for the priorities. */
 static void answer_offer(void *subject)
 {
     struct node *node = subject;
     struct world *world = node->world;
-    uint32_t count = 0;
     if (!may_write(node)) {
         return;
     }
-    for (struct stored *stored = world->groups; stored < world->groups + world->group_count;
-         stored++) {
-        if (waits(stored) && has_come(world, due_at_us(stored))) {
-            make_due(stored);
-        }
-        if (waits(stored) && has_come(world, stop_at_us(node, stored)) &&
-            node->offer.urgent_room > 0) {
-            world->cases[CASE_STOPPED_WITHOUT_ROOM] += holdings_of(node).groups >= node->max_groups;
-            node->offer.urgent_room--;
-        } else if (is_ready(node, stored) && node->offer.room > 0 &&
-                   (!is_limited(stored) || node->limited_room > 0)) {
-            node->offer.room--;
-            node->limited_room -= is_limited(stored);
-        } else {
-            continue;
-        }
-        own(node, stored);
-        count++;
+    struct stored **taken = arena_array(&world->arena, world->group_count, sizeof(struct stored *));
+    struct answer answer = waiting_answer(node, taken);
+    for (uint32_t i = 0; i < answer.count; i++) {
+        bool urgent = waiting_has_to_stop(node, taken[i]);
+        world->cases[CASE_STOPPED_WITHOUT_ROOM] += urgent && holdings_of(node).groups >= node->max_groups;
+        admission_add_adopted(&node->admission, &own(node, taken[i])->admitted, &taken[i]->ticket, urgent);
     }
-    struct pending_work left = pending_for(node);
+    answer.outlook = waiting_outlook(node);
     clock_read(node);
-    node->heard_backlog = left.backlog;
-    world->cases[CASE_LEFT_FOR_ROOM] += left.backlog && node->offer.room == 0;
-    if (admission_answered(&node->admission, count, left, moment_of(node))) {
+    world->cases[CASE_LEFT_FOR_ROOM] += answer.count > 0 && answer.outlook.rank_count > 0;
+    node->offer = NULL;
+    if (offer_answered(&node->admission, &answer, moment_of(node))) {
         set_timer(node);
     }
-    node->adopting = false;
-    if (node->adopts_again) {
-        ownership_adopt(node);
+}
+
+static void do_nothing(void *subject)
+{
+    (void)subject;
+}
+
+void ownership_hurry(struct node *node)
+{
+    offer_hurry(&node->admission);
+    world_soon(node->world, node, do_nothing, NULL);
+}
+
+void ownership_step(struct node *node)
+{
+    for (struct admitted *next; may_write(node) && (next = admission_next_arrival(&node->admission));) {
+        start(load_of(next));
+    }
+    if (node->draining) {
+        hand_back(node);
     }
 }
 
 void ownership_adopt(struct node *node)
 {
-    node->adopts_again = node->adopting;
-    if (node->adopting) {
-        return;
+    if (offer_is_due(&node->admission)) {
+        node->offer = offer_make(&node->admission);
+        REQUIRE(node->world->groups, node->offer->urgent_room > 0,
+                "Room: node %u would not take a group that has to be stopped", node->number);
+        world_soon(node->world, node, answer_offer, node);
     }
-    node->adopting = true;
-    node->offer = admission_offer(&node->admission);
-    const struct known_queue *queue = queue_table_find(&node->admission.queues, LIMITED_QUEUE);
-    if (!queue || !admission_queue_room(&node->admission, queue, &node->limited_room)) {
-        node->limited_room = UINT32_MAX;
-    }
-    struct holdings held = holdings_of(node);
-    const struct stored *any = node->world->groups;
-    REQUIRE(any,
-            node->offer.room == 0 ||
-                (held.groups + node->offer.room <= node->max_groups && !node->draining),
-            "Room: node %u offers room that it lacks", node->number);
-    REQUIRE(any, node->offer.urgent_room > 0 || node->draining,
-            "Room: node %u would not take a group that has to be stopped", node->number);
-    REQUIRE(any,
-            !node->queue_limited || node->limited_room == 0 ||
-                2 * ((uint64_t)held.limited + node->limited_room) <= node->max_groups + 1,
-            "Room: node %u offers a limited queue more than half", node->number);
-    world_soon(node->world, node, answer_offer, node);
 }
 
+static struct new_group as_new(const struct node *node, const struct stored *stored)
+{
+    return (struct new_group){stored->ticket, stored->due, stored->big, waiting_serves(node, stored)};
+}
+
+/* Peers hear of a new group only if its accepter says that they have to, or is gone. */
 static void store_accept(void *subject)
 {
     struct stored *stored = subject;
     struct node *node = stored->accepter;
+    bool owns = stored->room.party != NULL;
     stored->accepted = true;
     stored->accepter = NULL;
-    if (node) {
-        admission_unreserve(&node->admission);
+    if (owns) {
+        admission_remove(&node->admission, &stored->room);
     }
-    if (node && may_write(node)) {
-        own(node, stored);
-    } else {
+    if (!node || !may_write(node)) {
         ownership_announce(stored->world);
+    } else if (owns) {
+        admission_add_new(&node->admission, &own(node, stored)->admitted, &stored->ticket);
+    } else {
+        struct new_group group = as_new(node, stored);
+        admission_leave_out(&node->admission, &group);
+        world_soon(stored->world, node, do_nothing, NULL);
+        if (!stored->due || stored->controls.deadline_at_us || stored->controls.abort ||
+            admission_needs_peer(&node->admission, &group)) {
+            ownership_announce(stored->world);
+        }
     }
-}
-
-static void check_accept(const struct node *node, const struct stored *stored, bool owns)
-{
-    struct holdings held = holdings_of(node);
-    bool could_run = stored->due && can_run(node, stored) && !node->draining;
-    if (!owns) {
-        REQUIRE(stored, !could_run || held.groups > 0 || node->heard_backlog || node->adopting,
-                "Room: idle node %u leaves a new group in the home", node->number);
-        return;
-    }
-    REQUIRE(stored, could_run && held.groups < node->max_groups && !(stored->big && held.big),
-            "Room: node %u takes a new group that it cannot run", node->number);
-    REQUIRE(stored, !is_limited(stored) || !node->queue_limited || !node->heard_backlog,
-            "Room: a new group passes those that wait for its limited queue");
 }
 
 void ownership_submit(void *subject)
@@ -391,10 +308,17 @@ void ownership_submit(void *subject)
     struct stored *stored = subject;
     struct world *world = stored->world;
     struct node *node = world->daemons[world_pick(world, DAEMONS)];
-    struct new_group group = {stored->spec->queue, stored->due, stored->big, serves(node, stored)};
-    bool owns = admission_reserve(&node->admission, group, node->adopting);
-    check_accept(node, stored, owns);
-    stored->accepter = owns ? node : NULL;
+    struct holdings held = holdings_of(node);
+    struct new_group group = as_new(node, stored);
+    bool could_run = stored->due && waiting_can_run(node, stored) && !node->draining;
+    if (admission_reserve(&node->admission, &group, &stored->room)) {
+        REQUIRE(stored, could_run && !(stored->big && held.big),
+                "Room: node %u takes a new group that it cannot run", node->number);
+    } else {
+        REQUIRE(stored, !could_run || held.groups > 0 || node->admission.lines.stored,
+                "Room: idle node %u leaves a new group in the home", node->number);
+    }
+    stored->accepter = node;
     world_soon(world, NULL, store_accept, stored);
 }
 

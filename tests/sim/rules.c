@@ -148,6 +148,7 @@ static void check_backoff(const struct backend *backend, struct step step)
 void rules_check_start(const struct backend *backend)
 {
     const struct load *load = backend->load;
+    load->stored->has_started = true;
     turns_check_limits(backend);
     if (load->node->retired) {
         return;

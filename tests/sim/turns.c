@@ -211,6 +211,6 @@ void turns_check_limits(const struct backend *backend)
     }
     /* The queue's rate may be lowered meanwhile. */
     if (backend->kind == STEP_DO && rules->rate > 0) {
-        spend(&node->rate_until_us[TENANTS], backend, SLOWEST_QUEUE_RATE);
+        spend(&node->rate_until_us[TENANTS], backend, MIN(rules->rate, SLOWEST_QUEUE_RATE));
     }
 }

@@ -114,7 +114,7 @@ static void add_options(struct draft *draft)
     maybe_add(draft, draft->atomic ? 100 : 0, ",'atomic':true");
     maybe_add(draft, draft->in_order ? 100 : 0, ",'in_order':true");
     maybe_add(draft, 20, ",'undo_on':'request'");
-    maybe_add(draft, draft->world->gridlock ? 100 : 10, ",'hold_while':'SELECT'");
+    maybe_add(draft, 10, ",'hold_while':'SELECT'");
     maybe_add(draft, 10, ",'rate':20");
     maybe_add(draft, 40, ",'queue':'" LIMITED_QUEUE "'");
     maybe_add_number(draft, 30, "concurrency", 2);
@@ -170,19 +170,31 @@ static char *small_document(struct world *world, uint32_t number)
     return buffer_take(&draft.text);
 }
 
-struct spec *workload_spec(struct world *world, uint32_t number)
+static char *random_group(struct stored *stored, uint32_t number)
 {
+    struct world *world = stored->world;
     bool big = number == 1 && world_chance(world, 3);
-    CLEANUP(memory_release)
-    char *document = (world->contest ? contest_document
-                      : big          ? big_document
-                                     : small_document)(world, number);
-    TRACE(world, "client submits %s", document);
-    struct spec *spec = document_accept(document);
-    uint32_t tenant = world_pick(world, TENANTS);
-    spec->tenant = tenant > 0 ? turns_tenant_name(tenant) : NULL;
-    TRACE(world, "its tenant is \"%s\"", turns_tenant_name(tenant));
-    return spec;
+    stored->misordered = world_chance(world, 15);
+    stored->big = world_chance(world, 30);
+    return (world->contest ? contest_document : big ? big_document : small_document)(world, number);
+}
+
+void workload_fill(struct stored *stored, uint32_t number)
+{
+    struct world *world = stored->world;
+    bool is_random = world->backlog_until_us == 0;
+    CLEANUP(memory_release) char *document = (is_random ? random_group : backlog_group)(stored, number);
+    CLEANUP(buffer_free) struct buffer targets = {0};
+    struct spec *spec = stored->spec = document_accept(document);
+    uint32_t tenant = is_random ? world_pick(world, TENANTS) : 0;
+    spec->tenant = tenant > 0 ? turns_tenant_name(tenant) : spec->tenant;
+    stored->ticket = ticket_of(spec, &targets);
+    stored->ticket.targets = arena_string(&world->arena, stored->ticket.targets);
+    TRACE(world, "client submits %s as tenant \"%s\"", document, stored->ticket.tenant);
+    for (uint32_t job = 0; is_random && job < spec->job_count; job++) {
+        stored->jobs[job].behaviours[STEP_DO] = workload_behaviour(world);
+        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
+    }
 }
 
 enum behaviour workload_behaviour(struct world *world)

@@ -40,7 +40,7 @@ bool world_chance(struct world *world, uint32_t percent)
 
 int64_t world_delay_us(struct world *world)
 {
-    uint32_t kind = world_pick(world, 200);
+    uint32_t kind = world->backlog_until_us ? UINT32_MAX : world_pick(world, 200);
     return 1 + world_pick(world, kind == 0 ? 8000000 : kind < 30 ? 30000 : 1000);
 }
 
@@ -93,13 +93,7 @@ static void accept_group(struct world *world, uint32_t number)
 {
     struct stored *stored = &world->groups[number];
     stored->world = world;
-    stored->misordered = world_chance(world, 15);
-    stored->big = !world->gridlock && world_chance(world, 30);
-    stored->spec = workload_spec(world, number);
-    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
-        stored->jobs[job].behaviours[STEP_DO] = workload_behaviour(world);
-        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
-    }
+    workload_fill(stored, number);
     database_store(
         stored, &(struct group_state){.round = 1, .reason.job = NO_JOB, .winner = NO_JOB}, NULL, 0);
     clients_plan(stored);
@@ -115,13 +109,17 @@ static void set_up(struct world *world)
     world->faults_left = world_pick(world, 9);
     world->fault_percent = 2 + world_pick(world, 20);
     world->holds_left = world_pick(world, 4);
-    world->gridlock = world_chance(world, 5);
-    world->contest = !world->gridlock && world_chance(world, 8);
+    world->contest = world_chance(world, 8);
+    world->group_count = world->contest            ? FEW_GROUPS
+                         : world_chance(world, 60) ? 1
+                                                   : 2 + world_pick(world, FEW_GROUPS - 1);
+    if (world_pick(world, 100) == 0) {
+        backlog_plan(world);
+    }
+    world->groups = arena_array(&world->arena, world->group_count, sizeof *world->groups);
     for (size_t i = 0; i < DAEMONS; i++) {
         world->daemons[i] = node_new(world, NULL);
     }
-    world->group_count = world_chance(world, 60) ? 1 : 2 + world_pick(world, GROUPS_MAX - 1);
-    world->group_count = world->gridlock || world->contest ? GROUPS_MAX : world->group_count;
     for (uint32_t i = 0; i < world->group_count; i++) {
         accept_group(world, i);
     }

@@ -10,14 +10,16 @@
 #include <stdint.h>
 
 #include "base/arena.h"
-#include "core/admission.h"
 #include "core/crashes.h"
+#include "core/offer.h"
 
 enum {
     HOME = 0,
     TARGETS = 3,
     DAEMONS = 2,
-    GROUPS_MAX = 3,
+    FEW_GROUPS = 3, /* in most schedules */
+    MAX_GROUPS_MOST = 4,
+    ROOM_BEYOND = 16, /* for groups that only wait */
     TENANTS = 3, /* the first is that of the groups that name none */
     TENANT_RATE = 20,
     JOBS_MAX = 112,
@@ -29,6 +31,7 @@ enum {
 enum behaviour {
     BEHAVIOUR_SOUND,
     BEHAVIOUR_FLAKY,      /* fails half the time, with an error that is retried */
+    BEHAVIOUR_FAILS_ONCE, /* likewise, but the first time */
     BEHAVIOUR_BROKEN,     /* always fails */
     BEHAVIOUR_NO_RESULT,  /* a `$result` that it needs is missing */
     BEHAVIOUR_SLOW,       /* times out half the time */
@@ -85,10 +88,14 @@ struct stored {
     size_t backoff_count, backoff_capacity;
     bool big;              /* it counts against max_groups_mb */
     bool accepted;         /* the home has it */
-    struct node *accepter; /* until then, the node that has reserved room for it; or NULL */
+    struct node *accepter; /* until then, the node that it was submitted to; or NULL */
+    struct admitted room;  /* that the accepter has reserved, if any */
+    struct ticket ticket;
     struct load *owner;
-    int64_t deferred_until_us; /* by the world's clock; or 0 */
-    bool left_stuck;           /* its last owner deferred it as one that only waited */
+    int64_t rests_until_us; /* by the world's clock; or 0 */
+    uint32_t deferrals;
+    int64_t submit_at_us; /* in a backlog; by the world's clock */
+    bool has_started;
     uint32_t term;
     int64_t since_us;      /* when it became due */
     bool due;              /* the home's clock has reached its start */
@@ -107,7 +114,6 @@ struct load {
     struct stored *stored;
     struct admitted admitted;
     bool counted;        /* from admission_add to admission_remove */
-    bool stuck;          /* at the latest review */
     struct group *group; /* NULL until it is read, and once it is unloaded */
     uint32_t round;
     struct controls controls; /* as last told to the core */
@@ -135,10 +141,7 @@ struct node {
     struct crashes *crashes; /* the daemon's, which outlast its nodes */
     struct admission admission;
     uint32_t max_groups;
-    bool heard_backlog;
-    bool adopting, adopts_again;
-    struct capacity offer; /* what is left of the one that is out, with `limited_room` */
-    uint32_t limited_room;
+    const struct offer *offer; /* the one that is out, or NULL */
     bool reviewing;
     bool lacks_target[TARGETS];
     struct load *loads;
@@ -225,6 +228,10 @@ enum hard_case {
     CASE_STOPPED_WITHOUT_ROOM,
     CASE_HANDED_BACK,
     CASE_DEFERRED,
+    CASE_RESTED,
+    CASE_SURPLUS,
+    CASE_HANDED_OVER,
+    CASE_PROMPT,
     CASE_MEMORY_FULL,
     CASE_BATCH_BARRED,
     CASE_JOB_BARRED,
@@ -278,13 +285,14 @@ struct world {
     uint32_t faults_left;
     uint32_t fault_percent;
     uint32_t holds_left;
-    /* Each node has room for one group, and the first two groups are held until the third settles.
-     */
-    bool gridlock;
+    /* Many groups cannot run before this time. There are then no faults and no long delays. Or 0. */
+    int64_t backlog_until_us;
+    struct queue_rules backlog_rules;
+    uint32_t backlog_kinds; /* a bit for each that backlog.c knows */
     bool contest; /* all groups are plain ones with many jobs, and compete for connections */
     int64_t crashed_at_us; /* when some server last did; or 0 */
 
-    struct stored groups[GROUPS_MAX];
+    struct stored *groups;
     uint32_t group_count;
     struct node *daemons[DAEMONS];
     uint32_t node_count;
@@ -315,7 +323,8 @@ void world_trace(const struct world *world, const char *format, ...)
     __attribute__((format(printf, 2, 3)));
 
 /* workload.c */
-struct spec *workload_spec(struct world *world, uint32_t number);
+/* Gives the group its spec and its jobs' behaviours. */
+void workload_fill(struct stored *stored, uint32_t number);
 enum behaviour workload_behaviour(struct world *world);
 
 /* database.c */
@@ -377,7 +386,7 @@ void node_set_max_groups(struct node *node);
 /* Gives LIMITED_QUEUE the `configured` rules, overridden by `row`. NULL for both lifts all rules.
  */
 void node_set_queue(struct node *node, const struct queue_rules *configured,
-                    const struct queue_row *row);
+                    const struct queue_row *row, uint32_t running_on_peers);
 void node_set_connections(struct node *node, uint32_t connections);
 /* Carries out the core's actions, now or a little later. */
 void node_proceed(struct node *node);
@@ -393,6 +402,10 @@ void node_free(struct node *node);
 void ownership_submit(void *subject);
 /* What waits in the home has changed. */
 void ownership_announce(struct world *world);
+/* The node is to look at what waits in the home. */
+void ownership_hurry(struct node *node);
+/* What the main step does before the core's actions, and after them. */
+void ownership_step(struct node *node);
 void ownership_adopt(struct node *node);
 /* Tells the home that the core has let go of an unsettled group. */
 void ownership_release(struct load *load, enum release how);
@@ -400,6 +413,24 @@ void ownership_release(struct load *load, enum release how);
 void ownership_forget(struct load *load);
 /* A happening: the load's node is found dead. */
 void ownership_take_over(void *subject);
+
+/* waiting.c: the groups that wait in the home without an owner, as settle.adopt sees them. */
+bool waiting_serves(const struct node *node, const struct stored *stored);
+bool waiting_can_run(const struct node *node, const struct stored *stored);
+bool waiting_has_to_stop(const struct node *node, const struct stored *stored);
+struct outlook waiting_outlook(const struct node *node);
+/* Carries out the node's offer, and fills `taken`, which has room for all groups. */
+struct answer waiting_answer(const struct node *node, struct stored **taken);
+
+/* backlog.c: a job that may run starts at once, whatever else waits. */
+void backlog_plan(struct world *world);
+/* Returns its document, for the caller to free(). */
+char *backlog_group(struct stored *stored, uint32_t number);
+static inline bool backlog_lasts(const struct world *world)
+{
+    return world->now_us < world->backlog_until_us;
+}
+bool backlog_silences(const struct world *world, uint32_t target);
 
 /* blame.c */
 void blame_spread_news(struct world *world);

@@ -34,7 +34,9 @@ void rig_store_record(const char *key);
 
 /* Documents are formats, in the notation of support/document.h. */
 void rig_submit(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* The same, but as a takeover: no group target is fenced yet. */
+/* The next group that is given to the core keeps this told how it stands. */
+void rig_set_admitted(struct admitted *admitted);
+/* Like rig_submit, but as a takeover: no group target is fenced yet. */
 void rig_adopt(const char *document);
 /* `kinds` has a letter for each job: `d` for a commit, `s` for a start row, `-` for no row. */
 void rig_fence_group_target(const char *key, uint32_t group_target, const char *kinds);

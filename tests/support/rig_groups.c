@@ -38,9 +38,15 @@ static void begin_round(struct rig_group *group, bool unfenced)
         .deadline_at_us = spec->deadline_ms ? rig.now_us + spec->deadline_ms * US_PER_MS : 0};
     core_add(rig.core, group->group,
              &(struct group_setup){group, group->controls, group_targets,
-                                   &(struct carry_over){.first_fulfilled = NO_JOB}},
+                                   &(struct carry_over){.first_fulfilled = NO_JOB}, rig.admitted},
              rig.now_us);
+    rig.admitted = NULL;
     rig_act();
+}
+
+void rig_set_admitted(struct admitted *admitted)
+{
+    rig.admitted = admitted;
 }
 
 static void add_group(const char *document, bool unfenced)

@@ -35,6 +35,7 @@ struct rig {
     struct core *core;
     int64_t now_us;
     bool home_is_down;
+    struct admitted *admitted; /* for the next group */
     uint32_t connections;
     uint32_t busy[RIG_TARGETS];
     /* From ACTION_RUN or a freed connection until the core has nothing more to start. */

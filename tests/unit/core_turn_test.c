@@ -254,21 +254,6 @@ static void a_late_start_is_made_up_for_without_a_burst(void **state)
     }
 }
 
-static void a_higher_priority_or_an_idle_queue_is_not_to_wait_behind_an_attempt(void **state)
-{
-    (void)state;
-    const uint64_t first_attempt = 1;
-    rig_set_connections(1);
-    rig_submit("{'key':'A'," ENDLESS);
-    assert_starts("A0");
-    rig_submit("{'key':'B','tenant':'b'," ONE_JOB);
-    assert_int_equal(core_precedence(rig_core(), first_attempt), PRECEDENCE_NONE);
-    rig_submit("{'key':'C','queue':'web'," ONE_JOB);
-    assert_int_equal(core_precedence(rig_core(), first_attempt), PRECEDENCE_IDLE_QUEUE);
-    rig_submit("{'key':'D','priority':1," ONE_JOB);
-    assert_int_equal(core_precedence(rig_core(), first_attempt), PRECEDENCE_PRIORITY);
-}
-
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -284,7 +269,6 @@ int main(void)
         RIG_TEST(too_many_tenants_to_remember_gain_nothing),
         RIG_TEST(a_rate_holds_back_a_tenants_jobs_and_not_its_undos),
         RIG_TEST(a_late_start_is_made_up_for_without_a_burst),
-        RIG_TEST(a_higher_priority_or_an_idle_queue_is_not_to_wait_behind_an_attempt),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

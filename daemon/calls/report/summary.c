@@ -7,6 +7,7 @@
 #include "protocol/live_json.h"
 #include "protocol/report_json.h"
 #include "runner/target.h"
+#include "runner/waits.h"
 #include "json/write.h"
 
 static void put_job_index(struct buffer *out, const char *name, uint32_t job)
@@ -69,7 +70,7 @@ void report_put_summary(struct buffer *out, const struct group_row *row)
 }
 
 static void add_own_waits(struct live *waits, const struct runner *runner,
-                          const struct group_row *row, const struct live *live)
+                          const struct group_row *row)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     struct queue_state queue = queues_state(runner, row->queue);
@@ -90,12 +91,6 @@ static void add_own_waits(struct live *waits, const struct runner *runner,
         live_add_wait(waits, (struct live_wait){
                                  "queue", NULL,
                                  arena_format(&arena, "the queue \"%s\" is paused", row->queue)});
-    } else if ((queue.concurrency > 0 || queue.rate > 0) && live_is_empty(live) &&
-               !row->controls.paused && !row->controls.behind) {
-        live_add_wait(
-            waits, (struct live_wait){
-                       "queue", NULL,
-                       arena_format(&arena, "it waits its turn in the queue \"%s\"", row->queue)});
     }
 }
 
@@ -114,13 +109,17 @@ struct live report_waits(const struct runner *runner, const struct group_row *ro
 {
     struct live waits = {0};
     if (!row->state.settled && row->controls.abort == REASON_NONE) {
-        add_own_waits(&waits, runner, row, live);
+        add_own_waits(&waits, runner, row);
     }
     if (row->unserved_target && row->owner == 0 && live_is_empty(live)) {
         add_unserved(&waits, runner, row->unserved_target);
     }
     for (size_t i = 0; i < live->wait_count; i++) {
         live_add_wait(&waits, live->waits[i]);
+    }
+    if (waits.wait_count == 0 && live_is_empty(live) && row->counts.waiting > 0 &&
+        !row->controls.behind && row->controls.abort == REASON_NONE) {
+        waits_add_from_row(&waits, runner, row);
     }
     return waits;
 }

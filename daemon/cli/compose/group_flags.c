@@ -8,6 +8,7 @@
 #include "cli/base/output.h"
 #include "cli/compose/sql_source.h"
 #include "json/write.h"
+#include "model/glob.h"
 
 #define OWN_RESULT "$result."
 
@@ -105,7 +106,7 @@ bool group_check_flags(const struct args *args, struct error *error)
 bool group_may_have_several_targets(const struct args *args)
 {
     const char *target = args_text(args, "target");
-    return args_count(args, "target") > 1 || (target && strpbrk(target, "*?["));
+    return args_count(args, "target") > 1 || (target && is_glob(target));
 }
 
 const char *group_key(struct cli *cli, const char *from_file, bool dry_run, struct error *error)

@@ -1,4 +1,4 @@
-"""Every job that waits has a reason: on its daemon, on a peer, in the view and from `settle`."""
+"""Every job that waits has a reason: on its daemon, on a peer and from `settle`."""
 
 from support import fails, group, insert, wait_until
 
@@ -23,9 +23,7 @@ def test_each_reason_is_the_same_everywhere(start_daemon, db, new_cli):
     }
 
     def agree(client, key, codes):
-        waits = client.status(key).waiting_for
-        in_view = db.value("SELECT waiting_for FROM settle.groups WHERE key = %s", key)
-        return sorted(w.code for w in waits) == sorted(codes) and waits == in_view
+        return sorted(w.code for w in client.status(key).waiting_for) == sorted(codes)
 
     with db.hold_lock(1):
         [holder] = db.column("SELECT pid FROM pg_locks JOIN pg_database d ON d.oid = database"
@@ -47,4 +45,3 @@ def test_each_reason_is_the_same_everywhere(start_daemon, db, new_cli):
         shown = new_cli(owner.socket)("status", "many").stdout
         assert "Waiting: all connections are busy" in shown and f"Held: {lock}" in shown
     assert settle.wait("many").waiting_for == []
-    assert db.value("SELECT waiting_for FROM settle.groups WHERE key = 'many'") == []

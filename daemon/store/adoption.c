@@ -1,0 +1,87 @@
+#include "store/adoption.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "json/write.h"
+
+void store_outlook(struct pg_request *request, int64_t node)
+{
+    pg_request_query(request, SQL(waiting_ranks, .node = pg_bigint(node)));
+    pg_request_query(request, SQL(next_wake, .node = pg_bigint(node)));
+}
+
+struct ticket ticket_read(const PGresult *result, int index)
+{
+    struct pg_row row = pg_row(result, index);
+    return (struct ticket){.queue = pg_read_text(&row, "queue"),
+                           .targets = pg_read_text(&row, "line_targets"),
+                           .deferred = pg_read_boolean(&row, "deferred"),
+                           .priority = (int32_t)pg_read_integer(&row, "priority")};
+}
+
+struct outlook outlook_read(const struct pg_reply *reply)
+{
+    const PGresult *ranks = pg_result(reply, &sql_waiting_ranks);
+    struct pg_row wake = pg_first_row(reply, &sql_next_wake);
+    struct outlook outlook = {.rank_count = (size_t)PQntuples(ranks),
+                              .wake_at_us = pg_read_time(&wake, "wake_at"),
+                              .overdue = pg_read_boolean(&wake, "overdue")};
+    outlook.ranks = memory_zeroed(outlook.rank_count + 1, sizeof *outlook.ranks);
+    for (size_t i = 0; i < outlook.rank_count; i++) {
+        outlook.ranks[i] = ticket_read(ranks, (int)i);
+    }
+    return outlook;
+}
+
+void outlook_clear(struct outlook *outlook)
+{
+    free(outlook->ranks);
+    *outlook = (struct outlook){0};
+}
+
+static void put_rank(struct buffer *out, const struct rank_offer *rank)
+{
+    json_begin_object(out, NULL);
+    json_put_string(out, "queue", rank->ticket.queue);
+    json_put_string(out, "targets", rank->ticket.targets);
+    json_put_boolean(out, "deferred", rank->ticket.deferred);
+    json_put_integer(out, "priority", rank->ticket.priority);
+    json_put_string(out, "after", rank->ticket.tenant);
+    json_put_integer(out, "room", rank->room);
+    json_put_integer(out, "tenants", rank->tenants);
+    json_put_integer(out, "room_of_each", rank->room_of_each);
+    json_put_boolean(out, "yields", rank->yields);
+    json_begin_object(out, "rooms");
+    for (size_t i = 0; i < rank->party_count; i++) {
+        json_put_integer(out, rank->parties[i].tenant, rank->parties[i].room);
+    }
+    json_end_object(out);
+    json_end_object(out);
+}
+
+void store_adopt(struct pg_request *request, int64_t node, const struct offer *offer)
+{
+    CLEANUP(buffer_free) struct buffer ranks = {0};
+    json_begin_array(&ranks, NULL);
+    for (size_t i = 0; i < offer->rank_count; i++) {
+        put_rank(&ranks, &offer->ranks[i]);
+    }
+    json_end_array(&ranks);
+    if (offer->wakes) {
+        pg_request_query(request, SQL(wake_groups, .node = pg_bigint(node)));
+    }
+    pg_request_query(request, SQL(adopt_groups, .node = pg_bigint(node),
+                                  .urgent_room = pg_integer(offer->urgent_room),
+                                  .room = pg_integer(offer->room), .offers = pg_text(ranks.data)));
+    pg_request_query(request, SQL(adopted_groups));
+    store_outlook(request, node);
+}
+
+struct visit visit_read(const PGresult *result, int index)
+{
+    struct pg_row row = pg_row(result, index);
+    return (struct visit){.rank = (uint32_t)pg_read_integer(&row, "offer_number"),
+                          .tenant = pg_read_text(&row, "visited"),
+                          .more = pg_read_boolean(&row, "more")};
+}
