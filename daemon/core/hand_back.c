@@ -86,6 +86,10 @@ static bool is_surplus(const struct admitted *group)
 {
     const struct party *party = group->party;
     const struct rank *rank = party->rank;
+    /* In a limited queue it would start if the higher priority's next groups came late. */
+    if (queue_is_limited(rank->line->state) && room_is_outranked(rank)) {
+        return true;
+    }
     if (!is_tight(rank->line->lines)) {
         return false;
     }

@@ -43,6 +43,15 @@ static uint32_t share_among(uint32_t groups, uint32_t parties)
     return MAX(1, groups / MAX(1, parties));
 }
 
+bool room_is_outranked(const struct rank *rank)
+{
+    const struct rank *higher = rank->line->ranks;
+    while (higher != rank && !(higher->stored && higher->leading_parties > 0)) {
+        higher = higher->next;
+    }
+    return higher != rank && !line_limits_tenants(rank->line);
+}
+
 struct room room_of(const struct rank *rank, bool joining)
 {
     const struct line *line = rank->line;
@@ -57,11 +66,9 @@ struct room room_of(const struct rank *rank, bool joining)
         room.groups = minus(room.groups, higher->waiting);
         room.places = minus(room.places, higher->waiting_parties);
         leading += higher->leading_parties;
-        /* A lower priority would start whenever the higher one's next groups were late. */
-        bool goes_on = higher->stored && higher->leading_parties > 0;
-        if (!line_limits_tenants(line) && (goes_on || leading >= PARTIES_ENOUGH)) {
-            room.places = 0;
-        }
+    }
+    if (room_is_outranked(rank) || (leading >= PARTIES_ENOUGH && !line_limits_tenants(line))) {
+        room.places = 0;
     }
     room.of_party = within_limits(share_among(room.groups, rank->waiting_parties + joining),
                                   TENANT_GROUPS_MIN, state->tenant_concurrency, state->tenant_rate);

@@ -153,6 +153,7 @@ bool cap_heard(struct pg_connection *connection)
     if (!connection->set_aside) {
         return true;
     }
+    connection->server->contact = CONTACT_ANSWERS;
     if (connection->state == CONNECTION_OPEN || connection->options.class == PG_CLASS_URGENT ||
         fits(context, connection)) {
         count_in(connection);

@@ -292,7 +292,9 @@ static bool note_first_answer(struct connector *connector)
     server->contact = CONTACT_ANSWERS;
     server->answer_ms = (timestamp_monotonic_us() - connector->unheard_since_us) / US_PER_MS;
     connector->unheard_since_us = 0;
-    timer_stop(connector->patience);
+    /* It may yet fall silent before the connection is open. */
+    timer_set_ms(connector->patience,
+                 server->context->limits.silence_timeout_ms + cap_patience_ms(server));
     size_t host = connector->host;
     if (cap_heard(connector->connection)) {
         return true;

@@ -26,12 +26,15 @@ static void age(struct pg_connection *connection, const struct pg_context *conte
     if (connection->read_event && PQsslInUse(connection->pq)) {
         event_active(connection->read_event, EV_TIMEOUT, 0);
     }
-    if (connection->quiet_ms > context->limits.silence_timeout_ms) {
-        watchdog_check(connection);
-        if (connection->server->contact == CONTACT_SILENT) {
-            cap_set_aside(connection);
-        }
+    int64_t overdue_ms = connection->quiet_ms - context->limits.silence_timeout_ms;
+    if (overdue_ms <= 0) {
+        return;
     }
+    if (connection->server->contact == CONTACT_SILENT ||
+        (connection->liveness_check && overdue_ms > cap_patience_ms(connection->server))) {
+        cap_set_aside(connection);
+    }
+    watchdog_check(connection);
 }
 
 static struct pg_connection *find_expired(const struct pg_context *context)

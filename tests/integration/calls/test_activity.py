@@ -29,9 +29,11 @@ def test_any_daemon_shows_what_runs_and_what_blocks_it(start_daemon, other):
             assert job == {
                 "key": "g", "correlation_id": "req/0", "job": 0, "jobs": 1, "name": "n",
                 "undo": False, "target": "other", "queue": "q", "attempt": 1, "phase": "running",
+                "tenant": None, "sequence": None,
                 "started_at": job.started_at, "pid": pid, "wait_event": "Lock:advisory",
                 "blocked_by": other.value("SELECT pg_blocking_pids(%s)", pid)}
-            assert [(w.key, w.waiting_for[0].code) for w in info.waiting] == [("later", "run_at")]
+            assert {w.key: w.waiting_for[-1].code for w in info.waiting} == {
+                "g": "after", "later": "run_at"}
             assert [node.id for node in info.nodes] == [owner.info().node, peer.info().node]
         assert {q.name: (q.groups, q.running, q.waiting, q.concurrency, bool(q.oldest_at))
                 for q in info.queues} == {"q": (1, 1, 1, None, True), "idle": (0, 0, 0, 2, False),

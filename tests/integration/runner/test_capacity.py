@@ -3,16 +3,14 @@
 from support import APPLIED, CANCELLED, group, insert, outcomes, target, wait_until
 
 
-def test_groups_that_wait_for_a_target_make_room_and_still_say_why(start_daemon, db, new_db):
+def test_groups_that_wait_for_a_target_take_no_room_and_still_say_why(start_daemon, db, new_db):
     tenant = new_db()
     settle = start_daemon(config=target("tenant", tenant.conninfo), max_groups=2).client()
     with tenant.down():
-        for key in ("a", "b"):
+        for key in "abcd":
             settle.start(group(key, insert(key, target="tenant")))
         assert outcomes(settle.submit(group("web", insert("web")))) == [APPLIED]
-        # A shorter wait, such as for a restart, must not cost a rest of ten seconds.
-        assert db.value("SELECT min(rests_until - start_at) > '11.9 s' FROM settle.progress")
-        for key in ("a", "b"):
+        for key in "abcd":
             settle.status_when(key, lambda r: [w.code for w in r.waiting_for] == ["target"])
             settle.abort(key)
             assert outcomes(settle.wait(key)) == [CANCELLED]

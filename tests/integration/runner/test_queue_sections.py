@@ -23,7 +23,7 @@ def test_a_tenants_limits_hold_across_daemons_and_cost_the_others_nothing(start_
         db.wait_for_waiter(1)
         for daemon in daemons:
             daemon.reload("queue api { tenant_concurrency = 2 } queue sms { tenant_rate = 20 }")
-            wait_until(lambda: db.sql("SELECT FROM settle.queue WHERE owner > 0"), "the claim")
+            wait_until(lambda: db.value("SELECT count(owner) FROM settle.queue") == 2, "the claim")
         assert first.call("resume", queue="api").tenant_concurrency == 2
         for n, client in enumerate(pair):
             client.start(waiting(f"a{n}", 2, 2, queue="api", tenant="a"))

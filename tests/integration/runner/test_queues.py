@@ -150,6 +150,9 @@ def test_a_limited_queue_goes_by_priority_then_by_arrival_at_either_daemon(start
         db.wait_for_waiter(1)
         for i, priority in enumerate((0, 0, -1, 5, 0, 5)):
             pair[i % 2].start(mail(f"g{i}", insert(str(i)), priority=priority))
+        wait_until(lambda: db.column("SELECT key FROM settle.spec JOIN settle.progress USING (id)"
+                                     " WHERE owner > 0 ORDER BY key") == ["blocker", "g3"],
+                   "the daemon to keep only the next group")
     db.wait_for_effects(7)
     assert db.effects() == ["blocker", *"350142"]
 
