@@ -66,6 +66,17 @@ def check_effects(database: Database, jobs: int = 0, groups: int = 0) -> None:
                           f"{found[0]} rows with {found[1]} of them")
 
 
+def copy_group(database: Database, key: str, copies: int, first: int = 1,
+               scattered: bool = False) -> None:
+    """The copies are numbered from `first`. `scattered` keys are random, and slower to store."""
+    count = "SELECT count(*) FROM settle.progress"
+    before = database.value(count)
+    database.sql((Path(__file__).parent / "copy_group.sql").read_text())
+    database.sql("CALL pg_temp.copy_group(%s, %s::int, %s::int, %s)", key, first, copies, scattered)
+    if database.value(count) != before + copies:
+        raise WrongResult(f"the group {key} was not copied {copies} times")
+
+
 def each_entry(jobs: int, batch: int = 1) -> dict[str, object]:
     return {"sql": INSERT, "each": [[n] for n in range(1, jobs + 1)], "batch": batch}
 
@@ -146,9 +157,9 @@ class Trial:
 
 
 @contextlib.contextmanager
-def trial_on(database: Database, generator: Path) -> Iterator[Trial]:
+def trial_on(database: Database, generator: Path, config: str = "") -> Iterator[Trial]:
     with tempfile.TemporaryDirectory(prefix="settle-bench-") as folder:
-        daemon = Daemon(Path(folder) / "daemon", database.conninfo, drain_timeout=None)
+        daemon = Daemon(Path(folder) / "daemon", database.conninfo, config, drain_timeout=None)
         try:
             with contextlib.closing(daemon):
                 yield Trial(database, daemon.start(), generator)

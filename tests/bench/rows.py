@@ -17,10 +17,10 @@ from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
-from . import peers
+from . import backlogs, peers
 from .figures import Figure, Target, percentile
-from .rig import (INSERT, Trial, check_effects, each_entry, empty_database, range_entry,
-                  reset_effects, submission, trial_on)
+from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
+                  range_entry, reset_effects, submission, trial_on)
 
 CONNECTIONS = 16
 CLIENTS = 64
@@ -40,6 +40,13 @@ FILED_GROUPS = 200
 FILING_PAUSE_S = 0.01
 LARGE_JOBS = 1_000_000
 RETAINED_GROUPS = 1_000_000
+WAITING_GROUPS = 1_000_000
+GROUPS_BESIDE = 1_000
+NOISY_GROUPS = 50_000
+QUIET_GROUPS = 30
+NAMES = 10_000
+NAMED_GROUPS = 10_000
+SERIAL_GROUPS = 2_000
 IDLE_MS = 4_000
 
 
@@ -68,8 +75,8 @@ class Bench:
         reset_effects(database)
         with trial_on(database, self.generator) as trial:
             trial.load("alone", 1)
-        copies = self.size(RETAINED_GROUPS) - 1
-        database.sql((Path(__file__).parent / "retain.sql").read_text().format(copies=copies))
+        copy_group(database, database.value("SELECT key FROM settle.groups"),
+                   self.size(RETAINED_GROUPS) - 1, scattered=True)
         database.sql("VACUUM ANALYZE", admin=True)
         return database
 
@@ -287,6 +294,62 @@ class Round:
                 Figure(f"one-job groups, {retained}",
                        self._against_empty(_many_groups, CLIENT_GROUPS), within)]
 
+    def _p99_alone(self, trial: Trial) -> float:
+        groups = self.bench.size(GROUPS_BESIDE)
+        samples = trial.load("alone", groups)
+        check_effects(trial.database, groups=groups)
+        return percentile(samples, 99)
+
+    def backlog(self) -> list[Figure]:
+        """One job alone, submit to settled, beside many groups that wait"""
+        bench, groups = self.bench, self.bench.size(WAITING_GROUPS)
+        with bench.trial() as trial:
+            unloaded = self._p99_alone(trial)
+        figures = [Figure("none waiting, p99, ms", unloaded)]
+        for kind in ("in backoff", "behind a held sequence", "in limited queues"):
+            with backlogs.trial_beside(bench.cluster, bench.generator, kind, groups) as trial:
+                p99 = self._p99_alone(trial)
+                figures += [Figure(f"{groups:,} {kind}, p99, ms", p99),
+                            Figure(f"{kind}, times none", p99 / unloaded, Target(2)),
+                            Figure(f"{kind}, peak resident, MiB", trial.memory_mib("VmHWM"),
+                                   Target(128))]
+        return figures
+
+    def quiet(self) -> list[Figure]:
+        """A quiet tenant's wait to start, while a noisy one's jobs fill every connection"""
+        bench, groups = self.bench, self.bench.size(QUIET_GROUPS)
+        with backlogs.trial_beside(bench.cluster, bench.generator, "of a noisy tenant",
+                                   max(bench.size(NOISY_GROUPS), 20 * CONNECTIONS)) as trial:
+            client, database = trial.daemon.client(), trial.database
+            wait_until(lambda: database.value("SELECT count(*) FROM pg_stat_activity"
+                                              " WHERE wait_event = 'PgSleep'") == CONNECTIONS)
+            for n in range(1, groups + 1):
+                time.sleep(random.uniform(0, backlogs.NOISY_JOB_S))
+                client.submit({"key": f"quiet {n}", "queue": "shared", "tenant": "quiet",
+                               "jobs": [{"sql": INSERT, "params": [n]}]})
+            check_effects(database, groups)
+            waits = database.column(
+                "SELECT extract(epoch FROM at - accepted_at)::float8 / %s"
+                " FROM effect JOIN settle.groups ON key = 'quiet ' || n", backlogs.NOISY_JOB_S)
+        return [Figure("median, in jobs of the noisy tenant", statistics.median(waits)),
+                Figure("longest, in jobs of the noisy tenant", max(waits), Target(1))]
+
+    def _cpu_a_job(self, field: str, names: int, groups: int) -> tuple[float, float]:
+        with self.bench.trial() as trial:
+            return backlogs.cpu_a_job(trial, field, names, self.bench.size(groups))
+
+    def names(self) -> list[Figure]:
+        """CPU a job, with many tenants or sequences waiting at once and with one"""
+        names, figures = self.bench.size(NAMES), []
+        for field, groups_of_one in (("tenant", NAMED_GROUPS), ("sequence", SERIAL_GROUPS)):
+            one = self._cpu_a_job(field, 1, groups_of_one)
+            many = self._cpu_a_job(field, names, NAMED_GROUPS)
+            figures += [Figure(f"one {field}, daemon and server, us", sum(one) * 1e6),
+                        Figure(f"{names:,} {field}s, times one", sum(many) / sum(one), Target(1.5)),
+                        Figure(f"{names:,} {field}s, the daemon alone, times one",
+                               many[0] / one[0], Target(1.5))]
+        return figures
+
     def idle(self) -> list[Figure]:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
@@ -302,5 +365,6 @@ class Round:
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
-                                  Round.retained, Round.idle)
+                                  Round.retained, Round.backlog, Round.quiet, Round.names,
+                                  Round.idle)
 }

@@ -14,6 +14,8 @@ from .checker import Act, Round, check_round, undo_failed
 from .world import LEASE_S
 
 STUCK_S = 45
+# No fault lasts this long, and none begins while a group stalls.
+STARVED_S = 20
 PAGE = 20
 LASTING = ("round", "verdict", "reason", "winner", "counts", "settled_at", "jobs")
 
@@ -223,6 +225,9 @@ class Trial:
                 serial = report.concurrency == 1 or self.work.document.get("atomic")
                 wider = {} if serial else {"concurrency": 8}
                 self.caller.call("resume", key=self.key, limit=0, **wider)
+            if (time.monotonic() > self.moved_at + STARVED_S and report.counts.waiting
+                    and not report.counts.running):
+                raise Stuck(f"a job that may run has not started in {STARVED_S} s: {report}")
             if time.monotonic() > self.moved_at + STUCK_S:
                 raise Stuck(f"no progress for {STUCK_S} s: {report}")
         self.report = seen.report = self.caller.whole_report(self.key)

@@ -11,7 +11,8 @@ from support.clock import DAY
 
 from .world import LEASE_S, TARGETS
 
-PURPOSES = (None, "writer", "heartbeat", "wakeups", "home", "control", "admin", "job", "flush")
+PURPOSES = (None, "writer", "heartbeat", "wakeups", "home", "groups", "control", "admin", "reads",
+            "job", "flush")
 
 WEIGHTS = {
     "kill": 4, "sigterm": 1, "freeze": 2, "server_crash": 1, "server_restart": 1,
@@ -180,7 +181,7 @@ class Faults:
 
     def lost_home_write(self):
         action = self.chance.choice(["drop_reply", "hold"])
-        purpose = self.chance.choice(["writer", "writer", "home"])
+        purpose = self.chance.choice(["writer", "writer", "home", "groups"])
         link = self._spring(self.world.proxies["default"], action, purpose=purpose, containing=b"")
         return link and self._deliver_late(link)
 

@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from support import wait_until
 from support.rpc import RpcError
 
+from .backlogs import Backlogs
 from .checker import check_afterwards
 from .clients import Caller, Stuck, Trial, digest
 from .faults import WEIGHTS, Faults, Victims
@@ -42,7 +43,10 @@ class Run:
         self._key_claims = []
 
     def execute(self, folder, progress=lambda run: None):
-        with World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS) as pool:
+        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS) as pool,
+              contextlib.closing(Caller(world, self._chance("backlogs"))) as caller):
+            backlogs = Backlogs(caller)
+            backlogs.submit()
             victims = Victims(world)
             threads = [pool.submit(self._saboteur, world, victims, i) for i in range(SABOTEURS)]
             threads += [pool.submit(self._client, world, i) for i in range(CLIENTS)]
@@ -54,6 +58,7 @@ class Run:
             for thread in threads:
                 thread.result()
             if not self.violations:
+                self.violations += backlogs.finish()
                 self._look_again(world)
 
     def summary(self):

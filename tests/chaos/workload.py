@@ -186,7 +186,7 @@ class Workload:
         manners = [self._manner() for _ in self._some()]
         jobs = [self._job(target=target, name=str(name), manner=manner)
                 for target in TARGETS for name, manner in enumerate(manners)]
-        entry = self._rows(jobs[:len(manners)], targets=self.chance.choice([["*"], TARGETS]))
+        entry = self._rows(jobs[:len(manners)], targets=self.chance.choice([["d*", "r*"], TARGETS]))
         del entry["target"]
         return [entry], {"mode": "all_settled"}
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import shutil
+import socket
 import time
 
 from support import target
@@ -17,6 +18,7 @@ TARGETS = ("default", "remote")
 SETTINGS = {"connections": 4, "max_groups": 6, "lease": f"{LEASE_S * 1000:.0f}ms",
             "cancel_grace": "200ms", "silence_timeout": "500ms", "connect_timeout": "1s",
             "prune_interval": "1s"}
+ROOM = 24  # for groups, in all daemons together, whatever the reloads set
 # The WAL writer is slowed, so that a crash loses every commit that nobody asked to have flushed.
 SERVER = {"max_wal_size": "32MB", "wal_writer_delay": "10s", "wal_writer_flush_after": "1GB",
           "bgwriter_lru_maxpages": 0, "track_commit_timestamp": "on"}
@@ -33,6 +35,11 @@ CREATE TABLE acts (
     at float8 DEFAULT true_time()
 );
 CREATE INDEX ON acts (family);
+
+CREATE TABLE backlog (key text);
+CREATE TABLE let_go ();
+CREATE FUNCTION refuse(key text) RETURNS void LANGUAGE plpgsql
+AS $$ BEGIN RAISE serialization_failure; END $$;
 
 CREATE FUNCTION act(family text, name text, seconds float8, manner text) RETURNS text
 LANGUAGE plpgsql AS $$
@@ -82,6 +89,9 @@ class World(contextlib.ExitStack):
             self.databases[name].sql(schema)
             self.callback(self.databases[name].disconnect)
             self.proxies[name] = self._own(Proxy(cluster))
+        hole = self._own(socket.create_server(("127.0.0.1", 0), backlog=4096))
+        self._silent = self.databases["remote"].conninfo_with(host="127.0.0.1",
+                                                              port=hole.getsockname()[1])
         home = self.proxies["default"].conninfo(self.databases["default"])
         self.daemons = []
         for i in range(daemon_count):
@@ -95,7 +105,12 @@ class World(contextlib.ExitStack):
         """The daemons' targets and queues. `changes` are to the second target's conninfo."""
         remote = self.proxies["remote"].conninfo(self.databases["remote"], **changes)
         return (f"{target('remote', remote)}queue narrow {{ concurrency = {narrow} }}\n"
-                "queue paced { rate = 200 }\n")
+                "queue paced { rate = 200 }\nqueue slow { rate = 0.001 }\n"
+                f"{target('silent', self._silent)}")
+
+    def end_silence(self):
+        """In configurations from now on, the target `silent` leads to the second database."""
+        self._silent = self.databases["remote"].conninfo
 
     def _own(self, resource):
         return self.enter_context(contextlib.closing(resource))
