@@ -78,7 +78,8 @@ A reload applies all but the first four.
 
 *queue* _name_ { ... }
 	The queue's *concurrency* and *rate* (starts a second) across all daemons, and
-	a *reserve* of connections that other queues leave to it.
+	a *reserve* of connections that other queues leave to it. *tenant_concurrency*
+	and *tenant_rate* limit each of its tenants. The name may be a glob.
 
 *allow* _name_ { ... }
 	Grants the Unix *users* and *groups* and the database *roles* that it lists:

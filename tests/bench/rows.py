@@ -17,7 +17,7 @@ from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
-from . import backlogs, peers
+from . import backlogs, pace, peers
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
                   range_entry, reset_effects, submission, trial_on)
@@ -47,6 +47,7 @@ QUIET_GROUPS = 30
 NAMES = 10_000
 NAMED_GROUPS = 10_000
 SERIAL_GROUPS = 2_000
+PACED_JOBS = 3_000
 IDLE_MS = 4_000
 
 
@@ -350,6 +351,11 @@ class Round:
                                many[0] / one[0], Target(1.5))]
         return figures
 
+    def pace(self) -> list[Figure]:
+        """The gaps between starts at a rate of 1,000 a second"""
+        with self.bench.trial() as trial:
+            return pace.figures(trial.daemon, trial.database, max(self.bench.size(PACED_JOBS), 10))
+
     def idle(self) -> list[Figure]:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
@@ -366,5 +372,5 @@ ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
                                   Round.retained, Round.backlog, Round.quiet, Round.names,
-                                  Round.idle)
+                                  Round.pace, Round.idle)
 }

@@ -11,6 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from support import wait_until
 from support.rpc import RpcError
 
+from . import sequence
 from .backlogs import Backlogs
 from .checker import check_afterwards
 from .clients import Caller, Stuck, Trial, digest
@@ -43,13 +44,14 @@ class Run:
         self._key_claims = []
 
     def execute(self, folder, progress=lambda run: None):
-        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS) as pool,
+        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS + 1) as pool,
               contextlib.closing(Caller(world, self._chance("backlogs"))) as caller):
             backlogs = Backlogs(caller)
             backlogs.submit()
             victims = Victims(world)
             threads = [pool.submit(self._saboteur, world, victims, i) for i in range(SABOTEURS)]
             threads += [pool.submit(self._client, world, i) for i in range(CLIENTS)]
+            threads.append(fed := pool.submit(sequence.feed, caller, self._ending))
             try:
                 while not self._is_over() and not wait(threads, 0.1, FIRST_COMPLETED).done:
                     progress(self)
@@ -59,6 +61,7 @@ class Run:
                 thread.result()
             if not self.violations:
                 self.violations += backlogs.finish()
+                self.violations += sequence.check(world.databases["default"], fed.result())
                 self._look_again(world)
 
     def summary(self):

@@ -18,7 +18,7 @@ TARGETS = ("default", "remote")
 SETTINGS = {"connections": 4, "max_groups": 6, "lease": f"{LEASE_S * 1000:.0f}ms",
             "cancel_grace": "200ms", "silence_timeout": "500ms", "connect_timeout": "1s",
             "prune_interval": "1s"}
-ROOM = 24  # for groups, in all daemons together, whatever the reloads set
+ROOM = 72  # for groups, in all daemons together, whatever the reloads set
 # The WAL writer is slowed, so that a crash loses every commit that nobody asked to have flushed.
 SERVER = {"max_wal_size": "32MB", "wal_writer_delay": "10s", "wal_writer_flush_after": "1GB",
           "bgwriter_lru_maxpages": 0, "track_commit_timestamp": "on"}
@@ -38,6 +38,7 @@ CREATE INDEX ON acts (family);
 
 CREATE TABLE backlog (key text);
 CREATE TABLE let_go ();
+CREATE TABLE in_sequence (place serial, number integer);
 CREATE FUNCTION refuse(key text) RETURNS void LANGUAGE plpgsql
 AS $$ BEGIN RAISE serialization_failure; END $$;
 
