@@ -261,13 +261,23 @@ static void on_libevent_message(int severity, const char *message)
                 message);
 }
 
+/* By default libevent's clock moves in steps of 4 ms, which would bunch a rate's starts. */
+static struct event_base *new_event_loop(void)
+{
+    struct event_config *config = event_config_new();
+    event_config_set_flag(config, EVENT_BASE_FLAG_PRECISE_TIMER);
+    struct event_base *base = event_base_new_with_config(config);
+    event_config_free(config);
+    return base;
+}
+
 int app_run(const struct config_source *source, const struct config *config)
 {
     struct app app = {.source = source, .first_config = config};
     struct error error;
 
     event_set_log_callback(on_libevent_message);
-    app.base = event_base_new();
+    app.base = new_event_loop();
     if (app.base == NULL) {
         log_message(LOG_LEVEL_ERROR, "fatal", "cannot create the event loop");
         return EXIT_FAILURE;

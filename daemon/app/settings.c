@@ -236,7 +236,8 @@ const struct config_setting queue_settings[] = {
     {"concurrency", "0", assign_count, offsetof(struct queue_settings, concurrency), 0, INT32_MAX},
     {"rate", "0", assign_rate, offsetof(struct queue_settings, rate)},
     {"reserve", "0", assign_count, offsetof(struct queue_settings, reserve), 0, 10000},
-    {"tenant_concurrency", "0", assign_count, offsetof(struct queue_settings, tenant_concurrency), 0, INT32_MAX},
+    {"tenant_concurrency", "0", assign_count, offsetof(struct queue_settings, tenant_concurrency),
+     0, INT32_MAX},
     {"tenant_rate", "0", assign_rate, offsetof(struct queue_settings, tenant_rate)},
     {0},
 };

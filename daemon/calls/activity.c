@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "calls/report/queue_json.h"
 #include "calls/report/report.h"
+#include "model/glob.h"
 #include "protocol/live_json.h"
 #include "protocol/report_json.h"
 #include "runner/live.h"
@@ -15,7 +16,6 @@
 #include "store/group_row.h"
 #include "store/snapshot.sql.h"
 #include "json/write.h"
-#include "model/glob.h"
 
 /* What backends wait for is a nicety, so a slow target is not waited for. */
 enum {

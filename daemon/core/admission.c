@@ -85,8 +85,8 @@ uint32_t admission_room(const struct admission *admission)
     const struct lines *lines = &admission->lines;
     int64_t to_run = (int64_t)lines->max_groups - lines->standing[STANDING_ARRIVING] -
                      lines->standing[STANDING_BUSY];
-    int64_t to_keep = (int64_t)lines->max_groups + room_spare(lines) + MIN(admission->urgent, URGENT_ROOM) -
-                      lines->groups;
+    int64_t to_keep = (int64_t)lines->max_groups + room_spare(lines) +
+                      MIN(admission->urgent, URGENT_ROOM) - lines->groups;
     return admission->closed ? 0 : (uint32_t)MAX(0, MIN(to_run, to_keep));
 }
 
@@ -133,9 +133,8 @@ static bool takes_room_of_others(const struct admission *admission)
             return true;
         }
     }
-    return room <= (admission->offer_is_out && admission->offer.rank_count > 0
-                        ? admission->offer.room
-                        : 0);
+    return room <=
+           (admission->offer_is_out && admission->offer.rank_count > 0 ? admission->offer.room : 0);
 }
 
 /* Whether a new group of the party, which may be NULL, would pass one that is in the home. Other
@@ -186,8 +185,8 @@ bool admission_reserve(struct admission *admission, const struct new_group *grou
 
 bool admission_needs_peer(const struct admission *admission, const struct new_group *group)
 {
-    return group->due &&
-           (admission->closed || !group->served || queue_table_state(&admission->queues, group->ticket.queue).elsewhere);
+    return group->due && (admission->closed || !group->served ||
+                          queue_table_state(&admission->queues, group->ticket.queue).elsewhere);
 }
 
 void admission_note_stored(const struct admission *admission, struct rank *rank, const char *tenant)

@@ -30,11 +30,11 @@ struct admission {
     size_t bytes;
 
     bool offer_is_out;
-    struct offer offer;   /* the latest */
-    struct rank **ranks;  /* of that offer */
-    struct arena arena;   /* for those two */
-    bool has_to_look;     /* an offer is to wake groups, and hear what waits */
-    int64_t wake_at_us;   /* monotonic: when to call offer_wake; 0 for never */
+    struct offer offer;  /* the latest */
+    struct rank **ranks; /* of that offer */
+    struct arena arena;  /* for those two */
+    bool has_to_look;    /* an offer is to wake groups, and hear what waits */
+    int64_t wake_at_us;  /* monotonic: when to call offer_wake; 0 for never */
 };
 
 void admission_set_limits(struct admission *admission, uint32_t max_groups, uint64_t max_groups_mb);
@@ -66,7 +66,8 @@ bool admission_needs_peer(const struct admission *admission, const struct new_gr
 /* The group has been stored without an owner. */
 void admission_leave_out(struct admission *admission, const struct new_group *group);
 /* The home has a group of the rank that could start here. `tenant` is NULL if that is not known. */
-void admission_note_stored(const struct admission *admission, struct rank *rank, const char *tenant);
+void admission_note_stored(const struct admission *admission, struct rank *rank,
+                           const char *tenant);
 /* End with rank_release, unless the rank has got a group or is stored. */
 struct rank *admission_rank(struct admission *admission, const struct ticket *ticket);
 /* How many more groups might run, whatever their lines. */
@@ -84,7 +85,8 @@ bool admission_may_load_big(const struct admission *admission, const struct cont
 void admission_note_slow(struct admitted *group);
 void admission_note_read(struct admission *admission, struct admitted *group);
 /* The adopted group to give to the core now, or NULL. They go in the order of their adoption,
- * whichever is read first, but a slow one keeps back only the lower priorities that came with it. */
+ * whichever is read first, but a slow one keeps back only the lower priorities that came with it.
+ */
 struct admitted *admission_next_arrival(const struct admission *admission);
 /* Call it right before core_add. Afterwards the queue table may be `unclaimed`. */
 void admission_loaded(struct admission *admission, struct admitted *group, size_t bytes,

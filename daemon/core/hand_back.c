@@ -22,9 +22,9 @@ struct hand_back hand_back_begin(struct admission *admission, struct core *core,
 {
     struct admitted *oldest = admission->groups;
     /* The newest make room first, which keeps the order. */
-    return (struct hand_back){admission, core, now,
-                              admission->closed || !oldest ? oldest : oldest->prev, RELEASES_MAX,
-                              ROTATIONS_MAX};
+    return (struct hand_back){admission,    core,
+                              now,          admission->closed || !oldest ? oldest : oldest->prev,
+                              RELEASES_MAX, ROTATIONS_MAX};
 }
 
 struct admitted *hand_back_next(struct hand_back *pass)
@@ -75,7 +75,8 @@ static bool is_stuck_in_the_way(const struct hand_back *pass, const struct admit
     const struct lines *lines = &pass->admission->lines;
     const struct rank *rank = group->party->rank;
     if (!is_long_stuck(pass, group)) {
-        return !rank->line->deferred && is_above(lines, (uint64_t)lines->max_groups + room_spare(lines) / 2);
+        return !rank->line->deferred &&
+               is_above(lines, (uint64_t)lines->max_groups + room_spare(lines) / 2);
     }
     /* Those that were deferred before take turns at being looked at. */
     bool blocks_rank = rank->stored && rank->aside > room_of(rank, false).places / 2;

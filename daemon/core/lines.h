@@ -28,18 +28,18 @@ struct admitted {
     int64_t rests_until_us; /* monotonic, as the next is */
     int64_t stuck_since_us; /* 0 unless it is stuck or stands aside */
     size_t bytes;
-    uint64_t adoption; /* which one brought it, or 0 */
-    bool urgent;       /* it was adopted to be stopped */
-    bool read, slow;   /* while it arrives by adoption: see admission_next_arrival */
+    uint64_t adoption;            /* which one brought it, or 0 */
+    bool urgent;                  /* it was adopted to be stopped */
+    bool read, slow;              /* while it arrives by adoption: see admission_next_arrival */
     struct admitted *prev, *next; /* in one of the admission's lists */
 };
 
 struct party {
     struct rank *rank;
     uint32_t groups;
-    uint32_t waiting; /* arriving, in line or at the tenant's limit */
-    uint32_t leading; /* of those, the ones that keep other tenants' groups waiting too */
-    bool stored;      /* more of it may wait in the home */
+    uint32_t waiting;   /* arriving, in line or at the tenant's limit */
+    uint32_t leading;   /* of those, the ones that keep other tenants' groups waiting too */
+    bool stored;        /* more of it may wait in the home */
     uint64_t stored_in; /* as for a rank */
     UT_hash_handle hh;
     char tenant[];
@@ -54,10 +54,10 @@ struct rank {
     uint32_t aside; /* groups that take room but keep no other waiting */
 
     /* What is known of its groups in the home. */
-    bool stored;   /* there are some */
-    bool unseen;   /* some may be of a party that has room */
-    bool hungry;   /* a party that is stored has room */
-    bool crowded;  /* the last adoption did not get round all of its tenants */
+    bool stored;  /* there are some */
+    bool unseen;  /* some may be of a party that has room */
+    bool hungry;  /* a party that is stored has room */
+    bool crowded; /* the last adoption did not get round all of its tenants */
     /* The adoption during or after which the node last learned so. Its answer may not know. */
     uint64_t stored_in, unseen_in;
     char *cursor;  /* the tenant whose turn was last, or NULL */

@@ -9,7 +9,7 @@
 struct room {
     uint32_t groups;   /* that wait */
     uint32_t of_party; /* the same for one party; at least 1 */
-    uint32_t places;   /* its waiting parties and the groups that stand aside; 0 if it is outranked */
+    uint32_t places; /* its waiting parties and the groups that stand aside; 0 if it is outranked */
 };
 
 /* How many groups a node keeps beyond max_groups, so that those which only wait shut out none that

@@ -16,7 +16,8 @@ bool adoption_reserve(struct runner *runner, const struct spec *spec, size_t doc
 /* Does nothing if `room` is not reserved. */
 void adoption_unreserve(struct runner *runner, struct admitted *room);
 /* A new group has been stored without an owner. */
-void adoption_leave_out(struct runner *runner, const struct spec *spec, const struct group_row *row);
+void adoption_leave_out(struct runner *runner, const struct spec *spec,
+                        const struct group_row *row);
 
 /* Adds to what is known to wait. */
 void adoption_expect(struct runner *runner, const struct outlook *outlook);

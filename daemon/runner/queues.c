@@ -7,7 +7,8 @@
 #include "store/queues.h"
 
 enum {
-    /* Clients choose the names that a glob matches, so above this many the idle ones are forgotten. */
+    /* Clients choose the names that a glob matches, so above this many the idle ones are forgotten.
+     */
     GLOB_QUEUES_KEPT = 64
 };
 
@@ -22,10 +23,10 @@ static struct queue_table configured_table(const struct engine_settings *setting
     struct queue_table table = {0};
     for (size_t i = 0; i < settings->queue_count; i++) {
         const struct queue_settings *queue = &settings->queues[i];
-        queue_table_add_configured(
-            &table, queue->name,
-            (struct queue_rules){false, queue->concurrency, queue->rate, queue->reserve,
-                                 queue->tenant_concurrency, queue->tenant_rate});
+        queue_table_add_configured(&table, queue->name,
+                                   (struct queue_rules){false, queue->concurrency, queue->rate,
+                                                        queue->reserve, queue->tenant_concurrency,
+                                                        queue->tenant_rate});
     }
     return table;
 }

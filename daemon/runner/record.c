@@ -67,7 +67,8 @@ static void compose(void *context, struct pg_request *request)
             hand_back_rest_us(&ownership->admitted, ownership->releasing, now.monotonic_us);
         store_release(request, view->row.id, view->row.owner, ownership->releasing, rest_us);
         if (rest_us > 0) {
-            adoption_expect(ownership->runner, &(struct outlook){.wake_at_us = now.home_us + rest_us});
+            adoption_expect(ownership->runner,
+                            &(struct outlook){.wake_at_us = now.home_us + rest_us});
         }
     }
 }

@@ -10,7 +10,8 @@
 #include "runner/state.h"
 #include "runner/target.h"
 
-/* Thousands of groups may stand in line, and most only briefly. Why they wait is stored this often. */
+/* Thousands of groups may stand in line, and most only briefly. Why they wait is stored this often.
+ */
 #define IN_LINE_INTERVAL_US US_PER_SECOND
 
 static bool is_at_rest(const struct ownership *ownership, int64_t started_by_us)

@@ -49,7 +49,8 @@ static void add_wait_for_connection(struct live *live, const struct group_view *
     bool limited = queue.concurrency > 0 || queue.rate > 0;
     if (obstacle == OBSTACLE_TENANT_LIMIT) {
         CLEANUP(memory_release)
-        char *message = memory_format("its tenant is at its limit in the queue \"%s\"", view->row.queue);
+        char *message =
+            memory_format("its tenant is at its limit in the queue \"%s\"", view->row.queue);
         add(live, "tenant", NULL, message);
         return;
     }
@@ -59,7 +60,8 @@ static void add_wait_for_connection(struct live *live, const struct group_view *
     if (shortage) {
         add(live, "connections", target->name, shortage);
     } else if (obstacle == OBSTACLE_RESERVE) {
-        add(live, "connections", target->name, "all connections are busy or reserved for other queues");
+        add(live, "connections", target->name,
+            "all connections are busy or reserved for other queues");
     } else if (!limited && timestamp_monotonic_us() - view->ownership->since_us >= SETTLING_IN_US) {
         add(live, "connections", target->name,
             target_status(target).connections == 0 ? "no connection has opened yet"

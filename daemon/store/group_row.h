@@ -39,7 +39,7 @@ struct group_row {
     struct sequence_head head; /* of its sequence, while it is behind */
     char *erased; /* expired or forgotten, if the report is gone and this is the key's record */
     struct target_names targets; /* only of such a record, or of a group that waits in the home */
-    struct arena arena; /* of `targets` */
+    struct arena arena;          /* of `targets` */
 };
 
 /* As much of a group row as tells whether a wait is over. */

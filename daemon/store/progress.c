@@ -129,11 +129,13 @@ void store_settlement(struct pg_rowset *set, const struct progress_row *progress
                       ENDED_COUNT_VALUES(progress->counts), STATE_VALUES(progress->state)));
 }
 
-void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why, int64_t rest_us)
+void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why,
+                   int64_t rest_us)
 {
     pg_request_query(request, SQL(release_group, .id = pg_id(group), .owner = pg_bigint(owner),
                                   .unreadable = pg_boolean(why == RELEASE_UNREADABLE),
-                                  .deferred = pg_boolean(why == RELEASE_DEFERRED), .rest_us = pg_bigint(rest_us)));
+                                  .deferred = pg_boolean(why == RELEASE_DEFERRED),
+                                  .rest_us = pg_bigint(rest_us)));
 }
 
 void store_next_round(struct pg_request *request, const struct progress_row *progress,

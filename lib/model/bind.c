@@ -3,12 +3,12 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/glob.h"
 #include "model/names.h"
 #include "model/numbering.h"
 #include "model/spec.h"
 #include "model/statement.h"
 #include "model/validate.h"
-#include "model/glob.h"
 
 struct matches {
     const char **names;

@@ -54,7 +54,8 @@ static struct detail *describe_failure(const struct backend *backend, uint32_t s
     } else if (behaviour == BEHAVIOUR_NO_RESULT) {
         detail->failure = FAILURE_RESULT;
     }
-    memcpy(detail->sqlstate, behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_FAILS_ONCE ? "40001" : "P0001",
+    memcpy(detail->sqlstate,
+           behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_FAILS_ONCE ? "40001" : "P0001",
            sizeof detail->sqlstate);
     detail->message = memory_string("it failed");
     return detail;
@@ -174,8 +175,9 @@ static bool run_statements(struct backend *backend)
             return false;
         }
         bool is_fickle = behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_SLOW;
-        bool must_fail =
-            conflicts || behaviour == BEHAVIOUR_BROKEN || behaviour == BEHAVIOUR_NO_RESULT || (behaviour == BEHAVIOUR_FAILS_ONCE && backend->steps[i].attempts == 1);
+        bool must_fail = conflicts || behaviour == BEHAVIOUR_BROKEN ||
+                         behaviour == BEHAVIOUR_NO_RESULT ||
+                         (behaviour == BEHAVIOUR_FAILS_ONCE && backend->steps[i].attempts == 1);
         if (must_fail || (is_fickle && world_chance(world, 50))) {
             world->cases[CASE_BATCH_FAILED] +=
                 backend->step_count > 1 && !backend->load->stored->spec->atomic;

@@ -60,7 +60,8 @@ static char *prompt_group(struct stored *stored, uint32_t number, bool is_last)
 {
     struct world *world = stored->world;
     bool shares_queue = is_last && world->backlog_rules.tenant_rate > 0;
-    stored->submit_at_us = world->now_us + 2 * US_PER_SECOND + world_pick(world, 25 * US_PER_SECOND);
+    stored->submit_at_us =
+        world->now_us + 2 * US_PER_SECOND + world_pick(world, 25 * US_PER_SECOND);
     world_at(world, stored->submit_at_us + PROMPT_US, NULL, check_started, stored);
     return memory_format("{'key':'prompt%u',%s'jobs':[{'sql':'SELECT'}]}", number,
                          shares_queue ? "'queue':'" LIMITED_QUEUE "','tenant':'bob'," : "");
@@ -84,6 +85,8 @@ char *backlog_group(struct stored *stored, uint32_t number)
         kind = world_pick(world, KIND_COUNT);
     } while (!(world->backlog_kinds >> kind & 1));
     stored->submit_at_us = world->now_us + world_pick(world, 100 * US_PER_MS);
-    stored->jobs[0].behaviours[STEP_DO] = kind == KIND_BACKOFF ? BEHAVIOUR_FAILS_ONCE : BEHAVIOUR_SOUND;
-    return memory_format("{'key':'waits%u','priority':%u,%s}", number, world_pick(world, 2), rests[kind]);
+    stored->jobs[0].behaviours[STEP_DO] =
+        kind == KIND_BACKOFF ? BEHAVIOUR_FAILS_ONCE : BEHAVIOUR_SOUND;
+    return memory_format("{'key':'waits%u','priority':%u,%s}", number, world_pick(world, 2),
+                         rests[kind]);
 }

@@ -53,9 +53,10 @@ void load_start(struct load *load)
     }
     clock_read(node);
     struct carry_over carry_over = carry_over_of(stored);
-    core_add(node->core, load->group,
-             &(struct group_setup){load, load->controls, group_targets, &carry_over, &load->admitted},
-             clock_of_node(node));
+    core_add(
+        node->core, load->group,
+        &(struct group_setup){load, load->controls, group_targets, &carry_over, &load->admitted},
+        clock_of_node(node));
 }
 
 static void take_controls(void *subject)

@@ -37,7 +37,9 @@ void node_set_queue(struct node *node, const struct queue_rules *configured,
         queue_table_add_row(&table, row, node->number);
         node->tenant_on_peer = world_pick(node->world, TENANTS);
         if (running_on_peers > 0) {
-            queue_table_add_on_peers(&table, (struct peer_load){LIMITED_QUEUE, turns_tenant_name(node->tenant_on_peer), running_on_peers});
+            queue_table_add_on_peers(
+                &table, (struct peer_load){LIMITED_QUEUE, turns_tenant_name(node->tenant_on_peer),
+                                           running_on_peers});
         }
         *rules = *configured;
         rules->concurrency = row->concurrency ? row->concurrency : configured->concurrency;
@@ -67,7 +69,8 @@ struct node *node_new(struct world *world, struct crashes *crashes)
     configured.reserve = world_pick(world, 3);
     configured.tenant_concurrency = world_pick(world, 3);
     configured.tenant_rate = world_chance(world, 30) ? TENANT_RATE : 0;
-    node_set_queue(node, world->backlog_until_us ? &world->backlog_rules : &configured, &(struct queue_row){LIMITED_QUEUE, node->number}, 0);
+    node_set_queue(node, world->backlog_until_us ? &world->backlog_rules : &configured,
+                   &(struct queue_row){LIMITED_QUEUE, node->number}, 0);
     return node;
 }
 

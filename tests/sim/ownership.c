@@ -142,7 +142,8 @@ static void hand_back(struct node *node)
     for (struct admitted *admitted; may_write(node) && (admitted = hand_back_next(&pass));) {
         struct load *load = load_of(admitted);
         struct review review = {admitted, load->group, &load->controls,
-                                waiting_serves(node, load->stored), has_silent_target(load->stored)};
+                                waiting_serves(node, load->stored),
+                                has_silent_target(load->stored)};
         if (load->stored->owner != load) {
             continue;
         }
@@ -208,7 +209,8 @@ static struct load *own(struct node *node, struct stored *stored)
     stored->due = true;
     stored->rests_until_us = 0;
     REQUIRE(stored,
-            holdings_of(node).groups <= MAX_GROUPS_MOST + ROOM_BEYOND || waiting_has_to_stop(node, stored),
+            holdings_of(node).groups <= MAX_GROUPS_MOST + ROOM_BEYOND ||
+                waiting_has_to_stop(node, stored),
             "Room: node %u has too many groups", node->number);
     world_soon(world, node, read_group, load);
     if (!node->reviewing) {
@@ -229,8 +231,10 @@ static void answer_offer(void *subject)
     struct answer answer = waiting_answer(node, taken);
     for (uint32_t i = 0; i < answer.count; i++) {
         bool urgent = waiting_has_to_stop(node, taken[i]);
-        world->cases[CASE_STOPPED_WITHOUT_ROOM] += urgent && holdings_of(node).groups >= node->max_groups;
-        admission_add_adopted(&node->admission, &own(node, taken[i])->admitted, &taken[i]->ticket, urgent);
+        world->cases[CASE_STOPPED_WITHOUT_ROOM] +=
+            urgent && holdings_of(node).groups >= node->max_groups;
+        admission_add_adopted(&node->admission, &own(node, taken[i])->admitted, &taken[i]->ticket,
+                              urgent);
     }
     answer.outlook = waiting_outlook(node);
     clock_read(node);
@@ -254,7 +258,8 @@ void ownership_hurry(struct node *node)
 
 void ownership_step(struct node *node)
 {
-    for (struct admitted *next; may_write(node) && (next = admission_next_arrival(&node->admission));) {
+    for (struct admitted *next;
+         may_write(node) && (next = admission_next_arrival(&node->admission));) {
         start(load_of(next));
     }
     if (node->draining) {
@@ -274,7 +279,8 @@ void ownership_adopt(struct node *node)
 
 static struct new_group as_new(const struct node *node, const struct stored *stored)
 {
-    return (struct new_group){stored->ticket, stored->due, stored->big, waiting_serves(node, stored)};
+    return (struct new_group){stored->ticket, stored->due, stored->big,
+                              waiting_serves(node, stored)};
 }
 
 /* Peers hear of a new group only if its accepter says that they have to, or is gone. */

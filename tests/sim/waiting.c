@@ -80,7 +80,8 @@ static bool share_rank(const struct ticket *one, const struct ticket *other)
 struct outlook waiting_outlook(const struct node *node)
 {
     struct world *world = node->world;
-    struct outlook outlook = {arena_array(&world->arena, world->group_count, sizeof(struct ticket))};
+    struct outlook outlook = {
+        arena_array(&world->arena, world->group_count, sizeof(struct ticket))};
     for (uint32_t number = 0; number < world->group_count; number++) {
         struct stored *stored = &world->groups[number];
         size_t known = 0;
@@ -167,12 +168,13 @@ static bool go_round(struct adoption *adoption, const struct rank_offer *offer, 
     bool unfinished = !whole;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t left = MIN(share, room_of_tenant(offer, tenants[i]));
-        for (struct stored *next; left > 0 && (next = first_of(adoption, &offer->ticket, tenants[i]));
-             left--) {
+        for (struct stored *next;
+             left > 0 && (next = first_of(adoption, &offer->ticket, tenants[i])); left--) {
             adoption->taken[adoption->answer.count++] = next;
             adoption->room--;
         }
-        adoption->visits[adoption->answer.visit_count++] = (struct visit){number, tenants[i], left == 0};
+        adoption->visits[adoption->answer.visit_count++] =
+            (struct visit){number, tenants[i], left == 0};
         unfinished |= left == 0;
     }
     if (whole) {
@@ -195,7 +197,8 @@ struct answer waiting_answer(const struct node *node, struct stored **taken)
     struct world *world = node->world;
     const struct offer *offer = node->offer;
     size_t visits_max = offer->rank_count * (TENANTS + 1) + 1;
-    struct adoption adoption = {node, taken, arena_array(&world->arena, visits_max, sizeof(struct visit)),
+    struct adoption adoption = {node, taken,
+                                arena_array(&world->arena, visits_max, sizeof(struct visit)),
                                 .room = offer->room};
     for (uint32_t number = 0; number < world->group_count; number++) {
         struct stored *stored = &world->groups[number];
@@ -213,7 +216,8 @@ struct answer waiting_answer(const struct node *node, struct stored **taken)
     for (uint32_t i = 0; i < offer->rank_count && adoption.room > 0; i++) {
         bool yields = false;
         for (uint32_t earlier = 0; earlier < i && offer->ranks[i].yields; earlier++) {
-            yields |= unfinished[earlier] && share_line(&offer->ranks[earlier].ticket, &offer->ranks[i].ticket);
+            yields |= unfinished[earlier] &&
+                      share_line(&offer->ranks[earlier].ticket, &offer->ranks[i].ticket);
         }
         unfinished[i] = !yields && go_round(&adoption, &offer->ranks[i], i);
     }

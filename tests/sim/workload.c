@@ -183,7 +183,8 @@ void workload_fill(struct stored *stored, uint32_t number)
 {
     struct world *world = stored->world;
     bool is_random = world->backlog_until_us == 0;
-    CLEANUP(memory_release) char *document = (is_random ? random_group : backlog_group)(stored, number);
+    CLEANUP(memory_release)
+    char *document = (is_random ? random_group : backlog_group)(stored, number);
     CLEANUP(buffer_free) struct buffer targets = {0};
     struct spec *spec = stored->spec = document_accept(document);
     uint32_t tenant = is_random ? world_pick(world, TENANTS) : 0;

@@ -20,7 +20,7 @@ enum {
     FEW_GROUPS = 3, /* in most schedules */
     MAX_GROUPS_MOST = 4,
     ROOM_BEYOND = 16, /* for groups that only wait */
-    TENANTS = 3, /* the first is that of the groups that name none */
+    TENANTS = 3,      /* the first is that of the groups that name none */
     TENANT_RATE = 20,
     JOBS_MAX = 112,
 };
@@ -285,7 +285,8 @@ struct world {
     uint32_t faults_left;
     uint32_t fault_percent;
     uint32_t holds_left;
-    /* Many groups cannot run before this time. There are then no faults and no long delays. Or 0. */
+    /* Many groups cannot run before this time. There are then no faults and no long delays. Or 0.
+     */
     int64_t backlog_until_us;
     struct queue_rules backlog_rules;
     uint32_t backlog_kinds; /* a bit for each that backlog.c knows */

@@ -332,7 +332,8 @@ static void a_group_in_backoff_waits_for_its_end_in_the_home_once_room_is_short(
     assert_int_equal(review((struct controls){0}, true), RELEASE_NONE);
     own(3, limited, STANDING_BUSY);
     assert_int_equal(review((struct controls){0}, true), RELEASE_RESTING);
-    assert_int_equal(hand_back_rest_us(groups, RELEASE_RESTING, rig_now_us()), 3600 * US_PER_SECOND);
+    assert_int_equal(hand_back_rest_us(groups, RELEASE_RESTING, rig_now_us()),
+                     3600 * US_PER_SECOND);
 }
 
 static void a_group_that_is_being_stopped_stays_unless_it_lacks_a_target_for_long(void **state)

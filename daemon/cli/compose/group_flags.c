@@ -7,8 +7,8 @@
 #include "base/memory.h"
 #include "cli/base/output.h"
 #include "cli/compose/sql_source.h"
-#include "json/write.h"
 #include "model/glob.h"
+#include "json/write.h"
 
 #define OWN_RESULT "$result."
 
