@@ -1,5 +1,6 @@
 /* settled: reads the flags and the configuration, prepares the process and runs the daemon. */
 #include <getopt.h>
+#include <locale.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -144,6 +145,8 @@ int main(int argc, char **argv)
 {
     struct config_source source = {0};
     enum action action = read_flags(argc, argv, &source);
+    /* So that `?` in a glob stands for a character, and not for a byte. */
+    setlocale(LC_CTYPE, "C.UTF-8");
 
     switch (action) {
     case ACTION_HELP:

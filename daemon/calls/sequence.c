@@ -33,6 +33,14 @@ static void on_passed(void *context, const struct pg_reply *reply)
         refuse(call, pg_read_boolean(&row, "forbidden"));
         return;
     }
+    if (pg_read_boolean(&row, "unsettled")) {
+        call_refuse(
+            call, ERROR_WRONG_STATE,
+            "the group \"%s\" has not settled, and would still run; to do without it, abort "
+            "it and then pass over it",
+            asked->key);
+        return;
+    }
     struct pg_row head_row = pg_first_row(reply, &sql_head_of_sequence);
     CLEANUP(sequence_head_clear) struct sequence_head head = sequence_head_read(&head_row);
     int64_t passed = pg_read_integer(&row, "passed");

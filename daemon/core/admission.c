@@ -204,11 +204,24 @@ void admission_note_stored(const struct admission *admission, struct rank *rank,
     }
 }
 
+void admission_trim(const struct admission *admission, struct line *line)
+{
+    uint32_t stored = 0;
+    for (struct rank *rank = line->ranks, *next; rank && !admission->offer_is_out; rank = next) {
+        next = rank->next;
+        if (rank->stored && ++stored > RANKS_MAX) {
+            rank_set_stored(rank, false);
+            rank_release(rank);
+        }
+    }
+}
+
 void admission_leave_out(struct admission *admission, const struct new_group *group)
 {
     if (could_start(admission, group)) {
-        admission_note_stored(admission, admission_rank(admission, &group->ticket),
-                              group->ticket.tenant);
+        struct rank *rank = admission_rank(admission, &group->ticket);
+        admission_note_stored(admission, rank, group->ticket.tenant);
+        admission_trim(admission, rank->line);
     }
 }
 

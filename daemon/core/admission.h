@@ -68,6 +68,9 @@ void admission_leave_out(struct admission *admission, const struct new_group *gr
 /* The home has a group of the rank that could start here. `tenant` is NULL if that is not known. */
 void admission_note_stored(const struct admission *admission, struct rank *rank,
                            const char *tenant);
+/* Forgets what the home has of the line below its highest RANKS_MAX ranks, unless an offer is out.
+ * The home tells of those again in their turn. */
+void admission_trim(const struct admission *admission, struct line *line);
 /* End with rank_release, unless the rank has got a group or is stored. */
 struct rank *admission_rank(struct admission *admission, const struct ticket *ticket);
 /* How many more groups might run, whatever their lines. */
@@ -88,7 +91,7 @@ void admission_note_read(struct admission *admission, struct admitted *group);
  * whichever is read first, but a slow one keeps back only the lower priorities that came with it.
  */
 struct admitted *admission_next_arrival(const struct admission *admission);
-/* Call it right before core_add. Afterwards the queue table may be `unclaimed`. */
+/* Call it right before core_add. Afterwards the queue table may have news. */
 void admission_loaded(struct admission *admission, struct admitted *group, size_t bytes,
                       struct core *core, int64_t now_us);
 void admission_remove(struct admission *admission, struct admitted *group);

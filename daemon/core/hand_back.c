@@ -15,6 +15,7 @@ enum {
     LONG_REST_MS = 2000,
     /* A takeover or a restart of a target is over sooner, and should not cost a whole deferral. */
     STUCK_BEFORE_DEFERRAL_MS = 2000,
+    CHANCE_MS = 100, /* the same when room is running out: for a quick answer of hold_while */
     DEFERRAL_MS = 10000,
 };
 
@@ -70,13 +71,21 @@ static bool rests_in_the_way(const struct hand_back *pass, const struct admitted
     return is_tight(lines) || lines->standing[STANDING_RESTING] > RESTING_MAX;
 }
 
-static bool is_stuck_in_the_way(const struct hand_back *pass, const struct admitted *group)
+bool hand_back_is_pressing(const struct admission *admission)
+{
+    const struct lines *lines = &admission->lines;
+    return is_above(lines, (uint64_t)lines->max_groups + room_spare(lines) / 2);
+}
+
+static bool is_stuck_in_the_way(const struct hand_back *pass, const struct review *review)
 {
     const struct lines *lines = &pass->admission->lines;
+    const struct admitted *group = review->admitted;
     const struct rank *rank = group->party->rank;
     if (!is_long_stuck(pass, group)) {
-        return !rank->line->deferred &&
-               is_above(lines, (uint64_t)lines->max_groups + room_spare(lines) / 2);
+        bool has_had_chance = review->is_held || pass->now.monotonic_us - group->stuck_since_us >=
+                                                     CHANCE_MS * US_PER_MS;
+        return has_had_chance && !rank->line->deferred && hand_back_is_pressing(pass->admission);
     }
     /* Those that were deferred before take turns at being looked at. */
     bool blocks_rank = rank->stored && rank->aside > room_of(rank, false).places / 2;
@@ -87,8 +96,8 @@ static bool is_surplus(const struct admitted *group)
 {
     const struct party *party = group->party;
     const struct rank *rank = party->rank;
-    /* In a limited queue it would start if the higher priority's next groups came late. */
-    if (queue_is_limited(rank->line->state) && room_is_outranked(rank)) {
+    /* It would start if the higher priority's next groups came late. */
+    if (room_is_outranked(rank)) {
         return true;
     }
     if (!is_tight(rank->line->lines)) {
@@ -108,7 +117,7 @@ static enum release choose_for_room(const struct hand_back *pass, const struct r
     }
     if (group->standing == STANDING_STUCK ||
         (group->standing == STANDING_ASIDE && review->target_is_down)) {
-        return is_stuck_in_the_way(pass, group) ? RELEASE_DEFERRED : RELEASE_NONE;
+        return is_stuck_in_the_way(pass, review) ? RELEASE_DEFERRED : RELEASE_NONE;
     }
     return is_surplus(group) ? RELEASE_PLAIN : RELEASE_NONE;
 }
@@ -154,6 +163,7 @@ void hand_back_release(struct hand_back *pass, const struct review *review, enum
     /* No new group is to pass it. */
     if (how == RELEASE_PLAIN) {
         admission_note_stored(pass->admission, party->rank, party->tenant);
+        admission_trim(pass->admission, party->rank->line);
     }
     bool released = core_release(pass->core, review->group);
     INVARIANT(released);

@@ -22,8 +22,11 @@ struct review {
     const struct controls *controls;
     bool served;         /* the node has all of its targets */
     bool target_is_down; /* one of them */
+    bool is_held;        /* the last answer to its hold_while was true, whoever asked */
 };
 
+/* Whether the spare room is running out, so that a pass should follow each adoption. */
+bool hand_back_is_pressing(const struct admission *admission);
 struct hand_back hand_back_begin(struct admission *admission, struct core *core, struct moment now);
 /* The next group to review, or NULL. */
 struct admitted *hand_back_next(struct hand_back *pass);

@@ -9,6 +9,12 @@
 #include "base/hash.h"
 #include "core/queue_table.h"
 
+enum {
+    /* Of a line's ranks with waiting groups, the highest so many count. Every group may have a
+     * priority of its own. */
+    RANKS_MAX = 32
+};
+
 enum standing {
     STANDING_ARRIVING, /* its accept is out, or it is being read */
     STANDING_BUSY,     /* it has an attempt, or something to record */

@@ -67,7 +67,7 @@ const struct known_queue *queue_table_meet(struct queue_table *table, const char
         !queue_is_limited(state_by_glob(table, name))) {
         return NULL;
     }
-    table->provisional = table->unclaimed = true;
+    table->provisional = table->has_news = true;
     return find_or_add(table, name);
 }
 
@@ -86,7 +86,9 @@ void queue_table_add_row(struct queue_table *table, const struct queue_row *row,
     bool lacks_owner = row->owner == 0 && queue_is_limited(*state);
     state->elsewhere = lacks_owner || (row->owner != 0 && row->owner != node);
     queue->owner = row->owner;
-    table->provisional |= lacks_owner;
+    queue->leaves = row->leaves;
+    table->provisional |= lacks_owner || row->leaves != 0;
+    table->has_news |= row->leaves == node;
 }
 
 void queue_table_add_on_peers(struct queue_table *table, struct peer_load load)
@@ -145,7 +147,7 @@ bool queue_table_is_stale(const struct queue_table *table, int64_t home_revision
 void queue_table_enforce_one(const struct known_queue *queue, struct core *core, int64_t now_us)
 {
     const struct queue_state *state = &queue->state;
-    struct queue_rules rules = {.paused = state->paused || state->elsewhere,
+    struct queue_rules rules = {.paused = state->paused || state->elsewhere || queue->leaves != 0,
                                 .concurrency = state->concurrency,
                                 .rate = state->rate,
                                 .reserve = queue->reserve,

@@ -20,8 +20,9 @@ struct known_queue {
     char *name;
     struct queue_state state;
     uint32_t reserve;
-    bool by_glob;  /* a glob gives it a limit */
-    int64_t owner; /* the node that runs it, or 0 */
+    bool by_glob;   /* a glob gives it a limit */
+    int64_t owner;  /* the node that runs it, or 0 */
+    int64_t leaves; /* as in its row: until that node has left it, no job starts */
     uint32_t running_on_peers;
     struct tenant_load *on_peers; /* the same by tenant; owns the names */
     size_t on_peers_count, on_peers_capacity;
@@ -43,7 +44,8 @@ struct queue_table {
     /* What it says will change without a new revision: peers still run jobs of a queue that is this
      * node's, or a limited queue has lost its owner since this node claimed the free ones. */
     bool provisional;
-    bool unclaimed; /* it has met a queue that the home has yet to hear of */
+    /* The home has yet to hear that the node has met a queue, or has left one. */
+    bool has_news;
 };
 
 static inline bool queue_is_limited(struct queue_state state)

@@ -45,11 +45,16 @@ static uint32_t share_among(uint32_t groups, uint32_t parties)
 
 bool room_is_outranked(const struct rank *rank)
 {
-    const struct rank *higher = rank->line->ranks;
-    while (higher != rank && !(higher->stored && higher->leading_parties > 0)) {
-        higher = higher->next;
+    uint32_t ranks = 0;
+    bool limits_tenants = line_limits_tenants(rank->line);
+    for (const struct rank *higher = rank->line->ranks; higher != rank; higher = higher->next) {
+        ranks += higher->stored || higher->waiting > 0;
+        if (ranks == RANKS_MAX ||
+            (higher->stored && higher->leading_parties > 0 && !limits_tenants)) {
+            return true;
+        }
     }
-    return higher != rank && !line_limits_tenants(rank->line);
+    return false;
 }
 
 struct room room_of(const struct rank *rank, bool joining)
@@ -61,13 +66,14 @@ struct room room_of(const struct rank *rank, bool joining)
     struct room room = {within_limits(share, LIMITED_GROUPS_MIN, state->concurrency, state->rate),
                         .places = MAX(share, PLACES_MIN)};
     uint32_t leading = 0;
+    room.places = room_is_outranked(rank) ? 0 : room.places;
     for (const struct rank *higher = line->ranks; higher != rank && room.places > 0;
          higher = higher->next) {
         room.groups = minus(room.groups, higher->waiting);
         room.places = minus(room.places, higher->waiting_parties);
         leading += higher->leading_parties;
     }
-    if (room_is_outranked(rank) || (leading >= PARTIES_ENOUGH && !line_limits_tenants(line))) {
+    if (leading >= PARTIES_ENOUGH && !line_limits_tenants(line)) {
         room.places = 0;
     }
     room.of_party = within_limits(share_among(room.groups, rank->waiting_parties + joining),

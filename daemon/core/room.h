@@ -15,7 +15,8 @@ struct room {
 /* How many groups a node keeps beyond max_groups, so that those which only wait shut out none that
  * can run. */
 uint32_t room_spare(const struct lines *lines);
-/* Whether a higher rank of its line has groups waiting both here and in the home. */
+/* Whether a higher rank of its line has groups waiting both here and in the home, or RANKS_MAX
+ * have some in either place. */
 bool room_is_outranked(const struct rank *rank);
 /* `joining`: for a party that has no group waiting yet. */
 struct room room_of(const struct rank *rank, bool joining);

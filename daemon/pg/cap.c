@@ -195,6 +195,27 @@ static bool evict(struct pg_context *context, enum pg_need most)
     return victim != NULL;
 }
 
+void cap_hear_server_is_full(struct pg_server *server)
+{
+    server->is_full = true;
+    cap_admit_soon(server->context);
+}
+
+/* For each connection that a full server refuses, it gets back one that nobody is using. */
+static bool evict_from_full_server(const struct pg_context *context)
+{
+    struct pg_connection *each;
+    DL_FOREACH (context->admitted, each) {
+        if (each->server->is_full && each->state == CONNECTION_OPEN && each->command_count == 0 &&
+            each->options.hooks->need(each->options.owner) == PG_SPARE) {
+            each->server->is_full = false;
+            connection_fail(each, PG_CLOSED_IDLE, &(struct error){.code = ERROR_UNAVAILABLE});
+            return true;
+        }
+    }
+    return false;
+}
+
 static void let_in(struct pg_context *context, struct pg_connection *connection)
 {
     DL_DELETE(context->queued, connection);
@@ -220,6 +241,10 @@ static void let_in(struct pg_context *context, struct pg_connection *connection)
 void cap_admit(void *argument)
 {
     struct pg_context *context = argument;
+    if (evict_from_full_server(context)) {
+        cap_admit_soon(context);
+        return;
+    }
     struct pg_connection *next = next_in_line(context);
     if (!next) {
         if (context->admitted_count <= context->limits.max_connections ||

@@ -123,6 +123,9 @@ static void give_up_as_libpq_says(struct connector *connector)
     struct error error;
     connection_error(&error, connector->pq);
     read_verbose_message(&error);
+    if (strcmp(error.sqlstate, "53300") == 0) {
+        cap_hear_server_is_full(connector->connection->server);
+    }
     bool unknown_setting = strcmp(error.sqlstate, "42704") == 0;
     if (strstr(error.message, "unsupported startup parameter")) {
         give_up_address(connector, PG_CLOSED_REFUSED, pooler_reason);

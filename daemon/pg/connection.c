@@ -208,6 +208,7 @@ void connection_opened(struct pg_connection *connection, PGconn *pq, struct pg_b
     struct event_base *base = connection->server->context->base;
     connection_set_state(connection, CONNECTION_OPEN);
     cap_heard(connection);
+    connection->server->is_full = false;
     connection->pq = pq;
     connection->backend = backend;
     connection->read_event =

@@ -43,7 +43,8 @@ struct pg_server {
     uint32_t job_count;   /* admitted job connections */
     int64_t last_turn_us; /* when a job connection was last admitted */
     enum contact contact;
-    int64_t answer_ms;        /* how long that try took to hear anything */
+    bool is_full;      /* it has refused a connection for that reason, and got none back since */
+    int64_t answer_ms; /* how long that try took to hear anything */
     struct pg_pool *watchdog; /* made at its first question */
 };
 
@@ -173,6 +174,7 @@ int64_t cap_patience_ms(const struct pg_server *server);
 void cap_set_aside(struct pg_connection *connection);
 /* It has heard from its server. False if it was opening, and is queued again for want of room. */
 bool cap_heard(struct pg_connection *connection);
+void cap_hear_server_is_full(struct pg_server *server);
 /* Whether one more connection would take nothing from anyone. */
 bool cap_has_room(const struct pg_context *context);
 

@@ -26,12 +26,15 @@ static void compose(void *context, struct pg_request *request)
     store_adopt(request, runner->home->node->id, offer_make(&runner->admission));
 }
 
-void adoption_start_arrivals(struct runner *runner)
+bool adoption_start_arrivals(struct runner *runner)
 {
+    bool any = false;
     struct admitted *next;
     while (home_node(runner->home) && (next = admission_next_arrival(&runner->admission))) {
         ownership_start(ownership_of(next)->view);
+        any = true;
     }
+    return any && !runner->admission.arrivals;
 }
 
 static void read_group(void *context);

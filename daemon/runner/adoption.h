@@ -26,7 +26,8 @@ void adoption_hurry(struct runner *runner);
 
 /* The main step calls these two. */
 
-/* Starts the adopted groups that have been read, as far as their order allows. */
-void adoption_start_arrivals(struct runner *runner);
+/* Starts the adopted groups that have been read, as far as their order allows. Says whether that
+ * has brought in the last of them. */
+bool adoption_start_arrivals(struct runner *runner);
 /* Adopts if there is room for what waits. */
 void adoption_review(struct runner *runner);

@@ -262,3 +262,9 @@ const char *holds_reason(const struct target *target, const char *sql)
     const struct hold_question *question = find(target, sql);
     return question && question->reason ? question->reason : "hold_while is being asked";
 }
+
+bool holds_are_in_force(const struct target *target, const char *sql)
+{
+    const struct hold_question *question = find(target, sql);
+    return question && question->reason && !has_rested(question, 2 * INTERVAL_MS);
+}

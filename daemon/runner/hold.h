@@ -2,6 +2,7 @@
  * runs with the session's defaults, so nothing else of a group can change its answer. */
 #pragma once
 
+#include <stdbool.h>
 #include <stdint.h>
 
 struct target;
@@ -26,3 +27,5 @@ void holds_review(struct target *target);
 void holds_clear(struct target *target);
 /* Why the query holds groups back there. Valid in this pass of the loop. */
 const char *holds_reason(const struct target *target, const char *sql);
+/* Whether a recent answer to the query holds groups. */
+bool holds_are_in_force(const struct target *target, const char *sql);

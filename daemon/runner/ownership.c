@@ -129,7 +129,7 @@ void ownership_start(struct group_view *view)
     free(view->carry_over.backoffs);
     view->carry_over = (struct carry_over){0};
     runner->hooks.group_changed(runner->hooks.context, view);
-    queues_claim_new(runner);
+    queues_tell_news(runner);
     home_wake(runner->home);
 }
 

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "runner/adoption.h"
+#include "runner/review.h"
 #include "runner/state.h"
 #include "store/queues.h"
 
@@ -40,34 +41,55 @@ static bool has_many_by_glob(const struct queue_table *table)
     return count > GLOB_QUEUES_KEPT;
 }
 
-void queues_ask(void *context, struct pg_request *request)
+static void ask_to_let_go(const struct runner *runner, struct pg_request *request,
+                          struct queue_table *kept)
 {
-    const struct runner *runner = context;
     const struct queue_table *in_force = &runner->admission.queues;
     int64_t node = runner->home->node->id;
-    CLEANUP(queue_table_clear) struct queue_table table = configured_table(&runner->home->settings);
-    CLEANUP(buffer_free) struct buffer limited = {0};
+    CLEANUP(buffer_free) struct buffer left = {0};
     CLEANUP(buffer_free) struct buffer idle = {0};
     bool forgets = has_many_by_glob(in_force);
     for (const struct known_queue *queue = in_force->known; queue; queue = queue->hh.next) {
+        if (queue->leaves == node) {
+            pg_array_add(&left, pg_text(queue->name));
+        }
         if (forgets && queue->by_glob && queue->owner == node && !queue->state.paused &&
             core_queue_is_idle(runner->core, queue->name)) {
             pg_array_add(&idle, pg_text(queue->name));
         } else {
-            queue_table_meet(&table, queue->name);
+            queue_table_meet(kept, queue->name);
         }
     }
-    for (const struct known_queue *queue = table.known; queue; queue = queue->hh.next) {
-        if (queue_is_limited(queue->state)) {
-            pg_array_add(&limited, pg_text(queue->name));
-        }
+    if (left.length > 0) {
+        pg_request_query(request,
+                         SQL(leave_queues, .node = pg_bigint(node), .names = pg_array(&left)));
     }
     if (idle.length > 0) {
         pg_request_query(request,
                          SQL(forget_queues, .node = pg_bigint(node), .names = pg_array(&idle)));
     }
-    pg_request_query(request,
-                     SQL(claim_queues, .node = pg_bigint(node), .limited = pg_array(&limited)));
+}
+
+void queues_ask(void *context, struct pg_request *request)
+{
+    const struct runner *runner = context;
+    int64_t node = runner->home->node->id;
+    CLEANUP(queue_table_clear) struct queue_table table = configured_table(&runner->home->settings);
+    CLEANUP(buffer_free) struct buffer limited = {0};
+    CLEANUP(buffer_free) struct buffer new = {0};
+    ask_to_let_go(runner, request, &table);
+    for (const struct known_queue *queue = table.known; queue; queue = queue->hh.next) {
+        const struct known_queue *known = queue_table_find(&runner->admission.queues, queue->name);
+        if (queue_is_limited(queue->state)) {
+            pg_array_add(&limited, pg_text(queue->name));
+        }
+        /* A row that has gone was forgotten by its owner, and must stay so. */
+        if (queue_is_limited(queue->state) && (!known || known->owner == 0)) {
+            pg_array_add(&new, pg_text(queue->name));
+        }
+    }
+    pg_request_query(request, SQL(claim_queues, .node = pg_bigint(node),
+                                  .limited = pg_array(&limited), .new = pg_array(&new)));
     pg_request_query(request, SQL(queue_rules));
     pg_request_query(request, SQL(running_on_peers, .node = pg_bigint(node)));
 }
@@ -95,7 +117,10 @@ void queues_update(struct runner *runner, const struct pg_reply *reply)
     if (table.revision != revision_before) {
         runner->hooks.queues_changed(runner->hooks.context);
     }
-    queues_claim_new(runner);
+    if (table.has_news) {
+        review_running(runner);
+    }
+    queues_tell_news(runner);
     adoption_hurry(runner);
 }
 
@@ -110,9 +135,9 @@ void queues_refresh(struct runner *runner)
     retried_write_ask(&runner->queue_refresh);
 }
 
-void queues_claim_new(struct runner *runner)
+void queues_tell_news(struct runner *runner)
 {
-    if (runner->admission.queues.unclaimed && !runner->admission.closed) {
+    if (runner->admission.queues.has_news && !runner->admission.closed) {
         queues_refresh(runner);
     }
 }

@@ -13,9 +13,8 @@ void queues_ask(void *context, struct pg_request *request);
 void queues_update(struct runner *runner, const struct pg_reply *reply);
 /* Claims the limited queues that are free and rereads every queue's rules, through the writer. */
 void queues_refresh(struct runner *runner);
-/* Does so if the node has a group of a queue that a glob limits, and that the home does not know.
- */
-void queues_claim_new(struct runner *runner);
+/* Does so if the table has news for the home. */
+void queues_tell_news(struct runner *runner);
 /* The revision of the rules in force here. The home's rises with each change to any queue. */
 int64_t queues_revision(const struct runner *runner);
 /* Whether the rules must be read again. */

@@ -65,7 +65,7 @@ static void compose(void *context, struct pg_request *request)
         struct moment now = moment_now();
         int64_t rest_us =
             hand_back_rest_us(&ownership->admitted, ownership->releasing, now.monotonic_us);
-        store_release(request, view->row.id, view->row.owner, ownership->releasing, rest_us);
+        store_release(request, &view->row, ownership->releasing, rest_us);
         if (rest_us > 0) {
             adoption_expect(ownership->runner,
                             &(struct outlook){.wake_at_us = now.home_us + rest_us});

@@ -30,6 +30,15 @@ static bool has_target_down(const struct runner *runner, const struct spec *spec
     return false;
 }
 
+static bool is_held(const struct runner *runner, const struct spec *spec)
+{
+    bool held = spec->hold_while != NULL;
+    for (uint32_t i = 0; held && i < spec->target_count; i++) {
+        held = holds_are_in_force(target_find(runner, spec->targets[i]), spec->hold_while);
+    }
+    return held;
+}
+
 void review_hand_back(struct runner *runner, int64_t age_us)
 {
     struct hand_back pass = hand_back_begin(&runner->admission, runner->core, moment_now());
@@ -40,8 +49,12 @@ void review_hand_back(struct runner *runner, int64_t age_us)
             continue;
         }
         struct review review = {
-            admitted, view->group, &view->row.controls, routes_serve(runner, view->spec),
-            admitted->standing == STANDING_ASIDE && has_target_down(runner, view->spec)};
+            admitted,
+            view->group,
+            &view->row.controls,
+            routes_serve(runner, view->spec),
+            admitted->standing == STANDING_ASIDE && has_target_down(runner, view->spec),
+            admitted->standing == STANDING_STUCK && is_held(runner, view->spec)};
         ownership->releasing = hand_back_choose(&pass, &review);
         if (ownership->releasing) {
             record_note_live(view);
@@ -78,4 +91,13 @@ void review_rows(struct runner *runner, int64_t age_us)
         }
     }
     home_wake(runner->home);
+}
+
+void review_running(struct runner *runner)
+{
+    for (struct ownership *ownership = runner->groups; ownership; ownership = ownership->hh.next) {
+        if (ownership->attempts) {
+            record_ask(ownership->view);
+        }
+    }
 }

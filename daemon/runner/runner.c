@@ -4,6 +4,7 @@
 
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "core/hand_back.h"
 #include "home/publish.h"
 #include "runner/adoption.h"
 #include "runner/dispatch.h"
@@ -64,8 +65,8 @@ static void act(struct runner *runner, struct action *action)
 void runner_step(struct runner *runner)
 {
     struct action action;
-    adoption_start_arrivals(runner);
-    if (home_node(runner->home) && runner->admission.closed) {
+    bool pressing = adoption_start_arrivals(runner) && hand_back_is_pressing(&runner->admission);
+    if (home_node(runner->home) && (pressing || runner->admission.closed)) {
         review_hand_back(runner, 0);
     }
     while (home_node(runner->home) && core_next_action(runner->core, &action)) {
@@ -112,6 +113,7 @@ void runner_drain(struct runner *runner)
 {
     core_drain(runner->core);
     admission_close(&runner->admission);
+    review_running(runner);
 }
 
 void runner_halt(struct runner *runner)

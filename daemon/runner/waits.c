@@ -41,6 +41,14 @@ static void add_queue_turn(struct live *live, const struct group_row *row)
     add(live, "queue", NULL, message);
 }
 
+static void add_tenant_turn(struct live *live, const struct group_row *row)
+{
+    CLEANUP(memory_release)
+    char *message =
+        memory_format("it waits its turn under its tenant's limit in the queue \"%s\"", row->queue);
+    add(live, "tenant", NULL, message);
+}
+
 static void add_wait_for_connection(struct live *live, const struct group_view *view,
                                     const struct target *target, enum obstacle obstacle)
 {
@@ -48,10 +56,7 @@ static void add_wait_for_connection(struct live *live, const struct group_view *
     const char *shortage = connection_shortage(target);
     bool limited = queue.concurrency > 0 || queue.rate > 0;
     if (obstacle == OBSTACLE_TENANT_LIMIT) {
-        CLEANUP(memory_release)
-        char *message =
-            memory_format("its tenant is at its limit in the queue \"%s\"", view->row.queue);
-        add(live, "tenant", NULL, message);
+        add_tenant_turn(live, &view->row);
         return;
     }
     if (limited) {
@@ -148,8 +153,12 @@ void waits_add(struct live *live, const struct group_view *view)
 void waits_add_from_row(struct live *live, const struct runner *runner, const struct group_row *row)
 {
     size_t before = live->wait_count;
-    if (queue_is_limited(queues_state(runner, row->queue))) {
+    struct queue_state queue = queues_state(runner, row->queue);
+    if (queue.concurrency > 0 || queue.rate > 0) {
         add_queue_turn(live, row);
+    }
+    if (queue.tenant_concurrency > 0 || queue.tenant_rate > 0) {
+        add_tenant_turn(live, row);
     }
     for (size_t i = 0; i < row->targets.count; i++) {
         const struct target *target = target_find(runner, row->targets.names[i]);

@@ -5,7 +5,7 @@
 SELECT settle.order_abort(ARRAY[:group::uuid], 'aborted', :reason, :node);
 
 -- fragment: end_rest_if(condition)
--- A group may rest in the home for the sake of its rate, so a new rate has it looked at again.
+-- A group may rest in the home because of its rate or concurrency, so a new one has it looked at again.
 rests_until = CASE WHEN NOT ({{condition}}) THEN rests_until END
 
 -- name: pause_group
@@ -14,7 +14,7 @@ WITH changed AS (
     SET paused = CASE WHEN :paused AND settled_at IS NULL THEN coalesce(paused, 'request') END,
         crashes = CASE WHEN :paused THEN crashes ELSE 0 END,
         concurrency = coalesce(:concurrency, concurrency), rate = coalesce(:rate, rate),
-        {{end_rest_if(:rate IS NOT NULL)}},
+        {{end_rest_if(:rate IS NOT NULL OR :concurrency IS NOT NULL)}},
         ordered = ordered OR coalesce(owner <> :node, false)
     WHERE id = :group RETURNING owner)
 SELECT {{notify_peers}} FROM changed WHERE owner IS DISTINCT FROM :node;
@@ -37,7 +37,7 @@ WITH new AS (
 changed AS (
     UPDATE settle.progress p SET amendment = coalesce(amendment, '{}') || :amendment,
         concurrency = coalesce(new.concurrency, p.concurrency), rate = coalesce(new.rate, p.rate),
-        {{end_rest_if(new.rate IS NOT NULL)}},
+        {{end_rest_if(new.rate IS NOT NULL OR new.concurrency IS NOT NULL)}},
         stop_at = CASE WHEN deadline IS NULL OR settled_at IS NOT NULL OR stop_at <= now()
             THEN stop_at
             ELSE greatest(CASE WHEN NOT due THEN start_at END, now())

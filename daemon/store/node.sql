@@ -4,12 +4,15 @@
 -- name: join_nodes
 SELECT current_setting('server_version') AS server_version,
     EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired) AS peers_watching,
-    {{newest_group}}, settle.join(:node, :instance, :host, :pid, :lease_ms);
+    {{newest_group}}, settle.join(:node, :instance, :host, :pid, :lease_ms), {{notify_peers}};
 
 -- name: mark_stopping
 -- So that the node's end does not count as a crash of its groups. Its queues are free for peers.
 WITH marked AS (UPDATE settle.node SET ending = 'stopped' WHERE id = :node),
-freed AS (UPDATE settle.queue SET owner = NULL, revision = revision + 1 WHERE owner = :node)
+freed AS (
+    UPDATE settle.queue SET owner = nullif(owner, :node), leaves = nullif(leaves, :node),
+        revision = revision + 1
+    WHERE :node IN (owner, leaves))
 SELECT {{notify_peers}};
 
 -- name: release_node

@@ -129,13 +129,16 @@ void store_settlement(struct pg_rowset *set, const struct progress_row *progress
                       ENDED_COUNT_VALUES(progress->counts), STATE_VALUES(progress->state)));
 }
 
-void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why,
+void store_release(struct pg_request *request, const struct group_row *row, enum release why,
                    int64_t rest_us)
 {
-    pg_request_query(request, SQL(release_group, .id = pg_id(group), .owner = pg_bigint(owner),
-                                  .unreadable = pg_boolean(why == RELEASE_UNREADABLE),
-                                  .deferred = pg_boolean(why == RELEASE_DEFERRED),
-                                  .rest_us = pg_bigint(rest_us)));
+    pg_request_query(request,
+                     SQL(release_group, .id = pg_id(row->id), .owner = pg_bigint(row->owner),
+                         .rate = pg_double(row->controls.rate),
+                         .concurrency = pg_integer(row->controls.concurrency),
+                         .unreadable = pg_boolean(why == RELEASE_UNREADABLE),
+                         .deferred = pg_boolean(why == RELEASE_DEFERRED),
+                         .rest_us = pg_bigint(rest_us)));
 }
 
 void store_next_round(struct pg_request *request, const struct progress_row *progress,

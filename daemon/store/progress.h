@@ -21,7 +21,7 @@ void store_progress(struct pg_request *request, const struct progress_row *progr
 /* Also leaves the group without an owner. */
 void store_settlement(struct pg_rowset *set, const struct progress_row *progress, int64_t owner);
 /* Hands back a group that has no attempt under way. Nobody adopts it for `rest_us`. */
-void store_release(struct pg_request *request, struct id group, int64_t owner, enum release why,
+void store_release(struct pg_request *request, const struct group_row *row, enum release why,
                    int64_t rest_us);
 
 /* These two change a settled group, as it was in `before`. */

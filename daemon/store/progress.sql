@@ -63,13 +63,17 @@ WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)
 -- With this many crashes a group is not adopted even at its deadline: see settle.adopt.
 6
 
+-- fragment: rests
+-- Not if the limits that the rest follows from have changed meanwhile.
+(:rest_us::bigint > 0 AND (:deferred OR rate = :rate AND concurrency = :concurrency))
+
 -- name: release_group
 -- A group that has had an owner is past its start, even if the clock has been set back since. With
 -- `rest_us` nobody adopts it for so long, and it still shows what it waits for.
 UPDATE settle.progress SET owner = NULL, ordered = false,
-    live = CASE WHEN :rest_us::bigint > 0 THEN live END, due = NOT (:rest_us > 0 OR behind),
-    rests_since = CASE WHEN :rest_us > 0 THEN now() END,
-    rests_until = CASE WHEN :rest_us > 0 THEN now() + :rest_us * interval '1 us' END,
+    live = CASE WHEN {{rests}} THEN live END, due = NOT ({{rests}} OR behind),
+    rests_since = CASE WHEN {{rests}} THEN now() END,
+    rests_until = CASE WHEN {{rests}} THEN now() + :rest_us * interval '1 us' END,
     deferrals = CASE WHEN :deferred THEN deferrals + 1 ELSE 0 END, start_at = least(start_at, now()),
     paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
     crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END

@@ -1,12 +1,20 @@
 -- name: forget_queues
 SELECT settle.forget_queues(:node, :names);
 
+-- name: leave_queues
+WITH left_queues AS (
+    UPDATE settle.queue SET leaves = NULL, revision = revision + 1
+    WHERE name = ANY (:names::text[]) AND leaves = :node)
+SELECT {{notify_peers}};
+
 -- name: claim_queues
 -- `limited` names the queues that have a configured limit.
-SELECT settle.claim_queues(:node, :limited), settle.spread_queues(:node, :limited);
+SELECT settle.claim_queues(:node, :limited, :new), settle.spread_queues(:node, :limited);
 
 -- name: queue_rules
-SELECT name, owner, paused, concurrency, rate, revision FROM settle.queue;
+SELECT name, owner, CASE WHEN settle.is_being_left(q) THEN leaves END AS leaves, paused,
+    concurrency, rate, revision
+FROM settle.queue q;
 
 -- name: running_on_peers
 -- In the node's own queues. It may be too high: a group's count of running jobs lags, so one that a

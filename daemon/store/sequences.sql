@@ -9,7 +9,7 @@ SELECT settle.advance_sequences(:node, :names) AS advanced;
 10000
 
 -- name: pass_over
-SELECT known, forbidden, passed_key, passed
+SELECT known, forbidden, unsettled, passed_key, passed
 FROM settle.pass_over(:sequence, :key, :submitter, {{passed_with_head_max}});
 
 -- name: head_of_sequence

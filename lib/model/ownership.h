@@ -72,6 +72,7 @@ struct queue_row {
     uint32_t concurrency; /* these two override the configuration, unless they are 0 */
     double rate;
     int64_t revision;
+    int64_t leaves; /* a node that ran it before and may still start its jobs, or 0 */
 };
 
 /* What other nodes still run for a tenant of a queue that is this node's. It borrows its names. */

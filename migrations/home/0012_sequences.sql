@@ -91,9 +91,11 @@ BEGIN
         head := settle.head_of(next_name);
         CONTINUE WHEN (head.behind AND head.settled_at IS NULL) IS NOT TRUE;
         advanced := true;
-        UPDATE settle.progress
-        SET behind = false, due = due OR greatest(start_at, rests_until) <= pg_catalog.now(),
-            ordered = owner IS NOT NULL
+        -- Only `run_at` keeps it back. A start that the clock has been set back over has come.
+        UPDATE settle.progress p
+        SET behind = false, ordered = owner IS NOT NULL,
+            due = due OR start_at <= pg_catalog.now()
+                  OR start_at IS DISTINCT FROM (SELECT run_at FROM settle.spec s WHERE s.id = p.id)
         WHERE id = head.id RETURNING ordered INTO head.ordered;
         IF head.ordered OR EXISTS (SELECT FROM settle.queue WHERE name = head.queue AND owner <> me)
            OR NOT EXISTS (SELECT FROM settle.live_targets
@@ -117,8 +119,8 @@ END $$;
 -- the sequence. With the head go up to `most` right behind it that were stopped while they waited.
 -- `the_submitter` is NULL for an admin.
 CREATE FUNCTION settle.pass_over(name text, the_key text, the_submitter text, most integer,
-                                 OUT known boolean, OUT forbidden boolean, OUT passed_key text,
-                                 OUT passed integer) LANGUAGE plpgsql AS $$
+                                 OUT known boolean, OUT forbidden boolean, OUT unsettled boolean,
+                                 OUT passed_key text, OUT passed integer) LANGUAGE plpgsql AS $$
 DECLARE
     head       settle.progress := settle.head_of(name);
     chosen     record;
@@ -126,13 +128,14 @@ DECLARE
     next_ordinal bigint;
 BEGIN
     passed := 0;
-    SELECT p.id, p.sequence, s.key, s.submitter INTO chosen
+    SELECT p.id, p.sequence, p.settled_at, s.key, s.submitter INTO chosen
     FROM settle.progress p JOIN settle.spec s USING (id)
     WHERE id = CASE WHEN the_key IS NOT NULL THEN (SELECT id FROM settle.spec WHERE key = the_key)
                     WHEN head.settled_at IS NOT NULL THEN head.id END;
     known := CASE WHEN the_key IS NULL THEN settle.last_ordinal(name) > 0
                   ELSE chosen.sequence = name END;
     forbidden := chosen.submitter <> the_submitter;
+    unsettled := chosen.id IS NOT NULL AND chosen.settled_at IS NULL;
     IF forbidden OR known IS NOT TRUE OR NOT settle.cease_holding(chosen.id) THEN
         RETURN;
     END IF;

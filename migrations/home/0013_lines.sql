@@ -6,6 +6,8 @@
 ALTER TABLE settle.progress ADD deferrals integer NOT NULL DEFAULT 0, ADD rests_since timestamptz;
 UPDATE settle.progress SET deferrals = 1, rests_since = rests_until - interval '10 s'
 WHERE rests_until IS NOT NULL AND NOT due;
+-- The node from which a queue was taken, until it has said that it starts no more of its jobs.
+ALTER TABLE settle.queue ADD leaves bigint;
 DROP INDEX settle.progress_unowned;
 CREATE INDEX progress_resting ON settle.progress (rests_since) WHERE rests_since IS NOT NULL;
 
@@ -73,6 +75,9 @@ $$;
 CREATE FUNCTION settle.able_node(needed text[], me bigint) RETURNS SETOF bigint LANGUAGE sql STABLE
 AS $$ SELECT node FROM settle.live_targets WHERE needed <@ targets ORDER BY node <> me LIMIT 1 $$;
 
+CREATE FUNCTION settle.is_being_left(q settle.queue) RETURNS boolean LANGUAGE sql STABLE
+AS $$ SELECT q.leaves IS NOT NULL AND EXISTS (SELECT FROM settle.node WHERE id = q.leaves) $$;
+
 -- The limited queues of `me` whose next group only a peer can run, each with that peer. A group that
 -- may have to be undone comes first, paused or not. Otherwise a queue stays while `me` has an earlier
 -- group of it, or two nodes could pass it to and fro without running any.
@@ -96,7 +101,7 @@ BEGIN
          WHERE p.queue = q.name AND NOT q.paused
          ORDER BY p.priority DESC, p.id LIMIT 1)
         ORDER BY stopping DESC LIMIT 1) next
-    WHERE q.owner = me AND next.node <> me
+    WHERE q.owner = me AND next.node <> me AND NOT settle.is_being_left(q)
       AND (next.stopping OR NOT EXISTS (
           SELECT FROM settle.progress o WHERE o.owner = me AND o.queue = q.name
           AND (next.priority, o.id) < (o.priority, next.id)));
@@ -112,8 +117,13 @@ BEGIN
         (SELECT greatest(start_at, rests_until) FROM settle.progress WHERE NOT due AND NOT behind
          ORDER BY 1 LIMIT 1),
         (SELECT stop_at FROM settle.progress
-         WHERE stop_at IS NOT NULL AND owner IS NULL AND settled_at IS NULL AND crashes < 6
+         WHERE stop_at <= pg_catalog.now() AND owner IS NULL AND settled_at IS NULL AND crashes < 6
            AND NOT (behind AND stopped) AND settle.may_stop(targets, deferrals, rests_until, mine)
+         ORDER BY stop_at LIMIT 1),
+        -- Whoever's it is: finding the next that `me` may stop could mean reading a peer's backlog.
+        (SELECT stop_at FROM settle.progress
+         WHERE stop_at > pg_catalog.now() AND owner IS NULL AND settled_at IS NULL AND crashes < 6
+           AND NOT (behind AND stopped)
          ORDER BY stop_at LIMIT 1));
 END $$;
 
@@ -124,7 +134,7 @@ BEGIN
         SELECT id FROM settle.progress
         WHERE NOT due AND NOT behind AND greatest(start_at, rests_until) <= pg_catalog.now()
         ORDER BY greatest(start_at, rests_until) LIMIT 1000 FOR UPDATE SKIP LOCKED));
-    UPDATE settle.queue q SET owner = passed.peer, revision = revision + 1
+    UPDATE settle.queue q SET owner = passed.peer, leaves = me, revision = revision + 1
     FROM settle.queues_to_pass(me) passed WHERE q.name = passed.name;
     IF FOUND THEN
         NOTIFY settle;

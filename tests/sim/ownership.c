@@ -4,6 +4,8 @@
  *
  * A node hears what waits only when that changes. It has no heartbeat to fall back on, so that a
  * wake-up which admission forgets leaves a group unsettled. */
+#include <string.h>
+
 #include "base/timestamp.h"
 #include "core/hand_back.h"
 #include "sim/world.h"
@@ -100,6 +102,19 @@ void ownership_release(struct load *load, enum release how)
     ownership_announce(stored->world);
 }
 
+static bool is_outranked(const struct load *load)
+{
+    const struct spec *spec = load->stored->spec;
+    for (const struct load *other = load->node->loads; other; other = other->next) {
+        const struct spec *higher = other->stored->spec;
+        if (other->counted && higher->priority > spec->priority &&
+            strcmp(higher->queue, spec->queue) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void check_hand_back(const struct load *load, enum release how)
 {
     const struct node *node = load->node;
@@ -117,7 +132,7 @@ static void check_hand_back(const struct load *load, enum release how)
                 "Room: a group is deferred for nobody's sake");
         cases[CASE_DEFERRED]++;
     } else {
-        REQUIRE(stored, must_go || node->draining || (crowded && !stopping),
+        REQUIRE(stored, must_go || node->draining || ((crowded || is_outranked(load)) && !stopping),
                 "Room: a group is handed back for no reason");
         cases[how == RELEASE_RESTING ? CASE_RESTED
               : node->draining       ? CASE_HANDED_OVER

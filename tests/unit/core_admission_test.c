@@ -229,7 +229,7 @@ static void a_queue_that_a_glob_limits_starts_nothing_until_it_is_claimed(void *
             own(1, limited, STANDING_BUSY);
             rig_submit("{'key':'A','queue':'limited','jobs':[{" JOBS(5) "}]}");
         }
-        assert_int_equal(admission.queues.unclaimed, reading < 2);
+        assert_int_equal(admission.queues.has_news, reading < 2);
         assert_starts(reading < 2 ? "" : "A0");
     }
 }

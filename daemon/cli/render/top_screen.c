@@ -27,7 +27,8 @@ static void add_queue(struct table *table, struct arena *arena, struct json queu
 {
     table_members(table, queue, "name");
     table_word(table, json_get_flag(queue, "paused") ? "paused" : "open");
-    table_members(table, queue, "groups running waiting concurrency rate");
+    table_members(table, queue,
+                  "groups running waiting concurrency rate tenant_concurrency tenant_rate");
     table_text(table, age_text(arena, queue, "oldest_at"));
 }
 
@@ -86,10 +87,11 @@ void top_screen_render(struct json info, int columns, struct buffer *out)
 {
     /* Running jobs are the longest list, so they come last, where a short screen cuts. */
     static const struct section sections[] = {
-        {"queues", "QUEUE STATE GROUPS RUNNING WAITING LIMIT RATE OLDEST", add_queue},
+        {"queues", "QUEUE STATE GROUPS RUNNING WAITING LIMIT RATE TENANT_LIMIT TENANT_RATE OLDEST",
+         add_queue},
         {"targets", "TARGET STATE CAUSE", add_down_target},
         {"held_sequences", "SEQUENCE HELD_BY FOR GROUPS_BEHIND", add_held_sequence},
-        {"waiting", "GROUP TENANT SEQUENCE WAITS_FOR", add_waiting},
+        {"waiting", "OLDEST_WAITING TENANT SEQUENCE WAITS_FOR", add_waiting},
         {"running",
          "GROUP TENANT SEQUENCE JOB TARGET PHASE ATTEMPT TIME PID WAITS_FOR BLOCKED_BY NAME",
          add_running},

@@ -3,6 +3,7 @@
 import signal
 
 from support import APPLIED, group, insert, outcomes, wait_until
+from support.pacing import assert_waiting
 
 QUEUES = "".join(f"queue q{n} {{ concurrency = 2 }}\n" for n in range(6))
 
@@ -45,3 +46,20 @@ def test_limited_queues_spread_over_the_daemons(start_daemon, db):
     settle = daemons[0].client()
     for n in range(6):
         assert outcomes(settle.submit(group(f"g{n}", insert("a"), queue=f"q{n}"))) == [APPLIED]
+
+
+def test_a_queue_that_is_taken_from_a_live_daemon_keeps_its_limit(start_daemon, db):
+    settings = {"config": "queue a { concurrency = 1 } queue z { concurrency = 1 }", "lease": "1m"}
+    old = start_daemon(**settings)
+    settle = old.client()
+    with db.hold_lock(1):
+        old.freeze()
+        request = settle.send("submit", group=group("old", insert("a", 1), queue="z"), wait="accepted")
+        new = start_daemon(**settings).client()
+        new.start(group("new", insert("b", 1), queue="z"))
+        assert outcomes(new.submit(group("other", insert("c")))) == [APPLIED]
+        assert shares(db) == [1, 1] and db.waiters(1) == []
+        old.thaw()
+        settle.receive(request)
+        assert_waiting([settle, new], db, 1, 1)
+    assert [new.wait(key).verdict for key in ("old", "new")] == ["fulfilled"] * 2

@@ -312,3 +312,12 @@ def test_a_retried_group_starts_when_its_run_at_comes(start_daemon, home, clock)
     settle.call("retry", key="g", wait="accepted")
     clock.step(HOUR)
     assert outcomes(settle.wait("g")) == [APPLIED]
+
+
+def test_a_sequence_goes_on_after_the_homes_clock_is_set_back(start_daemon, home, clock):
+    settle = start_daemon(home.conninfo).client()
+    with home.hold_lock(1):
+        for key in ("head", "behind"):
+            settle.start(group(key, insert(key, 1), sequence="s"))
+        clock.step(-DAY)
+    assert outcomes(settle.wait("behind")) == [APPLIED]

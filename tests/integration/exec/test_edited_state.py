@@ -54,7 +54,7 @@ def test_no_key_is_applied_twice_while_a_restore_has_yet_to_make_an_index(settle
 
 def test_no_row_is_doubled_while_a_restore_has_yet_to_make_a_primary_key(settle, db):
     settle.submit(group("g", insert("a")))
-    for table, call in [("queue", f"claim_queues({settle.info().node}, '{{q}}')"),
+    for table, call in [("queue", f"claim_queues({settle.info().node}, '{{q}}', '{{q}}')"),
                         ("fence", "register(1, 'default')")]:
         db.sql(f"ALTER TABLE settle.{table} DROP CONSTRAINT {table}_pkey")
         with pytest.raises(Exception, match="no unique or exclusion constraint"):

@@ -143,3 +143,19 @@ def test_a_job_that_crashes_the_server_ten_times_is_rejected_and_no_other(start_
     db.sql("INSERT INTO go DEFAULT VALUES")
     assert outcomes(settle.wait("bystander")) == [APPLIED]
     assert sorted(db.effects()) == ["a", "bystander"]
+
+
+def test_a_full_server_gets_back_the_connections_that_the_daemon_is_not_using(start_daemon, db):
+    settle = start_daemon(idle_timeout="1h").client()
+    sessions = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+    settle.call("pause", queue="default")
+    settle.start(group("g", insert("a")))
+    with db.hold_table("settle.attachment"):
+        lists = [settle.send("list", correlation_id="x") for _ in range(4)]
+        wait_until(lambda: db.value(f"{sessions} AND wait_event = 'relation'", admin=True) >= 4)
+    for request in lists:
+        settle.receive(request)
+    limit = db.value(f"{sessions} AND usename = %s", db.value("SELECT current_user")) - 1
+    db.sql(f"ALTER DATABASE {db.name} CONNECTION LIMIT {limit}", admin=True)
+    settle.call("resume", queue="default")
+    assert outcomes(settle.wait("g")) == [APPLIED]

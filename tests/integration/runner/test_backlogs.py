@@ -33,7 +33,7 @@ def test_no_kind_of_backlog_keeps_a_group_out(start_daemon, db, other):
         "rate": ({"rate"}, [insert("r"), insert("r")], {"rate": 0.001}),
         "narrow": ({"queue"}, [insert("n", 1)], {"queue": "narrow"}),
         "slow": ({"queue"}, [insert("s")], {"queue": "slow"}),
-        "tenant": ({"queue"}, [insert("t", 1)], {"queue": "tenants", "tenant": "noisy"}),
+        "tenant": ({"tenant"}, [insert("t", 1)], {"queue": "tenants", "tenant": "noisy"}),
         "held": ({"hold_while"}, [insert("h")], {"hold_while": "SELECT true"}),
         "down": ({"target"}, [insert("d", target="other")], {}),
         "sequence": ({"sequence"}, [insert("q", 1)], {"sequence": "one"}),
@@ -91,3 +91,38 @@ def test_tenants_that_wait_in_the_home_take_turns(start_daemon, db):
     settle.call("resume", queue="default")
     db.wait_for_effects(BACKLOG + 2)
     assert db.effects()[:4].count("quiet") == 2
+
+
+@pytest.mark.parametrize("step", [-1, 1])
+def test_groups_with_a_priority_each_wait_in_the_home_and_start_in_order(start_daemon, db, step):
+    settle = start_daemon(connections=1).client()
+    with db.hold_lock(1):
+        settle.start(group("first", insert("first", 1)))
+        db.wait_for_waiter(1)
+        start_all(settle, [group(f"g{n}", insert(str(n * step)), priority=n * step)
+                           for n in range(200)])
+        wait_until(lambda: settle.info().groups_loaded <= 40, "the lower priorities to leave")
+    db.wait_for_effects(201)
+    priorities = [int(effect) for effect in db.effects()[1:]]
+    assert priorities == sorted(priorities, reverse=True)
+
+
+def test_new_limits_end_a_rest_also_when_they_cross_the_hand_back(start_daemon, db):
+    settle = start_daemon(max_groups=2).client()
+
+    def start_in_backoff(key):
+        settle.start(group(key, fails(sqlstate="40001", retry=HOUR), insert(key), concurrency=1))
+        settle.status_when(key, lambda report: "backoff" in codes(report))
+
+    start_in_backoff("crosses")
+    with db.connect(autocommit=False) as holder:
+        holder.execute("SELECT FROM settle.progress FOR UPDATE")
+        resume = settle.send("resume", key="crosses", concurrency=2, limit=0)
+        for key in ("rests", "a", "b"):
+            start_in_backoff(key)
+        wait_until(lambda: db.value("SELECT count(rests_until) FROM settle.progress") >= 1, "a rest")
+        holder.rollback()
+    settle.receive(resume)
+    for key in ("rests", "a", "b"):
+        settle.call("resume", key=key, concurrency=2)
+    db.wait_for_effects(4)

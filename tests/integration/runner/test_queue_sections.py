@@ -7,6 +7,7 @@ SECTIONS = """
 queue "mail-eu-*" { concurrency = 2 }
 queue "mail-*"    { concurrency = 1 }
 queue mail-free   { }
+queue "sms-?"     { concurrency = 1 }
 queue "slow-*"    { tenant_rate = 0.001 }
 """
 
@@ -41,7 +42,7 @@ def test_a_tenants_limits_hold_across_daemons_and_cost_the_others_nothing(start_
 def test_each_queue_that_matches_a_glob_has_its_limits_across_daemons(start_daemon, db):
     daemons = [start_daemon(config=SECTIONS) for _ in range(2)]
     pair = [daemon.client() for daemon in daemons]
-    limits = {"mail-a": 1, "mail-b": 1, "mail-eu-a": 2, "mail-free": 4, "other": 4}
+    limits = {"mail-a": 1, "sms-ü": 1, "mail-eu-a": 2, "mail-free": 4, "other": 4}
     with db.hold_lock(*range(1, 6)):
         for lock, queue in enumerate(limits, 1):
             for n, client in enumerate(pair):

@@ -228,3 +228,10 @@ def test_tenants_and_sequences_have_flags_and_can_be_found(settle, db, cli):
             settle.call("resume", sequence="s", **params)
     with refused("not_found", "no group of the sequence"):
         settle.call("resume", sequence="one", key="d")
+
+
+def test_a_group_that_would_still_run_cannot_be_passed_over(settle):
+    settle.submit(member("head", fails()))
+    settle.start(member("next"))
+    with refused("wrong_state", "has not settled"):
+        settle.call("resume", sequence="s", key="next")
