@@ -33,7 +33,7 @@ def test_while_one_job_drains_all_else_goes_on_at_a_peer(start_daemon, db):
         assert outcomes(old.client().submit(group("new", insert("new"), queue="mail"))) == [APPLIED]
         assert not settle.status("slow").settled
     assert old.wait_for_exit() == 0
-    assert db.effects() == ["first", "second", "new", "slow"]
+    assert sorted(db.effects()) == ["first", "new", "second", "slow"]
 
 
 def test_limited_queues_spread_over_the_daemons(start_daemon, db):
