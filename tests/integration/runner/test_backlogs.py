@@ -107,22 +107,18 @@ def test_groups_with_a_priority_each_wait_in_the_home_and_start_in_order(start_d
     assert priorities == sorted(priorities, reverse=True)
 
 
-def test_new_limits_end_a_rest_also_when_they_cross_the_hand_back(start_daemon, db):
+@pytest.mark.parametrize("crosses", [False, True])
+def test_a_new_limit_ends_a_rest_also_when_it_crosses_the_hand_back(start_daemon, db, crosses):
     settle = start_daemon(max_groups=2).client()
-
-    def start_in_backoff(key):
-        settle.start(group(key, fails(sqlstate="40001", retry=HOUR), insert(key), concurrency=1))
-        settle.status_when(key, lambda report: "backoff" in codes(report))
-
-    start_in_backoff("crosses")
-    with db.connect(autocommit=False) as holder:
-        holder.execute("SELECT FROM settle.progress FOR UPDATE")
-        resume = settle.send("resume", key="crosses", concurrency=2, limit=0)
-        for key in ("rests", "a", "b"):
-            start_in_backoff(key)
-        wait_until(lambda: db.value("SELECT count(rests_until) FROM settle.progress") >= 1, "a rest")
+    settle.start(group("g", fails(sqlstate="40001", retry=HOUR), insert("g"), concurrency=1))
+    wait_until(lambda: db.value("SELECT live LIKE '%%backoff%%' FROM settle.progress"), "the backoff")
+    with db.hold_lock(1), db.connect(autocommit=False) as holder:
+        if crosses:
+            holder.execute("SELECT FROM settle.progress FOR UPDATE")
+            resume = settle.send("resume", key="g", concurrency=2, limit=0)
+        start_all(settle, [group(key, insert(key, 1)) for key in "ab"])
+        db.wait_for_waiter(1, 2)
+        wait_until(lambda: settle.info().groups_loaded == 2, "the hand-back")
         holder.rollback()
-    settle.receive(resume)
-    for key in ("rests", "a", "b"):
-        settle.call("resume", key=key, concurrency=2)
-    db.wait_for_effects(4)
+        settle.receive(resume if crosses else settle.send("resume", key="g", concurrency=2))
+    db.wait_for_effects(3)
