@@ -40,6 +40,7 @@ void lane_leave(struct core *core, struct lane *lane)
         if (parent) {
             DL_DELETE(lane->key.share->lanes, lane);
         }
+        INVARIANT(core->lanes);
         HASH_DELETE(hh, core->lanes, lane);
         heap_free(&lane->ready[STEP_DO]);
         heap_free(&lane->ready[STEP_UNDO]);

@@ -2,6 +2,7 @@
 
 #include <sys/param.h>
 
+#include "base/invariant.h"
 #include "base/memory.h"
 #include "core/attempt.h"
 
@@ -88,6 +89,7 @@ struct group_target *turn_choose(const struct core *core, uint32_t target)
     for (enum step_kind kind = STEP_DO; kind <= STEP_UNDO; kind++) {
         consider(&tenant, queue->places[kind] ? lane_within(queue, kind, 0) : NULL, kind);
     }
+    INVARIANT(tenant.lane);
     const struct heap_item *first = NULL;
     for (enum step_kind kind = STEP_DO; kind <= STEP_UNDO; kind++) {
         const struct heap_item *top = heap_top(&tenant.lane->ready[kind]);

@@ -82,6 +82,7 @@ static void set_stage(struct inbox_request *item, enum stage stage)
 
 static void item_free(struct inbox *inbox, struct inbox_request *item)
 {
+    INVARIANT(item != inbox->items || item->next || item->prev == item);
     DL_DELETE(inbox->items, item);
     inbox->count--;
     inbox->bytes -= item->bytes;

@@ -7,7 +7,6 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "protocol/amendment.h"
-#include "runner/queues.h"
 #include "runner/state.h"
 #include "runner/target.h"
 
@@ -129,7 +128,6 @@ void ownership_start(struct group_view *view)
     free(view->carry_over.backoffs);
     view->carry_over = (struct carry_over){0};
     runner->hooks.group_changed(runner->hooks.context, view);
-    queues_tell_news(runner);
     home_wake(runner->home);
 }
 

@@ -120,7 +120,6 @@ void queues_update(struct runner *runner, const struct pg_reply *reply)
     if (table.has_news) {
         review_running(runner);
     }
-    queues_tell_news(runner);
     adoption_hurry(runner);
 }
 
@@ -137,7 +136,8 @@ void queues_refresh(struct runner *runner)
 
 void queues_tell_news(struct runner *runner)
 {
-    if (runner->admission.queues.has_news && !runner->admission.closed) {
+    if (runner->admission.queues.has_news && !runner->admission.closed &&
+        !runner->queue_refresh.busy) {
         queues_refresh(runner);
     }
 }

@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "core/hand_back.h"
 #include "protocol/live_json.h"
-#include "runner/adoption.h"
 #include "runner/live.h"
 #include "runner/state.h"
 #include "store/progress.h"
@@ -62,14 +61,9 @@ static void compose(void *context, struct pg_request *request)
         compose_progress(view, request);
     }
     if (ownership->releasing) {
-        struct moment now = moment_now();
-        int64_t rest_us =
-            hand_back_rest_us(&ownership->admitted, ownership->releasing, now.monotonic_us);
-        store_release(request, &view->row, ownership->releasing, rest_us);
-        if (rest_us > 0) {
-            adoption_expect(ownership->runner,
-                            &(struct outlook){.wake_at_us = now.home_us + rest_us});
-        }
+        store_release(request, &view->row, ownership->releasing,
+                      hand_back_rest_us(&ownership->admitted, ownership->releasing,
+                                        timestamp_monotonic_us()));
     }
 }
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "core/hand_back.h"
 #include "protocol/live_json.h"
+#include "runner/adoption.h"
 #include "runner/live.h"
 #include "runner/routes.h"
 #include "runner/state.h"
@@ -59,7 +60,10 @@ void review_hand_back(struct runner *runner, int64_t age_us)
         if (ownership->releasing) {
             record_note_live(view);
             hand_back_release(&pass, &review, ownership->releasing);
-            home_wake(runner->home);
+            int64_t rest_us =
+                hand_back_rest_us(admitted, ownership->releasing, pass.now.monotonic_us);
+            adoption_expect(
+                runner, &(struct outlook){.wake_at_us = rest_us ? pass.now.home_us + rest_us : 0});
         }
     }
 }

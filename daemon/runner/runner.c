@@ -73,6 +73,7 @@ void runner_step(struct runner *runner)
         act(runner, &action);
     }
     if (home_node(runner->home)) {
+        queues_tell_news(runner);
         adoption_review(runner);
     }
 }

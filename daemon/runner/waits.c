@@ -5,7 +5,6 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "runner/queues.h"
 #include "runner/state.h"
 #include "runner/work_item.h"
 
@@ -52,7 +51,8 @@ static void add_tenant_turn(struct live *live, const struct group_row *row)
 static void add_wait_for_connection(struct live *live, const struct group_view *view,
                                     const struct target *target, enum obstacle obstacle)
 {
-    struct queue_state queue = queues_state(target->runner, view->row.queue);
+    struct queue_state queue =
+        queue_table_state(&target->runner->admission.queues, view->row.queue);
     const char *shortage = connection_shortage(target);
     bool limited = queue.concurrency > 0 || queue.rate > 0;
     if (obstacle == OBSTACLE_TENANT_LIMIT) {
@@ -153,7 +153,7 @@ void waits_add(struct live *live, const struct group_view *view)
 void waits_add_from_row(struct live *live, const struct runner *runner, const struct group_row *row)
 {
     size_t before = live->wait_count;
-    struct queue_state queue = queues_state(runner, row->queue);
+    struct queue_state queue = queue_table_state(&runner->admission.queues, row->queue);
     if (queue.concurrency > 0 || queue.rate > 0) {
         add_queue_turn(live, row);
     }

@@ -73,7 +73,8 @@ def cpu_a_job(trial: Trial, field: str, names: int, groups: int) -> tuple[float,
     before = trial.cpu_seconds(), trial.server_cpu_seconds()
     for first in range(1, groups + 1, WINDOW):
         for request in [client.send("submit", wait="accepted", limit=0, group={
-                "key": str(n), field: f"name {n % names}", "jobs": [{"sql": INSERT, "params": [n]}]})
+                "key": str(n), field: f"name {n % names}",
+                "jobs": [{"sql": INSERT, "params": [n]}]})
                         for n in range(first, min(first + WINDOW, groups + 1))]:
             client.receive(request)
     client.call("resume", queue="default")

@@ -20,7 +20,7 @@ def figures(daemon: Daemon, database: Database, jobs: int) -> list[Figure]:
     found = []
     for kind, fields in KINDS.items():
         reset_effects(database)
-        group = {"key": uuid.uuid4().hex, "jobs": [each_entry(jobs)], **fields}
+        group: dict[str, object] = {"key": uuid.uuid4().hex, "jobs": [each_entry(jobs)], **fields}
         daemon.client(timeout=TIMEOUT_S).submit(group, limit=0)
         check_effects(database, jobs)
         gaps = database.column("SELECT extract(epoch FROM at - lag(at) OVER (ORDER BY at))::float8"

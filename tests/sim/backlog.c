@@ -72,7 +72,7 @@ char *backlog_group(struct stored *stored, uint32_t number)
     static const char *const rests[KIND_COUNT] = {
         [KIND_BACKOFF] = "'jobs':[{'sql':'SELECT','retry':{'backoff':'30s','max_backoff':'30s'}}]",
         [KIND_RATE] = "'rate':0.03,'jobs':[{'sql':'SELECT'},{'sql':'SELECT'}]",
-        [KIND_LIMITED] = "'queue':'" LIMITED_QUEUE "','tenant':'ann','jobs':[{'sql':'SELECT'}]",
+        [KIND_LIMITED] = ("'queue':'" LIMITED_QUEUE "','tenant':'ann','jobs':[{'sql':'SELECT'}]"),
         [KIND_HELD] = "'hold_while':'SELECT','jobs':[{'sql':'SELECT'}]",
         [KIND_SILENT] = "'jobs':[{'sql':'SELECT','target':'tenant_a'}]",
     };

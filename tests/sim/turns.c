@@ -22,7 +22,7 @@ static uint32_t tenant_of(const struct load *load)
 {
     const char *name = load->stored->spec->tenant;
     uint32_t tenant = 0;
-    while (name && strcmp(turns_tenant_name(tenant), name) != 0) {
+    while (name && tenant < TENANTS - 1 && strcmp(turns_tenant_name(tenant), name) != 0) {
         tenant++;
     }
     return tenant;
@@ -189,7 +189,7 @@ void turns_check_none(const struct node *node, uint32_t target)
 static void spend(int64_t *until_us, const struct backend *backend, double rate)
 {
     *until_us = MAX(*until_us, backend->started_at_us) +
-                (int64_t)(backend->step_count * US_PER_SECOND / rate);
+                (int64_t)((double)backend->step_count * US_PER_SECOND / rate);
 }
 
 void turns_check_limits(const struct backend *backend)

@@ -54,7 +54,8 @@ def test_a_queue_that_is_taken_from_a_live_daemon_keeps_its_limit(start_daemon, 
     settle = old.client()
     with db.hold_lock(1):
         old.freeze()
-        request = settle.send("submit", group=group("old", insert("a", 1), queue="z"), wait="accepted")
+        request = settle.send("submit", group=group("old", insert("a", 1), queue="z"),
+                              wait="accepted")
         new = start_daemon(**settings).client()
         new.start(group("new", insert("b", 1), queue="z"))
         assert outcomes(new.submit(group("other", insert("c")))) == [APPLIED]

@@ -111,7 +111,7 @@ def test_groups_with_a_priority_each_wait_in_the_home_and_start_in_order(start_d
 def test_a_new_limit_ends_a_rest_also_when_it_crosses_the_hand_back(start_daemon, db, crosses):
     settle = start_daemon(max_groups=2).client()
     settle.start(group("g", fails(sqlstate="40001", retry=HOUR), insert("g"), concurrency=1))
-    wait_until(lambda: db.value("SELECT live LIKE '%%backoff%%' FROM settle.progress"), "the backoff")
+    wait_until(lambda: db.value("SELECT live LIKE '%%backoff%%' FROM settle.progress"))
     with db.hold_lock(1), db.connect(autocommit=False) as holder:
         if crosses:
             holder.execute("SELECT FROM settle.progress FOR UPDATE")

@@ -55,7 +55,8 @@ def test_each_queue_that_matches_a_glob_has_its_limits_across_daemons(start_daem
         with refused("invalid", "is a glob"):
             pair[0].call("pause", queue="mail-*")
         daemons[0].kill()
-    assert {pair[1].wait(f"{queue}{n}").verdict for queue in limits for n in (0, 1)} == {"fulfilled"}
+    verdicts = {pair[1].wait(f"{queue}{n}").verdict for queue in limits for n in (0, 1)}
+    assert verdicts == {"fulfilled"}
 
 
 def test_idle_queues_of_a_glob_are_forgotten_but_not_their_pauses_or_rates(start_daemon, db):

@@ -111,7 +111,8 @@ def test_an_unknown_effect_holds_until_the_work_is_known_to_be_done(settle, db):
         assert settle.submit(member(name, doubtful, sequence=name, **options)).counts.unknown == 1
         settle.start(member(f"after {name}", sequence=name))
         assert_waits(settle, f"after {name}", name, held=True)
-        assert settle.call("resolve", key=name, indexes=[0], effect=effect).holds_sequence != goes_on
+        report = settle.call("resolve", key=name, indexes=[0], effect=effect)
+        assert report.holds_sequence != goes_on
         if goes_on:
             settle.wait(f"after {name}")
     assert held(db) == [("none", "none", 1)]
@@ -200,7 +201,8 @@ def test_requests_from_sql_keep_their_order(start_daemon, db, other):
 def test_tenants_and_sequences_have_flags_and_can_be_found(settle, db, cli):
     with db.hold_lock(1):
         for key, flags in {"a": ["--tenant", "acme", "--sequence", "one"],
-                           "b": ["--tenant", "zeta", "--sequence", "one", "--on-failure", "continue"],
+                           "b": ["--tenant", "zeta", "--sequence", "one",
+                                 "--on-failure", "continue"],
                            "c": []}.items():
             cli("run", "-d", "-k", key, "-c", "SELECT pass(1)", *flags, expect=0)
         db.wait_for_waiter(1, count=2)

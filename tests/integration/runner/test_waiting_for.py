@@ -40,7 +40,7 @@ def test_each_reason_is_the_same_everywhere(start_daemon, db, new_cli):
         for key in ("backoff", "rate", "later", "stopped", "one"):
             wait_until(lambda: agree(peer, key, groups[key][1]), f"the peer's report of {key}")
         lock = f"job 0 waits for a lock (advisory), blocked by process {holder}"
-        peer.status_when("many", lambda r: [(w.code, w.target, w.message) for w in r.waiting_for] == [
+        peer.status_when("many", lambda r: [tuple(w.values()) for w in r.waiting_for] == [
             ("connections", "default", "all connections are busy"), ("lock", "default", lock)])
         shown = new_cli(owner.socket)("status", "many").stdout
         assert "Waiting: all connections are busy" in shown and f"Held: {lock}" in shown
