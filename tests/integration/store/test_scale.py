@@ -6,7 +6,8 @@ import uuid
 
 import pytest
 
-from support import ROOT, fails, group, insert, wait_until
+from bench.rig import copy_group
+from support import fails, group, insert, wait_until
 
 COPIES = 9000
 ROWS_MAX = COPIES // 6
@@ -68,7 +69,7 @@ def test_running_finding_and_pruning_groups_read_few_rows(start_daemon, cluster,
     settle.submit(group("original-key", {"sql": "SELECT pass(1)"}, correlation_id="original-id"))
     settle.call("pause", queue="backlog")
     daemon.stop()
-    db.sql((ROOT / "tests/bench/retain.sql").read_text().format(copies=COPIES))
+    copy_group(db, "original-key", COPIES, scattered=True)
     db.sql(WAITING)
     db.sql(RECORDS)
     if statistics == "fresh":
