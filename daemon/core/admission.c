@@ -236,6 +236,7 @@ void admission_add_adopted(struct admission *admission, struct admitted *group,
 {
     admission_add_new(admission, group, ticket);
     group->adoption = admission->lines.adoptions;
+    group->deferrals = ticket->deferrals;
     group->urgent = urgent;
     admission->urgent += urgent;
     admission->unread++;

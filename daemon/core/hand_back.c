@@ -16,7 +16,10 @@ enum {
     /* A takeover or a restart of a target is over sooner, and should not cost a whole deferral. */
     STUCK_BEFORE_DEFERRAL_MS = 2000,
     CHANCE_MS = 100, /* the same when room is running out: for a quick answer of hold_while */
-    DEFERRAL_MS = 10000,
+    /* A deferral doubles with each in a row, so a brief hold costs little. */
+    DEFERRAL_MIN_MS = 1000,
+    DEFERRAL_MAX_MS = 10000,
+    DOUBLINGS_MAX = 4,
 };
 
 struct hand_back hand_back_begin(struct admission *admission, struct core *core, struct moment now)
@@ -174,5 +177,6 @@ int64_t hand_back_rest_us(const struct admitted *group, enum release how, int64_
     if (how == RELEASE_RESTING) {
         return MAX(group->rests_until_us - now_us, 1);
     }
-    return how == RELEASE_DEFERRED ? DEFERRAL_MS * US_PER_MS : 0;
+    int64_t deferral_ms = (int64_t)DEFERRAL_MIN_MS << MIN(group->deferrals, DOUBLINGS_MAX);
+    return how == RELEASE_DEFERRED ? MIN(deferral_ms, DEFERRAL_MAX_MS) * US_PER_MS : 0;
 }

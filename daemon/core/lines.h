@@ -34,7 +34,8 @@ struct admitted {
     int64_t rests_until_us; /* monotonic, as the next is */
     int64_t stuck_since_us; /* 0 unless it is stuck or stands aside */
     size_t bytes;
-    uint64_t adoption;            /* which one brought it, or 0 */
+    uint64_t adoption; /* which one brought it, or 0 */
+    uint32_t deferrals;
     bool urgent;                  /* it was adopted to be stopped */
     bool read, slow;              /* while it arrives by adoption: see admission_next_arrival */
     struct admitted *prev, *next; /* in one of the admission's lists */

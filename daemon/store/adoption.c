@@ -14,9 +14,11 @@ void store_outlook(struct pg_request *request, int64_t node)
 struct ticket ticket_read(const PGresult *result, int index)
 {
     struct pg_row row = pg_row(result, index);
+    uint32_t deferrals = (uint32_t)pg_read_integer(&row, "deferrals");
     return (struct ticket){.queue = pg_read_text(&row, "queue"),
                            .targets = pg_read_text(&row, "line_targets"),
-                           .deferred = pg_read_boolean(&row, "deferred"),
+                           .deferred = deferrals > 0,
+                           .deferrals = deferrals,
                            .priority = (int32_t)pg_read_integer(&row, "priority")};
 }
 

@@ -12,6 +12,7 @@ struct ticket {
     bool deferred;       /* its last owner has deferred it */
     int32_t priority;
     const char *tenant; /* empty for none */
+    uint32_t deferrals; /* of an adopted group: how many it has had in a row */
 };
 
 /* What waits in the home without an owner. Its holder frees `ranks`. */
@@ -57,10 +58,10 @@ struct visit {
 
 /* How an owner hands a group back to the home. */
 enum release {
-    RELEASE_NONE,       /* it keeps the group */
-    RELEASE_PLAIN,      /* any node that can run it may adopt it at once */
-    RELEASE_DEFERRED,   /* nobody adopts it for ten seconds, and it still shows what it waits for */
-    RELEASE_RESTING,    /* the same until its backoff is over, or its own rate allows a start */
+    RELEASE_NONE,     /* it keeps the group */
+    RELEASE_PLAIN,    /* any node that can run it may adopt it at once */
+    RELEASE_DEFERRED, /* nobody adopts it for some seconds, and it still shows what it waits for */
+    RELEASE_RESTING,  /* the same until its backoff is over, or its own rate allows a start */
     RELEASE_UNREADABLE, /* nobody adopts it until it is resumed */
 };
 

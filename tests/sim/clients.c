@@ -54,7 +54,7 @@ static void begin_round(struct stored *stored)
     controls->abort_message = NULL;
     stored->late = false;
     stored->backoff_count = 0;
-    stored->deferrals = 0;
+    stored->ticket.deferrals = 0;
     stored->ticket.deferred = false;
     controls->start_at_us = clock_of_home(world) + (world_chance(world, 10) ? 20000 : 0);
     controls->deadline_at_us = deadline_us ? controls->start_at_us + deadline_us : 0;

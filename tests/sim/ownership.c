@@ -97,8 +97,8 @@ void ownership_release(struct load *load, enum release how)
           (double)rest_us / US_PER_SECOND);
     stored->owner = NULL;
     stored->rests_until_us = rest_us > 0 ? stored->world->now_us + rest_us : 0;
-    stored->deferrals = how == RELEASE_DEFERRED ? stored->deferrals + 1 : 0;
-    stored->ticket.deferred = stored->deferrals > 0;
+    stored->ticket.deferrals = how == RELEASE_DEFERRED ? stored->ticket.deferrals + 1 : 0;
+    stored->ticket.deferred = stored->ticket.deferrals > 0;
     ownership_announce(stored->world);
 }
 

@@ -45,7 +45,8 @@ static int64_t due_at_us(const struct stored *stored)
 /* The same for when the node may adopt it to stop it. */
 static int64_t stop_at_us(const struct node *node, const struct stored *stored)
 {
-    if (stored->deferrals > 0 && stored->rests_until_us != 0 && !waiting_serves(node, stored)) {
+    if (stored->ticket.deferrals > 0 && stored->rests_until_us != 0 &&
+        !waiting_serves(node, stored)) {
         return 0;
     }
     return stored->controls.abort ? clock_of_home(stored->world) : stored->controls.deadline_at_us;
@@ -126,7 +127,7 @@ static struct stored *first_of(const struct adoption *adoption, const struct tic
         struct stored *stored = &adoption->node->world->groups[number];
         if (is_ready(adoption->node, stored) && share_rank(rank, &stored->ticket) &&
             strcmp(stored->ticket.tenant, tenant) == 0 && !is_taken(adoption, stored) &&
-            (!first || stored->deferrals < first->deferrals)) {
+            (!first || stored->ticket.deferrals < first->ticket.deferrals)) {
             first = stored;
         }
     }

@@ -93,8 +93,7 @@ struct stored {
     struct ticket ticket;
     struct load *owner;
     int64_t rests_until_us; /* by the world's clock; or 0 */
-    uint32_t deferrals;
-    int64_t submit_at_us; /* in a backlog; by the world's clock */
+    int64_t submit_at_us;   /* in a backlog; by the world's clock */
     bool has_started;
     uint32_t term;
     int64_t since_us;      /* when it became due */

@@ -318,6 +318,9 @@ static void a_group_is_deferred_only_when_long_stuck_and_in_the_way(void **state
     assert_int_equal(review((struct controls){0}, true), RELEASE_NONE);
     rig_pass_ms(1);
     assert_int_equal(review((struct controls){0}, true), RELEASE_DEFERRED);
+    assert_int_equal(hand_back_rest_us(groups, RELEASE_DEFERRED, 0), US_PER_SECOND);
+    groups[0].deferrals = 40;
+    assert_int_equal(hand_back_rest_us(groups, RELEASE_DEFERRED, 0), 10 * US_PER_SECOND);
     admission_remove(&admission, &groups[3]);
     assert_int_equal(review((struct controls){0}, true), RELEASE_NONE);
 }
