@@ -80,6 +80,22 @@ static enum exit_code resume_sequence(struct cli *cli)
     return code;
 }
 
+/* A queue may be paused before its first group, so any name is taken, and so is a misspelt one. */
+static void say_if_unused(struct cli *cli, const char *queue)
+{
+    CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
+    struct json answer;
+    struct json group;
+    json_put_string(&params, "queue", queue);
+    json_put_integer(&params, "limit", 1);
+    if (cli_call(cli, "list", &params, &answer)) {
+        struct json_cursor groups = json_get_items(answer, "groups");
+        if (!json_next_item(&groups, &group)) {
+            say("no group is in a queue named \"%s\", so this affects only later ones", queue);
+        }
+    }
+}
+
 static enum exit_code run(struct cli *cli)
 {
     if (args_has(cli->args, "sequence")) {
@@ -100,6 +116,9 @@ static enum exit_code run(struct cli *cli)
         say("\"%s\" has settled, so there is nothing to %s", key, cli->command);
     }
     cli_print(cli, answer, print_state);
+    if (!key) {
+        say_if_unused(cli, args_text(cli->args, "queue"));
+    }
     return EXIT_OK;
 }
 

@@ -87,6 +87,15 @@ def test_a_queue_is_paused_and_resumed_with_a_limit(cli):
     cli("wait", "g", expect=0)
 
 
+@pytest.mark.parametrize("command", ["pause", "resume"])
+def test_a_misspelt_queue_is_pointed_out(cli, settle, command):
+    settle.submit(group("g", insert("a"), queue="backfill"))
+    assert cli(command, "--queue", "backfill", expect=0).stderr == ""
+    misspelt = cli(command, "--queue", "backfil", "--json", expect=0)
+    assert 'no group is in a queue named "backfil"' in misspelt.stderr
+    assert misspelt.json.paused == (command == "pause")
+
+
 def test_list_filters_and_pages(cli, settle):
     for key, job in ("a-1", insert("a")), ("a-2", fails()), ("b-1", insert("b")):
         settle.submit(group(key, job))
