@@ -27,7 +27,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--scale", type=float, default=1, metavar="X",
                         help="multiply every size by X")
     parser.add_argument("--large-batch", type=int, default=BATCH, metavar="N",
-                        help=f"jobs a transaction in the rows range and each (default: {BATCH})")
+                        help=f"jobs a transaction in range, each and limited (default: {BATCH})")
     parser.add_argument("--generator", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--driver", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()

@@ -86,8 +86,8 @@ def range_entry(jobs: int, batch: int = 1) -> dict[str, object]:
             "range": {"from": 1, "to": jobs, "step": 1}, "batch": batch}
 
 
-def submission(entry: dict[str, object]) -> bytes:
-    params = {"group": {"key": uuid.uuid4().hex, "jobs": [entry]}, "limit": 0}
+def submission(entry: dict[str, object], **fields: object) -> bytes:
+    params = {"group": {"key": uuid.uuid4().hex, "jobs": [entry], **fields}, "limit": 0}
     request = {"jsonrpc": "2.0", "id": 0, "method": "submit", "params": params}
     return json.dumps(request, separators=(",", ":")).encode() + b"\n"
 

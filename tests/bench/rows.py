@@ -256,10 +256,9 @@ class Round:
                 Figure("times the time of a tenth as many", seconds / tenth, Target(13)),
                 Figure("peak resident, MiB", peak, Target(64))]
 
-    def each(self) -> list[Figure]:
-        """A large each group, and a one-job group every 5 ms while it is accepted and run"""
+    def _beside_large(self, **fields: object) -> list[Figure]:
         jobs = self.bench.size(LARGE_JOBS)
-        message = submission(each_entry(jobs, self.bench.large_batch))
+        message = submission(each_entry(jobs, self.bench.large_batch), **fields)
         done = threading.Event()
         with self.bench.trial() as trial, ThreadPoolExecutor(1) as thread:
             idle = trial.memory_mib("VmRSS")
@@ -279,6 +278,14 @@ class Round:
                 Figure("one-job groups, p99, ms", percentile(samples, 99), Target(50)),
                 Figure("one-job groups, slowest, ms", max(samples)),
                 Figure("a bare INSERT every 5 ms, p99, ms", percentile(bare.result(), 99))]
+
+    def each(self) -> list[Figure]:
+        """A large each group, and a one-job group every 5 ms while it is accepted and run"""
+        return self._beside_large()
+
+    def limited(self) -> list[Figure]:
+        """The same, when the large group has a concurrency of 4"""
+        return self._beside_large(concurrency=4)
 
     def _against_empty(self, run: Callable[[Trial, int], list[Figure]], size: int) -> float:
         with self.bench.full_trial() as trial:
@@ -371,6 +378,6 @@ class Round:
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
-                                  Round.retained, Round.backlog, Round.quiet, Round.names,
-                                  Round.pace, Round.idle)
+                                  Round.limited, Round.retained, Round.backlog, Round.quiet,
+                                  Round.names, Round.pace, Round.idle)
 }
