@@ -87,7 +87,8 @@ def range_entry(jobs: int, batch: int = 1) -> dict[str, object]:
 
 
 def submission(entry: dict[str, object], **fields: object) -> bytes:
-    params = {"group": {"key": uuid.uuid4().hex, "jobs": [entry], **fields}, "limit": 0}
+    group: dict[str, object] = {"key": uuid.uuid4().hex, "jobs": [entry], **fields}
+    params = {"group": group, "limit": 0}
     request = {"jsonrpc": "2.0", "id": 0, "method": "submit", "params": params}
     return json.dumps(request, separators=(",", ":")).encode() + b"\n"
 
