@@ -145,7 +145,9 @@ def test_a_reload_cannot_turn_synchronous_commit_off_for_the_daemon(start_daemon
               END $$;
               CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note();
               CREATE TRIGGER note AFTER INSERT ON settle.spec EXECUTE FUNCTION note();
-              CREATE TRIGGER note AFTER UPDATE ON settle.progress EXECUTE FUNCTION note()""")
+              -- The heartbeat, which commits asynchronously, updates no row of this table here.
+              CREATE TRIGGER note AFTER UPDATE ON settle.progress
+                FOR EACH ROW EXECUTE FUNCTION note()""")
     cluster.configure(synchronous_commit=after)
     settle.submit(group("after", insert("b", key="waits for the disk itself")))
     assert set(db.effects()) == {"a", "b", "spec on", "progress on", "journal_entry on"}
