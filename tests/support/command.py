@@ -33,8 +33,9 @@ class Command:
         """Returns a subprocess.Popen, to which `options` go; its streams are pipes of bytes."""
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
         env = environment({"SETTLE_SOCKET": self.socket} | (env or {}))
-        self._started.append(spawn([BUILD / "settle", *args], env=env,
-                                   **{"cwd": self.cwd} | pipes | options))
+        # If the tests run under nohup, settle would inherit that and ignore a hangup.
+        command = ["env", "--default-signal=HUP", BUILD / "settle", *args]
+        self._started.append(spawn(command, env=env, **{"cwd": self.cwd} | pipes | options))
         return self._started[-1]
 
     def finish(self, process, input=None, expect=None):
