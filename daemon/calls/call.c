@@ -102,6 +102,13 @@ bool call_check(struct call *call, const struct pg_reply *reply)
 bool call_may_see(struct call *call, bool found, const struct group_row *row)
 {
     const struct request *request = call->request;
+    if (!found && call->round != 0) {
+        call_refuse(call, ERROR_NOT_FOUND,
+                    "the group \"%s\" was stored and is gone: it has expired, or a restore or a "
+                    "failover has lost it. Its jobs may have been applied",
+                    request->key);
+        return false;
+    }
     if (!found) {
         call_refuse(call, ERROR_NOT_FOUND, "no group has the key \"%s\", or none any longer",
                     request->key);

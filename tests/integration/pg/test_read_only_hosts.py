@@ -2,7 +2,7 @@
 
 import pytest
 
-from support import APPLIED, REJECTED, group, insert, outcomes, target, wait_until
+from support import APPLIED, REJECTED, RpcError, group, insert, outcomes, target, wait_until
 
 MANY = {"sql": "SELECT effect($1)", "each": [[f"n{n}"] for n in range(50)]}
 
@@ -46,9 +46,31 @@ def test_a_database_that_is_read_only_for_new_sessions_is_left_too(start_daemon,
     standby.catch_up_with(cluster)
     standby.promote()
     standby.sql(f"ALTER DATABASE {db.name} RESET default_transaction_read_only")
-    assert outcomes(settle.insist("submit", group=group("after", MANY))) == [APPLIED] * 50
+    try:
+        report = settle.insist("submit", group=group("after", MANY))
+    except RpcError as error:
+        # Sessions that were open can still write, so the old host may have stored the group.
+        assert "was stored and is gone" in str(error)
+        report = settle.insist("submit", group=group("after", MANY))
+    assert outcomes(report) == [APPLIED] * 50
     assert (db.effects(), len(db.on(standby).effects())) == (["a"], 51)
     wait_until(lambda: not db.backends(), "the old host to be left")
+
+
+def test_a_caller_is_told_when_its_group_stays_behind_on_the_old_host(start_daemon, cluster,
+                                                                      new_cluster):
+    db = cluster.new_database()
+    standby = new_cluster(primary=cluster)
+    daemon = start_daemon(db.conninfo_through(cluster, standby), lease="1m")
+    caller = daemon.client()
+    caller.call("pause", queue="default")
+    standby.catch_up_with(cluster)
+    standby.promote()
+    request = caller.send("submit", group=group("g", insert("a")))
+    daemon.wait_for_log("event=accepted")
+    cluster.stop()
+    with pytest.raises(RpcError, match="not_found: .* was stored and is gone.* may have been"):
+        caller.receive(request)
 
 
 @pytest.mark.parametrize("remote", [False, True], ids=["home", "remote"])
