@@ -79,8 +79,8 @@ void active_group_set_timer(struct active_group *active)
     if (active->wake_at_us != NEVER) {
         heap_put(timers,
                  (struct heap_item){active->wake_at_us, active->turn, &active->timer_place});
-    } else if (active->timer_place) {
-        heap_remove(timers, active->timer_place - 1);
+    } else {
+        heap_withdraw(timers, active->timer_place);
     }
 }
 

@@ -130,7 +130,7 @@ enum release hand_back_choose(const struct hand_back *pass, const struct review 
     const struct admitted *group = review->admitted;
     const struct line *line = group->party->rank->line;
     /* Its tenant may have reached the limit by another group's start. */
-    if (line_limits_tenants(line)) {
+    if (queue_limits_tenants(line->state)) {
         core_review_standing(pass->core, review->group, pass->now.monotonic_us);
     }
     if (group->standing == STANDING_BUSY || group->standing == STANDING_LEAVING) {

@@ -60,6 +60,13 @@ void heap_remove(struct heap *heap, size_t position)
     }
 }
 
+void heap_withdraw(struct heap *heap, size_t place)
+{
+    if (place) {
+        heap_remove(heap, place - 1);
+    }
+}
+
 const struct heap_item *heap_top(const struct heap *heap)
 {
     return heap->count > 0 ? heap->items : NULL;

@@ -23,6 +23,8 @@ struct heap {
 /* Adds the item, or moves it if its place says that it is in the heap already. */
 void heap_put(struct heap *heap, struct heap_item item);
 void heap_remove(struct heap *heap, size_t position);
+/* Removes the item whose place has this value, unless that says it is not in the heap. */
+void heap_withdraw(struct heap *heap, size_t place);
 /* The least item, or NULL. */
 const struct heap_item *heap_top(const struct heap *heap);
 int heap_compare(const struct heap_item *left, const struct heap_item *right);

@@ -72,8 +72,8 @@ static void list_in_parent(struct lane *lane)
             }
             heap_put(list, (struct heap_item){priority_part(first->key) + lane->connections,
                                               lane->used_us, &lane->places[kind]});
-        } else if (lane->places[kind]) {
-            heap_remove(list, lane->places[kind] - 1);
+        } else {
+            heap_withdraw(list, lane->places[kind]);
         }
     }
 }

@@ -85,7 +85,7 @@ static struct rank_offer offer_to(struct admission *admission, const struct rank
         .room_of_each = room_left(line->lines, NULL, room.of_party),
         .parties = arena_array(&admission->arena, HASH_COUNT(rank->parties) + 1,
                                sizeof(struct party_offer)),
-        .yields = !line_limits_tenants(line),
+        .yields = !queue_limits_tenants(line->state),
     };
     for (const struct party *party = rank->parties; party; party = party->hh.next) {
         if (party->waiting > 0) {

@@ -66,8 +66,8 @@ static void place_if(bool wanted, struct heap *heap, struct heap_item item)
 {
     if (wanted) {
         heap_put(heap, item);
-    } else if (*item.place) {
-        heap_remove(heap, *item.place - 1);
+    } else {
+        heap_withdraw(heap, *item.place);
     }
 }
 

@@ -48,10 +48,19 @@ struct queue_table {
     bool has_news;
 };
 
+static inline bool queue_has_own_limit(struct queue_state state)
+{
+    return state.concurrency > 0 || state.rate > 0;
+}
+
+static inline bool queue_limits_tenants(struct queue_state state)
+{
+    return state.tenant_concurrency > 0 || state.tenant_rate > 0;
+}
+
 static inline bool queue_is_limited(struct queue_state state)
 {
-    return state.concurrency > 0 || state.rate > 0 || state.tenant_concurrency > 0 ||
-           state.tenant_rate > 0;
+    return queue_has_own_limit(state) || queue_limits_tenants(state);
 }
 
 /* Add all sections first, in the order of the file, and then the home's rows as `node` has read

@@ -28,11 +28,6 @@ static uint32_t within_limits(uint32_t most, uint32_t least, uint32_t concurrenc
     return rate > 0 && rate + 2 < most ? (uint32_t)rate + 2 : most;
 }
 
-bool line_limits_tenants(const struct line *line)
-{
-    return line->state.tenant_concurrency > 0 || line->state.tenant_rate > 0;
-}
-
 uint32_t room_spare(const struct lines *lines)
 {
     return MIN(MAX(lines->max_groups, SPARE_MIN), SPARE_MAX);
@@ -46,7 +41,7 @@ static uint32_t share_among(uint32_t groups, uint32_t parties)
 bool room_is_outranked(const struct rank *rank)
 {
     uint32_t ranks = 0;
-    bool limits_tenants = line_limits_tenants(rank->line);
+    bool limits_tenants = queue_limits_tenants(rank->line->state);
     for (const struct rank *higher = rank->line->ranks; higher != rank; higher = higher->next) {
         ranks += higher->stored || higher->waiting > 0;
         if (ranks == RANKS_MAX ||
@@ -73,7 +68,7 @@ struct room room_of(const struct rank *rank, bool joining)
         room.places = minus(room.places, higher->waiting_parties);
         leading += higher->leading_parties;
     }
-    if (leading >= PARTIES_ENOUGH && !line_limits_tenants(line)) {
+    if (leading >= PARTIES_ENOUGH && !queue_limits_tenants(line->state)) {
         room.places = 0;
     }
     room.of_party = within_limits(share_among(room.groups, rank->waiting_parties + joining),

@@ -30,4 +30,3 @@ struct room room_to_fetch(const struct rank *rank);
 bool room_runs_low(const struct party *party);
 /* Whether it is time to fetch more of the rank. */
 bool room_is_wanted(const struct rank *rank);
-bool line_limits_tenants(const struct line *line);

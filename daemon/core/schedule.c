@@ -11,9 +11,7 @@ static struct heap *list_of(const struct group_target *group_target)
 
 static void withdraw(struct group_target *group_target)
 {
-    if (group_target->ready_place) {
-        heap_remove(list_of(group_target), group_target->ready_place - 1);
-    }
+    heap_withdraw(list_of(group_target), group_target->ready_place);
 }
 
 void schedule_withdraw(struct active_group *active)

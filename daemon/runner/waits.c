@@ -54,7 +54,7 @@ static void add_wait_for_connection(struct live *live, const struct group_view *
     struct queue_state queue =
         queue_table_state(&target->runner->admission.queues, view->row.queue);
     const char *shortage = connection_shortage(target);
-    bool limited = queue.concurrency > 0 || queue.rate > 0;
+    bool limited = queue_has_own_limit(queue);
     if (obstacle == OBSTACLE_TENANT_LIMIT) {
         add_tenant_turn(live, &view->row);
         return;
@@ -154,10 +154,10 @@ void waits_add_from_row(struct live *live, const struct runner *runner, const st
 {
     size_t before = live->wait_count;
     struct queue_state queue = queue_table_state(&runner->admission.queues, row->queue);
-    if (queue.concurrency > 0 || queue.rate > 0) {
+    if (queue_has_own_limit(queue)) {
         add_queue_turn(live, row);
     }
-    if (queue.tenant_concurrency > 0 || queue.tenant_rate > 0) {
+    if (queue_limits_tenants(queue)) {
         add_tenant_turn(live, row);
     }
     for (size_t i = 0; i < row->targets.count; i++) {

@@ -112,7 +112,7 @@ struct load {
     struct node *node;
     struct stored *stored;
     struct admitted admitted;
-    bool counted;        /* from admission_add to admission_remove */
+    bool counted;        /* from its admission to admission_remove */
     struct group *group; /* NULL until it is read, and once it is unloaded */
     uint32_t round;
     struct controls controls; /* as last told to the core */

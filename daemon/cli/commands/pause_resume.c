@@ -85,14 +85,10 @@ static void say_if_unused(struct cli *cli, const char *queue)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     struct json answer;
-    struct json group;
     json_put_string(&params, "queue", queue);
     json_put_integer(&params, "limit", 1);
-    if (cli_call(cli, "list", &params, &answer)) {
-        struct json_cursor groups = json_get_items(answer, "groups");
-        if (!json_next_item(&groups, &group)) {
-            say("no group is in a queue named \"%s\", so this affects only later ones", queue);
-        }
+    if (cli_call(cli, "list", &params, &answer) && json_count(json_member(answer, "groups")) == 0) {
+        say("no group is in a queue named \"%s\", so this affects only later ones", queue);
     }
 }
 
