@@ -13,6 +13,7 @@
 enum {
     STATEMENTS_AT_ONCE = 8,
     PROBE_TIMEOUT_MS = 10000,
+    SAMPLE_ROWS = 1000, /* in the chunk that is explained, if its size is not fixed */
 };
 
 /* One entry's statement or undo, on one of its targets. */
@@ -27,7 +28,9 @@ struct statement_check {
     struct place place;
     struct step step;
     struct detail *detail; /* NULL if it has not been prepared */
-    char money_mark[2];    /* empty if it is not known */
+    struct cut *cut;       /* that comes first, for a remainder; or NULL */
+    bool has_cut;
+    char money_mark[2]; /* empty if it is not known */
 };
 
 struct check {
@@ -46,6 +49,7 @@ static void check_free(struct check *check)
 {
     for (size_t i = 0; i < check->statement_count; i++) {
         detail_free(check->statements[i].detail);
+        cut_free(check->statements[i].cut);
     }
     group_row_clear(&check->taken);
     buffer_free(&check->out);
@@ -89,6 +93,28 @@ static void put_unavailable(struct buffer *out, const char *unreachable)
     json_end_object(out);
 }
 
+/* Of a group that grows, as much as its first cut has shown. */
+static void put_jobs(struct buffer *out, const struct spec *spec, const struct entry *entry,
+                     const struct statement_check *statement)
+{
+    const struct cut *cut = statement->cut;
+    bool has_cut = cut && cut->count > 0;
+    if (!spec->growth) {
+        json_put_integer(out, "jobs", entry->row_count);
+        return;
+    }
+    json_put_integer_if(out, "jobs", has_cut && entry->expansion == EXPANSION_DATES,
+                        has_cut ? (int64_t)cut->count : 0);
+    if (has_cut && cut->columns) {
+        json_put_raw(out, "query_columns", cut->columns);
+    }
+    if (has_cut && cut->table_key) {
+        json_put_value(out, "table_index", json_member(json_trusted(cut->table_key), "index"));
+        json_put_integer(out, "table_rows",
+                         cut->jobs[0].size + (cut->count > 1 ? cut->jobs[1].size : 0));
+    }
+}
+
 static void put_statement(struct check *check, const struct statement_check *statement)
 {
     static const char *const of_types[] = {"parameter_types", "parameter_base_types", "date_order"};
@@ -101,7 +127,7 @@ static void put_statement(struct check *check, const struct statement_check *sta
     json_put_string(out, "name", entry->name);
     put_after(out, check->spec, entry);
     json_put_string(out, "target", check->spec->targets[target]);
-    json_put_integer(out, "jobs", entry->row_count);
+    put_jobs(out, check->spec, entry, statement);
     json_put_boolean(out, "undo", statement->place.kind == STEP_UNDO);
     for (size_t i = 0; i < COUNT_OF(of_types); i++) {
         json_put_value(out, of_types[i],
@@ -135,9 +161,45 @@ static void end_question(struct statement_check *statement, const char *unreacha
     }
 }
 
+static void on_probed(void *context, struct detail *detail, const char *unreachable);
+
+static void probe(struct statement_check *statement, struct cut *cut)
+{
+    struct check *check = statement->check;
+    struct work work = {.purpose = WORK_EXPLAIN,
+                        .spec = check->spec,
+                        .kind = cut ? STEP_DO : statement->place.kind,
+                        .steps = &statement->step,
+                        .step_count = 1,
+                        .cut = cut,
+                        .timeout_ms = PROBE_TIMEOUT_MS};
+    const char *target = check->spec->targets[target_of(check->spec, statement->place)];
+    probe_run(target_named(check->call->runner, target), &work, on_probed, statement);
+}
+
+/* The statement is prepared for the first job that the cut has found. */
+static bool goes_on_after_cut(struct statement_check *statement, const struct detail *detail)
+{
+    const struct call *call = statement->check->call;
+    const struct cut *cut = statement->cut;
+    if (!cut || statement->has_cut || !detail || detail->failure != FAILURE_NONE) {
+        return false;
+    }
+    struct grown_job first = cut->jobs[0];
+    first.target = target_of(statement->check->spec, statement->place);
+    growth_put(call->request->spec->growth, cut->job, first, cut->table_key);
+    statement->has_cut = true;
+    return home_node(call->home) && !call->home->closing;
+}
+
 static void on_probed(void *context, struct detail *detail, const char *unreachable)
 {
     struct statement_check *statement = context;
+    if (goes_on_after_cut(statement, detail)) {
+        detail_free(detail);
+        probe(statement, NULL);
+        return;
+    }
     statement->detail = detail;
     end_question(statement, detail        ? NULL
                             : unreachable ? unreachable
@@ -183,15 +245,13 @@ static void begin_statement(struct check *check, struct place place)
     if (!check->call->request->prepare) {
         return;
     }
-    struct work work = {.purpose = WORK_EXPLAIN,
-                        .spec = check->spec,
-                        .kind = place.kind,
-                        .steps = &statement->step,
-                        .step_count = 1,
-                        .timeout_ms = PROBE_TIMEOUT_MS};
+    if (check->spec->growth && entry->expansion != EXPANSION_REPEAT) {
+        statement->cut = cut_new(statement->step.job);
+        statement->cut->chunk_size = entry->table.chunk ? entry->table.chunk : SAMPLE_ROWS;
+        statement->cut->chunks_max = 1;
+    }
     check->unanswered++;
-    probe_run(target_named(check->call->runner, check->spec->targets[target]), &work, on_probed,
-              statement);
+    probe(statement, statement->cut);
 }
 
 static void put_statements(struct check *check)
@@ -199,6 +259,7 @@ static void put_statements(struct check *check)
     for (size_t i = 0; i < check->statement_count; i++) {
         put_statement(check, &check->statements[i]);
         detail_free(check->statements[i].detail);
+        cut_free(check->statements[i].cut);
     }
     check->statement_count = 0;
 }
@@ -294,7 +355,7 @@ static void on_row(void *context, const struct pg_reply *reply)
     json_begin_object(&check->out, NULL);
     json_put_boolean(&check->out, "valid", true);
     json_put_string(&check->out, "key", spec->key);
-    json_put_integer(&check->out, "total", spec->job_count);
+    json_put_integer_if(&check->out, "total", !spec->growth, spec->job_count);
     look_at_key(check, pg_result(reply, &sql_group_by_key));
 }
 

@@ -10,6 +10,7 @@
 #include "home/view_reader.h"
 #include "model/names.h"
 #include "protocol/difference.h"
+#include "protocol/revision.h"
 #include "runner/ownership.h"
 #include "json/write.h"
 
@@ -29,8 +30,9 @@ static void compare(void *context)
     struct replay_check *check = context;
     const struct spec *asked = check->call->request->spec;
     const struct spec *first = check->view ? check->view->spec : NULL;
-    const uint8_t *fingerprint = first ? first->fingerprint : check->row->fingerprint;
-    check->same = memcmp(fingerprint, asked->fingerprint, SPEC_FINGERPRINT_SIZE) == 0;
+    check->same =
+        first ? revision_is_same_work(first, asked)
+              : memcmp(check->row->fingerprint, asked->fingerprint, SPEC_FINGERPRINT_SIZE) == 0;
     if (check->same) {
         json_begin_array(&check->text, NULL);
     }
@@ -183,6 +185,7 @@ void replay_judge(struct call *call, const struct group_row *row, replay_judged 
     struct replay_check *check = memory_zeroed(1, sizeof *check);
     *check = (struct replay_check){call, row, done, context};
     struct group_view *running = ownership_running(call->runner, row->key, &row->id);
+    running = running && running->spec->revision == row->revision ? running : NULL;
     if (running || row->erased) {
         begin_comparing(check, running);
     } else {

@@ -124,6 +124,7 @@ static void init_row(struct group_row *row, const struct request *request)
         .tenant = memory_string(spec->tenant),
         .sequence = memory_string(spec->sequence),
         .priority = spec->priority,
+        .revision = spec->revision,
         .run_at_us = spec->run_at_us,
         .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
         .counts = {.total = spec->job_count, .waiting = spec->job_count},

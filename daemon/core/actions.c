@@ -80,7 +80,7 @@ void actions_publish_steps(const struct attempt_state *attempt, struct group_eve
     for (uint32_t i = 0; i < attempt->info.step_count; i++) {
         event.job = attempt->steps[i].job;
         event.attempt = attempt->steps[i].attempts;
-        event.effect = entry_effect(spec_entry_of(attempt->active->spec, event.job), effect);
+        event.effect = job_effect(attempt->active->spec, event.job, effect);
         actions_publish(attempt->active, attempt->info.group_target, event, "");
     }
 }

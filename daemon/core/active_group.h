@@ -2,6 +2,8 @@
  * group`, which knows only what is durable. It owns its attempts and its pending writes. */
 #pragma once
 
+#include "core/chunks.h"
+#include "core/cuts.h"
 #include "core/jobs.h"
 #include "core/pending_writes.h"
 #include "core/plan.h"
@@ -31,6 +33,9 @@ struct group_target {
     struct heap blocked; /* entries that later jobs wait for when running in order */
     struct in_order in_order;
     struct hold hold;
+    struct wal_pace wal_pace;
+    struct chunks chunks;
+    bool adds_pass; /* the next pass of its `repeat` is being stored */
     /* The stored backoffs, until the target is fenced. They end at times of the core's. */
     struct backoff *backoffs;
     size_t backoff_count, backoff_capacity;
@@ -52,7 +57,8 @@ struct active_group {
     enum gate gate;
     int64_t added_at_us;
 
-    uint32_t unended; /* jobs whose ending has not been observed */
+    uint32_t
+        unended; /* jobs whose ending has not been observed, and passes that are being stored */
     uint32_t fulfilled;
     uint32_t failures;
     uint32_t first_fulfilled;

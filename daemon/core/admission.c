@@ -301,6 +301,12 @@ void admission_loaded(struct admission *admission, struct admitted *group, size_
     admission->bytes += bytes;
 }
 
+void admission_resize(struct admission *admission, struct admitted *group, size_t bytes)
+{
+    admission->bytes += bytes - group->bytes;
+    group->bytes = bytes;
+}
+
 void admission_remove(struct admission *admission, struct admitted *group)
 {
     INVARIANT(group->party && admission->bytes >= group->bytes);

@@ -94,6 +94,8 @@ struct admitted *admission_next_arrival(const struct admission *admission);
 /* Call it right before core_add. Afterwards the queue table may have news. */
 void admission_loaded(struct admission *admission, struct admitted *group, size_t bytes,
                       struct core *core, int64_t now_us);
+/* A group that is loaded has grown. */
+void admission_resize(struct admission *admission, struct admitted *group, size_t bytes);
 void admission_remove(struct admission *admission, struct admitted *group);
 
 /* Whether the group is aborted or past its deadline. It then has to settle, room or not. */

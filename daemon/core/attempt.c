@@ -57,7 +57,9 @@ static struct attempt_state *take_jobs(struct group_target *group_target)
     uint32_t job = plan_take(group_target, &count);
     struct attempt_state *attempt = attempt_new(group_target, STEP_DO, count);
     const struct entry *entry = spec_entry_of(group->spec, job);
-    attempt->transactional = entry->transactional;
+    attempt->info.cut = cuts_ask(group_target, job);
+    attempt->transactional =
+        entry->transactional || growth_kind_of(group->spec, job) != GROWN_READY;
     attempt->info.flush = flush_needed(group_target, entry, count);
     for (uint32_t taken = 0; taken < count; job++) {
         if (job_can_start(group->jobs[job])) {
@@ -66,7 +68,9 @@ static struct attempt_state *take_jobs(struct group_target *group_target)
                 (struct step){job, jobs_generation(group, job), group->jobs[job].attempts};
         }
     }
-    pacer_spend(&group_target->active->pacer, count, attempt->started_at_us);
+    if (!attempt->info.cut) {
+        pacer_spend(&group_target->active->pacer, count, attempt->started_at_us);
+    }
     return attempt;
 }
 
@@ -98,7 +102,10 @@ struct attempt_state *attempt_start(struct group_target *group_target)
     queue_attempt_started(attempt);
     in_order_attempt_started(group_target);
     enum effect effect = attempt->info.kind == STEP_DO ? EFFECT_PENDING : EFFECT_APPLIED;
-    actions_publish_steps(attempt, (struct group_event){.type = EVENT_STARTED, .effect = effect});
+    if (!attempt->info.cut) {
+        actions_publish_steps(attempt,
+                              (struct group_event){.type = EVENT_STARTED, .effect = effect});
+    }
     return attempt;
 }
 
@@ -164,5 +171,6 @@ void attempt_free(struct attempt_state *attempt)
     HASH_DELETE(hh, active->core->attempts, attempt);
     DL_DELETE(active->attempts, attempt);
     ending_clear(&attempt->doubt);
+    cut_free(attempt->info.cut);
     free(attempt);
 }

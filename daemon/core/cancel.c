@@ -26,11 +26,10 @@ static void cancel_entry(struct active_group *active, uint32_t e, const struct g
                          enum failure_code failure)
 {
     const struct entry *entry = &active->spec->entries[e];
-    for (uint32_t i = 0; i < entry->target_count; i++) {
-        struct group_target *group_target = &active->group_targets[entry->targets[i]];
-        uint32_t first = entry->first_job + i * entry->row_count;
+    for (struct stretch at = {0}; spec_next_stretch(active->spec, entry, &at);) {
+        struct group_target *group_target = &active->group_targets[at.target];
         if (!group_target->unfenced && (!only || group_target == only)) {
-            cancel_stretch(group_target, first, first + entry->row_count, failure);
+            cancel_stretch(group_target, at.first, at.end, failure);
         }
     }
 }
@@ -66,7 +65,7 @@ static void cancel_after_break(struct group_target *group_target)
 static bool cancel_after_breaks(struct active_group *active)
 {
     bool cancelled = false;
-    for (uint32_t i = 0; active->spec->in_order && i < active->spec->target_count; i++) {
+    for (uint32_t i = 0; spec_runs_in_order(active->spec) && i < active->spec->target_count; i++) {
         struct group_target *group_target = &active->group_targets[i];
         if (group_target->in_order.owes_cancels && !group_target->unfenced) {
             cancel_after_break(group_target);

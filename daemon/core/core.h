@@ -18,6 +18,7 @@
 
 #include "core/group.h"
 #include "model/event.h"
+#include "model/growth.h"
 #include "model/step.h"
 
 struct core;
@@ -65,6 +66,9 @@ struct attempt {
     const struct step *steps;
     uint32_t step_count;
     enum flush_mode flush; /* the cheapest that is safe for it */
+    /* NULL unless it is a cut of its one job. That never comes to the gate: the caller fills this
+     * in, and ends it as ENDING_CUT. */
+    struct cut *cut;
 };
 
 enum action_type {
@@ -113,6 +117,7 @@ struct record {
     struct counts counts;
     const struct fact *facts;
     size_t fact_count;
+    struct cut_part part;
 };
 
 struct core *core_new(uint64_t seed);
@@ -149,8 +154,9 @@ void core_review_standing(struct core *core, struct group *group, int64_t now_us
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us);
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
-/* Answered by ACTION_COMMIT or ACTION_STOP, at once or when a sibling's COMMIT is answered. */
-void core_at_gate(struct core *core, uint64_t id, int64_t now_us);
+/* Answered by ACTION_COMMIT or ACTION_STOP: at once, when a sibling's COMMIT is answered, or for a
+ * pass of a `repeat` that `changed_rows`, when the next pass is stored. */
+void core_at_gate(struct core *core, uint64_t id, bool changed_rows, int64_t now_us);
 /* The attempt's journal rows are being written. Returns their place among the group's commits,
  * higher than any that this or an earlier owner has given; or 0 if that order decides nothing. */
 int64_t core_commit_order(struct core *core, uint64_t id);
@@ -209,6 +215,7 @@ struct group_waits {
     bool earlier_jobs;   /* by `after` or an order */
     bool concurrency;    /* these two are the group's own limits */
     bool rate;
+    bool wal_rate;  /* `max_wal_rate` */
     bool recording; /* too many endings have yet to be stored */
     bool stopping;
 };

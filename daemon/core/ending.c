@@ -55,12 +55,15 @@ static bool may_run_again(const struct attempt_state *attempt)
 
 static void committed(const struct attempt_state *attempt, struct ending *ending)
 {
+    chunks_note_commit(attempt, ending);
     bool journaled = !attempt_group_target(attempt)->remote && !ending->unjournaled;
     for (uint32_t i = 0; i < attempt->info.step_count; i++) {
         struct pending_outcome outcome = attempt_outcome(attempt, i, JOB_FULFILLED);
-        outcome.fact.effect = attempt->info.kind == STEP_UNDO
-                                  ? EFFECT_UNDONE
-                                  : entry_effect(entry_of_step(attempt, i), EFFECT_APPLIED);
+        outcome.fact.effect =
+            attempt->info.kind == STEP_UNDO
+                ? EFFECT_UNDONE
+                : job_effect(attempt->active->spec, attempt->steps[i].job, EFFECT_APPLIED);
+        pending_outcome_count_rows(&outcome, i < ending->detail_count ? ending->details[i] : NULL);
         outcome.fact.detail = journaled ? NULL : take_detail(ending, i);
         outcome.journaled = journaled;
         outcome.unflushed = ending->unflushed;
@@ -131,7 +134,9 @@ static void failed(const struct attempt_state *attempt, struct ending *ending)
     }
     const struct entry *entry = entry_of_step(attempt, blamed);
     uint32_t attempts = attempt->steps[blamed].attempts;
-    bool retry = ending->detail_count > 0 && retry_is_allowed(entry, attempts, ending->details[0]);
+    bool splits = ending->detail_count > 0 && chunks_note_failure(attempt, ending->details[0]);
+    bool retry = splits || (ending->detail_count > 0 &&
+                            retry_is_allowed(entry, attempts, ending->details[0]));
     if (retry && !may_run_again(attempt)) {
         cancel_steps(attempt, blamed, blamed + 1, ending);
         return;
@@ -139,10 +144,29 @@ static void failed(const struct attempt_state *attempt, struct ending *ending)
     struct pending_outcome outcome =
         attempt_outcome(attempt, blamed, retry ? JOB_WAITING : JOB_REJECTED);
     outcome.fact.detail = take_detail(ending, 0);
-    if (retry) {
+    if (outcome.fact.detail->failure == FAILURE_JOURNAL_AHEAD) {
+        outcome.fact.effect = job_effect(attempt->active->spec, outcome.fact.first, EFFECT_UNKNOWN);
+    }
+    if (splits) {
+        outcome.fact.attempts--;
+        retry_later(attempt->active, outcome, 0);
+    } else if (retry) {
         retry_later(attempt->active, outcome,
                     retry_backoff_us(attempt->active->core, &entry->retry, attempts));
     } else {
+        tally_ending(attempt->active, outcome);
+    }
+}
+
+static void cut_ended(struct attempt_state *attempt, struct ending *ending)
+{
+    if (!may_run_again(attempt)) {
+        cancel_steps(attempt, 0, 1, ending);
+    } else if (!cuts_take(attempt)) {
+        struct pending_outcome outcome = attempt_outcome(attempt, 0, JOB_REJECTED);
+        outcome.fact.detail = take_detail(ending, 0);
+        outcome.fact.detail->failure = FAILURE_LIMIT;
+        outcome.fact.detail->message = memory_string(GROWTH_LIMIT_MESSAGE);
         tally_ending(attempt->active, outcome);
     }
 }
@@ -188,7 +212,8 @@ static void ended_outside_transaction(const struct attempt_state *attempt, struc
 {
     struct pending_outcome outcome = attempt_outcome(attempt, 0, JOB_REJECTED);
     if (ending->begun) {
-        outcome.fact.effect = entry_effect(entry_of_step(attempt, 0), EFFECT_UNKNOWN);
+        outcome.fact.effect =
+            job_effect(attempt->active->spec, attempt->steps[0].job, EFFECT_UNKNOWN);
     } else if (ending->start_written) {
         /* The start row would make the job unknown, unless it is of an older generation. */
         outcome.fact.generation++;
@@ -217,6 +242,8 @@ void ending_conclude(struct attempt_state *attempt, struct ending *ending)
 {
     if (ending->kind == ENDING_COMMITTED) {
         committed(attempt, ending);
+    } else if (ending->kind == ENDING_CUT) {
+        cut_ended(attempt, ending);
     } else if (!attempt->transactional) {
         ended_outside_transaction(attempt, ending);
     } else if (ending->kind == ENDING_FAILED) {

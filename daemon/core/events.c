@@ -187,11 +187,13 @@ const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_
     return &attempt->info;
 }
 
-void core_at_gate(struct core *core, uint64_t id, int64_t now_us)
+void core_at_gate(struct core *core, uint64_t id, bool changed_rows, int64_t now_us)
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
     /* If it was stopped on its way here, that ACTION_STOP is the answer. */
     if (attempt && !attempt->stop_sent && !attempt->in_doubt && attempt->stage == STAGE_RUNNING) {
+        INVARIANT(!attempt->info.cut);
+        attempt->changed_rows = changed_rows;
         gate_arrive(attempt);
         advance(attempt->active);
     }
@@ -209,6 +211,9 @@ int64_t core_commit_order(struct core *core, uint64_t id)
 void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t now_us)
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
+    if (attempt) {
+        wal_pace_charge(attempt, ending);
+    }
     if (attempt && ending->kind == ENDING_IN_DOUBT) {
         ending_await_check(attempt, ending);
     } else if (attempt) {

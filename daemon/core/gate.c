@@ -43,7 +43,7 @@ static struct attempt_state *first_at_gate(const struct active_group *active)
 
 void gate_review(struct active_group *active)
 {
-    for (struct attempt_state *attempt = first_at_gate(active); active->at_gate > 0;
+    for (struct attempt_state *attempt = first_at_gate(active); attempt && active->at_gate > 0;
          attempt = attempt->next) {
         if (attempt->stage != STAGE_AT_GATE) {
             continue;
@@ -51,7 +51,10 @@ void gate_review(struct active_group *active)
         if (must_wait(active)) {
             return;
         }
-        let_pass(attempt);
+        if (!attempt->changed_rows || attempt->info.kind == STEP_UNDO ||
+            !cuts_await_next_pass(attempt_group_target(attempt), attempt->steps[0].job)) {
+            let_pass(attempt);
+        }
     }
 }
 

@@ -1,6 +1,7 @@
 #include "core/group.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "base/invariant.h"
 #include "base/memory.h"
@@ -8,11 +9,14 @@
 
 struct group *group_new(const struct spec *spec, const struct group_state *state)
 {
-    struct group *group = memory_zeroed(1, sizeof *group + spec->job_count * sizeof(struct job));
+    struct group *group = memory_zeroed(1, sizeof *group);
+    group->capacity = (size_t)spec->job_count + 1;
+    group->jobs = memory_zeroed(group->capacity, sizeof *group->jobs);
     group->spec = spec;
     group->state = *state;
     group->state.reason.message = memory_string(state->reason.message);
     group->counts = (struct counts){.total = spec->job_count, .waiting = spec->job_count};
+    group->counts.table_rows = spec->growth ? spec->growth->table_rows : 0;
     group->first_rejected = NO_JOB;
     group->undo_spent.job = NO_JOB;
     return group;
@@ -25,12 +29,20 @@ void group_free(struct group *group)
     }
     free(group->state.reason.message);
     free(group->generations);
+    free(group->jobs);
     free(group);
 }
 
 size_t group_size(const struct group *group)
 {
-    return group->spec->arena.size + group->spec->job_count * sizeof(struct job);
+    const struct spec *spec = group->spec;
+    return spec->arena.size +
+           spec->job_count * (sizeof(struct job) + (spec->growth ? sizeof(struct grown_job) : 0));
+}
+
+void group_add_rows_changed(struct group *group, int64_t rows)
+{
+    group->counts.rows_changed += rows;
 }
 
 /* Stored indexes are not trusted to lie inside the group. */
@@ -62,6 +74,7 @@ static struct job with_outcome(struct job job, const struct fact *fact)
     return (struct job){.state = fact->state,
                         .effect = fact->state == JOB_WAITING ? EFFECT_NONE : fact->effect,
                         .cancel_requested = fact->cancel_requested,
+                        .uncounted = fact->uncounted && fact->effect == EFFECT_APPLIED,
                         .losses = fact->losses,
                         .attempts = fact->attempts};
 }
@@ -100,38 +113,45 @@ void group_apply_outcome(struct group *group, const struct fact *fact)
     }
 }
 
-static struct job with_journal_row(struct job job, const struct fact *row,
-                                   const struct entry *entry)
+static struct job with_journal_row(struct job job, const struct fact *row, bool has_effect)
 {
     if (row->kind == FACT_UNDO) {
         return with_undo(job, JOB_FULFILLED);
     }
     if (row->kind == FACT_DO) {
         job.state = JOB_FULFILLED;
-        job.effect =
-            job.undo == JOB_FULFILLED ? EFFECT_UNDONE : entry_effect(entry, EFFECT_APPLIED);
+        job.effect = job.undo == JOB_FULFILLED ? EFFECT_UNDONE
+                     : has_effect              ? EFFECT_APPLIED
+                                               : EFFECT_NONE;
+        job.uncounted = has_effect && row->uncounted;
         job.attempts = row->attempts;
     } else if (!job_has_ended(job)) {
         job.state = JOB_RUNNING;
-        job.effect = entry_effect(entry, EFFECT_PENDING);
+        job.effect = has_effect ? EFFECT_PENDING : EFFECT_NONE;
         job.attempts = row->attempts;
     }
     return job;
+}
+
+/* The end of the jobs from `job` on that agree on whether they can have an effect. */
+static uint32_t same_kind_end(const struct spec *spec, uint32_t job)
+{
+    const struct entry *entry = spec_entry_of(spec, job);
+    return spec->growth && job < spec->target_count ? job + 1 : entry->first_job + entry->job_count;
 }
 
 void group_apply_journal(struct group *group, const struct fact *fact)
 {
     uint32_t end = end_of(group, fact->last);
     for (uint32_t job = fact->first, next; job < end; job = next) {
-        const struct entry *entry = spec_entry_of(group->spec, job);
-        uint32_t entry_end = entry->first_job + entry->job_count;
-        next = jobs_alike_end(group, job, entry_end < end ? entry_end : end);
+        next = jobs_alike_end(group, job, MIN(same_kind_end(group->spec, job), end));
         uint32_t generation = jobs_generation(group, job);
         if (fact->generation < generation) {
             continue;
         }
         struct job known = fact->generation == generation ? group->jobs[job] : (struct job){0};
-        jobs_set(group, job, next, with_journal_row(known, fact, entry));
+        jobs_set(group, job, next,
+                 with_journal_row(known, fact, !spec_job_has_no_effect(group->spec, job)));
         jobs_set_generation(group, job, next, fact->generation);
     }
 }
@@ -145,7 +165,7 @@ void group_show_running(struct group *group, uint32_t first, uint32_t last, enum
             job.undo = JOB_RUNNING;
         } else if (kind == STEP_DO && job.state == JOB_WAITING) {
             job.state = JOB_RUNNING;
-            job.effect = entry_effect(entry, EFFECT_PENDING);
+            job.effect = job_effect(group->spec, index, EFFECT_PENDING);
             job.attempts++;
         }
         jobs_set(group, index, index + 1, job);

@@ -1,5 +1,6 @@
 /* How far a group has come: its spec plus its durable facts. Accepting, restarting, taking over and
- * reporting all start here. A group borrows its spec, which must outlive it. */
+ * reporting all start here. A group borrows its spec, which must outlive it, and applies the cuts
+ * to one that grows. */
 #pragma once
 
 #include <stdbool.h>
@@ -30,6 +31,8 @@ void group_apply_outcome(struct group *group, const struct fact *fact);
  * so is a start row whose job has ended. The effect of a read-only job is none whatever is passed.
  */
 void group_apply_journal(struct group *group, const struct fact *fact);
+/* The rows that the stored commits have changed, which their facts do not tell. */
+void group_add_rows_changed(struct group *group, int64_t rows);
 /* For a reader that does not own the group: shows these jobs as running unless they have ended. */
 void group_show_running(struct group *group, uint32_t first, uint32_t last, enum step_kind kind);
 
@@ -38,6 +41,12 @@ void group_show_running(struct group *group, uint32_t first, uint32_t last, enum
 const struct group_state *group_state(const struct group *group);
 const struct counts *group_counts(const struct group *group);
 struct job_status group_job(const struct group *group, uint32_t job);
+
+/* It has settled, and a `retry` would have nothing to run. */
+bool group_has_finished_well(const struct group *group);
+/* Refuses with ERROR_WRONG_STATE. `changes_jobs`: more than its undos are to change. */
+bool group_may_be_revised(const struct group *group, bool changes_jobs, bool is_running,
+                          struct error *error);
 
 /* What to store for a repair: a `retry`, `undo` or `resolve` of a settled group. The caller
  * releases it with repair_clear. */

@@ -143,6 +143,9 @@ enum release hand_back_choose(const struct hand_back *pass, const struct review 
         }
         return core_busy(pass->core) ? RELEASE_PLAIN : RELEASE_NONE;
     }
+    if (review->controls->outdated) {
+        return RELEASE_PLAIN;
+    }
     /* A group that is being stopped has to settle, paused or not, and often can without its
      * targets. */
     if (admission_is_urgent(review->controls, pass->now.home_us) &&

@@ -24,13 +24,18 @@ void in_order_load(struct active_group *active)
     for (uint32_t i = 0; i < spec->target_count; i++) {
         active->group_targets[i].in_order.broken_at = NO_JOB;
     }
-    for (uint32_t e = 0; spec->in_order && e < spec->entry_count; e++) {
-        const struct entry *entry = &spec->entries[e];
-        for (uint32_t i = 0; i < entry->target_count; i++) {
-            uint32_t first = entry->first_job + i * entry->row_count;
-            load_stretch(&active->group_targets[entry->targets[i]], first,
-                         first + entry->row_count);
+    for (uint32_t e = 0; spec_runs_in_order(spec) && e < spec->entry_count; e++) {
+        for (struct stretch at = {0}; spec_next_stretch(spec, &spec->entries[e], &at);) {
+            load_stretch(&active->group_targets[at.target], at.first, at.end);
         }
+    }
+}
+
+void in_order_add(struct group_target *group_target, uint32_t first, uint32_t end)
+{
+    if (spec_runs_in_order(group_target->active->spec) && first < end) {
+        load_stretch(group_target, first, end);
+        group_target->in_order.owes_cancels = group_target->in_order.broken_at != NO_JOB;
     }
 }
 
@@ -41,13 +46,13 @@ static bool is_unfulfilled(struct job job)
 
 bool in_order_allows(struct group_target *group_target, uint32_t job)
 {
-    return !group_target->active->spec->in_order ||
+    return !spec_runs_in_order(group_target->active->spec) ||
            job == plan_first_job(group_target, &group_target->in_order.unfulfilled, is_unfulfilled);
 }
 
 void in_order_break(struct group_target *group_target, uint32_t job)
 {
-    if (group_target->active->spec->in_order && job < group_target->in_order.broken_at) {
+    if (spec_runs_in_order(group_target->active->spec) && job < group_target->in_order.broken_at) {
         group_target->in_order.broken_at = job;
         group_target->in_order.owes_cancels = true;
     }
@@ -60,7 +65,7 @@ void in_order_attempt_started(struct group_target *group_target)
 
 void in_order_attempt_ended(struct group_target *group_target)
 {
-    if (group_target->active->spec->in_order) {
+    if (spec_runs_in_order(group_target->active->spec)) {
         group_target->in_order.slot_until_us = group_target->active->core->now_us + SLOT_KEPT_US;
     }
 }

@@ -29,6 +29,7 @@ void counts_add(struct counts *counts, struct job job, int32_t jobs)
     };
     INVARIANT((int64_t)*by_state[job.state] + jobs >= 0);
     *by_state[job.state] += (uint32_t)jobs;
+    counts->uncounted += job.uncounted ? (uint32_t)jobs : 0;
     if (by_effect[job.effect]) {
         *by_effect[job.effect] += (uint32_t)jobs;
     }
@@ -38,9 +39,32 @@ void jobs_set(struct group *group, uint32_t first, uint32_t end, struct job job)
 {
     counts_add(&group->counts, group->jobs[first], -(int32_t)(end - first));
     counts_add(&group->counts, job, (int32_t)(end - first));
+    int done = (job.state == JOB_FULFILLED) - (group->jobs[first].state == JOB_FULFILLED);
     for (uint32_t i = first; i < end; i++) {
         group->jobs[i] = job;
+        group->counts.table_rows_done += done * growth_table_rows(group->spec, i);
     }
+}
+
+void jobs_add_cut(struct group *group, const struct cut *cut)
+{
+    const struct spec *spec = group->spec;
+    uint32_t first = spec->job_count;
+    growth_apply(spec->growth, cut);
+    size_t count = spec->job_count - first;
+    size_t capacity = group->capacity;
+    group->jobs = memory_grow(group->jobs, &group->capacity, spec->job_count, sizeof *group->jobs);
+    memset(group->jobs + first, 0, count * sizeof *group->jobs);
+    if (group->generations && group->capacity != capacity) {
+        group->generations =
+            memory_resize(group->generations, group->capacity, sizeof *group->generations);
+    }
+    if (group->generations) {
+        memset(group->generations + first, 0, count * sizeof *group->generations);
+    }
+    group->counts.total = spec->job_count;
+    group->counts.table_rows = spec->growth->table_rows;
+    counts_add(&group->counts, (struct job){0}, (int32_t)count);
 }
 
 void jobs_set_generation(struct group *group, uint32_t first, uint32_t end, uint32_t generation)
@@ -49,7 +73,7 @@ void jobs_set_generation(struct group *group, uint32_t first, uint32_t end, uint
         return;
     }
     if (!group->generations) {
-        group->generations = memory_zeroed(group->spec->job_count, sizeof *group->generations);
+        group->generations = memory_zeroed(group->capacity, sizeof *group->generations);
     }
     for (uint32_t i = first; i < end; i++) {
         group->generations[i] = generation;
@@ -81,7 +105,8 @@ bool fact_absorb(struct fact *fact, const struct fact *next)
     bool same = fact->kind == next->kind && fact->generation == next->generation &&
                 fact->state == next->state && fact->effect == next->effect &&
                 fact->attempts == next->attempts && fact->losses == next->losses &&
-                fact->cancel_requested == next->cancel_requested && !fact->detail && !next->detail;
+                fact->cancel_requested == next->cancel_requested &&
+                fact->uncounted == next->uncounted && !fact->detail && !next->detail;
     if (!same || fact->last + 1 != next->first || next->last - fact->first >= FACT_JOBS_MAX) {
         return false;
     }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "core/group.h"
+#include "model/growth.h"
 
 enum {
     FACT_JOBS_MAX = 1024, /* so that a reader finds a job's fact by a short index scan */
@@ -25,7 +26,8 @@ struct job {
     unsigned cancel_requested : 1;
     unsigned use : 2; /* enum job_use */
     unsigned losses : 4;
-    unsigned attempts : 16;
+    unsigned uncounted : 1; /* see struct counts */
+    unsigned attempts : 15;
 };
 
 /* Undos run one at a time, so only one can have spent anything. */
@@ -43,7 +45,8 @@ struct group {
     uint32_t *generations;       /* NULL while all are zero */
     uint32_t first_rejected;
     struct undo_spent undo_spent;
-    struct job jobs[];
+    struct job *jobs;
+    size_t capacity; /* of `jobs` and `generations` */
 };
 
 static inline bool job_has_ended(struct job job)
@@ -62,10 +65,9 @@ static inline bool job_can_be_undone(struct job job, const struct entry *entry)
            job.use == USE_FREE;
 }
 
-/* A read-only job has no effect, whatever becomes of it. */
-static inline enum effect entry_effect(const struct entry *entry, enum effect effect)
+static inline enum effect job_effect(const struct spec *spec, uint32_t job, enum effect effect)
 {
-    return entry->read_only ? EFFECT_NONE : effect;
+    return spec_job_has_no_effect(spec, job) ? EFFECT_NONE : effect;
 }
 
 static inline uint32_t entry_number(const struct spec *spec, uint32_t job)
@@ -96,6 +98,8 @@ void group_set_job_state(struct group *group, const struct fact *fact);
 uint32_t jobs_alike_end(const struct group *group, uint32_t first, uint32_t end);
 /* Makes the jobs from `first` and before `end`, which are alike, into `job`. */
 void jobs_set(struct group *group, uint32_t first, uint32_t end, struct job job);
+/* Applies the cut to the group's spec. The new jobs wait. */
+void jobs_add_cut(struct group *group, const struct cut *cut);
 void jobs_set_generation(struct group *group, uint32_t first, uint32_t end, uint32_t generation);
 /* A fact that says what is known of the job now. */
 struct fact jobs_fact(const struct group *group, uint32_t job, enum step_kind kind);

@@ -19,6 +19,13 @@ struct pending_outcome pending_outcome_of(const struct active_group *active, uin
     return outcome;
 }
 
+void pending_outcome_count_rows(struct pending_outcome *outcome, const struct detail *detail)
+{
+    int64_t rows = outcome->fact.effect == EFFECT_APPLIED ? detail_rows_changed(detail) : 0;
+    outcome->fact.uncounted = rows < 0;
+    outcome->rows_changed = rows < 0 ? 0 : rows;
+}
+
 uint64_t pending_writes_length(const struct pending_writes *writes)
 {
     return writes->recorded + (writes->count - writes->first);
@@ -35,11 +42,14 @@ static bool absorb(struct pending_writes *writes, const struct pending_outcome *
         return false;
     }
     struct pending_outcome *last = &writes->outcomes[writes->count - 1];
-    return last->group_target == outcome->group_target && last->journaled == outcome->journaled &&
-           last->failure == outcome->failure && last->started_at_us == outcome->started_at_us &&
-           last->at_us == outcome->at_us &&
-           last->cancel_requested_at_us == outcome->cancel_requested_at_us &&
-           fact_absorb(&last->fact, &outcome->fact);
+    bool absorbed = !last->cut && !outcome->cut && last->group_target == outcome->group_target &&
+                    last->journaled == outcome->journaled && last->failure == outcome->failure &&
+                    last->started_at_us == outcome->started_at_us &&
+                    last->at_us == outcome->at_us &&
+                    last->cancel_requested_at_us == outcome->cancel_requested_at_us &&
+                    fact_absorb(&last->fact, &outcome->fact);
+    last->rows_changed += absorbed ? outcome->rows_changed : 0;
+    return absorbed;
 }
 
 void pending_writes_add(struct active_group *active, struct pending_outcome outcome)
@@ -70,6 +80,7 @@ void pending_writes_show_ending(struct active_group *active, const struct pendin
     const struct fact *fact = &outcome->fact;
     const struct detail *detail = fact->detail;
     group_set_job_state(active->group, fact);
+    group_add_rows_changed(active->group, outcome->rows_changed);
     if (fact->kind == FACT_DO && fact->state == JOB_FULFILLED) {
         for (uint32_t job = fact->first; job <= fact->last; job++) {
             plan_job_fulfilled(active, job);

@@ -16,9 +16,12 @@ struct pending_outcome {
     struct fact fact;
     uint32_t group_target;
     enum failure_code failure;
-    bool journaled; /* a commit in the journal of the home, which needs no other record */
+    bool journaled; /* the fact needs no record, as that of a commit in the home's journal */
     bool unflushed; /* that commit is durable only with the next record */
     bool awaited;   /* a JOB_WAITING fact whose job may not start before it is recorded */
+    /* Or NULL. It is applied once it is recorded, and belongs to the pending writes. */
+    struct cut *cut;
+    int64_t rows_changed;
     int64_t started_at_us;
     int64_t at_us;
     int64_t cancel_requested_at_us;
@@ -39,7 +42,9 @@ struct pending_writes {
     /* The verdict and `stopped` are stored no earlier than this many outcomes. */
     uint64_t verdict_after, stopped_after;
     enum record_stage stage;
-    size_t sent; /* the outcomes that the record which is out stands for */
+    size_t sent;                /* the outcomes that the record which is out stands for */
+    size_t cut_stored;          /* how many new jobs of the first outcome's cut are */
+    size_t cut_jobs, cut_bytes; /* that all the cuts here will add to the group */
     struct record record;
     struct fact *facts;
 };
@@ -52,6 +57,8 @@ static inline size_t pending_outcome_size(const struct pending_outcome *outcome)
 /* An ending, now, of a step that is in no attempt. */
 struct pending_outcome pending_outcome_of(const struct active_group *active, uint32_t job,
                                           enum step_kind kind, enum job_state state);
+/* Notes what the job of a fulfilled outcome has changed. `detail` may be NULL. */
+void pending_outcome_count_rows(struct pending_outcome *outcome, const struct detail *detail);
 /* Takes the detail. An outcome without one may cover any number of jobs. */
 void pending_writes_add(struct active_group *active, struct pending_outcome outcome);
 /* Shows the ending at once if the home's journal has it durably, and otherwise adds it. */

@@ -17,9 +17,8 @@ void plan_offer(struct group_target *group_target, uint32_t first, uint32_t end)
 
 static void offer_entry(struct active_group *active, const struct entry *entry)
 {
-    for (uint32_t i = 0; i < entry->target_count; i++) {
-        uint32_t first = entry->first_job + i * entry->row_count;
-        plan_offer(&active->group_targets[entry->targets[i]], first, first + entry->row_count);
+    for (struct stretch at = {0}; spec_next_stretch(active->spec, entry, &at);) {
+        plan_offer(&active->group_targets[at.target], at.first, at.end);
     }
 }
 
@@ -159,8 +158,8 @@ uint32_t plan_next_job(struct group_target *group_target)
 {
     const struct active_group *active = group_target->active;
     uint32_t job = plan_first_job(group_target, &group_target->startable, job_can_start);
-    bool serial =
-        (active->controls.concurrency == 1 && !active->spec->in_order) || active->spec->atomic;
+    bool serial = (active->controls.concurrency == 1 && !spec_runs_in_order(active->spec)) ||
+                  active->spec->atomic;
     if (job == NO_JOB ||
         (serial && (group_target->in_backoff > 0 || is_behind_blocked_entry(group_target, job)))) {
         return NO_JOB;
@@ -184,7 +183,7 @@ uint32_t plan_take(struct group_target *group_target, uint32_t *count)
     uint32_t job = first + 1;
     for (*count = 1; job < end && *count < batch; job++) {
         bool can_start = job_can_start(active->group->jobs[job]);
-        if (!can_start && active->spec->in_order) {
+        if (!can_start && spec_runs_in_order(active->spec)) {
             break;
         }
         *count += can_start;
@@ -196,7 +195,7 @@ uint32_t plan_take(struct group_target *group_target, uint32_t *count)
 uint32_t plan_demand(const struct group_target *group_target, uint32_t most)
 {
     const struct spec *spec = group_target->active->spec;
-    bool single = spec->atomic || spec->in_order;
+    bool single = spec->atomic || spec_runs_in_order(spec);
     uint32_t demand = single;
     for (size_t i = 0; !single && i < group_target->startable.count && demand < most; i++) {
         uint32_t first = (uint32_t)group_target->startable.items[i].key;

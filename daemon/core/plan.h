@@ -54,6 +54,8 @@ void plan_entry_failed(struct plan *plan, uint32_t e);
 
 /* Without `in_order`, every job is allowed and the others do nothing. */
 void in_order_load(struct active_group *active);
+/* A cut has added these jobs. */
+void in_order_add(struct group_target *group_target, uint32_t first, uint32_t end);
 bool in_order_allows(struct group_target *group_target, uint32_t job);
 /* The job will not be fulfilled in this round. */
 void in_order_break(struct group_target *group_target, uint32_t job);

@@ -231,7 +231,7 @@ void queue_attempt_started(struct attempt_state *attempt)
     lane_attempt_started(group_target->lane, attempt->info.kind);
     for (struct share *share = active->tenant; share; share = share->parent) {
         share->attempt_count++;
-        if (attempt->info.kind == STEP_DO) {
+        if (attempt->info.kind == STEP_DO && !attempt->info.cut) {
             pacer_spend(&share->pacer, attempt->info.step_count, active->core->now_us);
         }
         review_limits(active->core, share);

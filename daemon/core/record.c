@@ -83,8 +83,10 @@ static void complete_detail(const struct active_group *active, struct pending_ou
     }
 }
 
-static void count_ending(struct counts *counts, const struct group *group, const struct fact *fact)
+static void count_ending(struct counts *counts, const struct group *group,
+                         const struct pending_outcome *outcome)
 {
+    const struct fact *fact = &outcome->fact;
     uint32_t jobs = fact->last - fact->first + 1;
     if (fact->kind == FACT_UNDO) {
         counts->applied -= fact->state == JOB_FULFILLED ? jobs : 0;
@@ -95,7 +97,12 @@ static void count_ending(struct counts *counts, const struct group *group, const
         next = jobs_alike_end(group, job, fact->last + 1);
         counts_add(counts, group->jobs[job], -(int32_t)(next - job));
     }
-    counts_add(counts, (struct job){.state = fact->state, .effect = fact->effect}, (int32_t)jobs);
+    struct job ended = {.state = fact->state, .effect = fact->effect, .uncounted = fact->uncounted};
+    counts_add(counts, ended, (int32_t)jobs);
+    counts->rows_changed += outcome->rows_changed;
+    for (uint32_t job = fact->first; fact->state == JOB_FULFILLED && job <= fact->last; job++) {
+        counts->table_rows_done += growth_table_rows(group->spec, job);
+    }
 }
 
 static void gather_facts(struct active_group *active)
@@ -106,14 +113,19 @@ static void gather_facts(struct active_group *active)
     writes->record = (struct record){.counts = active->group->counts, .facts = writes->facts};
     for (size_t bytes = 0; writes->sent < most && bytes < RECORD_BYTES_MAX; writes->sent++) {
         struct pending_outcome *outcome = &writes->outcomes[writes->first + writes->sent];
-        if (!outcome->journaled) {
+        if (outcome->cut && (writes->record.part.cut || !cuts_compose(active, outcome))) {
+            return;
+        }
+        if (!outcome->journaled && outcome->cut) {
+            writes->facts[writes->record.fact_count++] = outcome->fact;
+        } else if (!outcome->journaled) {
             writes->bytes -= pending_outcome_size(outcome);
             complete_detail(active, outcome);
             bytes += pending_outcome_size(outcome);
             writes->facts[writes->record.fact_count++] = outcome->fact;
         }
         if (outcome->fact.state >= JOB_FULFILLED) {
-            count_ending(&writes->record.counts, active->group, &outcome->fact);
+            count_ending(&writes->record.counts, active->group, outcome);
         }
     }
 }
@@ -152,7 +164,9 @@ static void show_facts(struct active_group *active)
     for (size_t i = 0; i < writes->sent; i++) {
         /* A copy, because showing one outcome may add others and move them all. */
         struct pending_outcome outcome = writes->outcomes[writes->first + i];
-        if (outcome.awaited) {
+        if (outcome.cut) {
+            cuts_recorded(active, &outcome);
+        } else if (outcome.awaited) {
             retry_recorded(active, &outcome);
         } else if (outcome.fact.state >= JOB_FULFILLED) {
             pending_writes_show_ending(active, &outcome);
@@ -223,6 +237,7 @@ void record_discard(struct active_group *active)
     struct pending_writes *writes = &active->writes;
     for (size_t i = writes->first; i < writes->count; i++) {
         detail_free(writes->outcomes[i].fact.detail);
+        cut_free(writes->outcomes[i].cut);
     }
     active->core->recording -= writes->stage != RECORD_IDLE;
     free(writes->outcomes);

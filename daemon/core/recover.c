@@ -29,7 +29,7 @@ static void count_found(struct active_group *active, struct pending_outcome outc
 static void end_started_job(struct active_group *active, uint32_t job)
 {
     struct pending_outcome outcome = pending_outcome_of(active, job, STEP_DO, JOB_REJECTED);
-    outcome.fact.effect = entry_effect(spec_entry_of(active->spec, job), EFFECT_UNKNOWN);
+    outcome.fact.effect = job_effect(active->spec, job, EFFECT_UNKNOWN);
     outcome.fact.detail = detail_new();
     outcome.fact.detail->failure = FAILURE_INTERRUPTED;
     outcome.fact.detail->message =
@@ -52,6 +52,7 @@ void recover_started_jobs(struct active_group *active)
 static bool is_news(const struct active_group *active, const struct fact *row)
 {
     if (row->first >= active->spec->job_count ||
+        growth_kind_of(active->spec, row->first) == GROWN_REMAINDER ||
         row->generation != jobs_generation(active->group, row->first)) {
         return false;
     }
@@ -69,8 +70,12 @@ static void recover_commit(struct group_target *group_target, struct fact *row)
     struct pending_outcome outcome =
         pending_outcome_of(active, row->first, undo ? STEP_UNDO : STEP_DO, JOB_FULFILLED);
     outcome.fact.effect =
-        undo ? EFFECT_UNDONE
-             : entry_effect(spec_entry_of(active->spec, row->first), EFFECT_APPLIED);
+        undo ? EFFECT_UNDONE : job_effect(active->spec, row->first, EFFECT_APPLIED);
+    pending_outcome_count_rows(&outcome, row->detail);
+    /* Only a home that was restored can lack the next pass. */
+    if (outcome.rows_changed > 0) {
+        cuts_await_next_pass(group_target, row->first);
+    }
     outcome.fact.attempts = row->attempts;
     outcome.journaled = !group_target->remote;
     int64_t order = row->detail ? row->detail->commit_order : 0;

@@ -1,4 +1,4 @@
-/* Repairs of a settled group: `retry`, `undo` and `resolve`. */
+/* Repairs of a settled group: `retry`, `undo` and `resolve`; and when a group may be revised. */
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -139,7 +139,7 @@ static bool refuse_depending_on_undone(uint32_t applied, uint32_t undone, struct
 static bool check_nothing_follows_undone(const struct group *group, struct error *error)
 {
     const struct spec *spec = group->spec;
-    if (group->counts.undone == 0 || !spec->in_order) {
+    if (group->counts.undone == 0 || !spec_runs_in_order(spec)) {
         return true;
     }
     /* For each target, the latest undone job so far, plus one. */
@@ -237,6 +237,7 @@ bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count,
         struct fact fact = jobs_fact(group, jobs[i], STEP_DO);
         if (fact.effect == EFFECT_UNKNOWN) {
             fact.effect = effect;
+            fact.uncounted = true;
             fact.state = effect == EFFECT_APPLIED ? JOB_FULFILLED : fact.state;
             group_apply_outcome(group, &fact);
             add_facts(&list, fact, jobs[i] + 1);
@@ -245,6 +246,26 @@ bool group_plan_resolve(struct group *group, const uint32_t *jobs, size_t count,
     group->state.holds_sequence = sequence_stays_held(group->spec, &group->state, &group->counts);
     describe(group, list, repair);
     return true;
+}
+
+bool group_has_finished_well(const struct group *group)
+{
+    const struct group_state *state = &group->state;
+    return state->settled && state->verdict == VERDICT_FULFILLED &&
+           (state->winner != NO_JOB || group->counts.fulfilled == group->counts.total);
+}
+
+bool group_may_be_revised(const struct group *group, bool changes_jobs, bool is_running,
+                          struct error *error)
+{
+    if (is_running) {
+        return error_set(error, ERROR_WRONG_STATE,
+                         "the group is running, so nothing was changed; pause it first");
+    }
+    return !changes_jobs || !group_has_finished_well(group) ||
+           error_set(error, ERROR_WRONG_STATE,
+                     "the group has finished well, so no job is left to run and nothing was "
+                     "changed; only its undo can still be amended");
 }
 
 void repair_clear(struct repair *repair)

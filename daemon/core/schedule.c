@@ -68,7 +68,7 @@ static bool can_start_job(struct group_target *group_target, uint32_t kept_slots
     }
     group_target->hold.held = hold_review(group_target);
     active_group_wake_at(active, active->pacer.next_at_us);
-    return !group_target->hold.held &&
+    return !wal_pace_holds(group_target) && !group_target->hold.held &&
            active_group_free_slots(active) > (in_order_keeps_slot(group_target) ? 0 : kept_slots) &&
            pacer_allows(&active->pacer, active->core->now_us);
 }
@@ -90,7 +90,7 @@ static bool is_paused(const struct active_group *active)
 void schedule_review(struct active_group *active)
 {
     bool may_start = !active->core->draining && !is_paused(active) && !active->controls.behind &&
-                     !pending_writes_is_full(&active->writes);
+                     !active->controls.outdated && !pending_writes_is_full(&active->writes);
     bool jobs = may_start && wants_jobs_started(active);
     uint32_t kept_slots = count_kept_slots(active);
     for (uint32_t i = 0; i < active->spec->target_count; i++) {

@@ -5,7 +5,7 @@
 #include "core/lines.h"
 #include "core/turn.h"
 
-/* When the group can next start something, if only its own backoffs and rate are in the way. */
+/* When the group can next start something, if only its own backoffs and rates are in the way. */
 static int64_t rest_end_us(struct active_group *active)
 {
     if (active->undo.job != NO_JOB) {
@@ -13,13 +13,16 @@ static int64_t rest_end_us(struct active_group *active)
     }
     const struct heap_item *backoff = heap_top(&active->backoffs);
     int64_t end_us = backoff ? MAX(backoff->key, active->pacer.next_at_us) : 0;
+    bool has_job = false;
     for (uint32_t i = 0; i < active->spec->target_count; i++) {
         struct group_target *group_target = &active->group_targets[i];
         if (group_target->unfenced) {
             return 0;
         }
         if (plan_next_job(group_target) != NO_JOB) {
-            end_us = active->pacer.next_at_us;
+            int64_t free_us = MAX(active->pacer.next_at_us, group_target->wal_pace.free_at_us);
+            end_us = has_job ? MIN(end_us, free_us) : free_us;
+            has_job = true;
         }
     }
     return end_us;

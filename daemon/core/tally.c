@@ -30,13 +30,14 @@ static void count_fulfilment(struct active_group *active, uint32_t job)
         active->first_fulfilled = job;
     }
     active->fulfilled++;
-    active->undo.left += entry->undo && !entry->read_only;
+    active->undo.left += entry->undo && !spec_job_has_no_effect(active->spec, job);
 }
 
 static void count_jobs(struct active_group *active, const struct fact *fact, uint32_t count)
 {
     INVARIANT(active->unended >= count);
     active->unended -= count;
+    chunks_count(group_target_of(active, fact->first), fact->state, count);
     if (fact->state == JOB_FULFILLED) {
         count_fulfilment(active, fact->first);
     } else {
@@ -101,6 +102,9 @@ void tally_load(struct active_group *active, const struct carry_over *carry_over
     if (group->first_rejected != NO_JOB &&
         counts_as_failure(active, group->jobs[group->first_rejected])) {
         tally_rejection(active, group->first_rejected, NULL);
+    }
+    for (uint32_t job = 0; active->spec->growth && job < group->counts.total; job++) {
+        chunks_count(group_target_of(active, job), group->jobs[job].state, 1);
     }
     for (uint32_t e = 0; e < active->spec->entry_count; e++) {
         count_entry(active, &active->spec->entries[e]);

@@ -24,11 +24,11 @@ static bool may_begin(const struct active_group *active)
            group->counts.waiting + group->counts.running == 0;
 }
 
-static void cancel_undos_of(struct active_group *active, const struct entry *entry, uint32_t place)
+static void cancel_undos_of(struct active_group *active, const struct entry *entry,
+                            struct stretch stretch)
 {
-    uint32_t end = entry->first_job + (place + 1) * entry->row_count;
-    for (uint32_t job = end - entry->row_count, next; job < end; job = next) {
-        next = jobs_alike_end(active->group, job, end);
+    for (uint32_t job = stretch.first, next; job < stretch.end; job = next) {
+        next = jobs_alike_end(active->group, job, stretch.end);
         if (job_can_be_undone(active->group->jobs[job], entry)) {
             struct pending_outcome outcome =
                 pending_outcome_of(active, job, STEP_UNDO, JOB_CANCELLED);
@@ -43,8 +43,8 @@ static void cancel_the_rest(struct active_group *active)
 {
     for (uint32_t e = 0; e < active->spec->entry_count; e++) {
         const struct entry *entry = &active->spec->entries[e];
-        for (uint32_t place = 0; entry->undo && place < entry->target_count; place++) {
-            cancel_undos_of(active, entry, place);
+        for (struct stretch at = {0}; entry->undo && spec_next_stretch(active->spec, entry, &at);) {
+            cancel_undos_of(active, entry, at);
         }
     }
 }

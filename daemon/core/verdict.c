@@ -49,7 +49,8 @@ static void reject_for_job(struct active_group *active)
 
 static bool has_too_many_failures(const struct active_group *active)
 {
-    return active->spec->max_failures > 0 && active->failures >= active->spec->max_failures;
+    uint32_t most = active->spec->max_failures;
+    return most > 0 ? active->failures >= most : chunks_began_badly(active);
 }
 
 static void review_without_winner(struct active_group *active)
@@ -101,9 +102,11 @@ void verdict_review(struct active_group *active)
             fulfil(active, active->first_fulfilled);
         }
     } else if (has_too_many_failures(active)) {
+        uint32_t most = active->spec->max_failures;
         reject(active, REASON_MAX_FAILURES,
-               memory_format("the number of rejected jobs reached max_failures (%u)",
-                             active->spec->max_failures));
+               most > 0
+                   ? memory_format("the number of rejected jobs reached max_failures (%u)", most)
+                   : memory_format("its first %d chunks all failed", CHUNKS_FIRST));
     } else {
         review_without_winner(active);
     }

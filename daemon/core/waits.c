@@ -26,6 +26,8 @@ static void explain(struct group_target *group_target, struct group_waits *waits
         waits->recording = true;
     } else if (plan_next_job(group_target) == NO_JOB) {
         waits->earlier_jobs = true;
+    } else if (group_target->wal_pace.free_at_us > active->core->now_us) {
+        waits->wal_rate = true;
     } else if (!pacer_allows(&active->pacer, active->core->now_us)) {
         waits->rate = true;
     } else {

@@ -201,5 +201,6 @@ void capture_finish(struct run *run)
         struct detail *detail = capture_detail(run, step);
         detail->started_at_us = run->started_at_us;
         detail->ended_at_us = run->ended_at_us;
+        detail->revision = run->work->spec->revision;
     }
 }

@@ -22,7 +22,8 @@ void commit_wait_at_gate(struct run *run)
     run_clear_timer(run);
     quick_jobs_note_gate(run);
     run_set_state(run, RUN_AT_GATE);
-    run->executor->hooks.at_gate(run->executor->hooks.context, run->work);
+    const struct executor_hooks *hooks = &run->executor->hooks;
+    hooks->at_gate(hooks->context, run->work, detail_rows_changed(capture_detail(run, 0)) > 0);
 }
 
 /* A large attempt writes most of its journal short of the gate, so that its COMMIT is really
@@ -41,7 +42,12 @@ void commit_approach(struct run *run)
 {
     run_clear_timer(run);
     capture_finish(run);
-    write_journal_early(run);
+    guards_check_rows(run);
+    if (run->decided) {
+        run_roll_back(run);
+    } else {
+        write_journal_early(run);
+    }
 }
 
 /* COMMIT is never prepared under a name: SQL's EXECUTE would let a job run it. */

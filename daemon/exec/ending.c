@@ -155,6 +155,7 @@ static struct ending take_ending(struct run *run)
     run->failure = NULL;
     detail->started_at_us = run->started_at_us;
     detail->ended_at_us = run_now_us(run);
+    detail->revision = run->work->spec->revision;
     keep_partial_result(run, detail);
     ending.details = memory_zeroed(1, sizeof *ending.details);
     ending.details[0] = detail;

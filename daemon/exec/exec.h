@@ -10,7 +10,7 @@
 #include <stdint.h>
 
 #include "base/id.h"
-#include "model/spec.h"
+#include "model/growth.h"
 #include "model/step.h"
 #include "pg/pool.h"
 #include "pg/server.h"
@@ -43,6 +43,10 @@ struct work {
     const struct step *steps;
     uint32_t step_count;
     enum flush_mode flush;
+    /* Or NULL. The work then only fills it in, reading, and ends as ENDING_CUT. For WORK_EXPLAIN it
+     * runs no `query`, and gives a table just one chunk. */
+    struct cut *cut;
+    bool remote; /* the target is not the home */
     /* The results that the steps read, apart from those of steps of this same attempt. */
     const struct source *sources;
     uint32_t source_count;
@@ -62,7 +66,7 @@ struct executor_hooks {
     bool (*may_run)(void *context);
     struct work *(*take_dry_run)(void *context);
     /* Answer with work_commit or work_stop. Not called after work_stop. */
-    void (*at_gate)(void *context, struct work *work);
+    void (*at_gate)(void *context, struct work *work, bool changed_rows);
     /* The steps' journal rows are being written: their `commit_order`, or 0. */
     int64_t (*commit_order)(void *context, struct work *work);
     /* The hook takes the ending's details. It is the work's last, unless ENDING_IN_DOUBT. */

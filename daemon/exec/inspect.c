@@ -97,7 +97,9 @@ void inspect_keep_description(void *context, uint32_t step, PGresult *result)
 static void send_explain(struct run *run)
 {
     const struct statement *statement = run_statement(run, run_entry(run, 0));
-    if (!inspect_check_parameters(run, run->cursor.description) || !statement->plain) {
+    /* Of a `query` no row is read, and a plan for NULLs would mislead. */
+    if (!inspect_check_parameters(run, run->cursor.description) || !statement->plain ||
+        run_entry(run, 0)->query) {
         return;
     }
     CLEANUP(arena_free) struct arena arena = {0};

@@ -102,7 +102,8 @@ static void on_timeout(struct run *run)
 
 void interrupt_watch_timeout(struct run *run)
 {
-    if (run->interrupt.cause) {
+    /* A job's timeout is for its statement. A query may take far longer than each of its rows. */
+    if (run->interrupt.cause || (run->work->cut && run->work->purpose == WORK_ATTEMPT)) {
         return;
     }
     /* What runs after the last step, such as a late claim of a job key, is timed as that step. */

@@ -17,8 +17,9 @@ enum {
     .group = pg_id((run)->work->group), .started_at = pg_time((run)->started_at_us),               \
     .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us),           \
     .kind = pg_text(letter)
-#define COMMIT_ORDER(detail)                                                                       \
-    .commit_order = pg_if((detail)->commit_order != 0, pg_bigint((detail)->commit_order))
+#define ORDER_AND_REVISION(detail)                                                                 \
+    .commit_order = pg_if((detail)->commit_order != 0, pg_bigint((detail)->commit_order)),         \
+    .revision = pg_if((detail)->revision > 1, pg_integer((detail)->revision))
 #define SHORT_ROW(run, index, letter, detail)                                                      \
     ATTEMPT(run, letter),                                                                          \
         .id = pg_text(session_correlation_id(run, index)),                                         \
@@ -28,7 +29,7 @@ enum {
         .row_count = pg_if((detail)->row_count >= 0, pg_bigint((detail)->row_count)),              \
         .command = pg_if((detail)->command[0], pg_text((detail)->command))
 #define LONG_ROW(run, index, letter, detail)                                                       \
-    SHORT_ROW(run, index, letter, detail), COMMIT_ORDER(detail),                                   \
+    SHORT_ROW(run, index, letter, detail), ORDER_AND_REVISION(detail),                             \
         .replayed = pg_boolean((detail)->replayed), .notices = pg_text((detail)->notices),         \
         .truncated = pg_boolean((detail)->truncated), .columns = pg_text((detail)->columns),       \
         .rows = pg_text((detail)->rows)
@@ -64,7 +65,7 @@ static void write_rows(struct run *run, struct pg_statement statement)
 static bool is_short(const struct detail *detail)
 {
     return !detail->replayed && !detail->truncated && !detail->notices && !detail->columns &&
-           !detail->rows && detail->commit_order == 0;
+           !detail->rows && detail->commit_order == 0 && detail->revision <= 1;
 }
 
 static struct pg_value attempts_of(const struct step *step)
@@ -161,7 +162,7 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
                         .job = pg_array(&jobs), .generation = pg_array(&generations),
                         .attempts = pg_array(&attempts), .replayed = pg_array(&replayed),
                         .notices = pg_array(&notices), RESULT_ARRAYS(results),
-                        COMMIT_ORDER(details[0])));
+                        ORDER_AND_REVISION(details[0])));
 }
 
 /* The step after the last whose row goes in the next statement. */
@@ -218,5 +219,5 @@ void journal_send(struct run *run)
 
 void journal_send_start(struct run *run)
 {
-    send_one(run, 0, "s", &no_result);
+    send_one(run, 0, "s", &(struct detail){.row_count = -1, .revision = run->work->spec->revision});
 }

@@ -8,10 +8,11 @@ group_id, started_at, ended_at, kind, correlation_id, generation, attempts, row_
 :group, :started_at, :ended_at, :kind, :id, :generation, :attempts, :row_count, :command
 
 -- fragment: long_row_columns
-{{short_row_columns}}, replayed, notices, truncated, columns, rows, commit_order
+{{short_row_columns}}, replayed, notices, truncated, columns, rows, commit_order, revision
 
 -- fragment: long_row_values
-{{short_row_values}}, :replayed, :notices, :truncated, :columns, :rows, :commit_order
+{{short_row_values}}, :replayed, :notices, :truncated, :columns, :rows, :commit_order,
+:revision
 
 -- name: journal_short_row
 INSERT INTO settle.journal_entry (job, {{short_row_columns}}) VALUES (:job, {{short_row_values}});
@@ -34,7 +35,7 @@ FROM (SELECT {{unnested(job, int4)}}, {{unnested(row_count, int8)}}) step;
 -- name: journal_long_rows
 INSERT INTO settle.journal_entry (job, {{long_row_columns}})
 {{for_each_job}}, generation, attempts, nullif(row_count, -1), command, replayed, notices,
-    truncated, columns, rows, :commit_order::pg_catalog.int8
+    truncated, columns, rows, :commit_order::pg_catalog.int8, :revision::pg_catalog.int4
 FROM (SELECT {{unnested(job, int4)}}, {{unnested(generation, int4)}}, {{unnested(attempts, int4)}},
     {{unnested(replayed, bool)}}, {{unnested(notices, text)}}, {{unnested_results}}) step;
 

@@ -14,7 +14,11 @@ static void add_entry(struct run *run, const struct entry *entry)
 {
     const struct statement *statement = run_statement(run, entry);
     session_use_add_settings(&run->use, entry);
-    session_use_add_sql(&run->use, statement->sql, statement->plain);
+    if (run->work->cut && entry->query) {
+        session_use_add_sql(&run->use, entry->query, true);
+    } else if (!run->work->cut) {
+        session_use_add_sql(&run->use, statement->sql, statement->plain);
+    }
 }
 
 void leftovers_scan_work(struct run *run)

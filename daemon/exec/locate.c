@@ -111,7 +111,11 @@ bool run_check_statement(struct run *run, uint32_t step, const PGresult *result)
         struct splitter splitter = script_of(entry).splitter;
         for (struct piece piece; splitter_next(&splitter, &piece);) {
             if (piece.kind == PIECE_STATEMENT) {
-                return locate_check(run, step, result, &piece, entry->run.sql);
+                /* With {chunk} replaced, the server's position is not one in the file. */
+                const char *place =
+                    run->statement.sql ? NULL : locate_position(result, entry->run.sql);
+                locate_failure(run, step, result, &piece, place);
+                return false;
             }
         }
     }

@@ -49,7 +49,7 @@ static void on_plain_values(void *context, uint32_t no_step, PGresult *result)
         }
         /* It may come out longer than a key can be, and is whole all the same. */
         struct error unused;
-        (void)entry_key(run_entry(run, step), plain, &key, &unused);
+        (void)entry_key(run_entry(run, step), plain, count, &key, &unused);
         if (strcmp(buffer_text(&key), keys_of(run, step, &arena)) != 0) {
             run->keys.plain[step] = arena_string(&run->keys.arena, buffer_text(&key));
         }

@@ -6,6 +6,22 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "exec/script.h"
+#include "model/chunk.h"
+
+static void choose_statement(struct run *run)
+{
+    const struct work *work = run->work;
+    if (work->purpose == WORK_QUERY || work->cut || !work->spec->growth) {
+        return;
+    }
+    if (growth_kind_of(work->spec, work->steps[0].job) == GROWN_EMPTY) {
+        run->statement = (struct statement){"SELECT WHERE false", .plain = true};
+    } else if (growth_is(work->spec, EXPANSION_TABLE)) {
+        struct statement filled = *run_statement(run, run_entry(run, 0));
+        filled.sql = chunk_fill(work->spec, work->steps[0].job, work->kind, &run->arena);
+        run->statement = filled;
+    }
+}
 
 struct run *run_new(struct slot *slot, struct work *work)
 {
@@ -19,6 +35,7 @@ struct run *run_new(struct slot *slot, struct work *work)
     run->started_at_us = run->began_us + timestamp_offset_us();
     run->ending.failed_step = NO_STEP;
     work->run = run;
+    choose_statement(run);
     leftovers_scan_work(run);
     DL_APPEND(run->executor->runs, run);
     return run;
@@ -34,6 +51,7 @@ void run_clear_steps(struct run *run)
     capture_clear(run);
     exact_rows_clear(run);
     script_clear(run);
+    cutting_clear(&run->cutting);
     keys_clear(&run->keys);
     session_clear_settings(&run->settings);
     free(run->cursor.entry_steps);
@@ -49,6 +67,7 @@ void run_free(struct run *run)
     run_clear_steps(run);
     session_use_free(&run->use);
     detail_free(run->failure);
+    arena_free(&run->arena);
     free(run);
 }
 
@@ -96,6 +115,9 @@ const struct entry *run_entry(const struct run *run, uint32_t step)
 
 const struct statement *run_statement(const struct run *run, const struct entry *entry)
 {
+    if (run->statement.sql) {
+        return &run->statement;
+    }
     return run->work->kind == STEP_UNDO ? entry->undo : &entry->run;
 }
 
@@ -103,12 +125,15 @@ bool run_is_non_transactional(const struct run *run)
 {
     const struct work *work = run->work;
     return work->purpose == WORK_ATTEMPT && work->kind == STEP_DO &&
-           !run_entry(run, 0)->transactional;
+           !run_entry(run, 0)->transactional &&
+           growth_kind_of(work->spec, work->steps[0].job) == GROWN_READY;
 }
 
 static void send_first_flight(struct run *run)
 {
-    if (run->work->purpose != WORK_ATTEMPT) {
+    if (run->work->cut) {
+        cutting_begin(run);
+    } else if (run->work->purpose != WORK_ATTEMPT) {
         inspect_begin(run);
     } else if (run_is_non_transactional(run)) {
         non_transactional_begin(run);

@@ -4,6 +4,7 @@
 
 #include "base/invariant.h"
 #include "exec/capture.h"
+#include "exec/cut.h"
 #include "exec/executor.h"
 #include "exec/keys.h"
 #include "exec/session.h"
@@ -70,6 +71,9 @@ struct run {
     struct executor *executor;
     struct work *work;
     uint32_t step_count; /* 1 for work that is no attempt */
+    struct statement
+        statement;      /* what a step of a group that grows runs, unless its text is NULL */
+    struct arena arena; /* of that text */
     struct slot *slot;
     struct pg_backend backend;
     enum run_state state;
@@ -86,6 +90,7 @@ struct run {
     struct exact_rows exact;
     struct key_claim keys;
     struct job_settings settings;
+    struct cutting cutting;
     struct script_run *script; /* of the step that is running, if that is one */
 
     struct session_use use;
@@ -172,6 +177,15 @@ void run_report(struct run *run);
 void run_report_checked(struct run *run, enum ending_kind kind);
 /* The run's connection is gone. */
 void run_lose(struct run *run, const char *sqlstate, bool terminated_by_us);
+
+/* guards.c */
+/* These two go before the first step and after the last. */
+void guards_send_before(struct run *run);
+void guards_send_after(struct run *run);
+/* Fails the run if the journal has a commit that the group's bounds do not account for. */
+void guards_check_journal(struct run *run);
+/* The steps have run: fails the run if one has changed other than the rows expected. */
+void guards_check_rows(struct run *run);
 
 /* interrupt.c */
 /* Starts the clock of the step that is running now. */

@@ -133,6 +133,7 @@ static void finish_steps(struct run *run)
     }
     run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NO_STEP);
     session_reclaim(run);
+    guards_send_after(run);
     run_end_flight(run, run->keys.late == CLAIM_DUE ? late_claim_send : commit_approach);
 }
 
@@ -195,7 +196,11 @@ void steps_begin(struct run *run)
     run->unnamed |= run->work->step_count == 1 && dirties_session(statement);
     run->settings.before_snapshot = dirties_session(statement);
     session_begin(run);
-    if (entry->key && run->work->kind == STEP_DO && !late_claim_skips_first(run)) {
+    guards_send_before(run);
+    if (run->decided) {
+        run_end_flight(run, run_roll_back);
+    } else if (entry->key && run->work->kind == STEP_DO && !run->statement.sql &&
+               !late_claim_skips_first(run)) {
         plain_keys_claim(run);
     } else {
         steps_send(run);

@@ -49,6 +49,7 @@ void group_view_release(struct group_view *view)
     }
     view->home->views.kept_bytes -= view->kept_bytes;
     free(view->ownership);
+    free(view->document);
     free(view->carry_over.backoffs);
     group_free(view->group);
     spec_free(view->spec);

@@ -12,6 +12,7 @@ struct group_view {
     struct group_row row; /* its state and counts are those at loading: ask `group` */
     struct spec *spec;    /* these two are NULL while an adopted group is read */
     struct group *group;
+    char *document;               /* as submitted; NULL unless it was asked for */
     struct carry_over carry_over; /* of a group that was read to run, until it is started */
     uint32_t comparisons;         /* that are reading the spec on the worker */
     struct kept *kept;

@@ -1,12 +1,15 @@
 #include "home/view_reader.h"
 
 #include <stdlib.h>
+#include <string.h>
 #include <utlist.h>
 
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "protocol/amendment.h"
+#include "protocol/revision.h"
 #include "protocol/spec_json.h"
+#include "store/growth.h"
 #include "store/snapshot.h"
 
 enum {
@@ -25,7 +28,10 @@ struct reading {
     uint32_t parts;
     group_view_fits *fits; /* NULL unless the group is read to run */
     bool in_line;
-    struct buffer outcomes, commits; /* packed */
+    struct buffer outcomes, commits, grown_jobs; /* packed */
+    char *statements;
+    int64_t rows_changed;
+    bool keeps_document;
     struct reading *prev, *next;
 };
 
@@ -65,6 +71,8 @@ static void finish(void *context)
     free(reading->bindings);
     buffer_free(&reading->outcomes);
     buffer_free(&reading->commits);
+    buffer_free(&reading->grown_jobs);
+    free(reading->statements);
     free(reading);
 }
 
@@ -82,9 +90,21 @@ static void decode(void *context)
     if (!view->spec) {
         return;
     }
+    if (!growth_unpack(view->spec, &reading->grown_jobs) ||
+        (view->spec->growth && view->spec->job_count != view->row.counts.total) ||
+        !revision_apply(view->spec, reading->statements)) {
+        error_set(&reading->error, ERROR_INTERNAL,
+                  "the stored group is damaged: its jobs or its revisions do not fit it");
+        return;
+    }
+    view->spec->revision = view->row.revision;
     amendment_apply(view->spec, view->row.amendment);
     view->spec->correlation_id = arena_string(&view->spec->arena, view->row.correlation_id);
     view->group = group_new(view->spec, &view->row.state);
+    group_add_rows_changed(view->group, reading->rows_changed);
+    if (reading->keeps_document) {
+        view->document = buffer_take(&reading->document);
+    }
     struct fact fact;
     for (size_t at = 0; fact_unpack(&reading->outcomes, &at, &fact);) {
         group_apply_outcome(view->group, &fact);
@@ -108,8 +128,10 @@ static bool check_room(struct reading *reading)
 
 static void begin_decoding(struct reading *reading)
 {
-    bool big = group_view_is_big(reading->document.length, reading->view->row.counts.total);
-    if (!big && reading->outcomes.length <= SMALL_BYTES_MAX) {
+    bool big = group_view_is_big(reading->document.length + reading->grown_jobs.length,
+                                 reading->view->row.counts.total);
+    size_t revised = reading->statements ? strlen(reading->statements) : 0;
+    if (!big && reading->outcomes.length + revised <= SMALL_BYTES_MAX) {
         decode(reading);
     } else if (!big || check_room(reading)) {
         worker_run(reading->fits ? reading->home->own_worker : reading->home->worker, decode,
@@ -180,6 +202,11 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
         return;
     }
     reading->bindings = memory_string(document.bindings);
+    reading->statements = memory_string(document.statements);
+    reading->rows_changed = document.rows_changed;
+    if (document.grown_jobs) {
+        buffer_add(&reading->grown_jobs, document.grown_jobs, document.grown_length);
+    }
     facts_collect(&reading->outcomes, pg_result(reply, &sql_group_outcomes));
     facts_collect(&reading->commits, pg_result(reply, &sql_group_commits));
     if (reading->fits) {
@@ -214,6 +241,12 @@ static void begin(struct reading asked, struct id id)
 void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context)
 {
     begin((struct reading){home, ready, context}, id);
+}
+
+void group_view_read_with_document(struct home *home, struct id id, group_view_ready *ready,
+                                   void *context)
+{
+    begin((struct reading){home, ready, context, .keeps_document = true}, id);
 }
 
 void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,

@@ -31,7 +31,9 @@ static struct work_item *take_attempt(struct runner *runner, struct target *targ
                                .user = view->row.user,
                                .kind = attempt->kind,
                                .steps = attempt->steps,
-                               .step_count = attempt->step_count};
+                               .step_count = attempt->step_count,
+                               .cut = attempt->cut,
+                               .remote = target->remote};
     item->work.flush = runner->home->settings.shared_flush ? attempt->flush : FLUSH_OWN;
     home_wake(runner->home);
     return item;
@@ -119,11 +121,11 @@ static uint32_t on_demand(void *context, uint32_t most)
     return demand;
 }
 
-static void on_at_gate(void *context, struct work *work)
+static void on_at_gate(void *context, struct work *work, bool changed_rows)
 {
     (void)context;
     const struct work_item *item = (struct work_item *)work;
-    core_at_gate(item->target->runner->core, item->id, timestamp_monotonic_us());
+    core_at_gate(item->target->runner->core, item->id, changed_rows, timestamp_monotonic_us());
     home_wake(item->target->runner->home);
 }
 

@@ -76,9 +76,9 @@ struct wanted {
 };
 
 static void want_jobs(struct wanted *wanted, const struct group *group, const struct entry *entry,
-                      uint32_t first)
+                      struct stretch stretch)
 {
-    for (uint32_t job = first; job < first + entry->row_count; job++) {
+    for (uint32_t job = stretch.first; job < stretch.end; job++) {
         struct job_status status = group_job(group, job);
         bool unended = status.state < JOB_FULFILLED;
         if (unended || (entry->undo && status.effect == EFFECT_APPLIED)) {
@@ -97,9 +97,9 @@ static void ask_rows(const struct fence *fence, struct pg_request *request)
     struct wanted wanted = {.least_generation = INT32_MAX};
     for (uint32_t e = 0; e < view->spec->entry_count; e++) {
         const struct entry *entry = &view->spec->entries[e];
-        for (uint32_t place = 0; place < entry->target_count; place++) {
-            if (entry->targets[place] == fence->group_target) {
-                want_jobs(&wanted, view->group, entry, entry->first_job + place * entry->row_count);
+        for (struct stretch at = {0}; spec_next_stretch(view->spec, entry, &at);) {
+            if (at.target == fence->group_target) {
+                want_jobs(&wanted, view->group, entry, at);
             }
         }
     }

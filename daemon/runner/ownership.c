@@ -50,7 +50,7 @@ struct ownership *ownership_add(struct runner *runner, struct group_view *view)
         node_lose(runner->home->node, &error);
     }
     struct ownership *ownership = memory_zeroed(1, sizeof *ownership);
-    *ownership = (struct ownership){runner, group_view_hold(view)};
+    *ownership = (struct ownership){runner, group_view_hold(view), .revision = view->row.revision};
     view->ownership = ownership;
     HASH_ADD_KEYPTR(hh, runner->groups, view->row.key, strlen(view->row.key), ownership);
     return ownership;
@@ -179,6 +179,7 @@ void ownership_take_controls(struct runner *runner, struct group_row *row)
     view->ownership->owes_amendment |=
         row->amendment && (!known || strcmp(known, row->amendment) != 0);
     group_row_take_controls(&view->row, row);
+    view->row.controls.outdated = view->row.revision > view->ownership->revision;
     if (view->ownership->state == OWNERSHIP_RUNNING) {
         take_amendment(view);
         hand_controls_to_core(view);

@@ -96,7 +96,8 @@ void probe_ended(struct work_item *item, struct ending *ending)
         return;
     }
     struct detail *detail = NULL;
-    if ((ending->kind == ENDING_COMMITTED || ending->kind == ENDING_FAILED) &&
+    if ((ending->kind == ENDING_COMMITTED || ending->kind == ENDING_FAILED ||
+         ending->kind == ENDING_CUT) &&
         ending->detail_count > 0) {
         detail = ending->details[0];
         ending->details[0] = NULL;

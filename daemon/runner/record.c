@@ -7,6 +7,7 @@
 #include "protocol/live_json.h"
 #include "runner/live.h"
 #include "runner/state.h"
+#include "store/growth.h"
 #include "store/progress.h"
 
 static bool was_started(const struct ownership *ownership)
@@ -43,6 +44,9 @@ static void compose_progress(struct group_view *view, struct pg_request *request
         record_note_live(view);
     }
     store_facts(request, &progress, row->owner);
+    if (view->spec->growth) {
+        store_growth(request, &progress, row->owner, view->spec, record ? &record->part : NULL);
+    }
     if (progress.state->settled) {
         writer_touch_sequence(view->home->node->writer, row->sequence);
         store_settlement(writer_share(view->home->node->writer, SHARED_SETTLEMENTS), &progress,
@@ -86,6 +90,10 @@ static void on_written(void *context, const struct written *written)
     } else if (node && !ownership->releasing) {
         if (ownership->recording) {
             core_recorded(ownership->runner->core, view->group, timestamp_monotonic_us());
+        }
+        if (ownership->state == OWNERSHIP_RUNNING && view->spec->growth) {
+            admission_resize(&ownership->runner->admission, &ownership->admitted,
+                             group_size(view->group));
         }
         if (ownership->write_wanted) {
             record_ask(view);

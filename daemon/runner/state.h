@@ -47,6 +47,7 @@ struct ownership {
     struct group_view *view;
     enum ownership_state state;
     bool owes_amendment; /* the row has one that the spec lacks */
+    uint32_t revision;   /* that the group had when the node became its owner */
     int64_t since_us;    /* monotonic */
     struct admitted admitted;
     int64_t compared_at_us; /* monotonic: when its row was last found to be up to date */

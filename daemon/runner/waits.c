@@ -114,6 +114,9 @@ static void add_group_waits(struct live *live, const struct group_view *view)
     if (waits.rate) {
         add(live, "rate", NULL, "it starts jobs as fast as its rate allows");
     }
+    if (waits.wal_rate) {
+        add(live, "wal_rate", NULL, "it has written as much WAL as max_wal_rate allows");
+    }
     if (waits.recording) {
         add(live, "daemon", NULL, "its daemon has yet to store how earlier jobs ended");
     }

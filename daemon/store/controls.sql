@@ -28,30 +28,6 @@ WITH changed AS (
         revision = q.revision + 1)
 SELECT {{notify_peers}};
 
--- name: amend_group
--- One row if the amendment was stored, which `if_settled` may rule out. A new deadline counts from
--- now. A round whose deadline has passed, as an aborted one's has, stays stopped.
-WITH new AS (
-    SELECT * FROM jsonb_to_record(:amendment)
-    AS r (concurrency int, rate float8, deadline bigint, retain bigint)),
-changed AS (
-    UPDATE settle.progress p SET amendment = coalesce(amendment, '{}') || :amendment,
-        concurrency = coalesce(new.concurrency, p.concurrency), rate = coalesce(new.rate, p.rate),
-        {{end_rest_if(new.rate IS NOT NULL OR new.concurrency IS NOT NULL)}},
-        stop_at = CASE WHEN deadline IS NULL OR settled_at IS NOT NULL OR stop_at <= now()
-            THEN stop_at
-            ELSE greatest(CASE WHEN NOT due THEN start_at END, now())
-                + deadline * interval '1 ms' END,
-        retain_stated = retain_stated OR retain IS NOT NULL,
-        retain_ms = nullif(coalesce(retain, retain_ms), -1),
-        expires_at = CASE WHEN retain IS NULL THEN expires_at
-            WHEN retain >= 0 AND settled_at IS NOT NULL
-            THEN greatest(settled_at + retain * interval '1 ms', now()) END,
-        ordered = ordered OR coalesce(owner <> :node, false)
-    FROM new WHERE id = :group AND NOT pruning AND (settled_at IS NOT NULL OR NOT :if_settled)
-    RETURNING owner)
-SELECT CASE WHEN owner <> :node THEN {{notify_peers}} END FROM changed;
-
 -- name: take_controls
 -- The rows of the node's groups that have new controls, which then count as read.
 WITH heard AS ({{select_group_rows}} WHERE p.ordered AND p.owner + 0 = :node FOR UPDATE OF p),

@@ -35,6 +35,7 @@ struct detail *detail_read(const PGresult *result, int index)
     detail->truncated = pg_read_boolean(&row, "truncated");
     detail->replayed = pg_read_boolean(&row, "replayed");
     detail->notices = memory_string(pg_read_text(&row, "notices"));
+    detail->revision = (uint32_t)pg_read_integer_or(&row, "revision", 1);
     failure_code_parse(pg_read_text(&row, "failure"), &detail->failure);
     pg_read_copy(&row, "sqlstate", detail->sqlstate, sizeof detail->sqlstate);
     detail->message = memory_string(pg_read_text(&row, "message"));

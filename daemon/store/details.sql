@@ -1,12 +1,12 @@
 -- fragment: outcome_detail
 -- The columns that detail_read takes, from settle.outcome.
 started_at, ended_at, cancel_requested_at, command, row_count, columns, rows, truncated, replayed,
-notices, failure, sqlstate, message, detail, hint
+notices, failure, sqlstate, message, detail, hint, revision
 
 -- fragment: journal_detail
 -- The same from settle.journal_range.
 started_at, ended_at, NULL::timestamptz AS cancel_requested_at, command, row_count, columns, rows,
-truncated, replayed, notices, {{no_failure}}
+truncated, replayed, notices, {{no_failure}}, revision
 
 -- fragment: no_failure
 NULL AS failure, NULL AS sqlstate, NULL AS message, NULL AS detail, NULL AS hint

@@ -68,7 +68,11 @@ static struct counts read_counts(struct pg_row *row)
                            .cancelled = (uint32_t)pg_read_integer(row, "cancelled"),
                            .applied = (uint32_t)pg_read_integer(row, "applied"),
                            .undone = (uint32_t)pg_read_integer(row, "undone"),
-                           .unknown = (uint32_t)pg_read_integer(row, "unknown")};
+                           .unknown = (uint32_t)pg_read_integer(row, "unknown"),
+                           .uncounted = (uint32_t)pg_read_integer(row, "uncounted"),
+                           .rows_changed = pg_read_integer(row, "rows_changed"),
+                           .table_rows = pg_read_integer(row, "table_rows"),
+                           .table_rows_done = pg_read_integer(row, "table_rows_done")};
 }
 
 static void read_controls(struct pg_row *row, struct group_row *group)
@@ -85,6 +89,9 @@ static void read_controls(struct pg_row *row, struct group_row *group)
     controls->start_at_us = pg_read_time(row, "start_at");
     controls->deadline_at_us = pg_read_time(row, "stop_at");
     group->amendment = memory_string(pg_read_text(row, "amendment"));
+    group->revision = (uint32_t)pg_read_integer(row, "revision");
+    group->earlier_ms = pg_read_integer(row, "earlier_ms");
+    group->grows_by = memory_string(pg_read_text(row, "grows_by"));
 }
 
 struct target_names target_names_read(struct pg_row *row, const char *column, struct arena *arena)
@@ -150,6 +157,9 @@ void group_row_take_controls(struct group_row *group, struct group_row *from)
     free(group->amendment);
     group->amendment = from->amendment;
     from->amendment = NULL;
+    group->revision = from->revision;
+    group->run_at_us = from->run_at_us;
+    group->earlier_ms = from->earlier_ms;
 }
 
 void group_row_clear(struct group_row *group)
@@ -167,6 +177,7 @@ void group_row_clear(struct group_row *group)
     free(group->unserved_target);
     free(group->amendment);
     free(group->erased);
+    free(group->grows_by);
     arena_free(&group->arena);
     free(group->state.reason.message);
     free((char *)group->controls.abort_message);

@@ -35,7 +35,10 @@ struct group_row {
     struct group_state state;
     struct counts counts;
     struct controls controls;
-    char *amendment;           /* see protocol/amendment.h; or NULL */
+    char *amendment; /* see protocol/amendment.h; or NULL */
+    uint32_t revision;
+    int64_t earlier_ms; /* the time that it has taken before `controls.start_at_us` */
+    char *grows_by;     /* as entry_expansion_name, from its owner's first write on; or NULL */
     struct sequence_head head; /* of its sequence, while it is behind */
     char *erased; /* expired or forgotten, if the report is gone and this is the key's record */
     struct target_names targets; /* only of such a record, or of a group that waits in the home */
@@ -63,6 +66,6 @@ struct group_status group_status_read(const PGresult *result, int index);
 /* For a column that holds a JSON array of names, or NULL. */
 struct target_names target_names_read(struct pg_row *row, const char *column, struct arena *arena);
 
-/* Moves the controls and the amendment of `from` to `group`. */
+/* Moves the controls of `from`, and all that an amendment changes, to `group`. */
 void group_row_take_controls(struct group_row *group, struct group_row *from);
 void group_row_clear(struct group_row *group);

@@ -12,6 +12,8 @@ p.round, p.verdict, p.reason_code, p.reason_job, p.reason_sqlstate, p.reason_mes
 p.stopped, p.holds, p.verdict_at, p.settled_at, p.total, p.waiting, p.running, p.fulfilled, p.rejected,
 p.cancelled, p.applied, p.undone, p.unknown, p.abort_code, p.abort_message, p.paused, p.behind,
 p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text,
+coalesce(p.revision, 1) AS revision, coalesce(p.uncounted, p.applied + p.undone) AS uncounted,
+p.rows_changed, p.earlier_ms, p.grows_by, p.table_rows, p.table_rows_done,
 {{of_head(key)}} AS head_key, {{of_head(submitter)}} AS head_submitter,
 {{of_head(settled)}} AS head_settled
 

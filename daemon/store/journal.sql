@@ -3,12 +3,13 @@
 
 -- name: journal_rows
 -- The rows of the jobs `first` to `last`. With `details` they include results that are short, and
--- mark the others as truncated. A journal that is yet to be migrated has no commit order.
+-- mark the others as truncated. A journal that is yet to be migrated has neither a commit order
+-- nor a revision.
 SELECT job, kind, generation, attempts, NULL::bigint AS commit_order, committed_at, started_at,
     ended_at, NULL::timestamptz AS cancel_requested_at, command, row_count,
     CASE WHEN short THEN columns END AS columns, CASE WHEN short THEN rows END AS rows,
     truncated OR NOT short AS truncated, replayed, CASE WHEN short THEN notices END AS notices,
-    {{no_failure}}
+    {{no_failure}}, 0 AS revision
 FROM settle.journal_range, generate_series(greatest(first, :first), least(last, :last)) job,
     LATERAL (SELECT :details AND coalesce(octet_length(columns), 0)
         + coalesce(octet_length(rows), 0)

@@ -7,7 +7,9 @@
 #define ENDED_COUNT_VALUES(counts)                                                                 \
     .fulfilled = pg_integer((counts)->fulfilled), .rejected = pg_integer((counts)->rejected),      \
     .cancelled = pg_integer((counts)->cancelled), .applied = pg_integer((counts)->applied),        \
-    .undone = pg_integer((counts)->undone), .unknown = pg_integer((counts)->unknown)
+    .undone = pg_integer((counts)->undone), .unknown = pg_integer((counts)->unknown),              \
+    .uncounted = pg_integer((counts)->uncounted),                                                  \
+    .rows_changed = pg_bigint((counts)->rows_changed)
 
 #define COUNT_VALUES(counts)                                                                       \
     ENDED_COUNT_VALUES(counts), .waiting = pg_integer((counts)->waiting),                          \
@@ -23,10 +25,6 @@
     .winner = pg_if((state)->winner != NO_JOB, pg_integer((state)->winner)),                       \
     .stopped = pg_boolean((state)->stopped), .verdict_at = pg_time((state)->verdict_at_us),        \
     .holds = pg_boolean((state)->holds_sequence), .settled_at = pg_time((state)->settled_at_us)
-
-#define OWNED_VALUES(progress, node)                                                               \
-    .id = pg_id((progress)->group), .round = pg_integer((progress)->state->round),                 \
-    .owner = pg_bigint(node)
 
 #define AS_READ_VALUES(before)                                                                     \
     .id = pg_id((before)->id), .round = pg_integer((before)->state.round),                         \
@@ -54,6 +52,9 @@ static void put_detail(struct buffer *out, const struct detail *detail)
     put_time(out, "cancel_requested_at", detail->cancel_requested_at_us);
     if (detail->commit_order != 0) {
         json_put_integer(out, "commit_order", detail->commit_order);
+    }
+    if (detail->revision > 1) {
+        json_put_integer(out, "revision", detail->revision);
     }
     if (detail->backoff_us != 0) {
         json_put_integer(out, "backoff_us", detail->backoff_us);

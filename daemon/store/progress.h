@@ -14,6 +14,11 @@ struct progress_row {
     size_t fact_count;
 };
 
+/* The parameters of the fragment is_owned. */
+#define OWNED_VALUES(progress, node)                                                               \
+    .id = pg_id((progress)->group), .round = pg_integer((progress)->state->round),                 \
+    .owner = pg_bigint(node)
+
 /* These four are the owner's. The facts go ahead of the progress or the settlement. */
 void store_facts(struct pg_request *request, const struct progress_row *progress, int64_t owner);
 void store_progress(struct pg_request *request, const struct progress_row *progress, int64_t owner,

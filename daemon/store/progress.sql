@@ -4,7 +4,8 @@ id = :id AND round = :round AND owner + 0 = :owner
 
 -- fragment: set_counts
 waiting = :waiting, running = :running, fulfilled = :fulfilled, rejected = :rejected,
-cancelled = :cancelled, applied = :applied, undone = :undone, unknown = :unknown
+cancelled = :cancelled, applied = :applied, undone = :undone, unknown = :unknown,
+uncounted = :uncounted, rows_changed = :rows_changed
 
 -- fragment: set_group_state
 verdict = :verdict, reason_code = :reason_code, reason_job = :reason_job,
@@ -14,7 +15,7 @@ stopped = :stopped, holds = :holds, verdict_at = :verdict_at, settled_at = :sett
 -- fragment: fact_columns
 first, last, kind, generation, state, effect, attempts, losses, cancel_requested, started_at,
 ended_at, cancel_requested_at, command, row_count, columns, rows, notices, replayed, truncated,
-failure, sqlstate, message, detail, hint, backoff_us, resume_at
+failure, sqlstate, message, detail, hint, backoff_us, resume_at, revision
 
 -- fragment: insert_facts(commit_order)
 -- `changed` is the group's row. The facts get their numbers in the order of the JSON array.
@@ -33,14 +34,16 @@ WHERE {{is_owned}} RETURNING id;
 -- fragment: settle_with
 UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false,
     paused = NULL, tethers = NULL, past_owners = NULL,
-    (fulfilled, rejected, cancelled, applied, undone, unknown, verdict, reason_code, reason_job,
-     reason_sqlstate, reason_message, winner, stopped, holds, verdict_at, settled_at, expires_at) =
+    (uncounted, rows_changed, fulfilled, rejected, cancelled, applied, undone, unknown, verdict,
+     reason_code, reason_job, reason_sqlstate, reason_message, winner, stopped, holds, verdict_at,
+     settled_at, expires_at) =
 
 -- fragment: expiry
 now() + retain_ms * interval '1 ms'
 
 -- name: settle_group
 {{settle_with}} (
+    :uncounted, :rows_changed,
     :fulfilled, :rejected, :cancelled, :applied, :undone, :unknown, :verdict, :reason_code,
     :reason_job, :reason_sqlstate, :reason_message, :winner, :stopped, :holds, :verdict_at,
     :settled_at, {{expiry}})
@@ -49,7 +52,8 @@ WHERE {{is_owned}} RETURNING id;
 -- name: settle_groups
 -- Not a join: its plan, made while the table was small, could read the whole table.
 {{settle_with}} (
-    SELECT (:fulfilled::int[])[i], (:rejected::int[])[i], (:cancelled::int[])[i],
+    SELECT (:uncounted::int[])[i], (:rows_changed::bigint[])[i],
+        (:fulfilled::int[])[i], (:rejected::int[])[i], (:cancelled::int[])[i],
         (:applied::int[])[i], (:undone::int[])[i], (:unknown::int[])[i], (:verdict::text[])[i],
         (:reason_code::text[])[i], (:reason_job::int[])[i], (:reason_sqlstate::text[])[i],
         (:reason_message::text[])[i], (:winner::int[])[i], (:stopped::bool[])[i],
@@ -68,13 +72,15 @@ WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)
 (:rest_us::bigint > 0 AND (:deferred OR rate = :rate AND concurrency = :concurrency))
 
 -- name: release_group
--- A group that has had an owner is past its start, even if the clock has been set back since. With
--- `rest_us` nobody adopts it for so long, and it still shows what it waits for.
+-- A group that has had an owner is past its start, even if the clock has been set back since, unless
+-- an amendment has moved that and made it not `due`. With `rest_us` nobody adopts it for so long, and
+-- it still shows what it waits for.
 UPDATE settle.progress SET owner = NULL, ordered = false,
-    live = CASE WHEN {{rests}} THEN live END, due = NOT ({{rests}} OR behind),
+    live = CASE WHEN {{rests}} THEN live END, due = due AND NOT ({{rests}} OR behind),
     rests_since = CASE WHEN {{rests}} THEN now() END,
     rests_until = CASE WHEN {{rests}} THEN now() + :rest_us * interval '1 us' END,
-    deferrals = CASE WHEN :deferred THEN deferrals + 1 ELSE 0 END, start_at = least(start_at, now()),
+    deferrals = CASE WHEN :deferred THEN deferrals + 1 ELSE 0 END,
+    start_at = CASE WHEN due THEN least(start_at, now()) ELSE start_at END,
     paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
     crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END
 WHERE id = :id AND owner + 0 = :owner RETURNING id, CASE WHEN due THEN {{notify_peers}} END;
@@ -101,6 +107,7 @@ kept AS (
     SELECT id, round, start_at, verdict_at, settled_at, verdict, reason_code FROM ended),
 changed AS (
     UPDATE settle.progress SET {{set_counts}}, {{set_group_state}}, round = round + 1,
+        earlier_ms = earlier_ms + settle.span_ms(start_at, settled_at),
         start_at = greatest(:run_at, now()), behind = sequence IS NOT NULL,
         due = greatest(:run_at, now()) = now() AND sequence IS NULL,
         stop_at = greatest(:run_at, now()) + :deadline_ms::bigint * interval '1 ms',

@@ -23,7 +23,8 @@ WHERE id = (SELECT id FROM retained) AND get_byte(fingerprint, 0) < :version;
 -- fragment: key_record_columns
 id, verdict_at, settled_at, expires_at, priority, round, winner, reason_job, total, fulfilled,
 rejected, cancelled, applied, undone, retain_stated, queue, verdict, reason_code, reason_sqlstate,
-tenant, sequence
+tenant, sequence, start_at, earlier_ms, revision, uncounted, rows_changed, grows_by, table_rows,
+table_rows_done
 
 -- fragment: mark_chosen(keeps_key, erased, again_at)
 -- Ends the reports of the groups in `chosen`, which must lock their rows: that decides between this
@@ -127,11 +128,12 @@ SELECT {{has_more(job_key)}} OR {{has_more(journal_entry)}} OR {{has_more(journa
 
 -- name: prune_home_rows
 WITH {{prune_journal_tables}}, {{delete_groups_rows(outcome)}}, {{delete_groups_rows(attachment)}},
-    {{delete_groups_rows(past_round)}},
+    {{delete_groups_rows(past_round)}}, {{delete_groups_rows(grown_job)}},
+    {{delete_groups_rows(amendment)}},
     {{delete_some(spec_part, {{of_pruned_groups}}, {{pruned_parts_max}})}}
 SELECT {{has_more(journal_entry)}} OR {{has_more(journal_batch)}} OR {{has_more(outcome)}}
     OR {{has_more(attachment)}} OR {{has_more(past_round)}} OR {{has_more(spec_part)}}
-    OR {{has_more(job_key)}} AS more;
+    OR {{has_more(job_key)}} OR {{has_more(grown_job)}} OR {{has_more(amendment)}} AS more;
 
 -- name: prune_group_rows
 WITH gone AS (DELETE FROM settle.progress WHERE id = ANY (:groups::uuid[]) AND pruning RETURNING id)

@@ -31,6 +31,10 @@ struct stored_document document_read(const struct pg_reply *reply)
     struct stored_document document = {.format = (int)pg_read_integer(&row, "format"),
                                        .bindings = pg_read_text(&row, "bindings")};
     document.text = pg_read_bytes(&row, "document", &document.length);
+    document.grown_jobs = pg_read_bytes(&row, "grown_jobs", &document.grown_length);
+    document.statements = pg_read_text(&row, "statements");
+    row = pg_first_row(reply, &sql_group_commits);
+    document.rows_changed = pg_read_integer(&row, "all_rows_changed");
     return document;
 }
 
@@ -88,8 +92,9 @@ bool fact_unpack(const struct buffer *packed, size_t *offset, struct fact *fact)
                           .attempts = be32toh(numbers[3]),
                           .losses = be32toh(numbers[4]),
                           .cancel_requested = at[0] != 0,
-                          .kind = fact_kind_of(at[1])};
-    const char *state = at + 2;
+                          .uncounted = at[1] != 0,
+                          .kind = fact_kind_of(at[2])};
+    const char *state = at + 3;
     const char *effect = state + strlen(state) + 1;
     job_state_parse(state, &fact->state);
     effect_parse(effect, &fact->effect);

@@ -10,6 +10,10 @@ struct stored_document {
     const char *bindings;
     const char *text; /* NULL if it is in parts */
     size_t length;
+    const char *grown_jobs; /* for growth_unpack; or NULL */
+    size_t grown_length;
+    const char *statements; /* for revision_apply; or NULL */
+    int64_t rows_changed;
 };
 
 /* Fills an empty request. group_row_find reads the group's row from the reply. */

@@ -5,16 +5,21 @@ BEGIN ISOLATION LEVEL REPEATABLE READ;
 COMMIT;
 
 -- name: group_document
-SELECT format, bindings, document FROM settle.spec WHERE id = :group;
+SELECT format, bindings, document,
+    CASE WHEN p.grows_by IS NOT NULL THEN ({{packed_grown_jobs}}) END AS grown_jobs,
+    CASE WHEN p.revision > 1 THEN (SELECT '[' || string_agg(statements, ',' ORDER BY number) || ']'
+        FROM settle.amendment WHERE group_id = p.id) END AS statements
+FROM settle.spec JOIN settle.progress p USING (id) WHERE id = :group;
 
 -- name: read_part
 -- No row after the last part.
 SELECT bytes FROM settle.spec_part WHERE group_id = :group AND part = :part;
 
--- fragment: packed_fact(first, last, losses, cancel_requested, state, effect)
+-- fragment: packed_fact(first, last, losses, cancel_requested, uncounted, state, effect)
 -- There may be millions of facts, so they come packed into a few values: see fact_unpack.
 int4send({{first}}) || int4send({{last}}) || int4send(generation) || int4send(attempts)
-|| int4send({{losses}}) || boolsend({{cancel_requested}}) || charsend(kind)
+|| int4send({{losses}}) || boolsend({{cancel_requested}}) || boolsend({{uncounted}})
+|| charsend(kind)
 || textsend({{state}}) || '\x00'::bytea || textsend({{effect}}) || '\x00'::bytea
 
 -- fragment: packed_facts_max
@@ -23,18 +28,29 @@ int4send({{first}}) || int4send({{last}}) || int4send(generation) || int4send(at
 -- name: group_outcomes
 -- In the order in which they were written. Commits are read as ranges below, so only the cancel
 -- request of one is needed here.
-SELECT string_agg({{packed_fact(first, last, losses, cancel_requested, state, effect)}}, ''
+SELECT string_agg({{packed_fact(first, last, losses, cancel_requested, false, state, effect)}}, ''
     ORDER BY seq) AS facts
 FROM settle.outcome WHERE group_id = :group AND (state <> 'fulfilled' OR cancel_requested)
 GROUP BY seq / {{packed_facts_max}} ORDER BY seq / {{packed_facts_max}};
 
 -- name: group_commits
+-- A target that is the home under another name has each commit both in the journal and as an outcome.
+WITH alike AS (
+    SELECT kind, generation, attempts, rows_changed IS NULL AS uncounted,
+        range_agg(int4range(first, last + 1)) AS ranges,
+        sum(rows_changed * (last - first + 1)) FILTER (WHERE kind = 'd') AS rows_changed
+    FROM settle.known_commit WHERE group_id = :group GROUP BY 1, 2, 3, 4),
+twice AS (
+    SELECT sum(settle.rows_changed(command, row_count, replayed)) AS rows_changed
+    FROM settle.outcome o WHERE group_id = :group AND state = 'fulfilled' AND kind = 'd'
+        AND (SELECT true FROM settle.journal_range WHERE group_id = :group ORDER BY last LIMIT 1)
+        AND EXISTS (SELECT FROM settle.journal_range j WHERE group_id = :group AND kind = 'd'
+            AND {{journal_has(o.first, o.first)}} AND j.generation = o.generation OFFSET 0))
 SELECT string_agg(
-    {{packed_fact(lower(jobs), upper(jobs) - 1, 0, false, 'fulfilled', 'applied')}}, '') AS facts
-FROM (
-    SELECT kind, generation, attempts, unnest(range_agg(int4range(first, last + 1))) AS jobs
-    FROM settle.known_commit WHERE group_id = :group GROUP BY 1, 2, 3) alike
-GROUP BY generation, kind ORDER BY generation, kind;
+    {{packed_fact(lower(jobs), upper(jobs) - 1, 0, false, uncounted, 'fulfilled', 'applied')}}, '')
+        AS facts,
+    ((SELECT sum(rows_changed) FROM alike) - coalesce((TABLE twice), 0))::bigint AS all_rows_changed
+FROM alike, unnest(ranges) jobs GROUP BY generation, kind ORDER BY generation, kind;
 
 -- name: first_commit
 -- Release 0.1.0 did not number commits, so only their times are left to order those by.

@@ -1,1 +1,1 @@
-settle_module(model settle_base)
+settle_module(model settle_json)

@@ -188,5 +188,5 @@ bool spec_bind(struct spec *spec, const struct catalog *catalog, struct error *e
         }
     }
     numbering_finish(&binder.numbering);
-    return spec_validate_distinct_keys(spec, error);
+    return spec_validate_distinct_keys(spec, error) && spec_validate_bound_statements(spec, error);
 }

@@ -35,10 +35,26 @@ static void range_get(struct range range, uint32_t row, struct arena *arena, str
 
 uint32_t entry_width(const struct entry *entry)
 {
-    if (entry->expansion == EXPANSION_NONE) {
+    switch (entry->expansion) {
+    case EXPANSION_EACH:
+        return entry->each->width;
+    case EXPANSION_RANGE:
+    case EXPANSION_DATES:
+        return 2;
+    case EXPANSION_QUERY:
+        return SPEC_PARAMS_MAX;
+    default:
         return entry->run.param_count;
     }
-    return entry->expansion == EXPANSION_EACH ? entry->each->width : 2;
+}
+
+const char *entry_expansion_name(const struct entry *entry)
+{
+    static const char *const names[] = {
+        [EXPANSION_EACH] = "each",   [EXPANSION_RANGE] = "range", [EXPANSION_DATES] = "range",
+        [EXPANSION_QUERY] = "query", [EXPANSION_TABLE] = "table", [EXPANSION_REPEAT] = "repeat",
+    };
+    return names[entry->expansion];
 }
 
 const struct param *entry_params(const struct entry *entry, uint32_t row, struct arena *arena)
@@ -73,13 +89,13 @@ bool entry_key_takes(const struct entry *entry, uint32_t index)
     return false;
 }
 
-static bool add_placeholder(const struct entry *entry, const struct param *params,
-                            unsigned long number, struct buffer *out, struct error *error)
+static bool add_placeholder(const struct param *params, uint32_t width, unsigned long number,
+                            struct buffer *out, struct error *error)
 {
-    if (number < 1 || number > entry_width(entry)) {
+    if (number < 1 || number > width) {
         return error_set(error, ERROR_INVALID,
                          "{%lu} names no parameter: they count from {1}, and each job has %u",
-                         number, entry_width(entry));
+                         number, width);
     }
     const struct param *param = &params[number - 1];
     if (param->type == PARAM_NULL || param->type == PARAM_RESULT) {
@@ -90,8 +106,8 @@ static bool add_placeholder(const struct entry *entry, const struct param *param
     return true;
 }
 
-bool entry_key(const struct entry *entry, const struct param *params, struct buffer *out,
-               struct error *error)
+bool entry_key(const struct entry *entry, const struct param *params, uint32_t width,
+               struct buffer *out, struct error *error)
 {
     size_t start = out->length;
     for (const char *at = entry->key; *at != '\0';) {
@@ -99,7 +115,7 @@ bool entry_key(const struct entry *entry, const struct param *params, struct buf
         if (length == 0) {
             length = 1 + strcspn(at + 1, "{");
             buffer_add(out, at, length);
-        } else if (!add_placeholder(entry, params, strtoul(at + 1, NULL, 10), out, error)) {
+        } else if (!add_placeholder(params, width, strtoul(at + 1, NULL, 10), out, error)) {
             return false;
         }
         at += length;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/word.h"
 
 struct detail *detail_new(void)
 {
@@ -41,6 +42,15 @@ size_t detail_size(const struct detail *detail)
     return sizeof *detail + string_size(detail->columns) + string_size(detail->rows) +
            string_size(detail->notices) + string_size(detail->message) +
            string_size(detail->error_detail) + string_size(detail->hint);
+}
+
+int64_t detail_rows_changed(const struct detail *detail)
+{
+    static const char *const commands[] = {"INSERT", "UPDATE", "DELETE", "MERGE", "SCRIPT"};
+    if (!detail || detail->replayed) {
+        return detail ? 0 : -1;
+    }
+    return word_find(commands, COUNT_OF(commands), detail->command) >= 0 ? detail->row_count : -1;
 }
 
 void detail_free(struct detail *detail)

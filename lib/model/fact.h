@@ -47,10 +47,14 @@ enum failure_code {
     FAILURE_TIMEOUT,
     FAILURE_INTERRUPTED,
     FAILURE_KEY_CONFLICT,
-    FAILURE_RESULT,      /* a `$result` had no row or no such column, or was cut off */
-    FAILURE_DEPENDENCY,  /* cancelled because an entry in `after` was not fulfilled */
-    FAILURE_CANCELLED,   /* cancelled by a verdict or an abort */
-    FAILURE_ROLLED_BACK, /* cancelled with the rest of an atomic group */
+    FAILURE_RESULT,        /* a `$result` had no row or no such column, or was cut off */
+    FAILURE_ROW_COUNT,     /* `expect_rows` or `repeat` did not get the count that it needs */
+    FAILURE_CUT,           /* a table or a query cannot be made into jobs */
+    FAILURE_LIMIT,         /* the group may grow no further */
+    FAILURE_JOURNAL_AHEAD, /* the target has run jobs that the home no longer knows of */
+    FAILURE_DEPENDENCY,    /* cancelled because an entry in `after` was not fulfilled */
+    FAILURE_CANCELLED,     /* cancelled by a verdict or an abort */
+    FAILURE_ROLLED_BACK,   /* cancelled with the rest of an atomic group */
 };
 
 enum event_type {
@@ -76,6 +80,10 @@ struct reason {
 
 struct counts {
     uint32_t total, waiting, running, fulfilled, rejected, cancelled, applied, undone, unknown;
+    uint32_t uncounted;   /* jobs, applied or undone, that did not say how many rows they changed */
+    int64_t rows_changed; /* by the other jobs' commits, in all rounds */
+    /* Of a `table`: about how many rows its chunks cover, and how many the fulfilled ones do. */
+    int64_t table_rows, table_rows_done;
 };
 
 /* How one step ended. It owns its strings, each of which may be NULL. */
@@ -84,6 +92,7 @@ struct detail {
     int64_t ended_at_us;
     int64_t cancel_requested_at_us;
     int64_t commit_order; /* see core_commit_order; or 0 */
+    uint32_t revision;    /* of the spec that the step ran under; 0 if that is not known */
     int64_t backoff_us;   /* if the step is to run again, how long it waits for that */
     int64_t resume_at_us; /* when that wait ends */
     char command[32];     /* the tag without its counts; empty when there is no result */
@@ -117,6 +126,7 @@ struct fact {
     uint32_t attempts;
     uint32_t losses; /* times that the job's own backend was lost */
     bool cancel_requested;
+    bool uncounted;        /* a commit that did not say how many rows it changed */
     struct detail *detail; /* or NULL; belongs to whoever holds the fact */
 };
 
@@ -145,6 +155,8 @@ struct detail *detail_new(void);
 /* NULL gives NULL. */
 struct detail *detail_copy(const struct detail *detail);
 size_t detail_size(const struct detail *detail);
+/* Negative if the step did not say. settle.rows_changed is the same in SQL. */
+int64_t detail_rows_changed(const struct detail *detail);
 void detail_free(struct detail *detail);
 /* Frees the facts' details and the array. */
 void facts_free(struct fact *facts, size_t count);

@@ -25,6 +25,7 @@ struct controls {
     const char *abort_message;
     bool paused;
     bool behind;          /* another group of its sequence is ahead: no job and no undo starts */
+    bool outdated;        /* it has a new revision: nothing starts until it is read again */
     uint32_t concurrency; /* 0: no limit */
     double rate;          /* 0: no limit */
     int64_t start_at_us;

@@ -110,6 +110,21 @@ static enum token_type read_colon(const char *at, const char **end)
     return TOKEN_SYMBOL;
 }
 
+static enum token_type read_brace(const char *at, const char **end)
+{
+    static const char opening[] = "{chunk";
+    const char *close = strncmp(at, opening, strlen(opening)) == 0 ? at + strlen(opening) : NULL;
+    if (close && close[0] == ':' && close[1] == '"') {
+        close = strchr(close + 2, '"');
+        close = close ? close + 1 : NULL;
+    } else if (close && close[0] == ':' && is_letter(close[1])) {
+        close = skip_letters_and_digits(close + 1);
+    }
+    bool is_chunk = close && *close == '}';
+    *end = (is_chunk ? close : at) + 1;
+    return is_chunk ? TOKEN_CHUNK : TOKEN_SYMBOL;
+}
+
 static enum token_type read_word(const char *at, const char **end)
 {
     if (at[1] == '\'' && strchr("eEbBxX", at[0])) {
@@ -151,6 +166,8 @@ static enum token_type read_token(const char *at, bool backslash_escapes, const 
         return read_dollar(at, end);
     case ':':
         return read_colon(at, end);
+    case '{':
+        return read_brace(at, end);
     case '\\':
         *end = at + strcspn(at, "\n\r");
         return TOKEN_COMMAND;

@@ -18,6 +18,7 @@ enum token_type {
     TOKEN_SYMBOL,   /* any other one character, or :: */
     TOKEN_VARIABLE, /* psql's :name, :'name', :"name" or :{?name} */
     TOKEN_COMMAND,  /* psql's backslash, with the rest of its line */
+    TOKEN_CHUNK,    /* {chunk} or {chunk:alias}: see model/chunk.h */
     TOKEN_COMMENT,
     TOKEN_UNCLOSED, /* a quote or a comment that takes the rest of the text */
 };

@@ -27,7 +27,9 @@ static const char *fixed_in_group(const struct spec *spec, const struct spec *as
         return "priority" IS_FIXED;
     }
     if (asked->run_at_us != 0 && asked->run_at_us != spec->run_at_us) {
-        return "run_at" IS_FIXED;
+        return "run_at: differs from the group's; leave it out, or move the group in a new "
+               "revision "
+               "(settle amend --run-at)";
     }
     for (uint32_t i = 0; i < asked->signal_count; i++) {
         if (word_find(spec->signals, spec->signal_count, asked->signals[i]) < 0) {
@@ -98,6 +100,9 @@ static bool merge_entry(struct entry *entry, const struct entry *asked, struct a
     }
     entry->timeout_ms = asked->timeout_ms ? asked->timeout_ms : entry->timeout_ms;
     entry->batch = asked->stated & STATED_BATCH ? asked->batch : entry->batch;
+    entry->expect_rows = asked->expect_rows.given ? asked->expect_rows : entry->expect_rows;
+    entry->table.chunk = asked->table.chunk ? asked->table.chunk : entry->table.chunk;
+    entry->max_passes = asked->stated & STATED_MAX_PASSES ? asked->max_passes : entry->max_passes;
     merge_retry(&entry->retry, asked);
     merge_tuning(entry, asked, arena);
     entry->stated |= asked->stated;
@@ -110,6 +115,7 @@ static void merge_group(struct spec *spec, const struct spec *asked)
 {
     spec->deadline_ms = asked->deadline_ms ? asked->deadline_ms : spec->deadline_ms;
     spec->hold_while = asked->hold_while ? asked->hold_while : spec->hold_while;
+    spec->max_wal_rate = asked->max_wal_rate ? asked->max_wal_rate : spec->max_wal_rate;
     spec->max_failures = asked->max_failures ? asked->max_failures : spec->max_failures;
     spec->concurrency = asked->concurrency ? asked->concurrency : spec->concurrency;
     spec->rate = asked->rate > 0 ? asked->rate : spec->rate;

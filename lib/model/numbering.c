@@ -4,6 +4,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/entry.h"
+#include "model/growth.h"
 
 struct numbered_target {
     const char *name;
@@ -68,6 +70,9 @@ void numbering_finish(struct numbering *numbering)
         names[at->index] = at->name;
     }
     spec->targets = names;
+    if (spec->entry_count == 1 && entry_grows(spec->entries)) {
+        growth_begin(spec);
+    }
 }
 
 void numbering_free(struct numbering *numbering)

@@ -26,7 +26,7 @@ struct numbering {
 void numbering_add_target(struct numbering *numbering, const char *name);
 /* Fails with ERROR_TOO_LARGE once the group has too many jobs. */
 bool numbering_end_entry(struct numbering *numbering, struct error *error);
-/* Sets spec.targets, after the last entry. */
+/* Sets spec.targets and spec.growth, after the last entry. */
 void numbering_finish(struct numbering *numbering);
 void numbering_free(struct numbering *numbering);
 

@@ -28,6 +28,7 @@ enum method {
     METHOD_CHECK,
     METHOD_INFO,
     METHOD_MOVE,
+    METHOD_SHOW,
 };
 
 enum until {
@@ -95,6 +96,9 @@ struct request {
     bool abort_on_disconnect;
     bool prepare;
     bool money;
+    uint32_t revision; /* amend: the one that the document revises; 0 if it only has new guards */
+    bool refresh_statements;
+    bool without_group; /* show */
 
     const char *key;      /* for submit and check, NULL: the spec has it */
     const char *signal;   /* abort */

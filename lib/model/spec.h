@@ -1,7 +1,8 @@
 /* A group as it was submitted. A spec owns everything that it points to, in its arena. Once it
- * is bound, only an amendment changes it, and never its work.
+ * is bound, only an amendment changes it, or a cut if it grows (model/growth.h).
  *
  * Jobs are numbered entry by entry; inside an entry target by target; inside a target row by row.
+ * Those of a group that grows are numbered as they are found.
  */
 #pragma once
 
@@ -21,6 +22,7 @@ enum {
     SPEC_QUEUE_MAX = 63,
     SPEC_TENANT_MAX = 255,
     SPEC_SEQUENCE_MAX = 255,
+    SPEC_CHUNK_MAX = 100000000,
     SPEC_PARAMS_MAX = 65535, /* PostgreSQL's protocol counts them in 16 bits */
     SPEC_SIGNALS_MAX = 100,
     SPEC_AFTER_MAX = 100000,
@@ -69,7 +71,12 @@ enum step_kind {
 enum expansion {
     EXPANSION_NONE,
     EXPANSION_EACH,
-    EXPANSION_RANGE
+    EXPANSION_RANGE,
+    /* With the rest, the group grows. */
+    EXPANSION_DATES,
+    EXPANSION_QUERY,
+    EXPANSION_TABLE,
+    EXPANSION_REPEAT,
 };
 
 /* Which fields a document has written out, where the value cannot tell since it may be the default.
@@ -86,6 +93,7 @@ enum stated {
     STATED_MAX_BACKOFF = 1 << 8,
     STATED_RETRY_ON = 1 << 9,
     STATED_ON_FAILURE = 1 << 10,
+    STATED_MAX_PASSES = 1 << 11,
     STATED_RETRY = STATED_ATTEMPTS | STATED_BACKOFF | STATED_MAX_BACKOFF | STATED_RETRY_ON,
 };
 
@@ -131,6 +139,24 @@ struct range {
     int64_t from, to, step;
 };
 
+/* A `range` of dates, each as YYYY-MM-DD. */
+struct dates {
+    const char *from, *to;
+    const char *step;      /* as PostgreSQL reads an interval */
+    const char *time_zone; /* or NULL; it is also the entry's last setting */
+};
+
+struct walked_table {
+    const char *name; /* as it would stand in SQL */
+    const char *by;   /* an index or its columns; NULL: the primary key */
+    uint32_t chunk;   /* rows; 0: sized by time */
+};
+
+struct expected_rows {
+    bool given;
+    int64_t min, max;
+};
+
 struct entry {
     const char *name; /* or NULL */
     struct statement run;
@@ -142,7 +168,12 @@ struct entry {
     enum expansion expansion;
     const struct rows *each;
     struct range range;
-    uint32_t row_count; /* jobs on each target; may be 0 */
+    struct dates dates;
+    const char *query;
+    struct walked_table table;
+    uint32_t max_passes; /* of a `repeat` */
+    struct expected_rows expect_rows;
+    uint32_t row_count; /* jobs on each target, or 1 to begin with if it grows; may be 0 */
     uint32_t batch;
     const char *key;    /* the job key's template, or NULL */
     int64_t timeout_ms; /* 0: none */
@@ -181,6 +212,7 @@ struct spec {
     double rate;            /* 0: no limit */
     uint32_t max_failures;  /* 0: no limit */
     const char *hold_while; /* or NULL */
+    int64_t max_wal_rate;   /* bytes a second; 0: no limit */
     const char *const *signals;
     uint32_t signal_count;
     const char *queue;
@@ -194,7 +226,9 @@ struct spec {
     unsigned stated;    /* of enum stated */
     struct entry *entries;
     uint32_t entry_count;
-    uint8_t fingerprint[SPEC_FINGERPRINT_SIZE];
+    uint8_t fingerprint[SPEC_FINGERPRINT_SIZE]; /* of the work as it was submitted */
+    uint32_t revision;                          /* from 1 */
+    bool revised;                               /* some statement is not the submitted one */
 
     /* Set when the spec is bound. */
     bool by_admin;              /* its submitter may see everybody's groups */
@@ -202,6 +236,14 @@ struct spec {
     uint32_t target_count;
     bool names_unknown; /* spec_bind has failed for a target or statement that the catalog lacks */
     uint32_t job_count;
+    struct growth *growth; /* NULL unless its one entry grows */
+};
+
+/* Neighbouring jobs of one entry on one target: those from `first` and before `end`. */
+struct stretch {
+    uint32_t target; /* into spec.targets */
+    uint32_t first, end;
+    uint32_t number; /* in the entry, from 1 */
 };
 
 /* What an installation has names for. The caller owns it. */
@@ -223,6 +265,12 @@ bool spec_wants_one_winner(const struct spec *spec);
 const struct entry *spec_entry_of(const struct spec *spec, uint32_t job);
 /* Into spec.targets. */
 uint32_t spec_target_of(const struct spec *spec, uint32_t job);
+/* Moves on to the entry's next stretch; a zeroed one goes to the first. False after the last. */
+bool spec_next_stretch(const struct spec *spec, const struct entry *entry, struct stretch *stretch);
+/* Whether each target runs its jobs one after another, and stops at its first failure. */
+bool spec_runs_in_order(const struct spec *spec);
+/* Whether the job can change no data, whatever becomes of it. */
+bool spec_job_has_no_effect(const struct spec *spec, uint32_t job);
 /* A step's parameters, in `arena` or the spec's own. Returns how many. */
 uint32_t spec_params(const struct spec *spec, uint32_t job, enum step_kind kind,
                      struct arena *arena, const struct param **params);

@@ -109,6 +109,12 @@ bool statement_is_plain(const char *sql)
     return first_of(at_first_word(sql), plain_words, COUNT_OF(plain_words)) != NULL;
 }
 
+bool statement_may_count_changes(const char *sql)
+{
+    static const char *const words[] = {"INSERT", "UPDATE", "DELETE", "MERGE", "WITH"};
+    return first_of(at_first_word(sql), words, COUNT_OF(words)) != NULL;
+}
+
 static char *copy_as_ascii(char *to, const char *from, const char *end)
 {
     for (; from < end; from++) {

@@ -12,6 +12,8 @@ bool statement_check(const char *sql, bool *plain, struct error *error);
 /* Nothing but white space, comments and semicolons. */
 bool statement_is_empty(const char *sql);
 bool statement_is_plain(const char *sql);
+/* Whether its command tag may be one that counts changed rows. */
+bool statement_may_count_changes(const char *sql);
 /* The text with a ? for each character beyond ASCII in the comments around the statement, which
  * psql does not send and a target's encoding may not hold. Positions in it stay as they were. */
 const char *statement_to_send(const char *sql, struct arena *arena);

@@ -44,6 +44,8 @@ enum ending_kind {
     /* The connection went with COMMIT, or a non-transactional statement, unanswered. Only the
      * journal can tell what happened, once the backend is gone. */
     ENDING_IN_DOUBT,
+    /* A cut has found its jobs, and is rolled back. */
+    ENDING_CUT,
 };
 
 struct ending {
@@ -61,6 +63,8 @@ struct ending {
     bool unjournaled;
     /* ENDING_COMMITTED only: a crash of the server could still take the commit back. */
     bool unflushed;
+    /* For `max_wal_rate`: the server's place in its log before and after the steps, or 0. */
+    int64_t wal_from, wal_to;
     /* ENDING_COMMITTED: one for each step. Otherwise one, with the times and any failure. The array
      * and the details belong to whoever holds the ending. */
     struct detail **details;

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/entry.h"
 #include "model/script.h"
 #include "model/statement.h"
 
@@ -75,17 +76,19 @@ static bool validate_statements(const struct entry *entry, struct error *error)
 static const char *conflict_in_entry(const struct entry *entry)
 {
     bool expands = entry->expansion != EXPANSION_NONE;
+    bool gives_params =
+        expands && entry->expansion != EXPANSION_TABLE && entry->expansion != EXPANSION_REPEAT;
     if (entry->run.script && (expands || entry->run.param_count > 0)) {
-        return "script: takes no \"params\", \"each\" or \"range\"; use \"sql\" for one statement "
-               "with parameters";
+        return "script: takes no \"params\", \"each\" or \"range\", nor any other source of jobs; "
+               "use \"sql\" for one statement with parameters";
     }
-    if (expands && entry->run.param_count > 0) {
-        return "params: cannot go with \"each\" or \"range\", which give each job its parameters; "
-               "remove it";
+    if (gives_params && entry->run.param_count > 0) {
+        return "params: cannot go with \"each\", \"range\" or \"query\", which give each job its "
+               "parameters; remove it";
     }
     if (entry->batch > 1 && !expands) {
-        return "batch: needs \"each\" or \"range\"; to put several entries in one transaction, use "
-               "\"atomic\"";
+        return "batch: needs \"each\", \"range\" or \"query\"; to put several entries in one "
+               "transaction, use \"atomic\"";
     }
     if (entry->key != NULL && entry->undo != NULL) {
         return "key: cannot go with \"undo\", since other groups rely on a key that is applied; "
@@ -193,8 +196,7 @@ static bool validate_result_source(const struct entry *entry, struct error *erro
     return error_set(error, ERROR_INVALID,
                      "%s: gives \"%s\" %u jobs, but another entry reads its $result, which needs "
                      "exactly one",
-                     entry->expansion == EXPANSION_EACH ? "each" : "range", entry->name,
-                     entry->row_count);
+                     entry_expansion_name(entry), entry->name, entry->row_count);
 }
 
 static bool has_jobs(const struct spec *spec)
@@ -209,6 +211,9 @@ static bool has_jobs(const struct spec *spec)
 
 bool spec_validate(const struct spec *spec, struct error *error)
 {
+    if (!spec_validate_growth(spec, error) || !spec_validate_guards(spec, error)) {
+        return false;
+    }
     if (spec->atomic && spec->mode != MODE_ALL) {
         return error_set(error, ERROR_INVALID, "atomic: needs mode \"all\", not \"%s\"",
                          mode_name(spec->mode));

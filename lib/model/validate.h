@@ -20,7 +20,12 @@ bool spec_validate_scripts(const struct spec *spec, struct error *error);
 /* Parts of spec_validate. */
 bool spec_validate_setting(struct setting setting, struct error *error);
 bool spec_validate_no_cycles(const struct spec *spec, struct error *error);
+bool spec_validate_growth(const struct spec *spec, struct error *error);
+bool spec_validate_guards(const struct spec *spec, struct error *error);
 bool entry_validate_keys(const struct entry *entry, struct error *error);
 
 /* Part of spec_bind: no job key occurs twice on one target. */
 bool spec_validate_distinct_keys(const struct spec *spec, struct error *error);
+/* Part of spec_bind: each statement, named or not, suits its entry's `table`, `repeat` and
+ * `expect_rows`. */
+bool spec_validate_bound_statements(const struct spec *spec, struct error *error);

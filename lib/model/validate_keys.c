@@ -21,16 +21,16 @@ static bool expand_key(const struct entry *entry, uint32_t row, struct buffer *k
 {
     CLEANUP(arena_free) struct arena scratch = {0};
     buffer_set_length(key, 0);
-    return entry_key(entry, entry_params(entry, row, &scratch), key, error);
+    return entry_key(entry, entry_params(entry, row, &scratch), entry_width(entry), key, error);
 }
 
 bool entry_validate_keys(const struct entry *entry, struct error *error)
 {
     CLEANUP(buffer_free) struct buffer key = {0};
-    for (uint32_t row = 0; entry->key != NULL && row < entry->row_count; row++) {
+    for (uint32_t row = 0; entry->key != NULL && !entry_grows(entry) && row < entry->row_count;
+         row++) {
         if (!expand_key(entry, row, &key, error)) {
-            return error_prefix(error, "key: for %s[%u], ",
-                                entry->expansion == EXPANSION_EACH ? "each" : "range", row);
+            return error_prefix(error, "key: for %s[%u], ", entry_expansion_name(entry), row);
         }
     }
     return true;
@@ -87,7 +87,7 @@ bool spec_validate_distinct_keys(const struct spec *spec, struct error *error)
     for (uint32_t i = 0; i < spec->entry_count; i++) {
         count += spec->entries[i].key == NULL ? 0 : spec->entries[i].job_count;
     }
-    if (count < 2) {
+    if (count < 2 || spec->growth) {
         return true;
     }
     uint32_t size = count + count / 4 + 1;

@@ -18,6 +18,9 @@ static const char *unused_in_group(const struct spec *spec)
     if (spec->atomic && spec->rate > 0) {
         return "rate" ONE_TRANSACTION;
     }
+    if (spec->atomic && spec->max_wal_rate > 0) {
+        return "max_wal_rate" ONE_TRANSACTION;
+    }
     if (spec->atomic && spec->continues) {
         return "on_verdict" ONE_TRANSACTION;
     }

@@ -22,7 +22,7 @@ static const char *const tuning[] = {
     "synchronous_commit",
 };
 
-static bool only_tunes(const char *name)
+bool setting_only_tunes(const char *name)
 {
     for (size_t i = 0; i < COUNT_OF(tuning); i++) {
         if (strcasecmp(name, tuning[i]) == 0) {
@@ -50,7 +50,7 @@ static struct chosen_settings choose(const struct entry *entry, bool tunes)
 {
     struct chosen_settings chosen = {0};
     for (uint32_t i = 0; i < entry->setting_count; i++) {
-        if (only_tunes(entry->settings[i].name) == tunes) {
+        if (setting_only_tunes(entry->settings[i].name) == tunes) {
             insert(&chosen, &entry->settings[i]);
         }
     }

@@ -4,6 +4,8 @@
 
 #include "model/spec.h"
 
+bool setting_only_tunes(const char *name);
+
 /* They point into the entry. */
 struct chosen_settings {
     const struct setting *items[SPEC_SETTINGS_MAX];

@@ -2,8 +2,10 @@
 
 #include <string.h>
 
+#include "base/duration.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/word.h"
 #include "model/merge.h"
 #include "model/validate.h"
 #include "json/read.h"
@@ -22,6 +24,24 @@ static void put_timeout(struct buffer *out, const struct entry *entry)
 static void put_batch(struct buffer *out, const struct entry *entry)
 {
     json_put_integer(out, NULL, entry->batch);
+}
+
+static void put_chunk(struct buffer *out, const struct entry *entry)
+{
+    json_put_integer(out, NULL, entry->table.chunk);
+}
+
+static void put_max_passes(struct buffer *out, const struct entry *entry)
+{
+    json_put_integer(out, NULL, entry->max_passes);
+}
+
+static void put_expect_rows(struct buffer *out, const struct entry *entry)
+{
+    json_begin_object(out, NULL);
+    json_put_integer_if(out, "min", entry->expect_rows.given, entry->expect_rows.min);
+    json_put_integer_if(out, "max", entry->expect_rows.max < INT64_MAX, entry->expect_rows.max);
+    json_end_object(out);
 }
 
 static void put_retry(struct buffer *out, const struct entry *entry)
@@ -65,6 +85,34 @@ static void take_batch(struct json value, struct arena *arena, struct entry *run
     }
 }
 
+static void take_chunk(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        run[i].table.chunk = (uint32_t)json_integer_or(value, 0);
+    }
+}
+
+static void take_max_passes(struct json value, struct arena *arena, struct entry *run, size_t count)
+{
+    (void)arena;
+    for (size_t i = 0; i < count; i++) {
+        run[i].max_passes = (uint32_t)json_integer_or(value, 0);
+    }
+}
+
+static void take_expect_rows(struct json value, struct arena *arena, struct entry *run,
+                             size_t count)
+{
+    (void)arena;
+    struct json min = json_member(value, "min");
+    for (size_t i = 0; i < count; i++) {
+        run[i].expect_rows =
+            (struct expected_rows){json_is_given(min), json_integer_or(min, 0),
+                                   json_integer_or(json_member(value, "max"), INT64_MAX)};
+    }
+}
+
 static void take_retry(struct json value, struct arena *arena, struct entry *run, size_t count)
 {
     struct json causes = json_member(value, "on");
@@ -105,6 +153,9 @@ static const struct entry_field {
     {"retry", put_retry, take_retry},
     {"batch", put_batch, take_batch},
     {"settings", put_settings, take_settings},
+    {"expect_rows", put_expect_rows, take_expect_rows},
+    {"chunk", put_chunk, take_chunk},
+    {"max_passes", put_max_passes, take_max_passes},
 };
 
 static bool has_value(const struct entry *entry, const struct entry_field *field, const char *value)
@@ -170,6 +221,9 @@ static void put_group_changes(struct amendment *out, const struct spec *before,
     if (!text_equal(spec->hold_while, before->hold_while)) {
         json_put_string(&out->text, changes(out, "hold_while"), spec->hold_while);
     }
+    if (spec->max_wal_rate != before->max_wal_rate) {
+        json_put_integer(&out->text, changes(out, "max_wal_rate"), spec->max_wal_rate);
+    }
     if (spec->max_failures != before->max_failures) {
         json_put_integer(&out->text, changes(out, "max_failures"), spec->max_failures);
     }
@@ -206,6 +260,7 @@ void amendment_apply(struct spec *spec, const char *amendment)
     spec->deadline_ms = json_integer_or(json_member(all, "deadline"), spec->deadline_ms);
     spec->max_failures =
         (uint32_t)json_integer_or(json_member(all, "max_failures"), spec->max_failures);
+    spec->max_wal_rate = json_integer_or(json_member(all, "max_wal_rate"), spec->max_wal_rate);
     spec->retain_stated |= json_integer(json_member(all, "retain"), &spec->retain_ms);
     if (json_is_given(value = json_member(all, "hold_while"))) {
         spec->hold_while = json_string(value, &spec->arena);
@@ -236,7 +291,8 @@ bool amendment_make(struct spec *spec, const struct spec *asked, bool settled,
     }
     /* A group that was accepted with a field that has no effect is not refused for it now. */
     bool was_sound = spec_validate_no_unused_fields(spec, error);
-    if (!spec_merge(spec, asked, error) ||
+    if (!spec_merge(spec, asked, error) || !spec_validate_guards(spec, error) ||
+        !spec_validate_bound_statements(spec, error) ||
         (was_sound && !spec_validate_no_unused_fields(spec, error))) {
         return false;
     }
@@ -262,4 +318,59 @@ bool amendment_make(struct spec *spec, const struct spec *asked, bool settled,
                      "the new values take %zu bytes, and the most is %d; give neighbouring entries "
                      "the same ones",
                      out->text.length, AMENDMENT_BYTES_MAX);
+}
+
+static void put_shown(struct buffer *out, const char *name, struct json value)
+{
+    static const char *const durations[] = {"deadline", "retain", "timeout", "backoff",
+                                            "max_backoff"};
+    CLEANUP(arena_free) struct arena arena = {0};
+    char text[DURATION_TEXT_SIZE];
+    int64_t ms;
+    if (json_type_of(value) == JSON_OBJECT) {
+        struct json_cursor members = json_open(value);
+        json_begin_object(out, name);
+        for (struct json inner, item; json_next_member(&members, &inner, &item);) {
+            put_shown(out, json_string(inner, &arena), item);
+        }
+        json_end_object(out);
+    } else if (word_find(durations, COUNT_OF(durations), name) >= 0 && json_integer(value, &ms)) {
+        json_put_string(out, name, ms < 0 ? "forever" : ms > 0 ? duration_format(ms, text) : NULL);
+    } else {
+        json_put_value(out, name, value);
+    }
+}
+
+static void put_runs(struct buffer *out, const char *name, struct json runs)
+{
+    int64_t first = 0;
+    struct json_cursor items = json_open(runs);
+    for (struct json run, count, value; json_next_item(&items, &run);) {
+        struct json_cursor parts = json_open(run);
+        if (json_next_item(&parts, &count) && json_next_item(&parts, &value)) {
+            json_begin_object(out, NULL);
+            json_put_integer(out, "entry", first);
+            json_put_value(out, "entries", count);
+            put_shown(out, name, value);
+            json_end_object(out);
+            first += json_integer_or(count, 0);
+        }
+    }
+}
+
+void amendment_put_values(struct buffer *out, const char *amendment)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor members = json_open(json_trusted(amendment));
+    json_begin_array(out, "guards");
+    for (struct json name, value; json_next_member(&members, &name, &value);) {
+        if (json_type_of(value) == JSON_ARRAY) {
+            put_runs(out, json_string(name, &arena), value);
+        } else {
+            json_begin_object(out, NULL);
+            put_shown(out, json_string(name, &arena), value);
+            json_end_object(out);
+        }
+    }
+    json_end_array(out);
 }

@@ -24,3 +24,5 @@ bool amendment_make(struct spec *spec, const struct spec *asked, bool settled,
                     struct amendment *out, struct error *error);
 /* NULL changes nothing. What the spec pointed to before stays valid. */
 void amendment_apply(struct spec *spec, const char *amendment);
+/* The member `guards` of an amendment in the answer to `show`. */
+void amendment_put_values(struct buffer *out, const char *amendment);

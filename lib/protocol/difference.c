@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "base/word.h"
+#include "model/entry.h"
 #include "model/rows.h"
 #include "model/work_settings.h"
 #include "protocol/fingerprint.h"
@@ -168,10 +169,43 @@ static void describe_rows(struct buffer *out, const struct rows *first, const st
 static struct side range_of(struct arena *arena, const struct entry *entry)
 {
     const struct range *range = &entry->range;
+    const struct dates *dates = &entry->dates;
+    if (entry->expansion == EXPANSION_DATES) {
+        return word(arena_format(arena, "%s..%s by %s", dates->from, dates->to, dates->step));
+    }
     return entry->expansion != EXPANSION_RANGE
                ? quoted(NULL)
                : word(arena_format(arena, "%" PRId64 "..%" PRId64 " by %" PRId64, range->from,
                                    range->to, range->step));
+}
+
+static bool has_range(const struct entry *entry)
+{
+    return entry->expansion == EXPANSION_RANGE || entry->expansion == EXPANSION_DATES;
+}
+
+static void describe_expansion(struct buffer *out, const struct entry *first,
+                               const struct entry *asked)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    if (has_range(first) || has_range(asked)) {
+        buffer_add_string(out, "range");
+        add_change(out, range_of(&arena, first), range_of(&arena, asked));
+    } else if (first->expansion != asked->expansion) {
+        buffer_add_format(out, "%s is given in only one of the two",
+                          entry_expansion_name(asked->expansion != EXPANSION_NONE ? asked : first));
+    } else if (asked->expansion == EXPANSION_EACH) {
+        describe_rows(out, first->each, asked->each);
+    } else if (asked->expansion == EXPANSION_QUERY) {
+        buffer_add_string(out, "query");
+        add_change(out, quoted(first->query), quoted(asked->query));
+    } else if (text_equal(first->table.name, asked->table.name)) {
+        buffer_add_string(out, "table.by");
+        add_change(out, quoted(first->table.by), quoted(asked->table.by));
+    } else {
+        buffer_add_string(out, "table.name");
+        add_change(out, quoted(first->table.name), quoted(asked->table.name));
+    }
 }
 
 static struct side targets_of(struct arena *arena, const struct entry *entry)
@@ -228,14 +262,7 @@ static void describe_part(struct buffer *out, enum work_part part, const struct 
         describe_params(out, &first->run, &asked->run);
         break;
     case PART_EXPANSION:
-        if (first->expansion == EXPANSION_RANGE || asked->expansion == EXPANSION_RANGE) {
-            buffer_add_string(out, "range");
-            add_change(out, range_of(&arena, first), range_of(&arena, asked));
-        } else if (first->expansion == asked->expansion) {
-            describe_rows(out, first->each, asked->each);
-        } else {
-            buffer_add_string(out, "each is given in only one of the two");
-        }
+        describe_expansion(out, first, asked);
         break;
     case PART_KEY:
         buffer_add_string(out, "key");
@@ -265,9 +292,7 @@ static bool describe_entry(struct buffer *out, uint32_t index, const struct entr
                            const struct entry *asked)
 {
     for (enum work_part part = PART_STATEMENT; part <= PART_SETTINGS; part++) {
-        struct part_digest before = fingerprint_part(first, part);
-        struct part_digest now = fingerprint_part(asked, part);
-        if (memcmp(&before, &now, sizeof now) != 0) {
+        if (fingerprint_part_differs(first, asked, part)) {
             buffer_add_format(out, "jobs[%" PRIu32 "].", index);
             describe_part(out, part, first, asked);
             return true;
@@ -332,22 +357,31 @@ static void put_if(struct buffer *out, const char *field, bool differs)
 static void put_entry_fields(struct buffer *out, const struct spec *first, const struct spec *asked)
 {
     struct {
-        bool name, batch, timeout, retry, isolation, read_only, settings;
+        bool statements, name, batch, timeout, retry, isolation, read_only, settings, expect_rows,
+            chunk, max_passes;
     } differs = {0};
     for (uint32_t i = 0; i < asked->entry_count; i++) {
         const struct entry *one = &first->entries[i];
         const struct entry *other = &asked->entries[i];
         const struct setting *before;
         const struct setting *now;
+        differs.statements |=
+            first->revised && (fingerprint_part_differs(one, other, PART_STATEMENT) ||
+                               fingerprint_part_differs(one, other, PART_UNDO));
         differs.name |= !text_equal(one->name, other->name);
         differs.batch |= one->batch != other->batch;
         differs.timeout |= one->timeout_ms != other->timeout_ms;
         differs.retry |= !same_retry(&one->retry, &other->retry);
         differs.isolation |= one->isolation != other->isolation;
         differs.read_only |= one->read_only != other->read_only;
+        differs.expect_rows |= one->expect_rows.min != other->expect_rows.min ||
+                               one->expect_rows.max != other->expect_rows.max;
+        differs.chunk |= one->table.chunk != other->table.chunk;
+        differs.max_passes |= one->max_passes != other->max_passes;
         differs.settings |=
             find_other_setting(settings_of_tuning(one), settings_of_tuning(other), &before, &now);
     }
+    put_if(out, "statements", differs.statements);
     put_if(out, "name", differs.name);
     put_if(out, "batch", differs.batch);
     put_if(out, "timeout", differs.timeout);
@@ -355,6 +389,9 @@ static void put_entry_fields(struct buffer *out, const struct spec *first, const
     put_if(out, "isolation", differs.isolation);
     put_if(out, "read_only", differs.read_only);
     put_if(out, "settings", differs.settings);
+    put_if(out, "expect_rows", differs.expect_rows);
+    put_if(out, "chunk", differs.chunk);
+    put_if(out, "max_passes", differs.max_passes);
 }
 
 void difference_put_fields(struct buffer *out, const struct spec *first, const struct spec *asked)
@@ -363,6 +400,7 @@ void difference_put_fields(struct buffer *out, const struct spec *first, const s
     put_if(out, "signals",
            !same_names(first->signals, first->signal_count, asked->signals, asked->signal_count));
     put_if(out, "hold_while", !text_equal(first->hold_while, asked->hold_while));
+    put_if(out, "max_wal_rate", first->max_wal_rate != asked->max_wal_rate);
     put_if(out, "max_failures", first->max_failures != asked->max_failures);
     put_if(out, "in_order", first->in_order != asked->in_order);
     put_if(out, "on_verdict",

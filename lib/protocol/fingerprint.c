@@ -196,6 +196,24 @@ static void add_expansion(struct digest *digest, const struct entry *entry)
         add_bound(digest, entry->range.to);
         add_bound(digest, entry->range.step);
         break;
+    case EXPANSION_DATES:
+        add_byte(digest, 'd');
+        add_text(digest, entry->dates.from);
+        add_text(digest, entry->dates.to);
+        add_text(digest, entry->dates.step);
+        break;
+    case EXPANSION_QUERY:
+        add_byte(digest, 'q');
+        add_text(digest, entry->query);
+        break;
+    case EXPANSION_TABLE:
+        add_byte(digest, 't');
+        add_text(digest, entry->table.name);
+        add_text(digest, entry->table.by ? entry->table.by : "");
+        break;
+    case EXPANSION_REPEAT:
+        add_byte(digest, 'u');
+        break;
     }
 }
 
@@ -297,6 +315,14 @@ struct part_digest fingerprint_part(const struct entry *entry, enum work_part pa
     add_part(&digest, entry, part);
     finish(&digest, result.bytes, sizeof result.bytes);
     return result;
+}
+
+bool fingerprint_part_differs(const struct entry *one, const struct entry *other,
+                              enum work_part part)
+{
+    struct part_digest left = fingerprint_part(one, part);
+    struct part_digest right = fingerprint_part(other, part);
+    return memcmp(&left, &right, sizeof left) != 0;
 }
 
 static struct part_digest digest_param(const struct param *param)

@@ -9,6 +9,8 @@
  *              count count(after)... count text(target)... flag(transactional) setting...
  *   statement  ('q' text(sql) | 'p' text(script) | 'c' text(call)) count parameter...
  *   expansion  '1' | 'e' count(rows) count(width) parameter... | 'r' from to step
+ *              | 'd' text(from) text(to) text(interval) | 'q' text(query)
+ *              | 't' text(table) text(by, or nothing) | 'u'
  *   parameter  'r' count(entry) text(column) | 'p' count(from 0) | value
  *   setting    's' text(name in lower case) text(value)
  *   value      'n' | 'b' text | '#' text | 's' text | '[' value... ']' | object
@@ -49,4 +51,6 @@ struct part_digest {
 void fingerprint_compute(const struct spec *spec, uint8_t fingerprint[SPEC_FINGERPRINT_SIZE]);
 /* BLAKE2b-160 of one part. Job keys store those of the statement and the settings. */
 struct part_digest fingerprint_part(const struct entry *entry, enum work_part part);
+bool fingerprint_part_differs(const struct entry *one, const struct entry *other,
+                              enum work_part part);
 bool fingerprint_same_param(const struct param *one, const struct param *other);

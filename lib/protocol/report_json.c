@@ -1,6 +1,7 @@
 #include "protocol/report_json.h"
 
 #include "base/memory.h"
+#include "model/growth.h"
 #include "json/write.h"
 
 static void put_array(struct buffer *out, const char *name, const char *json)
@@ -16,11 +17,27 @@ static void put_param(struct buffer *out, const struct spec *spec, const struct 
     } else if (param->type == PARAM_RESULT) {
         const char *source = spec->entries[param->source].name;
         json_begin_object(out, NULL);
-        json_put_string(out, "$result", arena_format(scratch, "%s.%s", source, param->text));
+        json_put_string(out, "$result",
+                        source ? arena_format(scratch, "%s.%s", source, param->text) : param->text);
+        json_end_object(out);
+    } else if (param->type == PARAM_OWN) {
+        json_begin_object(out, NULL);
+        json_put_integer(out, "$param", param->source + 1);
         json_end_object(out);
     } else {
         json_put_raw(out, NULL, param->text);
     }
+}
+
+void report_put_params(struct buffer *out, const struct spec *spec, const struct param *params,
+                       uint32_t count)
+{
+    CLEANUP(arena_free) struct arena scratch = {0};
+    json_begin_array(out, "params");
+    for (uint32_t i = 0; i < count; i++) {
+        put_param(out, spec, &params[i], &scratch);
+    }
+    json_end_array(out);
 }
 
 void report_put_correlation_id(struct buffer *out, const char *group_id, uint32_t job)
@@ -45,13 +62,13 @@ static void put_submitted(struct buffer *out, const struct spec *spec, uint32_t 
     json_put_string(out, "target", spec->targets[spec_target_of(spec, index)]);
     json_put_string(out, "job_key", spec_job_key(spec, index, &scratch));
 
+    if (spec->growth) {
+        json_put_boolean(out, "remainder", growth_kind_of(spec, index) == GROWN_REMAINDER);
+    }
+
     const struct param *params = NULL;
     uint32_t count = spec_params(spec, index, STEP_DO, &scratch, &params);
-    json_begin_array(out, "params");
-    for (uint32_t i = 0; i < count; i++) {
-        put_param(out, spec, &params[i], &scratch);
-    }
-    json_end_array(out);
+    report_put_params(out, spec, params, count);
 }
 
 static void put_result(struct buffer *out, const struct job_status *status,
@@ -94,6 +111,7 @@ void report_put_job(struct buffer *out, const struct spec *spec, uint32_t index,
     json_put_integer(out, "attempts", status->attempts);
     json_put_boolean(out, "cancel_requested", status->cancel_requested);
     json_put_boolean(out, "replayed", run->replayed);
+    json_put_integer_if(out, "revision", run->revision && run->started_at_us, run->revision);
     json_put_time(out, "started_at", run->started_at_us);
     json_put_time(out, "ended_at", run->ended_at_us);
     put_result(out, status, run);

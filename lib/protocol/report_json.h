@@ -17,3 +17,6 @@ void report_put_failure(struct buffer *out, const struct detail *detail);
 void report_put_counts(struct buffer *out, const char *name, const struct counts *counts);
 /* The member `correlation_id`: GROUP/JOB, or the group's own for NO_JOB. */
 void report_put_correlation_id(struct buffer *out, const char *group_id, uint32_t job);
+/* The member `params`, as a document has it. */
+void report_put_params(struct buffer *out, const struct spec *spec, const struct param *params,
+                       uint32_t count);

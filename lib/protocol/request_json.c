@@ -17,6 +17,7 @@ static const char *const method_names[] = {
     [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
     [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
     [METHOD_MOVE] = "move",           [METHOD_AMEND] = "amend", [METHOD_FORGET] = "forget",
+    [METHOD_SHOW] = "show",
 };
 
 bool method_from_json(struct json name, enum method *method)
@@ -118,6 +119,9 @@ static bool check_combination(const struct request *request, uint64_t given, str
     switch (request->method) {
     case METHOD_SUBMIT:
         return check_abort_on_disconnect(request, error);
+    case METHOD_AMEND:
+        return !request->refresh_statements || request->revision > 0 ||
+               error_set(error, ERROR_INVALID, "refresh_statements: needs \"revision\"");
     case METHOD_ABORT:
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:

@@ -263,7 +263,8 @@ enum {
 
 const struct request_member request_members[] = {
     {"group", WITH_GROUP, WITH_GROUP, read_group},
-    {"key", TAKES_KEY | METHOD_BIT(WATCH), NEEDS_KEY, TEXT(key, 1, SPEC_KEY_MAX)},
+    {"key", TAKES_KEY | METHOD_BIT(WATCH) | METHOD_BIT(SHOW), NEEDS_KEY | METHOD_BIT(SHOW),
+     TEXT(key, 1, SPEC_KEY_MAX)},
     {"signal", METHOD_BIT(ABORT), 0, TEXT(signal, 1, SPEC_NAME_MAX)},
     {"reason", METHOD_BIT(ABORT), 0, TEXT(reason, 0, REQUEST_REASON_MAX)},
     {"queue", PAUSING | METHOD_BIT(WATCH), 0, TEXT(queue, 1, SPEC_QUEUE_MAX)},
@@ -278,6 +279,9 @@ const struct request_member request_members[] = {
     {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, FLAG(abort_on_disconnect)},
     {"prepare", METHOD_BIT(CHECK), 0, FLAG(prepare)},
     {"money", METHOD_BIT(CHECK), 0, FLAG(money)},
+    {"revision", METHOD_BIT(AMEND), 0, NUMBER(revision, 1, INT32_MAX)},
+    {"refresh_statements", METHOD_BIT(AMEND), 0, FLAG(refresh_statements)},
+    {"without_group", METHOD_BIT(SHOW), 0, FLAG(without_group)},
     {"activity", METHOD_BIT(INFO), 0, FLAG(activity)},
     {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), TEXT(target, 1, SPEC_NAME_MAX)},
     {"force", METHOD_BIT(MOVE), 0, FLAG(force)},

@@ -18,6 +18,10 @@ enum member {
     AFTER,
     EACH,
     RANGE,
+    QUERY,
+    TABLE,
+    REPEAT,
+    EXPECT_ROWS,
     BATCH,
     KEY,
     UNDO,
@@ -43,6 +47,10 @@ static const char *const member_names[MEMBER_COUNT] = {
     [AFTER] = "after",
     [EACH] = "each",
     [RANGE] = "range",
+    [QUERY] = "query",
+    [TABLE] = "table",
+    [REPEAT] = "repeat",
+    [EXPECT_ROWS] = "expect_rows",
     [BATCH] = "batch",
     [KEY] = "key",
     [UNDO] = "undo",
@@ -135,7 +143,7 @@ static bool read_run(struct spec_reader *reader, const struct field *members, st
            spec_read_params(reader, &members[PARAMS], entry, run);
 }
 
-static bool read_undo(struct spec_reader *reader, const struct field *field, struct entry *entry)
+bool spec_read_undo(struct spec_reader *reader, const struct field *field, struct entry *entry)
 {
     enum {
         UNDO_SQL,
@@ -194,13 +202,30 @@ static bool read_transaction(struct spec_reader *reader, const struct field *mem
            spec_read_settings(reader, &members[SETTINGS], entry);
 }
 
+static bool read_expansion(struct spec_reader *reader, const struct field *members,
+                           struct entry *entry)
+{
+    for (enum member one = EACH; one < REPEAT; one++) {
+        for (enum member other = one + 1; other <= REPEAT; other++) {
+            if (!field_exclude(&members[one], &members[other], reader->error)) {
+                return false;
+            }
+        }
+    }
+    return spec_read_expansion(reader, &members[EACH], &members[RANGE], entry) &&
+           spec_read_query(reader, &members[QUERY], entry) &&
+           spec_read_table(reader, &members[TABLE], entry) &&
+           spec_read_repeat(reader, &members[REPEAT], entry);
+}
+
 static bool read_entry(struct spec_reader *reader, const struct field *item, struct entry *entry)
 {
     struct field members[MEMBER_COUNT];
     return field_members(item, member_names, MEMBER_COUNT, members, reader->error) &&
            read_after(reader, &members[AFTER], entry) && read_run(reader, members, entry) &&
-           spec_read_expansion(reader, &members[EACH], &members[RANGE], entry) &&
-           read_undo(reader, &members[UNDO], entry) &&
+           read_expansion(reader, members, entry) &&
+           spec_read_expect_rows(reader, &members[EXPECT_ROWS], entry) &&
+           spec_read_undo(reader, &members[UNDO], entry) &&
            field_name(&members[KEY], SPEC_KEY_MAX, reader->arena, &entry->key, reader->error) &&
            field_time_limit(&members[TIMEOUT], &entry->timeout_ms, reader->error) &&
            spec_read_retry(reader, &members[RETRY], entry) &&

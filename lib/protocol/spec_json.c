@@ -1,6 +1,7 @@
 #include "protocol/spec_json.h"
 
 #include "base/memory.h"
+#include "base/size.h"
 #include "base/timestamp.h"
 #include "model/validate.h"
 #include "protocol/fingerprint.h"
@@ -19,6 +20,7 @@ enum member {
     CONCURRENCY,
     RATE,
     HOLD_WHILE,
+    MAX_WAL_RATE,
     MAX_FAILURES,
     ATOMIC,
     IN_ORDER,
@@ -44,6 +46,7 @@ static const char *const member_names[MEMBER_COUNT] = {
     [CONCURRENCY] = "concurrency",
     [RATE] = "rate",
     [HOLD_WHILE] = "hold_while",
+    [MAX_WAL_RATE] = "max_wal_rate",
     [MAX_FAILURES] = "max_failures",
     [ATOMIC] = "atomic",
     [IN_ORDER] = "in_order",
@@ -113,6 +116,15 @@ static bool read_rate(struct spec *spec, const struct field *rate, struct error 
                         "; leave it out for no limit");
 }
 
+static bool read_wal_rate(struct spec *spec, const struct field *rate, struct error *error)
+{
+    const char *text = json_string(rate->value, &spec->arena);
+    return !field_is_given(rate) || (text && size_parse(text, &spec->max_wal_rate)) ||
+           field_refuse(rate, error,
+                        "must be the size to write in a second, with the unit kB, MB or GB, such "
+                        "as \"20MB\"");
+}
+
 static bool read_run_at(struct spec *spec, const struct field *run_at, struct error *error)
 {
     const char *text = NULL;
@@ -131,6 +143,7 @@ static bool read_schedule(struct spec *spec, const struct field *members, struct
                 read_run_at(spec, &members[RUN_AT], error) &&
                 field_positive(&members[CONCURRENCY], INT32_MAX, &spec->concurrency, error) &&
                 read_rate(spec, &members[RATE], error) &&
+                read_wal_rate(spec, &members[MAX_WAL_RATE], error) &&
                 field_text(&members[HOLD_WHILE], &spec->arena, &spec->hold_while, error);
     spec->priority = (int32_t)priority;
     spec->stated |= spec_stated(&members[QUEUE], STATED_QUEUE) |
@@ -178,6 +191,7 @@ static bool read_group(struct spec_reader *reader, struct json value)
 struct spec *spec_read(struct json group, struct error *error)
 {
     struct spec *spec = memory_zeroed(1, sizeof *spec);
+    spec->revision = 1;
     struct spec_reader reader = {.spec = spec, .arena = &spec->arena, .error = error};
     bool read = read_group(&reader, group);
     names_free(&reader.entry_names);

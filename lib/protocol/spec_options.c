@@ -68,6 +68,24 @@ bool spec_read_retry(struct spec_reader *reader, const struct field *retry, stru
            read_retry_on(reader, &members[ON], policy);
 }
 
+bool spec_read_expect_rows(struct spec_reader *reader, const struct field *field,
+                           struct entry *entry)
+{
+    static const char *const names[] = {"min", "max"};
+    struct field members[COUNT_OF(names)];
+    struct expected_rows *rows = &entry->expect_rows;
+    struct error *error = reader->error;
+    *rows = (struct expected_rows){field_is_given(field), 0, INT64_MAX};
+    if (json_type_of(field->value) != JSON_OBJECT) {
+        return field_integer(field, 0, INT64_MAX, &rows->min, error) &&
+               field_integer(field, 0, INT64_MAX, &rows->max, error);
+    }
+    return field_members(field, names, COUNT_OF(names), members, error) &&
+           field_integer(&members[0], 0, INT64_MAX, &rows->min, error) &&
+           field_integer(&members[1], rows->min, INT64_MAX, &rows->max, error) &&
+           (field_is_given(&members[0]) || field_require(&members[1], error));
+}
+
 bool spec_read_isolation(struct spec_reader *reader, const struct field *isolation,
                          struct entry *entry)
 {
@@ -118,7 +136,8 @@ bool spec_read_settings(struct spec_reader *reader, const struct field *settings
         return field_refuse(settings, reader->error, "has %zu members; the most is %d", count,
                             SPEC_SETTINGS_MAX);
     }
-    struct setting *list = arena_array(reader->arena, count, sizeof *list);
+    struct setting *list =
+        arena_array(reader->arena, count + (entry->dates.time_zone != NULL), sizeof *list);
     entry->settings = list;
     struct json_cursor cursor = json_open(settings->value);
     struct field member = {.parent = settings};
@@ -129,5 +148,11 @@ bool spec_read_settings(struct spec_reader *reader, const struct field *settings
             return false;
         }
     }
-    return true;
+    /* Casts and date_trunc in the statement must see the days that its bounds stand for. */
+    if (entry->dates.time_zone) {
+        list[entry->setting_count++] = (struct setting){"TimeZone", entry->dates.time_zone};
+    }
+    return entry->setting_count <= SPEC_SETTINGS_MAX ||
+           field_refuse(settings, reader->error, "with the \"time_zone\" there would be over %d",
+                        SPEC_SETTINGS_MAX);
 }

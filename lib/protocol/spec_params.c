@@ -256,11 +256,11 @@ static bool read_range(struct spec_reader *reader, const struct field *field, st
 bool spec_read_expansion(struct spec_reader *reader, const struct field *each,
                          const struct field *range, struct entry *entry)
 {
-    if (!field_exclude(each, range, reader->error)) {
-        return false;
-    }
     if (field_is_given(each)) {
         return read_each(reader, each, entry);
     }
-    return field_is_given(range) ? read_range(reader, range, entry) : claim_rows(reader, entry, 1);
+    if (field_is_given(range) && !spec_is_of_dates(range)) {
+        return read_range(reader, range, entry);
+    }
+    return claim_rows(reader, entry, 1) && spec_read_dates(reader, range, entry);
 }

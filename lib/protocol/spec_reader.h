@@ -34,6 +34,17 @@ bool spec_read_params(struct spec_reader *reader, const struct field *params, st
 bool spec_read_expansion(struct spec_reader *reader, const struct field *each,
                          const struct field *range, struct entry *entry);
 
+bool spec_read_undo(struct spec_reader *reader, const struct field *field, struct entry *entry);
+
+/* Each of these passes an absent field. */
+bool spec_is_of_dates(const struct field *range);
+bool spec_read_dates(struct spec_reader *reader, const struct field *range, struct entry *entry);
+bool spec_read_query(struct spec_reader *reader, const struct field *query, struct entry *entry);
+bool spec_read_table(struct spec_reader *reader, const struct field *table, struct entry *entry);
+bool spec_read_repeat(struct spec_reader *reader, const struct field *repeat, struct entry *entry);
+
+bool spec_read_expect_rows(struct spec_reader *reader, const struct field *field,
+                           struct entry *entry);
 bool spec_read_retry(struct spec_reader *reader, const struct field *retry, struct entry *entry);
 bool spec_read_isolation(struct spec_reader *reader, const struct field *isolation,
                          struct entry *entry);

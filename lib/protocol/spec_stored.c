@@ -31,6 +31,9 @@ void spec_bindings_to_json(const struct spec *spec, struct buffer *out)
         json_end_object(out);
     }
     json_end_array(out);
+    if (spec->growth) {
+        json_put_boolean(out, "grows", true);
+    }
     if (spec->by_admin) {
         json_put_boolean(out, "admin", true);
     }

@@ -203,7 +203,8 @@ static void reach_gate(void *subject)
         return;
     }
     trace(backend, "is at the gate");
-    core_at_gate(backend->load->node->core, backend->attempt, clock_of_node(backend->load->node));
+    core_at_gate(backend->load->node->core, backend->attempt, false,
+                 clock_of_node(backend->load->node));
 }
 
 static void run_to_gate(void *subject)

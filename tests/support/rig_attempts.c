@@ -51,7 +51,7 @@ void rig_reach_gate(const char *attempt)
 {
     struct rig_attempt *slot = find(attempt);
     slot->at_gate = true;
-    core_at_gate(rig.core, slot->attempt->id, rig.now_us);
+    core_at_gate(rig.core, slot->attempt->id, false, rig.now_us);
     rig_act();
 }
 

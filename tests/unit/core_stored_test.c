@@ -74,7 +74,7 @@ static bool run_from_any_facts(const struct spec *spec)
             answer(core, group, &action, now_us);
         }
         for (const struct attempt *attempt; (attempt = core_take(core, now_us % 2, now_us));) {
-            core_at_gate(core, attempt->id, now_us);
+            core_at_gate(core, attempt->id, false, now_us);
         }
     }
     bool settled = group_state(group)->settled;

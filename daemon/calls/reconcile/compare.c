@@ -23,7 +23,7 @@ struct question {
 };
 
 /* Neighbouring jobs with the same finding. */
-struct stretch {
+struct alike_findings {
     enum finding finding;
     uint32_t target;
     uint32_t first;
@@ -50,7 +50,7 @@ struct comparison {
     struct wanted_detail wants[2 * WINDOW];
     size_t want_count;
     uint32_t unanswered;
-    struct stretch stretch;
+    struct alike_findings stretch;
 };
 
 static void load(struct comparison *comparison);
@@ -93,22 +93,22 @@ static void note(const struct comparison *comparison, enum finding finding, cons
 
 static void end_stretch(struct comparison *comparison)
 {
-    struct stretch stretch = comparison->stretch;
+    struct alike_findings stretch = comparison->stretch;
     if (stretch.finding != FINDING_NONE) {
         note(comparison, stretch.finding, comparison->view->spec->targets[stretch.target],
              stretch.first, stretch.count);
     }
-    comparison->stretch = (struct stretch){0};
+    comparison->stretch = (struct alike_findings){0};
 }
 
 static void add_finding(struct comparison *comparison, enum finding finding, uint32_t job)
 {
-    struct stretch *stretch = &comparison->stretch;
+    struct alike_findings *stretch = &comparison->stretch;
     uint32_t target = spec_target_of(comparison->view->spec, job);
     if (stretch->finding != finding || stretch->target != target ||
         stretch->first + stretch->count != job) {
         end_stretch(comparison);
-        *stretch = (struct stretch){finding, target, job};
+        *stretch = (struct alike_findings){finding, target, job};
     }
     stretch->count++;
 }
@@ -192,7 +192,7 @@ static void list_job(struct comparison *comparison, uint32_t job, enum finding f
     if (finding == FINDING_MISSING) {
         status.state =
             view->row.state.settled && status.state <= JOB_RUNNING ? JOB_FULFILLED : status.state;
-        status.effect = spec_entry_of(view->spec, job)->read_only ? EFFECT_NONE : EFFECT_UNKNOWN;
+        status.effect = spec_job_has_no_effect(view->spec, job) ? EFFECT_NONE : EFFECT_UNKNOWN;
     }
     json_begin_object(out, NULL);
     json_put_string(out, "key", view->row.key);

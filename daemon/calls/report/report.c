@@ -11,6 +11,7 @@
 #include "base/timestamp.h"
 #include "calls/state.h"
 #include "home/view_reader.h"
+#include "model/entry.h"
 #include "protocol/live_json.h"
 #include "protocol/report_json.h"
 #include "runner/live.h"
@@ -301,6 +302,7 @@ static void note_statuses(void *context)
     row->state = *group_state(view->group);
     row->state.reason.message = memory_string(row->state.reason.message);
     row->counts = *group_counts(view->group);
+    row->grows_by = view->spec->growth ? (char *)entry_expansion_name(view->spec->entries) : NULL;
     report->live = live_of(view);
     select_page(report);
     if (row->state.reason.code == REASON_ALL_REJECTED) {
@@ -317,7 +319,7 @@ void report_send(struct call *call, struct group_view *view)
     report->call = call;
     report->calls = calls;
     report->view = group_view_hold(view);
-    report->is_long = call->request->page.limit > SLICE_JOBS && view->row.counts.total > SLICE_JOBS;
+    report->is_long = call->request->page.limit > SLICE_JOBS && view->spec->job_count > SLICE_JOBS;
     if (report->is_long && calls->long_reports_begun == LONG_REPORTS_AT_ONCE) {
         DL_APPEND(calls->long_reports, report);
         return;
@@ -344,6 +346,7 @@ static bool is_recent(const struct home *home, const struct group_row *row)
            group_state(recent->group)->round == row->state.round &&
            group_counts(recent->group)->unknown == row->counts.unknown &&
            group_state(recent->group)->holds_sequence == row->state.holds_sequence &&
+           recent->row.revision == row->revision &&
            recent->row.controls.concurrency == row->controls.concurrency &&
            recent->row.controls.rate == row->controls.rate;
 }

@@ -1,4 +1,6 @@
 /* The members of a report that are about the whole group. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "calls/replay.h"
@@ -41,6 +43,34 @@ static bool is_paused(const struct group_row *row)
     return row->controls.paused && !row->state.settled;
 }
 
+static void put_totals(struct buffer *out, const struct group_row *row)
+{
+    const struct counts *counts = &row->counts;
+    int64_t start_us = row->controls.start_at_us;
+    int64_t end_us = row->state.settled ? row->state.settled_at_us : timestamp_now_us();
+    bool none_counted = counts->uncounted > 0 && counts->rows_changed == 0 &&
+                        counts->uncounted == counts->applied + counts->undone;
+    json_put_integer_if(out, "rows_changed", !none_counted, counts->rows_changed);
+    json_put_integer(out, "uncounted", counts->uncounted);
+    json_put_integer_if(out, "duration_ms", start_us != 0,
+                        row->earlier_ms +
+                            (end_us > start_us ? (end_us - start_us) / US_PER_MS : 0));
+}
+
+static void put_growth(struct buffer *out, const struct group_row *row)
+{
+    if (!row->grows_by) {
+        json_put_null(out, "growth");
+        return;
+    }
+    bool is_table = strcmp(row->grows_by, "table") == 0;
+    json_begin_object(out, "growth");
+    json_put_string(out, "by", row->grows_by);
+    json_put_integer_if(out, "rows", is_table, row->counts.table_rows);
+    json_put_integer_if(out, "rows_done", is_table, row->counts.table_rows_done);
+    json_end_object(out);
+}
+
 static void put_summary(struct buffer *out, const struct group_row *row, const char *errors)
 {
     const struct group_state *state = &row->state;
@@ -59,6 +89,7 @@ static void put_summary(struct buffer *out, const struct group_row *row, const c
     put_job_index(out, "winner", state->winner);
     put_reason(out, &state->reason, errors);
     report_put_counts(out, "counts", &row->counts);
+    put_totals(out, row);
     json_put_time(out, "accepted_at", row->accepted_at_us);
     json_put_time(out, "run_at", row->run_at_us);
     json_put_time(out, "settled_at", state->settled_at_us);
@@ -132,6 +163,8 @@ void report_put_group(struct buffer *out, const struct call *call, const struct 
     const char *paused_reason = row->paused_by_crashes ? "crashes" : "request";
     put_summary(out, row, errors);
     json_put_time(out, "verdict_at", row->state.verdict_at_us);
+    json_put_integer(out, "revision", row->revision);
+    put_growth(out, row);
     json_put_boolean(out, "replayed", call->replay.replayed);
     replay_put_differences(out, call);
     json_put_string(out, "erased", row->erased);

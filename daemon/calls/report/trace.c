@@ -73,7 +73,7 @@ static enum event_type ending_of(const struct history_row *row)
 static void add_history_row(struct trace *trace, const struct history_row *row)
 {
     const struct spec *spec = trace->view->spec;
-    bool read_only = spec_entry_of(spec, row->job)->read_only;
+    bool no_effect = spec_job_has_no_effect(spec, row->job);
     enum effect under_way = row->undo ? EFFECT_APPLIED : EFFECT_PENDING;
     /* An interrupted attempt is not spent, but it had its number. */
     bool interrupted = row->state == JOB_WAITING && row->failure &&
@@ -84,11 +84,11 @@ static void add_history_row(struct trace *trace, const struct history_row *row)
                                 .undo = row->undo,
                                 .target = spec->targets[spec_target_of(spec, row->job)],
                                 .attempt = row->attempts + interrupted,
-                                .effect = read_only ? EFFECT_NONE : under_way};
+                                .effect = no_effect ? EFFECT_NONE : under_way};
     add_event(trace, event, EVENT_STARTED, row->started_at_us);
     add_event(trace, event, EVENT_CANCEL_REQUESTED, row->cancel_requested_at_us);
     if (row->state != JOB_RUNNING) {
-        event.effect = read_only ? EFFECT_NONE : row->effect;
+        event.effect = no_effect ? EFFECT_NONE : row->effect;
         event.code = row->failure;
         event.sqlstate = row->sqlstate;
         add_event(trace, event, ending_of(row), row->ended_at_us);

@@ -117,7 +117,7 @@ const char *error_text(struct arena *arena, struct json error)
 bool waiting_is_routine(struct json item)
 {
     static const char *const codes[] = {"after",  "backoff", "concurrency", "connections",
-                                        "daemon", "rate",    "tenant"};
+                                        "daemon", "rate",    "tenant",      "wal_rate"};
     for (size_t i = 0; i < COUNT_OF(codes); i++) {
         if (json_has_text(item, "code", codes[i])) {
             return true;
@@ -152,6 +152,10 @@ const char *reason_text(struct arena *arena, struct json reason)
     };
     if (json_has_text(reason, "code", "job_rejected")) {
         return arena_format(arena, "job %s failed", json_get_text(arena, reason, "job"));
+    }
+    if (json_has_text(reason, "code", "max_failures") &&
+        strstr(json_get_text(arena, reason, "message"), "chunks")) {
+        return json_get_text(arena, reason, "message");
     }
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {
         if (json_has_text(reason, "code", reasons[i].code)) {

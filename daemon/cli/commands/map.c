@@ -1,3 +1,4 @@
+/* `settle map`, `backfill` and `repeat`, which differ only in where their jobs come from. */
 #include <inttypes.h>
 
 #include "base/memory.h"
@@ -67,39 +68,82 @@ static enum exit_code run(struct cli *cli)
     if (args_has(cli->args, "dry-run")) {
         return dry_run(cli, &params, true);
     }
-    struct follow follow = {map.key, .lines = map.csv.lines, .line_count = map.csv.row_count};
+    struct follow follow = {map.key, .lines = map.csv.lines, .line_count = map.csv.row_count,
+                            .grows = map.source >= MAP_DATES};
     enum exit_code code = submit_and_follow(cli, &params, &follow);
     return code == EXIT_OK ? conclude(&map, &follow) : code;
 }
 
+#define SHARED_SECTIONS                                                                            \
+    {NULL, map_flags}, {NULL, variable_flags}, {NULL, undo_flags}, {NULL, input_flags},            \
+        {"Dates and numbers in parameters", locale_flags}, {"Running it", submit_flags},           \
+        {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags},                            \
+        {"The group", group_flags}, {NULL, guard_flags}, {"Every job", job_flags},                 \
+        {NULL, job_guard_flags},                                                                   \
+    {                                                                                              \
+        NULL, job_retry_flags                                                                      \
+    }
+
 const struct command command_map = {
     .name = "map",
-    .summary = "run one statement for each row of a CSV file, or each chunk of a range",
-    .usage = "-k KEY (-c SQL | -f FILE) (--csv FILE | --range FROM..TO --step N) [OPTION...]",
+    .summary = "run one statement for each row of a file or a query, or each step of a range",
+    .usage = "-k KEY -c SQL (--csv FILE | --query SQL | --range FROM..TO --step N) [OPTION...]",
     .description =
         "Runs one statement many times, as one group in mode all_settled: a bad row costs no\n"
         "other. The whole file is checked before anything is submitted. Ctrl-C or a deadline\n"
         "stops the group and keeps its finished jobs, and the same command with --resume goes on\n"
         "from there. --undo runs only on `settle undo`, unless --undo-on says otherwise.",
-    .examples =
-        "  settle map -k backfill-1 --range 1..50000000 --step 10000 -j 4 --max-replica-lag 5s \\\n"
-        "    -c 'UPDATE users SET slug = lower(name) WHERE id BETWEEN $1 AND $2'\n"
-        "  settle map -k billing-oct --csv oct.csv --columns customer,amount \\\n"
-        "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'",
+    .examples = "  settle map -k billing-oct --csv oct.csv --columns customer,amount \\\n"
+                "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'\n"
+                "  settle map -k rollup-2025 --range 2025-01-01..2026-01-01 --step 1d --tz "
+                "Europe/Berlin \\\n"
+                "    -c 'CALL rollup($1, $2)'",
     .sections = (const struct flag_section[]){{"The work", map_statement_flags},
-                                              {NULL, map_flags},
-                                              {NULL, variable_flags},
-                                              {NULL, undo_flags},
+                                              {NULL, map_source_flags},
+                                              SHARED_SECTIONS,
                                               {"Reading the file", csv_flags},
-                                              {NULL, input_flags},
-                                              {NULL, locale_flags},
-                                              {"Running it", submit_flags},
-                                              {NULL, detach_flags},
-                                              {NULL, follow_flags},
-                                              {NULL, view_flags},
-                                              {"The group", group_flags},
-                                              {"Every job", job_flags},
-                                              {NULL, job_retry_flags},
+                                              {0}},
+    .reconnects = true,
+    .run = run,
+};
+
+const struct command command_backfill = {
+    .name = "backfill",
+    .summary = "run one statement over a whole table, a chunk at a time",
+    .usage = "-k KEY --table NAME -c SQL [OPTION...]",
+    .description =
+        "Walks the table's primary key, and runs the statement once for each chunk of rows, which\n"
+        "{chunk} or {chunk:ALIAS} stands for. Every row that is there throughout is in exactly "
+        "one\n"
+        "chunk. A chunk that times out is split, and if the first 20 all fail the group stops.\n"
+        "After Ctrl-C or a deadline the same command goes on; after a failure it needs --resume.",
+    .examples = "  settle backfill -k slugs --table users --max-replica-lag 5s \\\n"
+                "    -c 'UPDATE users SET slug = lower(name) WHERE {chunk}'",
+    .sections = (const struct flag_section[]){{"The work", map_statement_flags},
+                                              {NULL, table_flags},
+                                              {NULL, chunk_flags},
+                                              {NULL, map_param_flags},
+                                              SHARED_SECTIONS,
+                                              {0}},
+    .reconnects = true,
+    .run = run,
+};
+
+const struct command command_repeat = {
+    .name = "repeat",
+    .summary = "run one statement again and again, until it changes no row",
+    .usage = "-k KEY -c SQL [OPTION...]",
+    .description =
+        "Each pass is a job with a transaction of its own, and a pass that fails is the last.\n"
+        "After Ctrl-C or a deadline the same command goes on; after a failure, or to raise\n"
+        "--max-passes, it needs --resume.",
+    .examples =
+        "  settle repeat -k purge-2025 --max-wal-rate 20MB -c \"DELETE FROM events WHERE id IN\n"
+        "    (SELECT id FROM events WHERE at < '2026-01-01' LIMIT 5000)\"",
+    .sections = (const struct flag_section[]){{"The work", map_statement_flags},
+                                              {NULL, repeat_flags},
+                                              {NULL, map_param_flags},
+                                              SHARED_SECTIONS,
                                               {0}},
     .reconnects = true,
     .run = run,

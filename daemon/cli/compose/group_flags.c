@@ -21,6 +21,20 @@ const struct flag group_flags[] = {
     {"mode", 0, FLAG_CHOICE, "all|all_settled|race|any", "mode", "what decides the verdict"},
     {"on-verdict", 0, FLAG_CHOICE, "cancel|continue", "on_verdict",
      "what becomes of the jobs left after the verdict (cancel; with --in-order, continue)"},
+    {"signal", 0, FLAG_LIST, "NAME", "signals", "an abort signal to listen to; may be repeated"},
+    {"atomic", 0, FLAG_SWITCH, NULL, "atomic", "run all jobs in one transaction"},
+    {"queue", 0, FLAG_TEXT, "NAME", "queue", "the queue to run in"},
+    {"tenant", 0, FLAG_TEXT, "NAME", "tenant", "whose work it is; a queue's tenants take turns"},
+    {"sequence", 0, FLAG_TEXT, "NAME", "sequence",
+     "start once the earlier groups of this name have settled"},
+    {"on-failure", 0, FLAG_CHOICE, "hold|continue", "on_failure",
+     "whether a failure holds the later groups of the sequence (hold)"},
+    {"priority", 0, FLAG_INTEGER, "N", "priority", "higher runs first (0)"},
+    {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
+    {0},
+};
+
+const struct flag guard_flags[] = {
     {"concurrency", 'j', FLAG_COUNT, "N", NULL,
      "most jobs running at once, or with --in-order most targets (1); 0 is no limit"},
     {"in-order", 0, FLAG_SWITCH, NULL, NULL,
@@ -30,22 +44,14 @@ const struct flag group_flags[] = {
     {"rate", 0, FLAG_NUMBER, "N", "rate", "most job starts a second"},
     {"deadline", 0, FLAG_DURATION, "DURATION", "deadline", "abort the group after this long"},
     {"max-failures", 0, FLAG_COUNT, "N", "max_failures", "abort when this many jobs are rejected"},
-    {"signal", 0, FLAG_LIST, "NAME", "signals", "an abort signal to listen to; may be repeated"},
     {"hold-while", 0, FLAG_TEXT, "SQL", "hold_while",
      "start no job while this query is true or fails"},
     {"max-replica-lag", 0, FLAG_DURATION, "DURATION", NULL,
      "start no job while a standby is further behind than this"},
-    {"atomic", 0, FLAG_SWITCH, NULL, "atomic", "run all jobs in one transaction"},
+    {"max-wal-rate", 0, FLAG_TEXT, "SIZE", "max_wal_rate",
+     "write no more WAL than this in a second, such as 20MB"},
     {"undo-on", 0, FLAG_CHOICE, "rejected|request", "undo_on",
      "undo when the group is rejected (run's default), or only on `settle undo` (map's)"},
-    {"queue", 0, FLAG_TEXT, "NAME", "queue", "the queue to run in"},
-    {"tenant", 0, FLAG_TEXT, "NAME", "tenant", "whose work it is; a queue's tenants take turns"},
-    {"sequence", 0, FLAG_TEXT, "NAME", "sequence",
-     "start once the earlier groups of this name have settled"},
-    {"on-failure", 0, FLAG_CHOICE, "hold|continue", "on_failure",
-     "whether a failure holds the later groups of the sequence (hold)"},
-    {"priority", 0, FLAG_INTEGER, "N", "priority", "higher runs first (0)"},
-    {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
     {"retain", 0, FLAG_TEXT, "DURATION", "retain",
      "free the key and report after this long, or \"forever\" (report 30d, key for ever)"},
     {0},
@@ -54,14 +60,20 @@ const struct flag group_flags[] = {
 const struct flag job_flags[] = {
     {"target", 't', FLAG_LIST, "NAME", "targets",
      "a configured database, or a glob such as 'tenant_*'; may be repeated"},
-    {"timeout", 0, FLAG_DURATION, "DURATION", "timeout", "cancel an attempt after this long"},
     {"isolation", 0, FLAG_TEXT, "LEVEL", "isolation",
      "read_committed, repeatable_read or serializable"},
     {"read-only", 0, FLAG_SWITCH, NULL, "read_only", "refuse writes"},
-    {"set", 0, FLAG_LIST, "NAME=VALUE", NULL,
-     "a setting, such as lock_timeout=2s; may be repeated"},
     {"no-transaction", 0, FLAG_SWITCH, NULL, NULL,
      "for VACUUM, CREATE INDEX CONCURRENTLY and the like: started at most once"},
+    {0},
+};
+
+const struct flag job_guard_flags[] = {
+    {"timeout", 0, FLAG_DURATION, "DURATION", "timeout", "cancel an attempt after this long"},
+    {"set", 0, FLAG_LIST, "NAME=VALUE", NULL,
+     "a setting, such as lock_timeout=2s; may be repeated"},
+    {"expect-rows", 0, FLAG_TEXT, "N|MIN..MAX", NULL,
+     "roll back and reject a job that changes another number of rows"},
     {0},
 };
 
@@ -92,8 +104,26 @@ const struct flag undo_flags[] = {
     {0},
 };
 
+static bool parse_expected_rows(const char *text, int64_t *min, int64_t *max)
+{
+    const char *dots = strstr(text, "..");
+    CLEANUP(memory_release)
+    char *first = memory_bytes(text, dots ? (size_t)(dots - text) : strlen(text));
+    return integer_parse(first, min) && integer_parse(dots ? dots + 2 : text, max) && *min >= 0 &&
+           *min <= *max;
+}
+
 bool group_check_flags(const struct args *args, struct error *error)
 {
+    const char *rows = args_text(args, "expect-rows");
+    int64_t min, max;
+    if (rows && !parse_expected_rows(rows, &min, &max)) {
+        return error_set(
+            error, ERROR_INVALID,
+            "--expect-rows: \"%s\" is neither a number of rows nor two in rising order, "
+            "such as 0..5000",
+            rows);
+    }
     size_t at = 0;
     for (const char *setting; (setting = args_next(args, "set", &at));) {
         if (!strchr(setting, '=')) {
@@ -135,6 +165,12 @@ void group_put_fields(const struct args *args, const char *key, struct group_ord
 {
     json_put_string(out, "key", key);
     args_put_fields(args, group_flags, out);
+    group_put_guards(args, usual, out);
+}
+
+void group_put_guards(const struct args *args, struct group_order usual, struct buffer *out)
+{
+    args_put_fields(args, guard_flags, out);
     bool atomic = args_has(args, "atomic");
     if (args_has(args, "any-order")) {
         json_put_boolean(out, "in_order", false);
@@ -169,7 +205,16 @@ static void put_settings(const struct args *args, struct buffer *out)
 
 void group_put_job_fields(const struct args *args, struct buffer *out)
 {
+    int64_t min, max;
     args_put_fields(args, job_flags, out);
+    args_put_fields(args, job_guard_flags, out);
+    if (args_has(args, "expect-rows") &&
+        parse_expected_rows(args_text(args, "expect-rows"), &min, &max)) {
+        json_begin_object(out, "expect_rows");
+        json_put_integer(out, "min", min);
+        json_put_integer(out, "max", max);
+        json_end_object(out);
+    }
     if (args_has(args, "set")) {
         put_settings(args, out);
     }
@@ -197,7 +242,8 @@ static void put_undo_param(struct buffer *out, const char *entry, const char *va
         put_own_param(out, number);
     } else if (strncmp(value, OWN_RESULT, strlen(OWN_RESULT)) == 0) {
         CLEANUP(memory_release)
-        char *reference = memory_format("%s.%s", entry, value + strlen(OWN_RESULT));
+        char *reference = memory_format("%s%s%s", entry ? entry : "", entry ? "." : "",
+                                        value + strlen(OWN_RESULT));
         json_begin_object(out, NULL);
         json_put_string(out, "$result", reference);
         json_end_object(out);

@@ -3,9 +3,12 @@
 
 #include "cli/base/cli.h"
 
+/* Those with "guard" in their name are what `amend` can change. */
 extern const struct flag group_flags[];
+extern const struct flag guard_flags[];
 /* For every job of the command. */
 extern const struct flag job_flags[];
+extern const struct flag job_guard_flags[];
 extern const struct flag job_retry_flags[];
 /* For one statement: in `settle run`, the one before the flag. */
 extern const struct flag statement_flags[];
@@ -17,7 +20,7 @@ struct group_order {
     bool in_order;
 };
 
-/* Refuses a malformed --set. The functions below expect this to have passed. */
+/* Refuses a malformed --set or --expect-rows. The functions below expect this to have passed. */
 bool group_check_flags(const struct args *args, struct error *error);
 /* Only the daemon knows how many a glob matches. */
 bool group_may_have_several_targets(const struct args *args);
@@ -29,7 +32,9 @@ const char *group_key(struct cli *cli, const char *from_file, bool dry_run, stru
 /* Each adds members to the object begun in `out`. */
 void group_put_fields(const struct args *args, const char *key, struct group_order usual,
                       struct buffer *out);
+/* The part of that which is for guard_flags. */
+void group_put_guards(const struct args *args, struct group_order usual, struct buffer *out);
 void group_put_job_fields(const struct args *args, struct buffer *out);
-/* `own` holds the flags of one statement. `entry` is the entry's name, which a `$result` needs. */
+/* `own` holds the flags of one statement. `entry` is the entry's name, or NULL. */
 bool group_put_undo(const struct args *args, const struct args *own, const char *entry,
                     size_t param_count, struct buffer *out, struct error *error);

@@ -48,7 +48,8 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
     }
     for (size_t i = 0; i < args->given_count; i++) {
         struct given *given = &args->given[i];
-        if ((given_is(given, "undo") || given_is(given, "hold-while")) &&
+        if ((given_is(given, "undo") || given_is(given, "hold-while") ||
+             given_is(given, "query")) &&
             !fill_flag(variables, given, arena, error)) {
             return false;
         }

@@ -11,8 +11,8 @@ struct variables {
     bool *used; /* for each of the args' `given` */
 };
 
-/* Also fills the SQL of --undo and --hold-while, whose values in `args` it replaces. Those and
- * `used` are made in `arena`. */
+/* Also fills the SQL of --undo, --query and --hold-while, whose values in `args` it replaces. Those
+ * and `used` are made in `arena`. */
 bool variables_read(const struct args *args, struct arena *arena, struct variables *variables,
                     struct error *error);
 /* Replaces `text`, which the splitter is about to read. A variable with no value stays as it is. */

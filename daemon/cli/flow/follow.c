@@ -28,6 +28,14 @@ bool follow_detaches(const struct cli *cli)
     return args_has(cli->args, "detach") && !cli_wants_abort(cli);
 }
 
+bool follow_was_own_stop(const struct report *report)
+{
+    struct json reason = json_member(report->json, "reason");
+    return json_has_text(reason, "code", "deadline") ||
+           (json_has_text(reason, "code", "aborted") &&
+            json_has_text(reason, "message", OWN_ABORT_REASON));
+}
+
 void follow_tell_of_abort(struct cli *cli, const struct report *report)
 {
     struct arena *arena = &cli->arena;

@@ -11,6 +11,9 @@ struct follow {
     bool aborted;         /* the abort that an interrupt asked for has been answered */
     const int64_t *lines; /* as in struct view */
     size_t line_count;
+    /* It finds its jobs as it runs. A replay then goes on after Ctrl-C or a deadline, as with
+     * --resume. */
+    bool grows;
     struct report report; /* the last one; it lasts as long as the command */
 };
 
@@ -21,6 +24,8 @@ extern const struct flag detach_flags[];
 
 /* Whether --detach is given, and no interrupt has asked for an abort that must still be sent. */
 bool follow_detaches(const struct cli *cli);
+/* Whether Ctrl-C on such a command has stopped the group, or its deadline. */
+bool follow_was_own_stop(const struct report *report);
 /* Before a new round: says that the last was aborted, and why, unless Ctrl-C did it. */
 void follow_tell_of_abort(struct cli *cli, const struct report *report);
 /* Waits, and sets `report`. A timeout is not a failure: the report shows it. */

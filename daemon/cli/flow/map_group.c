@@ -6,6 +6,7 @@
 #include "cli/base/format.h"
 #include "cli/base/input.h"
 #include "cli/base/json_get.h"
+#include "cli/compose/first_look.h"
 #include "cli/compose/group_flags.h"
 #include "cli/compose/param_check.h"
 #include "cli/compose/param_types.h"
@@ -18,21 +19,18 @@
 #include "json/write.h"
 
 const struct flag map_statement_flags[] = {
-    {"command", 'c', FLAG_TEXT, "SQL", NULL, "the statement, with $1, $2..."},
+    {"command", 'c', FLAG_TEXT, "SQL", NULL, "the statement"},
     {"file", 'f', FLAG_TEXT, "FILE", NULL, "the statement from a file"},
     {"call", 0, FLAG_TEXT, "NAME", "call", "a statement that the daemon's operator has named"},
     {0},
 };
 
+const struct flag map_param_flags[] = {
+    {"param", 'p', FLAG_LIST, "VALUE", "params", "the next of $1, $2...; may be repeated"},
+    {0},
+};
+
 const struct flag map_flags[] = {
-    {"csv", 0, FLAG_TEXT, "FILE", NULL, "a job for each row under the header; - is standard input"},
-    {"range", 0, FLAG_TEXT, "FROM..TO", NULL,
-     "a job for each chunk; $1 and $2 are its inclusive bounds"},
-    {"step", 0, FLAG_COUNT, "N", NULL, "the size of a chunk"},
-    {"batch", 0, FLAG_COUNT, "N", "batch",
-     "let up to N jobs share a transaction; a bad row still fails alone"},
-    {"job-key", 0, FLAG_TEXT, "TEMPLATE", NULL,
-     "each effect's own key across groups, such as 'oct:{customer}' or 'oct:{1}'"},
     {"rejects", 0, FLAG_TEXT, "FILE", NULL,
      "write the rows that were not done, with line and reason"},
     {"name", 0, FLAG_TEXT, "NAME", NULL, "the jobs' name in reports"},
@@ -45,19 +43,17 @@ void map_free(struct map *map)
     csv_table_free(&map->csv);
 }
 
-static bool check_flags(const struct args *args, struct error *error)
+static bool check_flags(struct map *map, struct error *error)
 {
+    const struct args *args = map->cli->args;
     if (args_count(args, "command") + args_count(args, "file") + args_count(args, "call") != 1) {
         return error_set(error, ERROR_INVALID, "give one statement, by -c, -f or --call");
     }
-    if (args_has(args, "csv") == args_has(args, "range")) {
-        return error_set(error, ERROR_INVALID, "give either --csv FILE or --range FROM..TO");
-    }
-    if (args_has(args, "range") != args_has(args, "step")) {
-        return error_set(error, ERROR_INVALID, "--range and --step go together");
+    if (!map_source_choose(map->cli, &map->source, error)) {
+        return false;
     }
     const struct flag *for_csv = args_any_of(args, csv_flags);
-    if (!for_csv && !args_has(args, "undo-param")) {
+    if (!for_csv && !args_has(args, "undo-param") && map->source < MAP_TABLE) {
         for_csv = args_any_of(args, locale_flags);
     }
     if (args_has(args, "as-written") && args_has(args, "csv")) {
@@ -123,7 +119,8 @@ static void begin_group(const struct map *map, const char *name, struct buffer *
         json_put_integer(out, "line", (int64_t)input_line_at(sql, strspn(sql, " \t\r\n")));
     }
     args_put_fields(args, map_statement_flags, out);
-    args_put_fields(args, map_flags, out);
+    args_put_fields(args, map_source_flags, out);
+    args_put_fields(args, map_param_flags, out);
     group_put_job_fields(args, out);
 }
 
@@ -132,33 +129,6 @@ static void end_group(struct buffer *out)
     json_end_object(out);
     json_end_array(out);
     json_end_object(out);
-}
-
-static bool put_range(const struct map *map, struct buffer *out, struct error *error)
-{
-    const struct args *args = map->cli->args;
-    const char *text = args_text(args, "range");
-    const char *dots = strstr(text, "..");
-    int64_t from, to;
-    if (!dots ||
-        !integer_parse(arena_bytes(&map->cli->arena, text, (size_t)(dots - text)), &from) ||
-        !integer_parse(dots + 2, &to) || to < from) {
-        return error_set(
-            error, ERROR_INVALID,
-            "--range: \"%s\" is not two whole numbers in rising order, such as 1..1000000", text);
-    }
-    if (map->sql.data && map->param_count != 2) {
-        return error_set(
-            error, ERROR_INVALID,
-            "with --range the statement must use $1 and $2, as in WHERE id BETWEEN $1 AND $2");
-    }
-    json_begin_object(out, "range");
-    json_put_integer(out, "from", from);
-    json_put_integer(out, "to", to);
-    json_put_integer(out, "step", args_number(args, "step", 1));
-    json_end_object(out);
-    json_put_if_given(out, "key", args_text(args, "job-key"));
-    return true;
 }
 
 static bool check_width(struct csv_table *csv, size_t param_count, struct error *error)
@@ -176,7 +146,7 @@ static bool put_sample(struct map *map, const char *name, struct buffer *out, st
                        struct error *error)
 {
     const struct args *args = map->cli->args;
-    size_t width = args_has(args, "range") ? 2 : map->csv.chosen_count;
+    size_t width = map->csv.chosen_count;
     begin_group(map, name, out);
     json_begin_array(out, "each");
     json_begin_array(out, NULL);
@@ -230,32 +200,122 @@ static bool put_rows(struct map *map, struct json sample, struct buffer *out, st
                           error);
 }
 
-bool map_put_group(struct map *map, struct buffer *out, struct error *error)
+static bool put_sheet(struct map *map, const char *name, struct buffer *out, struct error *error)
 {
-    const struct args *args = map->cli->args;
-    if (!check_flags(args, error) || !read_statement(map, error) ||
-        !(map->key = group_key(map->cli, NULL, args_has(args, "dry-run"), error))) {
-        return false;
-    }
-    bool range = args_has(args, "range");
-    const char *name = args_text(args, "name");
-    if (!name && args_has(args, "undo-param")) {
-        name = "row";
-    }
     CLEANUP(buffer_free) struct buffer text = {0};
     struct json sample;
-    if ((!range && !read_sheet(map, error)) || !put_sample(map, name, &text, &sample, error)) {
+    if (!read_sheet(map, error) || !put_sample(map, name, &text, &sample, error)) {
         return false;
     }
     begin_group(map, name, out);
     if (json_has(sample, "undo")) {
         json_put_value(out, "undo", json_member(sample, "undo"));
     }
-    if (!(range ? put_range(map, out, error) : put_rows(map, sample, out, error))) {
+    if (!put_rows(map, sample, out, error)) {
         return false;
     }
     end_group(out);
     /* Only the rows' lines are needed from here on. */
     buffer_free(&map->csv.cells);
     return true;
+}
+
+/* How many parameters a job gets, without a chunk's bounds. */
+static bool count_values(const struct map *map, size_t *count, struct error *error)
+{
+    bool is_range = map->source == MAP_RANGE || map->source == MAP_DATES;
+    *count = is_range ? 2 : args_count(map->cli->args, "param");
+    if (map->source == MAP_QUERY) {
+        *count = map->csv.width > 0 ? map->csv.width : map->param_count;
+    }
+    if (!map->sql.data || map->param_count == *count || map->source == MAP_QUERY) {
+        return true;
+    }
+    if (is_range) {
+        return error_set(
+            error, ERROR_INVALID, "with --range the statement must use $1 and $2, as in WHERE %s",
+            map->source == MAP_RANGE ? "id BETWEEN $1 AND $2" : "at >= $1 AND at < $2");
+    }
+    return error_set(error, ERROR_INVALID, "the statement takes %s, but is given %zu --param",
+                     counted(&map->cli->arena, (int64_t)map->param_count, "parameter"), *count);
+}
+
+static bool put_other_source(struct map *map, const char *name, struct buffer *out,
+                             struct error *error)
+{
+    const struct args *args = map->cli->args;
+    size_t width;
+    buffer_set_length(out, 0);
+    begin_group(map, name, out);
+    json_put_if_given(out, "key", map->job_key);
+    if (!map_source_put(map->cli, map->source, out, error) || !count_values(map, &width, error) ||
+        !group_put_undo(args, args, name, width, out, error)) {
+        return false;
+    }
+    end_group(out);
+    return param_check(map->cli, out, error);
+}
+
+static void take_columns(struct csv_table *csv, struct json names)
+{
+    csv->name = "--query";
+    csv->header = arena_array(&csv->arena, json_count(names), sizeof *csv->header);
+    csv->chosen = arena_array(&csv->arena, json_count(names), sizeof *csv->chosen);
+    struct json_cursor items = json_open(names);
+    for (struct json name; json_next_item(&items, &name); csv->chosen_count = ++csv->width) {
+        csv->header[csv->width] = json_text(&csv->arena, name);
+        csv->chosen[csv->width] = csv->width;
+    }
+}
+
+/* A dry run looks for itself, and goes on to show what it has found. */
+static bool look_first(struct map *map, const struct buffer *group, struct error *error)
+{
+    const struct args *args = map->cli->args;
+    CLEANUP(memory_release) char *text = memory_format("%s}", group->data);
+    struct json columns = {0};
+    bool waits = args_has(args, "run-at") || args_has(args, "sequence");
+    if (map->source == MAP_RANGE || (args_has(args, "dry-run") && map->source != MAP_QUERY)) {
+        return true;
+    }
+    bool runs =
+        first_look(map->cli, json_member(json_trusted(text), "group"), 0, waits, &columns, error);
+    take_columns(&map->csv, columns);
+    if (columns.text && map->sql.data && map->param_count != map->csv.width) {
+        return error_set(error, ERROR_INVALID, "the statement takes %s, but --query gives %zu: %s",
+                         counted(&map->cli->arena, (int64_t)map->param_count, "parameter"),
+                         map->csv.width, csv_chosen_names(&map->csv));
+    }
+    return runs;
+}
+
+bool map_put_group(struct map *map, struct buffer *out, struct error *error)
+{
+    const struct args *args = map->cli->args;
+    if (!check_flags(map, error) || !read_statement(map, error) ||
+        !(map->key = group_key(map->cli, NULL, args_has(args, "dry-run"), error))) {
+        return false;
+    }
+    const char *name = args_text(args, "name");
+    const char *job_key = args_text(args, "job-key");
+    if (!name && args_has(args, "undo-param")) {
+        name = "row";
+    }
+    if (map->source == MAP_CSV) {
+        return put_sheet(map, name, out, error);
+    }
+    map->job_key = map->source == MAP_QUERY ? NULL : job_key;
+    if (!put_other_source(map, name, out, error) || !look_first(map, out, error)) {
+        return false;
+    }
+    if (map->source != MAP_QUERY) {
+        return true;
+    }
+    /* Its columns are known now, unless no target could tell them. */
+    if (job_key && map->csv.width == 0) {
+        return error_set(error, ERROR_UNAVAILABLE,
+                         "--job-key needs the columns of --query, which no target could tell");
+    }
+    return (!job_key || (map->job_key = job_key_template(&map->csv, job_key, error))) &&
+           put_other_source(map, name, out, error);
 }

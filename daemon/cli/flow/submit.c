@@ -55,9 +55,11 @@ static void tell_how_to_go_on(struct cli *cli, const char *key)
     }
     report_visit_jobs(cli, key, (struct job_query){"rejected", .limit = FAILURES_NAMED_MAX},
                       tell_of_failed_job, &cli->arena);
-    say_more("To go on, run only what is not applied, under a new key. Of a file without a "
-             "transaction, that is the statements from the failed line on, with the SETs before "
-             "them, on the targets that stopped there.");
+    say_more("To replace a statement, and run only what is not applied: %s -c SQL && %s",
+             cli_command_text(cli, "amend", key), cli_command_text(cli, "retry", key));
+    say_more("For any other change, run only what is not applied, under a new key. Of a file "
+             "without a transaction, that is the statements from the failed line on, with the SETs "
+             "before them, on the targets that stopped there.");
 }
 
 static enum exit_code fail_to_submit(struct cli *cli, const struct follow *follow)
@@ -91,13 +93,24 @@ static void tell_of_replay(struct cli *cli, const struct report *report)
     }
 }
 
-/* Leaves out `targets`, which submit_misses_targets reports. */
+static void tell_of_revision(struct cli *cli, const struct follow *follow)
+{
+    struct json_cursor names = json_get_items(follow->accepted, "differs");
+    for (struct json name; json_next_item(&names, &name);) {
+        if (json_is_string(name, "statements")) {
+            say("\"%s\" has been amended, and its SQL is no longer this command's. To see it: %s",
+                follow->key, cli_command_text(cli, "show", follow->key));
+        }
+    }
+}
+
+/* Leaves out `targets` and `statements`, which have messages of their own. */
 static void tell_of_differences(struct cli *cli, struct json answer)
 {
     CLEANUP(buffer_free) struct buffer fields = {0};
     struct json_cursor names = json_get_items(answer, "differs");
     for (struct json name; json_next_item(&names, &name);) {
-        if (!json_is_string(name, "targets")) {
+        if (!json_is_string(name, "targets") && !json_is_string(name, "statements")) {
             buffer_add_format(&fields, "%s%s", fields.length ? ", " : "",
                               json_text(&cli->arena, name));
         }
@@ -141,7 +154,9 @@ enum exit_code submit_and_follow(struct cli *cli, struct buffer *params, struct 
     if (replayed && !follow->report.settled) {
         cli_forgo_abort(cli);
     }
-    bool resumes = replayed && args_has(cli->args, "resume");
+    bool resumes = replayed && (args_has(cli->args, "resume") ||
+                                (follow->grows && follow_was_own_stop(&follow->report) &&
+                                 resume_is_possible(&follow->report)));
     if (replayed && cli->maybe_sent) {
         say("\"%s\" was already accepted, perhaps from this command's first try", follow->key);
     } else if (replayed && !(resumes && resume_is_possible(&follow->report))) {
@@ -150,6 +165,7 @@ enum exit_code submit_and_follow(struct cli *cli, struct buffer *params, struct 
     if (!resumes || !resume_amends(follow)) {
         tell_of_differences(cli, answer);
     }
+    tell_of_revision(cli, follow);
     enum exit_code code =
         resumes ? resume_group(cli, follow, json_member(json_trusted(params->data), "group"))
                 : EXIT_OK;
@@ -167,7 +183,7 @@ enum exit_code submit_conclude(struct cli *cli, const struct follow *follow)
         if (follow->aborted && follow->report.settled && resume_is_possible(&follow->report)) {
             say("to go on where it stopped: %s", cli_command_text(cli, "retry", follow->key));
             if (!args_has(cli->args, "new-key")) {
-                say_more("or the same command with --resume");
+                say_more("or the same command %s", follow->grows ? "again" : "with --resume");
             }
         }
         follow_print(cli, follow);
@@ -175,8 +191,9 @@ enum exit_code submit_conclude(struct cli *cli, const struct follow *follow)
     } else if (args_has(cli->args, "json")) {
         follow_print(cli, follow);
     } else {
-        print_line(COLOUR_NONE, "Group \"%s\" is accepted, with %s. For its outcome: %s",
-                   follow->key, counted(&cli->arena, follow->report.total, "job"),
+        const char *jobs = counted(&cli->arena, follow->report.total, "job");
+        print_line(COLOUR_NONE, "Group \"%s\" is accepted%s%s. For its outcome: %s", follow->key,
+                   follow->grows ? "" : ", with ", follow->grows ? "" : jobs,
                    cli_command_text(cli, "wait", follow->key));
     }
     return submit_misses_targets(cli, follow->accepted) ? EXIT_KEY_CONFLICT : code;

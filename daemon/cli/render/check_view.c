@@ -14,7 +14,8 @@ enum {
 
 static bool differs_in_target_only(struct json left, struct json right)
 {
-    static const char *const names[] = {"entry", "undo", "parameter_types", "plan", "error"};
+    static const char *const names[] = {"entry", "undo",  "parameter_types",
+                                        "plan",  "error", "table_rows"};
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         struct json one = json_member(left, names[i]);
         struct json other = json_member(right, names[i]);
@@ -36,7 +37,16 @@ static void print_entry(struct arena *arena, struct json entry, const char *targ
     print_line(COLOUR_BOLD, "%s %" PRId64 "%s%s%s: %s on %s",
                json_get_flag(entry, "undo") ? "Undo of entry" : "Entry",
                json_get_integer(entry, "entry"), *name ? " \"" : "", name, *name ? "\"" : "",
-               counted(arena, jobs, "job"), targets);
+               json_has(entry, "jobs") ? counted(arena, jobs, "job") : "its jobs", targets);
+    if (json_has(entry, "table_index")) {
+        print_line(COLOUR_NONE, "  chunks: by %s, over about %s",
+                   json_get_text(arena, entry, "table_index"),
+                   counted(arena, json_get_integer(entry, "table_rows"), "row"));
+    }
+    if (json_has(entry, "query_columns")) {
+        print_line(COLOUR_NONE, "  columns of the query, which is not run: %s",
+                   json_list_text(arena, json_member(entry, "query_columns")));
+    }
     if (*after && !json_get_flag(entry, "undo")) {
         print_line(COLOUR_NONE, "  after: %s", after);
     }
@@ -133,6 +143,8 @@ void check_view_print(struct arena *arena, struct json answer, bool prepared,
         print_line(COLOUR_RED, "Running it would be refused: %s",
                    json_get_text(arena, answer, "conflict"));
     }
-    print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
-               counted(arena, json_get_integer(answer, "total"), "job"));
+    const char *jobs = counted(arena, json_get_integer(answer, "total"), "job");
+    print_line(COLOUR_BOLD, "Dry run: the group %s. Nothing was run.",
+               json_has(answer, "total") ? arena_format(arena, "has %s", jobs)
+                                         : "finds its jobs as it runs");
 }

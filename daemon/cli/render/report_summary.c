@@ -2,9 +2,12 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
 #include "cli/render/report_view.h"
+#include "cli/render/revision_text.h"
+#include "json/write.h"
 
 enum {
     NAMED_MAX = 8
@@ -164,6 +167,56 @@ static void print_effects(struct arena *arena, const struct report *report)
     print_line(alarming ? COLOUR_RED : COLOUR_BOLD, "%s", line.data);
 }
 
+static void print_revisions(struct cli *cli, const struct report *report)
+{
+    CLEANUP(buffer_free) struct buffer params = cli_params(report->key);
+    struct json shown;
+    json_put_boolean(&params, "without_group", true);
+    print_line(COLOUR_NONE, "It is at revision %" PRId64 ". To see what was amended: %s",
+               json_get_integer(report->json, "revision"),
+               cli_command_text(cli, "show", report->key));
+    if (cli_call(cli, "show", &params, &shown)) {
+        revisions_print_commits(&cli->arena, shown);
+    }
+}
+
+/* The count of jobs says little of a table, whose remainder is one job however big. */
+static void print_table_rows(const struct report *report)
+{
+    struct json growth = json_member(report->json, "growth");
+    int64_t done = json_get_integer(growth, "rows_done");
+    int64_t rows = json_get_integer(growth, "rows");
+    if (done < rows) {
+        print_line(COLOUR_NONE, "The fulfilled chunks cover %" PRId64 " of about %" PRId64 " rows.",
+                   done, rows);
+    }
+}
+
+static const char *rows_text(struct arena *arena, const struct report *report)
+{
+    int64_t uncounted = json_get_integer(report->json, "uncounted");
+    if (!json_has(report->json, "rows_changed")) {
+        return "Rows changed: not counted.";
+    }
+    const char *text =
+        arena_format(arena, "Rows changed%s%s: %" PRId64, report->round > 1 ? " in all rounds" : "",
+                     report->undone > 0 ? ", before the undo" : "",
+                     json_get_integer(report->json, "rows_changed"));
+    return uncounted == 0 ? arena_format(arena, "%s.", text)
+                          : arena_format(arena, "%s, and an uncounted number by %s.", text,
+                                         counted(arena, uncounted, "job"));
+}
+
+static void print_totals(struct arena *arena, const struct report *report)
+{
+    const char *time =
+        elapsed_text(arena, json_get_integer(report->json, "duration_ms") * US_PER_MS);
+    const char *label = report->settled ? "Time taken" : "Time so far";
+    print_line(COLOUR_NONE, "%s%s", rows_text(arena, report),
+               json_has(report->json, "duration_ms") ? arena_format(arena, " %s: %s.", label, time)
+                                                     : "");
+}
+
 void view_print_summary(struct cli *cli, const struct report *report)
 {
     print_verdict(&cli->arena, report);
@@ -176,10 +229,16 @@ void view_print_summary(struct cli *cli, const struct report *report)
                    time_text(&cli->arena, json_get_time_us(report->json, "settled_at")),
                    json_get_text(&cli->arena, report->json, "erased"));
     }
-    if (report->unknown > 0 && report->settled) {
+    if (report->unknown > 0 && report->settled &&
+        !json_has(json_member(report->json, "growth"), "rows")) {
         print_how_to_resolve(cli, report);
     }
+    if (json_get_integer(report->json, "revision") > 1 && !json_has(report->json, "erased")) {
+        print_revisions(cli, report);
+    }
+    print_table_rows(report);
     print_effects(&cli->arena, report);
+    print_totals(&cli->arena, report);
 }
 
 void view_print_answer(struct cli *cli, struct json answer)

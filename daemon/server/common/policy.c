@@ -114,9 +114,13 @@ static bool check_entry(const struct grants *grants, const struct entry *entry, 
     const struct statement *undo = entry->undo;
     const char *member = run->call != NULL ? "call" : run->script ? "script" : "sql";
 
-    /* Settings count as raw SQL: `search_path` and `role` change what a named statement does. */
+    /* Settings count as raw SQL: `search_path` and `role` change what a named statement does. So
+     * does a table, whose keys the report shows. */
+    bool has_settings = entry->setting_count > (entry->dates.time_zone != NULL);
     return check_use(grants, member, run->call, target, error) &&
-           (entry->setting_count == 0 || check_use(grants, "settings", NULL, target, error)) &&
+           (!has_settings || check_use(grants, "settings", NULL, target, error)) &&
+           (!entry->query || check_use(grants, "query", NULL, target, error)) &&
+           (!entry->table.name || check_use(grants, "table", NULL, target, error)) &&
            (undo == NULL || check_use(grants, "undo", undo->call, target, error));
 }
 

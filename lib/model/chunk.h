@@ -1,0 +1,38 @@
+/* `{chunk}` in a statement, and the SQL that it stands for.
+ *
+ * A table's key is stored with its first cut, as JSON. Every name in it is ready to stand in SQL:
+ *
+ *   {"table": "public.users", "name": "users", "index": "users_pkey",
+ *    "columns": [{"name": "id", "type": "uuid", "cast": false, "collation": null}]}
+ *
+ * `type` is the column's without its domains, and `cast` says that it has some. `collation` is the
+ * index's, if that is not the column's. Bounds are compared only by the server. */
+#pragma once
+
+#include "base/buffer.h"
+#include "model/spec.h"
+#include "json/read.h"
+
+/* The rows above a lower bound, up to and including an upper one. */
+struct chunk {
+    struct json key;
+    const char *const *bounds; /* the lower one's columns, then the upper one's */
+    uint32_t params_before;    /* the bounds are the parameters after so many */
+    bool is_first;             /* it includes its lower bound too */
+};
+
+/* chunk_check.c */
+/* Refuses a statement that `{chunk}` does not confine to one chunk. */
+bool chunk_check(const struct statement *statement, struct error *error);
+/* Refuses an entry whose statement plainly assigns to a column of the key. */
+bool chunk_check_key(const struct entry *entry, const char *key, struct error *error);
+
+/* chunk.c */
+/* The statement of a step of a `table` entry, with each placeholder replaced. */
+const char *chunk_fill(const struct spec *spec, uint32_t job, enum step_kind kind,
+                       struct arena *arena);
+
+/* These two are for queries in which the table has the alias `t`. */
+void chunk_add_condition(struct buffer *out, const struct chunk *chunk);
+/* The key's columns with commas between, each followed by `suffix`. */
+void chunk_add_columns(struct buffer *out, struct json key, const char *suffix);

@@ -1,0 +1,114 @@
+/* The rules for an entry that grows, and for the guards that read what a statement did. */
+#include "model/chunk.h"
+#include "model/entry.h"
+#include "model/statement.h"
+#include "model/validate.h"
+
+/* The field that an entry which grows cannot go with, and why; or NULL. */
+static const char *conflict_with_growth(const struct spec *spec, const struct entry *entry)
+{
+    bool has_rows = entry->expansion == EXPANSION_DATES || entry->expansion == EXPANSION_QUERY;
+    if (spec->entry_count > 1) {
+        return "other entries, as its jobs are numbered when they are found; give it a group of "
+               "its own, and order the groups with a \"sequence\"";
+    }
+    if (spec->atomic) {
+        return "\"atomic\", as its jobs are not known at the start";
+    }
+    if (spec->mode == MODE_RACE || spec->mode == MODE_ANY) {
+        return "mode \"race\" or \"any\"; use \"all\" or \"all_settled\"";
+    }
+    if (!has_rows && entry->batch > 1) {
+        return "\"batch\": each of its jobs is a transaction of many rows already";
+    }
+    if (!has_rows && entry->key) {
+        return "a job \"key\", as its jobs have no values of their own to make one from";
+    }
+    if (!has_rows && !entry->transactional) {
+        return "\"transactional\": false";
+    }
+    return entry->expansion == EXPANSION_REPEAT && entry->read_only
+               ? "\"read_only\", as it runs until no row is changed"
+               : NULL;
+}
+
+static bool validate_query(const char *query, struct error *error)
+{
+    return statement_is_plain(query) ||
+           error_set(error, ERROR_INVALID,
+                     "jobs[0].query: must be a query, which begins with SELECT, WITH, VALUES or "
+                     "TABLE");
+}
+
+bool spec_validate_growth(const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        const struct entry *entry = &spec->entries[i];
+        const char *conflict = entry_grows(entry) ? conflict_with_growth(spec, entry) : NULL;
+        if (conflict) {
+            return error_set(error, ERROR_INVALID, "jobs[%u].%s: cannot go with %s", i,
+                             entry_expansion_name(entry), conflict);
+        }
+        if (entry->query && !validate_query(entry->query, error)) {
+            return false;
+        }
+    }
+    return true;
+}
+
+static const char *conflict_with_guards(const struct spec *spec, const struct entry *entry)
+{
+    if (entry->expect_rows.given && !entry->transactional) {
+        return "expect_rows: a job with \"transactional\": false cannot be rolled back; remove one "
+               "of them";
+    }
+    if (entry->expect_rows.given && entry->read_only) {
+        return "expect_rows: a \"read_only\" job changes no row; remove one of them";
+    }
+    if (entry->expect_rows.min > 0 && entry->expansion == EXPANSION_REPEAT) {
+        return "expect_rows: the last pass of a \"repeat\" changes no row, so the least must be 0";
+    }
+    if (spec->max_wal_rate > 0 && (entry->run.script || !entry->transactional)) {
+        return entry->run.script ? "script: cannot go with \"max_wal_rate\"; use \"sql\""
+                                 : "transactional: false cannot go with \"max_wal_rate\"";
+    }
+    return NULL;
+}
+
+bool spec_validate_guards(const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        const char *conflict = conflict_with_guards(spec, &spec->entries[i]);
+        if (conflict) {
+            return error_set(error, ERROR_INVALID, "jobs[%u].%s", i, conflict);
+        }
+    }
+    return true;
+}
+
+static bool validate_statements(const struct entry *entry, struct error *error)
+{
+    const struct statement *run = &entry->run;
+    bool counts = entry->expect_rows.given || entry->expansion == EXPANSION_REPEAT;
+    if (counts && !run->script && !statement_may_count_changes(run->sql)) {
+        return error_set(error, ERROR_INVALID,
+                         "%s: needs an INSERT, UPDATE, DELETE or MERGE; of any other statement the "
+                         "server does not say how many rows it changed",
+                         entry->expect_rows.given ? "expect_rows" : "repeat");
+    }
+    if (entry->expansion != EXPANSION_TABLE) {
+        return true;
+    }
+    return (chunk_check(run, error) || error_prefix(error, "%s: ", run->call ? "call" : "sql")) &&
+           (!entry->undo || chunk_check(entry->undo, error) || error_prefix(error, "undo: "));
+}
+
+bool spec_validate_bound_statements(const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        if (!validate_statements(&spec->entries[i], error)) {
+            return error_prefix(error, "jobs[%u].", i);
+        }
+    }
+    return true;
+}
