@@ -36,11 +36,13 @@ def wait_until(condition, what=None, timeout=TIMEOUT_S):
 
 
 def environment(extra=None):
-    """Our environment without libpq's and Settle's variables, plus `extra` (None unsets one)."""
+    """Our environment in UTC and without libpq's and Settle's variables, plus `extra` (None unsets
+    one)."""
     env = {k: v for k, v in os.environ.items() if not k.startswith(("PG", "SETTLE_"))}
     for name in ("NOTIFY_SOCKET", "JOURNAL_STREAM", "NO_COLOR"):
         env.pop(name, None)
     env.setdefault("UBSAN_OPTIONS", "print_stacktrace=1")
+    env["TZ"] = "UTC0"
     env.update(extra or {})
     return {k: str(v) for k, v in env.items() if v is not None}
 

@@ -115,16 +115,6 @@ const char *elapsed_text(struct arena *arena, int64_t elapsed_us)
                         scales[i].part);
 }
 
-const char *time_text(struct arena *arena, int64_t time_us)
-{
-    char text[TIMESTAMP_TEXT_SIZE];
-    if (time_us == 0) {
-        return "";
-    }
-    timestamp_format(time_us, text);
-    return arena_format(arena, "%.10s %.8s UTC", text, text + 11);
-}
-
 const char *counted(struct arena *arena, int64_t count, const char *noun)
 {
     return arena_format(arena, "%" PRId64 " %s%s", count, noun, count == 1 ? "" : "s");

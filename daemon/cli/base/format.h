@@ -6,6 +6,7 @@
 #include <wchar.h>
 
 #include "base/arena.h"
+#include "cli/base/local_time.h"
 
 /* Reads one character of valid UTF-8 and returns its length. */
 size_t next_character(const char *text, size_t left, wchar_t *character);
@@ -20,7 +21,5 @@ const char *printable(struct arena *arena, const char *text, int columns);
 const char *shell_word(struct arena *arena, const char *text);
 /* Such as 0.4ms, 2.3s and 1h05m. */
 const char *elapsed_text(struct arena *arena, int64_t elapsed_us);
-/* Such as 2026-03-01 09:00:00 UTC; empty for 0. */
-const char *time_text(struct arena *arena, int64_t time_us);
 /* Such as "1 job" and "2 jobs". */
 const char *counted(struct arena *arena, int64_t count, const char *noun);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cli/base/json_get.h"
+#include "cli/base/local_time.h"
 #include "json/write.h"
 
 enum {
@@ -130,12 +131,27 @@ const char *waiting_text(struct arena *arena, struct json item)
 {
     const char *target = json_get_text(arena, item, "target");
     const char *message = json_get_text(arena, item, "message");
+    if (json_has_text(item, "code", "run_at")) {
+        message = with_local_time(arena, message, "it is not due before ");
+    } else if (json_has_text(item, "code", "backoff")) {
+        message =
+            with_local_time(arena, message, "a job has failed, and is not tried again before ");
+    }
     if (json_has_text(item, "code", "target")) {
         return arena_format(arena, "target %s: %s", target, message);
     }
     return *json_get_unless_default(arena, item, "target")
                ? arena_format(arena, "%s (on %s)", message, target)
                : message;
+}
+
+const char *conflict_text(struct arena *arena, const char *key, const char *message)
+{
+    return with_local_time(arena, message,
+                           arena_format(arena,
+                                        "the key \"%s\" belongs to different work, so nothing was "
+                                        "run. That group, accepted at ",
+                                        key));
 }
 
 const char *reason_text(struct arena *arena, struct json reason)

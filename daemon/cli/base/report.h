@@ -42,5 +42,7 @@ const char *error_text(struct arena *arena, struct json error);
 const char *waiting_text(struct arena *arena, struct json item);
 /* Whether the item is of a kind that passes by itself as a group gets on. */
 bool waiting_is_routine(struct json item);
+/* The daemon's message that `key` belongs to different work, with its time in the local zone. */
+const char *conflict_text(struct arena *arena, const char *key, const char *message);
 /* Why the group was rejected, or empty. */
 const char *reason_text(struct arena *arena, struct json reason);

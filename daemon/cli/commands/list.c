@@ -2,9 +2,9 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
-#include "base/timestamp.h"
 #include "cli/base/json_get.h"
 #include "cli/base/report.h"
+#include "cli/base/time_input.h"
 #include "cli/commands/command.h"
 #include "cli/render/table.h"
 #include "json/write.h"
@@ -26,30 +26,70 @@ static const struct flag flags[] = {
     {"correlation-id", 0, FLAG_TEXT, "ID", "correlation_id", "only groups with this id"},
     {"user", 0, FLAG_TEXT, "NAME", "user", "only this user's"},
     {"since", 0, FLAG_TEXT, "TIME", NULL,
-     "accepted since a time in RFC 3339, or a while ago such as 2h"},
-    {"until", 0, FLAG_TEXT, "TIME", NULL, "accepted before then"},
+     "accepted since today, yesterday, a local time such as 2026-03-01 or '2026-03-01 09:00', "
+     "one in RFC 3339, or a while ago such as 2h"},
+    {"until", 0, FLAG_TEXT, "TIME", NULL, "accepted before then; for a day, before it begins"},
     {"limit", 0, FLAG_COUNT, "N", "limit", "most groups to list (50; at most 1000)"},
     {"cursor", 0, FLAG_TEXT, "CURSOR", "cursor", "go on where an earlier list ended"},
     {0},
 };
 
-static bool put_time(const struct args *args, const char *name, struct buffer *out,
-                     struct error *error)
-{
-    const char *text = args_text(args, name);
-    int64_t ago_ms;
+/* --since or --until. */
+struct bound {
+    const char *name;
+    const char *text; /* NULL if it is not given */
+    bool is_time;     /* and not a duration, which the daemon counts back from now */
     int64_t time_us;
-    if (!text) {
-        return true;
+};
+
+static enum exit_code read_bound(struct cli *cli, struct bound *bound)
+{
+    struct error error;
+    struct json info = {0};
+    int64_t ago_ms;
+    bound->text = args_text(cli->args, bound->name);
+    bound->is_time = bound->text && !duration_parse(bound->text, &ago_ms, &error);
+    if (!bound->is_time) {
+        return EXIT_OK;
     }
-    if (!duration_parse(text, &ago_ms, error) && !timestamp_parse(text, &time_us, error)) {
-        return error_set(
-            error, ERROR_INVALID,
-            "--%s: \"%s\" is neither a time such as 2026-03-01T09:00:00Z nor a duration such as 2h",
-            name, text);
+    /* Which day it is goes by the home's clock, as the groups' times do. */
+    if (time_input_needs_now(bound->text) &&
+        !cli_perform(cli, (struct call){"info", "{}"}, &info)) {
+        return cli_fail(cli);
     }
-    json_put_string(out, name, text);
-    return true;
+    return time_input_parse(bound->text, json_get_time_us(info, "now"), &bound->time_us, &error)
+               ? EXIT_OK
+               : refuse("--%s: %s", bound->name, error.message);
+}
+
+static void put_bound(struct buffer *out, const struct bound *bound)
+{
+    if (bound->is_time) {
+        /* The first moment of 1970 is 0, which stands for no bound. */
+        json_put_time(out, bound->name, bound->time_us > 0 ? bound->time_us : 1);
+    } else {
+        json_put_if_given(out, bound->name, bound->text);
+    }
+}
+
+static enum exit_code put_bounds(struct cli *cli, struct buffer *out)
+{
+    struct bound since = {"since"};
+    struct bound until = {"until"};
+    enum exit_code code = read_bound(cli, &since);
+    code = code == EXIT_OK ? read_bound(cli, &until) : code;
+    if (code != EXIT_OK) {
+        return code;
+    }
+    if (since.is_time && until.is_time && time_input_is_day(until.text) &&
+        since.time_us >= until.time_us) {
+        return refuse("--until %s means before that day begins, which leaves no time after --since "
+                      "%s. To include a day, give --until the next one.",
+                      until.text, since.text);
+    }
+    put_bound(out, &since);
+    put_bound(out, &until);
+    return EXIT_OK;
 }
 
 static const char *count_text(struct arena *arena, int64_t count)
@@ -107,15 +147,12 @@ static enum exit_code run(struct cli *cli)
 {
     const struct args *args = cli->args;
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
-    struct error error;
     args_put_fields(args, flags, &params);
     if (args_has(args, "unsettled")) {
         json_put_boolean(&params, "settled", false);
     }
-    if (!put_time(args, "since", &params, &error) || !put_time(args, "until", &params, &error)) {
-        return refuse("%s", error.message);
-    }
-    return cli_show(cli, "list", &params, print_groups);
+    enum exit_code code = put_bounds(cli, &params);
+    return code == EXIT_OK ? cli_show(cli, "list", &params, print_groups) : code;
 }
 
 const struct command command_list = {
@@ -123,7 +160,8 @@ const struct command command_list = {
     .summary = "find groups",
     .usage = "[OPTION...]",
     .description = "Lists groups, newest first.",
-    .examples = "  settle list --failed --since 2h",
+    .examples = "  settle list --failed --since 2h\n"
+                "  settle list --since yesterday --until today",
     .sections = (const struct flag_section[]){{"Options", flags}, {0}},
     .run = run,
 };

@@ -120,7 +120,8 @@ static void print_jobs(struct arena *arena, struct json answer)
         table_text(&table, json_get_unless_default(arena, job, "target"));
         table_word(&table, json_get_text(arena, job, "state"));
         table_word(&table, json_get_text(arena, job, "effect"));
-        table_members(&table, job, "committed_at undone_at");
+        table_text(&table, precise_time_text(arena, json_get_time_us(job, "committed_at")));
+        table_text(&table, precise_time_text(arena, json_get_time_us(job, "undone_at")));
         table_text(&table, json_count(json_member(job, "params")) > 0
                                ? json_get_text(arena, job, "params")
                                : "");

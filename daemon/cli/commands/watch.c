@@ -28,7 +28,7 @@ static void print_event(struct cli *cli, struct json event)
     CLEANUP(arena_free) struct arena arena = {0};
     CLEANUP(buffer_free) struct buffer line = {0};
     const char *name = printable(&arena, json_get_text(&arena, event, "event"), EVENT_WIDTH);
-    buffer_add_format(&line, "%s  ", printable(&arena, json_get_text(&arena, event, "at"), 0));
+    buffer_add_format(&line, "%s  ", precise_time_text(&arena, json_get_time_us(event, "at")));
     add_coloured(&line, colour_of(name), name);
     buffer_add_format(&line, "%*s  %s%s", EVENT_WIDTH - display_width(name), "",
                       shell_word(&arena, json_get_text(&arena, event, "key")),

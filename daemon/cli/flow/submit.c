@@ -63,7 +63,7 @@ static void tell_how_to_go_on(struct cli *cli, const char *key)
 static enum exit_code fail_to_submit(struct cli *cli, const struct follow *follow)
 {
     if (cli->error.code == ERROR_KEY_CONFLICT) {
-        cli_fail(cli);
+        say("%s", conflict_text(&cli->arena, follow->key, cli->error.message));
         say_more("To see that work: %s", cli_command_text(cli, "status", follow->key));
         say_more("Under a new key every job runs, also one that repeats what is applied.");
         tell_how_to_go_on(cli, follow->key);

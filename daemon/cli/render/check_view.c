@@ -131,7 +131,7 @@ void check_view_print(struct arena *arena, struct json answer, bool prepared,
                    "The key \"%s\" already has this work: running it would be a replay.", key);
     } else if (json_has_text(answer, "existing", "conflict")) {
         print_line(COLOUR_RED, "Running it would be refused: %s",
-                   json_get_text(arena, answer, "conflict"));
+                   conflict_text(arena, key, json_get_text(arena, answer, "conflict")));
     }
     print_line(COLOUR_BOLD, "Dry run: the group has %s. Nothing was run.",
                counted(arena, json_get_integer(answer, "total"), "job"));

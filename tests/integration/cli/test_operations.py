@@ -112,7 +112,7 @@ def test_list_filters_and_pages(cli, settle):
 def test_reconcile_never_takes_not_found_for_not_applied(cli, settle):
     settle.submit(group("g", insert("a"), correlation_id="req"))
     text = cli("reconcile", "req", expect=0).stdout
-    assert re.search(r'req/0 .* applied .*Z +\["a",null\]', text)
+    assert re.search(r'req/0 .* applied .* UTC +\["a",null\]', text)
     text = cli("reconcile", "lost", expect=1).stdout
     assert "Not found: lost" in text and "applied" not in text
 
@@ -163,7 +163,7 @@ def test_watch_prints_a_line_for_people(cli, settle):
     watching = cli.start("watch", "g", "--event", "fulfilled")
     read_until(watching.stderr, "watching")
     settle.submit(group("g", insert("a"), correlation_id="req"))
-    assert read_until(watching.stdout, "\n").split()[1:] == [
+    assert read_until(watching.stdout, "\n").split()[3:] == [
         "fulfilled", "g", "job=0", "effect=applied", "correlation_id=req/0"]
 
 

@@ -51,7 +51,7 @@ MAP = ("map", "-k", "g", "-c", "SELECT $1, $2")
     (("status",), "usage: settle status KEY"),
     (("status", "a", "b"), 'unexpected argument "b"'),
     (("list", "--nope"), "unknown option --nope"),
-    (("list", "--since", "yesterday"), "neither a time"),
+    (("list", "--since", "last week"), "neither a time"),
     (("abort",), "KEY or --signal"),
     (("pause", "g", "--queue", "q"), "KEY or --queue"),
     (("resolve", "g", "1"), "--effect applied"),
