@@ -15,6 +15,7 @@ enum exit_code {
     EXIT_EFFECT_REMAINS = 3,
     EXIT_KEY_CONFLICT = 4,
     EXIT_UNKNOWN = 5,
+    EXIT_INCOMPLETE = 6, /* all else went well, but --format did not print every row */
 };
 
 /* What Ctrl-C and SIGTERM ask for. SIGHUP, and Ctrl-C once more, always ask to leave. */

@@ -18,6 +18,10 @@ static const struct {
     {"json", "all",
      "with --json a report is one page; `settle status` takes --limit, and --offset with its "
      "next_offset"},
+    {"format", "json"},
+    {"format", "all", "--format prints every row"},
+    {"format", "detach", "there are no rows yet; `settle wait` takes --format"},
+    {"format", "dry-run", "a dry run returns no rows"},
     {"svg", "json"},
     {"interval", "once"},
     {"interval", "json"},

@@ -14,6 +14,17 @@ enum {
 };
 
 static bool status_shown;
+static bool stdout_reserved;
+
+void reserve_stdout(void)
+{
+    stdout_reserved = true;
+}
+
+FILE *text_stream(void)
+{
+    return stdout_reserved ? stderr : stdout;
+}
 
 bool is_terminal(FILE *stream)
 {
@@ -42,7 +53,7 @@ void add_coloured(struct buffer *out, enum colour colour, const char *text)
         [COLOUR_GREEN] = "32", [COLOUR_YELLOW] = "33", [COLOUR_CYAN] = "36",
     };
     const char *refused = getenv("NO_COLOR");
-    if (colour != COLOUR_NONE && !(refused && *refused) && is_terminal(stdout)) {
+    if (colour != COLOUR_NONE && !(refused && *refused) && is_terminal(text_stream())) {
         buffer_add_format(out, "\033[%sm%s\033[0m", codes[colour], text);
     } else {
         buffer_add_string(out, text);
@@ -106,7 +117,7 @@ static void add_paragraph(struct buffer *out, FILE *stream, const char *prefix, 
 
 void add_line(struct buffer *out, const char *text)
 {
-    add_paragraph(out, stdout, "", COLOUR_NONE, text);
+    add_paragraph(out, text_stream(), "", COLOUR_NONE, text);
 }
 
 __attribute__((format(printf, 4, 0))) static void
@@ -148,20 +159,20 @@ void print_line(enum colour colour, const char *format, ...)
 {
     va_list values;
     va_start(values, format);
-    write_line(stdout, "", colour, format, values);
+    write_line(text_stream(), "", colour, format, values);
     va_end(values);
 }
 
 void print_blank_line(void)
 {
     say_status_clear();
-    putchar('\n');
+    fputc('\n', text_stream());
 }
 
 void print_rendered(const struct buffer *text)
 {
     say_status_clear();
-    fputs(buffer_text(text), stdout);
+    fputs(buffer_text(text), text_stream());
 }
 
 /* JSON escapes only C0; a terminal also obeys DEL, C1 and the direction overrides. */

@@ -20,6 +20,11 @@ enum colour {
     COLOUR_CYAN,
 };
 
+/* Keeps standard output for data: from now on the text for people all goes to standard error. */
+void reserve_stdout(void);
+/* Where the print functions write, apart from print_json. */
+FILE *text_stream(void);
+
 /* `settle: …` on standard error, and a further line of the same message. */
 void say(const char *format, ...) __attribute__((format(printf, 1, 2)));
 void say_v(const char *format, va_list values) __attribute__((format(printf, 1, 0)));
@@ -36,7 +41,7 @@ void print_json(struct json value);
 
 /* Adds what print_line would print. */
 void add_line(struct buffer *out, const char *text);
-/* Adds text that is already safe, in colour if standard output is a terminal that wants it. */
+/* Adds text that is already safe, in colour if text_stream is a terminal that wants it. */
 void add_coloured(struct buffer *out, enum colour colour, const char *text);
 /* The colour of a state, effect, verdict or event. */
 enum colour colour_of(const char *word);

@@ -52,7 +52,7 @@ enum exit_code report_exit_code(const struct report *report)
     return report->settled ? EXIT_NO_EFFECT : EXIT_UNKNOWN;
 }
 
-static bool fetch_page(struct cli *cli, const char *key, const struct job_query *query,
+bool report_fetch_page(struct cli *cli, const char *key, const struct job_query *query,
                        struct arena *arena, struct json *page)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(key);
@@ -67,7 +67,7 @@ static bool fetch_page(struct cli *cli, const char *key, const struct job_query 
 bool report_fetch(struct cli *cli, const char *key, struct report *report)
 {
     struct json json;
-    if (!fetch_page(cli, key, &(struct job_query){0}, &cli->arena, &json)) {
+    if (!report_fetch_page(cli, key, &(struct job_query){0}, &cli->arena, &json)) {
         return false;
     }
     *report = report_read(&cli->arena, json);
@@ -80,7 +80,7 @@ bool report_visit_jobs(struct cli *cli, const char *key, struct job_query query,
     while (query.limit > 0) {
         CLEANUP(arena_free) struct arena arena = {0};
         struct json page;
-        if (!fetch_page(cli, key, &query, &arena, &page)) {
+        if (!report_fetch_page(cli, key, &query, &arena, &page)) {
             return false;
         }
         struct json_cursor jobs = json_get_items(page, "jobs");

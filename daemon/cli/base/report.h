@@ -31,6 +31,9 @@ bool report_went_well(const struct report *report);
 enum exit_code report_exit_code(const struct report *report);
 /* The group's counts, without its jobs. */
 bool report_fetch(struct cli *cli, const char *key, struct report *report);
+/* A report with the first of the query's jobs; its `next_offset` says where the others begin. */
+bool report_fetch_page(struct cli *cli, const char *key, const struct job_query *query,
+                       struct arena *arena, struct json *page);
 bool report_visit_jobs(struct cli *cli, const char *key, struct job_query query, job_visitor *visit,
                        void *context);
 

@@ -28,7 +28,7 @@ static void print_signal(struct cli *cli, struct json answer)
 }
 
 /* The abort is recorded already. Waiting only lets the report say what was applied in the end. */
-static void print_group(struct cli *cli, struct json answer)
+static enum exit_code print_group(struct cli *cli, struct json answer)
 {
     struct follow follow = {
         .key = cli->args->operands[0],
@@ -43,7 +43,7 @@ static void print_group(struct cli *cli, struct json answer)
         !json_has_text(json_member(follow.report.json, "reason"), "code", "aborted")) {
         say("\"%s\" had its verdict before the abort came", follow.key);
     }
-    follow_print(cli, &follow);
+    return follow_print(cli, &follow);
 }
 
 static enum exit_code run(struct cli *cli)
@@ -55,9 +55,10 @@ static enum exit_code run(struct cli *cli)
     if (by_key == args_has(args, "signal")) {
         return refuse("give either a KEY or --signal NAME");
     }
-    if (!by_key && (args_has(args, "timeout") || args_has(args, "all"))) {
+    const struct flag *view_flag = args_any_of(args, view_flags);
+    if (!by_key && (args_has(args, "timeout") || view_flag)) {
         return refuse("--%s goes with a KEY: an abort by --signal reports on no group",
-                      args_has(args, "all") ? "all" : "timeout");
+                      view_flag ? view_flag->name : "timeout");
     }
     args_put_fields(args, flags, &params);
     if (!cli_call(cli, "abort", &params, &answer)) {
@@ -69,10 +70,9 @@ static enum exit_code run(struct cli *cli)
         return code;
     }
     if (by_key) {
-        print_group(cli, answer);
-    } else {
-        cli_print(cli, answer, print_signal);
+        return print_group(cli, answer);
     }
+    cli_print(cli, answer, print_signal);
     return EXIT_OK;
 }
 

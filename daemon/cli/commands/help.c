@@ -62,5 +62,6 @@ void help_print_overview(const struct command *const *commands)
            "  2  bad usage or input; nothing was submitted\n"
            "  3  not fulfilled, and some effect is applied or unknown\n"
            "  4  the key belongs to different work\n"
-           "  5  outcome not known; the command that finds out is printed\n");
+           "  5  outcome not known; the command that finds out is printed\n"
+           "  6  fulfilled, but the rows that --format printed are not all of them\n");
 }

@@ -62,6 +62,9 @@ static enum exit_code run_command(const struct command *command, int argc, char 
         say_more("See `settle %s --help`.", command->name);
         return EXIT_USAGE;
     }
+    if (args_has(&args, "format")) {
+        reserve_stdout();
+    }
     CLEANUP(cli_close) struct cli cli = cli_open(command->name, &args, command->reconnects);
     return command->run(&cli);
 }

@@ -11,9 +11,6 @@ static const struct flag round_flags[] = {
     {0},
 };
 
-static const struct flag_section sections[] = {
-    {"Options", round_flags}, {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags}, {0}};
-
 static bool start_round(struct cli *cli, struct follow *follow, bool undo)
 {
     if (!report_fetch(cli, follow->key, &follow->report)) {
@@ -41,13 +38,13 @@ static enum exit_code run(struct cli *cli)
     if (!follow_detaches(cli) && !follow_wait(cli, &follow)) {
         return follow_fail(cli, &follow);
     }
-    follow_print(cli, &follow);
     if (args_has(cli->args, "detach") && !follow.report.settled) {
-        return EXIT_OK;
+        return follow_print(cli, &follow);
     }
     if (!undo || !follow.report.settled) {
-        return follow_exit_code(cli, &follow);
+        return follow_conclude(cli, &follow);
     }
+    follow_print(cli, &follow);
     if (follow.report.applied > 0) {
         say("a job stays applied if it has no undo, or if its own or a later job's undo fails");
     }
@@ -63,7 +60,11 @@ const struct command command_retry = {
         "are applied, or whose effect is unknown, do not run. Waits and exits as `settle run` "
         "does.",
     .examples = "  settle retry migration-7",
-    .sections = sections,
+    .sections = (const struct flag_section[]){{"Options", round_flags},
+                                              {NULL, detach_flags},
+                                              {NULL, follow_flags},
+                                              {NULL, view_flags},
+                                              {0}},
     .operands_min = 1,
     .operands_max = 1,
     .reconnects = true,
@@ -78,7 +79,11 @@ const struct command command_undo = {
         "Compensates a settled group, and tries failed undos again. Exits 0 if no effect remains,\n"
         "and 3 if one does, as for a job that has no undo. Ctrl-C ends only the wait.",
     .examples = "  settle undo order-1042",
-    .sections = sections,
+    .sections = (const struct flag_section[]){{"Options", round_flags},
+                                              {NULL, detach_flags},
+                                              {NULL, follow_flags},
+                                              {NULL, view_flags_without_format},
+                                              {0}},
     .operands_min = 1,
     .operands_max = 1,
     .reconnects = true,

@@ -23,8 +23,7 @@ static enum exit_code run(struct cli *cli)
         bool refused = code == ERROR_NOT_FOUND || code == ERROR_FORBIDDEN || code == ERROR_INVALID;
         return refused ? cli_fail(cli) : follow_fail(cli, &follow);
     }
-    follow_print(cli, &follow);
-    return follow_exit_code(cli, &follow);
+    return follow_conclude(cli, &follow);
 }
 
 const struct command command_wait = {

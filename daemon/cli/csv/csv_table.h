@@ -4,7 +4,8 @@
 
 #include "cli/csv/csv_header.h"
 
-/* In a file of rejects, this in front of a cell keeps a spreadsheet from reinterpreting it. */
+/* In a file that the command writes, this in front of a cell keeps a spreadsheet from
+ * reinterpreting it. */
 #define CSV_TEXT_MARK '\''
 
 struct csv_table {

@@ -12,6 +12,7 @@
 #include "cli/base/input.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
+#include "cli/csv/csv_write.h"
 
 enum {
     /* From here on a spreadsheet shows, and saves, a number as 1.23457E+11. */
@@ -114,28 +115,16 @@ static bool needs_text_mark(const char *cell)
 {
     const char *start = cell + strspn(cell, " ");
     size_t digits = strspn(start, "0123456789");
-    if (*cell == CSV_TEXT_MARK || (*start && strchr("=+-@\t\r\n", *start))) {
+    if (*cell == CSV_TEXT_MARK || csv_begins_like_formula(cell)) {
         return true;
     }
     return start[digits] == '\0' && (digits >= LONG_NUMBER_DIGITS || (digits > 1 && *start == '0'));
 }
 
-/* A cell that holds any usual delimiter is quoted, since a spreadsheet may choose another than
- * ours. A cell that had quotes keeps them, as they tell it from NULL. */
+/* A cell that had quotes keeps them, as they tell it from NULL. */
 static void add_cell(struct buffer *out, struct csv_cell cell, char delimiter, char end)
 {
-    bool quoted = cell.quoted || strpbrk(cell.text, ",;\t|\"\r\n") || strchr(cell.text, delimiter);
-    buffer_add_string(out, quoted ? "\"" : "");
-    if (needs_text_mark(cell.text)) {
-        buffer_add_char(out, CSV_TEXT_MARK);
-    }
-    for (const char *at = cell.text; *at; at++) {
-        if (*at == '"') {
-            buffer_add_char(out, '"');
-        }
-        buffer_add_char(out, *at);
-    }
-    buffer_add_string(out, quoted ? "\"" : "");
+    csv_add_cell(out, cell, needs_text_mark(cell.text), delimiter);
     buffer_add_char(out, end);
 }
 

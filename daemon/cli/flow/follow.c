@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
+#include "cli/flow/results.h"
 #include "cli/render/progress_bar.h"
 #include "json/write.h"
 
@@ -114,12 +115,8 @@ bool follow_wait(struct cli *cli, struct follow *follow)
     }
 }
 
-void follow_print(struct cli *cli, const struct follow *follow)
+static void print_as_json(struct cli *cli, const struct follow *follow)
 {
-    if (!args_has(cli->args, "json")) {
-        view_print(&(struct view){cli, &follow->report, NULL, follow->lines, follow->line_count});
-        return;
-    }
     CLEANUP(buffer_free) struct buffer out = {0};
     json_begin_object(&out, NULL);
     struct json first = follow->accepted.text ? follow->accepted : follow->report.json;
@@ -130,6 +127,21 @@ void follow_print(struct cli *cli, const struct follow *follow)
                       json_trusted("{\"replayed\":0,\"differs\":0,\"further_targets\":0}"));
     json_end_object(&out);
     print_json(json_trusted(out.data));
+    results_tell_of_truncation(&cli->arena, follow->report.json);
+}
+
+enum exit_code follow_print(struct cli *cli, const struct follow *follow)
+{
+    struct view view = {cli, &follow->report, NULL, follow->lines, follow->line_count};
+    if (args_has(cli->args, "format")) {
+        return results_print(&view);
+    }
+    if (args_has(cli->args, "json")) {
+        print_as_json(cli, follow);
+    } else {
+        view_print(&view);
+    }
+    return EXIT_OK;
 }
 
 enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
@@ -151,15 +163,16 @@ enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
     return EXIT_UNKNOWN;
 }
 
-enum exit_code follow_exit_code(struct cli *cli, const struct follow *follow)
+enum exit_code follow_conclude(struct cli *cli, const struct follow *follow)
 {
+    enum exit_code printed = follow_print(cli, follow);
     enum exit_code code =
         has_ended(follow, &follow->report) ? report_exit_code(&follow->report) : EXIT_UNKNOWN;
     if (code == EXIT_UNKNOWN) {
         say("\"%s\" has not settled and goes on.", follow->key);
         say_more("To find its outcome: %s", cli_command_text(cli, "wait", follow->key));
     }
-    return code;
+    return code == EXIT_OK ? printed : code;
 }
 
 bool follow_new_round(struct cli *cli, struct follow *follow, const char *method)

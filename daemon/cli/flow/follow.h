@@ -25,12 +25,13 @@ bool follow_detaches(const struct cli *cli);
 void follow_tell_of_abort(struct cli *cli, const struct report *report);
 /* Waits, and sets `report`. A timeout is not a failure: the report shows it. */
 bool follow_wait(struct cli *cli, struct follow *follow);
-/* Prints `report` for people or as JSON. */
-void follow_print(struct cli *cli, const struct follow *follow);
+/* Prints `report` for people, as JSON, or as rows. EXIT_OK, unless rows are missing. */
+enum exit_code follow_print(struct cli *cli, const struct follow *follow);
 /* Says why follow_wait failed and how to find the outcome. */
 enum exit_code follow_fail(struct cli *cli, const struct follow *follow);
-/* The exit code for `report`. If that leaves the outcome open, says how to find it. */
-enum exit_code follow_exit_code(struct cli *cli, const struct follow *follow);
+/* Prints `report` and returns the exit code. If that leaves the outcome open, says how to find it.
+ */
+enum exit_code follow_conclude(struct cli *cli, const struct follow *follow);
 
 /* Asks for a new round by `method`, which is retry or undo, after the one in `report`, and puts the
  * answer there. */

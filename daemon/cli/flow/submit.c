@@ -170,8 +170,7 @@ enum exit_code submit_conclude(struct cli *cli, const struct follow *follow)
                 say_more("or the same command with --resume");
             }
         }
-        follow_print(cli, follow);
-        code = follow_exit_code(cli, follow);
+        code = follow_conclude(cli, follow);
     } else if (args_has(cli->args, "json")) {
         follow_print(cli, follow);
     } else {

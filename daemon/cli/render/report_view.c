@@ -13,10 +13,17 @@ enum {
     PARAMS_WIDTH = 36,
 };
 
+#define ALL_FLAG "all", 'a', FLAG_SWITCH, NULL, NULL, "list every job and every row of results"
+
 const struct flag view_flags[] = {
-    {"all", 'a', FLAG_SWITCH, NULL, NULL, "list every job and every row of results"},
+    {ALL_FLAG},
+    {"format", 0, FLAG_CHOICE, "csv|jsonl", NULL,
+     "print only the rows that the jobs returned, and the report on standard error; exit 6 if rows "
+     "are missing"},
     {0},
 };
+
+const struct flag view_flags_without_format[] = {{ALL_FLAG}, {0}};
 
 struct listing {
     const struct view *view;
@@ -227,7 +234,7 @@ static bool list_jobs(struct listing *listing)
     if (json_has(report->json, "erased")) {
         return true;
     }
-    if (!listing->all && report->total > VIEW_JOBS_MAX) {
+    if (args_has(view->cli->args, "format") || (!listing->all && report->total > VIEW_JOBS_MAX)) {
         return list_those_needing_attention(listing);
     }
     if ((int64_t)json_count(json_member(report->json, "jobs")) < report->total) {

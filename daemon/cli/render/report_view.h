@@ -16,10 +16,12 @@ struct view {
     size_t line_count;
 };
 
-/* The flag --all. */
+/* --all and --format. */
 extern const struct flag view_flags[];
+extern const struct flag view_flags_without_format[];
 
-/* False, having said so, if jobs that should be listed could not be fetched. */
+/* False, having said so, if jobs that should be listed could not be fetched. Under --format it
+ * lists only those that need attention. */
 bool view_print(const struct view *view);
 /* The verdict, what holds the group up, what to do next and, last, what is applied. */
 void view_print_summary(struct cli *cli, const struct report *report);

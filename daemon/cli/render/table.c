@@ -127,8 +127,8 @@ static struct fit fit_columns(struct table *table, int indent)
     for (size_t i = 0; i < count; i++) {
         natural[i] = column_width(table, i);
     }
-    struct fit fit = {natural, count, indent, terminal_columns(stdout)};
-    if (table->line_width_max > 0 || !is_terminal(stdout)) {
+    struct fit fit = {natural, count, indent, terminal_columns(text_stream())};
+    if (table->line_width_max > 0 || !is_terminal(text_stream())) {
         return fit;
     }
     int *narrowest = arena_array(&table->arena, count, sizeof *narrowest);
