@@ -70,6 +70,11 @@ The command itself
 	limits), *--dry-run* (-n), *--detach* (-d),
 	*--wait-timeout*, *--quiet* (-q), *--all* (-a)
 
+Its results
+	*--format* csv|jsonl prints only the rows that the fulfilled jobs returned, with
+	their target if there are several, and the report on standard error. *wait*,
+	*retry*, *status* and *abort* take it too.
+
 # COMMANDS THAT STEER
 
 *wait* _key_ [*--until* verdict|settled] [*--timeout* _duration_]
@@ -109,7 +114,8 @@ The command itself
 	Find groups by *--failed*, *--verdict*, *--settled*, *--unsettled*, *--paused*,
 	*--unknown*, *--holding*, *--queue*, *--tenant*, *--sequence*,
 	*--prefix*, *--correlation-id*, *--user*, *--since* and *--until*.
-	*--cursor* goes on where a list ended.
+	A time is today, yesterday, a local date with or without a time of day, RFC 3339,
+	or a duration before now. *--cursor* goes on where a list ended.
 
 *reconcile* [_correlation-id_... | - | *--audit*]
 	Read from the journals what a request applied, or audit them all.
@@ -149,10 +155,17 @@ Of *run*, *map*, *wait* and *retry*:
 5
 	The outcome is not known. The command that finds out is printed.
 
+6
+	Fulfilled, but rows are missing from what *--format* printed. Also of *status*
+	and *abort*.
+
 # ENVIRONMENT
 
 *SETTLE_SOCKET*
 	The daemon's socket, if not _/run/settle/settle.sock_.
+
+*TZ*
+	The zone in which times are shown and read. *--json* is always in UTC.
 
 *NO_COLOR*
 	Turns colour off.

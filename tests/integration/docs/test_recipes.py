@@ -11,7 +11,7 @@ from support.terminal import read_until
 from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
-BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, ACCOUNT, TRIAL = (
+BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, QUESTION, ACCOUNT, TRIAL = (
     re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
 
 
@@ -168,6 +168,22 @@ def test_tenants(start_daemon, new_db, db, workdir):
     for tenant in tenants:
         assert tenant.effects() == ["migrated"]
         tenant.disconnect()
+
+
+def test_question_to_every_tenant(start_daemon, new_db, db, workdir):
+    ask, ask_again = QUESTION
+    tenants = [new_db() for _ in range(3)]
+    config = "".join(target(f"tenant_{n}", each.conninfo) for n, each in enumerate(tenants))
+    sh = Shell(start_daemon(config=config), db, workdir)
+    tenants[0].sql("CREATE TABLE users (plan) AS VALUES ('free'), ('free'), ('pro, yearly')")
+    tenants[2].sql("CREATE TABLE users (plan) AS VALUES (NULL)")
+    first = 'target,plan,users\ntenant_0,free,2\ntenant_0,"pro, yearly",1\n'
+    assert "rows are missing from job 1 on tenant_1" in sh(ask, expect=1)
+    assert (workdir / "plans.csv").read_text() == first + "tenant_2,,1\n"
+
+    tenants[1].sql("CREATE TABLE users (plan) AS VALUES ('free')")
+    sh(ask_again)
+    assert (workdir / "plans.csv").read_text() == first + "tenant_1,free,1\ntenant_2,,1\n"
 
 
 def test_dry_run(sh, db, users):
