@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "cli/base/json_get.h"
+#include "cli/base/local_time.h"
 #include "json/write.h"
 
 enum {
@@ -51,7 +52,7 @@ enum exit_code report_exit_code(const struct report *report)
     return report->settled ? EXIT_NO_EFFECT : EXIT_UNKNOWN;
 }
 
-static bool fetch_page(struct cli *cli, const char *key, const struct job_query *query,
+bool report_fetch_page(struct cli *cli, const char *key, const struct job_query *query,
                        struct arena *arena, struct json *page)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(key);
@@ -66,7 +67,7 @@ static bool fetch_page(struct cli *cli, const char *key, const struct job_query 
 bool report_fetch(struct cli *cli, const char *key, struct report *report)
 {
     struct json json;
-    if (!fetch_page(cli, key, &(struct job_query){0}, &cli->arena, &json)) {
+    if (!report_fetch_page(cli, key, &(struct job_query){0}, &cli->arena, &json)) {
         return false;
     }
     *report = report_read(&cli->arena, json);
@@ -79,7 +80,7 @@ bool report_visit_jobs(struct cli *cli, const char *key, struct job_query query,
     while (query.limit > 0) {
         CLEANUP(arena_free) struct arena arena = {0};
         struct json page;
-        if (!fetch_page(cli, key, &query, &arena, &page)) {
+        if (!report_fetch_page(cli, key, &query, &arena, &page)) {
             return false;
         }
         struct json_cursor jobs = json_get_items(page, "jobs");
@@ -130,12 +131,27 @@ const char *waiting_text(struct arena *arena, struct json item)
 {
     const char *target = json_get_text(arena, item, "target");
     const char *message = json_get_text(arena, item, "message");
+    if (json_has_text(item, "code", "run_at")) {
+        message = with_local_time(arena, message, "it is not due before ");
+    } else if (json_has_text(item, "code", "backoff")) {
+        message =
+            with_local_time(arena, message, "a job has failed, and is not tried again before ");
+    }
     if (json_has_text(item, "code", "target")) {
         return arena_format(arena, "target %s: %s", target, message);
     }
     return *json_get_unless_default(arena, item, "target")
                ? arena_format(arena, "%s (on %s)", message, target)
                : message;
+}
+
+const char *conflict_text(struct arena *arena, const char *key, const char *message)
+{
+    return with_local_time(arena, message,
+                           arena_format(arena,
+                                        "the key \"%s\" belongs to different work, so nothing was "
+                                        "run. That group, accepted at ",
+                                        key));
 }
 
 const char *reason_text(struct arena *arena, struct json reason)

@@ -31,6 +31,9 @@ bool report_went_well(const struct report *report);
 enum exit_code report_exit_code(const struct report *report);
 /* The group's counts, without its jobs. */
 bool report_fetch(struct cli *cli, const char *key, struct report *report);
+/* A report with the first of the query's jobs; its `next_offset` says where the others begin. */
+bool report_fetch_page(struct cli *cli, const char *key, const struct job_query *query,
+                       struct arena *arena, struct json *page);
 bool report_visit_jobs(struct cli *cli, const char *key, struct job_query query, job_visitor *visit,
                        void *context);
 
@@ -42,5 +45,7 @@ const char *error_text(struct arena *arena, struct json error);
 const char *waiting_text(struct arena *arena, struct json item);
 /* Whether the item is of a kind that passes by itself as a group gets on. */
 bool waiting_is_routine(struct json item);
+/* The daemon's message that `key` belongs to different work, with its time in the local zone. */
+const char *conflict_text(struct arena *arena, const char *key, const char *message);
 /* Why the group was rejected, or empty. */
 const char *reason_text(struct arena *arena, struct json reason);
