@@ -38,7 +38,7 @@ changed AS (
             WHEN deadline IS NOT NULL
             THEN greatest(coalesce(:run_at, CASE WHEN NOT due THEN start_at END), now())
                 + deadline * interval '1 ms'
-            WHEN {{is_moved}} THEN greatest(:run_at, now())
+            WHEN {{is_moved}} AND stop_at IS NOT NULL THEN greatest(:run_at, now())
                 + settle.span_ms(start_at, stop_at) * interval '1 ms'
             ELSE stop_at END,
         retain_stated = retain_stated OR retain IS NOT NULL,

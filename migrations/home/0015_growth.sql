@@ -194,7 +194,8 @@ SELECT s.key, s.correlation_id, s.mode, p.queue, p.priority, s.submitter AS "use
            AS failed,
        nullif(p.tenant, '') AS tenant, p.sequence, p.holds AS holds_sequence,
        coalesce(p.revision, 1) AS revision,
-       CASE WHEN p.rows_changed > 0 OR p.uncounted = 0 OR p.uncounted < p.applied + p.undone
+       CASE WHEN p.rows_changed > 0 OR p.uncounted + p.unknown = 0
+                OR p.uncounted < p.applied + p.undone
             THEN p.rows_changed END AS rows_changed,
        coalesce(p.uncounted, p.applied + p.undone) AS uncounted,
        (p.earlier_ms + settle.span_ms(p.start_at, coalesce(p.settled_at, pg_catalog.now())))
@@ -219,4 +220,5 @@ SELECT s.key, s.correlation_id, s.mode, r.queue, r.priority, s.submitter, r.roun
            * interval '1 ms'
 FROM settle.spec s JOIN settle.key_record r USING (id);
 
-GRANT EXECUTE ON FUNCTION settle.expand(bytea, text, settle.grown_job[]), settle.span_ms TO PUBLIC;
+GRANT EXECUTE ON FUNCTION settle.expand(bytea, text, settle.grown_job[]), settle.span_ms,
+    settle.rows_changed TO PUBLIC;

@@ -48,7 +48,7 @@ static void put_totals(struct buffer *out, const struct group_row *row)
     const struct counts *counts = &row->counts;
     int64_t start_us = row->controls.start_at_us;
     int64_t end_us = row->state.settled ? row->state.settled_at_us : timestamp_now_us();
-    bool none_counted = counts->uncounted > 0 && counts->rows_changed == 0 &&
+    bool none_counted = counts->uncounted + counts->unknown > 0 && counts->rows_changed == 0 &&
                         counts->uncounted == counts->applied + counts->undone;
     json_put_integer_if(out, "rows_changed", !none_counted, counts->rows_changed);
     json_put_integer(out, "uncounted", counts->uncounted);

@@ -2,6 +2,7 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
+#include "base/timestamp.h"
 #include "cli/base/json_get.h"
 #include "cli/base/report.h"
 #include "cli/base/time_input.h"
@@ -97,6 +98,16 @@ static const char *count_text(struct arena *arena, int64_t count)
     return count > 0 ? arena_format(arena, "%" PRId64, count) : "";
 }
 
+/* A plus sign says that some jobs have changed rows that nobody counted. */
+static const char *rows_text(struct arena *arena, const struct report *report)
+{
+    bool is_whole = json_get_integer(report->json, "uncounted") + report->unknown == 0;
+    return json_has(report->json, "rows_changed")
+               ? arena_format(arena, "%s%s", json_get_text(arena, report->json, "rows_changed"),
+                              is_whole ? "" : "+")
+               : "";
+}
+
 static void add_group(struct table *table, struct arena *arena, struct json group)
 {
     struct report report = report_read(arena, group);
@@ -121,6 +132,10 @@ static void add_group(struct table *table, struct arena *arena, struct json grou
     table_cell(table, COLOUR_RED, count_text(arena, report.rejected));
     table_cell(table, COLOUR_YELLOW, count_text(arena, report.undone));
     table_cell(table, COLOUR_RED, count_text(arena, report.unknown));
+    table_text(table, rows_text(arena, &report));
+    table_text(table, json_has(group, "duration_ms")
+                          ? elapsed_text(arena, json_get_integer(group, "duration_ms") * US_PER_MS)
+                          : "");
     table_text(table, reason_text(arena, json_member(group, "reason")));
 }
 
@@ -129,7 +144,7 @@ static void print_groups(struct cli *cli, struct json answer)
     struct arena *arena = &cli->arena;
     CLEANUP(table_free) struct table table = {0};
     table_headings(&table, "KEY ACCEPTED QUEUE TENANT SEQUENCE VERDICT STAGE JOBS APPLIED REJECTED "
-                           "UNDONE UNKNOWN REASON");
+                           "UNDONE UNKNOWN ROWS TIME REASON");
     struct json_cursor groups = json_get_items(answer, "groups");
     for (struct json group; json_next_item(&groups, &group);) {
         add_group(&table, arena, group);

@@ -74,15 +74,13 @@ static enum exit_code run(struct cli *cli)
     return code == EXIT_OK ? conclude(&map, &follow) : code;
 }
 
+// clang-format off
 #define SHARED_SECTIONS                                                                            \
     {NULL, map_flags}, {NULL, variable_flags}, {NULL, undo_flags}, {NULL, input_flags},            \
-        {"Dates and numbers in parameters", locale_flags}, {"Running it", submit_flags},           \
-        {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags},                            \
-        {"The group", group_flags}, {NULL, guard_flags}, {"Every job", job_flags},                 \
-        {NULL, job_guard_flags},                                                                   \
-    {                                                                                              \
-        NULL, job_retry_flags                                                                      \
-    }
+    {"Dates and numbers in parameters", locale_flags}, {"Running it", submit_flags},               \
+    {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags}, {"The group", group_flags},    \
+    {NULL, guard_flags}, {"Every job", job_flags}, {NULL, job_guard_flags}, {NULL, job_retry_flags}
+// clang-format on
 
 const struct command command_map = {
     .name = "map",
@@ -95,9 +93,8 @@ const struct command command_map = {
         "from there. --undo runs only on `settle undo`, unless --undo-on says otherwise.",
     .examples = "  settle map -k billing-oct --csv oct.csv --columns customer,amount \\\n"
                 "    --job-key 'oct:{customer}' --rejects bad.csv -c 'SELECT bill($1, $2)'\n"
-                "  settle map -k rollup-2025 --range 2025-01-01..2026-01-01 --step 1d --tz "
-                "Europe/Berlin \\\n"
-                "    -c 'CALL rollup($1, $2)'",
+                "  settle map -k rollup-2025 --range 2025-01-01..2026-01-01 --step 1d \\\n"
+                "    --tz Europe/Berlin -c 'CALL rollup($1, $2)'",
     .sections = (const struct flag_section[]){{"The work", map_statement_flags},
                                               {NULL, map_source_flags},
                                               SHARED_SECTIONS,
@@ -113,8 +110,7 @@ const struct command command_backfill = {
     .usage = "-k KEY --table NAME -c SQL [OPTION...]",
     .description =
         "Walks the table's primary key, and runs the statement once for each chunk of rows, which\n"
-        "{chunk} or {chunk:ALIAS} stands for. Every row that is there throughout is in exactly "
-        "one\n"
+        "{chunk} or {chunk:ALIAS} stands for. Every row that is there throughout is in just one\n"
         "chunk. A chunk that times out is split, and if the first 20 all fail the group stops.\n"
         "After Ctrl-C or a deadline the same command goes on; after a failure it needs --resume.",
     .examples = "  settle backfill -k slugs --table users --max-replica-lag 5s \\\n"

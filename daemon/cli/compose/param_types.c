@@ -56,6 +56,8 @@ struct entry_types *types_ask(struct types *types, struct json entry)
     copy_member(&text, entry, "target");
     copy_member(&text, entry, "targets");
     copy_member(&text, entry, "settings");
+    copy_member(&text, entry, "table");
+    copy_member(&text, entry, "query");
     if (json_has(entry, "undo")) {
         json_begin_object(&text, "undo");
         put_statement(&text, json_member(entry, "undo"));

@@ -23,7 +23,7 @@ struct reject {
     size_t row;
     int64_t job;
     const char *reason;
-    const char *bounds[2]; /* for a range */
+    struct json params; /* if the rows are not from a file */
 };
 
 struct collection {
@@ -32,6 +32,7 @@ struct collection {
     struct reject *rejects;
     size_t count, capacity;
     size_t next_row; /* for csv_original */
+    size_t own_params;
 };
 
 bool rejects_check_path(const char *path, const char *input, struct error *error)
@@ -89,11 +90,9 @@ static void collect(void *context, struct json job)
     int64_t index = json_get_integer(job, "index");
     struct reject reject = {row_count > 0 ? (size_t)index % row_count : (size_t)index, index,
                             arena_string(collection->arena, reason_for(&scratch, job))};
-    struct json_cursor params = json_get_items(job, "params");
-    struct json bound;
-    for (size_t i = 0;
-         row_count == 0 && i < COUNT_OF(reject.bounds) && json_next_item(&params, &bound); i++) {
-        reject.bounds[i] = json_text(collection->arena, bound);
+    if (row_count == 0) {
+        struct json params = json_member(job, "params");
+        reject.params = json_trusted(arena_bytes(collection->arena, params.text, params.length));
     }
     collection->rejects = arena_grow(collection->arena, collection->rejects, collection->count,
                                      &collection->capacity, sizeof *collection->rejects);
@@ -134,6 +133,36 @@ static struct csv_cell own_cell(const char *text)
     return (struct csv_cell){text, .quoted = strchr(text, ' ') != NULL};
 }
 
+static void add_query_row(const struct csv_table *csv, struct json params, struct buffer *out)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor items = json_open(params);
+    for (size_t i = 0; i < csv->width; i++) {
+        struct json value;
+        const char *text = json_next_item(&items, &value) ? json_string(value, &arena) : NULL;
+        add_cell(out, (struct csv_cell){text ? text : "", .quoted = text != NULL}, ',', ',');
+    }
+}
+
+/* They follow the command's own parameters. A key's columns share a cell. */
+static void add_bounds(struct json params, size_t own_count, struct buffer *out)
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    size_t width = (json_count(params) - own_count) / 2;
+    const char *bounds[2] = {"", ""};
+    struct json_cursor items = json_open(params);
+    struct json value;
+    for (size_t i = 0; width > 0 && json_next_item(&items, &value); i++) {
+        if (i >= own_count) {
+            const char **bound = &bounds[(i - own_count) / width];
+            *bound = arena_format(&arena, "%s%s%s", *bound, (i - own_count) % width > 0 ? ", " : "",
+                                  json_text(&arena, value));
+        }
+    }
+    add_cell(out, own_cell(bounds[0]), ',', ',');
+    add_cell(out, own_cell(bounds[1]), ',', ',');
+}
+
 /* Adds the row's cells and its line, but not its reason. */
 static bool add_row(struct collection *collection, const struct reject *reject, struct buffer *out,
                     struct error *error)
@@ -141,8 +170,11 @@ static bool add_row(struct collection *collection, const struct reject *reject, 
     const struct csv_table *csv = collection->csv;
     char delimiter = csv->dialect.delimiter;
     if (csv->row_count == 0) {
-        add_cell(out, own_cell(reject->bounds[0]), ',', ',');
-        add_cell(out, own_cell(reject->bounds[1]), ',', ',');
+        if (csv->width > 0) {
+            add_query_row(csv, reject->params, out);
+        } else {
+            add_bounds(reject->params, collection->own_params, out);
+        }
         buffer_add_char(out, ',');
         return true;
     }
@@ -162,8 +194,8 @@ static bool render(struct collection *collection, struct buffer *out, int64_t *r
 {
     static const char *const range_header[] = {"from", "to"};
     const struct csv_table *csv = collection->csv;
-    bool range = csv->row_count == 0;
-    char delimiter = (char)(range ? ',' : csv->dialect.delimiter);
+    bool range = csv->width == 0;
+    char delimiter = (char)(csv->row_count == 0 ? ',' : csv->dialect.delimiter);
     const char *const *names = range ? range_header : csv->header;
     size_t width = range ? COUNT_OF(range_header) : csv->width;
     for (size_t i = 0; i < width; i++) {
@@ -206,7 +238,7 @@ bool rejects_write(struct cli *cli, const struct report *report, const struct cs
         {.state = "cancelled", .limit = report->cancelled > 0 ? INT64_MAX : 0},
         {.effect = "undone", .limit = report->undone > 0 ? INT64_MAX : 0},
     };
-    struct collection collection = {csv, &cli->arena};
+    struct collection collection = {csv, &cli->arena, .own_params = args_count(cli->args, "param")};
     for (size_t i = 0; i < COUNT_OF(queries); i++) {
         if (!report_visit_jobs(cli, report->key, queries[i], collect, &collection)) {
             *error = cli->error;

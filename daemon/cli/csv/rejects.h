@@ -8,6 +8,7 @@
 /* Makes sure, before any work is submitted, that the file can be written and is not `input`, which
  * may be NULL. It changes nothing. */
 bool rejects_check_path(const char *path, const char *input, struct error *error);
-/* `csv` has no rows for a range, whose chunks are written as `from` and `to`. */
+/* For a query `csv` has only a header. For a range or a table it is empty, and each chunk is
+ * written as `from` and `to`. */
 bool rejects_write(struct cli *cli, const struct report *report, const struct csv_table *csv,
                    const char *path, struct error *error);

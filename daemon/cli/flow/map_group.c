@@ -52,6 +52,9 @@ static bool check_flags(struct map *map, struct error *error)
     if (!map_source_choose(map->cli, &map->source, error)) {
         return false;
     }
+    if (map->source == MAP_REPEAT && args_has(args, "rejects")) {
+        return error_set(error, ERROR_INVALID, "--rejects has no rows to write for a repeat");
+    }
     const struct flag *for_csv = args_any_of(args, csv_flags);
     if (!for_csv && !args_has(args, "undo-param") && map->source < MAP_TABLE) {
         for_csv = args_any_of(args, locale_flags);

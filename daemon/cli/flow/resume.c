@@ -22,7 +22,7 @@ bool resume_amends(const struct follow *follow)
     bool finished = follow->report.settled && report_went_well(&follow->report);
     struct json_cursor names = json_get_items(follow->accepted, "differs");
     for (struct json name; json_next_item(&names, &name);) {
-        if (!finished || json_is_string(name, "retain")) {
+        if ((!finished && !json_is_string(name, "statements")) || json_is_string(name, "retain")) {
             return !json_has(follow->accepted, "erased");
         }
     }

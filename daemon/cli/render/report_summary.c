@@ -53,8 +53,8 @@ static void print_verdict(struct arena *arena, const struct report *report)
         report->round > 1 ? arena_format(arena, " (round %" PRId64 ")", report->round) : "";
     const char *head = arena_format(arena, "Group \"%s\"%s %s.", report->key, round, verdict);
     const char *states = states_text(arena, report);
-    if (is_terminal(stdout) &&
-        display_width(head) + display_width(states) + 2 > terminal_columns(stdout)) {
+    if (is_terminal(text_stream()) &&
+        display_width(head) + display_width(states) + 2 > terminal_columns(text_stream())) {
         print_line(COLOUR_NONE, "%s", head);
         print_line(COLOUR_NONE, "%s.", states);
     } else {
@@ -150,23 +150,6 @@ static const char *applied_text(struct arena *arena, const struct report *report
                         counted(arena, report->total, "job"), which);
 }
 
-static void print_effects(struct arena *arena, const struct report *report)
-{
-    CLEANUP(buffer_free) struct buffer line = {0};
-    buffer_add_format(&line, "%s.", applied_text(arena, report));
-    if (report->undone > 0) {
-        buffer_add_format(&line, " Undone: %s.", counted(arena, report->undone, "job"));
-    }
-    if (report->unknown > 0) {
-        buffer_add_format(&line, " Effect unknown: %s.", counted(arena, report->unknown, "job"));
-    }
-    if (!report->settled) {
-        buffer_add_string(&line, " The group has not settled, so this can change.");
-    }
-    bool alarming = report_exit_code(report) == EXIT_EFFECT_REMAINS;
-    print_line(alarming ? COLOUR_RED : COLOUR_BOLD, "%s", line.data);
-}
-
 static void print_revisions(struct cli *cli, const struct report *report)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(report->key);
@@ -194,27 +177,40 @@ static void print_table_rows(const struct report *report)
 
 static const char *rows_text(struct arena *arena, const struct report *report)
 {
-    int64_t uncounted = json_get_integer(report->json, "uncounted");
+    int64_t rows = json_get_integer(report->json, "rows_changed");
+    int64_t uncounted = json_get_integer(report->json, "uncounted") + report->unknown;
     if (!json_has(report->json, "rows_changed")) {
-        return "Rows changed: not counted.";
+        return "Rows changed: not counted";
     }
     const char *text =
         arena_format(arena, "Rows changed%s%s: %" PRId64, report->round > 1 ? " in all rounds" : "",
-                     report->undone > 0 ? ", before the undo" : "",
-                     json_get_integer(report->json, "rows_changed"));
-    return uncounted == 0 ? arena_format(arena, "%s.", text)
-                          : arena_format(arena, "%s, and an uncounted number by %s.", text,
+                     report->undone > 0 ? ", before the undo" : "", rows);
+    return uncounted == 0 ? text
+                          : arena_format(arena, "%s, and an uncounted number by %s", text,
                                          counted(arena, uncounted, "job"));
 }
 
-static void print_totals(struct arena *arena, const struct report *report)
+static void print_effects(struct arena *arena, const struct report *report)
 {
-    const char *time =
-        elapsed_text(arena, json_get_integer(report->json, "duration_ms") * US_PER_MS);
-    const char *label = report->settled ? "Time taken" : "Time so far";
-    print_line(COLOUR_NONE, "%s%s", rows_text(arena, report),
-               json_has(report->json, "duration_ms") ? arena_format(arena, " %s: %s.", label, time)
-                                                     : "");
+    CLEANUP(buffer_free) struct buffer line = {0};
+    buffer_add_format(&line, "%s.", applied_text(arena, report));
+    if (report->undone > 0) {
+        buffer_add_format(&line, " Undone: %s.", counted(arena, report->undone, "job"));
+    }
+    if (report->unknown > 0) {
+        buffer_add_format(&line, " Effect unknown: %s.", counted(arena, report->unknown, "job"));
+    }
+    if (!report->settled) {
+        buffer_add_string(&line, " The group has not settled, so this can change.");
+    }
+    buffer_add_format(&line, " %s.", rows_text(arena, report));
+    if (json_has(report->json, "duration_ms")) {
+        buffer_add_format(
+            &line, " %s: %s.", report->settled ? "Time taken" : "Time so far",
+            elapsed_text(arena, json_get_integer(report->json, "duration_ms") * US_PER_MS));
+    }
+    bool alarming = report_exit_code(report) == EXIT_EFFECT_REMAINS;
+    print_line(alarming ? COLOUR_RED : COLOUR_BOLD, "%s", line.data);
 }
 
 void view_print_summary(struct cli *cli, const struct report *report)
@@ -229,6 +225,7 @@ void view_print_summary(struct cli *cli, const struct report *report)
                    time_text(&cli->arena, json_get_time_us(report->json, "settled_at")),
                    json_get_text(&cli->arena, report->json, "erased"));
     }
+    /* A chunk always has a transaction. Its own error says why its effect is unknown. */
     if (report->unknown > 0 && report->settled &&
         !json_has(json_member(report->json, "growth"), "rows")) {
         print_how_to_resolve(cli, report);
@@ -238,7 +235,6 @@ void view_print_summary(struct cli *cli, const struct report *report)
     }
     print_table_rows(report);
     print_effects(&cli->arena, report);
-    print_totals(&cli->arena, report);
 }
 
 void view_print_answer(struct cli *cli, struct json answer)

@@ -156,6 +156,9 @@ static const char *detail_text(struct arena *arena, struct json job)
     struct json result = json_member(job, "result");
     struct json undo = json_member(job, "undo");
     const char *row = inline_row(arena, result);
+    if (json_get_flag(job, "remainder")) {
+        add_phrase(&out, "stands for all that is left");
+    }
     if (json_get_flag(job, "replayed")) {
         add_phrase(&out, "applied earlier under its job key");
     } else {
@@ -201,6 +204,9 @@ static void list_job(void *context, struct json job)
                printable(&arena, json_list_text(&arena, json_member(job, "params")), PARAMS_WIDTH));
     table_word(table, json_get_text(&arena, job, "state"));
     table_word(table, json_get_text(&arena, job, "effect"));
+    table_text(table, json_get_integer(view->report->json, "revision") > 1
+                          ? json_get_text(&arena, job, "revision")
+                          : "");
     table_text(table, started_us && ended_us ? elapsed_text(&arena, ended_us - started_us) : "");
     table_text(table, detail_text(&arena, job));
     add_notes(listing, &arena, job);
@@ -254,7 +260,7 @@ bool view_print(const struct view *view)
     CLEANUP(listing_free)
     struct listing listing = {
         .view = view, .all = args_has(cli->args, "all"), .table.cell_width_max = CELL_WIDTH};
-    table_headings(&listing.table, "JOB LINE NAME TARGET PARAMS STATE EFFECT TIME DETAIL");
+    table_headings(&listing.table, "JOB LINE NAME TARGET PARAMS STATE EFFECT REVISION TIME DETAIL");
     bool listed = list_jobs(&listing);
     if (table_print(&listing.table)) {
         print_blank_line();
