@@ -29,11 +29,19 @@ Every command takes *--socket* _path_, *--json* (print the daemon's answer alone
 	*--no-transaction*, a job for each statement. *--variable* (-v) fills psql's
 	variables. Of a migration with an up and a down half, only the up half runs.
 
-*map* -k _key_ -c _sql_ (*--csv* _file_ | *--range* _from_.._to_ *--step* _n_)
-	Run one statement for each row or chunk. *--batch* lets jobs share a transaction,
+*map* -k _key_ -c _sql_ (*--csv* _file_ | *--query* _sql_ | *--range* _from_.._to_ *--step* _n_)
+	Run one statement for each row or step. A range of dates is half-open, in the zone
+	*--tz*. *--batch* lets jobs share a transaction,
 	*--job-key* gives each effect a key across groups, and *--rejects* writes the rows
 	that were not done. The file is read by *--columns*, *--no-header*, *--no-total*,
 	*--skip*, *--delimiter*, *--quotes*, *--trim*, *--keep-spaces* and *--null*.
+
+*backfill* -k _key_ *--table* _name_ -c _sql_ [*--by* _index_] [*--chunk* _n_]
+	Walk the table's key, and run the statement once for each chunk of rows, which
+	{chunk} stands for in it.
+
+*repeat* -k _key_ -c _sql_ [*--max-passes* _n_]
+	Run the statement again and again, until it changes no row.
 
 *check* ...
 	As *run --dry-run*: show each statement's plan and run nothing. *--no-prepare*
@@ -42,7 +50,7 @@ Every command takes *--socket* _path_, *--json* (print the daemon's answer alone
 Several statements on several targets run in order on each; a failure stops only
 its own target, and *--concurrency* counts targets.
 
-In *run* and *map*, Ctrl-C aborts the group and reports what was applied all the
+In all these, Ctrl-C aborts the group and reports what was applied all the
 same, but only detaches from a group that was running already. SIGHUP detaches.
 A stopped *map* keeps its finished jobs. Their further options:
 
@@ -58,11 +66,11 @@ Its outcome
 	*--undo-on*, *--in-order*, *--any-order*
 
 Its pace
-	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*, *--queue*,
-	*--tenant*, *--sequence*, *--on-failure*, *--priority*, *--run-at*
+	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*,
+	*--max-wal-rate*, *--queue*, *--tenant*, *--sequence*, *--on-failure*, *--priority*, *--run-at*
 
 Each job
-	*--target* (-t), *--timeout*, *--isolation*, *--read-only*, *--set*,
+	*--target* (-t), *--timeout*, *--isolation*, *--read-only*, *--set*, *--expect-rows*,
 	*--no-transaction*, *--attempts*, *--backoff*, *--max-backoff*, *--retry-on*
 
 The command itself
@@ -82,6 +90,10 @@ Its results
 
 *abort* (_key_ | *--signal* _name_) [*--reason* _text_]
 	Cancel running jobs on the server. What has committed stays applied.
+
+*amend* _key_ [*--job* _index_] [*--refresh-statements*] ...
+	Change the statement, the undo, the guards or the *--run-at* of a group that waits,
+	is paused or has failed. Applied jobs never run again.
 
 *retry* _key_ [*--round* _n_]
 	Run again the jobs that failed, were cancelled or were undone.
@@ -110,6 +122,9 @@ Its results
 *status* _key_
 	Show a group's jobs, chosen by *--state*, *--effect*, *--offset* and *--limit*.
 
+*show* _key_
+	Print the work as it was submitted and amended, and by whom.
+
 *list*
 	Find groups by *--failed*, *--verdict*, *--settled*, *--unsettled*, *--paused*,
 	*--unknown*, *--holding*, *--queue*, *--tenant*, *--sequence*,
@@ -134,7 +149,7 @@ Its results
 
 # EXIT STATUS
 
-Of *run*, *map*, *wait* and *retry*:
+Of *run*, *map*, *backfill*, *repeat*, *wait* and *retry*:
 
 0
 	Fulfilled (in mode all_settled: every job too).
@@ -173,8 +188,8 @@ Of *run*, *map*, *wait* and *retry*:
 # EXAMPLE
 
 ```
-settle map -k backfill-1 --range 1..5000000 --step 10000 -j 4 \\
-    -c 'UPDATE orders SET total = net + tax WHERE id BETWEEN $1 AND $2'
+settle backfill -k totals --table orders \\
+    -c 'UPDATE orders SET total = net + tax WHERE {chunk}'
 ```
 
 # SEE ALSO

@@ -1,6 +1,7 @@
 /* The rules for an entry that grows, and for the guards that read what a statement did. */
 #include "model/chunk.h"
 #include "model/entry.h"
+#include "model/lexer.h"
 #include "model/statement.h"
 #include "model/validate.h"
 
@@ -86,6 +87,35 @@ bool spec_validate_guards(const struct spec *spec, struct error *error)
     return true;
 }
 
+/* The lexer is after an operator. `$2 - 1` may well be the last value of the step. */
+static bool is_end_of_step(struct lexer lexer)
+{
+    if (!lexer_take(&lexer, "$2")) {
+        return false;
+    }
+    if (lexer_take(&lexer, "::")) {
+        lexer_next(&lexer);
+    }
+    return !lexer_take(&lexer, "-");
+}
+
+static bool includes_end_of_step(const char *sql)
+{
+    bool in_between = false;
+    for (struct lexer lexer = {sql}; !lexer_is_done(lexer);) {
+        bool closes_between = in_between && lexer_take(&lexer, "AND");
+        if (closes_between || lexer_take(&lexer, "< =")) {
+            in_between &= !closes_between;
+            if (is_end_of_step(lexer)) {
+                return true;
+            }
+        } else {
+            in_between |= token_is(lexer_next(&lexer), "BETWEEN");
+        }
+    }
+    return false;
+}
+
 static bool validate_statements(const struct entry *entry, struct error *error)
 {
     const struct statement *run = &entry->run;
@@ -95,6 +125,11 @@ static bool validate_statements(const struct entry *entry, struct error *error)
                          "%s: needs an INSERT, UPDATE, DELETE or MERGE; of any other statement the "
                          "server does not say how many rows it changed",
                          entry->expect_rows.given ? "expect_rows" : "repeat");
+    }
+    if (entry->expansion == EXPANSION_DATES && includes_end_of_step(run->sql)) {
+        return error_set(error, ERROR_INVALID,
+                         "range: $2 is also where the next step of dates begins, so BETWEEN or <= "
+                         "would take those rows twice; write >= $1 and < $2");
     }
     if (entry->expansion != EXPANSION_TABLE) {
         return true;

@@ -1,5 +1,6 @@
 """Runs the `settle` command."""
 
+import re
 import subprocess
 
 from .process import BUILD, TIMEOUT_S, SANITIZER_REPORT, environment, spawn
@@ -12,6 +13,12 @@ class Result(subprocess.CompletedProcess):
     @property
     def json(self):
         return parse(self.stdout)
+
+    @property
+    def effects_line(self):
+        """A report's last line, without the rows changed and the time taken that it ends with."""
+        return re.fullmatch(r"(.*) Rows changed.* Time (taken|so far): \S+\.",
+                            self.stdout.splitlines()[-1])[1]
 
 
 class Command:

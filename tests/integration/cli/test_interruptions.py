@@ -19,7 +19,7 @@ def test_an_interrupt_aborts_and_says_what_was_applied(cli, db, number):
         running.send_signal(number)
         result = cli.finish(running, expect=3)
         assert db.waiters(1) == []
-    assert result.stdout.endswith("Still applied: 1 of 2 jobs (job 0).\n")
+    assert result.effects_line == "Still applied: 1 of 2 jobs (job 0)."
     assert db.effects() == ["a"]
 
 

@@ -198,7 +198,7 @@ def test_a_terminal_gets_a_bar_with_rate_and_time_left(cli, db):
         terminal.wait_for(r"\[#+-+\] +50% 2/4 jobs, 1 running, [\d.]+/s, \S+ left")
         release(3)
         assert terminal.wait_for_exit() == 0
-        assert terminal.text.endswith("Applied: 4 of 4 jobs.\r\n")
+        assert terminal.text.splitlines()[-1].startswith("Applied: 4 of 4 jobs.")
 
 
 def test_batch_lets_jobs_share_a_transaction(cli):

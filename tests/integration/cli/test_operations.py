@@ -25,14 +25,14 @@ def test_abort_reports_what_is_still_applied(cli, settle, db):
         db.wait_for_waiter(1)
         text = cli("abort", "g", "--reason", "wrong table", expect=0).stdout
     assert "aborted (wrong table)" in text
-    assert text.endswith("Still applied: 1 of 2 jobs (job 0).\n")
+    assert text.splitlines()[-1].startswith("Still applied: 1 of 2 jobs (job 0).")
 
 
 def test_abort_of_a_finished_group_says_that_it_came_too_late(cli, settle):
     settle.submit(group("g", insert("a")))
     result = cli("abort", "g", expect=0)
     assert "before the abort came" in result.stderr
-    assert result.stdout.endswith("Applied: 1 of 1 job.\n")
+    assert result.effects_line == "Applied: 1 of 1 job."
 
 
 def test_a_large_group_that_has_settled_is_not_listed_whole(cli, settle):
@@ -64,7 +64,7 @@ def test_abort_by_signal(cli, db):
 
 def test_undo_and_retry_exit_by_what_remains(cli, settle, db):
     settle.submit(group("g", undoable("a")))
-    assert cli("undo", "g", expect=0).stdout.endswith("Nothing is applied. Undone: 1 job.\n")
+    assert cli("undo", "g", expect=0).effects_line == "Nothing is applied. Undone: 1 job."
     assert cli("retry", "g", "--round", "1", "--json", expect=1).json.round == 2
     assert cli("retry", "g", "--json", expect=0).json.round == 3
     assert db.effects() == ["a", "undo a", "a"]

@@ -16,14 +16,10 @@ def effect(name, lock="NULL"):
 FAIL = ("-c", "SELECT fail('boom')")
 
 
-def last_line(result):
-    return result.stdout.splitlines()[-1]
-
-
 def test_statements_run_in_order_and_a_replay_says_so(cli, db):
     command = ("run", "-k", "g", *effect("a"), *effect("b"), *effect("a"))
     first = cli(*command, expect=0)
-    assert last_line(first) == "Applied: 3 of 3 jobs."
+    assert first.effects_line == "Applied: 3 of 3 jobs."
     assert first.stderr == ""
     again = cli(*command, "--json", expect=0)
     assert "replay" in again.stderr
@@ -44,9 +40,9 @@ def test_statements_run_in_order_and_a_replay_says_so(cli, db):
     ((*FAIL, "--no-transaction"), 3, "Nothing is known to be applied. Effect unknown: 1 job."),
 ])
 def test_the_exit_code_and_the_last_line_say_what_remains(cli, work, code, closing):
-    assert last_line(cli("run", "-k", "g", *work, expect=code)) == closing
-    assert last_line(cli("wait", "g", expect=code)) == closing
-    assert last_line(cli("status", "g", expect=0)) == closing
+    assert cli("run", "-k", "g", *work, expect=code).effects_line == closing
+    assert cli("wait", "g", expect=code).effects_line == closing
+    assert cli("status", "g", expect=0).effects_line == closing
 
 
 def test_other_work_under_a_key_exits_4(cli, db):
@@ -151,7 +147,7 @@ def test_detach_returns_while_the_job_runs(cli, db):
         assert "settle wait g" in cli("run", "-k", "g", *effect("a", 1), "-d", expect=0).stdout
         db.wait_for_waiter(1)
         waited = cli("wait", "g", "--timeout", "10ms", expect=5)
-        assert "has not settled" in last_line(waited)
+        assert "has not settled" in waited.effects_line
     cli("wait", "g", expect=0)
 
 

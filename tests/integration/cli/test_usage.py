@@ -6,8 +6,8 @@ import pytest
 
 from support import ROOT
 
-COMMANDS = ("run map check status wait abort retry undo pause resume resolve forget reconcile "
-            "list watch trace top info move").split()
+COMMANDS = ("run map backfill repeat check status show wait abort amend retry undo pause resume "
+            "resolve forget reconcile list watch trace top info move").split()
 
 
 @pytest.fixture
@@ -76,7 +76,7 @@ MAP = ("map", "-k", "g", "-c", "SELECT $1, $2")
     ((*RUN, "--lines", "-"), "standard input has no statements"),
     ((*RUN, "--lines", "-", "-p", "1"), "belongs to one statement"),
     ((*RUN, "-"), "standard input is empty"),
-    (MAP, "--csv FILE or --range"),
+    (MAP, "--csv FILE, --range"),
     ((*MAP, "--range", "1..10"), "--step"),
     ((*MAP, "--range", "10..1", "--step", "1"), "rising order"),
     ((*MAP, "--range", "1..1e6", "--step", "1"), "whole numbers"),

@@ -34,7 +34,7 @@ class Shell:
         return self.finish(self.start(script), expect)
 
     def dry_run(self, script):
-        return self(re.sub(r"settle (run|map)", r"\g<0> --dry-run", script))
+        return self(re.sub(r"settle (run|map|backfill)", r"\g<0> --dry-run", script))
 
 
 def without_times(text):

@@ -11,19 +11,34 @@ from support.terminal import read_until
 from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
-BACKFILL, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, QUESTION, ACCOUNT, TRIAL = (
-    re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
+(BACKFILL, MEND, PURGE, ROLLUP, FOUND, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, QUESTION, ACCOUNT,
+ TRIAL) = (re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
+
+# The key of `users`, and its value for the user `n`.
+KEYS = {"uuid": ("id uuid PRIMARY KEY", "lpad(to_hex(n), 32, '0')::uuid"),
+        "composite": ("shop text, id int, PRIMARY KEY (shop, id)", "n / 500, n % 500"),
+        "gaps": ("id bigint PRIMARY KEY", "n::bigint * n * n * n * 100000")}
+
+
+def make_users(db, key="uuid"):
+    """Updating a user makes an effect. The user 500 passes a lock. Returns add(first, last)."""
+    columns, value = KEYS[key]
+    db.sql(f"""
+        CREATE TABLE users (name text, slug text, {columns});
+        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+            PERFORM effect(NEW.slug, CASE NEW.slug WHEN 'user500' THEN 1 END); RETURN NEW; END $$;
+        CREATE TRIGGER note BEFORE UPDATE ON users FOR EACH ROW EXECUTE FUNCTION note()""")
+
+    def add(first, last):
+        db.sql(f"INSERT INTO users SELECT 'User' || n, NULL, {value}"
+               f" FROM generate_series({first}, {last}) n")
+    add(1, 2000)
+    return add
 
 
 @pytest.fixture
 def users(db):
-    """One user in each chunk. Updating a user makes an effect, and passes the user's lock."""
-    db.sql("""
-        CREATE TABLE users (id int PRIMARY KEY, name text, slug text);
-        INSERT INTO users SELECT n * 10000, 'User' || n FROM generate_series(1, 100) n;
-        CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
-            PERFORM effect(NEW.slug, CASE WHEN NEW.id > 500000 THEN 1 END); RETURN NEW; END $$;
-        CREATE TRIGGER note BEFORE UPDATE ON users FOR EACH ROW EXECUTE FUNCTION note()""")
+    make_users(db)
 
 
 def let_the_role_see_the_lag(db):
@@ -32,21 +47,72 @@ def let_the_role_see_the_lag(db):
     db.sql("ALTER FUNCTION settle.replica_lag() SECURITY DEFINER", admin=True)
 
 
-def test_backfill(sh, settle, db, users):
+@pytest.mark.parametrize("key", KEYS)
+def test_backfill(sh, db, key):
     backfill, pause, resume = BACKFILL
+    add_users = make_users(db, key)
     let_the_role_see_the_lag(db)
-    assert "100 jobs" in sh.dry_run(backfill)
+    assert "chunks: by users_pkey" in sh.dry_run(backfill)
     with db.hold_lock(1):
         running = sh.start("exec " + backfill)
-        db.wait_for_waiter(1, count=4)
+        db.wait_for_waiter(1)
         assert "is paused" in sh(pause)
-        assert "Jobs at once: 8" in sh(resume)
-        db.wait_for_waiter(1, count=8)
+        assert "Jobs at once: 4" in sh(resume)
         running.send_signal(signal.SIGINT)
         output = sh.finish(running, expect=3)
-    assert "Still applied: 50 of 100 jobs." in output and "with --resume" in output
-    assert "Applied: 100 of 100 jobs." in sh(backfill)
-    assert sorted(db.effects()) == sorted(f"user{n}" for n in range(1, 101))
+    assert "The fulfilled chunks cover" in output and "the same command again" in output
+    add_users(2001, 3000)
+    assert "Rows changed in all rounds: 2000." in sh(backfill)
+    assert sorted(db.effects()) == sorted(f"user{n}" for n in range(1, 2001))
+
+
+def test_mending(sh, db):
+    broken, mend, look = MEND
+    db.sql("""CREATE TABLE orders (id int PRIMARY KEY, price text, cents int DEFAULT 0);
+              INSERT INTO orders SELECT n, CASE n WHEN 1500 THEN 'n/a' ELSE '1.50' END
+              FROM generate_series(1, 3000) n""")
+    assert "Still applied: 2 of 3 jobs" in sh(broken, expect=3)
+    output = sh("set -e\n" + mend)
+    assert "revision 1: 2 jobs (0, 2)." in output and "revision 2: 1 job (1)." in output
+    assert dict(db.sql("SELECT cents, count(*) FROM orders GROUP BY 1")) == {150: 2999, 0: 1}
+    assert "replay" in sh(broken)
+    output = sh("set -e\n" + look)
+    assert re.search(r"^cents-1 .* fulfilled +settled +3 +3 +3000 +\d", output, re.M)
+    assert re.search(r"Submitted by .*cents \+ price.*Amended by .*as revision 2.*n/a", output, re.S)
+
+
+@pytest.fixture
+def visits(db):
+    """One each half hour, from the last day of 2024 to the second of 2026."""
+    db.sql("""CREATE TABLE visits (id serial PRIMARY KEY, at timestamptz);
+              INSERT INTO visits (at)
+              SELECT generate_series('2024-12-31Z'::timestamptz, '2026-01-02Z', '30 min');
+              CREATE INDEX ON visits (at)""")
+
+
+def test_purge(sh, db, visits):
+    old = "SELECT count(*) FROM visits WHERE at < '2026-01-01'"
+    before, all_rows = db.value(old), db.value("SELECT count(*) FROM visits")
+    assert f"Applied: 5 of 5 jobs. Rows changed: {before}." in sh(PURGE[0])
+    assert (db.value(old), db.value("SELECT count(*) FROM visits")) == (0, all_rows - before)
+
+
+def test_rollup(sh, db, visits):
+    db.sql("CREATE TABLE daily (day date, visits int)")
+    assert "365 jobs" in sh.dry_run(ROLLUP[0])
+    sh(ROLLUP[0])
+    assert db.sql("SELECT visits, count(DISTINCT day), min(day)::text FROM daily GROUP BY 1"
+                  " ORDER BY 1") == [(46, 1, "2025-03-30"), (48, 363, "2025-01-01"),
+                                     (50, 1, "2025-10-26")]
+
+
+def test_rows_of_a_query(sh, db):
+    refunds, fix = FOUND
+    db.sql("""CREATE TABLE payments (id, batch, amount, balance, refunded) AS
+              VALUES (1, 7, 19.90, 100.0, false), (2, 7, 5, 100, true), (3, 8, 5, 100, false)""")
+    assert "Rows changed: 1." in sh(refunds)
+    assert "it changed 3 rows and was rolled back" in sh(fix, expect=1)
+    assert db.column("SELECT balance::text FROM payments ORDER BY id") == ["80.10", "100", "100"]
 
 
 def test_backfill_says_so_if_the_role_cannot_see_the_lag(sh, db, users):
@@ -188,7 +254,7 @@ def test_question_to_every_tenant(start_daemon, new_db, db, workdir):
 
 def test_dry_run(sh, db, users):
     output = sh(TRIAL[0])
-    assert "Update on" in output and "100 jobs. Nothing was run." in output
+    assert "Update on" in output and "Nothing was run." in output
     assert db.effects() == []
     sh("settle status slugs-1", expect=2)
 

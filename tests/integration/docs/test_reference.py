@@ -7,9 +7,11 @@ import pytest
 from support import ROOT, RpcError, fails, group, insert, undoable
 from support.lines import MIB, line, request
 from support.rpc import parse
+from support.tables import backfill, make_items
 
 METHODS = ["submit", "wait", "status", "abort", "retry", "undo", "resolve", "pause", "resume",
-           "reconcile", "list", "watch", "trace", "check", "info", "forget", "amend", "move"]
+           "reconcile", "list", "watch", "trace", "check", "info", "forget", "amend", "move",
+           "show"]
 
 
 def words_of(*pages):
@@ -35,14 +37,18 @@ def test_every_parameter_of_every_method_is_documented(settle):
 def test_every_member_of_every_result_is_documented(settle, db):
     saga = group("saga", undoable("a"), {"sql": "DO $$ BEGIN RAISE NOTICE 'n'; END $$"}, fails(),
                  concurrency=1, correlation_id="req")
+    make_items(db, 1)
     with db.hold_lock(1):
         settle.start(group("running", insert("r", lock=1)))
         settle.start(group("later", insert("l"), run_at="2999-01-01T00:00:00Z"))
         reports = [settle.submit(saga), settle.submit(group("any", fails(), mode="any")),
-                   settle.status("later")]
+                   settle.status("later"), settle.submit(backfill("table"))]
+        settle.call("amend", group=group("later", undoable("l", timeout="1s")), revision=1)
         results = [settle.call("trace", key="saga"), settle.call("list"),
                    settle.call("check", group=saga, prepare=True), settle.info(activity=True),
                    settle.call("reconcile", correlation_ids=["req"]),
+                   settle.call("check", group=backfill("table"), prepare=True),
+                   settle.call("show", key="later"), settle.call("show", key="table"),
                    settle.call("pause", queue="q"), settle.call("abort", signal="s")]
     assert members(reports) - words_of("groups.md") == set()
     assert members(results) - words_of("groups.md", "protocol.md") == set()

@@ -90,3 +90,17 @@ def test_bad_dates_steps_and_zones_are_named(settle):
     for zone in "UTC+2", "Europe/Bern":
         [job] = settle.submit(group(zone, {"sql": sql, "range": good | {"time_zone": zone}})).jobs
         assert zone in job.error.message
+
+
+def test_a_statement_that_takes_the_end_of_a_step_in_is_refused(settle):
+    def work(condition):
+        dates = {"from": "2025-01-01", "to": "2025-01-03", "step": "1d"}
+        sql = f"SELECT FROM (SELECT current_date AS day) t WHERE {condition}"
+        return group(condition, {"sql": sql, "range": dates})
+
+    for condition in ("day BETWEEN $1 AND $2", "day between $1::date and $2::date",
+                      "day >= $1 AND day <= $2"):
+        with refused("invalid", "would take those rows twice"):
+            settle.submit(work(condition))
+    for condition in ("day BETWEEN $1 AND $2::date - 1", "1 BETWEEN 0 AND 2 AND $2 > day AND day >= $1"):
+        assert outcomes(settle.submit(work(condition))) == [APPLIED] * 2

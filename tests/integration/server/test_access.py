@@ -42,7 +42,8 @@ def connect_as(daemon, user, groups=(SOCKET_GROUP,), primary=None):
 
 @pytest.fixture
 def start_guarded(start_daemon, write_statements):
-    folder = write_statements(app_add="SELECT effect($1)", secret="SELECT effect($1)")
+    folder = write_statements(app_add="SELECT effect($1)", secret="SELECT effect($1)",
+                              app_walk="SELECT FROM effects WHERE {chunk}")
     return lambda config=RULES: start_daemon(config=config, statements=folder,
                                              socket_group=SOCKET_GROUP)
 
@@ -73,7 +74,7 @@ def test_whom_no_rule_names_gets_only_plain_info_even_root(guarded):
              "resolve": {"key": "g", "indexes": [0], "effect": "none"}, "abort": {"signal": "s"}}
     calls |= {method: {"key": "g"}
               for method in ("wait", "status", "retry", "undo", "pause", "resume", "trace",
-                             "forget")}
+                             "forget", "show")}
     for client in (connect_as(guarded, STRANGER), guarded.client()):
         assert client.info().healthy
         for method, params in calls.items():
@@ -238,3 +239,23 @@ def test_a_group_is_forgotten_by_its_owner_or_an_admin_and_stays_the_owners(guar
                                ("submit", {"group": group(key, insert("a"))})]:
             with refused("forbidden"):
                 bob.call(method, **params)
+
+
+def test_amending_needs_the_rights_of_the_new_text_and_the_group(guarded, db):
+    carol = connect_as(guarded, CAROL, [SOCKET_GROUP, CALLERS])
+    later = {"run_at": "2999-01-01T00:00:00Z"}
+    carol.start(group("g", call("app_add"), **later))
+    raw = {"sql": "SELECT effect($1)", "params": ["called"]}
+    for entry in raw, call("secret"), call("app_add", undo=raw):
+        with refused("forbidden"):
+            carol.call("amend", group=group("g", entry), revision=1)
+    for source in {"query": "TABLE effects"}, {"table": {"name": "effects"}}:
+        with refused("forbidden", next(iter(source))):
+            carol.submit(group("other", {"call": "app_walk", **source}))
+    alice = connect_as(guarded, ALICE)
+    for method, params in ("amend", {"group": group("g", raw), "revision": 1}), ("show", {"key": "g"}):
+        with refused("forbidden"):
+            alice.call(method, **params)
+    assert "SELECT" not in str(carol.call("show", key="g"))
+    assert connect_as(guarded, ADMIN).call("show", key="g").entries[0].sql == "SELECT effect($1)"
+    assert carol.status("g").revision == 1
