@@ -17,7 +17,7 @@ from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
-from . import backlogs, pace, peers
+from . import backfill, backlogs, pace, peers
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
                   range_entry, reset_effects, submission, trial_on)
@@ -48,6 +48,8 @@ NAMES = 10_000
 NAMED_GROUPS = 10_000
 SERIAL_GROUPS = 2_000
 PACED_JOBS = 3_000
+BACKFILL_ROWS = 10_000_000
+SMALL_CHUNK = 1_000
 IDLE_MS = 4_000
 
 
@@ -363,6 +365,14 @@ class Round:
         with self.bench.trial() as trial:
             return pace.figures(trial.daemon, trial.database, max(self.bench.size(PACED_JOBS), 10))
 
+    def backfill(self) -> list[Figure]:
+        """A backfill of 10,000,000 rows on one connection"""
+        figures = []
+        for chunk in None, SMALL_CHUNK:
+            with self.bench.trial() as trial:
+                figures += backfill.figures(trial, self.bench.size(BACKFILL_ROWS), chunk)
+        return figures
+
     def idle(self) -> list[Figure]:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
@@ -379,5 +389,5 @@ ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
                                   Round.limited, Round.retained, Round.backlog, Round.quiet,
-                                  Round.names, Round.pace, Round.idle)
+                                  Round.names, Round.pace, Round.backfill, Round.idle)
 }
