@@ -212,13 +212,13 @@ void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t n
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
     if (attempt) {
-        wal_pace_charge(attempt, ending);
-    }
-    if (attempt && ending->kind == ENDING_IN_DOUBT) {
-        ending_await_check(attempt, ending);
-    } else if (attempt) {
         struct active_group *active = attempt->active;
-        ending_conclude(attempt, ending);
+        wal_pace_charge(attempt, ending);
+        if (ending->kind == ENDING_IN_DOUBT) {
+            ending_await_check(attempt, ending);
+        } else {
+            ending_conclude(attempt, ending);
+        }
         advance(active);
     }
     ending_clear(ending);
