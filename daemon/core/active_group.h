@@ -57,8 +57,8 @@ struct active_group {
     enum gate gate;
     int64_t added_at_us;
 
-    uint32_t
-        unended; /* jobs whose ending has not been observed, and passes that are being stored */
+    /* Jobs whose ending has not been observed, and passes that are being stored. */
+    uint32_t unended;
     uint32_t fulfilled;
     uint32_t failures;
     uint32_t first_fulfilled;

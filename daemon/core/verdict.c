@@ -59,7 +59,7 @@ static void review_without_winner(struct active_group *active)
     bool ended = active->unended == 0;
     switch (active->spec->mode) {
     case MODE_ALL:
-        if (active->fulfilled == active->spec->job_count) {
+        if (ended && active->fulfilled == active->spec->job_count) {
             fulfil(active, NO_JOB);
         } else if (rejected || ended) {
             reject_for_job(active);
