@@ -1,7 +1,7 @@
 /* An attempt on both ends of its connection: the server's transaction, and a model executor. */
 #include <string.h>
+#include <sys/param.h>
 
-#include "base/memory.h"
 #include "sim/world.h"
 
 static struct world *world_of(const struct backend *backend)
@@ -39,42 +39,9 @@ static void free_connection(struct backend *backend)
     node_wake_target(backend->load->node, target);
 }
 
-static enum behaviour behaviour_of(const struct backend *backend, uint32_t step)
+enum behaviour backend_behaviour(const struct backend *backend, uint32_t step)
 {
     return backend->load->stored->jobs[backend->steps[step].job].behaviours[backend->kind];
-}
-
-static struct detail *describe_failure(const struct backend *backend, uint32_t step)
-{
-    enum behaviour behaviour = step == NO_STEP ? BEHAVIOUR_BAD_COMMIT : behaviour_of(backend, step);
-    struct detail *detail = detail_new();
-    detail->failure = behaviour == BEHAVIOUR_SLOW ? FAILURE_TIMEOUT : FAILURE_SQL;
-    if (step != NO_STEP && keys_conflict(backend, backend->steps[step].job)) {
-        detail->failure = FAILURE_KEY_CONFLICT;
-    } else if (behaviour == BEHAVIOUR_NO_RESULT) {
-        detail->failure = FAILURE_RESULT;
-    }
-    memcpy(detail->sqlstate,
-           behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_FAILS_ONCE ? "40001" : "P0001",
-           sizeof detail->sqlstate);
-    detail->message = memory_string("it failed");
-    return detail;
-}
-
-/* A result's row count is its job's index, so that one filed under another job shows. */
-static struct ending with_details(const struct backend *backend, struct ending ending)
-{
-    ending.detail_count = ending.kind == ENDING_COMMITTED ? backend->step_count : 1;
-    ending.details = memory_zeroed(ending.detail_count, sizeof *ending.details);
-    for (uint32_t i = 0; i < ending.detail_count; i++) {
-        ending.details[i] = ending.kind == ENDING_FAILED
-                                ? describe_failure(backend, ending.failed_step)
-                                : detail_new();
-        ending.details[i]->commit_order = backend->commit_order;
-        ending.details[i]->row_count = backend->steps[i].job;
-        ending.details[i]->replayed = backend->load->stored->jobs[backend->steps[i].job].replayed;
-    }
-    return ending;
 }
 
 static void count_out(const struct backend *backend)
@@ -86,8 +53,8 @@ static void count_out(const struct backend *backend)
 
 static void report_ending(void *subject)
 {
-    static const char *const words[] = {"ends committed", "ends stopped", "ends failed",
-                                        "ends lost", "ends in doubt"};
+    static const char *const words[] = {"ends committed", "ends stopped",  "ends failed",
+                                        "ends lost",      "ends in doubt", "ends with its cut"};
     struct backend *backend = subject;
     if (backend->reported) {
         return;
@@ -107,7 +74,13 @@ static void report_ending(void *subject)
         backend->load->stored->jobs[backend->steps[i].job].failures[backend->kind] =
             (struct failure){backend->steps[i].attempts, world_of(backend)->now_us, backend->load};
     }
-    struct ending ending = with_details(backend, backend->ending);
+    if (backend->ending.kind == ENDING_CUT) {
+        world_of(backend)->cases[CASE_CUT_CANCELLED] += backend->stop_asked;
+        rows_cut(backend);
+    }
+    backend->load->has_lost_attempt |= backend->ending.kind == ENDING_LOST;
+    wal_note_ending(backend);
+    struct ending ending = results_with_details(backend, backend->ending);
     core_ended(backend->load->node->core, backend->attempt, &ending,
                clock_of_node(backend->load->node));
 }
@@ -146,6 +119,7 @@ static void cut_short(struct backend *backend)
 {
     if (backend->stage == BACKEND_EXECUTING && world_chance(world_of(backend), 50)) {
         backend->load->stored->jobs[backend->steps[0].job].effect = EFFECT_APPLIED;
+        rows_change(backend, 0);
     }
 }
 
@@ -161,9 +135,12 @@ static bool run_statements(struct backend *backend)
 {
     struct world *world = world_of(backend);
     for (uint32_t i = 0; i < backend->step_count; i++) {
-        enum behaviour behaviour = behaviour_of(backend, i);
+        enum behaviour behaviour = backend_behaviour(backend, i);
         bool conflicts = keys_conflict(backend, backend->steps[i].job);
         backend->load->stored->jobs[backend->steps[i].job].conflicted = conflicts;
+        backend->refusal = rows_touch(backend, i);
+        backend->load->stored->jobs[backend->steps[i].job].refused |=
+            backend->refusal != FAILURE_NONE;
         if (behaviour == BEHAVIOUR_KILLS_BACKEND) {
             backend->ending.own_backend_lost = true;
             backend_terminate(backend);
@@ -175,8 +152,8 @@ static bool run_statements(struct backend *backend)
             return false;
         }
         bool is_fickle = behaviour == BEHAVIOUR_FLAKY || behaviour == BEHAVIOUR_SLOW;
-        bool must_fail = conflicts || behaviour == BEHAVIOUR_BROKEN ||
-                         behaviour == BEHAVIOUR_NO_RESULT ||
+        bool must_fail = conflicts || backend->refusal != FAILURE_NONE ||
+                         behaviour == BEHAVIOUR_BROKEN || behaviour == BEHAVIOUR_NO_RESULT ||
                          (behaviour == BEHAVIOUR_FAILS_ONCE && backend->steps[i].attempts == 1);
         if (must_fail || (is_fickle && world_chance(world, 50))) {
             world->cases[CASE_BATCH_FAILED] +=
@@ -203,8 +180,19 @@ static void reach_gate(void *subject)
         return;
     }
     trace(backend, "is at the gate");
-    core_at_gate(backend->load->node->core, backend->attempt, false,
+    core_at_gate(backend->load->node->core, backend->attempt, backend->keys[0] != 0,
                  clock_of_node(backend->load->node));
+}
+
+/* It runs none of the job's SQL, so it meets few of its faults. */
+static void run_cut(void *subject)
+{
+    struct backend *backend = subject;
+    bool runs = !backend->load->stored->hopeless && world_chance(world_of(backend), 20);
+    if (backend->stage == BACKEND_RUNNING && (!runs || run_statements(backend))) {
+        rows_look(backend);
+        end(backend, ENDING_CUT);
+    }
 }
 
 static void run_to_gate(void *subject)
@@ -218,6 +206,7 @@ static void run_to_gate(void *subject)
     /* A non-transactional statement is only prepared here, which finds few of its faults. */
     bool runs = backend->transactional || world_chance(world_of(backend), 20);
     if (backend->stage == BACKEND_RUNNING && (!runs || run_statements(backend))) {
+        wal_write(backend);
         backend->stage = BACKEND_AT_GATE;
         in_daemon(backend, reach_gate);
     }
@@ -226,6 +215,9 @@ static void run_to_gate(void *subject)
 void backend_start(struct load *load, const struct attempt *attempt)
 {
     struct world *world = load->node->world;
+    if (!growth_check_start(load, attempt)) {
+        return;
+    }
     const struct entry *entry = spec_entry_of(load->stored->spec, attempt->steps[0].job);
     struct backend *backend = arena_array(&world->arena, 1, sizeof *backend);
     *backend = (struct backend){
@@ -235,7 +227,9 @@ void backend_start(struct load *load, const struct attempt *attempt)
         .kind = attempt->kind,
         .steps = arena_array(&world->arena, attempt->step_count, sizeof *backend->steps),
         .step_count = attempt->step_count,
-        .transactional = entry->transactional || attempt->kind == STEP_UNDO,
+        .cut = attempt->cut,
+        .transactional = entry->transactional || attempt->kind == STEP_UNDO ||
+                         growth_kind_of(load->spec, attempt->steps[0].job) != GROWN_READY,
         .flush = world->shared_flush ? attempt->flush : FLUSH_OWN,
         .started_at_us = world->now_us,
         .connected = true,
@@ -243,17 +237,18 @@ void backend_start(struct load *load, const struct attempt *attempt)
         .ending.failed_step = NO_STEP,
         .next = world->backends};
     memcpy(backend->steps, attempt->steps, attempt->step_count * sizeof *backend->steps);
+    rows_aim(backend);
     world->backends = backend;
     load->attempts_out++;
     load->node->limited_attempts_out += strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0;
-    trace(backend, "starts");
+    trace(backend, backend->cut ? "starts its cut" : "starts");
     rules_check_start(backend);
     if (blame_bars(backend)) {
         trace(backend, "is barred");
         backend->ending.own_backend_lost = true;
         backend_terminate(backend);
     } else {
-        on_server(backend, run_to_gate);
+        on_server(backend, backend->cut ? run_cut : run_to_gate);
     }
 }
 
@@ -277,10 +272,12 @@ static void write_journal(struct backend *backend)
                                 : node->world->commits;
 }
 
-static void apply(struct backend *backend, struct step step)
+static void apply(struct backend *backend, uint32_t index)
 {
+    struct step step = backend->steps[index];
     struct stored *stored = backend->load->stored;
     struct truth *truth = &stored->jobs[step.job];
+    rows_change(backend, index);
     if (backend->kind == STEP_UNDO) {
         truth->effect = EFFECT_UNDONE;
         stored->world->cases[CASE_UNDO]++;
@@ -291,7 +288,8 @@ static void apply(struct backend *backend, struct step step)
     truth->commits_seen = backend->commits_seen;
     truth->replayed = !keys_apply(backend, step.job);
     stored->world->cases[CASE_KEY_REPLAYED] += truth->replayed;
-    truth->effect = spec_entry_of(stored->spec, step.job)->read_only ? EFFECT_NONE : EFFECT_APPLIED;
+    truth->effect = spec_job_has_no_effect(stored->spec, step.job) ? EFFECT_NONE : EFFECT_APPLIED;
+    stored->rows_committed += MAX(results_rows_changed(stored, step.job), 0);
     truth->outran_abort = stored->state.stopped;
     stored->world->cases[CASE_COMMIT]++;
     stored->world->cases[CASE_COMMIT_AFTER_ABORT] += truth->outran_abort;
@@ -309,7 +307,7 @@ static void finish_statement(void *subject)
     if (backend->connected && backend->load->node->core) {
         write_journal(backend);
     }
-    apply(backend, backend->steps[0]);
+    apply(backend, 0);
     backend->ending.unjournaled = world_chance(world_of(backend), 10);
     if (backend->connected && backend->load->node->core && !backend->ending.unjournaled) {
         backend->committed = true;
@@ -344,7 +342,7 @@ void backend_apply(struct backend *backend)
     backend->committed = true;
     for (uint32_t i = 0; i < backend->step_count; i++) {
         promises_check_effect(backend, backend->steps[i]);
-        apply(backend, backend->steps[i]);
+        apply(backend, i);
         database_add_row(backend, backend->steps[i],
                          backend->kind == STEP_UNDO ? FACT_UNDO : FACT_DO);
     }
@@ -369,7 +367,7 @@ static void commit_steps(struct backend *backend)
 {
     struct world *world = world_of(backend);
     for (uint32_t i = 0; i < backend->step_count; i++) {
-        if (behaviour_of(backend, i) == BEHAVIOUR_BAD_COMMIT) {
+        if (backend_behaviour(backend, i) == BEHAVIOUR_BAD_COMMIT) {
             end(backend, ENDING_FAILED);
             return;
         }
@@ -455,7 +453,8 @@ static void report_checked(void *subject)
     world->cases[backend->committed ? CASE_DOUBT_COMMITTED : CASE_DOUBT_LOST]++;
     count_out(backend);
     backend->ending.kind = backend->committed ? ENDING_COMMITTED : ENDING_LOST;
-    struct ending ending = with_details(backend, (struct ending){.kind = backend->ending.kind});
+    struct ending ending =
+        results_with_details(backend, (struct ending){.kind = backend->ending.kind});
     core_commit_checked(backend->load->node->core, backend->attempt, &ending,
                         clock_of_node(backend->load->node));
 }

@@ -1,5 +1,5 @@
-/* What callers do to a group: abort, pause and resume it; and once it has settled, resolve, retry
- * and undo it. */
+/* What callers do to a group: abort, pause, amend and resume it; and once it has settled, resolve,
+ * retry and undo it. */
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "sim/world.h"
@@ -26,6 +26,20 @@ static void resume_group(void *subject)
     load_notify(stored);
 }
 
+/* The model's statements are the same in every revision. */
+static void amend_group(void *subject)
+{
+    struct stored *stored = subject;
+    struct error error;
+    bool is_running = stored->owner && stored->owner->attempts_out > 0 && !stored->controls.paused;
+    if (stored->accepted && group_may_be_revised(stored->report, true, is_running, &error)) {
+        stored->revision++;
+        TRACE(stored->world, "client amends %s to revision %u", stored->spec->key,
+              stored->revision);
+        load_notify(stored);
+    }
+}
+
 static void pause_group(void *subject)
 {
     struct stored *stored = subject;
@@ -33,7 +47,11 @@ static void pause_group(void *subject)
     TRACE(world, "client pauses %s", stored->spec->key);
     stored->controls.paused = true;
     load_notify(stored);
-    world_at(world, world->now_us + world_pick(world, 100000), NULL, resume_group, stored);
+    uint32_t pause_us = 1 + world_pick(world, 100000);
+    if (world_chance(world, 50)) {
+        world_at(world, world->now_us + world_pick(world, pause_us), NULL, amend_group, stored);
+    }
+    world_at(world, world->now_us + pause_us, NULL, resume_group, stored);
 }
 
 static void maybe_call(struct stored *stored, uint32_t percent, happening_function *call)
@@ -67,6 +85,7 @@ static void begin_round(struct stored *stored)
     }
     maybe_call(stored, 35, abort_group);
     maybe_call(stored, 15, pause_group);
+    maybe_call(stored, 10, amend_group);
 }
 
 void clients_plan(struct stored *stored)
@@ -109,7 +128,7 @@ static void permit_another_run(struct stored *stored)
         struct truth *truth = &stored->jobs[job];
         if (truth->effect == EFFECT_UNDONE ||
             (truth->effect == EFFECT_NONE && !truth->committed && !truth->begun)) {
-            *truth = (struct truth){.behaviours[STEP_DO] = workload_behaviour(stored->world)};
+            *truth = (struct truth){.behaviours[STEP_DO] = workload_behaviour(stored)};
         }
     }
 }
@@ -129,7 +148,7 @@ static void start_next_round(struct stored *stored, bool retry)
         permit_another_run(stored);
     }
     for (uint32_t job = 0; job < stored->spec->job_count; job++) {
-        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
+        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(stored);
     }
     world->cases[retry ? CASE_RETRY_ROUND : CASE_UNDO_ROUND]++;
     database_store(stored, &repair.state, repair.facts, repair.fact_count);

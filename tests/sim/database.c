@@ -2,9 +2,11 @@
  */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/memory.h"
 #include "sim/world.h"
+#include "support/document.h"
 
 uint32_t database_target(const struct stored *stored, uint32_t group_target)
 {
@@ -15,9 +17,18 @@ uint32_t database_target(const struct stored *stored, uint32_t group_target)
     return strcmp(name, "other") == 0 ? 1 : 2;
 }
 
-struct group *database_read(const struct stored *stored)
+struct spec *database_read_spec(const struct stored *stored)
 {
-    struct group *group = group_new(stored->spec, &stored->state);
+    struct spec *spec = document_accept(stored->document);
+    spec->tenant = stored->spec->tenant;
+    growth_read(stored, spec, stored->spec->job_count);
+    return spec;
+}
+
+struct group *database_read(const struct stored *stored, const struct spec *spec)
+{
+    struct group *group = group_new(spec, &stored->state);
+    group_add_rows_changed(group, stored->rows_known);
     for (size_t i = 0; i < stored->outcomes.count; i++) {
         group_apply_outcome(group, &stored->outcomes.facts[i]);
     }
@@ -40,7 +51,7 @@ static void append(struct fact_log *log, struct fact fact)
 static void report(struct stored *stored)
 {
     group_free(stored->report);
-    stored->report = database_read(stored);
+    stored->report = database_read(stored, stored->spec);
     promises_check_report(stored);
 }
 
@@ -54,15 +65,18 @@ void database_add_row(const struct backend *backend, struct step step, enum fact
                 row->first != step.job || row->generation != step.generation || row->kind != kind,
                 "Once: job %u is journaled twice in generation %u", step.job, step.generation);
     }
+    int64_t rows = results_rows_changed(stored, step.job);
     append(&stored->journal, (struct fact){.first = step.job,
                                            .last = step.job,
                                            .kind = kind,
                                            .generation = step.generation,
                                            .state = JOB_FULFILLED,
                                            .effect = EFFECT_APPLIED,
-                                           .attempts = step.attempts});
+                                           .attempts = step.attempts,
+                                           .uncounted = rows < 0});
     if (kind == FACT_DO) {
         stored->jobs[step.job].commit_order = backend->commit_order;
+        stored->rows_known += backend_target(backend) == HOME ? MAX(rows, 0) : 0;
     }
     report(stored);
 }
@@ -72,6 +86,7 @@ static void keep_detail(struct stored *stored, const struct fact *fact)
     const struct detail *detail = fact->detail;
     if (detail && fact->kind == FACT_DO && fact->state == JOB_FULFILLED) {
         stored->jobs[fact->first].commit_order = detail->commit_order;
+        stored->rows_known += MAX(detail_rows_changed(detail), 0);
     }
     if (detail && detail->backoff_us != 0) {
         stored->backoffs = memory_grow(stored->backoffs, &stored->backoff_capacity,
@@ -90,7 +105,9 @@ void database_store(struct stored *stored, const struct group_state *state,
               facts[i].last, job_state_name(facts[i].state), effect_name(facts[i].effect),
               facts[i].generation, facts[i].attempts,
               facts[i].cancel_requested ? ", cancel requested" : "");
-        append(&stored->outcomes, facts[i]);
+        struct fact fact = facts[i];
+        fact.uncounted = detail_rows_changed(fact.detail) < 0;
+        append(&stored->outcomes, fact);
         keep_detail(stored, &facts[i]);
     }
     TRACE(stored->world, "home: %s round %u is %s %s%s%s", stored->spec->key, state->round,

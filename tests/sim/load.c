@@ -1,4 +1,6 @@
 /* A model engine's dealings with the databases for one group: reading it, fencing, recording. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "sim/world.h"
 
@@ -7,6 +9,7 @@ struct request {
     struct load *load;
     uint32_t group_target;
     struct record record;
+    struct grown_rows grown;
     struct fact_log rows;
 };
 
@@ -43,7 +46,9 @@ void load_start(struct load *load)
         }
     }
     log_flush(world, HOME);
-    load->group = database_read(stored);
+    load->spec = database_read_spec(stored);
+    load->group = database_read(stored, load->spec);
+    load->revision = stored->answered_revision = stored->revision;
     load->round = stored->state.round;
     load->controls = stored->controls;
     load->always_in_order = stored->controls.concurrency == 1;
@@ -59,6 +64,15 @@ void load_start(struct load *load)
         clock_of_node(node));
 }
 
+void load_unload(struct load *load)
+{
+    group_free(load->group);
+    spec_free(load->spec);
+    load->group = NULL;
+    load->spec = NULL;
+    ownership_forget(load);
+}
+
 static void take_controls(void *subject)
 {
     struct load *load = subject;
@@ -66,6 +80,8 @@ static void take_controls(void *subject)
         TRACE(load->node->world, "node %u reads the controls of %s", load->node->number,
               load->stored->spec->key);
         load->controls = load->stored->controls;
+        load->controls.outdated = load->revision < load->stored->revision;
+        load->stored->answered_revision = load->stored->revision;
         load->always_in_order &= load->controls.concurrency == 1;
         core_control(load->node->core, load->group, &load->controls, clock_of_node(load->node));
     }
@@ -76,6 +92,7 @@ void load_notify(struct stored *stored)
     if (stored->owner) {
         world_soon(stored->world, stored->owner->node, take_controls, stored->owner);
     } else {
+        stored->answered_revision = stored->revision;
         ownership_announce(stored->world);
     }
 }
@@ -92,10 +109,8 @@ static void answer_fence(void *subject)
     struct fact *rows = memory_zeroed(request->rows.count + 1, sizeof *rows);
     for (size_t i = 0; i < request->rows.count; i++) {
         rows[i] = request->rows.facts[i];
-        rows[i].detail = detail_new();
-        rows[i].detail->commit_order = load->stored->jobs[rows[i].first].commit_order;
-        rows[i].detail->row_count = rows[i].first;
-        rows[i].detail->replayed = load->stored->jobs[rows[i].first].replayed;
+        struct detail result = results_of(load->stored, rows[i].first);
+        rows[i].detail = detail_copy(&result);
     }
     load->unfenced--;
     core_group_target_fenced(load->node->core, load->group, request->group_target, rows,
@@ -191,6 +206,7 @@ static void write_record(void *subject)
     log_flush(stored->world, HOME);
     struct group_state before = stored->state;
     rules_check_record(load, record);
+    growth_store(stored, ((struct request *)subject)->grown, record->counts.total);
     database_store(stored, &record->state, record->facts, record->fact_count);
     if (before.verdict != stored->state.verdict) {
         rules_check_verdict(stored);
@@ -218,16 +234,22 @@ static void send_record(void *subject)
         const struct detail *detail = request->record.facts[i].detail;
         facts[i] = request->record.facts[i];
         facts[i].detail = arena_array(&world->arena, 1, sizeof *detail);
-        *facts[i].detail = (struct detail){.commit_order = detail->commit_order,
-                                           .backoff_us = detail->backoff_us,
-                                           .resume_at_us = detail->resume_at_us,
-                                           .row_count = detail->row_count,
-                                           .replayed = detail->replayed,
-                                           .failure = detail->failure};
+        if (detail) {
+            *facts[i].detail = (struct detail){.commit_order = detail->commit_order,
+                                               .backoff_us = detail->backoff_us,
+                                               .resume_at_us = detail->resume_at_us,
+                                               .row_count = detail->row_count,
+                                               .replayed = detail->replayed,
+                                               .failure = detail->failure};
+            memcpy(facts[i].detail->command, detail->command, sizeof detail->command);
+        }
     }
     request->record.facts = facts;
+    request->grown = growth_rows_of(load->stored, &request->record.part);
+    /* A record holds one cut, so the verdict may have to wait for the next. */
     REQUIRE(load->stored,
-            !load->has_stopped_work || request->record.state.verdict != VERDICT_PENDING,
+            !load->has_stopped_work || request->record.part.cut ||
+                request->record.state.verdict != VERDICT_PENDING,
             "No bystanders: a job was stopped in a group that has no verdict");
     world_soon(world, NULL, write_record, request);
 }

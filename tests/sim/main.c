@@ -71,6 +71,21 @@ static const char *const case_names[CASE_COUNT] = {
     [CASE_BACKOFF_INHERITED] = "backoffs were ended by another owner than began them",
     [CASE_UNDO_ACROSS_OWNERS] = "undos came before that of an earlier owner's commit",
     [CASE_UNDO_AGAINST_STORED_ORDER] = "undos followed `after` against the stored order",
+    [CASE_CUT] = "cuts were stored",
+    [CASE_CUT_IN_RETRY] = "cuts were stored in a round of retry",
+    [CASE_CUT_CANCELLED] = "cuts ended after they were asked to stop",
+    [CASE_CUT_IN_PARTS] = "cuts took several records",
+    [CASE_PART_REPLACED] = "jobs replaced those of a cut that was stored only in part",
+    [CASE_NOTHING_FOUND] = "cuts found no row",
+    [CASE_SPLIT] = "chunks were split",
+    [CASE_BEGAN_BADLY] = "groups stopped because their first chunks all failed",
+    [CASE_ROWS_FINISHED] = "tables and queries finished well",
+    [CASE_PASS_ADDED] = "passes were added",
+    [CASE_REPEAT_FINISHED] = "repeats finished well",
+    [CASE_TOO_MANY_PASSES] = "passes were beyond max_passes",
+    [CASE_UNEXPECTED_ROWS] = "jobs were rejected by expect_rows",
+    [CASE_WAL_PACED] = "attempts left their group waiting for max_wal_rate",
+    [CASE_OUTDATED] = "groups were handed back for a new revision",
 };
 
 static uint64_t current_seed;

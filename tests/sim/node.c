@@ -79,9 +79,7 @@ void node_free(struct node *node)
     core_free(node->core);
     node->core = NULL;
     for (struct load *load = node->loads; load; load = load->next) {
-        group_free(load->group);
-        load->group = NULL;
-        ownership_forget(load);
+        load_unload(load);
     }
     for (uint32_t i = 0; i < node->world->group_count; i++) {
         struct stored *stored = &node->world->groups[i];
@@ -196,9 +194,7 @@ static void carry_out(struct node *node, const struct action *action)
         break;
     case ACTION_UNLOAD:
         promises_check_owner(load);
-        group_free(load->group);
-        load->group = NULL;
-        ownership_forget(load);
+        load_unload(load);
         break;
     default:
         load_serve(load, action);

@@ -121,7 +121,8 @@ static void check_hand_back(const struct load *load, enum release how)
     const struct stored *stored = load->stored;
     uint64_t *cases = node->world->cases;
     bool stopping = load->controls.abort || clock_is_past_deadline(load);
-    bool cannot_run = !stopping && (load->controls.paused || !waiting_can_run(node, stored));
+    bool cannot_run = load->controls.outdated ||
+                      (!stopping && (load->controls.paused || !waiting_can_run(node, stored)));
     bool must_go = node->draining ? core_busy(node->core) : cannot_run;
     bool crowded = holdings_of(node).groups > node->max_groups * 3 / 4;
     if (how == RELEASE_NONE) {
@@ -134,6 +135,7 @@ static void check_hand_back(const struct load *load, enum release how)
     } else {
         REQUIRE(stored, must_go || node->draining || ((crowded || is_outranked(load)) && !stopping),
                 "Room: a group is handed back for no reason");
+        cases[CASE_OUTDATED] += load->controls.outdated;
         cases[how == RELEASE_RESTING ? CASE_RESTED
               : node->draining       ? CASE_HANDED_OVER
               : cannot_run           ? CASE_HANDED_BACK

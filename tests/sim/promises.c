@@ -264,7 +264,9 @@ void promises_check_owner(const struct load *load)
             !state->settled && (!state->stopped || stored->state.stopped) &&
                 (!state->verdict || state->verdict == stored->state.verdict),
             "True: node %u shows a state that is not durable", load->node->number);
-    for (uint32_t job = 0; job < stored->spec->job_count; job++) {
+    REQUIRE(stored, load->spec->job_count <= stored->spec->job_count,
+            "True: node %u shows jobs that are not stored", load->node->number);
+    for (uint32_t job = 0; job < load->spec->job_count; job++) {
         enum job_state shown = group_job(load->group, job).state;
         REQUIRE(stored, shown < JOB_FULFILLED || shown == stored->jobs[job].reported,
                 "True: node %u shows job %u %s before that is durable", load->node->number, job,

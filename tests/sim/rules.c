@@ -1,4 +1,5 @@
 /* What a group's own fields ask for: when a job may start, who is blamed, and the verdict. */
+#include <inttypes.h>
 #include <string.h>
 
 #include "base/timestamp.h"
@@ -53,7 +54,7 @@ static void check_order(const struct backend *backend)
             "job %u starts out of order", job);
     load->last_started[backend->group_target] = job;
 
-    if (spec->in_order) {
+    if (spec_runs_in_order(spec)) {
         check_in_order(backend);
     }
 
@@ -83,7 +84,7 @@ static void check_pace(const struct backend *backend)
     REQUIRE(stored,
             is_within_rate(controls->rate, load->jobs_started, now_us - load->first_start_us),
             "the rate is exceeded");
-    load->jobs_started += backend->step_count;
+    load->jobs_started += backend_jobs_started(backend);
     load->stored->started_unfenced |=
         load->unfenced > 0 && now_us >= load->admitted_at_us + FENCE_WAIT_MAX_US;
     REQUIRE(stored, !controls->concurrency || load->attempts_out <= controls->concurrency,
@@ -114,7 +115,7 @@ static void check_queue(const struct backend *backend)
                 is_within_rate(node->rules.rate, node->limited_jobs_started,
                                now_us - node->first_limited_start_us),
                 "the queue's rate is exceeded");
-        node->limited_jobs_started += backend->step_count;
+        node->limited_jobs_started += backend_jobs_started(backend);
     }
 }
 
@@ -154,6 +155,8 @@ void rules_check_start(const struct backend *backend)
         return;
     }
     REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
+    REQUIRE(load->stored, load->revision >= load->stored->answered_revision,
+            "an attempt starts under revision %u after the next was answered", load->revision);
     check_nothing_unflushed(load);
     if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
         check_queue(backend);
@@ -170,6 +173,7 @@ void rules_check_start(const struct backend *backend)
     if (backend->kind == STEP_DO) {
         check_order(backend);
         check_pace(backend);
+        wal_check_start(backend);
     }
 }
 
@@ -178,7 +182,7 @@ static bool may_cancel(const struct stored *stored, const struct group_state *st
     const struct spec *spec = stored->spec;
     return state->verdict != VERDICT_PENDING &&
            (!spec->continues || spec->atomic || spec->max_failures || stored->controls.abort ||
-            stored->late);
+            stored->late || growth_began_badly(stored));
 }
 
 static bool is_unfulfilled_in(const struct record *record, uint32_t job)
@@ -195,7 +199,7 @@ static bool is_unfulfilled_in(const struct record *record, uint32_t job)
 static bool follows_failure(const struct stored *stored, const struct record *record, uint32_t job)
 {
     const struct spec *spec = stored->spec;
-    for (uint32_t other = 0; spec->in_order && other < job; other++) {
+    for (uint32_t other = 0; spec_runs_in_order(spec) && other < job; other++) {
         if (spec_target_of(spec, other) == spec_target_of(spec, job) &&
             (group_job(stored->report, other).state > JOB_FULFILLED ||
              is_unfulfilled_in(record, other))) {
@@ -215,7 +219,7 @@ static void check_fact(const struct stored *stored, const struct record *record,
         REQUIRE(stored, fact->attempts <= 1, "No bystanders: job %u spends an attempt", job);
         REQUIRE(stored,
                 fact->state != JOB_REJECTED || fact->effect == EFFECT_UNKNOWN ||
-                    stored->jobs[job].conflicted,
+                    stored->jobs[job].conflicted || stored->jobs[job].refused,
                 "No bystanders: job %u is rejected through no fault of its own", job);
     }
     if (fact->state == JOB_CANCELLED && kind == STEP_DO) {
@@ -225,7 +229,9 @@ static void check_fact(const struct stored *stored, const struct record *record,
                     : may_cancel(stored, &record->state),
                 "No bystanders: job %u is cancelled for no reason", job);
     }
-    REQUIRE(stored, fact->state != JOB_FULFILLED || fact->detail->row_count == job,
+    REQUIRE(stored,
+            fact->state != JOB_FULFILLED ||
+                fact->detail->row_count == results_of(stored, job).row_count,
             "Input order: job %u has the result of another", job);
     REQUIRE(stored,
             fact->state != JOB_FULFILLED || fact->detail->replayed == stored->jobs[job].replayed,
@@ -238,9 +244,12 @@ static void check_failure(const struct stored *stored, const struct fact *fact)
     uint64_t *cases = stored->world->cases;
     REQUIRE(stored,
             fact->state == JOB_REJECTED ||
-                (failure != FAILURE_KEY_CONFLICT && failure != FAILURE_RESULT),
+                (failure != FAILURE_KEY_CONFLICT && failure != FAILURE_RESULT &&
+                 failure != FAILURE_ROW_COUNT && failure != FAILURE_LIMIT),
             "job %u is retried after `%s`", fact->first, failure_code_name(failure));
     cases[CASE_KEY_CONFLICT] += failure == FAILURE_KEY_CONFLICT;
+    cases[CASE_UNEXPECTED_ROWS] += failure == FAILURE_ROW_COUNT;
+    cases[CASE_TOO_MANY_PASSES] += failure == FAILURE_LIMIT;
     cases[CASE_DEPENDENCY_FAILED] += failure == FAILURE_DEPENDENCY;
     cases[CASE_BACKEND_LOST_TEN_TIMES] += fact->state == JOB_REJECTED && fact->losses == 10;
 }
@@ -299,8 +308,10 @@ static bool is_rejected(const struct stored *stored)
         stored->world->cases[CASE_DEADLINE]++;
         return stored->late;
     case REASON_MAX_FAILURES:
-        stored->world->cases[CASE_MAX_FAILURES]++;
-        return spec->max_failures > 0 && counts->rejected >= spec->max_failures;
+        stored->world->cases[spec->max_failures > 0 ? CASE_MAX_FAILURES : CASE_BEGAN_BADLY]++;
+        return spec->max_failures > 0
+                   ? counts->rejected >= spec->max_failures
+                   : counts->rejected >= FIRST_CHUNKS && growth_began_badly(stored);
     default:
         return false;
     }
@@ -344,6 +355,10 @@ void rules_check_settled(const struct stored *stored, const struct counts *count
                 "True: job %u settles as %s, but is %s", job, effect_name(effect),
                 effect_name(stored->jobs[job].effect));
     }
+    REQUIRE(stored, counts->rows_changed == stored->rows_committed,
+            "True: it counts %" PRId64 " rows as changed, of %" PRId64, counts->rows_changed,
+            stored->rows_committed);
+    growth_check_settled(stored);
     stored->world->cases[CASE_UNKNOWN] += counts->unknown;
     if (state->verdict == VERDICT_REJECTED &&
         (stored->spec->undo_on == UNDO_ON_REJECTED || state->reason.code == REASON_UNDONE)) {

@@ -189,7 +189,7 @@ void turns_check_none(const struct node *node, uint32_t target)
 static void spend(int64_t *until_us, const struct backend *backend, double rate)
 {
     *until_us = MAX(*until_us, backend->started_at_us) +
-                (int64_t)((double)backend->step_count * US_PER_SECOND / rate);
+                (int64_t)((double)backend_jobs_started(backend) * US_PER_SECOND / rate);
 }
 
 void turns_check_limits(const struct backend *backend)

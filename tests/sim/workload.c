@@ -76,6 +76,15 @@ static void add_key(struct draft *draft, uint32_t entry, bool expands)
     }
 }
 
+static void add_retry(struct draft *draft)
+{
+    if (world_chance(draft->world, 50)) {
+        buffer_add_format(&draft->text,
+                          ",'retry':{'attempts':3,'backoff':'%ums','on':['40','timeout']}",
+                          world_chance(draft->world, 50) ? 2 : 200);
+    }
+}
+
 static void add_entry(struct draft *draft, uint32_t entry)
 {
     static const char *const elsewhere[] = {",'target':'other'", ",'target':'tenant_a'",
@@ -101,11 +110,7 @@ static void add_entry(struct draft *draft, uint32_t entry)
         maybe_add(draft, non_transactional ? 0 : 10, ",'read_only':true");
     }
     buffer_add_string(&draft->text, non_transactional ? ",'transactional':false" : "");
-    if (world_chance(world, 50)) {
-        buffer_add_format(&draft->text,
-                          ",'retry':{'attempts':3,'backoff':'%ums','on':['40','timeout']}",
-                          world_chance(world, 50) ? 2 : 200);
-    }
+    add_retry(draft);
     buffer_add_char(&draft->text, '}');
 }
 
@@ -170,12 +175,74 @@ static char *small_document(struct world *world, uint32_t number)
     return buffer_take(&draft.text);
 }
 
+static void add_table(struct draft *draft, struct stored *stored)
+{
+    stored->hopeless = world_chance(draft->world, 3);
+    buffer_add_string(&draft->text, ",'table':{'name':'t'");
+    maybe_add_number(draft, stored->hopeless ? 100 : 50, "chunk", stored->hopeless ? 1 : 6);
+    buffer_add_char(&draft->text, '}');
+    maybe_add(draft, 15, ",'expect_rows':{'min':1,'max':4}");
+}
+
+/* Says whether its jobs are transactions. */
+static bool add_query(struct draft *draft, struct stored *stored)
+{
+    struct world *world = draft->world;
+    stored->wide_rows = world_chance(world, 10) ? 2 + world_pick(world, 4) : 0;
+    buffer_add_string(&draft->text,
+                      world_chance(world, 70)
+                          ? ",'query':'SELECT'"
+                          : ",'range':{'from':'2025-01-01','to':'2025-02-01','step':'1d'}");
+    if (world_chance(world, 15)) {
+        buffer_add_string(&draft->text, ",'transactional':false");
+        return false;
+    }
+    maybe_add_number(draft, 50, "batch", ROWS_MAX);
+    maybe_add(draft, 20, ",'expect_rows':1");
+    return true;
+}
+
+static char *growing_document(struct stored *stored, uint32_t number)
+{
+    static const char *const targets[] = {"", "", ",'target':'other'",
+                                          ",'targets':['other','default']",
+                                          ",'targets':['default','tenant_a','other']"};
+    struct world *world = stored->world;
+    struct draft draft = {.world = world, .in_order = world_chance(world, 20)};
+    bool transactional = true;
+    uint32_t kind = world_pick(world, 4);
+    buffer_add_format(&draft.text, "{'key':'%c','jobs':[{'sql':'%s'%s", 'A' + number,
+                      kind < 2 ? "DELETE {chunk}" : "DELETE",
+                      targets[world_pick(world, COUNT_OF(targets))]);
+    if (kind < 2) {
+        add_table(&draft, stored);
+    } else if (kind == 2) {
+        transactional = add_query(&draft, stored);
+    } else {
+        buffer_add_format(&draft.text, ",'repeat':{'max_passes':%u}", 2 + world_pick(world, 20));
+        maybe_add(&draft, 10, ",'expect_rows':{'max':3}");
+    }
+    maybe_add(&draft, 35,
+              kind < 2 ? ",'undo':{'sql':'SELECT {chunk}'}" : ",'undo':{'sql':'SELECT'}");
+    add_retry(&draft);
+    buffer_add_format(&draft.text, "}],'mode':'%s','on_verdict':'%s'",
+                      mode_name(world_chance(world, 50) ? MODE_ALL : MODE_ALL_SETTLED),
+                      world_chance(world, 70) ? "cancel" : "continue");
+    maybe_add(&draft, transactional ? 25 : 0, ",'max_wal_rate':'100kB'");
+    add_options(&draft);
+    buffer_add_char(&draft.text, '}');
+    return buffer_take(&draft.text);
+}
+
 static char *random_group(struct stored *stored, uint32_t number)
 {
     struct world *world = stored->world;
     bool big = number == 1 && world_chance(world, 3);
     stored->misordered = world_chance(world, 15);
     stored->big = world_chance(world, 30);
+    if (!world->contest && !big && world_chance(world, 25)) {
+        return growing_document(stored, number);
+    }
     return (world->contest ? contest_document : big ? big_document : small_document)(world, number);
 }
 
@@ -187,23 +254,38 @@ void workload_fill(struct stored *stored, uint32_t number)
     char *document = (is_random ? random_group : backlog_group)(stored, number);
     CLEANUP(buffer_free) struct buffer targets = {0};
     struct spec *spec = stored->spec = document_accept(document);
+    stored->document = arena_string(&world->arena, document);
+    stored->revision = 1;
+    if (spec->growth) {
+        stored->grown_jobs = arena_array(&world->arena, JOBS_MAX, sizeof *stored->grown_jobs);
+        rows_fill(stored);
+    }
     uint32_t tenant = is_random ? world_pick(world, TENANTS) : 0;
     spec->tenant = tenant > 0 ? turns_tenant_name(tenant) : spec->tenant;
     stored->ticket = ticket_of(spec, &targets);
     stored->ticket.targets = arena_string(&world->arena, stored->ticket.targets);
     TRACE(world, "client submits %s as tenant \"%s\"", document, stored->ticket.tenant);
     for (uint32_t job = 0; is_random && job < spec->job_count; job++) {
-        stored->jobs[job].behaviours[STEP_DO] = workload_behaviour(world);
-        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(world);
+        stored->jobs[job].behaviours[STEP_DO] = workload_behaviour(stored);
+        stored->jobs[job].behaviours[STEP_UNDO] = workload_behaviour(stored);
     }
 }
 
-enum behaviour workload_behaviour(struct world *world)
+enum behaviour workload_behaviour(const struct stored *stored)
 {
     static const enum behaviour unsound[] = {
         BEHAVIOUR_FLAKY,  BEHAVIOUR_FLAKY,      BEHAVIOUR_FLAKY,
         BEHAVIOUR_BROKEN, BEHAVIOUR_BROKEN,     BEHAVIOUR_NO_RESULT,
         BEHAVIOUR_SLOW,   BEHAVIOUR_BAD_COMMIT, BEHAVIOUR_KILLS_BACKEND};
+    struct world *world = stored->world;
+    if (stored->hopeless) {
+        return BEHAVIOUR_BROKEN;
+    }
+    /* A group that grows has many jobs, and is to finish well often. */
+    if (stored->spec->growth && world_chance(world, 75)) {
+        bool may_split = growth_is(stored->spec, EXPANSION_TABLE) && world_chance(world, 20);
+        return may_split ? BEHAVIOUR_SLOW : BEHAVIOUR_SOUND;
+    }
     if (world_pick(world, 300) == 0) {
         return BEHAVIOUR_CRASHES_SERVER;
     }

@@ -23,6 +23,7 @@ enum {
     TENANTS = 3,      /* the first is that of the groups that name none */
     TENANT_RATE = 20,
     JOBS_MAX = 112,
+    FIRST_CHUNKS = 20, /* if they all fail, the group stops */
 };
 
 #define LIMITED_QUEUE "limited"
@@ -63,6 +64,8 @@ struct truth {
     bool begun;                 /* a non-transactional statement was sent */
     bool replayed;              /* its key was applied already */
     bool conflicted;            /* and with other parameters */
+    bool refused;               /* by `expect_rows` or `max_passes` */
+    uint32_t keys;              /* of the rows that it changed in its group's table */
     bool outran_abort;          /* it committed after the abort was answered */
     uint64_t commit_number;     /* its place among all commits */
     uint64_t commits_seen;      /* how many had been made when its COMMIT was sent */
@@ -76,10 +79,29 @@ struct fact_log {
     size_t count, capacity;
 };
 
+/* The table of a group that grows, on one target. Each has a bit for each key. */
+struct table {
+    uint32_t present;
+    uint32_t throughout; /* there since the group was submitted */
+    uint32_t changed;    /* by the group, and not undone */
+};
+
+/* What one record stores of a cut. */
+struct grown_rows {
+    struct grown_row {
+        uint32_t job;
+        struct grown_job grown;
+    } * rows;
+    size_t count;
+};
+
 /* A group as the databases hold it. */
 struct stored {
     struct world *world;
-    struct spec *spec;
+    const char *document;
+    struct spec *spec; /* with the jobs that the home has; no core sees it */
+    uint32_t revision;
+    uint32_t answered_revision; /* the latest of which a caller has been told */
     struct group_state state;
     struct controls controls;
     struct fact_log outcomes;
@@ -104,7 +126,21 @@ struct stored {
     bool taken_over; /* since it last settled */
     struct group *report; /* what any reader of the home would derive now */
     uint32_t repairs_left;
+    int64_t rows_committed; /* by all jobs that say how many they changed */
+    int64_t rows_known;     /* the home's share of that */
     struct truth jobs[JOBS_MAX];
+
+    /* For a group that grows. */
+    bool hopeless;                /* every statement fails */
+    uint32_t wide_rows;           /* of its query */
+    struct table tables[TARGETS]; /* by group target */
+    struct grown_job *grown_jobs; /* JOBS_MAX, also those of a cut that is stored in part */
+};
+
+/* What a group owes to `max_wal_rate` on one target. */
+struct wal_debt {
+    int64_t until_us;
+    int64_t ended_at_us; /* its last attempt that logged something */
 };
 
 /* One daemon's time with one group. */
@@ -114,6 +150,8 @@ struct load {
     struct admitted admitted;
     bool counted;        /* from its admission to admission_remove */
     struct group *group; /* NULL until it is read, and once it is unloaded */
+    struct spec *spec;   /* the group's own copy */
+    uint32_t revision;
     uint32_t round;
     struct controls controls; /* as last told to the core */
     bool late;                /* its node's reading of the home's clock has reached the deadline */
@@ -126,8 +164,10 @@ struct load {
     int64_t first_start_us;
     bool always_in_order;
     bool has_stopped_work;
+    bool has_lost_attempt; /* the next pass of a `repeat` may then find its rows gone */
     uint32_t last_started[TARGETS];
     bool hold_is_clear[TARGETS];
+    struct wal_debt wal_debts[TARGETS];
     bool may_start[TARGETS];           /* just before a connection is given out */
     int64_t waiting_since_us[TARGETS]; /* for a connection; or 0 */
 };
@@ -186,6 +226,10 @@ struct backend {
     enum step_kind kind;
     struct step *steps;
     uint32_t step_count;
+    struct cut *cut;    /* the core's, or NULL */
+    uint32_t *keys;     /* for each step: those within its bounds, then those that it changes */
+    uint32_t keys_seen; /* by the cut */
+    enum failure_code refusal; /* of the failed step, by a guard */
     bool transactional;
     enum flush_mode flush;
     int64_t started_at_us;
@@ -259,6 +303,21 @@ enum hard_case {
     CASE_BACKOFF_INHERITED,
     CASE_UNDO_ACROSS_OWNERS,
     CASE_UNDO_AGAINST_STORED_ORDER,
+    CASE_CUT,
+    CASE_CUT_IN_RETRY,
+    CASE_CUT_CANCELLED,
+    CASE_CUT_IN_PARTS,
+    CASE_PART_REPLACED,
+    CASE_NOTHING_FOUND,
+    CASE_SPLIT,
+    CASE_BEGAN_BADLY,
+    CASE_ROWS_FINISHED,
+    CASE_PASS_ADDED,
+    CASE_REPEAT_FINISHED,
+    CASE_TOO_MANY_PASSES,
+    CASE_UNEXPECTED_ROWS,
+    CASE_WAL_PACED,
+    CASE_OUTDATED,
     CASE_COUNT
 };
 
@@ -300,6 +359,7 @@ struct world {
     size_t retired_count, retired_capacity;
     struct backend *backends;           /* the newest first */
     struct backend *unflushed[TARGETS]; /* each server's log beyond its disk, the oldest first */
+    int64_t wal_places[TARGETS];
     struct job_key *keys;
     uint64_t commits;
 };
@@ -325,12 +385,14 @@ void world_trace(const struct world *world, const char *format, ...)
 /* workload.c */
 /* Gives the group its spec and its jobs' behaviours. */
 void workload_fill(struct stored *stored, uint32_t number);
-enum behaviour workload_behaviour(struct world *world);
+enum behaviour workload_behaviour(const struct stored *stored);
 
 /* database.c */
 uint32_t database_target(const struct stored *stored, uint32_t group_target);
 /* From the home's outcomes and the home's journal. */
-struct group *database_read(const struct stored *stored);
+struct group *database_read(const struct stored *stored, const struct spec *spec);
+/* A spec of the caller's own, with the jobs that are stored. */
+struct spec *database_read_spec(const struct stored *stored);
 void database_add_row(const struct backend *backend, struct step step, enum fact_kind kind);
 void database_store(struct stored *stored, const struct group_state *state,
                     const struct fact *facts, size_t count);
@@ -348,6 +410,12 @@ void log_crash(struct world *world, uint32_t target);
 
 /* backend.c */
 uint32_t backend_target(const struct backend *backend);
+/* What counts against a rate. */
+static inline uint32_t backend_jobs_started(const struct backend *backend)
+{
+    return backend->cut ? 0 : backend->step_count;
+}
+enum behaviour backend_behaviour(const struct backend *backend, uint32_t step);
 /* Its steps' commit has become durable. */
 void backend_apply(struct backend *backend);
 void backend_start(struct load *load, const struct attempt *attempt);
@@ -359,6 +427,43 @@ void backend_check_commit(struct backend *backend);
 /* The daemon stops hearing from it, but what is on the wire may still arrive. */
 void backend_disconnect(struct backend *backend);
 void backend_terminate(struct backend *backend);
+
+/* results.c */
+/* Of the job's latest commit. It owns nothing. */
+struct detail results_of(const struct stored *stored, uint32_t job);
+/* Negative if the job does not say. */
+int64_t results_rows_changed(const struct stored *stored, uint32_t job);
+struct ending results_with_details(const struct backend *backend, struct ending ending);
+
+/* rows.c */
+/* Gives a group that grows its tables, and plans others' writes to them. */
+void rows_fill(struct stored *stored);
+/* The steps take their bounds from their daemon's spec. */
+void rows_aim(struct backend *backend);
+/* The step's statement runs. Returns what a guard has against it. */
+enum failure_code rows_touch(struct backend *backend, uint32_t step);
+/* The step takes effect. */
+void rows_change(const struct backend *backend, uint32_t step);
+/* A cut reads the table, and later its daemon fills in what it has found. */
+void rows_look(struct backend *backend);
+void rows_cut(const struct backend *backend);
+
+/* growth.c */
+/* Gives the spec the first `total` of the stored jobs. */
+void growth_read(const struct stored *stored, struct spec *spec, uint32_t total);
+struct grown_rows growth_rows_of(struct stored *stored, const struct cut_part *part);
+/* `total` is the record's count of jobs. */
+void growth_store(struct stored *stored, struct grown_rows rows, uint32_t total);
+/* False if the home lacks one of its jobs. */
+bool growth_check_start(const struct load *load, const struct attempt *attempt);
+/* Whether the first chunks on some target may all have failed. */
+bool growth_began_badly(const struct stored *stored);
+void growth_check_settled(const struct stored *stored);
+
+/* wal.c */
+void wal_write(struct backend *backend);
+void wal_note_ending(const struct backend *backend);
+void wal_check_start(const struct backend *backend);
 
 /* keys.c */
 /* Claims the keys of all its steps, or none if a transaction that is still open has one. */
@@ -441,6 +546,7 @@ bool blame_bars(const struct backend *backend);
 /* load.c */
 /* Reads the group from the home, and gives it to the core. */
 void load_start(struct load *load);
+void load_unload(struct load *load);
 /* Answers the actions that go to a database: fence a group target, ask, order undos, record. */
 void load_serve(struct load *load, const struct action *action);
 void load_notify(struct stored *stored);
