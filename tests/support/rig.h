@@ -54,6 +54,8 @@ const char *rig_undo(const char *key);
 /* Gives every free connection to the core, and returns the attempts that start: "A0 B0". */
 const char *rig_take(void);
 void rig_reach_gate(const char *attempt);
+/* The same, having changed rows. */
+void rig_reach_gate_with_rows(const char *attempt);
 /* Reaches the gate unless it has, must be let through, and commits. */
 void rig_commit(const char *attempt);
 /* `sqlstate` may be "timeout". */

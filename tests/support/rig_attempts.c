@@ -47,12 +47,22 @@ const char *rig_take(void)
     return buffer_text(names);
 }
 
-void rig_reach_gate(const char *attempt)
+static void reach_gate(const char *attempt, bool changed_rows)
 {
     struct rig_attempt *slot = find(attempt);
     slot->at_gate = true;
-    core_at_gate(rig.core, slot->attempt->id, false, rig.now_us);
+    core_at_gate(rig.core, slot->attempt->id, changed_rows, rig.now_us);
     rig_act();
+}
+
+void rig_reach_gate(const char *attempt)
+{
+    reach_gate(attempt, false);
+}
+
+void rig_reach_gate_with_rows(const char *attempt)
+{
+    reach_gate(attempt, true);
 }
 
 static void note_commit(const struct attempt *attempt)

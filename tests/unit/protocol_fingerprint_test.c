@@ -6,6 +6,9 @@
 
 #define JOBS(members, entries) "{'key':'k'," members "'jobs':[" entries "]}"
 #define JOB(members) JOBS("", "{'sql':'x'," members "}")
+#define CHANGE(members) JOBS("", "{'sql':'DELETE {chunk}'," members "}")
+#define DATES(to, step, more)                                                                      \
+    JOB("'range':{'from':'2025-01-01','to':'" to "','step':'" step "'" more "}")
 #define THIRD(members)                                                                             \
     JOBS("", "{'sql':'x','name':'a'},{'sql':'x','name':'b'},{'sql':'x'," members "}")
 
@@ -41,6 +44,18 @@ static void version_two_is_pinned(void **state)
          "029e9a503e4976999ab582eef9e6244e78e927d38320f25c1950cdb00e25cf8dfa"},
         {JOB("'settings':{'TimeZone':'UTC','jit':false,'role':'r'}"),
          "022fc223440aa757066d16911cb0ffac5fd31b130ad950cc5b75311a4304d59c0d"},
+        {DATES("2026-01-01", "1mo", ""),
+         "0209f127d9ed43e8135de92b6605a7008e88c0d67459ebcbc43fb2665af777ce75"},
+        {DATES("2026-01-01", "6h", ",'time_zone':'Europe/Berlin'"),
+         "025efee1f4b0a137e1fdd7a8fa4ade619ed20c67680e77bc9cb370e3cbd2642273"},
+        {JOB("'query':'SELECT 1'"),
+         "023cf0998cfe303b21cc9d042437aa46f7d79fa0c2443b968e4b81b30d3a40a094"},
+        {CHANGE("'table':{'name':'t'}"),
+         "02902aeee3ab04b39e2788ca4a7cf28222bdafe99142f998c25f2c593b3883b8a6"},
+        {CHANGE("'table':{'name':'s.t','by':'a, b'},'params':[1]"),
+         "022e07e5d7a62a47444e3aa5a5f294cc4ed82c57574a4f3b8b9b54ec1727695fa0"},
+        {CHANGE("'repeat':{}"),
+         "02c24836efa02019d7422c5b26502086d7d59102e3521b36672e9fb0ae7c92ec58"},
     };
     for (size_t i = 0; i < COUNT_OF(vectors); i++) {
         struct hex found = fingerprint_of(vectors[i][0]);
@@ -84,6 +99,11 @@ static void spelling_and_scheduling_are_not_work(void **state)
         {JOB("'params':[{'a':[{'x':1,'é':'/'}],'b':2}]"),
          JOB("'params':[{'\\u0062':2, 'a':[ {'\\u00e9':'\\/','x':1} ]}]")},
         {THIRD("'after':['a','b']"), THIRD("'after':['b','a','b']")},
+        {CHANGE("'table':{'name':'t'}"),
+         JOBS("'max_wal_rate':'1MB',",
+              "{'sql':'DELETE {chunk}','table':{'name':'t','chunk':5},'expect_rows':5}")},
+        {CHANGE("'repeat':{}"), CHANGE("'repeat':{'max_passes':5}")},
+        {DATES("2026-01-01", "1d", ""), DATES("2026-01-01", "01d", "")},
         {THIRD("'after':['a'],'params':[{'$result':'a.id'}]"),
          JOBS("", "{'sql':'x','name':'z'},{'sql':'x'},{'sql':'x','after':['z'],'params':[{'$result'"
                   ":'z.id'}]}")},
@@ -137,6 +157,21 @@ static void every_difference_in_the_work_shows(void **state)
         JOB("'range':{'from':0,'to':2,'step':2}"),
         JOB("'range':{'from':1,'to':3,'step':2}"),
         JOB("'range':{'from':1,'to':2,'step':1}"),
+        DATES("2026-01-01", "1d", ""),
+        DATES("2026-01-02", "1d", ""),
+        DATES("2026-01-01", "24h", ""),
+        DATES("2026-01-01", "1d", ",'time_zone':'UTC'"),
+        DATES("2026-01-01", "1d", ",'time_zone':'Europe/Berlin'"),
+        JOB("'range':{'from':'2025-01-02','to':'2026-01-01','step':'1d'}"),
+        JOB("'query':'SELECT 1'"),
+        JOB("'query':'SELECT 2'"),
+        CHANGE("'params':[]"),
+        CHANGE("'repeat':{}"),
+        CHANGE("'repeat':{},'params':[1]"),
+        CHANGE("'table':{'name':'t'}"),
+        CHANGE("'table':{'name':'t'},'params':[1]"),
+        CHANGE("'table':{'name':'ta'}"),
+        CHANGE("'table':{'name':'t','by':'a'}"),
         JOB("'key':'a'"),
         JOB("'key':'b'"),
         JOB("'undo':{'sql':'x'}"),

@@ -25,8 +25,8 @@ static void a_waiting_job_has_every_member(void **state)
     expect_job(1, (struct job_status){0}, NULL, NULL,
                "'index':1,'name':null,'correlation_id':'req/1','target':'other','job_key':'j7',"
                "'params':[7,{'$result':'a.id'}],'state':'waiting','effect':'none','attempts':0,"
-               "'cancel_requested':false,'replayed':false,'started_at':null,'ended_at':null,"
-               "'result':null,'notices':[],'error':null,'undo':null");
+               "'cancel_requested':false,'replayed':false,'revision':null,'started_at':null,"
+               "'ended_at':null,'result':null,'notices':[],'error':null,'undo':null");
 }
 
 static void a_fulfilled_job_shows_its_result_and_its_failed_undo(void **state)
@@ -37,6 +37,7 @@ static void a_fulfilled_job_shows_its_result_and_its_failed_undo(void **state)
                                 .undo_due = true, .undo_state = JOB_REJECTED};
     struct detail run = {.started_at_us = 1,
                          .ended_at_us = 2,
+                         .revision = 3,
                          .command = "INSERT",
                          .row_count = 1,
                          .columns = "[\"id\"]",
@@ -46,7 +47,7 @@ static void a_fulfilled_job_shows_its_result_and_its_failed_undo(void **state)
     expect_job(
         0, status, &run, &undo,
         "'params':[19.90,'é\\n',null,true,{'b':[1]}],'state':'fulfilled','effect':'applied',"
-        "'attempts':2,'cancel_requested':true,'replayed':false,"
+        "'attempts':2,'cancel_requested':true,'replayed':false,'revision':3,"
         "'started_at':'1970-01-01T00:00:00.000001Z','ended_at':'1970-01-01T00:00:00.000002Z',"
         "'result':{'command':'INSERT','row_count':1,'columns':['id'],'rows':[['88']],"
         "'truncated':false},'notices':[],'error':null,'undo':{'state':'rejected','error':"
