@@ -45,9 +45,10 @@ enum finding journal_check_judge(const struct journal_check *journal_check,
         recorded->state == JOB_FULFILLED || (settled && recorded->state <= JOB_RUNNING);
     /* A job without a transaction may have been resolved, and then has only its start row. */
     bool vouched = committed || (journal_check->started && recorded->state == JOB_FULFILLED);
-    /* A transaction's generation ends with a commit and its undo. */
+    /* A transaction's generation ends with a commit and its undo; a chunk's also with a split. */
     bool past_is_whole =
-        !entry->transactional || journal_check->earlier_rows == 2 * recorded->generation;
+        !entry->transactional || journal_check->earlier_rows == 2 * recorded->generation ||
+        (entry->expansion == EXPANSION_TABLE && journal_check->earlier_rows % 2 == 0);
     if ((fulfilled && !vouched) || (recorded->effect == EFFECT_UNDONE && !undone) ||
         !past_is_whole) {
         return FINDING_MISSING;
