@@ -4,4 +4,5 @@
     clients   submit, abort, retry and undo them, and collect what was reported
     faults    kills, freezes, crashes and cuts meanwhile
     checker   compares reports with the effect tables, and reads nothing of Settle's own
+    growth_*  the same for groups that find their jobs as they run
 """

@@ -8,6 +8,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from .growth_workload import KINDS
 from .run import Run
 
 
@@ -37,7 +38,8 @@ def main():
     print("faults:", ", ".join(f"{count} {name}" for name, count in run.faults.most_common()))
     print("effects:", ", ".join(f"{run.totals[name]} {name}"
                                 for name in ("applied", "none", "undone", "unknown")))
-    print(f"clients: {run.totals['aborts']} aborts,"
+    print("groups that grew:", ", ".join(f"{run.totals[kind]} by {kind}" for kind in KINDS))
+    print(f"clients: {run.totals['aborts']} aborts, {run.totals['amendments']} amendments,"
           f" {run.totals['rounds'] - run.totals['groups']} retries and undos")
     print(f"{run.summary()} (seed {options.seed}, {time.monotonic() - began:.0f} s)")
     if run.violations:

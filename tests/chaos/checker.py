@@ -45,12 +45,17 @@ def check_round(work, seen, acts):
         for check in (_effect, _ending, _attempts):
             for kind, text in check(job, reported, history, seen):
                 yield kind, f"job {reported['index']}: {text}"
-    for check in (_counts, _verdict, _steadiness, _events, _exit_status, _undos, _stopped,
-                  _one_winner, _atomic, _order, _undo_order, _in_turn):
+    for check in (check_group, _exit_status, _one_winner, _atomic, _order, _undo_order, _in_turn):
         yield from check(work, seen, histories)
 
 
-def _is_applied(history):
+def check_group(work, seen, histories):
+    """What holds however a group comes by its jobs. `histories` has the acts of each."""
+    for check in (_counts, _verdict, _steadiness, _events, _undos, _stopped):
+        yield from check(work, seen, histories)
+
+
+def is_applied(history):
     return bool(history) and not history[-1].undo
 
 
@@ -64,9 +69,9 @@ def _effect(job, reported, history, seen):
     if story != (["do", "undo"] * most)[:len(story)]:
         yield "doubled", f"its rows are {story}"
     truthful = {
-        "applied": _is_applied(history),
+        "applied": is_applied(history),
         "undone": story[-1:] == ["undo"],
-        "none": job.keyed or not _is_applied(history),  # A key's row may be another group's.
+        "none": job.keyed or not is_applied(history),  # A key's row may be another group's.
         "unknown": not job.transactional,
     }
     if not truthful.get(reported["effect"]):
@@ -154,7 +159,7 @@ def _events(work, seen, histories):
         elif event["event"] in ("fulfilled", "rejected", "cancelled") and not event["undo"]:
             agrees = event["event"] == seen.report["jobs"][event["job"]]["state"]
         else:
-            agrees = event["event"] != "undone" or not _is_applied(histories[event["job"]])
+            agrees = event["event"] != "undone" or not is_applied(histories[event["job"]])
         if not agrees:
             yield "false", f"a watcher was told {event}"
 
@@ -171,7 +176,7 @@ def _undos(work, seen, histories):
     due = report["verdict"] == "rejected" and (work.document.get("undo_on") != "request"
                                                or report["reason"]["code"] == "undone")
     for index, (job, history) in enumerate(zip(work.jobs, histories)):
-        if due and job.undoable and _is_applied(history) and not undo_failed(report):
+        if due and job.undoable and is_applied(history) and not undo_failed(report):
             yield "lost", f"job {index}: its undo was due and did not run"
         if not due and report["round"] == 1 and any(act.undo for act in history):
             yield "broken", f"job {index} was undone unasked"
@@ -207,7 +212,7 @@ def _order(work, seen, histories):
         for earlier in job.after:
             for act in history:
                 before = [other for other in histories[earlier] if other.at < act.at]
-                if not _is_applied(before):
+                if not is_applied(before):
                     what = "was undone" if act.undo else "ran"
                     yield "broken", f"job {index} {what} while job {earlier} was not applied"
 
@@ -224,7 +229,7 @@ def _undo_order(work, seen, histories):
         for done, undone in zip(history[::2], history[1::2]):
             for other, acts in undoable.items():
                 before = [act for act in acts if act.at < undone.at]
-                if _is_applied(before) and _came_later(before[-1], done):
+                if is_applied(before) and _came_later(before[-1], done):
                     yield "broken", f"job {index} was undone before job {other}, a later commit"
 
 

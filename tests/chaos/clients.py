@@ -119,6 +119,9 @@ class Caller:
             report.jobs.extend(page.jobs)
         return report
 
+    def write(self, target, sql):
+        self._insist(sql, lambda: self.databases[target].sql(sql))
+
     def acts(self, family=None):
         condition = ("WHERE family = %s", family) if family else ("",)
         query = ("SELECT family, name, undo, xid::text, at,"
@@ -158,7 +161,7 @@ class Trial:
             self._submit(seen)
             self._meddle()
             self._follow_round(seen)
-        self.violations += check_round(self.work, seen, self.acts)
+        self.violations += self._check(seen)
         while not self.violations and self.report.round < 3 and (method := self._next_method()):
             self.abort_at = None
             self._resolve()
@@ -166,7 +169,10 @@ class Trial:
                              limit=0)
             seen = Round(abort_sent=self.signalled, hung_up=seen.hung_up)
             self._follow_round(seen)
-            self.violations += check_round(self.work, seen, self.acts)
+            self.violations += self._check(seen)
+
+    def _check(self, seen):
+        return check_round(self.work, seen, self.acts)
 
     def _submit(self, seen):
         if self.chance.random() < 0.05:
@@ -208,14 +214,15 @@ class Trial:
         return None if already_won else "retry"
 
     def _follow_round(self, seen):
-        unended = len(self.work.jobs)
+        ended = 0
         self.moved_at = time.monotonic()
         while not (report := self._next_report(seen)).settled:
             if report not in seen.earlier[-1:]:
                 seen.earlier.append(report)
-            self.frontier = max(0, len(self.work.jobs) - report.counts.waiting - PAGE)
-            if report.counts.waiting + report.counts.running < unended:
-                unended = report.counts.waiting + report.counts.running
+            begun = report.counts.total - report.counts.waiting
+            self.frontier = max(0, begun - PAGE)
+            if begun - report.counts.running > ended:
+                ended = begun - report.counts.running
                 self.moved_at = time.monotonic()
             if self.chance.random() < 0.05 and len(self.work.jobs) <= PAGE:
                 seen.earlier.append(self._reconcile())

@@ -16,6 +16,8 @@ from .backlogs import Backlogs
 from .checker import check_afterwards
 from .clients import Caller, Stuck, Trial, digest
 from .faults import WEIGHTS, Faults, Victims
+from .growth_trial import GrowingTrial
+from .growth_workload import GrowingWorkload
 from .workload import Workload
 from .world import World
 
@@ -24,6 +26,7 @@ DAEMONS = 3
 SABOTEURS = 3
 FAULTS_BETWEEN_CALMS = 30
 STALLED_S = 5
+GROWING_SHARE = 0.25
 
 
 class Run:
@@ -110,7 +113,10 @@ class Run:
                 due = (self.totals["jobs"] * self.fault_quota
                        <= self.faults.total() * self.job_quota * 1.1)
                 size = min(self.job_quota // 4, 4000) if position == 0 and due else 0
-                trial = Trial(caller, Workload(chance, key).make(size), chance)
+                if not size and chance.random() < GROWING_SHARE:
+                    trial = GrowingTrial(caller, GrowingWorkload(chance, key).make(), chance)
+                else:
+                    trial = Trial(caller, Workload(chance, key).make(size), chance)
                 self._in_flight.add(trial)
                 try:
                     trial.run()
@@ -126,7 +132,10 @@ class Run:
             return
         jobs, report = trial.work.jobs, trial.report
         self.totals.update(job.effect for job in report.jobs)
-        self.totals.update(groups=1, jobs=len(jobs), aborts=trial.aborts, rounds=report.round)
+        self.totals.update(groups=1, jobs=len(report.jobs), aborts=trial.aborts,
+                           rounds=report.round)
+        if isinstance(trial, GrowingTrial):
+            self.totals.update({trial.work.kind: 1, "amendments": int(bool(trial.amendment))})
         self._digests[trial.key] = digest(report)
         if jobs[0].keyed:
             self._key_claims += [(job.target, job.family, job.name)

@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from .growth_workload import KINDS
 from .run import Run
 
 
@@ -11,4 +12,5 @@ def test_no_effect_is_doubled_lost_or_misreported_under_faults(workdir):
     run = Run(faults=50, jobs=3000, seed=1)
     run.execute(workdir)
     assert run.violations == [], run.summary()
-    assert all(run.totals[name] for name in ("applied", "none", "undone", "aborts"))
+    wanted = ("applied", "none", "undone", "aborts", "amendments", *KINDS)
+    assert [name for name in wanted if not run.totals[name]] == []
