@@ -14,7 +14,7 @@ from .workload import Work
 
 @dataclasses.dataclass
 class Amendment:
-    """Revision 2, and how the group stood once that was answered."""
+    """Revision 2, and how the group stood at some time after that was answered."""
 
     at: float
     settled: bool

@@ -41,10 +41,9 @@ class GrowingTrial(Trial):
                     self.caller.whole_report(self.key)):
                 raise
             return
-        at = time.time()
         self.caller.switch_daemon()
         report = self.caller.call("submit", group=self.work.document, wait="accepted", limit=0)
-        self.amendment = Amendment(at, report.settled, report.counts.total)
+        self.amendment = Amendment(time.time(), report.settled, report.counts.total)
 
     def _next_method(self):
         if has_finished_well(self.report) or undo_failed(self.report):

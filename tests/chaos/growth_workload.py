@@ -50,8 +50,8 @@ class GrowingWorkload(Workload):
         entry = {"sql": self._update(where, 1, seconds, "manner"), "targets": targets,
                  "retry": {"backoff": "2ms"}, **fields}
         if undoable:
-            entry["undo"] = {"sql": f"UPDATE {self.key} SET note = left(act('{self.key}', note, 0,"
-                                    f" 'undo'), 0) WHERE {where} AND note <> ''"}
+            entry["undo"] = {"sql": f"UPDATE {self.key} SET note = '' WHERE {where} AND note <> ''"
+                                    f" RETURNING act('{self.key}', id::text, 0, 'undo')"}
         group = self._group(kind, entry)
         document = {"key": self.key, "correlation_id": self.key, "jobs": [entry], **group}
         mended = self._update(where, 2, seconds, "replace(manner, 'bad', 'good')")
@@ -60,8 +60,9 @@ class GrowingWorkload(Workload):
                            document | {"jobs": [entry | {"sql": mended}]})
 
     def _update(self, where, revision, seconds, manner):
-        return (f"UPDATE {self.key} SET note = act('{self.key}', id || '/{revision}', {seconds},"
-                f" {manner}) WHERE {where}")
+        """In SET, `act` would also be called for a row that turns out to have been deleted."""
+        return (f"UPDATE {self.key} SET note = id || '/{revision}' WHERE {where}"
+                f" RETURNING act('{self.key}', note, {seconds}, {manner})")
 
     def _group(self, kind, entry):
         chance = self.chance
