@@ -188,7 +188,7 @@ static void add_table(struct draft *draft, struct stored *stored)
 static bool add_query(struct draft *draft, struct stored *stored)
 {
     struct world *world = draft->world;
-    stored->wide_rows = world_chance(world, 10) ? 2 + world_pick(world, 4) : 0;
+    stored->wide_rows = world_chance(world, 25) ? 2 + world_pick(world, 4) : 0;
     buffer_add_string(&draft->text,
                       world_chance(world, 70)
                           ? ",'query':'SELECT'"
