@@ -97,6 +97,7 @@ struct attempt_state *attempt_start(struct group_target *group_target)
         group_target->ready_for == STEP_DO ? take_jobs(group_target) : take_undo(group_target);
     HASH_ADD(hh, active->core->attempts, info.id, sizeof attempt->info.id, attempt);
     DL_APPEND(active->attempts, attempt);
+    attempt->wal_charged_before = group_target->wal_pace.charged_bytes;
     active->attempt_count++;
     active->turn = ++active->core->last_turn;
     queue_attempt_started(attempt);

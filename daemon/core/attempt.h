@@ -24,7 +24,8 @@ struct attempt_state {
     bool changed_rows;   /* as it came to the gate */
     struct ending doubt; /* the ENDING_IN_DOUBT */
     int64_t started_at_us;
-    int64_t charged_until_us; /* its lane has been charged for the time before that */
+    int64_t charged_until_us;   /* its lane has been charged for the time before that */
+    int64_t wal_charged_before; /* its target's `charged_bytes` at its start */
     int64_t cancel_requested_at_us;
     struct attempt_state *prev, *next;
     UT_hash_handle hh;

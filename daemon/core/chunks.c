@@ -100,6 +100,13 @@ bool chunks_note_failure(const struct attempt_state *attempt, const struct detai
     return true;
 }
 
+bool chunks_may_cut_again(const struct attempt_state *attempt, const struct detail *failure)
+{
+    const struct spec *spec = attempt->active->spec;
+    return attempt->info.cut && growth_is(spec, EXPANSION_TABLE) && is_timeout(failure) &&
+           attempt->steps[0].attempts < spec->entries->retry.attempts;
+}
+
 void chunks_count(struct group_target *group_target, enum job_state state, uint32_t count)
 {
     struct active_group *active = group_target->active;

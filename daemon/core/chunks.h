@@ -28,6 +28,9 @@ void chunks_choose_size(const struct group_target *group_target, struct cut *cut
 void chunks_note_commit(const struct attempt_state *attempt, const struct ending *ending);
 /* Returns whether the attempt's chunk is to be split, and has then marked it so. */
 bool chunks_note_failure(const struct attempt_state *attempt, const struct detail *failure);
+/* Whether the attempt is a cut that has timed out, which only a lock makes it do, and has attempts
+ * left. */
+bool chunks_may_cut_again(const struct attempt_state *attempt, const struct detail *failure);
 /* So many jobs have come to this state. */
 void chunks_count(struct group_target *group_target, enum job_state state, uint32_t count);
 bool chunks_began_badly(const struct active_group *active);

@@ -136,7 +136,8 @@ static void failed(const struct attempt_state *attempt, struct ending *ending)
     uint32_t attempts = attempt->steps[blamed].attempts;
     bool splits = ending->detail_count > 0 && chunks_note_failure(attempt, ending->details[0]);
     bool retry = splits || (ending->detail_count > 0 &&
-                            retry_is_allowed(entry, attempts, ending->details[0]));
+                            (retry_is_allowed(entry, attempts, ending->details[0]) ||
+                             chunks_may_cut_again(attempt, ending->details[0])));
     if (retry && !may_run_again(attempt)) {
         cancel_steps(attempt, blamed, blamed + 1, ending);
         return;

@@ -22,8 +22,9 @@ struct hold {
 struct wal_pace {
     int64_t charged_to; /* a place in the server's log */
     int64_t charged_at_us;
-    int64_t rate;       /* by which the next was worked out */
-    int64_t free_at_us; /* no job starts before then */
+    int64_t charged_bytes; /* in all */
+    int64_t rate;          /* by which the next was worked out */
+    int64_t free_at_us;    /* no job starts before then */
 };
 
 /* Lists the group's targets that could start something, and takes the others off. */

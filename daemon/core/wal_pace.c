@@ -17,11 +17,15 @@ void wal_pace_charge(const struct attempt_state *attempt, const struct ending *e
      * a place that is lower than the last is that of another server. */
     bool overlaps = attempt->started_at_us <= pace->charged_at_us;
     int64_t from = overlaps ? MAX(ending->wal_from, pace->charged_to) : ending->wal_from;
-    if (ending->wal_to > from) {
-        double seconds = (double)(ending->wal_to - from) / (double)rate;
+    int64_t charged_meanwhile = pace->charged_bytes - attempt->wal_charged_before;
+    int64_t bytes =
+        MAX(ending->wal_to - from, ending->wal_to - ending->wal_from - charged_meanwhile);
+    if (bytes > 0) {
+        double seconds = (double)bytes / (double)rate;
+        pace->charged_bytes += bytes;
         pace->free_at_us = MAX(pace->free_at_us, attempt->started_at_us) +
                            (int64_t)(seconds * (double)US_PER_SECOND);
-        pace->charged_to = ending->wal_to;
+        pace->charged_to = MAX(from, ending->wal_to);
         pace->charged_at_us = attempt->active->core->now_us;
         pace->rate = rate;
     }

@@ -23,7 +23,8 @@ void commit_wait_at_gate(struct run *run)
     quick_jobs_note_gate(run);
     run_set_state(run, RUN_AT_GATE);
     const struct executor_hooks *hooks = &run->executor->hooks;
-    hooks->at_gate(hooks->context, run->work, detail_rows_changed(capture_detail(run, 0)) > 0);
+    hooks->at_gate(hooks->context, run->work,
+                   run->has_written || detail_rows_changed(capture_detail(run, 0)) > 0);
 }
 
 /* A large attempt writes most of its journal short of the gate, so that its COMMIT is really

@@ -28,7 +28,9 @@ SELECT pg_catalog.string_agg(a.attname::pg_catalog.text, ',' ORDER BY n) AS name
     pg_catalog.json_agg(pg_catalog.json_build_object(
         'name', pg_catalog.quote_ident(a.attname), 'type', pg_catalog.format_type(base.id, -1),
         'cast', base.id <> a.atttypid,
-        'collation', nullif(k.collation_id, a.attcollation)::pg_catalog.regcollation) ORDER BY n)
+        'collation', nullif(k.collation_id, 0)::pg_catalog.regcollation,
+        'generated', (SELECT pg_catalog.pg_get_expr(adbin, adrelid) FROM pg_catalog.pg_attrdef
+            WHERE adrelid = t.oid AND adnum = a.attnum AND a.attgenerated <> '')) ORDER BY n)
         AS columns,
     pg_catalog.min(pg_catalog.quote_ident(a.attname)) FILTER (WHERE NOT a.attnotnull OR EXISTS (
         SELECT FROM pg_catalog.pg_constraint WHERE conrelid = t.oid AND contype = 'n'
@@ -51,7 +53,8 @@ SELECT x.relname::pg_catalog.text AS index, coalesce(i.indisprimary, false) AS i
         WHEN c.nullable IS NOT NULL THEN 'allows NULL in ' || c.nullable
             || ', and such a row would be in no chunk; make the column NOT NULL' END AS problem,
     pg_catalog.json_build_object('table', pg_catalog.format('%I.%I', s.nspname, t.relname),
-        'name', pg_catalog.quote_ident(t.relname), 'index', x.relname, 'columns', c.columns)
+        'name', pg_catalog.quote_ident(t.relname),
+        'visible', pg_catalog.pg_table_is_visible(t.oid), 'index', x.relname, 'columns', c.columns)
         ::pg_catalog.text AS key
 FROM pg_catalog.pg_class t JOIN pg_catalog.pg_namespace s ON s.oid = t.relnamespace
     LEFT JOIN pg_catalog.pg_index i ON i.indrelid = t.oid

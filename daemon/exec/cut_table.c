@@ -10,14 +10,21 @@
 #include "exec/table_key.h"
 #include "model/chunk.h"
 
-static const char **copy_key(struct cutting *cutting, const PGresult *result)
+static const char **copy_key(struct run *run, const PGresult *result)
 {
+    struct cutting *cutting = &run->cutting;
     if (PQntuples(result) == 0) {
         return NULL;
     }
     const char **values = arena_array(&cutting->arena, cutting->key_width, sizeof *values);
     for (uint32_t i = 0; i < cutting->key_width; i++) {
         values[i] = arena_string(&cutting->arena, PQgetvalue(result, 0, (int)i));
+        if (PQgetisnull(result, 0, (int)i)) {
+            run_fail(
+                run, 0, FAILURE_CUT, "",
+                "a row of the table, or of one that inherits from it, has NULL in the key, and "
+                "would be in no chunk");
+        }
     }
     return values;
 }
@@ -98,7 +105,7 @@ static void on_next(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
     if (run_check(run, step, result)) {
-        run->cutting.next = copy_key(&run->cutting, result);
+        run->cutting.next = copy_key(run, result);
         run->cutting.has_more = PQntuples(result) > 1;
     }
 }
@@ -125,13 +132,13 @@ static void take_chunk(struct run *run)
 static void on_lowest(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    run->cutting.lower = run_check(run, step, result) ? copy_key(&run->cutting, result) : NULL;
+    run->cutting.lower = run_check(run, step, result) ? copy_key(run, result) : NULL;
 }
 
 static void on_highest(void *context, uint32_t step, PGresult *result)
 {
     struct run *run = context;
-    run->cutting.end = run_check(run, step, result) ? copy_key(&run->cutting, result) : NULL;
+    run->cutting.end = run_check(run, step, result) ? copy_key(run, result) : NULL;
 }
 
 static void after_ends(struct run *run)

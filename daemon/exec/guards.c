@@ -81,8 +81,18 @@ void guards_check_journal(struct run *run)
     }
 }
 
+static void on_has_written(void *context, uint32_t step, PGresult *result)
+{
+    struct run *run = context;
+    struct pg_row row = pg_job_row(result, 0);
+    run->has_written = run_check(run, step, result) && pg_read_boolean(&row, "has_written");
+}
+
 void guards_send_after(struct run *run)
 {
+    if (growth_is(run->work->spec, EXPANSION_REPEAT) && run->work->kind == STEP_DO) {
+        run_query(run, SQL(has_written), on_has_written, NO_STEP);
+    }
     if (measures_wal(run)) {
         run_query(run, SQL(wal_place), on_wal_after, NO_STEP);
     }

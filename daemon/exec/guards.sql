@@ -6,3 +6,7 @@ SELECT (SELECT last FROM settle.journal_range WHERE group_id = :group ORDER BY l
         AS last_job,
     EXISTS (SELECT FROM settle.journal_range WHERE group_id = :group
         AND {{journal_has(:job, :job)}} AND generation >= :generation) AS is_taken;
+
+-- name: has_written
+-- A command's count leaves out what its WITH part and its triggers change.
+SELECT pg_catalog.pg_current_xact_id_if_assigned() IS NOT NULL AS has_written;

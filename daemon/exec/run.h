@@ -97,6 +97,7 @@ struct run {
     bool slot_had_jobs;   /* its connection has run other jobs before this one */
     bool slot_fits;       /* its connection was just found to have no leftovers that matter */
     bool unnamed;         /* it relies on no prepared statement */
+    bool has_written;     /* known only of the pass of a `repeat` */
     bool dirties_session; /* it may leave anything behind, so the session is discarded after it */
     struct restart restart;
     struct interrupt interrupt;

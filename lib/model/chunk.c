@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "model/growth.h"
-#include "model/lexer.h"
+#include "model/script.h"
 
 #define OPENING "{chunk"
 
@@ -22,6 +22,17 @@ enum bound {
     BOUND_LOWER,
     BOUND_UPPER
 };
+
+struct lexer chunk_lexer(const struct entry *entry, const struct statement *statement)
+{
+    return (struct lexer){statement->sql, NULL, script_of(entry).splitter.lexer.backslash_escapes};
+}
+
+int chunk_nesting(struct token token)
+{
+    return (token_is(token, "(") || token_is(token, "[") || token_is(token, "CASE")) -
+           (token_is(token, ")") || token_is(token, "]") || token_is(token, "END"));
+}
 
 static void writing_free(struct writing *writing)
 {
@@ -138,7 +149,7 @@ const char *chunk_fill(const struct spec *spec, uint32_t job, enum step_kind kin
                           bounds, statement->param_count, .is_first = job < spec->target_count};
     CLEANUP(buffer_free) struct buffer out = {0};
     const char *copied = statement->sql;
-    struct lexer lexer = {statement->sql};
+    struct lexer lexer = chunk_lexer(spec->entries, statement);
     for (struct token token; (token = lexer_next(&lexer)).type != TOKEN_END;) {
         if (token.type == TOKEN_CHUNK) {
             buffer_add(&out, copied, (size_t)(token.text - copied));

@@ -1,7 +1,7 @@
 /* The rules for an entry that grows, and for the guards that read what a statement did. */
 #include "model/chunk.h"
 #include "model/entry.h"
-#include "model/lexer.h"
+#include "model/script.h"
 #include "model/statement.h"
 #include "model/validate.h"
 
@@ -87,26 +87,42 @@ bool spec_validate_guards(const struct spec *spec, struct error *error)
     return true;
 }
 
-/* The lexer is after an operator. `$2 - 1` may well be the last value of the step. */
-static bool is_end_of_step(struct lexer lexer)
+/* Reads `$2`, in any brackets and casts. False if that is not next, or is part of a subtraction,
+ * which may well give the last value of the step. */
+static bool take_end_of_step(struct lexer *lexer)
 {
-    if (!lexer_take(&lexer, "$2")) {
+    int depth = 0;
+    while (lexer_take(lexer, "(") || lexer_take(lexer, "CAST (") || lexer_take(lexer, "date (")) {
+        depth++;
+    }
+    if (!lexer_take(lexer, "$2")) {
         return false;
     }
-    if (lexer_take(&lexer, "::")) {
-        lexer_next(&lexer);
+    while (!lexer_take(lexer, "-")) {
+        if (depth > 0 && !lexer_is_done(*lexer)) {
+            depth -= token_is(lexer_next(lexer), ")");
+        } else if (lexer_take(lexer, "::")) {
+            lexer_next(lexer);
+        } else {
+            return true;
+        }
     }
-    return !lexer_take(&lexer, "-");
+    return false;
 }
 
 static bool includes_end_of_step(const char *sql)
 {
     bool in_between = false;
     for (struct lexer lexer = {sql}; !lexer_is_done(lexer);) {
+        struct lexer ahead = lexer;
+        if (take_end_of_step(&ahead) && lexer_take(&ahead, "> =")) {
+            return true;
+        }
         bool closes_between = in_between && lexer_take(&lexer, "AND");
         if (closes_between || lexer_take(&lexer, "< =")) {
             in_between &= !closes_between;
-            if (is_end_of_step(lexer)) {
+            ahead = lexer;
+            if (take_end_of_step(&ahead)) {
                 return true;
             }
         } else {
@@ -116,17 +132,39 @@ static bool includes_end_of_step(const char *sql)
     return false;
 }
 
+static bool takes_rows_twice(const struct entry *entry)
+{
+    const struct statement *undo = entry->undo;
+    bool undo_gets_end = undo && undo->param_count >= 2 && undo->params[1].type == PARAM_OWN &&
+                         undo->params[1].source == 1;
+    return includes_end_of_step(entry->run.sql) ||
+           (undo_gets_end && includes_end_of_step(undo->sql));
+}
+
+/* Whether the script has a statement that may change many rows, and tells of none. */
+static bool hides_changes(const struct entry *entry)
+{
+    struct splitter splitter = script_of(entry).splitter;
+    for (struct piece piece; splitter_next(&splitter, &piece);) {
+        if (lexer_take(&piece.tokens, "TRUNCATE") || lexer_take(&piece.tokens, "DO") ||
+            lexer_take(&piece.tokens, "CALL")) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static bool validate_statements(const struct entry *entry, struct error *error)
 {
     const struct statement *run = &entry->run;
     bool counts = entry->expect_rows.given || entry->expansion == EXPANSION_REPEAT;
-    if (counts && !run->script && !statement_may_count_changes(run->sql)) {
+    if (counts && (run->script ? hides_changes(entry) : !statement_may_count_changes(run->sql))) {
         return error_set(error, ERROR_INVALID,
                          "%s: needs an INSERT, UPDATE, DELETE or MERGE; of any other statement the "
                          "server does not say how many rows it changed",
                          entry->expect_rows.given ? "expect_rows" : "repeat");
     }
-    if (entry->expansion == EXPANSION_DATES && includes_end_of_step(run->sql)) {
+    if (entry->expansion == EXPANSION_DATES && takes_rows_twice(entry)) {
         return error_set(error, ERROR_INVALID,
                          "range: $2 is also where the next step of dates begins, so BETWEEN or <= "
                          "would take those rows twice; write >= $1 and < $2");
@@ -134,8 +172,10 @@ static bool validate_statements(const struct entry *entry, struct error *error)
     if (entry->expansion != EXPANSION_TABLE) {
         return true;
     }
-    return (chunk_check(run, error) || error_prefix(error, "%s: ", run->call ? "call" : "sql")) &&
-           (!entry->undo || chunk_check(entry->undo, error) || error_prefix(error, "undo: "));
+    return (chunk_check(entry, run, error) ||
+            error_prefix(error, "%s: ", run->call ? "call" : "sql")) &&
+           (!entry->undo || chunk_check(entry, entry->undo, error) ||
+            error_prefix(error, "undo: "));
 }
 
 bool spec_validate_bound_statements(const struct spec *spec, struct error *error)

@@ -200,5 +200,5 @@ bool revision_make(struct spec *spec, const struct spec *asked, struct revision 
     }
     return out->text.length == 0 ||
            (check_targets(spec, asked, error) && spec_validate_scripts(asked, error) &&
-            (!out->changes_run || check_table_keys(spec, error)));
+            check_table_keys(spec, error));
 }

@@ -212,7 +212,7 @@ static char *growing_document(struct stored *stored, uint32_t number)
     bool transactional = true;
     uint32_t kind = world_pick(world, 4);
     buffer_add_format(&draft.text, "{'key':'%c','jobs':[{'sql':'%s'%s", 'A' + number,
-                      kind < 2 ? "DELETE {chunk}" : "DELETE",
+                      kind < 2 ? "DELETE WHERE {chunk}" : "DELETE",
                       targets[world_pick(world, COUNT_OF(targets))]);
     if (kind < 2) {
         add_table(&draft, stored);
@@ -223,7 +223,7 @@ static char *growing_document(struct stored *stored, uint32_t number)
         maybe_add(&draft, 10, ",'expect_rows':{'max':3}");
     }
     maybe_add(&draft, 35,
-              kind < 2 ? ",'undo':{'sql':'SELECT {chunk}'}" : ",'undo':{'sql':'SELECT'}");
+              kind < 2 ? ",'undo':{'sql':'SELECT WHERE {chunk}'}" : ",'undo':{'sql':'SELECT'}");
     add_retry(&draft);
     buffer_add_format(&draft.text, "}],'mode':'%s','on_verdict':'%s'",
                       mode_name(world_chance(world, 50) ? MODE_ALL : MODE_ALL_SETTLED),

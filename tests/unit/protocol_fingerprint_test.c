@@ -6,7 +6,7 @@
 
 #define JOBS(members, entries) "{'key':'k'," members "'jobs':[" entries "]}"
 #define JOB(members) JOBS("", "{'sql':'x'," members "}")
-#define CHANGE(members) JOBS("", "{'sql':'DELETE {chunk}'," members "}")
+#define CHANGE(members) JOBS("", "{'sql':'DELETE WHERE {chunk}'," members "}")
 #define DATES(to, step, more)                                                                      \
     JOB("'range':{'from':'2025-01-01','to':'" to "','step':'" step "'" more "}")
 #define THIRD(members)                                                                             \
@@ -51,11 +51,11 @@ static void version_two_is_pinned(void **state)
         {JOB("'query':'SELECT 1'"),
          "023cf0998cfe303b21cc9d042437aa46f7d79fa0c2443b968e4b81b30d3a40a094"},
         {CHANGE("'table':{'name':'t'}"),
-         "02902aeee3ab04b39e2788ca4a7cf28222bdafe99142f998c25f2c593b3883b8a6"},
+         "02d85f797e1ed95c28704dd0709fcd58a3b33b672d278821c0cc43ae0cb7fec25f"},
         {CHANGE("'table':{'name':'s.t','by':'a, b'},'params':[1]"),
-         "022e07e5d7a62a47444e3aa5a5f294cc4ed82c57574a4f3b8b9b54ec1727695fa0"},
+         "029079e1451b114008e916b509bca6e45515997fbb48b92b1e3f666ee6a184f77f"},
         {CHANGE("'repeat':{}"),
-         "02c24836efa02019d7422c5b26502086d7d59102e3521b36672e9fb0ae7c92ec58"},
+         "02a0eff7a50855821f2d7435cf4fabfcf1847705b20cabe3950d9db536e610cd54"},
     };
     for (size_t i = 0; i < COUNT_OF(vectors); i++) {
         struct hex found = fingerprint_of(vectors[i][0]);
@@ -101,7 +101,7 @@ static void spelling_and_scheduling_are_not_work(void **state)
         {THIRD("'after':['a','b']"), THIRD("'after':['b','a','b']")},
         {CHANGE("'table':{'name':'t'}"),
          JOBS("'max_wal_rate':'1MB',",
-              "{'sql':'DELETE {chunk}','table':{'name':'t','chunk':5},'expect_rows':5}")},
+              "{'sql':'DELETE WHERE {chunk}','table':{'name':'t','chunk':5},'expect_rows':5}")},
         {CHANGE("'repeat':{}"), CHANGE("'repeat':{'max_passes':5}")},
         {DATES("2026-01-01", "1d", ""), DATES("2026-01-01", "01d", "")},
         {THIRD("'after':['a'],'params':[{'$result':'a.id'}]"),

@@ -4,7 +4,7 @@
 #include "support/unit.h"
 
 #define JOBS(members, entries) "{'key':'k'," members "'jobs':[" entries "]}"
-#define IN(group, members) JOBS(group, "{'sql':'DELETE {chunk}'," members "}")
+#define IN(group, members) JOBS(group, "{'sql':'DELETE WHERE {chunk}'," members "}")
 #define JOB(members) IN("", members)
 #define TABLE "'table':{'name':'t'}"
 #define QUERY "'query':'SELECT 1'"
@@ -102,7 +102,7 @@ static void their_near_misses_are_accepted(void **state)
     (void)state;
     static const char *const cases[] = {
         JOB("'table':{'name':'t','by':'a, b','chunk':100000000},'params':[1],'read_only':true"),
-        JOB(TABLE ",'undo':{'sql':'DELETE {chunk}'},'targets':['tenant_*']"),
+        JOB(TABLE ",'undo':{'sql':'DELETE WHERE {chunk}'},'targets':['tenant_*']"),
         JOB("'repeat':{'max_passes':1000000},'params':[1],'expect_rows':{'max':5}"),
         JOB(QUERY ",'batch':2,'key':'a{1}','expect_rows':{'min':1}"),
         JOB(QUERY ",'transactional':false"),

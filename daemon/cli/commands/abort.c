@@ -35,6 +35,12 @@ static enum exit_code print_group(struct cli *cli, struct json answer)
         .timeout_ms = args_number(cli->args, "timeout", SETTLING_MS),
         .report = report_read(&cli->arena, answer),
     };
+    if (json_has(answer, "growth") && follow_was_own_stop(&follow.report)) {
+        say("\"%s\" had stopped already, so this abort and its reason are not recorded. The "
+            "command "
+            "that began it goes on if it is run again.",
+            follow.key);
+    }
     if (!follow.report.settled && follow.timeout_ms > 0) {
         cli_catch_interrupts(cli, INTERRUPT_LEAVES);
         follow_wait(cli, &follow);

@@ -58,7 +58,12 @@ static bool check_revision(struct cli *cli, struct json group, int64_t entry, st
     }
     bool may_work_later = json_count(json_member(group, "jobs")) > 1 ||
                           json_has(group, "sequence") || json_has(group, "run_at");
-    return entry < 0 || first_look(cli, group, entry, may_work_later, &columns, error);
+    struct look look = {entry, entry, may_work_later, .is_new = true};
+    if (args_has(cli->args, "refresh-statements")) {
+        look.first = 0;
+        look.last = (int64_t)json_count(json_member(group, "jobs")) - 1;
+    }
+    return look.first < 0 || first_look(cli, group, look, &columns, error);
 }
 
 static void print_amended(struct cli *cli, struct json answer)

@@ -58,13 +58,16 @@ static void describe(struct arena *arena, struct json row, struct error *error)
         hint = arena_format(arena, "%s%s{chunk} names the table; for an alias write {chunk:ALIAS}.",
                             hint, *hint ? " " : "");
     }
+    if (has_sqlstate(cause, "42P18") && !*hint) {
+        hint = "The statement must use every parameter that its jobs have.";
+    }
     error_set(error, ERROR_INVALID, "%s%s%s%s%s%s%s", *target ? "on " : "", target,
               *target ? ", " : "", json_get_flag(row, "undo") ? "the undo: " : "",
               error_text(arena, cause), *hint ? ". " : "", hint);
 }
 
-bool first_look(struct cli *cli, struct json group, int64_t entry, bool may_work_later,
-                struct json *columns, struct error *error)
+bool first_look(struct cli *cli, struct json group, struct look look, struct json *columns,
+                struct error *error)
 {
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     struct json answer;
@@ -76,14 +79,17 @@ bool first_look(struct cli *cli, struct json group, int64_t entry, bool may_work
         return false;
     }
     *columns = (struct json){0};
-    struct json fault = find_fault(answer, entry, false, columns);
-    fault = fault.text ? fault : find_fault(answer, entry, true, columns);
-    if (!fault.text || json_has_text(answer, "existing", "same")) {
+    struct json fault = {0};
+    for (int64_t entry = look.first; entry <= look.last && !fault.text; entry++) {
+        fault = find_fault(answer, entry, false, columns);
+        fault = fault.text ? fault : find_fault(answer, entry, true, columns);
+    }
+    if (!fault.text || (!look.is_new && json_has_text(answer, "existing", "same"))) {
         return true;
     }
     describe(&cli->arena, fault, error);
     struct json cause = json_member(fault, "error");
-    if (!may_work_later || has_sqlstate(cause, "42601") || has_sqlstate(cause, "08P01")) {
+    if (!look.may_work_later || has_sqlstate(cause, "42601") || has_sqlstate(cause, "08P01")) {
         return false;
     }
     say("as the database is now, this would fail: %s", error->message);

@@ -281,8 +281,8 @@ static bool look_first(struct map *map, const struct buffer *group, struct error
     if (map->source == MAP_RANGE || (args_has(args, "dry-run") && map->source != MAP_QUERY)) {
         return true;
     }
-    bool runs =
-        first_look(map->cli, json_member(json_trusted(text), "group"), 0, waits, &columns, error);
+    bool runs = first_look(map->cli, json_member(json_trusted(text), "group"),
+                           (struct look){.may_work_later = waits}, &columns, error);
     take_columns(&map->csv, columns);
     if (columns.text && map->sql.data && map->param_count != map->csv.width) {
         return error_set(error, ERROR_INVALID, "the statement takes %s, but --query gives %zu: %s",

@@ -39,10 +39,11 @@ enum exit_code submit_refuse(struct cli *cli, const char *key, const struct erro
 static void tell_of_failed_job(void *context, struct json job)
 {
     struct arena *arena = context;
-    say_more("On target %s, \"%s\" has failed%s.", json_get_text(arena, job, "target"),
-             json_get_text(arena, job, "name"),
-             json_has_text(job, "effect", "unknown") ? "; look first at what it has left there"
-                                                     : "");
+    say_more(
+        "On target %s, %s has failed%s.", json_get_text(arena, job, "target"),
+        json_has(job, "name") ? arena_format(arena, "\"%s\"", json_get_text(arena, job, "name"))
+                              : arena_format(arena, "job %s", json_get_text(arena, job, "index")),
+        json_has_text(job, "effect", "unknown") ? "; look first at what it has left there" : "");
 }
 
 /* A key conflict usually means that the user has corrected a statement of a run that failed. */
@@ -57,6 +58,9 @@ static void tell_how_to_go_on(struct cli *cli, const char *key)
                       tell_of_failed_job, &cli->arena);
     say_more("To replace a statement, and run only what is not applied: %s -c SQL && %s",
              cli_command_text(cli, "amend", key), cli_command_text(cli, "retry", key));
+    if (json_has(report.json, "growth")) {
+        return;
+    }
     say_more("For any other change, run only what is not applied, under a new key. Of a file "
              "without a transaction, that is the statements from the failed line on, with the SETs "
              "before them, on the targets that stopped there.");

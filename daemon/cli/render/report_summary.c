@@ -169,7 +169,7 @@ static void print_table_rows(const struct report *report)
     struct json growth = json_member(report->json, "growth");
     int64_t done = json_get_integer(growth, "rows_done");
     int64_t rows = json_get_integer(growth, "rows");
-    if (done < rows) {
+    if (done < rows && report->undone == 0) {
         print_line(COLOUR_NONE, "The fulfilled chunks cover %" PRId64 " of about %" PRId64 " rows.",
                    done, rows);
     }

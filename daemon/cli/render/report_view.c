@@ -213,6 +213,23 @@ static void list_job(void *context, struct json job)
     listing->shown++;
 }
 
+static void list_if_undo_failed(void *listing, struct json job)
+{
+    if (json_has_text(json_member(job, "undo"), "state", "rejected")) {
+        list_job(listing, job);
+    }
+}
+
+static bool list_failed_undos(struct listing *listing)
+{
+    const struct report *report = listing->view->report;
+    bool has_undone =
+        report->undone > 0 || json_has_text(json_member(report->json, "reason"), "code", "undone");
+    bool may_have_failed = has_undone && report->settled && report->applied > 0;
+    struct job_query query = {.effect = "applied", .limit = may_have_failed ? INT64_MAX : 0};
+    return report_visit_jobs(listing->view->cli, report->key, query, list_if_undo_failed, listing);
+}
+
 static bool list_those_needing_attention(struct listing *listing)
 {
     const struct report *report = listing->view->report;
@@ -227,7 +244,7 @@ static bool list_those_needing_attention(struct listing *listing)
         }
         listing->skip_unknown = true;
     }
-    return true;
+    return list_failed_undos(listing);
 }
 
 static bool list_jobs(struct listing *listing)

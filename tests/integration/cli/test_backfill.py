@@ -105,3 +105,19 @@ def test_a_delayed_group_is_started_now(cli, settle, db):
 def test_show_escapes_control_characters(cli):
     cli("run", "-k", "g", "-c", "SELECT '\x1b[2J',\r\n\t$1::text", "-p", "\x07", expect=0)
     assert not set(cli("show", "g", expect=0).stdout) & set("\x1b\r\x07")
+
+
+def test_a_failed_undo_is_shown_among_many_jobs(cli, db):
+    make_items(db, 60)
+    cli(*WALK, "--chunk", "1", "-c", BUMP,
+        "--undo", "UPDATE items SET n = 0 / (id - 46) WHERE {chunk}", expect=0)
+    assert "undo rejected: 22012: division by zero" in cli("undo", "g", expect=3).stdout
+
+
+def test_refreshed_statements_are_prepared_first(start_daemon, new_cli, write_statements):
+    daemon = start_daemon(statements=write_statements(fix="SELECT fail('typo')"))
+    cli = new_cli(daemon.socket)
+    cli("run", "-k", "g", "--call", "fix", expect=1)
+    write_statements(fix="SELECT no_such_column")
+    daemon.hang_up()
+    assert "no_such_column" in cli("amend", "g", "--refresh-statements", expect=2).stderr

@@ -50,3 +50,13 @@ def test_a_statement_whose_changes_are_not_counted_is_never_taken_for_finished(s
         settle.submit(repeat("SELECT effect('a')"))
     [job] = settle.submit(repeat(f"WITH done AS ({SOME} RETURNING 1) TABLE done")).jobs
     assert (job.error.code, changes(db)) == ("row_count", {0: 25})
+
+
+def test_a_pass_whose_with_part_has_changed_rows_is_not_the_last(settle, db):
+    make_items(db, 30)
+    db.sql("CREATE TABLE archive (id int PRIMARY KEY)")
+    db.sql("INSERT INTO archive SELECT generate_series(11, 20)")
+    settle.submit(repeat("""WITH gone AS (
+        DELETE FROM items WHERE id IN (SELECT id FROM items ORDER BY id LIMIT 10) RETURNING id)
+        INSERT INTO archive TABLE gone ON CONFLICT DO NOTHING"""))
+    assert (changes(db), db.value("SELECT count(*) FROM archive")) == ({}, 30)

@@ -67,6 +67,16 @@ def test_a_chunk_that_times_out_is_split_until_the_slow_row_stands_alone(settle,
         (["5", "6"], "timeout")]
     report = settle.call("retry", key="g")
     assert (report.rows_changed, changes(db)) == (16, {1: 16})
+    assert settle.call("reconcile").discrepancies == []
+
+
+def test_a_cut_that_times_out_under_a_lock_is_tried_again(settle, db):
+    make_items(db, 10)
+    entry = {"settings": {"statement_timeout": "100ms"}, "retry": {"attempts": 1000}}
+    with db.hold_table("items"):
+        settle.start(backfill(entry=entry))
+        settle.status_when("g", lambda report: report.jobs[0].attempts > 1)
+    assert (settle.wait("g").counts.rejected, changes(db)) == (0, {1: 10})
 
 
 def test_it_stops_when_its_first_20_chunks_fail(settle, db):

@@ -99,8 +99,15 @@ def test_a_statement_that_takes_the_end_of_a_step_in_is_refused(settle):
         return group(condition, {"sql": sql, "range": dates})
 
     for condition in ("day BETWEEN $1 AND $2", "day between $1::date and $2::date",
-                      "day >= $1 AND day <= $2"):
+                      "day >= $1 AND day <= ($2)", "day >= $1 AND $2 >= day",
+                      "day BETWEEN CAST($1 AS date) AND CAST($2 AS date)"):
         with refused("invalid", "would take those rows twice"):
             settle.submit(work(condition))
-    for condition in ("day BETWEEN $1 AND $2::date - 1", "1 BETWEEN 0 AND 2 AND $2 > day AND day >= $1"):
+    undone = work("day >= $1 AND day < $2")
+    undone["jobs"][0]["undo"] = {"sql": "SELECT now() BETWEEN $1 AND $2",
+                                 "params": [{"$param": 1}, {"$param": 2}]}
+    with refused("invalid", "would take those rows twice"):
+        settle.submit(undone)
+    for condition in ("day BETWEEN $1 AND $2::date - 1", "day >= $1 AND day <= ($2::date - 1)",
+                      "1 BETWEEN 0 AND 2 AND $2 > day AND day >= $1"):
         assert outcomes(settle.submit(work(condition))) == [APPLIED] * 2

@@ -29,7 +29,8 @@ def test_it_holds_for_a_script_and_rolls_back_an_atomic_group(settle, db):
 
 def test_it_is_refused_where_it_could_not_guard(settle):
     update = {"sql": UP_TO, "params": [1], "expect_rows": 1}
-    for entry in (insert("a", expect_rows=1), update | {"transactional": False},
+    for entry in ({"script": "DELETE FROM a; TRUNCATE b", "expect_rows": 1},
+                  insert("a", expect_rows=1), update | {"transactional": False},
                   update | {"read_only": True}, update | {"expect_rows": {"min": 2, "max": 1}}):
         with refused("invalid", "expect_rows"):
             settle.submit(group("g", entry))

@@ -102,7 +102,9 @@ def test_a_statement_that_could_change_a_row_twice_is_refused(settle, db):
     assert "the statement sets id" in moved.jobs[0].error.message
     db.sql("CREATE TABLE others AS TABLE items")
     other = settle.submit(backfill("other", "UPDATE others SET n = n + 1 WHERE {chunk}"))
-    assert other.jobs[0].error.sqlstate == "42P01"
+    assert "on another table or view than public.items" in other.jobs[0].error.message
+    undo = {"sql": "UPDATE items SET id = -id WHERE {chunk}"}
+    assert "the undo sets id" in settle.submit(backfill(entry={"undo": undo})).jobs[0].error.message
     assert changes(db) == {0: 10}
 
 
@@ -112,3 +114,26 @@ def test_an_empty_table_is_fulfilled_and_runs_no_statement(settle, db):
     report = settle.submit(backfill(sql=sql, entry={"expect_rows": 1}))
     assert (report.verdict, outcomes(report), db.effects()) == ("fulfilled", ["fulfilled/none"], [])
     assert db.sql("SELECT state, effect FROM settle.jobs") == [("fulfilled", "none")]
+
+
+def test_a_statement_may_not_set_what_the_key_is_generated_from(settle, db):
+    db.sql("CREATE TABLE items (a int, id int GENERATED ALWAYS AS (a * 2) STORED PRIMARY KEY)")
+    [job] = settle.submit(backfill(sql="UPDATE items SET a = a + 9 WHERE {chunk}")).jobs
+    assert "the statement sets a" in job.error.message
+
+
+def test_chunks_keep_their_order_when_the_key_gets_another_collation(settle, db):
+    db.sql("""CREATE COLLATION numbers (provider = icu, locale = 'en-u-kn');
+              CREATE TABLE items (id text COLLATE "C" PRIMARY KEY, n int DEFAULT 0);
+              INSERT INTO items SELECT generate_series(1, 200);
+              ALTER TABLE items ADD CONSTRAINT stop CHECK (id <> '150' OR n = 0)""")
+    settle.submit(backfill(chunk=20, in_order=True))
+    db.sql("ALTER TABLE items DROP CONSTRAINT stop, ALTER id TYPE text COLLATE numbers")
+    assert (settle.call("retry", key="g").verdict, changes(db)) == ("fulfilled", {1: 200})
+
+
+def test_strings_are_read_as_the_jobs_settings_say(settle, db):
+    make_items(db, 3)
+    sql = r"UPDATE items SET n = n + 1 WHERE 'O\'Brien' <> 'x' AND {chunk}"
+    settle.submit(backfill(sql=sql, entry={"settings": {"standard_conforming_strings": "off"}}))
+    assert changes(db) == {1: 3}
