@@ -21,6 +21,7 @@ static void on_listed(void *context, const struct pg_reply *reply)
         json_begin_object(&out, NULL);
         report_put_summary(&out, &row);
         json_put_string(&out, "user", row.user);
+        json_put_boolean(&out, "owned", row.owner != 0);
         json_end_object(&out);
         id_format(row.id, cursor);
         group_row_clear(&row);

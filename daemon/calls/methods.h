@@ -16,6 +16,7 @@ void signal_begin(struct call *call); /* abort of a signal */
 void repair_begin(struct call *call); /* retry, undo and resolve */
 void amend_begin(struct call *call);
 void show_begin(struct call *call);
+void histories_begin(struct call *call); /* migrations */
 void forget_begin(struct call *call);
 void reconcile_begin(struct call *call);
 void list_begin(struct call *call);

@@ -7,6 +7,10 @@
 #include "core/verdict.h"
 
 /* Never NULL. */
+enum {
+    BUSY_WAIT_US = 250000
+};
+
 static struct detail *take_detail(struct ending *ending, uint32_t index)
 {
     struct detail *detail = index < ending->detail_count ? ending->details[index] : NULL;
@@ -239,12 +243,33 @@ static void ended_outside_transaction(const struct attempt_state *attempt, struc
     tally_ending(attempt->active, outcome);
 }
 
+static bool was_busy(const struct ending *ending)
+{
+    return ending->kind == ENDING_FAILED && ending->detail_count > 0 &&
+           ending->details[0]->failure == FAILURE_BUSY;
+}
+
+/* The other may be building an index for hours, so the wait has no end of its own. */
+static void wait_for_other(const struct attempt_state *attempt, struct ending *ending)
+{
+    if (!may_run_again(attempt)) {
+        cancel_steps(attempt, 0, 1, ending);
+        return;
+    }
+    struct pending_outcome outcome = attempt_outcome(attempt, 0, JOB_WAITING);
+    outcome.fact.attempts--;
+    outcome.fact.detail = take_detail(ending, 0);
+    retry_later(attempt->active, outcome, BUSY_WAIT_US);
+}
+
 void ending_conclude(struct attempt_state *attempt, struct ending *ending)
 {
     if (ending->kind == ENDING_COMMITTED) {
         committed(attempt, ending);
     } else if (ending->kind == ENDING_CUT) {
         cut_ended(attempt, ending);
+    } else if (was_busy(ending)) {
+        wait_for_other(attempt, ending);
     } else if (!attempt->transactional) {
         ended_outside_transaction(attempt, ending);
     } else if (ending->kind == ENDING_FAILED) {

@@ -215,9 +215,11 @@ void journal_send(struct run *run)
     if (run->keys.claimed > 0) {
         keys_store_results(run, first, end);
     }
+    history_record(run, false);
 }
 
 void journal_send_start(struct run *run)
 {
     send_one(run, 0, "s", &(struct detail){.row_count = -1, .revision = run->work->spec->revision});
+    history_record(run, true);
 }

@@ -49,12 +49,19 @@ static void after_journal(struct run *run)
 
 static void send_journal(struct run *run)
 {
+    /* A migration keeps its claim until it is recorded, or others would take it for cut off. */
+    bool keeps_session = run_entry(run, 0)->migration != NULL;
     capture_finish(run);
-    session_discard(run);
+    if (!keeps_session) {
+        session_discard(run);
+    }
     run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", 0);
     session_reclaim(run);
     journal_send(run);
     commit_send(run, on_journaled);
+    if (keeps_session) {
+        session_discard(run);
+    }
     run_end_flight(run, after_journal);
 }
 

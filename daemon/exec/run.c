@@ -125,8 +125,17 @@ bool run_is_non_transactional(const struct run *run)
 {
     const struct work *work = run->work;
     return work->purpose == WORK_ATTEMPT && work->kind == STEP_DO &&
-           !run_entry(run, 0)->transactional &&
+           !run_entry(run, 0)->transactional && !run->part.is_applied &&
            growth_kind_of(work->spec, work->steps[0].job) == GROWN_READY;
+}
+
+static void begin_job(struct run *run)
+{
+    if (run_is_non_transactional(run)) {
+        non_transactional_begin(run);
+    } else {
+        steps_begin(run);
+    }
 }
 
 static void send_first_flight(struct run *run)
@@ -135,10 +144,10 @@ static void send_first_flight(struct run *run)
         cutting_begin(run);
     } else if (run->work->purpose != WORK_ATTEMPT) {
         inspect_begin(run);
-    } else if (run_is_non_transactional(run)) {
-        non_transactional_begin(run);
+    } else if (run_entry(run, 0)->migration) {
+        history_claim(run, begin_job);
     } else {
-        steps_begin(run);
+        begin_job(run);
     }
 }
 

@@ -59,6 +59,11 @@ struct non_transactional {
     bool wait_was_cut; /* the statement's own commit may not be durable or replicated */
 };
 
+struct claimed_part {
+    char history[ID_TEXT_SIZE]; /* its id; empty if the schema has none yet */
+    bool is_applied;            /* so the job is a replay */
+};
+
 struct doubt {
     bool commit_answered;       /* so the backend need not be ended before the journal is read */
     bool found_duplicate;       /* the journal already has a row for one of the steps */
@@ -99,6 +104,7 @@ struct run {
     bool unnamed;         /* it relies on no prepared statement */
     bool has_written;     /* known only of the pass of a `repeat` */
     bool dirties_session; /* it may leave anything behind, so the session is discarded after it */
+    struct claimed_part part; /* of a job with a `migration` */
     struct restart restart;
     struct interrupt interrupt;
     struct non_transactional non_transactional;
@@ -187,6 +193,12 @@ void guards_send_after(struct run *run);
 void guards_check_journal(struct run *run);
 /* The steps have run: fails the run if one has changed other than the rows expected. */
 void guards_check_rows(struct run *run);
+
+/* history.c */
+/* Is a flight of its own, ahead of the job's first. */
+void history_claim(struct run *run, run_action *then);
+/* Goes with the job's journal row, or with the row of its start. Only for a `migration`. */
+void history_record(struct run *run, bool only_starts);
 
 /* interrupt.c */
 /* Starts the clock of the step that is running now. */

@@ -38,6 +38,7 @@ static const char *const failure_code_names[] = {
     [FAILURE_CUT] = "cut",
     [FAILURE_LIMIT] = "limit",
     [FAILURE_JOURNAL_AHEAD] = "journal_ahead",
+    [FAILURE_BUSY] = "busy",
     [FAILURE_DEPENDENCY] = "dependency",
     [FAILURE_CANCELLED] = "cancelled",
     [FAILURE_ROLLED_BACK] = "rolled_back",

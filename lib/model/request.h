@@ -29,6 +29,7 @@ enum method {
     METHOD_INFO,
     METHOD_MOVE,
     METHOD_SHOW,
+    METHOD_MIGRATIONS,
 };
 
 enum until {
@@ -116,6 +117,10 @@ struct request {
     const char *const *correlation_ids; /* reconcile; NULL: audit everything */
     uint32_t correlation_id_count;
     struct list_filter filter;
+    /* migrations. Its `spec` stands for its targets, and is bound and permitted like any other. */
+    const char *const *schemas;
+    uint32_t schema_count;
+    const char *history; /* or NULL */
     const char *target; /* move */
     bool force;
     bool activity;    /* info */

@@ -59,6 +59,11 @@ bool spec_validate_growth(const struct spec *spec, struct error *error)
 
 static const char *conflict_with_guards(const struct spec *spec, const struct entry *entry)
 {
+    if (entry->migration && (entry->expansion != EXPANSION_NONE || entry->key || entry->undo ||
+                             entry->run.call || spec->atomic)) {
+        return "migration: is one \"sql\" or \"script\" in a transaction of its own, with no job "
+               "\"key\" and no \"undo\"";
+    }
     if (entry->expect_rows.given && !entry->transactional) {
         return "expect_rows: a job with \"transactional\": false cannot be rolled back; remove one "
                "of them";

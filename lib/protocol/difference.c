@@ -265,6 +265,10 @@ static void describe_part(struct buffer *out, enum work_part part, const struct 
         describe_expansion(out, first, asked);
         break;
     case PART_KEY:
+        if (!text_equal(first->migration, asked->migration)) {
+            buffer_add_string(out, "migration differs");
+            break;
+        }
         buffer_add_string(out, "key");
         add_change(out, quoted(first->key), quoted(asked->key));
         break;

@@ -243,6 +243,10 @@ static void add_part(struct digest *digest, const struct entry *entry, enum work
         add_expansion(digest, entry);
         break;
     case PART_KEY:
+        if (entry->migration != NULL) {
+            add_byte(digest, 'm');
+            add_text(digest, entry->migration);
+        }
         add_byte(digest, entry->key != NULL);
         if (entry->key != NULL) {
             add_text(digest, entry->key);

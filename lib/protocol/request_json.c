@@ -17,7 +17,7 @@ static const char *const method_names[] = {
     [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
     [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
     [METHOD_MOVE] = "move",           [METHOD_AMEND] = "amend", [METHOD_FORGET] = "forget",
-    [METHOD_SHOW] = "show",
+    [METHOD_SHOW] = "show", [METHOD_MIGRATIONS] = "migrations",
 };
 
 bool method_from_json(struct json name, enum method *method)

@@ -1,10 +1,12 @@
 #include "protocol/request_members.h"
 
 #include "base/duration.h"
+#include "base/memory.h"
 #include "base/timestamp.h"
 #include "protocol/spec_json.h"
 
 enum {
+    SCHEMA_GLOBS_MAX = 100,
     EVENT_NAMES_MAX = 64 /* in one `watch`, repeats included */
 };
 
@@ -112,6 +114,29 @@ static bool read_group(const struct member_reading *member)
         request_take_spec(request, spec);
     }
     return spec != NULL;
+}
+
+static bool read_targets(const struct member_reading *member)
+{
+    const char *const *names;
+    uint32_t count;
+    CLEANUP(buffer_free) struct buffer group = {0};
+    if (!field_names(&member->field, SPEC_PATTERNS_MAX, &member->request->arena, &names, &count,
+                     member->error)) {
+        return false;
+    }
+    buffer_add_format(&group, "{\"key\":\"k\",\"jobs\":[{\"sql\":\"SELECT\",\"targets\":%.*s}]}",
+                      (int)member->field.value.length, member->field.value.text);
+    member->request->spec = spec_from_json(json_trusted(group.data), member->error);
+    return member->request->spec != NULL;
+}
+
+static bool read_schemas(const struct member_reading *member)
+{
+    struct request *request = member->request;
+    return field_names(&member->field, SCHEMA_GLOBS_MAX, &request->arena, &request->schemas,
+                       &request->schema_count, member->error) &&
+           (request->schema_count > 0 || expect(member, "an array of at least one name or glob"));
 }
 
 static bool read_until(const struct member_reading *member)
@@ -284,6 +309,9 @@ const struct request_member request_members[] = {
     {"without_group", METHOD_BIT(SHOW), 0, FLAG(without_group)},
     {"activity", METHOD_BIT(INFO), 0, FLAG(activity)},
     {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), TEXT(target, 1, SPEC_NAME_MAX)},
+    {"targets", METHOD_BIT(MIGRATIONS), METHOD_BIT(MIGRATIONS), read_targets},
+    {"schemas", METHOD_BIT(MIGRATIONS), 0, read_schemas},
+    {"history", METHOD_BIT(MIGRATIONS), 0, TEXT(history, 1, SPEC_NAME_MAX)},
     {"force", METHOD_BIT(MOVE), 0, FLAG(force)},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},
     {"effect", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_resolution},

@@ -178,11 +178,26 @@ static bool check_table_keys(const struct spec *spec, struct error *error)
     return true;
 }
 
+static bool has_migration(const struct spec *spec)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        if (spec->entries[i].migration) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool revision_make(struct spec *spec, const struct spec *asked, struct revision *out,
                    struct error *error)
 {
     for (uint32_t i = 0; asked->entry_count == spec->entry_count && i < spec->entry_count; i++) {
         put_changes(out, spec, asked, i);
+    }
+    if (out->text.length > 0 && has_migration(spec)) {
+        return error_set(error, ERROR_INVALID,
+                         "the group applies migrations, whose checksums are those of their files; "
+                         "mend the file, and run `settle migrate` again");
     }
     if (out->text.length > REVISION_BYTES_MAX) {
         return error_set(error, ERROR_TOO_LARGE,

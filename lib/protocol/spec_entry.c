@@ -22,6 +22,7 @@ enum member {
     TABLE,
     REPEAT,
     EXPECT_ROWS,
+    MIGRATION,
     BATCH,
     KEY,
     UNDO,
@@ -51,6 +52,7 @@ static const char *const member_names[MEMBER_COUNT] = {
     [TABLE] = "table",
     [REPEAT] = "repeat",
     [EXPECT_ROWS] = "expect_rows",
+    [MIGRATION] = "migration",
     [BATCH] = "batch",
     [KEY] = "key",
     [UNDO] = "undo",
@@ -225,6 +227,7 @@ static bool read_entry(struct spec_reader *reader, const struct field *item, str
            read_after(reader, &members[AFTER], entry) && read_run(reader, members, entry) &&
            read_expansion(reader, members, entry) &&
            spec_read_expect_rows(reader, &members[EXPECT_ROWS], entry) &&
+           spec_read_migration(reader, &members[MIGRATION], entry) &&
            spec_read_undo(reader, &members[UNDO], entry) &&
            field_name(&members[KEY], SPEC_KEY_MAX, reader->arena, &entry->key, reader->error) &&
            field_time_limit(&members[TIMEOUT], &entry->timeout_ms, reader->error) &&

@@ -92,12 +92,16 @@ void source_keep_up_half(struct source *source)
         source_refuse(source, halves.first_down,
                       "the file has only a down half; to run that, remove this comment");
     } else if (halves.down_has_work) {
+        if (!source->is_migration) {
         say("%s: only its up half runs; the down half, from line %zu, is left out", source->label,
             halves.first_down);
+}
         drop_down_halves(source);
     }
     /* Those tools also need that directive in a file that has a BEGIN and COMMIT of its own. */
-    if (halves.no_transaction && !halves.controls_transaction && !source->no_transaction) {
+    if (halves.no_transaction && source->is_migration) {
+        source->no_transaction = true;
+    } else if (halves.no_transaction && !halves.controls_transaction && !source->no_transaction) {
         say("%s: it runs as with --no-transaction, since line %zu asks for that", source->label,
             halves.no_transaction);
         source->no_transaction = true;

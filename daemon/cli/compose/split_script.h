@@ -1,5 +1,4 @@
-/* A script without a transaction: a job for each statement. Jobs share no session, so what a SET
- * changes becomes a setting of the jobs after it, and other state of a session is refused. */
+/* A script without a transaction: a job for each statement. */
 #pragma once
 
 #include "cli/compose/builder.h"

@@ -14,6 +14,7 @@ struct source {
     struct buffer text;
     bool no_transaction; /* by the flag, or because the file says so */
     bool seems_escaped;  /* the text is refused, and read on as if a backslash escaped a quote */
+    bool is_migration;   /* so it goes without saying that only its up half runs */
     size_t problem_count;
 };
 

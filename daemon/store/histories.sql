@@ -1,0 +1,139 @@
+-- fragment: is_users_schema
+nspname NOT IN ('settle', 'information_schema') AND nspname NOT LIKE 'pg\_%'
+
+-- name: users_schemas
+SELECT nspname::text AS name FROM pg_catalog.pg_namespace WHERE {{is_users_schema}}
+ORDER BY nspname COLLATE "C";
+
+-- name: choose_histories
+-- NULL stands for the whole database.
+SELECT FROM pg_catalog.set_config('settle.history', :history, true) h,
+    pg_catalog.set_config('settle.schemas', coalesce(:schemas::text[], '{NULL}')::text, true) s,
+    pg_catalog.set_config('search_path', 'pg_catalog', true) p,
+    pg_catalog.set_config('jit', 'off', true) j;
+
+-- fragment: tools_tables
+-- They go by their columns, since each tool lets its table be named otherwise.
+SELECT relnamespace AS namespace, format('%I.%I', nspname, relname) AS name, tool
+FROM (SELECT attrelid, array_agg(attname::text) AS columns FROM pg_attribute
+      WHERE attname IN ('installed_rank', 'success', 'script', 'version_id', 'is_applied', 'version',
+                        'dirty', 'id', 'applied_at') AND NOT attisdropped
+      GROUP BY attrelid) a
+    JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'
+    JOIN pg_namespace n ON n.oid = relnamespace AND {{is_users_schema}},
+    LATERAL (SELECT CASE
+        WHEN columns @> '{installed_rank,version,script,success}' THEN 'flyway'
+        WHEN columns @> '{id,version_id,is_applied}' THEN 'goose'
+        WHEN columns @> '{version,dirty}' AND relnatts = 2 THEN 'golang-migrate'
+        WHEN columns @> '{id,applied_at}' AND relnatts = 2 AND relname ~ 'migrat' THEN 'sql-migrate'
+        WHEN columns @> '{version}' AND relname ~ 'migrat' AND relnatts = 1 THEN 'dbmate'
+        WHEN relname IN ('flyway_schema_history', 'goose_db_version', 'schema_migrations',
+                         'gorp_migrations') THEN 'other' END AS tool) t
+WHERE tool IS NOT NULL
+
+-- fragment: tools_rows
+-- A query of the table %s that gives `version`, `name` and `state`: applied, up_to or failed.
+CASE other ->> 'tool'
+WHEN 'flyway' THEN $q$ SELECT * FROM (
+    SELECT DISTINCT ON (version) version::text, CASE WHEN type = 'SQL' THEN script::text END AS name,
+        CASE WHEN NOT success THEN 'failed' WHEN type ~ 'BASELINE' THEN 'up_to'
+             WHEN type !~ '^(UNDO|DELETE|SCHEMA)' THEN 'applied' END AS state
+    FROM %s WHERE version IS NOT NULL ORDER BY version, installed_rank DESC) latest
+    WHERE state IS NOT NULL $q$
+WHEN 'goose' THEN $q$ SELECT version_id::text AS version, NULL AS name, 'applied' AS state FROM (
+    SELECT DISTINCT ON (version_id) * FROM %s ORDER BY version_id, id DESC) latest
+    WHERE is_applied AND version_id > 0 $q$
+WHEN 'golang-migrate' THEN $q$ SELECT version::text, NULL AS name,
+    CASE WHEN dirty THEN 'failed' ELSE 'up_to' END AS state FROM %s $q$
+WHEN 'sql-migrate' THEN $q$ SELECT id::text AS version, id::text AS name, 'applied' AS state FROM %s $q$
+WHEN 'dbmate' THEN $q$ SELECT version::text, NULL AS name, 'applied' AS state FROM %s $q$
+ELSE $q$ SELECT FROM %s WHERE false $q$ END
+
+-- fragment: indexes_of_part
+SELECT coalesce(jsonb_agg(jsonb_build_object('name', format('%I.%I', nspname, relname),
+    'valid', indisvalid, 'is_own', relname = f.started_index IS TRUE) ORDER BY nspname, relname), '[]')
+FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_namespace n ON n.oid = relnamespace
+WHERE (relname = f.started_index OR NOT indisvalid AND relkind = 'i')
+    AND (tenant.schema IS NULL OR n.oid = tenant.namespace)
+
+-- fragment: part_is_running
+EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = 1936028789 AND objsubid = 2
+    AND objid = settle.history_lock(history_name, coalesce(tenant.schema, 'public'))::oid
+    AND database = (SELECT oid FROM pg_database WHERE datname = current_database()))
+
+-- fragment: read_own_history
+known := settle.find_history(history_name, coalesce(tenant.schema, 'public'), tenant.namespace, own_stamp);
+SELECT jsonb_build_object('origin', (SELECT origin FROM settle.history WHERE id = known), 'applied',
+        coalesce(jsonb_agg(jsonb_build_object('version', version, 'name', name, 'checksum', checksum)
+            ORDER BY version) FILTER (WHERE is_whole), '[]')),
+    coalesce(jsonb_agg(CASE WHEN NOT is_whole THEN jsonb_build_object('version', version, 'name', name,
+        'checksum', checksum, 'parts', parts, 'started', CASE WHEN started_key IS NOT NULL THEN
+        jsonb_build_object('key', started_key, 'job', started_job, 'index', started_index,
+            'running', {{part_is_running}}, 'indexes', ({{indexes_of_part}})) END) END)
+        FILTER (WHERE NOT is_whole), '[]')
+INTO own, unfinished FROM settle.history_file f WHERE history_id = known;
+replaced := known IS NULL AND EXISTS (SELECT FROM settle.history h
+    WHERE name = history_name AND schema = coalesce(tenant.schema, 'public')
+        AND NOT EXISTS (SELECT FROM pg_namespace WHERE oid = h.namespace));
+
+-- fragment: has_objects(catalog, namespace)
+EXISTS (SELECT FROM {{catalog}} o JOIN pg_namespace n ON n.oid = o.{{namespace}}
+    WHERE (n.oid = tenant.namespace OR tenant.schema IS NULL AND {{is_users_schema}})
+        AND NOT EXISTS (SELECT FROM pg_depend
+            WHERE classid = '{{catalog}}'::regclass AND objid = o.oid AND deptype = 'e'))
+
+-- name: gather_histories
+-- It is no function of the journal's, since a target need have none yet. Tenants that have the same
+-- history share its text.
+DO $$
+DECLARE
+    history_name text := current_setting('settle.history');
+    has_journal boolean := to_regclass('settle.history_file') IS NOT NULL;
+    own_stamp text; known uuid; replaced boolean; is_empty boolean; tenant record;
+    own jsonb; unfinished jsonb; other jsonb; others jsonb; other_rows jsonb; digest text;
+    tenants jsonb[] := '{}'; digests text[] := '{}'; histories jsonb[] := '{}';
+BEGIN
+    IF has_journal THEN own_stamp := settle.history_stamp(); END IF;
+    FOR tenant IN
+        WITH tools AS MATERIALIZED ({{tools_tables}})
+        SELECT schema, id AS namespace, coalesce(
+            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool)) FROM tools
+             WHERE tools.namespace = id),
+            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool)) FROM tools
+             WHERE schema IS NULL), '[]') AS tables
+        FROM unnest(current_setting('settle.schemas')::text[]) schema,
+            coalesce(to_regnamespace(quote_ident(coalesce(schema, 'public')))::oid, 0) id
+    LOOP
+        own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
+        replaced := false; is_empty := NULL; others := '[]';
+        IF has_journal THEN {{read_own_history}} END IF;
+        IF known IS NULL THEN
+            is_empty := NOT {{has_objects(pg_class, relnamespace)}}
+                AND NOT {{has_objects(pg_proc, pronamespace)}};
+        END IF;
+        FOR other IN SELECT jsonb_array_elements(tenant.tables)
+                     WHERE own ->> 'origin' IS DISTINCT FROM 'baseline' LOOP
+            BEGIN
+                EXECUTE format('SELECT coalesce(jsonb_agg(r), ''[]'') FROM (' || {{tools_rows}} || ') r',
+                               other ->> 'table') INTO other_rows;
+            EXCEPTION WHEN insufficient_privilege OR undefined_column OR undefined_function
+                    OR datatype_mismatch THEN
+                other_rows := NULL;
+            END;
+            others := others || (other || jsonb_build_object('rows', other_rows));
+        END LOOP;
+        digest := encode(sha256(convert_to((own -> 'applied')::text, 'UTF8')), 'hex');
+        IF digest <> ALL (digests) THEN
+            digests := digests || digest;
+            histories := array_append(histories, own -> 'applied');
+        END IF;
+        tenants := array_append(tenants, jsonb_build_object('schema', tenant.schema, 'applied', digest,
+            'has_history', known IS NOT NULL, 'origin', own -> 'origin', 'unfinished', unfinished,
+            'replaced', replaced, 'empty', is_empty, 'other_tools', others));
+    END LOOP;
+    PERFORM set_config('settle.found', jsonb_build_object('tenants', tenants, 'applied',
+        (SELECT jsonb_object_agg(d, h) FROM unnest(digests, histories) pairs (d, h)))::text, true);
+END $$;
+
+-- name: gathered_histories
+SELECT pg_catalog.current_setting('settle.found') AS found;
