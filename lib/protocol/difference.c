@@ -244,7 +244,8 @@ static void describe_settings(struct buffer *out, const struct entry *first,
 {
     const struct setting *before;
     const struct setting *now;
-    if (find_other_setting(settings_of_work(first), settings_of_work(asked), &before, &now)) {
+    if (find_other_setting(settings_of_work(first), settings_of_work(asked), &before, &now) &&
+        (before || now)) {
         buffer_add_format(out, "settings.%s", (now ? now : before)->name);
         add_change(out, quoted(before ? before->value : NULL), quoted(now ? now->value : NULL));
     }

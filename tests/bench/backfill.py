@@ -32,7 +32,8 @@ def _loop_seconds(database: Database, sizes: list[int]) -> float:
         low = 0
         for size in sizes:
             [(high,)] = connection.execute(
-                "SELECT id FROM walked WHERE id > %s ORDER BY id OFFSET %s LIMIT 1", (low, size - 1))
+                "SELECT id FROM walked WHERE id > %s ORDER BY id OFFSET %s LIMIT 1",
+                (low, size - 1))
             connection.execute(UPDATE + "id > %s AND id <= %s", (low, high))
             low = high
         return time.perf_counter() - began

@@ -47,7 +47,11 @@ static struct current *current_entries(struct arena *arena, struct json shown, s
     struct json_cursor amendments = json_get_items(shown, "amendments");
     for (struct json amendment, change; json_next_item(&amendments, &amendment);) {
         for (items = json_get_items(amendment, "statements"); json_next_item(&items, &change);) {
-            struct current *entry = &entries[(size_t)json_get_integer(change, "entry") % count];
+            size_t index = (size_t)json_get_integer(change, "entry");
+            if (index >= count) {
+                continue;
+            }
+            struct current *entry = &entries[index];
             if (json_has(change, "sql") || json_has(change, "script") || json_has(change, "call")) {
                 entry->run = change;
             }

@@ -66,7 +66,8 @@ def test_rejects_are_a_chunks_bounds_or_a_querys_columns(cli, db, workdir):
 
 def test_amend_replaces_the_chosen_statement_and_keeps_the_rest(cli, settle, db):
     broken = {"name": "second", "sql": "SELECT fail($1)", "params": ["b"]}
-    settle.submit(group("g", undoable("a"), broken, concurrency=1, undo_on="request", deadline="1h"))
+    settle.submit(group("g", undoable("a"), broken, concurrency=1, undo_on="request",
+                        deadline="1h"))
     assert "say which with --job" in cli("amend", "g", "-c", "SELECT effect($1)", expect=2).stderr
     assert "42601" in cli("amend", "g", "--job", "1", "-c", "SELEC $1", expect=2).stderr
     assert "give something to change" in cli("amend", "g", expect=2).stderr

@@ -53,7 +53,8 @@ def test_the_size_can_change_halfway(settle, db):
         settle.abort("g")
         settle.wait("g")
     db.sql("INSERT INTO items SELECT generate_series(101, 200)")
-    assert settle.call("amend", group=backfill(sql=bump_waiting_at(1), chunk=7)).differs == ["chunk"]
+    smaller = backfill(sql=bump_waiting_at(1), chunk=7)
+    assert settle.call("amend", group=smaller).differs == ["chunk"]
     assert settle.call("retry", key="g").verdict == "fulfilled"
     assert changes(db) == {1: 100, 0: 100}
 
@@ -61,7 +62,8 @@ def test_the_size_can_change_halfway(settle, db):
 def test_a_chunk_that_times_out_is_split_until_the_slow_row_stands_alone(settle, db):
     make_items(db, 16)
     with db.hold_lock(1):
-        report = settle.submit(backfill(sql=bump_waiting_at(6), chunk=8, entry={"timeout": "200ms"}))
+        report = settle.submit(backfill(sql=bump_waiting_at(6), chunk=8,
+                                        entry={"timeout": "200ms"}))
     assert db.column("SELECT id FROM items WHERE n <> 1") == [6]
     assert [(job.params, job.error.code) for job in report.jobs if job.error] == [
         (["5", "6"], "timeout")]

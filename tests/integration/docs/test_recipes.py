@@ -78,7 +78,7 @@ def test_mending(sh, db):
     assert "replay" in sh(broken)
     output = sh("set -e\n" + look)
     assert re.search(r"^cents-1 .* fulfilled +settled +3 +3 +3000 +\d", output, re.M)
-    assert re.search(r"Submitted by .*cents \+ price.*Amended by .*as revision 2.*n/a", output, re.S)
+    assert re.search(r"Submitted by .*cents \+ price.*Amended by .*revision 2.*n/a", output, re.S)
 
 
 @pytest.fixture

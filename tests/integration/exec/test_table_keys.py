@@ -7,7 +7,8 @@ from support.tables import BUMP, backfill, changes, make_items
 KEYS = [
     ("uuid", "md5(i::text)::uuid"),
     ("bigint", "(i - 25)::bigint * 368934881474191032"),
-    ("text", """(ARRAY['', ' ', 'É', 'e''"\\', E'\\n', 'NULL', '{a,b}'])[i % 7 + 1] || repeat('z', i / 7)"""),
+    ("text", """(ARRAY['', ' ', 'É', 'e''"\\', E'\\n', 'NULL', '{a,b}'])[i % 7 + 1]
+                || repeat('z', i / 7)"""),
     ("char(5)", "i"),
     ("varchar(3)", "i"),
     ("numeric(30, 20)", "1 + i * 1e-20"),

@@ -253,7 +253,8 @@ def test_amending_needs_the_rights_of_the_new_text_and_the_group(guarded, db):
         with refused("forbidden", next(iter(source))):
             carol.submit(group("other", {"call": "app_walk", **source}))
     alice = connect_as(guarded, ALICE)
-    for method, params in ("amend", {"group": group("g", raw), "revision": 1}), ("show", {"key": "g"}):
+    calls = {"amend": {"group": group("g", raw), "revision": 1}, "show": {"key": "g"}}
+    for method, params in calls.items():
         with refused("forbidden"):
             alice.call(method, **params)
     assert "SELECT" not in str(carol.call("show", key="g"))
