@@ -1,5 +1,5 @@
-/* `migrations`: what is applied in each database or schema. It asks some targets at a time, first for
- * their schemas and then for the histories, and creates nothing in any. */
+/* `migrations`: what is applied in each database or schema. It asks some targets at a time, first
+ * for their schemas and then for the histories, and creates nothing in any. */
 #include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
@@ -179,7 +179,8 @@ static bool ask(struct question *question)
 static void ask_more(struct survey *survey)
 {
     const struct spec *spec = survey->call->request->spec;
-    while (survey->asked < spec->target_count && survey->asked - survey->answered < TARGETS_AT_ONCE) {
+    while (survey->asked < spec->target_count &&
+           survey->asked - survey->answered < TARGETS_AT_ONCE) {
         struct question *question = &survey->questions[survey->asked];
         *question = (struct question){survey, spec->targets[survey->asked]};
         survey->asked++;

@@ -34,7 +34,7 @@ static void (*const methods[])(struct call *call) = {
     [METHOD_RECONCILE] = reconcile_begin, [METHOD_LIST] = list_begin,
     [METHOD_WATCH] = relay_watch_begin,   [METHOD_CHECK] = check_begin,
     [METHOD_MOVE] = move_begin,           [METHOD_INFO] = info_begin,
-    [METHOD_SHOW] = show_begin, [METHOD_MIGRATIONS] = histories_begin,
+    [METHOD_SHOW] = show_begin,           [METHOD_MIGRATIONS] = histories_begin,
 };
 
 void method_begin(struct call *call)

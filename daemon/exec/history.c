@@ -1,6 +1,6 @@
-/* A job with a `migration` claims its part before its own transaction begins, so that the claim takes
- * no snapshot from it, and records the part with its journal row. The claim is a lock of the session,
- * which is discarded however the run ends. */
+/* A job with a `migration` claims its part before its own transaction begins, so that the claim
+ * takes no snapshot from it, and records the part with its journal row. The claim is a lock of the
+ * session, which is discarded however the run ends. */
 #include <stdio.h>
 #include <string.h>
 #include <strings.h>
@@ -10,7 +10,8 @@
 
 static void keep_history(struct run *run, struct pg_row *row)
 {
-    snprintf(run->part.history, sizeof run->part.history, "%s", pg_read_text_or_empty(row, "known"));
+    snprintf(run->part.history, sizeof run->part.history, "%s",
+             pg_read_text_or_empty(row, "known"));
 }
 
 static void on_claimed(void *context, uint32_t step, PGresult *result)
@@ -52,8 +53,9 @@ void history_claim(struct run *run, run_action *then)
     run_send(run, "BEGIN ISOLATION LEVEL READ COMMITTED", NO_STEP);
     session_suspend_job(run);
     run_query(run,
-              SQL(claim_part, .part = pg_text(entry->migration), .key = pg_text(run->work->spec->key),
-                  .job = pg_integer(run->work->steps[0].job), .role = pg_text(role_of(entry))),
+              SQL(claim_part, .part = pg_text(entry->migration),
+                  .key = pg_text(run->work->spec->key), .job = pg_integer(run->work->steps[0].job),
+                  .role = pg_text(role_of(entry))),
               on_claimed, 0);
     run_send(run, "END", NO_STEP);
     run_end_flight(run, then);

@@ -52,7 +52,7 @@ enum failure_code {
     FAILURE_CUT,           /* a table or a query cannot be made into jobs */
     FAILURE_LIMIT,         /* the group may grow no further */
     FAILURE_JOURNAL_AHEAD, /* the target has run jobs that the home no longer knows of */
-    FAILURE_BUSY, /* another job is migrating the same schema; it spends no attempt */
+    FAILURE_BUSY,          /* another job is migrating the same schema; it spends no attempt */
     FAILURE_DEPENDENCY,    /* cancelled because an entry in `after` was not fulfilled */
     FAILURE_CANCELLED,     /* cancelled by a verdict or an abort */
     FAILURE_ROLLED_BACK,   /* cancelled with the rest of an atomic group */

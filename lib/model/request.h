@@ -121,7 +121,7 @@ struct request {
     const char *const *schemas;
     uint32_t schema_count;
     const char *history; /* or NULL */
-    const char *target; /* move */
+    const char *target;  /* move */
     bool force;
     bool activity;    /* info */
     bool queue_stats; /* info, never from a client: the answer is only engine_queue_stats */

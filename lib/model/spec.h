@@ -176,8 +176,8 @@ struct entry {
     uint32_t row_count; /* jobs on each target, or 1 to begin with if it grows; may be 0 */
     uint32_t batch;
     const char *migration; /* as JSON, with every member; or NULL */
-    const char *key;    /* the job key's template, or NULL */
-    int64_t timeout_ms; /* 0: none */
+    const char *key;       /* the job key's template, or NULL */
+    int64_t timeout_ms;    /* 0: none */
     struct retry_policy retry;
     enum isolation isolation;
     unsigned stated; /* of enum stated */

@@ -11,13 +11,16 @@ enum {
 };
 
 static const char *const method_names[] = {
-    [METHOD_SUBMIT] = "submit",       [METHOD_WAIT] = "wait",   [METHOD_STATUS] = "status",
-    [METHOD_ABORT] = "abort",         [METHOD_RETRY] = "retry", [METHOD_UNDO] = "undo",
-    [METHOD_RESOLVE] = "resolve",     [METHOD_PAUSE] = "pause", [METHOD_RESUME] = "resume",
-    [METHOD_RECONCILE] = "reconcile", [METHOD_LIST] = "list",   [METHOD_WATCH] = "watch",
-    [METHOD_TRACE] = "trace",         [METHOD_CHECK] = "check", [METHOD_INFO] = "info",
-    [METHOD_MOVE] = "move",           [METHOD_AMEND] = "amend", [METHOD_FORGET] = "forget",
-    [METHOD_SHOW] = "show", [METHOD_MIGRATIONS] = "migrations",
+    [METHOD_SUBMIT] = "submit",   [METHOD_WAIT] = "wait",
+    [METHOD_STATUS] = "status",   [METHOD_ABORT] = "abort",
+    [METHOD_RETRY] = "retry",     [METHOD_UNDO] = "undo",
+    [METHOD_RESOLVE] = "resolve", [METHOD_PAUSE] = "pause",
+    [METHOD_RESUME] = "resume",   [METHOD_RECONCILE] = "reconcile",
+    [METHOD_LIST] = "list",       [METHOD_WATCH] = "watch",
+    [METHOD_TRACE] = "trace",     [METHOD_CHECK] = "check",
+    [METHOD_INFO] = "info",       [METHOD_MOVE] = "move",
+    [METHOD_AMEND] = "amend",     [METHOD_FORGET] = "forget",
+    [METHOD_SHOW] = "show",       [METHOD_MIGRATIONS] = "migrations",
 };
 
 bool method_from_json(struct json name, enum method *method)

@@ -22,8 +22,8 @@ enum member {
 };
 
 static const char *const member_names[MEMBER_COUNT] = {
-    "version", "name", "checksum", "digest", "history",      "schema",
-    "index",   "resolves", "part", "last",     "out_of_order",
+    "version", "name",     "checksum", "digest", "history",      "schema",
+    "index",   "resolves", "part",     "last",   "out_of_order",
 };
 
 static bool is_version(const char *text)
@@ -76,7 +76,8 @@ bool spec_read_migration(struct spec_reader *reader, const struct field *field, 
     json_end_object(&text);
     entry->migration = arena_string(reader->arena, text.data);
     return (names[VERSION] && is_version(names[VERSION])) ||
-           field_refuse(&members[VERSION], error,
-                        "must be numbers without leading zeros, with points between them; or R: and "
-                        "a name");
+           field_refuse(
+               &members[VERSION], error,
+               "must be numbers without leading zeros, with points between them; or R: and "
+               "a name");
 }

@@ -43,7 +43,8 @@ bool spec_read_query(struct spec_reader *reader, const struct field *query, stru
 bool spec_read_table(struct spec_reader *reader, const struct field *table, struct entry *entry);
 bool spec_read_repeat(struct spec_reader *reader, const struct field *repeat, struct entry *entry);
 
-bool spec_read_migration(struct spec_reader *reader, const struct field *field, struct entry *entry);
+bool spec_read_migration(struct spec_reader *reader, const struct field *field,
+                         struct entry *entry);
 bool spec_read_expect_rows(struct spec_reader *reader, const struct field *field,
                            struct entry *entry);
 bool spec_read_retry(struct spec_reader *reader, const struct field *retry, struct entry *entry);

@@ -22,7 +22,8 @@ struct command {
 extern const struct command command_abort, command_check, command_info, command_list, command_map,
     command_move, command_pause, command_reconcile, command_resolve, command_forget, command_resume,
     command_retry, command_run, command_status, command_top, command_trace, command_undo,
-    command_wait, command_watch, command_backfill, command_repeat, command_amend, command_show;
+    command_wait, command_watch, command_backfill, command_repeat, command_amend, command_show,
+    command_migrate;
 
 /* `commands` ends with NULL. */
 void help_print_overview(const struct command *const *commands);

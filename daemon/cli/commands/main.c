@@ -9,12 +9,11 @@
 #include "cli/commands/command.h"
 
 static const struct command *const commands[] = {
-    &command_run,       &command_map,    &command_backfill, &command_repeat,
-    &command_check,     &command_status, &command_show,     &command_wait,
-    &command_abort,     &command_amend,  &command_retry,    &command_undo,
-    &command_pause,     &command_resume, &command_resolve,  &command_forget,
-    &command_reconcile, &command_list,   &command_watch,    &command_trace,
-    &command_top,       &command_info,   &command_move,     NULL,
+    &command_run,     &command_map,    &command_backfill,  &command_repeat, &command_migrate,
+    &command_check,   &command_status, &command_show,      &command_wait,   &command_abort,
+    &command_amend,   &command_retry,  &command_undo,      &command_pause,  &command_resume,
+    &command_resolve, &command_forget, &command_reconcile, &command_list,   &command_watch,
+    &command_trace,   &command_top,    &command_info,      &command_move,   NULL,
 };
 
 static const struct command *find_command(const char *name)

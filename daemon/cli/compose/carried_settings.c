@@ -61,7 +61,7 @@ static void reset(struct carried_settings *settings, const struct args *args, co
 }
 
 bool carried_assign(struct carried_settings *settings, const struct args *args,
-                   const struct assignment *assignment, struct error *problem)
+                    const struct assignment *assignment, struct error *problem)
 {
     if (assignment->local) {
         return error_set(problem, ERROR_INVALID,
@@ -83,9 +83,10 @@ bool carried_assign(struct carried_settings *settings, const struct args *args,
         reset(settings, args, assignment->name);
         return true;
     }
-    struct setting setting = {
-        assignment->name,
-        assignment_value_after(assignment, carried_value(settings, assignment->name), settings->arena)};
+    struct setting setting = {assignment->name,
+                              assignment_value_after(assignment,
+                                                     carried_value(settings, assignment->name),
+                                                     settings->arena)};
     if (!spec_validate_setting(setting, problem)) {
         return false;
     }
@@ -128,7 +129,8 @@ static const char *session_state(const struct piece *piece)
 }
 
 /* A custom setting that has been reset reads '' in the same session, but NULL in a new one. */
-static const char *reads_reset_setting(const struct carried_settings *settings, const struct piece *piece)
+static const char *reads_reset_setting(const struct carried_settings *settings,
+                                       const struct piece *piece)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     for (size_t i = 0; i < settings->custom_count; i++) {
@@ -142,7 +144,7 @@ static const char *reads_reset_setting(const struct carried_settings *settings, 
 }
 
 bool carried_check_work(const struct carried_settings *settings, const struct piece *piece,
-                       struct error *problem)
+                        struct error *problem)
 {
     bool plain;
     const char *name = reads_reset_setting(settings, piece);

@@ -93,9 +93,9 @@ void source_keep_up_half(struct source *source)
                       "the file has only a down half; to run that, remove this comment");
     } else if (halves.down_has_work) {
         if (!source->is_migration) {
-        say("%s: only its up half runs; the down half, from line %zu, is left out", source->label,
-            halves.first_down);
-}
+            say("%s: only its up half runs; the down half, from line %zu, is left out",
+                source->label, halves.first_down);
+        }
         drop_down_halves(source);
     }
     /* Those tools also need that directive in a file that has a BEGIN and COMMIT of its own. */

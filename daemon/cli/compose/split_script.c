@@ -23,9 +23,8 @@ static struct entry_text text_of(const struct piece *piece, bool sets,
     json_end_object(&fields);
     json_end_object(&fields);
 
-    return (struct entry_text){is_script ? "script" : "sql",
-                               carried_text_of(piece, arena), file, piece->line,
-                               arena_string(arena, fields.data)};
+    return (struct entry_text){is_script ? "script" : "sql", carried_text_of(piece, arena), file,
+                               piece->line, arena_string(arena, fields.data)};
 }
 
 static const char *name_of(const struct builder *builder, const char *script_name,
