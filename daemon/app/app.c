@@ -101,7 +101,7 @@ static void on_config_read(void *context)
 static void reload(struct app *app)
 {
     app->reload.again = app->reload.running;
-    if (app->reload.running || app->state != APP_SERVING) {
+    if (app->reload.running || app->state != APP_SERVING || app->first_config->engine.is_private) {
         return;
     }
     if (app->reload.worker == NULL) {

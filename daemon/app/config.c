@@ -254,6 +254,7 @@ struct config *config_load(const struct config_source *source, struct error *err
 
     config->policy = policy_new();
     config->endpoints.socket.activated_fd = -1;
+    config->endpoints.only_client_fd = -1;
     if (source->path != NULL) {
         loading.folder = dirname(arena_string(&config->arena, source->path));
     }

@@ -15,6 +15,7 @@ struct config_source {
     const char *database;
     const char *socket;
     const char *connections;
+    const char *private_mode; /* see app/private.h */
 };
 
 struct config {

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "app/journald.h"
+#include "app/private.h"
 #include "base/log.h"
 #include "base/memory.h"
 
@@ -117,11 +118,11 @@ static void *run(void *context)
     return NULL;
 }
 
-void logger_start(void)
+void logger_start(bool is_private)
 {
-    bool to_journald = journald_is_standard_error();
+    bool to_journald = !is_private && journald_is_standard_error();
 
-    logger.format = to_journald ? journald_format : log_format;
+    logger.format = is_private ? private_format : to_journald ? journald_format : log_format;
     logger.send = to_journald ? journald_write : write_lines;
     logger.started = pthread_create(&logger.thread, NULL, run, NULL) == 0;
     if (logger.started) {

@@ -2,7 +2,9 @@
  * own writes it to standard error, or to journald if that is where standard error goes. */
 #pragma once
 
+#include <stdbool.h>
+
 /* Becomes the sink of base/log.h. If no thread can be had, lines are still written directly. */
-void logger_start(void);
+void logger_start(bool is_private);
 /* After all other threads have ended. Waits a second at most for what is unwritten. */
 void logger_stop(void);

@@ -9,6 +9,7 @@
 
 #include "app/app.h"
 #include "app/logger.h"
+#include "app/private.h"
 #include "app/service.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -34,6 +35,7 @@ static const char help[] =
     "  --database CONNINFO  the home database (default: libpq's environment)\n"
     "  --socket PATH        listen here (default: /run/settle/settle.sock)\n"
     "  --connections N      connections that run jobs on each target (default: 16)\n"
+    "  --private MODE       how `settle --database` starts it; not for use by hand\n"
     "  --check              check the configuration and exit; connects to nothing\n"
     "  --defaults           print every setting with its default and exit\n"
     "  --help               print this and exit\n"
@@ -53,6 +55,7 @@ static enum action read_flags(int argc, char **argv, struct config_source *sourc
         {"database", required_argument},
         {"socket", required_argument},
         {"connections", required_argument},
+        {"private", required_argument},
         {"check", no_argument, &action, ACTION_CHECK},
         {"defaults", no_argument, &action, ACTION_DEFAULTS},
         {"help", no_argument, &action, ACTION_HELP},
@@ -60,7 +63,7 @@ static enum action read_flags(int argc, char **argv, struct config_source *sourc
         {0},
     };
     const char **values[] = {&source->path, &source->database, &source->socket,
-                             &source->connections};
+                             &source->connections, &source->private_mode};
     int index = 0;
 
     for (int found; (found = getopt_long(argc, argv, "h", flags, &index)) != -1;) {
@@ -114,7 +117,7 @@ static int serve(const struct config_source *source, struct config *config)
         return fail(&error);
     }
     prepare_process();
-    logger_start();
+    logger_start(config->engine.is_private);
     int status = app_run(source, config);
     logger_stop();
     return status;
@@ -141,6 +144,22 @@ static int run(const struct config_source *source, enum action action)
     return status;
 }
 
+/* The command tells a refused conninfo from a crash by the exit status. */
+static int run_private(struct config_source *source)
+{
+    struct error error;
+    struct config *config = private_begin(source, &error) ? config_load(source, &error) : NULL;
+
+    if (config == NULL) {
+        fail(&error);
+        return EXIT_USAGE;
+    }
+    private_configure(source, config);
+    int status = serve(source, config);
+    config_free(config);
+    return status;
+}
+
 int main(int argc, char **argv)
 {
     struct config_source source = {0};
@@ -162,6 +181,7 @@ int main(int argc, char **argv)
         fputs("Try 'settled --help'.\n", stderr);
         return EXIT_USAGE;
     default:
-        return run(&source, action);
+        return source.private_mode && action == ACTION_SERVE ? run_private(&source)
+                                                             : run(&source, action);
     }
 }

@@ -47,6 +47,9 @@ const struct replay *call_replay(const struct call *call)
 static bool waits_for_join(const struct call *call)
 {
     const struct home *home = call->home;
+    if (home->starting) {
+        return !home->stopping && !home->refused;
+    }
     if (home_node(home) || home->stopping || home->refused) {
         return false;
     }
@@ -63,7 +66,7 @@ void calls_begin(struct calls *calls)
     calls->fresh = NULL;
     for (struct call *next; call; call = next) {
         next = call->next_in_line;
-        bool needs_node = call->request->method != METHOD_INFO;
+        bool needs_node = call->request->method != METHOD_INFO || calls->home->starting;
         if (needs_node && waits_for_join(call)) {
             DL_APPEND2(calls->fresh, call, prev_in_line, next_in_line);
         } else if (!needs_node || call_node(call)) {

@@ -1,4 +1,5 @@
 /* `info`: this daemon's version and health, known without asking the database. */
+#include "base/memory.h"
 #include "calls/activity.h"
 #include "calls/methods.h"
 #include "calls/state.h"
@@ -14,6 +15,11 @@ static void put_database(struct buffer *out, const struct home *home, bool conne
     json_put_string(out, "message", connected ? disk : error);
     json_put_string(out, "server_version", connected ? home->server_version : NULL);
     json_put_integer_if(out, "schema_version", connected, home->schema_version);
+    if (home->settings.is_private) {
+        CLEANUP(memory_release)
+        char *conninfo = pg_conninfo_without_password(home->settings.database);
+        json_put_string(out, "conninfo", conninfo);
+    }
     json_end_object(out);
 }
 
@@ -55,6 +61,7 @@ void info_begin(struct call *call)
     struct buffer out = {0};
     json_begin_object(&out, NULL);
     json_put_string(&out, "version", SETTLE_VERSION);
+    json_put_boolean(&out, "private", home->settings.is_private);
     json_put_integer_if(&out, "node", node != NULL, node ? node->id : 0);
     json_put_time(&out, "started_at", home->started_at_us);
     json_put_time(&out, "now", timestamp_now_us());

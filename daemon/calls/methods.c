@@ -2,6 +2,7 @@
 
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "runner/own.h"
 #include "runner/routes.h"
 
 static void abort_begin(struct call *call)
@@ -41,7 +42,9 @@ void method_begin(struct call *call)
 {
     struct request *request = call->request;
     struct error error;
-    if (request->spec && !routes_cover_globs(call->runner, request->spec, &error)) {
+    if (request->spec && !(routes_cover_globs(call->runner, request->spec, &error) &&
+                           (request->method == METHOD_AMEND ||
+                            own_check_new(call->runner, request->spec, &error)))) {
         request->refusal = arena_string(&request->arena, error.message);
     }
     INVARIANT(request->method < COUNT_OF(methods) && methods[request->method]);

@@ -10,6 +10,7 @@
 #include "calls/report/report.h"
 #include "calls/state.h"
 #include "runner/adoption.h"
+#include "runner/own.h"
 #include "runner/ownership.h"
 #include "store/controls.h"
 
@@ -154,6 +155,9 @@ static void note_group(struct call *call, struct id group, const struct group_st
     call->group = group;
     call->round = call->round ? call->round : state->round;
     call->wait.saw_settled = state->settled;
+    if (!state->settled) {
+        own_note_call(call->runner, group, call->request->method);
+    }
 }
 
 void wait_for_view(struct call *call, struct group_view *view)
@@ -213,6 +217,7 @@ static void look_up(struct call *call)
 
 void wait_for_stored(struct call *call)
 {
+    own_note_call(call->runner, call->group, call->request->method);
     if (call->wait.timed_out) {
         call_unavailable(call);
     } else {
@@ -310,6 +315,18 @@ static void schedule_poll(struct waiting *waiting)
     }
 }
 
+static void refuse_if_stalled(struct waiting *waiting, struct id group)
+{
+    const struct waiters *waiters;
+    const char *why;
+    while ((waiters = find_waiters(waiting, group)) && waiters->polled &&
+           (why = own_stall(waiters->calls->runner, group))) {
+        struct call *call = waiters->calls;
+        leave_waiters(call);
+        call_refuse(call, ERROR_WRONG_STATE, "\"%s\" cannot go on: %s", call->request->key, why);
+    }
+}
+
 static void on_statuses(void *context, const struct pg_reply *reply)
 {
     struct waiting *waiting = context;
@@ -321,6 +338,7 @@ static void on_statuses(void *context, const struct pg_reply *reply)
                (call = take_finished(waiting, waiting->asked[i], status))) {
             look_up(call);
         }
+        refuse_if_stalled(waiting, waiting->asked[i]);
     }
     waiting->asked_count = 0;
     schedule_poll(waiting);

@@ -90,8 +90,12 @@ static void on_changes(void *context, const struct pg_reply *reply)
         if (queues_are_stale(heartbeat->to.runner, pg_read_integer(&changes, "queue_revision"))) {
             queues_refresh(heartbeat->to.runner);
         }
-        CLEANUP(outlook_clear) struct outlook outlook = outlook_read(reply);
-        adoption_expect(heartbeat->to.runner, &outlook);
+        if (node->home->settings.is_private) {
+            adoption_hurry(heartbeat->to.runner);
+        } else {
+            CLEANUP(outlook_clear) struct outlook outlook = outlook_read(reply);
+            adoption_expect(heartbeat->to.runner, &outlook);
+        }
     }
     end_turn(heartbeat, reply);
 }
@@ -141,9 +145,11 @@ static void on_beat(void *context, const struct pg_reply *reply)
         return;
     }
     struct pg_request *request = pg_request_new();
-    pg_request_query(request, SQL(end_long_rests));
+    if (!node->home->settings.is_private) {
+        pg_request_query(request, SQL(end_long_rests));
+        store_outlook(request, node->id);
+    }
     pg_request_query(request, SQL(home_changes, .node = pg_bigint(node->id)));
-    store_outlook(request, node->id);
     send_within_lease(heartbeat, request, on_changes);
 }
 

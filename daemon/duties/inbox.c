@@ -431,7 +431,7 @@ static void on_timer(void *context)
     }
     const struct node *node = home_node(inbox->home);
     inbox->paused = inbox->woken = inbox->job_committed = false;
-    if (node) {
+    if (node && !inbox->home->settings.is_private) {
         poll_home(inbox, node);
     }
 }

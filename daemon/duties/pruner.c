@@ -338,7 +338,7 @@ static void on_timer(void *context)
 void pruner_reschedule(struct pruner *pruner)
 {
     int64_t interval_ms = pruner->home->settings.prune_interval_ms;
-    if (pruner->stage == STAGE_IDLE) {
+    if (pruner->stage == STAGE_IDLE && !pruner->home->settings.is_private) {
         timer_set_ms(pruner->timer, interval_ms < FIRST_PASS_MS ? interval_ms : FIRST_PASS_MS);
     }
 }

@@ -9,6 +9,7 @@
 #include "home/writer.h"
 #include "runner/queues.h"
 #include "runner/routes.h"
+#include "runner/target.h"
 #include "runner/targets.h"
 #include "store/migrations.h"
 #include "store/node.h"
@@ -37,7 +38,11 @@ static struct node *check_reply(const struct home *home, const struct pg_reply *
 {
     if (home->node && reply->status != PG_OK) {
         struct error error = reply->error;
-        error_prefix(&error, "cannot %s: ", doing);
+        bool has_own_words = strcmp(error.sqlstate, SQLSTATE_NOT_SHARED) == 0 ||
+                             strcmp(error.sqlstate, SQLSTATE_NO_SCHEMA) == 0;
+        if (!has_own_words) {
+            error_prefix(&error, "cannot %s: ", doing);
+        }
         node_lose(home->node, &error);
     }
     return home->node && home->node->state == NODE_JOINING ? home->node : NULL;
@@ -79,6 +84,9 @@ static void on_joined(void *context, const struct pg_reply *reply)
     routes_update(engine->runner, reply);
     queues_update(engine->runner, reply);
     calls_resume(engine->calls);
+    if (home->starting) {
+        takeover_begin(&engine->takeover);
+    }
 }
 
 static void on_migrated(void *context, const struct pg_reply *reply)
@@ -107,6 +115,12 @@ static void on_migrated(void *context, const struct pg_reply *reply)
     struct pg_request *request = pg_request_new();
     store_join(request, node->id, home->instance, home->settings.lease_ms);
     pg_request_query(request, SQL(open_home, .followed = pg_boolean(join->has_joined)));
+    if (home->settings.is_private) {
+        pg_request_query(request, SQL(join_privately, .node = pg_bigint(node->id)));
+    } else {
+        bool elsewhere = target_find(engine->runner, SPEC_DEFAULT_TARGET)->remote;
+        pg_request_query(request, SQL(join_as_service, .default_elsewhere = pg_boolean(elsewhere)));
+    }
     routes_ask(engine->runner, request);
     queues_ask(engine->runner, request);
     join->asked_us = clock_ask(request);
@@ -131,6 +145,8 @@ static void begin(void *context)
     store_migrate(request, &(struct migration_options){
                                .home = true,
                                .subscribers_ready = home->settings.subscribers_ready,
+                               .is_private = home->settings.is_private,
+                               .keeps_schema = home->settings.keeps_schema,
                            });
     pg_pool_send(writer_session(node->writer), request, on_migrated, engine);
 }

@@ -10,6 +10,7 @@
 enum {
     READ_CONNECTIONS = 4,
     OWN_READ_CONNECTIONS = 3,
+    PRIVATE_READ_CONNECTIONS = 1, /* in place of each */
 };
 
 struct deferred {
@@ -53,6 +54,14 @@ static struct pg_limits limits_for(const struct engine_settings *settings)
                               .frozen_timeout_ms = 2 * settings->lease_ms};
 }
 
+static struct pg_pool *new_reads(const struct home *home, const char *purpose, uint32_t size)
+{
+    size = home->settings.is_private ? PRIVATE_READ_CONNECTIONS : size;
+    return pg_pool_new(home->server,
+                       &(struct pg_pool_options){
+                           .purpose = purpose, .size = size, .keep = 1, .settings = HOME_SETTINGS});
+}
+
 struct home *home_new(struct event_base *base, const struct engine_settings *settings,
                       const struct home_hooks *hooks)
 {
@@ -61,20 +70,14 @@ struct home *home_new(struct event_base *base, const struct engine_settings *set
     home->base = base;
     home->hooks = *hooks;
     copy_settings(home, settings);
+    home->starting = settings->is_private;
     home->instance = node_random_id();
     home->started_at_us = timestamp_now_us();
     home->disconnected_since_us = timestamp_monotonic_us();
     home->pg = pg_context_new(base, &limits);
     home->server = pg_server_new(home->pg, settings->database);
-    home->reads = pg_pool_new(home->server, &(struct pg_pool_options){.purpose = "home",
-                                                                      .size = READ_CONNECTIONS,
-                                                                      .keep = 1,
-                                                                      .settings = HOME_SETTINGS});
-    home->own_reads =
-        pg_pool_new(home->server, &(struct pg_pool_options){.purpose = "groups",
-                                                            .size = OWN_READ_CONNECTIONS,
-                                                            .keep = 1,
-                                                            .settings = HOME_SETTINGS});
+    home->reads = new_reads(home, "home", READ_CONNECTIONS);
+    home->own_reads = new_reads(home, "groups", OWN_READ_CONNECTIONS);
     home->worker = worker_new(base);
     home->own_worker = worker_new(base);
     home->wake = timer_new(base, hooks->woken, hooks->context);
@@ -98,6 +101,8 @@ struct error home_unavailable(const struct home *home)
     struct error error = home->last_error;
     if (home->stopping || home->closing) {
         error_set(&error, ERROR_UNAVAILABLE, "the daemon is stopping");
+    } else if (error.message[0] && error.code != ERROR_UNAVAILABLE) {
+        return error;
     } else if (error.message[0]) {
         error_prefix(&error, "the database is out of reach: ");
     } else {

@@ -67,8 +67,9 @@ struct home {
     int64_t disconnected_since_us; /* monotonic */
     bool join_failed;              /* since the last node that joined */
     bool refused;                  /* by a pooler or a newer schema: there will be no other node */
-    bool stopping;                 /* the daemon is shutting down, and takes no new work */
-    bool closing;                  /* it is being freed: callbacks only release what they hold */
+    bool starting; /* a private daemon has yet to join, and to take over from dead nodes */
+    bool stopping; /* the daemon is shutting down, and takes no new work */
+    bool closing;  /* it is being freed: callbacks only release what they hold */
     struct disk disk;
 
     /* These are known from the first join on. */

@@ -24,9 +24,10 @@ struct node {
 
 /* The home has accepted the node. */
 void node_set_joined(struct node *node);
-/* Does nothing if the node is lost already. */
+/* Does nothing if the node is lost already. A private daemon that is starting has only one try: it
+ * then answers every call with the reason. */
 void node_lose(struct node *node, const struct error *why);
-/* The same, and it ends the daemon. */
+/* The same, and it ends the daemon, unless that is a private one that is starting. */
 void node_refuse(struct node *node, const struct error *why);
 /* A positive number that survives being read as a double. */
 int64_t node_random_id(void);

@@ -27,6 +27,8 @@ struct engine_settings {
     uint32_t max_connections;
     uint32_t max_groups;
     uint32_t max_groups_mb;
+    bool is_private;   /* the daemon lasts as long as one command, and runs only its groups */
+    bool keeps_schema; /* it neither creates nor upgrades the home's schema */
     bool shared_flush;
     bool subscribers_ready; /* the home's */
     int64_t cancel_grace_ms;

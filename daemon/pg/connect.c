@@ -38,6 +38,7 @@ struct connector {
     struct timer *patience;
     int64_t unheard_since_us; /* monotonic; 0 once this try has heard from the server */
     struct buffer failures;
+    char login_sqlstate[6]; /* of a server that has refused the role or the database */
     bool may_help_to_wait;
     bool found_wrong;
 };
@@ -125,6 +126,10 @@ static void give_up_as_libpq_says(struct connector *connector)
     read_verbose_message(&error);
     if (strcmp(error.sqlstate, "53300") == 0) {
         cap_hear_server_is_full(connector->connection->server);
+    }
+    if (strncmp(error.sqlstate, "28", 2) == 0 || strcmp(error.sqlstate, "3D000") == 0 ||
+        strcmp(error.sqlstate, "42501") == 0) {
+        memcpy(connector->login_sqlstate, error.sqlstate, sizeof error.sqlstate);
     }
     bool unknown_setting = strcmp(error.sqlstate, "42704") == 0;
     if (strstr(error.message, "unsupported startup parameter")) {
@@ -396,6 +401,7 @@ static void try_next(struct connector *connector)
     } else {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "%s", buffer_text(&connector->failures));
+        memcpy(error.sqlstate, connector->login_sqlstate, sizeof error.sqlstate);
         connector->connection->server->is_wrong = connector->found_wrong;
         connection_fail(connector->connection,
                         connector->may_help_to_wait ? PG_CLOSED_UNREACHABLE : PG_CLOSED_REFUSED,

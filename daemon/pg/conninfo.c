@@ -230,6 +230,23 @@ static void write_option(struct buffer *out, const char *keyword, const char *va
     buffer_add_char(out, '\'');
 }
 
+char *pg_conninfo_without_password(const char *text)
+{
+    CLEANUP(conninfo_free) struct conninfo conninfo = {.options = PQconninfoParse(text, NULL)};
+    CLEANUP(buffer_free) struct buffer out = {0};
+    for (const PQconninfoOption *each = conninfo.options; each && each->keyword; each++) {
+        if (!each->val || strcmp(each->dispchar, "*") == 0) {
+            continue;
+        }
+        if (*each->val && !strpbrk(each->val, "'\\ \t\n\r\f\v")) {
+            buffer_add_format(&out, " %s=%s", each->keyword, each->val);
+        } else {
+            write_option(&out, each->keyword, each->val);
+        }
+    }
+    return memory_string(buffer_text(&out) + (out.length > 0));
+}
+
 /* Of two settings with one name the later wins. */
 static void write_settings(struct buffer *out, const struct conninfo *conninfo,
                            const struct conninfo_choice *choice)

@@ -28,6 +28,8 @@ int64_t pg_context_crash_heard_at_us(const struct pg_context *context);
 
 /* The error never quotes a password. */
 bool pg_conninfo_check(const char *conninfo, struct error *error);
+/* The same options without any password, for the caller to free. */
+char *pg_conninfo_without_password(const char *text);
 
 /* Connects to nothing yet. `conninfo` has passed the check. */
 struct pg_server *pg_server_new(struct pg_context *context, const char *conninfo);

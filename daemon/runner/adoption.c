@@ -7,6 +7,7 @@
 #include "base/timestamp.h"
 #include "core/offer.h"
 #include "home/view_reader.h"
+#include "runner/own.h"
 #include "runner/ownership.h"
 #include "runner/routes.h"
 #include "runner/state.h"
@@ -24,6 +25,13 @@ static void compose(void *context, struct pg_request *request)
 {
     struct runner *runner = context;
     store_adopt(request, runner->home->node->id, offer_make(&runner->admission));
+}
+
+/* A private daemon asks for its own groups by their ids, whatever their ranks. */
+static void compose_own(void *context, struct pg_request *request)
+{
+    struct runner *runner = context;
+    own_ask(runner, request, offer_make(&runner->admission)->urgent_room);
 }
 
 bool adoption_start_arrivals(struct runner *runner)
@@ -121,6 +129,14 @@ static void on_adopted(void *context, const struct written *written)
     }
 }
 
+static void on_own_adopted(void *context, const struct written *written)
+{
+    struct runner *runner = context;
+    uint32_t count = take_groups(runner, pg_result(written->reply, &sql_adopted_groups));
+    offer_answered(&runner->admission, &(struct answer){count}, moment_now());
+    own_hear(runner, written->reply);
+}
+
 void adoption_hurry(struct runner *runner)
 {
     offer_hurry(&runner->admission);
@@ -129,7 +145,8 @@ void adoption_hurry(struct runner *runner)
 
 void adoption_review(struct runner *runner)
 {
-    if (!runner->adoption->write.busy && offer_is_due(&runner->admission)) {
+    bool may_adopt = !runner->home->settings.is_private || runner->own.all;
+    if (may_adopt && !runner->adoption->write.busy && offer_is_due(&runner->admission)) {
         retried_write_ask(&runner->adoption->write);
     }
 }
@@ -185,7 +202,9 @@ static void on_timer(void *context)
 struct adoption *adoption_new(struct runner *runner)
 {
     struct adoption *adoption = memory_zeroed(1, sizeof *adoption);
-    adoption->write = (struct retried_write){runner->home->node, compose, on_adopted, runner};
+    bool own = runner->home->settings.is_private;
+    adoption->write = (struct retried_write){runner->home->node, own ? compose_own : compose,
+                                             own ? on_own_adopted : on_adopted, runner};
     adoption->timer = timer_new(runner->home->base, on_timer, runner);
     return adoption;
 }

@@ -88,8 +88,10 @@ void queues_ask(void *context, struct pg_request *request)
             pg_array_add(&new, pg_text(queue->name));
         }
     }
-    pg_request_query(request, SQL(claim_queues, .node = pg_bigint(node),
-                                  .limited = pg_array(&limited), .new = pg_array(&new)));
+    if (!runner->home->settings.is_private) {
+        pg_request_query(request, SQL(claim_queues, .node = pg_bigint(node),
+                                      .limited = pg_array(&limited), .new = pg_array(&new)));
+    }
     pg_request_query(request, SQL(queue_rules));
     pg_request_query(request, SQL(running_on_peers, .node = pg_bigint(node)));
 }

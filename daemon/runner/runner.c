@@ -203,5 +203,6 @@ void runner_free(struct runner *runner)
 {
     timer_free(runner->core_timer);
     targets_free(runner);
+    own_groups_clear(&runner->own);
     free(runner);
 }

@@ -5,6 +5,7 @@
 #include "base/timestamp.h"
 #include "core/admission.h"
 #include "core/crashes.h"
+#include "core/own_groups.h"
 #include "home/retried_write.h"
 #include "home/writer.h"
 #include "runner/runner.h"
@@ -17,6 +18,7 @@ struct runner {
     uint32_t target_count;
     struct move *moves;
     struct crashes crashes;
+    struct own_groups own;
     struct timer *core_timer;
     int64_t core_timer_at_us; /* monotonic; 0 while it is not set */
     uint64_t commits_in_doubt;

@@ -12,6 +12,7 @@ struct server {
     struct clients clients;
     struct connections *connections;
     struct listener *listener;
+    int only_client_fd;
     struct metrics *metrics; /* these two are NULL unless configured */
     struct metrics_endpoint *metrics_endpoint;
 };
@@ -21,6 +22,10 @@ static bool bind_endpoints(struct server *server, const struct server_endpoints 
 {
     const struct server_address *address = &endpoints->metrics;
 
+    server->only_client_fd = endpoints->only_client_fd;
+    if (server->only_client_fd >= 0) {
+        return true;
+    }
     server->listener =
         listener_new(&server->clients, server->connections, &endpoints->socket, error);
     if (server->listener == NULL || address->length == 0) {
@@ -55,6 +60,9 @@ void server_configure(struct server *server, const struct limits *limits, struct
 void server_start(struct server *server, struct engine *engine)
 {
     server->clients.engine = engine;
+    if (server->only_client_fd >= 0) {
+        connection_accept(server->connections, server->only_client_fd);
+    }
 }
 
 void server_stop_accepting(struct server *server)

@@ -22,6 +22,8 @@ struct server_address {
 struct server_endpoints {
     struct socket_settings socket;
     struct server_address metrics;
+    int only_client_fd; /* -1; or a connected, non-blocking socket, and the server does not listen
+                         */
 };
 
 /* Binds the sockets. Returns NULL on failure. */

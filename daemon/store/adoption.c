@@ -87,3 +87,29 @@ struct visit visit_read(const PGresult *result, int index)
                           .tenant = pg_read_text(&row, "visited"),
                           .more = pg_read_boolean(&row, "more")};
 }
+
+void store_adopt_own(struct pg_request *request, int64_t node, const struct buffer *own,
+                     uint32_t urgent_room, uint32_t room)
+{
+    pg_request_query(request,
+                     SQL(adopt_own, .node = pg_bigint(node), .own = pg_array(own),
+                         .urgent_room = pg_integer(urgent_room), .room = pg_integer(room)));
+    pg_request_query(request, SQL(adopted_groups));
+}
+
+struct own_state own_state_read(const PGresult *result, int index)
+{
+    struct pg_row row = pg_row(result, index);
+    return (struct own_state){.id = pg_read_id(&row, "id"),
+                              .has_owner = pg_read_boolean(&row, "has_owner"),
+                              .paused = pg_read_boolean(&row, "paused"),
+                              .stopping = pg_read_boolean(&row, "stopping"),
+                              .start_at_us = pg_read_time(&row, "start_at"),
+                              .queue = pg_read_text(&row, "queue"),
+                              .queue_paused = pg_read_boolean(&row, "queue_paused"),
+                              .queue_lacks_owner = pg_read_boolean(&row, "queue_lacks_owner"),
+                              .missing_target = pg_read_text(&row, "missing_target"),
+                              .holder = pg_read_text(&row, "holder"),
+                              .unowned_head = pg_read_text(&row, "unowned_head"),
+                              .has_service = pg_read_boolean(&row, "has_service")};
+}

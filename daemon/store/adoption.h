@@ -16,3 +16,9 @@ void store_adopt(struct pg_request *request, int64_t node, const struct offer *o
 struct visit visit_read(const PGresult *result, int index);
 /* For adopted_groups and waiting_ranks. It has no tenant. */
 struct ticket ticket_read(const PGresult *result, int index);
+
+/* For a private daemon. `own` is filled by pg_array_add. The result is that of adopted_groups. */
+void store_adopt_own(struct pg_request *request, int64_t node, const struct buffer *own,
+                     uint32_t urgent_room, uint32_t room);
+/* For own_states. */
+struct own_state own_state_read(const PGresult *result, int index);

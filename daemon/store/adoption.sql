@@ -18,3 +18,23 @@ FROM settle.first_of_ranks(:node, coalesce(settle.targets_of(:node), '{}'));
 
 -- name: next_wake
 SELECT wake_at, wake_at <= now() AS overdue FROM settle.wake_at(:node) wake_at;
+
+-- name: adopt_own
+SELECT settle.adopt_own(:node, :own, :urgent_room, :room);
+
+-- name: own_states
+-- A row for each of a private daemon's own groups that has not settled.
+SELECT p.id, p.owner IS NOT NULL AS has_owner, p.paused IS NOT NULL AS paused,
+    coalesce(p.stop_at <= now(), false) AS stopping, p.start_at, p.queue,
+    coalesce(q.paused, false) AS queue_paused,
+    coalesce(q.owner IS NULL AND (q.concurrency > 0 OR q.rate > 0), false) AS queue_lacks_owner,
+    CASE WHEN settle.unserved_target(p.targets) IS NOT NULL THEN
+        (SELECT min(name) FROM unnest(p.targets) name WHERE name <> ALL (settle.targets_of(:node)))
+    END AS missing_target,
+    CASE WHEN head.settled_at IS NOT NULL THEN s.key END AS holder,
+    CASE WHEN head.settled_at IS NULL AND head.owner IS NULL THEN s.key END AS unowned_head,
+    EXISTS (SELECT FROM settle.live_targets) AS has_service
+FROM settle.progress p LEFT JOIN settle.queue q ON q.name = p.queue
+    LEFT JOIN LATERAL settle.head_of(CASE WHEN p.behind THEN p.sequence END) head ON true
+    LEFT JOIN settle.spec s ON s.id = head.id
+WHERE p.id = ANY (:own::uuid[]) AND p.settled_at IS NULL;

@@ -40,6 +40,12 @@ void store_migrate(struct pg_request *request, const struct migration_options *o
     pg_request_query(request, SQL(check_schema_copy));
     name_wanted(request, options->home);
     pg_request_query(request, SQL(check_earlier_daemons));
+    if (options->is_private) {
+        pg_request_query(request, SQL(check_private_upgrade));
+    }
+    if (options->keeps_schema) {
+        pg_request_query(request, SQL(check_schema_is_current));
+    }
     if (!options->subscribers_ready) {
         pg_request_query(request, SQL(check_publications));
     }

@@ -4,10 +4,17 @@
 
 #include "pg/pool.h"
 
+/* A private daemon may not use the database; or it has no schema, and is to keep that. The messages
+ * of these two stand by themselves. */
+#define SQLSTATE_NOT_SHARED "SE001"
+#define SQLSTATE_NO_SCHEMA "SE002"
+
 struct migration_options {
     bool home;
     bool subscribers_ready; /* a publication may take in Settle's tables */
     bool is_new_target;     /* no name stood for this database or its original so far */
+    bool is_private;        /* nothing that a service has used is upgraded, or made a home */
+    bool keeps_schema;      /* it fails unless there is nothing to do */
 };
 
 struct migrated {

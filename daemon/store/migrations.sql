@@ -63,6 +63,39 @@ DO $$ DECLARE found_text text; BEGIN
     END IF;
 END $$;
 
+-- name: check_private_upgrade
+-- A service that is stopped may come back, and could not open a newer schema. The column
+-- has_service came with the home's migration 16.
+DO $$ BEGIN
+    {{return_if_all_are_made}};
+    IF to_regclass('settle.migration') IS NULL THEN
+        RETURN;
+    ELSIF to_regclass('settle.node') IS NULL THEN
+        RAISE SQLSTATE 'SE001' USING MESSAGE = 'this database is a target of a service, whose keys
+            are kept elsewhere, so work that it has done could run again; use the service''s socket';
+    ELSIF EXISTS (SELECT FROM settle.migration WHERE (series, version) = ('home', 16)) THEN
+        IF NOT (SELECT has_service FROM settle.installation)
+            AND NOT EXISTS (SELECT FROM settle.fence WHERE target <> 'default') THEN
+            PERFORM settle.join_privately(0);
+            RETURN;
+        END IF;
+    END IF;
+    RAISE SQLSTATE 'SE001' USING MESSAGE = 'the schema "settle" is that of an earlier version, and a
+        service has used it, which could not start again after an upgrade; upgrade and start the
+        service first';
+END $$;
+
+-- name: check_schema_is_current
+DO $$ BEGIN
+    {{return_if_all_are_made}};
+    IF to_regclass('settle.migration') IS NULL THEN
+        RAISE SQLSTATE 'SE002' USING MESSAGE = 'Settle has never run in this database. A command
+            that submits work creates the schema "settle" there; this one does not';
+    END IF;
+    RAISE SQLSTATE 'SE001' USING MESSAGE = 'the schema "settle" is that of an earlier version. A
+        command that submits work upgrades it; this one does not';
+END $$;
+
 -- name: check_publications
 -- A subscriber stops for good at the first row of a table or a column that it does not have.
 DO $$ DECLARE found_text text; BEGIN

@@ -6,6 +6,13 @@ SELECT current_setting('server_version') AS server_version,
     EXISTS (SELECT FROM settle.node WHERE watching AND NOT retired) AS peers_watching,
     {{newest_group}}, settle.join(:node, :instance, :host, :pid, :lease_ms), {{notify_peers}};
 
+-- name: join_privately
+SELECT settle.join_privately(:node);
+
+-- name: join_as_service
+UPDATE settle.installation SET has_service = true, default_elsewhere = :default_elsewhere
+WHERE NOT has_service OR default_elsewhere <> :default_elsewhere;
+
 -- name: mark_stopping
 -- So that the node's end does not count as a crash of its groups. Its queues are free for peers.
 WITH marked AS (UPDATE settle.node SET ending = 'stopped' WHERE id = :node),
@@ -38,7 +45,8 @@ SELECT EXISTS (SELECT FROM beat) AND NOT settle.writer_is_gone(:node) AS alive,
             AND (retired OR settle.is_overdue(n) OR settle.writer_is_gone(id))) AS dead_peers,
     EXISTS (SELECT FROM settle.node WHERE id <> :node AND watching AND NOT retired)
         AS peers_watching,
-    EXISTS (SELECT FROM settle.node WHERE id <> :node AND ending IS NULL) AS has_peers;
+    EXISTS (SELECT FROM settle.node WHERE id <> :node AND ending IS NULL AND NOT is_private)
+        AS has_peers;
 
 -- name: peer_leases
 SELECT id, heartbeat_at, (extract(epoch FROM lease) * 1000000)::bigint AS lease_us

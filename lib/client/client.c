@@ -11,6 +11,7 @@
 
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "client/attach.h"
 #include "client/reply.h"
 #include "protocol/rpc.h"
 #include "json/write.h"
@@ -41,6 +42,13 @@ const char *settle_default_socket(void)
     return path && *path ? path : "/run/settle/settle.sock";
 }
 
+settle_client *client_attach(int fd)
+{
+    settle_client *client = memory_zeroed(1, sizeof *client);
+    client->fd = fd;
+    return client;
+}
+
 settle_client *settle_connect(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
@@ -61,9 +69,7 @@ settle_client *settle_connect(const char *path)
         errno = cause;
         return NULL;
     }
-    settle_client *client = memory_zeroed(1, sizeof *client);
-    client->fd = fd;
-    return client;
+    return client_attach(fd);
 }
 
 static void free_replies(settle_reply *list)

@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/id.h"
+
 /* Where a group stands among those that wait: see core/lines.h. It borrows its strings. */
 struct ticket {
     const char *queue;
@@ -81,4 +83,20 @@ struct peer_load {
     const char *queue;
     const char *tenant;
     uint32_t running; /* may be too high */
+};
+
+/* What the home says of one of a private daemon's own groups. It borrows its strings. */
+struct own_state {
+    struct id id;
+    bool has_owner;
+    bool paused;
+    bool stopping; /* it is aborted or past its deadline */
+    int64_t start_at_us;
+    const char *queue;
+    bool queue_paused;
+    bool queue_lacks_owner;     /* although it has a limit */
+    const char *missing_target; /* one that neither this daemon nor a service has, or NULL */
+    const char *holder;         /* the key of the group that holds its sequence, or NULL */
+    const char *unowned_head;   /* the key of the group that it is behind, if that has no owner */
+    bool has_service;           /* one is running */
 };

@@ -8,6 +8,7 @@
 #include "calls/report/report.h"
 #include "protocol/live_json.h"
 #include "protocol/report_json.h"
+#include "runner/own.h"
 #include "runner/target.h"
 #include "runner/waits.h"
 #include "json/write.h"
@@ -135,6 +136,12 @@ static void add_unserved(struct live *waits, const struct runner *runner, const 
                       error ? error : "no running daemon has this target with the group's others"});
 }
 
+/* The home counts only the services' targets. */
+static bool is_unserved(const struct runner *runner, const struct group_row *row)
+{
+    return row->unserved_target && row->owner == 0 && !own_serves(runner, row);
+}
+
 struct live report_waits(const struct runner *runner, const struct group_row *row,
                          const struct live *live)
 {
@@ -142,7 +149,7 @@ struct live report_waits(const struct runner *runner, const struct group_row *ro
     if (!row->state.settled && row->controls.abort == REASON_NONE) {
         add_own_waits(&waits, runner, row);
     }
-    if (row->unserved_target && row->owner == 0 && live_is_empty(live)) {
+    if (is_unserved(runner, row) && live_is_empty(live)) {
         add_unserved(&waits, runner, row->unserved_target);
     }
     for (size_t i = 0; i < live->wait_count; i++) {
@@ -150,7 +157,14 @@ struct live report_waits(const struct runner *runner, const struct group_row *ro
     }
     if (waits.wait_count == 0 && live_is_empty(live) && row->counts.waiting > 0 &&
         !row->controls.behind && row->controls.abort == REASON_NONE) {
-        waits_add_from_row(&waits, runner, row);
+        if (row->unserved_target && own_serves(runner, row)) {
+            live_add_wait(&waits,
+                          (struct live_wait){
+                              "daemon", NULL,
+                              "no daemon has it now, and no service is running to take it on"});
+        } else {
+            waits_add_from_row(&waits, runner, row);
+        }
     }
     return waits;
 }

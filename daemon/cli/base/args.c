@@ -19,6 +19,8 @@ enum {
 const struct flag common_flags[] = {
     {"socket", 0, FLAG_TEXT, "PATH", NULL,
      "the daemon's socket ($SETTLE_SOCKET, then /run/settle/settle.sock)"},
+    {"database", 0, FLAG_TEXT, "CONNINFO", NULL,
+     "needs no daemon: starts a private one on this database until the command ends"},
     {"reconnect-for", 0, FLAG_DURATION, "DURATION", NULL,
      "how long to keep trying a daemon or database that is out of reach"},
     {"json", 0, FLAG_SWITCH, NULL, NULL, "print the daemon's answer as JSON, and nothing else"},
@@ -138,7 +140,9 @@ static bool refuse_flag(const struct parser *parser, int code, char **argv, stru
     if (optopt != 0) {
         return error_set(error, ERROR_INVALID, "unknown option -%c", optopt);
     }
-    return error_set(error, ERROR_INVALID, "unknown option %s", argv[optind - 1]);
+    /* Its value may hold a password. */
+    const char *word = argv[optind - 1];
+    return error_set(error, ERROR_INVALID, "unknown option %.*s", (int)strcspn(word, "="), word);
 }
 
 bool args_parse(struct args *args, const struct flag_section *sections, int argc, char **argv,

@@ -5,12 +5,15 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/signalfd.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/backoff.h"
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "cli/base/database_flag.h"
+#include "cli/base/open_keys.h"
 #include "cli/base/output.h"
 #include "json/write.h"
 
@@ -39,15 +42,19 @@ struct cli cli_open(const char *command, const struct args *args, bool reconnect
         .command = command,
         .args = args,
         .socket = socket ? socket : settle_default_socket(),
+        .daemon = {args_text(args, "database"), database_flag_sets_up(command, args),
+                   args_number(args, "concurrency", 0)},
         .reconnect_for_ms = args_number(args, "reconnect-for", reconnects ? RECONNECT_FOR_MS : 0),
         .signal_fd = -1,
     };
 }
 
-static void disconnect(struct cli *cli)
+/* A private daemon has no other client, so it goes too. Returns its status as waitpid does. */
+static int disconnect(struct cli *cli)
 {
     settle_close(cli->client);
     cli->client = NULL;
+    return private_daemon_stop(&cli->daemon);
 }
 
 void cli_close(struct cli *cli)
@@ -57,6 +64,7 @@ void cli_close(struct cli *cli)
     if (cli->signal_fd >= 0) {
         close(cli->signal_fd);
     }
+    open_keys_free(cli->open_keys);
     arena_free(&cli->arena);
 }
 
@@ -178,8 +186,10 @@ static settle_reply *await_reply(struct cli *cli, const struct call *call, int64
         exchange(cli, SILENCE_CHECK_MS);
         if (!call->unbounded && timestamp_monotonic_us() > deadline_us &&
             !cli_sleep(cli, settle_fd(cli->client), 0)) {
-            error_set(&cli->error, ERROR_UNAVAILABLE, "the daemon at %s does not answer",
-                      cli->socket);
+            error_set(&cli->error, ERROR_UNAVAILABLE, "%s does not answer",
+                      cli_is_private(cli)
+                          ? "the private daemon"
+                          : arena_format(&cli->arena, "the daemon at %s", cli->socket));
             disconnect(cli);
             return NULL;
         }
@@ -190,24 +200,68 @@ static enum try_result read_failure(struct cli *cli, const settle_reply *reply)
 {
     const char *name = settle_reply_error_code(reply);
     enum error_code code;
+    const char *message = settle_reply_error_message(reply);
     if (strcmp(name, "disconnected") == 0) {
+        int status = disconnect(cli);
         code = ERROR_UNAVAILABLE;
-        disconnect(cli);
+        if (WIFEXITED(status) && WEXITSTATUS(status) == EXIT_USAGE) {
+            code = ERROR_INVALID;
+            message = "the private daemon did not start";
+        } else if (cli_is_private(cli)) {
+            message = arena_format(&cli->arena, "the private daemon has ended (%s)",
+                                   WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "Exited");
+        }
     } else if (!error_code_parse(name, &code)) {
         code = ERROR_INTERNAL;
     }
-    error_set(&cli->error, code, "%s", settle_reply_error_message(reply));
-    cli->maybe_sent |= code == ERROR_UNAVAILABLE || code == ERROR_INTERNAL;
+    error_set(&cli->error, code, "%s", message);
     return code == ERROR_UNAVAILABLE || code == ERROR_OVERLOADED ? TRY_AGAIN : TRY_FAILED;
+}
+
+static enum try_result connect_to_socket(struct cli *cli)
+{
+    if ((cli->client = settle_connect(cli->socket))) {
+        return TRY_ANSWERED;
+    }
+    int cause = errno;
+    error_set(&cli->error, ERROR_UNAVAILABLE, "cannot reach the daemon at %s: %s", cli->socket,
+              strerror(cause));
+    return cause == EACCES || cause == ENAMETOOLONG ? TRY_FAILED : TRY_AGAIN;
+}
+
+/* The daemon answers `info` once it has joined its database or has failed to. The call is not sent
+ * before that, so a failure to start leaves no doubt about it. */
+static enum try_result start_private_daemon(struct cli *cli, const struct call *call)
+{
+    if (!(cli->client = private_daemon_start(&cli->daemon, &cli->error))) {
+        return TRY_FAILED;
+    }
+    struct call info = {"info", .ends_on_abort =
+                                    call->ends_on_abort || (call->starts_work && !cli->maybe_sent)};
+    settle_reply *reply = await_reply(cli, &info, settle_send(cli->client, info.method, NULL));
+    enum try_result tried = cli->client ? TRY_FAILED : TRY_AGAIN;
+    if (reply) {
+        tried = settle_reply_error_code(reply) ? read_failure(cli, reply) : TRY_ANSWERED;
+    }
+    if (tried == TRY_ANSWERED) {
+        cli->shown_conninfo =
+            arena_string(&cli->arena, settle_reply_get(reply, "database.conninfo"));
+        open_keys_send(cli->open_keys, cli->client);
+    } else {
+        disconnect(cli);
+    }
+    settle_reply_free(reply);
+    return tried;
 }
 
 static enum try_result try_once(struct cli *cli, const struct call *call, struct json *result)
 {
-    if (!cli->client && !(cli->client = settle_connect(cli->socket))) {
-        int cause = errno;
-        error_set(&cli->error, ERROR_UNAVAILABLE, "cannot reach the daemon at %s: %s", cli->socket,
-                  strerror(cause));
-        return cause == EACCES || cause == ENAMETOOLONG ? TRY_FAILED : TRY_AGAIN;
+    if (!cli->client) {
+        enum try_result connected =
+            cli_is_private(cli) ? start_private_daemon(cli, call) : connect_to_socket(cli);
+        if (connected != TRY_ANSWERED) {
+            return connected;
+        }
     }
     cli->reached = true;
     settle_reply *reply =
@@ -219,9 +273,14 @@ static enum try_result try_once(struct cli *cli, const struct call *call, struct
     enum try_result tried = TRY_ANSWERED;
     if (settle_reply_error_code(reply)) {
         tried = read_failure(cli, reply);
+        cli->maybe_sent |=
+            cli->error.code == ERROR_UNAVAILABLE || cli->error.code == ERROR_INTERNAL;
     } else {
         struct arena *arena = call->arena ? call->arena : &cli->arena;
         *result = json_trusted(arena_string(arena, settle_reply_result(reply)));
+        if (cli_is_private(cli)) {
+            open_keys_note(&cli->open_keys, call->method, *result);
+        }
     }
     settle_reply_free(reply);
     return tried;
@@ -236,7 +295,8 @@ static int64_t reconnect_for_us(const struct cli *cli)
 
 bool cli_perform(struct cli *cli, struct call call, struct json *result)
 {
-    int64_t failing_since_us = 0;
+    /* A private daemon's first try may take a whole connect_timeout, which counts. */
+    int64_t failing_since_us = cli_is_private(cli) && !cli->reached ? timestamp_monotonic_us() : 0;
     int64_t backoff_ms = 0;
     bool told = false;
     cli->maybe_sent = false;
@@ -303,8 +363,10 @@ enum exit_code cli_show(struct cli *cli, const char *method, struct buffer *para
 enum exit_code cli_fail(struct cli *cli)
 {
     say("%s", cli->error.message);
-    if (!cli->reached) {
+    if (!cli->reached && !cli_is_private(cli)) {
         say_more("Is settled running? --socket or SETTLE_SOCKET names another socket.");
+        say_more(
+            "Or do without a daemon: add --database CONNINFO, such as --database dbname=shop.");
     }
     switch (cli->error.code) {
     case ERROR_KEY_CONFLICT:
@@ -334,6 +396,9 @@ const char *cli_command_text(struct cli *cli, const char *verb, const char *key)
     const char *socket = "";
     if (args_has(cli->args, "socket")) {
         socket = arena_format(arena, " --socket %s", shell_word(arena, cli->socket));
+    } else if (cli_is_private(cli)) {
+        socket = arena_format(arena, " --database %s",
+                              database_flag_word(arena, cli->daemon.conninfo, cli->shown_conninfo));
     }
     return arena_format(arena, "settle %s%s %s%s", verb, socket, key[0] == '-' ? "-- " : "",
                         shell_word(arena, key));

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "cli/base/args.h"
+#include "cli/base/private_daemon.h"
 #include "client/settle.h"
 #include "json/read.h"
 
@@ -37,7 +38,11 @@ struct cli {
     const struct args *args;
     struct arena arena;
     const char *socket;
-    settle_client *client; /* NULL while not connected */
+    struct private_daemon daemon;
+    const char
+        *shown_conninfo; /* the private daemon's, without a password; NULL until it answers */
+    struct open_key *open_keys; /* its own groups that are not known to have settled */
+    settle_client *client;      /* NULL while not connected */
     int64_t reconnect_for_ms;
     bool reached;    /* a connection was made at some time */
     bool maybe_sent; /* some copy of the last call may have been carried out unanswered */
@@ -66,6 +71,12 @@ void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt);
 void cli_leave(struct cli *cli);
 /* From now on an interrupt only ends the command, as does one that has come already. */
 void cli_forgo_abort(struct cli *cli);
+
+/* Whether --database is given, so that the daemon ends with the command. */
+static inline bool cli_is_private(const struct cli *cli)
+{
+    return cli->daemon.conninfo != NULL;
+}
 
 static inline bool cli_is_leaving(const struct cli *cli)
 {
@@ -101,5 +112,5 @@ bool cli_sleep(struct cli *cli, int fd, int timeout_ms);
 enum exit_code cli_fail(struct cli *cli);
 /* Says what is wrong with the usage or the input. */
 enum exit_code refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* `settle VERB KEY` as it would be typed, with this command's socket. */
+/* `settle VERB KEY` as it would be typed, with this command's socket or database. */
 const char *cli_command_text(struct cli *cli, const char *verb, const char *key);

@@ -27,15 +27,16 @@ static void print_signal(struct cli *cli, struct json answer)
     print_line(COLOUR_NONE, "Groups that name the signal in the next 30 days will not start.");
 }
 
-/* The abort is recorded already. Waiting only lets the report say what was applied in the end. */
+/* The abort is recorded already. Waiting only lets the report say what was applied in the end. A
+ * private daemon also has the undos to run. */
 static enum exit_code print_group(struct cli *cli, struct json answer)
 {
     struct follow follow = {
         .key = cli->args->operands[0],
-        .timeout_ms = args_number(cli->args, "timeout", SETTLING_MS),
+        .timeout_ms = args_number(cli->args, "timeout", cli_is_private(cli) ? -1 : SETTLING_MS),
         .report = report_read(&cli->arena, answer),
     };
-    if (!follow.report.settled && follow.timeout_ms > 0) {
+    if (!follow.report.settled && follow.timeout_ms != 0) {
         cli_catch_interrupts(cli, INTERRUPT_LEAVES);
         follow_wait(cli, &follow);
     }

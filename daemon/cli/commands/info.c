@@ -8,8 +8,10 @@ static void print_info(struct cli *cli, struct json info)
     struct arena *arena = &cli->arena;
     struct json database = json_member(info, "database");
     bool healthy = json_get_flag(info, "healthy");
-    print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s at %s is %s.",
-               json_get_text(arena, info, "version"), cli->socket,
+    print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s %s is %s.",
+               json_get_text(arena, info, "version"),
+               cli_is_private(cli) ? "(private to this command)"
+                                   : arena_format(arena, "at %s", cli->socket),
                healthy ? "healthy" : "not healthy");
     if (json_get_flag(database, "connected")) {
         print_line(COLOUR_NONE, "Database: PostgreSQL %s, schema version %s. Node: %s.",

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "cli/base/database_flag.h"
 #include "cli/base/flag_conflicts.h"
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
@@ -59,7 +60,8 @@ static enum exit_code run_command(const struct command *command, int argc, char 
     if (args_has(&args, "version")) {
         return print_version();
     }
-    if (!parsed || !check_usage(command, &args, &error)) {
+    if (!parsed || !database_flag_check(command->name, &args, &error) ||
+        !check_usage(command, &args, &error)) {
         say("%s", error.message);
         say_more("See `settle %s --help`.", command->name);
         return EXIT_USAGE;

@@ -1,4 +1,6 @@
 /* `settle pause` and `settle resume`, each of a group or a queue; and `resume` of a sequence. */
+#include <string.h>
+
 #include "base/memory.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
@@ -92,6 +94,15 @@ static void say_if_unused(struct cli *cli, const char *queue)
     }
 }
 
+/* A private daemon ends with the command, so the command stays for the work that it has let go on.
+ */
+static enum exit_code follow_resumed(struct cli *cli, const char *key)
+{
+    struct follow follow = {key, .timeout_ms = -1};
+    cli_catch_interrupts(cli, INTERRUPT_LEAVES);
+    return follow_wait(cli, &follow) ? follow_conclude(cli, &follow) : follow_fail(cli, &follow);
+}
+
 static enum exit_code run(struct cli *cli)
 {
     if (args_has(cli->args, "sequence")) {
@@ -110,6 +121,8 @@ static enum exit_code run(struct cli *cli)
     }
     if (json_get_flag(answer, "settled")) {
         say("\"%s\" has settled, so there is nothing to %s", key, cli->command);
+    } else if (cli_is_private(cli) && strcmp(cli->command, "resume") == 0) {
+        return follow_resumed(cli, key);
     }
     cli_print(cli, answer, print_state);
     if (!key) {

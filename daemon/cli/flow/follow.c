@@ -91,13 +91,14 @@ bool follow_wait(struct cli *cli, struct follow *follow)
     CLEANUP(progress_bar_free)
     struct progress_bar progress = {.lag_limit = args_text(cli->args, "max-replica-lag")};
     int64_t started_us = timestamp_monotonic_us();
+    int64_t timeout_ms = follow->timeout_ms;
     bool last = false; /* only the jobs are still wanted */
     for (;;) {
         CLEANUP(arena_free) struct arena arena = {0};
         struct json answer;
         int64_t slice_ms = progress_bar_interval_ms();
-        int64_t left_ms = follow->timeout_ms - (timestamp_monotonic_us() - started_us) / US_PER_MS;
-        bool expires = follow->timeout_ms >= 0 && left_ms <= slice_ms;
+        int64_t left_ms = timeout_ms - (timestamp_monotonic_us() - started_us) / US_PER_MS;
+        bool expires = timeout_ms >= 0 && left_ms <= slice_ms;
         if (expires) {
             slice_ms = left_ms > 0 ? left_ms : 1;
         }
@@ -106,6 +107,12 @@ bool follow_wait(struct cli *cli, struct follow *follow)
         }
         if (!wait_once(cli, follow, slice_ms, last || expires, &arena, &answer)) {
             if (owes_abort(cli, follow) && !cli_is_leaving(cli)) {
+                continue;
+            }
+            /* A private daemon has found that nothing will bring the group on. */
+            if (cli->error.code == ERROR_WRONG_STATE && timeout_ms != 0) {
+                say("%s", cli->error.message);
+                timeout_ms = 0;
                 continue;
             }
             return false;
@@ -152,6 +159,16 @@ enum exit_code follow_print(struct cli *cli, const struct follow *follow)
     return EXIT_OK;
 }
 
+static void tell_how_to_find_out(struct cli *cli, const char *key, const char *purpose)
+{
+    if (cli_is_private(cli)) {
+        say_more("This command's daemon ends with it, and runs no more of the group.");
+        say_more("To look: %s", cli_command_text(cli, "status", key));
+        purpose = "run the rest";
+    }
+    say_more("To %s: %s", purpose, cli_command_text(cli, "wait", key));
+}
+
 enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
 {
     if (cli_is_leaving(cli)) {
@@ -167,7 +184,7 @@ enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
         say_more("This command did not abort it. To stop it: %s",
                  cli_command_text(cli, "abort", follow->key));
     }
-    say_more("To find out: %s", cli_command_text(cli, "wait", follow->key));
+    tell_how_to_find_out(cli, follow->key, "find out");
     return EXIT_UNKNOWN;
 }
 
@@ -177,8 +194,8 @@ enum exit_code follow_conclude(struct cli *cli, const struct follow *follow)
     enum exit_code code =
         has_ended(follow, &follow->report) ? report_exit_code(&follow->report) : EXIT_UNKNOWN;
     if (code == EXIT_UNKNOWN) {
-        say("\"%s\" has not settled and goes on.", follow->key);
-        say_more("To find its outcome: %s", cli_command_text(cli, "wait", follow->key));
+        say("\"%s\" has not settled%s.", follow->key, cli_is_private(cli) ? "" : " and goes on");
+        tell_how_to_find_out(cli, follow->key, "find its outcome");
     }
     return code == EXIT_OK ? printed : code;
 }
