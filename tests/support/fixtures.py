@@ -6,6 +6,7 @@
     daemon, start_daemon  settled, logged in as a role that is no superuser  daemon.Daemon
     settle                a connection to `daemon`                         rpc.Client
     cli, new_cli          the settle command, aimed at `daemon`            command.Command
+    private               the settle command, with --database naming `db`  private.Private
     proxy, new_proxy      a fault proxy in front of the shared server      proxy.Proxy
     cluster, new_cluster  a server of the test's own, to stop or crash     cluster.Cluster
     start_disconnected    a daemon whose database never comes up
@@ -31,6 +32,7 @@ from .cluster import Cluster, Server
 from .command import Command
 from .daemon import Daemon
 from .home import clone_home, make_home_template
+from .private import Private
 from .proxy import Proxy
 
 GIVEN_SERVER = os.environ.get("SETTLE_TEST_SERVER")
@@ -231,3 +233,8 @@ def new_cli(workdir):
 @pytest.fixture
 def cli(daemon, new_cli):
     return new_cli(daemon.socket)
+
+
+@pytest.fixture
+def private(db, new_cli, workdir):
+    return Private(new_cli(workdir / "no.sock"), db)

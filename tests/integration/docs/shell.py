@@ -11,14 +11,15 @@ from support.process import TIMEOUT_S, SANITIZER_REPORT, environment, spawn
 
 
 class Shell:
-    """bash, with `settle` aimed at the daemon and `psql` at the database."""
+    """bash, with `settle` aimed at the daemon, if there is one, and `psql` at the database."""
 
     def __init__(self, daemon, db, workdir):
         login = conninfo_to_dict(db.conninfo)
         names = {"host": "PGHOST", "port": "PGPORT", "user": "PGUSER", "password": "PGPASSWORD",
                  "dbname": "PGDATABASE"}
         env = {names[name]: value for name, value in login.items() if name in names}
-        env |= {"SETTLE_SOCKET": daemon.socket, "PATH": f"{BUILD}:{os.environ['PATH']}"}
+        env |= {"SETTLE_SOCKET": daemon.socket if daemon else workdir / "no.sock",
+                "DATABASE_URL": db.conninfo, "PATH": f"{BUILD}:{os.environ['PATH']}"}
         self.options = {"env": environment(env), "cwd": workdir, "stdin": subprocess.DEVNULL,
                         "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
 

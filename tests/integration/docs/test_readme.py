@@ -13,7 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def test_the_examples_do_what_the_readme_says(sh, db):
     blocks = re.findall(r"```(sh|console)\n(.*?)```", README, re.S)
-    assert [kind for kind, _ in blocks] == ["sh", "console", "sh", "sh"]
+    assert [kind for kind, _ in blocks] == ["sh", "sh", "console", "sh", "sh"]
     for kind, text in blocks:
         if kind == "sh":
             output = sh("set -e\n" + text)

@@ -12,7 +12,7 @@ from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
 (BACKFILL, MEND, PURGE, ROLLUP, FOUND, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, QUESTION, ACCOUNT,
- TRIAL) = (re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
+ DEPLOY, TRIAL) = (re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
 
 # The key of `users`, and its value for the user `n`.
 KEYS = {"uuid": ("id uuid PRIMARY KEY", "lpad(to_hex(n), 32, '0')::uuid"),
@@ -250,6 +250,20 @@ def test_question_to_every_tenant(start_daemon, new_db, db, workdir):
     tenants[1].sql("CREATE TABLE users (plan) AS VALUES ('free')")
     sh(ask_again)
     assert (workdir / "plans.csv").read_text() == first + "tenant_1,free,1\ntenant_2,,1\n"
+
+
+def test_deploy_pipeline(db, workdir):
+    sh = Shell(None, db, workdir)
+    make_users(db)
+    with db.hold_lock(1):
+        killed = sh.start("exec " + DEPLOY[0])
+        backends = db.wait_for_waiter(1)
+        killed.kill()
+        sh.finish(killed, expect=-signal.SIGKILL)
+        db.wait_until_gone(*backends)
+    for replica in [sh.start(DEPLOY[0]) for _ in range(3)]:
+        assert "is fulfilled" in sh.finish(replica)
+    assert sorted(db.effects()) == sorted(f"user{n}" for n in range(1, 2001))
 
 
 def test_dry_run(sh, db, users):
