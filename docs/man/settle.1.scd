@@ -17,6 +17,10 @@ option's values and default, with examples.
 Every command takes *--socket* _path_, *--json* (print the daemon's answer alone),
 *--reconnect-for* _duration_, *--help* and *--version*.
 
+With *--database* _conninfo_ no daemon need be running: the command starts a private
+one, which runs only the groups that the command names, and ends with it. An empty
+_conninfo_ means libpq's environment.
+
 # COMMANDS THAT START WORK
 
 *run* -k _key_ (_group.json_ | - | _file.sql_... | -c _sql_...)

@@ -35,6 +35,9 @@ Options override the configuration file.
 *--connections* _n_
 	The connections that run jobs on each target.
 
+*--private* _mode_
+	How *settle*(1) starts a daemon for the length of one command. Not for use by hand.
+
 *--check*
 	Check the configuration and exit, without connecting to anything.
 
