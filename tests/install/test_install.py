@@ -42,6 +42,13 @@ def test_a_clone_builds_installs_and_runs_a_group_without_its_source(workdir, db
     assert db.effects() == ["a", "b"]
 
 
+def test_the_command_finds_its_private_daemon_also_through_a_link(root, workdir, db):
+    (workdir / "settle").symlink_to(root / "usr/bin/settle")
+    output(workdir / "settle", "run", "--database", db.conninfo, "-k", "g",
+           "-c", "SELECT effect('a')", cwd="/")
+    assert db.effects() == ["a"]
+
+
 def test_the_unit_names_the_installed_files_and_not_the_destdir(root):
     unit = (root / "lib/systemd/system/settled.service").read_text()
     assert "\nExecStart=/usr/bin/settled --config /etc/settle/settled.conf\n" in unit

@@ -37,7 +37,7 @@ static bool check_refusals(const char *command, const struct args *args, struct 
 {
     for (size_t i = 0; i < COUNT_OF(refusals); i++) {
         const char *flag = refusals[i].flag;
-        const char *value = flag ? args_text(args, flag) : command;
+        const char *value = flag ? args_text(args, flag) : "";
         if (value && (!refusals[i].command || strcmp(refusals[i].command, command) == 0) &&
             (!refusals[i].value || strcmp(refusals[i].value, value) == 0)) {
             return error_set(error, ERROR_INVALID, "--database does not go with %s%s: %s",
