@@ -60,6 +60,13 @@ static bool waits_for_join(const struct call *call)
     return !home->join_failed && disconnected_ms < JOIN_TIMEOUT_MS;
 }
 
+/* A private daemon that only reads does not create its schema, and so cannot join. */
+static bool looks_at_new_database(const struct call *call)
+{
+    return call->request->method == METHOD_MIGRATIONS && !home_node(call->home) &&
+           call->home->last_error.code == ERROR_NOT_FOUND;
+}
+
 void calls_begin(struct calls *calls)
 {
     struct call *call = calls->fresh;
@@ -69,7 +76,7 @@ void calls_begin(struct calls *calls)
         bool needs_node = call->request->method != METHOD_INFO || calls->home->starting;
         if (needs_node && waits_for_join(call)) {
             DL_APPEND2(calls->fresh, call, prev_in_line, next_in_line);
-        } else if (!needs_node || call_node(call)) {
+        } else if (!needs_node || looks_at_new_database(call) || call_node(call)) {
             method_begin(call);
         }
     }

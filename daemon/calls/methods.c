@@ -43,7 +43,7 @@ void method_begin(struct call *call)
     struct request *request = call->request;
     struct error error;
     if (request->spec && !(routes_cover_globs(call->runner, request->spec, &error) &&
-                           (request->method == METHOD_AMEND ||
+                           (request->method == METHOD_AMEND || request->method == METHOD_MIGRATIONS ||
                             own_check_new(call->runner, request->spec, &error)))) {
         request->refusal = arena_string(&request->arena, error.message);
     }

@@ -47,6 +47,14 @@ _conninfo_ means libpq's environment.
 *repeat* -k _key_ -c _sql_ [*--max-passes* _n_]
 	Run the statement again and again, until it changes no row.
 
+*migrate* _dir_ [*--target* _glob_] [*--schemas* _glob_] [*--status* | *--dry-run*]
+	Apply the files that each database or schema lacks, in order and each once. It takes
+	no key. *--canary* and *--max-failures* bound a bad release. *--baseline* adopts a
+	database, and *--history* names a second folder's versions. *--ignore* and
+	*--no-placeholders* say how the folder is read. It exits 4 if the folder and a history
+	disagree, unless *--out-of-order*, *--allow-missing* or *--accept-changes* allows that.
+	*--resolve* says what a statement that was cut off has done.
+
 *check* ...
 	As *run --dry-run*: show each statement's plan and run nothing. *--no-prepare*
 	touches no database.

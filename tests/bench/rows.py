@@ -17,7 +17,7 @@ from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
-from . import backfill, backlogs, pace, peers
+from . import backfill, migrate, backlogs, pace, peers
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
                   range_entry, reset_effects, submission, trial_on)
@@ -50,6 +50,8 @@ SERIAL_GROUPS = 2_000
 PACED_JOBS = 3_000
 BACKFILL_ROWS = 10_000_000
 SMALL_CHUNK = 1_000
+SCHEMAS = 200
+FILES = 50
 IDLE_MS = 4_000
 
 
@@ -373,6 +375,11 @@ class Round:
                 figures += backfill.figures(trial, self.bench.size(BACKFILL_ROWS), chunk)
         return figures
 
+    def migrate(self) -> list[Figure]:
+        """200 schemas by 50 files"""
+        with self.bench.trial() as trial:
+            return migrate.figures(trial, self.bench.size(SCHEMAS), FILES)
+
     def idle(self) -> list[Figure]:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
@@ -389,5 +396,6 @@ ROWS: dict[str, Callable[[Round], list[Figure]]] = {
     row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
                                   Round.limited, Round.retained, Round.backlog, Round.quiet,
-                                  Round.names, Round.pace, Round.backfill, Round.idle)
+                                  Round.names, Round.pace, Round.backfill, Round.migrate,
+                                  Round.idle)
 }

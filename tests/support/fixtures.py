@@ -32,6 +32,7 @@ from .cluster import Cluster, Server
 from .command import Command
 from .daemon import Daemon
 from .home import clone_home, make_home_template
+from .migrations import Folder
 from .private import Private
 from .proxy import Proxy
 
@@ -238,3 +239,9 @@ def cli(daemon, new_cli):
 @pytest.fixture
 def private(db, new_cli, workdir):
     return Private(new_cli(workdir / "no.sock"), db)
+
+
+@pytest.fixture
+def folder(workdir):
+    """An empty folder of migrations, beside where `cli` runs."""
+    return Folder(workdir / "db")

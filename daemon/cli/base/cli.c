@@ -241,7 +241,9 @@ static enum try_result start_private_daemon(struct cli *cli, const struct call *
     settle_reply *reply = await_reply(cli, &info, settle_send(cli->client, info.method, NULL));
     enum try_result tried = cli->client ? TRY_FAILED : TRY_AGAIN;
     if (reply) {
-        tried = settle_reply_error_code(reply) ? read_failure(cli, reply) : TRY_ANSWERED;
+        /* Where Settle has never run, the call itself says so if that matters to it. */
+        const char *code = settle_reply_error_code(reply);
+        tried = code && strcmp(code, "not_found") != 0 ? read_failure(cli, reply) : TRY_ANSWERED;
     }
     if (tried == TRY_ANSWERED) {
         cli->shown_conninfo =

@@ -6,8 +6,8 @@ import pytest
 
 from support import ROOT
 
-COMMANDS = ("run map backfill repeat check status show wait abort amend retry undo pause resume "
-            "resolve forget reconcile list watch trace top info move").split()
+COMMANDS = ("run map backfill repeat migrate check status show wait abort amend retry undo pause "
+            "resume resolve forget reconcile list watch trace top info move").split()
 
 
 @pytest.fixture

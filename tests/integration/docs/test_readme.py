@@ -11,7 +11,8 @@ README = (ROOT / "README.md").read_text()
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
-def test_the_examples_do_what_the_readme_says(sh, db):
+def test_the_examples_do_what_the_readme_says(sh, db, folder):
+    folder.add({"migrations/1_first.sql": "SELECT effect('migrated')"})
     blocks = re.findall(r"```(sh|console)\n(.*?)```", README, re.S)
     assert [kind for kind, _ in blocks] == ["sh", "sh", "console", "sh", "sh"]
     for kind, text in blocks:
@@ -20,7 +21,7 @@ def test_the_examples_do_what_the_readme_says(sh, db):
         else:
             command, shown = re.split(r"(?<!\\)\n", text.removeprefix("$ "), maxsplit=1)
             assert without_times(sh(command, expect=3)) == without_times(shown)
-    assert "req-7f3a/0" in output
+    assert "req-7f3a/0" in output and db.effects() == ["migrated"]
     assert db.sql("SELECT customer, amount FROM charges ORDER BY id") == [(7, 20), (8, 5), (9, 13)]
 
 

@@ -7,12 +7,14 @@ import signal
 import pytest
 
 from support import ROOT, target, wait_until
+from support.migrations import mark, marks
 from support.terminal import read_until
 from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
-(BACKFILL, MEND, PURGE, ROLLUP, FOUND, BILLING, REQUEST, VIEWS, INDEXES, TENANTS, QUESTION, ACCOUNT,
- DEPLOY, TRIAL) = (re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
+(BACKFILL, MEND, PURGE, ROLLUP, FOUND, BILLING, REQUEST, VIEWS, INDEXES, TAKE_OVER, ROLL_OUT,
+ TENANTS, QUESTION, ACCOUNT, DEPLOY, TRIAL) = (
+    re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
 
 # The key of `users`, and its value for the user `n`.
 KEYS = {"uuid": ("id uuid PRIMARY KEY", "lpad(to_hex(n), 32, '0')::uuid"),
@@ -284,3 +286,25 @@ def test_account(sh, settle, db):
     assert db.value("SELECT balance FROM accounts") == 100
     assert 'Passed over "withdrawal-42"' in sh(go_on)
     assert db.value("SELECT balance FROM accounts") == 600
+
+
+def test_taking_over(sh, db, folder):
+    look, deploy = TAKE_OVER
+    db.sql("CREATE TABLE schema_migrations (version, dirty) AS VALUES (1, false)")
+    folder.add({"1_a.up.sql": mark("a"), "2_b.up.sql": mark("b"), "2_b.down.sql": mark("down")})
+    assert "takes 1 version as applied, by public.schema_migrations" in sh(look)
+    for replica in [sh.start(deploy) for _ in range(3)]:
+        assert "1 up to date" in sh.finish(replica)
+    assert marks(db) == ["b"]
+
+
+def test_rolling_out(sh, db, folder):
+    roll_out, check = ROLL_OUT
+    db.sql("".join(f"CREATE SCHEMA tenant_{n}; CREATE TABLE tenant_{n}.users (name) AS VALUES ('a');"
+                   for n in range(6)) + "INSERT INTO tenant_4.users VALUES (NULL)")
+    folder.add({"1_names.sql": "ALTER TABLE users ALTER name SET NOT NULL"})
+    assert "6 schemas: 5 up to date, 1 failed" in sh(roll_out, expect=3)
+    assert re.search(r"tenant_4 +behind +none +1", sh(check, expect=1))
+    db.sql("DELETE FROM tenant_4.users WHERE name IS NULL")
+    assert "applied 1 migration." in sh(roll_out)
+    sh(check)

@@ -252,6 +252,8 @@ def test_amending_needs_the_rights_of_the_new_text_and_the_group(guarded, db):
     for source in {"query": "TABLE effects"}, {"table": {"name": "effects"}}:
         with refused("forbidden", next(iter(source))):
             carol.submit(group("other", {"call": "app_walk", **source}))
+    with refused("forbidden", "raw SQL"):
+        carol.call("migrations", targets=["*"])
     alice = connect_as(guarded, ALICE)
     calls = {"amend": {"group": group("g", raw), "revision": 1}, "show": {"key": "g"}}
     for method, params in calls.items():

@@ -1,0 +1,1 @@
+"""`settle migrate`."""
