@@ -42,9 +42,10 @@ void method_begin(struct call *call)
 {
     struct request *request = call->request;
     struct error error;
-    if (request->spec && !(routes_cover_globs(call->runner, request->spec, &error) &&
-                           (request->method == METHOD_AMEND || request->method == METHOD_MIGRATIONS ||
-                            own_check_new(call->runner, request->spec, &error)))) {
+    if (request->spec &&
+        !(routes_cover_globs(call->runner, request->spec, &error) &&
+          (request->method == METHOD_AMEND || request->method == METHOD_MIGRATIONS ||
+           own_check_new(call->runner, request->spec, &error)))) {
         request->refusal = arena_string(&request->arena, error.message);
     }
     INVARIANT(request->method < COUNT_OF(methods) && methods[request->method]);

@@ -19,8 +19,8 @@ FROM (SELECT attrelid, array_agg(attname::text) AS columns FROM pg_attribute
       WHERE attname IN ('installed_rank', 'success', 'script', 'version_id', 'is_applied', 'version',
                         'dirty', 'id', 'applied_at') AND NOT attisdropped
       GROUP BY attrelid) a
-    JOIN pg_class c ON c.oid = attrelid AND relkind = 'r'
-    JOIN pg_namespace n ON n.oid = relnamespace AND {{is_users_schema}},
+    RIGHT JOIN pg_class c ON c.oid = attrelid
+    JOIN pg_namespace n ON n.oid = relnamespace AND relkind = 'r' AND {{is_users_schema}},
     LATERAL (SELECT CASE
         WHEN columns @> '{installed_rank,version,script,success}' THEN 'flyway'
         WHEN columns @> '{id,version_id,is_applied}' THEN 'goose'
@@ -106,7 +106,7 @@ BEGIN
     LOOP
         own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
         replaced := false; is_empty := NULL; others := '[]';
-        IF has_journal THEN {{read_own_history}} END IF;
+        IF has_journal THEN {{read_own_history}}; END IF;
         IF known IS NULL THEN
             is_empty := NOT {{has_objects(pg_class, relnamespace)}}
                 AND NOT {{has_objects(pg_proc, pronamespace)}};

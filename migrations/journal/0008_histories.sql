@@ -45,22 +45,22 @@ BEGIN
         OPERATOR(pg_catalog.||) '/' OPERATOR(pg_catalog.||) 'settle.history'::regclass::oid::text;
 END $$;
 
-CREATE FUNCTION settle.find_history(history text, schema_name text, namespace_id oid, own_stamp text)
+CREATE FUNCTION settle.find_history(history_name text, schema_name text, namespace_id oid, own_stamp text)
 RETURNS uuid LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 DECLARE
     found_id uuid;
 BEGIN
     SELECT id INTO found_id FROM settle.history
-    WHERE name = history AND namespace = namespace_id AND stamp = own_stamp;
+    WHERE name = history_name AND namespace = namespace_id AND stamp = own_stamp;
     IF NOT FOUND THEN
         SELECT CASE WHEN stamp <> own_stamp THEN id END INTO found_id FROM settle.history
-        WHERE name = history AND schema = schema_name ORDER BY changed_at DESC LIMIT 1;
+        WHERE name = history_name AND schema = schema_name ORDER BY changed_at DESC LIMIT 1;
     END IF;
     RETURN found_id;
 END $$;
 
 -- Creates the history if `known` is NULL, and otherwise notes where its schema is now.
-CREATE FUNCTION settle.keep_history(known uuid, history text, schema_name text) RETURNS uuid
+CREATE FUNCTION settle.keep_history(known uuid, history_name text, schema_name text) RETURNS uuid
 LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     namespace_id oid := coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0);
@@ -68,7 +68,7 @@ DECLARE
 BEGIN
     IF known IS NULL THEN
         INSERT INTO settle.history (namespace, name, schema, stamp)
-        VALUES (namespace_id, history, schema_name, own_stamp) RETURNING id INTO known;
+        VALUES (namespace_id, history_name, schema_name, own_stamp) RETURNING id INTO known;
     ELSE
         UPDATE settle.history SET namespace = namespace_id, schema = schema_name, stamp = own_stamp,
             changed_at = clock_timestamp()
@@ -79,9 +79,9 @@ END $$;
 
 -- Whoever applies a part holds the advisory lock (1936028789, this). Nobody waits for it inside a
 -- statement, whose snapshot would hold up the holder's concurrent index build.
-CREATE FUNCTION settle.history_lock(history text, schema_name text) RETURNS integer
+CREATE FUNCTION settle.history_lock(history_name text, schema_name text) RETURNS integer
 LANGUAGE sql IMMUTABLE AS $$
-    SELECT pg_catalog.hashtext(pg_catalog.concat(history, '/', schema_name))
+    SELECT pg_catalog.hashtext(pg_catalog.concat(history_name, '/', schema_name))
         OPERATOR(pg_catalog.&) 2147483647
 $$;
 
@@ -162,13 +162,13 @@ END $$;
 
 -- Takes files as applied, all or none. Each is {version, name, checksum}. Without an `adopted_from`
 -- they are applied already, and only get these checksums.
-CREATE FUNCTION settle.adopt_files(history text, schema_name text, adopted_from text, files jsonb)
+CREATE FUNCTION settle.adopt_files(history_name text, schema_name text, adopted_from text, files jsonb)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     known uuid;
-    is_free boolean := pg_try_advisory_xact_lock(1936028789, settle.history_lock(history, schema_name));
+    is_free boolean := pg_try_advisory_xact_lock(1936028789, settle.history_lock(history_name, schema_name));
 BEGIN
-    known := settle.find_history(history, schema_name,
+    known := settle.find_history(history_name, schema_name,
         coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0), settle.history_stamp());
     -- Another command has done the same, and may be busy with the next file for a long time.
     IF known IS NOT NULL AND NOT EXISTS (
@@ -179,7 +179,7 @@ BEGIN
     IF NOT is_free THEN
         RAISE 'another command is migrating this schema' USING ERRCODE = 'lock_not_available';
     END IF;
-    known := settle.keep_history(known, history, schema_name);
+    known := settle.keep_history(known, history_name, schema_name);
     UPDATE settle.history SET origin = adopted_from WHERE id = known AND adopted_from IS NOT NULL;
     INSERT INTO settle.history_file AS f (history_id, version, name, checksum, is_whole, correlation_id)
     SELECT known, version, name, checksum, true, current_setting('settle.correlation_id', true)

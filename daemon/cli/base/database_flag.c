@@ -67,7 +67,8 @@ bool database_flag_check(const char *command, const struct args *args, struct er
 bool database_flag_sets_up(const char *command, const struct args *args)
 {
     static const char *const submitters[] = {"run", "map", "backfill", "repeat", "migrate"};
-    return word_find(submitters, COUNT_OF(submitters), command) >= 0 && !args_has(args, "dry-run") && !args_has(args, "status");
+    return word_find(submitters, COUNT_OF(submitters), command) >= 0 &&
+           !args_has(args, "dry-run") && !args_has(args, "status");
 }
 
 /* `"$NAME"` for a variable of the environment that has this value, or NULL. */
