@@ -39,6 +39,7 @@ def main():
     print("effects:", ", ".join(f"{run.totals[name]} {name}"
                                 for name in ("applied", "none", "undone", "unknown")))
     print("groups that grew:", ", ".join(f"{run.totals[kind]} by {kind}" for kind in KINDS))
+    print(f"the folder of migrations grew to {run.totals['migrations']} files")
     print(f"clients: {run.totals['aborts']} aborts, {run.totals['amendments']} amendments,"
           f" {run.totals['rounds'] - run.totals['groups']} retries and undos")
     print(f"{run.summary()} (seed {options.seed}, {time.monotonic() - began:.0f} s)")

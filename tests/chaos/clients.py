@@ -69,6 +69,9 @@ class Caller:
             return self.client.call(method, **params)
         return self._insist(method, attempt)
 
+    def column(self, target, query):
+        return self._insist(query, lambda: self.databases[target].column(query))
+
     def submit_from_sql(self, group):
         self._insist("settle.submit", lambda: self.databases["default"].sql(
             "SELECT settle.submit(%s)", json.dumps(group)))

@@ -18,6 +18,7 @@ from .clients import Caller, Stuck, Trial, digest
 from .faults import WEIGHTS, Faults, Victims
 from .growth_trial import GrowingTrial
 from .growth_workload import GrowingWorkload
+from .migrations import Deployers
 from .workload import Workload
 from .world import World
 
@@ -47,14 +48,17 @@ class Run:
         self._key_claims = []
 
     def execute(self, folder, progress=lambda run: None):
-        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS + 1) as pool,
+        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS + 2) as pool,
+              contextlib.closing(Caller(world, self._chance("deployers"))) as deploying,
               contextlib.closing(Caller(world, self._chance("backlogs"))) as caller):
             backlogs = Backlogs(caller)
             backlogs.submit()
+            deployers = Deployers(deploying)
             victims = Victims(world)
             threads = [pool.submit(self._saboteur, world, victims, i) for i in range(SABOTEURS)]
             threads += [pool.submit(self._client, world, i) for i in range(CLIENTS)]
             threads.append(fed := pool.submit(sequence.feed, caller, self._ending))
+            threads.append(pool.submit(deployers.feed, self._ending))
             try:
                 while not self._is_over() and not wait(threads, 0.1, FIRST_COMPLETED).done:
                     progress(self)
@@ -62,6 +66,8 @@ class Run:
                 self._ending.set()
             for thread in threads:
                 thread.result()
+            self.violations += deployers.violations
+            self.totals["migrations"] = len(deployers.names)
             if not self.violations:
                 self.violations += backlogs.finish()
                 self.violations += sequence.check(world.databases["default"], fed.result())

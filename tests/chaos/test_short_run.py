@@ -12,5 +12,5 @@ def test_no_effect_is_doubled_lost_or_misreported_under_faults(workdir):
     run = Run(faults=50, jobs=3000, seed=1)
     run.execute(workdir)
     assert run.violations == [], run.summary()
-    wanted = ("applied", "none", "undone", "aborts", "amendments", *KINDS)
+    wanted = ("applied", "none", "undone", "aborts", "amendments", "migrations", *KINDS)
     assert [name for name in wanted if not run.totals[name]] == []

@@ -22,9 +22,10 @@ static const char *const state_names[] = {
     [TENANT_OUT_OF_REACH] = "unreachable",
 };
 
-#define EACH_TENANT(tenant, fleet)                                                                 \
-    for (const struct tenant *tenant = (fleet)->tenants;                                           \
-         tenant < (fleet)->tenants + (fleet)->count; tenant++)
+static const struct tenant *end_of(const struct fleet *fleet)
+{
+    return fleet->tenants + fleet->count;
+}
 
 static const char *tenants_text(struct fleet *fleet, size_t count)
 {
@@ -63,8 +64,7 @@ static void print_table(struct fleet *fleet, bool all)
     struct arena *arena = &fleet->cli->arena;
     CLEANUP(table_free) struct table table = {0};
     table_headings(&table, "TARGET SCHEMA STATE VERSION APPLIED PENDING TIME NOTE");
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         const char *note = note_of(fleet, tenant);
         if (!all && !tenant->key && tenant->state == TENANT_CURRENT && !*note) {
             continue;
@@ -99,8 +99,7 @@ static const char *labels_of_alike(struct fleet *fleet, const struct tenant *fir
 {
     const char *text = "";
     size_t count = 0;
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         if (tenant != first && !alike(fleet, tenant, first)) {
             continue;
         }
@@ -142,8 +141,7 @@ static void print_problems(struct fleet *fleet)
 {
     struct arena *arena = &fleet->cli->arena;
     bool printed = false;
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         const char *labels = tenant->problem ? labels_of_alike(fleet, tenant, same_problem) : NULL;
         if (labels) {
             print_line(COLOUR_RED, "%s: %s", labels, tenant->problem);
@@ -204,8 +202,7 @@ static bool same_plan(const struct fleet *fleet, const struct tenant *one,
 void fleet_print_plan(struct fleet *fleet)
 {
     print_table(fleet, false);
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         const char *labels =
             tenant->state == TENANT_BEHIND ? labels_of_alike(fleet, tenant, same_plan) : NULL;
         if (!labels) {
@@ -249,8 +246,7 @@ void fleet_print_outcome(struct fleet *fleet)
     }
     print_table(fleet, false);
     print_problems(fleet);
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         applied += tenant->applied_count;
         if (tenant->state == TENANT_RUNNING) {
             print_line(COLOUR_YELLOW, "For the outcome on %s: %s", tenant->label,
@@ -285,8 +281,7 @@ void fleet_print_json(struct fleet *fleet)
     json_put_string(&out, "version", fleet->folder.newest);
     json_put_string(&out, "stopped", fleet->stopped);
     json_begin_array(&out, "tenants");
-    EACH_TENANT(tenant, fleet)
-    {
+    for (const struct tenant *tenant = fleet->tenants; tenant < end_of(fleet); tenant++) {
         json_begin_object(&out, NULL);
         json_put_string(&out, "target", tenant->target);
         json_put_string(&out, "schema", tenant->schema);

@@ -300,7 +300,8 @@ def test_taking_over(sh, db, folder):
 
 def test_rolling_out(sh, db, folder):
     roll_out, check = ROLL_OUT
-    db.sql("".join(f"CREATE SCHEMA tenant_{n}; CREATE TABLE tenant_{n}.users (name) AS VALUES ('a');"
+    db.sql("".join(f"CREATE SCHEMA tenant_{n};"
+                   f" CREATE TABLE tenant_{n}.users (name) AS VALUES ('a');"
                    for n in range(6)) + "INSERT INTO tenant_4.users VALUES (NULL)")
     folder.add({"1_names.sql": "ALTER TABLE users ALTER name SET NOT NULL"})
     assert "6 schemas: 5 up to date, 1 failed" in sh(roll_out, expect=3)

@@ -10,8 +10,8 @@ FLYWAY = """CREATE TABLE flyway_schema_history (installed_rank serial, version v
 GOOSE = """CREATE TABLE goose_db_version (id serial, version_id bigint, is_applied boolean);
     INSERT INTO goose_db_version (version_id, is_applied) VALUES (0, true)"""
 GOLANG = "CREATE TABLE schema_migrations (version bigint, dirty boolean);"
-NAMES = {"flyway": "V{}__x.sql", "goose": "00{}_x.sql", "golang": "{}_x.up.sql", "dbmate": "{}_x.sql",
-         "sql-migrate": "{}_x.sql", "plain": "{}_x.sql"}
+NAMES = {"flyway": "V{}__x.sql", "goose": "00{}_x.sql", "golang": "{}_x.up.sql",
+         "dbmate": "{}_x.sql", "sql-migrate": "{}_x.sql", "plain": "{}_x.sql"}
 MARKS = {"goose": "-- +goose Up\n", "dbmate": "-- migrate:up\n", "sql-migrate": "-- +migrate Up\n"}
 
 
@@ -26,8 +26,9 @@ def drop_tables(db):
 
 def test_each_tools_table_is_adopted(cli, db, folder):
     tables = {
-        "flyway": FLYWAY + """('1', 'BASELINE', '<< Baseline >>', true), ('2.0', 'SQL', 'V2__x.sql', true),
-            ('3', 'SQL', 'V3__x.sql', true), ('3', 'UNDO_SQL', 'U3__x.sql', true)""",
+        "flyway": FLYWAY + """('1', 'BASELINE', '<< Baseline >>', true),
+            ('2.0', 'SQL', 'V2__x.sql', true), ('3', 'SQL', 'V3__x.sql', true),
+            ('3', 'UNDO_SQL', 'U3__x.sql', true)""",
         "goose": GOOSE + ", (1, true), (2, true), (3, true), (3, false)",
         "golang": GOLANG + "INSERT INTO schema_migrations VALUES (2, false)",
         "dbmate": "CREATE TABLE schema_migrations (version) AS VALUES ('001'), ('2')",
@@ -45,8 +46,8 @@ def test_each_tools_table_is_adopted(cli, db, folder):
 
 
 def test_a_table_that_leaves_doubt_needs_a_baseline(cli, db, folder):
-    doubts = [("flyway", FLYWAY + "('1', 'SQL', 'V1__x.sql', true), ('2', 'SQL', 'V2__x.sql', false)",
-               "version 2 has failed"),
+    failed = "('1', 'SQL', 'V1__x.sql', true), ('2', 'SQL', 'V2__x.sql', false)"
+    doubts = [("flyway", FLYWAY + failed, "version 2 has failed"),
               ("flyway", FLYWAY + "('1', 'SQL', 'V1__other.sql', true)", "has V1__other.sql"),
               ("golang", GOLANG + "INSERT INTO schema_migrations VALUES (2, true)", "has failed"),
               ("goose", GOOSE, "has none of the folder's versions"),
@@ -87,7 +88,8 @@ def test_a_baseline_can_be_repeated_but_skips_nothing_on_a_new_tenant(cli, db, f
 
 
 def test_the_history_follows_a_rename_but_not_a_schema_that_was_made_again(cli, db, folder):
-    command = (*folder.add({"1_t.sql": "CREATE TABLE t ();" + mark("a")}).command, "--schemas", "s*")
+    folder.add({"1_t.sql": "CREATE TABLE t ();" + mark("a")})
+    command = (*folder.command, "--schemas", "s*")
     db.sql("CREATE SCHEMA s1")
     cli(*command, expect=0)
     db.sql("ALTER SCHEMA s1 RENAME TO s2; CREATE SCHEMA s1")
@@ -103,7 +105,8 @@ def test_the_history_follows_a_rename_but_not_a_schema_that_was_made_again(cli, 
 def test_a_dump_has_the_history_and_nothing_prunes_it(start_daemon, new_cli, other, new_db, folder):
     copy = new_db()
     config = target("other", other.conninfo) + target("copy", copy.conninfo)
-    daemon = start_daemon(config=config, prune_interval="50ms", job_key_retain="1ms", key_retain="1ms")
+    daemon = start_daemon(config=config, prune_interval="50ms", job_key_retain="1ms",
+                          key_retain="1ms")
     cli = new_cli(daemon.socket)
     folder.add({"1_a.sql": "DROP SCHEMA IF EXISTS app; CREATE SCHEMA app;" + mark("a")})
     key = cli(*folder.command, "--target", "other", "--json", expect=0).json.tenants[0].key

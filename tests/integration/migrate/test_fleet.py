@@ -29,8 +29,8 @@ def test_each_schema_of_each_target_catches_up(start_daemon, new_cli, db, other,
     assert other.column('''TABLE "t O'dd""*".t''') == ["t O'dd\"*"]
     assert "4 schemas: 4 up to date" in cli(*command, "--status", expect=0).stdout
     with other.down():
-        assert states(cli(*folder.add({"3_c.sql": ""}).command, *command[2:], "--json", expect=5)) == [
-            "current"] * 3 + ["unreachable"]
+        folder.add({"3_c.sql": ""})
+        assert states(cli(*command, "--json", expect=5)) == ["current"] * 3 + ["unreachable"]
 
 
 def test_a_file_cannot_leave_its_schema_by_mistake(cli, db, folder):
@@ -58,7 +58,8 @@ def test_a_canary_and_a_budget_bound_the_failures(cli, db, folder):
     for schema in make_schemas(db, 8)[1:]:
         db.sql(f"CREATE TABLE {schema}.bad ()")
     command = (*folder.add({"1_a.sql": FAILS_WHERE_MARKED}).command, *SCHEMAS, "-j", "8", "--json")
-    assert states(cli(*command, "--canary", "2", expect=3)) == ["current", "failed"] + ["behind"] * 6
+    assert states(cli(*command, "--canary", "2", expect=3)) == (
+        ["current", "failed"] + ["behind"] * 6)
     assert states(cli(*command, "--max-failures", "3", expect=1)) == (
         ["current"] + ["failed"] * 3 + ["behind"] * 4)
     db.sql("DROP TABLE t01.bad")
@@ -110,7 +111,8 @@ def test_ctrl_c_cancels_on_the_server_and_begins_no_more(cli, db, folder):
     make_schemas(db, 3)
     folder.add({"1_a.sql": mark("a"), "2_b.sql": mark("b", lock=1)})
     with db.hold_lock(1):
-        running = cli.start(*folder.command, *SCHEMAS, "-j", "2", "--json", "--set", "lock_timeout=0")
+        running = cli.start(*folder.command, *SCHEMAS, "-j", "2", "--json",
+                            "--set", "lock_timeout=0")
         db.wait_for_waiter(1, count=2)
         running.send_signal(signal.SIGINT)
         assert states(cli.finish(running, expect=3)) == ["failed", "failed", "behind"]
@@ -142,7 +144,8 @@ def test_looking_at_a_new_database_creates_nothing(private, db, folder):
     assert db.value("SELECT to_regnamespace('settle') IS NULL")
 
 
-def test_a_commit_whose_answer_is_lost_is_not_applied_again(start_daemon, new_cli, db, proxy, folder):
+def test_a_commit_whose_answer_is_lost_is_not_applied_again(start_daemon, new_cli, db, proxy,
+                                                            folder):
     cli = new_cli(start_daemon(proxy.conninfo(db)).socket)
     trap = proxy.trap("drop_reply")
     cli(*folder.add({"1_a.sql": mark("a"), "2_b.sql": mark("b")}).command, expect=0)

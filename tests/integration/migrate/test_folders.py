@@ -51,7 +51,8 @@ def test_a_file_and_its_record_commit_together(cli, db, folder):
         ("public", "1", "1_a.sql", hashlib.sha256(text.encode()).hexdigest(), True)]
     assert db.value("SELECT (SELECT xmin FROM effects) = (SELECT xmin FROM settle.history_file)")
     folder.add({"2_b.sql": mark("b")})
-    assert cli(*folder.command, "--json", expect=0).json.tenants[0].applied == ["2_b.sql", "3_c.sql"]
+    [tenant] = cli(*folder.command, "--json", expect=0).json.tenants
+    assert tenant.applied == ["2_b.sql", "3_c.sql"]
     assert marks(db) == ["a", "b", "c"]
 
 
@@ -87,7 +88,8 @@ def test_a_fault_in_the_folder_is_named_before_anything_runs(cli, db, folder):
 def test_line_ends_and_a_byte_order_mark_are_no_change_but_all_else_is(cli, db, folder):
     text = "-- é\n" + mark("a")
     cli(*folder.add({"1_a.sql": text}).command, expect=0)
-    for saved in "\ufeff" + text, text.replace("\n", "\r\n"), text.replace("\n", "\r"), text.strip():
+    for saved in ("\ufeff" + text, text.replace("\n", "\r\n"), text.replace("\n", "\r"),
+                  text.strip()):
         cli(*folder.add({"1_a.sql": saved}).command, expect=0)
     folder.add({"1_a.sql": text + "-- more\n", "2_b.sql": mark("b")})
     for flags in (), ("--status",), ("--dry-run",):

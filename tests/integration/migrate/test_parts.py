@@ -27,7 +27,8 @@ def test_it_goes_on_at_the_statement_that_failed_which_may_be_mended(cli, db, fo
     who = "SELECT effect('public ' || current_setting('app.who'));\n"
     output = cli(*with_statements(mark("a"), "SELECT fail('boom');", who), expect=3).stdout
     assert "1_a.sql:4: boom" in output and "the first part of 1_a.sql is applied" in output
-    assert "statement number 1 has changed" in cli(*with_statements(mark("x"), who), expect=4).stdout
+    changed = cli(*with_statements(mark("x"), who), expect=4)
+    assert "statement number 1 has changed" in changed.stdout
     cli(*with_statements(mark("a"), who, "SELECT fail('boom');"), expect=3)
     cli(*with_statements(mark("a"), who), expect=0)
     cli(*folder.command, "--status", expect=0)
@@ -71,7 +72,8 @@ def test_resolving_the_job_itself_does_as_well(cli, db, folder):
     folder.add({"1_p.sql": "-- no-transaction\nCALL half();\n" + mark("b")})
     [tenant] = cli(*folder.command, "--json", expect=3).json.tenants
     assert tenant.state == "cut_off"
-    assert "mend the file" in cli("amend", tenant.key, "--job", "1", "-c", "SELECT 1", expect=2).stderr
+    amended = cli("amend", tenant.key, "--job", "1", "-c", "SELECT 1", expect=2)
+    assert "mend the file" in amended.stderr
     cli("resolve", tenant.key, "0", "--effect", "applied", expect=0)
     cli(*folder.command, expect=0)
     assert marks(db) == ["half", "b"]
