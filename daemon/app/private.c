@@ -47,9 +47,10 @@ void private_configure(const struct config_source *source, struct config *config
 void private_format(struct buffer *out, enum log_level level, const char *event,
                     const struct log_field *fields, size_t count)
 {
-    /* Neither is a fault here: a group's row is often locked for a moment, and there is one client.
+    /* A group's row is often locked for a moment, there is one client, and that reports the rest.
      */
-    static const char *const left_out[] = {"write_blocked", "few_open_files"};
+    static const char *const left_out[] = {"write_blocked", "few_open_files", "rejected", "verdict",
+                                           "settled"};
     (void)level;
 
     if (word_find(left_out, COUNT_OF(left_out), event) >= 0) {

@@ -119,10 +119,15 @@ static bool send_request(struct question *question, struct pg_request *request, 
 
 static bool ask_histories(struct question *question, struct pg_value schemas)
 {
-    const char *history = question->survey->call->request->history;
+    const struct request *asked = question->survey->call->request;
+    const char *history = asked->history;
+    CLEANUP(buffer_free) struct buffer tables = {0};
+    for (uint32_t i = 0; i < asked->table_count; i++) {
+        pg_array_add(&tables, pg_text(asked->tables[i]));
+    }
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(begin_snapshot));
-    pg_request_query(request, SQL(choose_histories, .schemas = schemas,
+    pg_request_query(request, SQL(choose_histories, .schemas = schemas, .tables = pg_array(&tables),
                                   .history = pg_text(history ? history : "default")));
     pg_request_query(request, SQL(gather_histories));
     pg_request_query(request, SQL(gathered_histories));

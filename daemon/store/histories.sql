@@ -9,12 +9,15 @@ ORDER BY nspname COLLATE "C";
 -- NULL stands for the whole database.
 SELECT FROM pg_catalog.set_config('settle.history', :history, true) h,
     pg_catalog.set_config('settle.schemas', coalesce(:schemas::text[], '{NULL}')::text, true) s,
-    pg_catalog.set_config('search_path', 'pg_catalog', true) p,
-    pg_catalog.set_config('jit', 'off', true) j;
+    pg_catalog.set_config('settle.tables', :tables::text[]::text, true) t,
+    pg_catalog.set_config('jit', 'off', true) j,
+    pg_catalog.set_config('settle.path', pg_catalog.current_schemas(false)::text, true) path,
+    LATERAL pg_catalog.set_config('search_path', 'pg_catalog', path IS NOT NULL) p;
 
 -- fragment: tools_tables
 -- They go by their columns, since each tool lets its table be named otherwise.
-SELECT relnamespace AS namespace, format('%I.%I', nspname, relname) AS name, tool
+SELECT relnamespace AS namespace, format('%I.%I', nspname, relname) AS name, tool,
+    nspname = ANY (default_path) AS is_on_path
 FROM (SELECT attrelid, array_agg(attname::text) AS columns FROM pg_attribute
       WHERE attname IN ('installed_rank', 'success', 'script', 'version_id', 'is_applied', 'version',
                         'dirty', 'id', 'applied_at') AND NOT attisdropped
@@ -65,16 +68,38 @@ EXISTS (SELECT FROM pg_locks WHERE locktype = 'advisory' AND classid = 193602878
 known := settle.find_history(history_name, coalesce(tenant.schema, 'public'), tenant.namespace, own_stamp);
 SELECT jsonb_build_object('origin', (SELECT origin FROM settle.history WHERE id = known), 'applied',
         coalesce(jsonb_agg(jsonb_build_object('version', version, 'name', name, 'checksum', checksum)
-            ORDER BY version) FILTER (WHERE is_whole), '[]')),
+            ORDER BY version COLLATE "C") FILTER (WHERE is_whole), '[]')),
     coalesce(jsonb_agg(CASE WHEN NOT is_whole THEN jsonb_build_object('version', version, 'name', name,
         'checksum', checksum, 'parts', parts, 'started', CASE WHEN started_key IS NOT NULL THEN
         jsonb_build_object('key', started_key, 'job', started_job, 'index', started_index,
             'running', {{part_is_running}}, 'indexes', ({{indexes_of_part}})) END) END)
         FILTER (WHERE NOT is_whole), '[]')
 INTO own, unfinished FROM settle.history_file f WHERE history_id = known;
-replaced := known IS NULL AND EXISTS (SELECT FROM settle.history h
-    WHERE name = history_name AND schema = coalesce(tenant.schema, 'public')
-        AND NOT EXISTS (SELECT FROM pg_namespace WHERE oid = h.namespace));
+moved := EXISTS (SELECT FROM settle.history WHERE id = known
+    AND (namespace, schema, stamp) <> (tenant.namespace, coalesce(tenant.schema, 'public'), own_stamp));
+shared := EXISTS (SELECT FROM settle.history WHERE name <> history_name
+    AND schema = coalesce(tenant.schema, 'public'));
+IF known IS NULL THEN
+    -- Since a restore, a schema may have taken any name.
+    SELECT schema INTO lost FROM settle.history h WHERE name = history_name AND CASE
+        WHEN stamp = own_stamp THEN schema = coalesce(tenant.schema, 'public')
+            AND NOT EXISTS (SELECT FROM pg_namespace WHERE oid = h.namespace)
+        ELSE has_objects AND NOT settle.has_objects(to_regnamespace(quote_ident(schema))) END
+    ORDER BY schema <> coalesce(tenant.schema, 'public') LIMIT 1;
+    SELECT jsonb_build_object('schema', schema, 'version', version, 'checksum', checksum) INTO elsewhere
+    FROM settle.history h JOIN settle.history_file ON history_id = h.id
+    WHERE tenant.schema IS NULL AND h.name = history_name AND schema <> 'public' AND checksum IS NOT NULL
+    ORDER BY applied_at LIMIT 1;
+END IF;
+
+-- fragment: first_table
+SELECT place - 1
+FROM unnest(current_setting('settle.tables')::text[]) WITH ORDINALITY t (name, place),
+    parse_ident(name) parts, coalesce(parts[cardinality(parts) - 1], tenant.schema, default_path[1]) home
+WHERE home = coalesce(tenant.schema, home) AND EXISTS (
+    SELECT FROM pg_class JOIN pg_namespace n ON n.oid = relnamespace
+    WHERE relname = parts[cardinality(parts)]::name AND nspname = home::name)
+ORDER BY place LIMIT 1
 
 -- fragment: has_objects(catalog, namespace)
 EXISTS (SELECT FROM {{catalog}} o JOIN pg_namespace n ON n.oid = o.{{namespace}}
@@ -89,7 +114,9 @@ DO $$
 DECLARE
     history_name text := current_setting('settle.history');
     has_journal boolean := to_regclass('settle.history_file') IS NOT NULL;
-    own_stamp text; known uuid; replaced boolean; is_empty boolean; tenant record;
+    default_path text[] := current_setting('settle.path');
+    own_stamp text; known uuid; is_empty boolean; tenant record;
+    moved boolean; shared boolean; lost text; elsewhere jsonb; first_table integer;
     own jsonb; unfinished jsonb; other jsonb; others jsonb; other_rows jsonb; digest text;
     tenants jsonb[] := '{}'; digests text[] := '{}'; histories jsonb[] := '{}';
 BEGIN
@@ -97,19 +124,21 @@ BEGIN
     FOR tenant IN
         WITH tools AS MATERIALIZED ({{tools_tables}})
         SELECT schema, id AS namespace, coalesce(
-            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool)) FROM tools
-             WHERE tools.namespace = id),
-            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool)) FROM tools
-             WHERE schema IS NULL), '[]') AS tables
+            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool, 'near', true))
+             FROM tools WHERE tools.namespace = id),
+            (SELECT jsonb_agg(jsonb_build_object('table', name, 'tool', tool, 'near', is_on_path))
+             FROM tools WHERE schema IS NULL), '[]') AS tables
         FROM unnest(current_setting('settle.schemas')::text[]) schema,
             coalesce(to_regnamespace(quote_ident(coalesce(schema, 'public')))::oid, 0) id
     LOOP
         own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
-        replaced := false; is_empty := NULL; others := '[]';
+        is_empty := NULL; others := '[]';
+        moved := false; shared := false; lost := NULL; elsewhere := NULL; first_table := NULL;
         IF has_journal THEN {{read_own_history}}; END IF;
         IF known IS NULL THEN
             is_empty := NOT {{has_objects(pg_class, relnamespace)}}
                 AND NOT {{has_objects(pg_proc, pronamespace)}};
+            first_table := ({{first_table}});
         END IF;
         FOR other IN SELECT jsonb_array_elements(tenant.tables)
                      WHERE own ->> 'origin' IS DISTINCT FROM 'baseline' LOOP
@@ -129,7 +158,8 @@ BEGIN
         END IF;
         tenants := array_append(tenants, jsonb_build_object('schema', tenant.schema, 'applied', digest,
             'has_history', known IS NOT NULL, 'origin', own -> 'origin', 'unfinished', unfinished,
-            'replaced', replaced, 'empty', is_empty, 'other_tools', others));
+            'moved', moved, 'shared', shared, 'empty', is_empty, 'lost', lost, 'elsewhere', elsewhere,
+            'first_table', first_table, 'other_tools', others));
     END LOOP;
     PERFORM set_config('settle.found', jsonb_build_object('tenants', tenants, 'applied',
         (SELECT jsonb_object_agg(d, h) FROM unnest(digests, histories) pairs (d, h)))::text, true);

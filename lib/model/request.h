@@ -39,6 +39,7 @@ enum until {
 };
 
 enum {
+    REQUEST_TABLES_MAX = 100,
     PAGE_LIMIT_DEFAULT = 1000,
     PAGE_LIMIT_MAX = 100000,
     PAGE_BYTES_MAX = 16 * 1024 * 1024
@@ -120,6 +121,8 @@ struct request {
     /* migrations. Its `spec` stands for its targets, and is bound and permitted like any other. */
     const char *const *schemas;
     uint32_t schema_count;
+    const char *const *tables;
+    uint32_t table_count;
     const char *history; /* or NULL */
     const char *target;  /* move */
     bool force;

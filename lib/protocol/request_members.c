@@ -139,6 +139,13 @@ static bool read_schemas(const struct member_reading *member)
            (request->schema_count > 0 || expect(member, "an array of at least one name or glob"));
 }
 
+static bool read_tables(const struct member_reading *member)
+{
+    struct request *request = member->request;
+    return field_names(&member->field, REQUEST_TABLES_MAX, &request->arena, &request->tables,
+                       &request->table_count, member->error);
+}
+
 static bool read_until(const struct member_reading *member)
 {
     if (json_is_string(member->field.value, "verdict")) {
@@ -311,6 +318,7 @@ const struct request_member request_members[] = {
     {"target", METHOD_BIT(MOVE), METHOD_BIT(MOVE), TEXT(target, 1, SPEC_NAME_MAX)},
     {"targets", METHOD_BIT(MIGRATIONS), METHOD_BIT(MIGRATIONS), read_targets},
     {"schemas", METHOD_BIT(MIGRATIONS), 0, read_schemas},
+    {"tables", METHOD_BIT(MIGRATIONS), 0, read_tables},
     {"history", METHOD_BIT(MIGRATIONS), 0, TEXT(history, 1, SPEC_NAME_MAX)},
     {"force", METHOD_BIT(MOVE), 0, FLAG(force)},
     {"indexes", METHOD_BIT(RESOLVE), METHOD_BIT(RESOLVE), read_indexes},

@@ -18,12 +18,13 @@ enum member {
     PART, /* those before it are names */
     LAST,
     OUT_OF_ORDER,
+    BUILDS,
     MEMBER_COUNT
 };
 
 static const char *const member_names[MEMBER_COUNT] = {
     "version", "name",     "checksum", "digest", "history",      "schema",
-    "index",   "resolves", "part",     "last",   "out_of_order",
+    "index",   "resolves", "part",     "last",   "out_of_order", "builds",
 };
 
 static bool is_version(const char *text)
@@ -51,11 +52,13 @@ bool spec_read_migration(struct spec_reader *reader, const struct field *field, 
     uint32_t part = 1;
     bool last = true;
     bool out_of_order = false;
+    bool builds = false;
     if (!field_is_given(field)) {
         return true;
     }
     if (!field_members(field, member_names, MEMBER_COUNT, members, error) ||
         !field_positive(&members[PART], SPEC_JOBS_MAX, &part, error) ||
+        !field_boolean(&members[BUILDS], &builds, error) ||
         !field_boolean(&members[LAST], &last, error) ||
         !field_boolean(&members[OUT_OF_ORDER], &out_of_order, error)) {
         return false;
@@ -73,6 +76,7 @@ bool spec_read_migration(struct spec_reader *reader, const struct field *field, 
     json_put_integer(&text, "part", part);
     json_put_boolean(&text, "last", last);
     json_put_boolean(&text, "out_of_order", out_of_order);
+    json_put_boolean(&text, "builds", builds);
     json_end_object(&text);
     entry->migration = arena_string(reader->arena, text.data);
     return (names[VERSION] && is_version(names[VERSION])) ||

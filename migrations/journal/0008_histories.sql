@@ -3,15 +3,17 @@
 -- The history of one folder in one schema. A whole database's is that of `public`.
 --
 -- While `stamp` is the database's own, `namespace` tells a schema that was renamed from one that was
--- dropped and made again. A dump and an upgrade change the oids, and then only the name counts.
+-- dropped and made again. A dump and an upgrade change the oids. Until the next `settle migrate`, the
+-- history is then that of the schema of its name, unless that has lost all its objects.
 CREATE TABLE settle.history (
-    id         uuid        NOT NULL PRIMARY KEY DEFAULT pg_catalog.gen_random_uuid(),
-    changed_at timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
-    namespace  oid         NOT NULL,  -- 0 if the schema did not exist
-    name       text        NOT NULL,
-    schema     text        NOT NULL,
-    stamp      text        NOT NULL,
-    origin     text,                  -- `baseline`, or the table that it was adopted from
+    id          uuid        NOT NULL PRIMARY KEY DEFAULT pg_catalog.gen_random_uuid(),
+    changed_at  timestamptz NOT NULL DEFAULT pg_catalog.clock_timestamp(),
+    namespace   oid         NOT NULL,  -- 0 if the schema did not exist
+    has_objects boolean     NOT NULL,
+    name        text        NOT NULL,
+    schema      text        NOT NULL,
+    stamp       text        NOT NULL,
+    origin      text,                  -- `baseline`, or the table that it was adopted from
     CONSTRAINT history_is_one UNIQUE (name, namespace, stamp)
 );
 CREATE INDEX history_by_schema ON settle.history (name, schema);
@@ -45,6 +47,13 @@ BEGIN
         OPERATOR(pg_catalog.||) '/' OPERATOR(pg_catalog.||) 'settle.history'::regclass::oid::text;
 END $$;
 
+CREATE FUNCTION settle.has_objects(namespace_id oid) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass
+        AND refobjid = namespace_id AND classid = 'pg_class'::regclass);
+END $$;
+
 CREATE FUNCTION settle.find_history(history_name text, schema_name text, namespace_id oid, own_stamp text)
 RETURNS uuid LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 DECLARE
@@ -53,7 +62,9 @@ BEGIN
     SELECT id INTO found_id FROM settle.history
     WHERE name = history_name AND namespace = namespace_id AND stamp = own_stamp;
     IF NOT FOUND THEN
-        SELECT CASE WHEN stamp <> own_stamp THEN id END INTO found_id FROM settle.history
+        SELECT CASE WHEN stamp <> own_stamp AND (NOT has_objects OR settle.has_objects(namespace_id))
+            THEN id END INTO found_id
+        FROM settle.history
         WHERE name = history_name AND schema = schema_name ORDER BY changed_at DESC LIMIT 1;
     END IF;
     RETURN found_id;
@@ -65,14 +76,16 @@ LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     namespace_id oid := coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0);
     own_stamp    text := settle.history_stamp();
+    is_used      boolean := settle.has_objects(namespace_id);
 BEGIN
     IF known IS NULL THEN
-        INSERT INTO settle.history (namespace, name, schema, stamp)
-        VALUES (namespace_id, history_name, schema_name, own_stamp) RETURNING id INTO known;
+        INSERT INTO settle.history (namespace, has_objects, name, schema, stamp)
+        VALUES (namespace_id, is_used, history_name, schema_name, own_stamp) RETURNING id INTO known;
     ELSE
         UPDATE settle.history SET namespace = namespace_id, schema = schema_name, stamp = own_stamp,
-            changed_at = clock_timestamp()
-        WHERE id = known AND (namespace, schema, stamp) <> (namespace_id, schema_name, own_stamp);
+            has_objects = is_used, changed_at = clock_timestamp()
+        WHERE id = known AND (namespace, schema, stamp, has_objects)
+            <> (namespace_id, schema_name, own_stamp, is_used);
     END IF;
     RETURN known;
 END $$;
@@ -130,6 +143,15 @@ BEGIN
                 AND file.started_key IS DISTINCT FROM part ->> 'resolves'
             THEN 'this statement was begun by another command and cut off; run `settle migrate` again'
         ELSE 'run' END;
+    -- With IF NOT EXISTS the build would succeed, and leave it so.
+    IF answer = 'run' AND (part -> 'builds')::boolean THEN
+        SELECT coalesce(min(format('the index %1$I.%2$I is INVALID, as after a build that has failed.'
+            ' Run DROP INDEX CONCURRENTLY %1$I.%2$I, and migrate again', nspname, relname)), answer)
+        INTO answer
+        FROM pg_index JOIN pg_class c ON c.oid = indexrelid JOIN pg_namespace n ON n.oid = relnamespace
+        WHERE relname = (part ->> 'index')::name AND NOT indisvalid
+            AND (part ->> 'schema' IS NULL OR n.oid = namespace_id);
+    END IF;
 END $$;
 
 -- Notes that the part is applied or, with a `group_key`, that it is about to begin outside a
@@ -171,7 +193,7 @@ BEGIN
     known := settle.find_history(history_name, schema_name,
         coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0), settle.history_stamp());
     -- Another command has done the same, and may be busy with the next file for a long time.
-    IF known IS NOT NULL AND NOT EXISTS (
+    IF NOT is_free AND known IS NOT NULL AND NOT EXISTS (
             SELECT version, checksum FROM jsonb_to_recordset(files) AS r (version text, checksum text)
             EXCEPT SELECT version, checksum FROM settle.history_file WHERE history_id = known) THEN
         RETURN;

@@ -8,6 +8,7 @@
 #include "cli/compose/group_flags.h"
 #include "cli/compose/variables.h"
 #include "cli/flow/follow.h"
+#include "cli/migrate/file_text.h"
 #include "cli/migrate/tenant.h"
 #include "cli/migrate/version.h"
 
@@ -74,7 +75,6 @@ static bool check_flags(struct cli *cli, struct error *error)
 {
     const struct args *args = cli->args;
     const struct flag *for_run = args_any_of(args, rollout_flags);
-    struct variables variables;
     if (args_has(args, "status") &&
         (for_run || args_has(args, "dry-run") || args_has(args, "resolve"))) {
         return error_set(error, ERROR_INVALID, "--status runs nothing, so it cannot go with --%s",
@@ -86,7 +86,7 @@ static bool check_flags(struct cli *cli, struct error *error)
         return error_set(error, ERROR_INVALID,
                          "--canary and --max-failures take a number from 1 on");
     }
-    return group_check_flags(args, error) && variables_read(args, &cli->arena, &variables, error);
+    return group_check_flags(args, error) && file_text_check_variables(args, &cli->arena, error);
 }
 
 static bool read_baseline(struct fleet *fleet, struct error *error)

@@ -46,8 +46,13 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
                              "-v takes NAME=VALUE, with a name of letters, digits and underscores");
         }
     }
-    for (size_t i = 0; i < args->given_count; i++) {
-        struct given *given = &args->given[i];
+    return variables_fill_flags(variables, arena, error);
+}
+
+bool variables_fill_flags(struct variables *variables, struct arena *arena, struct error *error)
+{
+    for (size_t i = 0; i < variables->args->given_count; i++) {
+        struct given *given = &variables->args->given[i];
         if ((given_is(given, "undo") || given_is(given, "hold-while") ||
              given_is(given, "query")) &&
             !fill_flag(variables, given, arena, error)) {

@@ -19,3 +19,5 @@ bool variables_read(const struct args *args, struct arena *arena, struct variabl
 void variables_fill(struct variables *variables, struct splitter splitter, struct buffer *text);
 /* Warns of the variables that have filled nothing. */
 void variables_tell_of_unused(const struct variables *variables);
+/* The part of variables_read that fills the flags which hold SQL. */
+bool variables_fill_flags(struct variables *variables, struct arena *arena, struct error *error);

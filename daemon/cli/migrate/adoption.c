@@ -10,6 +10,10 @@
 #define SAY_WHICH                                                                                  \
     "Give --baseline with the newest version that it has, or --baseline none to apply all"
 
+enum {
+    DATE_DIGITS = 8
+};
+
 /* What another tool's table says, beyond what Settle's history has. */
 struct claims {
     bool *files; /* by the folder's */
@@ -17,6 +21,7 @@ struct claims {
     struct buffer others; /* versions that the folder lacks, as plan_put_file adds them */
     const char *newest;
     const char *doubt; /* or NULL */
+    bool is_distinct;  /* a file's name or its long version shows that it is about this folder */
 };
 
 static void claims_free(struct claims *claims)
@@ -55,6 +60,7 @@ static void read_row(struct fleet *fleet, const struct tenant *tenant, struct js
         claims->doubt = arena_format(arena, "has %s as version %s, where the folder has %s", name,
                                      version, file->name);
     }
+    claims->is_distinct |= file && (name || strlen(version) >= DATE_DIGITS);
     if (json_has_text(row, "state", "up_to")) {
         claim_up_to(fleet, tenant, version, claims);
     } else if (file) {
@@ -100,12 +106,16 @@ static void read_table(struct fleet *fleet, struct tenant *tenant, struct json t
         return;
     }
     const char *doubt = claims.doubt;
+    bool is_placed = json_get_flag(table, "near") && !json_get_flag(tenant->json, "shared");
     if (!json_has(table, "rows") || json_has_text(table, "tool", "other")) {
         doubt = "cannot be read";
     } else if (!doubt && claims.count == 0) {
         doubt = "has none of the folder's versions";
+    } else if (!doubt && json_has_text(table, "tool", "golang-migrate") &&
+               !folder_find(&fleet->folder, claims.newest)) {
+        doubt = arena_format(arena, "is at version %s, which the folder lacks", claims.newest);
     } else if (!doubt && !is_source &&
-               (has_history || !is_alone ||
+               (has_history || !is_alone || !(is_placed || claims.is_distinct) ||
                 !folder_is_for(&fleet->folder, json_get_text(arena, table, "tool")))) {
         doubt = arena_format(arena, "has versions up to %s, but may be about another folder",
                              claims.newest);
@@ -145,6 +155,35 @@ static void take_baseline(struct fleet *fleet, struct tenant *tenant)
     }
 }
 
+/* That a tenant without a history has been migrated all the same, or is not the one that is meant.
+ */
+static void check_signs(struct fleet *fleet, struct tenant *tenant)
+{
+    struct arena *arena = &fleet->cli->arena;
+    struct json elsewhere = json_member(tenant->json, "elsewhere");
+    const struct migration_file *file =
+        folder_find(&fleet->folder, json_get_text(arena, elsewhere, "version"));
+    const struct created_table *table =
+        &fleet->tables
+             .items[(size_t)json_get_integer(tenant->json, "first_table") % REQUEST_TABLES_MAX];
+    if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
+        plan_refuse(fleet, tenant,
+                    "it has no history and is not empty, and the schema %s has lost its objects or "
+                    "its identity since it was migrated, as after a restore. " SAY_WHICH,
+                    json_get_text(arena, tenant->json, "lost"));
+    } else if (json_has(tenant->json, "first_table") && table->may_exist) {
+        plan_refuse(fleet, tenant,
+                    "it has no history, but it has the table %s, which %s creates, as a copy "
+                    "would. " SAY_WHICH,
+                    table->name, table->file->name);
+    } else if (file && json_has_text(elsewhere, "checksum", file->checksum)) {
+        plan_refuse(fleet, tenant,
+                    "this folder was applied to its schema %s, and not to the whole database. Give "
+                    "--schemas, or --baseline none if you mean the database too",
+                    json_get_text(arena, elsewhere, "schema"));
+    }
+}
+
 void adoption_plan(struct fleet *fleet, struct tenant *tenant)
 {
     struct json tables = json_member(tenant->json, "other_tools");
@@ -153,13 +192,10 @@ void adoption_plan(struct fleet *fleet, struct tenant *tenant)
         take_baseline(fleet, tenant);
         return;
     }
-    if (json_get_flag(tenant->json, "replaced") && !json_get_flag(tenant->json, "empty")) {
-        plan_refuse(fleet, tenant,
-                    "the schema %s was dropped and made again since it was migrated, and it is not "
-                    "empty, as after a restore. " SAY_WHICH,
-                    tenant->schema ? "itself" : "public");
-    }
     for (struct json table; json_next_item(&items, &table);) {
         read_table(fleet, tenant, table, json_count(tables) == 1);
+    }
+    if (!tenant->adopted) {
+        check_signs(fleet, tenant);
     }
 }

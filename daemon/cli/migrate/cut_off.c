@@ -162,6 +162,11 @@ void cut_off_plan(struct fleet *fleet, struct tenant *tenant, bool may_resolve)
         return;
     }
     tenant->state = TENANT_CUT_OFF;
+    if (may_resolve && args_has(cli->args, "resolve")) {
+        tenant->problem = arena_format(
+            &cli->arena, "%s:%zu: --resolve %s is refused, since the index shows otherwise",
+            file->name, part.line, answer);
+    }
     if (!tenant->problem) {
         tenant->problem =
             arena_format(&cli->arena, "%s:%zu has no transaction, and has failed or was cut off",

@@ -6,9 +6,23 @@
 #include "base/memory.h"
 #include "cli/base/input.h"
 #include "cli/compose/variables.h"
+#include "cli/migrate/objects.h"
 
 #define SEARCH_PATH "search_path="
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-"
+
+bool file_text_check_variables(const struct args *args, struct arena *arena, struct error *error)
+{
+    size_t at = 0;
+    for (const char *given; (given = args_next(args, "variable", &at));) {
+        if (*given == '=' || !strchr(given, '=')) {
+            return error_set(error, ERROR_INVALID, "-v takes NAME=VALUE");
+        }
+    }
+    return variables_fill_flags(
+        &(struct variables){args, arena_array(arena, args->given_count, sizeof(bool))}, arena,
+        error);
+}
 
 const struct args *file_text_args(const struct args *args, const char *schema, struct arena *arena)
 {
@@ -48,7 +62,7 @@ static const char *placeholder_value(const struct source *source, const char *na
     if (strcmp(name, "flyway:filename") == 0) {
         return basename(source->file);
     }
-    const char *value = NULL;
+    const char *value = strcmp(name, "flyway:timestamp") == 0 ? folder_timestamp() : NULL;
     size_t at = 0;
     for (const char *given; (given = args_next(source->args, "variable", &at));) {
         if (strncasecmp(given, name, strlen(name)) == 0 && given[strlen(name)] == '=') {
@@ -124,6 +138,9 @@ struct source file_text_read(const struct args *args, const struct migration_fil
     /* Such a name stands in the text in another spelling. */
     if (schema && !strpbrk(schema, "\"'\\\n")) {
         check_search_path(&source, schema);
+    }
+    if (schema) {
+        objects_confine(&source, schema);
     }
     return source;
 }

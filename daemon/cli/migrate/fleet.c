@@ -1,3 +1,4 @@
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/memory.h"
@@ -19,8 +20,9 @@ static void put_list(const struct args *args, const char *flag, const char *name
     json_end_array(out);
 }
 
-static bool ask(struct cli *cli, struct json *answer)
+static bool ask(struct fleet *fleet, struct json *answer)
 {
+    struct cli *cli = fleet->cli;
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     if (args_has(cli->args, "target")) {
         put_list(cli->args, "target", "targets", &params);
@@ -30,6 +32,11 @@ static bool ask(struct cli *cli, struct json *answer)
     if (args_has(cli->args, "schemas")) {
         put_list(cli->args, "schemas", "schemas", &params);
     }
+    json_begin_array(&params, "tables");
+    for (size_t i = 0; i < fleet->tables.count; i++) {
+        json_put_string(&params, NULL, fleet->tables.items[i].name);
+    }
+    json_end_array(&params);
     json_put_if_given(&params, "history", args_text(cli->args, "history"));
     json_end_object(&params);
     return cli_perform(cli, (struct call){"migrations", params.data, .unbounded = true}, answer);
@@ -62,12 +69,24 @@ static void index_lists(struct json answer, struct names *lists)
     }
 }
 
+static bool may_match(const struct fleet *fleet, const char *glob)
+{
+    for (size_t i = 0; i < fleet->count; i++) {
+        const struct tenant *tenant = &fleet->tenants[i];
+        if (tenant->state == TENANT_OUT_OF_REACH || fnmatch(glob, tenant->schema, 0) == 0) {
+            return true;
+        }
+    }
+    return false;
+}
+
 bool fleet_survey(struct fleet *fleet)
 {
     struct cli *cli = fleet->cli;
     CLEANUP(names_free) struct names lists = {0};
     struct json answer;
-    if (!ask(cli, &answer)) {
+    objects_list_tables(&fleet->folder, &cli->arena, &fleet->tables);
+    if (!ask(fleet, &answer)) {
         return false;
     }
     index_lists(answer, &lists);
@@ -85,9 +104,13 @@ bool fleet_survey(struct fleet *fleet)
             plan_tenant(fleet, add_tenant(fleet, target, json), *applied);
         }
     }
-    return fleet->count > 0 ||
-           error_set(&cli->error, ERROR_INVALID, "--schemas %s matches no schema",
-                     args_text(cli->args, "schemas"));
+    size_t at = 0;
+    for (const char *glob; (glob = args_next(cli->args, "schemas", &at));) {
+        if (!may_match(fleet, glob)) {
+            return error_set(&cli->error, ERROR_INVALID, "--schemas %s matches no schema", glob);
+        }
+    }
+    return true;
 }
 
 static struct json find_again(struct arena *arena, struct json answer, const struct tenant *tenant)
@@ -107,7 +130,7 @@ static struct json find_again(struct arena *arena, struct json answer, const str
 void fleet_look_at_failures(struct fleet *fleet)
 {
     struct json answer;
-    if (fleet_count(fleet, TENANT_FAILED) == 0 || !ask(fleet->cli, &answer)) {
+    if (fleet_count(fleet, TENANT_FAILED) == 0 || !ask(fleet, &answer)) {
         return;
     }
     for (struct tenant *tenant = fleet->tenants; tenant < fleet->tenants + fleet->count; tenant++) {

@@ -7,7 +7,6 @@
 #include "base/timestamp.h"
 #include "cli/base/json_get.h"
 #include "cli/migrate/tenant.h"
-#include "cli/migrate/version.h"
 #include "cli/render/table.h"
 #include "json/write.h"
 
@@ -44,14 +43,15 @@ static const char *note_of(struct fleet *fleet, const struct tenant *tenant)
                             strcmp(tenant->adopted_from, "baseline") == 0 ? "--baseline"
                                                                           : tenant->adopted_from);
     }
+    if (tenant->restated && json_count(json_trusted(tenant->restated)) == 0) {
+        return "it was renamed or restored, and has its history";
+    }
     if (tenant->restated) {
         return arena_format(
             arena, "%s the changes to %s", is_recorded ? "accepted" : "accepts",
             counted(arena, (int64_t)json_count(json_trusted(tenant->restated)), "file"));
     }
-    bool is_ahead = tenant->version && fleet->folder.newest &&
-                    version_compare(tenant->version, fleet->folder.newest) > 0;
-    return is_ahead ? "it has newer versions than the folder" : "";
+    return plan_is_ahead(fleet, tenant) ? "it has newer versions than the folder" : "";
 }
 
 static const char *count_text(struct arena *arena, size_t count)

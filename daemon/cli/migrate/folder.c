@@ -11,6 +11,7 @@
 #include "base/checksum.h"
 #include "base/memory.h"
 #include "base/text.h"
+#include "base/timestamp.h"
 #include "cli/base/input.h"
 #include "cli/base/output.h"
 #include "cli/migrate/version.h"
@@ -63,7 +64,8 @@ static struct migration_file file_named(struct arena *arena, const char *name)
     }
     if (!file.version) {
         base += base[0] == 'V' || base[0] == 'v';
-        file.version = version_read(arena, &base, ".");
+        bool is_date = fnmatch("[12][0-9][0-9][0-9]-[01][0-9]-[0-3][0-9]*", base, 0) == 0;
+        file.version = version_read(arena, &base, is_date ? ".-" : ".");
         file.tool = ends_in(name, ".up.sql") ? "golang-migrate" : NULL;
     }
     return file;
@@ -88,6 +90,26 @@ const char *folder_checksum(struct arena *arena, const char *text)
     buffer_set_length(&plain, length);
     buffer_add_string(&plain, length > 0 ? "\n" : "");
     return checksum_of(arena, buffer_text(&plain), plain.length);
+}
+
+const char *folder_timestamp(void)
+{
+    static char text[TIMESTAMP_TEXT_SIZE];
+    return *text ? text : timestamp_format(timestamp_now_us(), text);
+}
+
+/* A file that repeats has changed if a value that it may use has. */
+static const char *with_values(const struct reading *reading, const char *text)
+{
+    struct arena *arena = reading->arena;
+    const char *values = strstr(text, "${flyway:timestamp}") ? folder_timestamp() : "";
+    size_t at = 0;
+    for (const char *given; (given = args_next(reading->args, "variable", &at));) {
+        if (strcasestr(text, arena_bytes(arena, given, strcspn(given, "=")))) {
+            values = arena_format(arena, "%s%s\n", values, given);
+        }
+    }
+    return arena_format(arena, "%s%s", values, text);
 }
 
 static void read_marks(struct migration_file *file, struct arena *arena)
@@ -150,7 +172,9 @@ static bool add_file(struct reading *reading, struct migration_file file)
         return false;
     }
     file.text = arena_string(reading->arena, buffer_text(&text));
-    file.checksum = folder_checksum(reading->arena, file.text);
+    file.checksum = folder_checksum(reading->arena, version_repeats(file.version)
+                                                        ? with_values(reading, file.text)
+                                                        : file.text);
     file.has_placeholders =
         text_equal(file.tool, FLYWAY) && !args_has(reading->args, "no-placeholders");
     read_marks(&file, reading->arena);

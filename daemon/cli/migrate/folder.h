@@ -30,5 +30,7 @@ void folder_free(struct folder *folder);
 /* NULL if there is none. */
 const struct migration_file *folder_find(const struct folder *folder, const char *version);
 bool folder_is_for(const struct folder *folder, const char *tool);
+/* What ${flyway:timestamp} stands for: the same throughout a command. */
+const char *folder_timestamp(void);
 /* Of the text without its kind of line ends, and without those at its end. */
 const char *folder_checksum(struct arena *arena, const char *text);

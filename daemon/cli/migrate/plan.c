@@ -31,6 +31,12 @@ void plan_note_version(struct tenant *tenant, const char *version)
     }
 }
 
+bool plan_is_ahead(const struct fleet *fleet, const struct tenant *tenant)
+{
+    return tenant->version && fleet->folder.newest &&
+           version_compare(tenant->version, fleet->folder.newest) > 0;
+}
+
 void plan_put_file(struct buffer *out, const char *version, const struct migration_file *file)
 {
     json_begin_object(out, NULL);
@@ -82,7 +88,9 @@ static void take_applied(struct fleet *fleet, struct tenant *tenant, struct json
     }
     bool changed = json_has(row, "checksum") && !json_has_text(row, "checksum", file->checksum);
     plan_note_version(tenant, file->version);
-    tenant->has[file - fleet->folder.files] = !changed || !version_repeats(file->version);
+    /* Those that repeat come last. An earlier release must not put its own back. */
+    tenant->has[file - fleet->folder.files] =
+        !changed || !version_repeats(file->version) || plan_is_ahead(fleet, tenant);
     if (!changed || version_repeats(file->version)) {
         return;
     }
@@ -162,8 +170,9 @@ void plan_tenant(struct fleet *fleet, struct tenant *tenant, struct json applied
     for (struct json row; json_next_item(&rows, &row);) {
         take_applied(fleet, tenant, row, &restated);
     }
-    if (restated.length > 0) {
-        tenant->restated = arena_format(&fleet->cli->arena, "[%s]", restated.data);
+    /* Recording no file notes where the history's schema is now. */
+    if (restated.length > 0 || json_get_flag(tenant->json, "moved")) {
+        tenant->restated = arena_format(&fleet->cli->arena, "[%s]", buffer_text(&restated));
     }
     adoption_plan(fleet, tenant);
     count_pending(fleet, tenant, check_unfinished(fleet, tenant));

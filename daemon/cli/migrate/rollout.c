@@ -9,6 +9,8 @@
 #include "cli/migrate/tenant.h"
 #include "json/write.h"
 
+#define UNSAFE_NEW_ENUM_VALUE "55P04"
+
 enum {
     TENANTS_AT_ONCE = 4,
     WAIT_MS = 100, /* for the oldest group, before the others are looked at */
@@ -166,10 +168,14 @@ static void take_job(void *context, struct json job)
         tenant->pending_count--;
         plan_note_version(tenant, purpose.file->version);
     } else if (json_is_given(error) && !tenant->problem) {
-        const char *text = error_text(arena, error);
+        bool is_claim = json_has_text(error, "code", "key_conflict");
+        const char *text =
+            is_claim ? json_get_text(arena, error, "message") : error_text(arena, error);
         const char *name = purpose.file ? purpose.file->name : json_get_text(arena, job, "name");
         const char *detail = json_get_text(arena, error, "detail");
-        const char *hint = json_get_text(arena, error, "hint");
+        const char *hint = json_has_text(error, "sqlstate", UNSAFE_NEW_ENUM_VALUE)
+                               ? "Use it in a later file, or begin this one with -- no-transaction."
+                               : json_get_text(arena, error, "hint");
         tenant->problem = arena_format(arena, "%s%s%s%s%s%s%s", strstr(text, name) ? "" : name,
                                        strstr(text, name) ? "" : ": ", text, *detail ? ". " : "",
                                        detail, *hint ? " Hint: " : "", hint);

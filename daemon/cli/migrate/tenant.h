@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/base/cli.h"
-#include "cli/migrate/folder.h"
+#include "cli/migrate/objects.h"
 
 enum tenant_state {
     TENANT_CURRENT,
@@ -52,6 +52,7 @@ struct tenant {
 struct fleet {
     struct cli *cli;
     struct folder folder;
+    struct created_tables tables;
     const char *baseline; /* a version, "" for none at all, or NULL without the flag */
     struct tenant *tenants;
     size_t count, capacity;
@@ -75,6 +76,7 @@ void plan_tenant(struct fleet *fleet, struct tenant *tenant, struct json applied
 void plan_refuse(struct fleet *fleet, struct tenant *tenant, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 void plan_note_version(struct tenant *tenant, const char *version);
+bool plan_is_ahead(const struct fleet *fleet, const struct tenant *tenant);
 /* Adds the file to the array begun in `out`. `file` may be NULL. */
 void plan_put_file(struct buffer *out, const char *version, const struct migration_file *file);
 /* The file's item of `unfinished`; absent if it has none. */

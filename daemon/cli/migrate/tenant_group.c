@@ -71,7 +71,7 @@ static void put_adoption(struct writing *writing, const char *files, const char 
         return;
     }
     begin_entry(writing, (struct job_purpose){0}, true);
-    json_put_string(out, "name", from ? "adopt" : "accept changes");
+    json_put_string(out, "name", from ? "adopt" : "restate");
     json_put_string(out, "sql", "SELECT settle.adopt_files($1, $2, $3, $4)");
     json_begin_array(out, "params");
     json_put_string(out, NULL, history_name(writing->fleet->cli->args));
@@ -97,6 +97,7 @@ static void put_migration(struct writing *writing, struct job_purpose purpose,
     json_put_boolean(out, "last", purpose.is_last);
     json_put_string(out, "digest", part->digest);
     json_put_string(out, "index", part->index);
+    json_put_boolean(out, "builds", part->index && !part->drops_index);
     json_put_boolean(out, "out_of_order", args_has(args, "out-of-order"));
     json_put_value(out, "resolves", json_member(started, "key"));
     json_end_object(out);

@@ -1,5 +1,7 @@
 """Databases that were migrated before, by hand or by another tool; and copies of tenants."""
 
+import pytest
+
 from support import target, wait_until
 from support.copies import dump_into
 from support.migrations import mark, marks
@@ -22,6 +24,8 @@ def files_for(tool):
 def drop_tables(db):
     db.sql("""DELETE FROM effects; DROP TABLE IF EXISTS flyway_schema_history, goose_db_version,
               schema_migrations, my_migrations""")
+    if db.value("SELECT to_regclass('settle.history') IS NOT NULL"):
+        db.sql("TRUNCATE settle.history, settle.history_file")
 
 
 def test_each_tools_table_is_adopted(cli, db, folder):
@@ -50,6 +54,8 @@ def test_a_table_that_leaves_doubt_needs_a_baseline(cli, db, folder):
     doubts = [("flyway", FLYWAY + failed, "version 2 has failed"),
               ("flyway", FLYWAY + "('1', 'SQL', 'V1__other.sql', true)", "has V1__other.sql"),
               ("golang", GOLANG + "INSERT INTO schema_migrations VALUES (2, true)", "has failed"),
+              ("golang", GOLANG + "INSERT INTO schema_migrations VALUES (9, false)",
+               "at version 9, which the folder lacks"),
               ("goose", GOOSE, "has none of the folder's versions"),
               ("plain", GOOSE + ", (1, true)", "may be about another folder"),
               ("plain", "CREATE TABLE schema_migrations (a int, b int)", "cannot be read")]
@@ -75,7 +81,7 @@ def test_what_the_old_tool_applies_later_is_adopted_too(cli, db, folder):
 
 def test_a_baseline_can_be_repeated_but_skips_nothing_on_a_new_tenant(cli, db, folder):
     db.sql("CREATE SCHEMA old; CREATE TABLE old.t ()")
-    command = (*folder.add(files_for("plain")).command, "--schemas", "old", "--schemas", "new")
+    command = (*folder.add(files_for("plain")).command, "--schemas", "[on]??")
     assert "no file has the version" in cli(*command, "--baseline", "7", expect=2).stderr
     for _ in range(2):
         cli(*command, "--baseline", "002", expect=0)
@@ -115,3 +121,58 @@ def test_a_dump_has_the_history_and_nothing_prunes_it(start_daemon, new_cli, oth
     dump_into(copy, other)
     cli(*folder.add({"2_b.sql": mark("b")}).command, "--target", "[oc]*", expect=0)
     assert (marks(other), marks(copy)) == (["a", "b"], ["a", "b"])
+
+
+def test_a_table_of_another_application_or_folder_is_not_adopted(cli, db, folder):
+    db.sql(f"CREATE SCHEMA auth; SET search_path = auth; {GOLANG}"
+           " INSERT INTO schema_migrations VALUES (2, false); RESET search_path")
+    command = folder.add(files_for("golang")).command
+    assert "may be about another folder" in cli(*command, expect=4).stdout
+    db.sql("ALTER TABLE auth.schema_migrations SET SCHEMA public")
+    cli(*command, expect=0)
+    assert "may be about another folder" in cli(*command, "--history", "second", expect=4).stdout
+    assert marks(db) == ["3", "4"]
+    cli(*command, "--baseline", "none", expect=0)
+    db.sql("UPDATE schema_migrations SET version = 5")
+    cli(*folder.add({"5_x.up.sql": mark(5)}).command, expect=0)
+    assert marks(db) == ["3", "4", "5"]
+
+
+@pytest.mark.parametrize("first", [
+    "CREATE TABLE IF NOT EXISTS Account ();",
+    'DROP TABLE IF EXISTS account; CREATE TABLE :"schema".account ();'])
+def test_a_copy_without_a_history_is_not_migrated_again(cli, db, folder, first):
+    db.sql("CREATE SCHEMA s1; CREATE SCHEMA s2; CREATE TABLE s2.account ()")
+    folder.add({"1_t.sql": "CREATE TABLE IF NOT EXISTS public.effects ();" + first + mark("a")})
+    output = cli(*folder.command, "--schemas", "s*", expect=4).stdout
+    assert output.startswith('s2: it has no history, but it has the table "account"')
+    assert db.effects() == []
+
+
+def test_a_forgotten_schemas_flag_builds_nothing_in_public(cli, db, folder):
+    db.sql("CREATE SCHEMA s1")
+    cli(*folder.add({"1_a.sql": mark("a")}).command, "--schemas", "s*", expect=0)
+    assert "was applied to its schema s1" in cli(*folder.command, expect=4).stdout
+    cli(*folder.replace({"1_a.sql": mark("shared")}).command, expect=0)
+    assert db.effects() == ["s1 a", "public shared"]
+
+
+@pytest.mark.parametrize("runs_between", [True, False])
+def test_renames_and_drops_in_a_restored_database(start_daemon, new_cli, other, new_db, folder,
+                                                  runs_between):
+    copy = new_db()
+    config = target("other", other.conninfo) + target("copy", copy.conninfo)
+    cli = new_cli(start_daemon(config=config).socket)
+    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2")
+    folder.add({"1_t.sql": "SELECT 1 INTO t;" + mark("a")})
+    cli(*folder.command, "--target", "other", "--schemas", "s*", expect=0)
+    dump_into(copy, other)
+    command = (*folder.command, "--target", "copy", "--schemas")
+    if runs_between:
+        assert "renamed or restored" in cli(*command, "s*", expect=0).stdout
+    copy.sql("ALTER SCHEMA s1 RENAME TO s3; DROP SCHEMA s2 CASCADE; CREATE SCHEMA s2")
+    if not runs_between:
+        assert cli(*command, "s*", expect=4).stdout.startswith("copy/s3: it has no history")
+        cli(*command, "s3", "--baseline", "1", expect=0)
+    cli(*command, "s*", expect=0)
+    assert sorted(copy.effects()) == ["s1 a", "s2 a", "s2 a"]

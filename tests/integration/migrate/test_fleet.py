@@ -151,3 +151,20 @@ def test_a_commit_whose_answer_is_lost_is_not_applied_again(start_daemon, new_cl
     cli(*folder.add({"1_a.sql": mark("a"), "2_b.sql": mark("b")}).command, expect=0)
     trap.wait()
     assert marks(db) == ["a", "b"]
+
+
+def test_a_file_drops_and_alters_nothing_of_the_same_name_in_public(cli, db, folder):
+    make_schemas(db, 1)
+    db.sql("""CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE "B" (); CREATE INDEX i ON a (n);
+              CREATE TYPE e AS ENUM (); CREATE FUNCTION f(int, e) RETURNS int RETURN 1""")
+    folder.add({"1_a.sql": """DROP TABLE IF EXISTS a,"B" CASCADE;
+                              ALTER TABLE IF EXISTS ONLY a ADD m int;
+                              DROP FUNCTION IF EXISTS g(), f(int, e); DROP TYPE IF EXISTS e;
+                              CREATE TEMP TABLE t (); DROP TABLE t; CREATE TABLE own (x e);
+                              ALTER TABLE own ADD y int, ADD z int; TRUNCATE own;""",
+                "2_i.sql": "DROP INDEX CONCURRENTLY IF EXISTS i;", "3_t.sql": "TRUNCATE a;"})
+    assert '"t00.a" does not exist' in cli(*folder.command, *SCHEMAS, expect=3).stdout
+    assert db.sql("""SELECT *, f(1, NULL), 'i'::regclass::text, '"B"'::regclass::text
+                     FROM a""") == [(1, 1, "i", '"B"')]
+    mistyped = cli(*folder.command, *SCHEMAS, "--schemas", "typo", expect=2)
+    assert "--schemas typo matches no schema" in mistyped.stderr

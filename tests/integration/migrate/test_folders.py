@@ -112,3 +112,23 @@ def test_an_older_or_a_missing_file_stops_it_unless_allowed(cli, db, folder):
     earlier_release = folder.replace({"1_a.sql": mark("a")})
     assert "newer versions than the folder" in cli(*earlier_release.command, expect=0).stdout
     assert marks(db) == ["a", "c", "b", "d"]
+
+
+def test_a_repeatable_file_follows_its_values_but_not_an_earlier_release(cli, db, folder):
+    folder.add({"V1__a.sql": "", "V2__b.sql": "", "R__view.sql": mark("${app.n}")})
+    for value in "1", "1", "2":
+        cli(*folder.command, "-v", f"app.n={value}", expect=0)
+    cli(*folder.replace({"V1__a.sql": "", "R__view.sql": mark("old")}).command, expect=0)
+    folder.add({"V2__b.sql": "", "R__view.sql": "-- ${flyway:timestamp}\n" + mark("always")})
+    for _ in range(2):
+        cli(*folder.command, expect=0)
+    assert marks(db) == ["1", "2", "always", "always"]
+
+
+def test_a_date_is_a_version_and_a_new_enum_value_is_explained(private, db, folder):
+    uses = "ALTER TYPE e ADD VALUE 'x'; SELECT 'x'::e;"
+    folder.add({"2024-01-15_a.sql": "CREATE TYPE e AS ENUM ();", "2024-02-01_b.sql": uses})
+    failed = private(*folder.command, expect=3)
+    assert "-- no-transaction" in failed.stdout and failed.stderr == ""
+    folder.add({"2024-02-01_b.sql": "-- no-transaction\n" + uses})
+    assert private(*folder.command, "--json", expect=0).json.version == "2024.2.1"

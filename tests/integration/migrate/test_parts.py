@@ -2,6 +2,7 @@
 
 import shlex
 
+import psycopg
 import pytest
 
 from support import group, refused
@@ -40,6 +41,7 @@ def test_a_failed_build_shows_its_index_and_the_commands_that_go_on(cli, db, fol
     for flags in (), (), ("--status",), ("--resolve", "none"), ("--resolve", "applied"):
         output = cli(*folder.command, *flags, expect=3).stdout
         assert "The index public.one_each is INVALID." in output
+        assert ("is refused" in output) == ("--resolve" in flags)
     drop, again = commands_in(output)
     db.sql(drop)
     db.sql("DELETE FROM people")
@@ -93,3 +95,12 @@ def test_the_claim_holds_a_version_to_its_text_and_its_place(settle, db):
     with refused("key_conflict", "migration differs"):
         settle.submit(work("first", "3"))
     assert marks(db) == ["first"]
+
+
+def test_a_build_does_not_pass_over_an_index_that_another_has_left_invalid(cli, db, folder, people):
+    with pytest.raises(psycopg.errors.UniqueViolation):
+        db.sql(UNIQUE)
+    output = cli(*folder.add({"1_i.sql": UNIQUE}).command, expect=1).stdout
+    assert "Run DROP INDEX CONCURRENTLY public.one_each," in output
+    db.sql("DROP INDEX one_each; DELETE FROM people")
+    cli(*folder.command, expect=0)
