@@ -46,13 +46,23 @@ class Deployers:
                                     "--reconnect-for", f"{STUCK_S}s", "--socket", daemon.socket,
                                     env=world.clocks["cli"].env)
                        for daemon in self.caller.chance.choices(world.daemons, k=2)]
-            results = [settle.finish(process, timeout=4 * STUCK_S) for process in running]
+            self._see_through(running)
+            results = [settle.finish(process) for process in running]
         for result in results:
             if result.returncode not in (0, 1, 3, 5):
                 self.violations.append(("false", f"migrate: {result.stdout}{result.stderr}"))
             for tenant in result.json.get("tenants", []) if result.stdout else []:
                 self._check(tenant, result.returncode)
         return any(result.returncode == 0 for result in results)
+
+    def _see_through(self, running):
+        deadline = time.monotonic() + 4 * STUCK_S
+        while any(process.poll() is None for process in running):
+            time.sleep(0.05)
+            if time.monotonic() > deadline:
+                groups = self.caller.call("list", key_prefix="migrate:", settled=False).groups
+                raise Stuck("migrate does not end: " + str(
+                    [self.caller.call("status", key=group.key) for group in groups]))
 
     def _check(self, tenant, exit_status):
         if tenant.schema is None:

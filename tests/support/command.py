@@ -45,10 +45,10 @@ class Command:
         self._started.append(spawn(command, env=env, **{"cwd": self.cwd} | pipes | options))
         return self._started[-1]
 
-    def finish(self, process, input=None, expect=None, timeout=TIMEOUT_S):
+    def finish(self, process, input=None, expect=None):
         """Feeds it `input` (text or bytes) and returns its Result. `expect` is an exit status."""
         data = input.encode() if isinstance(input, str) else input
-        streams = process.communicate(data, timeout)
+        streams = process.communicate(data, TIMEOUT_S)
         result = Result(process.args, process.returncode,
                         *[(s or b"").decode(errors="surrogateescape") for s in streams])
         assert not SANITIZER_REPORT.search(result.stderr), result.stderr

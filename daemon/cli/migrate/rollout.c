@@ -241,6 +241,13 @@ static bool look(struct rollout *rollout)
             if (i-- == 0) {
                 break;
             }
+        } else if (json_has_text(answer, "paused_reason", "crashes")) {
+            /* It would wait for a `resume`, and then apply the files as they were. */
+            tenant->problem = "it was stopped, since the daemons that ran it kept crashing";
+            if (!call_on(cli, "abort", tenant->key, "reason", "its daemons kept crashing", &arena,
+                         &answer)) {
+                return false;
+            }
         } else if (!args_has(cli->args, "quiet")) {
             tell_of_waits(rollout, tenant, answer);
         }

@@ -168,3 +168,16 @@ def test_a_file_drops_and_alters_nothing_of_the_same_name_in_public(cli, db, fol
                      FROM a""") == [(1, 1, "i", '"B"')]
     mistyped = cli(*folder.command, *SCHEMAS, "--schemas", "typo", expect=2)
     assert "--schemas typo matches no schema" in mistyped.stderr
+
+
+def test_a_tenant_whose_daemons_keep_crashing_fails_and_does_not_wait(daemon, cli, db, folder):
+    orphans = []
+    with db.hold_lock(1):
+        running = cli.start(*folder.add({"1_a.sql": mark("a", lock=1)}).command,
+                            "--set", "lock_timeout=0")
+        for _ in range(3):
+            orphans += db.wait_for_waiter(1, other_than=orphans)
+            daemon.kill_and_restart()
+        assert "kept crashing" in cli.finish(running, expect=1).stdout
+    cli(*folder.command, expect=0)
+    assert marks(db) == ["a"]
