@@ -6,11 +6,11 @@
 #include "core/retry.h"
 #include "core/verdict.h"
 
-/* Never NULL. */
 enum {
     BUSY_WAIT_US = 250000
 };
 
+/* Never NULL. */
 static struct detail *take_detail(struct ending *ending, uint32_t index)
 {
     struct detail *detail = index < ending->detail_count ? ending->details[index] : NULL;

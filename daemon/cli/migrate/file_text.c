@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "cli/base/input.h"
 #include "cli/compose/variables.h"
-#include "cli/migrate/objects.h"
+#include "cli/migrate/confine.h"
 
 #define SEARCH_PATH "search_path="
 #define NAME_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.:-"
@@ -140,7 +140,7 @@ struct source file_text_read(const struct args *args, const struct migration_fil
         check_search_path(&source, schema);
     }
     if (schema) {
-        objects_confine(&source, schema);
+        confine_to_schema(&source, schema);
     }
     return source;
 }

@@ -85,7 +85,7 @@ bool fleet_survey(struct fleet *fleet)
     struct cli *cli = fleet->cli;
     CLEANUP(names_free) struct names lists = {0};
     struct json answer;
-    objects_list_tables(&fleet->folder, &cli->arena, &fleet->tables);
+    created_tables_list(&fleet->folder, &cli->arena, &fleet->tables);
     if (!ask(fleet, &answer)) {
         return false;
     }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "cli/base/cli.h"
-#include "cli/migrate/objects.h"
+#include "cli/migrate/created_tables.h"
 
 enum tenant_state {
     TENANT_CURRENT,

@@ -1,47 +1,8 @@
-#include "cli/migrate/objects.h"
+#include "cli/migrate/confine.h"
 
 #include <string.h>
 
-#include "base/memory.h"
-
-/* A psql variable before the point stands for the tenant's schema. NULL if it is no name. */
-static const char *read_table_name(struct lexer tokens, struct arena *arena)
-{
-    CLEANUP(buffer_free) struct buffer name = {0};
-    do {
-        struct token token = lexer_next(&tokens);
-        if (token.type == TOKEN_WORD || token.type == TOKEN_NAME) {
-            buffer_add_string(&name, name.length > 0 ? "." : "");
-            lexer_add_name(&name, token_value(token, arena));
-        }
-    } while (lexer_take(&tokens, "."));
-    return name.length > 0 && name.length <= SPEC_NAME_MAX ? arena_string(arena, name.data) : NULL;
-}
-
-static void list_tables_of(const struct migration_file *file, struct arena *arena,
-                           struct created_tables *tables)
-{
-    struct lexer tokens = {file->text};
-    bool has_dropped = false;
-    do {
-        has_dropped |= lexer_take(&tokens, "DROP TABLE") || lexer_take(&tokens, "DROP SCHEMA");
-        if (lexer_take(&tokens, "CREATE TABLE") || lexer_take(&tokens, "CREATE UNLOGGED TABLE")) {
-            bool may_exist = lexer_take(&tokens, "IF NOT EXISTS") || has_dropped;
-            const char *name = read_table_name(tokens, arena);
-            if (name && tables->count < COUNT_OF(tables->items)) {
-                tables->items[tables->count++] = (struct created_table){name, file, may_exist};
-            }
-        }
-    } while (lexer_next(&tokens).type != TOKEN_END);
-}
-
-void objects_list_tables(const struct folder *folder, struct arena *arena,
-                         struct created_tables *tables)
-{
-    for (size_t i = 0; i < folder->count && tables->count < COUNT_OF(tables->items); i++) {
-        list_tables_of(&folder->files[i], arena, tables);
-    }
-}
+#include "model/names.h"
 
 struct confining {
     const char *schema;
@@ -128,7 +89,7 @@ static void confine_statement(struct confining *confining, struct lexer tokens)
     } while (!alters && take_rest_of_item(&tokens));
 }
 
-void objects_confine(struct source *source, const char *schema)
+void confine_to_schema(struct source *source, const char *schema)
 {
     struct confining confining = {schema, .copied = buffer_text(&source->text)};
     struct splitter splitter = source_script(source).splitter;

@@ -1,7 +1,6 @@
-/* The tables and other objects that a folder's statements name. */
+/* The tables that a folder creates, by which a tenant shows that it has been migrated. */
 #pragma once
 
-#include "cli/compose/sql_source.h"
 #include "cli/migrate/folder.h"
 #include "model/request.h"
 
@@ -17,8 +16,5 @@ struct created_tables {
 };
 
 /* The first that the folder creates, in that order. */
-void objects_list_tables(const struct folder *folder, struct arena *arena,
+void created_tables_list(const struct folder *folder, struct arena *arena,
                          struct created_tables *tables);
-/* Puts the schema before each bare name that a statement drops, alters or truncates. If the schema
- * lacks it, that would otherwise be done to one of the same name later on the search_path. */
-void objects_confine(struct source *source, const char *schema);

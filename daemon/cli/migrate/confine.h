@@ -1,0 +1,8 @@
+/* Keeps a file to the schema that it migrates. */
+#pragma once
+
+#include "cli/compose/sql_source.h"
+
+/* Puts the schema before each bare name that a statement drops, alters or truncates. If the schema
+ * lacks it, that would otherwise be done to one of the same name later on the search_path. */
+void confine_to_schema(struct source *source, const char *schema);
