@@ -2,12 +2,14 @@
 
 #include <string.h>
 
+#include "base/memory.h"
 #include "model/names.h"
 
 struct confining {
     const char *schema;
     struct buffer out;
     const char *copied;
+    bool in_body;           /* of a DO */
     struct names temporary; /* what the file has made so */
 };
 
@@ -25,17 +27,28 @@ static void note_temporary(struct confining *confining, struct lexer tokens)
                                              "CREATE GLOBAL", "INTO TEMP",         "INTO TEMPORARY",
                                              "REPLACE TEMP",  "REPLACE TEMPORARY", NULL};
     struct names *names = &confining->temporary;
-    do {
-        if (take_any(&tokens, beginnings)) {
-            (void)take_any(&tokens, (const char *[]){"TEMP", "TEMPORARY", NULL});
-            (void)take_any(&tokens, (const char *[]){"TABLE", "VIEW", "SEQUENCE", NULL});
-            (void)lexer_take(&tokens, "IF NOT EXISTS");
-            const char *name = token_value(lexer_next(&tokens), &names->arena);
-            if (name && !names_find(names, name, strlen(name))) {
-                names_add(names, name, names);
-            }
-        }
-    } while (lexer_next(&tokens).type != TOKEN_END);
+    if (!take_any(&tokens, beginnings)) {
+        return;
+    }
+    (void)take_any(&tokens, (const char *[]){"TEMP", "TEMPORARY", NULL});
+    (void)take_any(&tokens, (const char *[]){"TABLE", "VIEW", "SEQUENCE", NULL});
+    (void)lexer_take(&tokens, "IF NOT EXISTS");
+    const char *name = token_value(lexer_next(&tokens), &names->arena);
+    if (name && !names_find(names, name, strlen(name))) {
+        names_add(names, name, names);
+    }
+}
+
+/* A dollar sign is escaped, since it could end the body of a DO. */
+static void add_schema(struct confining *confining)
+{
+    CLEANUP(buffer_free) struct buffer name = {0};
+    bool escapes = confining->in_body && strchr(confining->schema, '$');
+    for (const char *at = confining->schema; *at; at++) {
+        buffer_add_format(&name, escapes && strchr("$\\", *at) ? "\\%04X" : "%c", *at);
+    }
+    buffer_add_string(&confining->out, escapes ? "U&" : "");
+    lexer_add_name(&confining->out, name.data);
 }
 
 static void confine_name(struct confining *confining, struct lexer *tokens)
@@ -46,20 +59,21 @@ static void confine_name(struct confining *confining, struct lexer *tokens)
         return;
     }
     const char *name = token_value(token, &confining->temporary.arena);
-    if (!names_find(&confining->temporary, name, strlen(name))) {
+    if (token.text > confining->copied && !names_find(&confining->temporary, name, strlen(name))) {
         buffer_add(&confining->out, confining->copied, (size_t)(token.text - confining->copied));
         buffer_add_char(&confining->out, ' ');
-        lexer_add_name(&confining->out, confining->schema);
+        add_schema(confining);
         buffer_add_char(&confining->out, '.');
         confining->copied = token.text;
     }
 }
 
-/* Moves past the next comma outside brackets. */
+/* Moves past the statement's next comma outside brackets. */
 static bool take_rest_of_item(struct lexer *tokens)
 {
     int depth = 0;
-    for (struct token token; (token = lexer_next(tokens)).type != TOKEN_END;) {
+    for (struct token token;
+         (token = lexer_next(tokens)).type != TOKEN_END && !token_is(token, ";");) {
         depth += token_is(token, "(") - token_is(token, ")");
         if (depth == 0 && token_is(token, ",")) {
             return true;
@@ -68,7 +82,7 @@ static bool take_rest_of_item(struct lexer *tokens)
     return false;
 }
 
-static void confine_statement(struct confining *confining, struct lexer tokens)
+static void confine_definition(struct confining *confining, struct lexer tokens)
 {
     static const char *const kinds[] = {"TABLE",         "VIEW",       "MATERIALIZED VIEW",
                                         "FOREIGN TABLE", "INDEX",      "SEQUENCE",
@@ -89,14 +103,69 @@ static void confine_statement(struct confining *confining, struct lexer tokens)
     } while (!alters && take_rest_of_item(&tokens));
 }
 
+/* UPDATE may also be a column's name, or an action of a MERGE. */
+static bool take_update(struct lexer *tokens)
+{
+    if (!lexer_take(tokens, "UPDATE")) {
+        return false;
+    }
+    struct lexer ahead = *tokens;
+    (void)lexer_take(&ahead, "ONLY");
+    if (token_is(lexer_next(&ahead), "SET")) {
+        return false;
+    }
+    (void)lexer_take(&ahead, "*");
+    (void)lexer_take(&ahead, "AS");
+    struct token alias_or_set = lexer_next(&ahead);
+    return token_is(alias_or_set, "SET") || lexer_take(&ahead, "SET");
+}
+
+static void confine_change(struct confining *confining, struct lexer tokens)
+{
+    if (lexer_take(&tokens, "DELETE FROM") || lexer_take(&tokens, "MERGE INTO") ||
+        take_update(&tokens)) {
+        confine_name(confining, &tokens);
+    }
+}
+
+/* Of a statement, or of the body of a DO. A change may also stand in or after a WITH. */
+static void confine_tokens(struct confining *confining, struct lexer tokens)
+{
+    static const char *const before_statement[] = {";", "BEGIN", "THEN", "ELSE", "LOOP", NULL};
+    struct lexer first = tokens;
+    bool is_do = lexer_take(&first, "DO");
+    bool begins = true;
+    bool follows_bracket = false;
+    for (struct token token = {TOKEN_SYMBOL}; token.type != TOKEN_END;) {
+        if (begins) {
+            confine_definition(confining, tokens);
+        }
+        if (begins || follows_bracket) {
+            confine_change(confining, tokens);
+        }
+        note_temporary(confining, tokens);
+        struct lexer ahead = tokens;
+        begins = confining->in_body && take_any(&ahead, before_statement);
+        token = lexer_next(&tokens);
+        follows_bracket = token_is(token, "(") || token_is(token, ")");
+        if (is_do && !confining->in_body && token.type == TOKEN_STRING && *token.text == '$') {
+            size_t tag = strcspn(token.text + 1, "$") + 2;
+            confining->in_body = true;
+            confine_tokens(confining,
+                           (struct lexer){token.text + tag, token.text + token.length - tag,
+                                          tokens.backslash_escapes});
+            confining->in_body = false;
+        }
+    }
+}
+
 void confine_to_schema(struct source *source, const char *schema)
 {
     struct confining confining = {schema, .copied = buffer_text(&source->text)};
     struct splitter splitter = source_script(source).splitter;
     for (struct piece piece; splitter_next(&splitter, &piece);) {
         if (piece.kind == PIECE_STATEMENT) {
-            confine_statement(&confining, piece.tokens);
-            note_temporary(&confining, piece.tokens);
+            confine_tokens(&confining, piece.tokens);
         }
     }
     buffer_add_string(&confining.out, confining.copied);

@@ -181,3 +181,21 @@ def test_a_tenant_whose_daemons_keep_crashing_fails_and_does_not_wait(daemon, cl
         assert "kept crashing" in cli.finish(running, expect=1).stdout
     cli(*folder.command, expect=0)
     assert marks(db) == ["a"]
+
+
+def test_a_file_changes_no_rows_of_a_table_that_only_public_has(cli, db, folder):
+    db.sql(r'''CREATE SCHEMA "t$$\"; CREATE TABLE a AS SELECT 1 AS n''')
+    for statement in ("UPDATE a SET n = 2", "UPDATE ONLY a AS x SET n = 2", "DELETE FROM a",
+                      "WITH gone AS (DELETE FROM a RETURNING n) TABLE gone",
+                      "WITH two AS (SELECT 2) UPDATE a x SET n = 2",
+                      "DO $x$ BEGIN IF true THEN DELETE FROM a; END IF; END $x$",
+                      "DO $$ BEGIN NULL; TRUNCATE a; END $$"):
+        failed = cli(*folder.add({"1_a.sql": statement}).command, *SCHEMAS, expect=1)
+        assert '.a" does not exist' in failed.stdout, statement
+    folder.add({"1_a.sql": """CREATE TABLE own (update int PRIMARY KEY, n int);
+        INSERT INTO own SELECT n FROM a ON CONFLICT (update) DO UPDATE SET n = 0;
+        DO $$ BEGIN DROP TABLE IF EXISTS a; PERFORM 1, 2; CREATE TEMP TABLE t (n int);
+                    DELETE FROM t; UPDATE own SET n = 5; END $$;
+        UPDATE public.a SET n = n + 10;"""})
+    cli(*folder.command, *SCHEMAS, expect=0)
+    assert db.sql(r'''SELECT * FROM a, "t$$\".own''') == [(11, 1, 5)]
