@@ -28,12 +28,6 @@ struct lexer chunk_lexer(const struct entry *entry, const struct statement *stat
     return (struct lexer){statement->sql, NULL, script_of(entry).splitter.lexer.backslash_escapes};
 }
 
-int chunk_nesting(struct token token)
-{
-    return (token_is(token, "(") || token_is(token, "[") || token_is(token, "CASE")) -
-           (token_is(token, ")") || token_is(token, "]") || token_is(token, "END"));
-}
-
 static void writing_free(struct writing *writing)
 {
     arena_free(&writing->arena);

@@ -36,8 +36,6 @@ bool chunk_check_key(const struct entry *entry, const char *key, struct error *e
 /* chunk.c */
 /* Reads the entry's statement or undo as the entry's settings would have the server read it. */
 struct lexer chunk_lexer(const struct entry *entry, const struct statement *statement);
-/* 1 for what opens a bracket or a CASE, -1 for what closes one, and otherwise 0. */
-int chunk_nesting(struct token token);
 /* The statement of a step of a `table` entry, with each placeholder replaced. */
 const char *chunk_fill(const struct spec *spec, uint32_t job, enum step_kind kind,
                        struct arena *arena);

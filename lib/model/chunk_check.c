@@ -96,9 +96,9 @@ static void read_token(struct reading *reading, struct token token)
     bool is_column = token_is(reading->before[0], ".");
     if (token.type == TOKEN_CHUNK && level->in_condition && !token_is(reading->before[0], "NOT")) {
         note_chunk(level);
-    } else if (!is_column && chunk_nesting(token) > 0 && level + 1 < reading->levels + DEPTH_MAX) {
+    } else if (!is_column && token_nesting(token) > 0 && level + 1 < reading->levels + DEPTH_MAX) {
         enter(reading, token);
-    } else if (!is_column && chunk_nesting(token) < 0 && level > reading->levels) {
+    } else if (!is_column && token_nesting(token) < 0 && level > reading->levels) {
         leave(reading);
     } else if (!is_column && token_is(token, "OR")) {
         end_arm(reading, false);

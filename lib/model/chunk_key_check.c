@@ -123,7 +123,7 @@ static struct token assigned_key(struct checking *checking, struct lexer lexer)
         if (before_equals && is_of_key(checking, token)) {
             return token;
         }
-        depth += chunk_nesting(token);
+        depth += token_nesting(token);
         if (depth == 0 && (token_is(token, "=") || token_is(token, ","))) {
             before_equals = token_is(token, ",");
         } else if (depth == 0 && chunk_begins_clause(token, before)) {
@@ -141,7 +141,7 @@ static bool is_confined(struct checking *checking, struct lexer lexer)
     int depth = 0;
     int subquery_depth = 0;
     for (struct token token; depth >= 0 && (token = lexer_next(&lexer)).type != TOKEN_END;) {
-        depth += chunk_nesting(token);
+        depth += token_nesting(token);
         subquery_depth = depth < subquery_depth ? 0 : subquery_depth;
         if (depth == 0 && (token_is(token, "WHERE") || token_is(token, "RETURNING"))) {
             in_condition = token_is(token, "WHERE");

@@ -281,3 +281,9 @@ void lexer_add_name(struct buffer *out, const char *name)
     }
     buffer_add_char(out, '"');
 }
+
+int token_nesting(struct token token)
+{
+    return (token_is(token, "(") || token_is(token, "[") || token_is(token, "CASE")) -
+           (token_is(token, ")") || token_is(token, "]") || token_is(token, "END"));
+}

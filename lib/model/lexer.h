@@ -46,6 +46,8 @@ bool lexer_is_done(struct lexer lexer);
 
 /* Whether it is this word, in any case, or this symbol. */
 bool token_is(struct token token, const char *word);
+/* 1 for what opens a bracket or a CASE, -1 for what closes one, and otherwise 0. */
+int token_nesting(struct token token);
 /* What a word, a quoted name, a number or a string in plain quotes stands for. NULL for any other
  * token, and for a string with a backslash, whose meaning depends on a setting. */
 char *token_value(struct token token, struct arena *arena);

@@ -74,7 +74,7 @@ static bool take_rest_of_item(struct lexer *tokens)
     int depth = 0;
     for (struct token token;
          (token = lexer_next(tokens)).type != TOKEN_END && !token_is(token, ";");) {
-        depth += token_is(token, "(") - token_is(token, ")");
+        depth += token_nesting(token);
         if (depth == 0 && token_is(token, ",")) {
             return true;
         }
