@@ -186,11 +186,11 @@ static void on_event(void *context, const struct group_event *event)
     server_event(app->server, event);
 }
 
-static bool admit_role(void *context, const char *role, struct request *request,
-                       struct error *error)
+static bool admit(void *context, const struct caller *caller, struct request *request,
+                  struct error *error)
 {
     const struct app *app = context;
-    return server_admit_role(app->server, role, request, error);
+    return server_admit(app->server, caller, request, error);
 }
 
 static size_t client_count(void *context)
@@ -234,7 +234,7 @@ static void serve(struct app *app)
         .health = on_health,
         .fatal = on_fatal,
         .stopped = finish,
-        .admit_role = admit_role,
+        .admit = admit,
         .client_count = client_count,
         .context = app,
     };

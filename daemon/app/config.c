@@ -193,6 +193,49 @@ static bool load_queues(const struct loading *loading)
     return true;
 }
 
+static bool load_webhook(const struct loading *loading, cfg_t *section,
+                         struct webhook_settings *webhook)
+{
+    webhook->name = arena_string(&loading->config->arena, cfg_title(section));
+    if (webhook->name[0] == '\0' || strlen(webhook->name) > TARGET_NAME_MAX) {
+        return refuse_section(loading, section, "a name has 1 to 63 bytes");
+    }
+    if (cfg_size(section, "url") == 0 || cfg_size(section, "secret") == 0) {
+        return refuse_section(loading, section, "needs a url and a secret");
+    }
+    if (!assign_all(loading, section, webhook_settings, webhook, &loading->config->arena)) {
+        return false;
+    }
+    if (webhook->events == 0 && (cfg_getopt(section, "events")->flags & CFGF_MODIFIED)) {
+        return refuse_section(loading, section,
+                              "has no events; leave that line out for all of them");
+    }
+    webhook->events = webhook->events != 0 ? webhook->events : (UINT32_C(1) << WEBHOOK_EVENTS) - 1;
+    return true;
+}
+
+static bool load_webhooks(const struct loading *loading)
+{
+    struct config *config = loading->config;
+    struct policy *policy = config->policy;
+    unsigned count = cfg_size(loading->tree, "webhook");
+    struct webhook_settings *webhooks = arena_array(&config->arena, count, sizeof *webhooks);
+    const char **names = arena_array(&policy->arena, count, sizeof *names);
+
+    policy->catalog.webhooks = names;
+    for (unsigned i = 0; i < count; i++) {
+        if (!load_webhook(loading, cfg_getnsec(loading->tree, "webhook", i), &webhooks[i])) {
+            return false;
+        }
+        if (webhooks[i].events >> WEBHOOK_SETTLED & 1) {
+            names[policy->catalog.webhook_count++] = arena_string(&policy->arena, webhooks[i].name);
+        }
+    }
+    config->engine.webhooks = webhooks;
+    config->engine.webhook_count = count;
+    return true;
+}
+
 /* What keeps a rule from meaning what its writer meant, or NULL. */
 static const char *fault_of(const struct rule *rule)
 {
@@ -239,6 +282,7 @@ static void fit_connections(struct config *config)
     }
     config->limits.reserved_descriptors =
         engine->max_connections + HOME_DESCRIPTORS +
+        WEBHOOK_CONNECTIONS * (uint32_t)engine->webhook_count +
         TARGET_DESCRIPTORS * (uint32_t)config->policy->catalog.target_count;
 }
 
@@ -259,7 +303,8 @@ struct config *config_load(const struct config_source *source, struct error *err
         loading.folder = dirname(arena_string(&config->arena, source->path));
     }
     bool loaded = load_top(&loading) && load_targets(&loading) && load_queues(&loading) &&
-                  load_rules(&loading) && engine_check_settings(&config->engine, error);
+                  load_webhooks(&loading) && load_rules(&loading) &&
+                  engine_check_settings(&config->engine, error);
     cfg_free(tree);
     if (!loaded) {
         config_free(config);

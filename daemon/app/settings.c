@@ -9,6 +9,9 @@
 
 #include "base/duration.h"
 #include "base/memory.h"
+#include "base/word.h"
+#include "webhooks/post.h"
+#include "webhooks/signature.h"
 
 enum {
     DAY_MS = 24 * 3600 * 1000,
@@ -190,6 +193,27 @@ static bool add_name(const struct setting_value *to)
     return to->text[0] != '\0' || refuse(to, "a name");
 }
 
+static bool assign_url(const struct setting_value *to)
+{
+    return post_check_url(to->text, to->error) && assign_text(to);
+}
+
+static bool assign_secret(const struct setting_value *to)
+{
+    return signature_check_secret(to->text, to->error) && assign_text(to);
+}
+
+static bool add_event(const struct setting_value *to)
+{
+    int event = word_find(webhook_event_names, WEBHOOK_EVENTS, to->text);
+    CLEANUP(buffer_free) struct buffer known = {0};
+    for (int i = 0; i < WEBHOOK_EVENTS; i++) {
+        buffer_add_format(&known, "%s%s", i > 0 ? ", " : "one of ", webhook_event_names[i]);
+    }
+    *(uint32_t *)to->field |= event < 0 ? 0 : UINT32_C(1) << event;
+    return event >= 0 || refuse(to, known.data);
+}
+
 #define TOP(field) offsetof(struct config, field)
 
 const struct config_setting top_settings[] = {
@@ -242,6 +266,16 @@ const struct config_setting queue_settings[] = {
     {0},
 };
 
+const struct config_setting webhook_settings[] = {
+    {"url", "", assign_url, offsetof(struct webhook_settings, url)},
+    {"secret", "", assign_secret, offsetof(struct webhook_settings, secret)},
+    {"events", NULL, add_event, offsetof(struct webhook_settings, events)},
+    {"timeout", "15s", assign_duration, offsetof(struct webhook_settings, timeout_ms), 10, 300000},
+    {"max_backlog", "10000", assign_count, offsetof(struct webhook_settings, max_backlog), 1,
+     100000},
+    {0},
+};
+
 const struct config_setting rule_settings[] = {
     {"users", NULL, add_user, offsetof(struct rule, users)},
     {"groups", NULL, add_group, offsetof(struct rule, groups)},
@@ -249,6 +283,7 @@ const struct config_setting rule_settings[] = {
     {"targets", NULL, add_name, offsetof(struct rule, targets)},
     {"statements", NULL, add_name, offsetof(struct rule, statements)},
     {"sequences", NULL, add_name, offsetof(struct rule, sequences)},
+    {"webhooks", NULL, add_name, offsetof(struct rule, webhooks)},
     {"sql", "false", assign_flag, offsetof(struct rule, sql)},
     {"admin", "false", assign_flag, offsetof(struct rule, admin)},
     {0},
@@ -287,5 +322,6 @@ void config_print_defaults(FILE *out)
     print_settings(out, "", top_settings);
     print_section(out, "target", target_settings);
     print_section(out, "queue", queue_settings);
+    print_section(out, "webhook", webhook_settings);
     print_section(out, "allow", rule_settings);
 }

@@ -1,1 +1,1 @@
-settle_module(calls settle_runner)
+settle_module(calls settle_runner settle_webhooks)

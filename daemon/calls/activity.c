@@ -14,6 +14,7 @@
 #include "runner/target.h"
 #include "store/activity.h"
 #include "store/group_row.h"
+#include "store/schedules.h"
 #include "store/snapshot.sql.h"
 #include "json/write.h"
 
@@ -288,9 +289,7 @@ static void on_queues_read(void *context, const struct pg_reply *reply)
 {
     struct call *call = context;
     if (call_check(call, reply)) {
-        call->queue_loads = pg_result(reply, &sql_queue_loads);
-        struct pg_row count = pg_first_row(reply, &sql_count_held_sequences);
-        call->held_sequences = pg_read_integer(&count, "held");
+        call->stats = reply;
         call_succeed(call, &(struct buffer){0});
     }
 }
@@ -300,6 +299,8 @@ void activity_read_queues(struct call *call)
     struct pg_request *request = pg_request_new();
     ask_for_queue_loads(request, &call->home->settings, NULL);
     pg_request_query(request, SQL(count_held_sequences));
+    pg_request_query(request, SQL(count_schedules));
+    pg_request_query(request, SQL(overdue_schedules));
     pg_request_set_timeout(request, READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, on_queues_read, call);
 }

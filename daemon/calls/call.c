@@ -10,10 +10,6 @@
 #include "calls/disconnect_guard.h"
 #include "calls/state.h"
 
-enum {
-    READ_TIMEOUT_MS = 60000,
-};
-
 void call_enqueue(struct call *call)
 {
     DL_APPEND2(call->calls->fresh, call, prev_in_line, next_in_line);
@@ -135,7 +131,7 @@ bool call_needs_report(struct call *call, const struct group_row *row)
 
 void call_read(struct call *call, struct pg_request *request, pg_done *done)
 {
-    pg_request_set_timeout(request, READ_TIMEOUT_MS);
+    pg_request_set_timeout(request, CALL_READ_TIMEOUT_MS);
     pg_pool_send(call->home->reads, request, done, call);
 }
 

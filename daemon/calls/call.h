@@ -5,6 +5,10 @@
 #include "calls/calls.h"
 #include "home/writer.h"
 
+enum {
+    CALL_READ_TIMEOUT_MS = 60000
+};
+
 /* Gets the row of a group that the caller may see, and may take its strings. */
 typedef void call_found(struct call *call, struct group_row *row, const struct pg_reply *reply);
 
@@ -29,11 +33,11 @@ struct call {
     struct id group; /* once it is known */
     uint32_t round;  /* the one that the call is about, or 0 */
     struct replay replay;
+    const struct accept_terms *terms; /* or NULL */
     struct call_wait wait;
     struct disconnect_guard *guard;
     struct unanswered_accepts *unanswered; /* of a submit that is begun again; see submit.c */
-    const PGresult *queue_loads;           /* only while a request for `queue_stats` is answered */
-    int64_t held_sequences;                /* likewise */
+    const struct pg_reply *stats;          /* only while a request for `queue_stats` is answered */
 
     /* For call_look_up and call_write. */
     call_found *found;

@@ -24,6 +24,18 @@ struct call *calls_add(struct calls *calls, struct request *request, call_answer
     return call;
 }
 
+void call_set_terms(struct call *call, const struct accept_terms *terms)
+{
+    call->terms = terms;
+}
+
+bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
+                 struct error *error)
+{
+    request->user = arena_string(&request->arena, caller->name);
+    return calls->hooks.admit(calls->hooks.context, caller, request, error);
+}
+
 void call_abandon(struct call *call)
 {
     INVARIANT(!call->abandoned);
@@ -127,10 +139,10 @@ void calls_dismiss(struct calls *calls)
 }
 
 struct calls *calls_new(struct home *home, struct runner *runner, struct relay *relay,
-                        const struct calls_hooks *hooks)
+                        const struct webhooks *webhooks, const struct calls_hooks *hooks)
 {
     struct calls *calls = memory_zeroed(1, sizeof *calls);
-    *calls = (struct calls){home, runner, relay, *hooks};
+    *calls = (struct calls){home, runner, relay, webhooks, *hooks};
     calls->waiting = waiting_new(home);
     return calls;
 }

@@ -2,8 +2,10 @@
 #pragma once
 
 #include "calls/relay.h"
+#include "model/caller.h"
 #include "model/request.h"
 #include "runner/runner.h"
+#include "webhooks/webhooks.h"
 
 struct calls;
 struct call;
@@ -21,7 +23,21 @@ struct replay {
 };
 
 struct calls_hooks {
+    /* Does for this caller what the socket does for its own: binds the spec if there is one, sets
+     * `admin`, and permits or refuses. */
+    bool (*admit)(void *context, const struct caller *caller, struct request *request,
+                  struct error *error);
     size_t (*client_count)(void *context); /* for `info` */
+    void *context;
+};
+
+/* Statements that share the transaction of an accept. Those `before` it set settle.cleared, which
+ * says whether it happens. A submit with terms is never a replay: if it is not accepted, it fails.
+ */
+struct accept_terms {
+    void (*before)(void *context, struct pg_request *request);
+    void (*after)(void *context, struct pg_request *request, struct id group);
+    void (*stored)(void *context, const struct pg_reply *reply);
     void *context;
 };
 
@@ -32,7 +48,7 @@ struct abandoned {
 };
 
 struct calls *calls_new(struct home *home, struct runner *runner, struct relay *relay,
-                        const struct calls_hooks *hooks);
+                        const struct webhooks *webhooks, const struct calls_hooks *hooks);
 /* No call may be left. */
 void calls_free(struct calls *calls);
 
@@ -40,6 +56,11 @@ void calls_free(struct calls *calls);
  * the call is abandoned first. */
 struct call *calls_add(struct calls *calls, struct request *request, call_answer *answer,
                        void *context);
+/* For a submit that has just been added. The terms must last until its answer. */
+void call_set_terms(struct call *call, const struct accept_terms *terms);
+/* See calls_hooks. The request gets the caller's name as its `user`. */
+bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
+                 struct error *error);
 /* The caller is gone. What it asked for goes on, and `abort_on_disconnect` may fire. */
 void call_abandon(struct call *call);
 /* For use inside the call's `answer`. */

@@ -45,6 +45,22 @@ static void put_targets(struct buffer *out, const struct runner *runner)
     json_end_array(out);
 }
 
+static void put_webhooks(struct buffer *out, const struct webhooks *webhooks)
+{
+    struct webhook_status status;
+    json_begin_array(out, "webhooks");
+    for (size_t i = 0; webhooks_status(webhooks, i, &status); i++) {
+        json_begin_object(out, NULL);
+        json_put_string(out, "name", status.name);
+        json_put_integer(out, "backlog", status.backlog);
+        json_put_time(out, "oldest_at", status.oldest_at_us);
+        json_put_integer(out, "dropped", status.dropped);
+        json_put_string(out, "message", status.failure);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
 void info_begin(struct call *call)
 {
     const struct home *home = call->home;
@@ -68,6 +84,7 @@ void info_begin(struct call *call)
     json_put_boolean(&out, "healthy", home_is_healthy(home));
     put_database(&out, home, node != NULL);
     put_targets(&out, call->runner);
+    put_webhooks(&out, call->calls->webhooks);
     json_put_integer(&out, "groups_loaded", (int64_t)runner_stats(call->runner).groups);
     json_put_integer(&out, "clients",
                      (int64_t)call->calls->hooks.client_count(call->calls->hooks.context));

@@ -24,3 +24,10 @@ void relay_watch_begin(struct call *call);
 void check_begin(struct call *call);
 void move_begin(struct call *call);
 void info_begin(struct call *call);
+void schedule_add_begin(struct call *call);
+void schedule_list_begin(struct call *call);
+void schedule_show_begin(struct call *call);
+void schedule_next_begin(struct call *call);
+void schedule_control_begin(struct call *call); /* pause, resume and remove */
+void schedule_run_begin(struct call *call);
+void schedule_backfill_begin(struct call *call);

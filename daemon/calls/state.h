@@ -7,6 +7,7 @@ struct calls {
     struct home *home;
     struct runner *runner;
     struct relay *relay;
+    const struct webhooks *webhooks;
     struct calls_hooks hooks;
     struct call *all;
     struct call *fresh; /* not begun */

@@ -37,6 +37,7 @@ struct submit {
     bool attached;          /* the home has noted this submit as a replay of `taken` */
     bool same_work;         /* `taken` is known to be the same work as this submit */
     uint32_t parts;         /* how many parts of a long document are stored so far */
+    struct error *refusal;  /* why it cannot wait for its `after`, unless it is a replay */
     struct admitted room;   /* that this node keeps to run the new group, while it does */
     struct group_view *view;
     struct write write;
@@ -92,8 +93,11 @@ static void write_next(struct submit *submit, write_compose *compose, write_done
         submit_free(submit);
         return;
     }
+    const struct spec *spec = submit->call->request->spec;
     submit->write = (struct write){compose, done, submit};
     writer_add(node->writer, &submit->write);
+    /* Its statements would go ahead of those that accept the groups before it. */
+    submit->write.alone = spec && spec->after_count > 0;
 }
 
 /* Frees the document early: a call may wait for hours, and its message may be 64 MiB. */
@@ -109,30 +113,6 @@ static void drop_document(struct request *request)
 static int64_t guard_of(const struct submit *submit)
 {
     return submit->call->guard ? submit->call->home->instance : 0;
-}
-
-static void init_row(struct group_row *row, const struct request *request)
-{
-    const struct spec *spec = request->spec;
-    char id[ID_TEXT_SIZE];
-    *row = (struct group_row){
-        .id = id_new(),
-        .key = memory_string(spec->key),
-        .user = memory_string(request->user),
-        .mode = memory_string(mode_name(spec->mode)),
-        .queue = memory_string(spec->queue),
-        .tenant = memory_string(spec->tenant),
-        .sequence = memory_string(spec->sequence),
-        .priority = spec->priority,
-        .revision = spec->revision,
-        .run_at_us = spec->run_at_us,
-        .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
-        .counts = {.total = spec->job_count, .waiting = spec->job_count},
-        .controls = {.concurrency = spec->concurrency, .rate = spec->rate},
-    };
-    row->correlation_id =
-        memory_string(spec->correlation_id ? spec->correlation_id : id_format(row->id, id));
-    memcpy(row->fingerprint, spec->fingerprint, sizeof row->fingerprint);
 }
 
 static void store_new(struct submit *submit);
@@ -204,7 +184,10 @@ static void on_attached(void *context, const struct written *written)
     submit->attached = PQntuples(pg_result(written->reply, &sql_attach_to_group)) > 0;
     struct pg_row columns = pg_first_row(written->reply, &sql_attach_to_group);
     call->replay.id_unrecorded = submit->attached && pg_read_boolean(&columns, "id_unrecorded");
-    if (!found && call->request->refusal) {
+    if (!found && submit->refusal) {
+        call_fail(call, submit->refusal);
+        submit_free(submit);
+    } else if (!found && call->request->refusal) {
         call_refuse(call, ERROR_INVALID, "%s", call->request->refusal);
         submit_free(submit);
     } else if (!found) {
@@ -263,6 +246,21 @@ static void on_signals_checked(void *context, const struct written *written)
     }
 }
 
+static void compose_on_terms(struct submit *submit, struct pg_request *request)
+{
+    const struct call *call = submit->call;
+    const struct accept_terms *terms = call->terms;
+    if (terms) {
+        terms->before(terms->context, request);
+    } else {
+        pg_request_query(request, SQL(clear_accept));
+    }
+    store_cleared_accept(request, &submit->row, call->request, guard_of(submit));
+    if (terms) {
+        terms->after(terms->context, request, submit->row.id);
+    }
+}
+
 static void compose_accept(void *context, struct pg_request *request)
 {
     struct submit *submit = context;
@@ -270,16 +268,38 @@ static void compose_accept(void *context, struct pg_request *request)
     const struct spec *spec = call->request->spec;
     const struct node *node = call->home->node;
     struct group_row *row = &submit->row;
-    bool needs_peer;
+    bool needs_peer = false;
     adoption_unreserve(call->runner, &submit->room);
-    bool owns = adoption_reserve(call->runner, spec, call->request->document_length, &submit->room,
+    bool owns = spec->after_count == 0 &&
+                adoption_reserve(call->runner, spec, call->request->document_length, &submit->room,
                                  &needs_peer);
     row->owner = owns ? node->id : 0;
     writer_touch_sequence(node->writer, row->sequence);
-    store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request, guard_of(submit));
+    if (call->terms || spec->after_count > 0) {
+        compose_on_terms(submit, request);
+    } else {
+        store_accept(writer_share(node->writer, SHARED_ACCEPTS), row, call->request,
+                     guard_of(submit));
+    }
     if (needs_peer) {
         pg_request_query(request, SQL(wake_peers));
     }
+}
+
+static void on_not_accepted(struct submit *submit, const struct pg_reply *reply)
+{
+    struct request *request = submit->call->request;
+    struct error error;
+    if (submit->call->terms) {
+        call_refuse(submit->call, ERROR_WRONG_STATE, "the group was not accepted");
+        submit_free(submit);
+        return;
+    }
+    if (request->spec->after_count > 0 && !accept_read_waits(reply, &error)) {
+        submit->refusal = arena_array(&request->arena, 1, sizeof error);
+        *submit->refusal = error;
+    }
+    write_next(submit, compose_attach, on_attached);
 }
 
 static void on_accepted(void *context, const struct written *written)
@@ -292,9 +312,16 @@ static void on_accepted(void *context, const struct written *written)
         fail(submit, written->error);
         return;
     }
+    if (call->terms) {
+        call->terms->stored(call->terms->context, written->reply);
+    }
     if (!accepted_read(written->reply, row)) {
-        write_next(submit, compose_attach, on_attached);
+        on_not_accepted(submit, written->reply);
         return;
+    }
+    if (call->request->spec->after_count > 0) {
+        group_row_clear(row);
+        group_row_find(written->reply, row);
     }
     call->group = row->id;
     call->round = 1;
@@ -347,7 +374,7 @@ void submit_begin(struct call *call)
     }
     struct submit *submit = memory_zeroed(1, sizeof *submit);
     submit->call = call;
-    init_row(&submit->row, request);
+    accept_init_row(&submit->row, request);
     if (!call->unanswered) {
         request->key = arena_string(&request->arena, request->spec->key);
         wait_start_clock(call);
@@ -355,8 +382,8 @@ void submit_begin(struct call *call)
             disconnect_guard_join(call);
         }
     }
-    if (request->refusal || request->document_length > DOCUMENT_INLINE_MAX ||
-        ownership_find(call->runner, request->key)) {
+    if (!call->terms && (request->refusal || request->document_length > DOCUMENT_INLINE_MAX ||
+                         ownership_find(call->runner, request->key))) {
         write_next(submit, compose_attach, on_attached);
     } else {
         store_new(submit);

@@ -91,7 +91,7 @@ void active_group_free(struct active_group *active)
         attempt_free(attempt);
     }
     INVARIANT(active->attempt_count == 0 && active->at_gate == 0 && active->committing == 0);
-    schedule_withdraw(active);
+    ready_withdraw(active);
     queue_leave(active);
     active->wake_at_us = NEVER;
     active_group_set_timer(active);

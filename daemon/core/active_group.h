@@ -7,7 +7,7 @@
 #include "core/jobs.h"
 #include "core/pending_writes.h"
 #include "core/plan.h"
-#include "core/schedule.h"
+#include "core/ready.h"
 #include "core/state.h"
 #include "core/undo.h"
 

@@ -24,7 +24,7 @@ static void advance(struct active_group *active)
     retry_review(active);
     undo_review(active);
     record_review(active);
-    schedule_review(active);
+    ready_review(active);
     standing_review(active);
     active_group_set_timer(active);
 }
@@ -77,7 +77,7 @@ void core_drain(struct core *core)
 {
     core->draining = true;
     for (struct active_group *active = core->groups; active; active = active->next) {
-        schedule_withdraw(active);
+        ready_withdraw(active);
     }
 }
 

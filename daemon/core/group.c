@@ -36,7 +36,11 @@ void group_free(struct group *group)
 size_t group_size(const struct group *group)
 {
     const struct spec *spec = group->spec;
-    return spec->arena.size +
+    size_t follow_ups = 0;
+    for (int kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        follow_ups += spec->follow_ups[kind].spec ? spec->follow_ups[kind].spec->arena.size : 0;
+    }
+    return spec->arena.size + follow_ups +
            spec->job_count * (sizeof(struct job) + (spec->growth ? sizeof(struct grown_job) : 0));
 }
 

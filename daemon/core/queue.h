@@ -37,7 +37,7 @@ struct queue {
 
 /* Gives the group its queue and its tenant, and each of its targets a lane. */
 void queue_join(struct active_group *active);
-/* The group must have been withdrawn from the schedule. */
+/* The group must have been withdrawn: see core/ready.h. */
 void queue_leave(struct active_group *active);
 struct queue *queue_find(const struct core *core, const char *name);
 /* NULL takes the rules away. */

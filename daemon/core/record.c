@@ -52,6 +52,8 @@ static const char *why_cancelled(const struct active_group *active, const struct
         return "the group's deadline passed";
     case REASON_MAX_FAILURES:
         return "too many jobs were rejected";
+    case REASON_DEPENDENCY:
+        return "a group that this one comes after did not succeed";
     case REASON_ABORTED:
     case REASON_DISCONNECTED:
         return "the group was aborted";

@@ -147,7 +147,7 @@ static enum gate gate_for(const struct active_group *active)
         return GATE_OPEN;
     }
     if (verdict_abort_is_due(active) || active->state.stopped || reason == REASON_ABORTED ||
-        reason == REASON_DEADLINE || reason == REASON_DISCONNECTED) {
+        reason == REASON_DEADLINE || reason == REASON_DISCONNECTED || reason == REASON_DEPENDENCY) {
         return GATE_ABORTED;
     }
     if (!active->spec->continues || active->spec->atomic || reason == REASON_MAX_FAILURES ||

@@ -124,6 +124,8 @@ static void act_on(struct heartbeat *heartbeat, const struct pg_reply *reply)
     /* Notifications may be late or lost, so no duty depends on them. */
     wakeups_listen(heartbeat->wakeups);
     inbox_wake(heartbeat->to.inbox);
+    scheduler_wake(heartbeat->to.scheduler);
+    webhooks_wake(heartbeat->to.webhooks);
     relay_hear_heartbeat(heartbeat->to.relay, pg_read_boolean(&beat, "peers_watching"));
 }
 

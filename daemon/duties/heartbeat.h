@@ -3,6 +3,7 @@
 #pragma once
 
 #include "duties/inbox.h"
+#include "duties/scheduler.h"
 #include "duties/takeover.h"
 
 /* Those to whom the heartbeat passes what it has read. */
@@ -11,6 +12,8 @@ struct heartbeat_listeners {
     struct inbox *inbox;
     struct relay *relay;
     struct takeover_duty *takeover;
+    struct scheduler *scheduler;
+    struct webhooks *webhooks;
 };
 
 struct heartbeat *heartbeat_new(struct node *node, const struct heartbeat_listeners *listeners);

@@ -58,7 +58,6 @@ struct inbox {
     struct home *home;
     struct runner *runner;
     struct calls *calls;
-    struct inbox_hooks hooks;
     uint64_t refusals;
     struct inbox_request *items; /* in the order of claiming */
     size_t count;
@@ -250,11 +249,11 @@ static void make_call(void *context)
     struct request *request = item->request;
     if (request) {
         request->page.limit = 0;
-        request->user = arena_format(&request->arena, "role:%s", item->role);
     }
+    CLEANUP(memory_release) char *user = memory_format("role:%s", item->role);
     if (!request ||
-        !item->inbox->hooks.admit_role(item->inbox->hooks.context, item->role, request,
-                                       &item->error) ||
+        !calls_admit(item->inbox->calls, &(struct caller){user, item->role}, request,
+                     &item->error) ||
         (request->spec && !routes_cover_globs(item->inbox->runner, request->spec, &item->error))) {
         struct error error = item->error;
         item->passed = request && request->spec && request->spec->names_unknown && !item->unserved;
@@ -461,11 +460,10 @@ void inbox_job_committed(struct inbox *inbox)
     }
 }
 
-struct inbox *inbox_new(struct home *home, struct runner *runner, struct calls *calls,
-                        const struct inbox_hooks *hooks)
+struct inbox *inbox_new(struct home *home, struct runner *runner, struct calls *calls)
 {
     struct inbox *inbox = memory_zeroed(1, sizeof *inbox);
-    *inbox = (struct inbox){home, runner, calls, *hooks};
+    *inbox = (struct inbox){home, runner, calls};
     inbox->timer = timer_new(home->base, on_timer, inbox);
     return inbox;
 }

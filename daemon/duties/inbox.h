@@ -5,16 +5,7 @@
 
 #include "calls/calls.h"
 
-struct inbox_hooks {
-    /* Does for a database role what the socket does for a Unix user: binds the spec if there is
-     * one, sets `admin`, and permits or refuses. */
-    bool (*admit_role)(void *context, const char *role, struct request *request,
-                       struct error *error);
-    void *context;
-};
-
-struct inbox *inbox_new(struct home *home, struct runner *runner, struct calls *calls,
-                        const struct inbox_hooks *hooks);
+struct inbox *inbox_new(struct home *home, struct runner *runner, struct calls *calls);
 /* After home_close. */
 void inbox_free(struct inbox *inbox);
 /* A request may have been filed. */

@@ -9,6 +9,7 @@
 #include "runner/queues.h"
 #include "runner/target.h"
 #include "store/activity.h"
+#include "store/schedules.h"
 
 bool engine_check_settings(const struct engine_settings *settings, struct error *error)
 {
@@ -87,10 +88,12 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
     engine->runner = runner_new(home, &(struct runner_hooks){on_group_changed, on_job_committed,
                                                              on_queues_changed, engine});
     engine->relay = relay_new(home);
-    engine->calls = calls_new(home, engine->runner, engine->relay,
-                              &(struct calls_hooks){hooks->client_count, hooks->context});
-    engine->inbox = inbox_new(home, engine->runner, engine->calls,
-                              &(struct inbox_hooks){hooks->admit_role, hooks->context});
+    engine->webhooks = webhooks_new(home);
+    engine->calls =
+        calls_new(home, engine->runner, engine->relay, engine->webhooks,
+                  &(struct calls_hooks){hooks->admit, hooks->client_count, hooks->context});
+    engine->inbox = inbox_new(home, engine->runner, engine->calls);
+    engine->scheduler = scheduler_new(home, engine->runner, engine->calls);
     engine->pruner = pruner_new(home, engine->runner, engine->calls);
     engine->takeover.home = home;
     engine->join = join_new(engine);
@@ -107,8 +110,10 @@ void engine_reload(struct engine *engine, const struct engine_settings *settings
         pruner_reschedule(engine->pruner);
     }
     runner_configure(engine->runner);
+    webhooks_configure(engine->webhooks);
     if (home_node(engine->home)) {
         inbox_reconsider(engine->inbox);
+        scheduler_reconsider(engine->scheduler);
         heartbeat_hurry(engine->heartbeat);
     }
     home_wake(engine->home);
@@ -125,6 +130,7 @@ void engine_free(struct engine *engine)
         join_drop_node(engine);
     }
     calls_dismiss(engine->calls);
+    scheduler_close(engine->scheduler);
     runner_close(engine->runner);
     home_close(home);
     calls_dismiss(engine->calls);
@@ -133,6 +139,8 @@ void engine_free(struct engine *engine)
     relay_free(engine->relay);
     pruner_free(engine->pruner);
     inbox_free(engine->inbox);
+    scheduler_free(engine->scheduler);
+    webhooks_free(engine->webhooks);
     calls_free(engine->calls);
     shutdown_free(engine->shutdown);
     join_free(engine->join);
@@ -190,17 +198,38 @@ bool engine_target_stats(const struct engine *engine, size_t index, struct targe
 
 bool engine_queue_stats(const struct call *call, size_t index, struct queue_stats *stats)
 {
-    if (index >= (size_t)PQntuples(call->queue_loads)) {
+    const PGresult *loads = pg_result(call->stats, &sql_queue_loads);
+    if (index >= (size_t)PQntuples(loads)) {
         return false;
     }
-    struct queue_load load = queue_load_read(call->queue_loads, (int)index);
+    struct queue_load load = queue_load_read(loads, (int)index);
     bool paused = queues_state(call->runner, load.name).paused;
     *stats = (struct queue_stats){load.name,    paused,       load.groups,
                                   load.waiting, load.running, load.oldest_at_us};
     return true;
 }
 
-int64_t engine_held_sequences(const struct call *call)
+struct home_stats engine_home_stats(const struct call *call)
 {
-    return call->held_sequences;
+    struct pg_row sequences = pg_first_row(call->stats, &sql_count_held_sequences);
+    struct pg_row schedules = pg_first_row(call->stats, &sql_count_schedules);
+    return (struct home_stats){
+        pg_read_integer(&sequences, "held"), pg_read_integer(&schedules, "schedules"),
+        pg_read_integer(&schedules, "paused"), pg_read_integer(&schedules, "overdue")};
+}
+
+const char *engine_overdue_schedule(const struct call *call, size_t index)
+{
+    struct pg_row row = pg_row(pg_result(call->stats, &sql_overdue_schedules), (int)index);
+    return pg_read_text(&row, "name");
+}
+
+bool engine_webhook_stats(const struct engine *engine, size_t index, struct webhook_stats *stats)
+{
+    struct webhook_status status;
+    if (!webhooks_status(engine->webhooks, index, &status)) {
+        return false;
+    }
+    *stats = (struct webhook_stats){status.name, status.backlog, status.dropped};
+    return true;
 }

@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "base/error.h"
 #include "home/settings.h"
+#include "model/caller.h"
 #include "model/event.h"
 #include "model/request.h"
 
@@ -25,10 +26,10 @@ struct engine_hooks {
     void (*fatal)(void *context, const struct error *error);
     /* engine_stop has finished. */
     void (*stopped)(void *context);
-    /* A request filed from SQL by a database role, whose `user` is set. Does what the socket does
-     * for a Unix user: binds the spec if there is one, sets `admin`, and permits or refuses. */
-    bool (*admit_role)(void *context, const char *role, struct request *request,
-                       struct error *error);
+    /* For a request from SQL, or a schedule's run. Does what the socket does for its callers: binds
+     * the spec if there is one, sets `admin`, and permits or refuses. */
+    bool (*admit)(void *context, const struct caller *caller, struct request *request,
+                  struct error *error);
     /* For `info`. */
     size_t (*client_count)(void *context);
     void *context;
@@ -65,6 +66,16 @@ struct queue_stats {
     int64_t oldest_at_us;     /* 0: no group is due */
 };
 
+struct home_stats {
+    int64_t held_sequences;
+    int64_t schedules, paused_schedules, overdue_schedules;
+};
+
+struct webhook_stats {
+    const char *name;
+    int64_t backlog, dropped;
+};
+
 /* Exactly one of `error` and `result` is set. The callback may take the result's text. */
 typedef void engine_answer(void *context, const struct error *error, struct buffer *result);
 
@@ -96,5 +107,9 @@ struct engine_stats engine_stats(const struct engine *engine);
 bool engine_target_stats(const struct engine *engine, size_t index, struct target_stats *stats);
 /* The same for queues, inside the answer to an `info` that asked for `queue_stats`. */
 bool engine_queue_stats(const struct call *call, size_t index, struct queue_stats *stats);
-/* Likewise: how many sequences are held. */
-int64_t engine_held_sequences(const struct call *call);
+/* Likewise. */
+struct home_stats engine_home_stats(const struct call *call);
+/* Likewise: the names of overdue schedules, up to a limit, and then NULL. */
+const char *engine_overdue_schedule(const struct call *call, size_t index);
+/* False when `index` is past the last webhook. */
+bool engine_webhook_stats(const struct engine *engine, size_t index, struct webhook_stats *stats);

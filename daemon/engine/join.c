@@ -77,10 +77,12 @@ static void on_joined(void *context, const struct pg_reply *reply)
     engine->rejoins += node->id != home->instance;
     runner_join(engine->runner);
     clock_hear(node, engine->join->asked_us, reply);
+    node->joined_at_us = timestamp_monotonic_us();
     node_set_joined(node);
     engine->heartbeat =
         heartbeat_new(node, &(struct heartbeat_listeners){engine->runner, engine->inbox,
-                                                          engine->relay, &engine->takeover});
+                                                          engine->relay, &engine->takeover,
+                                                          engine->scheduler, engine->webhooks});
     routes_update(engine->runner, reply);
     queues_update(engine->runner, reply);
     calls_resume(engine->calls);
@@ -120,6 +122,7 @@ static void on_migrated(void *context, const struct pg_reply *reply)
     } else {
         bool elsewhere = target_find(engine->runner, SPEC_DEFAULT_TARGET)->remote;
         pg_request_query(request, SQL(join_as_service, .default_elsewhere = pg_boolean(elsewhere)));
+        webhooks_compose_declaration(home, request);
     }
     routes_ask(engine->runner, request);
     queues_ask(engine->runner, request);

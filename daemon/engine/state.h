@@ -14,6 +14,8 @@ struct engine {
     struct relay *relay;
     struct inbox *inbox;
     struct pruner *pruner;
+    struct scheduler *scheduler;
+    struct webhooks *webhooks;
     struct takeover_duty takeover;
     struct heartbeat *heartbeat; /* from a join until that node is freed */
     struct join *join;

@@ -21,6 +21,24 @@ struct deferred {
     struct deferred *prev, *next;
 };
 
+const char *const webhook_event_names[] = {
+    "group.settled",    "group.failed",    "group.unknown",   "group.undo_failed",
+    "schedule.overdue", "schedule.paused", "schedule.refused"};
+
+static struct webhook_settings *copy_webhooks(const struct engine_settings *settings,
+                                              struct arena *arena)
+{
+    struct webhook_settings *copies =
+        arena_array(arena, settings->webhook_count + 1, sizeof *copies);
+    for (size_t i = 0; i < settings->webhook_count; i++) {
+        copies[i] = settings->webhooks[i];
+        copies[i].name = arena_string(arena, copies[i].name);
+        copies[i].url = arena_string(arena, copies[i].url);
+        copies[i].secret = arena_string(arena, copies[i].secret);
+    }
+    return copies;
+}
+
 static void copy_settings(struct home *home, const struct engine_settings *settings)
 {
     struct arena arena = {0};
@@ -40,6 +58,7 @@ static void copy_settings(struct home *home, const struct engine_settings *setti
     home->settings.database = arena_string(&arena, settings->database);
     home->settings.targets = targets;
     home->settings.queues = queues;
+    home->settings.webhooks = copy_webhooks(settings, &arena);
     arena_free(&home->settings_arena);
     home->settings_arena = arena;
 }

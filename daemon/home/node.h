@@ -19,6 +19,7 @@ struct node {
     int64_t id;
     struct writer *writer;
     bool has_peers;           /* that are not stopping, as of the last heartbeat */
+    int64_t joined_at_us;     /* monotonic */
     int64_t clock_stepped_us; /* monotonic; see home/clock.h */
 };
 

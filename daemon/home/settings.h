@@ -21,6 +21,23 @@ struct queue_settings {
     double tenant_rate;
 };
 
+enum {
+    WEBHOOK_SETTLED = 0, /* the event that a group asks for */
+    WEBHOOK_EVENTS = 7,
+    WEBHOOK_CONNECTIONS = 8, /* that a daemon has to one endpoint at most */
+};
+
+extern const char *const webhook_event_names[WEBHOOK_EVENTS];
+
+struct webhook_settings {
+    const char *name;
+    const char *url;
+    const char *secret;
+    uint32_t events; /* a bit for each of webhook_event_names */
+    uint32_t max_backlog;
+    int64_t timeout_ms;
+};
+
 struct engine_settings {
     const char *database; /* the home; a change needs a restart */
     uint32_t connections;
@@ -46,4 +63,6 @@ struct engine_settings {
     size_t target_count;
     const struct queue_settings *queues;
     size_t queue_count;
+    const struct webhook_settings *webhooks;
+    size_t webhook_count;
 };

@@ -5,6 +5,8 @@
 #include "base/memory.h"
 #include "core/hand_back.h"
 #include "protocol/live_json.h"
+#include "runner/adoption.h"
+#include "runner/follow_ups.h"
 #include "runner/live.h"
 #include "runner/state.h"
 #include "store/growth.h"
@@ -48,6 +50,7 @@ static void compose_progress(struct group_view *view, struct pg_request *request
         store_growth(request, &progress, row->owner, view->spec, record ? &record->part : NULL);
     }
     if (progress.state->settled) {
+        follow_ups_compose(view, &progress, request);
         writer_touch_sequence(view->home->node->writer, row->sequence);
         store_settlement(writer_share(view->home->node->writer, SHARED_SETTLEMENTS), &progress,
                          row->owner);
@@ -94,6 +97,9 @@ static void on_written(void *context, const struct written *written)
         if (ownership->state == OWNERSHIP_RUNNING && view->spec->growth) {
             admission_resize(&ownership->runner->admission, &ownership->admitted,
                              group_size(view->group));
+        }
+        if (view->row.follow_ups) {
+            adoption_hurry(ownership->runner);
         }
         if (ownership->write_wanted) {
             record_ask(view);

@@ -97,11 +97,10 @@ void server_event(struct server *server, const struct group_event *event)
     watch_publish(&server->clients, event);
 }
 
-bool server_admit_role(struct server *server, const char *role, struct request *request,
-                       struct error *error)
+bool server_admit(struct server *server, const struct caller *caller, struct request *request,
+                  struct error *error)
 {
-    struct caller caller = {.name = request->user, .role = role};
-    return policy_admit(server->clients.policy, &caller, request, error);
+    return policy_admit(server->clients.policy, caller, request, error);
 }
 
 size_t server_client_count(const struct server *server)

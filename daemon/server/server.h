@@ -41,6 +41,6 @@ void server_free(struct server *server);
 
 /* The engine's hooks of the same names. */
 void server_event(struct server *server, const struct group_event *event);
-bool server_admit_role(struct server *server, const char *role, struct request *request,
-                       struct error *error);
+bool server_admit(struct server *server, const struct caller *caller, struct request *request,
+                  struct error *error);
 size_t server_client_count(const struct server *server);

@@ -1,6 +1,7 @@
 #include "store/accept.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "protocol/spec_json.h"
@@ -34,8 +35,33 @@ static char *array_text(const char *const *items, uint32_t count)
     return buffer_take(&text);
 }
 
-void store_accept(struct pg_rowset *set, const struct group_row *group,
-                  const struct request *submit, int64_t guard)
+void accept_init_row(struct group_row *row, const struct request *submit)
+{
+    const struct spec *spec = submit->spec;
+    char id[ID_TEXT_SIZE];
+    *row = (struct group_row){
+        .id = id_new(),
+        .key = memory_string(spec->key),
+        .user = memory_string(submit->user),
+        .mode = memory_string(mode_name(spec->mode)),
+        .queue = memory_string(spec->queue),
+        .tenant = memory_string(spec->tenant),
+        .sequence = memory_string(spec->sequence),
+        .priority = spec->priority,
+        .revision = spec->revision,
+        .run_at_us = spec->run_at_us,
+        .state = {.round = 1, .reason.job = NO_JOB, .winner = NO_JOB},
+        .counts = {.total = spec->job_count, .waiting = spec->job_count},
+        .controls = {.concurrency = spec->concurrency, .rate = spec->rate},
+    };
+    row->correlation_id =
+        memory_string(spec->correlation_id ? spec->correlation_id : id_format(row->id, id));
+    memcpy(row->fingerprint, spec->fingerprint, sizeof row->fingerprint);
+}
+
+/* To the set if there is one, and otherwise to the request. */
+static void add_accept(struct pg_rowset *set, struct pg_request *request,
+                       const struct group_row *group, const struct request *submit, int64_t guard)
 {
     const struct spec *spec = submit->spec;
     CLEANUP(memory_release) char *targets = array_text(spec->targets, spec->target_count);
@@ -45,30 +71,89 @@ void store_accept(struct pg_rowset *set, const struct group_row *group,
     CLEANUP(buffer_free) struct buffer bindings = {0};
     spec_bindings_to_json(spec, &bindings);
     bool in_parts = submit->document_length > DOCUMENT_INLINE_MAX;
-    pg_rowset_add(
-        set, &sql_accept_groups,
-        SQL(accept_group, .id = pg_id(group->id), .id_time = pg_time(id_time_us(group->id)),
-            .run_at = pg_time(group->run_at_us), .format = pg_integer(SPEC_FORMAT),
-            .key = pg_text(group->key), .correlation_id = pg_text(group->correlation_id),
-            .submitter = pg_text(group->user), .mode = pg_text(group->mode),
-            .fingerprint = pg_bytes(group->fingerprint, sizeof group->fingerprint),
-            .bindings = pg_text(bindings.data),
-            .document = pg_if(!in_parts, pg_bytes(submit->document, submit->document_length)),
-            .owner = pg_if(group->owner != 0, pg_bigint(group->owner)),
-            .deadline_ms = pg_if(spec->deadline_ms != 0, pg_bigint(spec->deadline_ms)),
-            .retain_ms = pg_if(spec->retain_ms != SPEC_RETAIN_FOREVER, pg_bigint(spec->retain_ms)),
-            .retain_stated = pg_boolean(spec->retain_stated), .rate = pg_double(spec->rate),
-            .concurrency = pg_integer(spec->concurrency), .priority = pg_integer(spec->priority),
-            .total = pg_integer(spec->job_count), .queue = pg_text(spec->queue),
-            .signals = pg_text(signals), .guards = pg_text(guards), .targets = pg_text(targets),
-            .tenant = pg_text(spec->tenant ? spec->tenant : ""),
-            .sequence = pg_text(spec->sequence)));
+    struct pg_statement statement = SQL(
+        accept_group, .id = pg_id(group->id), .id_time = pg_time(id_time_us(group->id)),
+        .run_at = pg_time(group->run_at_us), .format = pg_integer(SPEC_FORMAT),
+        .key = pg_text(group->key), .correlation_id = pg_text(group->correlation_id),
+        .submitter = pg_text(group->user), .mode = pg_text(group->mode),
+        .fingerprint = pg_bytes(group->fingerprint, sizeof group->fingerprint),
+        .bindings = pg_text(bindings.data),
+        .document = pg_if(!in_parts, pg_bytes(submit->document, submit->document_length)),
+        .owner = pg_if(group->owner != 0, pg_bigint(group->owner)),
+        .deadline_ms = pg_if(spec->deadline_ms != 0, pg_bigint(spec->deadline_ms)),
+        .retain_ms = pg_if(spec->retain_ms != SPEC_RETAIN_FOREVER, pg_bigint(spec->retain_ms)),
+        .retain_stated = pg_boolean(spec->retain_stated), .rate = pg_double(spec->rate),
+        .concurrency = pg_integer(spec->concurrency), .priority = pg_integer(spec->priority),
+        .total = pg_integer(spec->job_count), .queue = pg_text(spec->queue),
+        .signals = pg_text(signals), .guards = pg_text(guards), .targets = pg_text(targets),
+        .tenant = pg_text(spec->tenant ? spec->tenant : ""), .sequence = pg_text(spec->sequence));
+    if (set) {
+        pg_rowset_add(set, &sql_accept_groups, statement);
+    } else {
+        pg_request_query(request,
+                         (struct pg_statement){&sql_accept_cleared_group, statement.values});
+    }
+}
+
+void store_accept(struct pg_rowset *set, const struct group_row *group,
+                  const struct request *submit, int64_t guard)
+{
+    add_accept(set, NULL, group, submit, guard);
+}
+
+void store_cleared_accept(struct pg_request *request, const struct group_row *group,
+                          const struct request *submit, int64_t guard)
+{
+    const struct spec *spec = submit->spec;
+    CLEANUP(buffer_free) struct buffer after = {0};
+    for (uint32_t i = 0; i < spec->after_count; i++) {
+        pg_array_add(&after, pg_text(spec->after[i]));
+    }
+    if (spec->sequence) {
+        store_lock_sequence(request, spec->sequence);
+    }
+    if (spec->after_count > 0) {
+        pg_request_query(request,
+                         SQL(check_waits, .key = pg_text(spec->key), .after = pg_array(&after),
+                             .most = pg_integer(SPEC_WAITERS_MAX),
+                             .submitter = pg_text(submit->admin ? NULL : submit->user)));
+    }
+    add_accept(NULL, request, group, submit, guard);
+    if (spec->after_count > 0) {
+        pg_request_query(request,
+                         SQL(add_waits, .group = pg_id(group->id), .after = pg_array(&after)));
+        store_group_row_by_id(request, group->id);
+    }
+}
+
+bool accept_read_waits(const struct pg_reply *reply, struct error *error)
+{
+    struct pg_row row = pg_first_row(reply, &sql_check_waits);
+    const char *problem = pg_read_text_or_empty(&row, "problem");
+    const char *key = pg_read_text(&row, "awaited_key");
+    if (strcmp(problem, "unknown") == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "after: no group has the key \"%s\"; submit it first", key);
+    }
+    if (strcmp(problem, "filed") == 0) {
+        return error_set(error, ERROR_OVERLOADED,
+                         "after: the group \"%s\" is filed from SQL, and not yet accepted", key);
+    }
+    if (strcmp(problem, "forbidden") == 0) {
+        return error_set(error, ERROR_FORBIDDEN, "after: the key \"%s\" belongs to another user",
+                         key);
+    }
+    return !*problem || error_set(error, ERROR_TOO_LARGE,
+                                  "after: %d groups wait for \"%s\" already, which is the most",
+                                  SPEC_WAITERS_MAX, key);
 }
 
 bool accepted_read(const struct pg_reply *reply, struct group_row *group)
 {
     struct pg_row row;
-    if (!pg_row_find(pg_result(reply, &sql_accept_group, &sql_accept_groups), group->id, &row)) {
+    if (!pg_row_find(
+            pg_result(reply, &sql_accept_group, &sql_accept_groups, &sql_accept_cleared_group),
+            group->id, &row)) {
         return false;
     }
     group->accepted_at_us = pg_read_time(&row, "accepted_at");

@@ -28,11 +28,12 @@ RETURNING id, now() AS accepted_at, start_at, stop_at, owner, behind
 -- The transaction has locked the sequence in an earlier statement: see home/writer.h.
 (settle.head_of({{sequence}})).id IS NOT NULL
 
--- name: accept_group
+-- fragment: accept_one(condition)
 WITH new AS (
     {{insert_spec}}
-    VALUES (now(), :id, {{is_astray(:id_time::timestamptz)}}, :run_at, :format::int, :key,
-            :correlation_id, :submitter, :mode, :fingerprint, :bindings, :document)
+    SELECT now(), :id, {{is_astray(:id_time::timestamptz)}}, :run_at, :format::int, :key,
+        :correlation_id, :submitter, :mode, :fingerprint, :bindings, :document
+    WHERE {{condition}}
     {{unless_key_is_taken}})
 {{insert_progress}}
 SELECT id, start_at, {{is_due}}, CASE WHEN {{is_due}} THEN :owner::bigint END,
@@ -40,7 +41,23 @@ SELECT id, start_at, {{is_due}}, CASE WHEN {{is_due}} THEN :owner::bigint END,
     :total, :total, :queue, :signals::text::text[], :guards::text::bigint[], :retain_stated,
     :targets::text::text[], :tenant, :sequence::text, settle.last_ordinal(:sequence) + 1, behind
 FROM (SELECT *, {{has_head(:sequence::text)}} AS behind FROM new OFFSET 0) placed
-{{returning_acceptance}};
+{{returning_acceptance}}
+
+-- name: accept_group
+{{accept_one(true)}};
+
+-- name: accept_cleared_group
+-- A statement before it in the transaction has set settle.cleared.
+{{accept_one(current_setting('settle.cleared')::boolean)}};
+
+-- name: clear_accept
+SELECT set_config('settle.cleared', 'true', true);
+
+-- name: check_waits
+SELECT problem, awaited_key FROM settle.check_waits(:key, :after, :submitter, :most);
+
+-- name: add_waits
+SELECT settle.add_waits(:group, :after);
 
 -- name: accept_groups
 WITH new AS (

@@ -32,7 +32,8 @@ SELECT p.id, p.owner IS NOT NULL AS has_owner, p.paused IS NOT NULL AS paused,
         (SELECT min(name) FROM unnest(p.targets) name WHERE name <> ALL (settle.targets_of(:node)))
     END AS missing_target,
     CASE WHEN head.settled_at IS NOT NULL THEN s.key END AS holder,
-    CASE WHEN head.settled_at IS NULL AND head.owner IS NULL THEN s.key END AS unowned_head,
+    CASE WHEN p.awaits THEN settle.awaited_key(p.id, true)
+        WHEN head.settled_at IS NULL AND head.owner IS NULL THEN s.key END AS unowned_head,
     EXISTS (SELECT FROM settle.live_targets) AS has_service
 FROM settle.progress p LEFT JOIN settle.queue q ON q.name = p.queue
     LEFT JOIN LATERAL settle.head_of(CASE WHEN p.behind THEN p.sequence END) head ON true

@@ -127,6 +127,8 @@ bool group_row_read(const PGresult *result, int index, struct group_row *group)
     group->counts = read_counts(&row);
     read_controls(&row, group);
     group->head = sequence_head_read(&row);
+    group->awaited_key = memory_string(pg_read_text(&row, "awaited_key"));
+    group->follow_ups = memory_string(pg_read_text(&row, "follow_ups"));
     group->erased = memory_string(pg_read_text(&row, "erased"));
     group->targets = target_names_read(&row, "target_names", &group->arena);
     return true;
@@ -176,6 +178,8 @@ void group_row_clear(struct group_row *group)
     free(group->live);
     free(group->unserved_target);
     free(group->amendment);
+    free(group->awaited_key);
+    free(group->follow_ups);
     free(group->erased);
     free(group->grows_by);
     arena_free(&group->arena);

@@ -40,6 +40,8 @@ struct group_row {
     int64_t earlier_ms; /* the time that it has taken before `controls.start_at_us` */
     char *grows_by;     /* as entry_expansion_name, from its owner's first write on; or NULL */
     struct sequence_head head; /* of its sequence, while it is behind */
+    char *awaited_key;         /* a group of its `after` that it still waits for, or NULL */
+    char *follow_ups;          /* a JSON array of the keys that its settlement began, or NULL */
     char *erased; /* expired or forgotten, if the report is gone and this is the key's record */
     struct target_names targets; /* only of such a record, or of a group that waits in the home */
     struct arena arena;          /* of `targets` */

@@ -15,7 +15,8 @@ p.concurrency, p.rate, p.start_at, p.stop_at, p.amendment::text,
 coalesce(p.revision, 1) AS revision, coalesce(p.uncounted, p.applied + p.undone) AS uncounted,
 p.rows_changed, p.earlier_ms, p.grows_by, p.table_rows, p.table_rows_done,
 {{of_head(key)}} AS head_key, {{of_head(submitter)}} AS head_submitter,
-{{of_head(settled)}} AS head_settled
+{{of_head(settled)}} AS head_settled,
+CASE WHEN p.awaits THEN settle.awaited_key(p.id, false) END AS awaited_key, p.follow_ups
 
 -- fragment: select_group_rows
 -- Go on with WHERE, in which `s` is the spec and `p` the progress.

@@ -33,7 +33,7 @@ WHERE {{is_owned}} RETURNING id;
 
 -- fragment: settle_with
 UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL, ordered = false,
-    paused = NULL, tethers = NULL, past_owners = NULL,
+    paused = NULL, tethers = NULL, past_owners = NULL, awaits = false,
     (uncounted, rows_changed, fulfilled, rejected, cancelled, applied, undone, unknown, verdict,
      reason_code, reason_job, reason_sqlstate, reason_message, winner, stopped, holds, verdict_at,
      settled_at, expires_at) =
@@ -41,13 +41,25 @@ UPDATE settle.progress SET waiting = 0, running = 0, live = NULL, owner = NULL, 
 -- fragment: expiry
 now() + retain_ms * interval '1 ms'
 
+-- fragment: returning_settlement
+RETURNING id, CASE WHEN followed OR verdict = 'rejected' OR rejected + cancelled + unknown > 0
+    THEN settle.note_settlement(progress) END
+
+-- name: announce_settlement
+-- Goes ahead of the settlement, and of the accepts of the follow-ups.
+WITH changed AS (
+    UPDATE settle.progress SET follow_ups = :follow_ups,
+        webhooks = nullif(:webhooks::text[], '{}'), followed = followed OR :webhooks <> '{}'
+    WHERE {{is_owned}} RETURNING id)
+SELECT set_config('settle.cleared', EXISTS (SELECT FROM changed)::text, true);
+
 -- name: settle_group
 {{settle_with}} (
     :uncounted, :rows_changed,
     :fulfilled, :rejected, :cancelled, :applied, :undone, :unknown, :verdict, :reason_code,
     :reason_job, :reason_sqlstate, :reason_message, :winner, :stopped, :holds, :verdict_at,
     :settled_at, {{expiry}})
-WHERE {{is_owned}} RETURNING id;
+WHERE {{is_owned}} {{returning_settlement}};
 
 -- name: settle_groups
 -- Not a join: its plan, made while the table was small, could read the whole table.
@@ -61,7 +73,7 @@ WHERE {{is_owned}} RETURNING id;
         {{expiry}}
     FROM (SELECT array_position(:id::uuid[], id) AS i OFFSET 0) placed)
 WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)]
-    AND owner + 0 = (:owner::bigint[])[1] RETURNING id;
+    AND owner + 0 = (:owner::bigint[])[1] {{returning_settlement}};
 
 -- fragment: crashes_when_unreadable
 -- With this many crashes a group is not adopted even at its deadline: see settle.adopt.
@@ -112,8 +124,8 @@ changed AS (
         due = greatest(:run_at, now()) = now() AND sequence IS NULL,
         stop_at = greatest(:run_at, now()) + :deadline_ms::bigint * interval '1 ms',
         expires_at = NULL, abort_code = NULL, abort_message = NULL, crashes = 0, deferrals = 0,
-        rests_until = NULL
-    WHERE id = (SELECT id FROM ended) RETURNING round),
+        rests_until = NULL, follow_ups = NULL
+    WHERE id = (SELECT id FROM ended) RETURNING round, reason_code),
 facts AS (
     INSERT INTO settle.outcome (group_id, round, first, last, generation, kind, effect, state,
                                 attempts, losses, cancel_requested, replayed, truncated)
@@ -121,7 +133,9 @@ facts AS (
         unnest(:kinds::text[]::"char"[]), unnest(:effects::text[]), 'waiting', 0, 0, false, false,
         false
     FROM changed)
-SELECT :id AS id, {{notify_peers}} FROM changed;
+SELECT :id AS id, {{notify_peers}},
+    settle.note_new_round(:id, reason_code IS NOT DISTINCT FROM 'undone')
+FROM changed;
 
 -- name: resolve_jobs
 -- Retention starts over, or a group that was kept for its unknown effects would go at once. A job

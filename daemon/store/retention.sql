@@ -129,11 +129,12 @@ SELECT {{has_more(job_key)}} OR {{has_more(journal_entry)}} OR {{has_more(journa
 -- name: prune_home_rows
 WITH {{prune_journal_tables}}, {{delete_groups_rows(outcome)}}, {{delete_groups_rows(attachment)}},
     {{delete_groups_rows(past_round)}}, {{delete_groups_rows(grown_job)}},
-    {{delete_groups_rows(amendment)}},
+    {{delete_groups_rows(amendment)}}, {{delete_groups_rows(wait)}},
     {{delete_some(spec_part, {{of_pruned_groups}}, {{pruned_parts_max}})}}
 SELECT {{has_more(journal_entry)}} OR {{has_more(journal_batch)}} OR {{has_more(outcome)}}
     OR {{has_more(attachment)}} OR {{has_more(past_round)}} OR {{has_more(spec_part)}}
-    OR {{has_more(job_key)}} OR {{has_more(grown_job)}} OR {{has_more(amendment)}} AS more;
+    OR {{has_more(job_key)}} OR {{has_more(grown_job)}} OR {{has_more(amendment)}}
+    OR {{has_more(wait)}} AS more;
 
 -- name: prune_group_rows
 WITH gone AS (DELETE FROM settle.progress WHERE id = ANY (:groups::uuid[]) AND pruning RETURNING id)

@@ -4,11 +4,18 @@
 
 #include "base/memory.h"
 
-void store_advance(struct pg_request *request, const char *sequence, int64_t node)
+void store_lock_sequence(struct pg_request *request, const char *sequence)
 {
     CLEANUP(buffer_free) struct buffer names = {0};
     pg_array_add(&names, pg_text(sequence));
     pg_request_query(request, SQL(lock_sequences, .names = pg_array(&names)));
+}
+
+void store_advance(struct pg_request *request, const char *sequence, int64_t node)
+{
+    CLEANUP(buffer_free) struct buffer names = {0};
+    pg_array_add(&names, pg_text(sequence));
+    store_lock_sequence(request, sequence);
     pg_request_query(request,
                      SQL(advance_sequences, .node = pg_bigint(node), .names = pg_array(&names)));
 }

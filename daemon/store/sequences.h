@@ -28,3 +28,4 @@ struct held_sequence {
 
 /* For oldest_held_sequences. */
 struct held_sequence held_sequence_read(const PGresult *result, int index);
+void store_lock_sequence(struct pg_request *request, const char *sequence);

@@ -20,3 +20,14 @@ bool word_parse(const char *const *words, size_t count, const char *word, unsign
     }
     return found >= 0;
 }
+
+bool word_find_all(const char *const *words, size_t count, const char *const *wanted,
+                   size_t wanted_count)
+{
+    for (size_t i = 0; i < wanted_count; i++) {
+        if (word_find(words, count, wanted[i]) < 0) {
+            return false;
+        }
+    }
+    return true;
+}

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/follow_up.h"
 #include "model/glob.h"
 #include "model/names.h"
 #include "model/numbering.h"
@@ -188,5 +189,6 @@ bool spec_bind(struct spec *spec, const struct catalog *catalog, struct error *e
         }
     }
     numbering_finish(&binder.numbering);
-    return spec_validate_distinct_keys(spec, error) && spec_validate_bound_statements(spec, error);
+    return spec_validate_distinct_keys(spec, error) &&
+           spec_validate_bound_statements(spec, error) && follow_ups_bind(spec, catalog, error);
 }

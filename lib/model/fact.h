@@ -38,6 +38,7 @@ enum reason_code {
     REASON_DISCONNECTED,
     REASON_MAX_FAILURES,
     REASON_UNDONE,
+    REASON_DEPENDENCY,
 };
 
 /* A job's `error.code`. */

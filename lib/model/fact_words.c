@@ -19,13 +19,10 @@ static const char *const effect_names[] = {
 };
 
 static const char *const reason_code_names[] = {
-    [REASON_JOB_REJECTED] = "job_rejected",
-    [REASON_ALL_REJECTED] = "all_rejected",
-    [REASON_ABORTED] = "aborted",
-    [REASON_DEADLINE] = "deadline",
-    [REASON_DISCONNECTED] = "disconnected",
-    [REASON_MAX_FAILURES] = "max_failures",
-    [REASON_UNDONE] = "undone",
+    [REASON_JOB_REJECTED] = "job_rejected", [REASON_ALL_REJECTED] = "all_rejected",
+    [REASON_ABORTED] = "aborted",           [REASON_DEPENDENCY] = "dependency",
+    [REASON_DEADLINE] = "deadline",         [REASON_DISCONNECTED] = "disconnected",
+    [REASON_MAX_FAILURES] = "max_failures", [REASON_UNDONE] = "undone",
 };
 
 static const char *const failure_code_names[] = {

@@ -21,10 +21,10 @@ struct group_state {
 
 /* What callers have asked of a round. It can change while the round runs. */
 struct controls {
-    enum reason_code abort; /* REASON_NONE, REASON_ABORTED or REASON_DISCONNECTED; stays once set */
+    enum reason_code abort; /* none, aborted, disconnected or dependency; stays once set */
     const char *abort_message;
     bool paused;
-    bool behind;          /* another group of its sequence is ahead: no job and no undo starts */
+    bool behind;          /* it waits for its sequence or its `after`: no job and no undo starts */
     bool outdated;        /* it has a new revision: nothing starts until it is read again */
     uint32_t concurrency; /* 0: no limit */
     double rate;          /* 0: no limit */

@@ -31,10 +31,15 @@ static const char *fixed_in_group(const struct spec *spec, const struct spec *as
                "revision "
                "(settle amend --run-at)";
     }
-    for (uint32_t i = 0; i < asked->signal_count; i++) {
-        if (word_find(spec->signals, spec->signal_count, asked->signals[i]) < 0) {
-            return "signals" IS_FIXED;
-        }
+    if (!word_find_all(spec->signals, spec->signal_count, asked->signals, asked->signal_count)) {
+        return "signals" IS_FIXED;
+    }
+    if (!word_find_all(spec->after, spec->after_count, asked->after, asked->after_count)) {
+        return "after" IS_FIXED;
+    }
+    if (!word_find_all(spec->webhooks, spec->webhook_count, asked->webhooks,
+                       asked->webhook_count)) {
+        return "webhooks" IS_FIXED;
     }
     return NULL;
 }

@@ -7,6 +7,7 @@
 
 #include "base/arena.h"
 #include "model/fact.h"
+#include "model/schedule.h"
 #include "model/spec.h"
 
 enum method {
@@ -30,6 +31,15 @@ enum method {
     METHOD_MOVE,
     METHOD_SHOW,
     METHOD_MIGRATIONS,
+    METHOD_SCHEDULE_ADD,
+    METHOD_SCHEDULE_LIST,
+    METHOD_SCHEDULE_SHOW,
+    METHOD_SCHEDULE_PAUSE,
+    METHOD_SCHEDULE_RESUME,
+    METHOD_SCHEDULE_RUN,
+    METHOD_SCHEDULE_BACKFILL,
+    METHOD_SCHEDULE_REMOVE,
+    METHOD_SCHEDULE_NEXT,
 };
 
 enum until {
@@ -126,6 +136,14 @@ struct request {
     const char *history; /* or NULL */
     const char *target;  /* move */
     bool force;
+    /* The methods of schedules. Only schedule_add has all of `schedule`, and a `spec` that stands
+     * for its work. */
+    struct schedule schedule;
+    bool replace, discard, dry_run;
+    const char *note;
+    const char *request_id;
+    int64_t from_us, to_us;
+    uint32_t count;
     bool activity;    /* info */
     bool queue_stats; /* info, never from a client: the answer is only engine_queue_stats */
 };

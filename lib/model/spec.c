@@ -9,6 +9,9 @@
 void spec_free(struct spec *spec)
 {
     if (spec != NULL) {
+        for (int kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+            spec_free(spec->follow_ups[kind].spec);
+        }
         growth_free(spec->growth);
         arena_free(&spec->arena);
         free(spec);

@@ -26,6 +26,9 @@ enum {
     SPEC_PARAMS_MAX = 65535, /* PostgreSQL's protocol counts them in 16 bits */
     SPEC_SIGNALS_MAX = 100,
     SPEC_AFTER_MAX = 100000,
+    SPEC_AWAITED_MAX = 100,  /* keys in a group's `after` */
+    SPEC_WAITERS_MAX = 1000, /* groups that wait for one */
+    SPEC_WEBHOOKS_MAX = 10,
     SPEC_RETRY_ON_MAX = 100,
     SPEC_SETTINGS_MAX = 100,
     SPEC_SETTING_VALUE_MAX = 8192,
@@ -198,6 +201,19 @@ struct entry {
     uint32_t job_count;
 };
 
+enum follow_up_kind {
+    FOLLOW_UP_THEN,
+    FOLLOW_UP_CATCH,
+    FOLLOW_UP_FINALLY,
+    FOLLOW_UP_KINDS
+};
+
+/* A statement that runs as a group of its own when a round has settled. */
+struct follow_up {
+    const char *entry; /* as JSON, with its target; NULL if the group has none of this kind */
+    struct spec *spec; /* a group of that one entry, bound along with this one */
+};
+
 struct spec {
     struct arena arena;
     const char *key;
@@ -216,6 +232,11 @@ struct spec {
     int64_t max_wal_rate;   /* bytes a second; 0: no limit */
     const char *const *signals;
     uint32_t signal_count;
+    const char *const *after; /* keys of other groups */
+    uint32_t after_count;
+    const char *const *webhooks;
+    uint32_t webhook_count;
+    struct follow_up follow_ups[FOLLOW_UP_KINDS];
     const char *queue;
     const char *tenant;   /* or NULL */
     const char *sequence; /* or NULL */
@@ -235,7 +256,7 @@ struct spec {
     bool by_admin;              /* its submitter may see everybody's groups */
     const char *const *targets; /* each name once */
     uint32_t target_count;
-    bool names_unknown; /* spec_bind has failed for a target or statement that the catalog lacks */
+    bool names_unknown; /* spec_bind has failed for a name that the catalog lacks */
     uint32_t job_count;
     struct growth *growth; /* NULL unless its one entry grows */
 };
@@ -253,6 +274,8 @@ struct catalog {
     size_t target_count;
     const struct setting *statements; /* name and SQL */
     size_t statement_count;
+    const char *const *webhooks; /* those that a group may ask for */
+    size_t webhook_count;
 };
 
 /* Fixes target globs and named statements, and numbers the jobs. Copies what it takes from the

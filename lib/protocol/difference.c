@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "base/word.h"
 #include "model/entry.h"
+#include "model/follow_up.h"
 #include "model/rows.h"
 #include "model/work_settings.h"
 #include "protocol/fingerprint.h"
@@ -317,6 +318,15 @@ void difference_of_work(struct buffer *out, const struct spec *first, const stru
             return;
         }
     }
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        const struct spec *one = first->follow_ups[kind].spec;
+        const struct spec *other = asked->follow_ups[kind].spec;
+        if (one && other ? memcmp(one->fingerprint, other->fingerprint, SPEC_FINGERPRINT_SIZE) != 0
+                         : one != other) {
+            buffer_add_format(out, "the follow-up \"%s\"", follow_up_names[kind]);
+            return;
+        }
+    }
     if (first->mode != asked->mode) {
         buffer_add_string(out, "mode");
         add_change(out, word(mode_name(first->mode)), word(mode_name(asked->mode)));
@@ -328,21 +338,11 @@ void difference_of_work(struct buffer *out, const struct spec *first, const stru
     }
 }
 
-static bool has_all(const char *const *names, uint32_t count, const char *const *wanted,
-                    uint32_t wanted_count)
-{
-    for (uint32_t i = 0; i < wanted_count; i++) {
-        if (word_find(names, count, wanted[i]) < 0) {
-            return false;
-        }
-    }
-    return true;
-}
-
 static bool same_names(const char *const *one, uint32_t count, const char *const *other,
                        uint32_t other_count)
 {
-    return has_all(one, count, other, other_count) && has_all(other, other_count, one, count);
+    return word_find_all(one, count, other, other_count) &&
+           word_find_all(other, other_count, one, count);
 }
 
 static bool same_retry(const struct retry_policy *one, const struct retry_policy *other)
@@ -404,6 +404,18 @@ void difference_put_fields(struct buffer *out, const struct spec *first, const s
     put_if(out, "deadline", first->deadline_ms != asked->deadline_ms);
     put_if(out, "signals",
            !same_names(first->signals, first->signal_count, asked->signals, asked->signal_count));
+    put_if(out, "after",
+           !same_names(first->after, first->after_count, asked->after, asked->after_count));
+    put_if(
+        out, "webhooks",
+        !same_names(first->webhooks, first->webhook_count, asked->webhooks, asked->webhook_count));
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        CLEANUP(buffer_free) struct buffer own = {0};
+        if (first->follow_ups[kind].spec && asked->follow_ups[kind].spec) {
+            put_entry_fields(&own, first->follow_ups[kind].spec, asked->follow_ups[kind].spec);
+        }
+        put_if(out, follow_up_names[kind], own.length > 0);
+    }
     put_if(out, "hold_while", !text_equal(first->hold_while, asked->hold_while));
     put_if(out, "max_wal_rate", first->max_wal_rate != asked->max_wal_rate);
     put_if(out, "max_failures", first->max_failures != asked->max_failures);

@@ -307,6 +307,13 @@ void fingerprint_compute(const struct spec *spec, uint8_t fingerprint[SPEC_FINGE
             add_part(&digest, &spec->entries[i], part);
         }
     }
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        if (spec->follow_ups[kind].spec) {
+            add_byte(&digest, 'f');
+            add_byte(&digest, (uint8_t)kind);
+            add_bytes(&digest, spec->follow_ups[kind].spec->fingerprint, SPEC_FINGERPRINT_SIZE);
+        }
+    }
     fingerprint[0] = FINGERPRINT_VERSION;
     finish(&digest, fingerprint + 1, SPEC_FINGERPRINT_SIZE - 1);
 }

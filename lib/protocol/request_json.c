@@ -5,22 +5,45 @@
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "protocol/request_members.h"
+#include "protocol/schedule_json.h"
 
 enum {
     QUOTED_NAME_MAX = 80
 };
 
+/* A bit for each row of request_members. */
+typedef unsigned __int128 member_set;
+
 static const char *const method_names[] = {
-    [METHOD_SUBMIT] = "submit",   [METHOD_WAIT] = "wait",
-    [METHOD_STATUS] = "status",   [METHOD_ABORT] = "abort",
-    [METHOD_RETRY] = "retry",     [METHOD_UNDO] = "undo",
-    [METHOD_RESOLVE] = "resolve", [METHOD_PAUSE] = "pause",
-    [METHOD_RESUME] = "resume",   [METHOD_RECONCILE] = "reconcile",
-    [METHOD_LIST] = "list",       [METHOD_WATCH] = "watch",
-    [METHOD_TRACE] = "trace",     [METHOD_CHECK] = "check",
-    [METHOD_INFO] = "info",       [METHOD_MOVE] = "move",
-    [METHOD_AMEND] = "amend",     [METHOD_FORGET] = "forget",
-    [METHOD_SHOW] = "show",       [METHOD_MIGRATIONS] = "migrations",
+    [METHOD_SUBMIT] = "submit",
+    [METHOD_WAIT] = "wait",
+    [METHOD_STATUS] = "status",
+    [METHOD_ABORT] = "abort",
+    [METHOD_RETRY] = "retry",
+    [METHOD_UNDO] = "undo",
+    [METHOD_RESOLVE] = "resolve",
+    [METHOD_PAUSE] = "pause",
+    [METHOD_RESUME] = "resume",
+    [METHOD_RECONCILE] = "reconcile",
+    [METHOD_LIST] = "list",
+    [METHOD_WATCH] = "watch",
+    [METHOD_TRACE] = "trace",
+    [METHOD_CHECK] = "check",
+    [METHOD_INFO] = "info",
+    [METHOD_MOVE] = "move",
+    [METHOD_AMEND] = "amend",
+    [METHOD_FORGET] = "forget",
+    [METHOD_SHOW] = "show",
+    [METHOD_MIGRATIONS] = "migrations",
+    [METHOD_SCHEDULE_ADD] = "schedule_add",
+    [METHOD_SCHEDULE_LIST] = "schedule_list",
+    [METHOD_SCHEDULE_SHOW] = "schedule_show",
+    [METHOD_SCHEDULE_PAUSE] = "schedule_pause",
+    [METHOD_SCHEDULE_RESUME] = "schedule_resume",
+    [METHOD_SCHEDULE_RUN] = "schedule_run",
+    [METHOD_SCHEDULE_BACKFILL] = "schedule_backfill",
+    [METHOD_SCHEDULE_REMOVE] = "schedule_remove",
+    [METHOD_SCHEDULE_NEXT] = "schedule_next",
 };
 
 bool method_from_json(struct json name, enum method *method)
@@ -39,9 +62,9 @@ static bool among(uint32_t methods, enum method method)
     return (methods >> method & 1) != 0;
 }
 
-static uint64_t bit_of(const struct request_member *member)
+static member_set bit_of(const struct request_member *member)
 {
-    return UINT64_C(1) << (member - request_members);
+    return (member_set)1 << (member - request_members);
 }
 
 static const struct request_member *find_member(enum method method, struct json name)
@@ -67,7 +90,7 @@ static bool refuse_unknown(enum method method, struct json name, struct error *e
                      name.text, method_names[method], buffer_text(&known));
 }
 
-static bool check_required(enum method method, uint64_t given, struct error *error)
+static bool check_required(enum method method, member_set given, struct error *error)
 {
     for (const struct request_member *member = request_members; member->name; member++) {
         if (among(member->required_by, method) && (given & bit_of(member)) == 0) {
@@ -78,7 +101,7 @@ static bool check_required(enum method method, uint64_t given, struct error *err
 }
 
 static bool check_key_or(const struct request *request, const char *name, const char *value,
-                         uint64_t given, struct error *error)
+                         member_set given, struct error *error)
 {
     if ((request->key == NULL) == (value == NULL)) {
         return error_set(error, ERROR_INVALID, "%s takes exactly one of key and %s",
@@ -93,7 +116,7 @@ static bool check_key_or(const struct request *request, const char *name, const 
     return true;
 }
 
-static bool check_only_key_with_sequence(uint64_t given, struct error *error)
+static bool check_only_key_with_sequence(member_set given, struct error *error)
 {
     for (const struct request_member *member = request_members; member->name; member++) {
         if ((given & bit_of(member)) != 0 && strcmp(member->name, "sequence") != 0 &&
@@ -117,7 +140,7 @@ static bool check_abort_on_disconnect(const struct request *request, struct erro
                                                       : "a timeout of zero");
 }
 
-static bool check_combination(const struct request *request, uint64_t given, struct error *error)
+static bool check_combination(struct request *request, member_set given, struct error *error)
 {
     switch (request->method) {
     case METHOD_SUBMIT:
@@ -125,6 +148,12 @@ static bool check_combination(const struct request *request, uint64_t given, str
     case METHOD_AMEND:
         return !request->refresh_statements || request->revision > 0 ||
                error_set(error, ERROR_INVALID, "refresh_statements: needs \"revision\"");
+    case METHOD_SCHEDULE_ADD:
+    case METHOD_SCHEDULE_NEXT:
+        return schedule_complete(&request->schedule, error);
+    case METHOD_SCHEDULE_BACKFILL:
+        return request->to_us == 0 || request->from_us <= request->to_us ||
+               error_set(error, ERROR_INVALID, "to: is before from");
     case METHOD_ABORT:
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:
@@ -141,8 +170,8 @@ static bool read_members(struct json params, struct member_reading *reading)
     enum method method = reading->request->method;
     struct json_cursor cursor = json_open(params);
     struct json name;
-    uint64_t seen = 0;
-    uint64_t given = 0;
+    member_set seen = 0;
+    member_set given = 0;
 
     while (json_next_member(&cursor, &name, &reading->field.value)) {
         const struct request_member *member = find_member(method, name);

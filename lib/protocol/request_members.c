@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "protocol/schedule_json.h"
 #include "protocol/spec_json.h"
 
 enum {
@@ -114,6 +115,33 @@ static bool read_group(const struct member_reading *member)
         request_take_spec(request, spec);
     }
     return spec != NULL;
+}
+
+static bool read_work(const struct member_reading *member)
+{
+    return schedule_read_work(member->request, member->field.value, member->error);
+}
+
+static bool read_length(const struct member_reading *member)
+{
+    return field_time_limit(&member->field, destination(member), member->error);
+}
+
+static bool read_jitter(const struct member_reading *member)
+{
+    return field_duration(&member->field, &member->request->schedule.jitter_ms, member->error);
+}
+
+static bool read_catch_up(const struct member_reading *member)
+{
+    return field_choice(&member->field, catch_up_names, COUNT_OF(catch_up_names),
+                        &member->request->schedule.catch_up, member->error);
+}
+
+static bool read_overlap(const struct member_reading *member)
+{
+    return field_choice(&member->field, overlap_names, COUNT_OF(overlap_names),
+                        &member->request->schedule.overlap, member->error);
 }
 
 static bool read_targets(const struct member_reading *member)
@@ -281,6 +309,12 @@ enum {
     TAKES_KEY = NEEDS_KEY | METHOD_BIT(ABORT) | PAUSING,
     REPORTING = TAKES_KEY | METHOD_BIT(SUBMIT) | METHOD_BIT(AMEND),
     FINDING = METHOD_BIT(LIST) | METHOD_BIT(WATCH),
+    ADDING = METHOD_BIT(SCHEDULE_ADD),
+    TIMED = ADDING | METHOD_BIT(SCHEDULE_NEXT),
+    BACKFILLING = METHOD_BIT(SCHEDULE_BACKFILL),
+    LISTING = METHOD_BIT(LIST) | METHOD_BIT(SCHEDULE_LIST),
+    NAMED = ADDING | BACKFILLING | METHOD_BIT(SCHEDULE_SHOW) | METHOD_BIT(SCHEDULE_PAUSE) |
+            METHOD_BIT(SCHEDULE_RESUME) | METHOD_BIT(SCHEDULE_RUN) | METHOD_BIT(SCHEDULE_REMOVE),
 };
 
 /* A shared reader, and the request's field that it fills. A field of another type does not compile.
@@ -291,6 +325,7 @@ enum {
 #define NUMBER(field, least, most) read_number, OFFSET(field, uint32_t), least, most
 #define FLAG(field) read_flag, OFFSET(field, bool)
 #define TRISTATE(field) read_tristate, OFFSET(field, enum tristate)
+#define LENGTH(field) read_length, OFFSET(field, int64_t)
 #define INSTANT(field) read_instant, OFFSET(field, int64_t)
 
 const struct request_member request_members[] = {
@@ -342,7 +377,26 @@ const struct request_member request_members[] = {
     {"user", METHOD_BIT(LIST), 0, TEXT(filter.user, 1, SPEC_NAME_MAX)},
     {"since", METHOD_BIT(LIST), 0, INSTANT(filter.since_us)},
     {"until", METHOD_BIT(LIST), 0, INSTANT(filter.until_us)},
-    {"limit", METHOD_BIT(LIST), 0, NUMBER(filter.limit, 1, LIST_LIMIT_MAX)},
-    {"cursor", METHOD_BIT(LIST), 0, TEXT(filter.cursor, 1, SPEC_NAME_MAX)},
+    {"limit", LISTING | METHOD_BIT(SCHEDULE_SHOW), 0, NUMBER(filter.limit, 1, LIST_LIMIT_MAX)},
+    {"cursor", LISTING, 0, TEXT(filter.cursor, 1, SPEC_NAME_MAX)},
+    {"name", NAMED, NAMED, TEXT(schedule.name, 1, SCHEDULE_NAME_MAX)},
+    {"group", ADDING, ADDING, read_work},
+    {"cron", TIMED, 0, TEXT(schedule.timing.expression, 1, CRON_TEXT_MAX)},
+    {"every", TIMED, 0, LENGTH(schedule.timing.every_ms)},
+    {"time_zone", TIMED, 0, TEXT(schedule.timing.zone_name, 1, SPEC_NAME_MAX)},
+    {"catch_up", ADDING, 0, read_catch_up},
+    {"catch_up_window", ADDING, 0, LENGTH(schedule.catch_up_window_ms)},
+    {"overlap", ADDING, 0, read_overlap},
+    {"jitter", ADDING, 0, read_jitter},
+    {"pause_after", ADDING, 0, NUMBER(schedule.pause_after, 1, INT32_MAX)},
+    {"expect_every", ADDING, 0, LENGTH(schedule.expect_every_ms)},
+    {"replace", ADDING, 0, FLAG(replace)},
+    {"dry_run", ADDING | BACKFILLING, 0, FLAG(dry_run)},
+    {"note", METHOD_BIT(SCHEDULE_PAUSE), 0, TEXT(note, 0, SCHEDULE_NOTE_MAX)},
+    {"discard", METHOD_BIT(SCHEDULE_PAUSE), 0, FLAG(discard)},
+    {"request_id", METHOD_BIT(SCHEDULE_RUN), 0, TEXT(request_id, 1, SPEC_KEY_MAX)},
+    {"from", BACKFILLING | METHOD_BIT(SCHEDULE_NEXT), BACKFILLING, INSTANT(from_us)},
+    {"to", BACKFILLING, 0, INSTANT(to_us)},
+    {"count", TIMED | METHOD_BIT(SCHEDULE_SHOW), 0, NUMBER(count, 1, SCHEDULE_TIMES_MAX)},
     {0},
 };

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "base/timestamp.h"
+#include "base/word.h"
 #include "model/validate.h"
 #include "protocol/fingerprint.h"
 #include "protocol/spec_reader.h"
@@ -32,6 +33,11 @@ enum member {
     PRIORITY,
     RUN_AT,
     RETAIN,
+    AFTER,
+    WEBHOOKS,
+    THEN, /* these three as in enum follow_up_kind */
+    CATCH,
+    FINALLY,
     MEMBER_COUNT
 };
 
@@ -58,6 +64,11 @@ static const char *const member_names[MEMBER_COUNT] = {
     [PRIORITY] = "priority",
     [RUN_AT] = "run_at",
     [RETAIN] = "retain",
+    [AFTER] = "after",
+    [WEBHOOKS] = "webhooks",
+    [THEN] = "then",
+    [CATCH] = "catch",
+    [FINALLY] = "finally",
 };
 
 /* An empty correlation id counts as none: a service passes that on when its own caller gave none.
@@ -133,7 +144,7 @@ static bool read_run_at(struct spec *spec, const struct field *run_at, struct er
             field_prefix_error(run_at, error));
 }
 
-static bool read_schedule(struct spec *spec, const struct field *members, struct error *error)
+static bool read_start(struct spec *spec, const struct field *members, struct error *error)
 {
     int64_t priority = 0;
     spec->queue = SPEC_DEFAULT_QUEUE;
@@ -174,6 +185,16 @@ static bool read_retain(struct spec *spec, const struct field *retain, struct er
            error_set(error, ERROR_INVALID, "%s, or \"forever\"", error->message);
 }
 
+static bool read_links(struct spec *spec, const struct field *members, struct error *error)
+{
+    return field_names(&members[AFTER], SPEC_AWAITED_MAX, &spec->arena, &spec->after,
+                       &spec->after_count, error) &&
+           (word_find(spec->after, spec->after_count, spec->key) < 0 ||
+            field_refuse(&members[AFTER], error, "a group cannot wait for itself")) &&
+           field_names(&members[WEBHOOKS], SPEC_WEBHOOKS_MAX, &spec->arena, &spec->webhooks,
+                       &spec->webhook_count, error);
+}
+
 static bool read_group(struct spec_reader *reader, struct json value)
 {
     struct spec *spec = reader->spec;
@@ -183,9 +204,10 @@ static bool read_group(struct spec_reader *reader, struct json value)
     return field_require(&group, error) &&
            field_members(&group, member_names, MEMBER_COUNT, members, error) &&
            read_identity(spec, members, error) && read_decision(spec, members, error) &&
-           read_stops(spec, members, error) && read_schedule(spec, members, error) &&
+           read_stops(spec, members, error) && read_start(spec, members, error) &&
            read_sequence(spec, members, error) && read_retain(spec, &members[RETAIN], error) &&
-           field_require(&members[JOBS], error) && spec_read_entries(reader, &members[JOBS]);
+           field_require(&members[JOBS], error) && spec_read_entries(reader, &members[JOBS]) &&
+           read_links(spec, members, error) && spec_read_follow_ups(spec, &members[THEN], error);
 }
 
 struct spec *spec_read(struct json group, struct error *error)
@@ -207,7 +229,7 @@ struct spec *spec_read(struct json group, struct error *error)
 struct spec *spec_from_json(struct json group, struct error *error)
 {
     struct spec *spec = spec_read(group, error);
-    if (spec != NULL && !spec_validate(spec, error)) {
+    if (spec != NULL && !(spec_validate(spec, error) && spec_validate_follow_ups(spec, error))) {
         spec_free(spec);
         return NULL;
     }

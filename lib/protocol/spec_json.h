@@ -18,7 +18,7 @@ struct spec *spec_from_json(struct json group, struct error *error);
 /* Writes what spec_bind fixed, to be stored beside the document:
  * {"entries": [{"first_job", "row_count", "targets": [names], "sql", "undo_sql"}]}, with `sql` and
  * `undo_sql` only for calls. A member "admin" is true if the submitter was one, and "grows" if the
- * group does. */
+ * group does. Each follow-up has bindings of its own, under its name. */
 void spec_bindings_to_json(const struct spec *spec, struct buffer *out);
 
 /* The bound spec of a stored group, whatever the configuration is now. */

@@ -28,6 +28,10 @@ static inline unsigned spec_stated(const struct field *field, enum stated flag)
 struct spec *spec_read(struct json group, struct error *error);
 bool spec_read_entries(struct spec_reader *reader, const struct field *jobs);
 
+/* `fields` has one for each kind. It needs the entries. */
+bool spec_read_follow_ups(struct spec *spec, const struct field *fields, struct error *error);
+bool spec_validate_follow_ups(const struct spec *spec, struct error *error);
+
 /* These need the entry's `after`; an undo's parameters need its expansion too. */
 bool spec_read_params(struct spec_reader *reader, const struct field *params, struct entry *entry,
                       struct statement *statement);

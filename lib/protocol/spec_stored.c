@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "model/follow_up.h"
 #include "model/numbering.h"
 #include "model/statement.h"
 #include "protocol/spec_json.h"
@@ -12,9 +13,9 @@ static void put_called_sql(struct buffer *out, const char *name, const struct st
     }
 }
 
-void spec_bindings_to_json(const struct spec *spec, struct buffer *out)
+static void put_bindings(struct buffer *out, const char *name, const struct spec *spec)
 {
-    json_begin_object(out, NULL);
+    json_begin_object(out, name);
     json_begin_array(out, "entries");
     for (uint32_t i = 0; i < spec->entry_count; i++) {
         const struct entry *entry = &spec->entries[i];
@@ -37,7 +38,17 @@ void spec_bindings_to_json(const struct spec *spec, struct buffer *out)
     if (spec->by_admin) {
         json_put_boolean(out, "admin", true);
     }
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        if (spec->follow_ups[kind].spec) {
+            put_bindings(out, follow_up_names[kind], spec->follow_ups[kind].spec);
+        }
+    }
     json_end_object(out);
+}
+
+void spec_bindings_to_json(const struct spec *spec, struct buffer *out)
+{
+    put_bindings(out, NULL, spec);
 }
 
 static bool restore_call(struct spec *spec, struct json binding, const char *name,
@@ -90,6 +101,12 @@ static bool restore_bindings(struct spec *spec, struct json bindings, struct err
         }
     }
     numbering_finish(&numbering);
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        struct spec *own = spec->follow_ups[kind].spec;
+        if (own && !restore_bindings(own, json_member(bindings, follow_up_names[kind]), error)) {
+            return follow_up_blame(kind, error);
+        }
+    }
     spec->by_admin = json_is_true(json_member(bindings, "admin"));
     return !json_next_item(&cursor, &binding) ||
            error_set(error, ERROR_INTERNAL, "jobs: there are more bindings than entries");

@@ -26,6 +26,7 @@ struct live report_waits(const struct runner *runner, const struct group_row *ro
  * the length of this call. */
 void trace_finish(struct call *call, struct group_view *view, struct buffer *report,
                   const uint32_t *jobs, size_t count, const struct live *live);
-/* Adds the group of its sequence that this one waits for, by name if the asker may see it. */
+/* Adds the groups of its `after` and its sequence that this one waits for, by name if the asker may
+ * see it. */
 void report_add_sequence_wait(struct live *waits, const struct request *asker,
                               const struct group_row *row);

@@ -1,3 +1,5 @@
+#include <string.h>
+
 #include "base/memory.h"
 #include "calls/report/report.h"
 
@@ -5,10 +7,16 @@ void report_add_sequence_wait(struct live *waits, const struct request *asker,
                               const struct group_row *row)
 {
     const struct sequence_head *head = &row->head;
-    if (!row->controls.behind || !head->key) {
+    CLEANUP(arena_free) struct arena arena = {0};
+    if (row->awaited_key) {
+        live_add_wait(waits,
+                      (struct live_wait){"after", NULL,
+                                         arena_format(&arena, "it comes after the group \"%s\"",
+                                                      row->awaited_key)});
+    }
+    if (!row->controls.behind || !head->key || strcmp(head->key, row->key) == 0) {
         return;
     }
-    CLEANUP(arena_free) struct arena arena = {0};
     const char *group = request_may_see(asker, head->user)
                             ? arena_format(&arena, "the group \"%s\"", head->key)
                             : "a group of another user";

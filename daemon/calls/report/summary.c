@@ -179,6 +179,7 @@ void report_put_group(struct buffer *out, const struct call *call, const struct 
     json_put_time(out, "verdict_at", row->state.verdict_at_us);
     json_put_integer(out, "revision", row->revision);
     put_growth(out, row);
+    json_put_raw(out, "follow_ups", row->state.settled && row->follow_ups ? row->follow_ups : "[]");
     json_put_boolean(out, "replayed", call->replay.replayed);
     replay_put_differences(out, call);
     json_put_string(out, "erased", row->erased);

@@ -10,6 +10,7 @@
 
 #define ENDS_WITH_COMMAND "its daemon ends with the command, and would cut the work off"
 #define NEEDS_SERVICE "only a service's configuration has named statements and further targets"
+#define RUNS_NO_SCHEDULE "only a service runs schedules; use its socket"
 #define OWN_GROUPS_ONLY "its daemon looks after its own groups only; use a service's socket"
 
 static const struct {
@@ -30,6 +31,10 @@ static const struct {
     {"abort", "signal", NULL, OWN_GROUPS_ONLY},
     {"pause", "queue", NULL, OWN_GROUPS_ONLY},
     {"resume", "queue", NULL, OWN_GROUPS_ONLY},
+    {NULL, "webhook", NULL, "only a service sends webhooks"},
+    {"schedule add", NULL, NULL, RUNS_NO_SCHEDULE},
+    {"schedule run", NULL, NULL, RUNS_NO_SCHEDULE},
+    {"schedule backfill", NULL, NULL, RUNS_NO_SCHEDULE},
     {"move", NULL, NULL, OWN_GROUPS_ONLY},
 };
 

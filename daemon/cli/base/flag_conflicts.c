@@ -22,6 +22,8 @@ static const struct {
     {"format", "all", "--format prints every row"},
     {"format", "detach", "there are no rows yet; `settle wait` takes --format"},
     {"format", "dry-run", "a dry run returns no rows"},
+    {"table", "repeat"},
+    {"cron", "every"},
     {"svg", "json"},
     {"interval", "once"},
     {"interval", "json"},

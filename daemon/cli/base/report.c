@@ -169,8 +169,9 @@ const char *reason_text(struct arena *arena, struct json reason)
     if (json_has_text(reason, "code", "job_rejected")) {
         return arena_format(arena, "job %s failed", json_get_text(arena, reason, "job"));
     }
-    if (json_has_text(reason, "code", "max_failures") &&
-        strstr(json_get_text(arena, reason, "message"), "chunks")) {
+    if ((json_has_text(reason, "code", "max_failures") &&
+         strstr(json_get_text(arena, reason, "message"), "chunks")) ||
+        (json_has_text(reason, "code", "dependency") && json_has(reason, "message"))) {
         return json_get_text(arena, reason, "message");
     }
     for (size_t i = 0; i < COUNT_OF(reasons); i++) {

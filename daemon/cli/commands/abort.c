@@ -49,7 +49,9 @@ static enum exit_code print_group(struct cli *cli, struct json answer)
         !json_has_text(json_member(follow.report.json, "reason"), "code", "aborted")) {
         say("\"%s\" had its verdict before the abort came", follow.key);
     }
-    return follow_print(cli, &follow);
+    enum exit_code code = follow_print(cli, &follow);
+    /* No other daemon may be there to run them. */
+    return cli_is_private(cli) ? follow_await_follow_ups(cli, &follow, code) : code;
 }
 
 static enum exit_code run(struct cli *cli)

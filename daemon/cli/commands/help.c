@@ -1,4 +1,5 @@
 #include <stdio.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "cli/base/format.h"
@@ -29,10 +30,27 @@ static void print_flags(const struct flag *flags)
     }
 }
 
+const char *command_word(const struct command *command)
+{
+    const char *space = strrchr(command->name, ' ');
+    return space ? space + 1 : command->name;
+}
+
+static void print_commands(const struct command *const *commands)
+{
+    for (; *commands; commands++) {
+        printf("  %-11s%s\n", command_word(*commands), (*commands)->summary);
+    }
+}
+
 void help_print_command(const struct command *command)
 {
     printf("Usage: settle %s %s\n\n%s\n\nExamples:\n%s\n", command->name, command->usage,
            command->description, command->examples);
+    if (command->commands) {
+        printf("\nCommands (`settle %s COMMAND --help` says more):\n", command->name);
+        print_commands(command->commands);
+    }
     for (const struct flag_section *section = command->sections; section->flags; section++) {
         if (section->title) {
             printf("\n%s:\n", section->title);
@@ -51,9 +69,7 @@ void help_print_overview(const struct command *const *commands)
            "Example:\n"
            "  settle run -k fix-1042 -c \"UPDATE orders SET state = 'paid' WHERE id = 1042\"\n\n"
            "Commands (`settle COMMAND --help` says more):\n");
-    for (; *commands; commands++) {
-        printf("  %-11s%s\n", (*commands)->name, (*commands)->summary);
-    }
+    print_commands(commands);
     printf("\nEvery command:\n");
     print_flags(common_flags);
     printf("\nExit codes of run, map, wait and retry:\n"

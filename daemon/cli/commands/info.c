@@ -3,6 +3,22 @@
 #include "cli/commands/command.h"
 #include "cli/render/table.h"
 
+static void print_webhooks(struct arena *arena, struct json info)
+{
+    CLEANUP(table_free) struct table table = {0};
+    table_headings(&table, "WEBHOOK BACKLOG DROPPED OLDEST DETAIL");
+    struct json_cursor webhooks = json_get_items(info, "webhooks");
+    for (struct json webhook; json_next_item(&webhooks, &webhook);) {
+        table_members(&table, webhook, "name backlog dropped");
+        table_text(&table, time_text(arena, json_get_time_us(webhook, "oldest_at")));
+        table_members(&table, webhook, "message");
+    }
+    if (json_count(json_member(info, "webhooks")) > 0) {
+        print_blank_line();
+        table_print(&table);
+    }
+}
+
 static void print_info(struct cli *cli, struct json info)
 {
     struct arena *arena = &cli->arena;
@@ -41,6 +57,7 @@ static void print_info(struct cli *cli, struct json info)
     }
     print_blank_line();
     table_print(&table);
+    print_webhooks(arena, info);
 }
 
 static enum exit_code run(struct cli *cli)

@@ -9,19 +9,43 @@
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
 
-static const struct command *const commands[] = {
-    &command_run,     &command_map,    &command_backfill,  &command_repeat, &command_migrate,
-    &command_check,   &command_status, &command_show,      &command_wait,   &command_abort,
-    &command_amend,   &command_retry,  &command_undo,      &command_pause,  &command_resume,
-    &command_resolve, &command_forget, &command_reconcile, &command_list,   &command_watch,
-    &command_trace,   &command_top,    &command_info,      &command_move,   NULL,
+static const struct command command_schedule = {
+    .name = "schedule",
+    .summary = "run work at set times, each slot at most once",
+    .usage = "COMMAND [OPTION...]",
+    .description = "Schedules are kept in the database, and any daemon starts their runs.",
+    .examples = "  settle schedule add vacuum --cron @daily --no-transaction -c 'VACUUM events'",
+    .sections = (const struct flag_section[]){{0}},
+    .operands_min = 1,
+    .operands_max = OPERANDS_ANY,
+    .commands =
+        (const struct command *const[]){
+            &command_schedule_add, &command_schedule_list, &command_schedule_show,
+            &command_schedule_pause, &command_schedule_resume, &command_schedule_run,
+            &command_schedule_backfill, &command_schedule_remove, &command_schedule_next, NULL},
 };
 
-static const struct command *find_command(const char *name)
+static const struct command *const commands[] = {
+    &command_run,       &command_map,
+    &command_backfill,  &command_repeat,
+    &command_migrate,   &command_schedule,
+    &command_check,     &command_status,
+    &command_show,      &command_wait,
+    &command_abort,     &command_amend,
+    &command_retry,     &command_undo,
+    &command_pause,     &command_resume,
+    &command_resolve,   &command_forget,
+    &command_reconcile, &command_list,
+    &command_watch,     &command_trace,
+    &command_top,       &command_info,
+    &command_move,      NULL,
+};
+
+static const struct command *find_command(const struct command *const *among, const char *word)
 {
-    for (const struct command *const *command = commands; *command; command++) {
-        if (strcmp((*command)->name, name) == 0) {
-            return *command;
+    for (; among && *among; among++) {
+        if (strcmp(command_word(*among), word) == 0) {
+            return *among;
         }
     }
     return NULL;
@@ -39,6 +63,10 @@ static bool check_usage(const struct command *command, const struct args *args, 
     if (count < command->operands_min) {
         return error_set(error, ERROR_INVALID, "usage: settle %s %s", command->name,
                          command->usage);
+    }
+    if (command->commands) {
+        return error_set(error, ERROR_INVALID, "unknown command \"%s %s\"", command->name,
+                         args->operands[0]);
     }
     if (command->operands_max != OPERANDS_ANY && count > command->operands_max) {
         return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",
@@ -104,6 +132,15 @@ static enum exit_code run_without_command(int argc, char **argv)
     return EXIT_USAGE;
 }
 
+/* Takes the word at that place out of the arguments, and goes on with the rest. */
+static enum exit_code descend(const struct command *command, int place, int argc, char **argv)
+{
+    memmove(argv + 2, argv + 1, (size_t)(place - 1) * sizeof *argv);
+    place = find_name(--argc, ++argv);
+    const struct command *own = place < argc ? find_command(command->commands, argv[place]) : NULL;
+    return own ? descend(own, place, argc, argv) : run_command(command, argc, argv);
+}
+
 static enum exit_code dispatch(int argc, char **argv)
 {
     int place = find_name(argc, argv);
@@ -112,22 +149,24 @@ static enum exit_code dispatch(int argc, char **argv)
     }
     const char *name = argv[place];
     if (strcmp(name, "help") == 0) {
-        const struct command *topic = find_command(place + 1 < argc ? argv[place + 1] : "");
+        const struct command *topic =
+            find_command(commands, place + 1 < argc ? argv[place + 1] : "");
         if (topic) {
-            help_print_command(topic);
+            const struct command *own =
+                find_command(topic->commands, place + 2 < argc ? argv[place + 2] : "");
+            help_print_command(own ? own : topic);
         } else {
             help_print_overview(commands);
         }
         return EXIT_OK;
     }
-    const struct command *command = find_command(name);
+    const struct command *command = find_command(commands, name);
     if (!command) {
         say("unknown command \"%s\"", name);
         say_more("See `settle --help`.");
         return EXIT_USAGE;
     }
-    memmove(argv + 2, argv + 1, (size_t)(place - 1) * sizeof *argv);
-    return run_command(command, argc - 1, argv + 1);
+    return descend(command, place, argc, argv);
 }
 
 int main(int argc, char **argv)

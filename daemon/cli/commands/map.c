@@ -7,6 +7,7 @@
 #include "cli/base/locale_values.h"
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
+#include "cli/compose/follow_up_flags.h"
 #include "cli/compose/group_flags.h"
 #include "cli/compose/variables.h"
 #include "cli/csv/rejects.h"
@@ -62,7 +63,7 @@ static enum exit_code run(struct cli *cli)
     CLEANUP(map_free) struct map map = {cli};
     CLEANUP(buffer_free) struct buffer params = {0};
     struct error error;
-    if (!map_put_group(&map, &params, &error)) {
+    if (!map_put_group(&map, &params, &error) || !follow_ups_look(cli, &params, &error)) {
         return submit_refuse(cli, map.key, &error);
     }
     if (args_has(cli->args, "dry-run")) {
@@ -78,8 +79,9 @@ static enum exit_code run(struct cli *cli)
 #define SHARED_SECTIONS                                                                            \
     {NULL, map_flags}, {NULL, variable_flags}, {NULL, undo_flags}, {NULL, input_flags},            \
     {"Dates and numbers in parameters", locale_flags}, {"Running it", submit_flags},               \
-    {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags}, {"The group", group_flags},    \
-    {NULL, guard_flags}, {"Every job", job_flags}, {NULL, job_guard_flags}, {NULL, job_retry_flags}
+    {NULL, detach_flags}, {NULL, follow_flags}, {NULL, view_flags}, {"The group", key_flags},      \
+    {NULL, group_flags}, {NULL, guard_flags}, {"What follows it", follow_up_flags},                \
+    {"Every job", job_flags}, {NULL, job_guard_flags}, {NULL, job_retry_flags}
 // clang-format on
 
 const struct command command_map = {

@@ -48,7 +48,8 @@ static enum exit_code run(struct cli *cli)
     if (follow.report.applied > 0) {
         say("a job stays applied if it has no undo, or if its own or a later job's undo fails");
     }
-    return follow.report.applied + follow.report.unknown > 0 ? EXIT_EFFECT_REMAINS : EXIT_OK;
+    bool remains = follow.report.applied + follow.report.unknown > 0;
+    return follow_await_follow_ups(cli, &follow, remains ? EXIT_EFFECT_REMAINS : EXIT_OK);
 }
 
 const struct command command_retry = {

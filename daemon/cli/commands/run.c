@@ -5,6 +5,7 @@
 #include "cli/base/input.h"
 #include "cli/base/locale_values.h"
 #include "cli/commands/command.h"
+#include "cli/compose/follow_up_flags.h"
 #include "cli/compose/param_check.h"
 #include "cli/compose/run_input.h"
 #include "cli/compose/variables.h"
@@ -29,7 +30,8 @@ static enum exit_code run(struct cli *cli)
     const char *key = NULL;
     if (!run_input_put_group(cli, dry, &params, dry ? NULL : &lines, &key, &error) ||
         !syntax_check(cli, key, &lines, &error) ||
-        (prepare && !param_check(cli, &params, &error))) {
+        (prepare &&
+         !(param_check(cli, &params, &error) && follow_ups_look(cli, &params, &error)))) {
         return submit_refuse(cli, key, &error);
     }
     if (dry) {
@@ -65,8 +67,10 @@ const struct command command_run = {
                                       {NULL, detach_flags},
                                       {NULL, follow_flags},
                                       {NULL, view_flags},
-                                      {"The group", group_flags},
+                                      {"The group", key_flags},
+                                      {NULL, group_flags},
                                       {NULL, guard_flags},
+                                      {"What follows it", follow_up_flags},
                                       {"Every job", job_flags},
                                       {NULL, job_guard_flags},
                                       {NULL, job_retry_flags},
@@ -93,8 +97,10 @@ const struct command command_check = {
                                       {"Dates and numbers in parameters", locale_flags},
                                       {"For the statement before it", statement_flags, true},
                                       {NULL, undo_flags, true},
-                                      {"The group", group_flags},
+                                      {"The group", key_flags},
+                                      {NULL, group_flags},
                                       {NULL, guard_flags},
+                                      {"What follows it", follow_up_flags},
                                       {"Every job", job_flags},
                                       {NULL, job_guard_flags},
                                       {NULL, job_retry_flags},

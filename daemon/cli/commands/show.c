@@ -1,76 +1,23 @@
 #include <inttypes.h>
-#include <string.h>
 
 #include "base/memory.h"
-#include "base/word.h"
 #include "cli/base/json_get.h"
 #include "cli/base/output.h"
 #include "cli/commands/command.h"
 #include "cli/render/revision_text.h"
+#include "cli/render/work_text.h"
 
 static const struct flag flags[] = {
     {"all", 'a', FLAG_SWITCH, NULL, NULL, "list the rows of an \"each\" too"},
     {0},
 };
 
-static void print_sql(struct arena *arena, const char *label, struct json sql)
-{
-    char *rest = json_string(sql, arena);
-    if (rest) {
-        print_line(COLOUR_NONE, "  %s:", label);
-    }
-    for (char *line; (line = strsep(&rest, "\n"));) {
-        size_t length = strlen(line);
-        line[length - (length > 0 && line[length - 1] == '\r')] = '\0';
-        for (char *tab = line; (tab = strchr(tab, '\t'));) {
-            *tab = ' ';
-        }
-        print_line(COLOUR_CYAN, "    %s", line);
-    }
-}
-
-static void print_rows(struct cli *cli, struct json rows)
-{
-    print_line(COLOUR_NONE, "  each: %s", counted(&cli->arena, (int64_t)json_count(rows), "row"));
-    struct json_cursor items = json_open(rows);
-    for (struct json row; args_has(cli->args, "all") && json_next_item(&items, &row);) {
-        CLEANUP(arena_free) struct arena arena = {0};
-        print_line(COLOUR_NONE, "    %s", json_text(&arena, row));
-    }
-}
-
-static void print_members(struct cli *cli, const char *prefix, struct json object)
-{
-    static const char *const hidden[] = {"jobs", "entry", "entries"};
-    static const char *const of_sql[] = {"sql",        "script",     "query",
-                                         "hold_while", "called_sql", "undo_called_sql"};
-    CLEANUP(arena_free) struct arena arena = {0};
-    struct json_cursor members = json_open(object);
-    for (struct json member, value; json_next_member(&members, &member, &value);) {
-        const char *name = json_text(&arena, member);
-        const char *label = arena_format(&arena, "%s%s", prefix, name);
-        if (word_find(hidden, COUNT_OF(hidden), name) >= 0 || !json_is_given(value) ||
-            (json_type_of(value) == JSON_ARRAY && json_count(value) == 0)) {
-            continue;
-        }
-        if (word_find(of_sql, COUNT_OF(of_sql), name) >= 0) {
-            print_sql(&arena, label, value);
-        } else if (strcmp(name, "each") == 0) {
-            print_rows(cli, value);
-        } else if (strcmp(name, "undo") == 0) {
-            print_members(cli, "undo.", value);
-        } else {
-            print_line(COLOUR_NONE, "  %s: %s", label, json_text(&arena, value));
-        }
-    }
-}
-
 static void print_submitted(struct cli *cli, struct json shown)
 {
     struct json group = json_member(shown, "group");
     print_line(COLOUR_BOLD, "Submitted by %s at %s:", json_get_text(&cli->arena, shown, "user"),
                time_text(&cli->arena, json_get_time_us(shown, "accepted_at")));
-    print_members(cli, "", group);
+    work_print_members(cli, "", group);
     struct json_cursor entries = json_get_items(group, "jobs");
     struct json_cursor bindings = json_get_items(shown, "entries");
     struct json entry, bound;
@@ -80,9 +27,9 @@ static void print_submitted(struct cli *cli, struct json shown)
         print_line(COLOUR_BOLD, "Entry %" PRId64 ", from job %" PRId64 ", on %s:", i,
                    json_get_integer(bound, "first_job"),
                    json_list_text(&arena, json_member(bound, "targets")));
-        print_members(cli, "", entry);
-        print_sql(&arena, "called_sql", json_member(bound, "sql"));
-        print_sql(&arena, "undo_called_sql", json_member(bound, "undo_sql"));
+        work_print_members(cli, "", entry);
+        work_print_sql(&arena, "called_sql", json_member(bound, "sql"));
+        work_print_sql(&arena, "undo_called_sql", json_member(bound, "undo_sql"));
     }
 }
 
@@ -96,7 +43,7 @@ static void print_changes(struct cli *cli, struct json changes, bool names_entri
                                  ? arena_format(&cli->arena, "entries %" PRId64 "-%" PRId64 ", ",
                                                 first, first + count - 1)
                                  : arena_format(&cli->arena, "entry %" PRId64 ", ", first);
-        print_members(cli, names_entries && json_has(change, "entry") ? prefix : "", change);
+        work_print_members(cli, names_entries && json_has(change, "entry") ? prefix : "", change);
     }
 }
 

@@ -92,6 +92,8 @@ bool first_look(struct cli *cli, struct json group, struct look look, struct jso
     if (!look.may_work_later || has_sqlstate(cause, "42601") || has_sqlstate(cause, "08P01")) {
         return false;
     }
-    say("as the database is now, this would fail: %s", error->message);
+    say("as the database is now, %s would fail: %s",
+        look.subject ? arena_format(&cli->arena, "the follow-up \"%s\"", look.subject) : "this",
+        error->message);
     return true;
 }

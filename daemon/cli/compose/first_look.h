@@ -7,6 +7,7 @@
 struct look {
     int64_t first, last; /* the entries to judge */
     bool may_work_later; /* so any fault but one of syntax is only a warning */
+    const char *subject; /* what a warning calls them; or NULL */
     bool is_new;         /* they are judged even if the key has this work already */
 };
 

@@ -6,16 +6,22 @@
 #include "base/id.h"
 #include "base/memory.h"
 #include "cli/base/output.h"
+#include "cli/compose/follow_up_flags.h"
 #include "cli/compose/sql_source.h"
 #include "model/glob.h"
 #include "json/write.h"
 
 #define OWN_RESULT "$result."
 
-const struct flag group_flags[] = {
+const struct flag key_flags[] = {
     {"key", 'k', FLAG_TEXT, "KEY", NULL,
      "names the work: the same key with the same work never runs it twice"},
     {"new-key", 0, FLAG_SWITCH, NULL, NULL, "make up a key and print it"},
+    {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
+    {0},
+};
+
+const struct flag group_flags[] = {
     {"correlation-id", 0, FLAG_TEXT, "ID", "correlation_id",
      "your trace id, for logs and reconcile"},
     {"mode", 0, FLAG_CHOICE, "all|all_settled|race|any", "mode", "what decides the verdict"},
@@ -30,7 +36,8 @@ const struct flag group_flags[] = {
     {"on-failure", 0, FLAG_CHOICE, "hold|continue", "on_failure",
      "whether a failure holds the later groups of the sequence (hold)"},
     {"priority", 0, FLAG_INTEGER, "N", "priority", "higher runs first (0)"},
-    {"run-at", 0, FLAG_TEXT, "TIME", "run_at", "start no earlier, as in 2026-03-01T02:00:00Z"},
+    {"after-group", 0, FLAG_LIST, "KEY", "after",
+     "start once that group has succeeded, and be cancelled if it fails; may be repeated"},
     {0},
 };
 
@@ -124,6 +131,9 @@ bool group_check_flags(const struct args *args, struct error *error)
             "such as 0..5000",
             rows);
     }
+    if (!follow_up_flags_check(args, error)) {
+        return false;
+    }
     size_t at = 0;
     for (const char *setting; (setting = args_next(args, "set", &at));) {
         if (!strchr(setting, '=')) {
@@ -164,7 +174,9 @@ void group_put_fields(const struct args *args, const char *key, struct group_ord
                       struct buffer *out)
 {
     json_put_string(out, "key", key);
+    args_put_fields(args, key_flags, out);
     args_put_fields(args, group_flags, out);
+    follow_up_flags_put(args, out);
     group_put_guards(args, usual, out);
 }
 
@@ -191,7 +203,7 @@ void group_put_guards(const struct args *args, struct group_order usual, struct 
     }
 }
 
-static void put_settings(const struct args *args, struct buffer *out)
+void group_put_settings(const struct args *args, struct buffer *out)
 {
     size_t at = 0;
     json_begin_object(out, "settings");
@@ -216,7 +228,7 @@ void group_put_job_fields(const struct args *args, struct buffer *out)
         json_end_object(out);
     }
     if (args_has(args, "set")) {
-        put_settings(args, out);
+        group_put_settings(args, out);
     }
     if (args_has(args, "no-transaction")) {
         json_put_boolean(out, "transactional", false);

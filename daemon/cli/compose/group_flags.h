@@ -4,6 +4,7 @@
 #include "cli/base/cli.h"
 
 /* Those with "guard" in their name are what `amend` can change. */
+extern const struct flag key_flags[];
 extern const struct flag group_flags[];
 extern const struct flag guard_flags[];
 /* For every job of the command. */
@@ -35,6 +36,8 @@ void group_put_fields(const struct args *args, const char *key, struct group_ord
 /* The part of that which is for guard_flags. */
 void group_put_guards(const struct args *args, struct group_order usual, struct buffer *out);
 void group_put_job_fields(const struct args *args, struct buffer *out);
+/* The part of that which is for --set. */
+void group_put_settings(const struct args *args, struct buffer *out);
 /* `own` holds the flags of one statement. `entry` is the entry's name, or NULL. */
 bool group_put_undo(const struct args *args, const struct args *own, const char *entry,
                     size_t param_count, struct buffer *out, struct error *error);

@@ -188,6 +188,44 @@ enum exit_code follow_fail(struct cli *cli, const struct follow *follow)
     return EXIT_UNKNOWN;
 }
 
+static enum exit_code await_follow_up(struct cli *cli, const char *key, int64_t timeout_ms)
+{
+    struct arena *arena = &cli->arena;
+    /* An interrupt was for the group, and must not abort what follows it. */
+    struct follow own = {key, .timeout_ms = timeout_ms, .aborted = true};
+    if (!follow_wait(cli, &own)) {
+        return follow_fail(cli, &own);
+    }
+    if (!own.report.settled) {
+        say("the follow-up \"%s\" has not settled.", key);
+        tell_how_to_find_out(cli, key, "find its outcome");
+        return EXIT_UNKNOWN;
+    }
+    if (!report_went_well(&own.report)) {
+        struct json reason = json_member(own.report.json, "reason");
+        say("the follow-up \"%s\" has failed: %s", key,
+            json_has(reason, "sqlstate") ? error_text(arena, reason) : reason_text(arena, reason));
+        say_more("To run it again: %s", cli_command_text(cli, "retry", key));
+        return EXIT_EFFECT_REMAINS;
+    }
+    if (!args_has(cli->args, "json")) {
+        print_line(COLOUR_NONE, "The follow-up \"%s\" is applied.", key);
+    }
+    return EXIT_OK;
+}
+
+enum exit_code follow_await_follow_ups(struct cli *cli, const struct follow *follow,
+                                       enum exit_code code)
+{
+    struct json_cursor keys = json_get_items(follow->report.json, "follow_ups");
+    for (struct json key; !follow->until_verdict && json_next_item(&keys, &key);) {
+        cli->interrupt = INTERRUPT_LEAVES;
+        enum exit_code own = await_follow_up(cli, json_text(&cli->arena, key), follow->timeout_ms);
+        code = code == EXIT_OK ? own : code;
+    }
+    return code;
+}
+
 enum exit_code follow_conclude(struct cli *cli, const struct follow *follow)
 {
     enum exit_code printed = follow_print(cli, follow);
@@ -197,6 +235,7 @@ enum exit_code follow_conclude(struct cli *cli, const struct follow *follow)
         say("\"%s\" has not settled%s.", follow->key, cli_is_private(cli) ? "" : " and goes on");
         tell_how_to_find_out(cli, follow->key, "find its outcome");
     }
+    code = follow_await_follow_ups(cli, follow, code);
     return code == EXIT_OK ? printed : code;
 }
 

@@ -34,6 +34,10 @@ bool follow_wait(struct cli *cli, struct follow *follow);
 enum exit_code follow_print(struct cli *cli, const struct follow *follow);
 /* Says why follow_wait failed and how to find the outcome. */
 enum exit_code follow_fail(struct cli *cli, const struct follow *follow);
+/* Waits for the follow-ups in `report`, and says how each ended. Returns `code`, unless that is
+ * EXIT_OK and one of them did not end well. */
+enum exit_code follow_await_follow_ups(struct cli *cli, const struct follow *follow,
+                                       enum exit_code code);
 /* Prints `report` and returns the exit code. If that leaves the outcome open, says how to find it.
  */
 enum exit_code follow_conclude(struct cli *cli, const struct follow *follow);

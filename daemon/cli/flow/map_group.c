@@ -277,7 +277,8 @@ static bool look_first(struct map *map, const struct buffer *group, struct error
     const struct args *args = map->cli->args;
     CLEANUP(memory_release) char *text = memory_format("%s}", group->data);
     struct json columns = {0};
-    bool waits = args_has(args, "run-at") || args_has(args, "sequence");
+    bool waits = map->runs_later || args_has(args, "run-at") || args_has(args, "sequence") ||
+                 args_has(args, "after-group");
     if (map->source == MAP_RANGE || (args_has(args, "dry-run") && map->source != MAP_QUERY)) {
         return true;
     }

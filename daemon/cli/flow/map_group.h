@@ -5,9 +5,10 @@
 #include "cli/compose/map_source.h"
 #include "cli/csv/csv_table.h"
 
-/* Begins zeroed but for its first member. */
+/* Begins zeroed but for its first two members. */
 struct map {
     struct cli *cli;
+    bool runs_later; /* so its tables need not be there yet */
     const char *key;
     struct buffer sql; /* empty for --call */
     size_t param_count;

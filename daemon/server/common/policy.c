@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/word.h"
+#include "model/follow_up.h"
 
 /* The rules that name one caller. */
 struct grants {
@@ -139,6 +140,38 @@ static bool check_spec(const struct grants *grants, const struct spec *spec, str
             return false;
         }
     }
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        if (spec->follow_ups[kind].spec &&
+            !check_spec(grants, spec->follow_ups[kind].spec, error)) {
+            return follow_up_blame(kind, error);
+        }
+    }
+    return true;
+}
+
+/* Whether some rule has the name among its webhooks, or else its sequences. */
+static bool is_listed(const struct grants *grants, bool webhook, const char *name)
+{
+    for (size_t i = 0; i < grants->policy->rule_count; i++) {
+        const struct rule *rule = &grants->policy->rules[i];
+        if (names_caller(rule, grants->caller) &&
+            matches(webhook ? rule->webhooks : rule->sequences, name)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool check_webhooks(const struct grants *grants, const struct request *request,
+                           struct error *error)
+{
+    for (uint32_t i = 0; !request->admin && i < request->spec->webhook_count; i++) {
+        if (!is_listed(grants, true, request->spec->webhooks[i])) {
+            return error_set(error, ERROR_FORBIDDEN,
+                             "webhooks: no allow rule has \"%s\" among the webhooks of %s",
+                             request->spec->webhooks[i], grants->caller->name);
+        }
+    }
     return true;
 }
 
@@ -147,16 +180,8 @@ static bool check_sequence(const struct grants *grants, const struct request *re
                            struct error *error)
 {
     const char *name = request->spec != NULL ? request->spec->sequence : request->sequence;
-    if (name == NULL || request->admin) {
-        return true;
-    }
-    for (size_t i = 0; i < grants->policy->rule_count; i++) {
-        const struct rule *rule = &grants->policy->rules[i];
-        if (names_caller(rule, grants->caller) && matches(rule->sequences, name)) {
-            return true;
-        }
-    }
-    return error_set(error, ERROR_FORBIDDEN,
+    return name == NULL || request->admin || is_listed(grants, false, name) ||
+           error_set(error, ERROR_FORBIDDEN,
                      "sequence: no allow rule has \"%s\" among the sequences of %s", name,
                      grants->caller->name);
 }
@@ -200,6 +225,7 @@ bool policy_admit(const struct policy *policy, const struct caller *caller, stru
         return true;
     }
     request->spec->by_admin = request->admin;
-    return spec_bind(request->spec, &policy->catalog, error) &&
+    return check_webhooks(&grants, request, error) &&
+           spec_bind(request->spec, &policy->catalog, error) &&
            (policy->rule_count == 0 || check_spec(&grants, request->spec, error));
 }

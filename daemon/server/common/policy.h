@@ -9,6 +9,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "model/caller.h"
 #include "model/request.h"
 
 struct name_list {
@@ -16,16 +17,10 @@ struct name_list {
     size_t count;
 };
 
-/* Of Unix users or groups. */
-struct number_list {
-    uint32_t *numbers;
-    size_t count;
-};
-
 struct rule {
     struct number_list users, groups;
     struct name_list roles;
-    struct name_list targets, statements, sequences; /* globs */
+    struct name_list targets, statements, sequences, webhooks; /* globs */
     bool sql;
     bool admin;
 };
@@ -36,14 +31,6 @@ struct policy {
     struct catalog catalog;
     const struct rule *rules;
     size_t rule_count;
-};
-
-/* A database role, or else a Unix user. */
-struct caller {
-    const char *name; /* as request.user */
-    const char *role;
-    uint32_t user;
-    struct number_list groups;
 };
 
 enum access_level {

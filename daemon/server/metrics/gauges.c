@@ -68,9 +68,50 @@ static void write_clients(const struct clients *all, struct buffer *out)
     }
 }
 
+static void write_webhooks(const struct engine *engine, struct buffer *out)
+{
+    static const char backlog[] = "settle_webhook_backlog";
+    static const char dropped[] = "settle_webhook_dropped_total";
+    struct webhook_stats stats;
+
+    exposition_family(out, backlog, "gauge", "Events that the webhook has yet to take.");
+    for (size_t i = 0; engine_webhook_stats(engine, i, &stats); i++) {
+        exposition_sample(out, backlog, &(struct label){"webhook", stats.name}, 1,
+                          (double)stats.backlog);
+    }
+    exposition_family(out, dropped, "counter", "Events that left its backlog undelivered.");
+    for (size_t i = 0; engine_webhook_stats(engine, i, &stats); i++) {
+        exposition_sample(out, dropped, &(struct label){"webhook", stats.name}, 1,
+                          (double)stats.dropped);
+    }
+}
+
+void gauges_write_home(const struct call *call, struct buffer *out)
+{
+    static const char overdue[] = "settle_schedule_overdue";
+    struct home_stats stats = engine_home_stats(call);
+    const char *name;
+
+    exposition_single(out, "settle_sequences_held", "gauge",
+                      "Sequences that a failure or an unknown effect holds.",
+                      (double)stats.held_sequences);
+    exposition_single(out, "settle_schedules", "gauge", "Schedules in the home.",
+                      (double)stats.schedules);
+    exposition_single(out, "settle_schedules_paused", "gauge", "Schedules that are paused.",
+                      (double)stats.paused_schedules);
+    exposition_single(out, "settle_schedules_overdue", "gauge",
+                      "Schedules with no success within their expect_every.",
+                      (double)stats.overdue_schedules);
+    exposition_family(out, overdue, "gauge", "1 for each of those, by name.");
+    for (size_t i = 0; (name = engine_overdue_schedule(call, i)); i++) {
+        exposition_sample(out, overdue, &(struct label){"schedule", name}, 1, 1);
+    }
+}
+
 void gauges_write(const struct clients *all, struct buffer *out)
 {
     write_engine(all->engine, out);
     write_targets(all->engine, out);
+    write_webhooks(all->engine, out);
     write_clients(all, out);
 }

@@ -4,3 +4,5 @@
 #include "server/common/client.h"
 
 void gauges_write(const struct clients *all, struct buffer *out);
+/* Those that come from the home, in the answer to a call for `queue_stats`. */
+void gauges_write_home(const struct call *call, struct buffer *out);

@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "server/metrics/exposition.h"
+#include "server/metrics/gauges.h"
 
 #define OTHER_QUEUES "_other"
 #define DURATION "settle_job_duration_seconds"
@@ -267,9 +268,7 @@ void metrics_write(struct metrics *metrics, const struct call *queues, struct bu
 
     if (queues != NULL) {
         set_gauges(metrics, queues);
-        exposition_single(out, "settle_sequences_held", "gauge",
-                          "Sequences that a failure or an unknown effect holds.",
-                          (double)engine_held_sequences(queues));
+        gauges_write_home(queues, out);
     }
     for (size_t which = 0; which < count; which++) {
         write_series(metrics, which, out);

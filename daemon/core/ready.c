@@ -1,4 +1,4 @@
-#include "core/schedule.h"
+#include "core/ready.h"
 
 #include "core/recover.h"
 #include "core/turn.h"
@@ -14,7 +14,7 @@ static void withdraw(struct group_target *group_target)
     heap_withdraw(list_of(group_target), group_target->ready_place);
 }
 
-void schedule_withdraw(struct active_group *active)
+void ready_withdraw(struct active_group *active)
 {
     for (uint32_t i = 0; i < active->spec->target_count; i++) {
         withdraw(&active->group_targets[i]);
@@ -87,7 +87,7 @@ static bool is_paused(const struct active_group *active)
     return (active->controls.paused || active->queue->rules.paused) && active->gate != GATE_ABORTED;
 }
 
-void schedule_review(struct active_group *active)
+void ready_review(struct active_group *active)
 {
     bool may_start = !active->core->draining && !is_paused(active) && !active->controls.behind &&
                      !active->controls.outdated && !pending_writes_is_full(&active->writes);

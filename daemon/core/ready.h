@@ -1,4 +1,4 @@
-/* Which groups want a connection (schedule.c), and `hold_while`, which can hold one back (hold.c).
+/* Which groups want a connection (ready.c), and `hold_while`, which can hold one back (hold.c).
  *
  * Each group target that could start something is listed as ready in its tenant's lane, so that
  * choosing (turn.h) never looks at a group that has to wait. */
@@ -28,8 +28,8 @@ struct wal_pace {
 };
 
 /* Lists the group's targets that could start something, and takes the others off. */
-void schedule_review(struct active_group *active);
-void schedule_withdraw(struct active_group *active);
+void ready_review(struct active_group *active);
+void ready_withdraw(struct active_group *active);
 
 /* Asks `hold_while` when that is due, and says whether it holds the group target. */
 bool hold_review(struct group_target *group_target);

@@ -1,0 +1,15 @@
+/* Starts the runs of schedules. It keeps none in memory: it asks the home for those that are due,
+ * and sleeps until the next. Every daemon does so, and the first to store its plan has the slot. */
+#pragma once
+
+#include "calls/calls.h"
+
+struct scheduler *scheduler_new(struct home *home, struct runner *runner, struct calls *calls);
+/* Runs the callbacks that its thread still owes. `home->closing` must be set. */
+void scheduler_close(struct scheduler *scheduler);
+/* After home_close. */
+void scheduler_free(struct scheduler *scheduler);
+/* Some schedule may have changed. */
+void scheduler_wake(struct scheduler *scheduler);
+/* The configuration has changed, so a schedule that was left to peers may now be served here. */
+void scheduler_reconsider(struct scheduler *scheduler);

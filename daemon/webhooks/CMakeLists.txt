@@ -1,0 +1,1 @@
+settle_module(webhooks settle_home PkgConfig::curl)
