@@ -7,8 +7,6 @@ install(FILES settle.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/c
 install(FILES ${PROJECT_SOURCE_DIR}/README.md TYPE DOC)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/docs TYPE DOC USE_SOURCE_PERMISSIONS
         PATTERN man EXCLUDE PATTERN __pycache__ EXCLUDE)
-install(FILES settle-nightly.service settle-nightly.timer
-        DESTINATION ${CMAKE_INSTALL_DOCDIR}/examples)
 
 configure_file(install.cmake.in install.cmake @ONLY)
 install(SCRIPT ${CMAKE_CURRENT_BINARY_DIR}/install.cmake)

@@ -93,7 +93,10 @@ static bool may_have_earlier_winner(const struct active_group *active)
 
 void verdict_review(struct active_group *active)
 {
-    if (active->state.verdict != VERDICT_PENDING) {
+    /* A group without jobs has nothing left to do, but has not succeeded before its turn. */
+    bool lacks_turn = active->spec->job_count == 0 &&
+                      (active->controls.behind || active->controls.abort == REASON_DEPENDENCY);
+    if (active->state.verdict != VERDICT_PENDING || lacks_turn) {
         return;
     }
     bool has_winner = active->spec->mode == MODE_RACE || active->spec->mode == MODE_ANY;

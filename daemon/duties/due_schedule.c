@@ -10,13 +10,6 @@
 #include "runner/routes.h"
 #include "store/schedules.h"
 
-static void note(const struct due_schedule *due, enum log_level level, const char *event,
-                 const char *message)
-{
-    const struct log_field fields[] = {{"schedule", due->schedule.name}, {"message", message}};
-    log_event(level, event, fields, COUNT_OF(fields));
-}
-
 static void compose_plan(void *context, struct pg_request *request)
 {
     const struct due_schedule *due = context;
@@ -79,16 +72,17 @@ static void on_stored(void *context, const struct pg_reply *reply)
     if (!due->advanced) {
         return;
     }
+    struct log_field fields[] = {{"schedule", due->schedule.name}, {"message", due->error.message}};
     if (due->broken || due->passed) {
-        note(due, due->broken ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
-             due->broken ? "schedule_broken" : "schedule_passed", due->error.message);
+        log_event(due->broken ? LOG_LEVEL_ERROR : LOG_LEVEL_WARNING,
+                  due->broken ? "schedule_broken" : "schedule_passed", fields, COUNT_OF(fields));
         return;
     }
     note_skips(due);
     if (due->plan.start.at_us != 0) {
         row = pg_first_row(reply, &sql_begin_run);
-        if (!pg_read_is_null(&row, "refusal")) {
-            note(due, LOG_LEVEL_WARNING, "slot_refused", pg_read_text(&row, "refusal"));
+        if ((fields[1].value = pg_read_text(&row, "refusal"))) {
+            log_event(LOG_LEVEL_WARNING, "slot_refused", fields, COUNT_OF(fields));
         }
     }
 }

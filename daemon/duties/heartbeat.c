@@ -124,7 +124,6 @@ static void act_on(struct heartbeat *heartbeat, const struct pg_reply *reply)
     /* Notifications may be late or lost, so no duty depends on them. */
     wakeups_listen(heartbeat->wakeups);
     inbox_wake(heartbeat->to.inbox);
-    scheduler_wake(heartbeat->to.scheduler);
     webhooks_wake(heartbeat->to.webhooks);
     relay_hear_heartbeat(heartbeat->to.relay, pg_read_boolean(&beat, "peers_watching"));
 }
@@ -153,6 +152,7 @@ static void on_beat(void *context, const struct pg_reply *reply)
     }
     pg_request_query(request, SQL(home_changes, .node = pg_bigint(node->id)));
     send_within_lease(heartbeat, request, on_changes);
+    scheduler_look(heartbeat->to.scheduler, heartbeat->session);
 }
 
 static void on_lost(void *context, const struct pg_reply *why)

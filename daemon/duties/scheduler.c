@@ -38,6 +38,14 @@ static void poll_within(struct scheduler *scheduler, int64_t delay_us)
     }
 }
 
+/* By the home's clock; 0 is never. */
+static void poll_at(struct scheduler *scheduler, int64_t time_us)
+{
+    if (time_us != 0) {
+        poll_within(scheduler, time_us - timestamp_now_us());
+    }
+}
+
 static void release(struct scheduler *scheduler, struct due_schedule *due)
 {
     DL_DELETE(scheduler->held, due);
@@ -86,8 +94,8 @@ static void on_polled(void *context, const struct pg_reply *reply)
     struct pg_row next = pg_first_row(reply, &sql_next_due_schedule);
     if (scheduler->woken || PQntuples(rows) >= READ_MAX) {
         poll_within(scheduler, 0);
-    } else if (!pg_read_is_null(&next, "due_at")) {
-        poll_within(scheduler, pg_read_time(&next, "due_at") - timestamp_now_us());
+    } else {
+        poll_at(scheduler, pg_read_time(&next, "due_at"));
     }
 }
 
@@ -135,17 +143,29 @@ static void on_timer(void *context)
     pg_pool_send(home->own_reads, request, on_polled, scheduler);
 }
 
-void scheduler_wake(struct scheduler *scheduler)
+static void on_looked(void *context, const struct pg_reply *reply)
 {
-    if (scheduler->context.worker) {
-        poll_within(scheduler, 0);
+    if (reply->status == PG_OK) {
+        struct pg_row row = pg_first_row(reply, &sql_first_due_schedule);
+        poll_at(context, pg_read_time(&row, "due_at"));
+    }
+}
+
+void scheduler_look(struct scheduler *scheduler, struct pg_pool *session)
+{
+    const struct engine_settings *settings = &scheduler->context.home->settings;
+    if (!settings->is_private) {
+        struct pg_request *request = pg_request_new();
+        pg_request_query(request,
+                         SQL(first_due_schedule, .step_ms = pg_bigint(SLOT_CLOCK_STEP_MS)));
+        pg_request_set_timeout(request, settings->lease_ms);
+        pg_pool_send(session, request, on_looked, scheduler);
     }
 }
 
 void scheduler_reconsider(struct scheduler *scheduler)
 {
     scheduler->reconsidering = true;
-    scheduler_wake(scheduler);
 }
 
 struct scheduler *scheduler_new(struct home *home, struct runner *runner, struct calls *calls)

@@ -9,7 +9,7 @@ struct scheduler *scheduler_new(struct home *home, struct runner *runner, struct
 void scheduler_close(struct scheduler *scheduler);
 /* After home_close. */
 void scheduler_free(struct scheduler *scheduler);
-/* Some schedule may have changed. */
-void scheduler_wake(struct scheduler *scheduler);
+/* Some schedule may have changed. It asks on this connection when the next is due. */
+void scheduler_look(struct scheduler *scheduler, struct pg_pool *session);
 /* The configuration has changed, so a schedule that was left to peers may now be served here. */
 void scheduler_reconsider(struct scheduler *scheduler);

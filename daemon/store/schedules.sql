@@ -38,6 +38,11 @@ FROM s, LATERAL (
         bool_or(cause IN ('catch_up', 'backfill')) AS has_backlog
     FROM settle.open_slot WHERE schedule = s.name) open;
 
+-- name: first_due_schedule
+SELECT least((SELECT min(due_at) FROM settle.schedule), (SELECT min(alarm_at) FROM settle.schedule),
+    (SELECT now() FROM settle.schedule
+     WHERE planned_at > now() + :step_ms::bigint * interval '1 ms' ORDER BY planned_at LIMIT 1)) AS due_at;
+
 -- name: next_due_schedule
 SELECT (SELECT due_at FROM settle.schedule WHERE due_at > now() ORDER BY due_at LIMIT 1);
 

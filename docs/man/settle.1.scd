@@ -81,6 +81,9 @@ Its pace
 	*--concurrency* (-j), *--rate*, *--hold-while*, *--max-replica-lag*,
 	*--max-wal-rate*, *--queue*, *--tenant*, *--sequence*, *--on-failure*, *--priority*, *--run-at*
 
+What comes before and after it
+	*--after-group*, *--then*, *--catch*, *--finally*, *--follow-up-target*, *--webhook*
+
 Each job
 	*--target* (-t), *--timeout*, *--isolation*, *--read-only*, *--set*, *--expect-rows*,
 	*--no-transaction*, *--attempts*, *--backoff*, *--max-backoff*, *--retry-on*
@@ -94,6 +97,31 @@ Its results
 	*--format* csv|jsonl prints only the rows that the fulfilled jobs returned, with
 	their target if there are several, and the report on standard error. *wait*,
 	*retry*, *status* and *abort* take it too.
+
+# SCHEDULES
+
+*schedule* *add* _name_ (*--cron* _expr_ [*--tz* _zone_] | *--every* _duration_) ...
+	Store the work of *run*, of *backfill* (with *--table*) or of *repeat* (with
+	*--repeat*), to be run once for each slot. The parameters '$slot' and
+	'$previous_slot' stand for its time and the one before. *--catch-up*,
+	*--catch-up-window*, *--overlap* and *--jitter* say what becomes of late slots;
+	*--pause-after* and *--expect-every* what of failures. Another definition needs
+	*--replace*.
+
+*schedule* *next* (*--cron* _expr_ | *--every* _duration_) [*--from* _time_] [*--count* _n_]
+	Show the times, and store nothing.
+
+*schedule* *list*, *schedule* *show* _name_
+	How each stands; one's work, and what became of its slots.
+
+*schedule* *pause* _name_ [*--note* _text_] [*--discard*], *schedule* *resume* _name_
+	Skip its slots for the time being, or go on.
+
+*schedule* *run* _name_, *schedule* *backfill* _name_ *--from* _time_ [*--to* _time_]
+	Run it now, or for the past slots that have had no run.
+
+*schedule* *remove* _name_
+	Delete it and its record.
 
 # COMMANDS THAT STEER
 

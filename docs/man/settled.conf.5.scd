@@ -81,9 +81,13 @@ A reload applies all but the first four.
 	a *reserve* of connections that other queues leave to it. *tenant_concurrency*
 	and *tenant_rate* limit each of its tenants. The name may be a glob.
 
+*webhook* _name_ { ... }
+	The *url* to which *events* are posted, signed with the *secret*. An attempt has
+	a *timeout*, and *max_backlog* events are kept.
+
 *allow* _name_ { ... }
 	Grants the Unix *users* and *groups* and the database *roles* that it lists:
-	the *targets*, named *statements* and *sequences* that match its globs, raw *sql*, and
+	the *targets*, named *statements*, *sequences* and *webhooks* that match its globs, raw *sql*, and
 	*admin*, which reaches other users' groups. With no rule, whoever can open the
 	socket may do everything. With one, what no rule grants is forbidden.
 

@@ -41,6 +41,12 @@ static const char *fixed_in_group(const struct spec *spec, const struct spec *as
                        asked->webhook_count)) {
         return "webhooks" IS_FIXED;
     }
+    for (int kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        if (!text_equal(asked->follow_ups[kind].entry, spec->follow_ups[kind].entry)) {
+            return "then, catch, finally: cannot change; amend a follow-up under its own key, "
+                   "once it has failed";
+        }
+    }
     return NULL;
 }
 

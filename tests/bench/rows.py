@@ -17,7 +17,7 @@ from support.daemon import Daemon
 from support.database import Database
 from support.process import wait_until
 
-from . import backfill, migrate, backlogs, pace, peers
+from . import backfill, migrate, backlogs, pace, schedules, peers
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
                   range_entry, reset_effects, submission, trial_on)
@@ -53,6 +53,8 @@ SMALL_CHUNK = 1_000
 SCHEMAS = 200
 FILES = 50
 IDLE_MS = 4_000
+SCHEDULES = 10_000
+SLOTS = 500
 
 
 @dataclass
@@ -380,6 +382,12 @@ class Round:
         with self.bench.trial() as trial:
             return migrate.figures(trial, self.bench.size(SCHEMAS), FILES)
 
+    def schedules(self) -> list[Figure]:
+        """10,000 schedules that wait, and then ten more with a slot every second"""
+        size = self.bench.size
+        with self.bench.trial() as trial:
+            return schedules.figures(trial, size(SCHEDULES), size(SLOTS), size(IDLE_MS) / 1000)
+
     def idle(self) -> list[Figure]:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
@@ -397,5 +405,5 @@ ROWS: dict[str, Callable[[Round], list[Figure]]] = {
                                   Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
                                   Round.limited, Round.retained, Round.backlog, Round.quiet,
                                   Round.names, Round.pace, Round.backfill, Round.migrate,
-                                  Round.idle)
+                                  Round.schedules, Round.idle)
 }

@@ -11,7 +11,7 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from support import wait_until
 from support.rpc import RpcError
 
-from . import sequence
+from . import follow_ups, schedules, sequence
 from .backlogs import Backlogs
 from .checker import check_afterwards
 from .clients import Caller, Stuck, Trial, digest
@@ -48,7 +48,9 @@ class Run:
         self._key_claims = []
 
     def execute(self, folder, progress=lambda run: None):
-        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS + 2) as pool,
+        with (World(folder, DAEMONS) as world, ThreadPoolExecutor(CLIENTS + SABOTEURS + 4) as pool,
+              contextlib.closing(Caller(world, self._chance("schedules"))) as scheduling,
+              contextlib.closing(Caller(world, self._chance("follow-ups"))) as following,
               contextlib.closing(Caller(world, self._chance("deployers"))) as deploying,
               contextlib.closing(Caller(world, self._chance("backlogs"))) as caller):
             backlogs = Backlogs(caller)
@@ -59,6 +61,8 @@ class Run:
             threads += [pool.submit(self._client, world, i) for i in range(CLIENTS)]
             threads.append(fed := pool.submit(sequence.feed, caller, self._ending))
             threads.append(pool.submit(deployers.feed, self._ending))
+            threads.append(pool.submit(schedules.feed, scheduling, self._ending))
+            threads.append(followed := pool.submit(follow_ups.feed, following, self._ending))
             try:
                 while not self._is_over() and not wait(threads, 0.1, FIRST_COMPLETED).done:
                     progress(self)
@@ -71,6 +75,10 @@ class Run:
             if not self.violations:
                 self.violations += backlogs.finish()
                 self.violations += sequence.check(world.databases["default"], fed.result())
+                self.violations += schedules.check(world.databases["default"])
+                self.violations += follow_ups.check(world, *followed.result())
+                self.totals["runs"] = world.databases["default"].value("SELECT count(*) FROM slots")
+                self.totals["follow-ups"] = len(followed.result()[1])
                 self._look_again(world)
 
     def summary(self):

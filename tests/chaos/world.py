@@ -1,6 +1,7 @@
 """The system under test: two servers, each behind a fault proxy, and several daemons."""
 
 import contextlib
+import random
 import shutil
 import socket
 import time
@@ -9,6 +10,7 @@ from support import target
 from support.clock import DAY, Clock
 from support.cluster import Cluster
 from support.daemon import Daemon
+from support.endpoint import Endpoint
 from support.proxy import Proxy
 
 LEASE_S = 0.6
@@ -39,6 +41,8 @@ CREATE INDEX ON acts (family);
 CREATE TABLE backlog (key text);
 CREATE TABLE let_go ();
 CREATE TABLE in_sequence (place serial, number integer);
+CREATE TABLE slots (name text, previous timestamptz, slot timestamptz, began float8, ended float8);
+CREATE TABLE marks (key text, what text);
 CREATE FUNCTION refuse(key text) RETURNS void LANGUAGE plpgsql
 AS $$ BEGIN RAISE serialization_failure; END $$;
 
@@ -94,6 +98,8 @@ class World(contextlib.ExitStack):
         self._silent = self.databases["remote"].conninfo_with(host="127.0.0.1",
                                                               port=hole.getsockname()[1])
         home = self.proxies["default"].conninfo(self.databases["default"])
+        self.endpoint = self._own(Endpoint())
+        self.endpoint.status = lambda _: random.choice([200, 200, 200, 503])
         self.daemons = []
         for i in range(daemon_count):
             clock = Clock((i - 1) * 400 * DAY)
@@ -107,7 +113,8 @@ class World(contextlib.ExitStack):
         remote = self.proxies["remote"].conninfo(self.databases["remote"], **changes)
         return (f"{target('remote', remote)}queue narrow {{ concurrency = {narrow} }}\n"
                 "queue paced { rate = 200 }\nqueue slow { rate = 0.001 }\n"
-                f"{target('silent', self._silent)}")
+                f"{target('silent', self._silent)}"
+                + self.endpoint.section("hook", 'events = {"group.settled"} timeout = "1s"'))
 
     def end_silence(self):
         """In configurations from now on, the target `silent` leads to the second database."""

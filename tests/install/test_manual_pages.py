@@ -37,17 +37,24 @@ def completions(*words):
                       BUILD / "settle", *words).split())
 
 
+def commands_of(*command):
+    text = output(BUILD / "settle", *command, "--help")
+    listed = text.partition("\nCommands")[2].partition("\n\n")[0]
+    return {line.split()[0] for line in listed.splitlines()[1:]}
+
+
 @pytest.fixture(scope="module")
 def commands():
-    listed = output(BUILD / "settle", "--help").partition("\nCommands")[2].partition("\n\n")[0]
-    names = {line.split()[0] for line in listed.splitlines()[1:]}
+    names = commands_of()
     assert {"run", "map", "info"} < names
     return names
 
 
 def test_settle_1_names_every_command_and_just_the_flags_there_are(commands):
-    assert commands - bold_words("settle.1") == set()
-    assert flags_in("settle.1") == set().union(*(flags_of("settle", name) for name in commands))
+    assert (commands | commands_of("schedule")) - bold_words("settle.1") == set()
+    assert flags_in("settle.1") == set().union(
+        *(flags_of("settle", name) for name in commands),
+        *(flags_of("settle", "schedule", name) for name in commands_of("schedule")))
 
 
 def test_settled_8_names_just_the_flags_there_are():
@@ -67,6 +74,8 @@ def test_completion_offers_every_command_and_its_flags(commands):
     assert completions("--socket", "path", "rec") == {"reconcile"}
     for name in commands:
         assert completions(name, "--") == flags_of("settle", name)
+    assert completions("schedule", "") == commands_of("schedule")
+    assert completions("schedule", "run", "--") == flags_of("settle", "schedule", "run")
 
 
 def test_completion_offers_a_flags_choices_and_leaves_files_to_the_shell():

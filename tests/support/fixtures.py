@@ -9,6 +9,7 @@
     private               the settle command, with --database naming `db`  private.Private
     proxy, new_proxy      a fault proxy in front of the shared server      proxy.Proxy
     cluster, new_cluster  a server of the test's own, to stop or crash     cluster.Cluster
+    endpoint              an HTTP server that takes webhooks               endpoint.Endpoint
     start_disconnected    a daemon whose database never comes up
     new_role              a login role without rights
     write_statements      a folder of named statements
@@ -31,6 +32,7 @@ import pytest
 from .cluster import Cluster, Server
 from .command import Command
 from .daemon import Daemon
+from .endpoint import Endpoint
 from .home import clone_home, make_home_template
 from .migrations import Folder
 from .private import Private
@@ -174,6 +176,13 @@ def new_proxy(server):
 def proxy(new_proxy):
     """Use it with start_daemon(proxy.conninfo(db))."""
     return new_proxy()
+
+
+@pytest.fixture
+def endpoint():
+    """Use it with start_daemon(config=endpoint.section())."""
+    with contextlib.closing(Endpoint()) as made:
+        yield made
 
 
 # It names the factories only so that daemons are stopped before what they are connected to.

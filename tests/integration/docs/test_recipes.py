@@ -13,7 +13,7 @@ from .shell import Shell
 
 SECTIONS = re.split(r"^## ", (ROOT / "docs/recipes.md").read_text(), flags=re.M)[1:]
 (BACKFILL, MEND, PURGE, ROLLUP, FOUND, BILLING, REQUEST, VIEWS, INDEXES, TAKE_OVER, ROLL_OUT,
- TENANTS, QUESTION, ACCOUNT, DEPLOY, TRIAL) = (
+ TENANTS, QUESTION, ACCOUNT, DEPLOY, CRON, TRIAL) = (
     re.findall(r"```sh\n(.*?)```", section, re.S) for section in SECTIONS)
 
 # The key of `users`, and its value for the user `n`.
@@ -309,3 +309,23 @@ def test_rolling_out(sh, db, folder):
     db.sql("DELETE FROM tenant_4.users WHERE name IS NULL")
     assert "applied 1 migration." in sh(roll_out)
     sh(check)
+
+
+def test_move_from_pg_cron_or_a_crontab(sh, settle, db, workdir):
+    """The table has the columns of pg_cron's, without the extension."""
+    (workdir / "nightly.sql").write_text("SELECT effect('nightly');\n")
+    db.sql("""CREATE SCHEMA cron;
+        CREATE TABLE cron.job (jobid serial, schedule text, command text, jobname text,
+            active boolean DEFAULT true, database text DEFAULT current_database(),
+            username text DEFAULT current_user)""")
+    for job in [("0 12 $ * *", "SELECT effect('it''s $(last)')\n-- day", "month's end", True),
+                ("59 seconds", "VACUUM effects", None, True), ("@daily", "SELECT 1", "off", False)]:
+        db.sql("INSERT INTO cron.job VALUES (DEFAULT, %s, %s, %s, %s)", *job)
+    for command in CRON:
+        sh(command)
+    assert [(s.name, s.description) for s in settle.call("schedule_list").schedules] == [
+        ("job-2", "every 59s"), ("month's end", "at 12:00, on the last day of the month (GMT)"),
+        ("nightly", "at 02:30, every day (Europe/Berlin)")]
+    sh("""settle schedule run nightly && settle schedule run "month's end" &&
+          settle schedule run job-2""")
+    assert db.effects() == ["nightly", "it's $(last)"]

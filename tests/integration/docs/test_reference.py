@@ -34,6 +34,20 @@ def test_every_parameter_of_every_method_is_documented(settle):
         assert {method, *taken} - words_of("protocol.md") == set()
 
 
+def test_the_methods_of_schedules_are_documented(settle):
+    documented = words_of("schedules.md")
+    for verb in "add list show pause resume run backfill remove next".split():
+        with pytest.raises(RpcError) as caught:
+            settle.call(f"schedule_{verb}", no_such_member=1)
+        assert {f"schedule_{verb}", *caught.value.message.split(" takes ")[1].split(", ")} <= (
+            documented)
+    results = [settle.call("schedule_add", name="s", cron="@daily", group={"jobs": []}),
+               settle.call("schedule_backfill", name="s", **{"from": "2d"}),
+               settle.call("schedule_pause", name="s"), settle.call("schedule_list"),
+               settle.call("schedule_show", name="s"), settle.call("schedule_remove", name="s")]
+    assert members(results) - documented == {"jobs"}
+
+
 def test_every_member_of_every_result_is_documented(settle, db):
     saga = group("saga", undoable("a"), {"sql": "DO $$ BEGIN RAISE NOTICE 'n'; END $$"}, fails(),
                  concurrency=1, correlation_id="req")

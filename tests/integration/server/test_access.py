@@ -1,43 +1,21 @@
 """Allow rules, with real Unix users and database roles."""
 
-import os
-import socket
-import subprocess
-import sys
-
 import pytest
 
 from support import fails, group, insert, refused, target, wait_until
 from support.lines import exchange, request
+from support.users import NEEDS_ROOT, SOCKET_GROUP, connect_as
 
-pytestmark = pytest.mark.skipif(os.geteuid() != 0, reason="only root can become other users")
+pytestmark = NEEDS_ROOT
 
 ALICE, BOB, CAROL, ADMIN, STRANGER = range(61001, 61006)
-SOCKET_GROUP, CALLERS = 61100, 61101
+CALLERS = 61101
 
 RULES = f"""
 allow writers {{ users = {{{ALICE}, {BOB}}} targets = {{"default"}} sql = true }}
 allow callers {{ groups = {{{CALLERS}}} targets = {{"default"}} statements = {{"app_*"}} }}
 allow admins {{ users = {{{ADMIN}}} admin = true }}
 """
-
-CONNECT = "import socket, sys; socket.socket(fileno=int(sys.argv[1])).connect(sys.argv[2])"
-
-
-def connect_as(daemon, user, groups=(SOCKET_GROUP,), primary=None):
-    """A client whose socket was connected by a process of that user."""
-    with socket.socket(socket.AF_UNIX) as theirs:
-        done = subprocess.run(
-            [sys.executable, "-IS", "-c", CONNECT, str(theirs.fileno()), daemon.socket],
-            user=user, group=primary or user, extra_groups=groups, pass_fds=[theirs.fileno()],
-            cwd="/", capture_output=True, text=True)
-        if "PermissionError" in done.stderr:
-            raise PermissionError(done.stderr)
-        assert done.returncode == 0, done.stderr
-        client = daemon.client()
-        theirs.setblocking(False)
-        os.dup2(theirs.fileno(), client.socket.fileno(), inheritable=False)
-    return client
 
 
 @pytest.fixture

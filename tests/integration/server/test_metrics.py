@@ -1,7 +1,6 @@
 """/metrics and /healthz."""
 
 import contextlib
-import http.client
 import re
 import shutil
 import socket
@@ -11,33 +10,8 @@ import pytest
 
 from support import ROOT, fails, group, insert, refused, undoable, wait_until
 from support.lines import exchange, request
+from support.metrics import get, samples, wait_for_samples
 from support.process import TIMEOUT_S, free_port
-
-
-def get(daemon, path, method="GET"):
-    connection = http.client.HTTPConnection("127.0.0.1", daemon.settings["metrics"], TIMEOUT_S)
-    with contextlib.closing(connection):
-        connection.request(method, path)
-        response = connection.getresponse()
-        return response.status, response.read().decode()
-
-
-def samples(daemon):
-    status, text = get(daemon, "/metrics")
-    assert status == 200
-    rows = [row.rpartition(" ") for row in text.split("\n") if row and row[0] != "#"]
-    found = {name: float(value) for name, _, value in rows}
-    assert len(found) == len(rows), "a series is repeated"
-    return found
-
-
-def wait_for_samples(daemon, expected):
-    def actual():
-        now = samples(daemon)
-        return {name: now.get(name) for name in expected}
-    with contextlib.suppress(AssertionError):
-        wait_until(lambda: actual() == expected, timeout=10)
-    assert actual() == expected
 
 
 @pytest.fixture

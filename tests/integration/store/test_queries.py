@@ -51,6 +51,7 @@ def test_every_query_can_be_prepared_and_has_the_columns_that_are_read(daemon, d
 def test_every_query_is_sent_and_every_fragment_is_used():
     sent = set(re.findall(r"\bSQL\(\s*(\w+)", CODE))
     sent |= set(re.findall(r"pg_rowset_add\(\s*\w+,\s*&sql_(\w+)", CODE))
+    sent |= set(re.findall(r"pg_statement\)\{&sql_(\w+)", CODE))
     sent |= set(re.findall(r"\bsql_(\w+)\.text", CODE))
     assert NAMES and set(NAMES) - sent == set()
     fragments = set(re.findall(r"^-- fragment: (\w+)", SQL, re.M))

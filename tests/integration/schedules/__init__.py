@@ -1,0 +1,1 @@
+"""Schedules: duties/scheduler.c, calls/schedule and `settle schedule`."""

@@ -1,0 +1,1 @@
+"""daemon/webhooks, and the events that the home stores for them."""
