@@ -32,7 +32,9 @@ def figures(trial: Trial, waiting: int, slots: int, idle_s: float) -> list[Figur
     if database.sql("SELECT 1 FROM late GROUP BY name, slot HAVING count(*) > 1"):
         raise WrongResult("a slot ran twice")
     late = database.column("SELECT ms FROM late")
+    first = database.value("SELECT max(ms) FROM late WHERE slot = (SELECT min(slot) FROM late)")
     return [Figure("slot to its job's statement, median, ms", percentile(late, 50)),
+            Figure("the first, which opens the connections, worst, ms", first),
             Figure("the same, p99, ms", percentile(late, 99), Target(50)),
             Figure("idle daemon, % of a core", daemon / idle_s * 100, Target(1)),
             Figure("idle server, % of a core", server / idle_s * 100)]

@@ -154,7 +154,7 @@ const struct command command_schedule_add = {
     .name = "schedule add",
     .summary = "store a schedule, or find it as it should be",
     .usage =
-        "NAME (--cron EXPR | --every DURATION) [OPTION...] (GROUP.json | FILE.sql... | -c SQL...)",
+        "NAME (--cron EXPR | --every DURATION) [OPTION...] (FILE... | -c SQL...)",
     .description =
         "Takes the work of `settle run`, with --table that of backfill, and with --repeat that of\n"
         "repeat. The parameters '$slot' and '$previous_slot' stand for a run's time and the one\n"

@@ -6,8 +6,10 @@ import pytest
 
 from support import ROOT
 
-COMMANDS = ("run map backfill repeat migrate check status show wait abort amend retry undo pause "
-            "resume resolve forget reconcile list watch trace top info move").split()
+COMMANDS = ("run map backfill repeat migrate schedule check status show wait abort amend retry "
+            "undo pause resume resolve forget reconcile list watch trace top info move").split()
+OF_SCHEDULES = [f"schedule {verb}" for verb in
+                "add list show pause resume run backfill remove next".split()]
 
 
 @pytest.fixture
@@ -23,9 +25,9 @@ def test_the_overview_and_the_manual_name_every_command(alone):
     assert [name for name in COMMANDS if f"`{name}" not in manual] == []
 
 
-@pytest.mark.parametrize("command", COMMANDS)
+@pytest.mark.parametrize("command", COMMANDS + OF_SCHEDULES)
 def test_help_has_an_example_and_fits_the_screen(alone, command):
-    text = alone(command, "--help", expect=0).stdout
+    text = alone(*command.split(), "--help", expect=0).stdout
     assert f"settle {command}" in text.split("Examples:")[1]
     assert max(map(len, text.splitlines())) <= 100
 

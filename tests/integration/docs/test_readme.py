@@ -14,10 +14,11 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 def test_the_examples_do_what_the_readme_says(sh, db, folder):
     folder.add({"migrations/1_first.sql": "SELECT effect('migrated')"})
     blocks = re.findall(r"```(sh|console)\n(.*?)```", README, re.S)
-    assert [kind for kind, _ in blocks] == ["sh", "sh", "console", "sh", "sh"]
+    assert [kind for kind, _ in blocks] == ["sh", "sh", "console", "sh", "sh", "sh"]
+    output = ""
     for kind, text in blocks:
         if kind == "sh":
-            output = sh("set -e\n" + text)
+            output += sh("set -e\n" + text)
         else:
             command, shown = re.split(r"(?<!\\)\n", text.removeprefix("$ "), maxsplit=1)
             assert without_times(sh(command, expect=3)) == without_times(shown)
