@@ -4,7 +4,7 @@
 
 # PostgreSQL, systemd, and the libraries that the package depends on: containers get no network.
 image_packages=postgresql,systemd,systemd-sysv,dbus,sudo,libpq5,libevent-2.1-7,libsodium23
-image_packages+=,libyajl2,libconfuse2
+image_packages+=,libyajl2,libconfuse2,libcurl4,libevent-openssl-2.1-7
 
 # Sets `engine`, and the `run_options` that it needs here. $1 is podman, docker or empty.
 choose_engine() {
