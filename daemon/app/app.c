@@ -2,6 +2,7 @@
 
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "app/service.h"
@@ -58,7 +59,11 @@ static void set_state(struct app *app, enum app_state state)
 static void configure(struct app *app, const struct config *config)
 {
     log_set_level(config->log_level);
-    server_configure(app->server, &config->limits, config->policy);
+    for (const char *line = buffer_text(&config->warnings); *line; line = strchr(line, '\n') + 1) {
+        log_message(LOG_LEVEL_WARNING, "config_warning", "%.*s", (int)strcspn(line, "\n"), line);
+    }
+    server_configure(app->server, &(struct server_settings){config->limits, config->policy,
+                                                            config->tls, config->collector});
     app->stop_takes_ms = config->engine.drain_timeout_ms + config->engine.cancel_grace_ms;
 }
 

@@ -1,5 +1,5 @@
 /* The daemon's settings: the defaults, then the file, then the flags. A config owns all that it
- * points to, and holds its policy. */
+ * points to, and holds its policy and its certificate. */
 #pragma once
 
 #include <stdio.h>
@@ -26,7 +26,12 @@ struct config {
     struct limits limits;
     struct policy *policy;
     const char *statements;
+    const char *tls_certificate, *tls_key;
+    bool tls_by_proxy;
+    struct tls *tls; /* or NULL */
+    struct collector collector;
     enum log_level log_level;
+    struct buffer warnings; /* a line each */
 };
 
 /* Blocks on files and on name look-ups, and runs on one thread at a time. Returns NULL with a

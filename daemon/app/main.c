@@ -133,6 +133,7 @@ static int run(const struct config_source *source, enum action action)
         return fail(&error);
     }
     if (action == ACTION_CHECK) {
+        fputs(buffer_text(&config->warnings), stderr);
         printf("The configuration is valid. Targets: %zu, queues: %zu, statements: %zu, "
                "allow rules: %zu.\n",
                config->policy->catalog.target_count, config->engine.queue_count,

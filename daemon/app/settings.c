@@ -15,6 +15,7 @@
 
 enum {
     DAY_MS = 24 * 3600 * 1000,
+    OWNER_NAME_MAX = 100,
     /* A group's entry lists all its members. */
     ACCOUNT_ENTRY_SIZE = 4 * 1024 * 1024,
 };
@@ -100,7 +101,7 @@ static bool assign_level(const struct setting_value *to)
     return log_level_parse(to->text, to->field) || refuse(to, "error, warning, info or debug");
 }
 
-static bool resolve(const char *host, const char *port, struct server_address *address,
+static bool resolve(const char *host, const char *port, struct http_address *address,
                     struct error *error)
 {
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM, .ai_flags = AI_NUMERICSERV};
@@ -198,6 +199,47 @@ static bool assign_url(const struct setting_value *to)
     return post_check_url(to->text, to->error) && assign_text(to);
 }
 
+static bool assign_optional_url(const struct setting_value *to)
+{
+    return to->text[0] == '\0' ? assign_text(to) : assign_url(to);
+}
+
+/* The value is not shown, as it is likely to hold a secret. */
+static bool assign_header(const struct setting_value *to)
+{
+    size_t name = strcspn(to->text, ": ");
+    bool fine = to->text[0] == '\0' || (name > 0 && to->text[name] == ':' && to->text[name + 1] &&
+                                        strpbrk(to->text, "\r\n") == NULL);
+
+    return (fine || error_set(to->error, ERROR_INVALID, "must be one line, \"Name: value\"")) &&
+           assign_text(to);
+}
+
+/* The value is not shown, as it may be the secret itself. */
+static bool assign_hash(const struct setting_value *to)
+{
+    return (token_hash_is_valid(to->text) ||
+            error_set(to->error, ERROR_INVALID,
+                      "must be \"sha256:\" and 64 hex digits, as `settle token` prints it, and "
+                      "not the token itself")) &&
+           assign_text(to);
+}
+
+static bool assign_owner(const struct setting_value *to)
+{
+    return strlen(to->text) <= OWNER_NAME_MAX ? assign_text(to) : refuse(to, "at most 100 bytes");
+}
+
+static bool assign_priority(const struct setting_value *to)
+{
+    char *end;
+    long long most = strtoll(to->text, &end, 10);
+
+    *(struct priority_limit *)to->field = (struct priority_limit){end != to->text, (int32_t)most};
+    return (*end == '\0' && most >= INT32_MIN && most <= INT32_MAX) ||
+           refuse(to, "a 32-bit integer");
+}
+
 static bool assign_secret(const struct setting_value *to)
 {
     return signature_check_secret(to->text, to->error) && assign_text(to);
@@ -239,6 +281,12 @@ const struct config_setting top_settings[] = {
     {"statements", "", assign_path, TOP(statements)},
     {"log_level", "info", assign_level, TOP(log_level)},
     {"metrics", "", assign_address, TOP(endpoints.metrics), .fixed = true},
+    {"listen", "", assign_address, TOP(endpoints.listen), .fixed = true},
+    {"tls_certificate", "", assign_path, TOP(tls_certificate)},
+    {"tls_key", "", assign_path, TOP(tls_key)},
+    {"tls_by_proxy", "false", assign_flag, TOP(tls_by_proxy), .fixed = true},
+    {"otlp", "", assign_optional_url, TOP(collector.url)},
+    {"otlp_header", "", assign_header, TOP(collector.header)},
     {"key_retain", "forever", assign_lifetime, TOP(engine.key_retain_ms), 0, DURATION_MAX_MS},
     {"job_key_retain", "forever", assign_lifetime, TOP(engine.job_key_retain_ms), 0,
      DURATION_MAX_MS},
@@ -276,16 +324,30 @@ const struct config_setting webhook_settings[] = {
     {0},
 };
 
+const struct config_setting token_settings[] = {
+    {"hash", "", assign_hash, offsetof(struct known_token, hash)},
+    {0},
+};
+
 const struct config_setting rule_settings[] = {
     {"users", NULL, add_user, offsetof(struct rule, users)},
     {"groups", NULL, add_group, offsetof(struct rule, groups)},
     {"roles", NULL, add_name, offsetof(struct rule, roles)},
+    {"tokens", NULL, add_name, offsetof(struct rule, tokens)},
+    {"owner", "", assign_owner, offsetof(struct rule, owner)},
     {"targets", NULL, add_name, offsetof(struct rule, targets)},
     {"statements", NULL, add_name, offsetof(struct rule, statements)},
     {"sequences", NULL, add_name, offsetof(struct rule, sequences)},
     {"webhooks", NULL, add_name, offsetof(struct rule, webhooks)},
+    {"settings", NULL, add_name, offsetof(struct rule, settings)},
+    {"queues", NULL, add_name, offsetof(struct rule, queues)},
+    {"tenants", NULL, add_name, offsetof(struct rule, tenants)},
+    {"max_priority", "", assign_priority, offsetof(struct rule, priority)},
+    {"key_prefix", "", assign_text, offsetof(struct rule, key_prefix)},
     {"sql", "false", assign_flag, offsetof(struct rule, sql)},
     {"admin", "false", assign_flag, offsetof(struct rule, admin)},
+    {"read_only", "false", assign_flag, offsetof(struct rule, read_only)},
+    {"metrics", "false", assign_flag, offsetof(struct rule, metrics)},
     {0},
 };
 
@@ -323,5 +385,6 @@ void config_print_defaults(FILE *out)
     print_section(out, "target", target_settings);
     print_section(out, "queue", queue_settings);
     print_section(out, "webhook", webhook_settings);
+    print_section(out, "token", token_settings);
     print_section(out, "allow", rule_settings);
 }

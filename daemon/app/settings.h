@@ -24,11 +24,13 @@ struct config_setting {
 };
 
 /* Each ends with a setting that has no name. Their offsets are into struct config, struct
- * target_settings, struct queue_settings, struct webhook_settings and struct rule. */
+ * target_settings, struct queue_settings, struct webhook_settings, struct known_token and struct
+ * rule. */
 extern const struct config_setting top_settings[];
 extern const struct config_setting target_settings[];
 extern const struct config_setting queue_settings[];
 extern const struct config_setting webhook_settings[];
+extern const struct config_setting token_settings[];
 extern const struct config_setting rule_settings[];
 
 size_t settings_count(const struct config_setting *settings);

@@ -135,6 +135,7 @@ static cfg_t *new_tree(void)
         section_for("target", target_settings, &arena),
         section_for("queue", queue_settings, &arena),
         section_for("webhook", webhook_settings, &arena),
+        section_for("token", token_settings, &arena),
         section_for("allow", rule_settings, &arena),
     };
     cfg_opt_t *options = options_for(top_settings, COUNT_OF(sections), &arena);
@@ -158,7 +159,8 @@ static void hide_password(struct buffer *message, int line_number)
     start += strspn(start, " \t");
     CLEANUP(memory_release) char *line = memory_bytes(start, strcspn(start, "\n"));
     CLEANUP(memory_release) char *name = memory_format("'%.*s'", (int)strcspn(line, " \t="), line);
-    bool is_secret = text_may_hold_password(line) || strstr(line, "whsec_") || strstr(line, "://");
+    bool is_secret = text_may_hold_password(line) || strstr(line, "whsec_") ||
+                     strstr(line, "settle_") || strstr(line, "otlp_header") || strstr(line, "://");
     if (is_secret && !strstr(buffer_text(message), name)) {
         buffer_set_length(message, 0);
         buffer_add_string(

@@ -140,33 +140,6 @@ void call_cut_short(struct call *call, const struct error *error)
     answer_with(call, error, NULL);
 }
 
-struct pg_request *call_look_up_request(const struct call *call)
-{
-    struct pg_request *request = pg_request_new();
-    store_group_row_by_key(request, call->request->key);
-    return request;
-}
-
-static void on_looked_up(void *context, const struct pg_reply *reply)
-{
-    struct call *call = context;
-    CLEANUP(group_row_clear) struct group_row row = {0};
-    if (!call_check(call, reply)) {
-        return;
-    }
-    /* The key may have been freed, and taken by another group, during a wait. */
-    bool found = group_row_find(reply, &row) && (call->round == 0 || id_equal(row.id, call->group));
-    if (call_may_see(call, found, &row)) {
-        call->found(call, &row, reply);
-    }
-}
-
-void call_look_up(struct call *call, struct pg_request *request, call_found *found)
-{
-    call->found = found;
-    call_read(call, request, on_looked_up);
-}
-
 static void on_written(void *context, const struct written *written)
 {
     struct call *call = context;

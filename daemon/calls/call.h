@@ -20,6 +20,13 @@ struct call_wait {
     struct waiters *waiters; /* while it waits */
 };
 
+/* Of a call whose group is filed from SQL, and is not stored yet. */
+struct filed_wait {
+    int64_t since_us;
+    int64_t pause_ms;
+    bool is_accepted;
+};
+
 struct call {
     struct calls *calls;
     struct home *home;
@@ -27,6 +34,7 @@ struct call {
     struct request *request;
     call_answer *answer; /* NULL once nobody waits for one */
     void *context;
+    int64_t not_before_us; /* monotonic: it is not begun again sooner */
     bool abandoned;
     size_t abandoned_bytes;
 
@@ -41,6 +49,7 @@ struct call {
 
     /* For call_look_up and call_write. */
     call_found *found;
+    struct filed_wait filed;
     write_done *written;
     struct write write;
     struct call *prev, *next;
@@ -78,7 +87,8 @@ void call_read(struct call *call, struct pg_request *request, pg_done *done);
 /* A request that reads the group with the call's key. More statements may be added to it. */
 struct pg_request *call_look_up_request(const struct call *call);
 /* Sends that request. Ends the call unless there is such a group, the caller may see it and, once
- * the call has a `round`, it is still the call's `group`. */
+ * the call has a `round`, it is still the call's `group`. If the group is only filed so far, the
+ * call is begun again later. */
 void call_look_up(struct call *call, struct pg_request *request, call_found *found);
 /* Writes through the writer. Both functions get the call as their context. A write that fails ends
  * the call, and does not reach `written`. */

@@ -32,7 +32,6 @@ void call_set_terms(struct call *call, const struct accept_terms *terms)
 bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
                  struct error *error)
 {
-    request->user = arena_string(&request->arena, caller->name);
     return calls->hooks.admit(calls->hooks.context, caller, request, error);
 }
 
@@ -82,16 +81,28 @@ static bool looks_at_new_database(const struct call *call)
 void calls_begin(struct calls *calls)
 {
     struct call *call = calls->fresh;
+    int64_t now_us = call ? timestamp_monotonic_us() : 0;
+    int64_t pause_us = INT64_MAX;
     calls->fresh = NULL;
     for (struct call *next; call; call = next) {
         next = call->next_in_line;
         bool needs_node = call->request->method != METHOD_INFO || calls->home->starting;
-        if (needs_node && waits_for_join(call)) {
+        int64_t early_us = call->not_before_us - now_us;
+        pause_us = early_us > 0 && early_us < pause_us ? early_us : pause_us;
+        if (early_us > 0 || (needs_node && waits_for_join(call))) {
             DL_APPEND2(calls->fresh, call, prev_in_line, next_in_line);
         } else if (!needs_node || looks_at_new_database(call) || call_node(call)) {
             method_begin(call);
         }
     }
+    if (pause_us != INT64_MAX) {
+        timer_set_us(calls->pause, pause_us);
+    }
+}
+
+static void on_pause_over(void *home)
+{
+    home_wake(home);
 }
 
 struct abandoned calls_abandoned(const struct calls *calls)
@@ -144,12 +155,14 @@ struct calls *calls_new(struct home *home, struct runner *runner, struct relay *
     struct calls *calls = memory_zeroed(1, sizeof *calls);
     *calls = (struct calls){home, runner, relay, webhooks, *hooks};
     calls->waiting = waiting_new(home);
+    calls->pause = timer_new(home->base, on_pause_over, home);
     return calls;
 }
 
 void calls_free(struct calls *calls)
 {
     waiting_free(calls->waiting);
+    timer_free(calls->pause);
     disconnect_guards_free(calls);
     free(calls);
 }

@@ -24,7 +24,7 @@ struct replay {
 
 struct calls_hooks {
     /* Does for this caller what the socket does for its own: binds the spec if there is one, sets
-     * `admin`, and permits or refuses. */
+     * `user` and `admin`, and permits or refuses. */
     bool (*admit)(void *context, const struct caller *caller, struct request *request,
                   struct error *error);
     size_t (*client_count)(void *context); /* for `info` */
@@ -58,7 +58,7 @@ struct call *calls_add(struct calls *calls, struct request *request, call_answer
                        void *context);
 /* For a submit that has just been added. The terms must last until its answer. */
 void call_set_terms(struct call *call, const struct accept_terms *terms);
-/* See calls_hooks. The request gets the caller's name as its `user`. */
+/* See calls_hooks. */
 bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
                  struct error *error);
 /* The caller is gone. What it asked for goes on, and `abort_on_disconnect` may fire. */

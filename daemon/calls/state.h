@@ -13,6 +13,7 @@ struct calls {
     struct call *fresh; /* not begun */
     struct abandoned abandoned;
     struct waiting *waiting;
+    struct timer *pause; /* until the first of the fresh calls that have a `not_before_us` */
     struct disconnect_guard *guards;      /* by key */
     struct disconnect_guard *left_guards; /* without waiters, which the home has yet to hear */
     struct report *long_reports;          /* that wait for their turn */

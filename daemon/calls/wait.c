@@ -257,7 +257,7 @@ void wait_start_clock(struct call *call)
 {
     int64_t timeout_ms =
         is_control(call) ? wait_control_timeout_ms(call->home) : call->request->timeout_ms;
-    if (timeout_ms >= 0) {
+    if (timeout_ms >= 0 && !call->wait.timer) {
         call->wait.timer = timer_new(call->home->base, on_timeout, call);
         timer_set_ms(call->wait.timer, timeout_ms);
     }

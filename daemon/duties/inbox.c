@@ -64,6 +64,8 @@ struct inbox {
     size_t bytes;
     struct timer *timer;
     bool reconsidering;
+    bool owners_are_due; /* the home may not have this daemon's role_owners */
+    bool declaring;      /* the poll that is out brings them */
     bool polling;
     int64_t claiming_for;       /* the node of the latest poll */
     struct watermark watermark; /* that node's: the next may find the home restored */
@@ -249,8 +251,9 @@ static void make_call(void *context)
     struct request *request = item->request;
     if (request) {
         request->page.limit = 0;
+        request->is_filed = true;
     }
-    CLEANUP(memory_release) char *user = memory_format("role:%s", item->role);
+    CLEANUP(memory_release) char *user = memory_format(CALLER_ROLE "%s", item->role);
     if (!request ||
         !calls_admit(item->inbox->calls, &(struct caller){user, item->role}, request,
                      &item->error) ||
@@ -341,6 +344,7 @@ static void on_polled(void *context, const struct pg_reply *reply)
         return;
     }
     end_recording(inbox, reply->status == PG_OK);
+    inbox->owners_are_due |= inbox->declaring && reply->status != PG_OK;
     if (reply->status != PG_OK) {
         log_message(reply->status == PG_FAILED ? LOG_LEVEL_WARNING : LOG_LEVEL_DEBUG,
                     "inbox_failed", "%s", reply->error.message);
@@ -389,8 +393,15 @@ static void poll_home(struct inbox *inbox, const struct node *node)
     size_t bytes = inbox->bytes;
     if (inbox->claiming_for != node->id) {
         inbox->watermark = (struct watermark){0};
+        inbox->owners_are_due = true;
     }
     store_advance_watermark(request, inbox->watermark);
+    inbox->declaring = inbox->owners_are_due;
+    inbox->owners_are_due = false;
+    if (inbox->declaring) {
+        pg_request_query(
+            request, SQL(declare_owners, .declared = pg_text(inbox->home->settings.role_owners)));
+    }
     struct inbox_request *item;
     DL_FOREACH (inbox->items, item) {
         if (item->stage == STAGE_ANSWERED) {
@@ -445,7 +456,7 @@ void inbox_wake(struct inbox *inbox)
 
 void inbox_reconsider(struct inbox *inbox)
 {
-    inbox->reconsidering = true;
+    inbox->reconsidering = inbox->owners_are_due = true;
     inbox_wake(inbox);
 }
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "exec/run.h"
+#include "pg/types.h"
 #include "json/write.h"
 
 enum {
@@ -132,6 +133,11 @@ bool capture_result(struct run *run, uint32_t step, PGresult *result)
         for (int i = 0; i < PQnfields(result); i++) {
             json_put_string(&run->capture.rows, NULL, PQfname(result, i));
         }
+        json_begin_array(&run->capture.rows, NULL);
+        for (int i = 0; i < PQnfields(result); i++) {
+            json_put_string(&run->capture.rows, NULL, pg_type_name(PQftype(result, i)));
+        }
+        json_end_array(&run->capture.rows);
         detail->columns = take_array(run, &run->capture.rows);
     }
     return true;

@@ -1,6 +1,7 @@
 /* A step's parameters as PostgreSQL is sent them, with each `$result` looked up. */
 #include "base/memory.h"
 #include "exec/run.h"
+#include "model/columns.h"
 #include "json/read.h"
 
 void params_note_step(struct run *run, const struct entry *entry, uint32_t step)
@@ -58,8 +59,9 @@ static const char *read_column(const struct detail *source, const char *column, 
             return NULL;
         }
     }
-    return arena_format(arena, "there is no such column among %s",
-                        source->columns ? source->columns : "[]");
+    CLEANUP(buffer_free) struct buffer known = {0};
+    columns_put_names(&known, NULL, source->columns);
+    return arena_format(arena, "there is no such column among %s", known.data);
 }
 
 const char *params_resolve(struct run *run, uint32_t step, struct arena *arena,

@@ -56,6 +56,7 @@ static void copy_settings(struct home *home, const struct engine_settings *setti
     }
     home->settings = *settings;
     home->settings.database = arena_string(&arena, settings->database);
+    home->settings.role_owners = arena_string(&arena, settings->role_owners);
     home->settings.targets = targets;
     home->settings.queues = queues;
     home->settings.webhooks = copy_webhooks(settings, &arena);

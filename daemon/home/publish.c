@@ -65,6 +65,8 @@ void home_publish(struct home *home, const struct group_row *row, struct group_e
     event.correlation_id = row->correlation_id;
     event.user = row->user;
     event.queue = row->queue;
+    event.group = row->id;
+    event.round_began_at_us = event.round > 1 ? row->controls.start_at_us : row->accepted_at_us;
     log_group_event(&event);
     home->hooks.event(home->hooks.context, &event);
 }

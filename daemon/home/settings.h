@@ -59,6 +59,7 @@ struct engine_settings {
     int64_t request_wait_ms;
     int64_t request_retain_ms;
     int64_t prune_interval_ms;
+    const char *role_owners; /* a JSON object of the owner of each role that has one */
     const struct target_settings *targets; /* `default` is the home unless it is among them */
     size_t target_count;
     const struct queue_settings *queues;

@@ -23,6 +23,7 @@ static void publish(struct action *action)
     struct group_event *event = &action->event;
     event->target = event->job_count > 0 ? view->spec->targets[action->group_target] : NULL;
     event->sqlstate = action->sqlstate[0] ? action->sqlstate : NULL;
+    event->spec = view->spec;
     home_publish(view->home, &view->row, *event);
 }
 

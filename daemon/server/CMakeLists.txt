@@ -1,1 +1,1 @@
-settle_module(server settle_engine settle_protocol settle_loop PkgConfig::event)
+settle_module(server settle_engine settle_protocol settle_loop PkgConfig::event PkgConfig::tls)

@@ -25,3 +25,11 @@ SELECT settle.pass_request(:node, :id, :why);
 -- Has the node look again at the requests that it has passed on.
 UPDATE settle.request SET passed_by = array_remove(passed_by, :node)
 WHERE handled_at IS NULL AND passed_by IS NOT NULL AND :node = ANY (passed_by);
+
+-- name: declare_owners
+SELECT settle.declare_owners(:declared);
+
+-- name: filed_submit
+-- The request that may bring the key's group, or else the last that was meant to.
+SELECT role, handled_at IS NULL AS pending, error_code, error_message FROM settle.request
+WHERE key = :key AND method = 'submit' ORDER BY handled_at IS NULL DESC, id DESC LIMIT 1;

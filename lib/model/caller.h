@@ -1,6 +1,7 @@
 /* Who makes a request, as the access rules know callers. It borrows all that it points to. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -10,10 +11,16 @@ struct number_list {
     size_t count;
 };
 
-/* A database role, or else a Unix user. */
+/* What the name of such a caller begins with. */
+#define CALLER_ROLE "role:"
+#define CALLER_TOKEN "token:"
+
+/* A database role, a token, or else a Unix user. */
 struct caller {
-    const char *name; /* as request.user */
+    const char *name; /* its groups are stored under it, unless a rule gives it an owner */
     const char *role;
+    const char *token;
+    bool is_stored; /* it is whoever a stored name stands for, which may also be an owner */
     uint32_t user;
     struct number_list groups;
 };

@@ -5,7 +5,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/id.h"
 #include "model/fact.h"
+#include "model/spec.h"
 
 struct group_event {
     enum event_type type;
@@ -28,7 +30,11 @@ struct group_event {
     const char *code;     /* a failure's or a reason's, or NULL */
     const char *sqlstate; /* or NULL */
     int64_t duration_us;  /* of the attempt that ended; 0 if none did */
-    bool relayed;         /* it happened on another daemon */
+    /* These three are for spans, and are not relayed. */
+    struct id group;
+    int64_t round_began_at_us;
+    const struct spec *spec; /* or NULL */
+    bool relayed;            /* it happened on another daemon */
 };
 
 /* Whether it tells of a group that `list` would find as `failed`. */

@@ -99,7 +99,7 @@ struct detail {
     int64_t resume_at_us; /* when that wait ends */
     char command[32];     /* the tag without its counts; empty when there is no result */
     int64_t row_count;    /* negative: the tag has none */
-    char *columns;        /* a JSON array of names; NULL stands for [] */
+    char *columns;        /* see model/columns.h */
     char *rows;           /* a JSON array of arrays; NULL stands for [] */
     bool truncated;
     bool replayed;

@@ -93,10 +93,11 @@ struct request {
     struct arena arena;
     enum method method;
 
-    /* Who asks: a Unix user's name (its number if it has none), or `role:NAME` from SQL. Only an
-     * admin reaches other users' groups and signals. */
+    /* Who asks: the caller's owner, or else its name. Only an admin reaches other users' groups and
+     * signals. */
     const char *user;
     bool admin;
+    bool is_filed; /* from SQL */
 
     /* submit, amend and check. The spec is bound and permitted. `document` is the group's JSON text
      * and lies inside `message`, a block from malloc, so that a big group is never copied. */

@@ -12,6 +12,7 @@
 
 #include "base/arena.h"
 #include "base/error.h"
+#include "model/trace_parent.h"
 
 enum {
     SPEC_KEY_MAX = 255,
@@ -218,6 +219,7 @@ struct spec {
     struct arena arena;
     const char *key;
     const char *correlation_id; /* NULL until accepted if the caller gave none */
+    struct trace_parent trace_parent;
     enum mode mode;
     enum on_verdict on_verdict; /* as written */
     bool continues; /* jobs go on after the verdict: by `on_verdict`, or as `in_order` implies */

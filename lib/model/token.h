@@ -7,7 +7,7 @@
 
 #define TOKEN_NAME_RULE "a name has 1 to 63 letters, digits, dots, dashes and underscores"
 
-struct token {
+struct known_token {
     const char *name;
     const char *hash; /* "sha256:" and 64 hex digits */
 };

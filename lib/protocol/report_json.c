@@ -1,6 +1,7 @@
 #include "protocol/report_json.h"
 
 #include "base/memory.h"
+#include "model/columns.h"
 #include "model/growth.h"
 #include "json/write.h"
 
@@ -81,7 +82,8 @@ static void put_result(struct buffer *out, const struct job_status *status,
     json_begin_object(out, "result");
     json_put_string(out, "command", run->command);
     json_put_integer_if(out, "row_count", run->row_count >= 0, run->row_count);
-    put_array(out, "columns", run->columns);
+    columns_put_names(out, "columns", run->columns);
+    columns_put_types(out, "column_types", run->columns);
     put_array(out, "rows", run->rows);
     json_put_boolean(out, "truncated", run->truncated);
     json_end_object(out);

@@ -96,10 +96,10 @@ struct request *schedule_run_request(const struct schedule *schedule, int64_t sl
     return request;
 }
 
-struct request *schedule_sample_run(const char *work, struct error *error)
+struct request *schedule_sample_run(const char *name, const char *work, struct error *error)
 {
     static const struct zone_span ahead = {0, 3600};
-    struct schedule sample = {"", {.zone = {&ahead, 1}}, .work = work};
+    struct schedule sample = {name, {.zone = {&ahead, 1}}, .work = work};
     return schedule_run_request(&sample, SAMPLE_SLOT_US, SAMPLE_SLOT_US, error);
 }
 
@@ -124,6 +124,10 @@ bool schedule_read_work(struct request *request, struct json work, struct error 
     if (json_type_of(work) != JSON_OBJECT) {
         return error_set(error, ERROR_INVALID, "group: must be an object");
     }
+    if (json_is_given(json_member(work, "traceparent"))) {
+        return error_set(error, ERROR_INVALID,
+                         "traceparent: each run of a schedule is a trace of its own");
+    }
     if (json_is_given(json_member(work, "key")) || json_is_given(json_member(work, "run_at"))) {
         return error_set(error, ERROR_INVALID,
                          "group: a schedule's work has no \"key\" and no \"run_at\", as each run "
@@ -132,7 +136,8 @@ bool schedule_read_work(struct request *request, struct json work, struct error 
     char *text = arena_text(&request->arena, work.length);
     json_minify(work, text);
     request->schedule.work = text;
-    struct request *sample = schedule_sample_run(text, error);
+    struct request *sample =
+        schedule_sample_run(request->schedule.name ? request->schedule.name : "", text, error);
     if (!sample) {
         return false;
     }
@@ -207,8 +212,8 @@ void schedule_compare(const struct schedule *first, const struct schedule *asked
     add_if(out, "jitter", first->jitter_ms != asked->jitter_ms);
     add_if(out, "pause_after", first->pause_after != asked->pause_after);
     add_if(out, "expect_every", first->expect_every_ms != asked->expect_every_ms);
-    struct request *one = schedule_sample_run(first->work, &unused);
-    struct request *other = schedule_sample_run(asked->work, &unused);
+    struct request *one = schedule_sample_run("", first->work, &unused);
+    struct request *other = schedule_sample_run("", asked->work, &unused);
     if (one && other) {
         compare_work(one->spec, other->spec, out);
     } else {

@@ -13,7 +13,7 @@ bool schedule_complete(struct schedule *schedule, struct error *error);
 struct request *schedule_run_request(const struct schedule *schedule, int64_t slot_us,
                                      int64_t previous_us, struct error *error);
 /* The same for a slot that stands for any. */
-struct request *schedule_sample_run(const char *work, struct error *error);
+struct request *schedule_sample_run(const char *name, const char *work, struct error *error);
 /* Adds to `out` what differs between the two definitions, in words. */
 void schedule_compare(const struct schedule *first, const struct schedule *asked,
                       struct buffer *out);

@@ -14,6 +14,7 @@ enum member {
     KEY,
     JOBS,
     CORRELATION_ID,
+    TRACEPARENT,
     MODE,
     ON_VERDICT,
     DEADLINE,
@@ -45,6 +46,7 @@ static const char *const member_names[MEMBER_COUNT] = {
     [KEY] = "key",
     [JOBS] = "jobs",
     [CORRELATION_ID] = "correlation_id",
+    [TRACEPARENT] = "traceparent",
     [MODE] = "mode",
     [ON_VERDICT] = "on_verdict",
     [DEADLINE] = "deadline",
@@ -71,12 +73,23 @@ static const char *const member_names[MEMBER_COUNT] = {
     [FINALLY] = "finally",
 };
 
-/* An empty correlation id counts as none: a service passes that on when its own caller gave none.
- */
+static bool read_trace_parent(struct spec *spec, const struct field *field, struct error *error)
+{
+    const char *text = json_string(field->value, &spec->arena);
+    return !field_is_given(field) ||
+           (text && (text[0] == '\0' || trace_parent_parse(text, &spec->trace_parent))) ||
+           field_refuse(field, error,
+                        "must be a W3C traceparent: 2, 32, 16 and 2 lower-case hex digits with "
+                        "dashes between, and no id all zeros");
+}
+
+/* An empty correlation id or traceparent counts as none: a service passes that on when its own
+ * caller gave none. */
 static bool read_identity(struct spec *spec, const struct field *members, struct error *error)
 {
     return field_require(&members[KEY], error) &&
            field_name(&members[KEY], SPEC_KEY_MAX, &spec->arena, &spec->key, error) &&
+           read_trace_parent(spec, &members[TRACEPARENT], error) &&
            (json_is_string(members[CORRELATION_ID].value, "") ||
             field_name(&members[CORRELATION_ID], SPEC_KEY_MAX, &spec->arena, &spec->correlation_id,
                        error));

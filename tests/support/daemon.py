@@ -74,8 +74,12 @@ class Daemon:
 
     def client(self, **options):
         """A new rpc.Client, closed when the test ends."""
-        self._clients.append(Client(self.socket, **options))
-        return self._clients[-1]
+        return self.keep(Client(self.socket, **options))
+
+    def keep(self, client):
+        """Has the client closed when the test ends."""
+        self._clients.append(client)
+        return client
 
     def signal(self, number):
         self.process.send_signal(number)

@@ -133,7 +133,7 @@ static void compare(void *context)
         arena_string(&asked->arena, inquiry->broken && differs.length == 0 ? inquiry->error.message
                                                                            : buffer_text(&differs));
     adding->owner_is_known = owner_look_up(asked->user, &asked->arena, &adding->owner);
-    adding->run = schedule_sample_run(asked->schedule.work, &unused);
+    adding->run = schedule_sample_run(asked->schedule.name, asked->schedule.work, &unused);
 }
 
 static void on_read(struct inquiry *inquiry)

@@ -18,6 +18,11 @@ bool owner_look_up(const char *name, struct arena *arena, struct caller *caller)
     bool is_number = name[strspn(name, "0123456789")] == '\0';
     *caller =
         (struct caller){name, .user = is_number ? (uint32_t)strtoul(name, NULL, 10) : UINT32_MAX};
+    caller->is_stored = true;
+    if (strncmp(name, CALLER_TOKEN, strlen(CALLER_TOKEN)) == 0) {
+        caller->token = name + strlen(CALLER_TOKEN);
+        return true;
+    }
     int failure = getpwnam_r(name, &entry, strings, sizeof strings, &found);
     if (!found) {
         return failure == 0 || failure == ENOENT || failure == ESRCH;

@@ -11,6 +11,13 @@ void client_set_state(struct client *client, enum client_state state)
     client->state = state;
 }
 
+void client_review(struct client *client)
+{
+    if (client->caller.name != NULL) {
+        client->sight = policy_sight(client->all->policy, &client->caller);
+    }
+}
+
 void client_wake(struct client *client)
 {
     if (client->woken) {

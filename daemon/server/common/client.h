@@ -43,7 +43,7 @@ struct client {
     const struct transport *transport;
     enum client_state state;
     struct caller caller; /* nothing is read until it has a name */
-    enum access_level access;
+    struct sight sight;   /* borrows from the caller and the policy */
     struct output output;
     struct open_call *calls;
     size_t call_count;
@@ -80,6 +80,8 @@ struct clients {
 };
 
 void client_set_state(struct client *client, enum client_state state);
+/* After a change to its caller or to the policy. */
+void client_review(struct client *client);
 /* Has the client served when the loop's pass ends. */
 void client_wake(struct client *client);
 /* Has it closed once its output is written. */

@@ -76,7 +76,7 @@ void clients_configure(struct clients *all, const struct limits *limits, struct 
     all->limits = *limits;
     all->capacity = limits_client_capacity(limits);
     DL_FOREACH (all->list, client) {
-        client->access = policy_access_level(policy, &client->caller);
+        client_review(client);
         client_wake(client);
     }
 }

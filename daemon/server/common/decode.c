@@ -27,11 +27,7 @@ static void decode(const struct policy *policy, const struct caller *caller, con
     rpc_read(line, length, message);
     for (size_t i = 0; i < message->count; i++) {
         struct request *request = message->calls[i].request;
-        if (request == NULL) {
-            continue;
-        }
-        request->user = arena_string(&request->arena, caller->name);
-        if (!policy_admit(policy, caller, request, &error)) {
+        if (request != NULL && !policy_admit(policy, caller, request, &error)) {
             rpc_refuse(message, &message->calls[i], &error);
         }
     }

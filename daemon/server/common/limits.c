@@ -10,8 +10,8 @@
 #define MEBIBYTE ((size_t)1024 * 1024)
 
 enum {
-    /* Beside clients and the database: the loop, workers, refusals and metrics connections. */
-    OWN_DESCRIPTORS = 96,
+    /* Beside clients, the database and HTTP's strangers: the loop, workers and refusals. */
+    OWN_DESCRIPTORS = 64,
     /* Fractions of max_output_mb. Between the two, answers to calls in progress still fit. */
     SHARE_TO_STOP_READING = 8,
     SHARE_TO_REFUSE = 4,

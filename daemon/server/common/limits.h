@@ -14,7 +14,7 @@ struct limits {
     uint32_t max_waiters;
     uint32_t max_input_mb;
     uint32_t max_output_mb;
-    uint32_t reserved_descriptors; /* for database connections, whatever clients want */
+    uint32_t reserved_descriptors; /* for the database and HTTP, whatever clients want */
 };
 
 /* What every client may use however much the others hold. */

@@ -1,17 +1,24 @@
 #include "server/common/policy.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
-#include "base/word.h"
 #include "model/follow_up.h"
+
+enum access_level {
+    ACCESS_NONE,  /* no rule names the caller */
+    ACCESS_USER,  /* reaches its own groups */
+    ACCESS_ADMIN, /* reaches everything */
+};
 
 /* The rules that name one caller. */
 struct grants {
     const struct policy *policy;
     const struct caller *caller;
+    const struct spec *group; /* that they may confine; NULL if the spec only stands for targets */
 };
 
 struct policy *policy_new(void)
@@ -33,110 +40,166 @@ void policy_release(struct policy *policy)
     }
 }
 
-static bool has_number(struct number_list list, uint32_t number)
+const struct known_token *policy_token(const struct policy *policy, const char *hash)
 {
-    for (size_t i = 0; i < list.count; i++) {
-        if (list.numbers[i] == number) {
-            return true;
+    /* How long this takes tells something of a hash, and so nothing of a secret. */
+    for (size_t i = 0; i < policy->token_count; i++) {
+        if (strcmp(policy->tokens[i].hash, hash) == 0) {
+            return &policy->tokens[i];
         }
     }
-    return false;
+    return NULL;
 }
 
-static bool matches(struct name_list globs, const char *name)
+const char *policy_owner(const struct policy *policy, const struct caller *caller,
+                         struct error *error)
 {
-    for (size_t i = 0; i < globs.count; i++) {
-        if (fnmatch(globs.names[i], name, 0) == 0) {
-            return true;
+    const struct rule *giver = NULL;
+    const struct rule *namesake = NULL;
+
+    for (size_t i = 0; i < policy->rule_count && !caller->is_stored; i++) {
+        const struct rule *rule = &policy->rules[i];
+        namesake = strcmp(rule->owner, caller->name) == 0 ? rule : namesake;
+        if (rule->owner[0] == '\0' || !rule_names(rule, caller)) {
+            continue;
         }
-    }
-    return false;
-}
-
-static bool names_caller(const struct rule *rule, const struct caller *caller)
-{
-    if (caller->role != NULL) {
-        return word_find(rule->roles.names, rule->roles.count, caller->role) >= 0;
-    }
-    for (size_t i = 0; i < rule->groups.count; i++) {
-        if (has_number(caller->groups, rule->groups.numbers[i])) {
-            return true;
+        if (giver != NULL && strcmp(giver->owner, rule->owner) != 0) {
+            error_set(error, ERROR_FORBIDDEN,
+                      "the rules \"%s\" and \"%s\" give %s different owners", giver->name,
+                      rule->name, caller->name);
+            return NULL;
         }
+        giver = rule;
     }
-    return has_number(rule->users, caller->user);
+    if (giver == NULL && namesake != NULL) {
+        error_set(error, ERROR_FORBIDDEN,
+                  "%s is also the name of the owner of the rule \"%s\", which does not name that "
+                  "caller; add it there, or rename the owner",
+                  caller->name, namesake->name);
+        return NULL;
+    }
+    return giver != NULL ? giver->owner : caller->name;
 }
 
-enum access_level policy_access_level(const struct policy *policy, const struct caller *caller)
+/* Without rules, whoever reaches the socket or the SQL functions may do everything. */
+static bool is_open_to(const struct policy *policy, const struct caller *caller)
 {
-    enum access_level access = policy->rule_count == 0 ? ACCESS_ADMIN : ACCESS_NONE;
+    return policy->rule_count == 0 && caller->token == NULL;
+}
+
+static enum access_level access_level(const struct policy *policy, const struct caller *caller,
+                                      bool only_reads)
+{
+    enum access_level access = is_open_to(policy, caller) ? ACCESS_ADMIN : ACCESS_NONE;
 
     for (size_t i = 0; i < policy->rule_count && access != ACCESS_ADMIN; i++) {
-        if (names_caller(&policy->rules[i], caller)) {
-            access = policy->rules[i].admin ? ACCESS_ADMIN : ACCESS_USER;
+        const struct rule *rule = &policy->rules[i];
+        if ((only_reads || !rule->read_only) && rule_names(rule, caller)) {
+            access = rule->admin ? ACCESS_ADMIN : ACCESS_USER;
         }
     }
     return access;
 }
 
-/* One rule must grant both: raw SQL on a scratch database and a named statement on production do
- * not add up to raw SQL on production. A NULL `call` is raw SQL. */
-static bool may_run(const struct grants *grants, const char *call, const char *target)
+struct sight policy_sight(const struct policy *policy, const struct caller *caller)
 {
-    for (size_t i = 0; i < grants->policy->rule_count; i++) {
-        const struct rule *rule = &grants->policy->rules[i];
-        if (names_caller(rule, grants->caller) && matches(rule->targets, target) &&
-            (call != NULL ? matches(rule->statements, call) : rule->sql)) {
+    struct error unused;
+    const char *owner = policy_owner(policy, caller, &unused);
+    enum access_level access = owner != NULL ? access_level(policy, caller, true) : ACCESS_NONE;
+
+    return (struct sight){access == ACCESS_ADMIN, access != ACCESS_NONE ? owner : NULL};
+}
+
+bool policy_admit_scrape(const struct policy *policy, const struct caller *caller,
+                         struct error *error)
+{
+    for (size_t i = 0; i < policy->rule_count; i++) {
+        const struct rule *rule = &policy->rules[i];
+        if ((rule->metrics || rule->admin) && rule_names(rule, caller)) {
             return true;
         }
     }
-    return false;
+    return error_set(error, ERROR_FORBIDDEN, "no allow rule gives %s metrics or admin",
+                     caller->name);
 }
 
-static bool check_use(const struct grants *grants, const char *member, const char *call,
-                      const char *target, struct error *error)
+/* Where in a group a use is written. */
+struct place {
+    const char *path; /* as the start of a member's name */
+    const char *member;
+};
+
+/* One rule must grant all of it: raw SQL on a scratch database and a named statement on production
+ * do not add up to raw SQL on production. The error is that of the last rule that came close. */
+static bool check_use(const struct grants *grants, struct place place, struct use use,
+                      struct error *error)
 {
-    if (may_run(grants, call, target)) {
-        return true;
+    const char *caller = grants->caller->name;
+    bool came_close = false;
+
+    for (size_t i = 0; i < grants->policy->rule_count; i++) {
+        const struct rule *rule = &grants->policy->rules[i];
+        if (!rule_names(rule, grants->caller) || !rule_grants(rule, &use)) {
+            continue;
+        }
+        const char *setting = rule_refused_setting(rule, &use);
+        if (setting != NULL) {
+            error_set(error, ERROR_FORBIDDEN,
+                      "%ssettings: no allow rule lets %s set \"%s\" for \"%s\" on target \"%s\"",
+                      place.path, caller, setting, use.call, use.target);
+        } else if (grants->group == NULL ||
+                   rule_contains(rule, grants->group, use.job_key, error)) {
+            return true;
+        }
+        came_close = true;
     }
-    if (call != NULL) {
+    if (came_close) {
+        return false;
+    }
+    if (use.call != NULL) {
         return error_set(error, ERROR_FORBIDDEN,
-                         "%s: no allow rule lets %s call \"%s\" on target \"%s\"", member,
-                         grants->caller->name, call, target);
+                         "%s%s: no allow rule lets %s call \"%s\" on target \"%s\"", place.path,
+                         place.member, caller, use.call, use.target);
     }
     return error_set(error, ERROR_FORBIDDEN,
-                     "%s: no allow rule lets %s run raw SQL on target \"%s\"", member,
-                     grants->caller->name, target);
+                     "%s%s: no allow rule lets %s run raw SQL on target \"%s\"", place.path,
+                     place.member, caller, use.target);
 }
 
-static bool check_entry(const struct grants *grants, const struct entry *entry, const char *target,
-                        struct error *error)
+static bool check_entry(const struct grants *grants, const struct entry *entry, const char *path,
+                        const char *target, struct error *error)
 {
     const struct statement *run = &entry->run;
-    const struct statement *undo = entry->undo;
     const char *member = run->call != NULL ? "call" : run->script ? "script" : "sql";
+    struct use job = {run->call, target, entry->settings,
+                      entry->setting_count - (entry->dates.time_zone != NULL), entry->key};
+    struct use undo = job;
+    struct use raw = {NULL, target};
 
-    /* Settings count as raw SQL: `search_path` and `role` change what a named statement does. So
-     * does a table, whose keys the report shows. */
-    bool has_settings = entry->setting_count > (entry->dates.time_zone != NULL);
-    return check_use(grants, member, run->call, target, error) &&
-           (!has_settings || check_use(grants, "settings", NULL, target, error)) &&
-           (!entry->query || check_use(grants, "query", NULL, target, error)) &&
-           (!entry->table.name || check_use(grants, "table", NULL, target, error)) &&
-           (undo == NULL || check_use(grants, "undo", undo->call, target, error));
+    undo.call = entry->undo != NULL ? entry->undo->call : NULL;
+    /* A table counts as raw SQL, as the report shows its keys. */
+    return check_use(grants, (struct place){path, member}, job, error) &&
+           (!entry->query || check_use(grants, (struct place){path, "query"}, raw, error)) &&
+           (!entry->table.name || check_use(grants, (struct place){path, "table"}, raw, error)) &&
+           (!entry->undo || check_use(grants, (struct place){path, "undo"}, undo, error));
 }
 
 static bool check_spec(const struct grants *grants, const struct spec *spec, struct error *error)
 {
+    char path[sizeof "jobs[4294967295]."];
+
     for (uint32_t i = 0; i < spec->entry_count; i++) {
         const struct entry *entry = &spec->entries[i];
+        snprintf(path, sizeof path, "jobs[%" PRIu32 "].", i);
         for (uint32_t k = 0; k < entry->target_count; k++) {
-            if (!check_entry(grants, entry, spec->targets[entry->targets[k]], error)) {
-                return error_prefix(error, "jobs[%" PRIu32 "].", i);
+            if (!check_entry(grants, entry, path, spec->targets[entry->targets[k]], error)) {
+                return false;
             }
         }
     }
     for (uint32_t k = 0; spec->hold_while != NULL && k < spec->target_count; k++) {
-        if (!check_use(grants, "hold_while", NULL, spec->targets[k], error)) {
+        if (!check_use(grants, (struct place){"", "hold_while"},
+                       (struct use){NULL, spec->targets[k]}, error)) {
             return false;
         }
     }
@@ -154,8 +217,8 @@ static bool is_listed(const struct grants *grants, bool webhook, const char *nam
 {
     for (size_t i = 0; i < grants->policy->rule_count; i++) {
         const struct rule *rule = &grants->policy->rules[i];
-        if (names_caller(rule, grants->caller) &&
-            matches(webhook ? rule->webhooks : rule->sequences, name)) {
+        if (rule_names(rule, grants->caller) &&
+            name_list_matches(webhook ? rule->webhooks : rule->sequences, name)) {
             return true;
         }
     }
@@ -202,23 +265,59 @@ static const char *needs_admin(const struct request *request)
     }
 }
 
+static bool only_reads(enum method method)
+{
+    switch (method) {
+    case METHOD_WAIT:
+    case METHOD_STATUS:
+    case METHOD_RECONCILE:
+    case METHOD_LIST:
+    case METHOD_WATCH:
+    case METHOD_TRACE:
+    case METHOD_INFO:
+    case METHOD_SHOW:
+    case METHOD_SCHEDULE_LIST:
+    case METHOD_SCHEDULE_SHOW:
+    case METHOD_SCHEDULE_NEXT:
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Sets the request's `user` and `admin`. */
+static bool check_caller(const struct policy *policy, const struct caller *caller,
+                         struct request *request, struct error *error)
+{
+    enum access_level access = access_level(policy, caller, only_reads(request->method));
+    bool is_public = request->method == METHOD_INFO && !request->activity && caller->token == NULL;
+    const char *owner = policy_owner(policy, caller, error);
+    const char *admin_action = needs_admin(request);
+
+    request->user = arena_string(&request->arena, owner != NULL ? owner : caller->name);
+    request->admin = access == ACCESS_ADMIN;
+    if (owner == NULL || is_public) {
+        return is_public;
+    }
+    if (access == ACCESS_NONE && access_level(policy, caller, true) != ACCESS_NONE) {
+        return error_set(error, ERROR_FORBIDDEN, "every allow rule that names %s is read_only",
+                         caller->name);
+    }
+    if (access == ACCESS_NONE) {
+        return error_set(error, ERROR_FORBIDDEN, "no allow rule names %s", caller->name);
+    }
+    return admin_action == NULL || request->admin ||
+           error_set(error, ERROR_FORBIDDEN, "%s needs admin, which no allow rule gives %s",
+                     admin_action, caller->name);
+}
+
 bool policy_admit(const struct policy *policy, const struct caller *caller, struct request *request,
                   struct error *error)
 {
-    enum access_level access = policy_access_level(policy, caller);
-    bool plain_info = request->method == METHOD_INFO && !request->activity;
-    const char *admin_action = needs_admin(request);
+    struct grants grants = {policy, caller,
+                            request->method != METHOD_MIGRATIONS ? request->spec : NULL};
 
-    request->admin = access == ACCESS_ADMIN;
-    if (access == ACCESS_NONE && !plain_info) {
-        return error_set(error, ERROR_FORBIDDEN, "no allow rule names %s", caller->name);
-    }
-    if (admin_action != NULL && !request->admin) {
-        return error_set(error, ERROR_FORBIDDEN, "%s needs admin, which no allow rule gives %s",
-                         admin_action, caller->name);
-    }
-    struct grants grants = {policy, caller};
-    if (!check_sequence(&grants, request, error)) {
+    if (!check_caller(policy, caller, request, error) || !check_sequence(&grants, request, error)) {
         return false;
     }
     if (request->spec == NULL) {
@@ -227,5 +326,5 @@ bool policy_admit(const struct policy *policy, const struct caller *caller, stru
     request->spec->by_admin = request->admin;
     return check_webhooks(&grants, request, error) &&
            spec_bind(request->spec, &policy->catalog, error) &&
-           (policy->rule_count == 0 || check_spec(&grants, request->spec, error));
+           (is_open_to(policy, caller) || check_spec(&grants, request->spec, error));
 }

@@ -9,21 +9,9 @@
 
 #include "base/arena.h"
 #include "base/error.h"
-#include "model/caller.h"
 #include "model/request.h"
-
-struct name_list {
-    const char **names;
-    size_t count;
-};
-
-struct rule {
-    struct number_list users, groups;
-    struct name_list roles;
-    struct name_list targets, statements, sequences, webhooks; /* globs */
-    bool sql;
-    bool admin;
-};
+#include "model/token.h"
+#include "server/common/rule.h"
 
 struct policy {
     struct arena arena;
@@ -31,12 +19,14 @@ struct policy {
     struct catalog catalog;
     const struct rule *rules;
     size_t rule_count;
+    const struct known_token *tokens;
+    size_t token_count;
 };
 
-enum access_level {
-    ACCESS_NONE,  /* no rule names the caller */
-    ACCESS_USER,  /* reaches its own groups */
-    ACCESS_ADMIN, /* reaches everything; so does every caller if there are no rules */
+/* Whose groups a caller may look at. */
+struct sight {
+    bool all;
+    const char *owner; /* NULL: not even its own */
 };
 
 /* Empty, and held once. */
@@ -44,7 +34,14 @@ struct policy *policy_new(void);
 struct policy *policy_hold(struct policy *policy);
 void policy_release(struct policy *policy);
 
-enum access_level policy_access_level(const struct policy *policy, const struct caller *caller);
-/* Sets `admin`, binds the spec if there is one, and refuses what no rule grants. */
+/* NULL if no token has this hash. */
+const struct known_token *policy_token(const struct policy *policy, const char *hash);
+/* The name that the caller's groups are stored under. NULL if the rules leave that in doubt. */
+const char *policy_owner(const struct policy *policy, const struct caller *caller,
+                         struct error *error);
+struct sight policy_sight(const struct policy *policy, const struct caller *caller);
+/* Sets `user` and `admin`, binds the spec if there is one, and refuses what no rule grants. */
 bool policy_admit(const struct policy *policy, const struct caller *caller, struct request *request,
                   struct error *error);
+bool policy_admit_scrape(const struct policy *policy, const struct caller *caller,
+                         struct error *error);

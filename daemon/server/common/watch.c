@@ -145,6 +145,7 @@ static struct kept_event *copy_event(const struct group_event *event)
     }
     copy.user = NULL;
     copy.queue = NULL;
+    copy.spec = NULL;
     kept->event = copy;
     kept->size = size;
     return kept;
@@ -235,8 +236,8 @@ static void offer(struct watcher *watcher, const struct group_event *event)
 
 static bool may_see(const struct client *client, const struct group_event *event)
 {
-    return client->access == ACCESS_ADMIN ||
-           (client->access == ACCESS_USER && passes(client->caller.name, event->user));
+    return client->sight.all ||
+           (client->sight.owner != NULL && passes(client->sight.owner, event->user));
 }
 
 void watch_publish(struct clients *all, const struct group_event *event)

@@ -139,6 +139,7 @@ static void set_name(struct client *client, const char *name)
 {
     if (name != NULL) {
         client->caller.name = memory_string(name);
+        client_review(client);
         client_wake(client);
     }
 }
@@ -177,7 +178,6 @@ void connection_accept(struct connections *shared, int fd)
         client_drop(client);
         return;
     }
-    client->access = policy_access_level(shared->all->policy, &client->caller);
     set_name(client, users_name(shared->users, client->caller.user));
 }
 

@@ -11,7 +11,7 @@ import pytest
 from support import ROOT, fails, group, insert, refused, undoable, wait_until
 from support.lines import exchange, request
 from support.metrics import get, samples, wait_for_samples
-from support.process import TIMEOUT_S, free_port
+from support.process import free_port
 
 
 @pytest.fixture
