@@ -91,10 +91,14 @@ static void warn_of_unknown_tokens(const struct loading *loading, const struct r
     }
 }
 
-/* An empty list would read as "none", and mean "any". */
-static bool has_emptied(cfg_t *section, const char *name)
+/* An empty list reads as "none", and an empty text may be an unset ${VARIABLE}. Both would mean
+ * "any". */
+static bool has_empty_limit(cfg_t *section, const struct rule *rule)
 {
-    return cfg_size(section, name) == 0 && (cfg_getopt(section, name)->flags & CFGF_MODIFIED);
+    return (rule->queues.count == 0 && (cfg_getopt(section, "queues")->flags & CFGF_MODIFIED)) ||
+           (rule->tenants.count == 0 && (cfg_getopt(section, "tenants")->flags & CFGF_MODIFIED)) ||
+           (!rule->priority.given && cfg_size(section, "max_priority") > 0) ||
+           (rule->key_prefix[0] == '\0' && cfg_size(section, "key_prefix") > 0);
 }
 
 static bool load_rule(const struct loading *loading, cfg_t *section, struct rule *rule)
@@ -105,9 +109,10 @@ static bool load_rule(const struct loading *loading, cfg_t *section, struct rule
     if (!loading_assign(loading, section, rule_settings, rule, arena)) {
         return false;
     }
-    if (has_emptied(section, "queues") || has_emptied(section, "tenants")) {
+    if (has_empty_limit(section, rule)) {
         return loading_refuse(loading, section,
-                              "has an empty list of queues or tenants; leave it out to allow any");
+                              "has an empty queues, tenants, max_priority or key_prefix; leave it "
+                              "out to allow any");
     }
     warn_of_unknown_tokens(loading, rule);
     return rule_fault(rule) == NULL || loading_refuse(loading, section, rule_fault(rule));

@@ -12,7 +12,7 @@ start, with its file and line. *settled --defaults* prints the defaults.
 
 # SETTINGS
 
-A reload applies all but the first four.
+A reload applies all but the first six.
 
 *database*
 	The home database, as a libpq connection string.
@@ -22,6 +22,16 @@ A reload applies all but the first four.
 
 *metrics*
 	Serve /metrics and /healthz on a loopback "PORT", or on "HOST:PORT".
+
+*listen*, *tls_by_proxy*
+	Serve the protocol over HTTP, to callers with a token. An address beyond
+	loopback needs a certificate, unless a proxy provides TLS.
+
+*tls_certificate*, *tls_key*
+	PEM files for *listen*. A reload reads them again.
+
+*otlp*, *otlp_header*
+	The URL of a collector of spans, and a header to send to it.
 
 *connections*, *max_connections*
 	The connections that run jobs: on each target, and on all together.
@@ -85,11 +95,17 @@ A reload applies all but the first four.
 	The *url* to which *events* are posted, signed with the *secret*. An attempt has
 	a *timeout*, and *max_backlog* events are kept.
 
+*token* _name_ { ... }
+	The *hash* of an HTTP caller's secret, as *settle token* prints it.
+
 *allow* _name_ { ... }
-	Grants the Unix *users* and *groups* and the database *roles* that it lists:
-	the *targets*, named *statements*, *sequences* and *webhooks* that match its globs, raw *sql*, and
-	*admin*, which reaches other users' groups. With no rule, whoever can open the
-	socket may do everything. With one, what no rule grants is forbidden.
+	Grants the Unix *users* and *groups*, the database *roles* and the *tokens*
+	that it lists: the *targets*, named *statements*, *settings*, *sequences* and
+	*webhooks* that match its globs, raw *sql*, *metrics*, and *admin*, which
+	reaches other users' groups. They share their groups if it has an *owner*.
+	*queues*, *tenants*, *max_priority* and *key_prefix* confine what it grants, and
+	a *read_only* rule changes nothing. With no rule, whoever can open the socket
+	may do everything. With one, what no rule grants is forbidden.
 
 # EXAMPLE
 

@@ -6,11 +6,13 @@
  *   load SOCKET paced                   a one-job group every 5 ms, until standard input ends
  *   load SOCKET abort COUNT CONNINFO    aborts of groups that have 16 jobs running
  *
+ * In place of SOCKET, PORT:TOKEN stands for kept-alive HTTP on loopback, one call at a time.
  * `clients` prints the milliseconds that all took, and the others a line of them for each sample.
  * Group N inserts the effect -N. Any answer but the expected one ends the program with status 1.
  */
 #include <err.h>
 #include <libpq-fe.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -38,6 +40,7 @@ struct client {
 };
 
 static const char *socket_path;
+static const char *token; /* NULL for the Unix socket */
 
 static double now_ms(void)
 {
@@ -50,8 +53,11 @@ static void client_open(struct client *client)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     snprintf(address.sun_path, sizeof address.sun_path, "%s", socket_path);
-    client->fd = socket(AF_UNIX, SOCK_STREAM, 0);
-    if (connect(client->fd, (struct sockaddr *)&address, sizeof address) != 0) {
+    struct sockaddr_in port = {
+        AF_INET, htons((uint16_t)strtol(socket_path, NULL, 10)), {htonl(INADDR_LOOPBACK)}};
+    client->fd = socket(token ? AF_INET : AF_UNIX, SOCK_STREAM, 0);
+    if (token ? connect(client->fd, (struct sockaddr *)&port, sizeof port) != 0
+              : connect(client->fd, (struct sockaddr *)&address, sizeof address) != 0) {
         err(1, "%s", socket_path);
     }
 }
@@ -65,7 +71,14 @@ static void client_send(struct client *client, long id, const char *method, cons
                           "{\"jsonrpc\":\"2.0\",\"id\":%ld,\"method\":\"%s\","
                           "\"params\":{%s\"key\":\"load-%d-%ld\"%s}}\n",
                           id, method, before_key, (int)getpid(), id, after_key);
-    if (write(client->fd, line, (size_t)length) != length) {
+    char request[sizeof line + 256];
+    if (token) {
+        length = snprintf(request, sizeof request,
+                          "POST /rpc HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\n"
+                          "Content-Type: application/json\r\nContent-Length: %d\r\n\r\n%s",
+                          token, length, line);
+    }
+    if (write(client->fd, token ? request : line, (size_t)length) != length) {
         err(1, "sending %s", method);
     }
 }
@@ -95,13 +108,17 @@ static void client_read(struct client *client)
 /* The next whole answer that has been read, which must contain `expected`; or NULL. */
 static const char *client_take(struct client *client, const char *expected)
 {
-    char *line = client->input + client->taken;
-    char *end = memchr(line, '\n', client->used - client->taken);
-    if (end == NULL) {
-        return NULL;
-    }
-    *end = '\0';
-    client->taken = (size_t)(end + 1 - client->input);
+    char *line;
+    char *end;
+    do { /* The lines of HTTP's headers end in CR. */
+        line = client->input + client->taken;
+        end = memchr(line, '\n', client->used - client->taken);
+        if (end == NULL) {
+            return NULL;
+        }
+        *end = '\0';
+        client->taken = (size_t)(end + 1 - client->input);
+    } while (end > line && end[-1] == '\r');
     if (strstr(line, expected) == NULL) {
         errx(1, "expected %s in %s", expected, line);
     }
@@ -267,6 +284,7 @@ int main(int argc, char **argv)
     const char *mode = argc > 2 ? argv[2] : "";
     long count = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
     socket_path = argv[1];
+    token = argc > 1 && argv[1][0] != '/' && strchr(argv[1], ':') ? strchr(argv[1], ':') + 1 : NULL;
     if (argc == 5 && strcmp(mode, "clients") == 0) {
         run_clients(count, strtol(argv[4], NULL, 10));
     } else if (argc == 4 && strcmp(mode, "alone") == 0) {

@@ -100,6 +100,7 @@ class Trial:
     database: Database
     daemon: Daemon
     generator: Path
+    address: str | None = None  # for the generator, in place of the socket
 
     @property
     def pid(self) -> int:
@@ -118,7 +119,8 @@ class Trial:
         return seconds
 
     def start_load(self, *arguments: object) -> "subprocess.Popen[str]":
-        command = [str(part) for part in (self.generator, self.daemon.socket, *arguments)]
+        address = self.address or self.daemon.socket
+        command = [str(part) for part in (self.generator, address, *arguments)]
         return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
                                 pipesize=1024 * 1024)
 
@@ -158,9 +160,11 @@ class Trial:
 
 
 @contextlib.contextmanager
-def trial_on(database: Database, generator: Path, config: str = "") -> Iterator[Trial]:
+def trial_on(database: Database, generator: Path, config: str = "",
+             **settings: object) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory(prefix="settle-bench-") as folder:
-        daemon = Daemon(Path(folder) / "daemon", database.conninfo, config, drain_timeout=None)
+        daemon = Daemon(Path(folder) / "daemon", database.conninfo, config, drain_timeout=None,
+                        **settings)
         try:
             with contextlib.closing(daemon):
                 yield Trial(database, daemon.start(), generator)

@@ -15,7 +15,8 @@ from pathlib import Path
 from support.cluster import Cluster
 from support.daemon import Daemon
 from support.database import Database
-from support.process import wait_until
+from support.process import free_port, wait_until
+from support.web import Token, with_own_rule
 
 from . import backfill, migrate, backlogs, pace, schedules, peers
 from .figures import Figure, Target, percentile
@@ -181,6 +182,18 @@ class Round:
         with self.bench.trial() as trial:
             ours = _many_groups(trial, self.bench.size(CLIENT_GROUPS))
         return self._against_queues(ours, 1)
+
+    def http(self) -> list[Figure]:
+        """One-job groups from 64 clients over kept-alive HTTP, against the socket"""
+        bench, token, port = self.bench, Token(), free_port()
+        with bench.trial() as trial:
+            socket = _many_groups(trial, bench.size(CLIENT_GROUPS))[0].value
+        with empty_database(bench.cluster) as database, trial_on(
+                database, bench.generator, with_own_rule(token.allowed()), listen=port) as trial:
+            trial.address = f"{port}:{token.secret}"
+            ours = _many_groups(trial, bench.size(CLIENT_GROUPS))
+        return [*ours, Figure("times the socket's rate", ours[0].value / socket,
+                              Target(0.8, at_least=True))]
 
     def latency(self) -> list[Figure]:
         """One job alone"""
@@ -401,9 +414,9 @@ class Round:
 
 
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
-    row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.latency,
-                                  Round.abort, Round.takeover, Round.sql, Round.range, Round.each,
-                                  Round.limited, Round.retained, Round.backlog, Round.quiet,
-                                  Round.names, Round.pace, Round.backfill, Round.migrate,
-                                  Round.schedules, Round.idle)
+    row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.http,
+                                  Round.latency, Round.abort, Round.takeover, Round.sql,
+                                  Round.range, Round.each, Round.limited, Round.retained,
+                                  Round.backlog, Round.quiet, Round.names, Round.pace,
+                                  Round.backfill, Round.migrate, Round.schedules, Round.idle)
 }

@@ -9,9 +9,10 @@ import psycopg
 
 from support.command import Command
 from support.rpc import Client, RpcError
+from support.web import HttpClient
 
 from .checker import Act, Round, check_round, undo_failed
-from .world import LEASE_S
+from .world import LEASE_S, TOKEN
 
 STUCK_S = 45
 # No fault lasts this long, and none begins while a group stalls.
@@ -38,6 +39,13 @@ class Caller:
         self.databases = {name: db.on(db.server) for name, db in world.databases.items()}
         self.client = None
 
+    def _connect(self, timeout):
+        """To any daemon, by either transport."""
+        daemon = self.chance.choice(self.world.daemons)
+        if self.chance.random() < 0.5:
+            return HttpClient(daemon.settings["listen"], TOKEN, timeout=timeout)
+        return Client(daemon.socket, timeout=timeout)
+
     def switch_daemon(self):
         if self.client:
             self.client.close()
@@ -63,9 +71,7 @@ class Caller:
 
     def call(self, method, **params):
         def attempt():
-            if not self.client:
-                daemon = self.chance.choice(self.world.daemons)
-                self.client = Client(daemon.socket, timeout=5 * LEASE_S)
+            self.client = self.client or self._connect(5 * LEASE_S)
             return self.client.call(method, **params)
         return self._insist(method, attempt)
 
@@ -110,8 +116,7 @@ class Caller:
                 seen.events = watcher.take_events() if watcher else []
 
     def submit_and_hang_up(self, group):
-        daemon = self.chance.choice(self.world.daemons)
-        with contextlib.suppress(OSError), Client(daemon.socket, timeout=LEASE_S) as client:
+        with contextlib.suppress(OSError), self._connect(LEASE_S) as client:
             client.send("submit", group=group, abort_on_disconnect=True)
             time.sleep(self.chance.uniform(0, 0.05))
 

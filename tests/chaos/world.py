@@ -1,6 +1,7 @@
 """The system under test: two servers, each behind a fault proxy, and several daemons."""
 
 import contextlib
+import os
 import random
 import shutil
 import socket
@@ -11,10 +12,13 @@ from support.clock import DAY, Clock
 from support.cluster import Cluster
 from support.daemon import Daemon
 from support.endpoint import Endpoint
+from support.process import free_port
 from support.proxy import Proxy
+from support.web import EVERYTHING, Token
 
 LEASE_S = 0.6
 TARGETS = ("default", "remote")
+TOKEN = Token()
 
 # There is less room than the clients have groups, so some of those wait in the home.
 SETTINGS = {"connections": 4, "max_groups": 6, "lease": f"{LEASE_S * 1000:.0f}ms",
@@ -104,16 +108,19 @@ class World(contextlib.ExitStack):
         for i in range(daemon_count):
             clock = Clock((i - 1) * 400 * DAY)
             daemon = self._own(Daemon(folder / f"daemon{i}", home, self.config(), env=clock.env,
-                                      shared_flush=True if i > 0 else None, **SETTINGS))
+                                      shared_flush=True if i > 0 else None, listen=free_port(),
+                                      **SETTINGS))
             self.clocks[daemon] = clock
             self.daemons.append(daemon.start())
 
     def config(self, narrow=2, **changes):
-        """The daemons' targets and queues. `changes` are to the second target's conninfo."""
+        """The daemons' sections. `changes` are to the second target's conninfo."""
+        callers = f'users = {{"{os.geteuid()}"}} roles = {{"{self.databases["default"].role}"}}'
         remote = self.proxies["remote"].conninfo(self.databases["remote"], **changes)
         return (f"{target('remote', remote)}queue narrow {{ concurrency = {narrow} }}\n"
                 "queue paced { rate = 200 }\nqueue slow { rate = 0.001 }\n"
                 f"{target('silent', self._silent)}"
+                + TOKEN.allowed(f'{callers} owner = "chaos" {EVERYTHING}')
                 + self.endpoint.section("hook", 'events = {"group.settled"} timeout = "1s"'))
 
     def end_silence(self):

@@ -14,7 +14,7 @@ struct web {
     struct clients *all;
     struct scrapes *scrapes;
     struct http_server *server;
-    int64_t warned_at_us;
+    int64_t warned_of_token_at_us, warned_of_room_at_us;
 };
 
 static const struct known_token *find_token(const struct web *web, const char *authorization,
@@ -33,15 +33,13 @@ static const struct known_token *find_token(const struct web *web, const char *a
     return policy_token(web->all->policy, hash);
 }
 
-static void warn(struct web *web, const struct http_connection *connection, const char *event,
-                 const struct error *error)
+static bool is_time_to_warn(int64_t *warned_at_us)
 {
     int64_t now_us = timestamp_monotonic_us();
+    bool is_time = *warned_at_us == 0 || now_us - *warned_at_us > WARNING_INTERVAL_US;
 
-    if (web->warned_at_us == 0 || now_us - web->warned_at_us > WARNING_INTERVAL_US) {
-        log_message(LOG_LEVEL_WARNING, event, "%s: %s", http_peer(connection), error->message);
-        web->warned_at_us = now_us;
-    }
+    *warned_at_us = is_time ? now_us : *warned_at_us;
+    return is_time;
 }
 
 /* NULL once the request is refused. */
@@ -50,12 +48,21 @@ static struct visitor *let_in(struct web *web, struct http_connection *connectio
 {
     struct error error;
     const struct known_token *token = find_token(web, authorization, &error);
-    struct visitor *visitor =
-        token != NULL ? visitor_of(connection, token, web->all, web->scrapes, &error) : NULL;
 
+    if (token == NULL) {
+        if (is_time_to_warn(&web->warned_of_token_at_us)) {
+            log_message(LOG_LEVEL_WARNING, "token_refused", "%s: %s", http_peer(connection),
+                        error.message);
+        }
+        visitor_refuse(web->all, connection, 401, &error);
+        return NULL;
+    }
+    struct visitor *visitor = visitor_of(connection, token, web->all, web->scrapes, &error);
     if (visitor == NULL) {
-        warn(web, connection, token != NULL ? "clients_refused" : "token_refused", &error);
-        visitor_refuse(web->all, connection, token != NULL ? 503 : 401, &error);
+        if (is_time_to_warn(&web->warned_of_room_at_us)) {
+            log_message(LOG_LEVEL_WARNING, "clients_refused", "%s", error.message);
+        }
+        visitor_refuse(web->all, connection, 503, &error);
     }
     return visitor;
 }

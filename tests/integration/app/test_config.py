@@ -63,7 +63,7 @@ def test_the_defaults_the_sample_and_the_manuals_examples_are_valid(check, workd
     (workdir / "statements").mkdir()
     results = [check(text) for text in texts]
     assert [result.stderr for result in results] == [""] * len(texts)
-    assert "Targets: 2, queues: 1, statements: 0, allow rules: 2" in results[2].stdout
+    assert "Targets: 2, queues: 1, statements: 0, allow rules: 3" in results[2].stdout
 
 
 COMMENTS = "# one's\n// two {\n/* three\n   \"four */ connections = 2 # five\n"

@@ -135,7 +135,7 @@ def test_a_port_alone_means_loopback_and_other_requests_are_refused(start_discon
     assert [address for address in listening if address.endswith(f":{port:04X}")] == [
         f"0100007F:{port:04X}"]
     assert get(daemon, "/")[0] == 404
-    assert get(daemon, "/metrics", "POST")[0] in (405, 501)
+    assert get(daemon, "/metrics", "POST")[0] == 405
     assert get(daemon, "/metrics", "HEAD") == (200, "")
     rival = start_disconnected(metrics=f"127.0.0.1:{port}", wait=None)
     assert rival.wait_for_exit() == 1
@@ -145,7 +145,7 @@ def test_a_port_alone_means_loopback_and_other_requests_are_refused(start_discon
 def test_idle_and_impatient_connections_do_not_keep_a_scrape_out(daemon):
     address = ("127.0.0.1", daemon.settings["metrics"])
     with contextlib.ExitStack() as stack:
-        idle = [stack.enter_context(socket.create_connection(address, 5)) for _ in range(33)]
+        idle = [stack.enter_context(socket.create_connection(address, 5)) for _ in range(129)]
         assert idle[0].recv(1) == b""
         for _ in range(20):
             with socket.create_connection(address) as impatient:
