@@ -1,6 +1,6 @@
 # What `cmake --install` puts where, and the Debian package.
 
-install(TARGETS settled settle settle_shared)
+install(TARGETS settled settle settle-http settle_shared)
 install(FILES sysusers.conf DESTINATION lib/sysusers.d RENAME settle.conf)
 install(FILES settle.bash DESTINATION ${CMAKE_INSTALL_DATADIR}/bash-completion/completions
         RENAME settle)

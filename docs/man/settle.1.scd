@@ -14,8 +14,13 @@ settle - run groups of SQL jobs on PostgreSQL, each effect at most once
 key with the same work never runs it twice. *settle* _command_ *--help* gives each
 option's values and default, with examples.
 
-Every command takes *--socket* _path_, *--json* (print the daemon's answer alone),
-*--reconnect-for* _duration_, *--help* and *--version*.
+Every command takes *--json* (print the daemon's answer alone), *--help* and *--version*.
+All but *token* take *--socket* _path_ and *--reconnect-for* _duration_.
+
+With *--url* _url_ the command reaches the daemon over HTTP, with the token in
+*--token-file* _file_ or in the environment. The server's certificate is always verified,
+against *--ca-file* _file_ if that is given. Beyond loopback, a URL without TLS needs
+*--plain-http*.
 
 With *--database* _conninfo_ no daemon need be running: the command starts a private
 one, which runs only the groups that the command names, and ends with it. An empty
@@ -187,6 +192,12 @@ Its results
 *info*
 	Show the daemon's version, health and targets.
 
+# TOKENS
+
+*token* _name_
+	Print a new secret, once, and a section for *settled.conf*(5) that holds only its
+	hash. It needs no daemon. An allow rule must then name the token.
+
 # EXIT STATUS
 
 Of *run*, *map*, *backfill*, *repeat*, *wait* and *retry*:
@@ -218,6 +229,13 @@ Of *run*, *map*, *backfill*, *repeat*, *wait* and *retry*:
 
 *SETTLE_SOCKET*
 	The daemon's socket, if not _/run/settle/settle.sock_.
+
+*SETTLE_URL*, *SETTLE_TOKEN_FILE*, *SETTLE_CA_FILE*, *SETTLE_PLAIN_HTTP*
+	Stand for the flags of the same names; the last is true or false. A flag beats
+	them. A URL together with *SETTLE_SOCKET* is refused.
+
+*SETTLE_TOKEN*
+	The secret itself, in place of a file.
 
 *TZ*
 	The zone in which times are shown and read. *--json* is always in UTC.

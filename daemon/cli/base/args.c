@@ -16,13 +16,24 @@ enum {
     FIRST_LONG = 256
 };
 
-const struct flag common_flags[] = {
+const struct flag connection_flags[] = {
     {"socket", 0, FLAG_TEXT, "PATH", NULL,
      "the daemon's socket ($SETTLE_SOCKET, then /run/settle/settle.sock)"},
+    {"url", 0, FLAG_TEXT, "URL", NULL, "reach the daemon over HTTP instead ($SETTLE_URL)"},
+    {"token-file", 0, FLAG_TEXT, "FILE", NULL,
+     "holds the token for the URL ($SETTLE_TOKEN_FILE, or the token itself in $SETTLE_TOKEN)"},
+    {"ca-file", 0, FLAG_TEXT, "FILE", NULL,
+     "trust these certificates in place of the system's ($SETTLE_CA_FILE)"},
+    {"plain-http", 0, FLAG_SWITCH, NULL, NULL,
+     "send the token by http:// even beyond loopback ($SETTLE_PLAIN_HTTP=true)"},
     {"database", 0, FLAG_TEXT, "CONNINFO", NULL,
      "needs no daemon: starts a private one on this database until the command ends"},
     {"reconnect-for", 0, FLAG_DURATION, "DURATION", NULL,
      "how long to keep trying a daemon or database that is out of reach"},
+    {0},
+};
+
+const struct flag common_flags[] = {
     {"json", 0, FLAG_SWITCH, NULL, NULL, "print the daemon's answer as JSON, and nothing else"},
     {"help", 'h', FLAG_SWITCH, NULL, NULL, "show this help"},
     {"version", 0, FLAG_SWITCH, NULL, NULL, "show the version"},
@@ -151,6 +162,7 @@ bool args_parse(struct args *args, const struct flag_section *sections, int argc
     CLEANUP(parser_free) struct parser parser = {0};
     /* "-" keeps operands in their place among the flags; ":" tells a missing value apart. */
     buffer_add_string(&parser.letters, "-:");
+    parser_add(&parser, connection_flags);
     parser_add(&parser, common_flags);
     for (const struct flag_section *section = sections; section->flags; section++) {
         parser_add(&parser, section->flags);

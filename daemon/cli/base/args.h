@@ -49,7 +49,8 @@ struct args {
     size_t operand_count;
 };
 
-/* The flags that every command takes. */
+/* The flags of every command that uses a daemon, and those of every command. */
+extern const struct flag connection_flags[];
 extern const struct flag common_flags[];
 
 /* `sections` ends with one that has no flags. argv[0] is skipped. Free `args` whatever the result.

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -11,7 +12,9 @@
 #include "base/backoff.h"
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/timestamp.h"
+#include "bridge/words.h"
 #include "cli/base/database_flag.h"
 #include "cli/base/open_keys.h"
 #include "cli/base/output.h"
@@ -49,11 +52,18 @@ struct cli cli_open(const char *command, const struct args *args, bool reconnect
     };
 }
 
+bool cli_choose_daemon(struct cli *cli)
+{
+    return remote_read(&cli->remote, cli->args, &cli->arena, &cli->error) &&
+           (!cli->remote.url || (cli->client = remote_start(&cli->remote, &cli->error)));
+}
+
 /* A private daemon has no other client, so it goes too. Returns its status as waitpid does. */
 static int disconnect(struct cli *cli)
 {
     settle_close(cli->client);
     cli->client = NULL;
+    remote_stop(&cli->remote);
     return private_daemon_stop(&cli->daemon);
 }
 
@@ -137,12 +147,15 @@ bool cli_sleep(struct cli *cli, int fd, int timeout_ms)
     return poll_with_signals(cli, fd, POLLIN, timeout_ms);
 }
 
-static void exchange(struct cli *cli, int timeout_ms)
+/* Whether any bytes moved. */
+static bool exchange(struct cli *cli, int timeout_ms)
 {
     settle_client *client = cli->client;
-    if (poll_with_signals(cli, settle_fd(client), settle_poll_events(client), timeout_ms)) {
+    bool ready = poll_with_signals(cli, settle_fd(client), settle_poll_events(client), timeout_ms);
+    if (ready) {
         settle_step(client);
     }
+    return ready;
 }
 
 settle_reply *cli_next_event(struct cli *cli)
@@ -183,13 +196,15 @@ static settle_reply *await_reply(struct cli *cli, const struct call *call, int64
         if (gives_up(cli, call)) {
             return NULL;
         }
-        exchange(cli, SILENCE_CHECK_MS);
+        if (exchange(cli, SILENCE_CHECK_MS)) {
+            deadline_us = MAX(deadline_us, timestamp_monotonic_us() + SILENCE_MS * US_PER_MS);
+        }
         if (!call->unbounded && timestamp_monotonic_us() > deadline_us &&
             !cli_sleep(cli, settle_fd(cli->client), 0)) {
             error_set(&cli->error, ERROR_UNAVAILABLE, "%s does not answer",
                       cli_is_private(cli)
                           ? "the private daemon"
-                          : arena_format(&cli->arena, "the daemon at %s", cli->socket));
+                          : arena_format(&cli->arena, "the daemon at %s", cli_address(cli)));
             disconnect(cli);
             return NULL;
         }
@@ -229,6 +244,11 @@ static enum try_result connect_to_socket(struct cli *cli)
     return cause == EACCES || cause == ENAMETOOLONG ? TRY_FAILED : TRY_AGAIN;
 }
 
+static enum try_result connect_to_url(struct cli *cli)
+{
+    return (cli->client = remote_start(&cli->remote, &cli->error)) ? TRY_ANSWERED : TRY_FAILED;
+}
+
 /* The daemon answers `info` once it has joined its database or has failed to. The call is not sent
  * before that, so a failure to start leaves no doubt about it. */
 static enum try_result start_private_daemon(struct cli *cli, const struct call *call)
@@ -256,23 +276,50 @@ static enum try_result start_private_daemon(struct cli *cli, const struct call *
     return tried;
 }
 
+/* A call that was given up, or met silence. */
+static enum try_result read_no_reply(struct cli *cli)
+{
+    bool left = !cli->remote.url || !cli->client || remote_drop_call(cli->client);
+    cli->reached |= left;
+    cli->maybe_sent |= left;
+    return cli->client ? TRY_FAILED : TRY_AGAIN;
+}
+
+/* Over HTTP, only the reply to a call shows that no connection was made. */
+static bool read_unsent(struct cli *cli, const settle_reply *reply, enum try_result *tried)
+{
+    const char *code = settle_reply_error_code(reply);
+    bool untrusted = text_equal(code, BRIDGE_UNTRUSTED);
+    if (!untrusted && !text_equal(code, BRIDGE_UNREACHED)) {
+        return false;
+    }
+    error_set(&cli->error, ERROR_UNAVAILABLE, "%s", settle_reply_error_message(reply));
+    cli->remote.untrusted = untrusted;
+    *tried = untrusted ? TRY_FAILED : TRY_AGAIN;
+    return true;
+}
+
 static enum try_result try_once(struct cli *cli, const struct call *call, struct json *result)
 {
     if (!cli->client) {
-        enum try_result connected =
-            cli_is_private(cli) ? start_private_daemon(cli, call) : connect_to_socket(cli);
+        enum try_result connected = cli_is_private(cli) ? start_private_daemon(cli, call)
+                                    : cli->remote.url   ? connect_to_url(cli)
+                                                        : connect_to_socket(cli);
         if (connected != TRY_ANSWERED) {
             return connected;
         }
     }
-    cli->reached = true;
     settle_reply *reply =
         await_reply(cli, call, settle_send(cli->client, call->method, call->params));
     if (!reply) {
-        cli->maybe_sent = true;
-        return cli->client ? TRY_FAILED : TRY_AGAIN;
+        return read_no_reply(cli);
     }
     enum try_result tried = TRY_ANSWERED;
+    if (read_unsent(cli, reply, &tried)) {
+        settle_reply_free(reply);
+        return tried;
+    }
+    cli->reached = true;
     if (settle_reply_error_code(reply)) {
         tried = read_failure(cli, reply);
         cli->maybe_sent |=
@@ -297,8 +344,9 @@ static int64_t reconnect_for_us(const struct cli *cli)
 
 bool cli_perform(struct cli *cli, struct call call, struct json *result)
 {
+    int64_t began_us = timestamp_monotonic_us();
     /* A private daemon's first try may take a whole connect_timeout, which counts. */
-    int64_t failing_since_us = cli_is_private(cli) && !cli->reached ? timestamp_monotonic_us() : 0;
+    int64_t failing_since_us = cli_is_private(cli) && !cli->reached ? began_us : 0;
     int64_t backoff_ms = 0;
     bool told = false;
     cli->maybe_sent = false;
@@ -308,7 +356,9 @@ bool cli_perform(struct cli *cli, struct call call, struct json *result)
             return tried == TRY_ANSWERED;
         }
         int64_t now_us = timestamp_monotonic_us();
-        failing_since_us = failing_since_us ? failing_since_us : now_us;
+        if (!failing_since_us) {
+            failing_since_us = cli->reached ? now_us : began_us;
+        }
         if (now_us - failing_since_us >= reconnect_for_us(cli)) {
             return false;
         }
@@ -365,7 +415,12 @@ enum exit_code cli_show(struct cli *cli, const char *method, struct buffer *para
 enum exit_code cli_fail(struct cli *cli)
 {
     say("%s", cli->error.message);
-    if (!cli->reached && !cli_is_private(cli)) {
+    if (cli->remote.untrusted) {
+        say_more("It must be made out to the URL's host, by an authority that this machine trusts "
+                 "or that --ca-file names.");
+    } else if (!cli->reached && cli->remote.url) {
+        say_more("Is settled running, with `listen` set? --url or SETTLE_URL names another URL.");
+    } else if (!cli->reached && !cli_is_private(cli)) {
         say_more("Is settled running? --socket or SETTLE_SOCKET names another socket.");
         say_more(
             "Or do without a daemon: add --database CONNINFO, such as --database dbname=shop.");
@@ -395,13 +450,13 @@ enum exit_code refuse(const char *format, ...)
 const char *cli_command_text(struct cli *cli, const char *verb, const char *key)
 {
     struct arena *arena = &cli->arena;
-    const char *socket = "";
+    const char *flags = remote_flags_text(arena, cli->args);
     if (args_has(cli->args, "socket")) {
-        socket = arena_format(arena, " --socket %s", shell_word(arena, cli->socket));
+        flags = arena_format(arena, " --socket %s", shell_word(arena, cli->socket));
     } else if (cli_is_private(cli)) {
-        socket = arena_format(arena, " --database %s",
-                              database_flag_word(arena, cli->daemon.conninfo, cli->shown_conninfo));
+        flags = arena_format(arena, " --database %s",
+                             database_flag_word(arena, cli->daemon.conninfo, cli->shown_conninfo));
     }
-    return arena_format(arena, "settle %s%s %s%s", verb, socket, key[0] == '-' ? "-- " : "",
+    return arena_format(arena, "settle %s%s %s%s", verb, flags, key[0] == '-' ? "-- " : "",
                         shell_word(arena, key));
 }

@@ -5,6 +5,7 @@
 
 #include "cli/base/args.h"
 #include "cli/base/private_daemon.h"
+#include "cli/base/remote.h"
 #include "client/settle.h"
 #include "json/read.h"
 
@@ -38,6 +39,7 @@ struct cli {
     const struct args *args;
     struct arena arena;
     const char *socket;
+    struct remote remote;
     struct private_daemon daemon;
     const char
         *shown_conninfo; /* the private daemon's, without a password; NULL until it answers */
@@ -65,6 +67,8 @@ struct call {
 };
 
 struct cli cli_open(const char *command, const struct args *args, bool reconnects);
+/* Decides between the socket and a URL, and checks all that goes with the URL. */
+bool cli_choose_daemon(struct cli *cli);
 void cli_close(struct cli *cli);
 void cli_catch_interrupts(struct cli *cli, enum interrupt interrupt);
 /* Has the command end without the outcome. An abort that was asked for stays owed. */
@@ -76,6 +80,12 @@ void cli_forgo_abort(struct cli *cli);
 static inline bool cli_is_private(const struct cli *cli)
 {
     return cli->daemon.conninfo != NULL;
+}
+
+/* The daemon's URL or socket. */
+static inline const char *cli_address(const struct cli *cli)
+{
+    return cli->remote.url ? cli->remote.url : cli->socket;
 }
 
 static inline bool cli_is_leaving(const struct cli *cli)
@@ -112,5 +122,5 @@ bool cli_sleep(struct cli *cli, int fd, int timeout_ms);
 enum exit_code cli_fail(struct cli *cli);
 /* Says what is wrong with the usage or the input. */
 enum exit_code refuse(const char *format, ...) __attribute__((format(printf, 1, 2)));
-/* `settle VERB KEY` as it would be typed, with this command's socket or database. */
+/* `settle VERB KEY` as it would be typed, with this command's socket, URL or database. */
 const char *cli_command_text(struct cli *cli, const char *verb, const char *key);

@@ -8,6 +8,7 @@
 #include "base/word.h"
 #include "cli/base/format.h"
 
+#define OWN_DAEMON "it starts a daemon of its own"
 #define ENDS_WITH_COMMAND "its daemon ends with the command, and would cut the work off"
 #define NEEDS_SERVICE "only a service's configuration has named statements and further targets"
 #define RUNS_NO_SCHEDULE "only a service runs schedules; use its socket"
@@ -19,7 +20,8 @@ static const struct {
     const char *value;   /* NULL: any */
     const char *why;
 } refusals[] = {
-    {NULL, "socket", NULL, "it starts a daemon of its own"},
+    {NULL, "socket", NULL, OWN_DAEMON},
+    {NULL, "url", NULL, OWN_DAEMON},
     {NULL, "detach", NULL, ENDS_WITH_COMMAND},
     {NULL, "wait-timeout", NULL, ENDS_WITH_COMMAND "; --deadline limits a group's time"},
     {"wait", "timeout", NULL, ENDS_WITH_COMMAND "; `settle status` only looks"},

@@ -16,6 +16,7 @@ struct command {
     const struct flag_section *sections;
     int operands_min, operands_max;
     bool reconnects; /* by default it outlasts a restart of the daemon or the database */
+    bool needs_no_daemon;
     enum exit_code (*run)(struct cli *cli);
     /* In place of `run`: those whose names have this one as their first word, and then NULL. */
     const struct command *const *commands;
@@ -27,7 +28,7 @@ extern const struct command command_abort, command_check, command_info, command_
     command_wait, command_watch, command_backfill, command_repeat, command_amend, command_show,
     command_migrate, command_schedule_add, command_schedule_list, command_schedule_show,
     command_schedule_pause, command_schedule_resume, command_schedule_run,
-    command_schedule_backfill, command_schedule_remove, command_schedule_next;
+    command_schedule_backfill, command_schedule_remove, command_schedule_next, command_token;
 
 /* `commands` ends with NULL. */
 void help_print_overview(const struct command *const *commands);

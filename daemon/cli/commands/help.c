@@ -30,6 +30,16 @@ static void print_flags(const struct flag *flags)
     }
 }
 
+static void print_shared_flags(bool with_connection)
+{
+    if (with_connection) {
+        printf("\nReaching the daemon:\n");
+        print_flags(connection_flags);
+    }
+    printf("\nEvery command:\n");
+    print_flags(common_flags);
+}
+
 const char *command_word(const struct command *command)
 {
     const char *space = strrchr(command->name, ' ');
@@ -57,8 +67,7 @@ void help_print_command(const struct command *command)
         }
         print_flags(section->flags);
     }
-    printf("\nEvery command:\n");
-    print_flags(common_flags);
+    print_shared_flags(!command->needs_no_daemon);
 }
 
 void help_print_overview(const struct command *const *commands)
@@ -70,8 +79,7 @@ void help_print_overview(const struct command *const *commands)
            "  settle run -k fix-1042 -c \"UPDATE orders SET state = 'paid' WHERE id = 1042\"\n\n"
            "Commands (`settle COMMAND --help` says more):\n");
     print_commands(commands);
-    printf("\nEvery command:\n");
-    print_flags(common_flags);
+    print_shared_flags(true);
     printf("\nExit codes of run, map, wait and retry:\n"
            "  0  fulfilled (in all_settled: every job too)\n"
            "  1  not fulfilled, and no effect remains\n"

@@ -27,7 +27,7 @@ static void print_info(struct cli *cli, struct json info)
     print_line(healthy ? COLOUR_NONE : COLOUR_RED, "settled %s %s is %s.",
                json_get_text(arena, info, "version"),
                cli_is_private(cli) ? "(private to this command)"
-                                   : arena_format(arena, "at %s", cli->socket),
+                                   : arena_format(arena, "at %s", cli_address(cli)),
                healthy ? "healthy" : "not healthy");
     if (json_get_flag(database, "connected")) {
         print_line(COLOUR_NONE, "Database: PostgreSQL %s, schema version %s. Node: %s.",

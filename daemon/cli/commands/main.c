@@ -7,6 +7,7 @@
 #include "cli/base/database_flag.h"
 #include "cli/base/flag_conflicts.h"
 #include "cli/base/output.h"
+#include "cli/base/remote_files.h"
 #include "cli/commands/command.h"
 
 static const struct command command_schedule = {
@@ -26,19 +27,15 @@ static const struct command command_schedule = {
 };
 
 static const struct command *const commands[] = {
-    &command_run,       &command_map,
-    &command_backfill,  &command_repeat,
-    &command_migrate,   &command_schedule,
-    &command_check,     &command_status,
-    &command_show,      &command_wait,
-    &command_abort,     &command_amend,
-    &command_retry,     &command_undo,
-    &command_pause,     &command_resume,
-    &command_resolve,   &command_forget,
-    &command_reconcile, &command_list,
-    &command_watch,     &command_trace,
-    &command_top,       &command_info,
-    &command_move,      NULL,
+    &command_run,       &command_map,     &command_backfill,
+    &command_repeat,    &command_migrate, &command_schedule,
+    &command_check,     &command_status,  &command_show,
+    &command_wait,      &command_abort,   &command_amend,
+    &command_retry,     &command_undo,    &command_pause,
+    &command_resume,    &command_resolve, &command_forget,
+    &command_reconcile, &command_list,    &command_watch,
+    &command_trace,     &command_top,     &command_info,
+    &command_move,      &command_token,   NULL,
 };
 
 static const struct command *find_command(const struct command *const *among, const char *word)
@@ -72,6 +69,11 @@ static bool check_usage(const struct command *command, const struct args *args, 
         return error_set(error, ERROR_INVALID, "unexpected argument \"%s\"",
                          args->operands[command->operands_max]);
     }
+    const struct flag *useless = args_any_of(args, connection_flags);
+    if (command->needs_no_daemon && useless) {
+        return error_set(error, ERROR_INVALID, "`settle %s` uses no daemon, so it takes no --%s",
+                         command->name, useless->name);
+    }
     return flag_conflicts_check(args, command->sections, error);
 }
 
@@ -97,6 +99,9 @@ static enum exit_code run_command(const struct command *command, int argc, char 
         reserve_stdout();
     }
     CLEANUP(cli_close) struct cli cli = cli_open(command->name, &args, command->reconnects);
+    if (!command->needs_no_daemon && !cli_choose_daemon(&cli)) {
+        return refuse("%s", cli.error.message);
+    }
     return command->run(&cli);
 }
 
@@ -106,7 +111,7 @@ static int find_name(int argc, char **argv)
     int place = 1;
     while (place < argc && argv[place][0] == '-') {
         bool has_value = false;
-        for (const struct flag *flag = common_flags; flag->name; flag++) {
+        for (const struct flag *flag = connection_flags; flag->name; flag++) {
             has_value |= flag->argument && argv[place][1] && !strcmp(argv[place] + 2, flag->name);
         }
         place += has_value ? 2 : 1;
@@ -161,6 +166,9 @@ static enum exit_code dispatch(int argc, char **argv)
         return EXIT_OK;
     }
     const struct command *command = find_command(commands, name);
+    if (!command && strcmp(argv[place - 1], "--token") == 0) {
+        return refuse(TOKEN_ON_COMMAND_LINE);
+    }
     if (!command) {
         say("unknown command \"%s\"", name);
         say_more("See `settle --help`.");

@@ -85,9 +85,9 @@ static void gather(struct arena *arena, struct json started, const struct part *
 /* This command again, for the one tenant. */
 static const char *command_text(struct cli *cli, const struct tenant *tenant, const char *answer)
 {
-    static const char *const left_out[] = {"target",   "schemas",     "resolve", "status",
-                                           "dry-run",  "json",        "canary",  "socket",
-                                           "database", "max-failures"};
+    static const char *const left_out[] = {
+        "target", "schemas",  "resolve",      "status", "dry-run",    "json",    "canary",
+        "socket", "database", "max-failures", "url",    "token-file", "ca-file", "plain-http"};
     struct arena *arena = &cli->arena;
     const char *verb = arena_format(arena, "migrate --resolve %s", answer);
     for (size_t i = 0; i < cli->args->given_count; i++) {

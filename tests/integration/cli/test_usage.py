@@ -7,7 +7,8 @@ import pytest
 from support import ROOT
 
 COMMANDS = ("run map backfill repeat migrate schedule check status show wait abort amend retry "
-            "undo pause resume resolve forget reconcile list watch trace top info move").split()
+            "undo pause resume resolve forget reconcile list watch trace top info move "
+            "token").split()
 OF_SCHEDULES = [f"schedule {verb}" for verb in
                 "add list show pause resume run backfill remove next".split()]
 

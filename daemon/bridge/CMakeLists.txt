@@ -1,0 +1,5 @@
+file(GLOB sources CONFIGURE_DEPENDS *.c)
+add_executable(settle-http ${sources})
+target_include_directories(settle-http PRIVATE ${CMAKE_CURRENT_SOURCE_DIR}/..)
+target_link_libraries(settle-http PRIVATE settle_json PkgConfig::curl)
+target_link_options(settle-http PRIVATE LINKER:--as-needed)
