@@ -13,7 +13,7 @@ from support.groups import counted
 from support.process import TIMEOUT_S, environment, spawn
 
 from . import PROJECT
-from .clients import outcomes, raises
+from .clients import by_socket, outcomes, raises
 
 
 def half_done(key):
@@ -80,6 +80,14 @@ def test_abort_needs_the_group_to_be_sure_of_one_that_has_not_arrived(client, db
     with raises(GroupAborted, "aborted") as caught:
         client.run(group("g", counted("a")))
     assert (caught.value.report.reason.message, db.tries()) == ("changed my mind", 0)
+
+
+@by_socket
+def test_the_submit_that_an_abort_sends_starts_nothing_by_itself(site, relay, loop, db):
+    submit = relay.trap("submit", "mute")
+    loop.start(site.asyncio(relay.address, abort_timeout=100).abort(group("g", counted("a"))))
+    submit.wait()
+    assert (site.admin.wait("g").verdict, db.tries()) == ("rejected", 0)
 
 
 def test_a_second_cancel_leaves_at_once_and_the_abort_goes_on(site, relay, loop, db):

@@ -1,10 +1,12 @@
 """Tokens, TLS, and what a proxy in front of the daemon may answer."""
 
+import socket
 import traceback
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from settle import OutcomeUnknown, SettleError
+from settle import OutcomeUnknown, Settle, SettleError
 from support import group, insert
 from support.web import make_certificate
 
@@ -40,6 +42,19 @@ def test_a_wrong_token_is_refused_once_even_for_a_long_request(site, relay, db):
     assert relay.methods == ["submit"]
     with raises(SettleError, "forbidden"):
         site.blocking(token="wrong", reconnect_for=0).run(group("g", insert("a" * (16 << 20))))
+
+
+def test_a_refusal_is_read_though_the_proxy_hangs_up_on_the_request():
+    def refuse():
+        with listener.accept()[0] as connection:
+            connection.recv(1)
+            connection.sendall(page(413))
+
+    with socket.create_server(("127.0.0.1", 0)) as listener, ThreadPoolExecutor() as pool:
+        pool.submit(refuse)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        with raises(SettleError, "too_large"):
+            Settle(url, token="t", reconnect_for=0).run(group("g", insert("a" * (16 << 20))))
 
 
 @by_http

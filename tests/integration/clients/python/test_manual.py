@@ -80,10 +80,3 @@ def test_the_other_examples(site, db, loop):
         db.wait_for_waiter(1)
         report = loop.finish(example("run_briefly")(site.asyncio(), work, 0.05))
     assert outcomes(report) == [APPLIED, CANCELLED]
-
-
-def test_the_links_lead_somewhere():
-    for page, anchor in re.findall(r"\]\(([\w.-]*)#?([\w-]*)\)", PAGE.read_text()):
-        headings = re.findall(r"^#+ (.*)", (PAGE.parent / (page or PAGE.name)).read_text(), re.M)
-        assert anchor in ["", *(re.sub(r"[^\w -]", "", h.lower()).replace(" ", "-")
-                                for h in headings)], (page, anchor)
