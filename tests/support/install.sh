@@ -68,6 +68,18 @@ need_set() {
     need "${packages[@]}"
 }
 
+# A recipe is tested against pg_cron, whose package is named for the server's major version. The
+# test is skipped for a server that is not Debian's, or for which apt has no such package.
+need_pg_cron() {
+    [[ $(postgresql_bin) =~ ^/usr/lib/postgresql/([0-9]+)/bin/?$ ]] || return 0
+    local package=postgresql-${BASH_REMATCH[1]}-cron
+    is_installed "$package" && return
+    apt-cache show "$package" &>/dev/null || as_root apt-get update -qq >&2 || true
+    if apt-cache show "$package" &>/dev/null; then
+        need "$package"
+    fi
+}
+
 # build_in FOLDER CMAKE_OPTION...: leaves the folder's path in SETTLE_BUILD.
 build_in() {
     export SETTLE_BUILD=$SETTLE_ROOT/$1
@@ -83,6 +95,7 @@ build_release() {
 
 build_test() {
     need_set build test
+    need_pg_cron
     build_in build-test -DCMAKE_BUILD_TYPE=Debug -DSETTLE_SANITIZE=ON -DSETTLE_WERROR=ON \
         -DSETTLE_TESTS=ON
 }

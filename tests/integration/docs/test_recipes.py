@@ -311,21 +311,61 @@ def test_rolling_out(sh, db, folder):
     sh(check)
 
 
-def test_move_from_pg_cron_or_a_crontab(sh, settle, db, workdir):
-    """The table has the columns of pg_cron's, without the extension."""
+def test_move_from_a_crontab(sh, db, workdir):
     (workdir / "nightly.sql").write_text("SELECT effect('nightly');\n")
-    db.sql("""CREATE SCHEMA cron;
-        CREATE TABLE cron.job (jobid serial, schedule text, command text, jobname text,
-            active boolean DEFAULT true, database text DEFAULT current_database(),
-            username text DEFAULT current_user)""")
-    for job in [("0 12 $ * *", "SELECT effect('it''s $(last)')\n-- day", "month's end", True),
-                ("59 seconds", "VACUUM effects", None, True), ("@daily", "SELECT 1", "off", False)]:
-        db.sql("INSERT INTO cron.job VALUES (DEFAULT, %s, %s, %s, %s)", *job)
-    for command in CRON:
-        sh(command)
-    assert [(s.name, s.description) for s in settle.call("schedule_list").schedules] == [
-        ("job-2", "every 59s"), ("month's end", "at 12:00, on the last day of the month (GMT)"),
-        ("nightly", "at 02:30, every day (Europe/Berlin)")]
-    sh("""settle schedule run nightly && settle schedule run "month's end" &&
-          settle schedule run job-2""")
-    assert db.effects() == ["nightly", "it's $(last)"]
+    assert "at 02:30, every day (Europe/Berlin)" in sh(CRON[0])
+    sh("settle schedule run nightly")
+    assert db.effects() == ["nightly"]
+
+
+@pytest.fixture
+def cron_db(cluster):
+    """A database with pg_cron, which starts no job."""
+    if not cluster.sql("SELECT 1 FROM pg_available_extensions WHERE name = 'pg_cron'"):
+        pytest.skip("this server has no pg_cron")
+    db = cluster.new_database()
+    cluster.restart(shared_preload_libraries="pg_cron", **{
+        "cron.database_name": db.name, "cron.use_background_workers": "on",
+        "cron.max_running_jobs": 0})
+    db.sql(f"CREATE EXTENSION pg_cron; GRANT USAGE ON SCHEMA cron TO {db.role}", admin=True)
+    return db
+
+
+@pytest.mark.parametrize("conforming", ["on", "off"])
+def test_move_from_pg_cron(start_daemon, cron_db, workdir, conforming):
+    db, long = cron_db, "it's $(long) " * 20
+    db.sql("CREATE ROLE stranger LOGIN", admin=True)
+    for name, schedule, command, user in [
+            ("month's end", "0 12 $ * *", f"SELECT effect($${long}$$)\n-- day", db.role),
+            (None, "31536000 seconds", "-- tidy\nVACUUM effects", db.role),
+            ("-dash", "@yearly", "SELECT effect('a\\tb')", db.role),
+            ("twin", "@yearly", "DO $$ BEGIN PERFORM effect('do'); COMMIT; END $$", db.role),
+            ("twin", "@yearly", "SELECT 1", "stranger"),
+            ("boot", "@reboot", "SELECT 1", db.role),
+            ("off", "@daily", "SELECT 1", db.role)]:
+        db.sql("INSERT INTO cron.job (jobname, schedule, command, username, nodeport, active)"
+               " VALUES (%s, %s, %s, %s, 0, %s)", name, schedule, command, user, name != "off",
+               admin=True)
+    db.sql(f"ALTER DATABASE {db.name} SET standard_conforming_strings = {conforming}")
+    daemon = start_daemon(db.conninfo)
+    sh, settle = Shell(daemon, db, workdir), daemon.client()
+    write, move = ("export PGUSER=postgres\n" + command for command in CRON[1:])
+
+    def active():
+        return db.column("SELECT jobid FROM cron.job WHERE active ORDER BY 1", admin=True)
+
+    assert "row-level security" in sh(CRON[1], expect=3)
+    sh(write)
+    assert re.findall(r"^job (\d)", sh(move, expect=2), re.M) == ["5", "6"]
+    assert (active(), settle.call("schedule_list").schedules) == ([1, 2, 3, 4, 5, 6], [])
+
+    sh("sed -i '/^move [56] /d' moves.sh")
+    sh(move)
+    assert active() == [5, 6]
+    schedules = {s.name: s.description for s in settle.call("schedule_list").schedules}
+    assert list(schedules) == ["-dash", "job-2", "month's end", "twin-4"]
+    assert schedules["job-2"] == "every 365d"
+    assert schedules["month's end"] == "at 12:00, on the last day of the month (GMT)"
+    for name in schedules:
+        sh(f'settle schedule run -- "{name}"')
+    assert db.effects() == ["a\\tb" if conforming == "on" else "a\tb", long, "do"]
