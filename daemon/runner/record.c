@@ -4,8 +4,8 @@
 
 #include "base/memory.h"
 #include "core/hand_back.h"
+#include "core/offer.h"
 #include "protocol/live_json.h"
-#include "runner/adoption.h"
 #include "runner/follow_ups.h"
 #include "runner/live.h"
 #include "runner/state.h"
@@ -99,7 +99,8 @@ static void on_written(void *context, const struct written *written)
                              group_size(view->group));
         }
         if (view->row.follow_ups) {
-            adoption_hurry(ownership->runner);
+            offer_hurry(&ownership->runner->admission);
+            home_wake(view->home);
         }
         if (ownership->write_wanted) {
             record_ask(view);

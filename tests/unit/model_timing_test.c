@@ -192,7 +192,7 @@ static void slots_are_those_of_a_scan_in_awkward_zones(void **state)
                                               "30 23 * * 6",  "@hourly",        "*/20 1-2 * * *",
                                               "15 1 L,30 * 0"};
     for (size_t i = 0; i < COUNT_OF(zones); i++) {
-        struct zone_span spans[SPANS_MAX];
+        struct zone_span spans[SPANS_MAX] = {0};
         int64_t from_s = time_of(zones[i][1]) / US_PER_SECOND;
         setenv("TZ", zones[i][0], 1);
         tzset();

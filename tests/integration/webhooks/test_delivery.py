@@ -95,7 +95,7 @@ def test_a_silent_name_server_delays_nothing(start_daemon, workdir):
     daemon = start_daemon(
         config=f"webhook w {{ url = 'http://a.silent/' secret = '{SECRET}' timeout = '50ms' }}",
         env=preload_env("resolver") | {"RESOLVER_SILENCE": workdir / "silence",
-                                      "LSAN_OPTIONS": "detect_leaks=0"})
+                                       "LSAN_OPTIONS": "detect_leaks=0"})
     settle = daemon.client()
     settle.submit(group("g", fails()))
     status(settle, message="Timeout was reached")
