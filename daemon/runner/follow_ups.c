@@ -4,9 +4,13 @@
 
 #include "base/memory.h"
 #include "core/follow_ups.h"
+#include "model/follow_up.h"
 #include "protocol/follow_up_json.h"
 #include "store/accept.h"
 #include "json/write.h"
+
+_Static_assert((int)FOLLOW_UP_GROUP_MAX < (int)DOCUMENT_INLINE_MAX,
+               "a follow-up is not stored in parts");
 
 static void announce(struct group_view *view, const struct progress_row *progress,
                      struct request *const *submits, size_t count, struct pg_request *request)
@@ -31,8 +35,7 @@ static void announce(struct group_view *view, const struct progress_row *progres
 void follow_ups_compose(struct group_view *view, const struct progress_row *progress,
                         struct pg_request *request)
 {
-    struct settled_round round = {view->row.id, view->row.user, view->spec, progress->state,
-                                  progress->counts};
+    struct settled_round round = {view->row.user, view->spec, progress->state, progress->counts};
     struct request *submits[FOLLOW_UP_KINDS];
     size_t count = 0;
     for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {

@@ -5,6 +5,7 @@
 
 enum {
     FOLLOW_UP_BYTES_MAX = 128 * 1024,
+    FOLLOW_UP_GROUP_MAX = 250 * 1024, /* the JSON of the group that it runs as */
     FOLLOW_UP_PARAMS_MAX = 100,
     /* Without `params`, these are $1 to $3. */
     FOLLOW_UP_USUAL_PARAMS = 3,

@@ -4,6 +4,7 @@
 #include <sys/param.h>
 
 #include "base/duration.h"
+#include "base/id.h"
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/text.h"
@@ -111,62 +112,54 @@ bool spec_read_follow_ups(struct spec *spec, const struct field *fields, struct 
     return true;
 }
 
-bool spec_validate_follow_ups(const struct spec *spec, struct error *error)
-{
-    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
-        const struct spec *own = spec->follow_ups[kind].spec;
-        if (own && !(spec_validate(own, error) && spec_validate_no_unused_fields(own, error))) {
-            return follow_up_blame(kind, error);
-        }
-    }
-    return true;
-}
-
-/* Nobody can take it beforehand, nor does it come again when the group's own key is used anew. */
-static const char *key_of(const struct settled_round *round, enum follow_up_kind kind,
-                          struct arena *arena)
+/* It is random, so that nobody can take it beforehand. */
+static const char *new_key(const struct settled_round *round, enum follow_up_kind kind,
+                           struct arena *arena)
 {
     const char *key = round->spec->key;
     char id[ID_TEXT_SIZE];
     return arena_format(arena, "%.*s:%s:%u:%s",
                         (int)text_valid_prefix(key, MIN(strlen(key), KEY_STEM_MAX)), key,
                         follow_up_names[kind], round->state->round,
-                        id_format(round->group, id) + ID_TEXT_SIZE - 1 - ID_TAIL);
+                        id_format(id_new(), id) + ID_TEXT_SIZE - 1 - ID_TAIL);
 }
 
-static void put_params(struct buffer *out, const struct settled_round *round,
-                       const struct follow_up *follow_up, struct arena *arena)
+/* What a follow-up's group has that its entry has not. */
+struct filling {
+    const char *key;
+    const char *sql;      /* before it is renumbered */
+    const char *texts[4]; /* as fill_params takes them */
+};
+
+static void put_params(struct buffer *out, const struct follow_up *follow_up,
+                       const struct filling *filling)
 {
-    CLEANUP(buffer_free) struct buffer counts = {0};
-    report_put_counts(&counts, NULL, round->counts);
-    const char *const texts[] = {round->spec->key, verdict_name(round->state->verdict), counts.data,
-                                 arena_format(arena, "%u", round->state->round)};
-    const struct statement *run = &follow_up->spec->entries->run;
     bool used[FOLLOW_UP_PARAMS_MAX + 1];
     struct error unused;
-    if (run->param_count > 0) {
-        fill_params(out, json_member(json_trusted(follow_up->entry), "params"), texts, &unused);
+    if (follow_up->spec->entries->run.param_count > 0) {
+        fill_params(out, json_member(json_trusted(follow_up->entry), "params"), filling->texts,
+                    &unused);
         return;
     }
-    follow_up_find_params(run->sql, used);
+    follow_up_find_params(filling->sql, used);
     json_begin_array(out, "params");
     for (int i = 0; i < FOLLOW_UP_USUAL_PARAMS; i++) {
         if (used[i + 1]) {
-            json_put_string(out, NULL, texts[i]);
+            json_put_string(out, NULL, filling->texts[i]);
         }
     }
     json_end_array(out);
 }
 
-static char *document_of(const struct settled_round *round, enum follow_up_kind kind,
-                         const char *sql, struct arena *arena)
+static char *document_of(const struct spec *spec, enum follow_up_kind kind,
+                         const struct filling *filling)
 {
-    const struct spec *spec = round->spec;
+    CLEANUP(arena_free) struct arena arena = {0};
     const struct follow_up *follow_up = &spec->follow_ups[kind];
     struct buffer out = {0};
     char retain[DURATION_TEXT_SIZE];
     json_begin_object(&out, NULL);
-    json_put_string(&out, "key", key_of(round, kind, arena));
+    json_put_string(&out, "key", filling->key);
     json_put_string(&out, "queue", spec->queue);
     json_put_string(&out, "tenant", spec->tenant);
     json_put_integer(&out, "priority", spec->priority);
@@ -179,8 +172,10 @@ static char *document_of(const struct settled_round *round, enum follow_up_kind 
     json_begin_array(&out, "jobs");
     json_begin_object(&out, NULL);
     json_put_string(&out, "name", follow_up_names[kind]);
-    json_put_string(&out, "sql", follow_up->spec->entries->run.call ? NULL : sql);
-    put_params(&out, round, follow_up, arena);
+    json_put_string(&out, "sql",
+                    follow_up->spec->entries->run.call ? NULL
+                                                       : follow_up_renumber(filling->sql, &arena));
+    put_params(&out, follow_up, filling);
     for (enum member i = TARGET; i < MEMBER_COUNT; i++) {
         struct json value = json_member(json_trusted(follow_up->entry), member_names[i]);
         if (json_is_given(value)) {
@@ -193,15 +188,53 @@ static char *document_of(const struct settled_round *round, enum follow_up_kind 
     return buffer_take(&out);
 }
 
+/* The group is made only when the work is done, and can be longer and deeper than the entry. So one
+ * is made now, of the longest texts that it can get: a control character takes six bytes. */
+static bool check_group(const struct spec *spec, enum follow_up_kind kind, struct error *error)
+{
+    const struct statement *run = &spec->follow_ups[kind].spec->entries->run;
+    char longest[SPEC_KEY_MAX + 1] = "";
+    memset(longest, '\x01', SPEC_KEY_MAX);
+    struct filling filling = {
+        longest, run->call ? "$1 $2 $3" : run->sql, {longest, longest, longest, longest}};
+    CLEANUP(memory_release) char *document = document_of(spec, kind, &filling);
+    struct json unused;
+    if (strlen(document) > FOLLOW_UP_GROUP_MAX) {
+        return error_set(error, ERROR_TOO_LARGE,
+                         "its group would be longer than %d KiB; put the SQL in a procedure",
+                         FOLLOW_UP_GROUP_MAX / 1024);
+    }
+    return json_check(document, strlen(document), &unused, error) ||
+           error_set(error, ERROR_INVALID, "a parameter is nested too deeply; give it as text");
+}
+
+bool spec_validate_follow_ups(const struct spec *spec, struct error *error)
+{
+    for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
+        const struct spec *own = spec->follow_ups[kind].spec;
+        if (own && !(spec_validate(own, error) && spec_validate_no_unused_fields(own, error) &&
+                     check_group(spec, kind, error))) {
+            return follow_up_blame(kind, error);
+        }
+    }
+    return true;
+}
+
 struct request *follow_up_request(const struct settled_round *round, enum follow_up_kind kind)
 {
     const struct spec *pattern = round->spec->follow_ups[kind].spec;
     CLEANUP(buffer_free) struct buffer bindings = {0};
+    CLEANUP(buffer_free) struct buffer counts = {0};
     struct error error;
     struct request *request = request_new(METHOD_SUBMIT);
     const char *sql = follow_up_renumber(pattern->entries->run.sql, &request->arena);
+    report_put_counts(&counts, NULL, round->counts);
+    struct filling filling = {new_key(round, kind, &request->arena),
+                              pattern->entries->run.sql,
+                              {round->spec->key, verdict_name(round->state->verdict), counts.data,
+                               arena_format(&request->arena, "%u", round->state->round)}};
     request->user = arena_string(&request->arena, round->user);
-    request->document = request->message = document_of(round, kind, sql, &request->arena);
+    request->document = request->message = document_of(round->spec, kind, &filling);
     request->document_length = strlen(request->document);
     spec_bindings_to_json(pattern, &bindings);
     request->spec =
