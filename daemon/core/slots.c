@@ -50,16 +50,17 @@ static void record(struct planner *planner, int64_t slot_us, enum slot_cause cau
     plan->records[plan->record_count++] =
         (struct slot_record){{slot_us, plan->cursor.last_slot_us}, slot_us, 1, cause, skip};
     planner->queued += skip == SKIP_NONE;
-    planner->has_backlog |= cause == SLOT_CATCH_UP;
+    planner->has_backlog |= cause == SLOT_CATCH_UP && planner->schedule->catch_up == CATCH_UP_ALL;
 }
 
-/* Behind a backlog a slot waits, or catching up on old slots would cost the new ones. */
-static void arrive(struct planner *planner, int64_t slot_us)
+/* Behind a backlog a slot waits, or catching up on old slots would cost the new ones. One that
+ * is caught up waits too: the run that it meets may be there only because no daemon was. */
+static void arrive(struct planner *planner, int64_t slot_us, enum slot_cause cause)
 {
     enum overlap overlap = planner->schedule->overlap;
     bool busy = planner->state->running + planner->state->queued + planner->queued > 0;
-    bool skips = busy && overlap == OVERLAP_SKIP && !planner->has_backlog;
-    record(planner, slot_us, SLOT_TIMER, skips ? SKIP_OVERLAP : SKIP_NONE);
+    bool skips = busy && overlap == OVERLAP_SKIP && !planner->has_backlog && cause == SLOT_TIMER;
+    record(planner, slot_us, cause, skips ? SKIP_OVERLAP : SKIP_NONE);
     if (busy && overlap == OVERLAP_REPLACE) {
         planner->plan->replacing_us = slot_us;
     }
@@ -74,7 +75,7 @@ static void decide(struct planner *planner, int64_t slot_us, int64_t due_us, boo
     if (due_us <= planner->plan->cursor.resumed_at_us) {
         record(planner, slot_us, SLOT_TIMER, SKIP_PAUSED);
     } else if (on_time || (in_window && is_latest && schedule->catch_up == CATCH_UP_LATEST)) {
-        arrive(planner, slot_us);
+        arrive(planner, slot_us, on_time ? SLOT_TIMER : SLOT_CATCH_UP);
     } else if (in_window && schedule->catch_up == CATCH_UP_ALL) {
         record(planner, slot_us, SLOT_CATCH_UP, SKIP_NONE);
     } else {
@@ -123,7 +124,9 @@ static void choose_start(struct planner *planner)
         plan->start = state->first;
     } else if (state->first.at_us == 0 && plan->record_count == 1) {
         plan->start = plan->records[0].slot;
-        plan->start.previous_us = MAX(plan->start.previous_us, state->last_request_us);
+        if (state->last_run_us < plan->start.at_us) {
+            plan->start.previous_us = MAX(plan->start.previous_us, state->last_run_us);
+        }
     }
     if (plan->start.at_us == 0 || (allows && state->queued + planner->queued > 1)) {
         plan->due_at_us = planner->now_us;

@@ -130,22 +130,11 @@ bool accept_read_waits(const struct pg_reply *reply, struct error *error)
 {
     struct pg_row row = pg_first_row(reply, &sql_check_waits);
     const char *problem = pg_read_text_or_empty(&row, "problem");
-    const char *key = pg_read_text(&row, "awaited_key");
-    if (strcmp(problem, "unknown") == 0) {
-        return error_set(error, ERROR_INVALID,
-                         "after: no group has the key \"%s\"; submit it first", key);
-    }
-    if (strcmp(problem, "filed") == 0) {
-        return error_set(error, ERROR_OVERLOADED,
-                         "after: the group \"%s\" is filed from SQL, and not yet accepted", key);
-    }
-    if (strcmp(problem, "forbidden") == 0) {
-        return error_set(error, ERROR_FORBIDDEN, "after: the key \"%s\" belongs to another user",
-                         key);
-    }
-    return !*problem || error_set(error, ERROR_TOO_LARGE,
-                                  "after: %d groups wait for \"%s\" already, which is the most",
-                                  SPEC_WAITERS_MAX, key);
+    enum error_code code = strcmp(problem, "unknown") == 0     ? ERROR_INVALID
+                           : strcmp(problem, "filed") == 0     ? ERROR_OVERLOADED
+                           : strcmp(problem, "forbidden") == 0 ? ERROR_FORBIDDEN
+                                                               : ERROR_TOO_LARGE;
+    return !*problem || error_set(error, code, "%s", pg_read_text(&row, "message"));
 }
 
 bool accepted_read(const struct pg_reply *reply, struct group_row *group)

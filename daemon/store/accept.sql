@@ -54,7 +54,7 @@ FROM (SELECT *, {{has_head(:sequence::text)}} AS behind FROM new OFFSET 0) place
 SELECT set_config('settle.cleared', 'true', true);
 
 -- name: check_waits
-SELECT problem, awaited_key FROM settle.check_waits(:key, :after, :submitter, :most);
+SELECT problem, message FROM settle.check_waits(:key, :after, :submitter, :most);
 
 -- name: add_waits
 SELECT settle.add_waits(:group, :after);

@@ -145,4 +145,4 @@ WITH changed AS (
         expires_at = {{expiry}}
     WHERE {{is_settled_as_read}} RETURNING round, term),
 facts AS ({{insert_facts((SELECT term::bigint << 32 FROM changed))}})
-SELECT :id AS id FROM changed;
+SELECT :id AS id, settle.note_resolution(:id) FROM changed;

@@ -49,7 +49,7 @@ struct slot_state slot_state_read(struct pg_row *row)
     return (struct slot_state){
         .cursor = {pg_read_time(row, "counted_to"), pg_read_time(row, "last_slot"),
                    pg_read_time(row, "resumed_at"), pg_read_time(row, "planned_at")},
-        .last_request_us = pg_read_time(row, "last_request"),
+        .last_run_us = pg_read_time(row, "last_run"),
         .paused = pg_read_boolean(row, "paused"),
         .running = (uint32_t)pg_read_integer(row, "running"),
         .queued = (uint32_t)pg_read_integer(row, "queued"),

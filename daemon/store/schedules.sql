@@ -30,12 +30,12 @@ SELECT {{schedule_columns}}, s.work, s.owner, s.stamp, now(),
     (SELECT spans FROM zones z WHERE z.time_zone = s.time_zone),
     settle.is_unserved(s.passed_by, s.passed_at, :wait_ms) AS unserved,
     s.counted_to, s.last_slot, s.resumed_at, s.planned_at,
-    settle.last_request(s.name, s.next_slot), s.paused IS NOT NULL AS paused,
+    settle.last_run(s.name, s.next_slot), s.paused IS NOT NULL AS paused,
     open.running, open.queued, open.has_backlog, s.slot, s.previous_slot
 FROM s, LATERAL (
     SELECT count(*) FILTER (WHERE state = 'running') AS running,
         count(*) FILTER (WHERE state = 'queued') AS queued,
-        bool_or(cause IN ('catch_up', 'backfill')) AS has_backlog
+        bool_or(settle.is_backlog(cause, s.catch_up)) AS has_backlog
     FROM settle.open_slot WHERE schedule = s.name) open;
 
 -- name: first_due_schedule
@@ -99,7 +99,8 @@ FROM (SELECT * FROM settle.schedule WHERE name > :cursor AND (owner = :user) IS 
 ORDER BY s.name;
 
 -- fragment: slot_columns
-slot, last_slot, slots, previous_slot, cause, state, reason, message, key, recorded_at, settled_at
+slot, last_slot, slots, previous_slot, cause, state, reason, message, key, recorded_at, settled_at,
+unknown
 
 -- name: recent_slots
 SELECT {{slot_columns}} FROM settle.slots WHERE schedule = :name ORDER BY number DESC LIMIT :limit;
@@ -136,5 +137,5 @@ SELECT problem, added
 FROM settle.backfill_schedule(:name, :user, :was, :slots, :previous, :keys_kept, :most);
 
 -- name: count_slot_states
-SELECT its_state AS state, count(*) FROM settle.slot_states(:name, :slots, :previous, :keys_kept)
-GROUP BY 1;
+SELECT its_state AS state, count(*), '[' || string_agg(its_gaps, ',' ORDER BY the_slot) || ']' AS gaps
+FROM settle.slot_states(:name, :slots, :previous, :keys_kept) GROUP BY 1;

@@ -32,10 +32,10 @@ struct slot_cursor {
 
 struct slot_state {
     struct slot_cursor cursor;
-    int64_t last_request_us; /* the last slot made by request before the next one; or 0 */
+    int64_t last_run_us; /* the last slot with a run before the next one; or 0 */
     bool paused;
     uint32_t running, queued;
-    bool has_backlog;  /* some of those are being caught up or backfilled */
+    bool has_backlog;  /* some of those are backfilled, or caught up under CATCH_UP_ALL */
     struct slot first; /* the queued one whose turn it is */
 };
 

@@ -4,9 +4,6 @@
 
 #include "base/duration.h"
 
-/* The start of the year 10000, which RFC 3339 cannot write. */
-#define END_OF_TIME_S INT64_C(253402300800)
-
 static size_t span_at(struct zone zone, int64_t time_s)
 {
     size_t low = 0, high = zone.count;
@@ -45,11 +42,11 @@ static int64_t first_in_span(const struct timing *timing, size_t span, int64_t f
 int64_t timing_next_us(const struct timing *timing, int64_t after_us)
 {
     int64_t from_s = after_us / US_PER_SECOND + 1;
-    int64_t last_s = MIN(from_s + TIMING_GAP_MAX_US / US_PER_SECOND, END_OF_TIME_S);
+    int64_t last_s = MIN(from_s + TIMING_GAP_MAX_US / US_PER_SECOND, TIMING_END_S);
     if (!timing->expression) {
         int64_t every_s = timing->every_ms / 1000;
         int64_t slot_s = (from_s + every_s - 1) / every_s * every_s;
-        return slot_s < END_OF_TIME_S ? slot_s * US_PER_SECOND : 0;
+        return slot_s < TIMING_END_S ? slot_s * US_PER_SECOND : 0;
     }
     struct zone zone = timing->zone;
     for (size_t span = span_at(zone, from_s); from_s < last_s; span++) {

@@ -9,6 +9,8 @@
 #define TIMING_DEFAULT_ZONE "UTC"
 /* No expression that fires at all leaves a longer gap. */
 #define TIMING_GAP_MAX_US (INT64_C(41) * 366 * 24 * 3600 * US_PER_SECOND)
+/* The start of the year 10000, which RFC 3339 cannot write. */
+#define TIMING_END_S INT64_C(253402300800)
 
 struct zone_span {
     int64_t from_s; /* since 1970 UTC */

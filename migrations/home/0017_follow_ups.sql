@@ -7,15 +7,16 @@ ALTER TABLE settle.progress
     ADD follow_ups text,                            -- JSON: the keys of those that this round began
     ADD webhooks   text[];                          -- those that it has asked for
 
--- A row for each key in a group's `after`.
+-- A row for each key in a group's `after`. `met` is written only with the awaited group's row locked,
+-- and follows its every round, so it is still right when that group is gone.
 CREATE TABLE settle.wait (
     group_id   uuid    NOT NULL,
     awaited_id uuid    NOT NULL,
-    met        boolean NOT NULL DEFAULT false,  -- it was last seen to have succeeded
+    met        boolean NOT NULL DEFAULT false,  -- the awaited group has succeeded
     key        text    NOT NULL,
     PRIMARY KEY (group_id, awaited_id)
 );
-CREATE INDEX wait_unmet ON settle.wait (awaited_id) WHERE NOT met;
+CREATE INDEX wait_by_awaited ON settle.wait (awaited_id, met);
 
 -- `succeeded`, `failed` or `open`; NULL if the group is gone. An unknown effect is no success.
 CREATE FUNCTION settle.ending_of(the_group uuid) RETURNS text LANGUAGE plpgsql STABLE AS $$
@@ -67,26 +68,28 @@ BEGIN
     WHERE id = the_group RETURNING ordered INTO has_owner;
 END $$;
 
--- Aborts the group if one that it awaits has failed, and lets it go on if all have succeeded. Of two
--- of them that settle at once, the second to get this group's row sees the first.
-CREATE FUNCTION settle.review_waits(the_group uuid) RETURNS void LANGUAGE plpgsql AS $$
+-- Aborts the group if there is a `failed_key`, also one that has been let go on and has no verdict
+-- yet. Otherwise lets it go on if all that it awaits have succeeded. Of two of them that settle at
+-- once, the second to get this group's row sees the first.
+CREATE FUNCTION settle.review_waits(the_group uuid, failed_key text) RETURNS void
+LANGUAGE plpgsql AS $$
 DECLARE
     its_sequence text;
-    failed_key   text;
+    is_waiting   boolean;
 BEGIN
-    SELECT sequence INTO its_sequence FROM settle.progress
-    WHERE id = the_group AND awaits AND settled_at IS NULL FOR UPDATE;
+    SELECT sequence, awaits INTO its_sequence, is_waiting FROM settle.progress
+    WHERE id = the_group AND settled_at IS NULL
+      AND (awaits OR failed_key IS NOT NULL AND verdict = 'pending') FOR UPDATE;
     IF NOT FOUND THEN
         RETURN;
-    END IF;
-    UPDATE settle.wait SET met = NOT met
-    WHERE group_id = the_group AND met <> (settle.ending_of(awaited_id) = 'succeeded');
-    SELECT min(key) INTO failed_key FROM settle.wait
-    WHERE group_id = the_group AND NOT met AND settle.ending_of(awaited_id) IS DISTINCT FROM 'open';
-    IF failed_key IS NOT NULL THEN
+    ELSIF failed_key IS NOT NULL THEN
         PERFORM settle.order_abort(ARRAY[the_group], 'dependency', pg_catalog.format(
-            'the group "%s", which it comes after, did not succeed', failed_key), 0);
+            'the group "%s", which it comes after, did not succeed or was undone', failed_key), 0);
     ELSIF EXISTS (SELECT FROM settle.wait WHERE group_id = the_group AND NOT met) THEN
+        RETURN;
+    END IF;
+    NOTIFY settle;
+    IF NOT is_waiting THEN
         RETURN;
     END IF;
     UPDATE settle.progress SET awaits = false WHERE id = the_group;
@@ -96,27 +99,47 @@ BEGIN
         PERFORM settle.lock_sequences(ARRAY[its_sequence]);
         PERFORM settle.advance_sequences(0, ARRAY[its_sequence]);
     END IF;
-    NOTIFY settle;
+END $$;
+
+-- For a group whose row is locked, and whose settle.ending_of has changed. An undo has failed from
+-- its beginning.
+CREATE FUNCTION settle.tell_waiters(the_group uuid, ending text) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE settle.wait SET met = NOT met WHERE awaited_id = the_group AND met = (ending <> 'succeeded');
+    PERFORM settle.review_waits(group_id, CASE ending WHEN 'failed' THEN key END)
+    FROM (SELECT group_id, key FROM settle.wait WHERE awaited_id = the_group AND ending <> 'open'
+          ORDER BY 1) w;
 END $$;
 
 -- Holds back a round that has just begun, and has no owner yet, for the groups in settle.wait. With
 -- their rows locked, each either has settled or will see this one when it does.
 CREATE FUNCTION settle.begin_waiting(the_group uuid) RETURNS void LANGUAGE plpgsql AS $$
+DECLARE
+    failed_key text;
 BEGIN
     UPDATE settle.progress SET followed = true WHERE id = ANY (ARRAY(
         SELECT id FROM settle.progress
         WHERE id = ANY (ARRAY(SELECT awaited_id FROM settle.wait WHERE group_id = the_group))
         ORDER BY id FOR UPDATE));
     UPDATE settle.progress SET awaits = true, behind = true, due = false WHERE id = the_group;
-    PERFORM settle.review_waits(the_group);
+    WITH unmet AS MATERIALIZED (
+        SELECT awaited_id, key, coalesce(settle.ending_of(awaited_id), 'failed') AS ending
+        FROM settle.wait WHERE group_id = the_group AND NOT met),
+    noted AS (
+        UPDATE settle.wait SET met = true WHERE group_id = the_group
+          AND awaited_id = ANY (ARRAY(SELECT awaited_id FROM unmet WHERE ending = 'succeeded')))
+    SELECT min(key) INTO failed_key FROM unmet WHERE ending = 'failed';
+    PERFORM settle.review_waits(the_group, failed_key);
 END $$;
 
 -- What keeps a new group from waiting for these keys: `unknown`, `filed` (from SQL, and not yet
--- taken up), `forbidden` or `full`; or NULL. `the_submitter` is NULL for an admin.
+-- taken up), `forbidden` or `full`; or NULL. `the_submitter` is NULL for an admin. The message is
+-- also left in the setting settle.wait_refusal.
 CREATE FUNCTION settle.check_waits(own_key text, keys text[], the_submitter text, most integer,
-                                   OUT problem text, OUT awaited_key text) LANGUAGE plpgsql AS $$
+                                   OUT problem text, OUT message text) LANGUAGE plpgsql AS $$
 DECLARE
-    awaited record;
+    awaited_key text;
+    awaited     record;
 BEGIN
     FOREACH awaited_key IN ARRAY keys LOOP
         SELECT id, submitter INTO awaited FROM settle.spec WHERE key = awaited_key;
@@ -130,7 +153,13 @@ BEGIN
                   ORDER BY id + 0 LIMIT 1) THEN 'filed'
             ELSE 'unknown' END;
         IF problem IS NOT NULL THEN
-            PERFORM pg_catalog.set_config('settle.cleared', 'false', true);
+            message := 'after: ' || pg_catalog.format(CASE problem
+                WHEN 'unknown' THEN 'no group has the key "%s"; submit it first'
+                WHEN 'filed' THEN 'the group "%s" is filed from SQL, and not yet accepted'
+                WHEN 'forbidden' THEN 'the key "%s" belongs to another user'
+                ELSE '%2$s groups wait for "%1$s" already, which is the most' END, awaited_key, most);
+            PERFORM pg_catalog.set_config('settle.cleared', 'false', true),
+                    pg_catalog.set_config('settle.wait_refusal', message, true);
             RETURN;
         END IF;
     END LOOP;

@@ -1,6 +1,8 @@
 -- Schedules. A daemon reads one that is due, works out what to do (core/slots.h), and stores that
 -- only if the schedule's `stamp` is still the one that it read.
 
+ALTER TABLE settle.progress ADD follows uuid;  -- the run that this group is a follow-up of
+
 CREATE TABLE settle.schedule (
     name               text COLLATE "C" NOT NULL PRIMARY KEY,
     stamp              uuid        NOT NULL DEFAULT pg_catalog.gen_random_uuid(),  -- new at each change
@@ -23,9 +25,10 @@ CREATE TABLE settle.schedule (
     failures           integer     NOT NULL DEFAULT 0,  -- in a row
 
     last_number        bigint      NOT NULL,  -- of its record
-    forgotten_from     timestamptz,           -- slots from here to `forgotten_to` may have had a run
-    forgotten_to       timestamptz,           -- that has left the record
+    forgotten_from     timestamptz,           -- the time from here to `forgotten_to` may have had runs
+    forgotten_to       timestamptz,           -- that have left the record
     keys_expire        boolean     NOT NULL,  -- its work has stated a `retain`, now or before
+    irregular          boolean     NOT NULL DEFAULT false,  -- such runs may be at other times than its own
 
     passed_at          timestamptz,           -- these two as in settle.request
     passed_by          bigint[],
@@ -45,7 +48,8 @@ CREATE INDEX schedule_due ON settle.schedule (due_at) WHERE due_at IS NOT NULL;
 CREATE INDEX schedule_planned ON settle.schedule (planned_at);
 CREATE INDEX schedule_alarm ON settle.schedule (alarm_at) WHERE alarm_at IS NOT NULL;
 
--- A schedule's record: a row for each run, and for each stretch of slots that were skipped.
+-- A schedule's record: a row for each run, and for each stretch of slots that were skipped. A run's
+-- period is from after its `previous_slot` to its `slot`, and no two overlap.
 CREATE TABLE settle.slot (
     schedule      text COLLATE "C" NOT NULL,
     number        bigint      NOT NULL,
@@ -61,11 +65,14 @@ CREATE TABLE settle.slot (
     reason        text,
     message       text,
     request_id    text,
+    unsettled     uuid[],                -- these two: of its group and that group's follow-ups
+    failed        uuid[],
+    inherited     boolean,               -- from a removed schedule of this name
     PRIMARY KEY (schedule, number)
 );
 CREATE UNIQUE INDEX one_run_a_slot ON settle.slot (schedule, slot) WHERE state <> 'skipped';
 CREATE INDEX slot_by_group ON settle.slot (group_id) WHERE group_id IS NOT NULL;
-CREATE INDEX slot_requested ON settle.slot (schedule, slot) WHERE cause = 'request';
+CREATE INDEX slot_requested ON settle.slot (schedule, request_id) WHERE cause = 'request';
 -- The casts keep the planner from one_run_a_slot, which has the whole record.
 CREATE INDEX slot_open ON settle.slot (schedule, state, (cause = 'backfill'), slot)
     WHERE (state IN ('queued', 'running'))::integer = 1;
@@ -92,7 +99,8 @@ CREATE VIEW settle.slots AS
 SELECT schedule, number, slot, last_slot, slots, previous_slot, cause, state, reason, message,
        CASE WHEN group_id IS NOT NULL THEN schedule || '@' || pg_catalog.replace(
            settle.time_text(slot), '.000000', '') END AS key,
-       recorded_at, settled_at, group_id
+       recorded_at, settled_at, group_id,
+       coalesce((SELECT p.unknown FROM settle.progress p WHERE p.id = group_id), 0) AS unknown
 FROM settle.slot;
 GRANT EXECUTE ON FUNCTION settle.time_text TO PUBLIC;
 
@@ -201,23 +209,31 @@ BEGIN
     END IF;
 END $$;
 
--- Whether the slot may have had a run that neither the record nor a key shows any longer.
--- `keys_kept`: the daemon keeps for ever the keys of groups that state no `retain`.
-CREATE FUNCTION settle.is_forgotten(s settle.schedule, the_slot timestamptz, keys_kept boolean)
-RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
-    SELECT (the_slot BETWEEN s.forgotten_from AND s.forgotten_to) IS TRUE
-           AND (s.keys_expire OR NOT keys_kept)
+-- Whether the slot's period may have had a run that neither the record nor the slot's key shows any
+-- longer. `keys_kept`: the daemon keeps for ever the keys of groups that state no `retain`.
+CREATE FUNCTION settle.is_forgotten(s settle.schedule, previous timestamptz, the_slot timestamptz,
+                                    keys_kept boolean) RETURNS boolean LANGUAGE sql IMMUTABLE AS $$
+    SELECT (the_slot > s.forgotten_from AND coalesce(previous, '-infinity') < s.forgotten_to) IS TRUE
+           AND (s.keys_expire OR s.irregular OR NOT keys_kept)
 $$;
 
--- The last slot before that time which was made by request, or NULL.
-CREATE FUNCTION settle.last_request(the_name text, before timestamptz) RETURNS timestamptz
+-- The last slot before that time which has a run, or NULL.
+CREATE FUNCTION settle.last_run(the_name text, before timestamptz) RETURNS timestamptz
 LANGUAGE plpgsql STABLE AS $$
 BEGIN
-    RETURN (SELECT slot FROM settle.slot
-            WHERE schedule = the_name AND cause = 'request' AND slot < before
-              AND (state = 'skipped')::integer = 0
+    RETURN (SELECT slot FROM settle.slot WHERE schedule = the_name AND slot < before AND state <> 'skipped'
             ORDER BY slot DESC LIMIT 1);
 END $$;
+
+-- The run of a later slot whose period has that time in it, if there is one.
+CREATE FUNCTION settle.run_across(the_name text, at timestamptz) RETURNS SETOF settle.slot
+LANGUAGE sql STABLE AS $$
+    SELECT * FROM (
+        SELECT * FROM settle.slot WHERE schedule = the_name AND slot > at AND state <> 'skipped'
+          AND previous_slot IS DISTINCT FROM slot
+        ORDER BY slot LIMIT 1) next
+    WHERE coalesce(previous_slot, '-infinity') < at
+$$;
 
 -- Adds a row to the record of a schedule that is locked, unless the slot has a run. Skipped slots join
 -- the last row if that has the same reason. The record keeps 20,000 rows.
@@ -227,6 +243,15 @@ BEGIN
     IF r.last_slot = r.slot AND EXISTS (SELECT FROM settle.slot WHERE schedule = r.schedule
                                         AND slot = r.slot AND state <> 'skipped') THEN
         RETURN false;
+    END IF;
+    -- Only a clock that was set back brings a slot into the period of a later one.
+    IF r.state = 'queued' AND EXISTS (SELECT FROM settle.run_across(r.schedule, r.slot)) THEN
+        IF r.cause = 'request' THEN
+            r.previous_slot := r.slot;
+        ELSE
+            r.state := 'skipped';
+            r.reason := 'changed';
+        END IF;
     END IF;
     IF r.state = 'skipped' THEN
         UPDATE settle.slot SET last_slot = r.last_slot, slots = slots + r.slots
@@ -240,24 +265,28 @@ BEGIN
     UPDATE settle.schedule SET last_number = last_number + 1 WHERE name = r.schedule
     RETURNING last_number INTO r.number;
     r.recorded_at := pg_catalog.now();
-    r.previous_slot := greatest(r.previous_slot, settle.last_request(r.schedule, r.slot));
+    r.previous_slot := greatest(r.previous_slot, settle.last_run(r.schedule, r.slot));
     INSERT INTO settle.slot SELECT r.*;
     IF r.number % 100 = 0 THEN
         WITH gone AS (
             DELETE FROM settle.slot WHERE schedule = r.schedule AND number <= r.number - 20000
               AND state NOT IN ('queued', 'running')
-            RETURNING slot, state)
+            RETURNING coalesce(previous_slot, '-infinity') AS previous, slot, state, cause)
         UPDATE settle.schedule
-        SET (forgotten_from, forgotten_to) = (
-            SELECT least(forgotten_from, min(slot)), greatest(forgotten_to, max(slot)) FROM gone
-            WHERE state <> 'skipped')
+        SET (forgotten_from, forgotten_to, irregular) = (
+            SELECT least(forgotten_from, min(previous)), greatest(forgotten_to, max(slot)),
+                   irregular OR bool_or(cause = 'request') IS TRUE
+            FROM gone WHERE state <> 'skipped')
         WHERE name = r.schedule;
     END IF;
     RETURN true;
 END $$;
 
--- A later slot takes the place of those that wait or run, but not of a backlog.
-CREATE FUNCTION settle.replace_runs(the_name text, by_slot timestamptz) RETURNS void
+CREATE FUNCTION settle.is_backlog(cause text, catch_up text) RETURNS boolean LANGUAGE sql IMMUTABLE
+AS $$ SELECT cause = 'backfill' OR cause = 'catch_up' AND catch_up = 'all' $$;
+
+-- A later slot takes the place of those that wait or run, but not of a backlog or a follow-up.
+CREATE FUNCTION settle.replace_runs(s settle.schedule, by_slot timestamptz) RETURNS void
 LANGUAGE plpgsql AS $$
 DECLARE
     ids uuid[];
@@ -265,7 +294,8 @@ BEGIN
     WITH replaced AS (
         UPDATE settle.open_slot
         SET reason = 'replaced', state = CASE state WHEN 'queued' THEN 'skipped' ELSE state END
-        WHERE schedule = the_name AND slot < by_slot AND cause IN ('timer', 'request')
+        WHERE schedule = s.name AND slot < by_slot AND NOT settle.is_backlog(cause, s.catch_up)
+          AND (state = 'queued' OR group_id = ANY (unsettled))
         RETURNING group_id)
     SELECT ARRAY(SELECT group_id FROM replaced WHERE group_id IS NOT NULL) INTO ids;
     PERFORM settle.order_abort(ids, 'aborted', 'a later slot of its schedule has replaced it', 0);
@@ -292,12 +322,12 @@ BEGIN
         FOR r IN SELECT * FROM pg_catalog.jsonb_populate_recordset(NULL::settle.slot, plan -> 'records')
         LOOP
             r.schedule := the_name;
-            IF r.state = 'queued' AND settle.is_forgotten(s, r.slot, keys_kept) THEN
+            IF r.state = 'queued' AND settle.is_forgotten(s, r.previous_slot, r.slot, keys_kept) THEN
                 r.state := 'skipped';
                 r.reason := 'forgotten';
             END IF;
             IF settle.record_slot(r) AND r.slot = (plan ->> 'replacing')::timestamptz THEN
-                PERFORM settle.replace_runs(the_name, r.slot);
+                PERFORM settle.replace_runs(s, r.slot);
             END IF;
         END LOOP;
     END IF;
@@ -309,7 +339,8 @@ BEGIN
 END $$;
 
 -- Follows settle.advance_schedule and the accept, if there was one. Without the group, the slot is
--- skipped: for the `refusal`, or else because its key is taken. Returns the message of a refusal.
+-- skipped: for the `refusal`, because its key is taken, or else for its `after`. Returns the message of a
+-- refusal.
 CREATE FUNCTION settle.begin_run(the_name text, the_slot timestamptz, the_key text, the_group uuid,
                                  refusal text) RETURNS text LANGUAGE plpgsql AS $$
 DECLARE
@@ -323,7 +354,7 @@ BEGIN
     WHERE schedule = the_name AND slot = the_slot AND state <> 'skipped' AND group_id IS NULL;
     UPDATE settle.progress SET followed = true WHERE id = the_group;
     IF FOUND THEN
-        UPDATE settle.slot SET state = 'running', group_id = the_group
+        UPDATE settle.slot SET state = 'running', group_id = the_group, unsettled = ARRAY[the_group]
         WHERE schedule = the_name AND number = the_number;
         UPDATE settle.schedule SET passed_by = NULL, passed_at = NULL, problem = NULL
         WHERE name = the_name AND problem IS NOT NULL;
@@ -334,7 +365,8 @@ BEGIN
         WHEN the_number IS NULL OR taker = (SELECT owner FROM settle.schedule WHERE name = the_name)
             THEN NULL
         WHEN taker IS NOT NULL THEN 'its key belongs to another user'
-        ELSE coalesce(refusal, 'after: it names a group that it cannot wait for') END;
+        ELSE coalesce(refusal, nullif(pg_catalog.current_setting('settle.wait_refusal', true), ''),
+                      'its key was taken') END;
     UPDATE settle.slot
     SET state = 'skipped', message = refusal,
         reason = CASE WHEN refusal IS NULL THEN 'key_taken' ELSE 'refused' END
@@ -347,38 +379,86 @@ BEGIN
     RETURN refusal;
 END $$;
 
+-- A run's group or one of its follow-ups has ended, and has begun the follow-ups `begun`. The run
+-- ends with the last of them, and has failed if any has. Returns the schedule's name.
+CREATE FUNCTION settle.end_part_of_run(p settle.progress, ending text, begun uuid[]) RETURNS text
+LANGUAGE plpgsql AS $$
+DECLARE
+    the_run uuid := coalesce(p.follows, p.id);
+    r       settle.slot;
+BEGIN
+    PERFORM FROM settle.schedule
+    WHERE name = (SELECT schedule FROM settle.slot WHERE group_id = the_run) FOR UPDATE;
+    SELECT * INTO r FROM settle.slot WHERE group_id = the_run FOR UPDATE;
+    IF NOT FOUND THEN
+        RETURN NULL;
+    END IF;
+    UPDATE settle.progress SET followed = true, follows = the_run WHERE id = ANY (begun);
+    r.unsettled := pg_catalog.array_remove(r.unsettled, p.id) || begun;
+    r.failed := pg_catalog.array_remove(r.failed, p.id) || CASE ending WHEN 'failed' THEN ARRAY[p.id] END;
+    r.state := CASE WHEN r.unsettled <> '{}' THEN 'running' WHEN r.failed <> '{}' THEN 'failed'
+                    ELSE 'succeeded' END;
+    r.reason := CASE
+        WHEN p.id = the_run AND (r.reason = 'replaced' AND p.reason_code = 'aborted') IS NOT TRUE
+            THEN p.reason_code
+        WHEN the_run = ANY (r.failed || r.unsettled) THEN r.reason END;
+    IF r.state = 'failed' AND the_run <> ALL (r.failed) THEN
+        r.reason := 'follow_up';
+    END IF;
+    UPDATE settle.slot
+    SET unsettled = nullif(r.unsettled, '{}'), failed = nullif(r.failed, '{}'), state = r.state,
+        reason = r.reason, settled_at = CASE WHEN r.state <> 'running' THEN p.settled_at END,
+        message = (SELECT pg_catalog.format('its follow-up "%s" has failed', key) FROM settle.spec
+                   WHERE id = r.failed[1] AND key IS NOT NULL AND r.reason = 'follow_up')
+    WHERE group_id = the_run;
+    IF r.state <> 'running' THEN
+        PERFORM settle.count_run(r.schedule, CASE
+            WHEN (r.inherited OR r.reason IN ('replaced', 'undone')) IS NOT TRUE
+            THEN r.state = 'succeeded' END);
+    END IF;
+    RETURN r.schedule;
+END $$;
+
 -- Called by the statement that settles a round, if the group is `followed` or has not simply gone well.
 CREATE FUNCTION settle.note_settlement(p settle.progress) RETURNS void LANGUAGE plpgsql AS $$
 DECLARE
+    ending   text;
     the_name text;
-    run      record;
 BEGIN
     IF p.followed THEN
-        PERFORM settle.review_waits(group_id)
-        FROM (SELECT group_id FROM settle.wait WHERE awaited_id = p.id AND NOT met ORDER BY 1) w;
-        SELECT schedule INTO the_name FROM settle.slot WHERE group_id = p.id;
-    END IF;
-    IF the_name IS NOT NULL THEN
-        PERFORM FROM settle.schedule WHERE name = the_name FOR UPDATE;
-        UPDATE settle.slot
-        SET state = settle.ending_of(p.id), settled_at = p.settled_at,
-            reason = CASE WHEN reason = 'replaced' AND p.reason_code = 'aborted' THEN reason
-                          ELSE p.reason_code END
-        WHERE group_id = p.id RETURNING state, reason INTO run;
-        PERFORM settle.count_run(the_name, CASE WHEN (run.reason IN ('replaced', 'undone')) IS NOT TRUE
-                                                THEN run.state = 'succeeded' END);
+        ending := settle.ending_of(p.id);
+        PERFORM settle.tell_waiters(p.id, ending);
+        the_name := settle.end_part_of_run(p, ending, ARRAY(
+            SELECT (SELECT id FROM settle.spec WHERE key = listed)
+            FROM pg_catalog.json_array_elements_text(p.follow_ups::json) listed));
     END IF;
     PERFORM settle.raise_group_events(p, the_name);
 END $$;
 
--- Called by the statement that begins a later round. An undo waits for no other group.
+-- Called by the statement that resolves unknown effects, which may be all that kept a success back.
+CREATE FUNCTION settle.note_resolution(the_group uuid) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    IF settle.ending_of(the_group) = 'succeeded' THEN
+        PERFORM settle.tell_waiters(the_group, 'succeeded');
+        PERFORM settle.end_part_of_run(p, 'succeeded', '{}') FROM settle.progress p WHERE id = the_group;
+    END IF;
+END $$;
+
+-- Called by the statement that begins a later round. An undo waits for no other group. A run's new
+-- round has follow-ups of its own, so the failures of earlier ones cease to count.
 CREATE FUNCTION settle.note_new_round(the_group uuid, is_undo boolean) RETURNS void
 LANGUAGE plpgsql AS $$
+DECLARE
+    the_run uuid := (SELECT coalesce(follows, id) FROM settle.progress WHERE id = the_group);
 BEGIN
+    PERFORM settle.tell_waiters(the_group, CASE WHEN is_undo THEN 'failed' ELSE 'open' END);
     UPDATE settle.schedule SET stamp = DEFAULT
-    WHERE name = (SELECT schedule FROM settle.slot WHERE group_id = the_group);
-    UPDATE settle.slot SET state = 'running', reason = NULL, settled_at = NULL
-    WHERE group_id = the_group;
+    WHERE name = (SELECT schedule FROM settle.slot WHERE group_id = the_run);
+    UPDATE settle.slot
+    SET state = 'running', settled_at = NULL, message = NULL, unsettled = unsettled || the_group,
+        failed = CASE WHEN the_group <> the_run THEN failed END,
+        reason = CASE WHEN the_group <> the_run THEN nullif(reason, 'follow_up') END
+    WHERE group_id = the_run;
     IF NOT is_undo AND EXISTS (SELECT FROM settle.wait WHERE group_id = the_group) THEN
         PERFORM settle.begin_waiting(the_group);
     END IF;
@@ -420,6 +500,9 @@ BEGIN
         IF NOT FOUND THEN
             RETURN 'stale';
         END IF;
+        DELETE FROM settle.slot WHERE schedule = d.name AND d.owner IS DISTINCT FROM (
+            SELECT submitter FROM settle.spec WHERE id = ANY (unsettled) LIMIT 1);
+        UPDATE settle.slot SET inherited = true WHERE schedule = d.name;
     ELSIF (old.cron, old.every_ms, old.time_zone) IS DISTINCT FROM (d.cron, d.every_ms, d.time_zone) THEN
         IF old.next_slot <= d.counted_to THEN
             r.schedule := d.name; r.slot := old.next_slot; r.last_slot := d.counted_to;
@@ -427,7 +510,7 @@ BEGIN
             PERFORM settle.record_slot(r);
         END IF;
         UPDATE settle.schedule
-        SET counted_to = greatest(counted_to, d.counted_to), next_slot = d.next_slot,
+        SET counted_to = greatest(counted_to, d.counted_to), next_slot = d.next_slot, irregular = true,
             last_slot = CASE WHEN old.next_slot <= d.counted_to THEN greatest(last_slot, d.last_slot)
                              ELSE last_slot END
         WHERE name = d.name;
@@ -446,7 +529,7 @@ BEGIN
 END $$;
 
 -- `the_action` is pause, resume or remove. Runs that have begun go on, and a removed schedule's keep
--- their rows until they settle, for a new schedule of that name to see.
+-- their rows until they settle, for a new schedule of that name and of their owner to see.
 CREATE FUNCTION settle.control_schedule(the_name text, the_user text, the_action text, the_note text,
                                         discards boolean, OUT problem text, OUT discarded integer,
                                         OUT running integer) LANGUAGE plpgsql AS $$
@@ -497,8 +580,8 @@ BEGIN
     r.previous_slot := CASE WHEN s.next_slot >= the_slot AND s.last_slot < the_slot THEN s.last_slot
                             ELSE previous END;
     problem := CASE
-        WHEN s.changed_at <> was OR settle.last_request(the_name, 'infinity')
-                                    BETWEEN the_slot AND pg_catalog.clock_timestamp() THEN 'stale'
+        WHEN s.changed_at <> was OR settle.last_run(the_name, pg_catalog.clock_timestamp()) >= the_slot
+            THEN 'stale'
         WHEN open_count >= most THEN 'full'
         WHEN s.overlap = 'skip' AND EXISTS (
             SELECT FROM settle.open_slot WHERE schedule = the_name
@@ -509,30 +592,69 @@ BEGIN
     IF problem IS NULL THEN
         SELECT last_number INTO the_number FROM settle.schedule WHERE name = the_name;
         IF s.overlap = 'replace' THEN
-            PERFORM settle.replace_runs(the_name, the_slot);
+            PERFORM settle.replace_runs(s, the_slot);
         END IF;
         PERFORM settle.wake_schedule(the_name);
     END IF;
 END $$;
 
--- For each of the slots, whose predecessors are in `previous`: the state of the run that it has, or
--- `missing` or `forgotten`. A run at another time since the predecessor, under an earlier definition,
--- is that slot's too.
+-- How the runs, which may be at the times of an earlier definition, cover one slot's period. The state
+-- is NULL if the slot can run, as requests have at most taken the beginning of its period; `partial` if
+-- there are `gaps`, which are JSON objects; and otherwise that of the run which is least done.
+-- `by_period`: the work uses its period, so a request has done a part of the slot's work.
+CREATE FUNCTION settle.cover(the_name text, previous timestamptz, the_slot timestamptz, by_period boolean,
+                             OUT its_state text, OUT gaps text[]) LANGUAGE plpgsql STABLE AS $$
+DECLARE
+    ranked  CONSTANT text[] := '{queued,running,failed,succeeded}';
+    gap     CONSTANT text := '{"from":"%s","to":"%s"}';
+    reached timestamptz := coalesce(previous, 'epoch');
+    has_run boolean := false;
+    lowest  integer;
+    r       settle.slot;
+BEGIN
+    FOR r IN SELECT * FROM settle.slot WHERE schedule = the_name AND state <> 'skipped'
+                 AND slot > reached AND slot <= the_slot AND previous_slot IS DISTINCT FROM slot
+             UNION ALL SELECT * FROM settle.run_across(the_name, the_slot) ORDER BY slot
+    LOOP
+        IF r.previous_slot > reached THEN
+            gaps := gaps || pg_catalog.format(gap, settle.time_text(reached),
+                                              settle.time_text(r.previous_slot));
+        END IF;
+        reached := r.slot;
+        IF r.cause <> 'request' OR r.slot >= the_slot THEN
+            has_run := true;
+        ELSIF NOT by_period THEN
+            CONTINUE;
+        END IF;
+        lowest := least(lowest, pg_catalog.array_position(ranked, r.state));
+    END LOOP;
+    IF NOT has_run AND gaps IS NULL THEN
+        RETURN;
+    ELSIF reached < the_slot THEN
+        gaps := gaps || pg_catalog.format(gap, settle.time_text(reached), settle.time_text(the_slot));
+    END IF;
+    its_state := CASE WHEN gaps IS NULL THEN ranked[lowest] ELSE 'partial' END;
+END $$;
+
+-- For each of the slots, whose predecessors are in `previous`: what settle.cover says, or else
+-- `forgotten`, the state of the group that has its key, or `missing`.
 CREATE FUNCTION settle.slot_states(the_name text, slots timestamptz[], previous timestamptz[],
                                    keys_kept boolean)
-RETURNS TABLE (the_slot timestamptz, its_previous timestamptz, its_state text) LANGUAGE sql STABLE AS $$
+RETURNS TABLE (the_slot timestamptz, its_previous timestamptz, its_state text, its_gaps text)
+LANGUAGE sql STABLE AS $$
     SELECT wanted.slot, wanted.previous, coalesce(
-        (SELECT state FROM settle.slot r
-         WHERE schedule = the_name AND state <> 'skipped' AND (cause <> 'request' OR r.slot = wanted.slot)
-           AND r.slot > coalesce(wanted.previous, '-infinity') AND r.slot <= wanted.slot
-         ORDER BY r.slot DESC LIMIT 1),
-        CASE WHEN settle.is_forgotten(s, wanted.slot, keys_kept) THEN 'forgotten' END,
+        CASE WHEN (c.its_state = 'partial') IS NOT FALSE
+                  AND settle.is_forgotten(s, wanted.previous, wanted.slot, keys_kept) THEN 'forgotten' END,
+        c.its_state,
         (SELECT pg_catalog.replace(settle.ending_of(id), 'open', 'running') FROM settle.spec
          WHERE key = the_name || '@' || pg_catalog.replace(settle.time_text(wanted.slot), '.000000', '')
            AND submitter = s.owner),
-        'missing')
+        'missing'), pg_catalog.array_to_string(c.gaps, ',')
     FROM settle.schedule s, ROWS FROM (pg_catalog.unnest(slots), pg_catalog.unnest(previous))
-        wanted (slot, previous)
+        wanted (slot, previous),
+        settle.cover(the_name, wanted.previous, wanted.slot, (
+            SELECT pg_catalog.strpos(work, '"previous_slot"') > 0 FROM settle.schedule
+            WHERE name = the_name)) c
     WHERE s.name = the_name
 $$;
 
@@ -558,9 +680,12 @@ BEGIN
     END IF;
     UPDATE settle.schedule SET last_number = last_number + added WHERE name = the_name
     RETURNING last_number - added INTO first;
+    -- With OFFSET 0 all look-ups come before the sort, and need not pass over the new rows.
     INSERT INTO settle.slot (schedule, number, slot, last_slot, slots, previous_slot, cause, state)
-    SELECT the_name, first + row_number() OVER (ORDER BY the_slot), the_slot, the_slot, 1,
-           greatest(its_previous, settle.last_request(the_name, the_slot)), 'backfill', 'queued'
-    FROM settle.slot_states(the_name, slots, previous, keys_kept) WHERE its_state = 'missing';
+    SELECT the_name, first + row_number() OVER (ORDER BY the_slot), the_slot, the_slot, 1, begins,
+           'backfill', 'queued'
+    FROM (SELECT the_slot, greatest(its_previous, settle.last_run(the_name, the_slot)) AS begins
+          FROM settle.slot_states(the_name, slots, previous, keys_kept) WHERE its_state = 'missing'
+          OFFSET 0) missing;
     PERFORM settle.wake_schedule(the_name);
 END $$;

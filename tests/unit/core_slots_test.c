@@ -46,7 +46,9 @@ static void catching_up_stays_within_the_window(void **state)
     (void)state;
     struct slot_state idle = {0};
     expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP), idle, 1790, 1790,
-           "1100x6 missed, 1700x1 queued, start 0 after 0, due 1790");
+           "1100x6 missed, 1700x1 late, start 0 after 0, due 1790");
+    expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP), (struct slot_state){.running = 1}, 1110,
+           1110, "1100x1 late, start 0 after 0, due 1200");
     expect(schedule_of(CATCH_UP_ALL, OVERLAP_SKIP), idle, 1700, 1690,
            "1100x2 missed, 1300x1 late, 1400x1 late, 1500x1 late, 1600x1 late, 1700x1 queued, "
            "start 0 after 0, due 1700");
@@ -58,6 +60,9 @@ static void overlap_decides_for_a_slot_that_meets_a_run(void **state)
     struct slot_state busy = {.running = 1};
     expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP), busy, 1100, 0,
            "1100x1 overlap, start 0 after 0, due 1200");
+    expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP),
+           (struct slot_state){.running = 1, .has_backlog = true}, 1100, 0,
+           "1100x1 queued, start 0 after 0, due 1200");
     expect(schedule_of(CATCH_UP_LATEST, OVERLAP_QUEUE), busy, 1100, 0,
            "1100x1 queued, start 0 after 0, due 1200");
     expect(schedule_of(CATCH_UP_LATEST, OVERLAP_REPLACE), busy, 1100, 0,
@@ -76,9 +81,8 @@ static void a_full_queue_holds_the_cursor(void **state)
 static void a_request_is_the_next_slots_previous(void **state)
 {
     (void)state;
-    expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP),
-           (struct slot_state){.last_request_us = 1042 * S}, 1100, 0,
-           "1100x1 queued, start 1100 after 1042, due 1200");
+    expect(schedule_of(CATCH_UP_LATEST, OVERLAP_SKIP), (struct slot_state){.last_run_us = 1042 * S},
+           1100, 0, "1100x1 queued, start 1100 after 1042, due 1200");
 }
 
 static void the_cursor_follows_a_clock_that_went_back(void **state)

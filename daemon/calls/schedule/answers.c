@@ -69,6 +69,7 @@ void answer_put_slot(struct buffer *out, struct pg_row row)
     for (size_t i = 0; i < COUNT_OF(texts); i++) {
         json_put_string(out, texts[i], pg_read_text(&row, texts[i]));
     }
+    json_put_integer(out, "unknown", pg_read_integer(&row, "unknown"));
     json_put_time(out, "recorded_at", pg_read_time(&row, "recorded_at"));
     json_put_time(out, "settled_at", pg_read_time(&row, "settled_at"));
 }

@@ -35,6 +35,10 @@ bool inquiry_check_fires(struct inquiry *inquiry)
     if (next_us != 0 && next_us <= inquiry->zone_end_us) {
         return true;
     }
+    if (next_us == 0 && from_us > TIMING_END_S * US_PER_SECOND - TIMING_GAP_MAX_US) {
+        call_refuse(inquiry->call, ERROR_INVALID, "from: no slot follows before the year 10000");
+        return false;
+    }
     call_refuse(inquiry->call, ERROR_INVALID,
                 "cron: never fires in %s, whose clocks skip every time that it matches",
                 inquiry->timing->zone_name);

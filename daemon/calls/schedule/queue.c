@@ -51,21 +51,23 @@ void schedule_run_begin(struct call *call)
     inquiry_begin(call, request_run);
 }
 
-static int64_t count_of(const PGresult *counts, const char *state)
+/* The row is empty if no slot has that state. */
+static struct pg_row find_state(const PGresult *counts, const char *state)
 {
-    for (int i = 0; i < PQntuples(counts); i++) {
+    int i = 0;
+    for (; i < PQntuples(counts); i++) {
         struct pg_row row = pg_row(counts, i);
         if (strcmp(pg_read_text(&row, "state"), state) == 0) {
-            return pg_read_integer(&row, "count");
+            break;
         }
     }
-    return 0;
+    return pg_row(counts, i);
 }
 
 static void on_backfilled(void *context, const struct pg_reply *reply)
 {
-    static const char *const states[] = {"missing",   "queued", "running",
-                                         "succeeded", "failed", "forgotten"};
+    static const char *const states[] = {"missing", "queued",  "running",  "succeeded",
+                                         "failed",  "partial", "forgotten"};
     struct call *call = context;
     int64_t added = 0;
     if (!call_check(call, reply)) {
@@ -86,10 +88,14 @@ static void on_backfilled(void *context, const struct pg_reply *reply)
     json_put_time(&out, "to", call->request->to_us);
     json_put_integer(&out, "added", added);
     json_put_boolean(&out, "paused", !pg_read_is_null(&schedule, "paused_reason"));
+    const PGresult *counts = pg_result(reply, &sql_count_slot_states);
+    struct pg_row partial = find_state(counts, "partial");
+    const char *gaps = pg_read_text(&partial, "gaps");
+    json_put_raw(&out, "gaps", gaps ? gaps : "[]");
     json_begin_object(&out, "counts");
     for (size_t i = 0; i < COUNT_OF(states); i++) {
-        json_put_integer(&out, states[i],
-                         count_of(pg_result(reply, &sql_count_slot_states), states[i]));
+        struct pg_row row = find_state(counts, states[i]);
+        json_put_integer(&out, states[i], pg_read_integer(&row, "count"));
     }
     json_end_object(&out);
     json_end_object(&out);

@@ -17,6 +17,7 @@
 enum {
     POLL_FIRST_MS = 10,
     POLL_MAX_MS = 1000,
+    GAPS_SHOWN = 20,
 };
 
 static const struct flag backfill_flags[] = {
@@ -92,7 +93,8 @@ static const char *counts_text(struct arena *arena, struct json answer)
     static const char *const states[][2] = {
         {"succeeded", "succeeded"},   {"failed", "failed"},
         {"running", "running"},       {"queued", "queued"},
-        {"missing", "without a run"}, {"forgotten", "no longer on record"}};
+        {"missing", "without a run"}, {"forgotten", "no longer on record"},
+        {"partial", "partly covered"}};
     const char *text = "";
     for (size_t i = 0; i < COUNT_OF(states); i++) {
         if (count_of(answer, states[i][0]) > 0) {
@@ -141,6 +143,23 @@ static bool count_again(struct cli *cli, struct json *answer)
     return true;
 }
 
+static void tell_of_gaps(struct arena *arena, struct json answer)
+{
+    struct json_cursor gaps = json_get_items(answer, "gaps");
+    size_t count = 0;
+    say("a slot is not run if a part of its period has a run at other times. No run covers:");
+    for (struct json gap; json_next_item(&gaps, &gap);) {
+        if (++count <= GAPS_SHOWN) {
+            say_more("  %s to %s", time_text(arena, json_get_time_us(gap, "from")),
+                     time_text(arena, json_get_time_us(gap, "to")));
+        }
+    }
+    if (count > GAPS_SHOWN) {
+        say_more("  and %zu more, which --json lists", count - GAPS_SHOWN);
+    }
+    say_more("If the work needs these times, run it for them with `settle run`.");
+}
+
 static enum exit_code conclude_backfill(struct cli *cli, struct json answer, bool waits)
 {
     const char *name = cli->args->operands[0];
@@ -149,19 +168,27 @@ static enum exit_code conclude_backfill(struct cli *cli, struct json answer, boo
         say("the schedule is paused, and its queue waits for: %s",
             cli_command_text(cli, "schedule resume", name));
     }
+    int64_t partial = count_of(answer, "partial");
+    int64_t lacking = count_of(answer, "failed") + count_of(answer, "missing");
+    if (partial > 0) {
+        tell_of_gaps(&cli->arena, answer);
+    }
     if (!waits) {
-        return EXIT_OK;
+        return partial > 0 && !args_has(cli->args, "dry-run") ? EXIT_EFFECT_REMAINS : EXIT_OK;
     }
     if (count_of(answer, "queued") + count_of(answer, "running") > 0) {
         return EXIT_UNKNOWN;
     }
-    if (count_of(answer, "failed") + count_of(answer, "missing") == 0) {
+    if (lacking + partial + count_of(answer, "forgotten") == 0) {
         return EXIT_OK;
     }
-    say("`settle retry KEY` runs a failed slot again. For the keys and the reasons: %s",
-        cli_command_text(cli, "schedule show", name));
-    return count_of(answer, "failed") + count_of(answer, "succeeded") > 0 ? EXIT_EFFECT_REMAINS
-                                                                          : EXIT_NO_EFFECT;
+    if (lacking > 0) {
+        say("`settle retry KEY` runs a failed slot again. For the keys and the reasons: %s",
+            cli_command_text(cli, "schedule show", name));
+    }
+    return count_of(answer, "failed") + count_of(answer, "succeeded") + partial > 0
+               ? EXIT_EFFECT_REMAINS
+               : EXIT_NO_EFFECT;
 }
 
 static enum exit_code backfill(struct cli *cli)

@@ -153,6 +153,11 @@ static void print_record(struct arena *arena, struct json schedule)
                              json_has(row, "slots") ? json_get_text(arena, row, "slots") : "all",
                              time_text(arena, json_get_time_us(row, "last_slot")), detail);
         }
+        if (json_get_integer(row, "unknown") > 0) {
+            detail = arena_format(arena, "%s%s%s unknown; see `settle status` and `settle resolve`",
+                                  detail, *detail ? "; " : "",
+                                  counted(arena, json_get_integer(row, "unknown"), "effect"));
+        }
         table_text(&table, time_text(arena, json_get_time_us(row, "slot")));
         table_cell(&table,
                    strcmp(state, "failed") == 0    ? COLOUR_RED

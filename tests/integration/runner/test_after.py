@@ -52,6 +52,61 @@ def test_only_a_success_lets_it_run(settle, db):
             assert (report.reason.code, report.follow_ups) == ("dependency", [])
 
 
+def test_an_undo_stops_those_that_have_yet_to_run_whatever_they_wait_for(settle, db):
+    settle.submit(group("a", undoable("a", undo_lock=2)))
+    with db.hold_lock(1), db.hold_lock(2):
+        settle.start(group("b", insert("b", lock=1), sequence="s"))
+        settle.start(group("after b", insert("never"), after=["a", "b"]))
+        settle.start(group("behind b", insert("never"), after=["a"], sequence="s"))
+        settle.start(group("later", insert("never"), after=["a"], run_at="2999-01-01T00:00:00Z"))
+        settle.call("undo", key="a", wait="accepted")
+        for key in "after b", "behind b", "later":
+            assert settle.wait(key).reason.code == "dependency"
+    settle.wait("a")
+    settle.call("retry", key="a")
+    assert settle.call("retry", key="after b").verdict == "fulfilled"
+
+
+def test_an_undo_does_not_stop_the_undo_of_one_after_it(settle, db):
+    settle.submit(group("a", undoable("a")))
+    settle.submit(group("b", undoable("b", undo_lock=1), after=["a"]))
+    with db.hold_lock(1):
+        settle.call("undo", key="b", wait="accepted")
+        settle.call("undo", key="a")
+    report = settle.wait("b")
+    assert (report.reason.code, report.counts.undone) == ("undone", 1)
+
+
+def test_a_retry_knows_of_a_success_whose_key_has_expired(start_daemon, db):
+    settle = start_daemon(prune_interval="50ms").client()
+    db.sql("CREATE TABLE ok ()")
+    job = {"sql": "SELECT CASE WHEN EXISTS (TABLE ok) THEN effect('a') ELSE fail('x') END"}
+    settle.submit(group("a", job, retain="1h"))
+    settle.submit(group("b", insert("b"), after=["a"]))
+    db.sql("INSERT INTO ok DEFAULT VALUES")
+    settle.call("retry", key="a")
+    db.sql("UPDATE settle.progress SET expires_at = now() - interval '1 h'"
+           " WHERE verdict = 'fulfilled'")
+    wait_until(lambda: db.column("SELECT key FROM settle.groups") == ["b"])
+    assert settle.call("retry", key="b").verdict == "fulfilled"
+
+
+def test_a_settlement_does_not_look_at_the_other_groups_of_its_waiters(settle, db):
+    others = [f"other{n}" for n in range(10)]
+    for key in others:
+        settle.start(group(key, insert("never"), run_at="2999-01-01T00:00:00Z"))
+    with db.hold_lock(1):
+        settle.start(group("a", insert("a", lock=1)))
+        for n in range(10):
+            settle.start(group(f"waiter{n}", insert("never"), after=["a", *others]))
+        db.sql("""CREATE SEQUENCE looks;
+            ALTER FUNCTION settle.ending_of RENAME TO counted;
+            CREATE FUNCTION settle.ending_of(uuid) RETURNS text LANGUAGE sql STABLE
+            AS $$ SELECT settle.counted($1) WHERE nextval('public.looks') > 0 $$""")
+    settle.wait("a")
+    assert db.value("SELECT last_value FROM looks") < 10
+
+
 def test_it_keeps_its_place_in_a_sequence(settle, db):
     with db.hold_lock(1):
         settle.start(group("outside", insert("outside", lock=1)))

@@ -63,6 +63,21 @@ def test_missed_slots_are_caught_up_or_recorded(settle, db, members, expected):
     assert all(last - first == HOUR for first, last in found)
 
 
+def test_the_latest_missed_slot_waits_for_a_run_that_a_crash_has_delayed(start_daemon, db):
+    daemon = start_daemon(lease="500ms")
+    settle = daemon.client()
+    add_rare(settle, db, group=work(lock=1))
+    with db.hold_lock(1):
+        settle.call("schedule_backfill", name="s", to="9h", **{"from": "10h"})
+        db.wait_for_waiter(1)
+        db.sql("UPDATE settle.slot SET cause = 'timer'")
+        daemon.kill()
+        go_back(db, 1)
+        settle = daemon.start().client()
+        wait_for_row(settle, state="queued", cause="catch_up")
+    wait_for_row(settle, state="succeeded", count=2)
+
+
 def test_a_month_of_skipped_seconds_is_one_row(settle, db):
     add(settle, catch_up="none")
     settle.call("schedule_pause", name="s")
@@ -91,8 +106,8 @@ def test_a_retried_run_is_running_again(settle, db):
     db.sql("INSERT INTO ok DEFAULT VALUES")
     with db.hold_lock(1):
         settle.call("retry", key=row.key, wait="accepted")
-        go_back(db, 1)
-        wait_for_row(settle, reason="overlap")
+        with refused("wrong_state", "has not settled"):
+            settle.call("schedule_run", name="s")
     wait_for_row(settle, state="succeeded", key=row.key)
     assert settle.call("schedule_show", name="s").failures == 0
 
@@ -199,6 +214,38 @@ def test_a_new_schedule_sees_the_run_of_a_removed_one(settle, db):
         wait_for_row(settle, reason="overlap")
 
 
+def test_the_run_of_a_removed_schedule_does_not_count_for_a_new_one(settle, db):
+    with db.hold_lock(1):
+        add_rare(settle, db, group={"jobs": [{"sql": "SELECT fail('x', 1)"}]})
+        settle.call("schedule_run", name="s")
+        db.wait_for_waiter(1)
+        settle.call("schedule_remove", name="s")
+        add_rare(settle, db, pause_after=1)
+    wait_for_row(settle, state="failed")
+    shown = settle.call("schedule_show", name="s")
+    assert (shown.failures, shown.paused) == (0, False)
+
+
+def test_a_run_lasts_and_fails_with_its_follow_ups(start_daemon, endpoint, db):
+    settle = start_daemon(config=endpoint.section()).client()
+    db.sql("CREATE TABLE ok ()")
+    then = {"sql": "SELECT CASE WHEN EXISTS (TABLE ok) THEN effect('a') ELSE fail('x', 1) END"}
+    add_rare(settle, db, group=work(then=then, **{"finally": {"sql": "SELECT 1"}}))
+    with db.hold_lock(1):
+        settle.call("schedule_run", name="s")
+        db.wait_for_waiter(1)
+        assert endings(settle) == [("running", None, 1)]
+    [row] = wait_for_row(settle, state="failed", reason="follow_up")
+    key = settle.status(row.key).follow_ups[0]
+    shown = settle.call("schedule_show", name="s")
+    assert key in row.message and (shown.failures, shown.last_success_at) == (1, None)
+    assert [(e.data.key, e.data.schedule) for e in endpoint.wait_for(1)] == [(key, "s")]
+    db.sql("INSERT INTO ok DEFAULT VALUES")
+    settle.call("retry", key=key)
+    assert endings(settle) == [("succeeded", None, 1)]
+    assert settle.call("schedule_show", name="s").failures == 0
+
+
 def test_a_daemon_leaves_a_schedule_to_the_peer_that_has_its_target(start_daemon, db, other):
     able = start_daemon(config=target("other", other.conninfo))
     add_rare(able.client(), db, group={"jobs": [insert("a", target="other")]})
@@ -244,7 +291,7 @@ def test_a_slot_has_its_zones_date(settle, db):
 def test_a_run_waits_for_the_groups_in_its_after(settle, db):
     add_rare(settle, db, group=work(after=["first"]))
     settle.call("schedule_run", name="s")
-    assert "after" in wait_for_row(settle, reason="refused")[0].message
+    assert 'has the key "first"' in wait_for_row(settle, reason="refused")[0].message
     settle.submit(group("first", insert("first")))
     settle.call("schedule_run", name="s")
     wait_for_row(settle, state="succeeded")
