@@ -294,48 +294,71 @@ static void describe_part(struct buffer *out, enum work_part part, const struct 
     }
 }
 
-static bool describe_entry(struct buffer *out, uint32_t index, const struct entry *first,
+/* The phrases that have been added to `out`. */
+struct phrases {
+    struct buffer *out;
+    size_t count, most;
+};
+
+/* Counts a difference, and says whether there is room for its phrase. */
+static bool begin_phrase(struct phrases *phrases)
+{
+    if (phrases->count++ >= phrases->most) {
+        return false;
+    }
+    buffer_add_string(phrases->out, phrases->count > 1 ? "; " : "");
+    return true;
+}
+
+static void describe_entry(struct phrases *phrases, uint32_t index, const struct entry *first,
                            const struct entry *asked)
 {
     for (enum work_part part = PART_STATEMENT; part <= PART_SETTINGS; part++) {
-        if (fingerprint_part_differs(first, asked, part)) {
-            buffer_add_format(out, "jobs[%" PRIu32 "].", index);
-            describe_part(out, part, first, asked);
-            return true;
+        if (fingerprint_part_differs(first, asked, part) && begin_phrase(phrases)) {
+            buffer_add_format(phrases->out, "jobs[%" PRIu32 "].", index);
+            describe_part(phrases->out, part, first, asked);
         }
     }
-    return false;
 }
 
-void difference_of_work(struct buffer *out, const struct spec *first, const struct spec *asked)
+bool difference_list_work(struct buffer *out, const struct spec *first, const struct spec *asked,
+                          size_t most)
 {
-    if (first->entry_count != asked->entry_count) {
+    struct phrases phrases = {out, 0, most};
+    bool same_count = first->entry_count == asked->entry_count;
+    if (!same_count && begin_phrase(&phrases)) {
         add_counts(out, "entries of jobs", first->entry_count, asked->entry_count);
-        return;
     }
-    for (uint32_t i = 0; i < asked->entry_count; i++) {
-        if (describe_entry(out, i, &first->entries[i], &asked->entries[i])) {
-            return;
-        }
+    for (uint32_t i = 0; same_count && i < asked->entry_count && phrases.count <= most; i++) {
+        describe_entry(&phrases, i, &first->entries[i], &asked->entries[i]);
     }
     for (enum follow_up_kind kind = 0; kind < FOLLOW_UP_KINDS; kind++) {
         const struct spec *one = first->follow_ups[kind].spec;
         const struct spec *other = asked->follow_ups[kind].spec;
-        if (one && other ? memcmp(one->fingerprint, other->fingerprint, SPEC_FINGERPRINT_SIZE) != 0
-                         : one != other) {
+        bool differs =
+            one && other ? memcmp(one->fingerprint, other->fingerprint, SPEC_FINGERPRINT_SIZE) != 0
+                         : one != other;
+        if (differs && begin_phrase(&phrases)) {
             buffer_add_format(out, "the follow-up \"%s\"", follow_up_names[kind]);
-            return;
         }
     }
-    if (first->mode != asked->mode) {
+    if (first->mode != asked->mode && begin_phrase(&phrases)) {
         buffer_add_string(out, "mode");
         add_change(out, word(mode_name(first->mode)), word(mode_name(asked->mode)));
-    } else if (first->atomic != asked->atomic) {
+    }
+    if (first->atomic != asked->atomic && begin_phrase(&phrases)) {
         buffer_add_string(out, "atomic");
         add_change(out, truth(first->atomic), truth(asked->atomic));
-    } else {
+    }
+    if (phrases.count == 0) {
         buffer_add_string(out, "on_verdict differs");
     }
+    return phrases.count <= most;
+}
+
+void difference_of_work(struct buffer *out, const struct spec *first, const struct spec *asked)
+{
+    difference_list_work(out, first, asked, 1);
 }
 
 static bool same_names(const char *const *one, uint32_t count, const char *const *other,
@@ -365,7 +388,7 @@ static void put_entry_fields(struct buffer *out, const struct spec *first, const
         bool statements, name, batch, timeout, retry, isolation, read_only, settings, expect_rows,
             chunk, max_passes;
     } differs = {0};
-    for (uint32_t i = 0; i < asked->entry_count; i++) {
+    for (uint32_t i = 0; i < asked->entry_count && i < first->entry_count; i++) {
         const struct entry *one = &first->entries[i];
         const struct entry *other = &asked->entries[i];
         const struct setting *before;

@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "base/word.h"
 #include "model/follow_up.h"
+#include "model/statement.h"
 #include "protocol/blanks.h"
 #include "protocol/difference.h"
 #include "protocol/spec_json.h"
@@ -14,6 +15,10 @@
 
 /* Its text is as long as a slot's can be. */
 #define SAMPLE_SLOT_US INT64_C(1000000000000001)
+
+enum {
+    DIFFERENCES_SHOWN = 3 /* of the work; more may not fit in a message */
+};
 
 static bool put_jobs(const struct blanks *blanks, struct buffer *out, struct json jobs,
                      struct error *error)
@@ -119,6 +124,24 @@ static bool check_entries(const struct spec *spec, struct error *error)
     return true;
 }
 
+static bool check_transactions(const struct spec *spec, struct error *error)
+{
+    for (uint32_t i = 0; i < spec->entry_count; i++) {
+        const struct entry *entry = &spec->entries[i];
+        const char *command =
+            entry->transactional && entry->run.sql && !entry->run.script
+                ? statement_cannot_run_in_transaction((struct lexer){entry->run.sql})
+                : NULL;
+        if (command) {
+            return error_set(error, ERROR_INVALID,
+                             "jobs[%u].sql: %s cannot run in a transaction, so every run would "
+                             "fail; give --no-transaction, or \"transactional\": false",
+                             i, command);
+        }
+    }
+    return true;
+}
+
 bool schedule_read_work(struct request *request, struct json work, struct error *error)
 {
     if (json_type_of(work) != JSON_OBJECT) {
@@ -144,7 +167,7 @@ bool schedule_read_work(struct request *request, struct json work, struct error 
     request_take_spec(request, sample->spec);
     sample->spec = NULL;
     request_free(sample);
-    return check_entries(request->spec, error);
+    return check_entries(request->spec, error) && check_transactions(request->spec, error);
 }
 
 bool schedule_complete(struct schedule *schedule, struct error *error)
@@ -184,12 +207,13 @@ static void add_if(struct buffer *out, const char *what, bool differs)
 static void compare_work(const struct spec *first, const struct spec *asked, struct buffer *out)
 {
     CLEANUP(buffer_free) struct buffer text = {0};
-    if (memcmp(first->fingerprint, asked->fingerprint, SPEC_FINGERPRINT_SIZE) != 0) {
-        difference_of_work(&text, first, asked);
-    } else {
-        difference_put_fields(&text, first, asked);
+    CLEANUP(buffer_free) struct buffer fields = {0};
+    if (memcmp(first->fingerprint, asked->fingerprint, SPEC_FINGERPRINT_SIZE) != 0 &&
+        !difference_list_work(&text, first, asked, DIFFERENCES_SHOWN)) {
+        buffer_add_string(&text, "; and more of the work");
     }
-    add_if(out, buffer_text(&text), text.length > 0);
+    difference_put_fields(&fields, first, asked);
+    add_if(out, buffer_text(&fields), fields.length > 0);
     add_if(out, "correlation_id", !text_equal(first->correlation_id, asked->correlation_id));
     add_if(out, "queue", !text_equal(first->queue, asked->queue));
     add_if(out, "tenant", !text_equal(first->tenant, asked->tenant));
@@ -197,6 +221,7 @@ static void compare_work(const struct spec *first, const struct spec *asked, str
     add_if(out, "priority", first->priority != asked->priority);
     add_if(out, "concurrency", first->concurrency != asked->concurrency);
     add_if(out, "rate", first->rate != asked->rate);
+    add_if(out, buffer_text(&text), text.length > 0);
 }
 
 void schedule_compare(const struct schedule *first, const struct schedule *asked,

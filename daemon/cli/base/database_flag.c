@@ -71,6 +71,12 @@ bool database_flag_check(const char *command, const struct args *args, struct er
     return check_refusals(command, args, error);
 }
 
+bool database_flag_is_taken(const char *command)
+{
+    struct error unused;
+    return check_refusals(command, &(struct args){0}, &unused);
+}
+
 bool database_flag_sets_up(const char *command, const struct args *args)
 {
     static const char *const submitters[] = {"run", "map", "backfill", "repeat", "migrate"};

@@ -6,6 +6,8 @@
 
 /* True without the flag. The error never quotes the conninfo. */
 bool database_flag_check(const char *command, const struct args *args, struct error *error);
+/* False if the command refuses the flag, whatever else is given. */
+bool database_flag_is_taken(const char *command);
 /* Whether the command submits work, and so may create or upgrade Settle's schema. */
 bool database_flag_sets_up(const char *command, const struct args *args);
 /* The conninfo as one word for a shell, with no password. `without_password` is the daemon's

@@ -15,6 +15,7 @@ struct command {
     const char *examples;
     const struct flag_section *sections;
     int operands_min, operands_max;
+    int first_path;  /* the first operand that is a path, counted from 1; or 0 */
     bool reconnects; /* by default it outlasts a restart of the daemon or the database */
     bool needs_no_daemon;
     enum exit_code (*run)(struct cli *cli);

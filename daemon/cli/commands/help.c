@@ -2,6 +2,8 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
+#include "cli/base/database_flag.h"
 #include "cli/base/format.h"
 #include "cli/commands/command.h"
 
@@ -10,10 +12,14 @@ enum {
     HELP_WIDTH = 100
 };
 
-static void print_flags(const struct flag *flags)
+/* Leaves out the flag of the name `except`, if that is not NULL. */
+static void print_flags(const struct flag *flags, const char *except)
 {
     CLEANUP(arena_free) struct arena arena = {0};
     for (const struct flag *flag = flags; flag->name; flag++) {
+        if (text_equal(flag->name, except)) {
+            continue;
+        }
         int column = flag->letter ? printf("  -%c, ", flag->letter) : printf("      ");
         column += printf("--%s", flag->name);
         if (flag->argument) {
@@ -30,14 +36,14 @@ static void print_flags(const struct flag *flags)
     }
 }
 
-static void print_shared_flags(bool with_connection)
+static void print_shared_flags(bool with_connection, bool with_database)
 {
     if (with_connection) {
         printf("\nReaching the daemon:\n");
-        print_flags(connection_flags);
+        print_flags(connection_flags, with_database ? NULL : "database");
     }
     printf("\nEvery command:\n");
-    print_flags(common_flags);
+    print_flags(common_flags, NULL);
 }
 
 const char *command_word(const struct command *command)
@@ -65,9 +71,9 @@ void help_print_command(const struct command *command)
         if (section->title) {
             printf("\n%s:\n", section->title);
         }
-        print_flags(section->flags);
+        print_flags(section->flags, NULL);
     }
-    print_shared_flags(!command->needs_no_daemon);
+    print_shared_flags(!command->needs_no_daemon, database_flag_is_taken(command->name));
 }
 
 void help_print_overview(const struct command *const *commands)
@@ -79,7 +85,7 @@ void help_print_overview(const struct command *const *commands)
            "  settle run -k fix-1042 -c \"UPDATE orders SET state = 'paid' WHERE id = 1042\"\n\n"
            "Commands (`settle COMMAND --help` says more):\n");
     print_commands(commands);
-    print_shared_flags(true);
+    print_shared_flags(true, true);
     printf("\nExit codes of run, map, wait and retry:\n"
            "  0  fulfilled (in all_settled: every job too)\n"
            "  1  not fulfilled, and no effect remains\n"

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "base/text.h"
 #include "cli/base/database_flag.h"
 #include "cli/base/flag_conflicts.h"
 #include "cli/base/output.h"
@@ -73,6 +74,12 @@ static bool check_usage(const struct command *command, const struct args *args, 
     if (command->needs_no_daemon && useless) {
         return error_set(error, ERROR_INVALID, "`settle %s` uses no daemon, so it takes no --%s",
                          command->name, useless->name);
+    }
+    for (int i = 0; i < count && i + 1 != command->first_path; i++) {
+        size_t length = strlen(args->operands[i]);
+        if (text_valid_prefix(args->operands[i], length) < length) {
+            return error_set(error, ERROR_INVALID, "argument %d is not valid UTF-8", i + 1);
+        }
     }
     return flag_conflicts_check(args, command->sections, error);
 }

@@ -63,11 +63,13 @@ static enum exit_code run(struct cli *cli)
     CLEANUP(map_free) struct map map = {cli};
     CLEANUP(buffer_free) struct buffer params = {0};
     struct error error;
-    if (!map_put_group(&map, &params, &error) || !follow_ups_look(cli, &params, &error)) {
+    bool follow_up_fails = false;
+    if (!map_put_group(&map, &params, &error) ||
+        !follow_ups_look(cli, &params, &follow_up_fails, &error)) {
         return submit_refuse(cli, map.key, &error);
     }
     if (args_has(cli->args, "dry-run")) {
-        return dry_run(cli, &params, true);
+        return dry_run(cli, &params, true, follow_up_fails);
     }
     struct follow follow = {map.key, .lines = map.csv.lines, .line_count = map.csv.row_count,
                             .grows = map.source >= MAP_DATES};

@@ -203,6 +203,7 @@ const struct command command_migrate = {
                                               {0}},
     .operands_min = 1,
     .operands_max = 1,
+    .first_path = 1,
     .reconnects = true,
     .run = run,
 };

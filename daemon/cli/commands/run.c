@@ -28,14 +28,15 @@ static enum exit_code run(struct cli *cli)
         return refuse("--no-prepare judges no values, so --%s has no effect", flag->name);
     }
     const char *key = NULL;
+    bool follow_up_fails = false;
     if (!run_input_put_group(cli, dry, &params, dry ? NULL : &lines, &key, &error) ||
         !syntax_check(cli, key, &lines, &error) ||
-        (prepare &&
-         !(param_check(cli, &params, &error) && follow_ups_look(cli, &params, &error)))) {
+        (prepare && !(param_check(cli, &params, &error) &&
+                      follow_ups_look(cli, &params, &follow_up_fails, &error)))) {
         return submit_refuse(cli, key, &error);
     }
     if (dry) {
-        return dry_run(cli, &params, prepare);
+        return dry_run(cli, &params, prepare, follow_up_fails);
     }
     struct follow follow = {key};
     enum exit_code code = submit_and_follow(cli, &params, &follow);
@@ -76,6 +77,7 @@ const struct command command_run = {
                                       {NULL, job_retry_flags},
                                       {0}},
     .operands_max = OPERANDS_ANY,
+    .first_path = 1,
     .reconnects = true,
     .run = run,
 };
@@ -106,5 +108,6 @@ const struct command command_check = {
                                       {NULL, job_retry_flags},
                                       {0}},
     .operands_max = OPERANDS_ANY,
+    .first_path = 1,
     .run = run,
 };

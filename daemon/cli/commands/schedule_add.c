@@ -69,11 +69,31 @@ static void warn(struct cli *cli, struct json answer, const char *params)
         say("its slots are up to %s apart, so it will be overdue at times even if all goes well",
             elapsed_text(&cli->arena, gap_us));
     }
+    if (strstr(params, "'$slot'") || strstr(params, "'$previous_slot'")) {
+        say("within SQL, '$slot' and '$previous_slot' are plain text; for a run's times, write $1 "
+            "and give -p '$slot'");
+    }
     bool runs_all = catch_up && strcmp(catch_up, "all") == 0 && overlap &&
                     (strcmp(overlap, "queue") == 0 || strcmp(overlap, "allow") == 0);
     if (!runs_all && strstr(params, "\"previous_slot\"")) {
         say("if a slot is skipped, no run covers the time from $previous_slot up to it, until you "
             "backfill it. To have every slot run: --catch-up all --overlap queue");
+    }
+}
+
+static void warn_of_waits(struct cli *cli, const char *params)
+{
+    struct json_cursor keys = json_get_items(json_member(json_trusted(params), "group"), "after");
+    for (struct json key, report; json_next_item(&keys, &key);) {
+        const char *text = json_text(&cli->arena, key);
+        CLEANUP(buffer_free) struct buffer asked = cli_params(text);
+        json_put_integer(&asked, "limit", 0);
+        if (!cli_call(cli, "status", &asked, &report) &&
+            (cli->error.code == ERROR_NOT_FOUND || cli->error.code == ERROR_FORBIDDEN)) {
+            say("each slot will be refused until a group of yours has the key \"%s\", which its "
+                "run comes after",
+                text);
+        }
     }
 }
 
@@ -120,6 +140,7 @@ static enum exit_code add(struct cli *cli)
     }
     cli_print(cli, answer, print_added);
     warn(cli, answer, params.data);
+    warn_of_waits(cli, params.data);
     return EXIT_OK;
 }
 
@@ -153,8 +174,7 @@ static enum exit_code next(struct cli *cli)
 const struct command command_schedule_add = {
     .name = "schedule add",
     .summary = "store a schedule, or find it as it should be",
-    .usage =
-        "NAME (--cron EXPR | --every DURATION) [OPTION...] (FILE... | -c SQL...)",
+    .usage = "NAME (--cron EXPR | --every DURATION) [OPTION...] (FILE... | -c SQL...)",
     .description =
         "Takes the work of `settle run`, with --table that of backfill, and with --repeat that of\n"
         "repeat. The parameters '$slot' and '$previous_slot' stand for a run's time and the one\n"
@@ -184,6 +204,7 @@ const struct command command_schedule_add = {
                                       {0}},
     .operands_min = 1,
     .operands_max = OPERANDS_ANY,
+    .first_path = 2,
     .reconnects = true,
     .run = add,
 };

@@ -95,5 +95,8 @@ bool first_look(struct cli *cli, struct json group, struct look look, struct jso
     say("as the database is now, %s would fail: %s",
         look.subject ? arena_format(&cli->arena, "the follow-up \"%s\"", look.subject) : "this",
         error->message);
+    if (look.warned) {
+        *look.warned = true;
+    }
     return true;
 }

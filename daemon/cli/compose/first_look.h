@@ -9,6 +9,7 @@ struct look {
     bool may_work_later; /* so any fault but one of syntax is only a warning */
     const char *subject; /* what a warning calls them; or NULL */
     bool is_new;         /* they are judged even if the key has this work already */
+    bool *warned;        /* set with the warning, unless NULL */
 };
 
 /* `group` is a whole document. Fails if the daemon refuses it, or if a statement or undo can run on

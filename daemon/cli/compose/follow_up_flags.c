@@ -82,7 +82,8 @@ static void put_sample(struct buffer *out, struct json group, struct json follow
     json_end_object(out);
 }
 
-bool follow_ups_look(struct cli *cli, const struct buffer *params, struct error *error)
+bool follow_ups_look(struct cli *cli, const struct buffer *params, bool *warned,
+                     struct error *error)
 {
     if (!strstr(params->data, "\"then\"") && !strstr(params->data, "\"catch\"") &&
         !strstr(params->data, "\"finally\"")) {
@@ -99,6 +100,7 @@ bool follow_ups_look(struct cli *cli, const struct buffer *params, struct error 
         }
         put_sample(&sample, group, follow_up, &cli->arena);
         struct look look = {.may_work_later = true, .subject = follow_up_names[kind]};
+        look.warned = warned;
         if (!first_look(cli, json_trusted(sample.data), look, &columns, error)) {
             return error->code == ERROR_INVALID ? follow_up_blame(kind, error) : false;
         }

@@ -121,7 +121,7 @@ static struct json with_plan(struct arena *arena, struct json answer, struct res
     return json_trusted(arena_string(arena, out.data));
 }
 
-enum exit_code dry_run(struct cli *cli, struct buffer *params, bool prepare)
+enum exit_code dry_run(struct cli *cli, struct buffer *params, bool prepare, bool follow_up_fails)
 {
     struct json answer;
     json_put_boolean(params, "prepare", prepare);
@@ -144,7 +144,7 @@ enum exit_code dry_run(struct cli *cli, struct buffer *params, bool prepare)
     if (json_has_text(answer, "existing", "conflict") || submit_misses_targets(cli, answer)) {
         return EXIT_KEY_CONFLICT;
     }
-    if (findings.faulty > 0) {
+    if (findings.faulty > 0 || follow_up_fails) {
         return EXIT_USAGE;
     }
     return findings.unreachable > 0 ? EXIT_UNKNOWN : EXIT_OK;

@@ -40,6 +40,19 @@ static bool stand_in(const char **value, struct error *error)
            error_set(error, ERROR_INVALID, "\"%s\" is neither $slot nor $previous_slot", *value);
 }
 
+static bool check_assignment(const struct given *given, struct error *error)
+{
+    const char *value = strchr(given->value, '=');
+    for (size_t i = 0; value && i < COUNT_OF(slots); i++) {
+        if (strcmp(value + 1, slots[i].typed) == 0) {
+            return error_set(error, ERROR_INVALID,
+                             "--%s: %s would be plain text there; write $1 and give -p '%s'",
+                             given->flag->name, slots[i].typed, slots[i].typed);
+        }
+    }
+    return true;
+}
+
 /* The arguments as run, repeat or backfill would have them. */
 static bool derive_args(struct cli *cli, const char *key, struct args *own, struct error *error)
 {
@@ -55,6 +68,10 @@ static bool derive_args(struct cli *cli, const char *key, struct args *own, stru
         }
         if ((given_is(&given, "param") || given_is(&given, "undo-param")) &&
             !stand_in(&given.value, error)) {
+            return false;
+        }
+        if ((given_is(&given, "variable") || given_is(&given, "set")) &&
+            !check_assignment(&given, error)) {
             return false;
         }
         own->given[own->given_count++] = given;
@@ -115,7 +132,7 @@ static bool compose(struct cli *cli, struct buffer *params, struct error *error)
     cli->command = walks ? "backfill" : repeats ? "repeat" : "run";
     return (walks || repeats ? put_single_statement(cli, params, error)
                              : put_statements(cli, params, error)) &&
-           follow_ups_look(cli, params, error);
+           follow_ups_look(cli, params, NULL, error);
 }
 
 static const char *with_blanks(struct arena *arena, const char *text)

@@ -15,6 +15,6 @@ enum exit_code submit_refuse(struct cli *cli, const char *key, const struct erro
 enum exit_code submit_conclude(struct cli *cli, const struct follow *follow);
 
 /* Shows what would run, and runs nothing. */
-enum exit_code dry_run(struct cli *cli, struct buffer *params, bool prepare);
+enum exit_code dry_run(struct cli *cli, struct buffer *params, bool prepare, bool follow_up_fails);
 /* Whether the answer to a submit or a check has `further_targets`. If so, it names them. */
 bool submit_misses_targets(struct cli *cli, struct json answer);

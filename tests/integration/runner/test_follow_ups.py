@@ -93,6 +93,30 @@ def test_a_mistake_is_refused_before_the_work_runs(settle, db):
         settle.call("amend", group=group("g", insert("a"), then=ALL["then"] | {"timeout": "1s"}))
 
 
+def test_one_whose_group_could_not_be_stored_is_refused(settle, db):
+    with refused("too_large", "then: its group would be longer"):
+        settle.submit(group("g", insert("a"), then={"sql": "SELECT 1" + "\f" * 50000 + " "}))
+    for depth in 60, 61:
+        param = json.loads("[" * depth + "1" + "]" * depth)
+        db.submit(group(f"g{depth}", then={"sql": "SELECT $1::text", "params": [param]}))
+    db.wait_for_requests()
+    assert db.column("SELECT state FROM settle.requests ORDER BY id") == ["accepted", "refused"]
+    assert followed(settle, db, settle.wait("g60"))
+
+
+def test_its_key_cannot_be_taken_beforehand(settle, db):
+    with db.hold_lock(1):
+        group_id = settle.start(group("g", insert("a", lock=1), then=ALL["then"])).correlation_id
+        settle.submit(group("g:then:1:" + group_id[-12:], insert("other")))
+    assert followed(settle, db, settle.wait("g")) == ["then g fulfilled"]
+
+
+def test_a_dry_run_fails_if_one_would(cli):
+    broken = ["--then", "INSERT INTO nothing VALUES (1)"]
+    for command in ["check"], ["repeat", "-k", "g", "--dry-run"]:
+        assert "would fail" in cli(*command, "-c", "DELETE FROM effects", *broken, expect=2).stderr
+
+
 @NEEDS_ROOT
 def test_it_needs_the_rights_of_a_job_and_keeps_its_text(start_daemon, write_statements, db):
     daemon = start_daemon(config='allow a { users = {61001} targets = {"*"} statements = {"*"} }',

@@ -3,6 +3,8 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
+import pytest
+
 from support import fails, group, insert, refused, wait_until
 from support.metrics import wait_for_samples
 from support.process import free_port
@@ -57,9 +59,12 @@ def test_a_mistake_is_refused_with_its_cause(settle):
             ({"group": {"jobs": [insert("a", key="once")]}}, "only the first"),
             ({"group": {"jobs": [insert({"$schedule": "slto"})]}}, "one of \"slot\""),
             ({"group": {"jobs": [insert("a", target="none")]}}, "no target"),
+            ({"group": {"jobs": [{"sql": "-- tidy\nVACUUM"}]}}, "VACUUM cannot run in a"),
             ({"group": {"jobs": [{"script": "\\connect x"}]}}, "script")]:
         with refused("invalid", cause):
             add(settle, **members)
+    with refused("invalid", "year 10000"):
+        next_times(settle, "* * * * *", "Europe/Berlin", "9999-12-31T23:59:59Z", 1)
     with refused("too_large", "250 KiB"):
         add(settle, group={"jobs": [insert("x" * 256000)]})
     assert settle.call("schedule_list").schedules == []
@@ -83,6 +88,14 @@ def test_adding_again_changes_nothing_and_a_change_needs_replace(settle, db):
     db.wait_for_effects(2)
     assert tile(periods(db)) and all(row.state != "skipped" for row in record(settle)[:1])
     assert periods(db)[0][0] == datetime.fromisoformat(first.times[0]) - HOUR
+
+
+def test_a_conflict_names_each_difference(settle):
+    add(settle, cron="@yearly", group={"jobs": [{"sql": "SELECT 1"}, {"sql": "SELECT 2"}]})
+    other = {"jobs": [{"sql": "SELECT 3"}, {"sql": "SELECT 4"}], "deadline": "1h"}
+    for what in "cron", "deadline", "jobs[0].sql", "jobs[1].sql":
+        with refused("key_conflict", what):
+            add(settle, cron="@daily", group=other)
 
 
 def test_many_deployers_add_one_schedule(daemon):
@@ -137,13 +150,37 @@ def test_a_backfill_does_not_repeat_days_that_ran_at_another_time(settle, db):
     assert backfill(settle, "2020-01-01T00:00:00Z", "2022-12-31T00:00:00Z").added == 1
 
 
+def test_a_slot_does_not_cover_what_was_backfilled_since_the_times_changed(settle, db):
+    add(settle, cron="0 0 29 2 *")
+    add_rare(settle, db, replace=True)
+    backfill(settle, "3h", "1h")
+    wait_for_row(settle, state="succeeded", count=2)
+    db.sql("UPDATE settle.schedule SET counted_to = counted_to - interval '1 h', due_at = now(),"
+           " next_slot = next_slot - interval '1 h', stamp = DEFAULT")
+    db.wait_for_effects(3)
+    assert tile(periods(db))
+
+
+def test_a_request_does_not_fall_into_the_period_of_a_later_run(settle, db):
+    add_rare(settle, db, overlap="allow")
+    backfill(settle, "1h")
+    wait_for_row(settle, state="succeeded")
+    # As if its time had been read just before that slot.
+    assert db.value("SELECT r.problem FROM settle.schedule, settle.request_run(name, NULL,"
+                    " changed_at, NULL, last_slot - interval '1 ms', NULL, 9) r") == "stale"
+    # As if the clock had been set back since that run.
+    db.sql("UPDATE settle.slot SET slot = slot + interval '1 h'")
+    row = settle.call("schedule_run", name="s")
+    assert row.previous_slot == row.slot
+
+
 def test_a_slot_goes_ahead_of_a_backfill_and_is_not_skipped_for_it(settle, db):
     add_rare(settle, db, group=work(lock=1))
     with db.hold_lock(1):
         backfill(settle, "20h", "17h")
         db.wait_for_waiter(1)
         go_back(db, 1)
-        wait_for_row(settle, state="queued", cause="timer")
+        wait_for_row(settle, state="queued", cause="catch_up")
     db.wait_for_effects(4)
     assert periods(db)[1] == max(periods(db))
 
@@ -158,13 +195,16 @@ def test_a_pause_holds_the_queue_and_can_empty_it(settle, db):
     assert endings(settle) == [("skipped", "discarded", 1)] * 3 and db.effects() == []
 
 
-def test_the_record_is_bounded_and_what_has_left_it_is_not_run_again(settle, db):
-    add_rare(settle, db, group=work(retain="0s"))
+@pytest.mark.parametrize("keys_expire", [True, False], ids=["keys_expire", "times_change"])
+def test_the_record_is_bounded_and_what_has_left_it_is_not_run_again(settle, db, keys_expire):
+    add_rare(settle, db, group=work(retain="0s" if keys_expire else None))
     backfill(settle, "10h", "9h")
     wait_for_row(settle, state="succeeded")
     db.sql("UPDATE settle.schedule SET last_number = 20099")
     settle.call("schedule_run", name="s")
     assert [row.cause for row in record(settle)] == ["request"]
+    if not keys_expire:
+        add(settle, cron="*/10 * * * *", replace=True)
     with refused("wrong_state", "might run twice"):
         backfill(settle, "10h")
 
@@ -244,3 +284,19 @@ def test_a_schedule_is_its_owners_alone(start_daemon, db):
     other.submit(group(f"s@{last}", insert(SLOT)))
     go_back(db, 1)
     assert "another user" in wait_for_row(owner, reason="refused")[0].message
+
+
+@NEEDS_ROOT
+def test_the_run_of_another_users_removed_schedule_is_out_of_reach(start_daemon, db):
+    daemon = start_daemon(config=rule(f"users = {{{NOBODY}, {OTHER}}}"), socket_group=SOCKET_GROUP)
+    owner, other = connect_as(daemon, NOBODY), connect_as(daemon, OTHER)
+    with db.hold_lock(1):
+        add_rare(owner, db, group=work(lock=1))
+        owner.call("schedule_run", name="s")
+        [row] = wait_for_row(owner, state="running")
+        owner.call("schedule_remove", name="s")
+        add_rare(other, db, overlap="replace")
+        assert record(other) == []
+        assert other.call("schedule_run", name="s").previous_slot == row.previous_slot
+        wait_for_row(other, state="succeeded")
+    assert owner.wait(row.key).verdict == "fulfilled"
