@@ -128,7 +128,10 @@ static bool check_owner(const struct loading *loading, struct caller caller)
 static bool check_owners(const struct loading *loading, const struct rule *rule)
 {
     struct arena *arena = &loading->config->arena;
-    bool fine = true;
+    size_t prefix = strlen(CALLER_ROLE);
+    /* That role would see the owner's groups in settle.own_groups. */
+    bool fine = strncmp(rule->owner, CALLER_ROLE, prefix) != 0 ||
+                check_owner(loading, (struct caller){rule->owner, rule->owner + prefix});
 
     for (size_t i = 0; fine && i < rule->roles.count; i++) {
         const char *role = rule->roles.names[i];

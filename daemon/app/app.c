@@ -303,6 +303,8 @@ int app_run(const struct config_source *source, const struct config *config)
         event_free(app.signals[i]);
         signal(handled_signals[i], SIG_IGN);
     }
+    /* A TLS connection is freed only once its deferred callbacks have run. */
+    event_base_loop(app.base, EVLOOP_NONBLOCK);
     event_base_free(app.base);
     return app.status;
 }

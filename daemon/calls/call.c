@@ -16,6 +16,12 @@ void call_enqueue(struct call *call)
     home_wake(call->home);
 }
 
+bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
+                 struct error *error)
+{
+    return calls->hooks.admit(calls->hooks.context, caller, request, error);
+}
+
 static void answer_with(struct call *call, const struct error *error, struct buffer *result)
 {
     call_answer *answer = call->answer;

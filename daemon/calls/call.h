@@ -90,6 +90,8 @@ struct pg_request *call_look_up_request(const struct call *call);
  * the call has a `round`, it is still the call's `group`. If the group is only filed so far, the
  * call is begun again later. */
 void call_look_up(struct call *call, struct pg_request *request, call_found *found);
+/* Begins the call again once the request from SQL for its key is accepted, and else ends it. */
+void call_await_filed(struct call *call);
 /* Writes through the writer. Both functions get the call as their context. A write that fails ends
  * the call, and does not reach `written`. */
 void call_write(struct call *call, write_compose *compose, write_done *written);

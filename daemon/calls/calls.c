@@ -29,12 +29,6 @@ void call_set_terms(struct call *call, const struct accept_terms *terms)
     call->terms = terms;
 }
 
-bool calls_admit(const struct calls *calls, const struct caller *caller, struct request *request,
-                 struct error *error)
-{
-    return calls->hooks.admit(calls->hooks.context, caller, request, error);
-}
-
 void call_abandon(struct call *call)
 {
     INVARIANT(!call->abandoned);

@@ -228,7 +228,11 @@ void wait_for_stored(struct call *call)
 void wait_begin(struct call *call)
 {
     wait_start_clock(call);
-    look_up(call);
+    if (call->request->filed_id != 0 && !call->filed.is_accepted) {
+        call_await_filed(call);
+    } else {
+        look_up(call);
+    }
 }
 
 void wait_cancel(struct call *call)

@@ -29,7 +29,10 @@ WHERE handled_at IS NULL AND passed_by IS NOT NULL AND :node = ANY (passed_by);
 -- name: declare_owners
 SELECT settle.declare_owners(:declared);
 
--- name: filed_submit
--- The request that may bring the key's group, or else the last that was meant to.
+-- name: filed_submits
+-- The requests that may bring the key's group, and then those that were meant to, the last first.
+-- A refusal says nothing of what has come and gone under the key since, so it counts for a minute.
 SELECT role, handled_at IS NULL AS pending, error_code, error_message FROM settle.request
-WHERE key = :key AND method = 'submit' ORDER BY handled_at IS NULL DESC, id DESC LIMIT 1;
+WHERE key = :key AND method = 'submit' AND (id = :id OR :id::bigint IS NULL
+    AND coalesce(handled_at > now() - interval '1 minute', true))
+ORDER BY handled_at IS NULL DESC, id DESC LIMIT 100;

@@ -122,6 +122,11 @@ static bool read_work(const struct member_reading *member)
     return schedule_read_work(member->request, member->field.value, member->error);
 }
 
+static bool read_filed_id(const struct member_reading *member)
+{
+    return field_integer(&member->field, 1, INT64_MAX, &member->request->filed_id, member->error);
+}
+
 static bool read_length(const struct member_reading *member)
 {
     return field_time_limit(&member->field, destination(member), member->error);
@@ -342,6 +347,7 @@ const struct request_member request_members[] = {
     {"round", NEW_ROUND, 0, NUMBER(round, 1, INT32_MAX)},
     {"wait", METHOD_BIT(SUBMIT) | NEW_ROUND, 0, read_wait},
     {"until", METHOD_BIT(WAIT), 0, read_until},
+    {"request", METHOD_BIT(WAIT), 0, read_filed_id},
     {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
     {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, FLAG(abort_on_disconnect)},
     {"prepare", METHOD_BIT(CHECK), 0, FLAG(prepare)},

@@ -126,8 +126,8 @@ class Database:
                            " WHERE relnamespace = 'settle'::regnamespace AND relkind = 'r'")
 
     def submit(self, group, admin=False):
-        """Submits a group from SQL."""
-        self.sql("SELECT settle.submit(%s)", json.dumps(group), admin=admin)
+        """Submits a group from SQL, and returns the request's id."""
+        return self.value("SELECT settle.submit(%s)", json.dumps(group), admin=admin)
 
     def wait_for_requests(self):
         """Waits until no request from SQL is pending."""

@@ -84,10 +84,11 @@ static bool owner_may_run(struct adding *adding, struct error *error)
                          adding->owner.name);
     }
     return admitted ||
-           error_prefix(error,
-                        "a run has the groups that the system's user database gives %s, not "
-                        "those of this process, and with these: ",
-                        adding->owner.name);
+           error_prefix(
+               error,
+               "a run has only the rights of %s, which are those of an owner's own rules, or of "
+               "the groups that the system's user database gives a user, and with these: ",
+               adding->owner.name);
 }
 
 static void on_compared(void *context)

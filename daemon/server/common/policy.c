@@ -18,7 +18,8 @@ enum access_level {
 struct grants {
     const struct policy *policy;
     const struct caller *caller;
-    const struct spec *group; /* that they may confine; NULL if the spec only stands for targets */
+    struct spec *group; /* that they may confine; NULL if the spec only stands for targets */
+    bool amends;
 };
 
 struct policy *policy_new(void)
@@ -123,6 +124,16 @@ bool policy_admit_scrape(const struct policy *policy, const struct caller *calle
                      caller->name);
 }
 
+/* An amendment keeps the stored value of what it leaves out. What a rule has been checked against
+ * counts as stated, and `amend` then refuses it if the group has another. */
+static void pin_limits(const struct grants *grants, const struct rule *rule)
+{
+    if (grants->amends) {
+        grants->group->stated |= (rule->queues.count > 0 ? STATED_QUEUE : 0) |
+                                 (rule->priority.given ? STATED_PRIORITY : 0);
+    }
+}
+
 /* Where in a group a use is written. */
 struct place {
     const char *path; /* as the start of a member's name */
@@ -149,6 +160,7 @@ static bool check_use(const struct grants *grants, struct place place, struct us
                       place.path, caller, setting, use.call, use.target);
         } else if (grants->group == NULL ||
                    rule_contains(rule, grants->group, use.job_key, error)) {
+            pin_limits(grants, rule);
             return true;
         }
         came_close = true;
@@ -210,6 +222,20 @@ static bool check_spec(const struct grants *grants, const struct spec *spec, str
         }
     }
     return true;
+}
+
+/* Also a group without jobs takes a key, and a place in a queue. */
+static bool check_group(const struct grants *grants, bool admin, struct error *error)
+{
+    error_set(error, ERROR_FORBIDDEN, "no allow rule lets %s submit a group", grants->caller->name);
+    for (size_t i = 0; grants->group != NULL && !admin && i < grants->policy->rule_count; i++) {
+        const struct rule *rule = &grants->policy->rules[i];
+        if (rule->targets.count > 0 && rule_names(rule, grants->caller) &&
+            rule_contains(rule, grants->group, NULL, error)) {
+            return true;
+        }
+    }
+    return grants->group == NULL || admin;
 }
 
 /* Whether some rule has the name among its webhooks, or else its sequences. */
@@ -311,13 +337,34 @@ static bool check_caller(const struct policy *policy, const struct caller *calle
                      admin_action, caller->name);
 }
 
-bool policy_admit(const struct policy *policy, const struct caller *caller, struct request *request,
+/* A stored name stands for an owner if there is one, and else for its user or its token, unless
+ * that token is revoked. */
+static struct caller resolve(const struct policy *policy, const struct caller *caller)
+{
+    struct caller only_a_name = {caller->name, .token = "", .is_stored = caller->is_stored};
+    bool is_known = caller->token == NULL;
+
+    for (size_t i = 0; caller->is_stored && i < policy->rule_count; i++) {
+        if (strcmp(policy->rules[i].owner, caller->name) == 0) {
+            return only_a_name;
+        }
+    }
+    for (size_t i = 0; !is_known && i < policy->token_count; i++) {
+        is_known = strcmp(policy->tokens[i].name, caller->token) == 0;
+    }
+    return is_known ? *caller : only_a_name;
+}
+
+bool policy_admit(const struct policy *policy, const struct caller *given, struct request *request,
                   struct error *error)
 {
-    struct grants grants = {policy, caller,
-                            request->method != METHOD_MIGRATIONS ? request->spec : NULL};
+    struct caller caller = resolve(policy, given);
+    struct grants grants = {policy, &caller,
+                            request->method != METHOD_MIGRATIONS ? request->spec : NULL,
+                            request->method == METHOD_AMEND};
 
-    if (!check_caller(policy, caller, request, error) || !check_sequence(&grants, request, error)) {
+    if (!check_caller(policy, &caller, request, error) ||
+        !check_sequence(&grants, request, error)) {
         return false;
     }
     if (request->spec == NULL) {
@@ -326,5 +373,6 @@ bool policy_admit(const struct policy *policy, const struct caller *caller, stru
     request->spec->by_admin = request->admin;
     return check_webhooks(&grants, request, error) &&
            spec_bind(request->spec, &policy->catalog, error) &&
-           (is_open_to(policy, caller) || check_spec(&grants, request->spec, error));
+           (is_open_to(policy, &caller) || (check_spec(&grants, request->spec, error) &&
+                                            check_group(&grants, request->admin, error)));
 }

@@ -32,8 +32,8 @@ static void set_deadline(struct http_connection *connection)
     } else if (connection->state == HTTP_REFUSING) {
         timer_set_ms(connection->timer, LINGER_MS);
     } else if (connection->owner == NULL) {
-        timer_set_us(connection->timer, connection->stranger_since_us + STRANGER_MS * US_PER_MS -
-                                            timestamp_monotonic_us());
+        timer_set_us(connection->timer,
+                     connection->began_at_us + STRANGER_MS * US_PER_MS - timestamp_monotonic_us());
     } else if (connection->state == HTTP_READING || http_unsent(connection) > 0) {
         timer_set_ms(connection->timer, SILENCE_MS);
     } else {
@@ -56,7 +56,7 @@ static void enter_list(struct http_connection *connection)
     if (connection->owner != NULL) {
         DL_APPEND(server->owned, connection);
     } else {
-        connection->stranger_since_us = timestamp_monotonic_us();
+        connection->stranger_since_us = connection->began_at_us = timestamp_monotonic_us();
         DL_APPEND(server->strangers, connection);
         server->stranger_count++;
     }
@@ -293,9 +293,7 @@ static void on_answered(struct evhttp_request *request, void *context)
     connection->received = 0;
     buffer_set_length(&connection->start, 0);
     note_received(connection, evbuffer_get_length(bufferevent_get_input(connection->bytes)));
-    if (connection->owner == NULL) {
-        http_set_owner(connection, NULL);
-    }
+    connection->began_at_us = timestamp_monotonic_us();
     set_state(connection, HTTP_READING);
     tell_sent(connection);
 }
@@ -322,29 +320,56 @@ static void answer_early(struct http_connection *connection, const struct http_a
     bufferevent_enable(connection->bytes, EV_WRITE);
 }
 
+static bufferevent_data_cb evhttp_on_written;
+
+/* With TLS the news that "100 Continue" is written can come late, and libevent would take it for
+ * that of the answer. */
+static void on_written(struct bufferevent *bytes, void *evhttp)
+{
+    if (evbuffer_get_length(bufferevent_get_output(bytes)) == 0) {
+        evhttp_on_written(bytes, evhttp);
+    }
+}
+
+static void send_reply(struct http_connection *connection, struct evhttp_request *request,
+                       int status)
+{
+    bufferevent_event_cb on_event;
+
+    evhttp_request_set_on_complete_cb(request, on_answered, connection);
+    evhttp_send_reply(request, status, NULL, NULL);
+    bufferevent_getcb(connection->bytes, NULL, &evhttp_on_written, &on_event, NULL);
+    bufferevent_setcb(connection->bytes, NULL, on_written, on_event, connection->evhttp);
+}
+
+/* libevent does not read the body of some methods, and would take it for the next request. */
 void http_answer(struct http_connection *connection, const struct http_answer *answer)
 {
     struct evhttp_request *request = connection->request;
+    enum evhttp_cmd_type method = request != NULL ? evhttp_request_get_command(request) : 0;
+    struct http_answer sent = *answer;
 
-    if (request == NULL) {
+    sent.closes |= method == EVHTTP_REQ_HEAD;
+    if (!(method & (EVHTTP_REQ_GET | EVHTTP_REQ_HEAD | EVHTTP_REQ_POST | EVHTTP_REQ_DELETE))) {
         answer_early(connection, answer);
         return;
     }
     struct evbuffer *body = evhttp_request_get_output_buffer(request);
     if (answer->bytes != NULL) {
         evbuffer_add_buffer(body, answer->bytes);
-    } else if (answer->text != NULL && evhttp_request_get_command(request) != EVHTTP_REQ_HEAD) {
+    } else if (answer->text != NULL && method != EVHTTP_REQ_HEAD) {
         evbuffer_add(body, answer->text, strlen(answer->text));
     }
     connection->request = NULL;
-    http_add_headers(request, answer);
-    evhttp_request_set_on_complete_cb(request, on_answered, connection);
-    evhttp_send_reply(request, answer->status, NULL, NULL);
+    http_add_headers(request, &sent);
+    send_reply(connection, request, answer->status);
     set_state(connection, HTTP_ANSWERING);
 }
 
 void http_begin_stream(struct http_connection *connection, const char *type)
 {
+    /* For HTTP/1.0 with keep-alive, libevent would say that the body is empty. */
+    evhttp_remove_header(evhttp_request_get_input_headers(connection->request), "Connection");
     http_add_headers(connection->request, &(struct http_answer){HTTP_OK, type});
     evhttp_send_reply_start(connection->request, HTTP_OK, NULL);
     set_state(connection, HTTP_STREAMING);

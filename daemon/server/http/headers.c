@@ -26,7 +26,11 @@ char *http_find_authorization(const struct buffer *start)
     }
     found += strlen(name);
     found += strspn(found, " \t");
-    return memory_bytes(found, strcspn(found, "\r\n"));
+    size_t length = strcspn(found, "\r\n");
+    while (length > 0 && (found[length - 1] == ' ' || found[length - 1] == '\t')) {
+        length--;
+    }
+    return memory_bytes(found, length);
 }
 
 /* Those without a value are left out. */

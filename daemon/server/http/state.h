@@ -36,6 +36,7 @@ struct http_connection {
     enum http_state state;
     void *owner;
     int64_t stranger_since_us;
+    int64_t began_at_us; /* a stranger's time for its request counts from here */
     struct timer *timer;
     size_t received;     /* of the request that is being read */
     struct buffer start; /* its first HTTP_SMALL_REQUEST bytes */

@@ -251,9 +251,9 @@ static bool has_room(struct visitor *visitor, size_t length)
 void visitor_grows(struct visitor *visitor, size_t length)
 {
     visitor->read_at_us = timestamp_monotonic_us();
-    count_input(visitor, length);
     /* The headers do not count, and their length is not known yet. */
-    has_room(visitor, length - HTTP_SMALL_REQUEST);
+    count_input(visitor, length - HTTP_SMALL_REQUEST);
+    has_room(visitor, visitor->input);
 }
 
 void visitor_end_input(struct visitor *visitor)

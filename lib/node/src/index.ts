@@ -3,7 +3,7 @@ export { GroupAborted, GroupFailed, OutcomeUnknown, SettleError } from "./errors
 export { file, type Connection } from "./file.js";
 export type { Duration, Entry, Group, GroupFields, Mode, Param, Statement } from "./group.js";
 export { ExactNumber } from "./json_read.js";
-export type { CallOptions, Options, WatchFilter } from "./options.js";
+export type { CallOptions, Options, WaitOptions, WatchFilter } from "./options.js";
 export type {
   Effect, Gap, GroupEvent, Job, JobError, Notice, Reason, Report, Result, Row, SettledJob, State,
   Verdict,

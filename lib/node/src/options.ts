@@ -27,6 +27,11 @@ export interface CallOptions {
   signal?: AbortSignal | undefined;
 }
 
+export interface WaitOptions extends CallOptions {
+  /** What `file` returned. The wait then fails if that request was refused. */
+  request?: bigint | undefined;
+}
+
 export interface WatchFilter {
   key?: string;
   correlation_id?: string;

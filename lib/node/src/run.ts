@@ -52,11 +52,11 @@ export class Run {
   }
 
   /** For a group that was submitted or filed elsewhere. */
-  async wait(): Promise<Report> {
+  async wait(request: bigint | undefined): Promise<Report> {
     let first;
     try {
       // The signal is not passed on, since a filed group cannot be aborted before it is taken up.
-      first = await this.#ask("wait", { key: this.key, timeout: this.signal && "1ms" });
+      first = await this.#ask("wait", { key: this.key, request, timeout: this.signal && "1ms" });
     } catch (error) {
       this.operation.inDoubt = !isRefusal(error) || this.operation.lastReport !== undefined
         || this.signal?.aborted === true;

@@ -5,7 +5,9 @@ import type { Entry, Group, GroupFields, Mode } from "./group.js";
 import { writeJson } from "./json_write.js";
 import { isSafeToRepeat } from "./methods.js";
 import { Operation } from "./operation.js";
-import { wholeMs, type CallOptions, type Options, type WatchFilter } from "./options.js";
+import {
+  wholeMs, type CallOptions, type Options, type WaitOptions, type WatchFilter,
+} from "./options.js";
 import { jobsOf, judge, settledJob, winnerOf, withReport } from "./outcome.js";
 import type { Gap, GroupEvent, Job, Report, SettledJob } from "./report.js";
 import { Run } from "./run.js";
@@ -38,8 +40,8 @@ export class Settle {
   }
 
   /** Like `run`, for a group that is already submitted or filed. */
-  wait(key: string, options: CallOptions = {}): Promise<Report> {
-    return this.#follow(key, options, (run) => run.wait());
+  wait(key: string, options: WaitOptions = {}): Promise<Report> {
+    return this.#follow(key, options, (run) => run.wait(options.request));
   }
 
   /** Resolves with the jobs in their order, if all are fulfilled. */

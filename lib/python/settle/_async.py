@@ -77,9 +77,11 @@ class AsyncSettle(Client):
         """Returns the first job that is fulfilled. By default no other commits."""
         return winner_of(await self.run(group_of("any", key, jobs, fields)))
 
-    async def wait(self, key: str, timeout: float | None = None) -> Report:
-        """Like `run`, for a group that is submitted or filed. It never aborts the group."""
-        return await self._new_run(key).wait(timeout)
+    async def wait(self, key: str, timeout: float | None = None, *,
+                   request: int | None = None) -> Report:
+        """Like `run`, for a group that is submitted or filed. It never aborts the group.
+        Given the `request` that `file` returned, it fails if that was refused."""
+        return await self._new_run(key).wait(timeout, request)
 
     async def abort(self, group: Group | str, reason: str | None = None) -> Report:
         """Aborts a group, and returns its final report. Given the group and not only its key, it

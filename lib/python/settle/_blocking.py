@@ -64,9 +64,11 @@ class Settle(Client):
         """Returns the first job that is fulfilled. By default no other commits."""
         return winner_of(self.run(group_of("any", key, jobs, fields)))
 
-    def wait(self, key: str, timeout: float | None = None) -> Report:
-        """Like `run`, for a group that is submitted or filed. It never aborts the group."""
-        return finish(self._new_run(key).wait(timeout))
+    def wait(self, key: str, timeout: float | None = None, *,
+             request: int | None = None) -> Report:
+        """Like `run`, for a group that is submitted or filed. It never aborts the group.
+        Given the `request` that `file` returned, it fails if that was refused."""
+        return finish(self._new_run(key).wait(timeout, request))
 
     def abort(self, group: Group | str, reason: str | None = None) -> Report:
         """Aborts a group, and returns its final report. Given the group and not only its key, it

@@ -49,6 +49,7 @@ class Run:
         self._calls = calls
         self._patience = patience
         self._last: Members | None = None
+        self._request: int | None = None
         self._from_submit: Members = {}
         self._submit: Request | None = None
         if not isinstance(group, str):
@@ -65,7 +66,8 @@ class Run:
         self._from_submit = {name: accepted[name] for name in _ONLY_IN_A_SUBMIT if name in accepted}
         return await self.wait()
 
-    async def wait(self, timeout_s: float | None = None) -> Report:
+    async def wait(self, timeout_s: float | None = None, request: int | None = None) -> Report:
+        self._request = request
         deadline = math.inf if timeout_s is None else time.monotonic() + timeout_s
         try:
             report = await self._final_report(replace(self._patience, deadline=deadline))
@@ -152,7 +154,7 @@ class Run:
         while True:
             turn_s = max(0, min(patience.silence_s / 3, patience.deadline - time.monotonic()))
             self._last = report = await self._call(
-                "wait", lenient, key=self.key, limit=_FIRST_PAGE,
+                "wait", lenient, key=self.key, limit=_FIRST_PAGE, request=self._request,
                 timeout=f"{math.ceil(turn_s * 1000)}ms")
             if report["settled"]:
                 return report

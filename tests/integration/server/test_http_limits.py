@@ -4,6 +4,7 @@ import contextlib
 import http.client
 import select
 import socket
+import ssl
 
 import pytest
 
@@ -108,7 +109,7 @@ def test_a_body_counts_against_max_input_mb(web):
                    http_client(web, TOKEN).fetch("GET", "/metrics")[1].decode())
         caller.sendall(b" " * (4 * MIB))
         status, body = read_answer(caller)
-    assert (status, parse(body).error.data.code) in [(413, "too_large"), (503, "overloaded")]
+    assert (status, parse(body).error.data.code) == (413, "too_large")
     assert "max_input_mb" in parse(body).error.message
     wait_for_samples(web, {"settle_input_bytes": 0})
 
@@ -210,3 +211,55 @@ def test_a_connection_for_which_tls_fails_to_begin_does_not_go_on_in_plain_text(
                           **make_certificate(workdir))
     with pytest.raises(ConnectionError):
         http_client(web, None).fetch("GET", "/healthz")
+
+
+def test_strangers_that_keep_asking_do_not_shut_others_out(web):
+    strangers = [http_client(web, None) for _ in range(STRANGERS_MAX)]
+    caller = http_client(web, TOKEN)
+
+    def ask_all():
+        for stranger in strangers:
+            with contextlib.suppress(OSError, http.client.HTTPException):
+                stranger.fetch("GET", "/healthz")
+    ask_all()
+    caller.send("info")
+    wait_until(lambda: ask_all() or is_closed(caller.http.sock))
+    assert caller.receive().healthy
+
+
+@pytest.mark.parametrize("method", ["HEAD", "TRACE", "CONNECT", "FOO"])
+def test_a_body_is_never_taken_for_a_request(web, method):
+    inner = request_head(TOKEN, len(message("info"))) + message("info")
+    with connect(web) as caller, caller.makefile("rb") as answers:
+        path = "localhost:1" if method == "CONNECT" else "/healthz"
+        caller.sendall(request_head(TOKEN, len(inner), path, method) + inner)
+        assert answers.read().count(b"HTTP/1.1 ") == 1
+
+
+@pytest.mark.parametrize("token, status", [(None, b"401"), (TOKEN, b"404")])
+def test_an_answer_straight_after_100_continue_is_not_lost(start_daemon, workdir, token, status):
+    files = make_certificate(workdir)
+    web = start_listening(start_daemon, TOKEN.allowed(), **files)
+    context = ssl.create_default_context(cafile=files["tls_certificate"])
+    with context.wrap_socket(connect(web), server_hostname="localhost") as caller:
+        web.freeze()
+        caller.sendall(request_head(token, 2, "/other", more="Expect: 100-continue\r\n"))
+        caller.sendall(b"{}")
+        web.thaw()
+        with caller.makefile("rb") as answers:
+            assert any(line.startswith(b"HTTP/1.1 " + status) for line in answers)
+
+
+def test_a_daemon_stops_cleanly_while_callers_wait_over_tls(start_daemon, workdir):
+    files = make_certificate(workdir)
+    web = start_listening(start_daemon, TOKEN.allowed(), **files)
+    settle = web.client()
+    settle.start(group("g", insert("a"), run_at="2999-01-01T00:00:00Z"))
+    callers = [http_client(web, TOKEN, certificate=files["tls_certificate"]) for _ in range(3)]
+    for caller in callers:
+        caller.send("wait", key="g")
+    wait_for_clients(settle, 4)
+    web.stop()
+    for caller in callers:
+        with refused("unavailable"):
+            caller.receive()

@@ -209,3 +209,55 @@ def test_a_role_sees_its_own_groups_and_its_owners(start_daemon, db, new_role):
         wait_until(lambda: sees() == ["filed"])
         with pytest.raises(psycopg.errors.InsufficientPrivilege):
             session.execute("SELECT FROM settle.groups")
+
+
+def test_a_group_without_jobs_is_confined_too(start_daemon):
+    web = start_listening(start_daemon, APP.allowed(CONFINED) + OTHER.allowed("metrics = true"))
+    app = http_client(web, APP)
+    with refused("forbidden", 'begin with "shop-"'):
+        app.submit(group("billing-1", **WITHIN))
+    with refused("forbidden", "lets token:other submit"):
+        http_client(web, OTHER).submit(group("billing-1"))
+    assert app.submit(group("shop-1", **WITHIN)).verdict == "fulfilled"
+
+
+@pytest.mark.parametrize("limit, fields", [('queues = {"default"}', {"queue": "a"}),
+                                           ("max_priority = 0", {"priority": 9})])
+def test_an_amendment_does_not_move_a_statement_out_of_its_limits(start_daemon, write_statements,
+                                                                  limit, fields):
+    web = start_listening(start_daemon, APP.allowed('targets = {"*"} statements = {"one"}') + f"""
+        allow b {{ tokens = {{"app"}} targets = {{"*"}} statements = {{"two"}} {limit} }}""",
+                          statements=write_statements(one="SELECT 1 / 0", two="SELECT 2"))
+    app = http_client(web, APP)
+    app.submit(group("g", {"call": "one"}, **fields))
+    with refused("invalid", next(iter(fields))):
+        app.call("amend", group=group("g", {"call": "two"}), revision=1)
+    app.submit(group("h", {"call": "one"}))
+    assert app.call("amend", group=group("h", {"call": "two"}), revision=1).revision == 2
+
+
+def test_a_revoked_tokens_schedule_stops(start_daemon, db):
+    web = start_listening(start_daemon, APP.allowed(SQL))
+    http_client(web, APP).call("schedule_add", name="s", every="1s", group={"jobs": [insert("a")]})
+    web.reload(APP.allowed(SQL).replace(APP.section, ""))
+    wait_until(lambda: db.sql("SELECT 1 FROM settle.slots WHERE reason = 'refused'"))
+
+
+def test_a_wait_for_a_request_is_not_answered_by_other_work_under_its_key(start_daemon, db):
+    web = start_listening(start_daemon, shared(db))
+    app = http_client(web, APP)
+    first = db.submit(group("g", insert("a")))
+    assert app.wait("g", request=first).verdict == "fulfilled"
+    with refused("key_conflict", "filed from SQL"):
+        app.wait("g", request=db.submit(group("g", insert("b"))))
+    for client, key in [(app, "h"), (http_client(web, OTHER), "g")]:
+        with refused("not_found", "request"):
+            client.wait(key, request=first)
+
+
+def test_anothers_later_request_does_not_hide_ones_own(start_daemon, db):
+    web = start_listening(start_daemon, shared(db), request_wait="1h")
+    for admin in (False, True):
+        db.submit(group("g", insert("a", target="elsewhere")), admin=admin)
+    with refused("unavailable", "no daemon has taken it up yet"):
+        http_client(web, APP).wait("g", timeout="10ms")

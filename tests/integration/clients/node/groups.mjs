@@ -117,8 +117,9 @@ test("a filed group runs only if its transaction commits", () => connected(async
   assert.deepEqual(await effects(), ["18446744073709551617"]);
   await settle.file(connection, group("refused", { sql: "" }));
   await failure(settle.wait("refused"), SettleError, "invalid");
-  await settle.file(connection, group("COMMIT", insert("other work")));
-  await failure(settle.run(group("COMMIT", insert("other work"))), SettleError, "key_conflict");
+  const request = await settle.file(connection, group("COMMIT", insert("other work")));
+  await failure(settle.wait("COMMIT", { request }), SettleError, "key_conflict");
+  assert.equal((await settle.wait("COMMIT", { request: ids[1] })).counts.applied, 1);
   await failure(settle.file(pool, group("pool", insert("a"))), SettleError, "invalid");
 }));
 

@@ -74,3 +74,11 @@ def test_wait_tells_of_a_filed_group_that_was_refused(client, db):
     with raises(SettleError, "invalid") as caught:
         client.wait("g")
     assert "mode" in str(caught.value)
+
+
+def test_wait_for_a_request_is_not_answered_by_other_work(client, db):
+    with db.connect() as connection:
+        first, second = (client.file(connection, group("g", insert(name))) for name in "ab")
+    assert client.wait("g", request=first).verdict == "fulfilled"
+    with raises(SettleError, "key_conflict"):
+        client.wait("g", request=second)
