@@ -4,7 +4,7 @@
 
 # PostgreSQL, systemd, and the libraries that the package depends on: containers get no network.
 image_packages=postgresql,systemd,systemd-sysv,dbus,sudo,libpq5,libevent-2.1-7,libsodium23
-image_packages+=,libyajl2,libconfuse2,libcurl4,libevent-openssl-2.1-7
+image_packages+=,libyajl2,libconfuse2,libcurl4,libevent-openssl-2.1-7,ca-certificates,tzdata
 
 # Sets `engine`, and the `run_options` that it needs here. $1 is podman, docker or empty.
 choose_engine() {
@@ -30,24 +30,27 @@ has_image() {
 }
 
 # Sets `image` to one of this machine's Debian release, built from the archive that apt uses here.
-# Its tag is a hash of the recipe, so it is built again only when that changes.
+# Its tag is a hash of the recipe and of those packages' versions here, so it is built again only
+# when they change.
 use_local_image() {
-    local release archive recipe
+    local release archives recipe versions
     release=$(sed -n 's/^VERSION_CODENAME=//p' /etc/os-release)
     recipe=(--variant=apt "--include=$image_packages" --dpkgopt=force-unsafe-io
         '--dpkgopt=path-exclude=/usr/share/locale/*'
         --format=tar "$release")
-    image=localhost/settle-test:$(sha256sum <<<"${recipe[*]}" | cut -c1-12)
+    versions=$(xargs -d , dpkg-query --show 2>/dev/null < <(printf %s "$image_packages") || true)
+    image=localhost/settle-test:$(sha256sum <<<"${recipe[*]} $versions" | cut -c1-12)
     if has_image "$image"; then
         return
     fi
     need mmdebstrap
     echo "Building $image, which takes about a minute."
+    # The security updates too: a package that is built here may depend on one.
     # shellcheck disable=SC2016
-    archive=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' "Codename: $release" |
-        sort -u | sed -n 1p)
+    mapfile -t archives < <(apt-get indextargets --format 'deb $(REPO_URI) $(CODENAME) main' \
+        'Origin: Debian' | grep -E " $release(-security)? " | sort -u)
     # Through a file, so that a build that fails half way leaves no image.
-    mmdebstrap --quiet "${recipe[@]}" "$folder/root.tar" ${archive:+"deb $archive $release main"}
+    mmdebstrap --quiet "${recipe[@]}" "$folder/root.tar" "${archives[@]}"
     "${engine[@]}" import "$folder/root.tar" "$image" >/dev/null 2>&1
     rm "$folder/root.tar"
 }
