@@ -2,7 +2,7 @@
 
 import { performance } from "node:perf_hooks";
 import { transportsOf } from "./addresses.js";
-import { SettleError } from "./errors.js";
+import { isUnauthorized, SettleError } from "./errors.js";
 import { wholeMs, type Options } from "./options.js";
 import { onAbort } from "./signals.js";
 import type { Attempt, Request, Transport } from "./transport.js";
@@ -69,22 +69,26 @@ export class Daemons {
 
   /**
    * Calls `attempt` until it succeeds, the error is a lasting one, `mayRepeat` says no, or the
-   * time is up and every daemon has had its turn.
+   * time is up and every daemon has had its turn. One that refuses the token gets no second.
    */
   async insist<T>(attempt: (transport: Transport) => Promise<T>,
                   mayRepeat: () => boolean, signal: AbortSignal | undefined): Promise<T> {
     const untried = new Set(this.#transports);
+    const willing = new Set(this.#transports);
     let giveUpAt: number | undefined;
     let backoffMs = FIRST_BACKOFF_MS;
     for (;;) {
-      const [firstUntried = this.current] = untried;
-      const transport = untried.has(this.current) ? this.current : firstUntried;
+      const candidates = untried.size > 0 ? untried : willing;
+      while (!candidates.has(this.current)) this.leave(this.current);
+      const transport = this.current;
       untried.delete(transport);
       try {
         return await attempt(transport);
       } catch (error) {
-        if (!isPassing(error)) throw error;
+        if (isUnauthorized(error)) willing.delete(transport);
+        else if (!isPassing(error)) throw error;
         this.leave(transport);
+        if (willing.size === 0) throw error;
         giveUpAt ??= performance.now() + this.#reconnectForMs;
         if (!mayRepeat() || (untried.size === 0 && performance.now() >= giveUpAt)) throw error;
       }

@@ -3,7 +3,10 @@
 /** A number and a unit, such as "250ms" or "1.5h". */
 export type Duration = string;
 
-/** A Date goes as a time in UTC, bytes as a bytea, and any other object or array as JSON. */
+/**
+ * A Date goes as a time in UTC, bytes as a bytea, and any other object or array as JSON.
+ * `result()` and its like make the parameters that the daemon fills in.
+ */
 export type Param = string | number | bigint | boolean | null | object;
 
 export type Mode = "all" | "all_settled" | "race" | "any";

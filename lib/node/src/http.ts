@@ -96,10 +96,11 @@ export class HttpTransport implements Transport {
     if (status === 200) return this.#readMessage(await text(response));
     try {
       const message = this.#readMessage(await text(response));
-      if (message.error?.data?.code) return message;
+      if (message.error?.data?.code) return { ...message, httpStatus: status };
     } catch {
       // A proxy's page, or one that is cut short, tells no more than its status.
     }
-    throw new SettleError(codeOf(status), `${this.name}: HTTP status ${status}`);
+    throw new SettleError(codeOf(status), `${this.name}: HTTP status ${status}`,
+                          { httpStatus: status });
   }
 }

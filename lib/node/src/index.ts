@@ -8,5 +8,6 @@ export type {
   Effect, Gap, GroupEvent, Job, JobError, Notice, Reason, Report, Result, Row, SettledJob, State,
   Verdict,
 } from "./report.js";
+export { groupValue, param, result, scheduleValue, type Reference } from "./references.js";
 export { Settle, type GroupOptions, type Reported } from "./settle.js";
 export { Timestamp } from "./timestamp.js";

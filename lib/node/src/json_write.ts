@@ -2,6 +2,7 @@
 
 import { SettleError } from "./errors.js";
 import { ExactNumber, looksRounded } from "./json_read.js";
+import { confusionOf } from "./references.js";
 
 const DEPTH_MAX = 64;
 
@@ -12,6 +13,13 @@ export class Written {
 
 function refuse(path: string, problem: string): never {
   throw new SettleError("invalid", `${path}: ${problem}`);
+}
+
+function writeString(value: string, path: string): string {
+  if (/[\0\p{Surrogate}]/u.test(value)) {
+    refuse(path, "has a NUL or half of a surrogate pair, which PostgreSQL's text cannot hold");
+  }
+  return JSON.stringify(value);
 }
 
 function writeNumber(value: number, path: string): string {
@@ -44,17 +52,19 @@ function writeObject(value: object, path: string, depth: number): string {
     return write((value as { toJSON(): unknown }).toJSON(), path, depth + 1);
   }
   if (kind !== "Object") refuse(path, `is a ${kind}, which has no JSON form`);
+  const confusion = confusionOf(value, path);
+  if (confusion) refuse(path, confusion);
   const members = Object.entries(value)
     .filter(([, member]) => member !== undefined)
     .map(([name, member]) =>
-      `${JSON.stringify(name)}:${write(member, path ? `${path}.${name}` : name, depth + 1)}`);
+      `${writeString(name, path)}:${write(member, path ? `${path}.${name}` : name, depth + 1)}`);
   return `{${members.join(",")}}`;
 }
 
 function write(value: unknown, path: string, depth: number): string {
   switch (typeof value) {
     case "string":
-      return JSON.stringify(value);
+      return writeString(value, path);
     case "boolean":
     case "bigint":
       return String(value);
@@ -74,9 +84,9 @@ export function writeJson(value: unknown, path = ""): string {
   return write(value, path, 0);
 }
 
-/** A copy of an object, whose members are written now. */
-export function writeMembers(object: object): Record<string, Written> {
+/** A copy of an object, whose members are written now. Their paths begin with `prefix`. */
+export function writeMembers(object: object, prefix = ""): Record<string, Written> {
   return Object.fromEntries(Object.entries(object)
     .filter(([, member]) => member !== undefined)
-    .map(([name, member]) => [name, new Written(writeJson(member, name))]));
+    .map(([name, member]) => [name, new Written(writeJson(member, prefix + name))]));
 }

@@ -1,7 +1,7 @@
 // The requests that serve one call of the application's, and what they may have done so far.
 
 import type { Daemons } from "./daemons.js";
-import { OutcomeUnknown, SettleError } from "./errors.js";
+import { isUnauthorized, OutcomeUnknown, SettleError } from "./errors.js";
 import { writeJson, writeMembers } from "./json_write.js";
 import { has, isSafeToRepeat, onlyReads, waitMs, waitsUntil, type Params } from "./methods.js";
 import type { Report } from "./report.js";
@@ -35,7 +35,7 @@ export class Operation {
     if (!this.inDoubt) return error;
     const cause = error instanceof Error ? error.message : String(error);
     return new OutcomeUnknown(`the outcome of ${this.subject} is unknown: ${cause}. ${this.advice}`,
-                              { cause: error, report: this.lastReport });
+                              { cause: error, lastSeen: this.lastReport });
   }
 
   /**
@@ -60,7 +60,7 @@ export class Operation {
   }
 
   #send(method: string, params: Params, signal: AbortSignal | undefined): Promise<unknown> {
-    const json = writeJson(writeMembers(params));
+    const json = writeJson(writeMembers(params, method === "schedule_add" ? `${method}.` : ""));
     const safe = isSafeToRepeat(method, params);
     const ms = waitMs(method, params);
     const alone = params.abort_on_disconnect === true;
@@ -73,6 +73,7 @@ export class Operation {
         return await this.#exchange(transport, request, attempt, ms, signal);
       } catch (error) {
         refused = isRefusal(error);
+        if (isUnauthorized(error)) attempt.sent = false;
         throw error;
       } finally {
         sent ||= attempt.sent;

@@ -39,6 +39,62 @@ export interface WatchFilter {
   events?: readonly string[];
 }
 
+/** What an option must be, and the test for it. */
+type Kind = readonly [string, (value: unknown) => boolean];
+type Kinds<T> = Record<keyof T, Kind>;
+
+const isString = (value: unknown): boolean => typeof value === "string";
+const STRING: Kind = ["a string", isString];
+const NUMBER: Kind = ["a number", (value) => typeof value === "number"];
+
+export const CLIENT_OPTIONS: Kinds<Options> = {
+  address: ["a string or an array of them", (value) => [value].flat().every(isString)],
+  token: STRING,
+  tokenFile: STRING,
+  caFile: STRING,
+  plainHttp: ["true or false", (value) => typeof value === "boolean"],
+  silenceMs: NUMBER,
+  reconnectForMs: NUMBER,
+  abortTimeoutMs: NUMBER,
+};
+
+export const CALL_OPTIONS: Kinds<CallOptions> = { signal: ["an AbortSignal", isSignal] };
+
+export const WAIT_OPTIONS: Kinds<WaitOptions> = {
+  ...CALL_OPTIONS,
+  request: ["what file returned", (value) => typeof value === "bigint" || Number.isInteger(value)],
+};
+
+function isSignal(value: unknown): boolean {
+  return typeof value === "object" && value !== null && "aborted" in value
+    && "addEventListener" in value;
+}
+
+/** Refuses what would look like an object without members. */
+export function checkObject(name: string, value: unknown): void {
+  if (isSignal(value)) {
+    throw new SettleError("invalid", `${name}: is an AbortSignal; give the options { signal }`);
+  }
+  if (Object.prototype.toString.call(value) !== "[object Object]") {
+    throw new SettleError("invalid", `${name}: must be a plain object`);
+  }
+}
+
+export function checkOptions(options: object, kinds: Record<string, Kind>): void {
+  checkObject("options", options);
+  for (const [name, value] of Object.entries(options)) {
+    const kind = Object.hasOwn(kinds, name) ? kinds[name] : undefined;
+    if (!kind) {
+      const known = Object.keys(kinds).join(", ");
+      throw new SettleError("invalid", `${name}: is not an option; this call takes ${known}`);
+    }
+    const [description, fits] = kind;
+    if (value !== undefined && !fits(value)) {
+      throw new SettleError("invalid", `${name}: must be ${description}`);
+    }
+  }
+}
+
 export function wholeMs(name: string, ms: number, least: number): number {
   if (ms >= least && ms <= DAY_MS) return Math.ceil(ms);
   throw new SettleError("invalid", `${name}: must be from ${least} to ${DAY_MS}`);

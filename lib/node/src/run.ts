@@ -13,6 +13,8 @@ const SIGNALS_MAX = 100;
 const REASON_LENGTH_MAX = 1000;
 const PAGE_JOBS = 10_000;
 const READINGS_MAX = 3;
+// By its code alone, a filed group that was forbidden looks like a caller who may not ask.
+const FILED_AND_REFUSED = /^the group ".*" was filed from SQL, and refused: /s;
 
 function isAbandoned(error: unknown): boolean {
   return error instanceof SettleError && error.code === "abandoned";
@@ -58,12 +60,20 @@ export class Run {
       // The signal is not passed on, since a filed group cannot be aborted before it is taken up.
       first = await this.#ask("wait", { key: this.key, request, timeout: this.signal && "1ms" });
     } catch (error) {
-      this.operation.inDoubt = !isRefusal(error) || this.operation.lastReport !== undefined
-        || this.signal?.aborted === true;
+      this.operation.inDoubt = this.operation.lastReport !== undefined || !this.#isDefinite(error);
       throw error;
     }
     this.operation.inDoubt = true;
     return this.#finish(first);
+  }
+
+  /** Whether an error of `wait` is about the group or the arguments, and not about the way in. */
+  #isDefinite(error: unknown): boolean {
+    if (!(error instanceof SettleError) || error.httpStatus !== undefined) return false;
+    if (FILED_AND_REFUSED.test(error.message)) return true;
+    // A group that is yet to be committed would escape the abort.
+    if (error.code === "not_found") return !this.signal?.aborted;
+    return ["invalid", "key_conflict"].includes(error.code);
   }
 
   async #ask(method: string, params: Params, signal?: AbortSignal): Promise<Report> {

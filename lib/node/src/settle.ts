@@ -6,9 +6,11 @@ import { writeJson } from "./json_write.js";
 import { isSafeToRepeat } from "./methods.js";
 import { Operation } from "./operation.js";
 import {
-  wholeMs, type CallOptions, type Options, type WaitOptions, type WatchFilter,
+  CALL_OPTIONS, checkObject, checkOptions, CLIENT_OPTIONS, WAIT_OPTIONS, wholeMs,
+  type CallOptions, type Options, type WaitOptions, type WatchFilter,
 } from "./options.js";
 import { jobsOf, judge, settledJob, winnerOf, withReport } from "./outcome.js";
+import { revive } from "./references.js";
 import type { Gap, GroupEvent, Job, Report, SettledJob } from "./report.js";
 import { Run } from "./run.js";
 import { readRows } from "./values.js";
@@ -27,6 +29,7 @@ export class Settle {
   readonly #abortTimeoutMs: number;
 
   constructor(options: Options = {}) {
+    checkOptions(options, CLIENT_OPTIONS);
     this.#daemons = new Daemons(options);
     this.#abortTimeoutMs = wholeMs("abortTimeoutMs", options.abortTimeoutMs ?? 10_000, 0);
   }
@@ -36,11 +39,13 @@ export class Settle {
    * `signal` aborts the group on the server. The call still waits to learn what was applied.
    */
   async run(group: Group, options: CallOptions = {}): Promise<Report> {
+    checkOptions(options, CALL_OPTIONS);
     return this.#follow(group.key, options, (run) => run.submit(group));
   }
 
-  /** Like `run`, for a group that is already submitted or filed. */
-  wait(key: string, options: WaitOptions = {}): Promise<Report> {
+  /** Like `run`, for a group that is already submitted or filed. `signal` aborts it too. */
+  async wait(key: string, options: WaitOptions = {}): Promise<Report> {
+    checkOptions(options, WAIT_OPTIONS);
     return this.#follow(key, options, (run) => run.wait(options.request));
   }
 
@@ -69,21 +74,25 @@ export class Settle {
   }
 
   /** Files a group in the transaction of `connection`. It runs if that commits. */
-  file(connection: Connection, group: Group): Promise<bigint> {
-    return file(connection, group);
+  file(connection: Connection, group: Group, ...more: never[]): Promise<bigint> {
+    return file(connection, group, ...more);
   }
 
   /** Calls any method, and gives its result as it is. `signal` abandons the call, not the work. */
   async call<T = unknown>(method: string, params: object = {},
                           options: CallOptions = {}): Promise<T> {
     if (method === "watch") throw new SettleError("invalid", "for events, use watch()");
+    checkObject("params", params);
+    checkOptions(options, CALL_OPTIONS);
     const given = { ...params };
     const operation = new Operation(this.#daemons, `the call of ${method}`,
       isSafeToRepeat(method, given)
         ? "It is safe to call it again."
         : "It is not safe to repeat: first look whether it was carried out.");
     try {
-      return await operation.call(method, given, options.signal) as T;
+      const answer = await operation.call(method, given, options.signal);
+      if (["show", "schedule_show"].includes(method)) revive((answer as { group: unknown }).group);
+      return answer as T;
     } catch (error) {
       addRows(operation.lastReport);
       throw operation.explain(error);
@@ -93,6 +102,8 @@ export class Settle {
   /** Resolves once the daemon is watching. `signal`, or leaving the loop, ends the events. */
   async watch(filter: WatchFilter = {},
               options: CallOptions = {}): Promise<AsyncIterableIterator<GroupEvent | Gap>> {
+    checkObject("filter", filter);
+    checkOptions(options, CALL_OPTIONS);
     return new Watch(this.#daemons, writeJson(filter), options.signal).open();
   }
 
@@ -101,7 +112,11 @@ export class Settle {
     this.#daemons.close();
   }
 
-  #runAs(mode: Mode, jobs: Iterable<Entry>, { signal, ...fields }: GroupOptions): Promise<Report> {
+  #runAs(mode: Mode, jobs: Iterable<Entry>, options: GroupOptions): Promise<Report> {
+    checkObject("options", options);
+    const { signal, ...fields } = options;
+    const taken = ["mode", "jobs"].find((name) => name in fields);
+    if (taken) throw new SettleError("invalid", `${taken}: is not an option; this call sets it`);
     return this.run({ ...fields, mode, jobs: [...jobs] }, { signal });
   }
 

@@ -15,6 +15,8 @@ export interface Message {
   result?: unknown;
   error?: { message?: string; data?: { code?: string; sqlstate?: string } };
   params?: unknown;
+  /** Added by the transport, if it is not 200. */
+  httpStatus?: number;
 }
 
 /** One try at a request. Aborting it, with a SettleError, makes the transport give it up. */
@@ -57,7 +59,7 @@ export function resultOf(message: Message): unknown {
   const { error } = message;
   if (!error) return message.result;
   throw new SettleError(error.data?.code ?? "internal", error.message ?? "the call failed",
-                        { sqlstate: error.data?.sqlstate });
+                        { sqlstate: error.data?.sqlstate, httpStatus: message.httpStatus });
 }
 
 /** The whole lines of a stream of text. */

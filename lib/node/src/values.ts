@@ -12,6 +12,12 @@ function readBytes(text: string): Uint8Array {
   return Buffer.from(unescaped, "latin1");
 }
 
+function readFloat(text: string): number | string {
+  const number = Number(text);
+  // With few extra_float_digits, the server rounds the largest double up to what none can hold.
+  return Math.abs(number) === Infinity && !text.endsWith("Infinity") ? text : number;
+}
+
 function readDocument(text: string): unknown {
   try {
     return readJson(text);
@@ -27,8 +33,8 @@ const READERS = new Map<string, (text: string) => unknown>([
   ["integer", Number],
   ["oid", Number],
   ["bigint", BigInt],
-  ["real", Number],
-  ["double precision", Number],
+  ["real", readFloat],
+  ["double precision", readFloat],
   ["bytea", readBytes],
   ["json", readDocument],
   ["jsonb", readDocument],

@@ -9,10 +9,12 @@ from ._blocking import Settle, Watch
 from ._errors import GroupAborted, GroupFailed, OutcomeUnknown, SettleError
 from ._groups import Group, report_of
 from ._json import array, to_json
+from ._references import Reference, group_value, param, result, schedule_value
 from ._report import Counts, Job, JobError, Jobs, Reason, Report, Result, Winner
 
 __all__ = [
     "AsyncSettle", "AsyncWatch", "Counts", "Group", "GroupAborted", "GroupFailed", "Job",
-    "JobError", "Jobs", "OutcomeUnknown", "Reason", "Report", "Result", "Settle", "SettleError",
-    "Watch", "Winner", "array", "report_of", "to_json",
+    "JobError", "Jobs", "OutcomeUnknown", "Reason", "Reference", "Report", "Result", "Settle",
+    "SettleError", "Watch", "Winner", "array", "group_value", "param", "report_of", "result",
+    "schedule_value", "to_json",
 ]

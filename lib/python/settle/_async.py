@@ -77,7 +77,7 @@ class AsyncSettle(Client):
         """Returns the first job that is fulfilled. By default no other commits."""
         return winner_of(await self.run(group_of("any", key, jobs, fields)))
 
-    async def wait(self, key: str, timeout: float | None = None, *,
+    async def wait(self, key: str, *, timeout: float | None = None,
                    request: int | None = None) -> Report:
         """Like `run`, for a group that is submitted or filed. It never aborts the group.
         Given the `request` that `file` returned, it fails if that was refused."""

@@ -64,7 +64,7 @@ class Settle(Client):
         """Returns the first job that is fulfilled. By default no other commits."""
         return winner_of(self.run(group_of("any", key, jobs, fields)))
 
-    def wait(self, key: str, timeout: float | None = None, *,
+    def wait(self, key: str, *, timeout: float | None = None,
              request: int | None = None) -> Report:
         """Like `run`, for a group that is submitted or filed. It never aborts the group.
         Given the `request` that `file` returned, it fails if that was refused."""

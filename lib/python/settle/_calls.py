@@ -52,17 +52,26 @@ class Calls:
     async def ask(self, request: Request, patience: Patience) -> tuple[Any, Connection, Daemon]:
         """Like `call`, but leaves the connection to the caller."""
         give_up_at, backoff_s = patience.deadline, FIRST_BACKOFF_S
+        failures: dict[str, Lost | SettleError] = {}
+        unwilling: set[Daemon] = set()
         while True:
-            failures: dict[str, Lost | SettleError] = {}
             first = self._in_use
             for step in range(len(self.daemons)):
                 index = (first + step) % len(self.daemons)
                 daemon = self.daemons[index]
+                if daemon in unwilling:
+                    continue
                 try:
                     return *await daemon.ask(request, _limits(daemon, patience)), daemon
                 except (Lost, SettleError) as error:
                     failures[daemon.address.name] = failure = error
-                if isinstance(failure, SettleError) and failure.code not in _WORTH_REPEATING:
+                if isinstance(failure, SettleError) and failure.http_status == 401:
+                    # It has done nothing. While tokens are rotated, another may know this one.
+                    unwilling.add(daemon)
+                    if len(unwilling) == len(self.daemons):
+                        raise _judge_error(request, failure)
+                    request.times_sent -= 1
+                elif isinstance(failure, SettleError) and failure.code not in _WORTH_REPEATING:
                     raise _judge_error(request, failure)
                 daemon.drop_idle()
                 self._in_use = (index + 1) % len(self.daemons)
@@ -71,12 +80,16 @@ class Calls:
                     raise _judge_failures(request, failures)
                 give_up_at = min(give_up_at, now + patience.reconnect_for_s)
             left_s = give_up_at - time.monotonic()
-            if left_s <= 0 or all(isinstance(f, Lost) and f.lasting for f in failures.values()):
+            if left_s <= 0 or all(map(_is_lasting, failures.values())):
                 raise _judge_failures(request, failures)
             await self.waiting.pause(min(left_s, backoff_s * random.uniform(0.5, 1)))
             if time.monotonic() >= patience.deadline:
                 raise _judge_failures(request, failures)
             backoff_s = min(backoff_s * 2, _LONGEST_BACKOFF_S)
+
+
+def _is_lasting(failure: Lost | SettleError) -> bool:
+    return failure.lasting if isinstance(failure, Lost) else failure.http_status == 401
 
 
 def _limits(daemon: Daemon, patience: Patience) -> Limits:
@@ -89,8 +102,8 @@ def _judge_error(request: Request, error: SettleError) -> SettleError:
     is_sure = error.code in _REFUSALS and request.times_sent == 1
     if request.only_reads or is_sure or error.code == "key_conflict":
         return error
-    return OutcomeUnknown(error.code, f"{request.method} may have been carried out; the last "
-                                      f"answer was: {error}", None, error.sqlstate)
+    return OutcomeUnknown(f"{request.method} may have been carried out; the last answer was: "
+                          f"{error}", error)
 
 
 def _judge_failures(request: Request, failures: dict[str, Lost | SettleError]) -> SettleError:
@@ -101,4 +114,5 @@ def _judge_failures(request: Request, failures: dict[str, Lost | SettleError]) -
     code = codes[-1] if codes else "disconnected"
     if request.only_reads:
         return SettleError(code, f"{request.method} has failed: {causes}")
-    return OutcomeUnknown(code, f"{request.method} may have been carried out: {causes}")
+    return OutcomeUnknown(f"{request.method} may have been carried out: {causes}",
+                          SettleError(code, causes))

@@ -9,6 +9,7 @@ from ._calls import Calls, Patience
 from ._errors import SettleError
 from ._events import Events
 from ._groups import Group, Run
+from ._references import revive
 from ._request import Request
 from ._waiting import Waiting
 
@@ -27,6 +28,8 @@ class Client:
         if not (reconnect_for >= 0 and 0 < silence <= 86400 and 0 < abort_timeout <= 86400):
             raise SettleError("invalid", "reconnect_for must not be negative, and silence and "
                                          "abort_timeout must be above zero and at most a day")
+        if not isinstance(plain_http, bool | None):
+            raise SettleError("invalid", "plain_http must be True or False")
         found = find_addresses(addresses, token, token_file, ca_file, plain_http)
         self._calls = Calls(self._waiting, found)
         self._patience = Patience(reconnect_for, silence)
@@ -45,5 +48,8 @@ class Client:
     async def _call(self, method: str, params: Mapping[str, object] | None) -> Any:
         if method == "watch":
             raise SettleError("invalid", "watch goes on after its answer, so use the method watch")
-        return await self._calls.call(Request(method, params or {}),
-                                      replace(self._patience, probes=True))
+        answer = await self._calls.call(Request(method, params or {}),
+                                        replace(self._patience, probes=True))
+        if method in ("show", "schedule_show") and "group" in answer:
+            answer["group"] = revive(answer["group"])
+        return answer

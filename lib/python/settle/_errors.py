@@ -11,6 +11,8 @@ if TYPE_CHECKING:
 class SettleError(Exception):
     """The base of the others. As such, and without a report, the call has started nothing."""
 
+    http_status: int | None = None  # of an HTTP answer other than 200
+
     def __init__(self, code: str, message: str, report: Report | None = None,
                  sqlstate: str | None = None) -> None:
         super().__init__(message)
@@ -19,7 +21,7 @@ class SettleError(Exception):
         self.sqlstate = sqlstate
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.code, str(self), self.report, self.sqlstate)
+        return type(self), (self.code, str(self), self.report, self.sqlstate), vars(self)
 
 
 class GroupFailed(SettleError):
@@ -35,7 +37,21 @@ class GroupAborted(SettleError):
 
 
 class OutcomeUnknown(SettleError):
-    """The work may be applied, now or later. `report` is the last one seen, if there was one."""
+    """The work may be applied, now or later.
+
+    There is a `report` only if the group has settled with an unknown effect. Otherwise `cause` says
+    what prevented an answer, and `last_seen` is the last report that came, as plain data. That is
+    out of date: more may have been applied or undone since.
+    """
+
+    def __init__(self, message: str, cause: SettleError | None = None, *,
+                 report: Report | None = None, last_seen: dict[str, Any] | None = None) -> None:
+        super().__init__("outcome_unknown", message, report, cause.sqlstate if cause else None)
+        self.cause = cause
+        self.last_seen = last_seen
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (str(self),), vars(self)
 
 
 class Lost(Exception):

@@ -4,8 +4,10 @@ import inspect
 from collections.abc import Mapping
 from typing import Any
 
+from ._errors import SettleError
 from ._groups import Group
-from ._json import to_json
+from ._json import write
+from ._request import MESSAGE_MAX
 
 # As text, so that no driver's JSON adapter reads or writes the numbers.
 _SUBMIT = "SELECT settle.submit({}::text::json)"
@@ -21,7 +23,12 @@ async def file(connection: Any, group: Group, may_await: bool) -> int:
             step.close()
         raise TypeError("this connection is asynchronous: await AsyncSettle.file instead")
 
-    document = to_json(group)
+    if hasattr(connection, "acquire") or hasattr(connection, "getconn"):
+        raise SettleError("invalid", "a pool would file the group outside your transaction: "
+                                     "pass the connection that began it")
+    document = write(group)
+    if len(document.encode()) > MESSAGE_MAX:
+        raise SettleError("too_large", "the group is over 64 MiB")
     if hasattr(connection, "fetchval"):
         return int(await done(connection.fetchval(_SUBMIT.format("$1"), document)))
     is_cursor = hasattr(connection, "fetchone")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import logging
 import math
+import re
 import time
 import uuid
 from collections.abc import Iterable, Mapping
@@ -12,7 +13,7 @@ from typing import Any
 
 from ._calls import Calls, Patience
 from ._errors import GroupAborted, GroupFailed, OutcomeUnknown, SettleError
-from ._json import Written, to_json
+from ._json import Written, write
 from ._report import Members, Reason, Report, read_report
 from ._request import Request
 
@@ -28,6 +29,8 @@ _ABORTS = {"aborted", "deadline", "disconnected"}
 _ONLY_IN_A_SUBMIT = ("replayed", "differs", "further_targets", "correlation_id_unrecorded")
 _SAME_ON_EVERY_PAGE = ("accepted_at", "round", "settled", "counts")
 _OUTCOMES = "_settle_outcomes"
+# By its code alone, a filed group that was forbidden looks like a caller who may not ask.
+_FILED_AND_REFUSED = re.compile(r'the group ".*" was filed from SQL, and refused: ', re.DOTALL)
 
 _log = logging.getLogger("settle")
 
@@ -54,7 +57,7 @@ class Run:
         self._submit: Request | None = None
         if not isinstance(group, str):
             # Written now, so that an abort sends the same work whatever the caller changes.
-            self._document = {name: Written(to_json(value)) for name, value in group.items()}
+            self._document = {name: Written(write(value, name)) for name, value in group.items()}
             signals = group.get("signals")
             self._signals = list(signals) if isinstance(signals, (list, tuple)) else []
             self._submit = _submit(self._document)
@@ -72,8 +75,7 @@ class Run:
         try:
             report = await self._final_report(replace(self._patience, deadline=deadline))
         except SettleError as error:
-            # These are about the group, which was filed from SQL and then refused.
-            if not self._last and error.code in ("invalid", "key_conflict", "too_large"):
+            if not self._last and _is_definite(error):
                 raise
             raise self._unknown(error) from None
         if report.verdict == "fulfilled":
@@ -144,9 +146,10 @@ class Run:
             report = await self._until_settled(patience)
             if await self._add_pages(report, replace(patience, deadline=math.inf)):
                 break
-        if report["counts"]["unknown"]:
-            raise SettleError("unknown", "look at the data, then resolve the group")
-        return read_report(report | self._from_submit)
+        final = read_report(report | self._from_submit)
+        if final.counts.unknown:
+            raise OutcomeUnknown(f"{final}: look at the data, then resolve the group", report=final)
+        return final
 
     async def _until_settled(self, patience: Patience) -> Members:
         """Waits in turns that the daemon ends, so that its silence means that it is gone."""
@@ -176,11 +179,18 @@ class Run:
         result: Members = await self._calls.call(Request(method, params), patience)
         return result
 
-    def _unknown(self, cause: SettleError) -> OutcomeUnknown:
-        report = read_report(self._last | self._from_submit) if self._last else None
-        message = f'the outcome of "{self.key}" is unknown: {cause}'
-        return OutcomeUnknown(cause.code, f"{message}; {report}" if report else message, report,
-                              cause.sqlstate)
+    def _unknown(self, error: SettleError) -> OutcomeUnknown:
+        if isinstance(error, OutcomeUnknown) and error.report:
+            return error
+        cause = error.cause if isinstance(error, OutcomeUnknown) else error
+        return OutcomeUnknown(f'the outcome of "{self.key}" is unknown: {error}', cause,
+                              last_seen=self._last and self._last | self._from_submit)
+
+
+def _is_definite(error: SettleError) -> bool:
+    """Whether an error of `wait` is about the group or the arguments, and not about the way in."""
+    return error.http_status is None and (error.code in ("invalid", "key_conflict")
+                                          or bool(_FILED_AND_REFUSED.match(str(error))))
 
 
 def _submit(document: Mapping[str, object]) -> Request:
@@ -203,5 +213,6 @@ def report_of(error: BaseException, key: str) -> Report:
         if outcome:
             return outcome
         link = link.__cause__ or link.__context__
-    raise OutcomeUnknown("interrupted", f'this {type(error).__name__} does not tell the outcome of '
-                                        f'"{key}"; abort the group to learn it')
+    name = type(error).__name__
+    raise OutcomeUnknown(f'this {name} does not tell the outcome of "{key}"; abort the group to '
+                         "learn it", SettleError("interrupted", f"interrupted by {name}"))

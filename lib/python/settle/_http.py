@@ -42,12 +42,16 @@ class HttpConnection(Connection):
             return await super()._receive_answer()
         if status == 200:
             return read_message(await self._read_body())
-        with contextlib.suppress(Lost):
-            read_message(await self._read_body())
-        if status in _WORTH_REPEATING:
-            raise Lost(f"HTTP status {status}")
-        raise SettleError(_REFUSALS.get(status, "internal"),
-                          f"{self._address.name} answered with HTTP status {status}")
+        try:
+            with contextlib.suppress(Lost):
+                read_message(await self._read_body())
+            if status in _WORTH_REPEATING:
+                raise Lost(f"HTTP status {status}")
+            raise SettleError(_REFUSALS.get(status, "internal"),
+                              f"{self._address.name} answered with HTTP status {status}")
+        except SettleError as error:
+            error.http_status = status
+            raise
 
     async def _receive_message(self) -> bytes:
         """The data of the next server-sent event."""

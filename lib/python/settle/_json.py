@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Iterable, Mapping
 from datetime import date, time, timedelta
 from decimal import Context, Decimal
@@ -9,32 +10,50 @@ from enum import Enum
 from typing import Any
 from uuid import UUID
 
+from ._errors import SettleError
+from ._references import PARAMETER, confusion_of
+
 # Turns what Decimal cannot hold into NaN, whatever the caller's own context traps.
 _QUIET = Context(traps=[])
 _PLAIN_EXPONENT_MAX = 1000
 
-_quote = json.JSONEncoder(ensure_ascii=False).encode
+_NOT_TEXT = re.compile(r"[\0\ud800-\udfff]")
+_DATA = "value"  # The path of what is written apart from any group.
+
+_encode = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class Written(str):
-    """JSON text, which to_json passes through."""
+    """A part of a request that is already written, and so is passed through."""
+
+
+class _Data(str):
+    """What to_json has made: text as a parameter, and the value itself inside other JSON."""
 
 
 def to_json(value: object) -> str:
-    """A value as JSON, written as in a group. Raises TypeError for a type that has no sure form."""
-    if isinstance(value, Written):
+    """A parameter that is this value as JSON, whatever it holds. It may also be a part of one."""
+    return _Data(write(value, _DATA))
+
+
+def write(value: object, path: str = "") -> str:
+    """The JSON of the value at `path` in a call or a group. Raises TypeError for a type that has
+    no sure form."""
+    if isinstance(value, Written) or (isinstance(value, _Data) and _is_inside_data(path)):
         return value
     if isinstance(value, Enum):
-        return to_json(value.value)
+        return write(value.value, path)
     if value is None:
         return "null"
     if isinstance(value, (list, tuple)):
-        return "[" + ",".join(map(to_json, value)) + "]"
+        return "[" + ",".join(write(item, f"{path}[{n}]") for n, item in enumerate(value)) + "]"
     if isinstance(value, Mapping):
-        return "{" + ",".join(f"{_name(k)}:{to_json(v)}" for k, v in value.items()) + "}"
+        if confusion := confusion_of(value, path):
+            raise SettleError("invalid", f"{path}: {confusion}")
+        return "{" + ",".join(_member(name, member, path) for name, member in value.items()) + "}"
     text = _text(value)
     is_bare = isinstance(value, (int, float, Decimal)) and not text.endswith(("NaN", "Infinity"))
-    return text if is_bare else _quote(text)
+    return text if is_bare else _quote(text, path)
 
 
 def array(items: Iterable[object]) -> str:
@@ -70,10 +89,23 @@ def _decimal_or_text(text: str) -> Decimal | str:
         return text
 
 
-def _name(name: object) -> str:
+def _is_inside_data(path: str) -> bool:
+    parameter = PARAMETER.match(path)
+    return parameter.end() < len(path) if parameter else path.startswith(_DATA)
+
+
+def _quote(text: str, path: str) -> str:
+    if _NOT_TEXT.search(text):
+        raise SettleError("invalid", f"{path}: has a NUL or a surrogate, which PostgreSQL's text "
+                                     "cannot hold")
+    return _encode(text)
+
+
+def _member(name: object, value: object, path: str) -> str:
     if not isinstance(name, str):
         raise TypeError(f"the name of a member must be a str, not {type(name).__name__}")
-    return _quote(name)
+    # A str that is an Enum is joined as its value, but formatted as its name.
+    return _quote(name, path) + ":" + write(value, ".".join((path, name) if path else (name,)))
 
 
 def _element(item: object) -> str:

@@ -85,7 +85,7 @@ class Job:
 
 @dataclass(frozen=True)
 class Report:
-    """`raw` has all members, as the daemon sent them."""
+    """Of a group that has settled. `raw` has all members, as the daemon sent them."""
 
     key: str
     correlation_id: str
@@ -99,15 +99,14 @@ class Report:
     reason: Reason | None
     counts: Counts
     rows_changed: int | None
+    follow_ups: list[str]
     raw: Members = field(repr=False)
 
     @cached_property
     def jobs(self) -> list[Job]:
-        """All jobs, by index. Raises if some are missing, lest they be taken for not applied."""
+        """All jobs, by index. Raises if they are erased, lest they be taken for not applied."""
         if self.erased:
             raise SettleError("erased", f"{self}; its list of jobs is {self.erased}", self)
-        if self.raw["next_offset"] is not None or (self.counts.total and not self.raw["jobs"]):
-            raise SettleError("incomplete", f"{self}; not all of its jobs were read", self)
         return [_job(members) for members in self.raw["jobs"]]
 
     @property
@@ -122,7 +121,7 @@ class Report:
         text += f", with {self.counts.applied} of {self.counts.total} jobs applied"
         if self.counts.unknown:
             text += f" and the effect of {self.counts.unknown} unknown"
-        return text if self.settled else f"{text} so far"
+        return text
 
 
 class Jobs(list[Job]):

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 
 from ._connection import CALL_ID
 from ._errors import SettleError
-from ._json import to_json
+from ._json import Written, write
 
-_MESSAGE_MAX = 64 << 20
+MESSAGE_MAX = 64 << 20
 
 _READING = {"wait", "status", "show", "reconcile", "migrations", "list", "watch", "trace", "check",
             "info", "schedule_next", "schedule_list", "schedule_show"}
@@ -18,10 +18,10 @@ _REPEATABLE_WITH = {"retry": "round", "undo": "round", "schedule_run": "request_
 
 class Request:
     def __init__(self, method: str, params: Mapping[str, object]) -> None:
-        text = to_json({"jsonrpc": "2.0", "id": CALL_ID, "method": method, "params": params})
-        # A lone surrogate becomes a JSON escape, which the daemon refuses with its place.
-        self.body = text.encode("utf-8", "backslashreplace")
-        if len(self.body) > _MESSAGE_MAX:
+        written = Written(write(params, method if method == "schedule_add" else ""))
+        call = {"jsonrpc": "2.0", "id": CALL_ID, "method": method, "params": written}
+        self.body = write(call).encode()
+        if len(self.body) > MESSAGE_MAX:
             raise SettleError("too_large", f"{method}: the request is over 64 MiB")
         self.method = method
         self.only_reads = method in _READING

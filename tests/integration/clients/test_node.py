@@ -100,6 +100,15 @@ def test_tokens_tls_and_proxies(suite, start_daemon, workdir):
           CA_FILE=certificate["tls_certificate"])
 
 
+def test_guards(suite, start_daemon, db):
+    rights = 'owner = "shop" targets = {"*"} sql = true'
+    rules = f"""{TOKEN.allowed(rights)}
+        allow filing {{ roles = {{"{db.role}"}} queues = {{"filed"}} {rights} }}"""
+    daemon = start_listening(start_daemon, rules)
+    stranger = start_listening(start_daemon, rules.replace(TOKEN.section, Token().section))
+    suite("guards", daemon, ADDRESS=daemon.url, PEER=stranger.url, SETTLE_TOKEN=TOKEN.secret)
+
+
 def test_the_code_in_the_manual_runs(project, suite, daemon):
     page = (ROOT / "docs/node.md").read_text()
     checkout, filing = re.findall(r"^```js\n(.*?)^```", page, re.MULTILINE | re.DOTALL)

@@ -114,7 +114,7 @@ test("an abort that reaches no daemon says that the outcome is unknown", async (
     relay.stop();
     const error = await failure(abort(), OutcomeUnknown);
     assert.match(error.message, /the outcome of group "lost" is unknown/);
-    assert.equal(error.report.settled, false);
+    assert.deepEqual([error.report, error.lastSeen.settled], [undefined, false]);
   });
   await settle.wait("lost");
   assert.deepEqual(await effects(), ["lost"]);
@@ -128,8 +128,8 @@ test("a group that does not settle after its abort is not waited for without end
     const abort = start({ key: "slow undo", jobs, concurrency: 1 },
                         { address: ADDRESS, abortTimeoutMs: 1 });
     await waiter(1);
-    const { report } = await failure(abort(), OutcomeUnknown);
-    assert.deepEqual([report.settled, report.jobs[0].effect], [false, "applied"]);
+    const { lastSeen } = await failure(abort(), OutcomeUnknown);
+    assert.deepEqual([lastSeen.settled, lastSeen.jobs[0].effect], [false, "applied"]);
   }));
   await failure(settle.wait("slow undo"), GroupAborted);
 });

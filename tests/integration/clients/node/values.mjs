@@ -35,6 +35,11 @@ test("results become native values", () => check([
   ["ARRAY['\\x01'::bytea]", [Buffer.from([1])]],
 ]));
 
+test("a double that the server rounds out of range stays text", () => check([
+  ["1.7976931348623157e308::float8", "1.79769313486232e+308"], ["'inf'::float8", Infinity],
+  ["ARRAY[-1.7976931348623157e308::float8]", ["-1.79769313486232e+308"]],
+], { extra_float_digits: 0 }));
+
 test("numbers in JSON are not rounded", () => check([
   ["'[1, 19.90, 1e2, -0.0, 9007199254740993]'::json", [1, 19.9, 100, -0, 9007199254740993n]],
   ["'[0.10000000000000000001, 1e400, 1e-400, 9007199254740993.0]'::json",

@@ -7,7 +7,7 @@ import threading
 
 import pytest
 
-from settle import SettleError
+from settle import OutcomeUnknown, SettleError
 from support.process import TIMEOUT_S
 
 every_way = pytest.mark.parametrize("kind, transport", [
@@ -94,10 +94,17 @@ class AsBlocking:
 
 @contextlib.contextmanager
 def raises(kind, code):
-    """Expects exactly this class, since a subclass says something else about the data."""
+    """Expects exactly this class, since a subclass says something else about the data.
+    For OutcomeUnknown, `code` is that of the cause, or None."""
     with pytest.raises(SettleError) as caught:
         yield caught
-    assert (type(caught.value), caught.value.code) == (kind, code), caught.value
+    error = caught.value
+    assert type(error) is kind, error
+    if kind is OutcomeUnknown:
+        assert (error.code, error.cause and error.cause.code) == ("outcome_unknown", code), error
+        assert (error.report is None) == (error.cause is not None)
+    else:
+        assert error.code == code, error
 
 
 def outcomes(report):

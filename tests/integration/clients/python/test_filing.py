@@ -5,13 +5,14 @@ from decimal import Decimal
 
 import asyncpg
 import psycopg
-import psycopg2
+import psycopg2.pool
 import pytest
 from psycopg.conninfo import conninfo_to_dict
 from psycopg.rows import dict_row
 
 from settle import AsyncSettle, Settle, SettleError
 from support import group, insert
+from support.web import EVERYTHING, Token, start_listening
 
 from .clients import by_socket, raises
 
@@ -82,3 +83,41 @@ def test_wait_for_a_request_is_not_answered_by_other_work(client, db):
     assert client.wait("g", request=first).verdict == "fulfilled"
     with raises(SettleError, "key_conflict"):
         client.wait("g", request=second)
+
+
+def test_a_pool_is_refused(db, loop):
+    async def file_with_a_pool():
+        login = conninfo_to_dict(db.conninfo)
+        async with asyncpg.create_pool(min_size=1, database=login["dbname"], **{
+                name: login[name] for name in ("host", "port", "user", "password")}) as pool:
+            with raises(SettleError, "invalid"):
+                await AsyncSettle.file(pool, order("outside"))
+            async with pool.acquire() as connection:
+                await AsyncSettle.file(connection, order("inside"))
+
+    loop.finish(file_with_a_pool())
+    with raises(SettleError, "invalid"):
+        Settle.file(psycopg2.pool.SimpleConnectionPool(0, 1, db.conninfo), order("outside"))
+    assert db.sql("SELECT key FROM settle.requests") == [("inside",)]
+
+
+def test_what_postgresql_cannot_take_does_not_fail_the_transaction(db):
+    with psycopg.connect(db.conninfo) as connection:
+        for bad, code in [("a\0", "invalid"), ("\ud800", "invalid"), ({"\0": 1}, "invalid"),
+                          ("a" * (64 << 20), "too_large")]:
+            with raises(SettleError, code):
+                Settle.file(connection, group("g", {"sql": "SELECT $1", "params": [bad]}))
+        Settle.file(connection, order("kept"))
+
+
+def test_a_filed_group_that_a_rule_forbids_is_definitely_refused(start_daemon, db):
+    token = Token()
+    daemon = start_listening(start_daemon, token.allowed(f'owner = "shop" {EVERYTHING}') + f"""
+        allow filing {{ roles = {{"{db.role}"}} owner = "shop" targets = {{"*"}} sql = true
+                        queues = {{"filed"}} }}""")
+    with db.connect() as connection, Settle(daemon.url, token=token.secret) as client:
+        request = client.file(connection, order("g"))
+        with raises(SettleError, "forbidden"):
+            client.wait("g", request=request)
+        with pytest.raises(TypeError):
+            client.wait("g", request)

@@ -51,7 +51,7 @@ def test_the_modes_report_what_was_applied(client, db):
 
 def test_an_unknown_effect_is_never_reported_as_a_plain_failure(client):
     for mode in "all", "all_settled":
-        with raises(OutcomeUnknown, "unknown") as caught:
+        with raises(OutcomeUnknown, None) as caught:
             getattr(client, mode)([fails(transactional=False)], key=mode)
         assert outcomes(caught.value.report) == ["rejected/unknown"]
 
@@ -74,7 +74,7 @@ def test_wait_gives_the_final_report_or_says_that_there_is_none(client, db):
         client.call("submit", {"group": group("g", fails(lock=1)), "wait": "accepted"})
         with raises(OutcomeUnknown, "timeout") as caught:
             client.wait("g", timeout=0.05)
-        assert not caught.value.report.settled
+        assert not caught.value.last_seen["settled"]
     with raises(GroupFailed, "job_rejected"):
         client.wait("g")
 
@@ -99,8 +99,7 @@ def test_all_pages_are_read_and_are_of_one_round(site, relay, loop):
     relay.trap("status", "cut")
     with raises(OutcomeUnknown, "disconnected") as caught:
         site.blocking(relay.address, reconnect_for=0).wait("g")
-    with raises(SettleError, "incomplete"):
-        caught.value.report.jobs
+    assert pickle.loads(pickle.dumps(caught.value)).last_seen["next_offset"] == 500
 
 
 @every_way

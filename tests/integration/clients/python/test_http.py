@@ -8,7 +8,7 @@ import pytest
 
 from settle import OutcomeUnknown, Settle, SettleError
 from support import group, insert
-from support.web import make_certificate
+from support.web import Token, make_certificate, with_own_rule
 
 from .clients import by_http, raises
 
@@ -82,3 +82,37 @@ def test_a_proxy_may_frame_an_answer_in_its_own_way(site, relay):
     relay.trap("info", page(200, RESULT).replace(b"\r\n", b"\r\nConnection: close\r\n", 1))
     assert [client.call("info"), client.call("info"), relay.connections] == [{"n": 1}, {"n": 1}, 1]
     assert client.call("info")["healthy"] and relay.connections == 2
+
+
+@by_http
+def test_a_token_that_is_revoked_in_mid_run_leaves_no_report(site, db, loop):
+    work = group("g", insert("a"), insert("b", lock=1), concurrency=1)
+    with db.hold_lock(1):
+        task = loop.start(site.asyncio().run(work))
+        db.wait_for_waiter(1)
+        site.daemon.reload(with_own_rule(Token().allowed()), listen=f"127.0.0.1:{site.daemon.port}")
+        with raises(OutcomeUnknown, "forbidden") as caught:
+            raise task.outcome()
+        assert "applied" not in str(caught.value)
+        with raises(OutcomeUnknown, "forbidden"):
+            site.blocking().wait("g")
+
+
+@by_http
+def test_after_a_401_each_other_daemon_is_tried_once(site, relay, db):
+    def rotating():
+        return site.blocking(relay.address, site.address, reconnect_for=0)
+
+    for method in "submit", "undo":
+        relay.trap(method, page(401))
+    rotating().run(group("g", insert("a") | {"undo": insert("undone")}))
+    rotating().call("undo", {"key": "g"})
+    assert (relay.methods, db.effects()) == (["submit", "undo"], ["a", "undone"])
+    with raises(SettleError, "forbidden"):
+        site.blocking(relay.address, relay.address + "/", token="wrong").run(group("h"))
+    assert relay.methods[2:] == ["submit"] * 2
+
+
+def test_plain_http_is_not_switched_on_by_a_word():
+    with raises(SettleError, "invalid"):
+        Settle("http://127.0.0.1", token="t", plain_http="false")
