@@ -197,6 +197,14 @@ static void put_nodes(struct buffer *out, const PGresult *result)
     json_end_array(out);
 }
 
+static void put_load(struct buffer *out, const struct queue_load *load)
+{
+    json_put_integer(out, "groups", load->groups);
+    json_put_integer(out, "waiting", load->waiting);
+    json_put_integer(out, "running", load->running);
+    json_put_time(out, "oldest_at", load->oldest_at_us);
+}
+
 static void put_queues(struct buffer *out, const struct runner *runner, const PGresult *result)
 {
     json_begin_array(out, "queues");
@@ -204,10 +212,22 @@ static void put_queues(struct buffer *out, const struct runner *runner, const PG
         struct queue_load load = queue_load_read(result, i);
         json_begin_object(out, NULL);
         queues_put(out, "name", load.name, queues_state(runner, load.name));
-        json_put_integer(out, "groups", load.groups);
-        json_put_integer(out, "waiting", load.waiting);
-        json_put_integer(out, "running", load.running);
-        json_put_time(out, "oldest_at", load.oldest_at_us);
+        put_load(out, &load);
+        json_end_object(out);
+    }
+    json_end_array(out);
+}
+
+static void put_tenants(struct buffer *out, const PGresult *result)
+{
+    json_begin_array(out, "tenants");
+    for (int i = 0; i < PQntuples(result); i++) {
+        struct pg_row row = pg_row(result, i);
+        struct queue_load load = queue_load_read(result, i);
+        json_begin_object(out, NULL);
+        json_put_string(out, "queue", load.name);
+        json_put_string(out, "tenant", pg_read_text(&row, "tenant"));
+        put_load(out, &load);
         json_end_object(out);
     }
     json_end_array(out);
@@ -238,6 +258,9 @@ static void on_read(void *context, const struct pg_reply *reply)
     }
     put_nodes(&activity->out, pg_result(reply, &sql_live_nodes));
     put_queues(&activity->out, runner, pg_result(reply, &sql_queue_loads));
+    if (activity->call->request->tenants) {
+        put_tenants(&activity->out, pg_result(reply, &sql_tenant_loads));
+    }
     put_held_sequences(&activity->out, pg_result(reply, &sql_oldest_held_sequences));
     json_begin_array(&activity->out, "waiting");
     take_groups(activity, pg_result(reply, &sql_oldest_owned_groups));
@@ -277,6 +300,9 @@ void activity_finish(struct call *call, struct buffer *info)
     pg_request_query(request, SQL(begin_snapshot));
     pg_request_query(request, SQL(live_nodes));
     ask_for_queue_loads(request, &call->home->settings, submitter);
+    if (call->request->tenants) {
+        pg_request_query(request, SQL(tenant_loads, .submitter = pg_text(submitter)));
+    }
     pg_request_query(request, SQL(oldest_held_sequences, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(oldest_owned_groups, .submitter = pg_text(submitter)));
     pg_request_query(request, SQL(oldest_unowned_groups, .submitter = pg_text(submitter)));

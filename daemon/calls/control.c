@@ -13,6 +13,7 @@
 #include "store/controls.h"
 #include "store/queues.h"
 #include "json/write.h"
+#include "store/actions.h"
 
 static void compose(void *context, struct pg_request *request)
 {
@@ -25,6 +26,7 @@ static void compose(void *context, struct pg_request *request)
     } else {
         store_pause(request, call->group, call->request, me);
     }
+    store_group_action(request, call->request, call->group);
     store_group_row_by_id(request, call->group);
     pg_request_query(request, SQL(read_barrier));
 }
@@ -92,6 +94,7 @@ static void compose_for_queue(void *context, struct pg_request *request)
 {
     const struct call *call = context;
     store_pause_queue(request, call->request);
+    store_queue_action(request, call->request);
     queues_ask(call->runner, request);
 }
 

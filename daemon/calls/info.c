@@ -61,6 +61,18 @@ static void put_webhooks(struct buffer *out, const struct webhooks *webhooks)
     json_end_array(out);
 }
 
+static void put_caller(struct buffer *out, const struct request *request)
+{
+    static const char *const reaches[] = {
+        [REACH_NONE] = "none", [REACH_OWN] = "own", [REACH_ALL] = "all"};
+    json_begin_object(out, "caller");
+    json_put_string(out, "name", request->caller);
+    json_put_string(out, "user", request->user);
+    json_put_string(out, "reads", reaches[request->reads]);
+    json_put_string(out, "changes", reaches[request->changes]);
+    json_end_object(out);
+}
+
 void info_begin(struct call *call)
 {
     const struct home *home = call->home;
@@ -82,6 +94,7 @@ void info_begin(struct call *call)
     json_put_time(&out, "started_at", home->started_at_us);
     json_put_time(&out, "now", timestamp_now_us());
     json_put_boolean(&out, "healthy", home_is_healthy(home));
+    put_caller(&out, call->request);
     put_database(&out, home, node != NULL);
     put_targets(&out, call->runner);
     put_webhooks(&out, call->calls->webhooks);

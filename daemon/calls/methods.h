@@ -20,6 +20,8 @@ void histories_begin(struct call *call); /* migrations */
 void forget_begin(struct call *call);
 void reconcile_begin(struct call *call);
 void list_begin(struct call *call);
+void actions_begin(struct call *call);
+void counts_begin(struct call *call);
 void relay_watch_begin(struct call *call);
 void check_begin(struct call *call);
 void move_begin(struct call *call);

@@ -9,6 +9,7 @@
 #include "runner/adoption.h"
 #include "store/progress.h"
 #include "store/routes.h"
+#include "store/actions.h"
 
 static void on_snapshot(void *context, struct group_view *snapshot, const struct error *error);
 
@@ -92,6 +93,7 @@ static void compose_repair(void *context)
         int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->row.run_at_us : 0;
         store_next_round(request, &row, &snapshot->row, run_at_us, snapshot->spec->deadline_ms);
     }
+    store_group_action(request, asked, snapshot->row.id);
     if (snapshot->row.sequence) {
         store_advance(request, snapshot->row.sequence, planning->node);
     }

@@ -70,7 +70,9 @@ void sequence_resume_begin(struct call *call)
     const struct request *asked = call->request;
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(pass_over, .sequence = pg_text(asked->sequence),
-                                  .key = pg_text(asked->key),
+                                  .key = pg_text(asked->key), .caller = pg_text(asked->caller),
+                                  .owner = pg_text(asked->user), .method = pg_text("resume"),
+                                  .detail = pg_text("{\"passed_over\":true}"),
                                   .submitter = pg_text(asked->admin ? NULL : asked->user)));
     store_advance(request, asked->sequence, call->home->node->id);
     pg_request_query(request, SQL(head_of_sequence, .sequence = pg_text(asked->sequence)));

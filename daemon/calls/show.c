@@ -70,6 +70,33 @@ static void put_commits(struct buffer *out, const PGresult *rows)
     json_end_array(out);
 }
 
+/* Copies an object, with `put` for its member `special`. */
+static void put_changed(struct buffer *out, const char *name, struct json object,
+                        const char *special, void (*put)(struct buffer *out, struct json value))
+{
+    CLEANUP(arena_free) struct arena arena = {0};
+    struct json_cursor members = json_open(object);
+    json_begin_object(out, name);
+    for (struct json member, value; json_next_member(&members, &member, &value);) {
+        if (!json_is_string(member, special)) {
+            json_put_value(out, json_string(member, &arena), value);
+        } else if (put) {
+            put(out, value);
+        }
+    }
+    json_end_object(out);
+}
+
+static void put_jobs_without_rows(struct buffer *out, struct json jobs)
+{
+    struct json_cursor entries = json_open(jobs);
+    json_begin_array(out, "jobs");
+    for (struct json entry; json_next_item(&entries, &entry);) {
+        put_changed(out, NULL, entry, "each", NULL);
+    }
+    json_end_array(out);
+}
+
 static void put_document(void *context)
 {
     struct showing *showing = context;
@@ -78,7 +105,11 @@ static void put_document(void *context)
     /* It has passed this check when it was read; that also drops a byte order mark. */
     const char *text = showing->snapshot->document;
     json_check(text, strlen(text), &document, &unused);
-    json_put_value(&showing->out, "group", document);
+    if (showing->call->request->without_rows) {
+        put_changed(&showing->out, "group", document, "jobs", put_jobs_without_rows);
+    } else {
+        json_put_value(&showing->out, "group", document);
+    }
 }
 
 static void answer(void *context)

@@ -30,6 +30,7 @@ static void on_event(void *context, const struct group_event *event)
     engine->hooks.event(engine->hooks.context, event);
     if (!event->relayed) {
         relay_send(engine->relay, event);
+        tallies_count(engine->tallies, event);
     }
 }
 
@@ -95,6 +96,7 @@ struct engine *engine_new(struct event_base *base, const struct engine_settings 
     engine->inbox = inbox_new(home, engine->runner, engine->calls);
     engine->scheduler = scheduler_new(home, engine->runner, engine->calls);
     engine->pruner = pruner_new(home, engine->runner, engine->calls);
+    engine->tallies = tallies_new(home);
     engine->takeover.home = home;
     engine->join = join_new(engine);
     engine->tick = timer_new(base, step_tick, engine);
@@ -138,6 +140,7 @@ void engine_free(struct engine *engine)
     group_view_expire_recent(home);
     relay_free(engine->relay);
     pruner_free(engine->pruner);
+    tallies_free(engine->tallies);
     inbox_free(engine->inbox);
     scheduler_free(engine->scheduler);
     webhooks_free(engine->webhooks);

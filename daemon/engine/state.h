@@ -5,6 +5,7 @@
 #include "duties/heartbeat.h"
 #include "duties/pruner.h"
 #include "engine/engine.h"
+#include "duties/tallies.h"
 
 struct engine {
     struct engine_hooks hooks;
@@ -14,6 +15,7 @@ struct engine {
     struct relay *relay;
     struct inbox *inbox;
     struct pruner *pruner;
+    struct tallies *tallies;
     struct scheduler *scheduler;
     struct webhooks *webhooks;
     struct takeover_duty takeover;

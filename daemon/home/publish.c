@@ -66,6 +66,7 @@ void home_publish(struct home *home, const struct group_row *row, struct group_e
     event.user = row->user;
     event.queue = row->queue;
     event.group = row->id;
+    event.due_at_us = row->controls.start_at_us;
     event.round_began_at_us = event.round > 1 ? row->controls.start_at_us : row->accepted_at_us;
     log_group_event(&event);
     home->hooks.event(home->hooks.context, &event);

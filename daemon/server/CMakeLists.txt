@@ -1,1 +1,2 @@
-settle_module(server settle_engine settle_protocol settle_loop PkgConfig::event PkgConfig::tls)
+settle_module(server settle_engine settle_protocol settle_loop settle_dashboard
+              PkgConfig::event PkgConfig::tls)

@@ -27,6 +27,15 @@ FROM (
     UNION ALL SELECT unnest(:configured::text[]), NULL, 0, 0, NULL, false) work
 GROUP BY queue ORDER BY count(id) DESC, queue LIMIT {{shown_queues_max}};
 
+-- name: tenant_loads
+SELECT queue, tenant, count(*) AS groups, sum(waiting) AS waiting, sum(running) AS running,
+    min(start_at) FILTER (WHERE due OR start_at <= now()) AS oldest_at
+FROM (SELECT * FROM settle.progress WHERE owner IS NOT NULL AND settled_at IS NULL UNION ALL
+      SELECT * FROM settle.progress WHERE owner IS NULL AND settled_at IS NULL) p
+WHERE tenant <> '' AND (:submitter::text IS NULL
+    OR (SELECT submitter FROM settle.spec s WHERE s.id = p.id) = :submitter)
+GROUP BY queue, tenant ORDER BY count(*) DESC, queue, tenant LIMIT {{shown_queues_max}};
+
 -- fragment: unsettled_where(condition)
 -- OFFSET 0 keeps the planner from walking all retained groups in the order of their ids.
 SELECT id FROM (

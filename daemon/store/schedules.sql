@@ -94,6 +94,8 @@ FROM settle.schedule s, settle.schedules v WHERE s.name = :name AND v.name = :na
 -- name: list_schedules
 {{select_shown_schedules}}
 FROM (SELECT * FROM settle.schedule WHERE name > :cursor AND (owner = :user) IS NOT FALSE
+          AND (:overdue::bool IS NULL
+               OR (name IN (SELECT name FROM settle.schedules WHERE overdue)) = :overdue)
       ORDER BY name LIMIT :limit) s,
     LATERAL (SELECT * FROM settle.schedules WHERE name = s.name OFFSET 0) v
 ORDER BY s.name;

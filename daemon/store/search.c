@@ -40,6 +40,8 @@ void store_list(struct pg_request *request, const struct list_filter *filter, co
             .settled = tristate_value(filter->settled), .paused = tristate_value(filter->paused),
             .unknown = tristate_value(filter->unknown), .failed = tristate_value(filter->failed),
             .holds_sequence = tristate_value(filter->holds_sequence),
+            .applied = tristate_value(filter->applied),
+            .undo_failed = tristate_value(filter->undo_failed),
             .queue = pg_text(filter->queue), .tenant = pg_text(filter->tenant),
             .sequence = pg_text(filter->sequence), .key_prefix = pg_text(filter->key_prefix),
             .correlation_id = pg_text(filter->correlation_id), .user = pg_text(filter->user),

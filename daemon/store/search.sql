@@ -24,6 +24,10 @@ WHERE (:verdict::text IS NULL OR p.verdict = :verdict)
     AND (:tenant::text IS NULL OR p.tenant = :tenant)
     AND (:sequence::text IS NULL OR (p.sequence = :sequence AND p.ordinal > 0))
     AND (:holds_sequence::bool IS NULL OR p.holds = :holds_sequence)
+    AND (:applied::bool IS NULL OR (p.applied > 0) = :applied)
+    AND (:undo_failed::bool IS NULL OR (p.applied > 0 AND (p.id, p.round) IN (
+        SELECT group_id, round FROM settle.outcome WHERE kind = 'u' AND state = 'rejected'))
+        = :undo_failed)
     AND (:key_prefix::text IS NULL OR s.key LIKE
         replace(replace(replace(:key_prefix, '\', '\\'), '%', '\%'), '_', '\_') || '%')
     AND (:correlation_id::text IS NULL OR s.correlation_id = :correlation_id OR s.id = ANY (ARRAY(

@@ -9,8 +9,12 @@ SELECT settle.advance_sequences(:node, :names) AS advanced;
 10000
 
 -- name: pass_over
-SELECT known, forbidden, unsettled, passed_key, passed
-FROM settle.pass_over(:sequence, :key, :submitter, {{passed_with_head_max}});
+WITH outcome AS (
+    SELECT * FROM settle.pass_over(:sequence, :key, :submitter, {{passed_with_head_max}})),
+recorded AS (
+    {{insert_action}} 'group', s.key, s.id
+    FROM outcome JOIN settle.spec s ON s.key = passed_key WHERE passed > 0)
+SELECT known, forbidden, unsettled, passed_key, passed FROM outcome;
 
 -- name: head_of_sequence
 SELECT key AS head_key, submitter AS head_submitter, settled AS head_settled

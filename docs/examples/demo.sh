@@ -104,4 +104,5 @@ start_daemon
 show 0 "settle wait profile-5"
 show_saved 5 "history limits settings"
 
-chapter "That is all" "To try it yourself: eval \"\$($sandbox_command)\""
+chapter "That is all" "To try it yourself: eval \"\$($sandbox_command)\"" \
+    "That also prints a link to the dashboard, which shows all of this in a browser."

@@ -36,5 +36,7 @@ cat >&2 <<END
 The sandbox is running. With the exports in force (eval "\$($sandbox_command)"), try:
     settle run -k hello -c 'SELECT now()'
     psql -c 'TABLE settle.journal'
+This link signs a browser in to the dashboard:
+    $(<"$throwaway/link")
 The daemon's log is $throwaway/settled.log. Remove it all with $sandbox_command stop.
 END

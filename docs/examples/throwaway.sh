@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# A private PostgreSQL and a daemon in the temporary folder $throwaway, on Unix sockets only.
+# A private PostgreSQL and a daemon in the temporary folder $throwaway.
 # Settle's programs come from $SETTLE_BUILD, which ./dev sets, or else from the PATH.
 
 examples=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
@@ -66,9 +66,28 @@ await() {
     done
 }
 
+# The dashboard is on a loopback port that nothing has, for a token that only the link holds.
+configure_daemon() {
+    local port made
+    until port=$((20000 + RANDOM % 10000)) && ! grep -qsi ":$(printf %04x $port) " /proc/net/tcp{,6}; do
+        :
+    done
+    made=$(settle token sandbox --json)
+    install --mode=600 /dev/stdin "$throwaway/link" \
+        <<<"http://127.0.0.1:$port/#token=$(grep -o 'settle_[A-Za-z0-9_-]*' <<<"$made")"
+    cat >"$throwaway/settled.conf" <<END
+listen = "$port"
+token sandbox { hash = "$(grep -o 'sha256:[0-9a-f]*' <<<"$made")" }
+allow sandbox {
+    users = {"$EUID"}  roles = {"app", "postgres"}  tokens = {"sandbox"}
+    targets = {"*"}  statements = {"*"}  sql = true  admin = true
+}
+END
+}
+
 start_daemon() {
-    setsid settled --config /dev/null --database dbname=app --socket "$SETTLE_SOCKET" \
-        </dev/null &>>"$throwaway/settled.log" &
+    setsid settled --config "$throwaway/settled.conf" --database dbname=app \
+        --socket "$SETTLE_SOCKET" </dev/null &>>"$throwaway/settled.log" &
     echo $! >"$throwaway/settled.pid"
     disown
     await "the daemon to start" settle list
@@ -100,6 +119,7 @@ throwaway_start() {
     unset "${!PG@}"
     eval "$(throwaway_exports)"
     start_postgresql
+    configure_daemon
     start_daemon
 }
 

@@ -30,9 +30,10 @@ struct group_event {
     const char *code;     /* a failure's or a reason's, or NULL */
     const char *sqlstate; /* or NULL */
     int64_t duration_us;  /* of the attempt that ended; 0 if none did */
-    /* These three are for spans, and are not relayed. */
+    /* These four are for spans and tallies, and are not relayed. */
     struct id group;
     int64_t round_began_at_us;
+    int64_t due_at_us; /* of the round */
     const struct spec *spec; /* or NULL */
     bool relayed;            /* it happened on another daemon */
 };

@@ -40,6 +40,8 @@ enum method {
     METHOD_SCHEDULE_BACKFILL,
     METHOD_SCHEDULE_REMOVE,
     METHOD_SCHEDULE_NEXT,
+    METHOD_ACTIONS,
+    METHOD_COUNTS,
 };
 
 enum until {
@@ -75,7 +77,8 @@ enum tristate {
 struct list_filter {
     bool by_verdict;
     enum verdict verdict;
-    enum tristate settled, paused, unknown, failed, holds_sequence;
+    enum tristate settled, paused, unknown, failed, holds_sequence, applied, undo_failed;
+    enum tristate overdue; /* of schedules */
     const char *queue, *tenant, *sequence, *key_prefix, *correlation_id, *user, *cursor;
     int64_t since_us, until_us;
     uint32_t limit;
@@ -89,6 +92,13 @@ struct limit_change {
     double rate;
 };
 
+/* Whose groups a caller may do something to. */
+enum reach {
+    REACH_NONE,
+    REACH_OWN,
+    REACH_ALL
+};
+
 struct request {
     struct arena arena;
     enum method method;
@@ -97,6 +107,8 @@ struct request {
      * signals. */
     const char *user;
     bool admin;
+    const char *caller; /* its own name */
+    enum reach reads, changes;
     bool is_filed; /* from SQL */
 
     /* submit, amend and check. The spec is bound and permitted. `document` is the group's JSON text
@@ -111,7 +123,7 @@ struct request {
     bool money;
     uint32_t revision; /* amend: the one that the document revises; 0 if it only has new guards */
     bool refresh_statements;
-    bool without_group; /* show */
+    bool without_group, without_rows; /* show */
 
     const char *key;      /* for submit and check, NULL: the spec has it */
     const char *signal;   /* abort */
@@ -146,7 +158,8 @@ struct request {
     const char *request_id;
     int64_t from_us, to_us;
     uint32_t count;
-    bool activity;    /* info */
+    int64_t step_ms; /* counts */
+    bool activity, tenants;    /* info */
     bool queue_stats; /* info, never from a client: the answer is only engine_queue_stats */
 };
 

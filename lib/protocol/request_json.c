@@ -44,7 +44,14 @@ static const char *const method_names[] = {
     [METHOD_SCHEDULE_BACKFILL] = "schedule_backfill",
     [METHOD_SCHEDULE_REMOVE] = "schedule_remove",
     [METHOD_SCHEDULE_NEXT] = "schedule_next",
+    [METHOD_ACTIONS] = "actions",
+    [METHOD_COUNTS] = "counts",
 };
+
+const char *method_name(enum method method)
+{
+    return method_names[method];
+}
 
 bool method_from_json(struct json name, enum method *method)
 {
@@ -154,6 +161,15 @@ static bool check_combination(struct request *request, member_set given, struct 
     case METHOD_SCHEDULE_BACKFILL:
         return request->to_us == 0 || request->from_us <= request->to_us ||
                error_set(error, ERROR_INVALID, "to: is before from");
+    case METHOD_ACTIONS:
+        return (request->key != NULL) + (request->queue != NULL) + (request->schedule.name != NULL) <= 1 ||
+               error_set(error, ERROR_INVALID, "actions takes at most one of key, queue and schedule");
+    case METHOD_INFO:
+        return !request->tenants || request->activity ||
+               error_set(error, ERROR_INVALID, "tenants: needs \"activity\"");
+    case METHOD_SHOW:
+        return !(request->without_group && request->without_rows) ||
+               error_set(error, ERROR_INVALID, "without_rows: does not go with without_group");
     case METHOD_ABORT:
         return check_key_or(request, "signal", request->signal, given, error);
     case METHOD_PAUSE:

@@ -24,3 +24,4 @@ bool method_from_json(struct json name, enum method *method);
  * bit of each event_type that it asks for. */
 struct request *request_from_json(enum method method, struct json params, uint32_t *events,
                                   struct error *error);
+const char *method_name(enum method method);

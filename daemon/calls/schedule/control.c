@@ -2,6 +2,7 @@
 #include "calls/methods.h"
 #include "calls/schedule/answers.h"
 #include "json/write.h"
+#include "store/actions.h"
 
 static const char *action_of(const struct request *request)
 {
@@ -43,6 +44,7 @@ void schedule_control_begin(struct call *call)
     pg_request_query(request, SQL(control_schedule, .name = name, .user = inquiry_user(call),
                                   .action = pg_text(action_of(asked)), .note = pg_text(asked->note),
                                   .discards = pg_boolean(asked->discard)));
+    store_schedule_action(request, asked);
     pg_request_query(request, SQL(schedule_by_name, .name = name));
     call_read(call, request, on_changed);
 }

@@ -7,6 +7,7 @@
 #include "calls/methods.h"
 #include "calls/schedule/answers.h"
 #include "json/write.h"
+#include "store/actions.h"
 
 static void on_requested(void *context, const struct pg_reply *reply)
 {
@@ -42,6 +43,7 @@ static void request_run(struct inquiry *inquiry)
                          .request_id = pg_text(call->request->request_id), .slot = pg_time(slot_us),
                          .previous = pg_time(timing_previous_us(inquiry->timing, slot_us)),
                          .most = pg_integer(SCHEDULE_QUEUE_MAX)));
+    store_schedule_action(request, call->request);
     pg_request_query(request, SQL(requested_slot, .name = name));
     call_read(call, request, on_requested);
 }

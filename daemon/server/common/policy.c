@@ -8,12 +8,6 @@
 #include "base/memory.h"
 #include "model/follow_up.h"
 
-enum access_level {
-    ACCESS_NONE,  /* no rule names the caller */
-    ACCESS_USER,  /* reaches its own groups */
-    ACCESS_ADMIN, /* reaches everything */
-};
-
 /* The rules that name one caller. */
 struct grants {
     const struct policy *policy;
@@ -88,15 +82,15 @@ static bool is_open_to(const struct policy *policy, const struct caller *caller)
     return policy->rule_count == 0 && caller->token == NULL;
 }
 
-static enum access_level access_level(const struct policy *policy, const struct caller *caller,
+static enum reach reach_of(const struct policy *policy, const struct caller *caller,
                                       bool only_reads)
 {
-    enum access_level access = is_open_to(policy, caller) ? ACCESS_ADMIN : ACCESS_NONE;
+    enum reach access = is_open_to(policy, caller) ? REACH_ALL : REACH_NONE;
 
-    for (size_t i = 0; i < policy->rule_count && access != ACCESS_ADMIN; i++) {
+    for (size_t i = 0; i < policy->rule_count && access != REACH_ALL; i++) {
         const struct rule *rule = &policy->rules[i];
         if ((only_reads || !rule->read_only) && rule_names(rule, caller)) {
-            access = rule->admin ? ACCESS_ADMIN : ACCESS_USER;
+            access = rule->admin ? REACH_ALL : REACH_OWN;
         }
     }
     return access;
@@ -106,9 +100,9 @@ struct sight policy_sight(const struct policy *policy, const struct caller *call
 {
     struct error unused;
     const char *owner = policy_owner(policy, caller, &unused);
-    enum access_level access = owner != NULL ? access_level(policy, caller, true) : ACCESS_NONE;
+    enum reach access = owner != NULL ? reach_of(policy, caller, true) : REACH_NONE;
 
-    return (struct sight){access == ACCESS_ADMIN, access != ACCESS_NONE ? owner : NULL};
+    return (struct sight){access == REACH_ALL, access != REACH_NONE ? owner : NULL};
 }
 
 bool policy_admit_scrape(const struct policy *policy, const struct caller *caller,
@@ -305,31 +299,38 @@ static bool only_reads(enum method method)
     case METHOD_SCHEDULE_LIST:
     case METHOD_SCHEDULE_SHOW:
     case METHOD_SCHEDULE_NEXT:
+    case METHOD_ACTIONS:
+    case METHOD_COUNTS:
+    case METHOD_MIGRATIONS:
         return true;
     default:
         return false;
     }
 }
 
-/* Sets the request's `user` and `admin`. */
+/* Sets all that the request says of its caller. */
 static bool check_caller(const struct policy *policy, const struct caller *caller,
                          struct request *request, struct error *error)
 {
-    enum access_level access = access_level(policy, caller, only_reads(request->method));
+    request->reads = reach_of(policy, caller, true);
+    request->changes = reach_of(policy, caller, false);
+    request->caller = arena_string(&request->arena, caller->name);
+
+    enum reach access = only_reads(request->method) ? request->reads : request->changes;
     bool is_public = request->method == METHOD_INFO && !request->activity && caller->token == NULL;
     const char *owner = policy_owner(policy, caller, error);
     const char *admin_action = needs_admin(request);
 
     request->user = arena_string(&request->arena, owner != NULL ? owner : caller->name);
-    request->admin = access == ACCESS_ADMIN;
+    request->admin = access == REACH_ALL;
     if (owner == NULL || is_public) {
         return is_public;
     }
-    if (access == ACCESS_NONE && access_level(policy, caller, true) != ACCESS_NONE) {
+    if (access == REACH_NONE && request->reads != REACH_NONE) {
         return error_set(error, ERROR_FORBIDDEN, "every allow rule that names %s is read_only",
                          caller->name);
     }
-    if (access == ACCESS_NONE) {
+    if (access == REACH_NONE) {
         return error_set(error, ERROR_FORBIDDEN, "no allow rule names %s", caller->name);
     }
     return admin_action == NULL || request->admin ||
@@ -370,9 +371,11 @@ bool policy_admit(const struct policy *policy, const struct caller *given, struc
     if (request->spec == NULL) {
         return true;
     }
+    bool needs_no_grant =
+        is_open_to(policy, &caller) || (request->method == METHOD_MIGRATIONS && request->admin);
     request->spec->by_admin = request->admin;
     return check_webhooks(&grants, request, error) &&
            spec_bind(request->spec, &policy->catalog, error) &&
-           (is_open_to(policy, &caller) || (check_spec(&grants, request->spec, error) &&
+           (needs_no_grant || (check_spec(&grants, request->spec, error) &&
                                             check_group(&grants, request->admin, error)));
 }

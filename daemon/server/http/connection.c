@@ -87,6 +87,13 @@ void *http_owner(const struct http_connection *connection)
     return connection->owner;
 }
 
+const char *http_header(const struct http_connection *connection, const char *name)
+{
+    return connection->request != NULL
+               ? evhttp_find_header(evhttp_request_get_input_headers(connection->request), name)
+               : NULL;
+}
+
 const char *http_peer(const struct http_connection *connection)
 {
     char *address;
@@ -278,6 +285,7 @@ void http_take_request(struct evhttp_request *request, void *server)
                       &(struct http_request){
                           .is_get = method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD,
                           .is_post = method == EVHTTP_REQ_POST,
+            .is_delete = method == EVHTTP_REQ_DELETE,
                           .path = path != NULL ? path : "",
                           .authorization = evhttp_find_header(
                               evhttp_request_get_input_headers(request), "Authorization"),
@@ -357,6 +365,8 @@ void http_answer(struct http_connection *connection, const struct http_answer *a
     struct evbuffer *body = evhttp_request_get_output_buffer(request);
     if (answer->bytes != NULL) {
         evbuffer_add_buffer(body, answer->bytes);
+    } else if (answer->text != NULL && method != EVHTTP_REQ_HEAD && answer->is_lasting) {
+        evbuffer_add_reference(body, answer->text, strlen(answer->text), NULL, NULL);
     } else if (answer->text != NULL && method != EVHTTP_REQ_HEAD) {
         evbuffer_add(body, answer->text, strlen(answer->text));
     }

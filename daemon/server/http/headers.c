@@ -3,9 +3,13 @@
 #include "base/memory.h"
 #include "server/http/state.h"
 
+#define PAGE_POLICY                                                                                \
+    "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "                    \
+    "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
+
 enum {
     STATUS_UNAUTHORIZED = 401,
-    HEADERS_MAX = 7,
+    HEADERS_MAX = 10,
 };
 
 struct header {
@@ -36,6 +40,7 @@ char *http_find_authorization(const struct buffer *start)
 /* Those without a value are left out. */
 static void list_headers(const struct http_answer *answer, struct header headers[HEADERS_MAX])
 {
+    bool is_page = answer->type != NULL && strstr(answer->type, "html") != NULL;
     struct header all[HEADERS_MAX] = {
         {"Content-Type", answer->type},
         {"Cache-Control", "no-store"},
@@ -43,6 +48,9 @@ static void list_headers(const struct http_answer *answer, struct header headers
         /* nginx would hold a stream's events back. */
         {"X-Accel-Buffering", answer->type && !answer->text && !answer->bytes ? "no" : NULL},
         {"WWW-Authenticate", answer->status == STATUS_UNAUTHORIZED ? "Bearer" : NULL},
+        {"Content-Security-Policy", is_page ? PAGE_POLICY : NULL},
+        {"Referrer-Policy", is_page ? "same-origin" : NULL},
+        {"Set-Cookie", answer->cookie},
         {"Allow", answer->allow},
         {"Connection", answer->closes ? "close" : NULL},
     };

@@ -28,6 +28,7 @@ struct http_request {
     bool is_get; /* or HEAD */
     bool is_post;
     const char *path;
+    bool is_delete;
     const char *authorization; /* or NULL */
     struct evbuffer *body;
 };
@@ -39,6 +40,8 @@ struct http_answer {
     struct evbuffer *bytes; /* or else this, which is drained */
     const char *allow;      /* the methods, for status 405 */
     bool closes;
+    const char *cookie; /* to set, or NULL */
+    bool is_lasting;    /* `text` lasts as long as the process, and is not copied */
 };
 
 /* A handler may answer, but must not close a connection. */
@@ -66,6 +69,8 @@ void http_server_free(struct http_server *server);
 /* NULL makes it a stranger again. */
 void http_set_owner(struct http_connection *connection, void *owner);
 void *http_owner(const struct http_connection *connection);
+/* Of the request that is being handled; or NULL. */
+const char *http_header(const struct http_connection *connection, const char *name);
 const char *http_peer(const struct http_connection *connection);
 
 /* Also for a request that has not arrived whole; its connection is then closed. */
