@@ -39,11 +39,10 @@ static void list(struct call *call, const struct id *group)
     const char *kind = group ? "group" : asked->queue ? "queue" : subject ? "schedule" : NULL;
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(plan_for_values));
-    pg_request_query(request,
-                     SQL(list_actions, .kind = pg_text(kind), .subject = pg_text(subject),
-                         .group = group ? pg_id(*group) : pg_text(NULL),
-                         .submitter = pg_text(group || asked->admin ? NULL : asked->user),
-                         .limit = pg_bigint(asked->filter.limit)));
+    pg_request_query(request, SQL(list_actions, .kind = pg_text(kind), .subject = pg_text(subject),
+                                  .group = group ? pg_id(*group) : pg_text(NULL),
+                                  .submitter = pg_text(group || asked->admin ? NULL : asked->user),
+                                  .limit = pg_bigint(asked->filter.limit)));
     call_read(call, request, on_listed);
 }
 

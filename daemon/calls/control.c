@@ -10,10 +10,10 @@
 #include "calls/wait.h"
 #include "home/view_reader.h"
 #include "runner/ownership.h"
+#include "store/actions.h"
 #include "store/controls.h"
 #include "store/queues.h"
 #include "json/write.h"
-#include "store/actions.h"
 
 static void compose(void *context, struct pg_request *request)
 {

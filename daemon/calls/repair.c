@@ -7,9 +7,9 @@
 #include "home/publish.h"
 #include "home/view_reader.h"
 #include "runner/adoption.h"
+#include "store/actions.h"
 #include "store/progress.h"
 #include "store/routes.h"
-#include "store/actions.h"
 
 static void on_snapshot(void *context, struct group_view *snapshot, const struct error *error);
 

@@ -105,7 +105,8 @@ static struct tally *tally_for(struct tallies *tallies, const struct group_event
 
 void tallies_count(struct tallies *tallies, const struct group_event *event)
 {
-    bool ends_job = (event->type == EVENT_FULFILLED || event->type == EVENT_REJECTED) && !event->undo;
+    bool ends_job =
+        (event->type == EVENT_FULFILLED || event->type == EVENT_REJECTED) && !event->undo;
     bool fails = event->type == EVENT_SETTLED && event_is_of_failed_group(event);
     bool ends_wait =
         event->type == EVENT_STARTED && event->job == 0 && event->attempt == 1 && !event->undo;
@@ -116,7 +117,8 @@ void tallies_count(struct tallies *tallies, const struct group_event *event)
         return;
     }
     if (ends_job) {
-        *(event->type == EVENT_FULFILLED ? &tally->fulfilled : &tally->rejected) += event->job_count;
+        *(event->type == EVENT_FULFILLED ? &tally->fulfilled : &tally->rejected) +=
+            event->job_count;
     }
     tally->failed_groups += fails;
     if (ends_wait) {

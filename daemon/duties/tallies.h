@@ -1,5 +1,5 @@
-/* Counts what happens on this daemon, by minute and user, and adds it to the home's counts every few
- * seconds. They are for charts: what a crash or a failed write loses is not made up for. */
+/* Counts what happens on this daemon, by minute and user, and adds it to the home's counts every
+ * few seconds. They are for charts: what a crash or a failed write loses is not made up for. */
 #pragma once
 
 #include "home/home.h"

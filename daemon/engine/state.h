@@ -4,8 +4,8 @@
 
 #include "duties/heartbeat.h"
 #include "duties/pruner.h"
-#include "engine/engine.h"
 #include "duties/tallies.h"
+#include "engine/engine.h"
 
 struct engine {
     struct engine_hooks hooks;

@@ -8,9 +8,10 @@ INSERT INTO settle.action (caller, submitter, method, detail, kind, subject, gro
 SELECT :caller, :owner, :method, :detail,
 
 -- name: record_group_action
--- Only if this transaction has changed the group, and not for a pause that came too late.
+-- Only if this transaction has changed the group, and not for a pause or a resume that came too late.
 {{insert_action}} 'group', :subject, id FROM settle.progress
-WHERE id = :group AND {{is_own_change}} AND (settled_at IS NULL OR :method::text <> 'pause');
+WHERE id = :group AND {{is_own_change}}
+    AND (settled_at IS NULL OR :method::text NOT IN ('pause', 'resume'));
 
 -- name: record_queue_action
 {{insert_action}} 'queue', :subject, NULL;

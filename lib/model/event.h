@@ -33,7 +33,7 @@ struct group_event {
     /* These four are for spans and tallies, and are not relayed. */
     struct id group;
     int64_t round_began_at_us;
-    int64_t due_at_us; /* of the round */
+    int64_t due_at_us;       /* of the round */
     const struct spec *spec; /* or NULL */
     bool relayed;            /* it happened on another daemon */
 };

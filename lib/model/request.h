@@ -158,9 +158,9 @@ struct request {
     const char *request_id;
     int64_t from_us, to_us;
     uint32_t count;
-    int64_t step_ms; /* counts */
-    bool activity, tenants;    /* info */
-    bool queue_stats; /* info, never from a client: the answer is only engine_queue_stats */
+    int64_t step_ms;        /* counts */
+    bool activity, tenants; /* info */
+    bool queue_stats;       /* info, never from a client: the answer is only engine_queue_stats */
 };
 
 /* With the defaults: until settled, no timeout, the first page. */

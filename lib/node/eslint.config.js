@@ -5,6 +5,7 @@ import ts from "typescript-eslint";
 const here = fileURLToPath(new URL(".", import.meta.url));
 const globals = ["AbortController", "AbortSignal", "Buffer", "URL", "console", "fetch", "process",
                  "setImmediate"];
+const typed = ["**/src/**/*.{ts,tsx}"];
 
 export default [
   js.configs.recommended,
@@ -12,9 +13,9 @@ export default [
     languageOptions: { globals: Object.fromEntries(globals.map((name) => [name, "readonly"])) },
     rules: { curly: ["error", "multi-line"], eqeqeq: "error", "max-len": ["error", 100] },
   },
-  ...ts.configs.strictTypeChecked.map((config) => ({ ...config, files: ["**/src/*.ts"] })),
+  ...ts.configs.strictTypeChecked.map((config) => ({ ...config, files: typed })),
   {
-    files: ["**/src/*.ts"],
+    files: typed,
     languageOptions: {
       parserOptions: { projectService: true, tsconfigRootDir: here },
     },

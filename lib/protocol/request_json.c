@@ -162,8 +162,11 @@ static bool check_combination(struct request *request, member_set given, struct 
         return request->to_us == 0 || request->from_us <= request->to_us ||
                error_set(error, ERROR_INVALID, "to: is before from");
     case METHOD_ACTIONS:
-        return (request->key != NULL) + (request->queue != NULL) + (request->schedule.name != NULL) <= 1 ||
-               error_set(error, ERROR_INVALID, "actions takes at most one of key, queue and schedule");
+        return (request->key != NULL) + (request->queue != NULL) +
+                       (request->schedule.name != NULL) <=
+                   1 ||
+               error_set(error, ERROR_INVALID,
+                         "actions takes at most one of key, queue and schedule");
     case METHOD_INFO:
         return !request->tenants || request->activity ||
                error_set(error, ERROR_INVALID, "tenants: needs \"activity\"");

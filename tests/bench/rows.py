@@ -18,7 +18,7 @@ from support.database import Database
 from support.process import free_port, wait_until
 from support.web import Token, with_own_rule
 
-from . import backfill, migrate, backlogs, pace, schedules, peers
+from . import backfill, backlogs, dashboard, migrate, pace, schedules, peers
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
                   range_entry, reset_effects, submission, trial_on)
@@ -321,6 +321,16 @@ class Round:
                 Figure(f"one-job groups, {retained}",
                        self._against_empty(_many_groups, CLIENT_GROUPS), within)]
 
+    def dashboard(self) -> list[Figure]:
+        """The dashboard's calls, with many groups retained and a large one running"""
+        bench, config = self.bench, with_own_rule(dashboard.TOKEN.allowed())
+        with empty_database(bench.cluster) as database, trial_on(
+                database, bench.generator, config, listen=free_port()) as trial:
+            trial.submit(submission(each_entry(1), key="original"), 1)
+            copy_group(database, "original", bench.size(RETAINED_GROUPS), scattered=True)
+            database.sql("VACUUM ANALYZE", admin=True)
+            return dashboard.figures(trial, bench.size(LARGE_JOBS))
+
     def _p99_alone(self, trial: Trial) -> float:
         groups = self.bench.size(GROUPS_BESIDE)
         samples = trial.load("alone", groups)
@@ -418,5 +428,6 @@ ROWS: dict[str, Callable[[Round], list[Figure]]] = {
                                   Round.latency, Round.abort, Round.takeover, Round.sql,
                                   Round.range, Round.each, Round.limited, Round.retained,
                                   Round.backlog, Round.quiet, Round.names, Round.pace,
-                                  Round.backfill, Round.migrate, Round.schedules, Round.idle)
+                                  Round.backfill, Round.migrate, Round.schedules, Round.dashboard,
+                                  Round.idle)
 }

@@ -16,11 +16,6 @@ INSERT INTO users SELECT n, 'User' || n || '@Example.com' FROM generate_series(1
 CREATE FUNCTION refund(int) RETURNS void LANGUAGE plpgsql
     AS $$ BEGIN RAISE 'the ledger for this month is closed'; END $$;
 CREATE TABLE shipments (customer int);
-CREATE FUNCTION book() RETURNS trigger LANGUAGE plpgsql
-    AS $$ BEGIN PERFORM pg_sleep(0.15); RETURN NULL;
-          EXCEPTION WHEN query_canceled THEN RETURN NULL; END $$;
-CREATE CONSTRAINT TRIGGER book AFTER INSERT ON shipments DEFERRABLE INITIALLY DEFERRED
-    FOR EACH ROW EXECUTE FUNCTION book();
 CREATE SCHEMA acme; CREATE SCHEMA globex; CREATE SCHEMA initech; CREATE SCHEMA umbrella"""
 # An hour of earlier work, which the charts need and a test cannot wait for.
 EARLIER = """
@@ -33,7 +28,7 @@ FROM generate_series(1, 59) n,
 CONFIG = """
 queue backfill { concurrency = 4 }
 queue mail { rate = 0.01  tenant_concurrency = 2 }
-target reports { database = "host=/nowhere dbname=reports" }
+target reports { database = "host=/run/reports dbname=reports" }
 """
 ROUTES = {"overview": "", "groups": "groups", "group": "group?key=order-1042",
           "unknown": "group?key=index-users-email", "backfill": "group?key=lower-emails",
@@ -64,7 +59,8 @@ def _orders(settle):
         {"name": "ship", "sql": "INSERT INTO shipments VALUES ($1)", "params": [8]},
         {"name": "score", "sql": "SELECT pg_sleep(5)"},
         {"name": "reserve", "params": ["lamp"],
-         "sql": "UPDATE stock SET count = count - 1\nWHERE item = $1 AND pg_sleep(0.09) IS NOT NULL"},
+         "sql": "UPDATE stock SET count = count - 1\n"
+                "WHERE item = $1 AND pg_sleep(0.09) IS NOT NULL"},
         queue="web", tenant="globex", correlation_id="req-7f3a", deadline="10s", concurrency=4))
     settle.submit(group("debit-311", reserve("lamp"), sequence="account:311"))
     settle.start(group("credit-311", charge(311, "-5.00"), sequence="account:311"))
@@ -98,9 +94,10 @@ def _background(settle, db):
 
 def _migrations(cli, path):
     folder = Folder(path)
-    for last, schemas in [(4, "initech"), (7, "acme,globex,umbrella")]:
+    for last, schemas in [(4, ["initech"]), (7, ["acme", "globex", "umbrella"])]:
         folder.add({f"V{n}__step_{n}.sql": f"CREATE TABLE t{n} ()" for n in range(1, last + 1)})
-        cli(*folder.command, "--schemas", schemas)
+        for schema in schemas:
+            cli(*folder.command, "--schemas", schema, expect=0)
 
 
 def open_shop(daemon, db, cli, folder):

@@ -1,8 +1,8 @@
 /* `schedule_pause`, `schedule_resume` and `schedule_remove`. */
 #include "calls/methods.h"
 #include "calls/schedule/answers.h"
-#include "json/write.h"
 #include "store/actions.h"
+#include "json/write.h"
 
 static const char *action_of(const struct request *request)
 {

@@ -36,8 +36,9 @@ void schedule_list_begin(struct call *call)
     struct pg_request *request = pg_request_new();
     pg_request_query(request, SQL(list_schedules, .user = inquiry_user(call),
                                   .cursor = pg_text(filter->cursor ? filter->cursor : ""),
-                                  .overdue = pg_if(filter->overdue != TRISTATE_ANY, pg_boolean(filter->overdue == TRISTATE_YES)),
- .limit = pg_integer(filter->limit + 1)));
+                                  .overdue = pg_if(filter->overdue != TRISTATE_ANY,
+                                                   pg_boolean(filter->overdue == TRISTATE_YES)),
+                                  .limit = pg_integer(filter->limit + 1)));
     call_read(call, request, on_listed);
 }
 

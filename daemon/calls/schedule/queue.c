@@ -6,8 +6,8 @@
 #include "base/memory.h"
 #include "calls/methods.h"
 #include "calls/schedule/answers.h"
-#include "json/write.h"
 #include "store/actions.h"
+#include "json/write.h"
 
 static void on_requested(void *context, const struct pg_reply *reply)
 {

@@ -17,14 +17,29 @@ import { Dialogs } from "./parts/dialog";
 import { link, type Query, useRoute } from "./route";
 
 const INFO_TIMEOUT_MS = 5000;
-const MENU = { "": "Overview", groups: "Groups", queues: "Queues", schedules: "Schedules", migrations: "Migrations" };
+const MENU = {
+  "": "Overview",
+  groups: "Groups",
+  queues: "Queues",
+  schedules: "Schedules",
+  migrations: "Migrations",
+};
 const PAGES = new Map<string, (props: { query: Query }) => JSX.Element>([
-  ["", OverviewPage], ["groups", GroupsPage], ["group", GroupPage], ["queues", QueuesPage],
-  ["schedules", SchedulesPage], ["schedule", SchedulePage], ["migrations", MigrationsPage],
+  ["", OverviewPage],
+  ["groups", GroupsPage],
+  ["group", GroupPage],
+  ["queues", QueuesPage],
+  ["schedules", SchedulesPage],
+  ["schedule", SchedulePage],
+  ["migrations", MigrationsPage],
 ]);
 
 function NoSuchPage() {
-  return <Page title="No such page"><Empty title="This link leads nowhere" /></Page>;
+  return (
+    <Page title="No such page">
+      <Empty title="This link leads nowhere" />
+    </Page>
+  );
 }
 
 /** A page that cannot be drawn must not leave a blank window. */
@@ -36,9 +51,13 @@ class Guard extends Component<{ children: ReactNode }, { fault?: string }> {
   }
 
   render() {
-    return this.state.fault
-      ? <Empty title="This page could not be drawn"><Text>{this.state.fault}</Text></Empty>
-      : this.props.children;
+    return this.state.fault ? (
+      <Empty title="This page could not be drawn">
+        <Text>{this.state.fault}</Text>
+      </Empty>
+    ) : (
+      this.props.children
+    );
   }
 }
 
@@ -47,12 +66,14 @@ function Banner({ live: { data, error } }: { live: Live<Info> }) {
     <div role="alert">
       {data && error && (
         <div className="banner">
-          <strong>The daemon is out of reach.</strong> This page is as of <Time of={data.now} />. Trying again…
+          <strong>The daemon is out of reach.</strong> This page is as of <Time of={data.now} />.
+          Trying again…
         </div>
       )}
       {data && !error && !data.healthy && (
         <div className="banner">
-          <strong>The daemon cannot use its database.</strong> <Text>{data.database.message ?? ""}</Text>
+          <strong>The daemon cannot use its database.</strong>{" "}
+          <Text>{data.database.message ?? ""}</Text>
         </div>
       )}
     </div>
@@ -76,15 +97,27 @@ export function App({ trouble }: { trouble?: string }) {
   return (
     <Dialogs>
       <header className="top">
-        <a className="brand" href={link("")}><img src="icon.svg" alt="" /> Settle</a>
+        <a className="brand" href={link("")}>
+          <img src="icon.svg" alt="" /> Settle
+        </a>
         <nav aria-label="Sections">
           {Object.entries(MENU).map(([name, title]) => (
-            <a key={name} href={link(name)}
-               aria-current={name === page || name === `${page}s` ? "page" : undefined}>{title}</a>
+            <a
+              key={name}
+              href={link(name)}
+              aria-current={name === page || name === `${page}s` ? "page" : undefined}
+            >
+              {title}
+            </a>
           ))}
         </nav>
         <div className="who">
-          {caller && <span><Text>{caller.name}</Text>{caller.changes === "none" && ", read-only"}</span>}
+          {caller && (
+            <span>
+              <Text>{caller.name}</Text>
+              {caller.changes === "none" && ", read-only"}
+            </span>
+          )}
           <button onClick={() => void signOut().then(refreshAll, refreshAll)}>Sign out</button>
         </div>
       </header>
@@ -93,10 +126,15 @@ export function App({ trouble }: { trouble?: string }) {
         <Loaded live={live.data ? { data: live.data } : live}>
           {(info) => (
             <InfoContext.Provider value={info}>
-              <Guard key={place}><Current query={query} /></Guard>
+              <Guard key={place}>
+                <Current query={query} />
+              </Guard>
             </InfoContext.Provider>
           )}
         </Loaded>
+        <p className="zone faint">
+          Times are in {Intl.DateTimeFormat().resolvedOptions().timeZone}.
+        </p>
       </main>
     </Dialogs>
   );

@@ -10,7 +10,10 @@ async function followSignInLink(): Promise<string | undefined> {
   const token = /^#token=(.+)$/.exec(location.hash)?.[1];
   if (!token) return undefined;
   history.replaceState(null, "", "#/");
-  return signIn(token).then(() => undefined, (thrown: unknown) => asCallError(thrown).message);
+  return signIn(token).then(
+    () => undefined,
+    (thrown: unknown) => asCallError(thrown).message,
+  );
 }
 
 addEventListener("hashchange", () => location.hash.startsWith("#token=") && location.reload());

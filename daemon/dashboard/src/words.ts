@@ -47,14 +47,16 @@ export function effectText({ counts, settled }: Summary): string {
   const open = !settled || counts.unknown > 0;
   const parts = [
     counts.applied > 0
-      ? `${of} ${verb} ${settled ? "" : "so far "}applied.`
+      ? settled
+        ? `${of} ${verb} applied.`
+        : `${counted(counts.applied, "job")} ${verb} applied so far.`
       : `Nothing is ${open ? "known to be " : ""}applied${settled ? "" : " so far"}.`,
   ];
   if (counts.undone > 0) parts.push(`${counted(counts.undone, "job")} undone.`);
   if (counts.unknown > 0) {
     parts.push(`${counted(counts.unknown, "job")} may or may not have changed data.`);
   }
-  if (!settled) parts.push("The group has not settled, so this can still change.");
+  if (!settled) parts.push("This can still change.");
   return parts.join(" ");
 }
 
@@ -73,6 +75,7 @@ export function reasonText({ reason, counts, verdict }: Summary): string {
     const short = counts.rejected + counts.cancelled;
     return short > 0 && verdict === "fulfilled" ? `${counted(short, "job")} did not succeed` : "";
   }
-  const head = reason.job === null ? REASONS[reason.code] ?? reason.code : `Job ${reason.job} failed`;
+  const head =
+    reason.job === null ? (REASONS[reason.code] ?? reason.code) : `Job ${reason.job} failed`;
   return reason.message ? `${head}: ${reason.message}` : head;
 }

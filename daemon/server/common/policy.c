@@ -83,7 +83,7 @@ static bool is_open_to(const struct policy *policy, const struct caller *caller)
 }
 
 static enum reach reach_of(const struct policy *policy, const struct caller *caller,
-                                      bool only_reads)
+                           bool only_reads)
 {
     enum reach access = is_open_to(policy, caller) ? REACH_ALL : REACH_NONE;
 
@@ -377,5 +377,5 @@ bool policy_admit(const struct policy *policy, const struct caller *given, struc
     return check_webhooks(&grants, request, error) &&
            spec_bind(request->spec, &policy->catalog, error) &&
            (needs_no_grant || (check_spec(&grants, request->spec, error) &&
-                                            check_group(&grants, request->admin, error)));
+                               check_group(&grants, request->admin, error)));
 }

@@ -285,7 +285,7 @@ void http_take_request(struct evhttp_request *request, void *server)
                       &(struct http_request){
                           .is_get = method == EVHTTP_REQ_GET || method == EVHTTP_REQ_HEAD,
                           .is_post = method == EVHTTP_REQ_POST,
-            .is_delete = method == EVHTTP_REQ_DELETE,
+                          .is_delete = method == EVHTTP_REQ_DELETE,
                           .path = path != NULL ? path : "",
                           .authorization = evhttp_find_header(
                               evhttp_request_get_input_headers(request), "Authorization"),

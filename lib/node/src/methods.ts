@@ -5,7 +5,7 @@ export type Params = Readonly<Record<string, unknown>>;
 
 const READING = new Set([
   "wait", "status", "show", "reconcile", "migrations", "list", "trace", "check", "info",
-  "schedule_next", "schedule_list", "schedule_show",
+  "actions", "counts", "schedule_next", "schedule_list", "schedule_show",
 ]);
 
 const REPEATABLE = new Set([

@@ -9,7 +9,7 @@ from ._json import Written, write
 MESSAGE_MAX = 64 << 20
 
 _READING = {"wait", "status", "show", "reconcile", "migrations", "list", "watch", "trace", "check",
-            "info", "schedule_next", "schedule_list", "schedule_show"}
+            "info", "actions", "counts", "schedule_next", "schedule_list", "schedule_show"}
 _REPEATABLE = {"submit", "abort", "resolve", "forget", "move", "pause", "resume", "amend",
                "schedule_add", "schedule_pause", "schedule_resume", "schedule_remove",
                "schedule_backfill"}

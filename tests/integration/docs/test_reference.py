@@ -11,7 +11,7 @@ from support.tables import backfill, make_items
 
 METHODS = ["submit", "wait", "status", "abort", "retry", "undo", "resolve", "pause", "resume",
            "reconcile", "list", "watch", "trace", "check", "info", "forget", "amend", "move",
-           "show", "migrations"]
+           "show", "migrations", "actions", "counts"]
 
 
 def words_of(*pages):
@@ -64,7 +64,8 @@ def test_every_member_of_every_result_is_documented(settle, db):
                    settle.call("check", group=backfill("table"), prepare=True),
                    settle.call("show", key="later"), settle.call("show", key="table"),
                    settle.call("migrations", targets=["default"]).targets,
-                   settle.call("pause", queue="q"), settle.call("abort", signal="s")]
+                   settle.call("pause", queue="q"), settle.call("abort", signal="s"),
+                   settle.call("actions"), settle.call("counts")]
     assert members(reports) - words_of("groups.md") == set()
     assert members(results) - words_of("groups.md", "protocol.md") == set()
 

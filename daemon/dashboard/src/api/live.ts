@@ -19,9 +19,14 @@ export function refreshAll(): void {
 
 /**
  * Loads at once, and again `everyMs` after each answer while the tab shows. Data of another
- * `subject` is never given.
+ * `subject` is never given. A new `version` loads again, and the old data stays meanwhile.
  */
-export function useLive<T>(subject: string, everyMs: number, load: () => Promise<T>): Live<T> {
+export function useLive<T>(
+  subject: string,
+  everyMs: number,
+  load: () => Promise<T>,
+  version = "",
+): Live<T> {
   const [state, setState] = useState<Live<T> & { subject?: string }>({});
   const latest = useRef({ load, everyMs });
   latest.current = { load, everyMs };
@@ -59,7 +64,7 @@ export function useLive<T>(subject: string, everyMs: number, load: () => Promise
       removeEventListener(CHANGED, askIfShown);
       document.removeEventListener("visibilitychange", askIfShown);
     };
-  }, [subject]);
+  }, [subject, version]);
 
   return state.subject === subject ? state : {};
 }

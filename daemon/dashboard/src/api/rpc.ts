@@ -6,7 +6,10 @@ const TIMEOUT_MS = 20_000;
 
 /** `code` is the daemon's, or `unreachable` or `signed_out`. */
 export class CallError extends Error {
-  constructor(readonly code: string, message: string) {
+  constructor(
+    readonly code: string,
+    message: string,
+  ) {
     super(message);
   }
 

@@ -5,8 +5,15 @@ export type Reach = "none" | "own" | "all";
 export type Effect = "none" | "pending" | "applied" | "undone" | "unknown";
 
 export type Counts = Record<
-  "total" | "waiting" | "running" | "fulfilled" | "rejected" | "cancelled" | "applied" | "undone" |
-  "unknown",
+  | "total"
+  | "waiting"
+  | "running"
+  | "fulfilled"
+  | "rejected"
+  | "cancelled"
+  | "applied"
+  | "undone"
+  | "unknown",
   number
 >;
 
@@ -101,13 +108,22 @@ export interface Statement {
 
 export type Entry = Statement & { name?: string; undo?: Statement } & Record<string, unknown>;
 
-export type Work = { jobs: Entry[]; after?: string[]; atomic?: boolean } &
-  Partial<Record<"then" | "catch" | "finally", Entry>>;
+export type Work = { jobs: Entry[]; after?: string[]; atomic?: boolean } & Partial<
+  Record<"then" | "catch" | "finally", Entry>
+>;
+
+export interface Bound {
+  first_job: number;
+  row_count: number;
+  targets: string[];
+  sql?: string;
+  undo_sql?: string;
+}
 
 export interface Shown {
   user: string;
   group: Work;
-  entries: { first_job: number; sql?: string; undo_sql?: string }[];
+  entries: Bound[];
   amendments: {
     revision: number;
     user: string;

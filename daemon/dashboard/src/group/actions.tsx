@@ -18,12 +18,15 @@ function Outcome({ done, report }: { done: string; report: Report }) {
   return (
     <Note tone={leftOver || failed ? "warn" : report.settled ? "good" : "busy"}>
       <strong>{effectText(report)}</strong>
-      <p>{done} {failed && <Text>{reasonText(report)}</Text>}</p>
+      <p>
+        {done} {failed && <Text>{reasonText(report)}</Text>}
+      </p>
     </Note>
   );
 }
 
 function abort({ key, counts }: Report, hasUndo: boolean): Draft {
+  const applied = counted(counts.applied, "job");
   return {
     title: `Abort ${key}?`,
     danger: true,
@@ -31,9 +34,10 @@ function abort({ key, counts }: Report, hasUndo: boolean): Draft {
       <>
         <p>Running jobs are cancelled on the server, and no more start.</p>
         <p>
-          <strong>This is no rollback.</strong> {counted(counts.applied, "job")} applied so far.{" "}
-          {hasUndo ? "Undos that are due on a rejection will run; the rest stays applied."
-                   : "What is applied stays applied."}{" "}
+          <strong>This is no rollback.</strong> {applied} applied so far.{" "}
+          {hasUndo
+            ? "Undos that are due on a rejection will run; the rest stays applied."
+            : "What is applied stays applied."}{" "}
           A job whose commit is on its way still commits.
         </p>
       </>
@@ -43,7 +47,12 @@ function abort({ key, counts }: Report, hasUndo: boolean): Draft {
       const aborted = await call("abort", { key, limit: 0, ...(reason ? { reason } : {}) });
       const report = await call("wait", { key, ...BRIEFLY }).catch(() => aborted);
       const late = report.reason?.code !== "aborted";
-      return <Outcome report={report} done={late ? "It had its verdict before the abort." : "It is aborted."} />;
+      return (
+        <Outcome
+          report={report}
+          done={late ? "It had its verdict before the abort." : "It is aborted."}
+        />
+      );
     },
   };
 }
@@ -53,7 +62,12 @@ async function beginRound(method: "retry" | "undo", { key, round }: Report) {
   const state = report.settled ? "has ended" : "is under way";
   // Somebody else may have begun a round since the page was read.
   const isUndo = report.reason?.code === "undone";
-  return <Outcome report={report} done={`Round ${report.round}, ${isUndo ? "an undo" : "a retry"}, ${state}.`} />;
+  return (
+    <Outcome
+      report={report}
+      done={`Round ${report.round}, ${isUndo ? "an undo" : "a retry"}, ${state}.`}
+    />
+  );
 }
 
 function retry(report: Report): Draft {
@@ -84,7 +98,10 @@ function undo(report: Report, without: number): Draft {
           and changes data.
         </p>
         {without > 0 && (
-          <p><strong>{counted(without, "statement")} without an undo:</strong> those jobs stay applied.</p>
+          <p>
+            <strong>{counted(without, "statement")} without an undo:</strong> those jobs stay
+            applied.
+          </p>
         )}
       </>
     ),
@@ -116,7 +133,12 @@ function resume(report: Report, paced: boolean): Draft {
     fields: paced ? PACE_FIELDS : [],
     run: async (values) => {
       const after = await call("resume", { key, limit: 0, ...paceParams(values) });
-      return <Outcome report={after} done={after.settled ? "It has ended." : `Its pace: ${paceText(after)}.`} />;
+      return (
+        <Outcome
+          report={after}
+          done={after.settled ? "It has ended." : `Its pace: ${paceText(after)}.`}
+        />
+      );
     },
   };
 }
@@ -127,8 +149,8 @@ function passOver({ key, sequence }: Report): Draft {
     danger: true,
     will: (
       <p>
-        The groups behind it in the sequence <Text>{sequence ?? ""}</Text> run without it, and change
-        data. What it has applied stays applied.
+        The groups behind it in the sequence <Text>{sequence ?? ""}</Text> run without it, and
+        change data. What it has applied stays applied.
       </p>
     ),
     run: async () => {
@@ -144,21 +166,25 @@ export function ResolveButton({ report: { key }, job }: { report: Report; job: J
     title: `Resolve job ${job.index} of ${key}`,
     will: (
       <p>
-        Settle cannot tell whether this job changed data. Look in the target <Text>{job.target}</Text>{" "}
-        first. This only records what you found, and cannot be taken back.
+        Settle cannot tell whether this job changed data. Look in the target{" "}
+        <Text>{job.target}</Text> first. This only records what you found, and cannot be taken back.
       </p>
     ),
-    fields: [{
-      name: "effect",
-      label: "What did you find?",
-      options: {
-        applied: "Its changes are there. It will never run again.",
-        none: "None of its changes are there. A retry will run it.",
+    fields: [
+      {
+        name: "effect",
+        label: "What did you find?",
+        options: {
+          applied: "Its changes are there. It will never run again.",
+          none: "None of its changes are there. A retry will run it.",
+        },
       },
-    }],
+    ],
     run: async ({ effect }) => (
-      <Outcome done={`Job ${job.index} is recorded as ${effect === "none" ? "not " : ""}applied.`}
-               report={await call("resolve", { key, indexes: [job.index], effect, limit: 0 })} />
+      <Outcome
+        done={`Job ${job.index} is recorded as ${effect === "none" ? "not " : ""}applied.`}
+        report={await call("resolve", { key, indexes: [job.index], effect, limit: 0 })}
+      />
     ),
   });
   return <ActionButton verb="Resolve" plan={plan} />;
@@ -181,12 +207,19 @@ export function GroupActions({ report, shown }: { report: Report; shown: Shown }
     [!settled && !paused && paced, "Change pace", () => resume(report, true)],
     [!settled, "Abort", () => abort(report, undoable > 0)],
     [settled && left > 0 && report.winner === null, "Retry", () => retry(report)],
-    [settled && counts.applied > 0 && undoable > 0, "Undo", () => undo(report, entries.length - undoable)],
+    [
+      settled && counts.applied > 0 && undoable > 0,
+      "Undo",
+      () => undo(report, entries.length - undoable),
+    ],
     [report.holds_sequence && isAdmin, "Pass over", () => passOver(report)],
   ];
   return (
     <>
-      {offers.map(([offered, verb, plan]) => may && offered && <ActionButton key={verb} verb={verb} plan={plan} />)}
+      {offers.map(
+        ([offered, verb, plan]) =>
+          may && offered && <ActionButton key={verb} verb={verb} plan={plan} />,
+      )}
     </>
   );
 }

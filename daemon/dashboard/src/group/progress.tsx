@@ -9,30 +9,38 @@ export function Progress({ trace }: { trace: Trace }) {
   const { counts, growth } = trace;
   const inRows = growth !== null && growth.rows !== null;
   const unit = inRows ? "rows" : "jobs";
-  const done = inRows ? growth.rows_done ?? 0 : counts.total - counts.waiting - counts.running;
+  const done = inRows ? (growth.rows_done ?? 0) : counts.total - counts.waiting - counts.running;
   // Any other group that finds its jobs does not know how many there will be.
   const total = inRows ? growth.rows : growth && !trace.settled ? null : counts.total;
 
   const now = instant(trace.now ?? trace.accepted_at);
   const seen = useRef<{ at: number; done: number }[]>([]);
-  seen.current = seen.current.filter((old) => old.at < now && old.at > now - WINDOW_MS && old.done <= done);
+  seen.current = seen.current.filter(
+    (old) => old.at < now && old.at > now - WINDOW_MS && old.done <= done,
+  );
   const oldest = seen.current[0];
   seen.current.push({ at: now, done });
-  const perMs = oldest && !trace.settled
-    ? (done - oldest.done) / (now - oldest.at)
-    : done / (trace.duration_ms ?? Infinity) || 0;
+  const perMs =
+    oldest && !trace.settled
+      ? (done - oldest.done) / (now - oldest.at)
+      : done / (trace.duration_ms ?? Infinity) || 0;
 
   const going = !trace.settled && !trace.paused && perMs > 0;
   const rate = perMs * 1000;
+  const outOf = total === null ? "" : ` of ${inRows ? "about " : ""}${number(total)}`;
   const facts = [
-    `${number(done)}${total === null ? "" : ` of ${inRows ? "about " : ""}${number(total)}`} ${unit} done`,
-    (going || trace.settled) && Number.isFinite(rate) &&
+    `${number(done)}${outOf} ${unit} done`,
+    (going || trace.settled) &&
+      Number.isFinite(rate) &&
       `about ${rate < 10 ? rate.toPrecision(2) : number(Math.round(rate))} a second`,
     going && total !== null && total > done && `about ${duration((total - done) / perMs)} left`,
   ];
   return (
     <div className="progress">
-      <progress aria-label="Progress" {...(total ? { max: total, value: Math.min(done, total) } : {})} />
+      <progress
+        aria-label="Progress"
+        {...(total ? { max: total, value: Math.min(done, total) } : {})}
+      />
       <span>{facts.filter(Boolean).join(" · ")}</span>
     </div>
   );

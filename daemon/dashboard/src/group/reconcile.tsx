@@ -12,10 +12,15 @@ function Findings({ found, groupKey, at }: { found: Reconciled; groupKey: string
   const jobs = found.jobs.filter(({ key }) => key === groupKey);
   const applied = jobs.filter(({ effect }) => effect === "applied").length;
   const unknown = jobs.some(({ effect }) => effect === "unknown");
-  const agrees = own.length + found.unreachable.length === 0 && (jobs.length > 0 || found.truncated);
+  const agrees =
+    own.length + found.unreachable.length === 0 && (jobs.length > 0 || found.truncated);
   return (
     <div className="body" role="status">
-      {own.map(({ message }, index) => <Note key={index} tone="bad"><Text>{message}</Text></Note>)}
+      {own.map(({ message }, index) => (
+        <Note key={index} tone="bad">
+          <Text>{message}</Text>
+        </Note>
+      ))}
       {found.unreachable.map(({ target, message }) => (
         <Note key={target} tone="warn">
           The journal of <Text>{target}</Text> could not be read: <Text>{message}</Text>
@@ -28,7 +33,9 @@ function Findings({ found, groupKey, at }: { found: Reconciled; groupKey: string
           {unknown && "They cannot tell what a job with an unknown effect did."}
         </Note>
       )}
-      {jobs.length === 0 && !found.truncated && <Note tone="warn">No job of this group was found.</Note>}
+      {jobs.length === 0 && !found.truncated && (
+        <Note tone="warn">No job of this group was found.</Note>
+      )}
     </div>
   );
 }
@@ -46,7 +53,9 @@ export function Reconcile({ report }: { report: Report }) {
   const [checks, setChecks] = useState(0);
   return (
     <Card title="Journals" tools={<button onClick={() => setChecks(checks + 1)}>Reconcile</button>}>
-      {checks > 0 ? <Check key={checks} report={report} /> : (
+      {checks > 0 ? (
+        <Check key={checks} report={report} />
+      ) : (
         <p className="body faint">
           Each commit leaves a row in its database's journal. Reconcile reads those and compares
           them with this report. It changes nothing.

@@ -33,10 +33,17 @@ function laneOf(events: GroupEvent[], verdict: GroupEvent | undefined, now: numb
   const last = attempts[attempts.length - 1];
   const committed = last?.ending === "fulfilled" && events[events.length - 1]?.effect !== "none";
   const late = verdict?.verdict === "rejected" && last && last.to > instant(verdict.at);
-  const words = committed && cancels.length > 0 ? "committed despite a cancel"
-    : committed && late ? "committed after the verdict"
-    : last?.ending ?? "";
-  return { attempts, cancels, words: attempts.length > 1 ? `${words}, ${attempts.length} attempts` : words };
+  const words =
+    committed && cancels.length > 0
+      ? "committed despite a cancel"
+      : committed && late
+        ? "committed after the verdict"
+        : (last?.ending ?? "");
+  return {
+    attempts,
+    cancels,
+    words: attempts.length > 1 ? `${words}, ${attempts.length} attempts` : words,
+  };
 }
 
 function lanesOf(events: GroupEvent[], verdict: GroupEvent | undefined, now: number): Lane[] {
@@ -62,8 +69,10 @@ function Round({ events, round, now }: { events: GroupEvent[]; round: number; no
   return (
     <div className="round">
       <h3>
-        Round {round} <span className="faint">
-          <Time of={events[0]?.at ?? null} />, {duration(length)}{settled ? "" : " so far"}
+        Round {round}{" "}
+        <span className="faint">
+          <Time of={events[0]?.at ?? null} />, {duration(length)}
+          {settled ? "" : " so far"}
           {verdict && `; ${verdict.verdict ?? ""} after ${duration(verdictMs ?? 0)}`}
         </span>
       </h3>
@@ -72,16 +81,31 @@ function Round({ events, round, now }: { events: GroupEvent[]; round: number; no
           <span>{lane.name}</span>
           <div className="track" aria-hidden="true">
             {lane.attempts.map(({ from, to, ending }) => (
-              <i key={from} className={ending} title={`${ending}, ${duration(to - from)}`}
-                 style={{ left: share(from - start), width: share(Math.min(to, start + length) - from) }} />
+              <i
+                key={from}
+                className={ending}
+                title={`${ending}, ${duration(to - from)}`}
+                style={{
+                  left: share(from - start),
+                  width: share(Math.min(to, start + length) - from),
+                }}
+              />
             ))}
             {verdictMs !== undefined && <b style={{ left: share(verdictMs) }} />}
-            {lane.cancels.map((at) => <u key={at} style={{ left: share(at - start) }}>▼</u>)}
+            {lane.cancels.map((at) => (
+              <u key={at} style={{ left: share(at - start) }}>
+                ▼
+              </u>
+            ))}
           </div>
-          <span className={lane.words.startsWith("committed") ? "late" : "faint"}>{lane.words}</span>
+          <span className={lane.words.startsWith("committed") ? "late" : "faint"}>
+            {lane.words}
+          </span>
         </div>
       ))}
-      {lanes.length > LANES_MAX && <p className="faint">These are the first {LANES_MAX} on this page.</p>}
+      {lanes.length > LANES_MAX && (
+        <p className="faint">These are the first {LANES_MAX} on this page.</p>
+      )}
     </div>
   );
 }
@@ -95,8 +119,12 @@ export function Timeline({ trace }: { trace: Trace }) {
   return (
     <div className="body">
       {rounds.map((round) => (
-        <Round key={round} round={round} now={instant(trace.now ?? trace.accepted_at)}
-               events={events.filter((event) => event.round === round)} />
+        <Round
+          key={round}
+          round={round}
+          now={instant(trace.now ?? trace.accepted_at)}
+          events={events.filter((event) => event.round === round)}
+        />
       ))}
       <p className="faint legend">
         <span>┆ the verdict</span> <span>▼ a cancel was sent</span>

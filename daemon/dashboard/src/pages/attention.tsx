@@ -22,14 +22,22 @@ interface Matter {
 
 function ownMatters({ targets, webhooks }: Info): Matter[] {
   return [
-    ...targets.filter(({ state }) => state === "down").map(({ name, message }): Matter => (
-      { kind: "target down", tone: "bad", name, text: message ?? "" })),
-    ...webhooks.filter(({ message, backlog }) => message && backlog > 0).map((hook): Matter => ({
-      kind: "webhook failing",
-      tone: "warn",
-      name: hook.name,
-      text: `${counted(hook.backlog, "event")} not delivered: ${hook.message ?? ""}`,
-    })),
+    ...targets
+      .filter(({ state }) => state === "down")
+      .map(({ name, message }): Matter => ({
+        kind: "target down",
+        tone: "bad",
+        name,
+        text: message ?? "",
+      })),
+    ...webhooks
+      .filter(({ message, backlog }) => message && backlog > 0)
+      .map((hook): Matter => ({
+        kind: "webhook failing",
+        tone: "warn",
+        name: hook.name,
+        text: `${counted(hook.backlog, "event")} not delivered: ${hook.message ?? ""}`,
+      })),
   ];
 }
 
@@ -68,13 +76,26 @@ async function storedMatters(activity: Activity): Promise<Matter[]> {
     tone: "warn",
     name: schedule.name,
     href: link("schedule", { name: schedule.name }),
-    text: `No success within ${schedule.expect_every ?? ""}.${schedule.paused ? " It is paused." : ""}`,
+    text:
+      `No success within ${schedule.expect_every ?? ""}.` +
+      (schedule.paused ? " It is paused." : ""),
     at: schedule.last_success_at,
   }));
-  const more = (kind: string, href: string): Matter => ({ kind, tone: "warn", name: "and more…", href, text: "" });
+  const more = (kind: string, href: string): Matter => ({
+    kind,
+    tone: "warn",
+    name: "and more…",
+    href,
+    text: "",
+  });
   return [
-    ...unknown, ...undos, ...applied.filter(({ name }) => !worse.has(name)), ...held,
-    ...(activity.held_sequences.length > SHOWN ? [more("sequence held", link("groups", { view: "holding" }))] : []),
+    ...unknown,
+    ...undos,
+    ...applied.filter(({ name }) => !worse.has(name)),
+    ...held,
+    ...(activity.held_sequences.length > SHOWN
+      ? [more("sequence held", link("groups", { view: "holding" }))]
+      : []),
     ...overdue,
     ...(next_cursor ? [more("schedule overdue", link("schedules", { overdue: "yes" }))] : []),
   ];
@@ -96,10 +117,16 @@ function Matters({ matters, whose }: { matters: Matter[]; whose: string }) {
       <ul className="matters">
         {steady.rows.map(({ id, item, gone }) => (
           <li key={id} className={gone ? "gone" : undefined}>
-            <span><Badge tone={item.tone}>{item.kind}</Badge></span>
+            <span>
+              <Badge tone={item.tone}>{item.kind}</Badge>
+            </span>
             <div>
-              <a className="name" href={item.href}><Text>{item.name}</Text></a>
-              <div className="sub"><Text>{item.text}</Text></div>
+              <a className="name" href={item.href}>
+                <Text>{item.name}</Text>
+              </a>
+              <div className="sub">
+                <Text>{item.text}</Text>
+              </div>
             </div>
             <span className="faint">{item.at && <Time of={item.at} />}</span>
           </li>
@@ -121,11 +148,15 @@ export function Attention({ live }: { live: ReturnType<typeof useOverview> }) {
   const whose = info.caller.reads === "all" ? "all groups" : "your own groups";
   return (
     <Card title="Needs a person">
-      {live.data === undefined && live.error && ownMatters(info).map(({ kind, name, text }) => (
-        <Note key={kind + name} tone="bad"><Text>{`${kind}, ${name}: ${text}`}</Text></Note>
-      ))}
+      {live.data === undefined &&
+        live.error &&
+        ownMatters(info).map(({ kind, name, text }) => (
+          <Note key={kind + name} tone="bad">
+            <Text>{`${kind}, ${name}: ${text}`}</Text>
+          </Note>
+        ))}
       <Loaded live={live}>
-        {({ matters }) => <Matters matters={[...matters, ...ownMatters(info)]} whose={whose} />}
+        {({ matters }) => <Matters matters={[...ownMatters(info), ...matters]} whose={whose} />}
       </Loaded>
     </Card>
   );

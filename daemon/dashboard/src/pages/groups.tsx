@@ -27,7 +27,12 @@ const COLUMNS: Column<Summary>[] = [
     title: "Key",
     kind: "wide",
     cell: (group) => (
-      <><GroupLink of={group.key} /><div className="sub"><Text>{reasonText(group)}</Text></div></>
+      <>
+        <GroupLink of={group.key} />
+        <div className="sub">
+          <Text>{reasonText(group)}</Text>
+        </div>
+      </>
     ),
   },
   { title: "Verdict", cell: (group) => <VerdictBadge of={group} /> },
@@ -42,13 +47,24 @@ function readings(search: string, keysOnly: boolean): Query[] {
   const [, quoted, bare] = /correlation_id"?[=:] ?(?:"([^"]*)"|(\S+))/i.exec(search) ?? [];
   const id = quoted ?? bare ?? search;
   const ids = keysOnly ? [] : [...new Set([id, id.replace(/\/\d+$/, "")])];
-  return [...ids.map((correlation_id) => ({ correlation_id })), ...(id === search ? [{ key_prefix: id }] : [])];
+  return [
+    ...ids.map((correlation_id) => ({ correlation_id })),
+    ...(id === search ? [{ key_prefix: id }] : []),
+  ];
 }
 
 async function find(query: Query, more: Record<string, unknown>) {
   const { q, by, view = "", cursor, since, queue, tenant, sequence, user } = query;
   if (!(view in VIEWS)) throw new CallError("invalid", `There is no view "${view}".`);
-  const filters = { ...VIEWS[view as keyof typeof VIEWS][1], cursor, since, queue, tenant, sequence, user };
+  const filters = {
+    ...VIEWS[view as keyof typeof VIEWS][1],
+    cursor,
+    since,
+    queue,
+    tenant,
+    sequence,
+    user,
+  };
   const candidates = q ? readings(q, by === "key") : [{}];
   for (const [index, reading] of candidates.entries()) {
     const page = await call("list", { ...filters, ...reading, ...more });
@@ -72,11 +88,17 @@ function Results({ query, again }: { query: Query; again: () => void }) {
   const empty = filtered ? (
     <Empty title="No group matches">
       A group whose report has expired is not listed.{" "}
-      {query.q && <><a href={link("group", { key: query.q })}>Look it up by its exact key</a>, or{" "}</>}
+      {query.q && (
+        <>
+          <a href={link("group", { key: query.q })}>Look it up by its exact key</a>, or{" "}
+        </>
+      )}
       <a href={link("groups")}>{query.q ? "clear" : "Clear"} the filters</a>.
     </Empty>
   ) : (
-    <Empty title="No groups yet">Try <code>settle run -k hello -c 'SELECT 1'</code>.</Empty>
+    <Empty title="No groups yet">
+      Try <code>settle run -k hello -c 'SELECT 1'</code>.
+    </Empty>
   );
   return (
     <Loaded live={live}>
@@ -85,17 +107,27 @@ function Results({ query, again }: { query: Query; again: () => void }) {
           <div className="status" aria-live="polite">
             {reading.correlation_id ? (
               <span>
-                With the correlation id <code><Text>{reading.correlation_id}</Text></code>.{" "}
+                With the correlation id{" "}
+                <code>
+                  <Text>{reading.correlation_id}</Text>
+                </code>
+                .{" "}
                 {reading.correlation_id === query.q && (
-                  <a href={link("groups", { ...query, by: "key", cursor: undefined })}>Search keys instead</a>
+                  <a href={link("groups", { ...query, by: "key", cursor: undefined })}>
+                    Search keys instead
+                  </a>
                 )}
               </span>
-            ) : <span>{query.q ? "Keys that begin so, newest first" : "Newest first"}</span>}
+            ) : (
+              <span>{query.q ? "Keys that begin so, newest first" : "Newest first"}</span>
+            )}
             {newer && <button onClick={again}>Show newer groups</button>}
           </div>
           <Table items={groups} idOf={(group) => group.key} columns={COLUMNS} empty={empty} />
-          <Pager first={query.cursor && link("groups", { ...query, cursor: undefined })}
-                 next={next_cursor ? link("groups", { ...query, cursor: next_cursor }) : undefined} />
+          <Pager
+            first={query.cursor && link("groups", { ...query, cursor: undefined })}
+            next={next_cursor ? link("groups", { ...query, cursor: next_cursor }) : undefined}
+          />
         </>
       )}
     </Loaded>
@@ -114,22 +146,39 @@ export function GroupsPage({ query }: { query: Query }) {
   const input = (name: string, label: string, className = "field") => (
     <label className={className} key={name}>
       <span>{label}</span>
-      <input name={name} autoComplete="off" defaultValue={query[name]}
-             ref={(field) => {
-               if (field && field.dataset.from !== (query[name] ?? "")) {
-                 field.value = field.dataset.from = query[name] ?? "";
-               }
-             }} />
+      <input
+        name={name}
+        autoComplete="off"
+        defaultValue={query[name]}
+        ref={(field) => {
+          if (field && field.dataset.from !== (query[name] ?? "")) {
+            field.value = field.dataset.from = query[name] ?? "";
+          }
+        }}
+      />
     </label>
   );
   return (
     <Page title="Groups">
       <form className="card body filters" role="search" onSubmit={search}>
         {input("q", "Key, correlation id, or a line of a log", "field search")}
-        <Choice label="Show" value={query.view} options={views} choose={(view) => narrow({ view })} />
-        <Choice label="Accepted" value={query.since} options={SINCE} choose={(since) => narrow({ since })} />
-        {Object.entries(TEXT_FILTERS).map(([name, label]) => input(name, label))}
+        <Choice
+          label="Show"
+          value={query.view}
+          options={views}
+          choose={(view) => narrow({ view })}
+        />
+        <Choice
+          label="Accepted"
+          value={query.since}
+          options={SINCE}
+          choose={(since) => narrow({ since })}
+        />
         <button className="primary">Search</button>
+        <details open={Object.keys(TEXT_FILTERS).some((name) => query[name]) || undefined}>
+          <summary>More filters</summary>
+          <div>{Object.entries(TEXT_FILTERS).map(([name, label]) => input(name, label))}</div>
+        </details>
       </form>
       <section className="card" aria-label="Results">
         <Results key={`${link("", query)} ${turn}`} query={query} again={() => setTurn(turn + 1)} />

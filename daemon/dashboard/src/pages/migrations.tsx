@@ -22,16 +22,19 @@ interface Tenant {
   unfinished: Map<string, MigrationFile>;
 }
 
-const byId = (files: MigrationFile[]) => new Map(files.map((file) => [file.version ?? file.name, file]));
+const byId = (files: MigrationFile[]) =>
+  new Map(files.map((file) => [file.version ?? file.name, file]));
 
 function tenantsOf(histories: Histories): Tenant[] {
   return histories.targets.flatMap(({ target, tenants }) =>
-    tenants.filter((tenant) => tenant.has_history).map(({ schema, applied, unfinished }) => ({
-      name: schema === null ? target : `${target} / ${schema}`,
-      isSchema: schema !== null,
-      applied: byId(histories.applied[applied ?? ""] ?? []),
-      unfinished: byId(unfinished),
-    })),
+    tenants
+      .filter((tenant) => tenant.has_history)
+      .map(({ schema, applied, unfinished }) => ({
+        name: schema === null ? target : `${target} / ${schema}`,
+        isSchema: schema !== null,
+        applied: byId(histories.applied[applied ?? ""] ?? []),
+        unfinished: byId(unfinished),
+      })),
   );
 }
 
@@ -67,46 +70,81 @@ function Grid({ title, tenants, query }: { title: string; tenants: Tenant[]; que
   return (
     <section className="card" aria-label={title}>
       <header>
-        <h2>{title} <span className="faint">{counted(rows.length, "tenant")}, {counted(versions.length, "version")}</span></h2>
-        {odd.length > 0 ? <Badge tone="warn">{`${odd.length} behind or different`}</Badge> : <Badge tone="good">all alike</Badge>}
+        <h2>
+          {title}{" "}
+          <span className="faint">
+            {counted(rows.length, "tenant")}, {counted(versions.length, "version")}
+          </span>
+        </h2>
+        {odd.length > 0 ? (
+          <Badge tone="warn">{`${odd.length} behind or different`}</Badge>
+        ) : (
+          <Badge tone="good">all alike</Badge>
+        )}
       </header>
       <div className="grid" tabIndex={0}>
         <table>
           <thead>
             <tr>
               <th>Tenant</th>
-              {versions.map(([id, file]) => <th key={id} title={file.name}><Text>{id}</Text></th>)}
+              {versions.map(([id, file]) => (
+                <th key={id} title={file.name}>
+                  <Text>{id}</Text>
+                </th>
+              ))}
             </tr>
           </thead>
           <tbody>
             {chosen.slice(first, first + ROWS).map(({ name, cells }) => (
               <tr key={name}>
-                <th scope="row"><Text>{name}</Text></th>
+                <th scope="row">
+                  <Text>{name}</Text>
+                </th>
                 {cells.map((cell, index) => (
-                  <td key={index} className={cell} aria-label={CELLS[cell][1]}
-                      title={`${versions[index]?.[1].name ?? ""}: ${CELLS[cell][1]}`}>{CELLS[cell][0]}</td>
+                  <td
+                    key={index}
+                    className={cell}
+                    aria-label={CELLS[cell][1]}
+                    title={`${versions[index]?.[1].name ?? ""}: ${CELLS[cell][1]}`}
+                  >
+                    {CELLS[cell][0]}
+                  </td>
                 ))}
               </tr>
             ))}
           </tbody>
         </table>
       </div>
-      <Pager first={first > 0 ? link("migrations", { ...query, offset: undefined }) : undefined}
-             next={first + ROWS < chosen.length ? link("migrations", { ...query, offset: String(first + ROWS) }) : undefined} />
+      <Pager
+        first={first > 0 ? link("migrations", { ...query, offset: undefined }) : undefined}
+        next={
+          first + ROWS < chosen.length
+            ? link("migrations", { ...query, offset: String(first + ROWS) })
+            : undefined
+        }
+      />
     </section>
   );
 }
 
 function Grids({ both, query }: { both: Histories[]; query: Query }) {
   const tenants = both.flatMap(tenantsOf);
-  const errors = new Map(both.flatMap(({ targets }) => targets).flatMap(({ target, error }) =>
-    error ? [[target, typeof error === "string" ? error : error.message] as const] : []));
+  const errors = new Map(
+    both
+      .flatMap(({ targets }) => targets)
+      .flatMap(({ target, error }) =>
+        error ? [[target, typeof error === "string" ? error : error.message] as const] : [],
+      ),
+  );
   const kinds = { Databases: false, Schemas: true };
   return (
     <>
       {[...errors].map(([target, message]) => (
         <Note key={target} tone="warn">
-          <strong><Text>{target}</Text> could not be read, and is left out.</strong> <Text>{message}</Text>
+          <strong>
+            <Text>{target}</Text> could not be read, and is left out.
+          </strong>{" "}
+          <Text>{message}</Text>
         </Note>
       ))}
       {Object.entries(kinds).map(([title, isSchema]) => {
@@ -115,11 +153,17 @@ function Grids({ both, query }: { both: Histories[]; query: Query }) {
       })}
       {tenants.length === 0 ? (
         <section className="card">
-          <Empty title="No migrations found">Try <code>settle migrate db/migrations</code>.</Empty>
+          <Empty title="No migrations found">
+            Try <code>settle migrate db/migrations</code>.
+          </Empty>
         </section>
       ) : (
         <p className="faint legend">
-          {Object.values(CELLS).map(([sign, text]) => <span key={sign}>{sign} {text}</span>)}
+          {Object.values(CELLS).map(([sign, text]) => (
+            <span key={sign}>
+              {sign} {text}
+            </span>
+          ))}
           <span>A file that no tenant has yet, or a tenant without a history, is not shown.</span>
         </p>
       )}
@@ -129,13 +173,19 @@ function Grids({ both, query }: { both: Histories[]; query: Query }) {
 
 export function MigrationsPage({ query }: { query: Query }) {
   const { history } = query;
-  const live = useLive(history ?? "", 30_000, () => Promise.all([
-    call("migrations", { targets: ["*"], history }),
-    call("migrations", { targets: ["*"], history, schemas: ["*"] }),
-  ]));
+  const live = useLive(history ?? "", 30_000, () =>
+    Promise.all([
+      call("migrations", { targets: ["*"], history }),
+      call("migrations", { targets: ["*"], history, schemas: ["*"] }),
+    ]),
+  );
   const filter = (
-    <Choice label="Show" value={query.show} options={{ "": "All tenants", odd: "Behind or different" }}
-            choose={(show) => go("migrations", { history, show })} />
+    <Choice
+      label="Show"
+      value={query.show}
+      options={{ "": "All tenants", odd: "Behind or different" }}
+      choose={(show) => go("migrations", { history, show })}
+    />
   );
   return (
     <Page title={history ? `Migrations of ${history}` : "Migrations"} tools={filter}>

@@ -21,18 +21,39 @@ function Charts({ steps }: { steps: Step[] }) {
     steps.reduce((total, step) => total + step[name], 0);
   const ms = (wait: Step["mean_wait_ms"]) => Number(wait ?? 0);
   const longest = Math.max(...steps.map((step) => ms(step.longest_wait_ms)));
-  const failures = (jobs: number, groups: number) => `${counted(jobs, "job")}, ${counted(groups, "group")}`;
+  const failures = (jobs: number, groups: number) =>
+    `${counted(jobs, "job")}, ${counted(groups, "group")}`;
   return (
     <div className="charts">
-      <Chart title="Jobs fulfilled" tone="busy" steps={steps} headline={number(sum("fulfilled"))}
-             value={(step) => step.fulfilled} format={number} describe={(step) => number(step.fulfilled)} />
-      <Chart title="Failures" tone="bad" steps={steps} headline={failures(sum("rejected"), sum("failed_groups"))}
-             value={(step) => Math.max(step.rejected, step.failed_groups)} format={number}
-             describe={(step) => failures(step.rejected, step.failed_groups)} />
-      <Chart title="Mean wait to start" tone="calm" steps={steps}
-             headline={longest > 0 ? `${duration(longest)} at worst` : "none"}
-             value={(step) => ms(step.mean_wait_ms)} format={duration}
-             describe={(step) => (step.mean_wait_ms === null ? "none started" : duration(ms(step.mean_wait_ms)))} />
+      <Chart
+        title="Jobs fulfilled"
+        tone="busy"
+        steps={steps}
+        headline={number(sum("fulfilled"))}
+        value={(step) => step.fulfilled}
+        format={number}
+        describe={(step) => number(step.fulfilled)}
+      />
+      <Chart
+        title="Failures"
+        tone="bad"
+        steps={steps}
+        headline={failures(sum("rejected"), sum("failed_groups"))}
+        value={(step) => Math.max(step.rejected, step.failed_groups)}
+        format={number}
+        describe={(step) => failures(step.rejected, step.failed_groups)}
+      />
+      <Chart
+        title="Mean wait to start"
+        tone="calm"
+        steps={steps}
+        headline={longest > 0 ? `${duration(longest)} at worst` : "none"}
+        value={(step) => ms(step.mean_wait_ms)}
+        format={duration}
+        describe={(step) =>
+          step.mean_wait_ms === null ? "none started" : duration(ms(step.mean_wait_ms))
+        }
+      />
     </div>
   );
 }
@@ -42,33 +63,48 @@ function Health({ activity }: { activity: Activity }) {
   return (
     <div className="pair">
       <Card title="Daemons">
-        <Table items={activity.nodes} idOf={(node) => String(node.id)} empty={<Empty title="None has joined" />}
-               columns={[
-                 {
-                   title: "Host",
-                   kind: "wide",
-                   cell: (node) => (
-                     <>
-                       <Text>{node.host}</Text>{" "}
-                       <span className="faint">pid {node.pid}{node.id === activity.node && ", this one"}</span>
-                     </>
-                   ),
-                 },
-                 {
-                   title: "Health",
-                   cell: (node) => silentMs(node.heartbeat_at) < SILENT_MS
-                     ? <Badge>up</Badge>
-                     : <Badge tone="bad">{`silent for ${duration(silentMs(node.heartbeat_at))}`}</Badge>,
-                 },
-                 { title: "Joined", cell: (node) => <Time of={node.started_at} /> },
-               ]} />
+        <Table
+          items={activity.nodes}
+          idOf={(node) => String(node.id)}
+          empty={<Empty title="None has joined" />}
+          columns={[
+            {
+              title: "Host",
+              kind: "wide",
+              cell: (node) => (
+                <>
+                  <Text>{node.host}</Text>{" "}
+                  <span className="faint">
+                    pid {node.pid}
+                    {node.id === activity.node && ", this one"}
+                  </span>
+                </>
+              ),
+            },
+            {
+              title: "Health",
+              cell: (node) =>
+                silentMs(node.heartbeat_at) < SILENT_MS ? (
+                  <Badge>up</Badge>
+                ) : (
+                  <Badge tone="bad">{`silent for ${duration(silentMs(node.heartbeat_at))}`}</Badge>
+                ),
+            },
+            { title: "Joined", cell: (node) => <Time of={node.started_at} /> },
+          ]}
+        />
       </Card>
       <Card title="Targets, as this daemon sees them">
-        <Table items={activity.targets} idOf={(target) => target.name} empty={null} columns={[
-          { title: "Target", kind: "wide", cell: (target) => <Text>{target.name}</Text> },
-          { title: "State", cell: (target) => <Badge>{target.state}</Badge> },
-          { title: "Busy connections", kind: "number", cell: (target) => target.busy },
-        ]} />
+        <Table
+          items={activity.targets}
+          idOf={(target) => target.name}
+          empty={null}
+          columns={[
+            { title: "Target", kind: "wide", cell: (target) => <Text>{target.name}</Text> },
+            { title: "State", cell: (target) => <Badge>{target.state}</Badge> },
+            { title: "Busy connections", kind: "number", cell: (target) => target.busy },
+          ]}
+        />
       </Card>
     </div>
   );
@@ -78,14 +114,18 @@ export function OverviewPage({ query }: { query: Query }) {
   const overview = useOverview();
   const range = query.range ?? "";
   const counts = useLive(range, 15_000, () => call("counts", { ...STEPS[range] }));
-  const chooser = <Choice label="Over" value={range} options={RANGES} choose={(to) => go("", { range: to })} />;
+  const chooser = (
+    <Choice label="Over" value={range} options={RANGES} choose={(to) => go("", { range: to })} />
+  );
   return (
     <Page title="Overview">
       <Attention live={overview} />
       <Card title="Work" tools={chooser}>
         <Loaded live={counts}>{({ steps }) => <Charts steps={steps} />}</Loaded>
       </Card>
-      {overview.data && <Loaded live={overview}>{({ activity }) => <Health activity={activity} />}</Loaded>}
+      {overview.data && (
+        <Loaded live={overview}>{({ activity }) => <Health activity={activity} />}</Loaded>
+      )}
       <History />
     </Page>
   );

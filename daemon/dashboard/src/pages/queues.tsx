@@ -13,10 +13,16 @@ function QueueActions({ queue }: { queue: Queue }) {
   const { name, paused } = queue;
   const pause = () => ({
     title: `Pause the queue ${name}?`,
-    will: <p>No daemon starts another of its jobs. Running ones finish and commit, and deadlines go on.</p>,
+    will: (
+      <p>
+        No daemon starts another of its jobs. Running ones finish and commit, and deadlines go on.
+      </p>
+    ),
     run: async () => {
       await call("pause", { queue: name });
-      return <Note tone="good">The queue is paused on every daemon. What is applied stays applied.</Note>;
+      return (
+        <Note tone="good">The queue is paused on every daemon. What is applied stays applied.</Note>
+      );
     },
   });
   const resume = () => ({
@@ -57,36 +63,65 @@ function loadColumns(now: string): Column<Load>[] {
 function Tables({ activity }: { activity: Activity }) {
   const isAdmin = useMayChange();
   const groups = (text: string, queue: string, tenant?: string) => (
-    <a className="name" href={link("groups", { queue, tenant, view: "open" })}><Text>{text}</Text></a>
+    <a className="name" href={link("groups", { queue, tenant, view: "open" })}>
+      <Text>{text}</Text>
+    </a>
   );
   const pace = (queue: Queue) => {
     const each = { concurrency: queue.tenant_concurrency, rate: queue.tenant_rate };
-    return `${paceText(queue)}${each.concurrency ?? each.rate ? `; each tenant ${paceText(each)}` : ""}`;
+    const limitsTenants = each.concurrency ?? each.rate;
+    return paceText(queue) + (limitsTenants ? `; each tenant ${paceText(each)}` : "");
   };
   const columns: Column<Queue>[] = [
     {
       title: "Queue",
       kind: "wide",
-      cell: (queue) => <>{groups(queue.name, queue.name)}<div className="sub">{pace(queue)}</div></>,
+      cell: (queue) => (
+        <>
+          {groups(queue.name, queue.name)}
+          <div className="sub">{pace(queue)}</div>
+        </>
+      ),
     },
     { title: "State", cell: (queue) => <Badge>{queue.paused ? "paused" : "active"}</Badge> },
     ...loadColumns(activity.now),
-    ...(isAdmin ? [{ title: "Actions", cell: (queue: Queue) => <QueueActions queue={queue} /> }] : []),
+    ...(isAdmin
+      ? [{ title: "Actions", cell: (queue: Queue) => <QueueActions queue={queue} /> }]
+      : []),
   ];
   return (
     <>
       <Card title="Queues">
-        <Table items={activity.queues} idOf={(queue) => queue.name} columns={columns}
-               empty={<Empty title="No queue has work">One shows here while it has unsettled groups or limits.</Empty>} />
+        <Table
+          items={activity.queues}
+          idOf={(queue) => queue.name}
+          columns={columns}
+          empty={
+            <Empty title="No queue has work">
+              One shows here while it has unsettled groups or limits.
+            </Empty>
+          }
+        />
       </Card>
       <Card title="Tenants">
-        <Table items={activity.tenants ?? []} idOf={({ queue, tenant }) => JSON.stringify([queue, tenant])}
-               empty={<Empty title="No tenant has work">One shows here while a group that names it is unsettled.</Empty>}
-               columns={[
-                 { title: "Tenant", kind: "wide", cell: ({ queue, tenant }) => groups(tenant, queue, tenant) },
-                 { title: "Queue", cell: ({ queue }) => <Text>{queue}</Text> },
-                 ...loadColumns(activity.now),
-               ]} />
+        <Table
+          items={activity.tenants ?? []}
+          idOf={({ queue, tenant }) => JSON.stringify([queue, tenant])}
+          empty={
+            <Empty title="No tenant has work">
+              One shows here while a group that names it is unsettled.
+            </Empty>
+          }
+          columns={[
+            {
+              title: "Tenant",
+              kind: "wide",
+              cell: ({ queue, tenant }) => groups(tenant, queue, tenant),
+            },
+            { title: "Queue", cell: ({ queue }) => <Text>{queue}</Text> },
+            ...loadColumns(activity.now),
+          ]}
+        />
       </Card>
     </>
   );

@@ -1,7 +1,18 @@
 import { useLive } from "../api/live";
 import { call } from "../api/rpc";
 import type { Schedule, Slot } from "../api/types";
-import { Badge, Card, Empty, Facts, GroupLink, Loaded, Note, Page, Text, Time } from "../parts/basics";
+import {
+  Badge,
+  Card,
+  Empty,
+  Facts,
+  GroupLink,
+  Loaded,
+  Note,
+  Page,
+  Text,
+  Time,
+} from "../parts/basics";
 import { useMayChange } from "../parts/caller";
 import { ActionButton } from "../parts/dialog";
 import { History } from "../parts/history";
@@ -19,15 +30,25 @@ async function runNow(name: string, request_id: string) {
     await new Promise((wake) => setTimeout(wake, 150));
     slot = await call("schedule_run", { name, request_id }).catch(() => slot);
   }
-  if (slot.state === "queued") return <Note tone="busy">The run is queued, and has not started yet.</Note>;
-  if (slot.state === "skipped" || !slot.key) {
-    return <Note tone="bad">It did not run: <Text>{slot.message ?? slot.reason ?? ""}</Text></Note>;
+  if (slot.state === "queued") {
+    return <Note tone="busy">The run is queued, and has not started yet.</Note>;
   }
-  const report = await call("wait", { key: slot.key, timeout: "5s", limit: 0 }).catch(() => undefined);
+  if (slot.state === "skipped" || !slot.key) {
+    return (
+      <Note tone="bad">
+        It did not run: <Text>{slot.message ?? slot.reason ?? ""}</Text>
+      </Note>
+    );
+  }
+  const report = await call("wait", { key: slot.key, timeout: "5s", limit: 0 }).catch(
+    () => undefined,
+  );
   return (
     <Note tone={!report?.settled ? "busy" : hasFailed(report) ? "warn" : "good"}>
       <strong>{report ? effectText(report) : "The run has started."}</strong>
-      <p>{report && <Text>{reasonText(report)}</Text>} See <GroupLink of={slot.key} />.</p>
+      <p>
+        {report && <Text>{reasonText(report)}</Text>} See <GroupLink of={slot.key} />.
+      </p>
     </Note>
   );
 }
@@ -41,8 +62,16 @@ function ScheduleActions({ schedule }: { schedule: Schedule }) {
       will: (
         <>
           <p>Its SQL runs once, beside its usual times, and changes data.</p>
-          {overlap === "replace" && <p><strong>A run that is under way is aborted for it.</strong></p>}
-          {running > 0 && <p>{counted(running, "run")} under way; its rule for that is "{overlap}".</p>}
+          {overlap === "replace" && (
+            <p>
+              <strong>A run that is under way is aborted for it.</strong>
+            </p>
+          )}
+          {running > 0 && (
+            <p>
+              {counted(running, "run")} under way; its rule for that is "{overlap}".
+            </p>
+          )}
         </>
       ),
       run: () => runNow(name, id),
@@ -82,7 +111,10 @@ const COLUMNS: Column<Slot>[] = [
   {
     title: "Slot",
     cell: (slot) => (
-      <><Time of={slot.slot} />{(slot.slots ?? 1) > 1 && ` and ${(slot.slots ?? 1) - 1} more`}</>
+      <>
+        <Time of={slot.slot} />
+        {(slot.slots ?? 1) > 1 && ` and ${(slot.slots ?? 1) - 1} more`}
+      </>
     ),
   },
   { title: "State", cell: (slot) => <Badge>{slot.state}</Badge> },
@@ -93,7 +125,9 @@ const COLUMNS: Column<Slot>[] = [
     cell: ({ key, reason, message }) => (
       <>
         {key && <GroupLink of={key} />}
-        <div className="sub"><Text>{message ?? reason?.replace("_", " ") ?? ""}</Text></div>
+        <div className="sub">
+          <Text>{message ?? reason?.replace("_", " ") ?? ""}</Text>
+        </div>
       </>
     ),
   },
@@ -102,36 +136,58 @@ const COLUMNS: Column<Slot>[] = [
 export function SchedulePage({ query: { name = "" } }: { query: Query }) {
   const live = useLive(name, 3000, () => call("schedule_show", { name, limit: 20 }));
   return (
-    <Page title={name} above={<a href={link("schedules")}>Schedules</a>}
-          tools={live.data && <ScheduleActions schedule={live.data} />}>
+    <Page
+      title={name}
+      above={<a href={link("schedules")}>Schedules</a>}
+      tools={live.data && <ScheduleActions schedule={live.data} />}
+    >
       <Loaded live={live}>
         {(schedule) => (
           <>
             <section className="card body" aria-label="About">
-              <p><ScheduleBadges of={schedule} /> <Text>{schedule.description ?? ""}</Text></p>
-              {schedule.problem && <Note tone="warn"><Text>{schedule.problem}</Text></Note>}
-              <Facts of={{
-                By: schedule.user,
-                "Paused for": schedule.paused_reason,
-                Note: schedule.note,
-                "Last success": <Time of={schedule.last_success_at} />,
-                "Expected every": schedule.expect_every,
-                "Missed slots": schedule.catch_up,
-                Overlap: schedule.overlap,
-              }} />
-              <Facts of={{
-                [`Next times in ${schedule.time_zone}${schedule.paused ? ", once resumed" : ""}`]: (
-                  <span className="badges">
-                    {schedule.local_times.map((time) => <code key={time}>{time.replace("T", " ")}</code>)}
-                  </span>
-                ),
-              }} />
+              <p>
+                <ScheduleBadges of={schedule} /> <Text>{schedule.description ?? ""}</Text>
+              </p>
+              {schedule.problem && (
+                <Note tone="warn">
+                  <Text>{schedule.problem}</Text>
+                </Note>
+              )}
+              <Facts
+                of={{
+                  By: schedule.user,
+                  "Paused for": schedule.paused_reason,
+                  Note: schedule.note,
+                  "Last success": <Time of={schedule.last_success_at} />,
+                  "Expected every": schedule.expect_every,
+                  "Missed slots": schedule.catch_up,
+                  Overlap: schedule.overlap,
+                }}
+              />
+              <Facts
+                of={{
+                  [`Next times in ${schedule.time_zone}${schedule.paused ? ", once resumed" : ""}`]:
+                    (
+                      <span className="badges">
+                        {schedule.local_times.map((time) => (
+                          <code key={time}>{time.replace("T", " ")}</code>
+                        ))}
+                      </span>
+                    ),
+                }}
+              />
             </section>
             <Card title="Recent runs">
-              <Table items={schedule.record} idOf={(slot) => slot.slot + slot.cause} columns={COLUMNS}
-                     empty={<Empty title="It has not run yet" />} />
+              <Table
+                items={schedule.record}
+                idOf={(slot) => slot.slot + slot.cause}
+                columns={COLUMNS}
+                empty={<Empty title="It has not run yet" />}
+              />
             </Card>
-            <Card title="SQL"><WorkView of={schedule.group} /></Card>
+            <Card title="SQL">
+              <WorkView of={schedule.group} />
+            </Card>
             <History about={{ schedule: name }} />
           </>
         )}

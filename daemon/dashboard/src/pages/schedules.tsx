@@ -11,7 +11,11 @@ export function ScheduleBadges({ of }: { of: Schedule }) {
       {of.overdue && <Badge>overdue</Badge>}
       {of.failures > 0 && <Badge tone="bad">{`${of.failures} failed in a row`}</Badge>}
       {of.problem && <Badge tone="warn">cannot run</Badge>}
-      <Badge>{of.paused ? "paused" : of.running > 0 ? "running" : "active"}</Badge>
+      {of.paused && <Badge>paused</Badge>}
+      {of.running > 0 && <Badge>running</Badge>}
+      {!(of.overdue || of.problem || of.paused) && of.failures + of.running === 0 && (
+        <Badge>active</Badge>
+      )}
     </span>
   );
 }
@@ -22,8 +26,12 @@ const COLUMNS: Column<Schedule>[] = [
     kind: "wide",
     cell: ({ name, description }) => (
       <>
-        <a className="name" href={link("schedule", { name })}><Text>{name}</Text></a>
-        <div className="sub"><Text>{description ?? ""}</Text></div>
+        <a className="name" href={link("schedule", { name })}>
+          <Text>{name}</Text>
+        </a>
+        <div className="sub">
+          <Text>{description ?? ""}</Text>
+        </div>
       </>
     ),
   },
@@ -37,24 +45,38 @@ export function SchedulesPage({ query }: { query: Query }) {
   const live = useLive(link("", query), 5000, () =>
     call("schedule_list", { cursor, overdue: overdue ? true : undefined }),
   );
-  const empty = overdue ? <Empty title="No schedule is overdue" /> : (
+  const empty = overdue ? (
+    <Empty title="No schedule is overdue" />
+  ) : (
     <Empty title="No schedules yet">
       Try <code>settle schedule add tidy --cron @daily -c 'SELECT 1'</code>.
     </Empty>
   );
   const filter = (
-    <Choice label="Show" value={overdue} options={{ "": "All", yes: "Overdue" }}
-            choose={(to) => go("schedules", { overdue: to })} />
+    <Choice
+      label="Show"
+      value={overdue}
+      options={{ "": "All", yes: "Overdue" }}
+      choose={(to) => go("schedules", { overdue: to })}
+    />
   );
   return (
     <Page title="Schedules" tools={filter}>
-      <section className="card roomy" aria-label="Schedules">
+      <section className="card" aria-label="Schedules">
         <Loaded live={live}>
           {({ schedules, next_cursor }) => (
             <>
-              <Table key={link("", query)} items={schedules} idOf={({ name }) => name} columns={COLUMNS} empty={empty} />
-              <Pager first={cursor && link("schedules", { overdue })}
-                     next={next_cursor ? link("schedules", { overdue, cursor: next_cursor }) : undefined} />
+              <Table
+                key={link("", query)}
+                items={schedules}
+                idOf={({ name }) => name}
+                columns={COLUMNS}
+                empty={empty}
+              />
+              <Pager
+                first={cursor && link("schedules", { overdue })}
+                next={next_cursor ? link("schedules", { overdue, cursor: next_cursor }) : undefined}
+              />
             </>
           )}
         </Loaded>

@@ -14,32 +14,59 @@ export function Text({ children }: { children: string }) {
 }
 
 export function GroupLink({ of }: { of: string }) {
-  return <a className="name" href={link("group", { key: of })}><Text>{of}</Text></a>;
+  return (
+    <a className="name" href={link("group", { key: of })}>
+      <Text>{of}</Text>
+    </a>
+  );
 }
 
 export function Time({ of }: { of: string | null }) {
-  return of ? <time dateTime={of} title={of}>{clock(of)}</time> : <span className="faint">–</span>;
+  return of ? (
+    <time dateTime={of} title={of}>
+      {clock(of)}
+    </time>
+  ) : (
+    <span className="faint">–</span>
+  );
 }
 
 export type Tone = "good" | "bad" | "warn" | "busy" | "calm";
 
 const SIGNS: Record<Tone, string> = { good: "✓", bad: "✕", warn: "!", busy: "▸", calm: "○" };
 const TONES: Record<string, Tone | undefined> = {
-  fulfilled: "good", succeeded: "good", applied: "good", up: "good", active: "good",
-  rejected: "bad", failed: "bad", down: "bad", overdue: "bad",
-  unknown: "warn", paused: "warn", skipped: "warn",
-  running: "busy", pending: "busy",
+  fulfilled: "good",
+  succeeded: "good",
+  applied: "good",
+  up: "good",
+  active: "good",
+  rejected: "bad",
+  failed: "bad",
+  down: "bad",
+  overdue: "bad",
+  unknown: "warn",
+  paused: "warn",
+  skipped: "warn",
+  running: "busy",
+  pending: "busy",
 };
 
 /** A word with a sign and a colour; the word alone says it all. */
 export function Badge({ children, tone }: { children: string; tone?: Tone }) {
   const shown = tone ?? TONES[children] ?? "calm";
   return (
-    <span className={`badge ${shown}`}><span aria-hidden="true">{SIGNS[shown]}</span> {children}</span>
+    <span className={`badge ${shown}`}>
+      <span aria-hidden="true">{SIGNS[shown]}</span> {children}
+    </span>
   );
 }
 
-export function Page(props: { title: string; above?: ReactNode; tools?: ReactNode; children: ReactNode }) {
+export function Page(props: {
+  title: string;
+  above?: ReactNode;
+  tools?: ReactNode;
+  children: ReactNode;
+}) {
   useEffect(() => {
     document.title = `${props.title} · Settle`;
   }, [props.title]);
@@ -48,7 +75,9 @@ export function Page(props: { title: string; above?: ReactNode; tools?: ReactNod
       <header className="page-head">
         <div>
           {props.above && <div className="above">{props.above}</div>}
-          <h1><Text>{props.title}</Text></h1>
+          <h1>
+            <Text>{props.title}</Text>
+          </h1>
         </div>
         <div className="tools">{props.tools}</div>
       </header>
@@ -60,19 +89,30 @@ export function Page(props: { title: string; above?: ReactNode; tools?: ReactNod
 export function Card(props: { title: string; tools?: ReactNode; children: ReactNode }) {
   return (
     <section className="card" aria-label={props.title}>
-      <header><h2>{props.title}</h2><div className="tools">{props.tools}</div></header>
+      <header>
+        <h2>{props.title}</h2>
+        <div className="tools">{props.tools}</div>
+      </header>
       {props.children}
     </section>
   );
 }
 
 export function Empty({ title, children }: { title: string; children?: ReactNode }) {
-  return <div className="empty"><strong>{title}</strong>{children && <p>{children}</p>}</div>;
+  return (
+    <div className="empty">
+      <strong>{title}</strong>
+      {children && <p>{children}</p>}
+    </div>
+  );
 }
 
 export function Note({ tone, children }: { tone: Tone; children: ReactNode }) {
   return (
-    <div className={`note ${tone}`}><span aria-hidden="true">{SIGNS[tone]}</span><div>{children}</div></div>
+    <div className={`note ${tone}`}>
+      <span aria-hidden="true">{SIGNS[tone]}</span>
+      <div>{children}</div>
+    </div>
   );
 }
 
@@ -88,18 +128,30 @@ export function Loaded<T>({ live, children }: { live: Live<T>; children: (data: 
   if (live.data !== undefined) {
     return (
       <div className={live.error ? "loaded stale" : "loaded"}>
-        {live.error && <span className="stale-mark" title={live.error.message}>Not up to date</span>}
+        {live.error && (
+          <span className="stale-mark" title={live.error.message}>
+            Not up to date
+          </span>
+        )}
         {children(live.data)}
       </div>
     );
   }
   if (!live.error) {
-    return <div className="loading" role="status" aria-label="Loading"><i /><i /><i /></div>;
+    return (
+      <div className="loading" role="status" aria-label="Loading">
+        <i />
+        <i />
+        <i />
+      </div>
+    );
   }
   return (
     <div className="empty" role="alert">
       <strong>{TROUBLES[live.error.code] ?? "This cannot be shown now"}</strong>
-      <p><Text>{live.error.message}</Text></p>
+      <p>
+        <Text>{live.error.message}</Text>
+      </p>
       <button onClick={refreshAll}>Try again</button>
     </div>
   );
@@ -131,7 +183,9 @@ export function Choice(props: {
       <span>{props.label}</span>
       <select value={props.value ?? ""} onChange={(event) => props.choose(event.target.value)}>
         {Object.entries(props.options).map(([value, text]) => (
-          <option key={value} value={value}>{text}</option>
+          <option key={value} value={value}>
+            {text}
+          </option>
         ))}
       </select>
     </label>
@@ -140,10 +194,18 @@ export function Choice(props: {
 
 /** Links to the first page and the next. */
 export function Pager({ first, next }: { first?: string; next?: string }) {
-  return first ?? next ? (
+  return (first ?? next) ? (
     <nav className="pager" aria-label="Pages">
-      {first && <a className="button" href={first}>First page</a>}
-      {next && <a className="button" href={next}>Next page</a>}
+      {first && (
+        <a className="button" href={first}>
+          First page
+        </a>
+      )}
+      {next && (
+        <a className="button" href={next}>
+          Next page
+        </a>
+      )}
     </nav>
   ) : null;
 }

@@ -25,20 +25,38 @@ export function Chart(props: {
   return (
     <figure className={`chart ${props.tone}`}>
       <figcaption>
-        <span>{props.title}{step && `, ${minute(step)}`}</span>
-        <strong aria-live={step ? "polite" : "off"}>{step ? props.describe(step) : props.headline}</strong>
+        <span>
+          {props.title}
+          {step && `, ${minute(step)}`}
+        </span>
+        <strong aria-live={step ? "polite" : "off"}>
+          {step ? props.describe(step) : props.headline}
+        </strong>
       </figcaption>
       <div className="scale">{most > 0 ? props.format(most) : "\u00a0"}</div>
-      <div className="bars" tabIndex={0} role="group" aria-label={`${props.title}; use the arrow keys`}
-           onKeyDown={move} onBlur={() => choose(undefined)} onPointerLeave={() => choose(undefined)}>
+      <div
+        className="bars"
+        tabIndex={0}
+        role="group"
+        aria-label={`${props.title}; use the arrow keys`}
+        onKeyDown={move}
+        onBlur={() => choose(undefined)}
+        onPointerLeave={() => choose(undefined)}
+      >
         {steps.map((each, index) => (
-          <div key={each.at} className={index === chosen ? "chosen" : undefined}
-               onPointerEnter={() => choose(index)}>
+          <div
+            key={each.at}
+            className={index === chosen ? "chosen" : undefined}
+            onPointerEnter={() => choose(index)}
+          >
             {value(each) > 0 && <i style={{ height: `${(100 * value(each)) / most}%` }} />}
           </div>
         ))}
       </div>
-      <div className="scale"><span>{minute(steps[0])}</span><span>now</span></div>
+      <div className="scale">
+        <span>{minute(steps[0])}</span>
+        <span>now</span>
+      </div>
     </figure>
   );
 }

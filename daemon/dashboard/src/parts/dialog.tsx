@@ -1,6 +1,12 @@
 // An action: what it will do, then one call however often it is confirmed, then what came of it.
 import {
-  createContext, type FormEvent, type ReactNode, useContext, useEffect, useRef, useState,
+  createContext,
+  type FormEvent,
+  type ReactNode,
+  useContext,
+  useEffect,
+  useRef,
+  useState,
 } from "react";
 import { refreshAll } from "../api/live";
 import { asCallError, type CallError } from "../api/rpc";
@@ -34,7 +40,11 @@ const Open = createContext<(plan: Plan) => void>(() => undefined);
 /** The plan is made at the click, so what is confirmed is what the reader was shown. */
 export function ActionButton({ verb, plan }: { verb: string; plan: () => Omit<Plan, "verb"> }) {
   const open = useContext(Open);
-  return <button className="action" onClick={() => open({ verb, ...plan() })}>{verb}</button>;
+  return (
+    <button className="action" onClick={() => open({ verb, ...plan() })}>
+      {verb}
+    </button>
+  );
 }
 
 function Input({ field }: { field: Field }) {
@@ -43,7 +53,9 @@ function Input({ field }: { field: Field }) {
       <fieldset>
         <legend>{field.label}</legend>
         {Object.entries(field.options).map(([value, text]) => (
-          <label key={value}><input type="radio" name={field.name} value={value} required /> {text}</label>
+          <label key={value}>
+            <input type="radio" name={field.name} value={value} required /> {text}
+          </label>
         ))}
       </fieldset>
     );
@@ -51,8 +63,12 @@ function Input({ field }: { field: Field }) {
   return (
     <label className="field">
       <span>{field.label}</span>
-      <input name={field.name} autoComplete="off" placeholder={field.hint}
-             {...(field.step ? { type: "number", min: 0, step: field.step } : {})} />
+      <input
+        name={field.name}
+        autoComplete="off"
+        placeholder={field.hint}
+        {...(field.step ? { type: "number", min: 0, step: field.step } : {})}
+      />
     </label>
   );
 }
@@ -61,7 +77,9 @@ function Trouble({ error, doubt }: { error: CallError; doubt: boolean }) {
   return (
     <Note tone={doubt ? "warn" : "bad"}>
       <strong>{doubt ? "This may or may not have been carried out." : "Nothing was done."}</strong>
-      <p><Text>{error.message}</Text></p>
+      <p>
+        <Text>{error.message}</Text>
+      </p>
       {error.leavesDoubt && <p>It is safe to try again: it will not be done twice.</p>}
     </Note>
   );
@@ -71,7 +89,10 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
   const dialog = useRef<HTMLDialogElement>(null);
   const busy = useRef(false);
   const [state, setState] = useState<{
-    working?: boolean; outcome?: ReactNode; error?: CallError; doubt?: boolean;
+    working?: boolean;
+    outcome?: ReactNode;
+    error?: CallError;
+    doubt?: boolean;
   }>({});
   useEffect(() => {
     dialog.current?.addEventListener("close", closed);
@@ -103,7 +124,9 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
   return (
     <dialog ref={dialog} aria-labelledby="dialog-title">
       <form onSubmit={(event) => void confirm(event)}>
-        <h2 id="dialog-title"><Text>{plan.title}</Text></h2>
+        <h2 id="dialog-title">
+          <Text>{plan.title}</Text>
+        </h2>
         {!state.outcome && <div className="will">{plan.will}</div>}
         {!state.outcome && plan.fields?.map((field) => <Input key={field.name} field={field} />)}
         <div role="status">
@@ -111,14 +134,21 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
           {state.error && <Trouble error={state.error} doubt={state.doubt ?? false} />}
         </div>
         <footer>
-          <button type="button" key={state.outcome ? "close" : "back"} disabled={state.working}
-                  autoFocus={Boolean(state.outcome)}
-                  onClick={(event) => firstClickOnly(event) && dialog.current?.close()}>
+          <button
+            type="button"
+            key={state.outcome ? "close" : "back"}
+            disabled={state.working}
+            autoFocus={Boolean(state.outcome)}
+            onClick={(event) => firstClickOnly(event) && dialog.current?.close()}
+          >
             {state.outcome ? "Close" : "Go back"}
           </button>
           {!state.outcome && (
-            <button className={plan.danger ? "primary danger" : "primary"} onClick={firstClickOnly}
-                    aria-disabled={state.working}>
+            <button
+              className={plan.danger ? "primary danger" : "primary"}
+              onClick={firstClickOnly}
+              aria-disabled={state.working}
+            >
               {state.working ? "Working…" : plan.verb}
             </button>
           )}

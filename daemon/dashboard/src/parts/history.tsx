@@ -15,7 +15,14 @@ function detailText({ detail }: Action): string {
 function Subject({ of: { kind, subject } }: { of: Action }) {
   if (kind === "group") return <GroupLink of={subject} />;
   const target = kind === "queue" ? link("queues") : link("schedule", { name: subject });
-  return <>{kind} <a className="name" href={target}><Text>{subject}</Text></a></>;
+  return (
+    <>
+      {kind}{" "}
+      <a className="name" href={target}>
+        <Text>{subject}</Text>
+      </a>
+    </>
+  );
 }
 
 /** `about` has the `key` or the `schedule`; without one, all are shown. */
@@ -34,8 +41,12 @@ export function History({ about }: { about?: Record<string, string> }) {
     <Card title="Who did what">
       <Loaded live={live}>
         {({ actions }) => (
-          <Table items={actions} idOf={(action) => action.at + action.subject} columns={columns}
-                 empty={<Empty title="Nobody has stepped in" />} />
+          <Table
+            items={actions}
+            idOf={(action) => action.at + action.subject}
+            columns={columns}
+            empty={<Empty title="Nobody has stepped in" />}
+          />
         )}
       </Loaded>
     </Card>

@@ -21,7 +21,7 @@ export function EffectBadges({ of }: { of: Summary }) {
       {unknown > 0 && <Badge tone="warn">{`${number(unknown)} unknown`}</Badge>}
       {applied > 0 && (
         <Badge tone={hasFailed(of) ? "warn" : "good"}>
-          {`${number(applied)} of ${number(total)} applied`}
+          {number(applied) + (of.settled ? ` of ${number(total)} applied` : " applied so far")}
         </Badge>
       )}
       {undone > 0 && <Badge>{`${number(undone)} undone`}</Badge>}

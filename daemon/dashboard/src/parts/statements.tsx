@@ -1,6 +1,6 @@
 // The statements of a group or a schedule, as they were written.
 import { type Json, write } from "../api/json";
-import type { Entry, Statement, Work } from "../api/types";
+import type { Bound, Entry, Statement, Work } from "../api/types";
 import { Text } from "./basics";
 
 const SHOWN_APART = ["name", "sql", "script", "call", "undo", "entry", "called_sql"];
@@ -10,9 +10,20 @@ function Sql({ of, called, label }: { of: Statement; called?: string; label?: st
   return (
     <>
       {(label ?? of.call) && (
-        <div className="label">{label} {of.call && <>calls <Text>{of.call}</Text></>}</div>
+        <div className="label">
+          {label}{" "}
+          {of.call && (
+            <>
+              calls <Text>{of.call}</Text>
+            </>
+          )}
+        </div>
       )}
-      {text && <pre tabIndex={0}><Text>{text}</Text></pre>}
+      {text && (
+        <pre tabIndex={0}>
+          <Text>{text}</Text>
+        </pre>
+      )}
     </>
   );
 }
@@ -22,7 +33,12 @@ function Members({ of, except }: { of: object; except: string[] }) {
   return (
     <ul className="members">
       {members.map(([name, value]) => (
-        <li key={name}>{name} <code><Text>{write(value as Json)}</Text></code></li>
+        <li key={name}>
+          {name}{" "}
+          <code>
+            <Text>{write(value as Json)}</Text>
+          </code>
+        </li>
       ))}
     </ul>
   );
@@ -31,7 +47,10 @@ function Members({ of, except }: { of: object; except: string[] }) {
 export function EntryView(props: { title: string; of: Entry; sql?: string; undoSql?: string }) {
   return (
     <div className="entry">
-      <h3>{props.title} {props.of.name && <Text>{props.of.name}</Text>}</h3>
+      <h3>
+        {props.title}
+        {props.of.name && <Text>{`: ${props.of.name}`}</Text>}
+      </h3>
       <Sql of={props.of} called={props.sql} />
       <Members of={props.of} except={SHOWN_APART} />
       {props.of.undo && <Sql of={props.of.undo} called={props.undoSql} label="Undo" />}
@@ -40,13 +59,15 @@ export function EntryView(props: { title: string; of: Entry; sql?: string; undoS
   );
 }
 
+function jobsOf({ first_job: first, row_count, targets }: Bound, entry: Entry): string {
+  const grows = ["table", "repeat", "query", "range"].some((member) => entry[member]);
+  return row_count * targets.length === 1 && !grows ? `Job ${first}` : `Jobs from ${first}`;
+}
+
 const ENTRIES_MAX = 100;
 const FOLLOW_UPS = ["then", "catch", "finally"] as const;
 
-export function WorkView(props: {
-  of: Work;
-  bound?: { first_job: number; sql?: string; undo_sql?: string }[];
-}) {
+export function WorkView(props: { of: Work; bound?: Bound[] }) {
   const { jobs } = props.of;
   return (
     <div className="body">
@@ -54,12 +75,19 @@ export function WorkView(props: {
       {jobs.slice(0, ENTRIES_MAX).map((entry, index) => {
         const bound = props.bound?.[index];
         return (
-          <EntryView key={index} of={entry} sql={bound?.sql} undoSql={bound?.undo_sql}
-                     title={bound ? `From job ${bound.first_job}` : `Statement ${index + 1}`} />
+          <EntryView
+            key={index}
+            of={entry}
+            sql={bound?.sql}
+            undoSql={bound?.undo_sql}
+            title={bound ? jobsOf(bound, entry) : `Statement ${index + 1}`}
+          />
         );
       })}
       {jobs.length > ENTRIES_MAX && (
-        <p className="faint">These are the first {ENTRIES_MAX} of {jobs.length} statements.</p>
+        <p className="faint">
+          These are the first {ENTRIES_MAX} of {jobs.length} statements.
+        </p>
       )}
       {FOLLOW_UPS.map((kind) => {
         const entry = props.of[kind];

@@ -17,7 +17,9 @@ export function Changes({ steady }: { steady: Steady<unknown> }) {
   return (
     <span className="changes" aria-live="polite">
       {steady.fresh + gone > 0 && (
-        <button onClick={steady.showAll}>{parts.filter(Boolean).join(", ")}: update the list</button>
+        <button onClick={steady.showAll}>
+          {parts.filter(Boolean).join(", ")}: update the list
+        </button>
       )}
     </span>
   );
@@ -37,15 +39,24 @@ export function Table<T>(props: {
       <table>
         <thead>
           <tr>
-            {props.columns.map(({ title, kind }) => <th key={title} className={kind}>{title}</th>)}
+            {props.columns.map(({ title, kind }) => (
+              <th key={title} className={kind}>
+                {title}
+              </th>
+            ))}
           </tr>
         </thead>
         <tbody>
           {steady.rows.map(({ id, item, gone }) => (
-            <tr key={id} className={gone ? "gone" : undefined}
-                title={gone ? "No longer in this list; shown as it last was" : undefined}>
+            <tr
+              key={id}
+              className={gone ? "gone" : undefined}
+              title={gone ? "No longer in this list; shown as it last was" : undefined}
+            >
               {props.columns.map(({ title, kind, cell }) => (
-                <td key={title} className={kind} data-title={title}>{cell(item)}</td>
+                <td key={title} className={kind} data-title={title}>
+                  {cell(item)}
+                </td>
               ))}
             </tr>
           ))}
