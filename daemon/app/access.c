@@ -48,7 +48,14 @@ static bool load_tls(const struct loading *loading)
                               "says that the daemon has no TLS, but tls_certificate is set");
     }
     config->tls = tls_load(config->tls_certificate, config->tls_key, loading->error);
-    return config->tls != NULL || error_prefix(loading->error, "%s: ", loading->source->path);
+    if (config->tls == NULL) {
+        config->tls_failure =
+            arena_format(&config->arena, "%s: %s", loading->source->path, loading->error->message);
+    } else if (tls_has_expired(config->tls)) {
+        buffer_add_format(&config->warnings, "the certificate %s has expired\n",
+                          config->tls_certificate);
+    }
+    return true;
 }
 
 static bool load_tokens(const struct loading *loading)
@@ -113,6 +120,9 @@ static bool load_rule(const struct loading *loading, cfg_t *section, struct rule
         return loading_refuse(loading, section,
                               "has an empty queues, tenants, max_priority or key_prefix; leave it "
                               "out to allow any");
+    }
+    if (rule->owner[0] == '\0' && cfg_size(section, "owner") > 0) {
+        return loading_refuse(loading, section, "has an empty owner; leave it out for none");
     }
     warn_of_unknown_tokens(loading, rule);
     return rule_fault(rule) == NULL || loading_refuse(loading, section, rule_fault(rule));

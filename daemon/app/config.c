@@ -227,7 +227,12 @@ void config_keep_fixed(struct config *config, const struct config *running)
         }
     }
     /* The address stays, and so does whether it has TLS. */
-    if ((config->tls == NULL) != (running->tls == NULL)) {
+    if (config->tls_failure != NULL || (config->tls != NULL && tls_has_expired(config->tls))) {
+        log_message(LOG_LEVEL_ERROR, "certificate_kept", "the old certificate stays in use: %s",
+                    config->tls_failure != NULL ? config->tls_failure : "the new one has expired");
+        tls_release(config->tls);
+        config->tls = NULL;
+    } else if ((config->tls == NULL) != (running->tls == NULL)) {
         log_message(LOG_LEVEL_WARNING, "restart_needed",
                     "TLS stays %s until the daemon is restarted", running->tls ? "on" : "off");
         tls_release(config->tls);

@@ -29,6 +29,9 @@ struct config {
     const char *tls_certificate, *tls_key;
     bool tls_by_proxy;
     struct tls *tls; /* or NULL */
+    /* Why the files gave no `tls`. That stops a start, but must not hold up a token's revocation.
+     */
+    const char *tls_failure;
     struct collector collector;
     enum log_level log_level;
     struct buffer warnings; /* a line each */

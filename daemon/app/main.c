@@ -132,7 +132,10 @@ static int run(const struct config_source *source, enum action action)
     if (config == NULL) {
         return fail(&error);
     }
-    if (action == ACTION_CHECK) {
+    if (config->tls_failure != NULL) {
+        error_set(&error, ERROR_INVALID, "%s", config->tls_failure);
+        status = fail(&error);
+    } else if (action == ACTION_CHECK) {
         fputs(buffer_text(&config->warnings), stderr);
         printf("The configuration is valid. Targets: %zu, queues: %zu, statements: %zu, "
                "allow rules: %zu.\n",

@@ -121,6 +121,7 @@ struct request {
     bool abort_on_disconnect;
     bool prepare;
     bool money;
+    bool only_jobs;    /* check: the group is only a frame for its entries */
     uint32_t revision; /* amend: the one that the document revises; 0 if it only has new guards */
     bool refresh_statements;
     bool without_group, without_rows; /* show */

@@ -351,6 +351,7 @@ const struct request_member request_members[] = {
     {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
     {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, FLAG(abort_on_disconnect)},
     {"prepare", METHOD_BIT(CHECK), 0, FLAG(prepare)},
+    {"only_jobs", METHOD_BIT(CHECK), 0, FLAG(only_jobs)},
     {"money", METHOD_BIT(CHECK), 0, FLAG(money)},
     {"revision", METHOD_BIT(AMEND), 0, NUMBER(revision, 1, INT32_MAX)},
     {"refresh_statements", METHOD_BIT(AMEND), 0, FLAG(refresh_statements)},

@@ -73,6 +73,7 @@ bool first_look(struct cli *cli, struct json group, struct look look, struct jso
     struct json answer;
     json_put_value(&params, "group", group);
     json_put_boolean(&params, "prepare", true);
+    json_put_boolean(&params, "only_jobs", true);
     json_end_object(&params);
     if (!cli_perform(cli, (struct call){"check", params.data, .unbounded = true}, &answer)) {
         *error = cli->error;

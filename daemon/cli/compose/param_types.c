@@ -190,6 +190,7 @@ bool types_learn(struct types *types, bool prepare, struct error *error)
     json_end_array(&params);
     json_end_object(&params);
     json_put_boolean(&params, "prepare", prepare);
+    json_put_boolean(&params, "only_jobs", true);
     json_put_boolean(&params, "money", true);
     json_end_object(&params);
     if (!cli_perform(cli, (struct call){"check", params.data, .unbounded = true}, &answer)) {

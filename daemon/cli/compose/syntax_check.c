@@ -38,6 +38,7 @@ static bool send_check(struct cli *cli, const char *key, const struct buffer *jo
     CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
     struct json answer;
     json_put_boolean(&params, "prepare", true);
+    json_put_boolean(&params, "only_jobs", true);
     json_begin_object(&params, "group");
     json_put_string(&params, "key", key);
     buffer_add_format(&params, ",\"jobs\":[%s]}}", jobs->data);

@@ -12,7 +12,7 @@
 struct grants {
     const struct policy *policy;
     const struct caller *caller;
-    struct spec *group; /* that they may confine; NULL if the spec only stands for targets */
+    struct spec *group; /* that they may confine; NULL if the spec stands for less */
     bool amends;
 };
 
@@ -360,8 +360,8 @@ bool policy_admit(const struct policy *policy, const struct caller *given, struc
                   struct error *error)
 {
     struct caller caller = resolve(policy, given);
-    struct grants grants = {policy, &caller,
-                            request->method != METHOD_MIGRATIONS ? request->spec : NULL,
+    bool is_group = request->method != METHOD_MIGRATIONS && !request->only_jobs;
+    struct grants grants = {policy, &caller, is_group ? request->spec : NULL,
                             request->method == METHOD_AMEND};
 
     if (!check_caller(policy, &caller, request, error) ||

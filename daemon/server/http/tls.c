@@ -73,6 +73,11 @@ struct tls *tls_load(const char *certificate_path, const char *key_path, struct 
     return (struct tls *)context;
 }
 
+bool tls_has_expired(struct tls *tls)
+{
+    return X509_cmp_current_time(X509_get0_notAfter(SSL_CTX_get0_certificate(context_of(tls)))) < 0;
+}
+
 struct tls *tls_hold(struct tls *tls)
 {
     if (tls != NULL) {

@@ -9,6 +9,7 @@ struct tls;
 
 /* Blocks on the two PEM files. Returns NULL on failure. */
 struct tls *tls_load(const char *certificate_path, const char *key_path, struct error *error);
+bool tls_has_expired(struct tls *tls);
 /* These two accept NULL. */
 struct tls *tls_hold(struct tls *tls);
 void tls_release(struct tls *tls);

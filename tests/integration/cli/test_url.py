@@ -316,3 +316,21 @@ def test_the_command_names_its_missing_helper_and_loads_no_libcurl_itself(workdi
                             capture_output=True, env=environment(BY_TOKEN))
     assert result.returncode == 2 and f"needs {workdir}/settle-http" in result.stderr
     assert "libcurl" not in subprocess.check_output(["ldd", copy], text=True)
+
+
+def test_a_confined_token_can_use_the_commands_that_ask_about_types(start_daemon, alone, db,
+                                                                    workdir):
+    daemon = start_listening(start_daemon, TOKEN.allowed(
+        'targets = {"*"} sql = true queues = {"shop"} tenants = {"eu"} key_prefix = "shop-"'))
+    (workdir / "rows.csv").write_text("amount\n2.50\n")
+    (workdir / "lines.sql").write_text("SELECT effect('line')\n")
+    within = ("--url", daemon.url, "--queue", "shop", "--tenant", "eu")
+    sql = ("-c", "SELECT effect($1::numeric::text)")
+    for command in [("run", "-k", "shop-1", *sql, "-p", "19.90", "--then", "SELECT 1"),
+                    ("map", "-k", "shop-2", *sql, "--csv", "rows.csv", "--columns", "amount"),
+                    ("run", "-k", "shop-3", "--lines", "lines.sql"),
+                    ("schedule", "add", "shop-s", "--cron", "@yearly", *sql, "-p", "1.5")]:
+        alone(*command, *within, env=BY_TOKEN, expect=0)
+    assert sorted(db.effects()) == ["19.90", "2.50", "line"]
+    assert "shop-" in alone("run", "-k", "g", *sql, "-p", "1.5", *within, env=BY_TOKEN,
+                            expect=2).stderr

@@ -187,8 +187,13 @@ def test_tls_and_a_certificate_that_reloads(start_daemon, workdir):
     big = {"sql": "SELECT $1::text", "params": ["x" * 500_000]}
     assert client.submit(group("g", big)).jobs[0].result.rows == [big["params"]]
 
-    web.configure(config, tls_key=new["tls_key"])
-    web.hang_up("reload_failed")
+    web.reload(with_own_rule(""), tls_key=new["tls_key"])
+    assert "event=certificate_kept" in web.log()
+    revoked = http_client(web, TOKEN, certificate=old["tls_certificate"])
+    assert revoked.fetch("POST", "/rpc", message("info"))[0] == 401
+    web.reload(config)
+    client = http_client(web, TOKEN, certificate=old["tls_certificate"])
+    client.info()
     web.reload(config, **new)
     assert client.info().healthy
     with pytest.raises(ssl.SSLCertVerificationError):
@@ -203,6 +208,16 @@ def test_tls_and_a_certificate_that_reloads(start_daemon, workdir):
             while data := plain.recv(100):
                 assert b"HTTP" not in data
             raise ConnectionError
+
+
+def test_an_expired_certificate_does_not_replace_a_good_one(start_daemon, workdir):
+    good, stale = make_certificate(workdir, "good"), make_certificate(workdir, "stale")
+    subprocess.run(["openssl", "x509", "-in", stale["tls_certificate"], "-signkey",
+                    stale["tls_key"], "-days", "-1", "-out", workdir / "expired"], check=True)
+    web = start_listening(start_daemon, TOKEN.allowed(), **good)
+    web.reload(with_own_rule(TOKEN.allowed()), **stale | {"tls_certificate": workdir / "expired"})
+    assert "the new one has expired" in web.log()
+    assert http_client(web, TOKEN, certificate=good["tls_certificate"]).info().healthy
 
 
 @pytest.mark.parametrize("config, complaint", [

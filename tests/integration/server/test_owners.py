@@ -166,6 +166,7 @@ def test_a_read_only_admin_rule_lends_no_admin_to_another_rule(start_daemon):
     ('queues = {"a"}', "has no sql or statements"),
     (f"queues = {{}} {SQL}", "has an empty"),
     (f'key_prefix = "${{UNSET}}" {SQL}', "has an empty"),
+    (f'owner = "${{UNSET}}" {SQL}', "empty owner"),
     (f'admin = true key_prefix = "a" {SQL}', "cannot confine"),
     (f'settings = {{"a"}} {SQL}', "permits every setting"),
     (f"max_priority = high {SQL}", "32-bit integer"),
