@@ -14,7 +14,7 @@ enum {
 
 static void put_wait(struct buffer *out, const char *name, struct pg_row *row, const char *column)
 {
-    if (pg_read_integer(row, "waits") > 0) {
+    if (!pg_read_is_null(row, column)) {
         json_put_double(out, name, (double)pg_read_integer(row, column) / US_PER_MS);
     } else {
         json_put_null(out, name);

@@ -33,6 +33,9 @@ recorded AS (
     INSERT INTO settle.key_record ({{key_record_columns}}, erased, target_names)
     SELECT {{key_record_columns}}, {{erased}}, to_json(targets)::text
     FROM chosen WHERE NOT pruning AND {{keeps_key}}),
+actions AS (
+    DELETE FROM settle.action a USING settle.spec s
+    WHERE s.id = ANY (ARRAY(SELECT id FROM chosen)) AND a.subject = s.key AND a.group_id = s.id),
 marked AS (
     UPDATE settle.progress SET pruning = true, expires_at = {{again_at}}, reason_message = NULL,
         abort_message = NULL, amendment = NULL

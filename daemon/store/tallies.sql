@@ -28,8 +28,8 @@ sums AS (
     FROM settle.tally WHERE minute >= (SELECT min(at) FROM steps)
         AND (:submitter::text IS NULL OR submitter = :submitter)
     GROUP BY 1)
-SELECT at, fulfilled, rejected, failed_groups, waits,
-    (waited_us / nullif(waits, 0))::bigint AS mean_us, longest_us
+SELECT at, fulfilled, rejected, failed_groups,
+    (waited_us / nullif(waits, 0))::bigint AS mean_us, CASE WHEN waits > 0 THEN longest_us END AS longest_us
 FROM steps LEFT JOIN sums USING (at) ORDER BY at;
 
 -- name: commit_without_flush

@@ -218,18 +218,24 @@ static bool check_spec(const struct grants *grants, const struct spec *spec, str
     return true;
 }
 
-/* Also a group without jobs takes a key, and a place in a queue. */
+/* Also a group without jobs takes a key, and a place in a queue. So it must be within the limits of
+ * a rule that grants work, if the caller has such a rule or is a token. */
 static bool check_group(const struct grants *grants, bool admin, struct error *error)
 {
+    bool needs_rule = grants->caller->token != NULL;
+
     error_set(error, ERROR_FORBIDDEN, "no allow rule lets %s submit a group", grants->caller->name);
-    for (size_t i = 0; grants->group != NULL && !admin && i < grants->policy->rule_count; i++) {
+    for (size_t i = 0; grants->group != NULL && i < grants->policy->rule_count; i++) {
         const struct rule *rule = &grants->policy->rules[i];
-        if (rule->targets.count > 0 && rule_names(rule, grants->caller) &&
-            rule_contains(rule, grants->group, NULL, error)) {
+        if (rule->targets.count == 0 || !rule_names(rule, grants->caller)) {
+            continue;
+        }
+        if (rule_contains(rule, grants->group, NULL, error)) {
             return true;
         }
+        needs_rule = true;
     }
-    return grants->group == NULL || admin;
+    return grants->group == NULL || admin || !needs_rule;
 }
 
 /* Whether some rule has the name among its webhooks, or else its sequences. */

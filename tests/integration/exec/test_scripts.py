@@ -22,6 +22,7 @@ def test_a_script_reports_the_rows_that_it_changed_and_its_last_result(settle, d
                          COPY t FROM stdin;\n4\n5\n\\.
                          ANALYZE t""")
     assert job.result == {"command": "SCRIPT", "row_count": 6, "columns": ["seven"],
+                          "column_types": ["integer"],
                           "rows": [["7"]], "truncated": False}
     assert db.column("SELECT n FROM t ORDER BY n") == [2, 3, 4, 5, 7]
 

@@ -12,6 +12,7 @@ def run(settle, **job):
 def test_a_result_has_postgresqls_own_text(settle):
     job = run(settle, sql="SELECT n, 1.50 AS price, NULL AS nothing FROM generate_series(1, 2) n")
     assert job.result == {"command": "SELECT", "row_count": 2, "truncated": False,
+                          "column_types": ["integer", "numeric", "text"],
                           "columns": ["n", "price", "nothing"],
                           "rows": [["1", "1.50", None], ["2", "1.50", None]]}
     assert job.started_at <= job.ended_at

@@ -157,8 +157,7 @@ def test_a_watch_shows_only_ones_own_groups_and_follows_a_reload(guarded):
     assert bob.next_event().key == "bobs"
     assert [admin.next_event().key for _ in range(2)] == ["alices", "bobs"]
 
-    guarded.reload(f"allow demoted {{ users = {{{ALICE}, {ADMIN}}} sql = true"
-                   " targets = {default} }")
+    guarded.reload(f"allow demoted {{ users = {{{ALICE}, {ADMIN}}} }}")
     alice.submit(group("unseen"))
     admin.submit(group("own"))
     assert admin.next_event().key == "own"

@@ -191,7 +191,8 @@ def test_a_keys_rows_go_with_its_report_and_its_parameters_when_it_is_forgotten(
     expire(db, "first")
     wait_until(lambda: db.value("SELECT count(*) FROM settle.progress") == 1, "pruning")
     assert run(settle, job | {"params": ["19.9"]}).result == {
-        "command": "SELECT", "row_count": 1, "columns": [], "rows": [], "truncated": True}
+        "command": "SELECT", "row_count": 1, "columns": [], "column_types": [], "rows": [],
+        "truncated": True}
     settle.call("forget", key="first")
     assert run(settle, job).replayed
     assert "spelling" in conflict_of(run(settle, job | {"params": ["19.9"]}))
