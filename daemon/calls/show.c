@@ -100,11 +100,7 @@ static void put_jobs_without_rows(struct buffer *out, struct json jobs)
 static void put_document(void *context)
 {
     struct showing *showing = context;
-    struct json document;
-    struct error unused;
-    /* It has passed this check when it was read; that also drops a byte order mark. */
-    const char *text = showing->snapshot->document;
-    json_check(text, strlen(text), &document, &unused);
+    struct json document = json_trusted(showing->snapshot->document);
     if (showing->call->request->without_rows) {
         put_changed(&showing->out, "group", document, "jobs", put_jobs_without_rows);
     } else {
@@ -159,7 +155,7 @@ static void on_history(void *context, const struct pg_reply *reply)
     put_objects(out, "entries",
                 json_member(json_trusted(pg_read_text(&bindings, "bindings")), "entries"),
                 call->request->admin ? NULL : called);
-    group_view_read_with_document(call->home, call->group, on_snapshot, showing);
+    group_view_read_document(call->home, call->group, on_snapshot, showing);
 }
 
 static void on_found(struct call *call, struct group_row *row, const struct pg_reply *reply)

@@ -31,7 +31,7 @@ struct reading {
     struct buffer outcomes, commits, grown_jobs; /* packed */
     char *statements;
     int64_t rows_changed;
-    bool keeps_document;
+    bool only_document;
     struct reading *prev, *next;
 };
 
@@ -55,7 +55,7 @@ static void finish(void *context)
     if (home->closing) {
         error_set(&reading->error, ERROR_UNAVAILABLE, "the daemon is stopping");
     }
-    if (view && view->group && !home->closing) {
+    if (view && (view->group || view->document) && !home->closing) {
         reading->ready(reading->context, view, NULL);
     } else {
         reading->ready(reading->context, NULL, &reading->error);
@@ -86,6 +86,13 @@ static void decode(void *context)
         error_prefix(&reading->error, "the stored group is damaged: ");
         return;
     }
+    if (reading->only_document) {
+        buffer_set_length(&reading->document,
+                          (size_t)(document.text - reading->document.data) + document.length);
+        buffer_drop(&reading->document, reading->document.length - document.length);
+        view->document = buffer_take(&reading->document);
+        return;
+    }
     view->spec = spec_from_stored(document, json_trusted(reading->bindings), &reading->error);
     if (!view->spec) {
         return;
@@ -102,9 +109,6 @@ static void decode(void *context)
     view->spec->correlation_id = arena_string(&view->spec->arena, view->row.correlation_id);
     view->group = group_new(view->spec, &view->row.state);
     group_add_rows_changed(view->group, reading->rows_changed);
-    if (reading->keeps_document) {
-        view->document = buffer_take(&reading->document);
-    }
     struct fact fact;
     for (size_t at = 0; fact_unpack(&reading->outcomes, &at, &fact);) {
         group_apply_outcome(view->group, &fact);
@@ -203,12 +207,15 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     }
     reading->bindings = memory_string(document.bindings);
     reading->statements = memory_string(document.statements);
-    reading->rows_changed = document.rows_changed;
     if (document.grown_jobs) {
         buffer_add(&reading->grown_jobs, document.grown_jobs, document.grown_length);
     }
-    facts_collect(&reading->outcomes, pg_result(reply, &sql_group_outcomes));
-    facts_collect(&reading->commits, pg_result(reply, &sql_group_commits));
+    if (!reading->only_document) {
+        struct pg_row commits = pg_first_row(reply, &sql_group_commits);
+        reading->rows_changed = pg_read_integer(&commits, "all_rows_changed");
+        facts_collect(&reading->outcomes, pg_result(reply, &sql_group_outcomes));
+        facts_collect(&reading->commits, pg_result(reply, &sql_group_commits));
+    }
     if (reading->fits) {
         reading->view->carry_over = carry_over_read(reply);
     }
@@ -234,7 +241,11 @@ static void begin(struct reading asked, struct id id)
         return;
     }
     struct pg_request *request = pg_request_new();
-    store_snapshot(request, id, reading->fits != NULL);
+    if (reading->only_document) {
+        store_document(request, id);
+    } else {
+        store_snapshot(request, id, reading->fits != NULL);
+    }
     pg_pool_send(pool_of(reading), request, on_snapshot, reading);
 }
 
@@ -243,10 +254,10 @@ void group_view_read(struct home *home, struct id id, group_view_ready *ready, v
     begin((struct reading){home, ready, context}, id);
 }
 
-void group_view_read_with_document(struct home *home, struct id id, group_view_ready *ready,
-                                   void *context)
+void group_view_read_document(struct home *home, struct id id, group_view_ready *ready,
+                              void *context)
 {
-    begin((struct reading){home, ready, context, .keeps_document = true}, id);
+    begin((struct reading){home, ready, context, .only_document = true}, id);
 }
 
 void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,

@@ -18,6 +18,6 @@ void group_view_read(struct home *home, struct id id, group_view_ready *ready, v
 /* The same with what an owner needs too, or ERROR_OVERLOADED for a big group that does not fit. */
 void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,
                             group_view_ready *ready, void *context);
-/* As group_view_read, and the view keeps its `document`. */
-void group_view_read_with_document(struct home *home, struct id id, group_view_ready *ready,
-                                   void *context);
+/* As group_view_read, but the view has only its row and its `document`, which is valid JSON. */
+void group_view_read_document(struct home *home, struct id id, group_view_ready *ready,
+                              void *context);

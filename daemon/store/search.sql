@@ -28,6 +28,8 @@ WHERE (:verdict::text IS NULL OR p.verdict = :verdict)
     AND (:undo_failed::bool IS NULL OR (p.applied > 0 AND (p.id, p.round) IN (
         SELECT group_id, round FROM settle.outcome WHERE kind = 'u' AND state = 'rejected'))
         = :undo_failed)
+    AND (:undo_failed IS NOT TRUE OR s.id = ANY (ARRAY(
+        SELECT group_id FROM settle.outcome WHERE kind = 'u' AND state = 'rejected')))
     AND (:key_prefix::text IS NULL OR s.key LIKE
         replace(replace(replace(:key_prefix, '\', '\\'), '%', '\%'), '_', '\_') || '%')
     AND (:correlation_id::text IS NULL OR s.correlation_id = :correlation_id OR s.id = ANY (ARRAY(

@@ -25,6 +25,14 @@ void store_snapshot(struct pg_request *request, struct id group, bool to_run)
     pg_request_query(request, SQL(end_snapshot));
 }
 
+void store_document(struct pg_request *request, struct id group)
+{
+    pg_request_query(request, SQL(begin_snapshot));
+    store_group_row_by_id(request, group);
+    pg_request_query(request, SQL(group_document, .group = pg_id(group)));
+    pg_request_query(request, SQL(end_snapshot));
+}
+
 struct stored_document document_read(const struct pg_reply *reply)
 {
     struct pg_row row = pg_first_row(reply, &sql_group_document);
@@ -33,8 +41,6 @@ struct stored_document document_read(const struct pg_reply *reply)
     document.text = pg_read_bytes(&row, "document", &document.length);
     document.grown_jobs = pg_read_bytes(&row, "grown_jobs", &document.grown_length);
     document.statements = pg_read_text(&row, "statements");
-    row = pg_first_row(reply, &sql_group_commits);
-    document.rows_changed = pg_read_integer(&row, "all_rows_changed");
     return document;
 }
 

@@ -13,11 +13,12 @@ struct stored_document {
     const char *grown_jobs; /* for growth_unpack; or NULL */
     size_t grown_length;
     const char *statements; /* for revision_apply; or NULL */
-    int64_t rows_changed;
 };
 
 /* Fills an empty request. group_row_find reads the group's row from the reply. */
 void store_snapshot(struct pg_request *request, struct id group, bool to_run);
+/* The same without the facts. */
+void store_document(struct pg_request *request, struct id group);
 struct stored_document document_read(const struct pg_reply *reply);
 /* Only for a group that was read to run. The caller frees the backoffs. */
 struct carry_over carry_over_read(const struct pg_reply *reply);

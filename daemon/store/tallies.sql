@@ -23,7 +23,8 @@ WITH steps AS (
     FROM (SELECT :step_ms::bigint * interval '1 ms' AS step) s, generate_series(0, :count::int - 1) n),
 sums AS (
     SELECT date_bin(:step_ms::bigint * interval '1 ms', minute, 'epoch') AS at,
-        sum(fulfilled) AS fulfilled, sum(rejected) AS rejected, sum(failed_groups) AS failed_groups,
+        sum(fulfilled)::bigint AS fulfilled, sum(rejected)::bigint AS rejected,
+        sum(failed_groups)::bigint AS failed_groups,
         sum(waits) AS waits, sum(waited_us) AS waited_us, max(longest_us) AS longest_us
     FROM settle.tally WHERE minute >= (SELECT min(at) FROM steps)
         AND (:submitter::text IS NULL OR submitter = :submitter)

@@ -1,4 +1,4 @@
--- Who has done what, counts for charts, and a way to the undos that failed.
+-- Who has done what, counts for charts, and indexes for finding groups.
 
 -- A row is written in the transaction of the change that it tells of.
 CREATE TABLE settle.action (
@@ -30,3 +30,8 @@ CREATE TABLE settle.tally (
 
 CREATE INDEX outcome_failed_undo ON settle.outcome (group_id)
     WHERE kind = 'u' AND state = 'rejected';
+
+-- For `list`. A group without a tenant, in the default queue, enters only the last of these.
+CREATE INDEX progress_of_tenant ON settle.progress (tenant, id) WHERE tenant <> '';
+CREATE INDEX progress_of_queue ON settle.progress (queue, id) WHERE queue <> 'default';
+CREATE INDEX spec_of_submitter ON settle.spec (submitter, id);

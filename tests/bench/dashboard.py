@@ -39,7 +39,8 @@ def _pages(key: str) -> dict[str, list[Poll]]:
         "a search": [(5, [("list", {"correlation_id": "ab"}), ("list", {"key_prefix": "ab"})])],
         "failed groups": listing(failed=True),
         "a queue's open groups": listing(queue="default", settled=False),
-        "a tenant without groups": [(5, [("list", {"tenant": "nobody"})])],
+        "filters that match nothing": [
+            (5, [("list", {name: "none"}) for name in ("tenant", "queue", "user")])],
         "the large group": [(3, [("trace", {"key": key, "limit": 25})]),
                             (15, [("actions", {"key": key})]),
                             (None, [("show", {"key": key, "without_rows": True})])],
