@@ -8,7 +8,8 @@ target_include_directories(settle_test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR
 target_link_libraries(settle_test_support PUBLIC PkgConfig::cmocka settle_core settle_protocol)
 
 # support/preloading.py builds its own copies, without sanitizers. These are for warnings and lint.
-add_library(settle_test_preload OBJECT support/preload/clock.c support/preload/resolver.c)
+add_library(settle_test_preload OBJECT support/preload/clock.c support/preload/no_tls.c
+            support/preload/resolver.c)
 
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*_test.c)
 foreach(source ${unit_tests})

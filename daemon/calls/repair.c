@@ -93,7 +93,9 @@ static void compose_repair(void *context)
         int64_t run_at_us = asked->method == METHOD_RETRY ? snapshot->row.run_at_us : 0;
         store_next_round(request, &row, &snapshot->row, run_at_us, snapshot->spec->deadline_ms);
     }
-    store_group_action(request, asked, snapshot->row.id);
+    if (asked->method != METHOD_RESOLVE || repair.fact_count > 0) {
+        store_group_action(request, asked, snapshot->row.id);
+    }
     if (snapshot->row.sequence) {
         store_advance(request, snapshot->row.sequence, planning->node);
     }
@@ -131,9 +133,14 @@ static void on_snapshot(void *context, struct group_view *snapshot, const struct
         return;
     }
     uint32_t round = snapshot->row.state.round;
-    if (call->request->method == METHOD_RESOLVE || round == call->round) {
+    const struct request *asked = call->request;
+    bool resolves = asked->method == METHOD_RESOLVE;
+    if (round == call->round && asked->revision != 0 && asked->revision != snapshot->row.revision) {
+        call_refuse(call, ERROR_WRONG_STATE, "revision: the group is at revision %u, not %u",
+                    snapshot->row.revision, asked->revision);
+    } else if (round == call->round || (resolves && asked->round == 0)) {
         write_change(call, snapshot);
-    } else if (round > call->round) {
+    } else if (round > call->round && !resolves) {
         call->round = 0;
         wait_for_row(call, &snapshot->row);
     } else {

@@ -57,7 +57,8 @@ def _client(trial: Trial) -> HttpClient:
 
 
 @contextlib.contextmanager
-def _running(trial: Trial, jobs: int, seconds: list[float]) -> Iterator[tuple[str, threading.Event]]:
+def _running(trial: Trial, jobs: int,
+             seconds: list[float]) -> Iterator[tuple[str, threading.Event]]:
     """Gives the key of a large group once it runs, and an event for its end. Adds the time from its
     acceptance to its end to `seconds`."""
     reset_effects(trial.database)

@@ -1,6 +1,6 @@
 // Numbers, times and outcomes as text.
 import type { Numeric } from "./api/json";
-import type { Summary } from "./api/types";
+import type { Action, Summary } from "./api/types";
 
 /** With every digit. */
 export function number(value: Numeric): string {
@@ -67,15 +67,31 @@ const REASONS: Record<string, string | undefined> = {
   disconnected: "Its caller went away",
   max_failures: "Too many jobs failed",
   dependency: "A group before it did not succeed",
-  undone: "Undone on request",
+  undone: "An undo was asked for",
 };
 
 export function reasonText({ reason, counts, verdict }: Summary): string {
   if (!reason) {
     const short = counts.rejected + counts.cancelled;
-    return short > 0 && verdict === "fulfilled" ? `${counted(short, "job")} did not succeed` : "";
+    return short > 0 && verdict === "fulfilled" ? `${counted(short, "job")} did not succeed.` : "";
   }
   const head =
     reason.job === null ? (REASONS[reason.code] ?? reason.code) : `Job ${reason.job} failed`;
-  return reason.message ? `${head}: ${reason.message}` : head;
+  return reason.message && reason.code !== "undone" ? `${head}: ${reason.message}` : head;
+}
+
+export function actionText({ method, detail }: Action): string {
+  if (detail.passed_over) return "pass over";
+  const paces = "rate" in detail || "concurrency" in detail;
+  return paces ? "set the pace" : method.replace("schedule_", "");
+}
+
+/** Its jobs have all ended, so what keeps it open is their undos. */
+export function isUndoing({ settled, verdict, counts }: Summary): boolean {
+  return (
+    !settled &&
+    verdict === "rejected" &&
+    counts.waiting + counts.running === 0 &&
+    counts.applied > 0
+  );
 }

@@ -84,3 +84,18 @@ def test_show_can_leave_out_the_rows(settle):
     shown = settle.call("show", key="g", without_rows=True)
     assert shown.group == group("g", {"sql": "SELECT $1::int"}, priority=3)
     assert shown.entries[0].row_count == 2
+
+
+def test_round_and_revision_keep_a_repair_to_what_its_caller_saw(settle):
+    cut_off = {"sql": "SELECT pg_sleep(60)", "transactional": False, "timeout": "20ms"}
+    finding = {"key": "g", "indexes": [0], "effect": "none", "round": 1}
+    settle.submit(group("g", cut_off))
+    for _ in range(2):
+        settle.call("resolve", **finding)
+    assert len(record(settle)) == 1
+    settle.call("amend", group=group("g", cut_off | {"sql": "SELECT pg_sleep(61)"}), revision=1)
+    with refused("wrong_state", "revision 2, not 1"):
+        settle.call("retry", key="g", round=1, revision=1)
+    assert settle.call("retry", key="g", round=1, revision=2).counts.unknown == 1
+    with refused("wrong_state", "round 2, not 1"):
+        settle.call("resolve", **finding)

@@ -53,21 +53,44 @@ def test_retry_and_undo_happen_once(site, page, db):
     confirm(page, "Round 2, a retry, has ended.")
     assert (settle.status("g").round, db.tries()) == (2, 2)
     page.wait_for("Round 2", "[aria-label=Timeline]")
-    begin(page, "Undo", "2 statements without an undo")
+    begin(page, "Undo", "1 job without an undo will stay applied")
     confirm(page, "1 of 3 jobs is applied. 1 job undone.")
     assert sorted(db.effects()) == ["a", "kept", "undo a"]
     assert [method for _, method in record(site, key="g")] == ["retry", "undo"]
 
 
-def test_a_retry_that_somebody_else_has_made_meanwhile_is_not_made_again(site, page):
+@pytest.mark.parametrize("meanwhile", ["retry", "amend"])
+def test_a_retry_is_not_sent_if_the_group_has_changed_under_its_dialog(site, page, meanwhile):
     settle = site.client()
-    settle.submit(group("g", fails()))
+    settle.submit(group("g", {"sql": "SELECT 1 / 0"}))
     page.open("group?key=g")
     begin(page, "Retry", "run again")
-    settle.call("retry", key="g")
-    confirm(page, "Round 2")
-    assert settle.status("g").round == 2
-    assert "token:oncall" not in dict(record(site, key="g"))
+    settle.call(meanwhile, **({"key": "g"} if meanwhile == "retry" else {
+        "group": group("g", {"sql": "SELECT 1"}), "revision": 1}))
+    confirm(page, "Nothing was done: things have changed")
+    assert settle.status("g").round == 1 + (meanwhile == "retry")
+
+
+def test_a_change_of_pace_does_not_lift_anothers_pause(site, page):
+    settle = site.client()
+    settle.start(group("g", insert("a"), run_at=LATER))
+    page.open("group?key=g")
+    begin(page, "Change pace", "no limit")
+    page.find("[name=rate]").send_keys("5")
+    settle.call("pause", key="g")
+    confirm(page, "Nothing was done")
+    assert settle.status("g").paused
+
+
+def test_the_dialogs_tell_of_undos_that_would_run_or_have_failed(site, page):
+    site.client().submit(group("g", insert("a", undo=fails("ledger closed")), fails(),
+                               concurrency=1))
+    page.open("group?key=g")
+    begin(page, "Retry", "If it is rejected again, its undos run")
+    page.click("dialog button", "Go back")
+    begin(page, "Undo", "1 job applied")
+    assert "without an undo" not in page.text("dialog")
+    confirm(page, "An undo failed: ledger closed")
 
 
 def test_resolve_by_the_keyboard_alone(site, page):
@@ -137,15 +160,18 @@ def test_a_schedule_runs_now_once_and_a_sequence_goes_on(site, page, db):
     assert (db.effects(), record(site, key="head")) == (["a", "b"], [("token:oncall", "resume")])
 
 
-def test_an_action_without_an_answer_is_not_called_undone(site, page):
-    site.client().submit(group("g", fails()))
-    page.open("group?key=g")
-    begin(page, "Retry", "run again")
-    site.kill()
+def test_an_action_whose_answer_is_lost_is_not_sent_again(site, page):
+    site.client().start(group("g", insert("a"), run_at=LATER))
+    page.open("queues")
+    begin(page, "Pause", "No daemon starts")
+    page.run("""const send = fetch;
+                window.fetch = (path, init) => send(path, init).then((answer) =>
+                    init.body.includes('"pause"') ? Promise.reject(new Error()) : answer)""")
     page.click("dialog .primary")
     page.wait_for("may or may not have been carried out", "dialog")
-    site.start()
-    confirm(page, "Round 2")
+    site.client().call("resume", queue="default")
+    confirm(page, "It was not sent again")
+    assert [method for _, method in record(site)] == ["pause", "resume"]
 
 
 @pytest.mark.parametrize("key, verbs", [("own", ["Pause", "Change pace", "Abort"]), ("other", [])])

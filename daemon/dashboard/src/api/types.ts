@@ -108,9 +108,12 @@ export interface Statement {
 
 export type Entry = Statement & { name?: string; undo?: Statement } & Record<string, unknown>;
 
-export type Work = { jobs: Entry[]; after?: string[]; atomic?: boolean } & Partial<
-  Record<"then" | "catch" | "finally", Entry>
->;
+export type Work = {
+  jobs: Entry[];
+  after?: string[];
+  atomic?: boolean;
+  undo_on?: string;
+} & Partial<Record<"then" | "catch" | "finally", Entry>>;
 
 export interface Bound {
   first_job: number;
@@ -173,6 +176,7 @@ export interface Activity extends Info {
   nodes: { id: Numeric; host: string; pid: number; started_at: string; heartbeat_at: string }[];
   queues: Queue[];
   tenants?: (Load & { queue: string; tenant: string })[];
+  waiting: { key: string; waiting_for: Report["waiting_for"] }[];
   held_sequences: { sequence: string; key: string; held_since: string; groups_behind: number }[];
 }
 
@@ -215,6 +219,7 @@ export interface Schedule {
   overdue: boolean;
   running: number;
   queued: number;
+  changed_at: string;
 }
 
 export interface Action {

@@ -3,11 +3,11 @@ import { call } from "../api/rpc";
 import type { Job, Report, Shown } from "../api/types";
 import { Note, Text } from "../parts/basics";
 import { useMayChange } from "../parts/caller";
-import { ActionButton, type Plan } from "../parts/dialog";
+import { ActionButton, type Draft } from "../parts/dialog";
 import { PACE_FIELDS, paceParams, paceText } from "../parts/pace";
-import { counted, effectText, hasFailed, reasonText } from "../words";
-
-type Draft = Omit<Plan, "verb">;
+import { groupSubject } from "../parts/subject";
+import { counted, effectText, hasFailed, isUndoing, reasonText } from "../words";
+import { type Consequences, consequencesOf } from "./consequences";
 
 const BRIEFLY = { timeout: "5s", limit: 0 };
 
@@ -25,7 +25,13 @@ function Outcome({ done, report }: { done: string; report: Report }) {
   );
 }
 
-function abort({ key, counts }: Report, hasUndo: boolean): Draft {
+function FollowUps({ of }: { of: Consequences }) {
+  return of.hasFollowUps ? (
+    <p>When it settles, those of its follow-ups that are then due run too.</p>
+  ) : null;
+}
+
+function abort({ key, counts }: Report, also: Consequences): Draft {
   const applied = counted(counts.applied, "job");
   return {
     title: `Abort ${key}?`,
@@ -35,11 +41,12 @@ function abort({ key, counts }: Report, hasUndo: boolean): Draft {
         <p>Running jobs are cancelled on the server, and no more start.</p>
         <p>
           <strong>This is no rollback.</strong> {applied} applied so far.{" "}
-          {hasUndo
-            ? "Undos that are due on a rejection will run; the rest stays applied."
+          {also.undoesOnRejection
+            ? "Applied jobs that have an undo will be undone; the rest stays applied."
             : "What is applied stays applied."}{" "}
           A job whose commit is on its way still commits.
         </p>
+        <FollowUps of={also} />
       </>
     ),
     fields: [{ name: "reason", label: "Reason, for the record", hint: "optional" }],
@@ -57,52 +64,85 @@ function abort({ key, counts }: Report, hasUndo: boolean): Draft {
   };
 }
 
-async function beginRound(method: "retry" | "undo", { key, round }: Report) {
-  const report = await call(method, { key, round, ...BRIEFLY });
-  const state = report.settled ? "has ended" : "is under way";
-  // Somebody else may have begun a round since the page was read.
+async function beginRound(method: "retry" | "undo", { key, round, revision }: Report) {
+  const report = await call(method, {
+    key,
+    round,
+    revision,
+    timeout: "5s",
+    effect: "applied",
+    limit: 100,
+  });
   const isUndo = report.reason?.code === "undone";
+  const failedUndo = report.jobs?.find((job) => job.undo?.error)?.undo?.error;
+  const state = report.settled ? "has ended" : "is under way";
   return (
-    <Outcome
-      report={report}
-      done={`Round ${report.round}, ${isUndo ? "an undo" : "a retry"}, ${state}.`}
-    />
+    <>
+      {isUndo !== (method === "undo") && (
+        <Note tone="bad">Your {method} was not done: somebody else has begun a round first.</Note>
+      )}
+      {failedUndo && (
+        <Note tone="bad">
+          An undo failed: <Text>{failedUndo.message ?? ""}</Text>
+        </Note>
+      )}
+      <Outcome
+        report={report}
+        done={`Round ${report.round}, ${isUndo ? "an undo" : "a retry"}, ${state}.`}
+      />
+    </>
   );
 }
 
-function retry(report: Report): Draft {
+function retry(report: Report, also: Consequences): Draft {
   const { applied, unknown } = report.counts;
+  const kept = [
+    applied > 0 && `${counted(applied, "job")} applied`,
+    unknown > 0 && `${counted(unknown, "job")} whose effect is unknown`,
+  ].filter(Boolean);
   return {
     title: `Retry ${report.key}?`,
     will: (
       <>
         <p>Jobs that failed, were cancelled or were undone run again, and change data.</p>
-        <p>
-          Not run again: {counted(applied, "job")} applied
-          {unknown > 0 && `, and ${counted(unknown, "job")} whose effect is unknown`}.
-        </p>
+        {kept.length > 0 && <p>Not run again: {kept.join(", and ")}.</p>}
+        {also.undoesOnRejection && (
+          <p>
+            <strong>If it is rejected again, its undos run</strong>, also for jobs that are applied
+            now.
+          </p>
+        )}
+        <FollowUps of={also} />
       </>
     ),
     run: () => beginRound("retry", report),
   };
 }
 
-function undo(report: Report, without: number): Draft {
+function undo(report: Report, also: Consequences): Draft {
+  const { applied } = report.counts;
+  const staying = also.undoable === null ? null : applied - also.undoable;
   return {
     title: `Undo ${report.key}?`,
     danger: true,
     will: (
       <>
         <p>
-          {counted(report.counts.applied, "job")} applied. The undo of each runs, the latest first,
-          and changes data.
+          {counted(applied, "job")} applied. Each that has an undo is undone, the latest first. That
+          changes data.
         </p>
-        {without > 0 && (
-          <p>
-            <strong>{counted(without, "statement")} without an undo:</strong> those jobs stay
-            applied.
-          </p>
-        )}
+        {staying === null
+          ? also.lacksUndo && (
+              <p>
+                <strong>Jobs whose statement has no undo stay applied.</strong>
+              </p>
+            )
+          : staying > 0 && (
+              <p>
+                <strong>{counted(staying, "job")} without an undo will stay applied.</strong>
+              </p>
+            )}
+        <FollowUps of={also} />
       </>
     ),
     run: () => beginRound("undo", report),
@@ -126,13 +166,13 @@ function resume(report: Report, paced: boolean): Draft {
     title: `${report.paused ? "Resume" : "Change the pace of"} ${key}?`,
     will: (
       <p>
-        {counted(report.counts.waiting, "waiting job")} will run, also if the group is paused. Its
-        pace is now: {paceText(report)}. {paced && "Give 0 to lift a limit."}
+        {counted(report.counts.waiting, "waiting job")} will run. Its pace is now:{" "}
+        {paceText(report)}. {paced && "Give 0 to lift a limit."}
       </p>
     ),
     fields: paced ? PACE_FIELDS : [],
     run: async (values) => {
-      const after = await call("resume", { key, limit: 0, ...paceParams(values) });
+      const after = await call("resume", { key, limit: 0, ...paceParams(values, report.paused) });
       return (
         <Outcome
           report={after}
@@ -150,24 +190,28 @@ function passOver({ key, sequence }: Report): Draft {
     will: (
       <p>
         The groups behind it in the sequence <Text>{sequence ?? ""}</Text> run without it, and
-        change data. What it has applied stays applied.
+        change data. Those straight behind it that were aborted are passed over with it. What it has
+        applied stays applied.
       </p>
     ),
     run: async () => {
-      const { held } = await call("resume", { sequence, key });
-      const done = held ? "Another group now holds the sequence." : "The sequence goes on.";
+      const { held, passed } = await call("resume", { sequence, key });
+      const next = held ? "Another group now holds the sequence." : "The sequence goes on.";
+      const done = `${counted(passed, "group")} passed over. ${next}`;
       return <Outcome report={await call("status", { key, limit: 0 })} done={done} />;
     },
   };
 }
 
-export function ResolveButton({ report: { key }, job }: { report: Report; job: Job }) {
+export function ResolveButton({ report, job }: { report: Report; job: Job }) {
+  const { key, round, sequence } = report;
   const plan = (): Draft => ({
     title: `Resolve job ${job.index} of ${key}`,
     will: (
       <p>
         Settle cannot tell whether this job changed data. Look in the target{" "}
-        <Text>{job.target}</Text> first. This only records what you found, and cannot be taken back.
+        <Text>{job.target}</Text> first. This records what you found, and cannot be taken back.{" "}
+        {sequence && <strong>If it frees the sequence, the groups behind it start at once.</strong>}
       </p>
     ),
     fields: [
@@ -183,42 +227,37 @@ export function ResolveButton({ report: { key }, job }: { report: Report; job: J
     run: async ({ effect }) => (
       <Outcome
         done={`Job ${job.index} is recorded as ${effect === "none" ? "not " : ""}applied.`}
-        report={await call("resolve", { key, indexes: [job.index], effect, limit: 0 })}
+        report={await call("resolve", { key, round, indexes: [job.index], effect, limit: 0 })}
       />
     ),
   });
-  return <ActionButton verb="Resolve" plan={plan} />;
+  return <ActionButton verb="Resolve" subject={groupSubject(report)} plan={plan} />;
 }
 
 export function GroupActions({ report, shown }: { report: Report; shown: Shown }) {
   const may = useMayChange(shown.user);
   const isAdmin = useMayChange();
   const { counts, settled, paused } = report;
-  const entries = shown.group.jobs;
-  const amended = shown.amendments.flatMap((amendment) => amendment.statements);
-  const undoable = entries.filter(
-    (entry, index) => entry.undo ?? amended.some((new_) => new_.entry === index && new_.undo),
-  ).length;
+  const also = consequencesOf(report, shown);
   const paced = !shown.group.atomic;
   const left = counts.rejected + counts.cancelled + counts.undone - counts.unknown;
   const offers: [boolean, string, () => Draft][] = [
     [!settled && !paused, "Pause", () => pause(report)],
     [!settled && paused, "Resume", () => resume(report, paced)],
     [!settled && !paused && paced, "Change pace", () => resume(report, true)],
-    [!settled, "Abort", () => abort(report, undoable > 0)],
-    [settled && left > 0 && report.winner === null, "Retry", () => retry(report)],
-    [
-      settled && counts.applied > 0 && undoable > 0,
-      "Undo",
-      () => undo(report, entries.length - undoable),
-    ],
+    [!settled && !isUndoing(report), "Abort", () => abort(report, also)],
+    [settled && left > 0 && report.winner === null, "Retry", () => retry(report, also)],
+    [settled && also.undoable !== 0, "Undo", () => undo(report, also)],
     [report.holds_sequence && isAdmin, "Pass over", () => passOver(report)],
   ];
   return (
     <>
       {offers.map(
         ([offered, verb, plan]) =>
-          may && offered && <ActionButton key={verb} verb={verb} plan={plan} />,
+          may &&
+          offered && (
+            <ActionButton key={verb} verb={verb} subject={groupSubject(report)} plan={plan} />
+          ),
       )}
     </>
   );

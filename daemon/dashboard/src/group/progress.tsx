@@ -9,7 +9,7 @@ export function Progress({ trace }: { trace: Trace }) {
   const { counts, growth } = trace;
   const inRows = growth !== null && growth.rows !== null;
   const unit = inRows ? "rows" : "jobs";
-  const done = inRows ? (growth.rows_done ?? 0) : counts.total - counts.waiting - counts.running;
+  const done = inRows ? (growth.rows_done ?? 0) : counts.fulfilled + counts.rejected;
   // Any other group that finds its jobs does not know how many there will be.
   const total = inRows ? growth.rows : growth && !trace.settled ? null : counts.total;
 
@@ -20,20 +20,15 @@ export function Progress({ trace }: { trace: Trace }) {
   );
   const oldest = seen.current[0];
   seen.current.push({ at: now, done });
-  const perMs =
-    oldest && !trace.settled
-      ? (done - oldest.done) / (now - oldest.at)
-      : done / (trace.duration_ms ?? Infinity) || 0;
+  const perMs = oldest && !trace.settled ? (done - oldest.done) / (now - oldest.at) : undefined;
 
-  const going = !trace.settled && !trace.paused && perMs > 0;
-  const rate = perMs * 1000;
+  const rate = (perMs ?? 0) * 1000;
   const outOf = total === null ? "" : ` of ${inRows ? "about " : ""}${number(total)}`;
   const facts = [
     `${number(done)}${outOf} ${unit} done`,
-    (going || trace.settled) &&
-      Number.isFinite(rate) &&
-      `about ${rate < 10 ? rate.toPrecision(2) : number(Math.round(rate))} a second`,
-    going && total !== null && total > done && `about ${duration((total - done) / perMs)} left`,
+    oldest && perMs === 0 && `none in the last ${duration(now - oldest.at)}`,
+    perMs && `about ${rate < 10 ? rate.toPrecision(2) : number(Math.round(rate))} a second`,
+    perMs && total !== null && total > done && `about ${duration((total - done) / perMs)} left`,
   ];
   return (
     <div className="progress">

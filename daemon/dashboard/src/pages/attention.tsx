@@ -88,7 +88,23 @@ async function storedMatters(activity: Activity): Promise<Matter[]> {
     href,
     text: "",
   });
+  // Another daemon may know of a target that is down, which this one has had no need for.
+  const awaited = activity.waiting
+    .flatMap(({ key, waiting_for }) => waiting_for.map((wait) => ({ key, ...wait })))
+    .filter(({ code }) => code === "target")
+    .filter(
+      ({ target }) =>
+        !activity.targets.some(({ name, state }) => name === target && state === "down"),
+    )
+    .map(({ key, target, message }): Matter => ({
+      kind: "target down",
+      tone: "bad",
+      name: target ?? "",
+      href: link("group", { key }),
+      text: message,
+    }));
   return [
+    ...awaited,
     ...unknown,
     ...undos,
     ...applied.filter(({ name }) => !worse.has(name)),

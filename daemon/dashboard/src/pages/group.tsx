@@ -25,7 +25,7 @@ import { EffectBadges, StateBadge, VerdictBadge } from "../parts/outcome";
 import { paceText } from "../parts/pace";
 import { EntryView, WorkView } from "../parts/statements";
 import { go, link, type Query } from "../route";
-import { counted, duration, effectText, number, reasonText } from "../words";
+import { counted, duration, effectText, isUndoing, number, reasonText } from "../words";
 
 const JOBS_SHOWN = 25;
 const STATES = ["running", "waiting", "fulfilled", "rejected", "cancelled"] as const;
@@ -98,7 +98,10 @@ function Situation({ trace, shown }: { trace: Trace; shown?: Shown }) {
         <div className="waits">
           <strong>Why it waits:</strong>{" "}
           <Text>
-            {trace.waiting_for.map(({ message }) => message).join("; ") || "nothing holds it up"}
+            {trace.waiting_for
+              .map(({ target, message }) => (target ? `${message} (target ${target})` : message))
+              .join("; ") ||
+              (isUndoing(trace) ? "its undos have yet to end" : "nothing holds it up")}
           </Text>
         </div>
       )}

@@ -1,15 +1,16 @@
 // A grid of tenants and versions, from the targets' own histories.
 import { useLive } from "../api/live";
-import { call } from "../api/rpc";
+import { asCallError, call } from "../api/rpc";
 import type { Histories, MigrationFile } from "../api/types";
 import { Badge, Choice, Empty, Loaded, Note, Page, Pager, Text } from "../parts/basics";
+import { useInfo } from "../parts/caller";
 import { go, link, type Query } from "../route";
 import { counted } from "../words";
 
 const ROWS = 100;
 const CELLS = {
   applied: ["✓", "applied"],
-  differs: ["≠", "applied, with other text than most"],
+  differs: ["≠", "applied, but its text is not that of most tenants"],
   partly: ["!", "partly applied"],
   missing: ["–", "not applied"],
 } as const;
@@ -45,7 +46,9 @@ function versionsOf(tenants: Tenant[]): [string, MigrationFile][] {
   for (const [id, file] of tenants.flatMap((tenant) => [...tenant.applied, ...tenant.unfinished])) {
     const count = (votes.get(id + file.checksum) ?? 0) + 1;
     votes.set(id + file.checksum, count);
-    if (count > (versions.get(id)?.[1] ?? 0)) versions.set(id, [file, count]);
+    const most = versions.get(id)?.[1] ?? 0;
+    // In a tie no text is the usual one.
+    if (count >= most) versions.set(id, [count > most ? file : { ...file, checksum: "" }, count]);
   }
   return [...versions]
     .map(([id, [file]]): [string, MigrationFile] => [id, file])
@@ -173,11 +176,28 @@ function Grids({ both, query }: { both: Histories[]; query: Query }) {
 
 export function MigrationsPage({ query }: { query: Query }) {
   const { history } = query;
-  const live = useLive(history ?? "", 30_000, () =>
-    Promise.all([
-      call("migrations", { targets: ["*"], history }),
-      call("migrations", { targets: ["*"], history, schemas: ["*"] }),
-    ]),
+  const info = useInfo();
+  const read = async (target: string) => {
+    const asked = { targets: [target], history };
+    return Promise.all([
+      call("migrations", asked),
+      call("migrations", { ...asked, schemas: ["*"] }),
+    ]);
+  };
+  // A glob is refused whole if a rule keeps the caller from one of its targets.
+  const readPermitted = async () => {
+    const each = await Promise.allSettled(info.targets.map(({ name }) => read(name)));
+    const failures = each.flatMap((one) =>
+      one.status === "rejected" ? [asCallError(one.reason)] : [],
+    );
+    const failure = failures.find(
+      ({ code }) => code !== "forbidden" || failures.length === each.length,
+    );
+    if (failure) throw failure;
+    return each.flatMap((one) => (one.status === "fulfilled" ? one.value : []));
+  };
+  const live = useLive<Histories[]>(history ?? "", 30_000, () =>
+    info.caller.reads === "all" ? read("*") : readPermitted(),
   );
   const filter = (
     <Choice

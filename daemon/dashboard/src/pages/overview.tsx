@@ -44,7 +44,7 @@ function Charts({ steps }: { steps: Step[] }) {
         describe={(step) => failures(step.rejected, step.failed_groups)}
       />
       <Chart
-        title="Mean wait to start"
+        title="Wait to start (bars: the mean)"
         tone="calm"
         steps={steps}
         headline={longest > 0 ? `${duration(longest)} at worst` : "none"}

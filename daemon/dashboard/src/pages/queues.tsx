@@ -5,6 +5,7 @@ import { Badge, Card, Empty, Loaded, Note, Page, Text } from "../parts/basics";
 import { useMayChange } from "../parts/caller";
 import { ActionButton } from "../parts/dialog";
 import { PACE_FIELDS, paceParams, paceText } from "../parts/pace";
+import { queueSubject } from "../parts/subject";
 import { type Column, Table } from "../parts/table";
 import { link } from "../route";
 import { counted, duration, instant, number } from "../words";
@@ -29,20 +30,24 @@ function QueueActions({ queue }: { queue: Queue }) {
     title: `${paused ? "Resume" : "Change the pace of"} the queue ${name}?`,
     will: (
       <p>
-        {counted(queue.waiting, "waiting job")} will run, also if the queue is paused. Its pace is
-        now: {paceText(queue)}. Give 0 to go back to a configured limit.
+        {counted(queue.waiting, "waiting job")} will run. Its pace is now: {paceText(queue)}. Give 0
+        to go back to a configured limit.
       </p>
     ),
     fields: PACE_FIELDS,
     run: async (values: Record<string, string | undefined>) => {
-      const after = await call("resume", { queue: name, ...paceParams(values) });
+      const after = await call("resume", { queue: name, ...paceParams(values, paused) });
       return <Note tone="good">The queue runs on every daemon. Its pace: {paceText(after)}.</Note>;
     },
   });
   return (
     <span className="tools">
-      {!paused && <ActionButton verb="Pause" plan={pause} />}
-      <ActionButton verb={paused ? "Resume" : "Change pace"} plan={resume} />
+      {!paused && <ActionButton verb="Pause" subject={queueSubject(queue)} plan={pause} />}
+      <ActionButton
+        verb={paused ? "Resume" : "Change pace"}
+        subject={queueSubject(queue)}
+        plan={resume}
+      />
     </span>
   );
 }

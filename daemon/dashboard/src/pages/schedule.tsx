@@ -17,6 +17,7 @@ import { useMayChange } from "../parts/caller";
 import { ActionButton } from "../parts/dialog";
 import { History } from "../parts/history";
 import { WorkView } from "../parts/statements";
+import { scheduleSubject } from "../parts/subject";
 import { type Column, Table } from "../parts/table";
 import { link, type Query } from "../route";
 import { counted, effectText, hasFailed, reasonText } from "../words";
@@ -101,8 +102,12 @@ function ScheduleActions({ schedule }: { schedule: Schedule }) {
   });
   return useMayChange(schedule.user) ? (
     <>
-      <ActionButton verb={paused ? "Resume" : "Pause"} plan={paused ? resume : pause} />
-      <ActionButton verb="Run now" plan={run} />
+      <ActionButton
+        verb={paused ? "Resume" : "Pause"}
+        subject={scheduleSubject(schedule)}
+        plan={paused ? resume : pause}
+      />
+      <ActionButton verb="Run now" subject={scheduleSubject(schedule)} plan={run} />
     </>
   ) : null;
 }

@@ -48,6 +48,7 @@ const TONES: Record<string, Tone | undefined> = {
   paused: "warn",
   skipped: "warn",
   running: "busy",
+  undoing: "busy",
   pending: "busy",
 };
 

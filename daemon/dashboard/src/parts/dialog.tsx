@@ -10,7 +10,10 @@ import {
 } from "react";
 import { refreshAll } from "../api/live";
 import { asCallError, type CallError } from "../api/rpc";
-import { Note, Text } from "./basics";
+import type { Action } from "../api/types";
+import { actionText } from "../words";
+import { Note, Text, Time } from "./basics";
+import { latestAction, type Subject } from "./subject";
 
 export interface Field {
   name: string;
@@ -18,8 +21,8 @@ export interface Field {
   hint?: string;
   /** One of these must be chosen. */
   options?: Record<string, string>;
-  /** It is a number, in such steps. */
-  step?: string;
+  /** What it must look like, if it is a number. A browser's own field would drop a comma. */
+  pattern?: string;
 }
 
 export type Values = Record<string, string | undefined>;
@@ -27,6 +30,7 @@ export type Values = Record<string, string | undefined>;
 export interface Plan {
   /** On the button that opens it, and on the one that confirms it. */
   verb: string;
+  subject: Subject;
   title: string;
   will: ReactNode;
   danger?: boolean;
@@ -35,13 +39,16 @@ export interface Plan {
   run: (values: Values) => Promise<ReactNode>;
 }
 
+export type Draft = Omit<Plan, "verb" | "subject">;
+
 const Open = createContext<(plan: Plan) => void>(() => undefined);
 
 /** The plan is made at the click, so what is confirmed is what the reader was shown. */
-export function ActionButton({ verb, plan }: { verb: string; plan: () => Omit<Plan, "verb"> }) {
+export function ActionButton(props: { verb: string; subject: Subject; plan: () => Draft }) {
+  const { verb, subject, plan } = props;
   const open = useContext(Open);
   return (
-    <button className="action" onClick={() => open({ verb, ...plan() })}>
+    <button className="action" onClick={() => open({ verb, subject, ...plan() })}>
       {verb}
     </button>
   );
@@ -67,7 +74,13 @@ function Input({ field }: { field: Field }) {
         name={field.name}
         autoComplete="off"
         placeholder={field.hint}
-        {...(field.step ? { type: "number", min: 0, step: field.step } : {})}
+        {...(field.pattern
+          ? {
+              pattern: field.pattern,
+              inputMode: "decimal",
+              title: "Digits, with a point for a fraction",
+            }
+          : {})}
       />
     </label>
   );
@@ -80,7 +93,24 @@ function Trouble({ error, doubt }: { error: CallError; doubt: boolean }) {
       <p>
         <Text>{error.message}</Text>
       </p>
-      {error.leavesDoubt && <p>It is safe to try again: it will not be done twice.</p>}
+      {doubt && error.leavesDoubt && <p>Confirming again first looks at whether it was.</p>}
+    </Note>
+  );
+}
+
+function Overtaken({ by, doubt }: { by?: Action; doubt: boolean }) {
+  return (
+    <Note tone="warn">
+      <strong>
+        {doubt ? "It was not sent again" : "Nothing was done"}: things have changed since this
+        dialog opened.
+      </strong>
+      {by && (
+        <p>
+          <Time of={by.at} />, <Text>{by.caller}</Text>: {actionText(by)}.
+        </p>
+      )}
+      <p>Close this, and look at the page again.</p>
     </Note>
   );
 }
@@ -94,11 +124,28 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
     error?: CallError;
     doubt?: boolean;
   }>({});
+  // The latest action when the dialog opened, as its time; undefined if that could not be read.
+  const before = useRef<Promise<string | undefined>>();
   useEffect(() => {
+    before.current = latestAction(plan.subject).then(
+      (action) => action?.at ?? "",
+      () => undefined,
+    );
     dialog.current?.addEventListener("close", closed);
     dialog.current?.addEventListener("cancel", (event) => busy.current && event.preventDefault());
     dialog.current?.showModal();
   }, []);
+
+  const findChange = async (doubt: boolean) => {
+    const known = await before.current;
+    const [latest, same] = await Promise.all([
+      latestAction(plan.subject),
+      plan.subject.isAsShown(),
+    ]);
+    const acted = known !== undefined && known !== (latest?.at ?? "");
+    before.current = Promise.resolve(known ?? latest?.at ?? "");
+    return acted || !same ? <Overtaken by={acted ? latest : undefined} doubt={doubt} /> : undefined;
+  };
 
   const confirm = async (event: FormEvent<HTMLFormElement>) => {
     event.preventDefault();
@@ -106,11 +153,15 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
     busy.current = true;
     const values = Object.fromEntries(new FormData(event.currentTarget)) as Values;
     setState({ working: true, doubt: state.doubt });
+    const doubt = state.doubt ?? false;
+    let sent = false;
     try {
-      setState({ outcome: await plan.run(values) });
+      const change = await findChange(doubt);
+      sent = !change;
+      setState({ outcome: change ?? (await plan.run(values)) });
     } catch (thrown) {
       const error = asCallError(thrown);
-      setState({ error, doubt: error.leavesDoubt || state.doubt });
+      setState({ error, doubt: doubt || (sent && error.leavesDoubt) });
     }
     busy.current = false;
     refreshAll();
@@ -161,10 +212,17 @@ function Dialog({ plan, closed }: { plan: Plan; closed: () => void }) {
 /** Holds the dialog, which outlasts the button that opened it. */
 export function Dialogs({ children }: { children: ReactNode }) {
   const [plan, setPlan] = useState<Plan>();
+  const closed = () => {
+    setPlan(undefined);
+    // The button that opened it may be gone.
+    if (!document.activeElement?.matches(".action")) {
+      document.querySelector("main")?.focus({ preventScroll: true });
+    }
+  };
   return (
     <Open.Provider value={setPlan}>
       {children}
-      {plan && <Dialog plan={plan} closed={() => setPlan(undefined)} />}
+      {plan && <Dialog plan={plan} closed={closed} />}
     </Open.Provider>
   );
 }

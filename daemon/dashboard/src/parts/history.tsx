@@ -4,11 +4,12 @@ import { useLive } from "../api/live";
 import { call } from "../api/rpc";
 import type { Action } from "../api/types";
 import { link } from "../route";
+import { actionText } from "../words";
 import { Card, Empty, GroupLink, Loaded, Text, Time } from "./basics";
 import { type Column, Table } from "./table";
 
 function detailText({ detail }: Action): string {
-  const shown = Object.entries(detail).filter(([name]) => name !== "jobs");
+  const shown = Object.entries(detail).filter(([name]) => !["jobs", "passed_over"].includes(name));
   return shown.map(([name, value]) => `${name.replace("_", " ")}: ${write(value)}`).join(", ");
 }
 
@@ -33,7 +34,7 @@ export function History({ about }: { about?: Record<string, string> }) {
   const columns: Column<Action>[] = [
     { title: "When", cell: (action) => <Time of={action.at} /> },
     { title: "Who", cell: (action) => <Text>{action.caller}</Text> },
-    { title: "Did", cell: (action) => action.method.replace("schedule_", "") },
+    { title: "Did", cell: actionText },
     ...(about ? [] : [{ title: "To", cell: (action: Action) => <Subject of={action} /> }]),
     { title: "With", kind: "wide", cell: (action) => <Text>{detailText(action)}</Text> },
   ];

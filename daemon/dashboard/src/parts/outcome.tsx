@@ -1,6 +1,6 @@
 // A group's verdict, state and effect, kept apart.
 import type { Summary } from "../api/types";
-import { hasFailed, number } from "../words";
+import { hasFailed, isUndoing, number } from "../words";
 import { Badge } from "./basics";
 
 export function VerdictBadge({ of }: { of: Summary }) {
@@ -9,7 +9,7 @@ export function VerdictBadge({ of }: { of: Summary }) {
 }
 
 export function StateBadge({ of }: { of: Summary }) {
-  const state = of.counts.running > 0 ? "running" : "waiting";
+  const state = isUndoing(of) ? "undoing" : of.counts.running > 0 ? "running" : "waiting";
   return <Badge>{of.settled ? "settled" : of.paused ? "paused" : state}</Badge>;
 }
 
