@@ -1,13 +1,16 @@
 """The demo and the sandbox, which start a PostgreSQL of their own."""
 
 import os
+import re
 import subprocess
+from types import SimpleNamespace
 
 import pytest
 
 from support import BUILD, ROOT
 from support.installed import install
 from support.process import environment
+from support.web import HttpClient
 
 pytestmark = pytest.mark.skipif("SETTLE_TEST_SERVER" in os.environ, reason="starts its own server")
 
@@ -48,7 +51,9 @@ def test_the_demo_ends_as_its_text_says_and_cleans_up(bash, workdir):
 
 def test_the_sandbox_runs_until_it_is_stopped(bash, workdir):
     try:
-        bash("docs/examples/sandbox.sh")
+        link = re.search(r"http://127.0.0.1:(\d+)/#token=(\S+)", bash("docs/examples/sandbox.sh"))
+        with HttpClient(int(link[1]), SimpleNamespace(secret=link[2])) as web:
+            assert web.info().caller.changes == "all"
         output = bash('eval "$(docs/examples/sandbox.sh 2>/dev/null)";'
                       'settle run -k hello -c "CREATE TABLE t AS SELECT 42" >/dev/null 2>&1;'
                       'psql -XAtc "TABLE t"')
