@@ -40,7 +40,7 @@ static void a_fulfilled_job_shows_its_result_and_its_failed_undo(void **state)
                          .revision = 3,
                          .command = "INSERT",
                          .row_count = 1,
-                         .columns = "[\"id\"]",
+                         .columns = "[\"id\",[\"bigint\"]]",
                          .rows = "[[\"88\"]]"};
     struct detail undo = {
         .failure = FAILURE_SQL, .sqlstate = "P0001", .message = "no", .hint = "h"};
@@ -49,7 +49,8 @@ static void a_fulfilled_job_shows_its_result_and_its_failed_undo(void **state)
         "'params':[19.90,'é\\n',null,true,{'b':[1]}],'state':'fulfilled','effect':'applied',"
         "'attempts':2,'cancel_requested':true,'replayed':false,'revision':3,"
         "'started_at':'1970-01-01T00:00:00.000001Z','ended_at':'1970-01-01T00:00:00.000002Z',"
-        "'result':{'command':'INSERT','row_count':1,'columns':['id'],'rows':[['88']],"
+        "'result':{'command':'INSERT','row_count':1,'columns':['id'],"
+        "'column_types':['bigint'],'rows':[['88']],"
         "'truncated':false},'notices':[],'error':null,'undo':{'state':'rejected','error':"
         "{'code':'sql','sqlstate':'P0001','message':'no','detail':null,'hint':'h'}}");
 }
@@ -59,7 +60,8 @@ static void a_command_without_a_count_has_a_null_row_count(void **state)
     (void)state;
     struct detail run = {.command = "VACUUM", .row_count = -1};
     expect_job(0, (struct job_status){JOB_FULFILLED}, &run, NULL,
-               "'result':{'command':'VACUUM','row_count':null,'columns':[],'rows':[],");
+               "'result':{'command':'VACUUM','row_count':null,'columns':[],"
+               "'column_types':[],'rows':[],");
 }
 
 static void a_rejected_job_has_no_result_and_a_message_cut_mid_character_stays_valid(void **state)
