@@ -24,7 +24,7 @@ struct call_wait {
 struct filed_wait {
     int64_t since_us;
     int64_t pause_ms;
-    bool is_accepted;
+    bool is_over; /* no request stands in its way */
 };
 
 struct call {

@@ -75,7 +75,7 @@ static void on_filed(void *context, const struct pg_reply *reply)
                     "request: none of yours for the key \"%s\" has this id: it has not committed, "
                     "or is no longer kept",
                     asked->key);
-    } else if (pg_read_is_null(&filed, "role")) {
+    } else if (pg_read_is_null(&filed, "role") && !asked->after_filed) {
         call_may_see(call, false, NULL);
     } else if (pg_read_boolean(&filed, "pending")) {
         wait_for_filed(call, why);
@@ -83,7 +83,7 @@ static void on_filed(void *context, const struct pg_reply *reply)
         call_refuse(call, code, "the group \"%s\" was filed from SQL, and refused: %s", asked->key,
                     why);
     } else {
-        call->filed.is_accepted = true;
+        call->filed.is_over = true;
         call_enqueue(call);
     }
 }
@@ -102,7 +102,7 @@ void call_await_filed(struct call *call)
  * abort must not wait for what is filed after it. */
 static bool may_be_filed(const struct call *call)
 {
-    return call->round == 0 && !call->filed.is_accepted && !call->request->is_filed &&
+    return call->round == 0 && !call->filed.is_over && !call->request->is_filed &&
            !call->home->settings.is_private;
 }
 

@@ -228,7 +228,7 @@ void wait_for_stored(struct call *call)
 void wait_begin(struct call *call)
 {
     wait_start_clock(call);
-    if (call->request->filed_id != 0 && !call->filed.is_accepted) {
+    if ((call->request->filed_id != 0 || call->request->after_filed) && !call->filed.is_over) {
         call_await_filed(call);
     } else {
         look_up(call);

@@ -31,8 +31,10 @@ SELECT settle.declare_owners(:declared);
 
 -- name: filed_submits
 -- The requests that may bring the key's group, and then those that were meant to, the last first.
--- A refusal says nothing of what has come and gone under the key since, so it counts for a minute.
+-- One says nothing of what has come and gone under the key since. So it counts for a minute, and
+-- then only while the key has the group that it met.
 SELECT role, handled_at IS NULL AS pending, error_code, error_message FROM settle.request
-WHERE key = :key AND method = 'submit' AND (id = :id OR :id::bigint IS NULL
-    AND coalesce(handled_at > now() - interval '1 minute', true))
+WHERE key = :key AND method = 'submit' AND (id = :id OR :id::bigint IS NULL AND (
+    handled_at IS NULL OR handled_at > now() - interval '1 minute'
+    OR handled_at > (SELECT accepted_at FROM settle.spec WHERE key = :key)))
 ORDER BY handled_at IS NULL DESC, id DESC LIMIT 100;

@@ -134,6 +134,7 @@ struct request {
     enum until until;     /* submit, wait, retry and undo */
     int64_t timeout_ms;   /* negative: none */
     int64_t filed_id;     /* wait: the request from SQL that it is about, or 0 */
+    bool after_filed;     /* wait: it is about the caller's latest such request, if there is one */
     struct page page;
     uint32_t round;          /* retry and undo; 0: the current one */
     const uint32_t *indexes; /* resolve */

@@ -348,6 +348,7 @@ const struct request_member request_members[] = {
     {"wait", METHOD_BIT(SUBMIT) | NEW_ROUND, 0, read_wait},
     {"until", METHOD_BIT(WAIT), 0, read_until},
     {"request", METHOD_BIT(WAIT), 0, read_filed_id},
+    {"filed", METHOD_BIT(WAIT), 0, FLAG(after_filed)},
     {"timeout", METHOD_BIT(SUBMIT) | METHOD_BIT(WAIT) | NEW_ROUND, 0, read_timeout},
     {"abort_on_disconnect", METHOD_BIT(SUBMIT), 0, FLAG(abort_on_disconnect)},
     {"prepare", METHOD_BIT(CHECK), 0, FLAG(prepare)},

@@ -58,7 +58,9 @@ export class Run {
     let first;
     try {
       // The signal is not passed on, since a filed group cannot be aborted before it is taken up.
-      first = await this.#ask("wait", { key: this.key, request, timeout: this.signal && "1ms" });
+      first = await this.#ask("wait", {
+        key: this.key, request, filed: true, timeout: this.signal && "1ms",
+      });
     } catch (error) {
       this.operation.inDoubt = this.operation.lastReport !== undefined || !this.#isDefinite(error);
       throw error;

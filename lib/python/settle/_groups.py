@@ -53,6 +53,7 @@ class Run:
         self._patience = patience
         self._last: Members | None = None
         self._request: int | None = None
+        self._follows_filed = False
         self._from_submit: Members = {}
         self._submit: Request | None = None
         if not isinstance(group, str):
@@ -71,6 +72,7 @@ class Run:
 
     async def wait(self, timeout_s: float | None = None, request: int | None = None) -> Report:
         self._request = request
+        self._follows_filed = self._submit is None
         deadline = math.inf if timeout_s is None else time.monotonic() + timeout_s
         try:
             report = await self._final_report(replace(self._patience, deadline=deadline))
@@ -158,6 +160,7 @@ class Run:
             turn_s = max(0, min(patience.silence_s / 3, patience.deadline - time.monotonic()))
             self._last = report = await self._call(
                 "wait", lenient, key=self.key, limit=_FIRST_PAGE, request=self._request,
+                filed=self._follows_filed and not self._last,
                 timeout=f"{math.ceil(turn_s * 1000)}ms")
             if report["settled"]:
                 return report

@@ -251,6 +251,12 @@ def test_a_wait_for_a_request_is_not_answered_by_other_work_under_its_key(start_
     assert app.wait("g", request=first).verdict == "fulfilled"
     with refused("key_conflict", "filed from SQL"):
         app.wait("g", request=db.submit(group("g", insert("b"))))
+    db.sql("UPDATE settle.spec SET accepted_at = accepted_at - interval '1 hour';"
+           "UPDATE settle.request SET handled_at = handled_at - interval '1 hour'")
+    with refused("key_conflict", "filed from SQL"):
+        app.wait("g", filed=True)
+    app.submit(group("direct", insert("c")))
+    assert app.wait("direct", filed=True).verdict == "fulfilled"
     for client, key in [(app, "h"), (http_client(web, OTHER), "g")]:
         with refused("not_found", "request"):
             client.wait(key, request=first)

@@ -119,6 +119,7 @@ test("a filed group runs only if its transaction commits", () => connected(async
   await failure(settle.wait("refused"), SettleError, "invalid");
   const request = await settle.file(connection, group("COMMIT", insert("other work")));
   await failure(settle.wait("COMMIT", { request }), SettleError, "key_conflict");
+  await failure(settle.wait("COMMIT"), SettleError, "key_conflict");
   assert.equal((await settle.wait("COMMIT", { request: ids[1] })).counts.applied, 1);
   await failure(settle.file(pool, group("pool", insert("a"))), SettleError, "invalid");
 }));

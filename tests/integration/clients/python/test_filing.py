@@ -83,6 +83,8 @@ def test_wait_for_a_request_is_not_answered_by_other_work(client, db):
     assert client.wait("g", request=first).verdict == "fulfilled"
     with raises(SettleError, "key_conflict"):
         client.wait("g", request=second)
+    with raises(SettleError, "key_conflict"):
+        client.wait("g")
 
 
 def test_a_pool_is_refused(db, loop):
