@@ -72,6 +72,7 @@ struct clients {
     size_t call_count;
     size_t input_bytes; /* unfinished messages, and those of unanswered calls */
     size_t output_bytes;
+    int64_t warned_full_at_us;
     uint64_t errors[ERROR_INTERNAL + 1];
 
     bool finishing; /* the engine is called no more */

@@ -7,6 +7,7 @@
 #include "base/log.h"
 #include "server/common/client.h"
 
+#define WARNING_INTERVAL_US (10 * US_PER_SECOND)
 #define MEBIBYTE ((size_t)1024 * 1024)
 
 enum {
@@ -37,6 +38,25 @@ void limits_explain_full(const struct clients *all, struct error *error)
 {
     error_set(error, ERROR_OVERLOADED, "the daemon has %zu clients, all that %s allows", all->count,
               all->count >= all->limits.max_clients ? "max_clients" : "its limit of open files");
+}
+
+bool limits_is_time_to_warn(int64_t *warned_at_us)
+{
+    int64_t now_us = timestamp_monotonic_us();
+    bool is_time = *warned_at_us == 0 || now_us - *warned_at_us > WARNING_INTERVAL_US;
+
+    *warned_at_us = is_time ? now_us : *warned_at_us;
+    return is_time;
+}
+
+void limits_warn_full(struct clients *all)
+{
+    struct error error;
+
+    if (limits_is_time_to_warn(&all->warned_full_at_us)) {
+        limits_explain_full(all, &error);
+        log_message(LOG_LEVEL_WARNING, "clients_refused", "%s", error.message);
+    }
 }
 
 size_t limits_calls(const struct clients *all)

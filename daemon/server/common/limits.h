@@ -32,6 +32,11 @@ size_t limits_client_capacity(const struct limits *limits);
 /* Sets the error for a client that is not let in. */
 void limits_explain_full(const struct clients *all, struct error *error);
 
+/* Logs that, for all transports together. */
+void limits_warn_full(struct clients *all);
+/* For a warning that callers can cause at will: true once in ten seconds. */
+bool limits_is_time_to_warn(int64_t *warned_at_us);
+
 /* What counts against max_waiters and max_input_mb. A call is carried out even if its client has
  * left, and goes on counting, or clients that never wait could pile up any number. */
 size_t limits_calls(const struct clients *all);

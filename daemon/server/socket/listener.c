@@ -7,7 +7,6 @@
 #include <unistd.h>
 #include <utlist.h>
 
-#include "base/log.h"
 #include "base/memory.h"
 #include "loop/timer.h"
 
@@ -17,8 +16,6 @@ enum {
     FIRST_REQUEST_MAX = 4096,
     ACCEPT_RETRY_MS = 100,
 };
-
-#define WARNING_INTERVAL_US (10 * US_PER_SECOND)
 
 static const struct timeval first_request_timeout = {.tv_sec = 1};
 
@@ -40,7 +37,6 @@ struct listener {
     struct timer *accept_retry;
     struct refusal *refusals;
     size_t refusal_count;
-    int64_t warned_at_us;
 };
 
 static void take_spare(struct listener *listener)
@@ -84,14 +80,8 @@ static void on_first_request(evutil_socket_t fd, short what, void *refusal)
 static void refuse(struct listener *listener, int fd)
 {
     struct refusal *refusal = memory_zeroed(1, sizeof *refusal);
-    int64_t now_us = timestamp_monotonic_us();
 
-    if (listener->warned_at_us == 0 || now_us - listener->warned_at_us > WARNING_INTERVAL_US) {
-        struct error error;
-        limits_explain_full(listener->all, &error);
-        log_message(LOG_LEVEL_WARNING, "clients_refused", "%s", error.message);
-        listener->warned_at_us = now_us;
-    }
+    limits_warn_full(listener->all);
     if (listener->refusal_count == REFUSALS_MAX) {
         end_refusal(listener->refusals);
     }

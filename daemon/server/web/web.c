@@ -11,13 +11,11 @@
 #include "server/web/origin.h"
 #include "server/web/visitor.h"
 
-#define WARNING_INTERVAL_US (10 * US_PER_SECOND)
-
 struct web {
     struct clients *all;
     struct scrapes *scrapes;
     struct http_server *server;
-    int64_t warned_of_token_at_us, warned_of_room_at_us;
+    int64_t warned_of_token_at_us;
 };
 
 /* NULL if the header is missing or of another kind. */
@@ -50,15 +48,6 @@ static const struct known_token *find_token(const struct web *web,
     return policy_token(web->all->policy, hash);
 }
 
-static bool is_time_to_warn(int64_t *warned_at_us)
-{
-    int64_t now_us = timestamp_monotonic_us();
-    bool is_time = *warned_at_us == 0 || now_us - *warned_at_us > WARNING_INTERVAL_US;
-
-    *warned_at_us = is_time ? now_us : *warned_at_us;
-    return is_time;
-}
-
 /* NULL once the request is refused. */
 static struct visitor *let_in(struct web *web, struct http_connection *connection,
                               const char *authorization)
@@ -69,7 +58,7 @@ static struct visitor *let_in(struct web *web, struct http_connection *connectio
     if (token == NULL) {
         /* The dashboard asks without a token, to learn whether it is signed in. */
         if ((authorization != NULL || origin_of(connection) != ORIGIN_OWN) &&
-            is_time_to_warn(&web->warned_of_token_at_us)) {
+            limits_is_time_to_warn(&web->warned_of_token_at_us)) {
             log_message(LOG_LEVEL_WARNING, "token_refused", "%s: %s", http_peer(connection),
                         error.message);
         }
@@ -78,8 +67,8 @@ static struct visitor *let_in(struct web *web, struct http_connection *connectio
     }
     struct visitor *visitor = visitor_of(connection, token, web->all, web->scrapes, &error);
     if (visitor == NULL) {
-        if (is_time_to_warn(&web->warned_of_room_at_us)) {
-            log_message(LOG_LEVEL_WARNING, "clients_refused", "%s", error.message);
+        if (error.code == ERROR_OVERLOADED) {
+            limits_warn_full(web->all);
         }
         visitor_refuse(web->all, connection, 503, &error);
     }
