@@ -60,6 +60,8 @@ struct active_group *active_group_new(struct core *core, struct group *group,
     active->spec = spec;
     active->context = setup->context;
     active->admitted = setup->admitted;
+    active->user = setup->user;
+    active->runs_alone = setup->runs_alone;
     active->state = group->state;
     active->state.reason.message = memory_string(group->state.reason.message);
     active->added_at_us = core->now_us;

@@ -2,6 +2,7 @@
  * group`, which knows only what is durable. It owns its attempts and its pending writes. */
 #pragma once
 
+#include "core/batch_size.h"
 #include "core/chunks.h"
 #include "core/cuts.h"
 #include "core/jobs.h"
@@ -35,6 +36,7 @@ struct group_target {
     struct hold hold;
     struct wal_pace wal_pace;
     struct chunks chunks;
+    struct batch_size batch_size;
     bool adds_pass; /* the next pass of its `repeat` is being stored */
     /* The stored backoffs, until the target is fenced. They end at times of the core's. */
     struct backoff *backoffs;
@@ -50,6 +52,8 @@ struct active_group {
     const struct spec *spec;
     void *context;
     struct admitted *admitted; /* or NULL */
+    const char *user;
+    bool runs_alone; /* see core/joint.h */
     struct queue *queue;
     struct share *tenant;
     struct controls controls; /* owns the message */

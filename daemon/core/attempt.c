@@ -6,6 +6,7 @@
 
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "core/joint.h"
 
 static struct attempt_state *attempt_new(struct group_target *group_target, enum step_kind kind,
                                          uint32_t step_count)
@@ -21,6 +22,7 @@ static struct attempt_state *attempt_new(struct group_target *group_target, enum
                                      .step_count = step_count};
     attempt->active = active;
     attempt->transactional = true;
+    attempt->joint_size_max = joint_size_max(active);
     attempt->started_at_us = active->core->now_us;
     return attempt;
 }
@@ -37,17 +39,10 @@ static bool has_setting(const struct entry *entry, const char *name)
 
 /* The order of endings decides a `race` or an `any`, and the order of undos. A job key is read by
  * other groups' jobs, whose conflict with it is reported. */
-static enum flush_mode flush_needed(const struct group_target *group_target,
-                                    const struct entry *entry, uint32_t count)
+static bool may_share_flush(const struct spec *spec, const struct entry *entry)
 {
-    const struct spec *spec = group_target->active->spec;
-    if (spec->mode == MODE_RACE || spec->mode == MODE_ANY || spec->atomic || entry->undo ||
-        entry->key || !entry->transactional || has_setting(entry, "synchronous_commit")) {
-        return FLUSH_OWN;
-    }
-    /* After a group's last jobs a record is due anyway, and no job is left to start too soon. */
-    return count == group_target->active->unended && !group_target->remote ? FLUSH_BY_RECORD
-                                                                           : FLUSH_SHARED;
+    return spec->mode != MODE_RACE && spec->mode != MODE_ANY && !spec->atomic && !entry->undo &&
+           !entry->key && entry->transactional && !has_setting(entry, "synchronous_commit");
 }
 
 static struct attempt_state *take_jobs(struct group_target *group_target)
@@ -60,7 +55,7 @@ static struct attempt_state *take_jobs(struct group_target *group_target)
     attempt->info.cut = cuts_ask(group_target, job);
     attempt->transactional =
         entry->transactional || growth_kind_of(group->spec, job) != GROWN_READY;
-    attempt->info.flush = flush_needed(group_target, entry, count);
+    attempt->info.may_share_flush = may_share_flush(group->spec, entry);
     for (uint32_t taken = 0; taken < count; job++) {
         if (job_can_start(group->jobs[job])) {
             group_set_job_state(group, &(struct fact){job, job, FACT_DO, .state = JOB_RUNNING});
@@ -156,6 +151,18 @@ struct pending_outcome attempt_outcome(const struct attempt_state *attempt, uint
     if (attempt->info.kind == STEP_DO && state != JOB_RUNNING) {
         outcome.fact.effect = EFFECT_NONE;
     }
+    return outcome;
+}
+
+struct pending_outcome attempt_commit_outcome(const struct attempt_state *attempt, uint32_t step,
+                                              const struct detail *detail)
+{
+    struct pending_outcome outcome = attempt_outcome(attempt, step, JOB_FULFILLED);
+    outcome.fact.effect =
+        attempt->info.kind == STEP_UNDO
+            ? EFFECT_UNDONE
+            : job_effect(attempt->active->spec, attempt->steps[step].job, EFFECT_APPLIED);
+    pending_outcome_count_rows(&outcome, detail);
     return outcome;
 }
 

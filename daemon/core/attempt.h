@@ -23,6 +23,7 @@ struct attempt_state {
     bool in_doubt;
     bool changed_rows;   /* as it came to the gate */
     struct ending doubt; /* the ENDING_IN_DOUBT */
+    uint32_t joint_size_max; /* that it and those which have joined it allow */
     int64_t started_at_us;
     int64_t charged_until_us;   /* its lane has been charged for the time before that */
     int64_t wal_charged_before; /* its target's `charged_bytes` at its start */
@@ -43,6 +44,9 @@ void attempt_set_stage(struct attempt_state *attempt, enum attempt_stage stage);
 /* The step's outcome as it stands, with the attempt's times. */
 struct pending_outcome attempt_outcome(const struct attempt_state *attempt, uint32_t step,
                                        enum job_state state);
+/* The same once it has committed. `detail` may be NULL, and is only read. */
+struct pending_outcome attempt_commit_outcome(const struct attempt_state *attempt, uint32_t step,
+                                              const struct detail *detail);
 void attempt_free(struct attempt_state *attempt);
 
 void gate_arrive(struct attempt_state *attempt);
@@ -51,6 +55,10 @@ void gate_review(struct active_group *active);
 /* Sets the group's gate to a stricter state, and stops the attempts which that state forbids. */
 void gate_close(struct active_group *active, enum gate gate);
 void gate_stop(struct attempt_state *attempt);
+
+/* See core_settlement. */
+bool last_commit_settles(const struct attempt_state *attempt, struct detail *const *details,
+                         struct settlement *settlement);
 
 /* All three take the ending's details that they need. The first two free the attempt. */
 void ending_conclude(struct attempt_state *attempt, struct ending *ending);

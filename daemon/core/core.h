@@ -38,6 +38,9 @@ struct group_setup {
     const struct group_target_setup *group_targets;
     const struct carry_over *carry_over;
     struct admitted *admitted; /* is kept told how the group stands (core/lines.h); or NULL */
+    const char *user;          /* whose it is; it is borrowed like the group */
+    /* Its job is to have no joint transaction, in which it could not be blamed for a crash. */
+    bool runs_alone;
 };
 
 /* What other nodes are running for one tenant of a queue. */
@@ -65,7 +68,9 @@ struct attempt {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    enum flush_mode flush; /* the cheapest that is safe for it */
+    /* One later commit may wait for the disk for this attempt and others. They end only after it,
+     * so they may end in another order than they committed. */
+    bool may_share_flush;
     /* NULL unless it is a cut of its one job. That never comes to the gate: the caller fills this
      * in, and ends it as ENDING_CUT. */
     struct cut *cut;
@@ -109,9 +114,8 @@ struct action {
     char sqlstate[6];
 };
 
-/* What to store in one write to the home. That write must also flush the home's commits that have
- * ended `unflushed`; if a crash may have taken them back, the caller must free the core instead of
- * calling core_recorded. Valid until core_recorded. */
+/* What to store in one write to the home. Valid until core_recorded, or until a commit settles the
+ * group, after which the home refuses it. */
 struct record {
     struct group_state state;
     struct counts counts;
@@ -154,12 +158,23 @@ void core_review_standing(struct core *core, struct group *group, int64_t now_us
 uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t now_us);
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
+/* The next attempt in turn, if it may join the transaction which `first` has begun and `count`
+ * attempts have so far; otherwise NULL. A joint transaction commits once all its attempts have passed
+ * the gate. If anything else becomes of it, they all end with `was_joint`. */
+const struct attempt *core_take_joint(struct core *core, const struct attempt *first, uint32_t count,
+                                      int64_t now_us);
 /* Answered by ACTION_COMMIT or ACTION_STOP: at once, when a sibling's COMMIT is answered, or for a
  * pass of a `repeat` that `changed_rows`, when the next pass is stored. */
 void core_at_gate(struct core *core, uint64_t id, bool changed_rows, int64_t now_us);
 /* The attempt's journal rows are being written. Returns their place among the group's commits,
  * higher than any that this or an earlier owner has given; or 0 if that order decides nothing. */
 int64_t core_commit_order(struct core *core, uint64_t id);
+/* The attempt has passed the gate, and `details` are its steps' results. Whether its commit would
+ * leave the group fulfilled, with nothing else to store or to do. If so, it may store `settlement`
+ * too, provided that the group's row has no verdict and no abort, and says so in its ending. That
+ * ending outranks whatever the core has decided meanwhile. */
+bool core_settlement(struct core *core, uint64_t id, struct detail *const *details,
+                     struct settlement *settlement, int64_t now_us);
 /* Takes the ending's details. */
 void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t now_us);
 /* The backend is gone and the journal read: ENDING_COMMITTED or ENDING_LOST. Takes the details. */

@@ -60,18 +60,21 @@ static bool may_run_again(const struct attempt_state *attempt)
 static void committed(const struct attempt_state *attempt, struct ending *ending)
 {
     chunks_note_commit(attempt, ending);
+    batch_size_note_commit(attempt);
     bool journaled = !attempt_group_target(attempt)->remote && !ending->unjournaled;
     for (uint32_t i = 0; i < attempt->info.step_count; i++) {
-        struct pending_outcome outcome = attempt_outcome(attempt, i, JOB_FULFILLED);
-        outcome.fact.effect =
-            attempt->info.kind == STEP_UNDO
-                ? EFFECT_UNDONE
-                : job_effect(attempt->active->spec, attempt->steps[i].job, EFFECT_APPLIED);
-        pending_outcome_count_rows(&outcome, i < ending->detail_count ? ending->details[i] : NULL);
+        /* An abort that has lost to the settlement leaves no trace. */
+        if (ending->settled_at_us != 0) {
+            attempt->active->group->jobs[attempt->steps[i].job].cancel_requested = false;
+        }
+        struct pending_outcome outcome = attempt_commit_outcome(
+            attempt, i, i < ending->detail_count ? ending->details[i] : NULL);
         outcome.fact.detail = journaled ? NULL : take_detail(ending, i);
         outcome.journaled = journaled;
-        outcome.unflushed = ending->unflushed;
         tally_ending(attempt->active, outcome);
+    }
+    if (ending->settled_at_us != 0) {
+        record_settled_in_commit(attempt->active, ending->settled_at_us);
     }
 }
 
@@ -119,6 +122,7 @@ static uint32_t single_out(const struct attempt_state *attempt, uint32_t suspect
                            struct ending *ending)
 {
     uint32_t count = attempt->info.step_count;
+    batch_size_note_failure(attempt);
     if (suspect >= count && count > 1 && !attempt->active->spec->atomic) {
         put_back_in_halves(attempt, 0, ending);
         return NO_STEP;
@@ -268,6 +272,9 @@ void ending_conclude(struct attempt_state *attempt, struct ending *ending)
         committed(attempt, ending);
     } else if (ending->kind == ENDING_CUT) {
         cut_ended(attempt, ending);
+    } else if (ending->was_joint) {
+        attempt->active->runs_alone = true;
+        put_back(attempt, 0, 1, ending);
     } else if (was_busy(ending)) {
         wait_for_other(attempt, ending);
     } else if (!attempt->transactional) {

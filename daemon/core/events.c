@@ -2,9 +2,11 @@
  * the group advanced, which draws all the consequences. The other files never call back here. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "base/invariant.h"
 #include "core/attempt.h"
+#include "core/joint.h"
 #include "core/lines.h"
 #include "core/recover.h"
 #include "core/retry.h"
@@ -37,6 +39,15 @@ static void unload(struct active_group *active)
     }
     actions_add(active, ACTION_UNLOAD, 0);
     active_group_free(active);
+}
+
+static void advance_or_unload(struct active_group *active)
+{
+    if (active->group->state.settled) {
+        unload(active);
+    } else {
+        advance(active);
+    }
 }
 
 /* These two begin an event. They return NULL if it comes after its subject has gone. */
@@ -187,6 +198,24 @@ const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_
     return &attempt->info;
 }
 
+const struct attempt *core_take_joint(struct core *core, const struct attempt *first, uint32_t count,
+                                      int64_t now_us)
+{
+    struct attempt_state *leader = attempt_find(core, first->id);
+    if (count >= leader->joint_size_max) {
+        return NULL;
+    }
+    core_tick(core, now_us);
+    struct group_target *chosen = turn_choose(core, attempt_group_target(leader)->target);
+    if (!chosen || count >= joint_size_max(chosen->active) || !joint_admits(leader, chosen)) {
+        return NULL;
+    }
+    struct attempt_state *attempt = attempt_start(chosen);
+    leader->joint_size_max = MIN(leader->joint_size_max, attempt->joint_size_max);
+    advance(attempt->active);
+    return &attempt->info;
+}
+
 void core_at_gate(struct core *core, uint64_t id, bool changed_rows, int64_t now_us)
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
@@ -208,6 +237,13 @@ int64_t core_commit_order(struct core *core, uint64_t id)
     return ++attempt->active->last_commit_order;
 }
 
+bool core_settlement(struct core *core, uint64_t id, struct detail *const *details,
+                     struct settlement *settlement, int64_t now_us)
+{
+    const struct attempt_state *attempt = enter_attempt(core, id, now_us);
+    return attempt && last_commit_settles(attempt, details, settlement);
+}
+
 void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t now_us)
 {
     struct attempt_state *attempt = enter_attempt(core, id, now_us);
@@ -219,7 +255,7 @@ void core_ended(struct core *core, uint64_t id, struct ending *ending, int64_t n
         } else {
             ending_conclude(attempt, ending);
         }
-        advance(active);
+        advance_or_unload(active);
     }
     ending_clear(ending);
 }
@@ -230,7 +266,7 @@ void core_commit_checked(struct core *core, uint64_t id, struct ending *ending, 
     if (attempt) {
         struct active_group *active = attempt->active;
         ending_conclude_doubt(attempt, ending);
-        advance(active);
+        advance_or_unload(active);
     }
     ending_clear(ending);
 }
@@ -288,9 +324,5 @@ void core_recorded(struct core *core, struct group *group, int64_t now_us)
         return;
     }
     record_stored(active);
-    if (group->state.settled) {
-        unload(active);
-    } else {
-        advance(active);
-    }
+    advance_or_unload(active);
 }

@@ -43,7 +43,7 @@ static bool absorb(struct pending_writes *writes, const struct pending_outcome *
     }
     struct pending_outcome *last = &writes->outcomes[writes->count - 1];
     bool absorbed = !last->cut && !outcome->cut && last->group_target == outcome->group_target &&
-                    last->journaled == outcome->journaled && last->failure == outcome->failure &&
+                    last->failure == outcome->failure &&
                     last->started_at_us == outcome->started_at_us &&
                     last->at_us == outcome->at_us &&
                     last->cancel_requested_at_us == outcome->cancel_requested_at_us &&
@@ -95,7 +95,7 @@ void pending_writes_show_ending(struct active_group *active, const struct pendin
 
 void pending_writes_add_ending(struct active_group *active, struct pending_outcome outcome)
 {
-    if (outcome.journaled && !outcome.unflushed) {
+    if (outcome.journaled) {
         pending_writes_show_ending(active, &outcome);
         return;
     }

@@ -17,7 +17,6 @@ struct pending_outcome {
     uint32_t group_target;
     enum failure_code failure;
     bool journaled; /* the fact needs no record, as that of a commit in the home's journal */
-    bool unflushed; /* that commit is durable only with the next record */
     bool awaited;   /* a JOB_WAITING fact whose job may not start before it is recorded */
     /* Or NULL. It is applied once it is recorded, and belongs to the pending writes. */
     struct cut *cut;
@@ -61,7 +60,7 @@ struct pending_outcome pending_outcome_of(const struct active_group *active, uin
 void pending_outcome_count_rows(struct pending_outcome *outcome, const struct detail *detail);
 /* Takes the detail. An outcome without one may cover any number of jobs. */
 void pending_writes_add(struct active_group *active, struct pending_outcome outcome);
-/* Shows the ending at once if the home's journal has it durably, and otherwise adds it. */
+/* Shows the ending at once if the home's journal has it, and otherwise adds it. */
 void pending_writes_add_ending(struct active_group *active, struct pending_outcome outcome);
 /* The ending is durable: reports and watchers may have it. */
 void pending_writes_show_ending(struct active_group *active, const struct pending_outcome *outcome);
@@ -71,7 +70,12 @@ bool pending_writes_is_full(const struct pending_writes *writes);
 
 /* Asks for ACTION_RECORD if there is something to store. */
 void record_review(struct active_group *active);
+/* Makes `counts` what they will be once the ending is shown. */
+void record_count_ending(struct counts *counts, const struct group *group,
+                         const struct pending_outcome *outcome);
 void record_compose(struct active_group *active);
 void record_stored(struct active_group *active);
+/* The home has the group as fulfilled and settled, so nothing that is pending will be stored. */
+void record_settled_in_commit(struct active_group *active, int64_t at_us);
 /* Frees the group's pending writes, and the record if one is out. */
 void record_discard(struct active_group *active);

@@ -176,7 +176,7 @@ uint32_t plan_take(struct group_target *group_target, uint32_t *count)
         *count = active->unended;
         return first;
     }
-    uint32_t batch = spec_entry_of(active->spec, first)->batch;
+    uint32_t batch = batch_size_of(group_target, spec_entry_of(active->spec, first));
     batch = pacer_burst(&active->pacer, batch);
     batch = pacer_burst(&active->tenant->pacer, pacer_burst(&active->queue->share.pacer, batch));
     uint64_t end = heap_top(&group_target->startable)->value;
@@ -200,7 +200,7 @@ uint32_t plan_demand(const struct group_target *group_target, uint32_t most)
     for (size_t i = 0; !single && i < group_target->startable.count && demand < most; i++) {
         uint32_t first = (uint32_t)group_target->startable.items[i].key;
         uint32_t jobs = (uint32_t)group_target->startable.items[i].value - first;
-        demand += 1 + (jobs - 1) / spec_entry_of(spec, first)->batch;
+        demand += 1 + (jobs - 1) / batch_size_of(group_target, spec_entry_of(spec, first));
     }
     return MIN(demand, most);
 }

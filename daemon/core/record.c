@@ -85,7 +85,7 @@ static void complete_detail(const struct active_group *active, struct pending_ou
     }
 }
 
-static void count_ending(struct counts *counts, const struct group *group,
+void record_count_ending(struct counts *counts, const struct group *group,
                          const struct pending_outcome *outcome)
 {
     const struct fact *fact = &outcome->fact;
@@ -118,16 +118,16 @@ static void gather_facts(struct active_group *active)
         if (outcome->cut && (writes->record.part.cut || !cuts_compose(active, outcome))) {
             return;
         }
-        if (!outcome->journaled && outcome->cut) {
+        if (outcome->cut) {
             writes->facts[writes->record.fact_count++] = outcome->fact;
-        } else if (!outcome->journaled) {
+        } else {
             writes->bytes -= pending_outcome_size(outcome);
             complete_detail(active, outcome);
             bytes += pending_outcome_size(outcome);
             writes->facts[writes->record.fact_count++] = outcome->fact;
         }
         if (outcome->fact.state >= JOB_FULFILLED) {
-            count_ending(&writes->record.counts, active->group, outcome);
+            record_count_ending(&writes->record.counts, active->group, outcome);
         }
     }
 }
@@ -232,6 +232,20 @@ void record_stored(struct active_group *active)
     show_state(active, &active->writes.record.state);
     drop_record(&active->writes);
     set_stage(active, RECORD_IDLE);
+}
+
+void record_settled_in_commit(struct active_group *active, int64_t at_us)
+{
+    INVARIANT(active->group->counts.fulfilled == active->spec->job_count);
+    record_discard(active);
+    active->writes = (struct pending_writes){0};
+    show_state(active, &(struct group_state){.round = active->state.round,
+                                             .verdict = VERDICT_FULFILLED,
+                                             .reason.job = NO_JOB,
+                                             .winner = NO_JOB,
+                                             .settled = true,
+                                             .verdict_at_us = at_us,
+                                             .settled_at_us = at_us});
 }
 
 void record_discard(struct active_group *active)

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/timestamp.h"
 #include "duties/leases.h"
+#include "duties/lookout.h"
 #include "duties/wakeups.h"
 #include "home/clock.h"
 #include "home/retried_write.h"
@@ -31,6 +32,7 @@ struct heartbeat {
     bool hurried;
     int64_t asked_us, heard_at_us; /* monotonic */
     struct leases leases;
+    struct lookout *lookout;
     struct retried_write controls;
     struct wakeups *wakeups;
 };
@@ -120,6 +122,8 @@ static void act_on(struct heartbeat *heartbeat, const struct pg_reply *reply)
     heartbeat->hurried |= leases_review(&heartbeat->leases, pg_result(reply, &sql_peer_leases));
     if (pg_read_boolean(&beat, "dead_peers")) {
         takeover_begin(heartbeat->to.takeover);
+    } else {
+        lookout_watch(heartbeat->lookout, heartbeat->session, &heartbeat->leases);
     }
     /* Notifications may be late or lost, so no duty depends on them. */
     wakeups_listen(heartbeat->wakeups);
@@ -184,6 +188,7 @@ static void on_timer(void *context)
     struct home *home = heartbeat->node->home;
     struct pg_request *request = pg_request_new();
     heartbeat->hurried = false;
+    lookout_stop(heartbeat->lookout);
     if (heartbeat->session_over) {
         open_session(heartbeat);
     }
@@ -208,6 +213,11 @@ void heartbeat_hurry(struct heartbeat *heartbeat)
     }
 }
 
+static void on_death(void *heartbeat)
+{
+    heartbeat_hurry(heartbeat);
+}
+
 static void on_wakeup(void *context, enum channel channel)
 {
     struct heartbeat *heartbeat = context;
@@ -229,6 +239,7 @@ struct heartbeat *heartbeat_new(struct node *node, const struct heartbeat_listen
     heartbeat->heard_at_us = timestamp_monotonic_us();
     heartbeat->controls = (struct retried_write){node, compose_controls, on_controls, heartbeat};
     heartbeat->timer = timer_new(node->home->base, on_timer, heartbeat);
+    heartbeat->lookout = lookout_new(node->home, on_death, heartbeat);
     heartbeat->wakeups = wakeups_new(node->home, on_wakeup, heartbeat);
     wakeups_listen(heartbeat->wakeups);
     heartbeat_hurry(heartbeat);
@@ -238,6 +249,7 @@ struct heartbeat *heartbeat_new(struct node *node, const struct heartbeat_listen
 void heartbeat_free(struct heartbeat *heartbeat)
 {
     if (heartbeat) {
+        lookout_free(heartbeat->lookout);
         pg_pool_free(heartbeat->session);
         wakeups_free(heartbeat->wakeups);
         leases_clear(&heartbeat->leases);

@@ -58,6 +58,13 @@ void leases_put_overdue(const struct leases *leases, struct pg_request *request)
     }
 }
 
+void leases_put_peers(const struct leases *leases, struct buffer *array)
+{
+    for (size_t i = 0; i < leases->count; i++) {
+        pg_array_add(array, pg_bigint(leases->peers[i].peer.id));
+    }
+}
+
 void leases_clear(struct leases *leases)
 {
     free(leases->peers);

@@ -15,5 +15,7 @@ struct leases {
 bool leases_review(struct leases *leases, const PGresult *peers);
 /* Has the home note the leases that have run out, unless their peers have beaten since. */
 void leases_put_overdue(const struct leases *leases, struct pg_request *request);
+/* Adds the peers' ids to the array. */
+void leases_put_peers(const struct leases *leases, struct buffer *array);
 /* Starts every lease afresh. */
 void leases_clear(struct leases *leases);

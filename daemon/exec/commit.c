@@ -4,6 +4,10 @@
 
 #include "exec/journal.h"
 
+enum {
+    QUICK_US = 1000 /* from a job's start to its gate */
+};
+
 void commit_wait_at_gate(struct run *run)
 {
     /* Statements that end a transaction are refused at submit. Should one get through, a journal
@@ -20,7 +24,7 @@ void commit_wait_at_gate(struct run *run)
         return;
     }
     run_clear_timer(run);
-    quick_jobs_note_gate(run);
+    run->executor->has_quick_jobs |= run_now_us(run) - run->started_at_us < QUICK_US;
     run_set_state(run, RUN_AT_GATE);
     const struct executor_hooks *hooks = &run->executor->hooks;
     hooks->at_gate(hooks->context, run->work,
@@ -127,15 +131,18 @@ void work_commit(struct work *work)
     }
     struct slot *slot = run->slot;
     INVARIANT(slot->run == run && !slot->pipelined);
-    journal_send(run);
-    commit_send(run, on_commit);
     bool must_discard = run->dirties_session || run->unnamed;
     struct work *next = must_discard ? NULL : executor_take_pipelined(slot);
+    journal_send(run);
+    if (!must_discard) {
+        settlement_send(run);
+    }
+    commit_send(run, on_commit);
     if (!next) {
         /* Advisory locks go only after COMMIT: a job may be using one to guard what it writes. */
         if (must_discard) {
             session_discard(run);
-        } else {
+        } else if (!run->bare) {
             session_release_locks(run);
         }
         run_end_flight(run, commit_conclude);

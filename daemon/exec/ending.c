@@ -145,7 +145,6 @@ static struct ending take_ending(struct run *run)
     struct ending ending = run->ending;
     if (ending.kind == ENDING_COMMITTED) {
         INVARIANT(run->passed_gate || run->work->purpose != WORK_ATTEMPT);
-        ending.unflushed = run->unsynced;
         ending.details = run->capture.details;
         ending.detail_count = run->step_count;
         run->capture.details = NULL;
@@ -182,7 +181,7 @@ void run_report(struct run *run)
     run_set_state(run, RUN_DETACHED);
     run_clear_timer(run);
     decide_by_interruption(run);
-    if (run->ending.kind == ENDING_COMMITTED && run->unsynced && run->work->flush == FLUSH_SHARED) {
+    if (run->ending.kind == ENDING_COMMITTED && run->unsynced) {
         wal_sync_await(run);
         return;
     }
@@ -198,7 +197,6 @@ void run_report(struct run *run)
 void run_report_checked(struct run *run, enum ending_kind kind)
 {
     run->ending.kind = kind;
-    run->unsynced = false; /* reading the journal has committed a write */
     report_last(run, run->executor->hooks.commit_checked);
 }
 

@@ -1,8 +1,8 @@
 /* Runs attempts on one target for one node: job connections, the two flights around the gate,
  * timeouts, cancels, and the check of a commit in doubt. It decides nothing about groups.
  *
- * The caller owns the executor and each work. No hook but `demand`, `take` and `commit_order` runs
- * inside a call into the executor. */
+ * The caller owns the executor and each work. No hook but `demand`, `take`, `commit_order` and
+ * `settlement` runs inside a call into the executor. */
 #pragma once
 
 #include <event2/event.h>
@@ -33,6 +33,12 @@ struct source {
     const struct detail *detail;
 };
 
+/* Whose job a step is, in a work that several groups share. */
+struct work_member {
+    const struct spec *spec;
+    struct id group;
+};
+
 /* Everything here stays valid and unchanged from `take` until the work's last hook. */
 struct work {
     enum work_purpose purpose;
@@ -42,7 +48,9 @@ struct work {
     enum step_kind kind;
     const struct step *steps;
     uint32_t step_count;
-    enum flush_mode flush;
+    /* NULL, or one for each step. Their entries differ from that of `spec` only in parameters. */
+    const struct work_member *members;
+    bool may_share_flush;
     /* Or NULL. The work then only fills it in, reading, and ends as ENDING_CUT. For WORK_EXPLAIN it
      * runs no `query`, and gives a table just one chunk. */
     struct cut *cut;
@@ -69,6 +77,9 @@ struct executor_hooks {
     void (*at_gate)(void *context, struct work *work, bool changed_rows);
     /* The steps' journal rows are being written: their `commit_order`, or 0. */
     int64_t (*commit_order)(void *context, struct work *work);
+    /* Its COMMIT is about to be sent: whether it is to settle its group too. */
+    bool (*settlement)(void *context, struct work *work, struct detail *const *details,
+                       struct settlement *settlement);
     /* The hook takes the ending's details. It is the work's last, unless ENDING_IN_DOUBT. */
     void (*ended)(void *context, struct work *work, struct ending *ending);
     /* Answers work_check_commit, as the work's last hook: ENDING_COMMITTED or ENDING_LOST. */

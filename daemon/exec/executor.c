@@ -14,8 +14,10 @@ enum {
     BACKOFF_MAX_MS = 1000,
     /* A backend reports its table statistics, which autovacuum goes by, only when it is idle. */
     PIPELINED_MAX = 64,
-    /* Only a job that is not pipelined checks whether the session's defaults have changed. */
+    /* Jobs that run back to back check only so often whether the session's defaults have changed. */
     UNCHECKED_MAX_MS = 1000,
+    BACK_TO_BACK_MS = 10,
+    CROWD = 5, /* busy connections */
 };
 
 static uint32_t ready_count(const struct executor *executor)
@@ -62,11 +64,24 @@ static void open_for_demand(struct executor *executor)
     }
 }
 
+bool executor_is_crowded(const struct executor *executor)
+{
+    return ready_count(executor) - executor->idle_count >= CROWD;
+}
+
+static bool was_checked_lately(const struct slot *slot)
+{
+    return timestamp_monotonic_us() - slot->checked_at_us <= UNCHECKED_MAX_MS * US_PER_MS;
+}
+
 void executor_start(struct slot *slot)
 {
     slot->pipelined_count = 0;
     slot->run->backend = slot->backend;
-    slot->check_is_due = slot->registered && !slot->single_use;
+    bool back_to_back = executor_is_crowded(slot->executor) &&
+                        timestamp_monotonic_us() - slot->freed_at_us < BACK_TO_BACK_MS * US_PER_MS;
+    slot->check_is_due =
+        slot->registered && !slot->single_use && !(back_to_back && was_checked_lately(slot));
     run_begin(slot->run);
 }
 
@@ -110,13 +125,8 @@ void executor_wake(struct executor *executor)
         if (slot->state != SLOT_IDLE) {
             continue;
         }
-        if (quick_jobs_hold_back(executor)) {
-            quick_jobs_watch(executor);
-            break;
-        }
         struct work *work = executor->hooks.take(executor->hooks.context, false);
         if (!work) {
-            quick_jobs_unwatch(executor);
             wal_sync_hasten(executor);
             break;
         }
@@ -150,6 +160,7 @@ void executor_slot_free(struct slot *slot)
         executor->backoff_ms = executor->disk_failed ? executor->backoff_ms : 0;
     }
     slot_set_state(slot, SLOT_IDLE);
+    slot->freed_at_us = timestamp_monotonic_us();
     /* A new connection runs one job before it yields, or slow connects could get nothing done. */
     if (is_new ? ready_count(executor) > executor->options.connections : should_close(slot)) {
         slot_close(slot);
@@ -197,9 +208,9 @@ struct work *executor_take_pipelined(struct slot *slot)
     struct executor *executor = slot->executor;
     bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
     bool has_other = executor->idle_count > 0 || executor->opening_count > 0 || can_open;
-    if ((has_other && !quick_jobs_hold_back(executor)) || executor->retired ||
+    if (has_other || executor->retired ||
         slot->pipelined_count++ >= PIPELINED_MAX || should_close(slot) ||
-        timestamp_monotonic_us() - slot->checked_at_us > UNCHECKED_MAX_MS * US_PER_MS) {
+        !was_checked_lately(slot)) {
         return NULL;
     }
     return executor->hooks.take(executor->hooks.context, true);
@@ -265,7 +276,6 @@ struct executor *executor_new(struct event_base *base, const struct executor_opt
     randombytes_buf(&executor->seeds, sizeof executor->seeds);
     cancel_init(executor);
     wal_sync_init(executor);
-    quick_jobs_init(executor);
     return executor;
 }
 
@@ -286,7 +296,6 @@ void executor_free(struct executor *executor)
     pg_pool_free(executor->wal_sync.pool);
     timer_free(executor->wal_sync.timer);
     pg_pool_free(executor->control);
-    timer_free(executor->quick_jobs.timer);
     timer_free(executor->cancels.timer);
     timer_free(executor->backoff_timer);
     buffer_free(&executor->blank_names);

@@ -40,6 +40,7 @@ struct slot {
     char *defaults;        /* settle.session_defaults() as it was at first */
     bool check_is_due;     /* the next transaction compares them with a new session's */
     int64_t checked_at_us; /* monotonic: when they were last compared */
+    int64_t freed_at_us;   /* monotonic */
     Oid identity_type;     /* of settle.job_identity */
     bool has_temp_schema;
     bool lossy_styles; /* a job is likely to find that a value's text is not the whole value */
@@ -48,6 +49,7 @@ struct slot {
     struct buffer custom_names; /* the custom settings that its jobs are known to have defined */
     struct buffer styles;       /* these two are from the last job's session_use */
     bool restyled;
+    struct bare_statement *bare_statements;
     struct slot *prev, *next;
 };
 
@@ -69,20 +71,13 @@ struct wal_sync {
     size_t bytes;
 };
 
-struct quick_jobs {
-    int64_t until_us;    /* jobs count as quick until then */
-    struct timer *timer; /* checks on the work that waits beside idle connections */
-    uint32_t waiting;    /* what is left of the work that waited at the first check */
-    uint32_t checks;     /* of that work so far */
-    bool moved;          /* a job has reached its gate since the last check */
-};
-
 struct executor {
     struct event_base *base;
     struct executor_options options;
     struct executor_hooks hooks;
     bool retired;
     bool closing;
+    bool has_quick_jobs; /* it has run one, so the server is near */
 
     struct slot *slots;
     uint32_t slot_count, opening_count, idle_count;
@@ -95,7 +90,6 @@ struct executor {
     struct pg_pool *control; /* for cancels, and for questions about lost backends */
     struct cancels cancels;
     struct wal_sync wal_sync;
-    struct quick_jobs quick_jobs;
     uint64_t seeds;            /* counts those of random(), from a random start */
     struct buffer blank_names; /* the custom settings that are '' in a new session */
     /* The first job of the last entry whose statement was found to change its own meaning. */
@@ -105,6 +99,8 @@ struct executor {
 };
 
 /* executor.c */
+/* Whether so many jobs run at once that what each costs the server matters more than its latency. */
+bool executor_is_crowded(const struct executor *executor);
 /* Begins the run that the slot has been given. */
 void executor_start(struct slot *slot);
 /* The slot has registered, or its run has ended. The caller then calls executor_wake. */
@@ -141,13 +137,3 @@ bool wal_sync_may_defer(const struct run *run);
 void wal_sync_await(struct run *run);
 /* A connection has found no work, which may be waiting for these runs to end. */
 void wal_sync_hasten(struct executor *executor);
-
-/* quick_jobs.c */
-void quick_jobs_init(struct executor *executor);
-void quick_jobs_note_gate(const struct run *run);
-/* Whether further work is to be pipelined on busy connections, and leave idle ones alone. */
-bool quick_jobs_hold_back(const struct executor *executor);
-/* Work is being held back: sees to it that it does not wait long. */
-void quick_jobs_watch(struct executor *executor);
-/* No work waits. */
-void quick_jobs_unwatch(struct executor *executor);

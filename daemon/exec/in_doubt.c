@@ -102,6 +102,7 @@ static void on_journal(void *context, const struct pg_reply *reply)
         give_up_node(run);
         return;
     }
+    settlement_hear(run, reply);
     run->ending.unjournaled =
         !committed && run->non_transactional.succeeded && !run->non_transactional.wait_was_cut;
     run_report_checked(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);
@@ -116,6 +117,7 @@ static void read_journal(struct run *run)
                                   .job = pg_integer(work->steps[0].job),
                                   .generation = pg_integer(work->steps[0].generation),
                                   .started_at = pg_time(run->started_at_us)));
+    settlement_ask(run, request);
     pg_request_query(request, SQL(journal_barrier));
     ask(run, run->executor->options.admin, request, on_journal);
 }

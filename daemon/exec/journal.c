@@ -13,10 +13,11 @@ enum {
 };
 
 /* The parameters that the statements of journal.sql share. */
-#define ATTEMPT(run, letter)                                                                       \
-    .group = pg_id((run)->work->group), .started_at = pg_time((run)->started_at_us),               \
-    .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us),           \
+#define TIMES_AND_KIND(run, letter) \
+    .started_at = pg_time((run)->started_at_us), \
+    .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us), \
     .kind = pg_text(letter)
+#define ATTEMPT(run, letter) .group = pg_id((run)->work->group), TIMES_AND_KIND(run, letter)
 #define ORDER_AND_REVISION(detail)                                                                 \
     .commit_order = pg_if((detail)->commit_order != 0, pg_bigint((detail)->commit_order)),         \
     .revision = pg_if((detail)->revision > 1, pg_integer((detail)->revision))
@@ -134,7 +135,8 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
     CLEANUP(memory_release) char *prefix = memory_format("%s/", run->work->spec->correlation_id);
     CLEANUP(buffer_free) struct buffer jobs = {0};
     CLEANUP(result_arrays_free) struct result_arrays results = {0};
-    if (are_alike(steps, details, count)) {
+    const struct work_member *members = run->work->members;
+    if (!members && are_alike(steps, details, count)) {
         for (uint32_t i = 0; i < count; i++) {
             pg_array_add(&jobs, pg_integer(steps[i].job));
             pg_array_add(&results.row_counts, pg_bigint(details[i]->row_count));
@@ -150,7 +152,11 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
     CLEANUP(buffer_free) struct buffer attempts = {0};
     CLEANUP(buffer_free) struct buffer replayed = {0};
     CLEANUP(buffer_free) struct buffer notices = {0};
+    CLEANUP(buffer_free) struct buffer groups = {0};
+    CLEANUP(buffer_free) struct buffer ids = {0};
     for (uint32_t i = 0; i < count; i++) {
+        pg_array_add(&groups, pg_id(members ? members[first + i].group : run->work->group));
+        pg_array_add(&ids, pg_text(session_correlation_id(run, first + i)));
         pg_array_add(&jobs, pg_integer(steps[i].job));
         pg_array_add(&generations, pg_integer(steps[i].generation));
         pg_array_add(&attempts, attempts_of(&steps[i]));
@@ -158,7 +164,8 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
         pg_array_add(&notices, pg_text(details[i]->notices));
         result_arrays_add(&results, details[i]);
     }
-    write_rows(run, SQL(journal_long_rows, ATTEMPT(run, kind), .prefix = pg_text(prefix),
+    write_rows(run, SQL(journal_long_rows, TIMES_AND_KIND(run, kind), .group_id = pg_array(&groups),
+ .id = pg_array(&ids),
                         .job = pg_array(&jobs), .generation = pg_array(&generations),
                         .attempts = pg_array(&attempts), .replayed = pg_array(&replayed),
                         .notices = pg_array(&notices), RESULT_ARRAYS(results),
@@ -205,9 +212,11 @@ void journal_send(struct run *run)
             require_commit(run, i);
         }
     }
-    bool batched = run->work->kind == STEP_DO && run_entry(run, 0)->batch >= BATCH_ROW_JOBS_MIN;
+    const struct entry *entry = run_entry(run, 0);
+    bool batched = run->work->kind == STEP_DO && entry->expansion != EXPANSION_NONE &&
+                   entry->batch >= BATCH_ROW_JOBS_MIN;
     bool written = batched && send_batch_rows(run, first, end);
-    if (!written && end - first == 1) {
+    if (!written && end - first == 1 && !run->work->members) {
         send_one(run, first, journal_kind(run->work), run->capture.details[first]);
     } else if (!written) {
         send_many(run, first, end - first);

@@ -24,20 +24,20 @@ INSERT INTO settle.journal_entry (job, {{long_row_columns}}) VALUES (:job, {{lon
 INSERT INTO settle.journal_batch (first, last, steps, {{long_row_columns}})
 VALUES (:job, :last, :steps::pg_catalog.text::pg_catalog.int8multirange, {{long_row_values}});
 
--- fragment: for_each_job
-SELECT job, :group, :started_at, :ended_at, :kind, :prefix::pg_catalog.text || job::pg_catalog.text
-
 -- name: journal_short_rows
 INSERT INTO settle.journal_entry (job, {{short_row_columns}})
-{{for_each_job}}, :generation, :attempts, nullif(row_count, -1), :command
+SELECT job, :group, :started_at, :ended_at, :kind, :prefix::pg_catalog.text || job::pg_catalog.text,
+    :generation, :attempts, nullif(row_count, -1), :command
 FROM (SELECT {{unnested(job, int4)}}, {{unnested(row_count, int8)}}) step;
 
 -- name: journal_long_rows
 INSERT INTO settle.journal_entry (job, {{long_row_columns}})
-{{for_each_job}}, generation, attempts, nullif(row_count, -1), command, replayed, notices,
-    truncated, columns, rows, :commit_order::pg_catalog.int8, :revision::pg_catalog.int4
-FROM (SELECT {{unnested(job, int4)}}, {{unnested(generation, int4)}}, {{unnested(attempts, int4)}},
-    {{unnested(replayed, bool)}}, {{unnested(notices, text)}}, {{unnested_results}}) step;
+SELECT job, group_id, :started_at, :ended_at, :kind, id, generation, attempts, nullif(row_count, -1),
+    command, replayed, notices, truncated, columns, rows, :commit_order::pg_catalog.int8,
+    :revision::pg_catalog.int4
+FROM (SELECT {{unnested(job, int4)}}, {{unnested(group_id, uuid)}}, {{unnested(id, text)}},
+    {{unnested(generation, int4)}}, {{unnested(attempts, int4)}}, {{unnested(replayed, bool)}},
+    {{unnested(notices, text)}}, {{unnested_results}}) step;
 
 -- fragment: unnested(name, type)
 -- The array parameter `name` as a column of that name.

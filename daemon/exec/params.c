@@ -70,7 +70,7 @@ const char *params_resolve(struct run *run, uint32_t step, struct arena *arena,
     const struct work *work = run->work;
     uint32_t job = work->steps[step].job;
     const struct param *params;
-    uint32_t count = spec_params(work->spec, job, work->kind, arena, &params);
+    uint32_t count = spec_params(run_spec(run, step), job, work->kind, arena, &params);
     const char **texts = count > 0 ? arena_array(arena, count, sizeof *texts) : NULL;
     *values = (struct pg_values){(int)count, texts};
 

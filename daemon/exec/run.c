@@ -57,6 +57,7 @@ void run_clear_steps(struct run *run)
     free(run->cursor.entry_steps);
     PQclear(run->cursor.description);
     run->cursor = (struct step_cursor){0};
+    run->bare = run->learns = NULL;
 }
 
 void run_free(struct run *run)
@@ -106,6 +107,11 @@ void run_set_state(struct run *run, enum run_state state)
 {
     INVARIANT(may_enter(run, state));
     run->state = state;
+}
+
+const struct spec *run_spec(const struct run *run, uint32_t step)
+{
+    return run->work->members ? run->work->members[step].spec : run->work->spec;
 }
 
 const struct entry *run_entry(const struct run *run, uint32_t step)

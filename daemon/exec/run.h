@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/invariant.h"
+#include "exec/bare.h"
 #include "exec/capture.h"
 #include "exec/cut.h"
 #include "exec/executor.h"
@@ -97,6 +98,7 @@ struct run {
     struct job_settings settings;
     struct cutting cutting;
     struct script_run *script; /* of the step that is running, if that is one */
+    struct bare_statement *bare, *learns; /* its slot's, or NULL; see exec/bare.h */
 
     struct session_use use;
     bool slot_had_jobs;   /* its connection has run other jobs before this one */
@@ -114,6 +116,7 @@ struct run {
     struct detail *failure;
     struct doubt doubt;
     bool unsynced; /* its COMMIT does not wait for the disk */
+    uint32_t settled_round; /* of its group, which its transaction may have settled; or 0 */
     struct run *prev_unsynced, *next_unsynced;
     struct run *prev, *next;
 };
@@ -124,6 +127,8 @@ void run_free(struct run *run);
 void run_set_state(struct run *run, enum run_state state);
 /* The time now, counted from the run's start, so that its length stays true if the clock is set. */
 int64_t run_now_us(const struct run *run);
+/* Of the step's own group. */
+const struct spec *run_spec(const struct run *run, uint32_t step);
 const struct entry *run_entry(const struct run *run, uint32_t step);
 const struct statement *run_statement(const struct run *run, const struct entry *entry);
 bool run_is_non_transactional(const struct run *run);
@@ -163,6 +168,13 @@ void commit_send(struct run *run, pg_answer *answer);
 bool commit_confirmed(struct run *run, PGresult *result);
 /* Ends the run after the flight of its last COMMIT. */
 void commit_conclude(struct run *run);
+
+/* settlement.c */
+/* Goes between the journal's rows and COMMIT, and sends nothing unless the group can settle. */
+void settlement_send(struct run *run);
+/* These two find out whether a commit in doubt has settled the group. */
+void settlement_ask(const struct run *run, struct pg_request *request);
+void settlement_hear(struct run *run, const struct pg_reply *reply);
 
 /* ending.c */
 void run_decide(struct run *run, enum ending_kind kind);

@@ -29,7 +29,7 @@ const char *session_correlation_id(struct run *run, uint32_t step)
 {
     struct buffer *text = &run->executor->scratch;
     buffer_set_length(text, 0);
-    buffer_add_string(text, run->work->spec->correlation_id);
+    buffer_add_string(text, run_spec(run, step)->correlation_id);
     buffer_add_char(text, '/');
     buffer_add_integer(text, run->work->steps[step].job);
     return text->data;
@@ -131,8 +131,15 @@ static const char *next_seed(struct executor *executor, char text[SEED_SIZE])
 }
 
 /* A job's setseed outlasts every reset, so each attempt begins with a seed of its own. */
-static void send_first_identity(struct run *run, bool pipelined)
+static void send_first_identity(struct run *run, bool must_release)
 {
+    char name[APPLICATION_NAME_MAX + 1];
+    const char *id = session_correlation_id(run, 0);
+    application_name(name, id);
+    if (run->bare && !must_release) {
+        run_query(run, SQL(begin_bare_job, .shown = pg_text(name)), on_identity, 0);
+        return;
+    }
     char seed[SEED_SIZE];
     next_seed(run->executor, seed);
     if (run->settings.before_snapshot) {
@@ -140,11 +147,8 @@ static void send_first_identity(struct run *run, bool pipelined)
         set_local_send(run, "seed", seed, run_on_answer, 0);
         return;
     }
-    char name[APPLICATION_NAME_MAX + 1];
-    const char *id = session_correlation_id(run, 0);
-    application_name(name, id);
     run_query(run,
-              pipelined ? SQL(begin_pipelined_job, IDENTITY(id, name), .seed = pg_text(seed))
+              must_release ? SQL(begin_pipelined_job, IDENTITY(id, name), .seed = pg_text(seed))
                         : SQL(begin_job, IDENTITY(id, name), .seed = pg_text(seed)),
               on_identity, 0);
 }
@@ -161,7 +165,7 @@ void session_begin(struct run *run)
     if (slot->used && run->settings.before_snapshot) {
         session_discard(run);
     }
-    bool pipelined = slot->used && run == slot->pipelined;
+    bool must_release = slot->used && run == slot->pipelined && !slot->run->bare;
     run_ask(run, begin_sql[isolation], on_begun, NO_STEP);
     if (slot->check_is_due) {
         check_defaults(run);
@@ -171,12 +175,12 @@ void session_begin(struct run *run)
         run_send(run, "DISCARD SEQUENCES", NO_STEP);
     }
     slot->used = true;
-    if (pipelined && slot->has_temp_schema) {
+    if (must_release && slot->has_temp_schema) {
         run_send(run, "DISCARD TEMP", NO_STEP);
     }
     if (is_attempt) {
-        send_first_identity(run, pipelined);
-    } else if (pipelined) {
+        send_first_identity(run, must_release);
+    } else if (must_release) {
         run_query(run, SQL(unlock_all), run_on_answer, NO_STEP);
     }
 }
@@ -369,5 +373,6 @@ void session_discard(struct run *run)
         run_ask_unnamed(run, "DISCARD ALL", on_begun, NO_STEP);
     }
     pg_connection_forget_statements(slot->connection);
+    bare_forget_all(&slot->bare_statements);
     slot->used = false;
 }

@@ -18,6 +18,9 @@ SELECT pg_catalog.setseed(:seed) {{set_identity(true)}};
 -- name: begin_pipelined_job
 SELECT pg_catalog.setseed(:seed), pg_catalog.pg_advisory_unlock_all() {{set_identity(true)}};
 
+-- name: begin_bare_job
+SELECT WHERE NOT {{set(application_name, :shown, true)}};
+
 -- name: unlock_all
 SELECT pg_catalog.pg_advisory_unlock_all();
 
@@ -38,18 +41,20 @@ SELECT WHERE pg_catalog.set_config('settle.saved_' || :place,
 SELECT WHERE pg_catalog.set_config(:name,
     pg_catalog.current_setting('settle.saved_' || :place), true) IS NULL;
 
+-- fragment: lift_limits
+-- The role's time limits are for the job, not for the gate or the journal.
+{{set(lock_timeout, '5s', true)}} AND {{set(statement_timeout, '0', true)}}
+AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'
+    THEN {{set(transaction_timeout, '0', true)}} ELSE true END
+
 -- fragment: reclaim(commits, local)
 -- It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
--- will do: the job's role may have no access to ours. The role's time limits are for the job, not
--- for the gate or the journal.
+-- will do: the job's role may have no access to ours.
 SELECT pg_catalog.pg_my_temp_schema() AS temp_schema,
     pg_catalog.set_config('synchronous_commit', {{commits}}, true) AS commits,
     EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql) AS has_prepared
 WHERE {{set(session_authorization, NULL, {{local}})}} AND {{set(role, NULL, {{local}})}}
-    AND {{set(application_name, :shown, true)}} AND {{set(lock_timeout, '5s', true)}}
-    AND {{set(statement_timeout, '0', true)}}
-    AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'
-        THEN {{set(transaction_timeout, '0', true)}} ELSE true END
+    AND {{set(application_name, :shown, true)}} AND {{lift_limits}}
 
 -- fragment: never_off
 -- A reload can turn synchronous_commit off under a session that began with it on.
@@ -67,6 +72,20 @@ CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' 
 
 -- name: reclaim_session_unsynced
 {{reclaim({{off_without_standby}}, false)}};
+
+-- fragment: check_bare(commits)
+-- The daemon puts the table's name in place of each 'pg_class'. A table of that name which has
+-- appeared earlier in the search path does not have the statement planned again.
+SELECT CASE WHEN pg_catalog.to_regclass('pg_class') = 'pg_class'::pg_catalog.regclass
+    THEN settle.bare_shape('pg_class') END AS shape,
+    pg_catalog.set_config('synchronous_commit', {{commits}}, true) AS commits
+WHERE {{lift_limits}}
+
+-- name: check_bare_table
+{{check_bare({{never_off}})}};
+
+-- name: check_bare_table_unsynced
+{{check_bare({{off_without_standby}})}};
 
 -- name: find_blank_settings
 SELECT name FROM pg_catalog.unnest(:names::pg_catalog.text[]) name

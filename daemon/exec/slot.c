@@ -45,6 +45,7 @@ void slot_close(struct slot *slot)
     pg_connection_close(slot->connection);
     buffer_free(&slot->custom_names);
     buffer_free(&slot->styles);
+    bare_forget_all(&slot->bare_statements);
     free(slot->defaults);
     free(slot);
 }

@@ -46,6 +46,9 @@ static void on_step(void *context, uint32_t step, PGresult *result)
     if (PQresultStatus(result) == PGRES_FATAL_ERROR) {
         exact_rows_note_error(run, result);
     }
+    if (PQresultStatus(result) == PGRES_FATAL_ERROR && run->bare) {
+        bare_note_error(run, result);
+    }
     if (run_check_statement(run, step, result) && capture_result(run, step, result)) {
         move_on_to(run, step + 1);
     }
@@ -70,6 +73,8 @@ static size_t send_statement(struct run *run, const struct entry *entry, uint32_
     values->binary_result = run->exact.asked_binary = exact_rows_need_binary(run, entry);
     if (prepared) {
         pg_send_prepared(connection, values, listener);
+    } else if (run->bare) {
+        bare_send_one(run, values, listener);
     } else if (statement->script) {
         script_begin(run, step);
     } else {
@@ -131,8 +136,13 @@ static void finish_steps(struct run *run)
         exact_rows_check(run, run->cursor.entry, run->cursor.last_sent);
         read_only_leave(run, run->cursor.entry, NO_STEP);
     }
-    run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NO_STEP);
-    session_reclaim(run);
+    if (!run->bare) {
+        run_send(run, "SET CONSTRAINTS ALL IMMEDIATE", NO_STEP);
+        session_reclaim(run);
+    }
+    if (run->bare || run->learns) {
+        bare_send_check(run);
+    }
     guards_send_after(run);
     run_end_flight(run, run->keys.late == CLAIM_DUE ? late_claim_send : commit_approach);
 }
@@ -188,6 +198,16 @@ void steps_send(struct run *run)
     }
 }
 
+static void send_bare_rows(struct run *run)
+{
+    bare_send_rows(run);
+    if (run->cursor.sent < run->step_count) {
+        run_end_flight(run, send_bare_rows);
+    } else {
+        finish_steps(run);
+    }
+}
+
 void steps_begin(struct run *run)
 {
     const struct entry *entry = run_entry(run, 0);
@@ -195,10 +215,13 @@ void steps_begin(struct run *run)
     /* Prepared statements would be discarded after such a job, which may also deallocate them. */
     run->unnamed |= run->work->step_count == 1 && dirties_session(statement);
     run->settings.before_snapshot = dirties_session(statement);
+    bare_choose(run);
     session_begin(run);
     guards_send_before(run);
     if (run->decided) {
         run_end_flight(run, run_roll_back);
+    } else if (run->bare && run->step_count > 1) {
+        send_bare_rows(run);
     } else if (entry->key && run->work->kind == STEP_DO && !run->statement.sql &&
                !late_claim_skips_first(run)) {
         plain_keys_claim(run);

@@ -96,13 +96,8 @@ static void on_timer(void *context)
 bool wal_sync_may_defer(const struct run *run)
 {
     struct wal_sync *sync = &run->executor->wal_sync;
-    if (run->work->flush == FLUSH_OWN || run->unnamed || run->dirties_session) {
-        return false;
-    }
-    if (run->work->flush == FLUSH_BY_RECORD) {
-        return true;
-    }
-    if (run != run->slot->pipelined || sync->count >= UNSYNCED_MAX ||
+    if (!run->work->may_share_flush || run->unnamed || run->dirties_session ||
+        run != run->slot->pipelined || sync->count >= UNSYNCED_MAX ||
         sync->bytes >= UNSYNCED_BYTES_MAX) {
         return false;
     }

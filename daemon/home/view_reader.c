@@ -15,6 +15,7 @@
 enum {
     SMALL_BYTES_MAX = 16 * 1024,
     SMALL_JOBS_MAX = 10000,
+    READ_GROUPS_MAX = 48, /* in one request, which holds all their documents at once */
 };
 
 struct reading {
@@ -32,6 +33,8 @@ struct reading {
     char *statements;
     int64_t rows_changed;
     bool only_document;
+    struct id id;
+    size_t first, count; /* its statements, in the request that has them */
     struct reading *prev, *next;
 };
 
@@ -185,9 +188,8 @@ static void read_part(struct reading *reading)
     pg_pool_send(pool_of(reading), request, on_part, reading);
 }
 
-static void on_snapshot(void *context, const struct pg_reply *reply)
+static void on_snapshot(struct reading *reading, const struct pg_reply *reply)
 {
-    struct reading *reading = context;
     struct home *home = reading->home;
     struct group_row row;
     if (!check_reply(reading, reply)) {
@@ -231,37 +233,85 @@ static void on_snapshot(void *context, const struct pg_reply *reply)
     }
 }
 
-static void begin(struct reading asked, struct id id)
+static void on_snapshots(void *context, const struct pg_reply *reply)
 {
-    struct home *home = asked.home;
-    struct reading *reading = memory_zeroed(1, sizeof *reading);
-    *reading = asked;
-    if (home->closing) {
-        home_defer(home, 0, finish, reading);
+    for (struct reading *reading = context, *next; reading; reading = next) {
+        struct pg_reply own = *reply;
+        next = reading->next;
+        if (reply->status == PG_OK) {
+            own.results += reading->first;
+            own.queries += reading->first;
+            own.count = reading->count;
+        }
+        on_snapshot(reading, &own);
+    }
+}
+
+static void fail_all(void *readings)
+{
+    on_snapshots(readings, &(struct pg_reply){.status = PG_UNSENT});
+}
+
+/* They are all read by one pool, in one request. */
+static void send_all(struct reading *readings)
+{
+    if (readings->home->closing) {
+        home_defer(readings->home, 0, fail_all, readings);
         return;
     }
     struct pg_request *request = pg_request_new();
-    if (reading->only_document) {
-        store_document(request, id);
-    } else {
-        store_snapshot(request, id, reading->fits != NULL);
+    pg_request_query(request, SQL(begin_snapshot));
+    for (struct reading *reading = readings; reading; reading = reading->next) {
+        reading->first = pg_request_statements(request);
+        if (reading->only_document) {
+            store_document(request, reading->id);
+        } else {
+            store_snapshot(request, reading->id, reading->fits != NULL);
+        }
+        reading->count = pg_request_statements(request) - reading->first;
     }
-    pg_pool_send(pool_of(reading), request, on_snapshot, reading);
+    pg_request_query(request, SQL(end_snapshot));
+    pg_pool_send(pool_of(readings), request, on_snapshots, readings);
+}
+
+static struct reading *reading_new(struct reading asked)
+{
+    struct reading *reading = memory_zeroed(1, sizeof *reading);
+    *reading = asked;
+    return reading;
 }
 
 void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context)
 {
-    begin((struct reading){home, ready, context}, id);
+    send_all(reading_new((struct reading){home, ready, context, .id = id}));
 }
 
 void group_view_read_document(struct home *home, struct id id, group_view_ready *ready,
                               void *context)
 {
-    begin((struct reading){home, ready, context, .only_document = true}, id);
+    send_all(reading_new((struct reading){home, ready, context, .id = id, .only_document = true}));
 }
 
-void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,
-                            group_view_ready *ready, void *context)
+void group_view_read_to_run(struct group_view *const *views, size_t count, group_view_fits *fits,
+                            group_view_ready *ready)
 {
-    begin((struct reading){home, ready, context, .fits = fits}, id);
+    struct reading *readings = NULL;
+    size_t groups = 0;
+    uint64_t jobs = 0;
+    for (size_t i = 0; i < count; i++) {
+        struct reading *reading = reading_new(
+            (struct reading){views[i]->home, ready, views[i], .id = views[i]->row.id, .fits = fits});
+        jobs += views[i]->row.counts.total;
+        if (readings && (groups == READ_GROUPS_MAX || jobs > SMALL_JOBS_MAX)) {
+            send_all(readings);
+            readings = NULL;
+            groups = 0;
+            jobs = views[i]->row.counts.total;
+        }
+        DL_APPEND(readings, reading);
+        groups++;
+    }
+    if (readings) {
+        send_all(readings);
+    }
 }

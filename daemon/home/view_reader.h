@@ -15,9 +15,11 @@ typedef bool group_view_fits(void *context, const struct group_row *row);
 /* Fails with ERROR_NOT_FOUND if the group is gone. The caller may change the snapshot. `ready` is
  * called once, never from inside this call; in home_close, with an error. */
 void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context);
-/* The same with what an owner needs too, or ERROR_OVERLOADED for a big group that does not fit. */
-void group_view_read_to_run(struct home *home, struct id id, group_view_fits *fits,
-                            group_view_ready *ready, void *context);
+/* The same with what an owner needs too, or ERROR_OVERLOADED for a big group that does not fit. It
+ * reads the groups of these views, small ones many to a request. Each view is its callbacks' context.
+ */
+void group_view_read_to_run(struct group_view *const *views, size_t count, group_view_fits *fits,
+                            group_view_ready *ready);
 /* As group_view_read, but the view has only its row and its `document`, which is valid JSON. */
 void group_view_read_document(struct home *home, struct id id, group_view_ready *ready,
                               void *context);

@@ -214,9 +214,6 @@ bool copy_send_rows(struct pg_connection *connection);
 void copy_end(struct pg_connection *connection);
 void copy_set_stage(struct copy *copy, enum copy_stage stage);
 
-/* `sql` is static, and is prepared at its first use. */
-void pipeline_send_static(struct pg_connection *connection, const char *sql,
-                          const struct pg_values *values, struct pg_listener listener);
 /* Hands every complete result to its listener. False if the session has ended. */
 bool pipeline_drain(struct pg_connection *connection);
 

@@ -147,7 +147,7 @@ static struct prepared *find_prepared(const struct pg_connection *connection, co
     return NULL;
 }
 
-void pipeline_send_static(struct pg_connection *connection, const char *sql,
+void pg_send_kept(struct pg_connection *connection, const char *sql,
                           const struct pg_values *values, struct pg_listener listener)
 {
     struct prepared *prepared = find_prepared(connection, sql);
@@ -170,7 +170,7 @@ void pipeline_send_static(struct pg_connection *connection, const char *sql,
 void pg_send_command(struct pg_connection *connection, const char *command,
                      struct pg_listener listener)
 {
-    pipeline_send_static(connection, command, NULL, listener);
+    pg_send_kept(connection, command, NULL, listener);
 }
 
 void pg_send_query(struct pg_connection *connection, struct pg_statement statement,
@@ -178,7 +178,7 @@ void pg_send_query(struct pg_connection *connection, struct pg_statement stateme
 {
     struct encoding encoding;
     struct pg_values values = query_encode(statement, &encoding);
-    pipeline_send_static(connection, statement.query->text, &values, listener);
+    pg_send_kept(connection, statement.query->text, &values, listener);
 }
 
 void pg_send_query_unnamed(struct pg_connection *connection, struct pg_statement statement,

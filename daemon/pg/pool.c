@@ -195,7 +195,7 @@ static void start(struct member *member, struct pg_request *request)
             values.formats = request->formats + first_value;
         }
         first_value += (size_t)values.count;
-        pipeline_send_static(member->connection, query->text, &values,
+        pg_send_kept(member->connection, query->text, &values,
                              (struct pg_listener){on_result, member, (uint32_t)i});
     }
     pg_send_sync(member->connection, (struct pg_listener){on_sync, member});

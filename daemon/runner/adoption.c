@@ -85,7 +85,7 @@ static void read_group(void *context)
 {
     struct group_view *view = context;
     if (runner_of(view)) {
-        group_view_read_to_run(view->home, view->row.id, fits, on_read, view);
+        group_view_read_to_run(&view, 1, fits, on_read);
     } else {
         group_view_release(view);
     }
@@ -100,6 +100,8 @@ static void set_timer(struct runner *runner)
 static uint32_t take_groups(struct runner *runner, const PGresult *groups)
 {
     struct group_row row;
+    CLEANUP(memory_release)
+    struct group_view **views = memory_zeroed((size_t)PQntuples(groups) + 1, sizeof(void *));
     int count = 0;
     for (; group_row_read(groups, count, &row); count++) {
         struct group_view *view = group_view_new(runner->home, &row);
@@ -107,8 +109,9 @@ static uint32_t take_groups(struct runner *runner, const PGresult *groups)
         ticket.tenant = view->row.tenant ? view->row.tenant : "";
         admission_add_adopted(&runner->admission, &ownership_add(runner, view)->admitted, &ticket,
                               admission_is_urgent(&view->row.controls, timestamp_now_us()));
-        read_group(view);
+        views[count] = view;
     }
+    group_view_read_to_run(views, (size_t)count, fits, on_read);
     return (uint32_t)count;
 }
 

@@ -5,6 +5,7 @@
 #include "base/invariant.h"
 #include "base/memory.h"
 #include "base/timestamp.h"
+#include "runner/joint.h"
 #include "runner/routes.h"
 #include "runner/state.h"
 #include "runner/work_item.h"
@@ -14,13 +15,9 @@ enum {
     KEPT_GROUP_JOBS_MAX = 64
 };
 
-static struct work_item *take_attempt(struct runner *runner, struct target *target)
+static struct work_item *item_for(struct target *target, const struct attempt *attempt)
 {
-    const struct attempt *attempt =
-        core_take(runner->core, target->number, timestamp_monotonic_us());
-    if (!attempt) {
-        return NULL;
-    }
+    struct runner *runner = target->runner;
     struct group_view *view = attempt->context;
     struct work_item *item = work_item_new(target, view);
     item->id = attempt->id;
@@ -34,7 +31,7 @@ static struct work_item *take_attempt(struct runner *runner, struct target *targ
                                .step_count = attempt->step_count,
                                .cut = attempt->cut,
                                .remote = target->remote};
-    item->work.flush = runner->home->settings.shared_flush ? attempt->flush : FLUSH_OWN;
+    item->work.may_share_flush = runner->home->settings.shared_flush && attempt->may_share_flush;
     home_wake(runner->home);
     return item;
 }
@@ -45,7 +42,7 @@ static bool is_usable(const struct target *target)
            home_node(target->runner->home);
 }
 
-static void on_ended(void *context, struct work *work, struct ending *ending);
+static void item_ended(struct work_item *item, struct ending *ending);
 
 static bool on_may_run(void *context)
 {
@@ -77,6 +74,20 @@ static struct suspect suspect_of(const struct work_item *item)
                             work->steps[0].job, work->steps[work->step_count - 1].job};
 }
 
+static struct work *take_with_joiners(struct work_item *first, const struct attempt *attempt)
+{
+    struct core *core = first->target->runner->core;
+    work_item_take(first);
+    const struct attempt *next;
+    for (uint32_t count = 1; (next = core_take_joint(core, attempt, count, timestamp_monotonic_us()));
+         count++) {
+        struct work_item *item = item_for(first->target, next);
+        work_item_take(item);
+        joint_add(first, item);
+    }
+    return work_item_work(first);
+}
+
 static struct work *on_take(void *context, bool pipelined)
 {
     struct target *target = context;
@@ -88,18 +99,15 @@ static struct work *on_take(void *context, bool pipelined)
     if (!is_usable(target) || (item && pipelined && !item->view)) {
         return NULL;
     }
-    while (!item && target->unstarted < target->connections) {
-        item = take_attempt(target->runner, target);
-        if (!item) {
-            return NULL;
-        }
-        if (crashes_bar(current_crashes(target->runner), suspect_of(item),
-                        item->work.spec->atomic)) {
-            struct ending loss = {ENDING_LOST, NO_STEP, .own_backend_lost = true};
-            on_ended(target, &item->work, &loss);
-            item = NULL;
-        } else if (!sources_gather(item)) {
-            item = NULL;
+    const struct attempt *attempt;
+    while (!item && target->unstarted < target->connections &&
+           (attempt = core_take(target->runner->core, target->number, timestamp_monotonic_us()))) {
+        struct work_item *taken = item_for(target, attempt);
+        if (crashes_bar(current_crashes(target->runner), suspect_of(taken),
+                        taken->work.spec->atomic)) {
+            item_ended(taken, &(struct ending){ENDING_LOST, NO_STEP, .own_backend_lost = true});
+        } else if (sources_gather(taken)) {
+            return take_with_joiners(taken, attempt);
         }
     }
     return work_item_take(item);
@@ -123,17 +131,30 @@ static uint32_t on_demand(void *context, uint32_t most)
 
 static void on_at_gate(void *context, struct work *work, bool changed_rows)
 {
-    (void)context;
-    const struct work_item *item = (struct work_item *)work;
-    core_at_gate(item->target->runner->core, item->id, changed_rows, timestamp_monotonic_us());
-    home_wake(item->target->runner->home);
+    const struct runner *runner = ((struct target *)context)->runner;
+    const struct joint *joint = joint_of(work);
+    for (uint32_t i = 0; i < (joint ? work->step_count : 1); i++) {
+        const struct work_item *item = joint ? joint->items[i] : (struct work_item *)work;
+        core_at_gate(runner->core, item->id, changed_rows, timestamp_monotonic_us());
+    }
+    home_wake(runner->home);
 }
 
 static int64_t on_commit_order(void *context, struct work *work)
 {
     (void)context;
     const struct work_item *item = (struct work_item *)work;
-    return core_commit_order(item->target->runner->core, item->id);
+    return joint_of(work) ? 0 : core_commit_order(item->target->runner->core, item->id);
+}
+
+static bool on_settlement(void *context, struct work *work, struct detail *const *details,
+                          struct settlement *settlement)
+{
+    (void)context;
+    struct work_item *item = (struct work_item *)work;
+    item->settles = core_settlement(item->target->runner->core, item->id, details, settlement,
+                                    timestamp_monotonic_us());
+    return item->settles;
 }
 
 static void note_commit(const struct work_item *item, const struct ending *ending)
@@ -155,10 +176,8 @@ static void note_commit(const struct work_item *item, const struct ending *endin
     }
 }
 
-static void on_ended(void *context, struct work *work, struct ending *ending)
+static void item_ended(struct work_item *item, struct ending *ending)
 {
-    (void)context;
-    struct work_item *item = (struct work_item *)work;
     struct runner *runner = item->target->runner;
     uint64_t id = item->id;
     if (!item->view) {
@@ -182,10 +201,8 @@ static void on_ended(void *context, struct work *work, struct ending *ending)
     home_wake(runner->home);
 }
 
-static void on_commit_checked(void *context, struct work *work, struct ending *ending)
+static void item_checked(struct work_item *item, struct ending *ending)
 {
-    (void)context;
-    struct work_item *item = (struct work_item *)work;
     struct runner *runner = item->target->runner;
     uint64_t id = item->id;
     INVARIANT(runner->commits_in_doubt_now > 0);
@@ -193,6 +210,27 @@ static void on_commit_checked(void *context, struct work *work, struct ending *e
     work_item_free(item);
     core_commit_checked(runner->core, id, ending, timestamp_monotonic_us());
     home_wake(runner->home);
+}
+
+static void tell_items(struct work *work, struct ending *ending, joint_item_ended *tell)
+{
+    if (joint_of(work)) {
+        joint_end(joint_of(work), ending, tell);
+    } else {
+        tell((struct work_item *)work, ending);
+    }
+}
+
+static void on_ended(void *context, struct work *work, struct ending *ending)
+{
+    (void)context;
+    tell_items(work, ending, item_ended);
+}
+
+static void on_commit_checked(void *context, struct work *work, struct ending *ending)
+{
+    (void)context;
+    tell_items(work, ending, item_checked);
 }
 
 static void on_retired(void *context)
@@ -219,6 +257,7 @@ struct executor_hooks dispatch_hooks(struct target *target)
                                    .take_dry_run = on_take_dry_run,
                                    .at_gate = on_at_gate,
                                    .commit_order = on_commit_order,
+                                   .settlement = on_settlement,
                                    .ended = on_ended,
                                    .commit_checked = on_commit_checked,
                                    .retired = on_retired,
@@ -229,7 +268,7 @@ struct executor_hooks dispatch_hooks(struct target *target)
 static void stop_unstarted(struct work_item *item)
 {
     struct target *target = item->target;
-    on_ended(target, &item->work, &(struct ending){.kind = ENDING_STOPPED, .failed_step = NO_STEP});
+    item_ended(item, &(struct ending){.kind = ENDING_STOPPED, .failed_step = NO_STEP});
     target_wake(target);
 }
 
@@ -239,12 +278,16 @@ void dispatch_act(const struct action *action)
     if (!item) {
         return;
     }
-    if (action->type == ACTION_COMMIT) {
+    if (action->type == ACTION_COMMIT && item->joint) {
+        joint_commit(item->joint);
+    } else if (action->type == ACTION_COMMIT) {
         work_commit(&item->work);
+    } else if (action->type == ACTION_CHECK_COMMIT && item->joint) {
+        joint_check_commit(item->joint);
     } else if (action->type == ACTION_CHECK_COMMIT) {
         work_check_commit(&item->work);
     } else if (item->state == WORK_ITEM_TAKEN) {
-        work_stop(&item->work);
+        work_stop(work_item_work(item));
     } else {
         stop_unstarted(item);
     }
@@ -259,7 +302,7 @@ void dispatch_recall(struct target *target)
     struct work_item *next;
     DL_FOREACH_SAFE (target->ready, item, next) {
         if (item->view) {
-            on_ended(target, &item->work, &(struct ending){ENDING_LOST, NO_STEP});
+            item_ended(item, &(struct ending){ENDING_LOST, NO_STEP});
         }
     }
 }

@@ -11,7 +11,7 @@ static const char *const phase_names[] = {
     [PHASE_IN_DOUBT] = "in_doubt",
 };
 
-static void add_attempt(struct live *live, const struct work_item *item)
+static void add_attempt(struct live *live, struct work_item *item)
 {
     const struct work *work = &item->work;
     const struct step *steps = work->steps;
@@ -26,10 +26,10 @@ static void add_attempt(struct live *live, const struct work_item *item)
                                    .kind = work->kind,
                                    .attempt = steps[first].attempts,
                                    .started_at_us = item->began_at_us,
-                                   .pid = work_pid(work),
+                                   .pid = work_pid(work_item_work(item)),
                                    .name = spec_entry_of(work->spec, steps[first].job)->name,
                                    .target = item->target->name,
-                                   .phase = phase_names[work_phase(work)],
+                                   .phase = phase_names[work_phase(work_item_work(item))],
                                });
         first = i;
     }
@@ -42,7 +42,7 @@ struct live live_of(const struct group_view *view)
     }
     struct live live = {0};
     waits_add(&live, view);
-    for (const struct work_item *item = view->ownership->attempts; item;
+    for (struct work_item *item = view->ownership->attempts; item;
          item = item->next_sibling) {
         add_attempt(&live, item);
     }

@@ -123,7 +123,7 @@ void ownership_start(struct group_view *view)
                      runner->core, ownership->since_us);
     core_add(runner->core, view->group,
              &(struct group_setup){view, view->row.controls, group_targets, &view->carry_over,
-                                   &ownership->admitted},
+                                   &ownership->admitted, view->row.user, view->row.past_owners != NULL},
              ownership->since_us);
     free(view->carry_over.backoffs);
     view->carry_over = (struct carry_over){0};
@@ -156,6 +156,9 @@ void ownership_unload(struct group_view *view)
     if (view->ownership->releasing) {
         record_ask(view);
     } else {
+        view->row.counts = *group_counts(view->group);
+        free(view->row.live);
+        view->row.live = NULL;
         group_view_remember(view);
     }
     end_ownership(view);

@@ -9,6 +9,7 @@
 #include "runner/follow_ups.h"
 #include "runner/live.h"
 #include "runner/state.h"
+#include "runner/work_item.h"
 #include "store/growth.h"
 #include "store/progress.h"
 
@@ -39,10 +40,7 @@ static void compose_progress(struct group_view *view, struct pg_request *request
     }
     ownership->recording = record != NULL;
     row->counts = *progress.counts;
-    if (progress.state->settled) {
-        free(row->live);
-        row->live = NULL;
-    } else if (!ownership->releasing) {
+    if (!progress.state->settled && !ownership->releasing) {
         record_note_live(view);
     }
     store_facts(request, &progress, row->owner);
@@ -81,12 +79,18 @@ static void on_written(void *context, const struct written *written)
     struct group_view *view = context;
     struct ownership *ownership = view->ownership;
     struct node *node = home_node(view->home);
-    if (node && written->error) {
+    /* The last job's commit has settled the group while this write was waiting or out. */
+    if (node && was_started(ownership) && group_state(view->group)->settled) {
+        node = NULL;
+    }
+    bool refused = node && !written->error && !progress_was_written(written->reply, view->row.id);
+    /* Or it may have, and the news is still to come. */
+    if (node && (written->error || (refused && ownership->attempts && ownership->attempts->settles))) {
         writer_add_later(node->writer, &ownership->write);
         return;
     }
     ownership->writing = false;
-    if (node && !progress_was_written(written->reply, view->row.id)) {
+    if (refused) {
         struct error error;
         error_set(&error, ERROR_UNAVAILABLE, "the home no longer has a group as this node left it");
         node_lose(node, &error);

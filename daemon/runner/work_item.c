@@ -5,6 +5,7 @@
 
 #include "base/invariant.h"
 #include "base/memory.h"
+#include "runner/joint.h"
 #include "runner/state.h"
 
 static struct work_item **siblings_of(const struct work_item *item)
@@ -67,8 +68,16 @@ struct work *work_item_take(struct work_item *item)
     return &item->work;
 }
 
+struct work *work_item_work(struct work_item *item)
+{
+    return item->joint ? &item->joint->work : &item->work;
+}
+
 void work_item_free(struct work_item *item)
 {
+    if (item->joint) {
+        joint_leave(item->joint);
+    }
     if (item->state != WORK_ITEM_TAKEN) {
         set_state(item, WORK_ITEM_TAKEN);
     }

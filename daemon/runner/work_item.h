@@ -26,6 +26,8 @@ struct work_item {
     char *lock;              /* the one that it was last found waiting for, or NULL */
     uint32_t lock_reviews;   /* that it has lasted through */
     int lock_pid;            /* that is being asked about, or 0 */
+    struct joint *joint;     /* whose work the executor has in place of this one; or NULL */
+    bool settles;            /* its commit may settle the group */
 
     /* A probe's. */
     probe_done *done;
@@ -43,6 +45,8 @@ struct work_item *work_item_find(const struct group_view *view, uint64_t id);
 void work_item_offer(struct work_item *item);
 /* For the executor. NULL gives NULL. */
 struct work *work_item_take(struct work_item *item);
+/* The work that the executor has for it. */
+struct work *work_item_work(struct work_item *item);
 void work_item_free(struct work_item *item);
 
 static inline bool work_item_is_dry_run(const struct work_item *item)

@@ -52,6 +52,9 @@ SELECT EXISTS (SELECT FROM beat) AND NOT settle.writer_is_gone(:node) AS alive,
 SELECT id, heartbeat_at, (extract(epoch FROM lease) * 1000000)::bigint AS lease_us
 FROM settle.node WHERE id <> :node AND NOT retired;
 
+-- name: gone_writers
+SELECT FROM unnest(:peers::bigint[]) peer WHERE settle.writer_is_gone(peer);
+
 -- name: mark_overdue
 -- Gives the peer up for dead, unless it has beaten again. A row that is locked may be getting its
 -- next heartbeat.

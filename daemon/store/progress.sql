@@ -24,7 +24,8 @@ SELECT :id, (SELECT round FROM changed), {{commit_order}}, {{fact_columns}}
 FROM json_populate_recordset(NULL::settle.outcome, :facts) WHERE EXISTS (SELECT FROM changed)
 
 -- name: write_facts
-WITH changed AS (SELECT round FROM settle.progress WHERE {{is_owned}})
+-- The lock makes it wait for a commit that settles the group.
+WITH changed AS (SELECT round FROM settle.progress WHERE {{is_owned}} FOR NO KEY UPDATE)
 {{insert_facts(commit_order)}};
 
 -- name: write_progress

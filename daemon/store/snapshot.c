@@ -12,9 +12,7 @@ enum {
 
 void store_snapshot(struct pg_request *request, struct id group, bool to_run)
 {
-    pg_request_query(request, SQL(begin_snapshot));
-    store_group_row_by_id(request, group);
-    pg_request_query(request, SQL(group_document, .group = pg_id(group)));
+    store_document(request, group);
     pg_request_query(request, SQL(group_outcomes, .group = pg_id(group)));
     pg_request_query(request, SQL(group_commits, .group = pg_id(group)));
     if (to_run) {
@@ -22,15 +20,12 @@ void store_snapshot(struct pg_request *request, struct id group, bool to_run)
         pg_request_query(request, SQL(group_backoffs, .group = pg_id(group)));
     }
     pg_request_query(request, SQL(group_journal_barrier, .group = pg_id(group)));
-    pg_request_query(request, SQL(end_snapshot));
 }
 
 void store_document(struct pg_request *request, struct id group)
 {
-    pg_request_query(request, SQL(begin_snapshot));
     store_group_row_by_id(request, group);
     pg_request_query(request, SQL(group_document, .group = pg_id(group)));
-    pg_request_query(request, SQL(end_snapshot));
 }
 
 struct stored_document document_read(const struct pg_reply *reply)

@@ -15,7 +15,8 @@ struct stored_document {
     const char *statements; /* for revision_apply; or NULL */
 };
 
-/* Fills an empty request. group_row_find reads the group's row from the reply. */
+/* Goes between begin_snapshot and end_snapshot. group_row_find reads the group's row from its part
+ * of the reply. */
 void store_snapshot(struct pg_request *request, struct id group, bool to_run);
 /* The same without the facts. */
 void store_document(struct pg_request *request, struct id group);

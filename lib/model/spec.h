@@ -18,6 +18,7 @@ enum {
     SPEC_KEY_MAX = 255,
     SPEC_JOBS_MAX = 1000000,
     SPEC_BATCH_MAX = 10000,
+    SPEC_BATCH_AUTO = SPEC_BATCH_MAX + 1, /* as an entry's `batch`: sized by time */
     SPEC_ATTEMPTS_MAX = 10000,
     SPEC_NAME_MAX = 255, /* bytes in the name of an entry, signal, target, statement or setting */
     SPEC_QUEUE_MAX = 63,

@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "model/fact.h"
+#include "model/group_state.h"
 
 #define NO_STEP UINT32_MAX
 
@@ -19,21 +20,17 @@ struct step {
     uint32_t attempts; /* this one included */
 };
 
-/* What makes an attempt's commit durable. */
-enum flush_mode {
-    /* Its own COMMIT waits for the disk. */
-    FLUSH_OWN,
-    /* Under a backlog, one later commit waits for the disk for many attempts. They end only after
-     * it, so they may end in another order than they committed. */
-    FLUSH_SHARED,
-    /* The group's next write to the home waits for the disk, and so flushes this commit too. The
-     * attempt may end before that, as `unflushed`. */
-    FLUSH_BY_RECORD,
+/* What a group's row is to hold once the group's last attempt has committed. That attempt writes it
+ * in its own transaction, unless the row has changed meanwhile. */
+struct settlement {
+    uint32_t round;
+    struct counts counts;
+    int64_t at_us;
 };
 
 enum ending_kind {
-    /* Durable unless `unflushed`, and replicated if the server asks for that. A non-transactional
-     * statement has succeeded. */
+    /* Durable, and replicated if the server asks for that. A non-transactional statement has
+     * succeeded. */
     ENDING_COMMITTED,
     /* Stopped by a cancel or a roll-back that the core asked for. */
     ENDING_STOPPED,
@@ -56,13 +53,16 @@ struct ending {
     bool own_backend_lost;
     /* The connection went without a last word from the backend, as it does when that crashes. */
     bool unannounced;
+    /* ENDING_LOST and ENDING_IN_DOUBT: it had a joint transaction, in which anybody's job may have
+     * been at fault. */
+    bool was_joint;
     /* Non-transactional only: the start row may have committed; the statement may have begun. */
     bool start_written;
     bool begun;
     /* Non-transactional ENDING_COMMITTED only: the journal row could not be written. */
     bool unjournaled;
-    /* ENDING_COMMITTED only: a crash of the server could still take the commit back. */
-    bool unflushed;
+    /* ENDING_COMMITTED only: when the commit has settled the group too, or 0. */
+    int64_t settled_at_us;
     /* For `max_wal_rate`: the server's place in its log before and after the steps, or 0. */
     int64_t wal_from, wal_to;
     /* ENDING_COMMITTED: one for each step. Otherwise one, with the times and any failure. The array

@@ -86,10 +86,6 @@ static const char *conflict_in_entry(const struct entry *entry)
         return "params: cannot go with \"each\", \"range\" or \"query\", which give each job its "
                "parameters; remove it";
     }
-    if (entry->batch > 1 && !expands) {
-        return "batch: needs \"each\", \"range\" or \"query\"; to put several entries in one "
-               "transaction, use \"atomic\"";
-    }
     if (entry->key != NULL && entry->undo != NULL) {
         return "key: cannot go with \"undo\", since other groups rely on a key that is applied; "
                "remove one of them";
@@ -99,6 +95,23 @@ static const char *conflict_in_entry(const struct entry *entry)
     }
     if (entry->read_only && entry->undo != NULL) {
         return "undo: a \"read_only\" job has no effect to undo; remove one of them";
+    }
+    return NULL;
+}
+
+/* The job is to share its transaction with those of other groups. */
+static const char *conflict_with_lone_batch(const struct spec *spec, const struct entry *entry)
+{
+    if (spec->entry_count > 1 || entry->targets_listed) {
+        return "batch: needs \"each\", \"range\" or \"query\", or a group of just one job; to put "
+               "several entries in one transaction, use \"atomic\"";
+    }
+    if (entry->batch == SPEC_BATCH_AUTO) {
+        return "batch: \"auto\" needs \"each\", \"range\" or \"query\"; for one job, give a number";
+    }
+    if (entry->run.script || entry->key || entry->undo || entry->migration || spec->max_wal_rate) {
+        return "batch: one job cannot share its transaction with other groups if it has a "
+               "\"script\", a \"key\", an \"undo\", a \"migration\" or a \"max_wal_rate\"; remove it";
     }
     return NULL;
 }
@@ -180,6 +193,9 @@ static bool validate_combination(const struct spec *spec, const struct entry *en
     }
     if (conflict == NULL && spec_wants_one_winner(spec)) {
         conflict = conflict_with_one_winner(entry);
+    }
+    if (conflict == NULL && entry->batch > 1 && entry->expansion == EXPANSION_NONE) {
+        conflict = conflict_with_lone_batch(spec, entry);
     }
     if (conflict == NULL && spec->in_order && is_after_later_entry(spec, entry)) {
         conflict =

@@ -23,7 +23,11 @@ static void put_timeout(struct buffer *out, const struct entry *entry)
 
 static void put_batch(struct buffer *out, const struct entry *entry)
 {
-    json_put_integer(out, NULL, entry->batch);
+    if (entry->batch == SPEC_BATCH_AUTO) {
+        json_put_string(out, NULL, "auto");
+    } else {
+        json_put_integer(out, NULL, entry->batch);
+    }
 }
 
 static void put_chunk(struct buffer *out, const struct entry *entry)
@@ -81,7 +85,7 @@ static void take_batch(struct json value, struct arena *arena, struct entry *run
 {
     (void)arena;
     for (size_t i = 0; i < count; i++) {
-        run[i].batch = (uint32_t)json_integer_or(value, 1);
+        run[i].batch = json_is_string(value, "auto") ? SPEC_BATCH_AUTO : (uint32_t)json_integer_or(value, 1);
     }
 }
 

@@ -191,6 +191,17 @@ static bool read_targets(struct spec_reader *reader, const struct field *target,
             field_refuse(targets, reader->error, "is empty; name a target, or leave it out"));
 }
 
+static bool read_batch(struct spec_reader *reader, const struct field *field, struct entry *entry)
+{
+    if (json_is_string(field->value, "auto")) {
+        entry->batch = SPEC_BATCH_AUTO;
+        return true;
+    }
+    return field_positive(field, SPEC_BATCH_MAX, &entry->batch, reader->error) ||
+           field_refuse(field, reader->error, "must be a whole number from 1 to %d, or \"auto\"",
+                        SPEC_BATCH_MAX);
+}
+
 static bool read_transaction(struct spec_reader *reader, const struct field *members,
                              struct entry *entry)
 {
@@ -198,7 +209,7 @@ static bool read_transaction(struct spec_reader *reader, const struct field *mem
     entry->stated |= spec_stated(&members[BATCH], STATED_BATCH);
     entry->transactional = true;
     return field_boolean(&members[TRANSACTIONAL], &entry->transactional, reader->error) &&
-           field_positive(&members[BATCH], SPEC_BATCH_MAX, &entry->batch, reader->error) &&
+           read_batch(reader, &members[BATCH], entry) &&
            field_boolean(&members[READ_ONLY], &entry->read_only, reader->error) &&
            spec_read_isolation(reader, &members[ISOLATION], entry) &&
            spec_read_settings(reader, &members[SETTINGS], entry);

@@ -8,9 +8,11 @@ from pathlib import Path
 
 from support.cluster import Cluster
 
+from .bench import Bench
+from .comparisons import BATCH
 from .figures import Table, number
 from .rig import WrongResult, durable_cluster
-from .rows import BATCH, ROWS, Bench, Round
+from .rows import ROWS, Round
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -29,6 +31,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--large-batch", type=int, default=BATCH, metavar="N",
                         help=f"jobs a transaction in range, each and limited (default: {BATCH})")
     parser.add_argument("--generator", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--link", type=Path, help=argparse.SUPPRESS)
     parser.add_argument("--driver", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     for name in arguments.rows:
@@ -50,8 +53,8 @@ def main() -> None:
     arguments = parse_arguments()
     table = Table()
     with durable_cluster() as cluster:
-        bench = Bench(cluster, arguments.generator, arguments.driver, arguments.scale,
-                      arguments.large_batch)
+        bench = Bench(cluster, arguments.generator, arguments.link, arguments.driver,
+                      arguments.scale, arguments.large_batch)
         for count in range(1, arguments.rounds + 1):
             this_round = Round(bench)
             for name in arguments.rows or ROWS:

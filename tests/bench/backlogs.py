@@ -1,6 +1,7 @@
 """Homes in which many groups wait, and groups of many tenants or sequences."""
 
 import contextlib
+import time
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -8,7 +9,10 @@ from support.cluster import Cluster
 from support.database import Database
 from support.process import wait_until
 
-from .rig import INSERT, TIMEOUT_S, Trial, check_effects, copy_group, empty_database, trial_on
+from .figures import Figure, Target
+from .links import Link
+from .rig import (INSERT, TIMEOUT_S, Trial, WrongResult, check_effects, copy_group, empty_database,
+                  trial_on)
 
 QUEUES = ("a", "b", "c", "d")
 CONFIG = "".join(f"queue {name} {{ concurrency = 1  rate = 1 }}\n" for name in QUEUES)
@@ -59,6 +63,35 @@ def trial_beside(cluster: Cluster, generator: Path, kind: str, groups: int) -> I
         _tidy(database)
         with trial_on(database, generator, CONFIG) as trial:
             yield trial
+
+
+def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int,
+                      connections: int) -> float:
+    """From the first that settles to the last, so that connecting does not count."""
+    with empty_database(cluster) as database:
+        with trial_on(database, generator) as trial:
+            _submit_seeds(trial, [{"key": "model", "queue": "waiting",
+                                   "jobs": [{"sql": INSERT, "params": [1]}]}])
+        copy_group(database, "model", groups - 1)
+        _tidy(database)
+        with trial_on(database, generator, "", link.conninfo(database), connections=connections,
+                      max_connections=connections + 16) as trial:
+            trial.daemon.client().call("resume", queue="waiting")
+            wait_until(lambda: time.sleep(0.1) or not database.value(
+                "SELECT count(*) FROM settle.progress WHERE settled_at IS NULL"),
+                "all groups to run", TIMEOUT_S)
+        if database.value("SELECT count(*) FROM effect") != groups:
+            raise WrongResult(f"{groups} groups did not have one effect each")
+        return groups / float(database.value(
+            "SELECT extract(epoch FROM max(settled_at) - min(settled_at)) FROM settle.progress"))
+
+
+def adoption(cluster: Cluster, generator: Path, link: Link, groups: int) -> list[Figure]:
+    """A daemon adopts only as fast as it runs, and a connection runs one job a round trip."""
+    return [Figure("adopted and run on 16 connections, groups/s",
+                   _adopted_a_second(cluster, generator, link, max(groups // 4, 2), 16)),
+            Figure("on 72, groups/s", _adopted_a_second(cluster, generator, link, groups, 72),
+                   Target(2000, at_least=True))]
 
 
 def _tidy(database: Database) -> None:

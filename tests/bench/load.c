@@ -2,12 +2,13 @@
  * the processors to what is being measured.
  *
  *   load SOCKET clients COUNT CLIENTS   one-job groups, each client waiting for its last answer
+ *   load SOCKET joint COUNT CLIENTS     the same, with jobs that may share a transaction
  *   load SOCKET alone COUNT             one-job groups, with a pause between them
  *   load SOCKET paced                   a one-job group every 5 ms, until standard input ends
  *   load SOCKET abort COUNT CONNINFO    aborts of groups that have 16 jobs running
  *
  * In place of SOCKET, PORT:TOKEN stands for kept-alive HTTP on loopback, one call at a time.
- * `clients` prints the milliseconds that all took, and the others a line of them for each sample.
+ * The first two print the milliseconds that all took, and the others a line for each sample.
  * Group N inserts the effect -N. Any answer but the expected one ends the program with status 1.
  */
 #include <err.h>
@@ -41,6 +42,8 @@ struct client {
 
 static const char *socket_path;
 static const char *token; /* NULL for the Unix socket */
+
+static bool joint;
 
 static double now_ms(void)
 {
@@ -87,8 +90,8 @@ static void client_submit(struct client *client, long number)
 {
     char jobs[128];
     snprintf(jobs, sizeof jobs,
-             ",\"jobs\":[{\"sql\":\"INSERT INTO effect(n) VALUES ($1)\",\"params\":[%ld]}]}",
-             -number);
+             ",\"jobs\":[{\"sql\":\"INSERT INTO effect(n) VALUES ($1)\",\"params\":[%ld]%s}]}",
+             -number, joint ? ",\"batch\":128" : "");
     client_send(client, number, "submit", "\"group\":{", jobs);
 }
 
@@ -285,7 +288,8 @@ int main(int argc, char **argv)
     long count = argc > 3 ? strtol(argv[3], NULL, 10) : 0;
     socket_path = argv[1];
     token = argc > 1 && argv[1][0] != '/' && strchr(argv[1], ':') ? strchr(argv[1], ':') + 1 : NULL;
-    if (argc == 5 && strcmp(mode, "clients") == 0) {
+    joint = strcmp(mode, "joint") == 0;
+    if (argc == 5 && (joint || strcmp(mode, "clients") == 0)) {
         run_clients(count, strtol(argv[4], NULL, 10));
     } else if (argc == 4 && strcmp(mode, "alone") == 0) {
         run_alone(count);
@@ -294,7 +298,7 @@ int main(int argc, char **argv)
     } else if (argc == 5 && strcmp(mode, "abort") == 0) {
         run_abort(count, argv[4]);
     } else {
-        errx(2, "usage: load SOCKET (clients COUNT CLIENTS | alone COUNT | paced | "
+        errx(2, "usage: load SOCKET (clients|joint COUNT CLIENTS | alone COUNT | paced | "
                 "abort COUNT CONNINFO)");
     }
     return 0;

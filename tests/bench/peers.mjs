@@ -1,6 +1,6 @@
 // Runs the benchmark's job through another queue, and prints the one figure that it measured.
 //
-//   node peers.mjs graphile-worker|pg-boss|graphile-worker-latency JOBS
+//   node peers.mjs MEASURE JOBS        the measures are listed at the end
 //
 // libpq's environment names a database that holds only the table `effect`. Each queue is set up
 // for speed: jobs are added in bulk, fetched 500 at a time and completed in batches, and the
@@ -15,6 +15,7 @@ import { PgBoss } from "pg-boss";
 const CONNECTIONS = 16;
 const ADDED_AT_ONCE = 1000;
 const FETCHED_AT_ONCE = 500;
+const CLIENTS = 64;
 const PAUSE_MS = 2;
 const TASK = "insert";
 
@@ -42,6 +43,18 @@ function* chunks() {
   }
 }
 
+// Each client adds one job, waits until it is stored, and adds the next.
+function addOneByOne(add) {
+  let added = 0;
+  async function client() {
+    while (added < jobs) {
+      added += 1;
+      await add(added);
+    }
+  }
+  return Promise.all(Array.from({ length: CLIENTS }, client));
+}
+
 async function elapsedMs(work) {
   const began = performance.now();
   await work();
@@ -65,12 +78,13 @@ async function withGraphile(measure) {
   return figure;
 }
 
+const worker = {
+  localQueue: { size: FETCHED_AT_ONCE },
+  completeJobBatchDelay: 0,
+  failJobBatchDelay: 0,
+};
+
 async function graphileRate(producer, start) {
-  const worker = {
-    localQueue: { size: FETCHED_AT_ONCE },
-    completeJobBatchDelay: 0,
-    failJobBatchDelay: 0,
-  };
   const ms = await elapsedMs(async () => {
     for (const numbers of chunks()) {
       await producer.addJobs(numbers.map((n) => ({ identifier: TASK, payload: { n } })));
@@ -80,6 +94,15 @@ async function graphileRate(producer, start) {
     const last = once(progress, "last");
     const runner = await start({ concurrency: CONNECTIONS, preset: { worker } });
     await last;
+    await runner.stop();
+  });
+  return (jobs * 1000) / ms;
+}
+
+async function graphileClientsRate(producer, start) {
+  const runner = await start({ concurrency: CONNECTIONS, preset: { worker } });
+  const ms = await elapsedMs(async () => {
+    await Promise.all([once(progress, "last"), addOneByOne((n) => producer.addJob(TASK, { n }))]);
     await runner.stop();
   });
   return (jobs * 1000) / ms;
@@ -97,35 +120,48 @@ async function graphileMedianMs(producer, start) {
   return samples.toSorted((a, b) => a - b)[Math.floor(jobs / 2)];
 }
 
-async function bossRate() {
+async function withBoss(measure) {
   const boss = new PgBoss({ database: process.env.PGDATABASE });
   boss.on("error", die);
   await boss.start();
   await boss.createQueue(TASK);
+  let taken = 0;
   async function work() {
-    const fetched = await boss.fetch(TASK, { batchSize: FETCHED_AT_ONCE });
-    if (fetched.length > 0) {
-      await Promise.all(fetched.map(({ data }) => insert(data.n)));
-      await boss.complete(TASK, fetched.map(({ id }) => id));
-      await work();
+    while (taken < jobs) {
+      const fetched = await boss.fetch(TASK, { batchSize: FETCHED_AT_ONCE });
+      taken += fetched.length;
+      if (fetched.length > 0) {
+        await Promise.all(fetched.map(({ data }) => insert(data.n)));
+        await boss.complete(TASK, fetched.map(({ id }) => id));
+      } else {
+        await sleep(PAUSE_MS);
+      }
     }
   }
-  const ms = await elapsedMs(async () => {
-    for (const numbers of chunks()) {
-      await boss.insert(TASK, numbers.map((n) => ({ data: { n } })));
-    }
-    await pool.query("ANALYZE");
-    // With two workers, one inserts while the other fetches or completes.
-    await Promise.all([work(), work()]);
-  });
+  // With two workers, one inserts while the other fetches or completes.
+  const ms = await elapsedMs(() => measure(boss, () => Promise.all([work(), work()])));
   await boss.stop();
   return (jobs * 1000) / ms;
 }
 
+async function bossInBulk(boss, work) {
+  for (const numbers of chunks()) {
+    await boss.insert(TASK, numbers.map((n) => ({ data: { n } })));
+  }
+  await pool.query("ANALYZE");
+  await work();
+}
+
+function bossFromClients(boss, work) {
+  return Promise.all([addOneByOne((n) => boss.send(TASK, { n })), work()]);
+}
+
 const measures = {
   "graphile-worker": () => withGraphile(graphileRate),
+  "graphile-worker-clients": () => withGraphile(graphileClientsRate),
   "graphile-worker-latency": () => withGraphile(graphileMedianMs),
-  "pg-boss": bossRate,
+  "pg-boss": () => withBoss(bossInBulk),
+  "pg-boss-clients": () => withBoss(bossFromClients),
 };
 console.log(await measures[process.argv[2]]());
 await pool.end();

@@ -8,6 +8,7 @@ from support.cluster import Cluster, pg_bin
 from support.database import Database
 from support.process import environment
 
+from .links import Link
 from .rig import TIMEOUT_S, check_effects, empty_database
 
 # Each client counts its own transactions in `done`, so that every effect has its own number.
@@ -18,10 +19,11 @@ INSERT INTO effect(n) VALUES (:n);
 """
 
 
-def _output(database: Database, *command: object, script: str = "") -> str:
+def _output(database: Database, *command: object, script: str = "",
+            link: Link | None = None) -> str:
     host, port = database.server.address
-    env = environment({"PGHOST": host, "PGPORT": port, "PGUSER": database.role,
-                       "PGDATABASE": database.name})
+    env = environment({"PGHOST": link.host if link else host, "PGPORT": port,
+                       "PGUSER": database.role, "PGDATABASE": database.name})
     return subprocess.run([str(part) for part in command], env=env, input=script, text=True,
                           stdout=subprocess.PIPE, check=True, timeout=TIMEOUT_S).stdout
 
@@ -38,9 +40,10 @@ def pgbench_rate(cluster: Cluster, jobs: int, clients: int) -> float:
     return float(re.findall(r"tps = ([\d.]+)", output)[0])
 
 
-def queue_figure(cluster: Cluster, driver: Path, measure: str, jobs: int) -> float:
+def queue_figure(cluster: Cluster, driver: Path, measure: str, jobs: int,
+                 link: Link | None = None) -> float:
     """What peers.mjs prints for `measure`."""
     with empty_database(cluster) as database:
-        output = _output(database, "node", driver, measure, jobs)
+        output = _output(database, "node", driver, measure, jobs, link=link)
         check_effects(database, jobs)
     return float(output)

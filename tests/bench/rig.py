@@ -19,6 +19,8 @@ from support.database import Database
 from support.process import as_user
 
 INSERT = "INSERT INTO effect(n) VALUES ($1)"
+# The same work, in a statement that is no bare insert.
+CALLING_INSERT = "INSERT INTO effect(n) VALUES (abs($1::int))"
 TIMEOUT_S = 1200
 
 
@@ -77,8 +79,8 @@ def copy_group(database: Database, key: str, copies: int, first: int = 1,
         raise WrongResult(f"the group {key} was not copied {copies} times")
 
 
-def each_entry(jobs: int, batch: int = 1) -> dict[str, object]:
-    return {"sql": INSERT, "each": [[n] for n in range(1, jobs + 1)], "batch": batch}
+def each_entry(jobs: int, batch: int | str = 1, sql: str = INSERT) -> dict[str, object]:
+    return {"sql": sql, "each": [[n] for n in range(1, jobs + 1)], "batch": batch}
 
 
 def range_entry(jobs: int, batch: int = 1) -> dict[str, object]:
@@ -161,10 +163,10 @@ class Trial:
 
 @contextlib.contextmanager
 def trial_on(database: Database, generator: Path, config: str = "",
-             **settings: object) -> Iterator[Trial]:
+             conninfo: str | None = None, **settings: object) -> Iterator[Trial]:
     with tempfile.TemporaryDirectory(prefix="settle-bench-") as folder:
-        daemon = Daemon(Path(folder) / "daemon", database.conninfo, config, drain_timeout=None,
-                        **settings)
+        daemon = Daemon(Path(folder) / "daemon", conninfo or database.conninfo, config,
+                        drain_timeout=None, **settings)
         try:
             with contextlib.closing(daemon):
                 yield Trial(database, daemon.start(), generator)

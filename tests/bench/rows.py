@@ -6,41 +6,32 @@ import random
 import statistics
 import threading
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import cached_property
-from pathlib import Path
 
-from support.cluster import Cluster
 from support.daemon import Daemon
 from support.database import Database
 from support.process import free_port, wait_until
 from support.web import Token, with_own_rule
 
-from . import backfill, backlogs, dashboard, migrate, pace, schedules, peers
+from . import backfill, backlogs, dashboard, links, migrate, pace, schedules
+from .bench import RETAINED_GROUPS
+from .comparisons import BULK_JOBS, CLIENT_GROUPS, CONNECTIONS, Comparisons, many_groups, one_group
 from .figures import Figure, Target, percentile
 from .rig import (INSERT, Trial, check_effects, copy_group, each_entry, empty_database,
-                  range_entry, reset_effects, submission, trial_on)
+                  range_entry, submission, trial_on)
 
-CONNECTIONS = 16
-CLIENTS = 64
-BATCH = 128
 MIB = 1024 * 1024
 
-BULK_JOBS = 30_000
-BATCHED_JOBS = 300_000
-CLIENT_GROUPS = 20_000
+ADOPTED_GROUPS = 10_000
 KILLS = 5
 HEARTBEAT_S = 0.5
-LONE_JOBS = 500
 ABORTS = 200
 PACE_S = 0.005
 FILERS = 8
 FILED_GROUPS = 200
 FILING_PAUSE_S = 0.01
 LARGE_JOBS = 1_000_000
-RETAINED_GROUPS = 1_000_000
 WAITING_GROUPS = 1_000_000
 GROUPS_BESIDE = 1_000
 NOISY_GROUPS = 50_000
@@ -56,66 +47,6 @@ FILES = 50
 IDLE_MS = 4_000
 SCHEDULES = 10_000
 SLOTS = 1_200
-
-
-@dataclass
-class Bench:
-    """What all rounds share. `driver` is peers.mjs, or None to leave the peers out."""
-
-    cluster: Cluster
-    generator: Path
-    driver: Path | None
-    scale: float
-    large_batch: int
-
-    def size(self, full: int) -> int:
-        return max(round(full * self.scale), 2)
-
-    @contextlib.contextmanager
-    def trial(self) -> Iterator[Trial]:
-        with empty_database(self.cluster) as database, trial_on(database, self.generator) as trial:
-            yield trial
-
-    @cached_property
-    def full_database(self) -> Database:
-        """Holds copies of one group that was really run."""
-        database: Database = self.cluster.new_database()
-        reset_effects(database)
-        with trial_on(database, self.generator) as trial:
-            trial.load("alone", 1)
-        copy_group(database, database.value("SELECT key FROM settle.groups"),
-                   self.size(RETAINED_GROUPS) - 1, scattered=True)
-        database.sql("VACUUM ANALYZE", admin=True)
-        return database
-
-    @contextlib.contextmanager
-    def full_trial(self) -> Iterator[Trial]:
-        reset_effects(self.full_database)
-        with trial_on(self.full_database, self.generator) as trial:
-            yield trial
-
-
-def _rate(trial: Trial, jobs: int, run: Callable[[], float]) -> list[Figure]:
-    """Jobs a second, then what each cost. `run` returns its seconds."""
-    cpu, server_cpu, wal = trial.cpu_seconds(), trial.server_cpu_seconds(), trial.wal_bytes()
-    return [Figure("Settle, jobs/s", jobs / run()),
-            Figure("the daemon's CPU a job, us", (trial.cpu_seconds() - cpu) / jobs * 1e6),
-            Figure("PostgreSQL's CPU a job, us",
-                   (trial.server_cpu_seconds() - server_cpu) / jobs * 1e6),
-            Figure("WAL a job, bytes", (trial.wal_bytes() - wal) / jobs)]
-
-
-def _one_group(trial: Trial, jobs: int, batch: int = 1) -> list[Figure]:
-    message = submission(each_entry(jobs, batch))
-    figures = _rate(trial, jobs, lambda: trial.submit(message, jobs))
-    check_effects(trial.database, jobs)
-    return figures
-
-
-def _many_groups(trial: Trial, groups: int) -> list[Figure]:
-    figures = _rate(trial, groups, lambda: trial.load("clients", groups, CLIENTS)[0] / 1000)
-    check_effects(trial.database, groups=groups)
-    return figures
 
 
 def _file_requests(database: Database, numbers: range) -> None:
@@ -139,76 +70,27 @@ def _bare_commits(database: Database, done: threading.Event) -> list[float]:
     return samples
 
 
-class Round:
-    """Rows that need the same measurement share it."""
+class Round(Comparisons):
+    """The rows that measure Settle alone."""
 
-    def __init__(self, bench: Bench) -> None:
-        self.bench = bench
-
-    @cached_property
-    def _queue_rates(self) -> list[Figure]:
+    def adoption(self) -> list[Figure]:
+        """Waiting groups that a daemon adopts over a link with a round trip of 20 ms"""
         bench = self.bench
-        if bench.driver is None:
-            return []
-        jobs = bench.size(BULK_JOBS)
-        return [Figure(f"{name}, jobs/s",
-                       peers.queue_figure(bench.cluster, bench.driver, name, jobs))
-                for name in ("graphile-worker", "pg-boss")]
-
-    def _against_queues(self, figures: list[Figure], times: float) -> list[Figure]:
-        if not self._queue_rates:
-            return figures
-        ratio = figures[0].value / max(rate.value for rate in self._queue_rates)
-        return [*figures, Figure("times the faster queue", ratio, Target(times, at_least=True))]
-
-    def single(self) -> list[Figure]:
-        """One group, a transaction a job, 16 connections"""
-        jobs = self.bench.size(BULK_JOBS)
-        with self.bench.trial() as trial:
-            ours = _one_group(trial, jobs)
-        bare = peers.pgbench_rate(self.bench.cluster, jobs, CONNECTIONS)
-        return [*self._against_queues(ours, 1.5), *self._queue_rates,
-                Figure("pgbench, the bare statement, jobs/s", bare),
-                Figure("times pgbench", ours[0].value / bare)]
-
-    def batch(self) -> list[Figure]:
-        """One group, 128 jobs a transaction"""
-        with self.bench.trial() as trial:
-            ours = _one_group(trial, self.bench.size(BATCHED_JOBS), BATCH)
-        return self._against_queues(ours, 15)
-
-    def clients(self) -> list[Figure]:
-        """One-job groups from 64 clients"""
-        with self.bench.trial() as trial:
-            ours = _many_groups(trial, self.bench.size(CLIENT_GROUPS))
-        return self._against_queues(ours, 1)
+        with links.delayed(bench.cluster, bench.link, 20) as link:
+            return backlogs.adoption(bench.cluster, bench.generator, link,
+                                     bench.size(ADOPTED_GROUPS))
 
     def http(self) -> list[Figure]:
         """One-job groups from 64 clients over kept-alive HTTP, against the socket"""
         bench, token, port = self.bench, Token(), free_port()
         with bench.trial() as trial:
-            socket = _many_groups(trial, bench.size(CLIENT_GROUPS))[0].value
+            socket = many_groups(trial, bench.size(CLIENT_GROUPS))[0].value
         with empty_database(bench.cluster) as database, trial_on(
                 database, bench.generator, with_own_rule(token.allowed()), listen=port) as trial:
             trial.address = f"{port}:{token.secret}"
-            ours = _many_groups(trial, bench.size(CLIENT_GROUPS))
+            ours = many_groups(trial, bench.size(CLIENT_GROUPS))
         return [*ours, Figure("times the socket's rate", ours[0].value / socket,
                               Target(0.8, at_least=True))]
-
-    def latency(self) -> list[Figure]:
-        """One job alone"""
-        bench, jobs = self.bench, self.bench.size(LONE_JOBS)
-        with bench.trial() as trial:
-            ours = statistics.median(trial.load("alone", jobs))
-            check_effects(trial.database, groups=jobs)
-        figures = [Figure("Settle, submit to settled, median, ms", ours),
-                   Figure("pgbench, no pauses, mean, ms",
-                          1000 / peers.pgbench_rate(bench.cluster, jobs, 1))]
-        if bench.driver is None:
-            return figures
-        theirs = peers.queue_figure(bench.cluster, bench.driver, "graphile-worker-latency", jobs)
-        return [*figures, Figure("graphile-worker, submit to effect, median, ms", theirs),
-                Figure("times graphile-worker's", ours / theirs, Target(0.7))]
 
     def abort(self) -> list[Figure]:
         """From sending abort until the last of 16 running backends has stopped"""
@@ -240,7 +122,7 @@ class Round:
         """From kill -9 of a daemon until its running job runs again on a peer"""
         kills = [self._take_over() for _ in range(self.bench.size(KILLS))]
         return [Figure("median, s", statistics.median(kills)),
-                Figure("slowest, s", max(kills), Target(2))]
+                Figure("slowest, s", max(kills), Target(0.25))]
 
     def _take_up(self, filers: int) -> list[Figure]:
         groups = self.bench.size(FILED_GROUPS) * filers
@@ -316,10 +198,10 @@ class Round:
         """With many settled groups retained, times the rate of an empty database"""
         within = Target(0.85, at_least=True)
         retained = f"{self.bench.size(RETAINED_GROUPS):,} retained"
-        return [Figure(f"one group, {retained}", self._against_empty(_one_group, BULK_JOBS),
+        return [Figure(f"one group, {retained}", self._against_empty(one_group, BULK_JOBS),
                        within),
                 Figure(f"one-job groups, {retained}",
-                       self._against_empty(_many_groups, CLIENT_GROUPS), within)]
+                       self._against_empty(many_groups, CLIENT_GROUPS), within)]
 
     def dashboard(self) -> list[Figure]:
         """The dashboard's calls, with many groups retained and a large one running"""
@@ -415,7 +297,7 @@ class Round:
         """Idle, after a group that opened every connection"""
         seconds = self.bench.size(IDLE_MS) / 1000
         with self.bench.trial() as trial:
-            _one_group(trial, 10 * CONNECTIONS)
+            one_group(trial, 10 * CONNECTIONS)
             before = trial.cpu_seconds()
             time.sleep(seconds)
             return [Figure("resident, MiB", trial.memory_mib("VmRSS"), Target(15)),
@@ -424,10 +306,10 @@ class Round:
 
 
 ROWS: dict[str, Callable[[Round], list[Figure]]] = {
-    row.__name__: row for row in (Round.single, Round.batch, Round.clients, Round.http,
-                                  Round.latency, Round.abort, Round.takeover, Round.sql,
-                                  Round.range, Round.each, Round.limited, Round.retained,
-                                  Round.backlog, Round.quiet, Round.names, Round.pace,
-                                  Round.backfill, Round.migrate, Round.schedules, Round.dashboard,
-                                  Round.idle)
+    row.__name__: row for row in (
+        Round.single, Round.shared, Round.batch, Round.auto, Round.other, Round.clients,
+        Round.joint, Round.callers, Round.latency, Round.link, Round.adoption, Round.http,
+        Round.abort, Round.takeover, Round.sql, Round.range, Round.each, Round.limited,
+        Round.retained, Round.backlog, Round.quiet, Round.names, Round.pace, Round.backfill,
+        Round.migrate, Round.schedules, Round.dashboard, Round.idle)
 }

@@ -15,7 +15,8 @@ from .rows import ROWS
 @pytest.mark.timeout(400)
 def test_every_row_runs_at_a_tiny_size():
     printed = output(sys.executable, "-m", "bench", "--rounds=1", "--scale=0.001", "--generator",
-                     BUILD / "bench_load", env={"SETTLE_BUILD": BUILD}, cwd=ROOT / "tests")
+                     BUILD / "bench_load", "--link", BUILD / "bench_link",
+                     env={"SETTLE_BUILD": BUILD}, cwd=ROOT / "tests")
     assert "fsync on, synchronous_commit on" in printed
     assert [name for name in ROWS if f"\n{name}: " not in printed] == []
 

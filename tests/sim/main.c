@@ -60,7 +60,6 @@ static const char *const case_names[CASE_COUNT] = {
     [CASE_SHARED_FLUSH_FOUND_LOSS] = "shared flushes found a commit gone",
     [CASE_FLUSH_BY_RECORD] = "commits were flushed by their group's record",
     [CASE_HEARD_COMMIT_LOST] = "commits that a core had heard of were lost in a crash",
-    [CASE_BURST_WAITED] = "times work waited beside an idle connection",
     [CASE_OUTRANKED] = "attempts started ahead of a lower priority",
     [CASE_QUEUE_TURN] = "attempts started ahead of a queue with more connections",
     [CASE_TENANT_TURN] = "attempts started ahead of a tenant with more connections",

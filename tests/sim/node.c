@@ -130,11 +130,6 @@ static void take_attempts(void *subject)
     while (node->busy[target] < node->connections && !backlog_silences(world, target)) {
         core_tick(node->core, clock_of_node(node));
         uint32_t demand = core_demand(node->core, target, 1, clock_of_node(node));
-        if (world->bursts && demand > 0 && node->busy[target] > 0 && world_chance(world, 50)) {
-            world->cases[CASE_BURST_WAITED]++;
-            node_wake_target(node, target);
-            return;
-        }
         turns_observe(node);
         const struct attempt *attempt = core_take(node->core, target, clock_of_node(node));
         if (!attempt) {

@@ -104,7 +104,6 @@ static void set_up(struct world *world)
     world->home_ahead_us = HOME_AHEAD_US;
     world->connections = 1 + world_pick(world, 4);
     world->overlap = world_chance(world, 50);
-    world->bursts = world->overlap && world_chance(world, 50);
     world->shared_flush = world_chance(world, 80);
     world->faults_left = world_pick(world, 9);
     world->fault_percent = 2 + world_pick(world, 20);

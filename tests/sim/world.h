@@ -292,7 +292,6 @@ enum hard_case {
     CASE_SHARED_FLUSH_FOUND_LOSS,
     CASE_FLUSH_BY_RECORD,
     CASE_HEARD_COMMIT_LOST,
-    CASE_BURST_WAITED,
     CASE_OUTRANKED,
     CASE_QUEUE_TURN,
     CASE_TENANT_TURN,
@@ -338,7 +337,6 @@ struct world {
 
     uint32_t connections;
     bool overlap; /* an attempt may follow another's COMMIT on its connection */
-    bool bursts;  /* work may be kept waiting for that, beside an idle connection */
     bool shared_flush;
     uint32_t faults_left;
     uint32_t fault_percent;

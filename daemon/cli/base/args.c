@@ -108,6 +108,9 @@ static bool check_value(const struct flag *flag, const char *value, struct error
     case FLAG_COUNT:
         return (integer_parse(value, &integer) && integer >= 0) ||
                error_set(error, ERROR_INVALID, "\"%s\" is not a whole number from 0", value);
+    case FLAG_SIZE:
+        return (integer_parse(value, &integer) && integer >= 0) || strcmp(value, "auto") == 0 ||
+               error_set(error, ERROR_INVALID, "\"%s\" is neither a whole number nor auto", value);
     case FLAG_INTEGER:
         return integer_parse(value, &integer) ||
                error_set(error, ERROR_INVALID, "\"%s\" is not a whole number", value);
@@ -272,11 +275,13 @@ void args_put_fields(const struct args *args, const struct flag *flags, struct b
             continue;
         }
         size_t at = 0;
-        switch (flag->type) {
+        bool is_auto = flag->type == FLAG_SIZE && strcmp(args_text(args, flag->name), "auto") == 0;
+        switch (is_auto ? FLAG_TEXT : flag->type) {
         case FLAG_SWITCH:
             json_put_boolean(out, flag->field, true);
             break;
         case FLAG_COUNT:
+        case FLAG_SIZE:
         case FLAG_INTEGER:
             json_put_integer(out, flag->field, args_number(args, flag->name, 0));
             break;

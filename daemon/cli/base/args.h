@@ -15,6 +15,7 @@ enum flag_type {
     FLAG_CHOICE, /* one of the words in `argument`, as in a|b|c */
     FLAG_LIST,   /* may be repeated */
     FLAG_COUNT,  /* a whole number from 0 */
+    FLAG_SIZE,   /* the same, or "auto" */
     FLAG_INTEGER,
     FLAG_NUMBER,
     FLAG_DURATION,

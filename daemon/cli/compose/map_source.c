@@ -15,7 +15,7 @@ const struct flag map_source_flags[] = {
      "a job for each step, with its bounds as $1 and $2: of numbers both count, of dates only $1"},
     {"step", 0, FLAG_TEXT, "N", NULL, "the size of a step: a number, or 6h, 1d, 1w, 1mo, 1y"},
     {"tz", 0, FLAG_TEXT, "ZONE", NULL, "the time zone of those dates (the target's TimeZone)"},
-    {"batch", 0, FLAG_COUNT, "N", "batch",
+    {"batch", 0, FLAG_SIZE, "N|auto", "batch",
      "let up to N jobs share a transaction; a bad row still fails alone"},
     {"job-key", 0, FLAG_TEXT, "TEMPLATE", NULL,
      "each effect's own key across groups, such as 'oct:{customer}' or 'oct:{1}'"},

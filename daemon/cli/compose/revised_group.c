@@ -28,7 +28,7 @@ const struct flag revision_flags[] = {
     {"call", 0, FLAG_TEXT, "NAME", NULL, "the same as a named statement"},
     {"job", 0, FLAG_TEXT, "INDEX|NAME", NULL,
      "in a group of several statements, change only the one that this job runs"},
-    {"batch", 0, FLAG_COUNT, "N", "batch", "let up to N jobs share a transaction"},
+    {"batch", 0, FLAG_SIZE, "N|auto", "batch", "let up to N jobs share a transaction"},
     {0},
 };
 

@@ -37,7 +37,7 @@ export interface Entry extends Statement, Attempts {
   table?: { name: string; by?: string; chunk?: number };
   repeat?: { max_passes?: number };
   expect_rows?: number | { min?: number; max?: number };
-  batch?: number;
+  batch?: number | "auto";
   key?: string;
   migration?: Readonly<Record<string, string | number | boolean>>;
   undo?: Statement;
