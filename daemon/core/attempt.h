@@ -21,8 +21,8 @@ struct attempt_state {
     bool holds_connection;
     bool stop_sent;
     bool in_doubt;
-    bool changed_rows;   /* as it came to the gate */
-    struct ending doubt; /* the ENDING_IN_DOUBT */
+    bool changed_rows;       /* as it came to the gate */
+    struct ending doubt;     /* the ENDING_IN_DOUBT */
     uint32_t joint_size_max; /* that it and those which have joined it allow */
     int64_t started_at_us;
     int64_t charged_until_us;   /* its lane has been charged for the time before that */

@@ -159,10 +159,10 @@ uint32_t core_demand(struct core *core, uint32_t target, uint32_t most, int64_t 
 /* A connection is free: the attempt to run on it, or NULL. */
 const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_us);
 /* The next attempt in turn, if it may join the transaction which `first` has begun and `count`
- * attempts have so far; otherwise NULL. A joint transaction commits once all its attempts have passed
- * the gate. If anything else becomes of it, they all end with `was_joint`. */
-const struct attempt *core_take_joint(struct core *core, const struct attempt *first, uint32_t count,
-                                      int64_t now_us);
+ * attempts have so far; otherwise NULL. A joint transaction commits once all its attempts have
+ * passed the gate. If anything else becomes of it, they all end with `was_joint`. */
+const struct attempt *core_take_joint(struct core *core, const struct attempt *first,
+                                      uint32_t count, int64_t now_us);
 /* Answered by ACTION_COMMIT or ACTION_STOP: at once, when a sibling's COMMIT is answered, or for a
  * pass of a `repeat` that `changed_rows`, when the next pass is stored. */
 void core_at_gate(struct core *core, uint64_t id, bool changed_rows, int64_t now_us);

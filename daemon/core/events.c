@@ -198,8 +198,8 @@ const struct attempt *core_take(struct core *core, uint32_t target, int64_t now_
     return &attempt->info;
 }
 
-const struct attempt *core_take_joint(struct core *core, const struct attempt *first, uint32_t count,
-                                      int64_t now_us)
+const struct attempt *core_take_joint(struct core *core, const struct attempt *first,
+                                      uint32_t count, int64_t now_us)
 {
     struct attempt_state *leader = attempt_find(core, first->id);
     if (count >= leader->joint_size_max) {

@@ -9,8 +9,9 @@ uint32_t joint_size_max(const struct active_group *active)
     const struct spec *spec = active->spec;
     bool is_one_job = spec->job_count == 1 && spec->entries->expansion == EXPANSION_NONE;
     /* Commits that are numbered get their number one by one. */
-    return is_one_job && !active->runs_alone && active->last_commit_order == 0 ? spec->entries->batch
-                                                                               : 1;
+    return is_one_job && !active->runs_alone && active->last_commit_order == 0
+               ? spec->entries->batch
+               : 1;
 }
 
 static bool have_same_settings(const struct entry *one, const struct entry *other)

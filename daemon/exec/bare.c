@@ -84,8 +84,8 @@ static bool may_be_bare(const struct run *run, const struct entry *entry)
 {
     return run->work->kind == STEP_DO && entry == run_entry(run, run->step_count - 1) &&
            entry->run.plain && !run->statement.sql && !run->unnamed && !run->restart.parses_each &&
-           !run->slot->single_use && entry->setting_count == 0 && !entry->key &&
-           !entry->read_only && !entry->uses_results && !entry->migration &&
+           !run->slot->single_use && !run->slot->times_transactions && entry->setting_count == 0 &&
+           !entry->key && !entry->read_only && !entry->uses_results && !entry->migration &&
            entry->isolation <= ISOLATION_READ_COMMITTED && !exact_rows_wanted(run, entry);
 }
 
@@ -179,7 +179,8 @@ void bare_send_rows(struct run *run)
     }
     CLEANUP(buffer_free) struct buffer sql = {0};
     bare_insert_add_rows(insert, run->cursor.sent - first, &sql);
-    pg_send_unnamed(run->slot->connection, sql.data, &all, (struct pg_listener){on_rows, run, first});
+    pg_send_unnamed(run->slot->connection, sql.data, &all,
+                    (struct pg_listener){on_rows, run, first});
 }
 
 static char *check_for(const struct bare_insert *insert, const struct pg_query *query)

@@ -12,9 +12,9 @@
 enum {
     BACKOFF_MIN_MS = 25,
     BACKOFF_MAX_MS = 1000,
-    /* A backend reports its table statistics, which autovacuum goes by, only when it is idle. */
-    PIPELINED_MAX = 64,
-    /* Jobs that run back to back check only so often whether the session's defaults have changed. */
+    /* Jobs that run back to back check only so often whether the session's defaults have changed.
+     * That check also leaves the backend idle, and only then does it report the table statistics
+     * which autovacuum goes by. */
     UNCHECKED_MAX_MS = 1000,
     BACK_TO_BACK_MS = 10,
     CROWD = 5, /* busy connections */
@@ -76,7 +76,6 @@ static bool was_checked_lately(const struct slot *slot)
 
 void executor_start(struct slot *slot)
 {
-    slot->pipelined_count = 0;
     slot->run->backend = slot->backend;
     bool back_to_back = executor_is_crowded(slot->executor) &&
                         timestamp_monotonic_us() - slot->freed_at_us < BACK_TO_BACK_MS * US_PER_MS;
@@ -208,9 +207,7 @@ struct work *executor_take_pipelined(struct slot *slot)
     struct executor *executor = slot->executor;
     bool can_open = executor->slot_count < executor->options.connections && !backing_off(executor);
     bool has_other = executor->idle_count > 0 || executor->opening_count > 0 || can_open;
-    if (has_other || executor->retired ||
-        slot->pipelined_count++ >= PIPELINED_MAX || should_close(slot) ||
-        !was_checked_lately(slot)) {
+    if (has_other || executor->retired || should_close(slot) || !was_checked_lately(slot)) {
         return NULL;
     }
     return executor->hooks.take(executor->hooks.context, true);

@@ -29,8 +29,7 @@ struct slot {
     bool single_use; /* no reset could bring back what its login trigger has set */
     bool must_close; /* once its run has ended */
     struct run *run;
-    struct run *pipelined;    /* the next run, sent right after the COMMIT of `run` */
-    uint32_t pipelined_count; /* of such runs since the backend was last idle */
+    struct run *pipelined; /* the next run, sent right after the COMMIT of `run` */
 
     enum cancel_kind cancel_wanted;
     enum cancel_kind cancel_out; /* nothing is sent to the backend until this is answered */
@@ -43,6 +42,7 @@ struct slot {
     int64_t freed_at_us;   /* monotonic */
     Oid identity_type;     /* of settle.job_identity */
     bool has_temp_schema;
+    bool times_transactions; /* it began with a transaction_timeout */
     bool lossy_styles; /* a job is likely to find that a value's text is not the whole value */
     bool used;         /* since the last DISCARD ALL */
     bool has_had_jobs; /* since it was opened */
@@ -99,7 +99,8 @@ struct executor {
 };
 
 /* executor.c */
-/* Whether so many jobs run at once that what each costs the server matters more than its latency. */
+/* Whether so many jobs run at once that what each costs the server matters more than its latency.
+ */
 bool executor_is_crowded(const struct executor *executor);
 /* Begins the run that the slot has been given. */
 void executor_start(struct slot *slot);

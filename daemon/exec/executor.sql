@@ -6,6 +6,7 @@ SELECT settle.check_disk();
 SELECT settle.register(:node, :target) AS registered,
     'settle.job_identity'::pg_catalog.regtype::pg_catalog.oid AS identity_type,
     settle.session_defaults() AS defaults, {{styles_are_lossy}} AS lossy,
+    pg_catalog.current_setting('transaction_timeout', true) <> '0' AS times_transactions,
     pg_catalog.set_config('synchronous_commit', 'off', true);
 
 -- fragment: of_that_backend

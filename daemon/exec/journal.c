@@ -13,9 +13,9 @@ enum {
 };
 
 /* The parameters that the statements of journal.sql share. */
-#define TIMES_AND_KIND(run, letter) \
-    .started_at = pg_time((run)->started_at_us), \
-    .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us), \
+#define TIMES_AND_KIND(run, letter)                                                                \
+    .started_at = pg_time((run)->started_at_us),                                                   \
+    .ended_at = pg_time((run)->ended_at_us ? (run)->ended_at_us : (run)->started_at_us),           \
     .kind = pg_text(letter)
 #define ATTEMPT(run, letter) .group = pg_id((run)->work->group), TIMES_AND_KIND(run, letter)
 #define ORDER_AND_REVISION(detail)                                                                 \
@@ -165,11 +165,10 @@ static void send_many(struct run *run, uint32_t first, uint32_t count)
         result_arrays_add(&results, details[i]);
     }
     write_rows(run, SQL(journal_long_rows, TIMES_AND_KIND(run, kind), .group_id = pg_array(&groups),
- .id = pg_array(&ids),
-                        .job = pg_array(&jobs), .generation = pg_array(&generations),
-                        .attempts = pg_array(&attempts), .replayed = pg_array(&replayed),
-                        .notices = pg_array(&notices), RESULT_ARRAYS(results),
-                        ORDER_AND_REVISION(details[0])));
+                        .id = pg_array(&ids), .job = pg_array(&jobs),
+                        .generation = pg_array(&generations), .attempts = pg_array(&attempts),
+                        .replayed = pg_array(&replayed), .notices = pg_array(&notices),
+                        RESULT_ARRAYS(results), ORDER_AND_REVISION(details[0])));
 }
 
 /* The step after the last whose row goes in the next statement. */

@@ -97,7 +97,7 @@ struct run {
     struct key_claim keys;
     struct job_settings settings;
     struct cutting cutting;
-    struct script_run *script; /* of the step that is running, if that is one */
+    struct script_run *script;            /* of the step that is running, if that is one */
     struct bare_statement *bare, *learns; /* its slot's, or NULL; see exec/bare.h */
 
     struct session_use use;
@@ -115,7 +115,7 @@ struct run {
     struct ending ending;
     struct detail *failure;
     struct doubt doubt;
-    bool unsynced; /* its COMMIT does not wait for the disk */
+    bool unsynced;          /* its COMMIT does not wait for the disk */
     uint32_t settled_round; /* of its group, which its transaction may have settled; or 0 */
     struct run *prev_unsynced, *next_unsynced;
     struct run *prev, *next;

@@ -149,7 +149,7 @@ static void send_first_identity(struct run *run, bool must_release)
     }
     run_query(run,
               must_release ? SQL(begin_pipelined_job, IDENTITY(id, name), .seed = pg_text(seed))
-                        : SQL(begin_job, IDENTITY(id, name), .seed = pg_text(seed)),
+                           : SQL(begin_job, IDENTITY(id, name), .seed = pg_text(seed)),
               on_identity, 0);
 }
 

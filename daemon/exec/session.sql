@@ -41,20 +41,21 @@ SELECT WHERE pg_catalog.set_config('settle.saved_' || :place,
 SELECT WHERE pg_catalog.set_config(:name,
     pg_catalog.current_setting('settle.saved_' || :place), true) IS NULL;
 
--- fragment: lift_limits
--- The role's time limits are for the job, not for the gate or the journal.
-{{set(lock_timeout, '5s', true)}} AND {{set(statement_timeout, '0', true)}}
-AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'
-    THEN {{set(transaction_timeout, '0', true)}} ELSE true END
+-- fragment: limit_lock_waits
+{{set(lock_timeout, '5s', true)}}
 
 -- fragment: reclaim(commits, local)
 -- It follows RESET ALL, which leaves the role alone. A NULL value resets. Only built-in functions
--- will do: the job's role may have no access to ours.
+-- will do: the job's role may have no access to ours. The role's time limits are for the job, not
+-- for the gate or the journal.
 SELECT pg_catalog.pg_my_temp_schema() AS temp_schema,
     pg_catalog.set_config('synchronous_commit', {{commits}}, true) AS commits,
     EXISTS (SELECT FROM pg_catalog.pg_prepared_statement() WHERE from_sql) AS has_prepared
 WHERE {{set(session_authorization, NULL, {{local}})}} AND {{set(role, NULL, {{local}})}}
-    AND {{set(application_name, :shown, true)}} AND {{lift_limits}}
+    AND {{set(application_name, :shown, true)}} AND {{limit_lock_waits}}
+    AND {{set(statement_timeout, '0', true)}}
+    AND CASE WHEN pg_catalog.current_setting('transaction_timeout', true) <> '0'
+        THEN {{set(transaction_timeout, '0', true)}} ELSE true END
 
 -- fragment: never_off
 -- A reload can turn synchronous_commit off under a session that began with it on.
@@ -76,10 +77,11 @@ CASE pg_catalog.current_setting('synchronous_standby_names') WHEN '' THEN 'off' 
 -- fragment: check_bare(commits)
 -- The daemon puts the table's name in place of each 'pg_class'. A table of that name which has
 -- appeared earlier in the search path does not have the statement planned again.
+-- A statement_timeout that the INSERT has met will do for the journal's too.
 SELECT CASE WHEN pg_catalog.to_regclass('pg_class') = 'pg_class'::pg_catalog.regclass
     THEN settle.bare_shape('pg_class') END AS shape,
     pg_catalog.set_config('synchronous_commit', {{commits}}, true) AS commits
-WHERE {{lift_limits}}
+WHERE {{limit_lock_waits}}
 
 -- name: check_bare_table
 {{check_bare({{never_off}})}};

@@ -137,6 +137,7 @@ static void on_registration(void *context, uint32_t index, PGresult *result)
         slot->identity_type = (Oid)pg_read_integer(&row, "identity_type");
         slot->defaults = memory_string(pg_read_text_or_empty(&row, "defaults"));
         slot->lossy_styles = pg_read_boolean(&row, "lossy");
+        slot->times_transactions = pg_read_boolean(&row, "times_transactions");
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC && slot->registered) {
         put_to_work(slot);
     } else if (PQresultStatus(result) == PGRES_PIPELINE_SYNC) {

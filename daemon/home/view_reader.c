@@ -188,6 +188,31 @@ static void read_part(struct reading *reading)
     pg_pool_send(pool_of(reading), request, on_part, reading);
 }
 
+/* The reading has its view, and any facts. */
+static void take_document(struct reading *reading, struct stored_document document)
+{
+    if (document.format > SPEC_FORMAT) {
+        error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");
+        finish(reading);
+        return;
+    }
+    reading->bindings = memory_string(document.bindings);
+    reading->statements = memory_string(document.statements);
+    if (document.grown_jobs) {
+        buffer_add(&reading->grown_jobs, document.grown_jobs, document.grown_length);
+    }
+    if (document.text) {
+        buffer_add(&reading->document, document.text, document.length);
+        begin_decoding(reading);
+        return;
+    }
+    reading->in_line = true;
+    DL_APPEND(*line_of(reading), reading);
+    if (*line_of(reading) == reading) {
+        read_part(reading);
+    }
+}
+
 static void on_snapshot(struct reading *reading, const struct pg_reply *reply)
 {
     struct home *home = reading->home;
@@ -201,17 +226,6 @@ static void on_snapshot(struct reading *reading, const struct pg_reply *reply)
         return;
     }
     reading->view = group_view_new(home, &row);
-    struct stored_document document = document_read(reply);
-    if (document.format > SPEC_FORMAT) {
-        error_set(&reading->error, ERROR_INTERNAL, "a newer settled has stored this group");
-        finish(reading);
-        return;
-    }
-    reading->bindings = memory_string(document.bindings);
-    reading->statements = memory_string(document.statements);
-    if (document.grown_jobs) {
-        buffer_add(&reading->grown_jobs, document.grown_jobs, document.grown_length);
-    }
     if (!reading->only_document) {
         struct pg_row commits = pg_first_row(reply, &sql_group_commits);
         reading->rows_changed = pg_read_integer(&commits, "all_rows_changed");
@@ -221,16 +235,7 @@ static void on_snapshot(struct reading *reading, const struct pg_reply *reply)
     if (reading->fits) {
         reading->view->carry_over = carry_over_read(reply);
     }
-    if (document.text) {
-        buffer_add(&reading->document, document.text, document.length);
-        begin_decoding(reading);
-        return;
-    }
-    reading->in_line = true;
-    DL_APPEND(*line_of(reading), reading);
-    if (*line_of(reading) == reading) {
-        read_part(reading);
-    }
+    take_document(reading, document_read(reply));
 }
 
 static void on_snapshots(void *context, const struct pg_reply *reply)
@@ -299,8 +304,8 @@ void group_view_read_to_run(struct group_view *const *views, size_t count, group
     size_t groups = 0;
     uint64_t jobs = 0;
     for (size_t i = 0; i < count; i++) {
-        struct reading *reading = reading_new(
-            (struct reading){views[i]->home, ready, views[i], .id = views[i]->row.id, .fits = fits});
+        struct reading *reading = reading_new((struct reading){
+            views[i]->home, ready, views[i], .id = views[i]->row.id, .fits = fits});
         jobs += views[i]->row.counts.total;
         if (readings && (groups == READ_GROUPS_MAX || jobs > SMALL_JOBS_MAX)) {
             send_all(readings);
@@ -314,4 +319,22 @@ void group_view_read_to_run(struct group_view *const *views, size_t count, group
     if (readings) {
         send_all(readings);
     }
+}
+
+bool group_view_take_adopted(struct group_view *view, const PGresult *adopted, int index,
+                             group_view_fits *fits, group_view_ready *ready)
+{
+    struct pg_row columns = pg_row(adopted, index);
+    struct stored_document document = document_of_row(&columns);
+    if (!document.text) {
+        return false;
+    }
+    struct group_row row;
+    group_row_read(adopted, index, &row);
+    struct reading *reading = reading_new((struct reading){view->home, ready, view, .fits = fits});
+    reading->view = group_view_new(view->home, &row);
+    reading->view->carry_over =
+        (struct carry_over){(uint32_t)pg_read_integer(&columns, "term"), NO_JOB};
+    take_document(reading, document);
+    return true;
 }

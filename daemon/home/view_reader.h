@@ -16,10 +16,15 @@ typedef bool group_view_fits(void *context, const struct group_row *row);
  * called once, never from inside this call; in home_close, with an error. */
 void group_view_read(struct home *home, struct id id, group_view_ready *ready, void *context);
 /* The same with what an owner needs too, or ERROR_OVERLOADED for a big group that does not fit. It
- * reads the groups of these views, small ones many to a request. Each view is its callbacks' context.
+ * reads the groups of these views, small ones many to a request. Each view is its callbacks'
+ * context.
  */
 void group_view_read_to_run(struct group_view *const *views, size_t count, group_view_fits *fits,
                             group_view_ready *ready);
+/* The same for the group in this row of adopted_groups, if the row has all that is stored of it.
+ * `ready` may then be called at once. */
+bool group_view_take_adopted(struct group_view *view, const PGresult *adopted, int index,
+                             group_view_fits *fits, group_view_ready *ready);
 /* As group_view_read, but the view has only its row and its `document`, which is valid JSON. */
 void group_view_read_document(struct home *home, struct id id, group_view_ready *ready,
                               void *context);

@@ -127,8 +127,8 @@ void pg_send_unnamed(struct pg_connection *connection, const char *sql,
                      const struct pg_values *values, struct pg_listener listener);
 /* The text is prepared at its first use, and is known by its address. It must last until the
  * connection forgets its statements. */
-void pg_send_kept(struct pg_connection *connection, const char *sql,
-                  const struct pg_values *values, struct pg_listener listener);
+void pg_send_kept(struct pg_connection *connection, const char *sql, const struct pg_values *values,
+                  struct pg_listener listener);
 /* A static text such as "RESET ALL", which is prepared like a query. Its result is in text. */
 void pg_send_command(struct pg_connection *connection, const char *command,
                      struct pg_listener listener);

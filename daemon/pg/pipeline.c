@@ -147,8 +147,8 @@ static struct prepared *find_prepared(const struct pg_connection *connection, co
     return NULL;
 }
 
-void pg_send_kept(struct pg_connection *connection, const char *sql,
-                          const struct pg_values *values, struct pg_listener listener)
+void pg_send_kept(struct pg_connection *connection, const char *sql, const struct pg_values *values,
+                  struct pg_listener listener)
 {
     struct prepared *prepared = find_prepared(connection, sql);
     if (!prepared) {

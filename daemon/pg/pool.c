@@ -196,7 +196,7 @@ static void start(struct member *member, struct pg_request *request)
         }
         first_value += (size_t)values.count;
         pg_send_kept(member->connection, query->text, &values,
-                             (struct pg_listener){on_result, member, (uint32_t)i});
+                     (struct pg_listener){on_result, member, (uint32_t)i});
     }
     pg_send_sync(member->connection, (struct pg_listener){on_sync, member});
 }

@@ -102,6 +102,7 @@ static uint32_t take_groups(struct runner *runner, const PGresult *groups)
     struct group_row row;
     CLEANUP(memory_release)
     struct group_view **views = memory_zeroed((size_t)PQntuples(groups) + 1, sizeof(void *));
+    size_t unread = 0;
     int count = 0;
     for (; group_row_read(groups, count, &row); count++) {
         struct group_view *view = group_view_new(runner->home, &row);
@@ -109,9 +110,11 @@ static uint32_t take_groups(struct runner *runner, const PGresult *groups)
         ticket.tenant = view->row.tenant ? view->row.tenant : "";
         admission_add_adopted(&runner->admission, &ownership_add(runner, view)->admitted, &ticket,
                               admission_is_urgent(&view->row.controls, timestamp_now_us()));
-        views[count] = view;
+        if (!group_view_take_adopted(view, groups, count, fits, on_read)) {
+            views[unread++] = view;
+        }
     }
-    group_view_read_to_run(views, (size_t)count, fits, on_read);
+    group_view_read_to_run(views, unread, fits, on_read);
     return (uint32_t)count;
 }
 

@@ -79,8 +79,8 @@ static struct work *take_with_joiners(struct work_item *first, const struct atte
     struct core *core = first->target->runner->core;
     work_item_take(first);
     const struct attempt *next;
-    for (uint32_t count = 1; (next = core_take_joint(core, attempt, count, timestamp_monotonic_us()));
-         count++) {
+    for (uint32_t count = 1;
+         (next = core_take_joint(core, attempt, count, timestamp_monotonic_us())); count++) {
         struct work_item *item = item_for(first->target, next);
         work_item_take(item);
         joint_add(first, item);

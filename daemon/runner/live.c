@@ -42,8 +42,7 @@ struct live live_of(const struct group_view *view)
     }
     struct live live = {0};
     waits_add(&live, view);
-    for (struct work_item *item = view->ownership->attempts; item;
-         item = item->next_sibling) {
+    for (struct work_item *item = view->ownership->attempts; item; item = item->next_sibling) {
         add_attempt(&live, item);
     }
     return live;

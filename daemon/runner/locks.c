@@ -52,7 +52,8 @@ static bool ask(struct target *target)
     CLEANUP(buffer_free) struct buffer pids = {0};
     for (const struct ownership *each = target->runner->groups; each; each = each->hh.next) {
         for (struct work_item *item = each->attempts; item; item = item->next_sibling) {
-            if (item->target == target && item->lock_reviews > 1 && work_pid(work_item_work(item)) != 0) {
+            if (item->target == target && item->lock_reviews > 1 &&
+                work_pid(work_item_work(item)) != 0) {
                 item->lock_pid = work_pid(work_item_work(item));
                 pg_array_add(&pids, pg_integer(item->lock_pid));
             }

@@ -123,7 +123,8 @@ void ownership_start(struct group_view *view)
                      runner->core, ownership->since_us);
     core_add(runner->core, view->group,
              &(struct group_setup){view, view->row.controls, group_targets, &view->carry_over,
-                                   &ownership->admitted, view->row.user, view->row.past_owners != NULL},
+                                   &ownership->admitted, view->row.user,
+                                   view->row.past_owners != NULL},
              ownership->since_us);
     free(view->carry_over.backoffs);
     view->carry_over = (struct carry_over){0};

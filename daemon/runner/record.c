@@ -85,7 +85,8 @@ static void on_written(void *context, const struct written *written)
     }
     bool refused = node && !written->error && !progress_was_written(written->reply, view->row.id);
     /* Or it may have, and the news is still to come. */
-    if (node && (written->error || (refused && ownership->attempts && ownership->attempts->settles))) {
+    if (node &&
+        (written->error || (refused && ownership->attempts && ownership->attempts->settles))) {
         writer_add_later(node->writer, &ownership->write);
         return;
     }

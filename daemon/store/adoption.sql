@@ -4,10 +4,19 @@ SELECT settle.wake(:node);
 -- name: adopt_groups
 SELECT offer_number, visited, more FROM settle.adopt(:node, :urgent_room, :room, :offers);
 
+-- fragment: adopted_document_bytes_max
+4096
+
 -- name: adopted_groups
 -- A statement does not see the rows that it changes itself, so the ids go by way of a setting.
+-- A small group of which nothing else is stored comes with its `document`.
 SELECT {{group_row_columns}}, NULL::text AS erased, NULL::text AS target_names,
-    array_to_string(p.targets, ',') AS line_targets, p.deferrals
+    array_to_string(p.targets, ',') AS line_targets, p.deferrals, p.term, s.format, s.bindings,
+    CASE WHEN octet_length(s.document) <= {{adopted_document_bytes_max}}
+        AND p.grows_by IS NULL AND coalesce(p.revision, 1) = 1
+        AND (SELECT true FROM settle.outcome WHERE group_id = s.id LIMIT 1) IS NULL
+        AND (SELECT true FROM settle.journal_range WHERE group_id = s.id ORDER BY last LIMIT 1) IS NULL
+    THEN s.document END AS document
 FROM settle.spec s JOIN settle.progress p ON p.id = s.id
 WHERE s.id = ANY ((SELECT current_setting('settle.adopted')::uuid[])::uuid[])
 ORDER BY p.priority DESC, s.id;

@@ -1,6 +1,6 @@
 -- fragment: is_owned
--- `owner + 0` keeps the planner from the index of owners, where one value has thousands of rows.
-id = :id AND round = :round AND owner + 0 = :owner
+-- The coalesce keeps the planner from the index of owners, where one value has thousands of rows.
+id = :id AND round = :round AND coalesce(owner, 0) = :owner
 
 -- fragment: set_counts
 waiting = :waiting, running = :running, fulfilled = :fulfilled, rejected = :rejected,
@@ -74,7 +74,7 @@ WHERE {{is_owned}} {{returning_settlement}};
         {{expiry}}
     FROM (SELECT array_position(:id::uuid[], id) AS i OFFSET 0) placed)
 WHERE id = ANY (:id::uuid[]) AND round = (:round::int[])[array_position(:id, id)]
-    AND owner + 0 = (:owner::bigint[])[1] {{returning_settlement}};
+    AND coalesce(owner, 0) = (:owner::bigint[])[1] {{returning_settlement}};
 
 -- fragment: crashes_when_unreadable
 -- With this many crashes a group is not adopted even at its deadline: see settle.adopt.
@@ -96,7 +96,7 @@ UPDATE settle.progress SET owner = NULL, ordered = false,
     start_at = CASE WHEN due THEN least(start_at, now()) ELSE start_at END,
     paused = CASE WHEN :unreadable THEN 'crashes' ELSE paused END,
     crashes = CASE WHEN :unreadable THEN {{crashes_when_unreadable}} ELSE crashes END
-WHERE id = :id AND owner + 0 = :owner RETURNING id, CASE WHEN due THEN {{notify_peers}} END;
+WHERE id = :id AND coalesce(owner, 0) = :owner RETURNING id, CASE WHEN due THEN {{notify_peers}} END;
 
 -- fragment: rests_ended_max
 1000

@@ -28,12 +28,18 @@ void store_document(struct pg_request *request, struct id group)
     pg_request_query(request, SQL(group_document, .group = pg_id(group)));
 }
 
+struct stored_document document_of_row(struct pg_row *row)
+{
+    struct stored_document document = {.format = (int)pg_read_integer(row, "format"),
+                                       .bindings = pg_read_text(row, "bindings")};
+    document.text = pg_read_bytes(row, "document", &document.length);
+    return document;
+}
+
 struct stored_document document_read(const struct pg_reply *reply)
 {
     struct pg_row row = pg_first_row(reply, &sql_group_document);
-    struct stored_document document = {.format = (int)pg_read_integer(&row, "format"),
-                                       .bindings = pg_read_text(&row, "bindings")};
-    document.text = pg_read_bytes(&row, "document", &document.length);
+    struct stored_document document = document_of_row(&row);
     document.grown_jobs = pg_read_bytes(&row, "grown_jobs", &document.grown_length);
     document.statements = pg_read_text(&row, "statements");
     return document;

@@ -20,6 +20,8 @@ struct stored_document {
 void store_snapshot(struct pg_request *request, struct id group, bool to_run);
 /* The same without the facts. */
 void store_document(struct pg_request *request, struct id group);
+/* Without what was grown or revised. */
+struct stored_document document_of_row(struct pg_row *row);
 struct stored_document document_read(const struct pg_reply *reply);
 /* Only for a group that was read to run. The caller frees the backoffs. */
 struct carry_over carry_over_read(const struct pg_reply *reply);

@@ -111,7 +111,8 @@ static const char *conflict_with_lone_batch(const struct spec *spec, const struc
     }
     if (entry->run.script || entry->key || entry->undo || entry->migration || spec->max_wal_rate) {
         return "batch: one job cannot share its transaction with other groups if it has a "
-               "\"script\", a \"key\", an \"undo\", a \"migration\" or a \"max_wal_rate\"; remove it";
+               "\"script\", a \"key\", an \"undo\", a \"migration\" or a \"max_wal_rate\"; remove "
+               "it";
     }
     return NULL;
 }

@@ -85,7 +85,8 @@ static void take_batch(struct json value, struct arena *arena, struct entry *run
 {
     (void)arena;
     for (size_t i = 0; i < count; i++) {
-        run[i].batch = json_is_string(value, "auto") ? SPEC_BATCH_AUTO : (uint32_t)json_integer_or(value, 1);
+        run[i].batch =
+            json_is_string(value, "auto") ? SPEC_BATCH_AUTO : (uint32_t)json_integer_or(value, 1);
     }
 }
 

@@ -19,7 +19,7 @@ BEGIN
         cancelled = 0, undone = 0, unknown = 0, applied = jobs_applied, uncounted = jobs_uncounted,
         rows_changed = the_rows, verdict = 'fulfilled', verdict_at = at, settled_at = at,
         expires_at = clock_timestamp() + retain_ms * interval '1 ms'
-    WHERE id = the_id AND round = the_round AND owner + 0 = me AND verdict = 'pending'
+    WHERE id = the_id AND round = the_round AND coalesce(owner, 0) = me AND verdict = 'pending'
         AND abort_code IS NULL AND NOT followed;
     RETURN CASE WHEN FOUND THEN at END;
 EXCEPTION WHEN OTHERS THEN
