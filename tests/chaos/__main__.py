@@ -39,6 +39,8 @@ def main():
     print("effects:", ", ".join(f"{run.totals[name]} {name}"
                                 for name in ("applied", "none", "undone", "unknown")))
     print("groups that grew:", ", ".join(f"{run.totals[kind]} by {kind}" for kind in KINDS))
+    print(f"in the home: {run.totals['joint']} joint transactions, {run.totals['merged']} merged"
+          f" inserts, about {run.totals['settled in commit']} groups settled by their last commit")
     print(f"the folder of migrations grew to {run.totals['migrations']} files")
     print(f"clients: {run.totals['aborts']} aborts, {run.totals['amendments']} amendments,"
           f" {run.totals['rounds'] - run.totals['groups']} retries and undos")

@@ -86,10 +86,11 @@ def _ending(job, reported, history, seen):
             yield "false", f"fulfilled with effect {reported['effect']}"
         rows = reported["result"] and reported["result"]["rows"]
         resolved = not job.transactional and not rows and seen.report["round"] > 1
-        if rows != [["1" if job.script else "" if job.mute else job.name]] and not resolved:
+        expected = [] if job.bare else [["1" if job.script else "" if job.mute else job.name]]
+        if rows != expected and not resolved:
             yield "false", f"has the result {rows}"
     elif state == "rejected":
-        own = {"bad": "P0001", "flaky": "40001"}.get(job.manner, "")
+        own = {"bad": "23514" if job.bare else "P0001", "flaky": "40001"}.get(job.manner, "")
         cut_off = error["code"] == "interrupted" or not job.transactional
         timed_out = job.timed and error["code"] == "timeout"
         key_taken = job.keyed and error["code"] == "key_conflict" and history

@@ -133,7 +133,7 @@ class Caller:
     def acts(self, family=None):
         condition = ("WHERE family = %s", family) if family else ("",)
         query = ("SELECT family, name, undo, xid::text, at,"
-                 f" true_time(pg_xact_commit_timestamp(xid::xid)) FROM acts {condition[0]}")
+                 f" true_time(pg_xact_commit_timestamp(xid)) FROM all_acts {condition[0]}")
         return self._insist("reading the effects", lambda: [
             Act(target, *row) for target, database in self.databases.items()
             for row in database.sql(query, *condition[1:])])

@@ -20,6 +20,7 @@ WEIGHTS = {
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
     "step_server_clock": 2, "step_local_clock": 2, "reload": 2, "lock_table": 1,
+    "alter_table": 1, "late_settlement": 1,
 }
 
 
@@ -167,6 +168,15 @@ class Faults:
             time.sleep(0.15)
         return link and self._deliver_late(link)
 
+    def late_settlement(self):
+        """A COMMIT is held up after its transaction may have locked its group's row."""
+        link = self._spring(self.world.proxies["default"], "hold", containing=b"COMMIT\0")
+        if link:
+            self.abort_all()
+            self._linger(0.3)
+            link.release()
+        return link
+
     def orphan_commit(self):
         """A dead daemon's COMMIT arrives after its successor has had time to report on the job."""
         link = self._spring(self._proxy(), "hold")
@@ -258,4 +268,16 @@ class Faults:
                     holder.execute(f"LOCK settle.{self.chance.choice(tables)[0]}")
                     self._linger(3 * LEASE_S)
             return tables
+        return False
+
+    def alter_table(self):
+        """For a while, an INSERT into the bare table leaves a setting behind, to be reset."""
+        database = self.world.databases[self.chance.choice(TARGETS)]
+        with contextlib.suppress(psycopg.OperationalError), database.connect() as altering:
+            altering.execute("SET lock_timeout = '1s'")
+            for event in "INSERT", "UPDATE":
+                altering.execute(f"CREATE OR REPLACE TRIGGER tune BEFORE {event} ON bare_acts"
+                                 " FOR EACH ROW EXECUTE FUNCTION tune()")
+                self._linger(0.5 if event == "INSERT" else 0)
+            return True
         return False

@@ -79,6 +79,7 @@ class Run:
                 self.violations += follow_ups.check(world, *followed.result())
                 self.totals["runs"] = world.databases["default"].value("SELECT count(*) FROM slots")
                 self.totals["follow-ups"] = len(followed.result()[1])
+                self._count_paths(world.databases["default"])
                 self._look_again(world)
 
     def summary(self):
@@ -157,6 +158,19 @@ class Run:
                                  if reported.effect == "applied" and not reported.replayed]
         else:
             self._last_read += trial.acts
+
+    def _count_paths(self, home):
+        """These only show that the run has taken such paths, and check nothing."""
+        self.totals["joint"] = home.value(
+            "SELECT count(*) FROM (SELECT FROM acts GROUP BY xid"
+            " HAVING count(DISTINCT family) > 1) shared")
+        self.totals["settled in commit"] = home.value(
+            "SELECT count(DISTINCT p.id) FROM settle.progress p JOIN settle.journal_entry j"
+            " ON j.group_id = p.id AND p.xmin::text::bigint - j.xmin::text::bigint = 1")
+        # Rows of one transaction that one statement wrote have one command id.
+        self.totals["merged"] = home.value(
+            "SELECT count(*) FROM (SELECT FROM bare_acts GROUP BY xmin::text, cmin::text"
+            " HAVING count(*) > 1) merged")
 
     def _look_again(self, world):
         with contextlib.closing(Caller(world, self._chance("last"))) as caller:

@@ -8,11 +8,12 @@ from .world import TARGETS
 ACT = "SELECT act($1, $2, $3, $4)"
 # Every job has the same result, so that a big batch of them has one journal row.
 MUTE_ACT = "SELECT left(act($1, $2, $3, $4), 0)"
+BARE_ACT = "INSERT INTO bare_acts VALUES ($1, $2, $3, $4)"
 
 
 @dataclasses.dataclass(frozen=True)
 class Job:
-    """Each time it commits, it inserts (family, name) into `acts` on its target."""
+    """Each time it commits, it inserts (family, name) into `all_acts` on its target."""
 
     family: str
     name: str
@@ -24,6 +25,7 @@ class Job:
     timed: bool = False
     script: bool = False
     mute: bool = False
+    bare: bool = False
     after: tuple = ()  # indexes
 
     def params(self, seconds):
@@ -55,7 +57,7 @@ class Workload:
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
                 self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
                 self.non_transactional, self.mapped, self.big_batch, self.alone, self.alone,
-                self.staggered])()
+                self.staggered, self.bare, self.bare, self.joining, self.joining, self.joining])()
             fields = fields if self.command else self._options(fields) | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
                     self.jobs, self.command)
@@ -151,14 +153,15 @@ class Workload:
             "atomic": True}
 
     def _rows(self, jobs, **fields):
-        return {"sql": MUTE_ACT if jobs[0].mute else ACT,
+        return {"sql": BARE_ACT if jobs[0].bare else MUTE_ACT if jobs[0].mute else ACT,
                 "each": [job.params(0) for job in jobs], "target": jobs[0].target,
                 "retry": {"backoff": "2ms"}, **fields}
 
     def batch(self):
         target = self.chance.choice(TARGETS)
         jobs = [self._job(target=target) for _ in range(self.chance.randint(5, 20))]
-        return [self._rows(jobs, batch=self.chance.choice([3, 8]))], {"mode": "all_settled"}
+        size = self.chance.choice([3, 8, "auto"])
+        return [self._rows(jobs, batch=size)], {"mode": "all_settled"}
 
     def big_batch(self):
         traits = {"target": self.chance.choice(TARGETS), "mute": self.chance.random() < 0.7}
@@ -167,8 +170,21 @@ class Workload:
         return [self._rows(jobs, batch=32)], {"mode": self.chance.choice(["all", "all_settled"])}
 
     def alone(self):
-        """In the home, its commit is flushed by its group's record."""
+        """In the home, its commit settles its group too."""
         return [self._entry(target="default")], {}
+
+    def joining(self):
+        """It shares a transaction with others of its kind that wait for a connection."""
+        return [self._entry(target="default", manner=self._manner()) | {"batch": 4}], {}
+
+    def bare(self):
+        """Enough jobs for a session to learn that they are bare inserts, and then to rely on it."""
+        target = self.chance.choice(TARGETS)
+        jobs = [self._job(target=target, bare=True,
+                          manner=self.chance.choices(["good", "bad"], [150, 1])[0])
+                for _ in range(self.chance.randint(60, 99))]
+        size = self.chance.choice([1, 1, 16, "auto"])
+        return [self._rows(jobs, batch=size)], {"mode": self.chance.choice(["all", "all_settled"])}
 
     def backlog(self):
         """More quick jobs than there are connections, so that they share flushes."""
@@ -223,10 +239,11 @@ class Workload:
 
     def large(self, most):
         count = self.chance.randint(most // 4, most)
-        batch = self.chance.choice([1, 16, 128])
+        batch = self.chance.choice([1, 16, 128, "auto"])
         if self.chance.random() < 0.5:
-            target = self.chance.choice(TARGETS)
-            jobs = [self._job(target=target, manner="bad" if i % 97 == 96 else "good", mute=True)
+            traits = {"target": self.chance.choice(TARGETS),
+                      self.chance.choice(["mute", "bare"]): True}
+            jobs = [self._job(manner="bad" if i % 97 == 96 else "good", **traits)
                     for i in range(count)]
             entry = self._rows(jobs, batch=batch)
         else:

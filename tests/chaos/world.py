@@ -42,6 +42,20 @@ CREATE TABLE acts (
 );
 CREATE INDEX ON acts (family);
 
+-- A bare table, but for the times at which a fault has the trigger fire on INSERT.
+CREATE TABLE bare_acts (
+    family text, name text, seconds float8, manner text CHECK (manner <> 'bad'),
+    at timestamptz DEFAULT clock_timestamp()
+);
+CREATE INDEX ON bare_acts (family);
+CREATE FUNCTION tune() RETURNS trigger LANGUAGE plpgsql
+AS $$ BEGIN PERFORM set_config('chaos.tuned', 'by a trigger', false); RETURN NEW; END $$;
+CREATE TRIGGER tune BEFORE UPDATE ON bare_acts FOR EACH ROW EXECUTE FUNCTION tune();
+
+CREATE VIEW all_acts AS
+SELECT family, name, undo, xid::xid, at FROM acts
+UNION ALL SELECT family, name, false, xmin, true_time(at) FROM bare_acts;
+
 CREATE TABLE backlog (key text);
 CREATE TABLE let_go ();
 CREATE TABLE in_sequence (place serial, number integer);

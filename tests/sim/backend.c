@@ -60,6 +60,7 @@ static void report_ending(void *subject)
         return;
     }
     backend->reported = true;
+    joint_end(backend);
     trace(backend, words[backend->ending.kind]);
     free_connection(backend);
     if (backend->ending.unannounced) {
@@ -212,11 +213,12 @@ static void run_to_gate(void *subject)
     }
 }
 
-void backend_start(struct load *load, const struct attempt *attempt)
+struct backend *backend_start(struct load *load, const struct attempt *attempt,
+                              struct backend *first)
 {
     struct world *world = load->node->world;
     if (!growth_check_start(load, attempt)) {
-        return;
+        return NULL;
     }
     const struct entry *entry = spec_entry_of(load->stored->spec, attempt->steps[0].job);
     struct backend *backend = arena_array(&world->arena, 1, sizeof *backend);
@@ -230,10 +232,11 @@ void backend_start(struct load *load, const struct attempt *attempt)
         .cut = attempt->cut,
         .transactional = entry->transactional || attempt->kind == STEP_UNDO ||
                          growth_kind_of(load->spec, attempt->steps[0].job) != GROWN_READY,
-        .flush = world->shared_flush ? attempt->flush : FLUSH_OWN,
+        .may_share_flush = world->shared_flush && attempt->may_share_flush,
+        .is_joint = first != NULL,
         .started_at_us = world->now_us,
         .connected = true,
-        .holds_connection = true,
+        .holds_connection = !first,
         .ending.failed_step = NO_STEP,
         .next = world->backends};
     memcpy(backend->steps, attempt->steps, attempt->step_count * sizeof *backend->steps);
@@ -243,13 +246,14 @@ void backend_start(struct load *load, const struct attempt *attempt)
     load->node->limited_attempts_out += strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0;
     trace(backend, backend->cut ? "starts its cut" : "starts");
     rules_check_start(backend);
-    if (blame_bars(backend)) {
+    if (!first && blame_bars(backend)) {
         trace(backend, "is barred");
         backend->ending.own_backend_lost = true;
         backend_terminate(backend);
-    } else {
-        on_server(backend, backend->cut ? run_cut : run_to_gate);
+        return NULL;
     }
+    on_server(backend, backend->cut ? run_cut : run_to_gate);
+    return backend;
 }
 
 struct backend *backend_find(const struct load *load, uint64_t attempt)
@@ -346,6 +350,8 @@ void backend_apply(struct backend *backend)
         database_add_row(backend, backend->steps[i],
                          backend->kind == STEP_UNDO ? FACT_UNDO : FACT_DO);
     }
+    backend->load->longest_batch = MAX(backend->load->longest_batch, backend->step_count);
+    last_commit_apply(backend);
 }
 
 /* It has a connection of its own, which may be newer than a crash, so it looks for the commit. */
@@ -375,16 +381,13 @@ static void commit_steps(struct backend *backend)
     trace(backend, "commits");
     log_append(backend);
     /* The executor is always free to wait for the disk, and shares a flush only in a backlog. */
-    if (backend->flush == FLUSH_OWN || (backend->flush == FLUSH_SHARED && !world->overlap) ||
+    if (!backend->may_share_flush || backend->settles || !world->overlap ||
         world_chance(world, 15)) {
         log_flush(world, backend_target(backend));
         end(backend, ENDING_COMMITTED);
-    } else if (backend->flush == FLUSH_SHARED) {
+    } else {
         backend->stage = BACKEND_OVER;
         in_daemon(backend, send_shared_flush);
-    } else {
-        backend->ending.unflushed = true;
-        end(backend, ENDING_COMMITTED);
     }
 }
 
@@ -409,11 +412,17 @@ void backend_commit(struct backend *backend)
     }
     REQUIRE(backend->load->stored, backend->stage == BACKEND_AT_GATE,
             "job %u may commit, but is not at the gate", backend->steps[0].job);
+    if (backend->is_joint && world_chance(world_of(backend), 20)) {
+        trace(backend, "is rolled back for another's sake");
+        end(backend, ENDING_LOST);
+        return;
+    }
     trace(backend, "is sent COMMIT");
     backend->stage = BACKEND_COMMITTING;
     backend->passed_gate = true;
     if (backend->transactional) {
         write_journal(backend);
+        last_commit_prepare(backend);
     }
     backend->passed_after_abort = backend->load->stored->state.stopped;
     backend->ending.start_written = !backend->transactional;
@@ -453,8 +462,11 @@ static void report_checked(void *subject)
     world->cases[backend->committed ? CASE_DOUBT_COMMITTED : CASE_DOUBT_LOST]++;
     count_out(backend);
     backend->ending.kind = backend->committed ? ENDING_COMMITTED : ENDING_LOST;
-    struct ending ending =
-        results_with_details(backend, (struct ending){.kind = backend->ending.kind});
+    world->cases[CASE_SETTLED_IN_DOUBT] += backend->ending.settled_at_us != 0;
+    struct ending ending = results_with_details(
+        backend, (struct ending){.kind = backend->ending.kind,
+                                 .settled_at_us = backend->ending.settled_at_us,
+                                 .was_joint = backend->is_joint && !backend->committed});
     core_commit_checked(backend->load->node->core, backend->attempt, &ending,
                         clock_of_node(backend->load->node));
 }

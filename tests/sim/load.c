@@ -53,15 +53,16 @@ void load_start(struct load *load)
     load->controls = stored->controls;
     load->always_in_order = stored->controls.concurrency == 1;
     load->admitted_at_us = world->now_us;
+    load->runs_alone = stored->taken_over;
     for (uint32_t group_target = 0; group_target < stored->spec->target_count; group_target++) {
         load->unfenced += group_targets[group_target].unfenced;
     }
     clock_read(node);
     struct carry_over carry_over = carry_over_of(stored);
-    core_add(
-        node->core, load->group,
-        &(struct group_setup){load, load->controls, group_targets, &carry_over, &load->admitted},
-        clock_of_node(node));
+    core_add(node->core, load->group,
+             &(struct group_setup){load, load->controls, group_targets, &carry_over,
+                                   &load->admitted, stored->spec->tenant, load->runs_alone},
+             clock_of_node(node));
 }
 
 void load_unload(struct load *load)
@@ -189,24 +190,11 @@ static void rejoin(void *subject)
     node_rejoin(subject, "has a record refused, and rejoins");
 }
 
-static void write_record(void *subject)
+void load_store(struct load *load, const struct record *record)
 {
-    const struct record *record = &((struct request *)subject)->record;
-    struct load *load = ((struct request *)subject)->load;
     struct stored *stored = load->stored;
-    if (load->node->retired || load->node->writer_lost) {
-        stored->world->cases[CASE_RECORD_REFUSED]++;
-        world_soon(stored->world, load->node, rejoin, load->node);
-        return;
-    }
-    for (const struct backend *backend = stored->world->unflushed[HOME]; backend;
-         backend = backend->next_unflushed) {
-        stored->world->cases[CASE_FLUSH_BY_RECORD] += backend->load == load && backend->reported;
-    }
-    log_flush(stored->world, HOME);
     struct group_state before = stored->state;
     rules_check_record(load, record);
-    growth_store(stored, ((struct request *)subject)->grown, record->counts.total);
     database_store(stored, &record->state, record->facts, record->fact_count);
     if (before.verdict != stored->state.verdict) {
         rules_check_verdict(stored);
@@ -218,6 +206,25 @@ static void write_record(void *subject)
         stored->taken_over = false;
         clients_see_settled(stored);
     }
+}
+
+static void write_record(void *subject)
+{
+    const struct request *request = subject;
+    struct load *load = request->load;
+    struct stored *stored = load->stored;
+    if (load->node->retired || load->node->writer_lost) {
+        stored->world->cases[CASE_RECORD_REFUSED]++;
+        world_soon(stored->world, load->node, rejoin, load->node);
+        return;
+    }
+    if (load->settled_in_commit) {
+        stored->world->cases[CASE_RECORD_LOST]++;
+        return;
+    }
+    log_flush(stored->world, HOME);
+    growth_store(stored, request->grown, request->record.counts.total);
+    load_store(load, &request->record);
     world_soon(stored->world, load->node, confirm_record, load);
 }
 
@@ -228,6 +235,9 @@ static void send_record(void *subject)
     struct load *load = request->load;
     struct world *world = load->node->world;
     node_act(load->node);
+    if (!load->group) {
+        return;
+    }
     request->record = *core_record(load->node->core, load->group, clock_of_node(load->node));
     struct fact *facts = arena_array(&world->arena, request->record.fact_count + 1, sizeof *facts);
     for (size_t i = 0; i < request->record.fact_count; i++) {

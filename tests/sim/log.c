@@ -27,9 +27,5 @@ void log_flush(struct world *world, uint32_t target)
 
 void log_crash(struct world *world, uint32_t target)
 {
-    for (const struct backend *lost = world->unflushed[target]; lost; lost = lost->next_unflushed) {
-        world->cases[CASE_HEARD_COMMIT_LOST] +=
-            lost->reported && lost->ending.kind == ENDING_COMMITTED;
-    }
     world->unflushed[target] = NULL;
 }

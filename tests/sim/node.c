@@ -19,7 +19,8 @@ void node_set_connections(struct node *node, uint32_t connections)
 
 void node_set_max_groups(struct node *node)
 {
-    node->max_groups = 1 + world_pick(node->world, MAX_GROUPS_MOST);
+    node->max_groups =
+        node->world->joins ? MAX_GROUPS_MOST : 1 + world_pick(node->world, MAX_GROUPS_MOST);
     admission_set_limits(&node->admission, node->max_groups, 1);
 }
 
@@ -140,7 +141,10 @@ static void take_attempts(void *subject)
         REQUIRE(load->stored, demand == 1, "an attempt starts for which there was no demand");
         turns_check_choice(load, attempt);
         node->busy[target]++;
-        backend_start(load, attempt);
+        struct backend *backend = backend_start(load, attempt, NULL);
+        if (backend) {
+            joint_gather(backend, attempt);
+        }
     }
 }
 

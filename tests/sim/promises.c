@@ -257,6 +257,8 @@ void promises_check_owner(const struct load *load)
 {
     const struct stored *stored = load->stored;
     const struct group_state *state = group_state(load->group);
+    REQUIRE(stored, !load->settled_in_commit || state->verdict != VERDICT_REJECTED,
+            "True: node %u shows a verdict that has lost to the last commit", load->node->number);
     if (!is_current(load)) {
         return;
     }

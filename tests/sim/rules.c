@@ -7,6 +7,7 @@
 
 /* A timer may be this late, and the starts that it missed be made up for. */
 #define RATE_SLACK_US (11 * US_PER_MS)
+#define BATCH_GROWTH_MAX 4
 #define FENCE_WAIT_MAX_US (5 * US_PER_SECOND)
 
 static void check_dependencies(const struct stored *stored, uint32_t job)
@@ -40,6 +41,17 @@ static void check_in_order(const struct backend *backend)
     }
 }
 
+static void check_batch(const struct backend *backend, uint32_t most)
+{
+    const struct load *load = backend->load;
+    if (most == SPEC_BATCH_AUTO) {
+        most = load->longest_batch > 0 ? BATCH_GROWTH_MAX * load->longest_batch : 1;
+        load->node->world->cases[CASE_BATCH_GREW] += backend->step_count > 1;
+    }
+    REQUIRE(load->stored, backend->step_count <= most, "the batch of job %u is too long",
+            backend->steps[0].job);
+}
+
 static void check_order(const struct backend *backend)
 {
     struct load *load = backend->load;
@@ -63,8 +75,7 @@ static void check_order(const struct backend *backend)
         REQUIRE(load->stored, backend->step_count == counts->waiting, "an atomic group is split");
     } else {
         check_dependencies(load->stored, job);
-        REQUIRE(load->stored, backend->step_count <= spec_entry_of(spec, job)->batch,
-                "the batch of job %u is too long", job);
+        check_batch(backend, spec_entry_of(spec, job)->batch);
     }
 }
 
@@ -119,18 +130,6 @@ static void check_queue(const struct backend *backend)
     }
 }
 
-/* Whatever starts now may commit after a crash has taken the earlier commit back. */
-static void check_nothing_unflushed(const struct load *load)
-{
-    for (const struct backend *earlier = load->node->world->unflushed[HOME]; earlier;
-         earlier = earlier->next_unflushed) {
-        REQUIRE(load->stored,
-                earlier->load != load || !earlier->reported ||
-                    earlier->ending.kind != ENDING_COMMITTED,
-                "an attempt follows job %u, which is not durable", earlier->steps[0].job);
-    }
-}
-
 /* Between two owners only the home's clock can measure it. */
 static void check_backoff(const struct backend *backend, struct step step)
 {
@@ -157,7 +156,6 @@ void rules_check_start(const struct backend *backend)
     REQUIRE(load->stored, !load->node->draining, "an attempt starts in a drain");
     REQUIRE(load->stored, load->revision >= load->stored->answered_revision,
             "an attempt starts under revision %u after the next was answered", load->revision);
-    check_nothing_unflushed(load);
     if (strcmp(load->stored->spec->queue, LIMITED_QUEUE) == 0) {
         check_queue(backend);
     }

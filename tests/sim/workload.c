@@ -36,6 +36,15 @@ static void maybe_add_number(struct draft *draft, uint32_t percent, const char *
     }
 }
 
+static void add_batch(struct draft *draft, uint32_t percent)
+{
+    if (world_chance(draft->world, 25)) {
+        maybe_add(draft, percent, ",'batch':'auto'");
+    } else {
+        maybe_add_number(draft, percent, "batch", ROWS_MAX);
+    }
+}
+
 static void add_after(struct draft *draft, uint32_t entry)
 {
     const char *separator = "";
@@ -58,7 +67,7 @@ static bool add_rows(struct draft *draft, bool may_batch)
     } else if (world_chance(draft->world, 35)) {
         buffer_add_format(&draft->text, ",'range':{'from':1,'to':%u,'step':1}",
                           1 + world_pick(draft->world, ROWS_MAX));
-        maybe_add_number(draft, may_batch ? 60 : 0, "batch", ROWS_MAX);
+        add_batch(draft, may_batch ? 60 : 0);
     } else {
         return false;
     }
@@ -146,6 +155,18 @@ static char *contest_document(struct world *world, uint32_t number)
                          world_chance(world, 15), 1 + world_pick(world, 12));
 }
 
+static char *joining_document(struct world *world, uint32_t number)
+{
+    struct draft draft = {.world = world};
+    buffer_add_format(&draft.text, "{'key':'%c','jobs':[{'sql':'%s','batch':%u", 'A' + number,
+                      world_chance(world, 85) ? "SELECT" : "VALUES", 1 + world_pick(world, 4));
+    add_retry(&draft);
+    buffer_add_string(&draft.text, "}]");
+    maybe_add(&draft, 20, ",'deadline':'20ms'");
+    buffer_add_char(&draft.text, '}');
+    return buffer_take(&draft.text);
+}
+
 static char *small_document(struct world *world, uint32_t number)
 {
     static const enum mode modes[] = {MODE_ALL,         MODE_ALL,  MODE_ALL,
@@ -197,7 +218,7 @@ static bool add_query(struct draft *draft, struct stored *stored)
         buffer_add_string(&draft->text, ",'transactional':false");
         return false;
     }
-    maybe_add_number(draft, 50, "batch", ROWS_MAX);
+    add_batch(draft, 50);
     maybe_add(draft, 20, ",'expect_rows':1");
     return true;
 }
@@ -239,6 +260,9 @@ static char *random_group(struct stored *stored, uint32_t number)
     struct world *world = stored->world;
     bool big = number == 1 && world_chance(world, 3);
     stored->misordered = world_chance(world, 15);
+    if (world->joins) {
+        return joining_document(world, number);
+    }
     stored->big = world_chance(world, 30);
     if (!world->contest && !big && world_chance(world, 25)) {
         return growing_document(stored, number);
@@ -260,7 +284,8 @@ void workload_fill(struct stored *stored, uint32_t number)
         stored->grown_jobs = arena_array(&world->arena, JOBS_MAX, sizeof *stored->grown_jobs);
         rows_fill(stored);
     }
-    uint32_t tenant = is_random ? world_pick(world, TENANTS) : 0;
+    uint32_t tenant =
+        is_random && (!world->joins || world_chance(world, 25)) ? world_pick(world, TENANTS) : 0;
     spec->tenant = tenant > 0 ? turns_tenant_name(tenant) : spec->tenant;
     stored->ticket = ticket_of(spec, &targets);
     stored->ticket.targets = arena_string(&world->arena, stored->ticket.targets);

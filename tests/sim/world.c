@@ -109,7 +109,10 @@ static void set_up(struct world *world)
     world->fault_percent = 2 + world_pick(world, 20);
     world->holds_left = world_pick(world, 4);
     world->contest = world_chance(world, 8);
-    world->group_count = world->contest            ? FEW_GROUPS
+    world->joins = !world->contest && world_chance(world, 12);
+    world->connections = world->joins ? 1 : world->connections;
+    world->group_count = world->joins              ? 2 * FEW_GROUPS
+                         : world->contest          ? FEW_GROUPS
                          : world_chance(world, 60) ? 1
                                                    : 2 + world_pick(world, FEW_GROUPS - 1);
     if (world_pick(world, 100) == 0) {

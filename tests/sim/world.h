@@ -164,7 +164,10 @@ struct load {
     int64_t first_start_us;
     bool always_in_order;
     bool has_stopped_work;
-    bool has_lost_attempt; /* the next pass of a `repeat` may then find its rows gone */
+    bool settled_in_commit;
+    bool runs_alone;
+    uint32_t longest_batch; /* that has committed */
+    bool has_lost_attempt;  /* the next pass of a `repeat` may then find its rows gone */
     uint32_t last_started[TARGETS];
     bool hold_is_clear[TARGETS];
     struct wal_debt wal_debts[TARGETS];
@@ -231,7 +234,10 @@ struct backend {
     uint32_t keys_seen; /* by the cut */
     enum failure_code refusal; /* of the failed step, by a guard */
     bool transactional;
-    enum flush_mode flush;
+    bool may_share_flush;
+    bool is_joint;
+    bool settles; /* its commit is to store `settlement` */
+    struct settlement settlement;
     int64_t started_at_us;
     int64_t commit_order;
     uint64_t commits_seen;
@@ -290,8 +296,13 @@ enum hard_case {
     CASE_HELD,
     CASE_SHARED_FLUSH,
     CASE_SHARED_FLUSH_FOUND_LOSS,
-    CASE_FLUSH_BY_RECORD,
-    CASE_HEARD_COMMIT_LOST,
+    CASE_SETTLED_IN_COMMIT,
+    CASE_SETTLED_IN_DOUBT,
+    CASE_SETTLEMENT_LOST,
+    CASE_RECORD_LOST,
+    CASE_JOINED,
+    CASE_JOINT_FAILED,
+    CASE_BATCH_GREW,
     CASE_OUTRANKED,
     CASE_QUEUE_TURN,
     CASE_TENANT_TURN,
@@ -347,6 +358,7 @@ struct world {
     struct queue_rules backlog_rules;
     uint32_t backlog_kinds; /* a bit for each that backlog.c knows */
     bool contest; /* all groups are plain ones with many jobs, and compete for connections */
+    bool joins;   /* all groups have one job, which may share a transaction */
     int64_t crashed_at_us; /* when some server last did; or 0 */
 
     struct stored *groups;
@@ -416,7 +428,10 @@ static inline uint32_t backend_jobs_started(const struct backend *backend)
 enum behaviour backend_behaviour(const struct backend *backend, uint32_t step);
 /* Its steps' commit has become durable. */
 void backend_apply(struct backend *backend);
-void backend_start(struct load *load, const struct attempt *attempt);
+/* NULL unless it has begun to run. `first` is that of the joint transaction which it joins, or
+ * NULL. */
+struct backend *backend_start(struct load *load, const struct attempt *attempt,
+                              struct backend *first);
 /* NULL if the attempt's ending has been reported and it is not in doubt. */
 struct backend *backend_find(const struct load *load, uint64_t attempt);
 void backend_commit(struct backend *backend);
@@ -548,6 +563,19 @@ void load_unload(struct load *load);
 /* Answers the actions that go to a database: fence a group target, ask, order undos, record. */
 void load_serve(struct load *load, const struct action *action);
 void load_notify(struct stored *stored);
+/* The home takes the record. */
+void load_store(struct load *load, const struct record *record);
+
+/* last_commit.c: a settlement in the last job's transaction. */
+void last_commit_prepare(struct backend *backend);
+void last_commit_apply(struct backend *backend);
+
+/* joint.c: the attempts of a joint transaction end each on its own here, which covers every way in
+ * which they could end together. */
+/* Takes the attempts that join the backend's. */
+void joint_gather(struct backend *first, const struct attempt *attempt);
+/* Makes the ending into what the core hears of it. */
+void joint_end(struct backend *backend);
 
 /* clients.c */
 void clients_plan(struct stored *stored);

@@ -21,15 +21,8 @@ from .process import TIMEOUT_S
 ENCRYPTION_REQUESTS = (80877103, 80877104)
 
 
-class RepeatedCommit(bytes):
-    """A Bind of the unnamed statement, which is a COMMIT that has already run."""
-
-
 def is_commit(message):
-    """Whether a client's message is COMMIT: an unnamed Parse, a simple query, or a Bind that runs
-    the unnamed statement again."""
-    if isinstance(message, RepeatedCommit):
-        return True
+    """Whether a client's message is COMMIT: an unnamed Parse or a simple query."""
     return message[:1] in (b"P", b"Q") and message[5:].lstrip(b"\0").startswith(b"COMMIT\0")
 
 
@@ -92,7 +85,7 @@ class Link:
         self._server_closed = threading.Event()
         self._syncs = 1  # The start-up is answered like a Sync.
         self._registering = False
-        self._unnamed = None
+        self._settlement = None
         self._reply_trap = None
         self._trapped_sync = None
         self._arming = threading.Lock()
@@ -154,15 +147,17 @@ class Link:
 
     def _forward_requests(self):
         for messages in _batches(self._client):
-            first = 0
+            first, settlement = 0, None
             for position, message in enumerate(messages):
-                message = self._recognise(message)
+                settlement = position if self._is_settlement(message) else settlement
                 if self._ends_registration(message):
                     continue
                 if trap := self._claim_trap(message):
                     self._to_server.wait()
-                    _send(self._server, messages[first:position])
-                    first = position
+                    with_commit = settlement is not None and trap.matches is is_commit
+                    caught = settlement if with_commit else position
+                    _send(self._server, messages[first:caught])
+                    first = caught
                     self._trigger(trap)
                 if message[:1] in (b"S", b"Q"):
                     self._syncs += 1
@@ -171,14 +166,11 @@ class Link:
         self._to_server.wait()
         _shut(self._server, socket.SHUT_WR)
 
-    def _recognise(self, message):
-        if message[:1] == b"P" and message[5:6] == b"\0":
-            self._unnamed = "new commit" if is_commit(message) else None
-        elif message[:1] == b"B" and message[5:7] == b"\0\0" and self._unnamed:
-            if self._unnamed == "old commit":
-                return RepeatedCommit(message)
-            self._unnamed = "old commit"
-        return message
+    def _is_settlement(self, message):
+        """Whether it is the Bind of the statement that settles a group, just ahead of COMMIT."""
+        if message[:1] == b"P" and b"settle.settle_in_commit(" in message:
+            self._settlement = b"\0" + message[5:message.index(b"\0", 5) + 1]
+        return message[:1] == b"B" and self._settlement and message.startswith(self._settlement, 5)
 
     def _ends_registration(self, message):
         """A job connection commits once before its first job. No trap is meant for that."""
@@ -257,6 +249,8 @@ class Proxy:
         drop_reply  the server answers it, up to the next Sync; the answer is lost in a cut
         hold        it stays in the proxy, and the link is held: a black hole, until release()
         hold_reply  the server answers it; the answer stays in the proxy, and the link is held
+
+        A group's settlement is caught along with its COMMIT, unless `containing` is given.
         """
         matches = is_commit if containing is None else lambda message: containing in message
         trap = Trap(action, purpose, matches, skip)

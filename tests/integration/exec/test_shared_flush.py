@@ -1,5 +1,5 @@
-"""With `shared_flush` some commits do not wait for the disk, and count only after a later one has:
-a flush for many in a backlog, or the record of the group that they end. By default all wait."""
+"""With `shared_flush` some commits do not wait for the disk, and count only after a later one has.
+By default all wait."""
 
 import contextlib
 import itertools
@@ -8,7 +8,7 @@ import signal
 
 import pytest
 
-from support import (APPLIED, CANCELLED, counted, fails, group, insert, outcomes, refused, target,
+from support import (APPLIED, CANCELLED, fails, group, insert, outcomes, refused, target,
                      wait_until)
 
 NAMES = ["a", "b", "c"]
@@ -108,22 +108,30 @@ def test_by_default_every_job_waits_for_the_disk(start_daemon, db):
 
 def test_by_default_an_effect_that_was_seen_outlives_a_crash(start_daemon, new_cluster, new_proxy):
     home = Home(start_daemon, new_cluster, new_proxy, shared_flush=None)
-    with home.unrecorded() as crash:
-        home.daemon.kill()
-        crash()
-    assert home.db.effects() == ["a"]
+    with log_kept_in_memory(home.cluster) as crash, home.db.hold_lock(1) as release:
+        home.settle.start(group("g", insert("a", 1), insert("b"), insert("c", 2), concurrency=1))
+        home.db.wait_for_waiter(1)
+        with home.proxy.silent("writer"), home.proxy.silent("heartbeat"), home.db.hold_lock(2):
+            release(1)
+            home.db.wait_for_effects(2)
+            home.daemon.kill()
+            crash()
+    assert home.db.effects() == ["a", "b"]
 
 
 def test_only_jobs_that_follow_another_share_a_flush(settle, db):
     assert manners(settle, db, backlog()) == ["on", "off", "off"]
 
 
-def test_a_groups_last_job_in_the_home_is_flushed_by_its_record(settle, db):
-    assert manners(settle, db, backlog({"concurrency": 1})) == ["on", "on", "off"]
+def test_jobs_that_find_an_idle_connection_wait_for_the_disk(settle, db):
+    assert manners(settle, db, backlog({"concurrency": 1})) == ["on"] * 3
 
 
-def test_no_record_flushes_another_server(far):
-    assert manners(far.settle, far.db, group("g", insert("a", target="far"))) == ["on"]
+def test_so_do_bare_inserts_and_the_others_share_a_flush(settle, db):
+    db.sql("CREATE TABLE bare (n int)")
+    job = {"sql": "INSERT INTO bare VALUES ($1)", "each": [[n] for n in range(30)]}
+    settle.submit(group("learning", job))
+    assert manners(settle, db, group("g", job | {"each": [[1], [2], [3]]})) == ["on", "off", "off"]
 
 
 @pytest.mark.parametrize("fields", [
@@ -135,14 +143,6 @@ def test_no_record_flushes_another_server(far):
 ], ids=str)
 def test_some_jobs_always_wait_for_the_disk_themselves(settle, db, fields):
     assert manners(settle, db, backlog(**fields)) == ["on"] * 3
-
-
-@pytest.mark.parametrize("fields", [
-    {"settings": {"synchronous_commit": "on"}}, {"key": "once"}, {"undo": {"sql": "SELECT 1"}},
-    {"sql": "CREATE TABLE t ()", "params": []},
-], ids=str)
-def test_they_do_so_alone_in_a_group_too(settle, db, fields):
-    assert manners(settle, db, group("g", insert("a") | fields)) == ["on"]
 
 
 def test_a_job_cannot_ask_for_less(settle):
@@ -266,20 +266,6 @@ class Home:
                                    shared_flush=shared_flush)
         self.settle = self.daemon.client()
 
-    @contextlib.contextmanager
-    def unrecorded(self):
-        """A group's only job is visible, and nothing flushes it. Yields a function that crashes."""
-        with log_kept_in_memory(self.cluster) as crash, self.db.hold_lock(1) as release:
-            self.settle.start(group("g", counted("a", lock=1)))
-            self.db.wait_for_waiter(1)
-            with self.proxy.silent("writer"), self.proxy.silent("heartbeat"):
-                wait_until(lambda: not self.db.sql(
-                    "SELECT FROM pg_stat_activity WHERE application_name LIKE 'settled %%'"
-                    " AND state <> 'idle'", admin=True), "the writes that are under way")
-                release(1)
-                self.db.wait_for_effects(1)
-                yield crash
-
 
 @pytest.fixture
 def home(start_daemon, new_cluster, new_proxy):
@@ -292,26 +278,6 @@ def test_a_last_job_that_is_reported_outlives_a_crash(home):
         home.daemon.kill()
         crash()
     assert home.db.effects() == ["a"]
-
-
-def test_a_last_job_is_not_reported_before_its_record_and_runs_again_if_it_is_lost(home):
-    with home.unrecorded() as crash:
-        assert outcomes(home.settle.wait("g", timeout="200ms")) == ["running/pending"]
-        assert "event=fulfilled" not in home.daemon.log()
-        home.daemon.freeze()
-        crash()
-        assert home.db.effects() == []
-        home.daemon.thaw()
-    report = home.settle.insist("wait", key="g")
-    assert (outcomes(report), report.jobs[0].attempts) == ([APPLIED], 1)
-    assert home.db.effects() == ["a"]
-
-
-def test_a_last_job_whose_record_is_lost_does_not_run_again(home):
-    with home.unrecorded():
-        home.proxy.cut("writer")
-    assert outcomes(home.settle.insist("wait", key="g")) == [APPLIED]
-    assert (home.db.effects(), home.db.tries()) == (["a"], 1)
 
 
 def test_commit_is_not_mistaken_for_a_statement_that_came_between(settle, db):
