@@ -40,7 +40,7 @@ _conninfo_ means libpq's environment.
 
 *map* -k _key_ -c _sql_ (*--csv* _file_ | *--query* _sql_ | *--range* _from_.._to_ *--step* _n_)
 	Run one statement for each row or step. A range of dates is half-open, in the zone
-	*--tz*. *--batch* lets jobs share a transaction,
+	*--tz*. *--batch* lets so many jobs, or with *auto* a quarter second's, share a transaction,
 	*--job-key* gives each effect a key across groups, and *--rejects* writes the rows
 	that were not done. The file is read by *--columns*, *--no-header*, *--no-total*,
 	*--skip*, *--delimiter*, *--quotes*, *--trim*, *--keep-spaces* and *--null*.

@@ -30,6 +30,13 @@ SETTLED = [
     group("undone", undoable("undone", name="a", **BOTH), fails(after=["a"]), **KEPT),
     group("undone-on-request", undoable("request", **BOTH), **KEPT),
     group("unknown", fails(transactional=False), **KEPT),
+    group("by-time", {"sql": "SELECT $1::int", "each": [[n] for n in range(9)], "batch": "auto"},
+          **KEPT),
+    group("joining", {"sql": "SELECT 1", "batch": 8}, tenant="acme", sequence="s", **KEPT),
+    group("after", {"sql": "SELECT 1"}, after=["joining"], sequence="s", **KEPT),
+    group("walked", {"sql": "UPDATE walked SET n = n WHERE {chunk}",
+                     "table": {"name": "walked", "chunk": 2}}, **KEPT),
+    group("queried", {"sql": "SELECT $1::int", "query": "SELECT generate_series(1, 2)"}, **KEPT),
 ]
 UNSETTLED = [
     group("running", insert("ran", name="a", **BOTH),
@@ -55,6 +62,10 @@ def record(daemon: Daemon, home: Database, other: Database) -> None:
     settle = daemon.start().client()
     folder = HERE / settle.info().version
     folder.mkdir(exist_ok=True)
+    home.sql("CREATE TABLE walked (n int PRIMARY KEY); INSERT INTO walked VALUES (1), (2), (3)")
+    settle.call("schedule_add", name="yearly", cron="30 2 1 1 *", time_zone="Europe/Berlin",
+                group={"jobs": [{"sql": "SELECT 1"}]})
+    settle.call("schedule_pause", name="yearly")
     for document in SETTLED:
         settle.submit(document)
     settle.call("undo", key="undone-on-request")
@@ -69,6 +80,8 @@ def record(daemon: Daemon, home: Database, other: Database) -> None:
         wait_until(lambda: home.value("SELECT applied FROM settle.groups WHERE key = 'paused'"))
         manifest: dict[str, Any] = {
             "migrations": migration_digests(),
+            "schedules": [{name: settle.call("schedule_show", name="yearly")[name]
+                           for name in ("name", "cron", "time_zone", "paused", "group")}],
             "groups": [{"document": document, "report": settle.status(document["key"])}
                        for document in SETTLED + UNSETTLED]}
         daemon.kill()

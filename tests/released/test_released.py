@@ -65,6 +65,9 @@ def test_a_released_database_is_opened_replayed_and_finished(release, manifest, 
         with refused("key_conflict"):
             settle.start(group(report.key, insert("other work")))
 
+    for stored in manifest.get("schedules", []):
+        assert has_all_of(settle.call("schedule_show", name=stored.name), stored)
+
     assert outcomes(settle.wait("running")) == [APPLIED] * 4
     assert outcomes(settle.wait("undoing")) == [UNDONE, REJECTED]
     db.wait_for_effects(3)
