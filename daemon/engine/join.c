@@ -1,4 +1,5 @@
 /* Becoming a node: the home's schema is brought up to date, and then the node is entered there. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -32,6 +33,25 @@ static const char other_home_reason[] =
     "this is not the home that the daemon has been using, or its restore is under way; restart the "
     "daemon to have it take up another";
 
+/* The home's first migration refuses an encoding with advice for a service's configuration. */
+static bool advise_on_encoding(struct error *error)
+{
+    static const char refusal[] = "the home must be a UTF8 database, and its encoding is ";
+    const char *found = strstr(error->message, refusal);
+    if (!found) {
+        return false;
+    }
+    const char *encoding = found + strlen(refusal);
+    CLEANUP(memory_release) char *name = memory_bytes(encoding, strcspn(encoding, ";"));
+    snprintf(error->message, sizeof error->message,
+             "--database needs a database in UTF8, and this one is in %s. Dump it and restore it "
+             "into one that is created with ENCODING 'UTF8'; or make it a target of a service "
+             "whose own database is in UTF8, and leave out --database",
+             name);
+    memcpy(error->sqlstate, SQLSTATE_NOT_SHARED, sizeof error->sqlstate);
+    return true;
+}
+
 /* The node that is joining, or NULL if it is lost or has been freed. */
 static struct node *check_reply(const struct home *home, const struct pg_reply *reply,
                                 const char *doing)
@@ -40,6 +60,7 @@ static struct node *check_reply(const struct home *home, const struct pg_reply *
         struct error error = reply->error;
         bool has_own_words = strcmp(error.sqlstate, SQLSTATE_NOT_SHARED) == 0 ||
                              strcmp(error.sqlstate, SQLSTATE_NO_SCHEMA) == 0;
+        has_own_words |= home->settings.is_private && advise_on_encoding(&error);
         if (!has_own_words) {
             error_prefix(&error, "cannot %s: ", doing);
         }
