@@ -89,7 +89,7 @@ static void confine_definition(struct confining *confining, struct lexer tokens)
                                         "TYPE",          "DOMAIN",     "FUNCTION",
                                         "PROCEDURE",     "ROUTINE",    "AGGREGATE",
                                         "COLLATION",     "STATISTICS", NULL};
-    bool alters = lexer_take(&tokens, "ALTER");
+    bool alters = take_any(&tokens, (const char *[]){"ALTER", "REFRESH", "COMMENT ON", NULL});
     if (lexer_take(&tokens, "TRUNCATE")) {
         (void)lexer_take(&tokens, "TABLE");
     } else if (!(alters || lexer_take(&tokens, "DROP")) || !take_any(&tokens, kinds) ||
@@ -101,6 +101,49 @@ static void confine_definition(struct confining *confining, struct lexer tokens)
     do {
         confine_name(confining, &tokens);
     } while (!alters && take_rest_of_item(&tokens));
+}
+
+/* Moves past the statement's next such word. */
+static bool take_up_to(struct lexer *tokens, const char *word)
+{
+    for (struct token token;
+         (token = lexer_next(tokens)).type != TOKEN_END && !token_is(token, ";");) {
+        if (token_is(token, word)) {
+            return true;
+        }
+    }
+    return false;
+}
+
+/* An index, a trigger, a policy or a rule belongs to the table that it is on. */
+static void confine_attachment(struct confining *confining, struct lexer tokens)
+{
+    bool creates = take_any(&tokens, (const char *[]){"CREATE OR REPLACE", "CREATE", NULL});
+    if (!creates && !take_any(&tokens, (const char *[]){"ALTER", "DROP", "COMMENT ON", NULL})) {
+        return;
+    }
+    bool is_rule = lexer_take(&tokens, "RULE");
+    bool is_attached =
+        is_rule || take_any(&tokens, (const char *[]){"TRIGGER", "CONSTRAINT", "POLICY", NULL}) ||
+        (creates && take_any(&tokens, (const char *[]){"INDEX", "UNIQUE INDEX", NULL}));
+    if (is_attached && take_up_to(&tokens, creates && is_rule ? "TO" : "ON")) {
+        (void)lexer_take(&tokens, "DOMAIN");
+        confine_name(confining, &tokens);
+    }
+}
+
+static void confine_grant(struct confining *confining, struct lexer tokens)
+{
+    static const char *const other_kinds[] = {
+        "ALL",       "DATABASE",  "DOMAIN",  "FOREIGN", "FUNCTION",   "LANGUAGE", "LARGE OBJECT",
+        "PARAMETER", "PROCEDURE", "ROUTINE", "SCHEMA",  "TABLESPACE", "TYPE",     NULL};
+    if (take_any(&tokens, (const char *[]){"GRANT", "REVOKE", NULL}) && take_up_to(&tokens, "ON") &&
+        !take_any(&tokens, other_kinds)) {
+        (void)take_any(&tokens, (const char *[]){"TABLE", "SEQUENCE", NULL});
+        do {
+            confine_name(confining, &tokens);
+        } while (lexer_take(&tokens, ","));
+    }
 }
 
 /* UPDATE may also be a column's name, or an action of a MERGE. */
@@ -123,7 +166,7 @@ static bool take_update(struct lexer *tokens)
 static void confine_change(struct confining *confining, struct lexer tokens)
 {
     if (lexer_take(&tokens, "DELETE FROM") || lexer_take(&tokens, "MERGE INTO") ||
-        take_update(&tokens)) {
+        lexer_take(&tokens, "INSERT INTO") || take_update(&tokens)) {
         confine_name(confining, &tokens);
     }
 }
@@ -139,6 +182,8 @@ static void confine_tokens(struct confining *confining, struct lexer tokens)
     for (struct token token = {TOKEN_SYMBOL}; token.type != TOKEN_END;) {
         if (begins) {
             confine_definition(confining, tokens);
+            confine_attachment(confining, tokens);
+            confine_grant(confining, tokens);
         }
         if (begins || follows_bracket) {
             confine_change(confining, tokens);
