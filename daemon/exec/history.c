@@ -32,19 +32,25 @@ static void on_claimed(void *context, uint32_t step, PGresult *result)
     }
 }
 
-static const char *role_of(const struct entry *entry)
+static const char *setting_of(const struct entry *entry, const char *name)
 {
     for (uint32_t i = 0; i < entry->setting_count; i++) {
-        if (strcasecmp(entry->settings[i].name, "role") == 0) {
+        if (strcasecmp(entry->settings[i].name, name) == 0) {
             return entry->settings[i].value;
         }
     }
     return NULL;
 }
 
+static void on_checked(void *context, uint32_t step, PGresult *result)
+{
+    (void)run_check_write(context, step, result);
+}
+
 void history_claim(struct run *run, run_action *then)
 {
     const struct entry *entry = run_entry(run, 0);
+    const char *path = setting_of(entry, "search_path");
     run->part = (struct claimed_part){0};
     run->unnamed = run->dirties_session = true;
     if (run->slot->used) {
@@ -55,8 +61,13 @@ void history_claim(struct run *run, run_action *then)
     run_query(run,
               SQL(claim_part, .part = pg_text(entry->migration),
                   .key = pg_text(run->work->spec->key), .job = pg_integer(run->work->steps[0].job),
-                  .role = pg_text(role_of(entry))),
+                  .role = pg_text(setting_of(entry, "role"))),
               on_claimed, 0);
+    if (path) {
+        run_query(run,
+                  SQL(note_fallbacks, .part = pg_text(entry->migration), .path = pg_text(path)),
+                  on_checked, 0);
+    }
     run_send(run, "END", NO_STEP);
     run_end_flight(run, then);
 }
@@ -73,9 +84,17 @@ static void on_recorded(void *context, uint32_t step, PGresult *result)
 void history_record(struct run *run, bool only_starts)
 {
     const struct work *work = run->work;
-    const char *migration = run_entry(run, 0)->migration;
+    const struct entry *entry = run_entry(run, 0);
+    const char *migration = entry->migration;
     if (!migration || run->part.is_applied) {
         return;
+    }
+    const char *path = setting_of(entry, "search_path");
+    if (path && (entry->transactional || only_starts)) {
+        run_query(run,
+                  SQL(check_fallbacks, .part = pg_text(migration), .path = pg_text(path),
+                      .script = pg_text(entry->run.sql), .has_run = pg_boolean(!only_starts)),
+                  on_checked, 0);
     }
     run_query(run,
               SQL(record_part, .known = pg_if(*run->part.history, pg_text(run->part.history)),

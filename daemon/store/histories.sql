@@ -11,7 +11,9 @@ SELECT FROM pg_catalog.set_config('settle.history', :history, true) h,
     pg_catalog.set_config('settle.schemas', coalesce(:schemas::text[], '{NULL}')::text, true) s,
     pg_catalog.set_config('settle.tables', :tables::text[]::text, true) t,
     pg_catalog.set_config('jit', 'off', true) j,
-    pg_catalog.set_config('settle.path', pg_catalog.current_schemas(false)::text, true) path,
+    pg_catalog.set_config('search_path', coalesce(pg_catalog.current_setting('settle.login_path', true),
+        pg_catalog.current_setting('search_path')), true) login,
+    LATERAL pg_catalog.set_config('settle.path', pg_catalog.current_schemas(login IS NULL)::text, true) path,
     LATERAL pg_catalog.set_config('search_path', 'pg_catalog', path IS NOT NULL) p;
 
 -- fragment: tools_tables
@@ -76,16 +78,18 @@ SELECT jsonb_build_object('origin', (SELECT origin FROM settle.history WHERE id 
         FILTER (WHERE NOT is_whole), '[]')
 INTO own, unfinished FROM settle.history_file f WHERE history_id = known;
 moved := EXISTS (SELECT FROM settle.history WHERE id = known
-    AND (namespace, schema, stamp) <> (tenant.namespace, coalesce(tenant.schema, 'public'), own_stamp));
+    AND (schema, stamp) <> (coalesce(tenant.schema, 'public'), own_stamp));
 shared := EXISTS (SELECT FROM settle.history WHERE name <> history_name
     AND schema = coalesce(tenant.schema, 'public'));
 IF known IS NULL THEN
-    -- Since a restore, a schema may have taken any name.
-    SELECT schema INTO lost FROM settle.history h WHERE name = history_name AND CASE
-        WHEN stamp = own_stamp THEN schema = coalesce(tenant.schema, 'public')
-            AND NOT EXISTS (SELECT FROM pg_namespace WHERE oid = h.namespace)
-        ELSE has_objects AND NOT settle.has_objects(to_regnamespace(quote_ident(schema))) END
-    ORDER BY schema <> coalesce(tenant.schema, 'public') LIMIT 1;
+    -- A journal is upgraded by its first job, whose claim then asks the same.
+    IF to_regclass('settle.history_schema') IS NOT NULL THEN
+        lost := settle.lost_schema(settle.last_history(history_name, coalesce(tenant.schema, 'public'),
+            tenant.namespace, own_stamp), own_stamp);
+    END IF;
+    built_here := shared AND EXISTS (SELECT FROM settle.history
+        WHERE schema = tenant.schema AND schema <> 'public' AND origin IS NULL
+            AND id = settle.find_history(name, tenant.schema, tenant.namespace, own_stamp));
     SELECT jsonb_build_object('schema', schema, 'version', version, 'checksum', checksum) INTO elsewhere
     FROM settle.history h JOIN settle.history_file ON history_id = h.id
     WHERE tenant.schema IS NULL AND h.name = history_name AND schema <> 'public' AND checksum IS NOT NULL
@@ -101,11 +105,13 @@ WHERE home = coalesce(tenant.schema, home) AND EXISTS (
     WHERE relname = parts[cardinality(parts)]::name AND nspname = home::name)
 ORDER BY place LIMIT 1
 
--- fragment: has_objects(catalog, namespace)
-EXISTS (SELECT FROM {{catalog}} o JOIN pg_namespace n ON n.oid = o.{{namespace}}
-    WHERE (n.oid = tenant.namespace OR tenant.schema IS NULL AND {{is_users_schema}})
+-- fragment: has_objects
+EXISTS (SELECT FROM pg_depend d
+    WHERE refclassid = 'pg_namespace'::regclass AND deptype = 'n' AND classid <> 'pg_extension'::regclass
+        AND refobjid = ANY (CASE WHEN tenant.schema IS NOT NULL THEN ARRAY[tenant.namespace]
+                            ELSE ARRAY(SELECT oid FROM pg_namespace WHERE {{is_users_schema}}) END)
         AND NOT EXISTS (SELECT FROM pg_depend
-            WHERE classid = '{{catalog}}'::regclass AND objid = o.oid AND deptype = 'e'))
+            WHERE classid = d.classid AND objid = d.objid AND deptype = 'e'))
 
 -- name: gather_histories
 -- It is no function of the journal's, since a target need have none yet. Tenants that have the same
@@ -116,7 +122,7 @@ DECLARE
     has_journal boolean := to_regclass('settle.history_file') IS NOT NULL;
     default_path text[] := current_setting('settle.path');
     own_stamp text; known uuid; is_empty boolean; tenant record;
-    moved boolean; shared boolean; lost text; elsewhere jsonb; first_table integer;
+    moved boolean; shared boolean; built_here boolean; lost text; elsewhere jsonb; first_table integer;
     own jsonb; unfinished jsonb; other jsonb; others jsonb; other_rows jsonb; digest text;
     tenants jsonb[] := '{}'; digests text[] := '{}'; histories jsonb[] := '{}';
 BEGIN
@@ -132,12 +138,11 @@ BEGIN
             coalesce(to_regnamespace(quote_ident(coalesce(schema, 'public')))::oid, 0) id
     LOOP
         own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
-        is_empty := NULL; others := '[]';
+        is_empty := NULL; built_here := false; others := '[]';
         moved := false; shared := false; lost := NULL; elsewhere := NULL; first_table := NULL;
         IF has_journal THEN {{read_own_history}}; END IF;
         IF known IS NULL THEN
-            is_empty := NOT {{has_objects(pg_class, relnamespace)}}
-                AND NOT {{has_objects(pg_proc, pronamespace)}};
+            is_empty := NOT {{has_objects}};
             first_table := ({{first_table}});
         END IF;
         FOR other IN SELECT jsonb_array_elements(tenant.tables)
@@ -159,7 +164,7 @@ BEGIN
         tenants := array_append(tenants, jsonb_build_object('schema', tenant.schema, 'applied', digest,
             'has_history', known IS NOT NULL, 'origin', own -> 'origin', 'unfinished', unfinished,
             'moved', moved, 'shared', shared, 'empty', is_empty, 'lost', lost, 'elsewhere', elsewhere,
-            'first_table', first_table, 'other_tools', others));
+            'built_here', built_here, 'first_table', first_table, 'other_tools', others));
     END LOOP;
     PERFORM set_config('settle.found', jsonb_build_object('tenants', tenants, 'applied',
         (SELECT jsonb_object_agg(d, h) FROM unnest(digests, histories) pairs (d, h)))::text, true);

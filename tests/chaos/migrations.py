@@ -43,6 +43,7 @@ class Deployers:
         with contextlib.closing(Command(world.daemons[0].socket, world.folder)) as settle:
             running = [settle.start(*self.folder.command, *targets, "--schemas", "tenant_*",
                                     "--json", "--backoff", "50ms", "--max-backoff", "200ms",
+                                    "--baseline", "none",
                                     "--reconnect-for", f"{STUCK_S}s", "--socket", daemon.socket,
                                     env=world.clocks["cli"].env)
                        for daemon in self.caller.chance.choices(world.daemons, k=2)]

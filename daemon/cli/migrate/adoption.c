@@ -167,15 +167,22 @@ static void check_signs(struct fleet *fleet, struct tenant *tenant)
         &fleet->tables
              .items[(size_t)json_get_integer(tenant->json, "first_table") % REQUEST_TABLES_MAX];
     if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
+        plan_refuse(
+            fleet, tenant,
+            "its history no longer holds: the schema %s has lost its tables, its name or its "
+            "identity since it was migrated, as after a restore. " SAY_WHICH,
+            json_get_text(arena, tenant->json, "lost"));
+    } else if (json_has(tenant->json, "first_table")) {
         plan_refuse(fleet, tenant,
-                    "it has no history and is not empty, and the schema %s has lost its objects or "
-                    "its identity since it was migrated, as after a restore. " SAY_WHICH,
-                    json_get_text(arena, tenant->json, "lost"));
-    } else if (json_has(tenant->json, "first_table") && table->may_exist) {
-        plan_refuse(fleet, tenant,
-                    "it has no history, but it has the table %s, which %s creates, as a copy "
+                    "it has no history, but it has %s, which %s creates, as a copy "
                     "would. " SAY_WHICH,
                     table->name, table->file->name);
+    } else if (tenant->schema && !json_get_flag(tenant->json, "has_history") &&
+               !json_get_flag(tenant->json, "empty") &&
+               !json_get_flag(tenant->json, "built_here")) {
+        plan_refuse(fleet, tenant,
+                    "it has no history and is not empty, so it may be a copy of a schema that was "
+                    "migrated. " SAY_WHICH);
     } else if (file && json_has_text(elsewhere, "checksum", file->checksum)) {
         plan_refuse(fleet, tenant,
                     "this folder was applied to its schema %s, and not to the whole database. Give "

@@ -17,18 +17,29 @@ static const char *read_table_name(struct lexer tokens, struct arena *arena)
     return name.length > 0 && name.length <= SPEC_NAME_MAX ? arena_string(arena, name.data) : NULL;
 }
 
+static bool take_creation(struct lexer *tokens)
+{
+    static const char *const beginnings[] = {
+        "CREATE TABLE",           "CREATE UNLOGGED TABLE",    "CREATE FOREIGN TABLE", "CREATE VIEW",
+        "CREATE OR REPLACE VIEW", "CREATE MATERIALIZED VIEW", "CREATE SEQUENCE"};
+    for (size_t i = 0; i < COUNT_OF(beginnings); i++) {
+        if (lexer_take(tokens, beginnings[i])) {
+            return true;
+        }
+    }
+    return false;
+}
+
 static void list_tables_of(const struct migration_file *file, struct arena *arena,
                            struct created_tables *tables)
 {
     struct lexer tokens = {file->text};
-    bool has_dropped = false;
     do {
-        has_dropped |= lexer_take(&tokens, "DROP TABLE") || lexer_take(&tokens, "DROP SCHEMA");
-        if (lexer_take(&tokens, "CREATE TABLE") || lexer_take(&tokens, "CREATE UNLOGGED TABLE")) {
-            bool may_exist = lexer_take(&tokens, "IF NOT EXISTS") || has_dropped;
+        if (take_creation(&tokens)) {
+            (void)lexer_take(&tokens, "IF NOT EXISTS");
             const char *name = read_table_name(tokens, arena);
             if (name && tables->count < COUNT_OF(tables->items)) {
-                tables->items[tables->count++] = (struct created_table){name, file, may_exist};
+                tables->items[tables->count++] = (struct created_table){name, file};
             }
         }
     } while (lexer_next(&tokens).type != TOKEN_END);

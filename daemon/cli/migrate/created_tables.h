@@ -1,4 +1,5 @@
-/* The tables that a folder creates, by which a tenant shows that it has been migrated. */
+/* The tables, views and sequences that a folder creates, by which a tenant shows that it has been
+ * migrated. */
 #pragma once
 
 #include "cli/migrate/folder.h"
@@ -7,7 +8,6 @@
 struct created_table {
     const char *name; /* quoted, and with its schema if the file gives one */
     const struct migration_file *file;
-    bool may_exist; /* the file goes on although the table is there */
 };
 
 struct created_tables {

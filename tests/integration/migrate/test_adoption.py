@@ -145,7 +145,7 @@ def test_a_copy_without_a_history_is_not_migrated_again(cli, db, folder, first):
     db.sql("CREATE SCHEMA s1; CREATE SCHEMA s2; CREATE TABLE s2.account ()")
     folder.add({"1_t.sql": "CREATE TABLE IF NOT EXISTS public.effects ();" + first + mark("a")})
     output = cli(*folder.command, "--schemas", "s*", expect=4).stdout
-    assert output.startswith('s2: it has no history, but it has the table "account"')
+    assert output.startswith('s2: it has no history, but it has "account"')
     assert db.effects() == []
 
 

@@ -8,7 +8,7 @@ from support.migrations import make_schemas, mark, marks, states
 from support.private import daemon_of
 
 SCHEMAS = ("--schemas", "t*")
-FAILS_WHERE_MARKED = "SELECT 1 / (to_regclass('bad') IS NULL)::int;\n"
+FAILS_WHERE_MARKED = "SELECT 1 / (to_regclass('bad_' || :'schema') IS NULL)::int;\n"
 
 
 def test_each_schema_of_each_target_catches_up(start_daemon, new_cli, db, other, folder):
@@ -46,7 +46,7 @@ def test_a_file_cannot_leave_its_schema_by_mistake(cli, db, folder):
 
 def test_a_failure_stops_only_its_own_tenant(cli, db, folder):
     make_schemas(db, 4)
-    db.sql("CREATE TABLE t01.bad ()")
+    db.sql("CREATE TABLE bad_t01 ()")
     folder.add({"1_a.sql": mark("a"), "2_b.sql": FAILS_WHERE_MARKED, "3_c.sql": mark("c")})
     result = cli(*folder.command, *SCHEMAS, "--json", expect=3)
     assert [(tenant.state, tenant.version) for tenant in result.json.tenants] == [
@@ -56,13 +56,13 @@ def test_a_failure_stops_only_its_own_tenant(cli, db, folder):
 
 def test_a_canary_and_a_budget_bound_the_failures(cli, db, folder):
     for schema in make_schemas(db, 8)[1:]:
-        db.sql(f"CREATE TABLE {schema}.bad ()")
+        db.sql(f"CREATE TABLE bad_{schema} ()")
     command = (*folder.add({"1_a.sql": FAILS_WHERE_MARKED}).command, *SCHEMAS, "-j", "8", "--json")
     assert states(cli(*command, "--canary", "2", expect=3)) == (
         ["current", "failed"] + ["behind"] * 6)
     assert states(cli(*command, "--max-failures", "3", expect=1)) == (
         ["current"] + ["failed"] * 3 + ["behind"] * 4)
-    db.sql("DROP TABLE t01.bad")
+    db.sql("DROP TABLE bad_t01")
     assert states(cli(*command, "--canary", "1", expect=3)) == ["current"] * 2 + ["failed"] * 6
 
 
@@ -186,6 +186,9 @@ def test_a_tenant_whose_daemons_keep_crashing_fails_and_does_not_wait(daemon, cl
 def test_a_file_changes_no_rows_of_a_table_that_only_public_has(cli, db, folder):
     db.sql(r'''CREATE SCHEMA "t$$\"; CREATE TABLE a AS SELECT 1 AS n''')
     for statement in ("UPDATE a SET n = 2", "UPDATE ONLY a AS x SET n = 2", "DELETE FROM a",
+                      "INSERT INTO a VALUES (2)", "CREATE INDEX i ON a (n)",
+                      "CREATE POLICY p ON a USING (true)", "GRANT SELECT ON a TO PUBLIC",
+                      "CREATE RULE r AS ON INSERT TO a DO NOTHING", "COMMENT ON TABLE a IS ''",
                       "WITH gone AS (DELETE FROM a RETURNING n) TABLE gone",
                       "WITH two AS (SELECT 2) UPDATE a x SET n = 2",
                       "DO $x$ BEGIN IF true THEN DELETE FROM a; END IF; END $x$",
@@ -199,3 +202,46 @@ def test_a_file_changes_no_rows_of_a_table_that_only_public_has(cli, db, folder)
         UPDATE public.a SET n = n + 10;"""})
     cli(*folder.command, *SCHEMAS, expect=0)
     assert db.sql(r'''SELECT * FROM a, "t$$\".own''') == [(11, 1, 5)]
+
+
+def test_no_function_or_execute_changes_a_table_that_only_public_has(cli, db, folder):
+    make_schemas(db, 2)
+    db.sql("""CREATE TABLE a AS SELECT 1 AS n; CREATE TABLE "B b" ();
+        CREATE FUNCTION bump() RETURNS void LANGUAGE sql AS 'UPDATE a SET n = n + 1';
+        CREATE FUNCTION by_way_of() RETURNS void LANGUAGE sql AS 'SELECT bump()';
+        CREATE PROCEDURE in_steps() LANGUAGE plpgsql AS 'BEGIN PERFORM bump(); COMMIT; END';
+        CREATE FUNCTION log() RETURNS trigger LANGUAGE plpgsql
+            AS 'BEGIN INSERT INTO a VALUES (2); RETURN NEW; END'""")
+    statements = [
+        "SELECT bump()", "SELECT public.by_way_of() FROM public.a",
+        "CREATE TABLE t (); CREATE TRIGGER l AFTER INSERT ON t EXECUTE FUNCTION log();"
+        " INSERT INTO t DEFAULT VALUES",
+        "DO 'BEGIN DELETE FROM a; END'", "DO $$ BEGIN EXECUTE 'INSERT INTO a VALUES (2)'; END $$",
+        "DO $$ BEGIN EXECUTE format('TRUNCATE %I', chr(97)); END $$",
+        "DO $$ BEGIN EXECUTE 'DROP TABLE IF EXISTS a'; END $$; CREATE TABLE a ()",
+        """DO $$ BEGIN EXECUTE 'ALTER TABLE "B b" ADD m int'; END $$""",
+        "PREPARE p AS UPDATE a SET n = 2; EXECUTE p", "RESET ALL; SELECT bump()",
+        "-- no-transaction\nCALL in_steps()"]
+    for statement in statements:
+        failed = cli(*folder.add({"1_a.sql": statement}).command, *SCHEMAS, expect=1)
+        assert "by a name that the schema t01 lacks" in failed.stdout, statement
+    if int(db.value("SHOW server_version_num")) >= 150000:
+        folder.add({"1_a.sql": "MERGE INTO a USING (SELECT) s ON true WHEN MATCHED THEN DELETE"})
+        assert '.a" does not exist' in cli(*folder.command, *SCHEMAS, expect=1).stdout
+    assert db.sql("TABLE a") == [(1,)]
+
+
+def test_a_file_may_read_public_and_change_what_it_names_in_full(cli, db, folder):
+    make_schemas(db, 1)
+    db.sql("""CREATE TABLE a (n int PRIMARY KEY); CREATE TABLE b (n int) PARTITION BY LIST (n);
+        CREATE TABLE b_rest PARTITION OF b DEFAULT; CREATE TABLE c (n serial);
+        CREATE FUNCTION pinned() RETURNS void LANGUAGE sql SET search_path = public
+            AS 'INSERT INTO c DEFAULT VALUES'""")
+    folder.add({"1_a.sql": """INSERT INTO public.a VALUES (1); SELECT pinned();
+                              DO $$ BEGIN EXECUTE 'INSERT INTO public.b TABLE a'; END $$""",
+                "2_b.sql": "CREATE TABLE t (n int REFERENCES a); INSERT INTO t TABLE a",
+                "3_c.sql": """DROP TABLE t; CREATE TABLE t (n int REFERENCES a);
+                              CREATE INDEX ON t (n); GRANT SELECT, UPDATE (n) ON t TO PUBLIC;
+                              COMMENT ON COLUMN t.n IS ''; GRANT USAGE ON SCHEMA t00 TO PUBLIC"""})
+    cli(*folder.command, *SCHEMAS, expect=0)
+    assert db.sql("SELECT * FROM a, b, c") == [(1, 1, 1)]

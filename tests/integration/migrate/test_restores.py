@@ -1,0 +1,129 @@
+"""Schemas that are copied, restored, dropped or renamed apart from their history."""
+
+import pytest
+
+from support import target
+from support.copies import dump_into, load
+from support.migrations import mark
+from support.psql import run, whole_dump
+
+FIRST = {"1_t.sql": "CREATE TABLE t AS SELECT 1 AS n"}
+SECOND = {"2_n.sql": "UPDATE t SET n = n + 1"}
+IN_APP = {"1_t.sql": "CREATE SCHEMA IF NOT EXISTS app; SELECT 1 AS n INTO app.t"}
+
+
+@pytest.fixture
+def copy(new_db):
+    return new_db()
+
+
+@pytest.fixture
+def migrate(start_daemon, new_cli, other, copy, folder):
+    config = target("other", other.conninfo) + target("copy", copy.conninfo)
+    cli = new_cli(start_daemon(config=config).socket)
+
+    def call(where, *flags, expect=0):
+        return cli(*folder.command, "--target", where, *flags, expect=expect).stdout
+    return call
+
+
+@pytest.mark.parametrize("creation", ["SELECT 1 INTO t", "CREATE TYPE e AS ENUM ()"])
+def test_a_copied_schema_needs_a_baseline(migrate, other, copy, folder, creation):
+    other.sql("CREATE SCHEMA s1")
+    folder.add({"1_a.sql": mark("a"), "2_t.sql": creation})
+    migrate("other", "--schemas", "s*")
+    dump = whole_dump(other, "-n", "s1")
+    load(copy, dump)
+    other.sql("ALTER SCHEMA s1 RENAME TO s2")
+    load(other, dump)
+    for where in "copy", "other":
+        assert f"{where}/s1: it has no history" in migrate(where, "--schemas", "s*", expect=4)
+        migrate(where, "--schemas", "s1", "--baseline", "2")
+        migrate(where, "--schemas", "s*")
+    assert (other.effects(), copy.effects()) == (["s1 a"], [])
+
+
+def test_a_second_folder_needs_a_baseline_only_in_a_copy(migrate, other, copy, folder):
+    other.sql("CREATE SCHEMA s1")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s1")
+    load(copy, whole_dump(other, "-n", "s1"))
+    migrate("copy", "--schemas", "s1", "--baseline", "1")
+    folder.replace(SECOND)
+    migrate("other", "--schemas", "s1", "--history", "second")
+    migrate("copy", "--schemas", "s1", "--history", "second", expect=4)
+
+
+def test_a_copied_database_runs_no_file_before_one_that_would_fail(migrate, other, copy, folder):
+    folder.add({"1_a.sql": mark("a"), "2_v.sql": "CREATE VIEW v AS SELECT 1"})
+    migrate("other")
+    dump_into(copy, other, "-N", "settle")
+    assert 'it has "v"' in migrate("copy", expect=4)
+    assert copy.effects() == ["public a"]
+
+
+@pytest.mark.parametrize("restores_database", [True, False])
+@pytest.mark.parametrize("keeps_schema", [True, False])
+def test_an_older_dump_of_a_schema_is_not_current(migrate, other, copy, folder, restores_database,
+                                                  keeps_schema):
+    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s*")
+    older = whole_dump(other, "-Fc", "-n", "s1")
+    folder.add(SECOND)
+    migrate("other", "--schemas", "s*")
+    where, database = ("copy", dump_into(copy, other)) if restores_database else ("other", other)
+    run("pg_restore", "--clean", "-d", database.conninfo, *["-n", "s1"] * keeps_schema, input=older)
+    migrate(where, "--schemas", "s*", "--status", expect=4)
+    output = migrate(where, "--schemas", "s*", expect=4)
+    assert "s1: its history no longer holds" in output and "s2:" not in output
+    migrate(where, "--schemas", "s1", "--baseline", "1")
+    migrate(where, "--schemas", "s*")
+    assert database.sql("SELECT * FROM s1.t, s2.t u") == [(2, 2)]
+
+
+def test_an_older_dump_of_a_schema_of_a_whole_database_is_not_current(migrate, other, copy, folder):
+    folder.add(IN_APP)
+    migrate("other")
+    older = whole_dump(other, "--clean", "-n", "app")
+    folder.add({"2_n.sql": "UPDATE app.t SET n = n + 1"})
+    migrate("other")
+    load(dump_into(copy, other), older)
+    assert "the schema app has lost" in migrate("copy", expect=4)
+    migrate("copy", "--baseline", "1")
+    assert copy.value("TABLE app.t") == 2
+
+
+@pytest.mark.parametrize("change", [
+    "DROP SCHEMA public CASCADE", "DROP SCHEMA public CASCADE; CREATE SCHEMA public",
+    "ALTER SCHEMA public RENAME TO old; CREATE SCHEMA public"])
+def test_a_databases_history_does_not_follow_public(migrate, other, folder, change):
+    folder.add(IN_APP)
+    migrate("other")
+    other.sql(change, admin=True)
+    folder.add({"2_n.sql": "UPDATE app.t SET n = n + 1"})
+    migrate("other")
+    assert other.value("TABLE app.t") == 2
+    if "old" in change:
+        assert "it has no history" in migrate("other", "--schemas", "old", expect=4)
+
+
+def test_a_database_that_has_lost_what_its_files_made_is_not_current(migrate, other, folder):
+    folder.add({**IN_APP, "2_u.sql": "CREATE TABLE u ()"})
+    migrate("other")
+    other.sql("DROP SCHEMA app CASCADE")
+    assert "the schema app has lost" in migrate("other", expect=4)
+    other.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public;"
+              " GRANT ALL ON SCHEMA public TO PUBLIC", admin=True)
+    migrate("other")
+    assert other.sql("SELECT n FROM app.t LEFT JOIN u ON true") == [(1,)]
+
+
+def test_the_files_themselves_may_replace_tables_and_schemas(migrate, other, folder):
+    folder.add({**IN_APP, "2_t.sql": "DROP TABLE app.t; SELECT 2 AS n INTO app.t",
+                "3_s.sql": "ALTER SCHEMA app RENAME TO shop"})
+    migrate("other")
+    migrate("other", "--status")
+    folder.add({"4_s.sql": "DROP SCHEMA shop CASCADE"})
+    migrate("other")
+    migrate("other", "--status")
