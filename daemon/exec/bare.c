@@ -183,11 +183,11 @@ void bare_send_rows(struct run *run)
                     (struct pg_listener){on_rows, run, first});
 }
 
-static char *check_for(const struct bare_insert *insert, const struct pg_query *query)
+static char *check_for(const struct bare_insert *insert, const char *query)
 {
     static const char stand_in[] = "'pg_class'";
     struct buffer sql = {0};
-    const char *rest = query->text;
+    const char *rest = query;
     for (const char *at; (at = strstr(rest, stand_in)); rest = at + strlen(stand_in)) {
         buffer_add(&sql, rest, (size_t)(at - rest));
         bare_insert_add_table(insert, &sql);
@@ -221,8 +221,8 @@ void bare_send_check(struct run *run)
 {
     struct bare_statement *statement = run->bare ? run->bare : run->learns;
     if (!statement->checks[false]) {
-        statement->checks[false] = check_for(&statement->insert, &sql_check_bare_table);
-        statement->checks[true] = check_for(&statement->insert, &sql_check_bare_table_unsynced);
+        statement->checks[false] = check_for(&statement->insert, sql_check_bare_table.text);
+        statement->checks[true] = check_for(&statement->insert, sql_check_bare_table_unsynced.text);
     }
     pg_send_kept(run->slot->connection, statement->checks[wal_sync_may_defer(run)],
                  &(struct pg_values){.binary_result = true},

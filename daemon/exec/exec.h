@@ -133,6 +133,8 @@ void executor_wake(struct executor *executor);
 void work_commit(struct work *work);
 /* Cancels or rolls back. Does nothing once COMMIT is sent, unless the step is non-transactional. */
 void work_stop(struct work *work);
+/* The answer to its COMMIT is overdue: closes its connection, which puts it in doubt. */
+void work_hang_up(struct work *work);
 /* Ends the lost backend, waits until it is gone, commits a write and reads the journal; keeps
  * trying for as long as the target is out of reach. */
 void work_check_commit(struct work *work);

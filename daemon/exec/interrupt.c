@@ -16,7 +16,7 @@ static bool is_cancellable(const struct run *run)
     return run->flight.is_out && (run->state == RUN_WORKING || run->state == RUN_NON_TRANSACTIONAL);
 }
 
-/* Closes the job's connection. COMMIT was never sent, so nothing can commit. The backend is
+/* Closes the job's connection. Unless COMMIT was sent, nothing can commit. The backend is
  * terminated as soon as the target can be reached. */
 static void hang_up(struct run *run)
 {
@@ -90,6 +90,14 @@ void work_stop(struct work *work)
     }
     run->interrupt.cause = INTERRUPT_STOP;
     interrupt_enforce(run);
+}
+
+void work_hang_up(struct work *work)
+{
+    struct run *run = work->run;
+    if (run && run->slot && run->state == RUN_COMMITTING) {
+        run_set_timer(run, 0, hang_up);
+    }
 }
 
 static void on_timeout(struct run *run)

@@ -72,6 +72,21 @@ static void compose(void *context, struct pg_request *request)
     }
 }
 
+/* A write was refused: whether the group's last commit may have settled it, with the news still to
+ * come. If that has not come by the write's next try, the journal is asked. */
+static bool awaits_last_commit(const struct ownership *ownership)
+{
+    struct work_item *item = ownership->attempts;
+    if (!item || !item->settles) {
+        return false;
+    }
+    if (item->is_overdue) {
+        work_hang_up(&item->work);
+    }
+    item->is_overdue = true;
+    return true;
+}
+
 /* A node's writes are all answered before the next node joins, so `node` is this write's or NULL.
  */
 static void on_written(void *context, const struct written *written)
@@ -84,9 +99,7 @@ static void on_written(void *context, const struct written *written)
         node = NULL;
     }
     bool refused = node && !written->error && !progress_was_written(written->reply, view->row.id);
-    /* Or it may have, and the news is still to come. */
-    if (node &&
-        (written->error || (refused && ownership->attempts && ownership->attempts->settles))) {
+    if (node && (written->error || (refused && awaits_last_commit(ownership)))) {
         writer_add_later(node->writer, &ownership->write);
         return;
     }

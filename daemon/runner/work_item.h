@@ -28,6 +28,7 @@ struct work_item {
     int lock_pid;            /* that is being asked about, or 0 */
     struct joint *joint;     /* whose work the executor has in place of this one; or NULL */
     bool settles;            /* its commit may settle the group */
+    bool is_overdue;         /* the home shows that it has, and its connection has not said so */
 
     /* A probe's. */
     probe_done *done;

@@ -84,7 +84,8 @@ def test_what_committed_before_the_abort_stays_applied(settle, db):
 def test_a_commit_that_was_on_its_way_is_reported_applied(start_daemon, proxy, db, delayed):
     settle = start_daemon(proxy.conninfo(db)).client()
     trap = proxy.trap(delayed)
-    settle.start(group("g", insert("a")))
+    # At this level its commit does not settle the group.
+    settle.start(group("g", insert("a", isolation="repeatable read")))
     link = trap.wait()
     answer = settle.abort("g")
     assert answer.verdict == "rejected" and answer.jobs[0].effect != "none"

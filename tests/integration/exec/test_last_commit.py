@@ -66,7 +66,8 @@ def test_an_abort_that_comes_second_finds_the_group_fulfilled(start_daemon, daem
     wait_until(lambda: db.value("SELECT xmax <> 0 OR settled_at IS NOT NULL FROM settle.progress"))
     aborting = settle.send("abort", key="g")
     daemon.wait_for_log("event=cancel_requested")
-    link.release()
+    if action == "hold":
+        link.release()
     report = settle.receive(aborting)
     assert (report.verdict, report.settled, outcomes(report)) == ("fulfilled", True, [APPLIED])
     assert stored(db) == ("fulfilled", True, 1)
