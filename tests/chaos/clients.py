@@ -115,6 +115,14 @@ class Caller:
             with contextlib.suppress(OSError):
                 seen.events = watcher.take_events() if watcher else []
 
+    def submit_at_once(self, groups):
+        """Those that do not get through are left to their trials."""
+        socket = self.chance.choice(self.world.daemons).socket
+        with contextlib.suppress(OSError, RpcError), Client(socket, timeout=LEASE_S) as client:
+            for request in [client.send("submit", group=group, wait="accepted", limit=0)
+                            for group in groups]:
+                client.receive(request)
+
     def submit_and_hang_up(self, group):
         with contextlib.suppress(OSError), self._connect(LEASE_S) as client:
             client.send("submit", group=group, abort_on_disconnect=True)

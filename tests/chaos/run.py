@@ -20,7 +20,7 @@ from .growth_trial import GrowingTrial
 from .growth_workload import GrowingWorkload
 from .migrations import Deployers
 from .workload import Workload
-from .world import World
+from .world import TARGETS, World
 
 CLIENTS = 10
 DAEMONS = 3
@@ -28,6 +28,7 @@ SABOTEURS = 3
 FAULTS_BETWEEN_CALMS = 30
 STALLED_S = 5
 GROWING_SHARE = 0.25
+JOINING_SHARE = 0.12
 
 
 class Run:
@@ -119,27 +120,34 @@ class Run:
         return any(trial in self._awaited or time.monotonic() - trial.moved_at > STALLED_S
                    for trial in list(self._in_flight))
 
-    def _client(self, world, position):
+    def _next_trials(self, caller, position):
         """The first client brings the large groups, whenever the jobs lag behind the faults."""
+        key = f"g{next(self._numbers)}"
+        chance = self._chance(key)
+        due = self.totals["jobs"] * self.fault_quota <= self.faults.total() * self.job_quota * 1.1
+        size = min(self.job_quota // 4, 4000) if position == 0 and due else 0
+        if not size and chance.random() < GROWING_SHARE:
+            yield GrowingTrial(caller, GrowingWorkload(chance, key).make(), chance)
+        elif not size and chance.random() < JOINING_SHARE:
+            target = chance.choice(TARGETS)
+            works = [Workload(chance, f"{key}-{n}").make_joining(target) for n in range(5)]
+            caller.submit_at_once([work.document for work in works])
+            yield from (Trial(caller, work, chance) for work in works)
+        else:
+            yield Trial(caller, Workload(chance, key).make(size), chance)
+
+    def _client(self, world, position):
         with contextlib.closing(Caller(world, self._chance(position))) as caller:
             while not self._ending.is_set():
-                key = f"g{next(self._numbers)}"
-                chance = self._chance(key)
-                due = (self.totals["jobs"] * self.fault_quota
-                       <= self.faults.total() * self.job_quota * 1.1)
-                size = min(self.job_quota // 4, 4000) if position == 0 and due else 0
-                if not size and chance.random() < GROWING_SHARE:
-                    trial = GrowingTrial(caller, GrowingWorkload(chance, key).make(), chance)
-                else:
-                    trial = Trial(caller, Workload(chance, key).make(size), chance)
-                self._in_flight.add(trial)
-                try:
-                    trial.run()
-                except (Stuck, RpcError) as error:
-                    trial.violations.append(("lost", str(error)))
-                self._in_flight.remove(trial)
-                with self._lock:
-                    self._take_in(trial)
+                for trial in self._next_trials(caller, position):
+                    self._in_flight.add(trial)
+                    try:
+                        trial.run()
+                    except (Stuck, RpcError) as error:
+                        trial.violations.append(("lost", str(error)))
+                    self._in_flight.remove(trial)
+                    with self._lock:
+                        self._take_in(trial)
 
     def _take_in(self, trial):
         self.violations += [(kind, f"{trial.key}: {text}") for kind, text in trial.violations]

@@ -57,10 +57,15 @@ class Workload:
                 self.plain, self.plain, self.one_winner, self.saga, self.chain, self.atomic,
                 self.batch, self.backlog, self.undoable_rows, self.everywhere, self.keyed,
                 self.non_transactional, self.mapped, self.big_batch, self.alone, self.alone,
-                self.staggered, self.bare, self.bare, self.joining, self.joining, self.joining])()
+                self.staggered, self.bare, self.bare])()
             fields = fields if self.command else self._options(fields) | fields
         return Work({"key": self.key, "correlation_id": self.key, "jobs": entries, **fields},
                     self.jobs, self.command)
+
+    def make_joining(self, target):
+        """A group that may share a transaction with others of its kind."""
+        entry = self._entry(target=target, manner=self._manner()) | {"batch": 4}
+        return Work({"key": self.key, "correlation_id": self.key, "jobs": [entry]}, self.jobs)
 
     def _options(self, fields):
         """Only those that can take effect in a group with these fields."""
@@ -172,10 +177,6 @@ class Workload:
     def alone(self):
         """In the home, its commit settles its group too."""
         return [self._entry(target="default")], {}
-
-    def joining(self):
-        """It shares a transaction with others of its kind that wait for a connection."""
-        return [self._entry(target="default", manner=self._manner()) | {"batch": 4}], {}
 
     def bare(self):
         """Enough jobs for a session to learn that they are bare inserts, and then to rely on it."""
