@@ -98,7 +98,7 @@ void bare_choose(struct run *run)
                                 : NULL;
     /* In one statement, steps have neither results nor clocks of their own. */
     if (!statement ||
-        (run->step_count > 1 && (!statement->insert.ends_with_row || entry->timeout_ms > 0))) {
+        (run->step_count > 1 && (!statement->insert.can_merge || entry->timeout_ms > 0))) {
         return;
     }
     if (statement->is_bare) {
@@ -112,14 +112,6 @@ void bare_choose(struct run *run)
 void bare_send_one(struct run *run, const struct pg_values *values, struct pg_listener listener)
 {
     pg_send_kept(run->slot->connection, run->bare->sql, values, listener);
-}
-
-/* The rollback has the session forget what it knew. */
-static void start_over(struct run *run)
-{
-    if (!run_ask_restart(run)) {
-        run_blame_server(run);
-    }
 }
 
 /* An error may come of a shape that has changed, and that of many rows blames none of them. But a
@@ -143,7 +135,7 @@ static void on_rows(void *context, uint32_t first, PGresult *result)
         return;
     }
     if (strtoul(PQcmdTuples(result), NULL, 10) != run->cursor.sent - first) {
-        start_over(run);
+        run_start_over(run);
     }
     for (uint32_t step = first; step < run->cursor.sent; step++) {
         struct detail *detail = capture_detail(run, step);
@@ -169,7 +161,7 @@ void bare_send_rows(struct run *run)
         params_resolve(run, run->cursor.sent++, &arena, &values);
         /* The ordinary way has the server say so. */
         if (values.count != (int)insert->param_count) {
-            start_over(run);
+            run_start_over(run);
             return;
         }
         for (int i = 0; i < values.count; i++) {
@@ -213,7 +205,7 @@ static void on_checked(void *context, uint32_t step, PGresult *result)
         run->learns->is_bare = is_bare;
         run->learns->shape = shape;
     } else if (!is_bare || shape != run->bare->shape) {
-        start_over(run);
+        run_start_over(run);
     }
 }
 

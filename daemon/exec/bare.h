@@ -4,7 +4,7 @@
  *
  * A session learns a table's shape at the end of an ordinary attempt. Each later attempt counts on
  * that shape, and checks it after its INSERT has locked the table. If the shape has changed, or the
- * INSERT fails, the attempt starts over in the ordinary way. */
+ * INSERT fails, the attempt starts over. Its rollback has the session forget what it knew. */
 #pragma once
 
 #include "exec/steps.h"

@@ -177,6 +177,12 @@ void capture_notice(struct run *run, uint32_t step, const PGresult *notice)
         {"hint", PG_DIAG_MESSAGE_HINT},
     };
     struct buffer *notices = &run->capture.notices;
+    /* Whose notice it is shows only if the jobs run again, apart. */
+    if (run->bare && run->step_count > 1 && step != NO_STEP) {
+        run_start_over(run);
+    } else if (run->work->members && step == NO_STEP) {
+        run_blame_server(run);
+    }
     /* What deferred triggers say belongs to no one step, and goes to the last. */
     step = step == NO_STEP ? run->step_count - 1 : step;
     if (step != run->capture.notice_step) {

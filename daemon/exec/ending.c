@@ -60,6 +60,13 @@ bool run_ask_restart(struct run *run)
     return run->restart.wanted;
 }
 
+void run_start_over(struct run *run)
+{
+    if (!run_ask_restart(run)) {
+        run_blame_server(run);
+    }
+}
+
 bool run_check(struct run *run, uint32_t step, const PGresult *result)
 {
     ExecStatusType status = PQresultStatus(result);

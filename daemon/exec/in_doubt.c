@@ -66,12 +66,12 @@ static void retry_later(struct run *run, const struct pg_reply *reply)
 }
 
 /* This node's picture of the group is wrong, and only loading it afresh can mend that. */
-static void give_up_node(struct run *run)
+static void give_up_node(struct run *run, const char *why)
 {
     const struct log_field fields[] = {
         {"target", run->executor->options.target},
         {"correlation_id", session_correlation_id(run, 0)},
-        {"message", "another execution has committed this job"},
+        {"message", why},
     };
     log_event(LOG_LEVEL_WARNING, "superseded", fields, COUNT_OF(fields));
     executor_retire(run->executor);
@@ -99,10 +99,13 @@ static void on_journal(void *context, const struct pg_reply *reply)
         run->ending.start_written |= run_is_non_transactional(run) && strcmp(kind, "s") == 0;
     }
     if (foreign) {
-        give_up_node(run);
+        give_up_node(run, "another execution has committed this job");
         return;
     }
-    settlement_hear(run, reply);
+    if (!settlement_hear(run, reply) && !committed) {
+        give_up_node(run, "the group was settled while this job's commit was in doubt");
+        return;
+    }
     run->ending.unjournaled =
         !committed && run->non_transactional.succeeded && !run->non_transactional.wait_was_cut;
     run_report_checked(run, committed || run->ending.unjournaled ? ENDING_COMMITTED : ENDING_LOST);

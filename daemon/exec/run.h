@@ -172,9 +172,11 @@ void commit_conclude(struct run *run);
 /* settlement.c */
 /* Goes between the journal's rows and COMMIT, and sends nothing unless the group can settle. */
 void settlement_send(struct run *run);
-/* These two find out whether a commit in doubt has settled the group. */
+/* These two find out whether a commit in doubt has settled the group, after the journal is read.
+ * False if the group is no longer this node's. It may then have been forgotten or pruned, with its
+ * journal rows, so that a missing row proves nothing. */
 void settlement_ask(const struct run *run, struct pg_request *request);
-void settlement_hear(struct run *run, const struct pg_reply *reply);
+bool settlement_hear(struct run *run, const struct pg_reply *reply);
 
 /* ending.c */
 void run_decide(struct run *run, enum ending_kind kind);
@@ -188,6 +190,8 @@ void run_fail(struct run *run, uint32_t step, enum failure_code code, const char
               const char *format, ...) __attribute__((format(printf, 5, 6)));
 /* Returns whether the run will start over. */
 bool run_ask_restart(struct run *run);
+/* The same, and it does not commit in any case. */
+void run_start_over(struct run *run);
 /* Frees the slot for other work and reports the ending. */
 void run_finish(struct run *run);
 /* Reports the ending of a run that has left its slot. */

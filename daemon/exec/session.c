@@ -158,6 +158,10 @@ void session_begin(struct run *run)
     struct slot *slot = run->slot;
     bool is_attempt = run->work->purpose == WORK_ATTEMPT;
     enum isolation isolation = is_attempt ? run_entry(run, 0)->isolation : ISOLATION_DEFAULT;
+    /* That transaction has only Settle's own writes, and a failure of it is not retried. */
+    if (run_is_non_transactional(run)) {
+        isolation = ISOLATION_READ_COMMITTED;
+    }
     if (slot->check_is_due && run->settings.before_snapshot) {
         check_defaults_apart(run);
     }
@@ -330,8 +334,8 @@ static void on_reclaimed(void *context, uint32_t step, PGresult *result)
     run->unsynced = strcmp(pg_read_text_or_empty(&row, "commits"), "off") == 0;
     /* What a function has prepared may bear the name of one of our statements, even of this one.
      * Only DISCARD ALL removes it. */
-    if (pg_read_is_null(&row, "has_prepared") && !run_ask_restart(run)) {
-        run_blame_server(run);
+    if (pg_read_is_null(&row, "has_prepared")) {
+        run_start_over(run);
     }
     run->unnamed |= pg_read_integer_or(&row, "has_prepared", true) != 0;
 }

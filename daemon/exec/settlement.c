@@ -38,14 +38,17 @@ void settlement_ask(const struct run *run, struct pg_request *request)
 {
     if (run->settled_round > 0) {
         pg_request_query(request, SQL(find_settlement, .group = pg_id(run->work->group),
-                                      .round = pg_integer(run->settled_round)));
+                                      .round = pg_integer(run->settled_round),
+                                      .node = pg_bigint(run->executor->options.node)));
     }
 }
 
-void settlement_hear(struct run *run, const struct pg_reply *reply)
+bool settlement_hear(struct run *run, const struct pg_reply *reply)
 {
-    if (run->settled_round > 0) {
-        struct pg_row row = pg_first_row(reply, &sql_find_settlement);
-        run->ending.settled_at_us = pg_read_time(&row, "settled_at");
+    if (run->settled_round == 0) {
+        return true;
     }
+    struct pg_row row = pg_first_row(reply, &sql_find_settlement);
+    run->ending.settled_at_us = pg_read_time(&row, "settled_at");
+    return pg_read_boolean(&row, "is_owned");
 }

@@ -60,7 +60,9 @@ static bool take_row(struct lexer *lexer, struct bare_insert *insert)
         if (value.type == TOKEN_PARAM && value.length <= 1 + PARAM_DIGITS_MAX) {
             uint32_t number = number_of(value);
             insert->param_count = number > insert->param_count ? number : insert->param_count;
-        } else if (!token_is(value, "null") && !token_is(value, "default")) {
+        } else if (token_is(value, "default")) {
+            insert->can_merge = false;
+        } else if (!token_is(value, "null")) {
             return false;
         }
     } while (lexer_take(lexer, ","));
@@ -88,12 +90,12 @@ static bool take_rest(struct lexer *lexer)
 bool bare_insert_read(const char *sql, struct bare_insert *insert)
 {
     struct lexer lexer = {sql};
-    *insert = (struct bare_insert){.sql = sql};
+    *insert = (struct bare_insert){.sql = sql, .can_merge = true};
     if (!lexer_take(&lexer, "INSERT INTO") || !take_table(&lexer, insert) ||
         !take_any_columns(&lexer) || !lexer_take(&lexer, "VALUES") || !take_row(&lexer, insert)) {
         return false;
     }
-    insert->ends_with_row = is_at_end(lexer);
+    insert->can_merge &= is_at_end(lexer);
     return take_rest(&lexer);
 }
 

@@ -13,7 +13,9 @@ struct bare_insert {
     const char *sql;
     const char *row;      /* its opening bracket */
     uint32_t param_count; /* the highest parameter */
-    bool ends_with_row;   /* it has neither ON CONFLICT DO NOTHING nor a RETURNING of columns */
+    /* It has neither ON CONFLICT DO NOTHING nor a RETURNING of columns. Nor has it a DEFAULT, which
+     * in a statement of several rows is evaluated before the defaults of the other columns. */
+    bool can_merge;
 };
 
 /* False for any other statement. */
@@ -21,5 +23,5 @@ bool bare_insert_read(const char *sql, struct bare_insert *insert);
 /* Adds the table's name as a string literal, in which the server reads it as in the statement. */
 void bare_insert_add_table(const struct bare_insert *insert, struct buffer *out);
 /* Adds the statement with so many rows, each with the next `param_count` parameters. Only for one
- * that ends with its row. */
+ * that can merge. */
 void bare_insert_add_rows(const struct bare_insert *insert, uint32_t rows, struct buffer *out);

@@ -19,6 +19,13 @@ BEGIN
        -- What is left checks a foreign key to another table, at once.
        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = the_table AND tgtype & 4 <> 0
                   AND (NOT tgisinternal OR tgdeferrable OR tgconstrrelid = the_table))
+       -- An operator class may be written in SQL or in a procedural language.
+       OR EXISTS (SELECT FROM pg_index, unnest(indclass) class JOIN pg_opclass c ON c.oid = class,
+                      LATERAL (SELECT amproc FROM pg_amproc WHERE amprocfamily = opcfamily
+                               UNION ALL SELECT oprcode FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
+                               WHERE amopfamily = opcfamily) member (id)
+                      JOIN pg_proc p ON p.oid = id JOIN pg_language l ON l.oid = prolang
+                  WHERE indrelid = the_table AND class >= 16384 AND lanname NOT IN ('internal', 'c'))
        -- A domain has checks, and an array, a range or a row may hold a domain.
        OR EXISTS (SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
                   WHERE attrelid = the_table AND attnum > 0 AND t.oid >= 16384

@@ -85,6 +85,27 @@ BEGIN
             FROM pg_constraint WHERE conrelid = 'settle.history'::regclass AND contype = 'p');
 END $$;
 
+CREATE INDEX history_file_by_version ON settle.history_file (version);
+
+-- Whether another schema had a file that this one lacked when the two were dumped. A history's
+-- `changed_at` is when it was first seen after the restore, if it has been.
+CREATE FUNCTION settle.was_behind(history settle.history) RETURNS boolean
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
+BEGIN
+    RETURN history.schema <> 'public' AND EXISTS (
+        WITH RECURSIVE versions (version) AS (
+            SELECT min(version) FROM settle.history_file
+            UNION ALL SELECT (SELECT min(version) FROM settle.history_file WHERE version > v.version)
+            FROM versions v WHERE version IS NOT NULL)
+        SELECT FROM versions v WHERE CASE
+            WHEN EXISTS (SELECT FROM settle.history_file
+                         WHERE history_id = history.id AND version = v.version) THEN false
+            ELSE EXISTS (
+                SELECT FROM settle.history_file f JOIN settle.history h ON h.id = f.history_id
+                WHERE f.version = v.version AND h.name = history.name AND h.schema <> 'public'
+                    AND NOT h.is_closed AND (h.stamp = history.stamp OR f.applied_at < h.changed_at)) END);
+END $$;
+
 CREATE FUNCTION settle.schema_is_intact(history settle.history, noted settle.history_schema, own_stamp text)
 RETURNS boolean LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 DECLARE
@@ -109,7 +130,9 @@ BEGIN
                 CASE WHEN namesake IS NULL THEN noted.tables ELSE noted.tables[1:1] END)) END) THEN
         RETURN true;
     END IF;
-    RETURN history.stamp <> own_stamp AND EXISTS (
+    -- A dump does not show whether schemas have taken each other's names since they were last migrated.
+    -- One that was behind may thus really be one that was ahead, and would get a file twice.
+    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history) AND EXISTS (
         SELECT FROM settle.objects_of(namespace_id)
         WHERE object = coalesce(namesake, object) AND settle.came_with_history(object));
 END $$;

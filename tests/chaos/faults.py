@@ -20,7 +20,7 @@ WEIGHTS = {
     "drop_commit": 2, "drop_reply": 2, "late_commit": 3, "lost_home_write": 2,
     "late_cancel": 2, "cut": 2, "silence": 2, "terminate_backend": 2,
     "step_server_clock": 2, "step_local_clock": 2, "reload": 2, "lock_table": 1,
-    "alter_table": 1, "late_settlement": 1,
+    "alter_table": 2, "late_settlement": 1,
 }
 
 
@@ -271,13 +271,13 @@ class Faults:
         return False
 
     def alter_table(self):
-        """For a while, an INSERT into the bare table leaves a setting behind, to be reset."""
+        """Time and again the bare table gets a trigger, which sessions have to notice."""
         database = self.world.databases[self.chance.choice(TARGETS)]
         with contextlib.suppress(psycopg.OperationalError), database.connect() as altering:
             altering.execute("SET lock_timeout = '1s'")
-            for event in "INSERT", "UPDATE":
+            for event in ["INSERT", "UPDATE"] * 4:
                 altering.execute(f"CREATE OR REPLACE TRIGGER tune BEFORE {event} ON bare_acts"
                                  " FOR EACH ROW EXECUTE FUNCTION tune()")
-                self._linger(0.5 if event == "INSERT" else 0)
+                self._linger(0.04 if event == "INSERT" else 0.2)
             return True
         return False

@@ -48,8 +48,16 @@ CREATE TABLE bare_acts (
     at timestamptz DEFAULT clock_timestamp()
 );
 CREATE INDEX ON bare_acts (family);
-CREATE FUNCTION tune() RETURNS trigger LANGUAGE plpgsql
-AS $$ BEGIN PERFORM set_config('chaos.tuned', 'by a trigger', false); RETURN NEW; END $$;
+CREATE FUNCTION tune() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM set_config('chaos.tuned', 'by a trigger', false);
+    -- A row that commits although its job was taken for a bare insert is then a stranger's.
+    IF current_setting('settle.correlation_id', true) IS DISTINCT FROM NEW.family || '/' || NEW.name
+    THEN
+        NEW.name := 'stranger';
+    END IF;
+    RETURN NEW;
+END $$;
 CREATE TRIGGER tune BEFORE UPDATE ON bare_acts FOR EACH ROW EXECUTE FUNCTION tune();
 
 CREATE VIEW all_acts AS

@@ -44,7 +44,7 @@ static const char *note_of(struct fleet *fleet, const struct tenant *tenant)
                                                                           : tenant->adopted_from);
     }
     if (tenant->restated && json_count(json_trusted(tenant->restated)) == 0) {
-        return "it was renamed or restored, and has its history";
+        return "it was renamed, restored or upgraded, and has its history";
     }
     if (tenant->restated) {
         return arena_format(

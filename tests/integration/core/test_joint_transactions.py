@@ -78,6 +78,16 @@ def test_a_bad_job_fails_alone_and_the_others_spend_no_attempt(settle, db):
     assert db.effects() == ["a", "c"]
 
 
+def test_a_deferred_triggers_notice_stays_with_its_group(settle, db):
+    db.sql("""CREATE FUNCTION tell() RETURNS trigger LANGUAGE plpgsql
+              AS $$ BEGIN RAISE NOTICE '%', NEW.name; RETURN NULL; END $$;
+              CREATE CONSTRAINT TRIGGER tell AFTER INSERT ON effects INITIALLY DEFERRED
+              FOR EACH ROW EXECUTE FUNCTION tell()""")
+    start_together(settle, db, a=insert("a"), b=insert("b"))
+    assert [[notice.message for notice in settle.wait(key).jobs[0].notices] for key in "ab"] == [
+        ["a"], ["b"]]
+
+
 def test_an_abort_of_one_leaves_the_others_to_run(settle, db):
     with db.hold_lock(1):
         start_together(settle, db, a=insert("a"), b=insert("b", 1), c=insert("c"))

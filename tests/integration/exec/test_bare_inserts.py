@@ -65,7 +65,7 @@ def test_a_batch_is_one_statement_and_each_job_has_its_own_report(settle, db, it
 @pytest.mark.parametrize("sql, row, stored", [
     ('/* é */ insert into public . "It em" ("a b", c) -- why\n values($2,$1) ; -- é', [1, "x"],
      ("x", 1, 7)),
-    ('INSERT INTO "It em" VALUES (NULL, $1, DEFAULT)', [1], (None, 1, 7)),
+    ('INSERT INTO "It em" VALUES (NULL, $1)', [1], (None, 1, 7)),
     ('INSERT INTO "It em" (c, d) VALUES ($1, $1)', [1], (None, 1, 1)),
 ])
 def test_any_spelling_merges_into_the_same_rows(settle, db, sql, row, stored):
@@ -128,6 +128,23 @@ def test_nor_are_these_merged(settle, db, item, change):
     assert not learn(settle, db)
 
 
+def test_nor_is_a_table_with_an_operator_class_in_sql(settle, db, item):
+    db.sql("""CREATE FUNCTION compare(real, real) RETURNS int IMMUTABLE LANGUAGE sql
+              RETURN btfloat4cmp($1, $2);
+              CREATE OPERATOR CLASS own FOR TYPE real USING btree
+              AS OPERATOR 1 <, OPERATOR 3 =, FUNCTION 1 compare(real, real);
+              CREATE INDEX ON item (v own)""", admin=True)
+    assert not learn(settle, db)
+
+
+def test_defaults_are_evaluated_in_the_order_of_their_columns(settle, db):
+    db.sql("CREATE TABLE item (a int DEFAULT nextval('tries'), b int DEFAULT nextval('tries'),"
+           " v int)")
+    for _ in range(2):
+        run(settle, range(20), "INSERT INTO item (v, b) VALUES ($1, DEFAULT)", batch=20)
+    assert db.value("SELECT count(*) FROM item WHERE b = a + 1") == 40
+
+
 def test_a_default_that_reads_the_correlation_id_gets_each_jobs_own(settle, db, item):
     db.sql("ALTER TABLE item ADD id_of_job text"
            " DEFAULT current_setting('settle.correlation_id', true)")
@@ -171,6 +188,14 @@ def test_a_bad_row_fails_alone_with_its_own_error(settle, db, item, batch):
 def test_a_surplus_parameter_is_an_error(settle, db, item, batch):
     assert outcomes(run(settle, [[1, 2], [3, 4]], batch=batch)) == [REJECTED] * 2
     assert db.sql("TABLE item") == []
+
+
+def test_a_notice_goes_to_the_job_that_caused_it(settle, db):
+    db.sql("CREATE TABLE item (v tsquery)")
+    assert learn(settle, db)
+    report = run(settle, ["a", "", "b"], batch=3)
+    assert [len(job.notices) for job in report.jobs] == [0, 1, 0]
+    assert db.value("SELECT count(*) FROM item") == 3
 
 
 def test_returning_and_do_nothing_give_each_jobs_own_result(settle, db):

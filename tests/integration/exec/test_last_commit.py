@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import APPLIED, counted, group, insert, outcomes, target, wait_until
+from support import APPLIED, UNDONE, counted, group, insert, outcomes, target, undoable, wait_until
+from support.retention import expire
 
 # What a settlement leaves in a group's row, but for its times.
 ROW = """SELECT to_jsonb(p) - '{id, start_at, verdict_at, settled_at, expires_at}'::text[],
@@ -83,6 +84,42 @@ def test_a_commit_in_doubt_settles_its_group_once(daemon, settle, db, proxy, act
     assert (outcomes(report), db.effects(), db.tries()) == ([APPLIED], ["a"], tries)
     assert db.value("SELECT settled_at = %s FROM settle.groups", report.settled_at)
     daemon.wait_for_log("event=settled")
+    assert "event=home_lost" not in daemon.log()
+
+
+@pytest.mark.parametrize("how", ["forget", "prune"])
+def test_a_group_that_is_erased_while_its_commit_is_in_doubt_does_not_run_again(
+        start_daemon, daemon, settle, db, proxy, how):
+    peer = start_daemon(prune_interval="10ms").client()
+    trap = proxy.trap("hold_reply")
+    settle.start(group("g", counted("a")))
+    link = trap.wait()
+    assert peer.wait("g").verdict == "fulfilled"
+    with proxy.silent("writer"):
+        if how == "forget":
+            peer.call("forget", key="g")
+        else:
+            expire(db, "g")
+        wait_until(lambda: not db.sql("TABLE settle.journal_entry"), "the journal row to go")
+        link.cut()
+        daemon.wait_for_log("event=superseded")
+    assert settle.insist("wait", key="g").verdict == "fulfilled"
+    settle.run_another_group()
+    assert (db.effects().count("a"), db.tries()) == (1, 1)
+
+
+def test_an_undo_while_the_commit_is_in_doubt_disturbs_nothing(start_daemon, daemon, settle, db,
+                                                               proxy):
+    peer = start_daemon().client()
+    trap = proxy.trap("hold_reply")
+    settle.start(group("g", undoable("a")))
+    link = trap.wait()
+    peer.wait("g")
+    with proxy.silent("writer"):
+        assert outcomes(peer.call("undo", key="g")) == [UNDONE]
+        link.cut()
+        daemon.wait_for_log("event=settled")
+    settle.run_another_group()
     assert "event=home_lost" not in daemon.log()
 
 

@@ -93,3 +93,15 @@ def test_only_an_unknown_effect_of_a_settled_group_can_be_resolved(settle, db):
         with refused("wrong_state"):
             settle.call("resolve", key="running", indexes=[0], effect="none")
     assert outcomes(settle.status("known")) == [APPLIED]
+
+
+def test_its_start_is_not_written_at_the_databases_isolation_level(start_daemon, db):
+    db.sql(f"ALTER DATABASE {db.name} SET default_transaction_isolation = 'serializable'")
+    settle = start_daemon().client()
+    db.sql("""CREATE FUNCTION note() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN
+                  PERFORM public.effect(current_setting('transaction_isolation')); RETURN NULL;
+              END $$;
+              CREATE TRIGGER note AFTER INSERT ON settle.journal_entry EXECUTE FUNCTION note()""")
+    settle.submit(group("g", {"sql": "SELECT effect(current_setting('transaction_isolation'))",
+                              "transactional": False}))
+    assert db.effects() == ["read committed", "serializable", "read committed"]

@@ -169,7 +169,7 @@ def test_renames_and_drops_in_a_restored_database(start_daemon, new_cli, other, 
     dump_into(copy, other)
     command = (*folder.command, "--target", "copy", "--schemas")
     if runs_between:
-        assert "renamed or restored" in cli(*command, "s*", expect=0).stdout
+        assert "renamed, restored or upgraded" in cli(*command, "s*", expect=0).stdout
     copy.sql("ALTER SCHEMA s1 RENAME TO s3; DROP SCHEMA s2 CASCADE; CREATE SCHEMA s2")
     if not runs_between:
         assert cli(*command, "s*", expect=4).stdout.startswith("copy/s3: it has no history")

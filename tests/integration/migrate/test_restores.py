@@ -127,3 +127,34 @@ def test_the_files_themselves_may_replace_tables_and_schemas(migrate, other, fol
     folder.add({"4_s.sql": "DROP SCHEMA shop CASCADE"})
     migrate("other")
     migrate("other", "--status")
+
+
+@pytest.mark.parametrize("change", [
+    "DROP SCHEMA s_live CASCADE; ALTER SCHEMA s_next RENAME TO s_live",
+    "ALTER SCHEMA s_live RENAME TO x; ALTER SCHEMA s_next RENAME TO s_live;"
+    " ALTER SCHEMA x RENAME TO s_next",
+], ids=["promoted", "exchanged"])
+def test_a_schema_that_took_anothers_name_before_the_dump_gets_no_file_twice(migrate, other, copy,
+                                                                             folder, change):
+    other.sql("CREATE SCHEMA s_live; CREATE SCHEMA s_next")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s_*")
+    folder.add(SECOND)
+    migrate("other", "--schemas", "s_next")
+    other.sql(change)
+    dump_into(copy, other)
+    for _ in range(2):
+        assert "copy/s_live" in migrate("copy", "--schemas", "s_*", expect=4)
+    migrate("copy", "--schemas", "s_live", "--baseline", "2")
+    assert copy.value("TABLE s_live.t") == 2
+
+
+def test_tenants_that_were_level_all_go_on_after_a_restore(migrate, other, copy, folder):
+    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2; CREATE SCHEMA s3")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s*")
+    dump_into(copy, other)
+    folder.add(SECOND)
+    migrate("copy", "--schemas", "s1")
+    migrate("copy", "--schemas", "s*")
+    assert copy.column("TABLE s1.t UNION ALL TABLE s2.t UNION ALL TABLE s3.t") == [2] * 3
