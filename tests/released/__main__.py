@@ -87,8 +87,13 @@ def record(daemon: Daemon, home: Database, other: Database) -> None:
         daemon.kill()
         home.submit(FILED)
         # Nothing may depend on where, or by whom, the dump was made.
-        home.sql("UPDATE settle.node SET host = 'host'; UPDATE settle.spec SET submitter = 'alice';"
-                 "UPDATE settle.request SET role = 'shop'")
+        home.sql("""UPDATE settle.node SET host = 'host';
+                    UPDATE settle.target SET address = 'host=host dbname=' || name;
+                    UPDATE settle.spec SET submitter = 'alice';
+                    UPDATE settle.job_key SET owner = 'alice';
+                    UPDATE settle.schedule SET owner = 'alice';
+                    UPDATE settle.action SET caller = 'alice', submitter = 'alice';
+                    UPDATE settle.request SET role = 'shop'""")
         dump(home, folder / "home.sql")
         dump(other, folder / "other.sql")
     (folder / "manifest.json").write_text(json.dumps(manifest, indent=1) + "\n")

@@ -35,17 +35,31 @@ def load(release, home, other):
             connection.execute((release / name).read_text())
 
 
+def take_over(daemon):
+    """A dump is a copy, whose targets have to be confirmed. It was made after the last job."""
+    settle = daemon.client()
+    for name in ("default", "other"):
+        settle.call("move", target=name, force=True)
+    return settle
+
+
 def test_a_released_migration_is_never_edited(manifest):
     today = migration_digests()
     assert {path: today.get(path) for path in manifest.migrations} == manifest.migrations
 
 
-def test_a_home_is_not_upgraded_under_a_daemon_of_a_release(release, start_daemon, db, new_db):
+def test_a_home_is_not_upgraded_under_a_daemon_of_a_release(release, manifest, start_daemon, db,
+                                                            new_db):
     load(release, db, new_db())
+    is_behind = any(path.startswith("migrations/home/") and path not in manifest.migrations
+                    for path in migration_digests())
     with db.connect() as its_writer:
         its_writer.execute("SELECT pg_advisory_lock(id) FROM settle.node")
         daemon = start_daemon(wait="listening")
-        daemon.wait_for_log("earlier version")
+        if is_behind:
+            daemon.wait_for_log("earlier version")
+        else:
+            daemon.wait_until_healthy()
     daemon.wait_until_healthy()
 
 
@@ -54,8 +68,7 @@ def test_a_released_database_is_opened_replayed_and_finished(release, manifest, 
     other = new_db()
     load(release, db, other)
     statements = write_statements(add="SELECT effect('changed since' || $1)")
-    settle = start_daemon(config=target("other", other.conninfo),
-                          statements=statements).client()
+    settle = take_over(start_daemon(config=target("other", other.conninfo), statements=statements))
 
     for stored in manifest.groups:
         report = settle.start(stored.document)
@@ -100,7 +113,7 @@ def test_a_released_target_that_no_job_has_used_since_is_pruned(release, start_d
     other = new_db()
     load(release, db, other)
     db.sql("DELETE FROM settle.progress WHERE settled_at IS NULL")
-    settle = start_daemon(config=target("other", other.conninfo), prune_interval="10ms").client()
+    settle = take_over(start_daemon(config=target("other", other.conninfo), prune_interval="10ms"))
     doomed = id_of(db, "batched")
     assert traces(other, doomed)
     if how == "forget":
