@@ -114,6 +114,10 @@ static const char *conflict_with_lone_batch(const struct spec *spec, const struc
                "\"script\", a \"key\", an \"undo\", a \"migration\" or a \"max_wal_rate\"; remove "
                "it";
     }
+    if (spec->mode == MODE_RACE || spec->mode == MODE_ANY) {
+        return "batch: one job cannot share its transaction with other groups in mode \"race\" or "
+               "\"any\"; remove the mode";
+    }
     return NULL;
 }
 

@@ -65,6 +65,12 @@ def trial_beside(cluster: Cluster, generator: Path, kind: str, groups: int) -> I
             yield trial
 
 
+def _all_have_settled(database: Database) -> bool:
+    """It pauses first, so that counting takes little of the server's time."""
+    time.sleep(0.1)
+    return not database.value("SELECT count(*) FROM settle.progress WHERE settled_at IS NULL")
+
+
 def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int,
                       connections: int) -> float:
     """From the first that settles to the last, so that connecting does not count."""
@@ -77,9 +83,7 @@ def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int
         with trial_on(database, generator, "", link.conninfo(database), connections=connections,
                       max_connections=connections + 16) as trial:
             trial.daemon.client().call("resume", queue="waiting")
-            wait_until(lambda: time.sleep(0.1) or not database.value(
-                "SELECT count(*) FROM settle.progress WHERE settled_at IS NULL"),
-                "all groups to run", TIMEOUT_S)
+            wait_until(lambda: _all_have_settled(database), "all groups to run", TIMEOUT_S)
         if database.value("SELECT count(*) FROM effect") != groups:
             raise WrongResult(f"{groups} groups did not have one effect each")
         return groups / float(database.value(

@@ -112,8 +112,9 @@ class Comparisons:
 
     def auto(self) -> list[Figure]:
         """The same with batches that are sized by time"""
+        sizes: list[int | str] = ["auto", *FIXED_BATCHES]
         rates = [Figure(f"batch {batch}, jobs/s", self._group(BATCHED_JOBS, batch)[0].value)
-                 for batch in ("auto", *FIXED_BATCHES)]
+                 for batch in sizes]
         ratio = rates[0].value / max(rate.value for rate in rates[1:])
         return [*rates, Figure("times the best fixed size", ratio, Target(0.9, at_least=True))]
 

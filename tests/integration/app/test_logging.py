@@ -88,7 +88,8 @@ def test_a_log_that_is_full_or_closed_does_not_hold_up_the_exit(start_disconnect
 
 
 def test_the_manual_lists_exactly_the_daemons_own_events():
-    sources = "".join(path.read_text() for path in (ROOT / "daemon").rglob("*.c"))
+    sources = "".join(path.read_text() for folder in ("daemon", "lib")
+                      for path in (ROOT / folder).rglob("*.c"))
     # The arguments between the level and the format, which may choose between two names.
     names = re.findall(r'LOG_LEVEL_\w+,\s*[^",;]*("\w+"(?:\s*:\s*"\w+")?),', sources)
     logged = set(re.findall(r"\w+", " ".join(names)))

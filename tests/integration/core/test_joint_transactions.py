@@ -131,5 +131,8 @@ def test_what_cannot_be_shared_is_refused(settle):
                        (insert("a", batch="auto"), "give a number")]:
         with refused("invalid", cause):
             settle.submit(group("g", {"batch": 2} | job))
+    for mode in ("race", "any"):
+        with refused("invalid", "remove the mode"):
+            settle.submit(group("g", insert("a", batch=2), mode=mode, on_verdict="continue"))
     with refused("invalid", "atomic"):
         settle.submit(group("g", insert("a", batch=2), insert("b")))

@@ -76,8 +76,9 @@ def test_any_spelling_merges_into_the_same_rows(settle, db, sql, row, stored):
 
 
 @pytest.mark.parametrize("table", [
-    "(id bigint GENERATED ALWAYS AS IDENTITY, v int CHECK (v > 0), w int GENERATED ALWAYS AS (v + 1)"
-    " STORED, at timestamptz DEFAULT now() + '1 day', u uuid DEFAULT gen_random_uuid() UNIQUE)",
+    "(id bigint GENERATED ALWAYS AS IDENTITY, v int CHECK (v > 0),"
+    " w int GENERATED ALWAYS AS (v + 1) STORED,"
+    " at timestamptz DEFAULT now() + '1 day', u uuid DEFAULT gen_random_uuid() UNIQUE)",
     "(v int REFERENCES parent, m mood DEFAULT 'good', t text[])",
 ])
 def test_usual_tables_are_bare(settle, db, table):
@@ -220,7 +221,7 @@ def test_a_bare_insert_that_waits_can_be_stopped(settle, db, item, batch):
     assert db.sql("TABLE item") == []
 
 
-def test_it_inherits_neither_locks_nor_tables_from_the_job_whose_commit_it_follows(settle, db, item):
+def test_it_inherits_no_lock_or_table_from_the_job_whose_commit_it_follows(settle, db, item):
     db.sql("""CREATE FUNCTION hide() RETURNS void LANGUAGE plpgsql AS $$ BEGIN
                   CREATE TEMP TABLE item (v real); PERFORM pg_advisory_lock(99); END $$""")
     with db.hold_table("item"):
