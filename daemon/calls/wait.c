@@ -160,6 +160,13 @@ static void note_group(struct call *call, struct id group, const struct group_st
     }
 }
 
+/* Whether the view could answer that the group runs, though a peer has said that it has settled. */
+static bool may_lag(const struct call *call, const struct group_view *view)
+{
+    return view->settlement_sent && !group_state(view->group)->settled &&
+           wait_is_over(call, (struct group_status){.found = true, .round = call->round});
+}
+
 void wait_for_view(struct call *call, struct group_view *view)
 {
     const struct group_state *state = group_state(view->group);
@@ -175,7 +182,9 @@ void wait_for_row(struct call *call, struct group_row *row)
 {
     struct group_view *view = ownership_running(call->runner, row->key, &row->id);
     note_group(call, row->id, &row->state);
-    if (view && view->row.state.round >= row->state.round) {
+    bool lags = view && row->state.settled && may_lag(call, view) &&
+                view->row.state.round == row->state.round;
+    if (view && !lags && view->row.state.round >= row->state.round) {
         wait_for_view(call, view);
     } else if (wait_is_over(call, status_of(&row->state, row->new_controls))) {
         report_send_stored(call, row);
@@ -204,7 +213,7 @@ static void look_up(struct call *call)
 {
     const struct id *group = call->round ? &call->group : NULL;
     struct group_view *view = ownership_running(call->runner, call->request->key, group);
-    if (view) {
+    if (view && !may_lag(call, view)) {
         if (call_may_see(call, true, &view->row)) {
             wait_for_view(call, view);
         }

@@ -15,6 +15,7 @@ struct group_view {
     char *document;               /* as submitted; NULL unless it was asked for */
     struct carry_over carry_over; /* of a group that was read to run, until it is started */
     uint32_t comparisons;         /* that are reading the spec on the worker */
+    bool settlement_sent;         /* so the home may show it as settled before `group` does */
     struct kept *kept;
     size_t kept_bytes;
     struct ownership *ownership; /* the runner's, and freed with the view; NULL in a snapshot */

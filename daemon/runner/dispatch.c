@@ -154,6 +154,7 @@ static bool on_settlement(void *context, struct work *work, struct detail *const
     struct work_item *item = (struct work_item *)work;
     item->settles = core_settlement(item->target->runner->core, item->id, details, settlement,
                                     timestamp_monotonic_us());
+    item->view->settlement_sent |= item->settles;
     return item->settles;
 }
 

@@ -48,6 +48,7 @@ static void compose_progress(struct group_view *view, struct pg_request *request
         store_growth(request, &progress, row->owner, view->spec, record ? &record->part : NULL);
     }
     if (progress.state->settled) {
+        view->settlement_sent = true;
         follow_ups_compose(view, &progress, request);
         writer_touch_sequence(view->home->node->writer, row->sequence);
         store_settlement(writer_share(view->home->node->writer, SHARED_SETTLEMENTS), &progress,

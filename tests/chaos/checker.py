@@ -121,6 +121,8 @@ def _verdict(work, seen, histories):
                        and job["error"]["code"] != "dependency"]
         earned = {"all": set(states) == {"fulfilled"}, "all_settled": not unexplained}.get(
             mode, "fulfilled" in states)
+    elif report["verdict"] == "pending":
+        earned = False
     else:
         reason = report["reason"]
         earned = {

@@ -2,7 +2,8 @@
 
 import pytest
 
-from support import APPLIED, UNDONE, counted, group, insert, outcomes, target, undoable, wait_until
+from support import (APPLIED, UNDONE, counted, fails, group, insert, outcomes, target, undoable,
+                     wait_until)
 from support.retention import expire
 
 # What a settlement leaves in a group's row, but for its times.
@@ -85,6 +86,21 @@ def test_a_commit_in_doubt_settles_its_group_once(daemon, settle, db, proxy, act
     assert db.value("SELECT settled_at = %s FROM settle.groups", report.settled_at)
     daemon.wait_for_log("event=settled")
     assert "event=home_lost" not in daemon.log()
+
+
+@pytest.mark.parametrize("job, purpose, mark", [(insert("a"), "job", None),
+                                                (fails(), "writer", b"job_rejected")])
+def test_a_group_that_a_peer_has_shown_as_settled_is_so_on_its_own_daemon(
+        start_daemon, settle, proxy, job, purpose, mark):
+    peer = start_daemon().client()
+    trap = proxy.trap("hold_reply", purpose, containing=mark)
+    settle.start(group("g", job))
+    link = trap.wait()
+    shown = peer.wait("g")
+    assert settle.status("g") == shown
+    assert settle.call("trace", key="g").settled
+    assert settle.call("wait", key="g", timeout="1ms").settled
+    link.release()
 
 
 @pytest.mark.parametrize("how", ["forget", "prune"])
