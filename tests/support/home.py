@@ -10,7 +10,8 @@ from pathlib import Path
 from .daemon import Daemon
 
 # Only a daemon that has run writes to the other tables.
-FILLED_BY_MIGRATIONS = {"settle.migration", "settle.identity", "settle.installation"}
+FILLED_BY_MIGRATIONS = {"settle.migration", "settle.identity", "settle.installation",
+                        "settle.history_schema"}
 
 # Without this, all homes would be one installation, and each would know that it is a copy.
 NEW_IDENTITY = """

@@ -304,7 +304,9 @@ def test_rolling_out(sh, db, folder):
                    f" CREATE TABLE tenant_{n}.users (name) AS VALUES ('a');"
                    for n in range(6)) + "INSERT INTO tenant_4.users VALUES (NULL)")
     folder.add({"1_names.sql": "ALTER TABLE users ALTER name SET NOT NULL"})
-    assert "6 schemas: 5 up to date, 1 failed" in sh(roll_out, expect=3)
+    assert "--baseline" in sh(roll_out, expect=4)
+    first_run = roll_out.rstrip() + " --baseline none"
+    assert "6 schemas: 5 up to date, 1 failed" in sh(first_run, expect=3)
     assert re.search(r"tenant_4 +behind +none +1", sh(check, expect=1))
     db.sql("DELETE FROM tenant_4.users WHERE name IS NULL")
     assert "applied 1 migration." in sh(roll_out)

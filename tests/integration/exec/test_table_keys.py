@@ -1,5 +1,7 @@
 """The keys by which a `table` is walked, and the tables and statements that are refused."""
 
+import pytest
+
 from support import outcomes, refused
 from support.tables import BUMP, backfill, changes, make_items
 
@@ -124,6 +126,8 @@ def test_a_statement_may_not_set_what_the_key_is_generated_from(settle, db):
 
 
 def test_chunks_keep_their_order_when_the_key_gets_another_collation(settle, db):
+    if not db.sql("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
+        pytest.skip("this PostgreSQL has no ICU")
     db.sql("""CREATE COLLATION numbers (provider = icu, locale = 'en-u-kn');
               CREATE TABLE items (id text COLLATE "C" PRIMARY KEY, n int DEFAULT 0);
               INSERT INTO items SELECT generate_series(1, 200);
