@@ -123,7 +123,7 @@ static void fields_that_exclude_each_other_are_refused(void **state)
         {JOB("'each':[],'range':{}"), "jobs[0].range: cannot go with 'each'"},
         {JOB("'each':[[1]],'params':[1]"), "jobs[0].params: cannot go with"},
         {JOB("'target':'a','targets':['a']"), "jobs[0].targets: cannot go with 'target'"},
-        {JOB("'batch':2"), "jobs[0].batch: needs 'each'"},
+        {SECOND("", "'batch':2"), "jobs[1].batch: needs 'each'"},
         {JOB("'key':'j','undo':{'sql':'x'}"), "jobs[0].key: cannot go with 'undo'"},
         {JOB("'key':'j','read_only':true"), "jobs[0].key: a 'read_only'"},
         {JOB("'undo':{'sql':'x'},'read_only':true"), "jobs[0].undo: a 'read_only'"},
