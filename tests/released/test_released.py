@@ -1,5 +1,7 @@
 """Today's code opens what each release wrote, replays its keys and finishes its work."""
 
+import re
+
 import pytest
 
 from support import (APPLIED, REJECTED, UNDONE, group, insert, outcomes, refused, target,
@@ -35,10 +37,12 @@ def load(release, home, other):
             connection.execute((release / name).read_text())
 
 
-def take_over(daemon):
-    """A dump is a copy, whose targets have to be confirmed. It was made after the last job."""
+def take_over(release, daemon):
+    """A dump is a copy, so the targets that it has bound must be confirmed. It was made after the
+    last job."""
     settle = daemon.client()
-    for name in ("default", "other"):
+    for name in re.findall(r"^INSERT INTO settle\.target VALUES \('(\w+)'",
+                           (release / "home.sql").read_text(), re.M):
         settle.call("move", target=name, force=True)
     return settle
 
@@ -68,7 +72,8 @@ def test_a_released_database_is_opened_replayed_and_finished(release, manifest, 
     other = new_db()
     load(release, db, other)
     statements = write_statements(add="SELECT effect('changed since' || $1)")
-    settle = take_over(start_daemon(config=target("other", other.conninfo), statements=statements))
+    settle = take_over(release, start_daemon(config=target("other", other.conninfo),
+                                             statements=statements))
 
     for stored in manifest.groups:
         report = settle.start(stored.document)
@@ -113,7 +118,8 @@ def test_a_released_target_that_no_job_has_used_since_is_pruned(release, start_d
     other = new_db()
     load(release, db, other)
     db.sql("DELETE FROM settle.progress WHERE settled_at IS NULL")
-    settle = take_over(start_daemon(config=target("other", other.conninfo), prune_interval="10ms"))
+    settle = take_over(release, start_daemon(config=target("other", other.conninfo),
+                                             prune_interval="10ms"))
     doomed = id_of(db, "batched")
     assert traces(other, doomed)
     if how == "forget":
