@@ -111,6 +111,8 @@ def run(folder, seconds, samples=SAMPLES):
                               request_retain=RETAIN)).start() for n in range(2)]
         daemons[0].client().call("schedule_add", name="often", every="1s",
                                  group={"jobs": [insert("a")], "retain": RETAIN})
+        # A target has no tables to measure until its first job.
+        daemons[0].client().submit(group("first", insert("a", target="other"), retain=RETAIN))
         pool = stack.enter_context(ThreadPoolExecutor(CLIENTS))
         stack.callback(ending.set)
         feeds = [pool.submit(_feed, daemons[n % 2], databases["home"], ending)
