@@ -63,9 +63,10 @@ void history_claim(struct run *run, run_action *then)
                   .key = pg_text(run->work->spec->key), .job = pg_integer(run->work->steps[0].job),
                   .role = pg_text(setting_of(entry, "role"))),
               on_claimed, 0);
-    if (path) {
+    if (path && entry->transactional) {
         run_query(run,
-                  SQL(note_fallbacks, .part = pg_text(entry->migration), .path = pg_text(path)),
+                  SQL(note_fallbacks, .part = pg_text(entry->migration), .path = pg_text(path),
+                      .script = pg_text(entry->run.sql)),
                   on_checked, 0);
     }
     run_send(run, "END", NO_STEP);

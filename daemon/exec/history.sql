@@ -8,7 +8,7 @@ FROM CAST(:part::pg_catalog.text AS pg_catalog.jsonb) part, settle.claim_part(pa
 (:part::pg_catalog.text::pg_catalog.jsonb OPERATOR(pg_catalog.->>) 'schema')
 
 -- name: note_fallbacks
-SELECT FROM settle.note_fallbacks({{schema_of_part}}, :path);
+SELECT FROM settle.note_fallbacks({{schema_of_part}}, :path, :script);
 
 -- name: check_fallbacks
 SELECT FROM settle.check_fallbacks({{schema_of_part}}, :path, :script, :has_run);

@@ -84,12 +84,15 @@ shared := EXISTS (SELECT FROM settle.history WHERE name <> history_name
 IF known IS NULL THEN
     -- A journal is upgraded by its first job, whose claim then asks the same.
     IF to_regclass('settle.history_schema') IS NOT NULL THEN
-        lost := settle.lost_schema(settle.last_history(history_name, coalesce(tenant.schema, 'public'),
-            tenant.namespace, own_stamp), own_stamp);
+        SELECT settle.lost_schema(h, own_stamp),
+            CASE WHEN stamp <> own_stamp AND NOT settle.was_behind(h) THEN settle.rival_schema(h) END
+        INTO lost, rival FROM settle.last_history(history_name, coalesce(tenant.schema, 'public'),
+                                                  tenant.namespace, own_stamp) h;
+        built_here := tenant.schema IS NULL AND NOT EXISTS (SELECT FROM settle.schemas_without_history());
     END IF;
-    built_here := shared AND EXISTS (SELECT FROM settle.history
-        WHERE schema = tenant.schema AND schema <> 'public' AND origin IS NULL
-            AND id = settle.find_history(name, tenant.schema, tenant.namespace, own_stamp));
+    built_here := built_here OR shared AND EXISTS (SELECT FROM settle.history
+        WHERE schema = coalesce(tenant.schema, 'public') AND origin IS NULL
+            AND id = settle.find_history(name, schema, tenant.namespace, own_stamp));
     SELECT jsonb_build_object('schema', schema, 'version', version, 'checksum', checksum) INTO elsewhere
     FROM settle.history h JOIN settle.history_file ON history_id = h.id
     WHERE tenant.schema IS NULL AND h.name = history_name AND schema <> 'public' AND checksum IS NOT NULL
@@ -121,7 +124,7 @@ DECLARE
     history_name text := current_setting('settle.history');
     has_journal boolean := to_regclass('settle.history_file') IS NOT NULL;
     default_path text[] := current_setting('settle.path');
-    own_stamp text; known uuid; is_empty boolean; tenant record;
+    own_stamp text; known uuid; is_empty boolean; tenant record; rival text;
     moved boolean; shared boolean; built_here boolean; lost text; elsewhere jsonb; first_table integer;
     own jsonb; unfinished jsonb; other jsonb; others jsonb; other_rows jsonb; digest text;
     tenants jsonb[] := '{}'; digests text[] := '{}'; histories jsonb[] := '{}';
@@ -138,7 +141,7 @@ BEGIN
             coalesce(to_regnamespace(quote_ident(coalesce(schema, 'public')))::oid, 0) id
     LOOP
         own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
-        is_empty := NULL; built_here := false; others := '[]';
+        is_empty := NULL; built_here := false; others := '[]'; rival := NULL;
         moved := false; shared := false; lost := NULL; elsewhere := NULL; first_table := NULL;
         IF has_journal THEN {{read_own_history}}; END IF;
         IF known IS NULL THEN
@@ -164,7 +167,7 @@ BEGIN
         tenants := array_append(tenants, jsonb_build_object('schema', tenant.schema, 'applied', digest,
             'has_history', known IS NOT NULL, 'origin', own -> 'origin', 'unfinished', unfinished,
             'moved', moved, 'shared', shared, 'empty', is_empty, 'lost', lost, 'elsewhere', elsewhere,
-            'built_here', built_here, 'first_table', first_table, 'other_tools', others));
+            'rival', rival, 'built_here', built_here, 'first_table', first_table, 'other_tools', others));
     END LOOP;
     PERFORM set_config('settle.found', jsonb_build_object('tenants', tenants, 'applied',
         (SELECT jsonb_object_agg(d, h) FROM unnest(digests, histories) pairs (d, h)))::text, true);

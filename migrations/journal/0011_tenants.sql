@@ -1,5 +1,5 @@
 -- A history knows the schemas that it is about, and holds only while they are the ones that it was
--- written for. A file that migrates one schema changes no table of another by mistake.
+-- written for.
 
 -- The history of `public` is that of the whole database. Its `namespace` is 0, so it follows no schema.
 -- A history is closed when another takes its place.
@@ -106,13 +106,52 @@ BEGIN
                     AND NOT h.is_closed AND (h.stamp = history.stamp OR f.applied_at < h.changed_at)) END);
 END $$;
 
+-- A schema that lacked this one's last file when the two were dumped, and so may have exchanged names
+-- with it; or NULL. A baseline that agrees with that schema's history clears both.
+CREATE FUNCTION settle.rival_schema(history settle.history) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
+DECLARE
+    first_file settle.history_file;
+    last_file  settle.history_file;
+BEGIN
+    SELECT * INTO first_file FROM settle.history_file WHERE history_id = history.id
+    ORDER BY applied_at, version LIMIT 1;
+    SELECT * INTO last_file FROM settle.history_file WHERE history_id = history.id AND version NOT LIKE 'R%'
+    ORDER BY string_to_array(version, '.')::numeric[] DESC LIMIT 1;
+    RETURN (
+        WITH behind AS MATERIALIZED (
+            SELECT * FROM settle.history h
+            WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
+                AND last_file.version IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+        SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
+        WHERE settle.has_objects(n.oid)
+            AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
+                        AND version = first_file.version AND checksum IS NOT DISTINCT FROM first_file.checksum)
+            AND NOT EXISTS (
+                SELECT FROM settle.history later
+                WHERE name = h.name AND schema = h.schema AND changed_at > h.changed_at
+                    AND (stamp = h.stamp OR NOT EXISTS (
+                        SELECT FROM settle.history_file WHERE history_id = later.id
+                            AND version = last_file.version AND applied_by IS NULL))));
+END $$;
+
+-- Every part's session plans its queries afresh. This takes no planning, and settles the usual case.
+CREATE FUNCTION settle.is_in_place(noted settle.history_schema) RETURNS boolean
+LANGUAGE sql STABLE AS $$
+    SELECT noted.namespace::regnamespace::text = quote_ident(noted.schema)
+        AND noted.tables[1]::regclass::text = quote_ident(noted.schema) || '.' || quote_ident(noted.first_table)
+$$;
+
 CREATE FUNCTION settle.schema_is_intact(history settle.history, noted settle.history_schema, own_stamp text)
 RETURNS boolean LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 DECLARE
     namespace_id oid;
     namesake     oid;
 BEGIN
-    IF history.stamp = own_stamp THEN
+    IF history.stamp = own_stamp AND settle.is_in_place(noted) THEN
+        RETURN true;
+    ELSIF history.stamp = own_stamp THEN
         SELECT oid INTO namespace_id FROM pg_namespace
         WHERE oid = noted.namespace AND (history.schema <> 'public' OR nspname = noted.schema);
     ELSE
@@ -131,10 +170,11 @@ BEGIN
         RETURN true;
     END IF;
     -- A dump does not show whether schemas have taken each other's names since they were last migrated.
-    -- One that was behind may thus really be one that was ahead, and would get a file twice.
-    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history) AND EXISTS (
-        SELECT FROM settle.objects_of(namespace_id)
-        WHERE object = coalesce(namesake, object) AND settle.came_with_history(object));
+    -- One that was behind may thus really be one that was ahead: one would get a file twice, one never.
+    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history)
+        AND settle.rival_schema(history) IS NULL AND EXISTS (
+            SELECT FROM settle.objects_of(namespace_id)
+            WHERE (noted.first_table IS NULL OR object = namesake) AND settle.came_with_history(object));
 END $$;
 
 -- The history that was last written for this schema, whether or not it still holds.
@@ -202,9 +242,21 @@ LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     namespace_id oid := coalesce(to_regnamespace(quote_ident(nullif(schema_name, 'public')))::oid, 0);
     own_stamp    text := settle.history_stamp();
-    is_used      boolean := settle.has_objects(namespace_id);
+    is_used      boolean;
     namespaces   oid[] := ARRAY[namespace_id];
+    noted        settle.history_schema;
 BEGIN
+    SELECT * INTO noted FROM settle.history_schema
+    WHERE history_id = known AND schema = schema_name AND schema <> 'public';
+    IF settle.is_in_place(noted) THEN
+        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+                SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
+                    AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
+                    AND objid > noted.tables[cardinality(noted.tables)]) THEN
+            RETURN known;
+        END IF;
+    END IF;
+    is_used := settle.has_objects(namespace_id);
     IF schema_name = 'public' THEN
         namespaces := ARRAY(
             SELECT id FROM (
@@ -285,108 +337,3 @@ SELECT id, n.oid, true, nspname::text, '{}'
 FROM settle.history, settle.schemas_without_history() used JOIN pg_namespace n ON n.oid = used
 WHERE schema = 'public' AND nspname <> 'public';
 UPDATE settle.history SET namespace = 0 WHERE schema = 'public';
-
--- The relations that a name reaches if the schema lacks it, as {oid: [schema, name]}.
-CREATE FUNCTION settle.fallback_relations(schema_name text, path text) RETURNS jsonb
-LANGUAGE plpgsql SET search_path = pg_catalog AS $$
-DECLARE
-    schemas name[];
-BEGIN
-    PERFORM set_config('search_path', path, true);
-    schemas := pg_catalog.current_schemas(false);
-    PERFORM pg_catalog.set_config('search_path', 'pg_catalog', true);
-    RETURN (SELECT jsonb_object_agg(c.oid, jsonb_build_array(nspname, relname))
-            FROM pg_namespace n, settle.objects_of(n.oid) JOIN pg_class c ON c.oid = object
-            WHERE nspname = ANY (schemas) AND nspname <> schema_name AND catalog = 'pg_class'::regclass
-                AND relkind IN ('r', 'p', 'v', 'm', 'f'));
-END $$;
-
--- Lists them before the part runs, since it may drop them. A prepared statement keeps the list for the
--- session, as no setting would outlast the RESET ALL after a script.
-CREATE FUNCTION settle.note_fallbacks(schema_name text, path text) RETURNS void
-LANGUAGE plpgsql SET search_path = pg_catalog AS $$
-BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        DEALLOCATE settle_fallbacks;
-    END IF;
-    EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.jsonb',
-                   settle.fallback_relations(schema_name, path));
-END $$;
-
--- The part's text, and the definitions of the functions that it or a trigger may have called. One with
--- a search_path of its own `is_pinned`: the schema that is migrated has no bearing on its names.
-CREATE FUNCTION settle.reached_texts(script text) RETURNS TABLE (body text, is_pinned boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog AS $$
-BEGIN
-    RETURN QUERY WITH RECURSIVE reached (id) AS (
-        SELECT 0::oid
-        UNION SELECT tgfoid FROM settle.written_relations() w JOIN pg_trigger ON tgrelid = w.id
-        WHERE NOT tgisinternal
-        UNION SELECT evtfoid FROM pg_event_trigger
-        UNION SELECT p.oid FROM reached r, pg_proc p
-        WHERE prokind IN ('f', 'p') AND pronamespace <> 'pg_catalog'::regnamespace
-            AND proname = ANY (ARRAY(
-                SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
-                FROM regexp_matches(CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-                                    $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)))
-    SELECT CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-        EXISTS (SELECT FROM pg_proc, unnest(proconfig) setting
-                WHERE oid = r.id AND starts_with(setting, 'search_path='))
-    FROM reached r;
-END $$;
-
--- Fails if the transaction has changed one of those relations by a name without a schema. Its locks
--- show what it has changed, and the texts that it has reached show under which name. A name that an
--- EXECUTE puts together is in no text, so with an EXECUTE the table has to be named in full somewhere.
---
--- A statement that cannot be rolled back is checked before it runs, and so by the texts alone.
-CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text, has_run boolean)
-RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
-DECLARE
-    fallbacks jsonb;
-    changed   record;
-    loose     text;
-    pinned    text;
-    bare      text;
-    is_named  boolean;
-BEGIN
-    -- The part may have run DEALLOCATE ALL.
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        EXECUTE 'EXECUTE settle_fallbacks' INTO fallbacks;
-    ELSE
-        fallbacks := settle.fallback_relations(schema_name, path);
-    END IF;
-    IF fallbacks IS NULL THEN
-        RETURN;
-    END IF;
-    FOR changed IN
-        SELECT w.*, value ->> 0 AS schema, value ->> 1 AS name
-        FROM jsonb_each(fallbacks) LEFT JOIN settle.written_relations() w ON w.id = key::oid
-        WHERE w.id IS NOT NULL OR NOT has_run ORDER BY key::oid
-    LOOP
-        IF loose IS NULL THEN
-            SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
-                coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-            INTO loose, pinned FROM settle.reached_texts(script);
-        END IF;
-        bare := format('"?%s"?(?![\w$".])', regexp_replace(changed.name, '\W', '\\\&', 'g'));
-        is_named := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-            regexp_replace(changed.schema, '\W', '\\\&', 'g'), bare);
-        CONTINUE WHEN (is_named OR NOT has_run)
-            AND to_regclass(format('%I.%I', schema_name, changed.name)) IS NOT NULL;
-        IF loose ~* ('\m(INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-                     '|(ALTER|DROP)\s+(TABLE|VIEW))\s+(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare)
-            OR has_run AND NOT is_named AND (
-                loose ~* ((CASE WHEN changed.has_rows_written THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*'
-                           END) || '[^\w$".]' || bare)
-                OR loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
-                    AND NOT EXISTS (SELECT FROM pg_inherits JOIN settle.written_relations() w
-                                    ON w.id = inhparent WHERE inhrelid = changed.id)) THEN
-            RAISE undefined_table USING MESSAGE = format(
-                'this would change %I.%I, by a name that the schema %I lacks',
-                changed.schema, changed.name, schema_name), HINT = format(
-                'Create the table in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-                ' function that changes it.', changed.schema, changed.name);
-        END IF;
-    END LOOP;
-END $$;

@@ -33,6 +33,16 @@ def marks(db, schema="public"):
     return [name.split(" ", 1)[1] for name in db.effects() if name.startswith(schema + " ")]
 
 
+def seem_empty(db):
+    """Gives what `public` has to an extension, so that no baseline is needed. Dumps omit it."""
+    for what in db.column("""SELECT type || ' ' || identity
+            FROM pg_depend d, pg_identify_object(classid, objid, 0)
+            WHERE refobjid = 'public'::regnamespace AND NOT EXISTS (
+                SELECT FROM pg_depend WHERE objid = d.objid AND deptype = 'e')"""):
+        db.sql(f"ALTER EXTENSION plpgsql ADD {what}", admin=True)
+    return db
+
+
 def make_schemas(db, count):
     names = [f"t{number:02}" for number in range(count)]
     db.sql("".join(f"CREATE SCHEMA {name};" for name in names))

@@ -166,7 +166,13 @@ static void check_signs(struct fleet *fleet, struct tenant *tenant)
     const struct created_table *table =
         &fleet->tables
              .items[(size_t)json_get_integer(tenant->json, "first_table") % REQUEST_TABLES_MAX];
-    if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
+    if (json_has(tenant->json, "rival") && !json_get_flag(tenant->json, "empty")) {
+        plan_refuse(fleet, tenant,
+                    "it is restored from a dump in which the schema %s was behind, and the two may "
+                    "have exchanged names. Give that schema its --baseline first. If this one is "
+                    "still refused, give it its own",
+                    json_get_text(arena, tenant->json, "rival"));
+    } else if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
         plan_refuse(
             fleet, tenant,
             "its history no longer holds: the schema %s has lost its tables, its name or its "
@@ -177,17 +183,17 @@ static void check_signs(struct fleet *fleet, struct tenant *tenant)
                     "it has no history, but it has %s, which %s creates, as a copy "
                     "would. " SAY_WHICH,
                     table->name, table->file->name);
-    } else if (tenant->schema && !json_get_flag(tenant->json, "has_history") &&
-               !json_get_flag(tenant->json, "empty") &&
-               !json_get_flag(tenant->json, "built_here")) {
-        plan_refuse(fleet, tenant,
-                    "it has no history and is not empty, so it may be a copy of a schema that was "
-                    "migrated. " SAY_WHICH);
     } else if (file && json_has_text(elsewhere, "checksum", file->checksum)) {
         plan_refuse(fleet, tenant,
                     "this folder was applied to its schema %s, and not to the whole database. Give "
                     "--schemas, or --baseline none if you mean the database too",
                     json_get_text(arena, elsewhere, "schema"));
+    } else if (!json_get_flag(tenant->json, "has_history") &&
+               !json_get_flag(tenant->json, "empty") &&
+               !json_get_flag(tenant->json, "built_here")) {
+        plan_refuse(fleet, tenant,
+                    "it has no history and is not empty, so it may be a copy of one that was "
+                    "migrated. " SAY_WHICH);
     }
 }
 

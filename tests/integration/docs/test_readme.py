@@ -5,6 +5,7 @@ import re
 import pytest
 
 from support import ROOT
+from support.migrations import seem_empty
 from .shell import without_times
 
 README = (ROOT / "README.md").read_text()
@@ -12,6 +13,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def test_the_examples_do_what_the_readme_says(sh, db, folder):
+    seem_empty(db)
     folder.add({"migrations/1_first.sql": "SELECT effect('migrated')"})
     blocks = re.findall(r"```(sh|console)\n(.*?)```", README, re.S)
     assert [kind for kind, _ in blocks] == ["sh", "sh", "console", "sh", "sh", "sh"]

@@ -115,7 +115,8 @@ def test_a_dump_has_the_history_and_nothing_prunes_it(start_daemon, new_cli, oth
                           key_retain="1ms")
     cli = new_cli(daemon.socket)
     folder.add({"1_a.sql": "DROP SCHEMA IF EXISTS app; CREATE SCHEMA app;" + mark("a")})
-    key = cli(*folder.command, "--target", "other", "--json", expect=0).json.tenants[0].key
+    first = cli(*folder.command, "--target", "other", "--baseline", "none", "--json", expect=0)
+    key = first.json.tenants[0].key
     cli("forget", key, expect=0)
     wait_until(lambda: not other.value("SELECT count(*) FROM settle.journal"), "the pruning")
     dump_into(copy, other)

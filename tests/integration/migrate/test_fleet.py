@@ -4,7 +4,7 @@ import os
 import signal
 
 from support import target, wait_until
-from support.migrations import make_schemas, mark, marks, states
+from support.migrations import make_schemas, mark, marks, seem_empty, states
 from support.private import daemon_of
 
 SCHEMAS = ("--schemas", "t*")
@@ -85,6 +85,7 @@ def test_five_deployers_apply_each_file_once_and_let_an_index_be_built(private, 
 
 def test_a_waiting_alter_gives_way_to_the_application_and_tries_again(cli, db, folder):
     db.sql("CREATE TABLE busy (n int)")
+    seem_empty(db)
     folder.add({"1_a.sql": mark("a") + "ALTER TABLE busy ADD m int;"})
     with db.connect(autocommit=False) as reader:
         reader.execute("TABLE busy")
@@ -97,6 +98,7 @@ def test_a_waiting_alter_gives_way_to_the_application_and_tries_again(cli, db, f
 
 def test_a_lock_in_a_file_comes_before_its_snapshot(cli, db, folder):
     db.sql("CREATE TABLE busy (n int)")
+    seem_empty(db)
     folder.add({"1_a.sql": """BEGIN ISOLATION LEVEL REPEATABLE READ; LOCK busy;
                               INSERT INTO effects (name) SELECT count(*) FROM busy; COMMIT;"""})
     with db.connect(autocommit=False) as writer:
@@ -229,6 +231,47 @@ def test_no_function_or_execute_changes_a_table_that_only_public_has(cli, db, fo
         folder.add({"1_a.sql": "MERGE INTO a USING (SELECT) s ON true WHEN MATCHED THEN DELETE"})
         assert '.a" does not exist' in cli(*folder.command, *SCHEMAS, expect=1).stdout
     assert db.sql("TABLE a") == [(1,)]
+
+
+def test_no_code_changes_a_sequence_function_or_type_that_only_public_has(cli, db, folder):
+    make_schemas(db, 1)
+    db.sql("""CREATE TABLE a (n serial); CREATE TYPE e AS ENUM (); CREATE DOMAIN d AS int;
+        CREATE TYPE c AS (n int); CREATE FUNCTION f() RETURNS int RETURN 1;
+        CREATE FUNCTION rewind() RETURNS int8 LANGUAGE sql AS 'SELECT setval(''a_n_seq'', 7)';
+        CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS 'DROP FUNCTION IF EXISTS g, f'""")
+    dynamic = ["'DROP FUNCTION f'", "format('ALTER FUNCTION %I STABLE', chr(102))",
+               "$q$ALTER TYPE e ADD VALUE 'x'$q$", "format('ALTER DOMAIN %I ADD CHECK (true)', 'd')",
+               "format('ALTER TYPE %I ADD ATTRIBUTE m int', 'c')", "'DROP TYPE ' || 'e'",
+               "'ALTER SEQUENCE a_n_seq INCREMENT 2'"]
+    for statement in ["SELECT tidy()", *[f"DO $$ BEGIN EXECUTE {it}; END $$" for it in dynamic]]:
+        failed = cli(*folder.add({"1_a.sql": statement}).command, *SCHEMAS, expect=1)
+        assert "by a name that the schema t00 lacks" in failed.stdout, statement
+    for statement in ("SELECT rewind()", "SELECT setval('a_n_seq', 7)",
+                      "SELECT setval(pg_get_serial_sequence('a', 'n'), 7)"):
+        failed = cli(*folder.add({"1_a.sql": statement}).command, *SCHEMAS, expect=1)
+        assert "by a name that the schema t00 lacks" in failed.stdout, statement
+    assert db.sql("SELECT f(), enum_range(NULL::e)::text, ROW(1)::c::text") == [(1, "{}", "(1)")]
+    assert db.sql("SELECT last_value, is_called FROM a_n_seq") == [(1, False)]
+    failed = cli(*folder.add({"1_a.sql": "SELECT nextval('a_n' || '_seq')"}).command, *SCHEMAS,
+                 expect=1)
+    assert "has changed the sequence public.a_n_seq, which no rollback undoes" in failed.stdout
+    folder.add({"1_a.sql": """CREATE TABLE own (n serial); SELECT setval('own_n_seq', 3);
+        INSERT INTO public.a DEFAULT VALUES; SELECT nextval('public.a_n_seq');
+        DO $$ BEGIN EXECUTE 'DROP FUNCTION public.f'; END $$""",
+                "2_b.sql": "CREATE TABLE a (n serial); SELECT setval('a_n_seq', 9)"})
+    cli(*folder.command, *SCHEMAS, expect=0)
+    assert db.sql("SELECT last_value, to_regproc('f') FROM a_n_seq") == [(3, None)]
+
+
+def test_an_execute_without_a_transaction_runs_only_with_public_off_the_path(cli, db, folder):
+    make_schemas(db, 1)
+    db.sql("CREATE TABLE a AS SELECT 1 AS n")
+    loop = "DO $$ BEGIN EXECUTE format('DELETE FROM %I', chr(97)); COMMIT; END $$"
+    failed = cli(*folder.add({"1_a.sql": loop}).command, *SCHEMAS, expect=1)
+    assert 'put SET search_path = :"schema"; before it' in failed.stdout
+    folder.add({"1_a.sql": 'CREATE TABLE a AS TABLE a; SET search_path = :"schema";' + loop})
+    cli(*folder.command, *SCHEMAS, expect=0)
+    assert (db.sql("TABLE a"), db.sql("TABLE t00.a")) == ([(1,)], [])
 
 
 def test_a_file_may_read_public_and_change_what_it_names_in_full(cli, db, folder):

@@ -6,7 +6,7 @@ import psycopg
 import pytest
 
 from support import group, refused
-from support.migrations import mark, marks
+from support.migrations import mark, marks, seem_empty
 
 UNIQUE = "CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS one_each ON people (name);\n"
 
@@ -14,6 +14,7 @@ UNIQUE = "CREATE UNIQUE INDEX CONCURRENTLY IF NOT EXISTS one_each ON people (nam
 @pytest.fixture
 def people(db):
     db.sql("CREATE TABLE people (name) AS VALUES ('Ann'), ('Ann')")
+    seem_empty(db)
 
 
 def commands_in(output):
@@ -71,6 +72,7 @@ def test_a_build_whose_record_was_lost_in_a_crash_is_shown_valid(start_daemon, n
 def test_resolving_the_job_itself_does_as_well(cli, db, folder):
     db.sql("CREATE PROCEDURE half() LANGUAGE plpgsql AS"
            " $$ BEGIN PERFORM effect('public half'); COMMIT; RAISE 'boom'; END $$")
+    seem_empty(db)
     folder.add({"1_p.sql": "-- no-transaction\nCALL half();\n" + mark("b")})
     [tenant] = cli(*folder.command, "--json", expect=3).json.tenants
     assert tenant.state == "cut_off"

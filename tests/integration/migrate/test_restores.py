@@ -56,9 +56,18 @@ def test_a_second_folder_needs_a_baseline_only_in_a_copy(migrate, other, copy, f
 
 def test_a_copied_database_runs_no_file_before_one_that_would_fail(migrate, other, copy, folder):
     folder.add({"1_a.sql": mark("a"), "2_v.sql": "CREATE VIEW v AS SELECT 1"})
-    migrate("other")
+    migrate("other", "--baseline", "none")
     dump_into(copy, other, "-N", "settle")
     assert 'it has "v"' in migrate("copy", expect=4)
+    assert copy.effects() == ["public a"]
+
+
+def test_a_copied_database_needs_a_baseline_whatever_its_files_create(migrate, other, copy, folder):
+    folder.add({"1_a.sql": mark("a")})
+    migrate("other", "--baseline", "none")
+    dump_into(copy, other, "-N", "settle")
+    assert "it has no history and is not empty" in migrate("copy", expect=4)
+    migrate("copy", "--baseline", "1")
     assert copy.effects() == ["public a"]
 
 
@@ -84,7 +93,7 @@ def test_an_older_dump_of_a_schema_is_not_current(migrate, other, copy, folder, 
 
 def test_an_older_dump_of_a_schema_of_a_whole_database_is_not_current(migrate, other, copy, folder):
     folder.add(IN_APP)
-    migrate("other")
+    migrate("other", "--baseline", "none")
     older = whole_dump(other, "--clean", "-n", "app")
     folder.add({"2_n.sql": "UPDATE app.t SET n = n + 1"})
     migrate("other")
@@ -99,7 +108,7 @@ def test_an_older_dump_of_a_schema_of_a_whole_database_is_not_current(migrate, o
     "ALTER SCHEMA public RENAME TO old; CREATE SCHEMA public"])
 def test_a_databases_history_does_not_follow_public(migrate, other, folder, change):
     folder.add(IN_APP)
-    migrate("other")
+    migrate("other", "--baseline", "none")
     other.sql(change, admin=True)
     folder.add({"2_n.sql": "UPDATE app.t SET n = n + 1"})
     migrate("other")
@@ -110,7 +119,7 @@ def test_a_databases_history_does_not_follow_public(migrate, other, folder, chan
 
 def test_a_database_that_has_lost_what_its_files_made_is_not_current(migrate, other, folder):
     folder.add({**IN_APP, "2_u.sql": "CREATE TABLE u ()"})
-    migrate("other")
+    migrate("other", "--baseline", "none")
     other.sql("DROP SCHEMA app CASCADE")
     assert "the schema app has lost" in migrate("other", expect=4)
     other.sql("DROP SCHEMA public CASCADE; CREATE SCHEMA public;"
@@ -122,7 +131,7 @@ def test_a_database_that_has_lost_what_its_files_made_is_not_current(migrate, ot
 def test_the_files_themselves_may_replace_tables_and_schemas(migrate, other, folder):
     folder.add({**IN_APP, "2_t.sql": "DROP TABLE app.t; SELECT 2 AS n INTO app.t",
                 "3_s.sql": "ALTER SCHEMA app RENAME TO shop"})
-    migrate("other")
+    migrate("other", "--baseline", "none")
     migrate("other", "--status")
     folder.add({"4_s.sql": "DROP SCHEMA shop CASCADE"})
     migrate("other")
@@ -147,6 +156,45 @@ def test_a_schema_that_took_anothers_name_before_the_dump_gets_no_file_twice(mig
         assert "copy/s_live" in migrate("copy", "--schemas", "s_*", expect=4)
     migrate("copy", "--schemas", "s_live", "--baseline", "2")
     assert copy.value("TABLE s_live.t") == 2
+
+
+@pytest.mark.parametrize("exchanges", [True, False])
+def test_a_schema_that_was_ahead_holds_once_the_other_is_known_to_be_behind(migrate, other, copy,
+                                                                            folder, exchanges):
+    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s*")
+    folder.add(SECOND)
+    migrate("other", "--schemas", "s2")
+    if exchanges:
+        other.sql("ALTER SCHEMA s1 RENAME TO x; ALTER SCHEMA s2 RENAME TO s1;"
+                  " ALTER SCHEMA x RENAME TO s2")
+    dump_into(copy, other)
+    assert "the schema s1 was behind" in migrate("copy", "--schemas", "s2", expect=4)
+    migrate("copy", "--schemas", "s1", "--baseline", copy.value("SELECT n::text FROM s1.t"))
+    if exchanges:
+        migrate("copy", "--schemas", "s*", expect=4)
+        migrate("copy", "--schemas", "s2", "--baseline", "1")
+    migrate("copy", "--schemas", "s*")
+    assert copy.sql("SELECT * FROM s1.t, s2.t u") == [(2, 2)]
+
+
+def test_a_schema_that_was_given_other_tables_before_the_dump_is_not_current(migrate, other, copy,
+                                                                             folder):
+    other.sql("CREATE SCHEMA s1")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s1")
+    other.sql("DROP SCHEMA s1 CASCADE; CREATE SCHEMA s1; CREATE TABLE s1.u ()")
+    dump_into(copy, other)
+    assert "no longer holds" in migrate("copy", "--schemas", "s1", expect=4)
+
+
+def test_a_history_outlasts_the_oldest_table_if_a_later_file_made_another(migrate, other, folder):
+    other.sql("CREATE SCHEMA s1")
+    folder.add({**FIRST, **SECOND, "3_u.sql": "CREATE TABLE u ()"})
+    migrate("other", "--schemas", "s1")
+    other.sql("DROP TABLE s1.t")
+    migrate("other", "--schemas", "s1", "--status")
 
 
 def test_tenants_that_were_level_all_go_on_after_a_restore(migrate, other, copy, folder):

@@ -46,6 +46,13 @@ BEGIN
 END $$;
 CREATE DOMAIN settle.job_identity AS text
 	CONSTRAINT parse_is_fresh CHECK (settle.begin_repetition(VALUE));
+CREATE TYPE settle.named_object AS (
+	catalog oid,
+	id oid,
+	schema text,
+	name text,
+	state text
+);
 CREATE FUNCTION settle.able_node(needed text[], me bigint) RETURNS SETOF bigint
     LANGUAGE sql STABLE
     AS $$ SELECT node FROM settle.live_targets WHERE needed <@ targets ORDER BY node <> me LIMIT 1 $$;
@@ -466,6 +473,31 @@ BEGIN
     WHERE id = the_group AND (holds AND settled_at IS NOT NULL)::integer = 1;
     RETURN FOUND;
 END $$;
+CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    noted   text;
+    earlier settle.named_object[];
+    present settle.named_object[];
+    -- With the search_path above, only the server's own relations print without a schema.
+    written oid[] := ARRAY(SELECT id FROM settle.written_relations()
+                           WHERE id >= 16384 AND NOT starts_with(id::regclass::text, 'pg_toast.')
+                               AND NOT starts_with(id::regclass::text, 'settle.')
+                               AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+BEGIN
+    IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+        EXECUTE 'EXECUTE settle_fallbacks' INTO noted;
+    ELSIF written = '{}' THEN
+        RETURN '{}';
+    END IF;
+    present := settle.fallbacks(schema_name, path);
+    earlier := coalesce(noted::settle.named_object[], present);
+    RETURN ARRAY(SELECT o FROM unnest(earlier) o WHERE state IS NULL AND id = ANY (written)
+                 UNION ALL (SELECT o FROM unnest(earlier) o WHERE state IS NOT NULL
+                            EXCEPT SELECT o FROM unnest(present) o));
+END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
     AS $$
@@ -491,55 +523,55 @@ CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text,
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
-    AS $_$
+    AS $$
 DECLARE
-    fallbacks jsonb;
-    changed   record;
-    loose     text;
-    pinned    text;
-    bare      text;
-    is_named  boolean;
+    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path)
+                                      ELSE settle.fallbacks(schema_name, path) END;
+    suspect  settle.named_object;
+    loose    text;
+    pinned   text;
 BEGIN
-    -- The part may have run DEALLOCATE ALL.
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        EXECUTE 'EXECUTE settle_fallbacks' INTO fallbacks;
-    ELSE
-        fallbacks := settle.fallback_relations(schema_name, path);
-    END IF;
-    IF fallbacks IS NULL THEN
+    IF cardinality(suspects) = 0 THEN
         RETURN;
     END IF;
-    FOR changed IN
-        SELECT w.*, value ->> 0 AS schema, value ->> 1 AS name
-        FROM jsonb_each(fallbacks) LEFT JOIN settle.written_relations() w ON w.id = key::oid
-        WHERE w.id IS NOT NULL OR NOT has_run ORDER BY key::oid
-    LOOP
-        IF loose IS NULL THEN
-            SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
-                coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-            INTO loose, pinned FROM settle.reached_texts(script);
-        END IF;
-        bare := format('"?%s"?(?![\w$".])', regexp_replace(changed.name, '\W', '\\\&', 'g'));
-        is_named := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-            regexp_replace(changed.schema, '\W', '\\\&', 'g'), bare);
-        CONTINUE WHEN (is_named OR NOT has_run)
-            AND to_regclass(format('%I.%I', schema_name, changed.name)) IS NOT NULL;
-        IF loose ~* ('\m(INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-                     '|(ALTER|DROP)\s+(TABLE|VIEW))\s+(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare)
-            OR has_run AND NOT is_named AND (
-                loose ~* ((CASE WHEN changed.has_rows_written THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*'
-                           END) || '[^\w$".]' || bare)
-                OR loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
-                    AND NOT EXISTS (SELECT FROM pg_inherits JOIN settle.written_relations() w
-                                    ON w.id = inhparent WHERE inhrelid = changed.id)) THEN
-            RAISE undefined_table USING MESSAGE = format(
-                'this would change %I.%I, by a name that the schema %I lacks',
-                changed.schema, changed.name, schema_name), HINT = format(
-                'Create the table in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-                ' function that changes it.', changed.schema, changed.name);
+    SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
+        coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
+    INTO loose, pinned FROM settle.reached_texts(script, has_run);
+    FOR suspect IN SELECT * FROM unnest(suspects) WHERE has_run OR strpos(lower(loose), lower(name)) > 0
+                   ORDER BY id LOOP
+        IF settle.falls_back(suspect, schema_name, loose, pinned, has_run) THEN
+            PERFORM settle.refuse_fallback(suspect, schema_name, has_run);
         END IF;
     END LOOP;
-END $_$;
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M'
+            AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
+        RAISE undefined_table USING MESSAGE = format(
+            'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
+            ' change %I for good; put SET search_path = :"schema"; before it', schema_name, suspects[1].schema);
+    END IF;
+END $$;
+CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name text, script text) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+DECLARE
+    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(script, false) WHERE NOT is_pinned);
+BEGIN
+    IF loose ~* '\mSETVAL\M' THEN
+        PERFORM settle.refuse_fallback(f, schema_name, false)
+        FROM unnest(fallbacks) f JOIN pg_sequence ON seqrelid = f.id, LATERAL (
+            SELECT ARRAY[f.name] || ARRAY(
+                SELECT relname::text FROM pg_depend JOIN pg_class c ON c.oid = refobjid AND refclassid = classid
+                WHERE classid = f.catalog AND objid = f.id) AS names) n
+        WHERE EXISTS (SELECT FROM unnest(names) name
+                      WHERE loose ~* ('\m(SETVAL|PG_GET_SERIAL_SEQUENCE)\s*[(]\s*''+' || settle.name_pattern(name))
+                          AND to_regclass(format('%I.%I', schema_name, name)) IS NULL)
+            AND NOT EXISTS (SELECT FROM unnest(names) name WHERE script ~* (
+                '\mCREATE\s+(UNLOGGED\s+)?(TABLE|SEQUENCE)\s+(IF\s+NOT\s+EXISTS\s+)?([^\s(]+[.])?'
+                || settle.name_pattern(name)));
+    END IF;
+END $$;
 CREATE FUNCTION settle.check_waits(own_key text, keys text[], the_submitter text, most integer, OUT problem text, OUT message text) RETURNS record
     LANGUAGE plpgsql
     AS $_$
@@ -1191,7 +1223,7 @@ CREATE FUNCTION settle.expand_key(template text, params json) RETURNS text
     SELECT string_agg(coalesce(params ->> (piece[2]::integer - 1), piece[1]), '' ORDER BY place)
     FROM regexp_matches(template, '([{]([0-9]+)[}]|[^{]+|[{])', 'g') WITH ORDINALITY m (piece, place)
 $$;
-CREATE FUNCTION settle.fallback_relations(schema_name text, path text) RETURNS jsonb
+CREATE FUNCTION settle.fallbacks(schema_name text, path text) RETURNS settle.named_object[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $$
@@ -1201,11 +1233,39 @@ BEGIN
     PERFORM set_config('search_path', path, true);
     schemas := pg_catalog.current_schemas(false);
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog', true);
-    RETURN (SELECT jsonb_object_agg(c.oid, jsonb_build_array(nspname, relname))
-            FROM pg_namespace n, settle.objects_of(n.oid) JOIN pg_class c ON c.oid = object
-            WHERE nspname = ANY (schemas) AND nspname <> schema_name AND catalog = 'pg_class'::regclass
-                AND relkind IN ('r', 'p', 'v', 'm', 'f'));
+    RETURN ARRAY(SELECT settle.named_objects(array_remove(schemas, schema_name::name)));
 END $$;
+CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text, loose text, pinned text, has_run boolean) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $_$
+DECLARE
+    bare     text := settle.name_pattern(fallback.name);
+    is_named boolean := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
+        regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
+    changing text := CASE fallback.catalog
+        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
+        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP)\s+(TYPE|DOMAIN)\s+'
+        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
+             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(NEXT|SET)VAL\s*[(]\s*''+)' END;
+BEGIN
+    IF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+        RETURN has_run AND NOT is_named OR NOT EXISTS (
+            SELECT FROM settle.named_objects(ARRAY[schema_name::name])
+            WHERE catalog = fallback.catalog AND name = fallback.name);
+    ELSIF is_named OR NOT has_run THEN
+        RETURN false;
+    ELSIF fallback.state IS NOT NULL THEN
+        RETURN executes AND loose ~* '\m(ALTER|DROP)\M' OR loose ~* (changing || '[^;]*,\s*' || bare);
+    END IF;
+    RETURN loose ~* (CASE WHEN (SELECT has_rows_written FROM settle.written_relations() WHERE id = fallback.id)
+                     THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*' END || '[^\w$".]' || bare)
+        OR (executes OR loose ~* '\m(NEXT|SET)VAL\M'
+                AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id))
+            AND NOT settle.serves_written_table(fallback.id);
+END $_$;
 CREATE FUNCTION settle.file_request(the_method text, the_key text, the_argument text, the_sequence text DEFAULT NULL::text) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
@@ -1467,6 +1527,20 @@ CREATE FUNCTION settle.is_forgotten(s settle.schedule, previous timestamp with t
     SELECT (the_slot > s.forgotten_from AND coalesce(previous, '-infinity') < s.forgotten_to) IS TRUE
            AND (s.keys_expire OR s.irregular OR NOT keys_kept)
 $$;
+CREATE TABLE settle.history_schema (
+    history_id uuid NOT NULL,
+    namespace oid NOT NULL,
+    has_objects boolean NOT NULL,
+    schema text NOT NULL,
+    tables oid[] NOT NULL,
+    first_table text
+);
+CREATE FUNCTION settle.is_in_place(noted settle.history_schema) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT noted.namespace::regnamespace::text = quote_ident(noted.schema)
+        AND noted.tables[1]::regclass::text = quote_ident(noted.schema) || '.' || quote_ident(noted.first_table)
+$$;
 CREATE FUNCTION settle.is_overdue(n settle.node) RETURNS boolean
     LANGUAGE sql
     AS $$
@@ -1522,9 +1596,21 @@ CREATE FUNCTION settle.keep_history(known uuid, history_name text, schema_name t
 DECLARE
     namespace_id oid := coalesce(to_regnamespace(quote_ident(nullif(schema_name, 'public')))::oid, 0);
     own_stamp    text := settle.history_stamp();
-    is_used      boolean := settle.has_objects(namespace_id);
+    is_used      boolean;
     namespaces   oid[] := ARRAY[namespace_id];
+    noted        settle.history_schema;
 BEGIN
+    SELECT * INTO noted FROM settle.history_schema
+    WHERE history_id = known AND schema = schema_name AND schema <> 'public';
+    IF settle.is_in_place(noted) THEN
+        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+                SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
+                    AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
+                    AND objid > noted.tables[cardinality(noted.tables)]) THEN
+            RETURN known;
+        END IF;
+    END IF;
+    is_used := settle.has_objects(namespace_id);
     IF schema_name = 'public' THEN
         namespaces := ARRAY(
             SELECT id FROM (
@@ -1727,22 +1813,58 @@ BEGIN
           AND coalesce(settled_at >= pg_catalog.now(), true);
     END IF;
 END $$;
+CREATE FUNCTION settle.name_pattern(name text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+    SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
+$$;
+CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT catalog, object, nspname::text COLLATE "default", CASE catalog
+            WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
+            WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
+            ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
+        CASE catalog
+            WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
+            WHEN 'pg_type'::regclass THEN (SELECT concat(xmin,
+                ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid),
+                ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid),
+                ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum))
+                FROM pg_type WHERE oid = object) END
+    FROM pg_namespace n, settle.objects_of(n.oid)
+    WHERE nspname = ANY (schemas)
+        AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
+END $$;
 CREATE FUNCTION settle.newest_group() RETURNS uuid
     LANGUAGE sql STABLE
     AS $$
     SELECT greatest((SELECT group_id FROM settle.journal_entry ORDER BY group_id DESC LIMIT 1),
                     (SELECT group_id FROM settle.journal_batch ORDER BY group_id DESC LIMIT 1))
 $$;
-CREATE FUNCTION settle.note_fallbacks(schema_name text, path text) RETURNS void
+CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
     AS $$
+DECLARE
+    fallbacks settle.named_object[];
 BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        DEALLOCATE settle_fallbacks;
+    IF script ~* '\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY)\M' THEN
+        IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+            DEALLOCATE settle_fallbacks;
+        END IF;
+        fallbacks := settle.fallbacks(schema_name, path);
+        IF cardinality(fallbacks) > 0 THEN
+            PERFORM settle.check_setval(fallbacks, schema_name, script);
+            EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
+        END IF;
     END IF;
-    EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.jsonb',
-                   settle.fallback_relations(schema_name, path));
 END $$;
 CREATE FUNCTION settle.note_new_round(the_group uuid, is_undo boolean) RETURNS void
     LANGUAGE plpgsql
@@ -2094,26 +2216,35 @@ CREATE FUNCTION settle.raise_schedule_event(type text, the_name text, more jsonb
         'last_success_at', settle.time_text(last_success_at)))
     FROM settle.schedule WHERE name = the_name
 $$;
-CREATE FUNCTION settle.reached_texts(script text) RETURNS TABLE(body text, is_pinned boolean)
+CREATE FUNCTION settle.reached_texts(script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $_$
+DECLARE
+    reached oid[] := '{}';
+    done    integer := 0;
 BEGIN
-    RETURN QUERY WITH RECURSIVE reached (id) AS (
-        SELECT 0::oid
-        UNION SELECT tgfoid FROM settle.written_relations() w JOIN pg_trigger ON tgrelid = w.id
-        WHERE NOT tgisinternal
-        UNION SELECT evtfoid FROM pg_event_trigger
-        UNION SELECT p.oid FROM reached r, pg_proc p
-        WHERE prokind IN ('f', 'p') AND pronamespace <> 'pg_catalog'::regnamespace
-            AND proname = ANY (ARRAY(
-                SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
-                FROM regexp_matches(CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-                                    $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)))
-    SELECT CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-        EXISTS (SELECT FROM pg_proc, unnest(proconfig) setting
-                WHERE oid = r.id AND starts_with(setting, 'search_path='))
-    FROM reached r;
+    IF has_run THEN
+        reached := ARRAY(SELECT tgfoid FROM settle.written_relations() w JOIN pg_trigger ON tgrelid = w.id
+                         WHERE NOT tgisinternal UNION SELECT evtfoid FROM pg_event_trigger);
+    END IF;
+    body := script;
+    is_pinned := false;
+    LOOP
+        RETURN NEXT;
+        reached := reached || ARRAY(
+            SELECT oid FROM pg_proc
+            WHERE prokind IN ('f', 'p') AND pronamespace <> 'pg_catalog'::regnamespace AND oid <> ALL (reached)
+                AND proname = ANY (ARRAY(
+                    SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
+                    FROM regexp_matches(body, $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)));
+        done := done + 1;
+        EXIT WHEN done > cardinality(reached);
+        SELECT pg_get_functiondef(oid), EXISTS (SELECT FROM unnest(proconfig) setting
+                                                WHERE starts_with(setting, 'search_path='))
+        INTO body, is_pinned FROM pg_proc WHERE oid = reached[done];
+    END LOOP;
 END $_$;
 CREATE FUNCTION settle.read_barrier() RETURNS void
     LANGUAGE plpgsql
@@ -2228,6 +2359,20 @@ BEGIN
     END IF;
     RETURN true;
 END $$;
+CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text, has_run boolean) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $_$
+BEGIN
+    RAISE undefined_table USING MESSAGE = format(CASE
+        WHEN has_run AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id
+                                 AND xmin <> pg_current_xact_id()::xid)
+        THEN 'this has changed the sequence %I.%I, which no rollback undoes'
+        ELSE 'this would change %I.%I' END || ', by a name that the schema %I lacks',
+        fallback.schema, fallback.name, schema_name), HINT = format(
+        'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
+        ' function that changes it.', fallback.schema, fallback.name);
+END $_$;
 CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -2418,6 +2563,35 @@ BEGIN
     END IF;
     RETURN NULL;
 END $$;
+CREATE FUNCTION settle.rival_schema(history settle.history) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    first_file settle.history_file;
+    last_file  settle.history_file;
+BEGIN
+    SELECT * INTO first_file FROM settle.history_file WHERE history_id = history.id
+    ORDER BY applied_at, version LIMIT 1;
+    SELECT * INTO last_file FROM settle.history_file WHERE history_id = history.id AND version NOT LIKE 'R%'
+    ORDER BY string_to_array(version, '.')::numeric[] DESC LIMIT 1;
+    RETURN (
+        WITH behind AS MATERIALIZED (
+            SELECT * FROM settle.history h
+            WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
+                AND last_file.version IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+        SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
+        WHERE settle.has_objects(n.oid)
+            AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
+                        AND version = first_file.version AND checksum IS NOT DISTINCT FROM first_file.checksum)
+            AND NOT EXISTS (
+                SELECT FROM settle.history later
+                WHERE name = h.name AND schema = h.schema AND changed_at > h.changed_at
+                    AND (stamp = h.stamp OR NOT EXISTS (
+                        SELECT FROM settle.history_file WHERE history_id = later.id
+                            AND version = last_file.version AND applied_by IS NULL))));
+END $$;
 CREATE FUNCTION settle.role_of(identity text) RETURNS text
     LANGUAGE sql IMMUTABLE
     AS $$ SELECT pg_catalog.regexp_replace(identity, '^\S+ \S+ ', '') $$;
@@ -2459,14 +2633,6 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation
                OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
     RETURN false;
 END $_$;
-CREATE TABLE settle.history_schema (
-    history_id uuid NOT NULL,
-    namespace oid NOT NULL,
-    has_objects boolean NOT NULL,
-    schema text NOT NULL,
-    tables oid[] NOT NULL,
-    first_table text
-);
 CREATE FUNCTION settle.schema_is_intact(history settle.history, noted settle.history_schema, own_stamp text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
@@ -2475,7 +2641,9 @@ DECLARE
     namespace_id oid;
     namesake     oid;
 BEGIN
-    IF history.stamp = own_stamp THEN
+    IF history.stamp = own_stamp AND settle.is_in_place(noted) THEN
+        RETURN true;
+    ELSIF history.stamp = own_stamp THEN
         SELECT oid INTO namespace_id FROM pg_namespace
         WHERE oid = noted.namespace AND (history.schema <> 'public' OR nspname = noted.schema);
     ELSE
@@ -2494,10 +2662,11 @@ BEGIN
         RETURN true;
     END IF;
     -- A dump does not show whether schemas have taken each other's names since they were last migrated.
-    -- One that was behind may thus really be one that was ahead, and would get a file twice.
-    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history) AND EXISTS (
-        SELECT FROM settle.objects_of(namespace_id)
-        WHERE object = coalesce(namesake, object) AND settle.came_with_history(object));
+    -- One that was behind may thus really be one that was ahead: one would get a file twice, one never.
+    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history)
+        AND settle.rival_schema(history) IS NULL AND EXISTS (
+            SELECT FROM settle.objects_of(namespace_id)
+            WHERE (noted.first_table IS NULL OR object = namesake) AND settle.came_with_history(object));
 END $$;
 CREATE FUNCTION settle.schemas_without_history() RETURNS SETOF oid
     LANGUAGE plpgsql STABLE
@@ -2506,6 +2675,19 @@ CREATE FUNCTION settle.schemas_without_history() RETURNS SETOF oid
 BEGIN
     RETURN QUERY SELECT oid FROM settle.used_schemas() used JOIN pg_namespace ON oid = used
         WHERE nspname::text NOT IN (SELECT schema FROM settle.history WHERE schema <> 'public');
+END $$;
+CREATE FUNCTION settle.serves_written_table(relation oid) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM settle.written_relations() WHERE id IN (
+        SELECT inhparent FROM pg_inherits WHERE inhrelid = relation
+        UNION ALL SELECT refobjid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE classid = 'pg_class'::regclass AND objid = relation AND refclassid = classid
+        UNION ALL SELECT adrelid FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+            JOIN pg_attrdef a ON classid = 'pg_attrdef'::regclass AND a.oid = objid
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = relation));
 END $$;
 CREATE FUNCTION settle.session_defaults() RETURNS text
     LANGUAGE plpgsql STABLE
@@ -3985,163 +4167,164 @@ CREATE VIEW settle.webhooks AS
             min(delivery.stored_at) AS oldest_at
            FROM settle.delivery
           WHERE (delivery.webhook = w.name)) b;
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-31 21:45:22.322759+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2026-12-31 21:45:23.181666+00', '01a2ce10-9510-752f-8a38-b34897b3ba44', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2026-12-31 21:45:23.316942+00', '01a2ce10-9649-7818-9238-8ba204f323b1', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
-INSERT INTO settle.backend VALUES (1497944959414487, 'default', 16481, '2026-12-31 21:45:22.386556+00', 16384);
-INSERT INTO settle.backend VALUES (1497944959414487, 'default', 16503, '2026-12-31 21:45:23.289194+00', 16384);
-INSERT INTO settle.fence VALUES (1497944959414487, 'default', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', 0, 1, 0, 'j', '["2"]', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', 0, 0, 0, 'j', '["1"]', NULL);
-INSERT INTO settle.identity VALUES (true, '35005328-fc2a-4806-be34-2cdb00d0ffe3', '7725587524281810510/16400', NULL);
-INSERT INTO settle.installation VALUES (true, '4d805d12-54b1-42e8-9bf2-e7eed0a9bf54', '7725587524281810510/16400', true, false);
-INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2026-12-31 21:45:22.452028+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2ce10-9293-7cac-8745-1b8c6736ac42', '4d805d12-54b1-42e8-9bf2-e7eed0a9bf54', 'alice', 'default', 'public', '\x0d78ea1e2ce81dc1519839f8bd63b02d93e8dacc7b62f047ed4ab8cadcfe4ee1', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', '2026-12-31 21:45:22.855337+00', '2026-12-31 21:45:22.85729+00', '2026-12-31 21:45:22.859538+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2ce10-94a6-7b5c-b8bc-6880e08eb115/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', '2026-12-31 21:45:22.860364+00', '2026-12-31 21:45:22.860768+00', '2026-12-31 21:45:22.862749+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2ce10-94a6-7b5c-b8bc-6880e08eb115/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.009018+00', '2026-12-31 21:45:23.010153+00', '2026-12-31 21:45:23.013054+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.015377+00', '2026-12-31 21:45:23.017222+00', '2026-12-31 21:45:23.017558+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.018131+00', '2026-12-31 21:45:23.018681+00', '2026-12-31 21:45:23.018853+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.451994+00', '2026-12-31 21:45:22.489151+00', '2026-12-31 21:45:22.48948+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.508296+00', '2026-12-31 21:45:22.511536+00', '2026-12-31 21:45:22.512732+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.512883+00', '2026-12-31 21:45:22.519213+00', '2026-12-31 21:45:22.521497+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.512883+00', '2026-12-31 21:45:22.519213+00', '2026-12-31 21:45:22.521517+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.521643+00', '2026-12-31 21:45:22.528165+00', '2026-12-31 21:45:22.528535+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.528606+00', '2026-12-31 21:45:22.532911+00', '2026-12-31 21:45:22.53365+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.533799+00', '2026-12-31 21:45:22.535223+00', '2026-12-31 21:45:22.536377+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.536496+00', '2026-12-31 21:45:22.542176+00', '2026-12-31 21:45:22.543038+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', '2026-12-31 21:45:22.895815+00', '2026-12-31 21:45:22.896464+00', '2026-12-31 21:45:22.896595+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-94cf-749b-973f-3c02f30f1dfd/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', '2026-12-31 21:45:22.941509+00', '2026-12-31 21:45:22.943709+00', '2026-12-31 21:45:22.945609+00', 1, 0, 0, 1, 'u', false, false, '01a2ce10-94cf-749b-973f-3c02f30f1dfd/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', '2026-12-31 21:45:22.967764+00', '2026-12-31 21:45:22.973728+00', '2026-12-31 21:45:22.977733+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9510-752f-8a38-b34897b3ba44/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-952c-77df-b4aa-8880db09cd1a', '2026-12-31 21:45:22.990224+00', '2026-12-31 21:45:22.990224+00', '2026-12-31 21:45:22.992423+00', NULL, 0, 0, 1, 's', false, false, '01a2ce10-952c-77df-b4aa-8880db09cd1a/0', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.015377+00', '2026-12-31 21:45:23.017222+00', '2026-12-31 21:45:23.018004+00', 1, 1, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.015377+00', '2026-12-31 21:45:23.017222+00', '2026-12-31 21:45:23.018021+00', 1, 2, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.015377+00', '2026-12-31 21:45:23.017222+00', '2026-12-31 21:45:23.018027+00', 1, 3, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.015377+00', '2026-12-31 21:45:23.017222+00', '2026-12-31 21:45:23.018031+00', 1, 4, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.018131+00', '2026-12-31 21:45:23.018681+00', '2026-12-31 21:45:23.019058+00', 1, 5, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.018131+00', '2026-12-31 21:45:23.018681+00', '2026-12-31 21:45:23.019071+00', 1, 6, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.018131+00', '2026-12-31 21:45:23.018681+00', '2026-12-31 21:45:23.019075+00', 1, 7, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.018131+00', '2026-12-31 21:45:23.018681+00', '2026-12-31 21:45:23.019078+00', 1, 8, 0, 1, 'd', false, false, '01a2ce10-9540-7768-8ce4-0210f9a93315/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9553-7a4d-836e-4a39964c28d2', '2026-12-31 21:45:23.033286+00', '2026-12-31 21:45:23.034945+00', '2026-12-31 21:45:23.036543+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9553-7a4d-836e-4a39964c28d2/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9561-769f-b7e9-ac0fc9079753', '2026-12-31 21:45:23.098243+00', '2026-12-31 21:45:23.100249+00', '2026-12-31 21:45:23.100486+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9561-769f-b7e9-ac0fc9079753/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', '2026-12-31 21:45:23.149639+00', '2026-12-31 21:45:23.150447+00', '2026-12-31 21:45:23.15083+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-95c7-7ecc-9487-e4a17fde2098/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', '2026-12-31 21:45:23.150978+00', '2026-12-31 21:45:23.152226+00', '2026-12-31 21:45:23.152376+00', 1, 1, 0, 1, 'd', false, false, '01a2ce10-95c7-7ecc-9487-e4a17fde2098/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', '2026-12-31 21:45:23.237283+00', '2026-12-31 21:45:23.239704+00', '2026-12-31 21:45:23.241513+00', 1, 0, 0, 1, 'u', false, false, '01a2ce10-9510-752f-8a38-b34897b3ba44/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9641-76ed-89ab-9353cfbb1e05', '2026-12-31 21:45:23.266195+00', '2026-12-31 21:45:23.268493+00', '2026-12-31 21:45:23.269662+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9641-76ed-89ab-9353cfbb1e05/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf', '2026-12-31 21:45:23.271162+00', '2026-12-31 21:45:23.273405+00', '2026-12-31 21:45:23.274115+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9649-7818-9238-8ba204f323b1', '2026-12-31 21:45:23.279703+00', '2026-12-31 21:45:23.320252+00', '2026-12-31 21:45:23.321132+00', 1, 0, 0, 1, 'd', false, false, '01a2ce10-9649-7818-9238-8ba204f323b1/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 1, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 2, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 3, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 4, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 5, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 6, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 7, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 8, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 9, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 10, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 11, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 12, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 13, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 14, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 15, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 16, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 17, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 18, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 19, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 20, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.migration VALUES ('home', 21, '2026-12-31 21:45:20.582616+00');
-INSERT INTO settle.node VALUES (1497944959414487, 1497944959414487, 'host', 16396, '2026-12-31 21:45:21.693012+00', '2026-12-31 21:45:23.478484+00', '00:00:10', 16409, '2026-12-31 21:45:20.536022+00', false, 0, NULL, false, NULL, '2026-12-31 21:45:19.562069+00', '730', '826', false);
-INSERT INTO settle.node_targets VALUES (1497944959414487, '{default,other}', '{default,other}', 16762);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', 1, '2026-12-31 21:45:22.817292+00', '2026-12-31 21:45:22.83158+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', 2, '2026-12-31 21:45:22.817292+00', '2026-12-31 21:45:22.83158+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', 3, '2026-12-31 21:45:22.833824+00', '2026-12-31 21:45:22.836439+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 4, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 5, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 6, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 7, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 8, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 9, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 10, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 11, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 12, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 13, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 14, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 15, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 16, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 17, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 18, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 19, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 20, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 21, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 22, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 23, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 24, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 25, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 26, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 27, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 28, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 29, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 30, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 31, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 32, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 33, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 34, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 35, '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 36, '2026-12-31 21:45:22.87217+00', '2026-12-31 21:45:22.873362+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', 37, '2026-12-31 21:45:22.896691+00', '2026-12-31 21:45:22.898939+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', 38, '2026-12-31 21:45:22.900471+00', '2026-12-31 21:45:22.903166+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', 39, '2026-12-31 21:45:22.913477+00', '2026-12-31 21:45:22.916816+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', 40, '2026-12-31 21:45:22.978215+00', '2026-12-31 21:45:22.978708+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-952c-77df-b4aa-8880db09cd1a', 41, '2026-12-31 21:45:22.990224+00', '2026-12-31 21:45:22.996127+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-95ab-75ef-8dba-9ec7da1d7072', 42, '2026-12-31 21:45:23.117211+00', '2026-12-31 21:45:23.138462+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', 44, '2026-12-31 21:45:23.23574+00', '2026-12-31 21:45:23.236575+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9641-76ed-89ab-9353cfbb1e05', 45, '2026-12-31 21:45:23.271122+00', '2026-12-31 21:45:23.273372+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf', 46, '2026-12-31 21:45:23.275686+00', '2026-12-31 21:45:23.27967+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.past_round VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', 1, '2026-12-31 21:45:22.966021+00', '2026-12-31 21:45:22.978939+00', '2026-12-31 21:45:22.978952+00', 'fulfilled', NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9561-769f-b7e9-ac0fc9079753', NULL, '2026-12-31 21:45:23.042895+00', NULL, NULL, '2026-12-31 21:45:23.102685+00', '2026-12-31 21:45:23.108815+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', NULL, '2026-12-31 21:45:22.324149+00', NULL, NULL, '2026-12-31 21:45:22.836924+00', '2026-12-31 21:45:22.847089+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', NULL, '2026-12-31 21:45:22.854854+00', NULL, NULL, '2026-12-31 21:45:22.873689+00', '2026-12-31 21:45:22.87727+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-95ab-75ef-8dba-9ec7da1d7072', NULL, '2026-12-31 21:45:23.116152+00', NULL, NULL, '2026-12-31 21:45:23.138468+00', '2026-12-31 21:45:23.1385+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', NULL, '2026-12-31 21:45:22.895422+00', NULL, NULL, '2026-12-31 21:45:22.903171+00', '2026-12-31 21:45:22.947232+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-952c-77df-b4aa-8880db09cd1a', NULL, '2026-12-31 21:45:22.989829+00', NULL, NULL, '2026-12-31 21:45:22.996133+00', '2026-12-31 21:45:22.996162+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', NULL, '2026-12-31 21:45:23.008608+00', NULL, NULL, '2026-12-31 21:45:23.019573+00', '2026-12-31 21:45:23.019573+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9553-7a4d-836e-4a39964c28d2', NULL, '2026-12-31 21:45:23.027781+00', NULL, NULL, '2026-12-31 21:45:23.036906+00', '2026-12-31 21:45:23.036938+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9641-76ed-89ab-9353cfbb1e05', 1497944959414487, '2026-12-31 21:45:23.265581+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2026-12-31T21:45:23.278236Z","pid":16489}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', NULL, '2026-12-31 21:45:23.144056+00', NULL, NULL, '2026-12-31 21:45:23.152414+00', '2026-12-31 21:45:23.152432+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf', 1497944959414487, '2026-12-31 21:45:23.27027+00', NULL, NULL, '2026-12-31 21:45:23.279676+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2026-12-31T21:45:23.308224Z","pid":16503}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', NULL, '2026-12-31 21:45:23.174724+00', NULL, NULL, '2026-12-31 21:45:23.174538+00', '2026-12-31 21:45:23.241648+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 12, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2ce10-9649-7818-9238-8ba204f323b1', NULL, '2026-12-31 21:45:23.27467+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2026-12-31 21:45:23.687196+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.schedule VALUES ('yearly', '8c7ed5e1-3435-4753-b2e8-80564578dca4', '2026-12-31 21:45:22.271273+00', '2026-12-31 21:45:22.271273+00', NULL, 86400000, 0, NULL, NULL, '2026-12-31 21:45:22.234006+00', '2026-01-01 01:30:00+00', '2027-01-01 01:30:00+00', NULL, '2026-12-31 21:45:22.316723+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
-INSERT INTO settle.spec VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.324149+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', '2026-12-31 21:45:22.854854+00', NULL, 1, 'batched', '01a2ce10-94a6-7b5c-b8bc-6880e08eb115', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', '2026-12-31 21:45:22.895422+00', NULL, 1, 'undone', '01a2ce10-94cf-749b-973f-3c02f30f1dfd', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', '2026-12-31 21:45:22.966021+00', NULL, 1, 'undone-on-request', '01a2ce10-9510-752f-8a38-b34897b3ba44', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-952c-77df-b4aa-8880db09cd1a', '2026-12-31 21:45:22.989829+00', NULL, 1, 'unknown', '01a2ce10-952c-77df-b4aa-8880db09cd1a', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9540-7768-8ce4-0210f9a93315', '2026-12-31 21:45:23.008608+00', NULL, 1, 'by-time', '01a2ce10-9540-7768-8ce4-0210f9a93315', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9553-7a4d-836e-4a39964c28d2', '2026-12-31 21:45:23.027781+00', NULL, 1, 'joining', '01a2ce10-9553-7a4d-836e-4a39964c28d2', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9561-769f-b7e9-ac0fc9079753', '2026-12-31 21:45:23.042895+00', NULL, 1, 'after', '01a2ce10-9561-769f-b7e9-ac0fc9079753', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-95ab-75ef-8dba-9ec7da1d7072', '2026-12-31 21:45:23.116152+00', NULL, 1, 'walked', '01a2ce10-95ab-75ef-8dba-9ec7da1d7072', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-95c7-7ecc-9487-e4a17fde2098', '2026-12-31 21:45:23.144056+00', NULL, 1, 'queried', '01a2ce10-95c7-7ecc-9487-e4a17fde2098', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9641-76ed-89ab-9353cfbb1e05', '2026-12-31 21:45:23.265581+00', NULL, 1, 'running', '01a2ce10-9641-76ed-89ab-9353cfbb1e05', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf', '2026-12-31 21:45:23.27027+00', NULL, 1, 'undoing', '01a2ce10-9644-78a7-a67d-fb6f7f7b7cdf', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2ce10-9649-7818-9238-8ba204f323b1', '2026-12-31 21:45:23.27467+00', NULL, 1, 'paused', '01a2ce10-9649-7818-9238-8ba204f323b1', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.target VALUES ('default', '35005328-fc2a-4806-be34-2cdb00d0ffe3 7725587524281810510/16400 app_98b893b6', 'host=host dbname=default', true, '{}', NULL, NULL);
-INSERT INTO settle.target VALUES ('other', '3c492d8c-2595-4795-824b-5eb38dac228b 7725587524281810510/16401 app_98b893b6', 'host=host dbname=other', true, '{}', NULL, NULL);
-INSERT INTO settle.wait VALUES ('01a2ce10-9561-769f-b7e9-ac0fc9079753', '01a2ce10-9553-7a4d-836e-4a39964c28d2', true, 'joining');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:01:40.893755+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-01 01:01:41.076068+00', '01a2cec4-4d1d-71df-9636-29e12e94aadf', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-01 01:01:41.118399+00', '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
+INSERT INTO settle.backend VALUES (4024052625346897, 'default', 17586, '2027-01-01 01:01:40.901191+00', 16384);
+INSERT INTO settle.backend VALUES (4024052625346897, 'default', 17592, '2027-01-01 01:01:41.103829+00', 16384);
+INSERT INTO settle.fence VALUES (4024052625346897, 'default', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 0, 1, 0, 'j', '["2"]', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 0, 0, 0, 'j', '["1"]', NULL);
+INSERT INTO settle.identity VALUES (true, 'd121f7cb-379d-4b31-9661-14f90d9a0c23', '7725638135576085647/16400', NULL);
+INSERT INTO settle.installation VALUES (true, 'f12c2cf9-b02d-4529-9261-349dcdc577d2', '7725638135576085647/16400', true, false);
+INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2027-01-01 01:01:40.914568+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2cec4-4ca0-773b-88c7-f16aa0752bff', 'f12c2cf9-b02d-4529-9261-349dcdc577d2', 'alice', 'default', 'public', '\x6ede617d8c5deecdb8819855703a51e0367b5818a15500d5e41375968e6f90a1', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.996347+00', '2027-01-01 01:01:40.997762+00', '2027-01-01 01:01:40.998085+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.998681+00', '2027-01-01 01:01:40.99899+00', '2027-01-01 01:01:40.999111+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.026052+00', '2027-01-01 01:01:41.026873+00', '2027-01-01 01:01:41.027057+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028094+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029103+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.914541+00', '2027-01-01 01:01:40.918665+00', '2027-01-01 01:01:40.919973+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.920847+00', '2027-01-01 01:01:40.923427+00', '2027-01-01 01:01:40.92356+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.923646+00', '2027-01-01 01:01:40.92479+00', '2027-01-01 01:01:40.926192+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.923646+00', '2027-01-01 01:01:40.92479+00', '2027-01-01 01:01:40.926225+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.92633+00', '2027-01-01 01:01:40.930653+00', '2027-01-01 01:01:40.930832+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.930927+00', '2027-01-01 01:01:40.931339+00', '2027-01-01 01:01:40.931455+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.93153+00', '2027-01-01 01:01:40.931875+00', '2027-01-01 01:01:40.931989+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.932052+00', '2027-01-01 01:01:40.932295+00', '2027-01-01 01:01:40.932408+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.009673+00', '2027-01-01 01:01:41.010143+00', '2027-01-01 01:01:41.010237+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.017419+00', '2027-01-01 01:01:41.018367+00', '2027-01-01 01:01:41.019785+00', 1, 0, 0, 1, 'u', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.021403+00', '2027-01-01 01:01:41.021841+00', '2027-01-01 01:01:41.021959+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.024355+00', NULL, 0, 0, 1, 's', false, false, '01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48/0', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028456+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.02847+00', 1, 2, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028476+00', 1, 3, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028481+00', 1, 4, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029268+00', 1, 5, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029278+00', 1, 6, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029282+00', 1, 7, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029286+00', 1, 8, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', '2027-01-01 01:01:41.034187+00', '2027-01-01 01:01:41.034551+00', '2027-01-01 01:01:41.034741+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d27-7f37-9223-77b3d08b02c9/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '2027-01-01 01:01:41.048535+00', '2027-01-01 01:01:41.048918+00', '2027-01-01 01:01:41.049743+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d2b-77d2-955d-504f1e4ec8d5/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.060356+00', '2027-01-01 01:01:41.061119+00', '2027-01-01 01:01:41.061287+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d42-7000-ae95-76b8ffde8ca8/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.061378+00', '2027-01-01 01:01:41.061683+00', '2027-01-01 01:01:41.061808+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d42-7000-ae95-76b8ffde8ca8/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.091264+00', '2027-01-01 01:01:41.091895+00', '2027-01-01 01:01:41.092525+00', 1, 0, 0, 1, 'u', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.101729+00', '2027-01-01 01:01:41.102229+00', '2027-01-01 01:01:41.102651+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', '2027-01-01 01:01:41.102782+00', '2027-01-01 01:01:41.103675+00', '2027-01-01 01:01:41.10399+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6d-7fdf-94b1-19257a79723c/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', '2027-01-01 01:01:41.107538+00', '2027-01-01 01:01:41.122695+00', '2027-01-01 01:01:41.122927+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 1, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 2, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 3, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 4, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 5, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 6, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 7, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 8, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 9, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 10, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 11, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 12, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 13, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 14, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 15, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 16, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 17, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 18, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 19, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 20, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.migration VALUES ('home', 21, '2027-01-01 01:01:40.600913+00');
+INSERT INTO settle.node VALUES (4024052625346897, 4024052625346897, 'host', 17571, '2027-01-01 01:01:40.793035+00', '2027-01-01 01:01:41.29437+00', '00:00:10', 17578, '2027-01-01 01:01:40.59191+00', false, 0, NULL, false, NULL, '2027-01-01 01:01:40.458413+00', '730', '823', false);
+INSERT INTO settle.node_targets VALUES (4024052625346897, '{default,other}', '{default,other}', 16774);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 1, '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 2, '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 3, '2027-01-01 01:01:40.992596+00', '2027-01-01 01:01:40.994414+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 4, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 5, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 6, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 7, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 8, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 9, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 10, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 11, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 12, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 13, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 14, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 15, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 16, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 17, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 18, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 19, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 20, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 21, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 22, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 23, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 24, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 25, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 26, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 27, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 28, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 29, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 30, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 31, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 32, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 33, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 34, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 35, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 36, '2027-01-01 01:01:41.001426+00', '2027-01-01 01:01:41.002525+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 37, '2027-01-01 01:01:41.010302+00', '2027-01-01 01:01:41.011188+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 38, '2027-01-01 01:01:41.011756+00', '2027-01-01 01:01:41.012377+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 39, '2027-01-01 01:01:41.015204+00', '2027-01-01 01:01:41.015677+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 40, '2027-01-01 01:01:41.02207+00', '2027-01-01 01:01:41.022458+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', 41, '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.024796+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', 42, '2027-01-01 01:01:41.050914+00', '2027-01-01 01:01:41.056522+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 44, '2027-01-01 01:01:41.090129+00', '2027-01-01 01:01:41.090633+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 45, '2027-01-01 01:01:41.102817+00', '2027-01-01 01:01:41.104191+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', 46, '2027-01-01 01:01:41.104156+00', '2027-01-01 01:01:41.107516+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.past_round VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 1, '2027-01-01 01:01:41.021192+00', '2027-01-01 01:01:41.022642+00', '2027-01-01 01:01:41.022646+00', 'fulfilled', NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', 4024052625346897, '2027-01-01 01:01:41.102244+00', NULL, NULL, '2027-01-01 01:01:41.107519+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2027-01-01T01:01:41.114847Z","pid":17592}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', NULL, '2027-01-01 01:01:40.896943+00', NULL, NULL, '2027-01-01 01:01:40.994707+00', '2027-01-01 01:01:40.994732+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', NULL, '2027-01-01 01:01:41.050646+00', NULL, NULL, '2027-01-01 01:01:41.056524+00', '2027-01-01 01:01:41.056536+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', NULL, '2027-01-01 01:01:40.996088+00', NULL, NULL, '2027-01-01 01:01:41.002871+00', '2027-01-01 01:01:41.002876+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', NULL, '2027-01-01 01:01:41.009349+00', NULL, NULL, '2027-01-01 01:01:41.012378+00', '2027-01-01 01:01:41.019911+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', NULL, '2027-01-01 01:01:41.023373+00', NULL, NULL, '2027-01-01 01:01:41.024798+00', '2027-01-01 01:01:41.024804+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', NULL, '2027-01-01 01:01:41.02582+00', NULL, NULL, '2027-01-01 01:01:41.029607+00', '2027-01-01 01:01:41.029607+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', NULL, '2027-01-01 01:01:41.032039+00', NULL, NULL, '2027-01-01 01:01:41.034831+00', '2027-01-01 01:01:41.034838+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', NULL, '2027-01-01 01:01:41.104086+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', NULL, '2027-01-01 01:01:41.035574+00', NULL, NULL, '2027-01-01 01:01:41.049832+00', '2027-01-01 01:01:41.04984+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', NULL, '2027-01-01 01:01:41.058078+00', NULL, NULL, '2027-01-01 01:01:41.06186+00', '2027-01-01 01:01:41.061866+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', NULL, '2027-01-01 01:01:41.072843+00', NULL, NULL, '2027-01-01 01:01:41.072707+00', '2027-01-01 01:01:41.092595+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 1, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 4024052625346897, '2027-01-01 01:01:41.101314+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2027-01-01T01:01:41.107603Z","pid":17588}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:01:41.386521+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.schedule VALUES ('yearly', '80eee4da-e6fa-4e5f-9248-2668fa1494f7', '2027-01-01 01:01:40.888178+00', '2027-01-01 01:01:40.888178+00', NULL, 86400000, 0, NULL, NULL, '2027-01-01 01:01:40.883837+00', '2026-01-01 01:30:00+00', '2027-01-01 01:30:00+00', NULL, '2027-01-01 01:01:40.894978+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
+INSERT INTO settle.spec VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.896943+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.996088+00', NULL, 1, 'batched', '01a2cec4-4d03-7feb-9877-1d7faea6d75d', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.009349+00', NULL, 1, 'undone', '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.021192+00', NULL, 1, 'undone-on-request', '01a2cec4-4d1d-71df-9636-29e12e94aadf', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', '2027-01-01 01:01:41.023373+00', NULL, 1, 'unknown', '01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.02582+00', NULL, 1, 'by-time', '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', '2027-01-01 01:01:41.032039+00', NULL, 1, 'joining', '01a2cec4-4d27-7f37-9223-77b3d08b02c9', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '2027-01-01 01:01:41.035574+00', NULL, 1, 'after', '01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', '2027-01-01 01:01:41.050646+00', NULL, 1, 'walked', '01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.058078+00', NULL, 1, 'queried', '01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.101314+00', NULL, 1, 'running', '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', '2027-01-01 01:01:41.102244+00', NULL, 1, 'undoing', '01a2cec4-4d6d-7fdf-94b1-19257a79723c', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', '2027-01-01 01:01:41.104086+00', NULL, 1, 'paused', '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.target VALUES ('default', 'd121f7cb-379d-4b31-9661-14f90d9a0c23 7725638135576085647/16400 app_a6ae2a2c', 'host=host dbname=default', true, '{}', NULL, NULL);
+INSERT INTO settle.target VALUES ('other', '4f506df3-b586-4fed-95c1-2731071ad387 7725638135576085647/16401 app_a6ae2a2c', 'host=host dbname=other', true, '{}', NULL, NULL);
+INSERT INTO settle.wait VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '01a2cec4-4d27-7f37-9223-77b3d08b02c9', true, 'joining');
 SELECT pg_catalog.setval('settle.action_number_seq', 3, true);
 SELECT pg_catalog.setval('settle.amendment_number_seq', 1, false);
 SELECT pg_catalog.setval('settle.outcome_seq_seq', 46, true);

@@ -46,6 +46,13 @@ BEGIN
 END $$;
 CREATE DOMAIN settle.job_identity AS text
 	CONSTRAINT parse_is_fresh CHECK (settle.begin_repetition(VALUE));
+CREATE TYPE settle.named_object AS (
+	catalog oid,
+	id oid,
+	schema text,
+	name text,
+	state text
+);
 CREATE FUNCTION settle.activity(the_pid integer) RETURNS TABLE(pid integer, backend_start timestamp with time zone, login_role oid)
     LANGUAGE sql
     SET role TO 'none'
@@ -160,6 +167,31 @@ BEGIN
                  < ((oid::bigint - connamespace::bigint) & 4294967295)
             FROM pg_constraint WHERE conrelid = 'settle.history'::regclass AND contype = 'p');
 END $$;
+CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    noted   text;
+    earlier settle.named_object[];
+    present settle.named_object[];
+    -- With the search_path above, only the server's own relations print without a schema.
+    written oid[] := ARRAY(SELECT id FROM settle.written_relations()
+                           WHERE id >= 16384 AND NOT starts_with(id::regclass::text, 'pg_toast.')
+                               AND NOT starts_with(id::regclass::text, 'settle.')
+                               AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+BEGIN
+    IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+        EXECUTE 'EXECUTE settle_fallbacks' INTO noted;
+    ELSIF written = '{}' THEN
+        RETURN '{}';
+    END IF;
+    present := settle.fallbacks(schema_name, path);
+    earlier := coalesce(noted::settle.named_object[], present);
+    RETURN ARRAY(SELECT o FROM unnest(earlier) o WHERE state IS NULL AND id = ANY (written)
+                 UNION ALL (SELECT o FROM unnest(earlier) o WHERE state IS NOT NULL
+                            EXCEPT SELECT o FROM unnest(present) o));
+END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
     AS $$
@@ -185,55 +217,55 @@ CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text,
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
-    AS $_$
+    AS $$
 DECLARE
-    fallbacks jsonb;
-    changed   record;
-    loose     text;
-    pinned    text;
-    bare      text;
-    is_named  boolean;
+    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path)
+                                      ELSE settle.fallbacks(schema_name, path) END;
+    suspect  settle.named_object;
+    loose    text;
+    pinned   text;
 BEGIN
-    -- The part may have run DEALLOCATE ALL.
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        EXECUTE 'EXECUTE settle_fallbacks' INTO fallbacks;
-    ELSE
-        fallbacks := settle.fallback_relations(schema_name, path);
-    END IF;
-    IF fallbacks IS NULL THEN
+    IF cardinality(suspects) = 0 THEN
         RETURN;
     END IF;
-    FOR changed IN
-        SELECT w.*, value ->> 0 AS schema, value ->> 1 AS name
-        FROM jsonb_each(fallbacks) LEFT JOIN settle.written_relations() w ON w.id = key::oid
-        WHERE w.id IS NOT NULL OR NOT has_run ORDER BY key::oid
-    LOOP
-        IF loose IS NULL THEN
-            SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
-                coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-            INTO loose, pinned FROM settle.reached_texts(script);
-        END IF;
-        bare := format('"?%s"?(?![\w$".])', regexp_replace(changed.name, '\W', '\\\&', 'g'));
-        is_named := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-            regexp_replace(changed.schema, '\W', '\\\&', 'g'), bare);
-        CONTINUE WHEN (is_named OR NOT has_run)
-            AND to_regclass(format('%I.%I', schema_name, changed.name)) IS NOT NULL;
-        IF loose ~* ('\m(INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-                     '|(ALTER|DROP)\s+(TABLE|VIEW))\s+(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare)
-            OR has_run AND NOT is_named AND (
-                loose ~* ((CASE WHEN changed.has_rows_written THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*'
-                           END) || '[^\w$".]' || bare)
-                OR loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
-                    AND NOT EXISTS (SELECT FROM pg_inherits JOIN settle.written_relations() w
-                                    ON w.id = inhparent WHERE inhrelid = changed.id)) THEN
-            RAISE undefined_table USING MESSAGE = format(
-                'this would change %I.%I, by a name that the schema %I lacks',
-                changed.schema, changed.name, schema_name), HINT = format(
-                'Create the table in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-                ' function that changes it.', changed.schema, changed.name);
+    SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
+        coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
+    INTO loose, pinned FROM settle.reached_texts(script, has_run);
+    FOR suspect IN SELECT * FROM unnest(suspects) WHERE has_run OR strpos(lower(loose), lower(name)) > 0
+                   ORDER BY id LOOP
+        IF settle.falls_back(suspect, schema_name, loose, pinned, has_run) THEN
+            PERFORM settle.refuse_fallback(suspect, schema_name, has_run);
         END IF;
     END LOOP;
-END $_$;
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M'
+            AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
+        RAISE undefined_table USING MESSAGE = format(
+            'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
+            ' change %I for good; put SET search_path = :"schema"; before it', schema_name, suspects[1].schema);
+    END IF;
+END $$;
+CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name text, script text) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+DECLARE
+    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(script, false) WHERE NOT is_pinned);
+BEGIN
+    IF loose ~* '\mSETVAL\M' THEN
+        PERFORM settle.refuse_fallback(f, schema_name, false)
+        FROM unnest(fallbacks) f JOIN pg_sequence ON seqrelid = f.id, LATERAL (
+            SELECT ARRAY[f.name] || ARRAY(
+                SELECT relname::text FROM pg_depend JOIN pg_class c ON c.oid = refobjid AND refclassid = classid
+                WHERE classid = f.catalog AND objid = f.id) AS names) n
+        WHERE EXISTS (SELECT FROM unnest(names) name
+                      WHERE loose ~* ('\m(SETVAL|PG_GET_SERIAL_SEQUENCE)\s*[(]\s*''+' || settle.name_pattern(name))
+                          AND to_regclass(format('%I.%I', schema_name, name)) IS NULL)
+            AND NOT EXISTS (SELECT FROM unnest(names) name WHERE script ~* (
+                '\mCREATE\s+(UNLOGGED\s+)?(TABLE|SEQUENCE)\s+(IF\s+NOT\s+EXISTS\s+)?([^\s(]+[.])?'
+                || settle.name_pattern(name)));
+    END IF;
+END $$;
 CREATE FUNCTION settle.claim_part(part jsonb, group_key text, job integer, job_role text, OUT known uuid, OUT answer text) RETURNS record
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
@@ -343,7 +375,7 @@ BEGIN
     END LOOP;
     RETURN alive;
 END $$;
-CREATE FUNCTION settle.fallback_relations(schema_name text, path text) RETURNS jsonb
+CREATE FUNCTION settle.fallbacks(schema_name text, path text) RETURNS settle.named_object[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $$
@@ -353,11 +385,39 @@ BEGIN
     PERFORM set_config('search_path', path, true);
     schemas := pg_catalog.current_schemas(false);
     PERFORM pg_catalog.set_config('search_path', 'pg_catalog', true);
-    RETURN (SELECT jsonb_object_agg(c.oid, jsonb_build_array(nspname, relname))
-            FROM pg_namespace n, settle.objects_of(n.oid) JOIN pg_class c ON c.oid = object
-            WHERE nspname = ANY (schemas) AND nspname <> schema_name AND catalog = 'pg_class'::regclass
-                AND relkind IN ('r', 'p', 'v', 'm', 'f'));
+    RETURN ARRAY(SELECT settle.named_objects(array_remove(schemas, schema_name::name)));
 END $$;
+CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text, loose text, pinned text, has_run boolean) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $_$
+DECLARE
+    bare     text := settle.name_pattern(fallback.name);
+    is_named boolean := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
+        regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
+    changing text := CASE fallback.catalog
+        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
+        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP)\s+(TYPE|DOMAIN)\s+'
+        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
+             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(NEXT|SET)VAL\s*[(]\s*''+)' END;
+BEGIN
+    IF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+        RETURN has_run AND NOT is_named OR NOT EXISTS (
+            SELECT FROM settle.named_objects(ARRAY[schema_name::name])
+            WHERE catalog = fallback.catalog AND name = fallback.name);
+    ELSIF is_named OR NOT has_run THEN
+        RETURN false;
+    ELSIF fallback.state IS NOT NULL THEN
+        RETURN executes AND loose ~* '\m(ALTER|DROP)\M' OR loose ~* (changing || '[^;]*,\s*' || bare);
+    END IF;
+    RETURN loose ~* (CASE WHEN (SELECT has_rows_written FROM settle.written_relations() WHERE id = fallback.id)
+                     THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*' END || '[^\w$".]' || bare)
+        OR (executes OR loose ~* '\m(NEXT|SET)VAL\M'
+                AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id))
+            AND NOT settle.serves_written_table(fallback.id);
+END $_$;
 CREATE FUNCTION settle.find_history(history_name text, schema_name text, namespace_id oid, own_stamp text) RETURNS uuid
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
@@ -422,6 +482,22 @@ CREATE FUNCTION settle.identify() RETURNS text
     LANGUAGE sql STABLE
     SET search_path TO 'pg_catalog'
     AS $$ SELECT mark || ' ' || settle.place() || ' ' || session_user FROM settle.identity $$;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE settle.history_schema (
+    history_id uuid NOT NULL,
+    namespace oid NOT NULL,
+    has_objects boolean NOT NULL,
+    schema text NOT NULL,
+    tables oid[] NOT NULL,
+    first_table text
+);
+CREATE FUNCTION settle.is_in_place(noted settle.history_schema) RETURNS boolean
+    LANGUAGE sql STABLE
+    AS $$
+    SELECT noted.namespace::regnamespace::text = quote_ident(noted.schema)
+        AND noted.tables[1]::regclass::text = quote_ident(noted.schema) || '.' || quote_ident(noted.first_table)
+$$;
 CREATE FUNCTION settle.keep_history(known uuid, history_name text, schema_name text) RETURNS uuid
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
@@ -429,9 +505,21 @@ CREATE FUNCTION settle.keep_history(known uuid, history_name text, schema_name t
 DECLARE
     namespace_id oid := coalesce(to_regnamespace(quote_ident(nullif(schema_name, 'public')))::oid, 0);
     own_stamp    text := settle.history_stamp();
-    is_used      boolean := settle.has_objects(namespace_id);
+    is_used      boolean;
     namespaces   oid[] := ARRAY[namespace_id];
+    noted        settle.history_schema;
 BEGIN
+    SELECT * INTO noted FROM settle.history_schema
+    WHERE history_id = known AND schema = schema_name AND schema <> 'public';
+    IF settle.is_in_place(noted) THEN
+        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+                SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
+                    AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
+                    AND objid > noted.tables[cardinality(noted.tables)]) THEN
+            RETURN known;
+        END IF;
+    END IF;
+    is_used := settle.has_objects(namespace_id);
     IF schema_name = 'public' THEN
         namespaces := ARRAY(
             SELECT id FROM (
@@ -464,8 +552,6 @@ BEGIN
     PERFORM settle.note_schemas(known, namespaces);
     RETURN known;
 END $$;
-SET default_tablespace = '';
-SET default_table_access_method = heap;
 CREATE TABLE settle.history (
     id uuid DEFAULT gen_random_uuid() NOT NULL,
     changed_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
@@ -509,22 +595,58 @@ BEGIN
     END LOOP;
     RETURN NULL;
 END $$;
+CREATE FUNCTION settle.name_pattern(name text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+    SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
+$$;
+CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN QUERY SELECT catalog, object, nspname::text COLLATE "default", CASE catalog
+            WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
+            WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
+            ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
+        CASE catalog
+            WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
+            WHEN 'pg_type'::regclass THEN (SELECT concat(xmin,
+                ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid),
+                ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid),
+                ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum))
+                FROM pg_type WHERE oid = object) END
+    FROM pg_namespace n, settle.objects_of(n.oid)
+    WHERE nspname = ANY (schemas)
+        AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
+END $$;
 CREATE FUNCTION settle.newest_group() RETURNS uuid
     LANGUAGE sql STABLE
     AS $$
     SELECT greatest((SELECT group_id FROM settle.journal_entry ORDER BY group_id DESC LIMIT 1),
                     (SELECT group_id FROM settle.journal_batch ORDER BY group_id DESC LIMIT 1))
 $$;
-CREATE FUNCTION settle.note_fallbacks(schema_name text, path text) RETURNS void
+CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
     AS $$
+DECLARE
+    fallbacks settle.named_object[];
 BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statements WHERE name = 'settle_fallbacks') THEN
-        DEALLOCATE settle_fallbacks;
+    IF script ~* '\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY)\M' THEN
+        IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+            DEALLOCATE settle_fallbacks;
+        END IF;
+        fallbacks := settle.fallbacks(schema_name, path);
+        IF cardinality(fallbacks) > 0 THEN
+            PERFORM settle.check_setval(fallbacks, schema_name, script);
+            EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
+        END IF;
     END IF;
-    EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.jsonb',
-                   settle.fallback_relations(schema_name, path));
 END $$;
 CREATE FUNCTION settle.note_schemas(known uuid, namespaces oid[]) RETURNS void
     LANGUAGE plpgsql
@@ -594,26 +716,35 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation OR invalid_schem
                OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
     RETURN given;
 END $_$;
-CREATE FUNCTION settle.reached_texts(script text) RETURNS TABLE(body text, is_pinned boolean)
+CREATE FUNCTION settle.reached_texts(script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
     AS $_$
+DECLARE
+    reached oid[] := '{}';
+    done    integer := 0;
 BEGIN
-    RETURN QUERY WITH RECURSIVE reached (id) AS (
-        SELECT 0::oid
-        UNION SELECT tgfoid FROM settle.written_relations() w JOIN pg_trigger ON tgrelid = w.id
-        WHERE NOT tgisinternal
-        UNION SELECT evtfoid FROM pg_event_trigger
-        UNION SELECT p.oid FROM reached r, pg_proc p
-        WHERE prokind IN ('f', 'p') AND pronamespace <> 'pg_catalog'::regnamespace
-            AND proname = ANY (ARRAY(
-                SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
-                FROM regexp_matches(CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-                                    $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)))
-    SELECT CASE WHEN r.id = 0 THEN script ELSE pg_get_functiondef(r.id) END,
-        EXISTS (SELECT FROM pg_proc, unnest(proconfig) setting
-                WHERE oid = r.id AND starts_with(setting, 'search_path='))
-    FROM reached r;
+    IF has_run THEN
+        reached := ARRAY(SELECT tgfoid FROM settle.written_relations() w JOIN pg_trigger ON tgrelid = w.id
+                         WHERE NOT tgisinternal UNION SELECT evtfoid FROM pg_event_trigger);
+    END IF;
+    body := script;
+    is_pinned := false;
+    LOOP
+        RETURN NEXT;
+        reached := reached || ARRAY(
+            SELECT oid FROM pg_proc
+            WHERE prokind IN ('f', 'p') AND pronamespace <> 'pg_catalog'::regnamespace AND oid <> ALL (reached)
+                AND proname = ANY (ARRAY(
+                    SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
+                    FROM regexp_matches(body, $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)));
+        done := done + 1;
+        EXIT WHEN done > cardinality(reached);
+        SELECT pg_get_functiondef(oid), EXISTS (SELECT FROM unnest(proconfig) setting
+                                                WHERE starts_with(setting, 'search_path='))
+        INTO body, is_pinned FROM pg_proc WHERE oid = reached[done];
+    END LOOP;
 END $_$;
 CREATE FUNCTION settle.record_part(known uuid, part jsonb, submitter text, correlation text, group_key text, job integer) RETURNS uuid
     LANGUAGE plpgsql
@@ -641,6 +772,20 @@ BEGIN
     END IF;
     RETURN known;
 END $$;
+CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text, has_run boolean) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $_$
+BEGIN
+    RAISE undefined_table USING MESSAGE = format(CASE
+        WHEN has_run AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id
+                                 AND xmin <> pg_current_xact_id()::xid)
+        THEN 'this has changed the sequence %I.%I, which no rollback undoes'
+        ELSE 'this would change %I.%I' END || ', by a name that the schema %I lacks',
+        fallback.schema, fallback.name, schema_name), HINT = format(
+        'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
+        ' function that changes it.', fallback.schema, fallback.name);
+END $_$;
 CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
     LANGUAGE plpgsql
     AS $$
@@ -726,6 +871,35 @@ CREATE FUNCTION settle.retire(nodes bigint[], the_target text) RETURNS void
     SELECT DISTINCT n, the_target, pg_catalog.now() FROM pg_catalog.unnest(nodes) n ORDER BY n
     ON CONFLICT (node, target) DO UPDATE SET retired_at = coalesce(f.retired_at, pg_catalog.now())
 $$;
+CREATE FUNCTION settle.rival_schema(history settle.history) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    first_file settle.history_file;
+    last_file  settle.history_file;
+BEGIN
+    SELECT * INTO first_file FROM settle.history_file WHERE history_id = history.id
+    ORDER BY applied_at, version LIMIT 1;
+    SELECT * INTO last_file FROM settle.history_file WHERE history_id = history.id AND version NOT LIKE 'R%'
+    ORDER BY string_to_array(version, '.')::numeric[] DESC LIMIT 1;
+    RETURN (
+        WITH behind AS MATERIALIZED (
+            SELECT * FROM settle.history h
+            WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
+                AND last_file.version IS NOT NULL AND NOT EXISTS (
+                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+        SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
+        WHERE settle.has_objects(n.oid)
+            AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
+                        AND version = first_file.version AND checksum IS NOT DISTINCT FROM first_file.checksum)
+            AND NOT EXISTS (
+                SELECT FROM settle.history later
+                WHERE name = h.name AND schema = h.schema AND changed_at > h.changed_at
+                    AND (stamp = h.stamp OR NOT EXISTS (
+                        SELECT FROM settle.history_file WHERE history_id = later.id
+                            AND version = last_file.version AND applied_by IS NULL))));
+END $$;
 CREATE FUNCTION settle.same_value(one text, other text, type oid) RETURNS boolean
     LANGUAGE plpgsql STRICT
     AS $_$
@@ -749,14 +923,6 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation
                OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
     RETURN false;
 END $_$;
-CREATE TABLE settle.history_schema (
-    history_id uuid NOT NULL,
-    namespace oid NOT NULL,
-    has_objects boolean NOT NULL,
-    schema text NOT NULL,
-    tables oid[] NOT NULL,
-    first_table text
-);
 CREATE FUNCTION settle.schema_is_intact(history settle.history, noted settle.history_schema, own_stamp text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
@@ -765,7 +931,9 @@ DECLARE
     namespace_id oid;
     namesake     oid;
 BEGIN
-    IF history.stamp = own_stamp THEN
+    IF history.stamp = own_stamp AND settle.is_in_place(noted) THEN
+        RETURN true;
+    ELSIF history.stamp = own_stamp THEN
         SELECT oid INTO namespace_id FROM pg_namespace
         WHERE oid = noted.namespace AND (history.schema <> 'public' OR nspname = noted.schema);
     ELSE
@@ -784,10 +952,11 @@ BEGIN
         RETURN true;
     END IF;
     -- A dump does not show whether schemas have taken each other's names since they were last migrated.
-    -- One that was behind may thus really be one that was ahead, and would get a file twice.
-    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history) AND EXISTS (
-        SELECT FROM settle.objects_of(namespace_id)
-        WHERE object = coalesce(namesake, object) AND settle.came_with_history(object));
+    -- One that was behind may thus really be one that was ahead: one would get a file twice, one never.
+    RETURN history.stamp <> own_stamp AND NOT settle.was_behind(history)
+        AND settle.rival_schema(history) IS NULL AND EXISTS (
+            SELECT FROM settle.objects_of(namespace_id)
+            WHERE (noted.first_table IS NULL OR object = namesake) AND settle.came_with_history(object));
 END $$;
 CREATE FUNCTION settle.schemas_without_history() RETURNS SETOF oid
     LANGUAGE plpgsql STABLE
@@ -796,6 +965,19 @@ CREATE FUNCTION settle.schemas_without_history() RETURNS SETOF oid
 BEGIN
     RETURN QUERY SELECT oid FROM settle.used_schemas() used JOIN pg_namespace ON oid = used
         WHERE nspname::text NOT IN (SELECT schema FROM settle.history WHERE schema <> 'public');
+END $$;
+CREATE FUNCTION settle.serves_written_table(relation oid) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+BEGIN
+    RETURN EXISTS (SELECT FROM settle.written_relations() WHERE id IN (
+        SELECT inhparent FROM pg_inherits WHERE inhrelid = relation
+        UNION ALL SELECT refobjid FROM pg_depend JOIN pg_sequence ON seqrelid = objid
+        WHERE classid = 'pg_class'::regclass AND objid = relation AND refclassid = classid
+        UNION ALL SELECT adrelid FROM pg_depend JOIN pg_sequence ON seqrelid = refobjid
+            JOIN pg_attrdef a ON classid = 'pg_attrdef'::regclass AND a.oid = objid
+        WHERE refclassid = 'pg_class'::regclass AND refobjid = relation));
 END $$;
 CREATE FUNCTION settle.session_defaults() RETURNS text
     LANGUAGE plpgsql STABLE
@@ -1109,31 +1291,32 @@ CREATE TABLE settle.scratch (
     filler text
 );
 ALTER TABLE ONLY settle.scratch ALTER COLUMN filler SET STORAGE PLAIN;
-INSERT INTO settle.backend VALUES (1497944959414487, 'other', 16489, '2026-12-31 21:45:22.783375+00', 16384);
-INSERT INTO settle.fence VALUES (1497944959414487, 'other', NULL);
-INSERT INTO settle.identity VALUES (true, '3c492d8c-2595-4795-824b-5eb38dac228b', '7725587524281810510/16401', NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', '2026-12-31 21:45:22.862982+00', '2026-12-31 21:45:22.868061+00', '2026-12-31 21:45:22.870295+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2ce10-94a6-7b5c-b8bc-6880e08eb115/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2ce10-94a6-7b5c-b8bc-6880e08eb115', '2026-12-31 21:45:22.87217+00', '2026-12-31 21:45:22.873362+00', '2026-12-31 21:45:22.873537+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2ce10-94a6-7b5c-b8bc-6880e08eb115/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.817292+00', '2026-12-31 21:45:22.83158+00', '2026-12-31 21:45:22.83234+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.817292+00', '2026-12-31 21:45:22.83158+00', '2026-12-31 21:45:22.832565+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9293-7cac-8745-1b8c6736ac42', '2026-12-31 21:45:22.833824+00', '2026-12-31 21:45:22.836439+00', '2026-12-31 21:45:22.83682+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', '2026-12-31 21:45:22.896691+00', '2026-12-31 21:45:22.898939+00', '2026-12-31 21:45:22.899115+00', 1, 1, 0, 1, 'd', false, false, '01a2ce10-94cf-749b-973f-3c02f30f1dfd/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-94cf-749b-973f-3c02f30f1dfd', '2026-12-31 21:45:22.913477+00', '2026-12-31 21:45:22.916816+00', '2026-12-31 21:45:22.94049+00', 1, 1, 0, 1, 'u', false, false, '01a2ce10-94cf-749b-973f-3c02f30f1dfd/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', '2026-12-31 21:45:22.978215+00', '2026-12-31 21:45:22.978708+00', '2026-12-31 21:45:22.978865+00', 1, 1, 0, 1, 'd', false, false, '01a2ce10-9510-752f-8a38-b34897b3ba44/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9510-752f-8a38-b34897b3ba44', '2026-12-31 21:45:23.23574+00', '2026-12-31 21:45:23.236575+00', '2026-12-31 21:45:23.23722+00', 1, 1, 0, 1, 'u', false, false, '01a2ce10-9510-752f-8a38-b34897b3ba44/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2ce10-9641-76ed-89ab-9353cfbb1e05', '2026-12-31 21:45:23.271122+00', '2026-12-31 21:45:23.273372+00', '2026-12-31 21:45:23.273915+00', 1, 1, 0, 1, 'd', false, false, '01a2ce10-9641-76ed-89ab-9353cfbb1e05/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2026-12-31 21:45:22.439402+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2026-12-31 21:45:22.439402+00');
+INSERT INTO settle.backend VALUES (4024052625346897, 'other', 17588, '2027-01-01 01:01:40.981149+00', 16384);
+INSERT INTO settle.fence VALUES (4024052625346897, 'other', NULL);
+INSERT INTO settle.identity VALUES (true, '4f506df3-b586-4fed-95c1-2731071ad387', '7725638135576085647/16401', NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', '2027-01-01 01:01:41.001003+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:41.001426+00', '2027-01-01 01:01:41.002525+00', '2027-01-01 01:01:41.002706+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', '2027-01-01 01:01:40.992259+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', '2027-01-01 01:01:40.992453+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.992596+00', '2027-01-01 01:01:40.994414+00', '2027-01-01 01:01:40.9946+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.010302+00', '2027-01-01 01:01:41.011188+00', '2027-01-01 01:01:41.011304+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.015204+00', '2027-01-01 01:01:41.015677+00', '2027-01-01 01:01:41.017125+00', 1, 1, 0, 1, 'u', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.02207+00', '2027-01-01 01:01:41.022458+00', '2027-01-01 01:01:41.022572+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.090129+00', '2027-01-01 01:01:41.090633+00', '2027-01-01 01:01:41.091178+00', 1, 1, 0, 1, 'u', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.102817+00', '2027-01-01 01:01:41.104191+00', '2027-01-01 01:01:41.104318+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:01:40.917545+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
 ALTER TABLE ONLY settle.journal_batch
