@@ -1,10 +1,12 @@
 """Homes in which many groups wait, and groups of many tenants or sequences."""
 
 import contextlib
+import functools
 import time
 from collections.abc import Iterator
 from pathlib import Path
 
+from support import target
 from support.cluster import Cluster
 from support.database import Database
 from support.process import wait_until
@@ -72,30 +74,32 @@ def _all_have_settled(database: Database) -> bool:
 
 
 def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int,
-                      connections: int) -> float:
+                      connections: int = 16, **job: object) -> float:
     """From the first that settles to the last, so that connecting does not count."""
-    with empty_database(cluster) as database:
-        with trial_on(database, generator) as trial:
+    with empty_database(cluster) as database, empty_database(cluster) as near:
+        config = target("near", near.conninfo)
+        with trial_on(database, generator, config) as trial:
             _submit_seeds(trial, [{"key": "model", "queue": "waiting",
-                                   "jobs": [{"sql": INSERT, "params": [1]}]}])
+                                   "jobs": [{"sql": INSERT, "params": [1], **job}]}])
         copy_group(database, "model", groups - 1)
         _tidy(database)
-        with trial_on(database, generator, "", link.conninfo(database), connections=connections,
-                      max_connections=connections + 16) as trial:
+        with trial_on(database, generator, config, link.conninfo(database),
+                      connections=connections, max_connections=connections + 16) as trial:
             trial.daemon.client().call("resume", queue="waiting")
             wait_until(lambda: _all_have_settled(database), "all groups to run", TIMEOUT_S)
-        if database.value("SELECT count(*) FROM effect") != groups:
+        if sum(each.value("SELECT count(*) FROM effect") for each in (database, near)) != groups:
             raise WrongResult(f"{groups} groups did not have one effect each")
         return groups / float(database.value(
             "SELECT extract(epoch FROM max(settled_at) - min(settled_at)) FROM settle.progress"))
 
 
 def adoption(cluster: Cluster, generator: Path, link: Link, groups: int) -> list[Figure]:
-    """A daemon adopts only as fast as it runs, and a connection runs one job a round trip."""
-    return [Figure("adopted and run on 16 connections, groups/s",
-                   _adopted_a_second(cluster, generator, link, max(groups // 4, 2), 16)),
-            Figure("on 72, groups/s", _adopted_a_second(cluster, generator, link, groups, 72),
-                   Target(2000, at_least=True))]
+    """A daemon adopts only as fast as it runs, and a connection runs one transaction a round trip.
+    So adoption itself shows only where the jobs do not each cross the link."""
+    rate, wanted = functools.partial(_adopted_a_second, cluster, generator, link), Target(2000, True)
+    return [Figure("with jobs on a near target, groups/s", rate(groups, target="near"), wanted),
+            Figure("with jobs that share transactions", rate(groups, batch=128), wanted),
+            Figure("with a transaction each over the link", rate(max(groups // 4, 2)))]
 
 
 def _tidy(database: Database) -> None:
