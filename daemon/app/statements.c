@@ -37,6 +37,12 @@ static bool load(const char *folder, const char *file, struct policy *policy,
     if (!statement_check(sql.data, &plain, error)) {
         return error_prefix(error, "%s: ", path);
     }
+    if (statement_batch(sql.data) == 0) {
+        return error_set(error, ERROR_INVALID,
+                         "%s: the only mark is \"-- settle: batch N\", as the first line, with N "
+                         "from 1 to %d",
+                         path, SPEC_BATCH_MAX);
+    }
     statements[policy->catalog.statement_count++] =
         (struct setting){name, arena_string(&policy->arena, sql.data)};
     return true;

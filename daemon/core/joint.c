@@ -6,14 +6,9 @@
 
 uint32_t joint_size_max(const struct active_group *active)
 {
-    const struct spec *spec = active->spec;
-    bool is_one_job = spec->job_count == 1 && spec->entries->expansion == EXPANSION_NONE;
-    /* An amendment may have given it what a new group would be refused for. */
-    is_one_job = is_one_job && !spec->entries->run.script && spec->max_wal_rate == 0;
     /* Commits that are numbered get their number one by one. */
-    return is_one_job && !active->runs_alone && active->last_commit_order == 0
-               ? spec->entries->batch
-               : 1;
+    return !active->runs_alone && active->last_commit_order == 0 ? spec_joint_size(active->spec)
+                                                                 : 1;
 }
 
 static bool have_same_settings(const struct entry *one, const struct entry *other)

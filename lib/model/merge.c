@@ -111,6 +111,7 @@ static bool merge_entry(struct entry *entry, const struct entry *asked, struct a
     }
     entry->timeout_ms = asked->timeout_ms ? asked->timeout_ms : entry->timeout_ms;
     entry->batch = asked->stated & STATED_BATCH ? asked->batch : entry->batch;
+    entry->stated |= asked->stated & STATED_BATCH;
     entry->expect_rows = asked->expect_rows.given ? asked->expect_rows : entry->expect_rows;
     entry->table.chunk = asked->table.chunk ? asked->table.chunk : entry->table.chunk;
     entry->max_passes = asked->stated & STATED_MAX_PASSES ? asked->max_passes : entry->max_passes;

@@ -289,6 +289,9 @@ void spec_free(struct spec *spec);
 /* Whether it is within SPEC_RATE_RANGE, as that of a group or a queue must be. */
 bool spec_rate_is_valid(double rate);
 bool spec_wants_one_winner(const struct spec *spec);
+/* How many groups may share a transaction with this bound one, itself included: by its `batch`, or
+ * else by that of its named statement. */
+uint32_t spec_joint_size(const struct spec *spec);
 const struct entry *spec_entry_of(const struct spec *spec, uint32_t job);
 /* Into spec.targets. */
 uint32_t spec_target_of(const struct spec *spec, uint32_t job);

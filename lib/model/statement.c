@@ -1,8 +1,10 @@
 #include "model/statement.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 #include "base/memory.h"
+#include "model/spec.h"
 
 #define CONTROLS_TRANSACTION                                                                       \
     "controls the transaction, which Settle begins and ends itself; remove it, and use "           \
@@ -192,4 +194,19 @@ const char *statement_cannot_run_in_transaction(struct lexer statement)
         }
     }
     return clusters_all(statement) ? "CLUSTER" : NULL;
+}
+
+uint32_t statement_batch(const char *sql)
+{
+    static const char mark[] = "-- settle: batch ";
+    if (strstr(sql, "\n-- settle:")) {
+        return 0;
+    }
+    if (strncmp(sql, mark, strlen(mark)) != 0) {
+        return strncmp(sql, mark, strlen("-- settle:")) != 0;
+    }
+    char *end;
+    long size = strtol(sql + strlen(mark), &end, 10);
+    bool ends_line = strspn(end, " \t") == strcspn(end, "\r\n");
+    return ends_line && size > 0 && size <= SPEC_BATCH_MAX ? (uint32_t)size : 0;
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "model/lexer.h"
@@ -9,6 +10,9 @@
 /* Refuses an empty statement and one that controls the transaction or the session's prepared
  * statements, or is a COPY. Sets `plain` as struct statement describes. */
 bool statement_check(const char *sql, bool *plain, struct error *error);
+/* The N of a named statement's first line `-- settle: batch N`; 1 without such a mark, and 0 if it
+ * has another or has it elsewhere. */
+uint32_t statement_batch(const char *sql);
 /* Nothing but white space, comments and semicolons. */
 bool statement_is_empty(const char *sql);
 bool statement_is_plain(const char *sql);

@@ -121,6 +121,19 @@ static const char *conflict_with_lone_batch(const struct spec *spec, const struc
     return NULL;
 }
 
+/* An amendment may have given it what a new group would be refused for. */
+uint32_t spec_joint_size(const struct spec *spec)
+{
+    const struct entry *entry = spec->entries;
+    if (spec->job_count != 1 || entry->expansion != EXPANSION_NONE || !entry->transactional ||
+        spec->atomic || conflict_with_lone_batch(spec, entry)) {
+        return 1;
+    }
+    bool asks_statement = entry->run.call && !(entry->stated & STATED_BATCH);
+    uint32_t size = asks_statement ? statement_batch(entry->run.sql) : entry->batch;
+    return size > 0 ? size : 1;
+}
+
 static const char *conflict_without_transaction(const struct entry *entry)
 {
 #define NEEDS_TRANSACTION                                                                          \

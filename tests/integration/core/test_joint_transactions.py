@@ -42,6 +42,27 @@ def ends(settle, keys):
     return [outcomes(settle.wait(key))[0] for key in keys]
 
 
+def test_a_named_statement_allows_it_unless_the_caller_says_otherwise(start_daemon, db,
+                                                                      write_statements):
+    folder = write_statements(shared="-- settle: batch 3\r\nSELECT effect($1)\r\n")
+    settle = start_daemon(statements=folder, connections=1).client()
+    extras = {"f": {"batch": 1}, "g": {"key": "once"}, "h": {"transactional": False}}
+    with connection_taken(settle, db):
+        for key in "abcdefghi":
+            settle.start(group(key, {"call": "shared", "params": [key]} | extras.get(key, {})))
+    assert ends(settle, "abcdefghi") == [APPLIED] * 9
+    assert transactions(db) == ["abc", "de", "f", "g", "h", "i"]
+
+
+@pytest.mark.parametrize("mark", ["-- settle: batch", "-- settle: batch 0", "-- settle: batch 8x",
+                                  "-- settle: batch 10001", "-- settle: share",
+                                  "-- A click.\n-- settle: batch 8"])
+def test_a_mark_that_would_not_take_effect_is_a_mistake(start_daemon, write_statements, mark):
+    daemon = start_daemon(statements=write_statements(a=mark + "\nSELECT 1"), wait=None)
+    assert daemon.wait_for_exit() != 0
+    assert "a.sql: the only mark is" in daemon.log()
+
+
 def test_each_group_has_its_own_result_id_and_journal_row(start_daemon, settle, db):
     start_together(settle, db, a=insert("a"), b=insert("b"), c=insert("c"))
     assert [values(settle.wait(key)) for key in "abc"] == [["a"], ["b"], ["c"]]
