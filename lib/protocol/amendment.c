@@ -25,6 +25,8 @@ static void put_batch(struct buffer *out, const struct entry *entry)
 {
     if (entry->batch == SPEC_BATCH_AUTO) {
         json_put_string(out, NULL, "auto");
+    } else if (entry->run.call && !(entry->stated & STATED_BATCH)) {
+        json_put_null(out, NULL); /* it goes by its named statement */
     } else {
         json_put_integer(out, NULL, entry->batch);
     }
@@ -87,6 +89,7 @@ static void take_batch(struct json value, struct arena *arena, struct entry *run
     for (size_t i = 0; i < count; i++) {
         run[i].batch =
             json_is_string(value, "auto") ? SPEC_BATCH_AUTO : (uint32_t)json_integer_or(value, 1);
+        run[i].stated |= json_is_given(value) ? STATED_BATCH : 0;
     }
 }
 
