@@ -77,17 +77,21 @@ SELECT jsonb_build_object('origin', (SELECT origin FROM settle.history WHERE id 
             'running', {{part_is_running}}, 'indexes', ({{indexes_of_part}})) END) END)
         FILTER (WHERE NOT is_whole), '[]')
 INTO own, unfinished FROM settle.history_file f WHERE history_id = known;
-moved := EXISTS (SELECT FROM settle.history WHERE id = known
-    AND (schema, stamp) <> (coalesce(tenant.schema, 'public'), own_stamp));
+moved := EXISTS (SELECT FROM settle.history h WHERE id = known
+    AND ((schema, stamp) <> (coalesce(tenant.schema, 'public'), own_stamp)
+         OR to_jsonb(h) ->> 'lost_in' IS NOT NULL));
 shared := EXISTS (SELECT FROM settle.history WHERE name <> history_name
     AND schema = coalesce(tenant.schema, 'public'));
 IF known IS NULL THEN
     -- A journal is upgraded by its first job, whose claim then asks the same.
     IF to_regclass('settle.history_schema') IS NOT NULL THEN
         SELECT settle.lost_schema(h, own_stamp),
-            CASE WHEN stamp <> own_stamp AND NOT settle.was_behind(h) THEN settle.rival_schema(h) END
-        INTO lost, rival FROM settle.last_history(history_name, coalesce(tenant.schema, 'public'),
-                                                  tenant.namespace, own_stamp) h;
+            CASE WHEN stamp <> own_stamp AND NOT settle.was_behind(h) THEN settle.rival_schema(h) END,
+            (SELECT jsonb_build_object('version', version, 'whole', is_whole) FROM settle.history_file
+             WHERE history_id = h.id AND version NOT LIKE 'R%'
+             ORDER BY string_to_array(version, '.')::numeric[] DESC LIMIT 1)
+        INTO lost, rival, former FROM settle.last_history(history_name, coalesce(tenant.schema, 'public'),
+                                                          tenant.namespace, own_stamp) h;
         built_here := tenant.schema IS NULL AND NOT EXISTS (SELECT FROM settle.schemas_without_history());
     END IF;
     built_here := built_here OR shared AND EXISTS (SELECT FROM settle.history
@@ -124,7 +128,7 @@ DECLARE
     history_name text := current_setting('settle.history');
     has_journal boolean := to_regclass('settle.history_file') IS NOT NULL;
     default_path text[] := current_setting('settle.path');
-    own_stamp text; known uuid; is_empty boolean; tenant record; rival text;
+    own_stamp text; known uuid; is_empty boolean; tenant record; rival text; former jsonb;
     moved boolean; shared boolean; built_here boolean; lost text; elsewhere jsonb; first_table integer;
     own jsonb; unfinished jsonb; other jsonb; others jsonb; other_rows jsonb; digest text;
     tenants jsonb[] := '{}'; digests text[] := '{}'; histories jsonb[] := '{}';
@@ -141,7 +145,7 @@ BEGIN
             coalesce(to_regnamespace(quote_ident(coalesce(schema, 'public')))::oid, 0) id
     LOOP
         own := '{"origin": null, "applied": []}'; unfinished := '[]'; known := NULL;
-        is_empty := NULL; built_here := false; others := '[]'; rival := NULL;
+        is_empty := NULL; built_here := false; others := '[]'; rival := NULL; former := NULL;
         moved := false; shared := false; lost := NULL; elsewhere := NULL; first_table := NULL;
         IF has_journal THEN {{read_own_history}}; END IF;
         IF known IS NULL THEN
@@ -167,7 +171,8 @@ BEGIN
         tenants := array_append(tenants, jsonb_build_object('schema', tenant.schema, 'applied', digest,
             'has_history', known IS NOT NULL, 'origin', own -> 'origin', 'unfinished', unfinished,
             'moved', moved, 'shared', shared, 'empty', is_empty, 'lost', lost, 'elsewhere', elsewhere,
-            'rival', rival, 'built_here', built_here, 'first_table', first_table, 'other_tools', others));
+            'rival', rival, 'former', former, 'built_here', built_here,
+            'first_table', first_table, 'other_tools', others));
     END LOOP;
     PERFORM set_config('settle.found', jsonb_build_object('tenants', tenants, 'applied',
         (SELECT jsonb_object_agg(d, h) FROM unnest(digests, histories) pairs (d, h)))::text, true);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 #include "base/memory.h"
 #include "model/spec.h"
@@ -196,14 +197,24 @@ const char *statement_cannot_run_in_transaction(struct lexer statement)
     return clusters_all(statement) ? "CLUSTER" : NULL;
 }
 
+/* However it is spaced or spelt, so that a slip is not taken for a comment. */
+static bool is_mark(const char *line)
+{
+    line += strspn(line, " \t");
+    const char *word = line + strspn(line, "- \t");
+    return strncmp(line, "--", 2) == 0 && strncasecmp(word, "settle:", strlen("settle:")) == 0;
+}
+
 uint32_t statement_batch(const char *sql)
 {
     static const char mark[] = "-- settle: batch ";
-    if (strstr(sql, "\n-- settle:")) {
-        return 0;
+    for (const char *end = sql; (end = strchr(end, '\n')); end++) {
+        if (is_mark(end + 1)) {
+            return 0;
+        }
     }
     if (strncmp(sql, mark, strlen(mark)) != 0) {
-        return strncmp(sql, mark, strlen("-- settle:")) != 0;
+        return !is_mark(sql);
     }
     char *end;
     long size = strtol(sql + strlen(mark), &end, 10);

@@ -2,8 +2,10 @@
 -- written for.
 
 -- The history of `public` is that of the whole database. Its `namespace` is 0, so it follows no schema.
--- A history is closed when another takes its place.
-ALTER TABLE settle.history ADD is_closed boolean NOT NULL DEFAULT false, DROP CONSTRAINT history_is_one;
+-- A history is closed when another takes its place. `lost_in` is the stamp of the database in which it was
+-- seen not to hold, which a dump of that would no longer show.
+ALTER TABLE settle.history ADD is_closed boolean NOT NULL DEFAULT false, ADD lost_in text,
+    DROP CONSTRAINT history_is_one;
 CREATE UNIQUE INDEX history_is_one ON settle.history (name, namespace, stamp) WHERE NOT is_closed;
 
 -- A schema's history has that schema, and a database's has those that its files have written to. The
@@ -87,8 +89,15 @@ END $$;
 
 CREATE INDEX history_file_by_version ON settle.history_file (version);
 
--- Whether another schema had a file that this one lacked when the two were dumped. A history's
--- `changed_at` is when it was first seen after the restore, if it has been.
+-- A number that grows as a file is applied; -1 for no row.
+CREATE FUNCTION settle.file_progress(file settle.history_file) RETURNS integer
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT CASE WHEN file.is_whole THEN 2147483647
+        ELSE coalesce(2 * cardinality(file.parts) + (file.started_key IS NOT NULL)::integer, -1) END
+$$;
+
+-- Whether another schema had a file, or a part of one, that this one lacked when the two were dumped. A
+-- history's `changed_at` is when it was first seen after the restore, if it has been.
 CREATE FUNCTION settle.was_behind(history settle.history) RETURNS boolean
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 BEGIN
@@ -97,12 +106,13 @@ BEGIN
             SELECT min(version) FROM settle.history_file
             UNION ALL SELECT (SELECT min(version) FROM settle.history_file WHERE version > v.version)
             FROM versions v WHERE version IS NOT NULL)
-        SELECT FROM versions v WHERE CASE
-            WHEN EXISTS (SELECT FROM settle.history_file
-                         WHERE history_id = history.id AND version = v.version) THEN false
+        SELECT FROM versions v
+            LEFT JOIN settle.history_file own ON history_id = history.id AND own.version = v.version
+        WHERE CASE WHEN own.is_whole THEN false
             ELSE EXISTS (
                 SELECT FROM settle.history_file f JOIN settle.history h ON h.id = f.history_id
                 WHERE f.version = v.version AND h.name = history.name AND h.schema <> 'public'
+                    AND settle.file_progress(f) > settle.file_progress(own)
                     AND NOT h.is_closed AND (h.stamp = history.stamp OR f.applied_at < h.changed_at)) END);
 END $$;
 
@@ -123,7 +133,8 @@ BEGIN
             SELECT * FROM settle.history h
             WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
                 AND last_file.version IS NOT NULL AND NOT EXISTS (
-                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+                    SELECT FROM settle.history_file f WHERE history_id = h.id AND version = last_file.version
+                        AND settle.file_progress(f) >= settle.file_progress(last_file)))
         SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
         WHERE settle.has_objects(n.oid)
             AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
@@ -201,12 +212,29 @@ LANGUAGE plpgsql STABLE SET search_path = pg_catalog AS $$
 DECLARE
     noted settle.history_schema;
 BEGIN
+    IF history.lost_in <> own_stamp THEN
+        RETURN history.schema;
+    END IF;
     FOR noted IN SELECT * FROM settle.history_schema WHERE history_id = history.id ORDER BY schema LOOP
         IF NOT settle.schema_is_intact(history, noted, own_stamp) THEN
             RETURN noted.schema;
         END IF;
     END LOOP;
     RETURN NULL;
+END $$;
+
+-- A doubt that only another schema causes is not noted, since that one's baseline may clear it.
+CREATE FUNCTION settle.note_loss(history_name text, schema_name text) RETURNS void
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+DECLARE
+    own_stamp text := settle.history_stamp();
+    history   settle.history := settle.last_history(history_name, schema_name,
+        coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0), own_stamp);
+BEGIN
+    IF settle.lost_schema(history, own_stamp) IS NOT NULL
+            AND (history.stamp = own_stamp OR settle.rival_schema(history) IS NULL) THEN
+        UPDATE settle.history h SET lost_in = own_stamp WHERE id = history.id AND lost_in IS NULL;
+    END IF;
 END $$;
 
 CREATE OR REPLACE FUNCTION settle.find_history(history_name text, schema_name text, namespace_id oid,
@@ -249,7 +277,7 @@ BEGIN
     SELECT * INTO noted FROM settle.history_schema
     WHERE history_id = known AND schema = schema_name AND schema <> 'public';
     IF settle.is_in_place(noted) THEN
-        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+        IF (SELECT stamp FROM settle.history WHERE id = known AND lost_in IS NULL) = own_stamp AND NOT EXISTS (
                 SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
                     AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
                     AND objid > noted.tables[cardinality(noted.tables)]) THEN
@@ -282,9 +310,9 @@ BEGIN
         VALUES (namespace_id, is_used, history_name, schema_name, own_stamp) RETURNING id INTO known;
     ELSE
         UPDATE settle.history SET namespace = namespace_id, schema = schema_name, stamp = own_stamp,
-            has_objects = is_used, changed_at = clock_timestamp()
-        WHERE id = known AND (namespace, schema, stamp, has_objects)
-            <> (namespace_id, schema_name, own_stamp, is_used);
+            has_objects = is_used, changed_at = clock_timestamp(), lost_in = NULL
+        WHERE id = known AND (namespace, schema, stamp, has_objects, lost_in IS NULL)
+            <> (namespace_id, schema_name, own_stamp, is_used, true);
     END IF;
     PERFORM settle.note_schemas(known, namespaces);
     RETURN known;

@@ -1,23 +1,43 @@
 -- A file that migrates one schema changes nothing of another by mistake. A fallback is what a name
 -- reaches further along the search_path if the schema lacks it.
 
--- A change to a relation shows in the locks. That to a function or a type shows in its `state`.
+-- `state` changes with the object's definition, rights or comment.
 CREATE TYPE settle.named_object AS (catalog oid, id oid, schema text, name text, state text);
 
+-- A foreign key that refers to the relation is no part of it.
+CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                              relforcerowsecurity, relreplident, relispartition),
+        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
+        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
+        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
+        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
+        FROM pg_class WHERE oid = relation);
+END $$;
+
+CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
+LANGUAGE plpgsql STABLE SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
+BEGIN
+    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
+        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
+        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
+        FROM pg_type WHERE oid = type_id);
+END $$;
+
 CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
-LANGUAGE plpgsql SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan SET jit = off AS $$
 BEGIN
     RETURN QUERY SELECT catalog, object, nspname::text COLLATE "default", CASE catalog
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        CASE catalog
+        concat(CASE catalog
+            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
             WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            WHEN 'pg_type'::regclass THEN (SELECT concat(xmin,
-                ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum))
-                FROM pg_type WHERE oid = object) END
+            ELSE settle.type_state(object) END,
+            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -34,7 +54,8 @@ BEGIN
     RETURN ARRAY(SELECT settle.named_objects(array_remove(schemas, schema_name::name)));
 END $$;
 
--- Those that this transaction has changed or dropped.
+-- Those that this transaction has changed, dropped or created. Their `state` says how: `altered`, `new`,
+-- or `locked` if only its locks show a change.
 CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
 LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
@@ -54,9 +75,12 @@ BEGIN
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
-    RETURN ARRAY(SELECT o FROM unnest(earlier) o WHERE state IS NULL AND id = ANY (written)
-                 UNION ALL (SELECT o FROM unnest(earlier) o WHERE state IS NOT NULL
-                            EXCEPT SELECT o FROM unnest(present) o));
+    RETURN ARRAY(
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
+            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
+            ::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
+        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
 END $$;
 
 -- Whether it is a partition or a child of a table that this transaction has changed, or a sequence
@@ -75,9 +99,10 @@ END $$;
 
 -- The part's text, and the definitions of the functions that it or a trigger may have called. One with
 -- a search_path of its own `is_pinned`: the schema that is migrated has no bearing on its names.
-CREATE FUNCTION settle.reached_texts(script text, has_run boolean)
+CREATE FUNCTION settle.reached_texts(schema_name text, script text, has_run boolean)
 RETURNS TABLE (body text, is_pinned boolean)
-LANGUAGE plpgsql SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
+LANGUAGE plpgsql SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan
+SET standard_conforming_strings = on AS $$
 DECLARE
     reached oid[] := '{}';
     done    integer := 0;
@@ -96,6 +121,14 @@ BEGIN
                 AND proname = ANY (ARRAY(
                     SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
                     FROM regexp_matches(body, $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)));
+        IF NOT has_run AND script ~* '\m(CALL|DO)\M' THEN
+            reached := reached || ARRAY(
+                SELECT DISTINCT tgfoid FROM settle.objects_of(to_regnamespace(quote_ident(schema_name)))
+                    JOIN pg_class c ON c.oid = object JOIN pg_trigger ON tgrelid = c.oid
+                WHERE catalog = 'pg_class'::regclass AND NOT tgisinternal AND tgfoid <> ALL (reached)
+                    AND body ~* ('\m(INTO|UPDATE|FROM|TRUNCATE|TABLE|ONLY)\s+([^\s.]+[.])?'
+                                 || settle.name_pattern(relname)));
+        END IF;
         done := done + 1;
         EXIT WHEN done > cardinality(reached);
         SELECT pg_get_functiondef(oid), EXISTS (SELECT FROM unnest(proconfig) setting
@@ -110,14 +143,16 @@ LANGUAGE sql IMMUTABLE SET search_path = pg_catalog SET standard_conforming_stri
     SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
 $$;
 
-CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text, has_run boolean)
+CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN has_run AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id
-                                 AND xmin <> pg_current_xact_id()::xid)
+        WHEN fallback.state = 'locked' AND EXISTS (
+            SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
-        ELSE 'this would change %I.%I' END || ', by a name that the schema %I lacks',
+            || ', by a name that the schema %I lacks'
+        WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
+        ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
         'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
         ' function that changes it.', fallback.schema, fallback.name);
@@ -128,10 +163,11 @@ END $$;
 CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name text, script text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
-    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(script, false) WHERE NOT is_pinned);
+    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(schema_name, script, false)
+                   WHERE NOT is_pinned);
 BEGIN
     IF loose ~* '\mSETVAL\M' THEN
-        PERFORM settle.refuse_fallback(f, schema_name, false)
+        PERFORM settle.refuse_fallback(f, schema_name)
         FROM unnest(fallbacks) f JOIN pg_sequence ON seqrelid = f.id, LATERAL (
             SELECT ARRAY[f.name] || ARRAY(
                 SELECT relname::text FROM pg_depend JOIN pg_class c ON c.oid = refobjid AND refclassid = classid
@@ -145,22 +181,22 @@ BEGIN
     END IF;
 END $$;
 
--- Lists them before a part that may run code, which may drop them. A prepared statement keeps the list
--- for the session, as no setting would outlast the RESET ALL after a script.
+-- Lists them before a part that may run code, or that has a statement whose names the command line does
+-- not confine. A prepared statement keeps the list for the session, as no setting would outlast the
+-- RESET ALL after a script.
 CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* '\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY)\M' THEN
+    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
         fallbacks := settle.fallbacks(schema_name, path);
-        IF cardinality(fallbacks) > 0 THEN
-            PERFORM settle.check_setval(fallbacks, schema_name, script);
-            EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
-        END IF;
+        PERFORM settle.check_setval(fallbacks, schema_name, script) WHERE cardinality(fallbacks) > 0;
+        EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
     END IF;
 END $$;
 
@@ -172,29 +208,32 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
     bare     text := settle.name_pattern(fallback.name);
-    is_named boolean := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-        regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    -- Not where it is only read or referred to.
+    is_named boolean := pinned ~* ('\W' || bare)
+        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := loose ~* ('[^\w".]' || bare);
     executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
     changing text := CASE fallback.catalog
-        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
-        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP)\s+(TYPE|DOMAIN)\s+'
-        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(NEXT|SET)VAL\s*[(]\s*''+)' END;
+        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
+        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
+        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?|CLUSTER'
+             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
-    IF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+    IF fallback.state = 'new' THEN
+        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
+    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
-    ELSIF is_named OR NOT has_run THEN
+    ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state IS NOT NULL THEN
-        RETURN executes AND loose ~* '\m(ALTER|DROP)\M' OR loose ~* (changing || '[^;]*,\s*' || bare);
+    ELSIF fallback.state = 'altered' OR EXISTS (
+            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
+        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
+            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN loose ~* (CASE WHEN (SELECT has_rows_written FROM settle.written_relations() WHERE id = fallback.id)
-                     THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*' END || '[^\w$".]' || bare)
-        OR (executes OR loose ~* '\m(NEXT|SET)VAL\M'
-                AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id))
-            AND NOT settle.serves_written_table(fallback.id);
+    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
 END $$;
 
 -- Fails if the transaction has changed a fallback by a name without a schema. A statement that cannot be
@@ -213,17 +252,18 @@ BEGIN
     END IF;
     SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
         coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-    INTO loose, pinned FROM settle.reached_texts(script, has_run);
+    INTO loose, pinned FROM settle.reached_texts(schema_name, script, has_run);
     FOR suspect IN SELECT * FROM unnest(suspects) WHERE has_run OR strpos(lower(loose), lower(name)) > 0
                    ORDER BY id LOOP
         IF settle.falls_back(suspect, schema_name, loose, pinned, has_run) THEN
-            PERFORM settle.refuse_fallback(suspect, schema_name, has_run);
+            PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M'
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
             AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
-            ' change %I for good; put SET search_path = :"schema"; before it', schema_name, suspects[1].schema);
+            ' change %I for good', schema_name, suspects[1].schema),
+            HINT = 'Give its names their schema, as in format(''%I.%I'', current_schema(), name).';
     END IF;
 END $$;

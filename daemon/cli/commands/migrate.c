@@ -28,6 +28,8 @@ static const struct flag folder_flags[] = {
     {"no-placeholders", 0, FLAG_SWITCH, NULL, NULL, "leave ${NAME} in Flyway's files as it is"},
     {"baseline", 0, FLAG_TEXT, "VERSION", NULL,
      "where there is no history yet, take the files up to this one as applied; or \"none\""},
+    {"replace-history", 0, FLAG_SWITCH, NULL, NULL,
+     "take --baseline even where a history that is in doubt had another version"},
     {"out-of-order", 0, FLAG_SWITCH, NULL, NULL, "apply a new file even if a newer one is applied"},
     {"allow-missing", 0, FLAG_SWITCH, NULL, NULL,
      "go on although the folder lacks an applied file"},
@@ -81,6 +83,9 @@ static bool check_flags(struct cli *cli, struct error *error)
                          for_run                     ? for_run->name
                          : args_has(args, "resolve") ? "resolve"
                                                      : "dry-run");
+    }
+    if (args_has(args, "replace-history") && !args_has(args, "baseline")) {
+        return error_set(error, ERROR_INVALID, "--replace-history needs --baseline");
     }
     if (args_number(args, "canary", 1) == 0 || args_number(args, "max-failures", 1) == 0) {
         return error_set(error, ERROR_INVALID,
@@ -164,6 +169,9 @@ static enum exit_code run(struct cli *cli)
         return conclude(&fleet, fleet_print_status);
     }
     if (fleet_count(&fleet, TENANT_DRIFTED) > 0) {
+        for (size_t i = 0; i < fleet.count && !args_has(args, "dry-run"); i++) {
+            tenant_note_loss(&fleet, &fleet.tenants[i]);
+        }
         return conclude(&fleet, fleet_print_drift);
     }
     if (args_has(args, "resolve") && !has_cut_off(&fleet)) {

@@ -129,6 +129,27 @@ static void read_table(struct fleet *fleet, struct tenant *tenant, struct json t
     }
 }
 
+/* A baseline that is meant for another tenant, or that a pipeline gives every time, would run this
+ * one's files again or pass them over. */
+static bool may_replace_history(struct fleet *fleet, struct tenant *tenant)
+{
+    struct json former = json_member(tenant->json, "former");
+    const char *version = json_get_text(&fleet->cli->arena, former, "version");
+    bool is_whole = json_get_flag(former, "whole");
+    if (!json_is_given(former) || json_get_flag(tenant->json, "empty") ||
+        args_has(fleet->cli->args, "replace-history") ||
+        (is_whole && strcmp(version, fleet->baseline) == 0)) {
+        return true;
+    }
+    plan_refuse(fleet, tenant,
+                "its history is in doubt, and had %sversion %s, which is not what --baseline says. "
+                "If the baseline is meant for another, name only that one. If it is right here "
+                "too, %sadd --replace-history",
+                is_whole ? "" : "a part of ", version,
+                is_whole ? "" : "finish that file or take it back by hand, and ");
+    return false;
+}
+
 static void take_baseline(struct fleet *fleet, struct tenant *tenant)
 {
     bool has_history = json_get_flag(tenant->json, "has_history");
@@ -150,7 +171,7 @@ static void take_baseline(struct fleet *fleet, struct tenant *tenant)
             "its history lacks files up to --baseline %s, which would then never run. Migrate "
             "it without --baseline",
             fleet->baseline);
-    } else if (!has_history || has_tools) {
+    } else if ((!has_history || has_tools) && may_replace_history(fleet, tenant)) {
         adopt(fleet, tenant, &claims, "baseline");
     }
 }
@@ -167,11 +188,12 @@ static void check_signs(struct fleet *fleet, struct tenant *tenant)
         &fleet->tables
              .items[(size_t)json_get_integer(tenant->json, "first_table") % REQUEST_TABLES_MAX];
     if (json_has(tenant->json, "rival") && !json_get_flag(tenant->json, "empty")) {
-        plan_refuse(fleet, tenant,
-                    "it is restored from a dump in which the schema %s was behind, and the two may "
-                    "have exchanged names. Give that schema its --baseline first. If this one is "
-                    "still refused, give it its own",
-                    json_get_text(arena, tenant->json, "rival"));
+        plan_refuse(
+            fleet, tenant,
+            "it is restored from a dump in which the schema %s was behind, and the two may "
+            "have exchanged names. Give its --baseline to that schema alone. If this one is "
+            "then still refused, give it its own",
+            json_get_text(arena, tenant->json, "rival"));
     } else if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
         plan_refuse(
             fleet, tenant,

@@ -96,6 +96,8 @@ void cut_off_tell_group(struct fleet *fleet, const struct tenant *tenant);
 /* tenant_group.c */
 /* Adds the member `group`, and sets the tenant's key and jobs. */
 bool tenant_put_group(struct fleet *fleet, struct tenant *tenant, struct buffer *out);
+/* Has the target note that the tenant's history no longer holds, if so. A dump would hide that. */
+void tenant_note_loss(struct fleet *fleet, const struct tenant *tenant);
 /* How the keys of a private daemon's groups begin, or of any other's. */
 const char *tenant_key_prefix(const struct cli *cli);
 

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/text.h"
 #include "cli/base/json_get.h"
+#include "cli/base/output.h"
 #include "cli/compose/group_flags.h"
 #include "cli/migrate/parts.h"
 #include "cli/migrate/tenant.h"
@@ -181,4 +182,37 @@ bool tenant_put_group(struct fleet *fleet, struct tenant *tenant, struct buffer 
     json_end_array(out);
     json_end_object(out);
     return true;
+}
+
+void tenant_note_loss(struct fleet *fleet, const struct tenant *tenant)
+{
+    struct cli *cli = fleet->cli;
+    if (tenant->state != TENANT_DRIFTED || !json_has(tenant->json, "lost") ||
+        json_has(tenant->json, "rival")) {
+        return;
+    }
+    CLEANUP(buffer_free) struct buffer params = cli_params(NULL);
+    struct json report;
+    json_begin_object(&params, "group");
+    json_put_string(
+        &params, "key",
+        arena_format(&cli->arena, "%s%s:%s", tenant_key_prefix(cli), fleet->id, tenant->label));
+    json_put_string(&params, "deadline", "10s");
+    json_put_if_given(&params, "queue", args_text(cli->args, "queue"));
+    json_begin_array(&params, "jobs");
+    json_begin_object(&params, NULL);
+    json_put_string(&params, "target", tenant->target);
+    json_put_string(&params, "sql", "SELECT settle.note_loss($1, $2)");
+    json_begin_array(&params, "params");
+    json_put_string(&params, NULL, history_name(cli->args));
+    json_put_string(&params, NULL, tenant->schema ? tenant->schema : "public");
+    json_end_array(&params);
+    json_end_object(&params);
+    json_end_array(&params);
+    json_end_object(&params);
+    if (!cli_call(cli, "submit", &params, &report) ||
+        !json_has_text(report, "verdict", "fulfilled")) {
+        say("could not note that the history of %s is in doubt; a dump would hide that",
+            tenant->label);
+    }
 }

@@ -263,15 +263,48 @@ def test_no_code_changes_a_sequence_function_or_type_that_only_public_has(cli, d
     assert db.sql("SELECT last_value, to_regproc('f') FROM a_n_seq") == [(3, None)]
 
 
-def test_an_execute_without_a_transaction_runs_only_with_public_off_the_path(cli, db, folder):
+def test_no_trigger_key_grant_or_child_is_given_to_what_only_public_has(cli, db, folder):
     make_schemas(db, 1)
-    db.sql("CREATE TABLE a AS SELECT 1 AS n")
-    loop = "DO $$ BEGIN EXECUTE format('DELETE FROM %I', chr(97)); COMMIT; END $$"
-    failed = cli(*folder.add({"1_a.sql": loop}).command, *SCHEMAS, expect=1)
-    assert 'put SET search_path = :"schema"; before it' in failed.stdout
-    folder.add({"1_a.sql": 'CREATE TABLE a AS TABLE a; SET search_path = :"schema";' + loop})
+    db.sql("""CREATE TABLE a (n int PRIMARY KEY); CREATE TYPE e AS ENUM ();
+        CREATE FUNCTION f() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN RETURN NEW; END'""")
+
+    def dynamic(statement):
+        return f"DO $$ BEGIN EXECUTE format($q${statement}$q$, chr(97)); END $$"
+    statements = [
+        dynamic("CREATE TRIGGER t BEFORE UPDATE ON %I FOR EACH ROW EXECUTE FUNCTION public.f()"),
+        dynamic("ALTER TABLE %I ADD FOREIGN KEY (n) REFERENCES a"),
+        dynamic("GRANT SELECT ON %I TO PUBLIC"), dynamic("COMMENT ON TABLE %I IS 'x'"),
+        "CREATE TABLE m (n int REFERENCES public.a);" + dynamic("ALTER TABLE %I ADD m int"),
+        "REVOKE ALL ON FUNCTION f() FROM PUBLIC", "REVOKE USAGE ON TYPE e FROM PUBLIC",
+        "CLUSTER a USING a_pkey", "CREATE TABLE k (n int NOT NULL); ALTER TABLE k INHERIT a"]
+    for statement in statements:
+        failed = cli(*folder.add({"1_a.sql": statement}).command, *SCHEMAS, expect=1)
+        assert "by a name that the schema t00 lacks" in failed.stdout, statement
+    folder.add({"1_a.sql": "DO $$ BEGIN SET LOCAL search_path = public; END $$; CREATE TABLE b ()"})
+    assert "would create public.b" in cli(*folder.command, *SCHEMAS, expect=1).stdout
+    folder.add({"1_a.sql": """CREATE TABLE public.b (n serial); CREATE TABLE k () INHERITS (public.a);
+        CREATE TABLE own (n int REFERENCES a); INSERT INTO own TABLE a;
+        CREATE TRIGGER t BEFORE UPDATE ON own FOR EACH ROW EXECUTE FUNCTION f()""",
+                "2_b.sql": """CREATE TABLE c (n int DEFAULT nextval('b_n_seq'));
+                              INSERT INTO c DEFAULT VALUES"""})
     cli(*folder.command, *SCHEMAS, expect=0)
-    assert (db.sql("TABLE a"), db.sql("TABLE t00.a")) == ([(1,)], [])
+
+
+def test_code_without_a_transaction_is_checked_before_it_runs(cli, db, folder):
+    make_schemas(db, 1)
+    db.sql("""CREATE TABLE a AS SELECT 1 AS n; CREATE FUNCTION log() RETURNS trigger
+              LANGUAGE plpgsql AS 'BEGIN INSERT INTO a VALUES (2); RETURN NEW; END'""")
+    folder.add({"1_t.sql": """CREATE TABLE t AS TABLE a;
+                              CREATE TRIGGER l AFTER INSERT ON t EXECUTE FUNCTION log()"""})
+    cli(*folder.command, *SCHEMAS, expect=0)
+
+    def run(statement, expect):
+        folder.add({"2_a.sql": f"DO $$ BEGIN {statement}; COMMIT; END $$"})
+        return cli(*folder.command, *SCHEMAS, expect=expect).stdout
+    assert "would change public.a" in run("INSERT INTO t VALUES (2)", 1)
+    assert "current_schema(), name" in run("EXECUTE format('DELETE FROM %I', chr(97))", 1)
+    run("EXECUTE format('DELETE FROM %I.%I', current_schema(), 't')", 0)
+    assert (db.sql("TABLE a"), db.sql("TABLE t00.t")) == ([(1,)], [])
 
 
 def test_a_file_may_read_public_and_change_what_it_names_in_full(cli, db, folder):

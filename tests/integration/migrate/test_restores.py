@@ -9,6 +9,7 @@ from support.psql import run, whole_dump
 
 FIRST = {"1_t.sql": "CREATE TABLE t AS SELECT 1 AS n"}
 SECOND = {"2_n.sql": "UPDATE t SET n = n + 1"}
+REPLACE = "--replace-history"
 IN_APP = {"1_t.sql": "CREATE SCHEMA IF NOT EXISTS app; SELECT 1 AS n INTO app.t"}
 
 
@@ -86,7 +87,7 @@ def test_an_older_dump_of_a_schema_is_not_current(migrate, other, copy, folder, 
     migrate(where, "--schemas", "s*", "--status", expect=4)
     output = migrate(where, "--schemas", "s*", expect=4)
     assert "s1: its history no longer holds" in output and "s2:" not in output
-    migrate(where, "--schemas", "s1", "--baseline", "1")
+    migrate(where, "--schemas", "s1", "--baseline", "1", REPLACE)
     migrate(where, "--schemas", "s*")
     assert database.sql("SELECT * FROM s1.t, s2.t u") == [(2, 2)]
 
@@ -99,7 +100,7 @@ def test_an_older_dump_of_a_schema_of_a_whole_database_is_not_current(migrate, o
     migrate("other")
     load(dump_into(copy, other), older)
     assert "the schema app has lost" in migrate("copy", expect=4)
-    migrate("copy", "--baseline", "1")
+    migrate("copy", "--baseline", "1", REPLACE)
     assert copy.value("TABLE app.t") == 2
 
 
@@ -154,7 +155,7 @@ def test_a_schema_that_took_anothers_name_before_the_dump_gets_no_file_twice(mig
     dump_into(copy, other)
     for _ in range(2):
         assert "copy/s_live" in migrate("copy", "--schemas", "s_*", expect=4)
-    migrate("copy", "--schemas", "s_live", "--baseline", "2")
+    migrate("copy", "--schemas", "s_live", "--baseline", "2", REPLACE)
     assert copy.value("TABLE s_live.t") == 2
 
 
@@ -171,10 +172,12 @@ def test_a_schema_that_was_ahead_holds_once_the_other_is_known_to_be_behind(migr
                   " ALTER SCHEMA x RENAME TO s2")
     dump_into(copy, other)
     assert "the schema s1 was behind" in migrate("copy", "--schemas", "s2", expect=4)
-    migrate("copy", "--schemas", "s1", "--baseline", copy.value("SELECT n::text FROM s1.t"))
+    assert "s2: its history is in doubt, and had version 2" in migrate(
+        "copy", "--schemas", "s*", "--baseline", "1", expect=4)
+    migrate("copy", "--schemas", "s1", "--baseline", *("2", REPLACE) if exchanges else "1")
     if exchanges:
         migrate("copy", "--schemas", "s*", expect=4)
-        migrate("copy", "--schemas", "s2", "--baseline", "1")
+        migrate("copy", "--schemas", "s2", "--baseline", "1", REPLACE)
     migrate("copy", "--schemas", "s*")
     assert copy.sql("SELECT * FROM s1.t, s2.t u") == [(2, 2)]
 
@@ -206,3 +209,40 @@ def test_tenants_that_were_level_all_go_on_after_a_restore(migrate, other, copy,
     migrate("copy", "--schemas", "s1")
     migrate("copy", "--schemas", "s*")
     assert copy.column("TABLE s1.t UNION ALL TABLE s2.t UNION ALL TABLE s3.t") == [2] * 3
+
+
+def test_a_dump_does_not_hide_a_doubt_that_was_reported(migrate, other, copy, folder):
+    other.sql("CREATE SCHEMA s1")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s1")
+    older = whole_dump(other, "--clean", "-n", "s1")
+    folder.add(SECOND)
+    migrate("other", "--schemas", "s1")
+    load(other, older)
+    migrate("other", "--schemas", "s1", expect=4)
+    dump_into(copy, other)
+    assert "no longer holds" in migrate("copy", "--schemas", "s1", expect=4)
+    migrate("copy", "--schemas", "s1", "--baseline", "none", expect=4)
+    migrate("copy", "--schemas", "s1", "--baseline", "1", REPLACE)
+    assert copy.value("TABLE s1.t") == 2
+
+
+def test_a_doubt_that_was_put_right_is_forgotten(migrate, other, copy, folder):
+    folder.add(IN_APP)
+    migrate("other", "--baseline", "none")
+    other.sql("ALTER SCHEMA app RENAME TO away")
+    migrate("other", "--baseline", "none", expect=4)
+    other.sql("ALTER SCHEMA away RENAME TO app")
+    migrate("other")
+    dump_into(copy, other)
+    migrate("copy", "--status")
+
+
+def test_a_schema_that_was_behind_by_a_part_of_a_file_is_in_doubt(migrate, other, copy, folder):
+    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2")
+    folder.add({**FIRST, "2_n.sql": """-- no-transaction
+        UPDATE t SET n = n + 1; SELECT 1 / (current_schema() = 's2')::int"""})
+    migrate("other", "--schemas", "s*", expect=3)
+    dump_into(copy, other)
+    assert "2 drifted" in migrate("copy", "--schemas", "s*", expect=4)
+    assert "a part of version 2" in migrate("copy", "--schemas", "s1", "--baseline", "1", expect=4)
