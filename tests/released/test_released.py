@@ -11,6 +11,8 @@ from support.rpc import parse
 
 from . import HERE, migration_digests
 
+pytestmark = pytest.mark.first_start
+
 
 @pytest.fixture(params=sorted(path.parent.name for path in HERE.glob("*/manifest.json")))
 def release(request):

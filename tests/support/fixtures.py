@@ -113,10 +113,12 @@ def new_db(server):
 def db(request, new_db):
     """The database that start_daemon uses unless told otherwise.
 
-    A test that asks for a running daemon cannot see its first start, so it gets a home that is
-    already migrated, which is quicker. For any other test, Settle has never been here.
+    A test that starts daemons gets a home that is already migrated, which is quicker. For any
+    other, and one that is marked `first_start` and starts its own, Settle has never been here.
     """
-    if {"daemon", "settle"} & set(request.fixturenames):
+    names = set(request.fixturenames)
+    is_first = request.node.get_closest_marker("first_start")
+    if {"daemon", "settle"} & names or "start_daemon" in names and not is_first:
         return clone_home(new_db, request.getfixturevalue("home_template"))
     return new_db()
 

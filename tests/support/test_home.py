@@ -2,8 +2,12 @@
 
 import re
 
+import pytest
+
 from .home import FILLED_BY_MIGRATIONS, clone_home
 from .process import ROOT
+
+pytestmark = pytest.mark.first_start
 
 UUID = r"\w{8}(?:-\w{4}){3}-\w{12}"
 TIME = r"\d{4}-\d\d-\d\d \d\d:\d\d:[\d.]+"

@@ -126,7 +126,7 @@ def test_a_statement_may_not_set_what_the_key_is_generated_from(settle, db):
 
 
 def test_chunks_keep_their_order_when_the_key_gets_another_collation(settle, db):
-    if not db.sql("SELECT 1 FROM pg_collation WHERE collprovider = 'i' LIMIT 1"):
+    if not db.sql("SELECT 1 FROM pg_collation WHERE collname = 'en-x-icu'"):
         pytest.skip("this PostgreSQL has no ICU")
     db.sql("""CREATE COLLATION numbers (provider = icu, locale = 'en-u-kn');
               CREATE TABLE items (id text COLLATE "C" PRIMARY KEY, n int DEFAULT 0);

@@ -12,6 +12,8 @@ from support import APPLIED, group, insert, outcomes, refused, wait_until
 from support.cluster import OWNER
 from support.process import free_port, spawn
 
+pytestmark = pytest.mark.first_start
+
 
 def test_a_daemon_waits_for_a_database_that_is_down_at_its_start(start_daemon, db):
     with db.down():

@@ -6,6 +6,8 @@ import pytest
 
 from support import APPLIED, group, insert, outcomes, wait_until
 
+pytestmark = pytest.mark.first_start
+
 
 @pytest.mark.parametrize("options, env, named", [
     ({"client_encoding": "LATIN1"}, {}, "client_encoding=LATIN1"),

@@ -8,6 +8,8 @@ import pytest
 from support import APPLIED, REJECTED, group, outcomes, target, wait_until
 from support.database import Database
 
+pytestmark = pytest.mark.first_start
+
 TEXT = "é 日本 \u0085 \u2028 \x7f \x01 🙂"
 
 

@@ -4,6 +4,8 @@ import pytest
 
 from support import APPLIED, group, outcomes
 
+pytestmark = pytest.mark.first_start
+
 
 @pytest.fixture
 def db(new_cluster, workdir):

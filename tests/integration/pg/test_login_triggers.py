@@ -4,6 +4,8 @@ import pytest
 
 from support import APPLIED, CANCELLED, group, insert, outcomes, target
 
+pytestmark = pytest.mark.first_start
+
 SESSION = """SELECT current_user, current_setting('TimeZone'), current_setting('app.tenant'),
                     (SELECT count(*) FROM pg_temp.basket)"""
 

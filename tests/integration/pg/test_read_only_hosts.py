@@ -4,6 +4,8 @@ import pytest
 
 from support import APPLIED, REJECTED, RpcError, group, insert, outcomes, target, wait_until
 
+pytestmark = pytest.mark.first_start
+
 MANY = {"sql": "SELECT effect($1)", "each": [[f"n{n}"] for n in range(50)]}
 
 

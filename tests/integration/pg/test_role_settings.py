@@ -5,6 +5,8 @@ import pytest
 from support import (APPLIED, CANCELLED, REJECTED, UNDONE, counted, group, insert, never_stops,
                      outcomes, target, undoable, wait_until)
 
+pytestmark = pytest.mark.first_start
+
 UNUSUAL = {
     "array_nulls": "off", "backslash_quote": "off", "bytea_output": "escape",
     "check_function_bodies": "off", "client_encoding": "LATIN1", "client_min_messages": "error",

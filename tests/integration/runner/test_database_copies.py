@@ -8,6 +8,8 @@ from support.copies import dump_into, load, subscribe, template_into, wait_until
 from support.psql import run
 from support.retention import expire
 
+pytestmark = pytest.mark.first_start
+
 
 def is_clean(settle):
     found = settle.call("reconcile")

@@ -5,10 +5,14 @@ import contextlib
 import signal
 import socket
 
+import pytest
+
 from support import BUILD, group, insert, target, undoable, wait_until
 from support.process import TIMEOUT_S, environment, spawn
 from support.rpc import parse
 from support.lines import line, request
+
+pytestmark = pytest.mark.first_start
 
 
 def run(key, *flags, lock=None):

@@ -346,7 +346,8 @@ CREATE FUNCTION settle.bare_shape(the_table regclass) RETURNS bigint
     SET jit TO 'off'
     AS $$
 DECLARE
-    trees text;
+    trees   text;
+    type_id oid;
 BEGIN
     -- At a stricter level the snapshot may be older than the lock.
     IF current_setting('transaction_isolation') <> 'read committed'
@@ -355,20 +356,28 @@ BEGIN
                       AND NOT (relispartition OR relhasrules OR relrowsecurity))
        -- What is left checks a foreign key to another table, at once.
        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = the_table AND tgtype & 4 <> 0
-                  AND (NOT tgisinternal OR tgdeferrable OR tgconstrrelid = the_table))
-       -- An operator class may be written in SQL or in a procedural language.
-       OR EXISTS (SELECT FROM pg_index, unnest(indclass) class JOIN pg_opclass c ON c.oid = class,
-                      LATERAL (SELECT amproc FROM pg_amproc WHERE amprocfamily = opcfamily
-                               UNION ALL SELECT oprcode FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
-                               WHERE amopfamily = opcfamily) member (id)
-                      JOIN pg_proc p ON p.oid = id JOIN pg_language l ON l.oid = prolang
-                  WHERE indrelid = the_table AND class >= 16384 AND lanname NOT IN ('internal', 'c'))
-       -- A domain has checks, and an array, a range or a row may hold a domain.
-       OR EXISTS (SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-                  WHERE attrelid = the_table AND attnum > 0 AND t.oid >= 16384
-                  AND NOT (typtype = 'e' OR typtype = 'b' AND typelem = 0)) THEN
+                  AND (NOT tgisinternal OR tgdeferrable OR tgconstrrelid = the_table)) THEN
         RETURN NULL;
     END IF;
+    -- An operator class may be written in SQL or in a procedural language. Each session plans a
+    -- query when it first gets to it, so the costly ones stand behind cheap ones.
+    IF EXISTS (SELECT FROM pg_index WHERE indrelid = the_table AND 16384 <= ANY (indclass)) THEN
+        IF EXISTS (SELECT FROM pg_index, unnest(indclass) class JOIN pg_opclass c ON c.oid = class,
+                       LATERAL (SELECT amproc FROM pg_amproc WHERE amprocfamily = opcfamily
+                                UNION ALL SELECT oprcode FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
+                                WHERE amopfamily = opcfamily) member (id)
+                       JOIN pg_proc p ON p.oid = id JOIN pg_language l ON l.oid = prolang
+                   WHERE indrelid = the_table AND class >= 16384 AND lanname NOT IN ('internal', 'c')) THEN
+            RETURN NULL;
+        END IF;
+    END IF;
+    -- A domain has checks, and an array, a range or a row may hold a domain.
+    FOR type_id IN SELECT atttypid FROM pg_attribute WHERE attrelid = the_table AND attnum > 0
+                   AND atttypid >= 16384 LOOP
+        IF NOT (SELECT typtype = 'e' OR typtype = 'b' AND typelem = 0 FROM pg_type WHERE oid = type_id) THEN
+            RETURN NULL;
+        END IF;
+    END LOOP;
     trees := concat(
         ARRAY(SELECT adbin::text FROM pg_attrdef WHERE adrelid = the_table),
         ARRAY(SELECT conbin::text FROM pg_constraint WHERE conrelid = the_table),
@@ -494,9 +503,12 @@ BEGIN
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
-    RETURN ARRAY(SELECT o FROM unnest(earlier) o WHERE state IS NULL AND id = ANY (written)
-                 UNION ALL (SELECT o FROM unnest(earlier) o WHERE state IS NOT NULL
-                            EXCEPT SELECT o FROM unnest(present) o));
+    RETURN ARRAY(
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
+            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
+            ::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
+        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
 END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
@@ -536,18 +548,19 @@ BEGIN
     END IF;
     SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
         coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-    INTO loose, pinned FROM settle.reached_texts(script, has_run);
+    INTO loose, pinned FROM settle.reached_texts(schema_name, script, has_run);
     FOR suspect IN SELECT * FROM unnest(suspects) WHERE has_run OR strpos(lower(loose), lower(name)) > 0
                    ORDER BY id LOOP
         IF settle.falls_back(suspect, schema_name, loose, pinned, has_run) THEN
-            PERFORM settle.refuse_fallback(suspect, schema_name, has_run);
+            PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M'
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
             AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
-            ' change %I for good; put SET search_path = :"schema"; before it', schema_name, suspects[1].schema);
+            ' change %I for good', schema_name, suspects[1].schema),
+            HINT = 'Give its names their schema, as in format(''%I.%I'', current_schema(), name).';
     END IF;
 END $$;
 CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name text, script text) RETURNS void
@@ -556,10 +569,11 @@ CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
-    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(script, false) WHERE NOT is_pinned);
+    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(schema_name, script, false)
+                   WHERE NOT is_pinned);
 BEGIN
     IF loose ~* '\mSETVAL\M' THEN
-        PERFORM settle.refuse_fallback(f, schema_name, false)
+        PERFORM settle.refuse_fallback(f, schema_name)
         FROM unnest(fallbacks) f JOIN pg_sequence ON seqrelid = f.id, LATERAL (
             SELECT ARRAY[f.name] || ARRAY(
                 SELECT relname::text FROM pg_depend JOIN pg_class c ON c.oid = refobjid AND refclassid = classid
@@ -1239,33 +1253,56 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
-    AS $_$
+    AS $$
 DECLARE
     bare     text := settle.name_pattern(fallback.name);
-    is_named boolean := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-        regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    -- Not where it is only read or referred to.
+    is_named boolean := pinned ~* ('\W' || bare)
+        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := loose ~* ('[^\w".]' || bare);
     executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
     changing text := CASE fallback.catalog
-        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
-        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP)\s+(TYPE|DOMAIN)\s+'
-        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(NEXT|SET)VAL\s*[(]\s*''+)' END;
+        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
+        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
+        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?|CLUSTER'
+             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
-    IF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+    IF fallback.state = 'new' THEN
+        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
+    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
-    ELSIF is_named OR NOT has_run THEN
+    ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state IS NOT NULL THEN
-        RETURN executes AND loose ~* '\m(ALTER|DROP)\M' OR loose ~* (changing || '[^;]*,\s*' || bare);
+    ELSIF fallback.state = 'altered' OR EXISTS (
+            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
+        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
+            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN loose ~* (CASE WHEN (SELECT has_rows_written FROM settle.written_relations() WHERE id = fallback.id)
-                     THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*' END || '[^\w$".]' || bare)
-        OR (executes OR loose ~* '\m(NEXT|SET)VAL\M'
-                AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id))
-            AND NOT settle.serves_written_table(fallback.id);
-END $_$;
+    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
+END $$;
+CREATE TABLE settle.history_file (
+    history_id uuid NOT NULL,
+    applied_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    started_job integer,
+    is_whole boolean NOT NULL,
+    version text NOT NULL,
+    name text,
+    checksum text,
+    parts text[] DEFAULT '{}'::text[] NOT NULL,
+    applied_by text,
+    correlation_id text,
+    started_key text,
+    started_index text
+);
+CREATE FUNCTION settle.file_progress(file settle.history_file) RETURNS integer
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN file.is_whole THEN 2147483647
+        ELSE coalesce(2 * cardinality(file.parts) + (file.started_key IS NOT NULL)::integer, -1) END
+$$;
 CREATE FUNCTION settle.file_request(the_method text, the_key text, the_argument text, the_sequence text DEFAULT NULL::text) RETURNS bigint
     LANGUAGE plpgsql
     AS $$
@@ -1603,7 +1640,7 @@ BEGIN
     SELECT * INTO noted FROM settle.history_schema
     WHERE history_id = known AND schema = schema_name AND schema <> 'public';
     IF settle.is_in_place(noted) THEN
-        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+        IF (SELECT stamp FROM settle.history WHERE id = known AND lost_in IS NULL) = own_stamp AND NOT EXISTS (
                 SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
                     AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
                     AND objid > noted.tables[cardinality(noted.tables)]) THEN
@@ -1636,9 +1673,9 @@ BEGIN
         VALUES (namespace_id, is_used, history_name, schema_name, own_stamp) RETURNING id INTO known;
     ELSE
         UPDATE settle.history SET namespace = namespace_id, schema = schema_name, stamp = own_stamp,
-            has_objects = is_used, changed_at = clock_timestamp()
-        WHERE id = known AND (namespace, schema, stamp, has_objects)
-            <> (namespace_id, schema_name, own_stamp, is_used);
+            has_objects = is_used, changed_at = clock_timestamp(), lost_in = NULL
+        WHERE id = known AND (namespace, schema, stamp, has_objects, lost_in IS NULL)
+            <> (namespace_id, schema_name, own_stamp, is_used, true);
     END IF;
     PERFORM settle.note_schemas(known, namespaces);
     RETURN known;
@@ -1652,7 +1689,8 @@ CREATE TABLE settle.history (
     schema text NOT NULL,
     stamp text NOT NULL,
     origin text,
-    is_closed boolean DEFAULT false NOT NULL
+    is_closed boolean DEFAULT false NOT NULL,
+    lost_in text
 );
 CREATE FUNCTION settle.last_history(history_name text, schema_name text, namespace_id oid, own_stamp text) RETURNS settle.history
     LANGUAGE plpgsql STABLE
@@ -1728,6 +1766,9 @@ CREATE FUNCTION settle.lost_schema(history settle.history, own_stamp text) RETUR
 DECLARE
     noted settle.history_schema;
 BEGIN
+    IF history.lost_in <> own_stamp THEN
+        RETURN history.schema;
+    END IF;
     FOR noted IN SELECT * FROM settle.history_schema WHERE history_id = history.id ORDER BY schema LOOP
         IF NOT settle.schema_is_intact(history, noted, own_stamp) THEN
             RETURN noted.schema;
@@ -1824,19 +1865,18 @@ CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
     AS $$
 BEGIN
     RETURN QUERY SELECT catalog, object, nspname::text COLLATE "default", CASE catalog
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        CASE catalog
+        concat(CASE catalog
+            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
             WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            WHEN 'pg_type'::regclass THEN (SELECT concat(xmin,
-                ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum))
-                FROM pg_type WHERE oid = object) END
+            ELSE settle.type_state(object) END,
+            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -1855,15 +1895,28 @@ CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) 
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* '\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY)\M' THEN
+    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
         fallbacks := settle.fallbacks(schema_name, path);
-        IF cardinality(fallbacks) > 0 THEN
-            PERFORM settle.check_setval(fallbacks, schema_name, script);
-            EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
-        END IF;
+        PERFORM settle.check_setval(fallbacks, schema_name, script) WHERE cardinality(fallbacks) > 0;
+        EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
+    END IF;
+END $$;
+CREATE FUNCTION settle.note_loss(history_name text, schema_name text) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    own_stamp text := settle.history_stamp();
+    history   settle.history := settle.last_history(history_name, schema_name,
+        coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0), own_stamp);
+BEGIN
+    IF settle.lost_schema(history, own_stamp) IS NOT NULL
+            AND (history.stamp = own_stamp OR settle.rival_schema(history) IS NULL) THEN
+        UPDATE settle.history h SET lost_in = own_stamp WHERE id = history.id AND lost_in IS NULL;
     END IF;
 END $$;
 CREATE FUNCTION settle.note_new_round(the_group uuid, is_undo boolean) RETURNS void
@@ -2216,10 +2269,11 @@ CREATE FUNCTION settle.raise_schedule_event(type text, the_name text, more jsonb
         'last_success_at', settle.time_text(last_success_at)))
     FROM settle.schedule WHERE name = the_name
 $$;
-CREATE FUNCTION settle.reached_texts(script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
+CREATE FUNCTION settle.reached_texts(schema_name text, script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
+    SET standard_conforming_strings TO 'on'
     AS $_$
 DECLARE
     reached oid[] := '{}';
@@ -2239,6 +2293,14 @@ BEGIN
                 AND proname = ANY (ARRAY(
                     SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
                     FROM regexp_matches(body, $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)));
+        IF NOT has_run AND script ~* '\m(CALL|DO)\M' THEN
+            reached := reached || ARRAY(
+                SELECT DISTINCT tgfoid FROM settle.objects_of(to_regnamespace(quote_ident(schema_name)))
+                    JOIN pg_class c ON c.oid = object JOIN pg_trigger ON tgrelid = c.oid
+                WHERE catalog = 'pg_class'::regclass AND NOT tgisinternal AND tgfoid <> ALL (reached)
+                    AND body ~* ('\m(INTO|UPDATE|FROM|TRUNCATE|TABLE|ONLY)\s+([^\s.]+[.])?'
+                                 || settle.name_pattern(relname)));
+        END IF;
         done := done + 1;
         EXIT WHEN done > cardinality(reached);
         SELECT pg_get_functiondef(oid), EXISTS (SELECT FROM unnest(proconfig) setting
@@ -2359,16 +2421,18 @@ BEGIN
     END IF;
     RETURN true;
 END $$;
-CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text, has_run boolean) RETURNS void
+CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $_$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN has_run AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id
-                                 AND xmin <> pg_current_xact_id()::xid)
+        WHEN fallback.state = 'locked' AND EXISTS (
+            SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
-        ELSE 'this would change %I.%I' END || ', by a name that the schema %I lacks',
+            || ', by a name that the schema %I lacks'
+        WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
+        ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
         'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
         ' function that changes it.', fallback.schema, fallback.name);
@@ -2396,6 +2460,20 @@ BEGIN
     SELECT the_node, the_target, a.pid, a.backend_start, a.login_role
     FROM settle.activity(pg_catalog.pg_backend_pid()) a;
     RETURN true;
+END $$;
+CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                              relforcerowsecurity, relreplident, relispartition),
+        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
+        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
+        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
+        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
+        FROM pg_class WHERE oid = relation);
 END $$;
 CREATE FUNCTION settle.relay_to_peers(the_sender bigint, the_items text) RETURNS void
     LANGUAGE sql
@@ -2580,7 +2658,8 @@ BEGIN
             SELECT * FROM settle.history h
             WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
                 AND last_file.version IS NOT NULL AND NOT EXISTS (
-                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+                    SELECT FROM settle.history_file f WHERE history_id = h.id AND version = last_file.version
+                        AND settle.file_progress(f) >= settle.file_progress(last_file)))
         SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
         WHERE settle.has_objects(n.oid)
             AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
@@ -2849,6 +2928,17 @@ END $$;
 CREATE FUNCTION settle.time_text(at timestamp with time zone) RETURNS text
     LANGUAGE sql STABLE
     AS $$ SELECT pg_catalog.to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') $$;
+CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
+        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
+        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
+        FROM pg_type WHERE oid = type_id);
+END $$;
 CREATE TABLE settle.journal_batch (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -2996,12 +3086,13 @@ BEGIN
             SELECT min(version) FROM settle.history_file
             UNION ALL SELECT (SELECT min(version) FROM settle.history_file WHERE version > v.version)
             FROM versions v WHERE version IS NOT NULL)
-        SELECT FROM versions v WHERE CASE
-            WHEN EXISTS (SELECT FROM settle.history_file
-                         WHERE history_id = history.id AND version = v.version) THEN false
+        SELECT FROM versions v
+            LEFT JOIN settle.history_file own ON history_id = history.id AND own.version = v.version
+        WHERE CASE WHEN own.is_whole THEN false
             ELSE EXISTS (
                 SELECT FROM settle.history_file f JOIN settle.history h ON h.id = f.history_id
                 WHERE f.version = v.version AND h.name = history.name AND h.schema <> 'public'
+                    AND settle.file_progress(f) > settle.file_progress(own)
                     AND NOT h.is_closed AND (h.stamp = history.stamp OR f.applied_at < h.changed_at)) END);
 END $$;
 CREATE FUNCTION settle.was_interrupted(dead settle.node, me bigint) RETURNS boolean
@@ -3290,20 +3381,6 @@ CREATE VIEW settle.held_sequences AS
            FROM settle.progress r
           WHERE ((r.sequence = p.sequence) AND (r.settled_at IS NULL) AND (NOT r.behind))
          OFFSET 0)));
-CREATE TABLE settle.history_file (
-    history_id uuid NOT NULL,
-    applied_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    started_job integer,
-    is_whole boolean NOT NULL,
-    version text NOT NULL,
-    name text,
-    checksum text,
-    parts text[] DEFAULT '{}'::text[] NOT NULL,
-    applied_by text,
-    correlation_id text,
-    started_key text,
-    started_index text
-);
 CREATE TABLE settle.identity (
     only_row boolean DEFAULT true NOT NULL,
     mark uuid NOT NULL,
@@ -4167,164 +4244,164 @@ CREATE VIEW settle.webhooks AS
             min(delivery.stored_at) AS oldest_at
            FROM settle.delivery
           WHERE (delivery.webhook = w.name)) b;
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:01:40.893755+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-01 01:01:41.076068+00', '01a2cec4-4d1d-71df-9636-29e12e94aadf', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-01 01:01:41.118399+00', '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
-INSERT INTO settle.backend VALUES (4024052625346897, 'default', 17586, '2027-01-01 01:01:40.901191+00', 16384);
-INSERT INTO settle.backend VALUES (4024052625346897, 'default', 17592, '2027-01-01 01:01:41.103829+00', 16384);
-INSERT INTO settle.fence VALUES (4024052625346897, 'default', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 0, 1, 0, 'j', '["2"]', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 0, 0, 0, 'j', '["1"]', NULL);
-INSERT INTO settle.identity VALUES (true, 'd121f7cb-379d-4b31-9661-14f90d9a0c23', '7725638135576085647/16400', NULL);
-INSERT INTO settle.installation VALUES (true, 'f12c2cf9-b02d-4529-9261-349dcdc577d2', '7725638135576085647/16400', true, false);
-INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2027-01-01 01:01:40.914568+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2cec4-4ca0-773b-88c7-f16aa0752bff', 'f12c2cf9-b02d-4529-9261-349dcdc577d2', 'alice', 'default', 'public', '\x6ede617d8c5deecdb8819855703a51e0367b5818a15500d5e41375968e6f90a1', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.996347+00', '2027-01-01 01:01:40.997762+00', '2027-01-01 01:01:40.998085+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.998681+00', '2027-01-01 01:01:40.99899+00', '2027-01-01 01:01:40.999111+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.026052+00', '2027-01-01 01:01:41.026873+00', '2027-01-01 01:01:41.027057+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028094+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029103+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.914541+00', '2027-01-01 01:01:40.918665+00', '2027-01-01 01:01:40.919973+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.920847+00', '2027-01-01 01:01:40.923427+00', '2027-01-01 01:01:40.92356+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.923646+00', '2027-01-01 01:01:40.92479+00', '2027-01-01 01:01:40.926192+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.923646+00', '2027-01-01 01:01:40.92479+00', '2027-01-01 01:01:40.926225+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.92633+00', '2027-01-01 01:01:40.930653+00', '2027-01-01 01:01:40.930832+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.930927+00', '2027-01-01 01:01:40.931339+00', '2027-01-01 01:01:40.931455+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.93153+00', '2027-01-01 01:01:40.931875+00', '2027-01-01 01:01:40.931989+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.932052+00', '2027-01-01 01:01:40.932295+00', '2027-01-01 01:01:40.932408+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.009673+00', '2027-01-01 01:01:41.010143+00', '2027-01-01 01:01:41.010237+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.017419+00', '2027-01-01 01:01:41.018367+00', '2027-01-01 01:01:41.019785+00', 1, 0, 0, 1, 'u', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.021403+00', '2027-01-01 01:01:41.021841+00', '2027-01-01 01:01:41.021959+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.024355+00', NULL, 0, 0, 1, 's', false, false, '01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48/0', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028456+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.02847+00', 1, 2, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028476+00', 1, 3, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.0273+00', '2027-01-01 01:01:41.027961+00', '2027-01-01 01:01:41.028481+00', 1, 4, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029268+00', 1, 5, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029278+00', 1, 6, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029282+00', 1, 7, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.028544+00', '2027-01-01 01:01:41.028989+00', '2027-01-01 01:01:41.029286+00', 1, 8, 0, 1, 'd', false, false, '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', '2027-01-01 01:01:41.034187+00', '2027-01-01 01:01:41.034551+00', '2027-01-01 01:01:41.034741+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d27-7f37-9223-77b3d08b02c9/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '2027-01-01 01:01:41.048535+00', '2027-01-01 01:01:41.048918+00', '2027-01-01 01:01:41.049743+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d2b-77d2-955d-504f1e4ec8d5/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.060356+00', '2027-01-01 01:01:41.061119+00', '2027-01-01 01:01:41.061287+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d42-7000-ae95-76b8ffde8ca8/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.061378+00', '2027-01-01 01:01:41.061683+00', '2027-01-01 01:01:41.061808+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d42-7000-ae95-76b8ffde8ca8/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.091264+00', '2027-01-01 01:01:41.091895+00', '2027-01-01 01:01:41.092525+00', 1, 0, 0, 1, 'u', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.101729+00', '2027-01-01 01:01:41.102229+00', '2027-01-01 01:01:41.102651+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', '2027-01-01 01:01:41.102782+00', '2027-01-01 01:01:41.103675+00', '2027-01-01 01:01:41.10399+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6d-7fdf-94b1-19257a79723c/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', '2027-01-01 01:01:41.107538+00', '2027-01-01 01:01:41.122695+00', '2027-01-01 01:01:41.122927+00', 1, 0, 0, 1, 'd', false, false, '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 1, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 2, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 3, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 4, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 5, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 6, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 7, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 8, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 9, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 10, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 11, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 12, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 13, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 14, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 15, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 16, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 17, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 18, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 19, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 20, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.migration VALUES ('home', 21, '2027-01-01 01:01:40.600913+00');
-INSERT INTO settle.node VALUES (4024052625346897, 4024052625346897, 'host', 17571, '2027-01-01 01:01:40.793035+00', '2027-01-01 01:01:41.29437+00', '00:00:10', 17578, '2027-01-01 01:01:40.59191+00', false, 0, NULL, false, NULL, '2027-01-01 01:01:40.458413+00', '730', '823', false);
-INSERT INTO settle.node_targets VALUES (4024052625346897, '{default,other}', '{default,other}', 16774);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 1, '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 2, '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', 3, '2027-01-01 01:01:40.992596+00', '2027-01-01 01:01:40.994414+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 4, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 5, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 6, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 7, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 8, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 9, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 10, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 11, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 12, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 13, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 14, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 15, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 16, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 17, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 18, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 19, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 20, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 21, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 22, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 23, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 24, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 25, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 26, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 27, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 28, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 29, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 30, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 31, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 32, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 33, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 34, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 35, '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', 36, '2027-01-01 01:01:41.001426+00', '2027-01-01 01:01:41.002525+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 37, '2027-01-01 01:01:41.010302+00', '2027-01-01 01:01:41.011188+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 38, '2027-01-01 01:01:41.011756+00', '2027-01-01 01:01:41.012377+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 39, '2027-01-01 01:01:41.015204+00', '2027-01-01 01:01:41.015677+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 40, '2027-01-01 01:01:41.02207+00', '2027-01-01 01:01:41.022458+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', 41, '2027-01-01 01:01:41.023597+00', '2027-01-01 01:01:41.024796+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', 42, '2027-01-01 01:01:41.050914+00', '2027-01-01 01:01:41.056522+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 44, '2027-01-01 01:01:41.090129+00', '2027-01-01 01:01:41.090633+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 45, '2027-01-01 01:01:41.102817+00', '2027-01-01 01:01:41.104191+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', 46, '2027-01-01 01:01:41.104156+00', '2027-01-01 01:01:41.107516+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.past_round VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', 1, '2027-01-01 01:01:41.021192+00', '2027-01-01 01:01:41.022642+00', '2027-01-01 01:01:41.022646+00', 'fulfilled', NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', 4024052625346897, '2027-01-01 01:01:41.102244+00', NULL, NULL, '2027-01-01 01:01:41.107519+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2027-01-01T01:01:41.114847Z","pid":17592}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', NULL, '2027-01-01 01:01:40.896943+00', NULL, NULL, '2027-01-01 01:01:40.994707+00', '2027-01-01 01:01:40.994732+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', NULL, '2027-01-01 01:01:41.050646+00', NULL, NULL, '2027-01-01 01:01:41.056524+00', '2027-01-01 01:01:41.056536+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', NULL, '2027-01-01 01:01:40.996088+00', NULL, NULL, '2027-01-01 01:01:41.002871+00', '2027-01-01 01:01:41.002876+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', NULL, '2027-01-01 01:01:41.009349+00', NULL, NULL, '2027-01-01 01:01:41.012378+00', '2027-01-01 01:01:41.019911+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', NULL, '2027-01-01 01:01:41.023373+00', NULL, NULL, '2027-01-01 01:01:41.024798+00', '2027-01-01 01:01:41.024804+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', NULL, '2027-01-01 01:01:41.02582+00', NULL, NULL, '2027-01-01 01:01:41.029607+00', '2027-01-01 01:01:41.029607+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', NULL, '2027-01-01 01:01:41.032039+00', NULL, NULL, '2027-01-01 01:01:41.034831+00', '2027-01-01 01:01:41.034838+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', NULL, '2027-01-01 01:01:41.104086+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', NULL, '2027-01-01 01:01:41.035574+00', NULL, NULL, '2027-01-01 01:01:41.049832+00', '2027-01-01 01:01:41.04984+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', NULL, '2027-01-01 01:01:41.058078+00', NULL, NULL, '2027-01-01 01:01:41.06186+00', '2027-01-01 01:01:41.061866+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', NULL, '2027-01-01 01:01:41.072843+00', NULL, NULL, '2027-01-01 01:01:41.072707+00', '2027-01-01 01:01:41.092595+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 1, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 4024052625346897, '2027-01-01 01:01:41.101314+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2027-01-01T01:01:41.107603Z","pid":17588}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:01:41.386521+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.schedule VALUES ('yearly', '80eee4da-e6fa-4e5f-9248-2668fa1494f7', '2027-01-01 01:01:40.888178+00', '2027-01-01 01:01:40.888178+00', NULL, 86400000, 0, NULL, NULL, '2027-01-01 01:01:40.883837+00', '2026-01-01 01:30:00+00', '2027-01-01 01:30:00+00', NULL, '2027-01-01 01:01:40.894978+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
-INSERT INTO settle.spec VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.896943+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.996088+00', NULL, 1, 'batched', '01a2cec4-4d03-7feb-9877-1d7faea6d75d', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.009349+00', NULL, 1, 'undone', '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.021192+00', NULL, 1, 'undone-on-request', '01a2cec4-4d1d-71df-9636-29e12e94aadf', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', '2027-01-01 01:01:41.023373+00', NULL, 1, 'unknown', '01a2cec4-4d1f-74c4-9e7c-ffc3fa71da48', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', '2027-01-01 01:01:41.02582+00', NULL, 1, 'by-time', '01a2cec4-4d21-7be3-8e4b-f75d0f7a5d71', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d27-7f37-9223-77b3d08b02c9', '2027-01-01 01:01:41.032039+00', NULL, 1, 'joining', '01a2cec4-4d27-7f37-9223-77b3d08b02c9', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '2027-01-01 01:01:41.035574+00', NULL, 1, 'after', '01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', '2027-01-01 01:01:41.050646+00', NULL, 1, 'walked', '01a2cec4-4d3a-78cc-a0c2-3df5afdf4d08', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d42-7000-ae95-76b8ffde8ca8', '2027-01-01 01:01:41.058078+00', NULL, 1, 'queried', '01a2cec4-4d42-7000-ae95-76b8ffde8ca8', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.101314+00', NULL, 1, 'running', '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d6d-7fdf-94b1-19257a79723c', '2027-01-01 01:01:41.102244+00', NULL, 1, 'undoing', '01a2cec4-4d6d-7fdf-94b1-19257a79723c', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', '2027-01-01 01:01:41.104086+00', NULL, 1, 'paused', '01a2cec4-4d6f-7ae1-8756-fc1cd8dac0cd', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.target VALUES ('default', 'd121f7cb-379d-4b31-9661-14f90d9a0c23 7725638135576085647/16400 app_a6ae2a2c', 'host=host dbname=default', true, '{}', NULL, NULL);
-INSERT INTO settle.target VALUES ('other', '4f506df3-b586-4fed-95c1-2731071ad387 7725638135576085647/16401 app_a6ae2a2c', 'host=host dbname=other', true, '{}', NULL, NULL);
-INSERT INTO settle.wait VALUES ('01a2cec4-4d2b-77d2-955d-504f1e4ec8d5', '01a2cec4-4d27-7f37-9223-77b3d08b02c9', true, 'joining');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:31:26.009964+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-01 01:31:26.200779+00', '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-01 01:31:26.244053+00', '01a2cedf-8a94-7a6a-9891-746514605ed9', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
+INSERT INTO settle.backend VALUES (2504479797294287, 'default', 14607, '2027-01-01 01:31:26.016151+00', 16384);
+INSERT INTO settle.backend VALUES (2504479797294287, 'default', 14613, '2027-01-01 01:31:26.229444+00', 16384);
+INSERT INTO settle.fence VALUES (2504479797294287, 'default', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 0, 1, 0, 'j', '["2"]', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 0, 0, 0, 'j', '["1"]', NULL);
+INSERT INTO settle.identity VALUES (true, 'd1441586-12b5-4def-9975-b1407ca6cdad', '7725645802236078316/16400', NULL);
+INSERT INTO settle.installation VALUES (true, 'f607b105-7348-447f-82f6-010afb8a30c9', '7725645802236078316/16400', true, false);
+INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2027-01-01 01:31:26.025064+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2cedf-89ba-7ab4-863d-3390a0ce969e', 'f607b105-7348-447f-82f6-010afb8a30c9', 'alice', 'default', 'public', '\x35f121e5189dd25b23090e6ea0272fe7bccc69cbc13069107efac39a2f431ab9', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.11678+00', '2027-01-01 01:31:26.117928+00', '2027-01-01 01:31:26.119189+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.119808+00', '2027-01-01 01:31:26.120165+00', '2027-01-01 01:31:26.120304+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.148011+00', '2027-01-01 01:31:26.148797+00', '2027-01-01 01:31:26.148982+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.149944+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151003+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.025039+00', '2027-01-01 01:31:26.034345+00', '2027-01-01 01:31:26.036295+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.037181+00', '2027-01-01 01:31:26.038971+00', '2027-01-01 01:31:26.039127+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.039199+00', '2027-01-01 01:31:26.040878+00', '2027-01-01 01:31:26.041391+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.039199+00', '2027-01-01 01:31:26.040878+00', '2027-01-01 01:31:26.04141+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.041477+00', '2027-01-01 01:31:26.04182+00', '2027-01-01 01:31:26.041942+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.04203+00', '2027-01-01 01:31:26.042398+00', '2027-01-01 01:31:26.042519+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.042574+00', '2027-01-01 01:31:26.042921+00', '2027-01-01 01:31:26.043065+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.043149+00', '2027-01-01 01:31:26.043396+00', '2027-01-01 01:31:26.043514+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.130733+00', '2027-01-01 01:31:26.13127+00', '2027-01-01 01:31:26.131369+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.138906+00', '2027-01-01 01:31:26.139881+00', '2027-01-01 01:31:26.141311+00', 1, 0, 0, 1, 'u', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.143052+00', '2027-01-01 01:31:26.143531+00', '2027-01-01 01:31:26.143651+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.146238+00', NULL, 0, 0, 1, 's', false, false, '01a2cedf-8a41-7087-a395-8b525b7ca2e0/0', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150327+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150341+00', 1, 2, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150347+00', 1, 3, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150351+00', 1, 4, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151229+00', 1, 5, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151241+00', 1, 6, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151246+00', 1, 7, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.15125+00', 1, 8, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', '2027-01-01 01:31:26.156296+00', '2027-01-01 01:31:26.15668+00', '2027-01-01 01:31:26.15685+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a4a-71be-87a7-2cda1da60a43/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '2027-01-01 01:31:26.171383+00', '2027-01-01 01:31:26.172275+00', '2027-01-01 01:31:26.17242+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a4d-78e1-980f-810a92a79344/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.184185+00', '2027-01-01 01:31:26.184966+00', '2027-01-01 01:31:26.185164+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a65-7afd-8bd9-a79911e062cf/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.185275+00', '2027-01-01 01:31:26.185581+00', '2027-01-01 01:31:26.185694+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a65-7afd-8bd9-a79911e062cf/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.216306+00', '2027-01-01 01:31:26.216871+00', '2027-01-01 01:31:26.217526+00', 1, 0, 0, 1, 'u', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.226654+00', '2027-01-01 01:31:26.227221+00', '2027-01-01 01:31:26.227545+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a92-719d-85bf-015b57a6553e/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', '2027-01-01 01:31:26.227659+00', '2027-01-01 01:31:26.228057+00', '2027-01-01 01:31:26.228785+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a92-7ed0-abd8-a490d43ac689/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', '2027-01-01 01:31:26.229847+00', '2027-01-01 01:31:26.245295+00', '2027-01-01 01:31:26.245486+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a94-7a6a-9891-746514605ed9/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 1, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 2, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 3, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 4, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 5, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 6, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 7, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 8, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 9, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 10, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 11, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 12, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 13, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 14, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 15, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 16, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 17, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 18, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 19, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 20, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.migration VALUES ('home', 21, '2027-01-01 01:31:25.610342+00');
+INSERT INTO settle.node VALUES (2504479797294287, 2504479797294287, 'host', 14592, '2027-01-01 01:31:25.830504+00', '2027-01-01 01:31:26.40463+00', '00:00:10', 14599, '2027-01-01 01:31:25.601971+00', false, 0, NULL, false, NULL, '2027-01-01 01:31:25.452489+00', '730', '823', false);
+INSERT INTO settle.node_targets VALUES (2504479797294287, '{default,other}', '{default,other}', 16778);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 1, '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 2, '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 3, '2027-01-01 01:31:26.111288+00', '2027-01-01 01:31:26.113386+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 4, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 5, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 6, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 7, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 8, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 9, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 10, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 11, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 12, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 13, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 14, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 15, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 16, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 17, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 18, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 19, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 20, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 21, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 22, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 23, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 24, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 25, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 26, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 27, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 28, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 29, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 30, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 31, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 32, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 33, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 34, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 35, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 36, '2027-01-01 01:31:26.122777+00', '2027-01-01 01:31:26.123155+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 37, '2027-01-01 01:31:26.131437+00', '2027-01-01 01:31:26.132344+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 38, '2027-01-01 01:31:26.132914+00', '2027-01-01 01:31:26.133543+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 39, '2027-01-01 01:31:26.136752+00', '2027-01-01 01:31:26.137294+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 40, '2027-01-01 01:31:26.143713+00', '2027-01-01 01:31:26.14415+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', 41, '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.146699+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', 42, '2027-01-01 01:31:26.174072+00', '2027-01-01 01:31:26.180145+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 44, '2027-01-01 01:31:26.215174+00', '2027-01-01 01:31:26.215674+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', 45, '2027-01-01 01:31:26.227693+00', '2027-01-01 01:31:26.228235+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', 46, '2027-01-01 01:31:26.228873+00', '2027-01-01 01:31:26.229593+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.past_round VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 1, '2027-01-01 01:31:26.142751+00', '2027-01-01 01:31:26.144321+00', '2027-01-01 01:31:26.144326+00', 'fulfilled', NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', 2504479797294287, '2027-01-01 01:31:26.227237+00', NULL, NULL, '2027-01-01 01:31:26.229596+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2027-01-01T01:31:26.239322Z","pid":14613}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', NULL, '2027-01-01 01:31:26.011702+00', NULL, NULL, '2027-01-01 01:31:26.113918+00', '2027-01-01 01:31:26.113925+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', NULL, '2027-01-01 01:31:26.173815+00', NULL, NULL, '2027-01-01 01:31:26.180148+00', '2027-01-01 01:31:26.18016+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', NULL, '2027-01-01 01:31:26.11654+00', NULL, NULL, '2027-01-01 01:31:26.123388+00', '2027-01-01 01:31:26.123959+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', NULL, '2027-01-01 01:31:26.1304+00', NULL, NULL, '2027-01-01 01:31:26.133544+00', '2027-01-01 01:31:26.141409+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', NULL, '2027-01-01 01:31:26.145334+00', NULL, NULL, '2027-01-01 01:31:26.1467+00', '2027-01-01 01:31:26.146707+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', NULL, '2027-01-01 01:31:26.147771+00', NULL, NULL, '2027-01-01 01:31:26.151641+00', '2027-01-01 01:31:26.151641+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', NULL, '2027-01-01 01:31:26.154215+00', NULL, NULL, '2027-01-01 01:31:26.156905+00', '2027-01-01 01:31:26.156913+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', NULL, '2027-01-01 01:31:26.229532+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', NULL, '2027-01-01 01:31:26.157654+00', NULL, NULL, '2027-01-01 01:31:26.172497+00', '2027-01-01 01:31:26.172932+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', NULL, '2027-01-01 01:31:26.181778+00', NULL, NULL, '2027-01-01 01:31:26.185742+00', '2027-01-01 01:31:26.185749+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', NULL, '2027-01-01 01:31:26.197306+00', NULL, NULL, '2027-01-01 01:31:26.197175+00', '2027-01-01 01:31:26.217605+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 1, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', 2504479797294287, '2027-01-01 01:31:26.226225+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2027-01-01T01:31:26.229202Z","pid":14609}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:31:26.460672+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.schedule VALUES ('yearly', '537345e0-fcbf-4b11-8288-634acea78b4b', '2027-01-01 01:31:26.00375+00', '2027-01-01 01:31:26.00375+00', NULL, 86400000, 0, NULL, NULL, '2027-01-01 01:31:25.998316+00', '2027-01-01 01:30:00+00', '2028-01-01 01:30:00+00', NULL, '2027-01-01 01:31:26.01313+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
+INSERT INTO settle.spec VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.011702+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.11654+00', NULL, 1, 'batched', '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.1304+00', NULL, 1, 'undone', '01a2cedf-8a32-74f1-aaa4-26faa59e510b', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.142751+00', NULL, 1, 'undone-on-request', '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', '2027-01-01 01:31:26.145334+00', NULL, 1, 'unknown', '01a2cedf-8a41-7087-a395-8b525b7ca2e0', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.147771+00', NULL, 1, 'by-time', '01a2cedf-8a43-7ad4-a1aa-65bd441e0241', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', '2027-01-01 01:31:26.154215+00', NULL, 1, 'joining', '01a2cedf-8a4a-71be-87a7-2cda1da60a43', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '2027-01-01 01:31:26.157654+00', NULL, 1, 'after', '01a2cedf-8a4d-78e1-980f-810a92a79344', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', '2027-01-01 01:31:26.173815+00', NULL, 1, 'walked', '01a2cedf-8a5d-7b74-937e-f36e49613214', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.181778+00', NULL, 1, 'queried', '01a2cedf-8a65-7afd-8bd9-a79911e062cf', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.226225+00', NULL, 1, 'running', '01a2cedf-8a92-719d-85bf-015b57a6553e', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', '2027-01-01 01:31:26.227237+00', NULL, 1, 'undoing', '01a2cedf-8a92-7ed0-abd8-a490d43ac689', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', '2027-01-01 01:31:26.229532+00', NULL, 1, 'paused', '01a2cedf-8a94-7a6a-9891-746514605ed9', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.target VALUES ('default', 'd1441586-12b5-4def-9975-b1407ca6cdad 7725645802236078316/16400 app_d926adf2', 'host=host dbname=default', true, '{}', NULL, NULL);
+INSERT INTO settle.target VALUES ('other', '4dc10528-5924-4288-9c94-20910796053d 7725645802236078316/16401 app_d926adf2', 'host=host dbname=other', true, '{}', NULL, NULL);
+INSERT INTO settle.wait VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '01a2cedf-8a4a-71be-87a7-2cda1da60a43', true, 'joining');
 SELECT pg_catalog.setval('settle.action_number_seq', 3, true);
 SELECT pg_catalog.setval('settle.amendment_number_seq', 1, false);
 SELECT pg_catalog.setval('settle.outcome_seq_seq', 46, true);

@@ -112,7 +112,8 @@ CREATE FUNCTION settle.bare_shape(the_table regclass) RETURNS bigint
     SET jit TO 'off'
     AS $$
 DECLARE
-    trees text;
+    trees   text;
+    type_id oid;
 BEGIN
     -- At a stricter level the snapshot may be older than the lock.
     IF current_setting('transaction_isolation') <> 'read committed'
@@ -121,20 +122,28 @@ BEGIN
                       AND NOT (relispartition OR relhasrules OR relrowsecurity))
        -- What is left checks a foreign key to another table, at once.
        OR EXISTS (SELECT FROM pg_trigger WHERE tgrelid = the_table AND tgtype & 4 <> 0
-                  AND (NOT tgisinternal OR tgdeferrable OR tgconstrrelid = the_table))
-       -- An operator class may be written in SQL or in a procedural language.
-       OR EXISTS (SELECT FROM pg_index, unnest(indclass) class JOIN pg_opclass c ON c.oid = class,
-                      LATERAL (SELECT amproc FROM pg_amproc WHERE amprocfamily = opcfamily
-                               UNION ALL SELECT oprcode FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
-                               WHERE amopfamily = opcfamily) member (id)
-                      JOIN pg_proc p ON p.oid = id JOIN pg_language l ON l.oid = prolang
-                  WHERE indrelid = the_table AND class >= 16384 AND lanname NOT IN ('internal', 'c'))
-       -- A domain has checks, and an array, a range or a row may hold a domain.
-       OR EXISTS (SELECT FROM pg_attribute a JOIN pg_type t ON t.oid = a.atttypid
-                  WHERE attrelid = the_table AND attnum > 0 AND t.oid >= 16384
-                  AND NOT (typtype = 'e' OR typtype = 'b' AND typelem = 0)) THEN
+                  AND (NOT tgisinternal OR tgdeferrable OR tgconstrrelid = the_table)) THEN
         RETURN NULL;
     END IF;
+    -- An operator class may be written in SQL or in a procedural language. Each session plans a
+    -- query when it first gets to it, so the costly ones stand behind cheap ones.
+    IF EXISTS (SELECT FROM pg_index WHERE indrelid = the_table AND 16384 <= ANY (indclass)) THEN
+        IF EXISTS (SELECT FROM pg_index, unnest(indclass) class JOIN pg_opclass c ON c.oid = class,
+                       LATERAL (SELECT amproc FROM pg_amproc WHERE amprocfamily = opcfamily
+                                UNION ALL SELECT oprcode FROM pg_amop JOIN pg_operator o ON o.oid = amopopr
+                                WHERE amopfamily = opcfamily) member (id)
+                       JOIN pg_proc p ON p.oid = id JOIN pg_language l ON l.oid = prolang
+                   WHERE indrelid = the_table AND class >= 16384 AND lanname NOT IN ('internal', 'c')) THEN
+            RETURN NULL;
+        END IF;
+    END IF;
+    -- A domain has checks, and an array, a range or a row may hold a domain.
+    FOR type_id IN SELECT atttypid FROM pg_attribute WHERE attrelid = the_table AND attnum > 0
+                   AND atttypid >= 16384 LOOP
+        IF NOT (SELECT typtype = 'e' OR typtype = 'b' AND typelem = 0 FROM pg_type WHERE oid = type_id) THEN
+            RETURN NULL;
+        END IF;
+    END LOOP;
     trees := concat(
         ARRAY(SELECT adbin::text FROM pg_attrdef WHERE adrelid = the_table),
         ARRAY(SELECT conbin::text FROM pg_constraint WHERE conrelid = the_table),
@@ -188,9 +197,12 @@ BEGIN
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
-    RETURN ARRAY(SELECT o FROM unnest(earlier) o WHERE state IS NULL AND id = ANY (written)
-                 UNION ALL (SELECT o FROM unnest(earlier) o WHERE state IS NOT NULL
-                            EXCEPT SELECT o FROM unnest(present) o));
+    RETURN ARRAY(
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
+            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
+            ::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
+        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
 END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
@@ -230,18 +242,19 @@ BEGIN
     END IF;
     SELECT string_agg(body, ';') FILTER (WHERE NOT is_pinned),
         coalesce(string_agg(body, ';') FILTER (WHERE is_pinned), '')
-    INTO loose, pinned FROM settle.reached_texts(script, has_run);
+    INTO loose, pinned FROM settle.reached_texts(schema_name, script, has_run);
     FOR suspect IN SELECT * FROM unnest(suspects) WHERE has_run OR strpos(lower(loose), lower(name)) > 0
                    ORDER BY id LOOP
         IF settle.falls_back(suspect, schema_name, loose, pinned, has_run) THEN
-            PERFORM settle.refuse_fallback(suspect, schema_name, has_run);
+            PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M'
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
             AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
-            ' change %I for good; put SET search_path = :"schema"; before it', schema_name, suspects[1].schema);
+            ' change %I for good', schema_name, suspects[1].schema),
+            HINT = 'Give its names their schema, as in format(''%I.%I'', current_schema(), name).';
     END IF;
 END $$;
 CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name text, script text) RETURNS void
@@ -250,10 +263,11 @@ CREATE FUNCTION settle.check_setval(fallbacks settle.named_object[], schema_name
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
-    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(script, false) WHERE NOT is_pinned);
+    loose text := (SELECT string_agg(body, ';') FROM settle.reached_texts(schema_name, script, false)
+                   WHERE NOT is_pinned);
 BEGIN
     IF loose ~* '\mSETVAL\M' THEN
-        PERFORM settle.refuse_fallback(f, schema_name, false)
+        PERFORM settle.refuse_fallback(f, schema_name)
         FROM unnest(fallbacks) f JOIN pg_sequence ON seqrelid = f.id, LATERAL (
             SELECT ARRAY[f.name] || ARRAY(
                 SELECT relname::text FROM pg_depend JOIN pg_class c ON c.oid = refobjid AND refclassid = classid
@@ -391,33 +405,58 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
-    AS $_$
+    AS $$
 DECLARE
     bare     text := settle.name_pattern(fallback.name);
-    is_named boolean := pinned ~* ('\W' || bare) OR loose ~* format('\W%s"?\s*[.]\s*%s',
-        regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
+    -- Not where it is only read or referred to.
+    is_named boolean := pinned ~* ('\W' || bare)
+        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := loose ~* ('[^\w".]' || bare);
     executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
     changing text := CASE fallback.catalog
-        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
-        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP)\s+(TYPE|DOMAIN)\s+'
-        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?'
-             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(NEXT|SET)VAL\s*[(]\s*''+)' END;
+        WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
+        WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
+        ELSE '\m((INSERT\s+INTO|MERGE\s+INTO|UPDATE|DELETE\s+FROM|TRUNCATE(\s+TABLE)?|CLUSTER'
+             '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
-    IF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+    IF fallback.state = 'new' THEN
+        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
+    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
-    ELSIF is_named OR NOT has_run THEN
+    ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state IS NOT NULL THEN
-        RETURN executes AND loose ~* '\m(ALTER|DROP)\M' OR loose ~* (changing || '[^;]*,\s*' || bare);
+    ELSIF fallback.state = 'altered' OR EXISTS (
+            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
+        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
+            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN loose ~* (CASE WHEN (SELECT has_rows_written FROM settle.written_relations() WHERE id = fallback.id)
-                     THEN '' ELSE '\m(TRUNCATE|DROP|INDEX|REFRESH)\M[^;(]*' END || '[^\w$".]' || bare)
-        OR (executes OR loose ~* '\m(NEXT|SET)VAL\M'
-                AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id))
-            AND NOT settle.serves_written_table(fallback.id);
-END $_$;
+    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
+END $$;
+SET default_tablespace = '';
+SET default_table_access_method = heap;
+CREATE TABLE settle.history_file (
+    history_id uuid NOT NULL,
+    applied_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
+    started_job integer,
+    is_whole boolean NOT NULL,
+    version text NOT NULL,
+    name text,
+    checksum text,
+    parts text[] DEFAULT '{}'::text[] NOT NULL,
+    applied_by text,
+    correlation_id text,
+    started_key text,
+    started_index text
+);
+CREATE FUNCTION settle.file_progress(file settle.history_file) RETURNS integer
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT CASE WHEN file.is_whole THEN 2147483647
+        ELSE coalesce(2 * cardinality(file.parts) + (file.started_key IS NOT NULL)::integer, -1) END
+$$;
 CREATE FUNCTION settle.find_history(history_name text, schema_name text, namespace_id oid, own_stamp text) RETURNS uuid
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
@@ -482,8 +521,6 @@ CREATE FUNCTION settle.identify() RETURNS text
     LANGUAGE sql STABLE
     SET search_path TO 'pg_catalog'
     AS $$ SELECT mark || ' ' || settle.place() || ' ' || session_user FROM settle.identity $$;
-SET default_tablespace = '';
-SET default_table_access_method = heap;
 CREATE TABLE settle.history_schema (
     history_id uuid NOT NULL,
     namespace oid NOT NULL,
@@ -512,7 +549,7 @@ BEGIN
     SELECT * INTO noted FROM settle.history_schema
     WHERE history_id = known AND schema = schema_name AND schema <> 'public';
     IF settle.is_in_place(noted) THEN
-        IF (SELECT stamp FROM settle.history WHERE id = known) = own_stamp AND NOT EXISTS (
+        IF (SELECT stamp FROM settle.history WHERE id = known AND lost_in IS NULL) = own_stamp AND NOT EXISTS (
                 SELECT FROM pg_depend WHERE refclassid = 'pg_namespace'::regclass AND refobjid = namespace_id
                     AND classid = 'pg_class'::regclass AND cardinality(noted.tables) < 8
                     AND objid > noted.tables[cardinality(noted.tables)]) THEN
@@ -545,9 +582,9 @@ BEGIN
         VALUES (namespace_id, is_used, history_name, schema_name, own_stamp) RETURNING id INTO known;
     ELSE
         UPDATE settle.history SET namespace = namespace_id, schema = schema_name, stamp = own_stamp,
-            has_objects = is_used, changed_at = clock_timestamp()
-        WHERE id = known AND (namespace, schema, stamp, has_objects)
-            <> (namespace_id, schema_name, own_stamp, is_used);
+            has_objects = is_used, changed_at = clock_timestamp(), lost_in = NULL
+        WHERE id = known AND (namespace, schema, stamp, has_objects, lost_in IS NULL)
+            <> (namespace_id, schema_name, own_stamp, is_used, true);
     END IF;
     PERFORM settle.note_schemas(known, namespaces);
     RETURN known;
@@ -561,7 +598,8 @@ CREATE TABLE settle.history (
     schema text NOT NULL,
     stamp text NOT NULL,
     origin text,
-    is_closed boolean DEFAULT false NOT NULL
+    is_closed boolean DEFAULT false NOT NULL,
+    lost_in text
 );
 CREATE FUNCTION settle.last_history(history_name text, schema_name text, namespace_id oid, own_stamp text) RETURNS settle.history
     LANGUAGE plpgsql STABLE
@@ -588,6 +626,9 @@ CREATE FUNCTION settle.lost_schema(history settle.history, own_stamp text) RETUR
 DECLARE
     noted settle.history_schema;
 BEGIN
+    IF history.lost_in <> own_stamp THEN
+        RETURN history.schema;
+    END IF;
     FOR noted IN SELECT * FROM settle.history_schema WHERE history_id = history.id ORDER BY schema LOOP
         IF NOT settle.schema_is_intact(history, noted, own_stamp) THEN
             RETURN noted.schema;
@@ -606,19 +647,18 @@ CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
+    SET jit TO 'off'
     AS $$
 BEGIN
     RETURN QUERY SELECT catalog, object, nspname::text COLLATE "default", CASE catalog
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        CASE catalog
+        concat(CASE catalog
+            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
             WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            WHEN 'pg_type'::regclass THEN (SELECT concat(xmin,
-                ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid),
-                ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = typrelid ORDER BY attnum))
-                FROM pg_type WHERE oid = object) END
+            ELSE settle.type_state(object) END,
+            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -637,15 +677,28 @@ CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) 
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* '\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY)\M' THEN
+    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
         fallbacks := settle.fallbacks(schema_name, path);
-        IF cardinality(fallbacks) > 0 THEN
-            PERFORM settle.check_setval(fallbacks, schema_name, script);
-            EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
-        END IF;
+        PERFORM settle.check_setval(fallbacks, schema_name, script) WHERE cardinality(fallbacks) > 0;
+        EXECUTE format('PREPARE settle_fallbacks AS SELECT %L::pg_catalog.text', fallbacks);
+    END IF;
+END $$;
+CREATE FUNCTION settle.note_loss(history_name text, schema_name text) RETURNS void
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    own_stamp text := settle.history_stamp();
+    history   settle.history := settle.last_history(history_name, schema_name,
+        coalesce(to_regnamespace(quote_ident(schema_name))::oid, 0), own_stamp);
+BEGIN
+    IF settle.lost_schema(history, own_stamp) IS NOT NULL
+            AND (history.stamp = own_stamp OR settle.rival_schema(history) IS NULL) THEN
+        UPDATE settle.history h SET lost_in = own_stamp WHERE id = history.id AND lost_in IS NULL;
     END IF;
 END $$;
 CREATE FUNCTION settle.note_schemas(known uuid, namespaces oid[]) RETURNS void
@@ -716,10 +769,11 @@ EXCEPTION WHEN data_exception OR integrity_constraint_violation OR invalid_schem
                OR syntax_error_or_access_rule_violation OR feature_not_supported THEN
     RETURN given;
 END $_$;
-CREATE FUNCTION settle.reached_texts(script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
+CREATE FUNCTION settle.reached_texts(schema_name text, script text, has_run boolean) RETURNS TABLE(body text, is_pinned boolean)
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
+    SET standard_conforming_strings TO 'on'
     AS $_$
 DECLARE
     reached oid[] := '{}';
@@ -739,6 +793,14 @@ BEGIN
                 AND proname = ANY (ARRAY(
                     SELECT DISTINCT coalesce(word[1], lower(word[2]))::name
                     FROM regexp_matches(body, $e$(?:"([^"]+)"|(\w+))\s*[(]$e$, 'g') word)));
+        IF NOT has_run AND script ~* '\m(CALL|DO)\M' THEN
+            reached := reached || ARRAY(
+                SELECT DISTINCT tgfoid FROM settle.objects_of(to_regnamespace(quote_ident(schema_name)))
+                    JOIN pg_class c ON c.oid = object JOIN pg_trigger ON tgrelid = c.oid
+                WHERE catalog = 'pg_class'::regclass AND NOT tgisinternal AND tgfoid <> ALL (reached)
+                    AND body ~* ('\m(INTO|UPDATE|FROM|TRUNCATE|TABLE|ONLY)\s+([^\s.]+[.])?'
+                                 || settle.name_pattern(relname)));
+        END IF;
         done := done + 1;
         EXIT WHEN done > cardinality(reached);
         SELECT pg_get_functiondef(oid), EXISTS (SELECT FROM unnest(proconfig) setting
@@ -772,16 +834,18 @@ BEGIN
     END IF;
     RETURN known;
 END $$;
-CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text, has_run boolean) RETURNS void
+CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text) RETURNS void
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $_$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN has_run AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id
-                                 AND xmin <> pg_current_xact_id()::xid)
+        WHEN fallback.state = 'locked' AND EXISTS (
+            SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
-        ELSE 'this would change %I.%I' END || ', by a name that the schema %I lacks',
+            || ', by a name that the schema %I lacks'
+        WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
+        ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
         'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
         ' function that changes it.', fallback.schema, fallback.name);
@@ -809,6 +873,20 @@ BEGIN
     SELECT the_node, the_target, a.pid, a.backend_start, a.login_role
     FROM settle.activity(pg_catalog.pg_backend_pid()) a;
     RETURN true;
+END $$;
+CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                              relforcerowsecurity, relreplident, relispartition),
+        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
+        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
+        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
+        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
+        FROM pg_class WHERE oid = relation);
 END $$;
 CREATE FUNCTION settle.replica_lag() RETURNS interval
     LANGUAGE plpgsql
@@ -888,7 +966,8 @@ BEGIN
             SELECT * FROM settle.history h
             WHERE name = history.name AND stamp = history.stamp AND 'public' NOT IN (schema, history.schema)
                 AND last_file.version IS NOT NULL AND NOT EXISTS (
-                    SELECT FROM settle.history_file WHERE history_id = h.id AND version = last_file.version))
+                    SELECT FROM settle.history_file f WHERE history_id = h.id AND version = last_file.version
+                        AND settle.file_progress(f) >= settle.file_progress(last_file)))
         SELECT min(h.schema) FROM behind h JOIN pg_namespace n ON nspname = h.schema::name
         WHERE settle.has_objects(n.oid)
             AND EXISTS (SELECT FROM settle.history_file WHERE history_id = h.id
@@ -1003,6 +1082,17 @@ BEGIN
             ELSE inherited_to END
     WHERE place <> settle.place();
 END $$;
+CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+BEGIN
+    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
+        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
+        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
+        FROM pg_type WHERE oid = type_id);
+END $$;
 CREATE TABLE settle.journal_batch (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -1072,12 +1162,13 @@ BEGIN
             SELECT min(version) FROM settle.history_file
             UNION ALL SELECT (SELECT min(version) FROM settle.history_file WHERE version > v.version)
             FROM versions v WHERE version IS NOT NULL)
-        SELECT FROM versions v WHERE CASE
-            WHEN EXISTS (SELECT FROM settle.history_file
-                         WHERE history_id = history.id AND version = v.version) THEN false
+        SELECT FROM versions v
+            LEFT JOIN settle.history_file own ON history_id = history.id AND own.version = v.version
+        WHERE CASE WHEN own.is_whole THEN false
             ELSE EXISTS (
                 SELECT FROM settle.history_file f JOIN settle.history h ON h.id = f.history_id
                 WHERE f.version = v.version AND h.name = history.name AND h.schema <> 'public'
+                    AND settle.file_progress(f) > settle.file_progress(own)
                     AND NOT h.is_closed AND (h.stamp = history.stamp OR f.applied_at < h.changed_at)) END);
 END $$;
 CREATE FUNCTION settle.written_relations() RETURNS TABLE(id oid, has_rows_written boolean)
@@ -1101,20 +1192,6 @@ CREATE TABLE settle.fence (
     node bigint NOT NULL,
     target text NOT NULL,
     retired_at timestamp with time zone
-);
-CREATE TABLE settle.history_file (
-    history_id uuid NOT NULL,
-    applied_at timestamp with time zone DEFAULT clock_timestamp() NOT NULL,
-    started_job integer,
-    is_whole boolean NOT NULL,
-    version text NOT NULL,
-    name text,
-    checksum text,
-    parts text[] DEFAULT '{}'::text[] NOT NULL,
-    applied_by text,
-    correlation_id text,
-    started_key text,
-    started_index text
 );
 CREATE TABLE settle.identity (
     only_row boolean DEFAULT true NOT NULL,
@@ -1291,32 +1368,32 @@ CREATE TABLE settle.scratch (
     filler text
 );
 ALTER TABLE ONLY settle.scratch ALTER COLUMN filler SET STORAGE PLAIN;
-INSERT INTO settle.backend VALUES (4024052625346897, 'other', 17588, '2027-01-01 01:01:40.981149+00', 16384);
-INSERT INTO settle.fence VALUES (4024052625346897, 'other', NULL);
-INSERT INTO settle.identity VALUES (true, '4f506df3-b586-4fed-95c1-2731071ad387', '7725638135576085647/16401', NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:40.999238+00', '2027-01-01 01:01:41.000736+00', '2027-01-01 01:01:41.001003+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cec4-4d03-7feb-9877-1d7faea6d75d', '2027-01-01 01:01:41.001426+00', '2027-01-01 01:01:41.002525+00', '2027-01-01 01:01:41.002706+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cec4-4d03-7feb-9877-1d7faea6d75d/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', '2027-01-01 01:01:40.992259+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.989958+00', '2027-01-01 01:01:40.991608+00', '2027-01-01 01:01:40.992453+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4ca0-773b-88c7-f16aa0752bff', '2027-01-01 01:01:40.992596+00', '2027-01-01 01:01:40.994414+00', '2027-01-01 01:01:40.9946+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.010302+00', '2027-01-01 01:01:41.011188+00', '2027-01-01 01:01:41.011304+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d11-73fb-9db8-0a8d2c086ab6', '2027-01-01 01:01:41.015204+00', '2027-01-01 01:01:41.015677+00', '2027-01-01 01:01:41.017125+00', 1, 1, 0, 1, 'u', false, false, '01a2cec4-4d11-73fb-9db8-0a8d2c086ab6/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.02207+00', '2027-01-01 01:01:41.022458+00', '2027-01-01 01:01:41.022572+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d1d-71df-9636-29e12e94aadf', '2027-01-01 01:01:41.090129+00', '2027-01-01 01:01:41.090633+00', '2027-01-01 01:01:41.091178+00', 1, 1, 0, 1, 'u', false, false, '01a2cec4-4d1d-71df-9636-29e12e94aadf/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c', '2027-01-01 01:01:41.102817+00', '2027-01-01 01:01:41.104191+00', '2027-01-01 01:01:41.104318+00', 1, 1, 0, 1, 'd', false, false, '01a2cec4-4d6d-7347-a4d7-8ee13dbafe2c/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:01:40.917545+00');
-INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:01:40.917545+00');
+INSERT INTO settle.backend VALUES (2504479797294287, 'other', 14609, '2027-01-01 01:31:26.099592+00', 16384);
+INSERT INTO settle.fence VALUES (2504479797294287, 'other', NULL);
+INSERT INTO settle.identity VALUES (true, '4dc10528-5924-4288-9c94-20910796053d', '7725645802236078316/16401', NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', '2027-01-01 01:31:26.122227+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.122777+00', '2027-01-01 01:31:26.123155+00', '2027-01-01 01:31:26.123284+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', '2027-01-01 01:31:26.110883+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', '2027-01-01 01:31:26.111125+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.111288+00', '2027-01-01 01:31:26.113386+00', '2027-01-01 01:31:26.113843+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.131437+00', '2027-01-01 01:31:26.132344+00', '2027-01-01 01:31:26.132463+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.136752+00', '2027-01-01 01:31:26.137294+00', '2027-01-01 01:31:26.138824+00', 1, 1, 0, 1, 'u', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.143713+00', '2027-01-01 01:31:26.14415+00', '2027-01-01 01:31:26.144267+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.215174+00', '2027-01-01 01:31:26.215674+00', '2027-01-01 01:31:26.216226+00', 1, 1, 0, 1, 'u', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.227693+00', '2027-01-01 01:31:26.228235+00', '2027-01-01 01:31:26.228358+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a92-719d-85bf-015b57a6553e/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:31:26.03903+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
 ALTER TABLE ONLY settle.journal_batch
