@@ -96,7 +96,8 @@ def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int
 def adoption(cluster: Cluster, generator: Path, link: Link, groups: int) -> list[Figure]:
     """A daemon adopts only as fast as it runs, and a connection runs one transaction a round trip.
     So adoption itself shows only where the jobs do not each cross the link."""
-    rate, wanted = functools.partial(_adopted_a_second, cluster, generator, link), Target(2000, True)
+    rate = functools.partial(_adopted_a_second, cluster, generator, link)
+    wanted = Target(2000, at_least=True)
     return [Figure("with jobs on a near target, groups/s", rate(groups, target="near"), wanted),
             Figure("with jobs that share transactions", rate(groups, batch=128), wanted),
             Figure("with a transaction each over the link", rate(max(groups // 4, 2)))]

@@ -55,8 +55,8 @@ def test_a_named_statement_allows_it_unless_the_caller_says_otherwise(start_daem
 
 
 @pytest.mark.parametrize("mark", ["-- settle: batch", "-- settle: batch 0", "-- settle: batch 8x",
-                                  "-- settle: batch 10001", "-- settle: share", " --SETTLE: batch 8",
-                                  "-- A click.\n-- settle: batch 8"])
+                                  "-- settle: batch 10001", "-- settle: share",
+                                  " --SETTLE: batch 8", "-- A click.\n-- settle: batch 8"])
 def test_a_mark_that_would_not_take_effect_is_a_mistake(start_daemon, write_statements, mark):
     daemon = start_daemon(statements=write_statements(a=mark + "\nSELECT 1"), wait=None)
     assert daemon.wait_for_exit() != 0

@@ -240,7 +240,8 @@ def test_no_code_changes_a_sequence_function_or_type_that_only_public_has(cli, d
         CREATE FUNCTION rewind() RETURNS int8 LANGUAGE sql AS 'SELECT setval(''a_n_seq'', 7)';
         CREATE FUNCTION tidy() RETURNS void LANGUAGE sql AS 'DROP FUNCTION IF EXISTS g, f'""")
     dynamic = ["'DROP FUNCTION f'", "format('ALTER FUNCTION %I STABLE', chr(102))",
-               "$q$ALTER TYPE e ADD VALUE 'x'$q$", "format('ALTER DOMAIN %I ADD CHECK (true)', 'd')",
+               "$q$ALTER TYPE e ADD VALUE 'x'$q$",
+               "format('ALTER DOMAIN %I ADD CHECK (true)', 'd')",
                "format('ALTER TYPE %I ADD ATTRIBUTE m int', 'c')", "'DROP TYPE ' || 'e'",
                "'ALTER SEQUENCE a_n_seq INCREMENT 2'"]
     for statement in ["SELECT tidy()", *[f"DO $$ BEGIN EXECUTE {it}; END $$" for it in dynamic]]:
@@ -282,7 +283,8 @@ def test_no_trigger_key_grant_or_child_is_given_to_what_only_public_has(cli, db,
         assert "by a name that the schema t00 lacks" in failed.stdout, statement
     folder.add({"1_a.sql": "DO $$ BEGIN SET LOCAL search_path = public; END $$; CREATE TABLE b ()"})
     assert "would create public.b" in cli(*folder.command, *SCHEMAS, expect=1).stdout
-    folder.add({"1_a.sql": """CREATE TABLE public.b (n serial); CREATE TABLE k () INHERITS (public.a);
+    folder.add({"1_a.sql": """CREATE TABLE public.b (n serial);
+        CREATE TABLE k () INHERITS (public.a);
         CREATE TABLE own (n int REFERENCES a); INSERT INTO own TABLE a;
         CREATE TRIGGER t BEFORE UPDATE ON own FOR EACH ROW EXECUTE FUNCTION f()""",
                 "2_b.sql": """CREATE TABLE c (n int DEFAULT nextval('b_n_seq'));
