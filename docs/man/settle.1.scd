@@ -55,7 +55,7 @@ _conninfo_ means libpq's environment.
 *migrate* _dir_ [*--target* _glob_] [*--schemas* _glob_] [*--status* | *--dry-run*]
 	Apply the files that each database or schema lacks, in order and each once. It takes
 	no key. *--canary* and *--max-failures* bound a bad release. *--baseline* adopts a
-	database, and *--history* names a second folder's versions. *--ignore* and
+	database, with *--replace-history* even against its former history, and *--history* names a second folder's versions. *--ignore* and
 	*--no-placeholders* say how the folder is read. It exits 4 if the folder and a history
 	disagree, unless *--out-of-order*, *--allow-missing* or *--accept-changes* allows that.
 	*--resolve* says what a statement that was cut off has done.

@@ -4,26 +4,50 @@
 -- `state` changes with the object's definition, rights or comment.
 CREATE TYPE settle.named_object AS (catalog oid, id oid, schema text, name text, state text);
 
--- A foreign key that refers to the relation is no part of it.
-CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+-- The transactions that wrote the catalog's rows about it. A foreign key that refers to it is no part of it.
+CREATE FUNCTION settle.relation_writers(relation oid) RETURNS xid[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
 BEGIN
-    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
-                              relforcerowsecurity, relreplident, relispartition),
-        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
-        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
-        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
-        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
-        FROM pg_class WHERE oid = relation);
+    RETURN ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum)
+        || ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname)
+        || ARRAY(SELECT xmin FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid)
+        -- Its constraints, indexes, policies, rules and statistics.
+        || ARRAY(SELECT xmin FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = relation
+                     AND deptype = 'a' ORDER BY objid, refobjsubid);
 END $$;
 
-CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
+CREATE FUNCTION settle.object_writers(catalog oid, object oid) RETURNS xid[]
 LANGUAGE plpgsql STABLE SET search_path = pg_catalog SET plan_cache_mode = force_generic_plan AS $$
+DECLARE
+    comments xid[] := ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog);
 BEGIN
-    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
-        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
-        FROM pg_type WHERE oid = type_id);
+    IF catalog = 'pg_class'::regclass THEN
+        RETURN comments || settle.relation_writers(object);
+    ELSIF catalog = 'pg_proc'::regclass THEN
+        RETURN comments || ARRAY(SELECT xmin FROM pg_proc WHERE oid = object);
+    END IF;
+    RETURN comments || (SELECT xmin || settle.relation_writers(nullif(typrelid, 0)) FROM pg_type WHERE oid = object)
+        || ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid)
+        || ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid);
+END $$;
+
+-- Whether the change to it is this transaction's, and not another session's. A row that is visible while
+-- its writer is in progress is this transaction's own, and what drops something holds a lock on it.
+CREATE FUNCTION settle.is_own_change(catalog oid, object oid) RETURNS boolean
+LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+DECLARE
+    own bigint := pg_current_xact_id()::text;
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock'
+                       AND (coalesce(classid, 'pg_class'::regclass), coalesce(objid, relation)) = (catalog, object))
+        OR EXISTS (
+            SELECT FROM unnest(settle.object_writers(catalog, object) || ARRAY(
+                SELECT xmin FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object)) writer,
+                CAST(own + ((writer::text::bigint - own) & 4294967295) AS bigint) id,
+                CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS bigint) unseen
+            -- A subtransaction's id comes after this one's. One that seems far ahead is an older one.
+            WHERE CASE WHEN id < unseen THEN pg_xact_status(id::text::xid8) = 'in progress'
+                ELSE id < greatest(own, unseen) + 1000000 END);
 END $$;
 
 CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
@@ -33,11 +57,10 @@ BEGIN
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        concat(CASE catalog
-            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
-            WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            ELSE settle.type_state(object) END,
-            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
+        concat(settle.object_writers(catalog, object), (
+            SELECT ROW(relname, relnamespace, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                       relforcerowsecurity, relreplident, relispartition)
+            FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -54,33 +77,44 @@ BEGIN
     RETURN ARRAY(SELECT settle.named_objects(array_remove(schemas, schema_name::name)));
 END $$;
 
--- Those that this transaction has changed, dropped or created. Their `state` says how: `altered`, `new`,
--- or `locked` if only its locks show a change.
-CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
-LANGUAGE plpgsql SET search_path = pg_catalog AS $$
+-- Whether it may run code, or has a statement whose names the command line does not confine.
+CREATE FUNCTION settle.may_alter_fallbacks(script text) RETURNS boolean
+LANGUAGE sql IMMUTABLE AS $$
+    SELECT script ~* (E'\\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                      || E'|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION|STATISTICS)\\M')
+$$;
+
+-- Those that this transaction has changed. Their `state` says how: `new`, `altered`, which includes
+-- dropped, or `written` if only rows or a sequence's value have changed.
+CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text, script text)
+RETURNS settle.named_object[] LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 DECLARE
     noted   text;
     earlier settle.named_object[];
     present settle.named_object[];
-    -- With the search_path above, only the server's own relations print without a schema.
-    written oid[] := ARRAY(SELECT id FROM settle.written_relations()
-                           WHERE id >= 16384 AND NOT starts_with(id::regclass::text, 'pg_toast.')
-                               AND NOT starts_with(id::regclass::text, 'settle.')
-                               AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    written oid[];
 BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+    IF settle.may_alter_fallbacks(script) THEN
+        -- A part that has run DEALLOCATE ALL cannot be checked, and fails here.
         EXECUTE 'EXECUTE settle_fallbacks' INTO noted;
-    ELSIF written = '{}' THEN
+    END IF;
+    -- With the search_path above, only the server's own relations print without a schema.
+    written := ARRAY(SELECT id FROM settle.written_relations()
+                     WHERE has_rows_written AND id >= 16384 AND NOT starts_with(id::regclass::text, 'settle.')
+                         AND NOT starts_with(id::regclass::text, 'pg_toast.')
+                         AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    IF noted IS NULL AND written = '{}' THEN
         RETURN '{}';
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
     RETURN ARRAY(
-        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
-            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
-            ::settle.named_object
-        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
-        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), how)::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id), LATERAL (SELECT CASE
+            WHEN e.state IS DISTINCT FROM p.state AND settle.is_own_change(catalog, id)
+                THEN CASE WHEN e.state IS NULL THEN 'new' ELSE 'altered' END
+            WHEN catalog = 'pg_class'::regclass AND id = ANY (written) THEN 'written' END AS how OFFSET 0) change
+        WHERE how IS NOT NULL);
 END $$;
 
 -- Whether it is a partition or a child of a table that this transaction has changed, or a sequence
@@ -137,25 +171,25 @@ BEGIN
     END LOOP;
 END $$;
 
--- A regular expression for the name, quoted or not, with nothing of a longer name after it.
-CREATE FUNCTION settle.name_pattern(name text) RETURNS text
+-- A regular expression for the name, quoted or not. By default nothing of a longer name follows it.
+CREATE FUNCTION settle.name_pattern(name text, ending text DEFAULT E'(?![\\w".])') RETURNS text
 LANGUAGE sql IMMUTABLE SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
-    SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
+    SELECT format('"?%s"?%s', regexp_replace(name, '\W', '\\\&', 'g'), ending)
 $$;
 
 CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name text)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog AS $$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN fallback.state = 'locked' AND EXISTS (
+        WHEN fallback.state = 'written' AND EXISTS (
             SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
             || ', by a name that the schema %I lacks'
         WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
         ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
-        'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-        ' function that changes it.', fallback.schema, fallback.name);
+        'Create it in the schema. If %1$I.%2$I is meant, write it so in the statement that changes it, which'
+        ' may be in a function or a trigger. For a name that an EXECUTE computes, a comment will do.', fallback.schema, fallback.name);
 END $$;
 
 -- No rollback undoes a setval, so it is looked for before the part runs. It may name the sequence, or
@@ -181,16 +215,14 @@ BEGIN
     END IF;
 END $$;
 
--- Lists them before a part that may run code, or that has a statement whose names the command line does
--- not confine. A prepared statement keeps the list for the session, as no setting would outlast the
--- RESET ALL after a script.
+-- Lists them before the part runs. A prepared statement keeps the list for the session, as no setting
+-- would outlast the RESET ALL after a script.
 CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) RETURNS void
 LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
-                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
+    IF settle.may_alter_fallbacks(script) THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
@@ -200,6 +232,17 @@ BEGIN
     END IF;
 END $$;
 
+-- The text without its lines of comment and the messages of its RAISEs.
+CREATE FUNCTION settle.code_of(body text) RETURNS text
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
+    SELECT regexp_replace(body, $e$^[ \t]*--[^\n]*|\mRAISE\s+(\w+\s+)?'[^']*'$e$, ' ', 'giw')
+$$;
+
+CREATE FUNCTION settle.executes(code text) RETURNS boolean
+LANGUAGE sql IMMUTABLE SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
+    SELECT code ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
+$$;
+
 -- Whether the texts lead to this fallback by a name without a schema. `loose` and `pinned` are those of
 -- settle.reached_texts. A name that is put together at run time is in no text, so where that can happen
 -- the fallback has to be named in full somewhere.
@@ -207,13 +250,16 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
                                   has_run boolean)
 RETURNS boolean LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
+    code     text := settle.code_of(loose);
     bare     text := settle.name_pattern(fallback.name);
-    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
-    -- Not where it is only read or referred to.
+    prefix   text := settle.name_pattern(fallback.name, '[.]');
+    in_full  text := format('\m%s\s*(%s|%s)', settle.name_pattern(fallback.schema, '\s*[.]'), bare, prefix);
+    -- Not where it is named for less than has happened to it.
+    for_less text := '\m(REFERENCES|JOIN|LIKE|' || CASE fallback.state
+        WHEN 'altered' THEN 'FROM|INTO|UPDATE' ELSE '(?<!DELETE\s+)FROM' END || ')\s+"?';
     is_named boolean := pinned ~* ('\W' || bare)
-        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
-    is_bare  boolean := loose ~* ('[^\w".]' || bare);
-    executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
+        OR regexp_replace(loose, for_less || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := code ~* ('[^\w".]' || bare) OR code ~* ('\mON\s+COLUMN\s+' || prefix);
     changing text := CASE fallback.catalog
         WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
         WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
@@ -221,19 +267,16 @@ DECLARE
              '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
     IF fallback.state = 'new' THEN
-        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
-    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+        RETURN is_bare AND NOT is_named AND code ~* 'search_path';
+    ELSIF code ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
     ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state = 'altered' OR EXISTS (
-            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
-        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
-            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
+    RETURN is_bare OR settle.executes(code)
+        OR code ~* '\m(NEXT|SET)VAL\M' AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
 END $$;
 
 -- Fails if the transaction has changed a fallback by a name without a schema. A statement that cannot be
@@ -241,7 +284,7 @@ END $$;
 CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text, has_run boolean)
 RETURNS void LANGUAGE plpgsql SET search_path = pg_catalog SET standard_conforming_strings = on AS $$
 DECLARE
-    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path)
+    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path, script)
                                       ELSE settle.fallbacks(schema_name, path) END;
     suspect  settle.named_object;
     loose    text;
@@ -259,8 +302,11 @@ BEGIN
             PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
-            AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
+    -- The file may speak for all that it reaches, and a function only for itself.
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND script !~* '\mcurrent_schema\M' AND EXISTS (
+            SELECT FROM settle.reached_texts(schema_name, script, false), settle.code_of(body) code
+            WHERE NOT is_pinned AND (settle.executes(code) OR code ~* '\mSETVAL\M')
+                AND code !~* '\m(current_schema|tg_table_schema)\M') THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
             ' change %I for good', schema_name, suspects[1].schema),

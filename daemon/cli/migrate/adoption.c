@@ -188,18 +188,17 @@ static void check_signs(struct fleet *fleet, struct tenant *tenant)
         &fleet->tables
              .items[(size_t)json_get_integer(tenant->json, "first_table") % REQUEST_TABLES_MAX];
     if (json_has(tenant->json, "rival") && !json_get_flag(tenant->json, "empty")) {
-        plan_refuse(
-            fleet, tenant,
-            "it is restored from a dump in which the schema %s was behind, and the two may "
-            "have exchanged names. Give its --baseline to that schema alone. If this one is "
-            "then still refused, give it its own",
-            json_get_text(arena, tenant->json, "rival"));
+        plan_refuse(fleet, tenant,
+                    "it is restored from a dump in which the schema %s was behind, and the two may "
+                    "have exchanged names. If that one has had its --baseline, give this one its "
+                    "own. If not, give it to that one alone first",
+                    json_get_text(arena, tenant->json, "rival"));
     } else if (json_has(tenant->json, "lost") && !json_get_flag(tenant->json, "empty")) {
-        plan_refuse(
-            fleet, tenant,
-            "its history no longer holds: the schema %s has lost its tables, its name or its "
-            "identity since it was migrated, as after a restore. " SAY_WHICH,
-            json_get_text(arena, tenant->json, "lost"));
+        plan_refuse(fleet, tenant,
+                    "its history no longer holds: the schema %s has lost its tables, its name or "
+                    "its identity since it was migrated, as after a restore, or was dumped while "
+                    "behind another. " SAY_WHICH,
+                    json_get_text(arena, tenant->json, "lost"));
     } else if (json_has(tenant->json, "first_table")) {
         plan_refuse(fleet, tenant,
                     "it has no history, but it has %s, which %s creates, as a copy "

@@ -9,6 +9,7 @@
 #include "cli/migrate/tenant.h"
 #include "json/write.h"
 
+#define UNIQUE_VIOLATION "23505"
 #define UNSAFE_NEW_ENUM_VALUE "55P04"
 
 enum {
@@ -150,6 +151,21 @@ struct reading {
     struct tenant *tenant;
 };
 
+static const char *hint_for(struct arena *arena, struct json error)
+{
+    const char *message = json_get_text(arena, error, "message");
+    if (json_has_text(error, "sqlstate", UNSAFE_NEW_ENUM_VALUE)) {
+        return "Use it in a later file, or begin this one with -- no-transaction.";
+    }
+    /* The server does not translate its internal errors. */
+    if (strstr(message, "tuple concurrently updated") ||
+        (json_has_text(error, "sqlstate", UNIQUE_VIOLATION) && strstr(message, "pg_"))) {
+        return "Another tenant may have changed the same shared object at that moment. Run the "
+               "command again, with -j 1.";
+    }
+    return json_get_text(arena, error, "hint");
+}
+
 static void take_job(void *context, struct json job)
 {
     struct reading *reading = context;
@@ -173,9 +189,7 @@ static void take_job(void *context, struct json job)
             is_claim ? json_get_text(arena, error, "message") : error_text(arena, error);
         const char *name = purpose.file ? purpose.file->name : json_get_text(arena, job, "name");
         const char *detail = json_get_text(arena, error, "detail");
-        const char *hint = json_has_text(error, "sqlstate", UNSAFE_NEW_ENUM_VALUE)
-                               ? "Use it in a later file, or begin this one with -- no-transaction."
-                               : json_get_text(arena, error, "hint");
+        const char *hint = hint_for(arena, error);
         tenant->problem = arena_format(arena, "%s%s%s%s%s%s%s", strstr(text, name) ? "" : name,
                                        strstr(text, name) ? "" : ": ", text, *detail ? ". " : "",
                                        detail, *hint ? " Hint: " : "", hint);

@@ -482,7 +482,7 @@ BEGIN
     WHERE id = the_group AND (holds AND settled_at IS NOT NULL)::integer = 1;
     RETURN FOUND;
 END $$;
-CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
+CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text, script text) RETURNS settle.named_object[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $$
@@ -490,25 +490,29 @@ DECLARE
     noted   text;
     earlier settle.named_object[];
     present settle.named_object[];
-    -- With the search_path above, only the server's own relations print without a schema.
-    written oid[] := ARRAY(SELECT id FROM settle.written_relations()
-                           WHERE id >= 16384 AND NOT starts_with(id::regclass::text, 'pg_toast.')
-                               AND NOT starts_with(id::regclass::text, 'settle.')
-                               AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    written oid[];
 BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+    IF settle.may_alter_fallbacks(script) THEN
+        -- A part that has run DEALLOCATE ALL cannot be checked, and fails here.
         EXECUTE 'EXECUTE settle_fallbacks' INTO noted;
-    ELSIF written = '{}' THEN
+    END IF;
+    -- With the search_path above, only the server's own relations print without a schema.
+    written := ARRAY(SELECT id FROM settle.written_relations()
+                     WHERE has_rows_written AND id >= 16384 AND NOT starts_with(id::regclass::text, 'settle.')
+                         AND NOT starts_with(id::regclass::text, 'pg_toast.')
+                         AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    IF noted IS NULL AND written = '{}' THEN
         RETURN '{}';
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
     RETURN ARRAY(
-        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
-            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
-            ::settle.named_object
-        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
-        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), how)::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id), LATERAL (SELECT CASE
+            WHEN e.state IS DISTINCT FROM p.state AND settle.is_own_change(catalog, id)
+                THEN CASE WHEN e.state IS NULL THEN 'new' ELSE 'altered' END
+            WHEN catalog = 'pg_class'::regclass AND id = ANY (written) THEN 'written' END AS how OFFSET 0) change
+        WHERE how IS NOT NULL);
 END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
@@ -537,7 +541,7 @@ CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text,
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
-    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path)
+    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path, script)
                                       ELSE settle.fallbacks(schema_name, path) END;
     suspect  settle.named_object;
     loose    text;
@@ -555,8 +559,11 @@ BEGIN
             PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
-            AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
+    -- The file may speak for all that it reaches, and a function only for itself.
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND script !~* '\mcurrent_schema\M' AND EXISTS (
+            SELECT FROM settle.reached_texts(schema_name, script, false), settle.code_of(body) code
+            WHERE NOT is_pinned AND (settle.executes(code) OR code ~* '\mSETVAL\M')
+                AND code !~* '\m(current_schema|tg_table_schema)\M') THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
             ' change %I for good', schema_name, suspects[1].schema),
@@ -765,6 +772,13 @@ BEGIN
     WITH claimed AS (UPDATE settle.request r SET node = me WHERE r.id = ANY (ids) RETURNING r.*)
     SELECT * FROM claimed ORDER BY id;
 END $$;
+CREATE FUNCTION settle.code_of(body text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $_$
+    SELECT regexp_replace(body, $e$^[ \t]*--[^\n]*|\mRAISE\s+(\w+\s+)?'[^']*'$e$, ' ', 'giw')
+$_$;
 CREATE FUNCTION settle.column_names(columns text) RETURNS json
     LANGUAGE sql IMMUTABLE
     SET search_path TO 'pg_catalog'
@@ -1177,6 +1191,13 @@ BEGIN
     END LOOP;
     RETURN alive;
 END $$;
+CREATE FUNCTION settle.executes(code text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+    SELECT code ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
+$$;
 CREATE FUNCTION settle.expand(document bytea, bindings text) RETURNS TABLE(index integer, name text, target text, params json, job_key text, read_only boolean)
     LANGUAGE plpgsql STABLE ROWS 10
     SET search_path TO 'pg_catalog'
@@ -1255,13 +1276,16 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
+    code     text := settle.code_of(loose);
     bare     text := settle.name_pattern(fallback.name);
-    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
-    -- Not where it is only read or referred to.
+    prefix   text := settle.name_pattern(fallback.name, '[.]');
+    in_full  text := format('\m%s\s*(%s|%s)', settle.name_pattern(fallback.schema, '\s*[.]'), bare, prefix);
+    -- Not where it is named for less than has happened to it.
+    for_less text := '\m(REFERENCES|JOIN|LIKE|' || CASE fallback.state
+        WHEN 'altered' THEN 'FROM|INTO|UPDATE' ELSE '(?<!DELETE\s+)FROM' END || ')\s+"?';
     is_named boolean := pinned ~* ('\W' || bare)
-        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
-    is_bare  boolean := loose ~* ('[^\w".]' || bare);
-    executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
+        OR regexp_replace(loose, for_less || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := code ~* ('[^\w".]' || bare) OR code ~* ('\mON\s+COLUMN\s+' || prefix);
     changing text := CASE fallback.catalog
         WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
         WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
@@ -1269,19 +1293,16 @@ DECLARE
              '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
     IF fallback.state = 'new' THEN
-        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
-    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+        RETURN is_bare AND NOT is_named AND code ~* 'search_path';
+    ELSIF code ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
     ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state = 'altered' OR EXISTS (
-            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
-        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
-            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
+    RETURN is_bare OR settle.executes(code)
+        OR code ~* '\m(NEXT|SET)VAL\M' AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
 END $$;
 CREATE TABLE settle.history_file (
     history_id uuid NOT NULL,
@@ -1584,6 +1605,24 @@ CREATE FUNCTION settle.is_overdue(n settle.node) RETURNS boolean
     SELECT n.ending IS NOT DISTINCT FROM 'rejoined'
         OR n.overdue_beat IS NOT DISTINCT FROM n.heartbeat_at
 $$;
+CREATE FUNCTION settle.is_own_change(catalog oid, object oid) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    own bigint := pg_current_xact_id()::text;
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock'
+                       AND (coalesce(classid, 'pg_class'::regclass), coalesce(objid, relation)) = (catalog, object))
+        OR EXISTS (
+            SELECT FROM unnest(settle.object_writers(catalog, object) || ARRAY(
+                SELECT xmin FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object)) writer,
+                CAST(own + ((writer::text::bigint - own) & 4294967295) AS bigint) id,
+                CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS bigint) unseen
+            -- A subtransaction's id comes after this one's. One that seems far ahead is an older one.
+            WHERE CASE WHEN id < unseen THEN pg_xact_status(id::text::xid8) = 'in progress'
+                ELSE id < greatest(own, unseen) + 1000000 END);
+END $$;
 CREATE FUNCTION settle.is_unserved(passed_by bigint[], passed_at timestamp with time zone, wait_ms bigint) RETURNS boolean
     LANGUAGE sql STABLE
     AS $$
@@ -1779,6 +1818,12 @@ END $$;
 CREATE FUNCTION settle.mark_of(identity text) RETURNS text
     LANGUAGE sql IMMUTABLE
     AS $$ SELECT pg_catalog.split_part(identity, ' ', 1) $$;
+CREATE FUNCTION settle.may_alter_fallbacks(script text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT script ~* (E'\\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                      || E'|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION|STATISTICS)\\M')
+$$;
 CREATE FUNCTION settle.may_run(me bigint, the_queue text) RETURNS boolean
     LANGUAGE plpgsql STABLE
     AS $$
@@ -1854,12 +1899,12 @@ BEGIN
           AND coalesce(settled_at >= pg_catalog.now(), true);
     END IF;
 END $$;
-CREATE FUNCTION settle.name_pattern(name text) RETURNS text
+CREATE FUNCTION settle.name_pattern(name text, ending text DEFAULT '(?![\w".])'::text) RETURNS text
     LANGUAGE sql IMMUTABLE
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
     AS $$
-    SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
+    SELECT format('"?%s"?%s', regexp_replace(name, '\W', '\\\&', 'g'), ending)
 $$;
 CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
     LANGUAGE plpgsql
@@ -1872,11 +1917,10 @@ BEGIN
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        concat(CASE catalog
-            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
-            WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            ELSE settle.type_state(object) END,
-            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
+        concat(settle.object_writers(catalog, object), (
+            SELECT ROW(relname, relnamespace, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                       relforcerowsecurity, relreplident, relispartition)
+            FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -1895,8 +1939,7 @@ CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) 
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
-                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
+    IF settle.may_alter_fallbacks(script) THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
@@ -1976,6 +2019,23 @@ BEGIN
             FROM pg_catalog.json_array_elements_text(p.follow_ups::json) listed));
     END IF;
     PERFORM settle.raise_group_events(p, the_name);
+END $$;
+CREATE FUNCTION settle.object_writers(catalog oid, object oid) RETURNS xid[]
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    comments xid[] := ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog);
+BEGIN
+    IF catalog = 'pg_class'::regclass THEN
+        RETURN comments || settle.relation_writers(object);
+    ELSIF catalog = 'pg_proc'::regclass THEN
+        RETURN comments || ARRAY(SELECT xmin FROM pg_proc WHERE oid = object);
+    END IF;
+    RETURN comments || (SELECT xmin || settle.relation_writers(nullif(typrelid, 0)) FROM pg_type WHERE oid = object)
+        || ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid)
+        || ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid);
 END $$;
 CREATE FUNCTION settle.objects_of(namespace_id oid) RETURNS TABLE(catalog oid, object oid)
     LANGUAGE sql STABLE
@@ -2427,15 +2487,15 @@ CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name
     AS $_$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN fallback.state = 'locked' AND EXISTS (
+        WHEN fallback.state = 'written' AND EXISTS (
             SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
             || ', by a name that the schema %I lacks'
         WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
         ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
-        'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-        ' function that changes it.', fallback.schema, fallback.name);
+        'Create it in the schema. If %1$I.%2$I is meant, write it so in the statement that changes it, which'
+        ' may be in a function or a trigger. For a name that an EXECUTE computes, a comment will do.', fallback.schema, fallback.name);
 END $_$;
 CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
     LANGUAGE plpgsql
@@ -2461,19 +2521,18 @@ BEGIN
     FROM settle.activity(pg_catalog.pg_backend_pid()) a;
     RETURN true;
 END $$;
-CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+CREATE FUNCTION settle.relation_writers(relation oid) RETURNS xid[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 BEGIN
-    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
-                              relforcerowsecurity, relreplident, relispartition),
-        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
-        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
-        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
-        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
-        FROM pg_class WHERE oid = relation);
+    RETURN ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum)
+        || ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname)
+        || ARRAY(SELECT xmin FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid)
+        -- Its constraints, indexes, policies, rules and statistics.
+        || ARRAY(SELECT xmin FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = relation
+                     AND deptype = 'a' ORDER BY objid, refobjsubid);
 END $$;
 CREATE FUNCTION settle.relay_to_peers(the_sender bigint, the_items text) RETURNS void
     LANGUAGE sql
@@ -2928,17 +2987,6 @@ END $$;
 CREATE FUNCTION settle.time_text(at timestamp with time zone) RETURNS text
     LANGUAGE sql STABLE
     AS $$ SELECT pg_catalog.to_char(at AT TIME ZONE 'UTC', 'YYYY-MM-DD"T"HH24:MI:SS.US"Z"') $$;
-CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
-    LANGUAGE plpgsql STABLE
-    SET search_path TO 'pg_catalog'
-    SET plan_cache_mode TO 'force_generic_plan'
-    AS $$
-BEGIN
-    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
-        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
-        FROM pg_type WHERE oid = type_id);
-END $$;
 CREATE TABLE settle.journal_batch (
     group_id uuid NOT NULL,
     started_at timestamp with time zone NOT NULL,
@@ -4244,164 +4292,164 @@ CREATE VIEW settle.webhooks AS
             min(delivery.stored_at) AS oldest_at
            FROM settle.delivery
           WHERE (delivery.webhook = w.name)) b;
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:31:26.009964+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-01 01:31:26.200779+00', '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
-INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-01 01:31:26.244053+00', '01a2cedf-8a94-7a6a-9891-746514605ed9', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
-INSERT INTO settle.backend VALUES (2504479797294287, 'default', 14607, '2027-01-01 01:31:26.016151+00', 16384);
-INSERT INTO settle.backend VALUES (2504479797294287, 'default', 14613, '2027-01-01 01:31:26.229444+00', 16384);
-INSERT INTO settle.fence VALUES (2504479797294287, 'default', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 0, 1, 0, 'j', '["2"]', NULL);
-INSERT INTO settle.grown_job VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 0, 0, 0, 'j', '["1"]', NULL);
-INSERT INTO settle.identity VALUES (true, 'd1441586-12b5-4def-9975-b1407ca6cdad', '7725645802236078316/16400', NULL);
-INSERT INTO settle.installation VALUES (true, 'f607b105-7348-447f-82f6-010afb8a30c9', '7725645802236078316/16400', true, false);
-INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2027-01-01 01:31:26.025064+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2cedf-89ba-7ab4-863d-3390a0ce969e', 'f607b105-7348-447f-82f6-010afb8a30c9', 'alice', 'default', 'public', '\x35f121e5189dd25b23090e6ea0272fe7bccc69cbc13069107efac39a2f431ab9', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.11678+00', '2027-01-01 01:31:26.117928+00', '2027-01-01 01:31:26.119189+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.119808+00', '2027-01-01 01:31:26.120165+00', '2027-01-01 01:31:26.120304+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.148011+00', '2027-01-01 01:31:26.148797+00', '2027-01-01 01:31:26.148982+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.149944+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151003+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.025039+00', '2027-01-01 01:31:26.034345+00', '2027-01-01 01:31:26.036295+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.037181+00', '2027-01-01 01:31:26.038971+00', '2027-01-01 01:31:26.039127+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.039199+00', '2027-01-01 01:31:26.040878+00', '2027-01-01 01:31:26.041391+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.039199+00', '2027-01-01 01:31:26.040878+00', '2027-01-01 01:31:26.04141+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.041477+00', '2027-01-01 01:31:26.04182+00', '2027-01-01 01:31:26.041942+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.04203+00', '2027-01-01 01:31:26.042398+00', '2027-01-01 01:31:26.042519+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.042574+00', '2027-01-01 01:31:26.042921+00', '2027-01-01 01:31:26.043065+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.043149+00', '2027-01-01 01:31:26.043396+00', '2027-01-01 01:31:26.043514+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.130733+00', '2027-01-01 01:31:26.13127+00', '2027-01-01 01:31:26.131369+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.138906+00', '2027-01-01 01:31:26.139881+00', '2027-01-01 01:31:26.141311+00', 1, 0, 0, 1, 'u', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.143052+00', '2027-01-01 01:31:26.143531+00', '2027-01-01 01:31:26.143651+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.146238+00', NULL, 0, 0, 1, 's', false, false, '01a2cedf-8a41-7087-a395-8b525b7ca2e0/0', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150327+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150341+00', 1, 2, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150347+00', 1, 3, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.149183+00', '2027-01-01 01:31:26.149811+00', '2027-01-01 01:31:26.150351+00', 1, 4, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151229+00', 1, 5, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151241+00', 1, 6, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.151246+00', 1, 7, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.150411+00', '2027-01-01 01:31:26.150871+00', '2027-01-01 01:31:26.15125+00', 1, 8, 0, 1, 'd', false, false, '01a2cedf-8a43-7ad4-a1aa-65bd441e0241/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', '2027-01-01 01:31:26.156296+00', '2027-01-01 01:31:26.15668+00', '2027-01-01 01:31:26.15685+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a4a-71be-87a7-2cda1da60a43/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '2027-01-01 01:31:26.171383+00', '2027-01-01 01:31:26.172275+00', '2027-01-01 01:31:26.17242+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a4d-78e1-980f-810a92a79344/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.184185+00', '2027-01-01 01:31:26.184966+00', '2027-01-01 01:31:26.185164+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a65-7afd-8bd9-a79911e062cf/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.185275+00', '2027-01-01 01:31:26.185581+00', '2027-01-01 01:31:26.185694+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a65-7afd-8bd9-a79911e062cf/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.216306+00', '2027-01-01 01:31:26.216871+00', '2027-01-01 01:31:26.217526+00', 1, 0, 0, 1, 'u', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.226654+00', '2027-01-01 01:31:26.227221+00', '2027-01-01 01:31:26.227545+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a92-719d-85bf-015b57a6553e/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', '2027-01-01 01:31:26.227659+00', '2027-01-01 01:31:26.228057+00', '2027-01-01 01:31:26.228785+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a92-7ed0-abd8-a490d43ac689/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', '2027-01-01 01:31:26.229847+00', '2027-01-01 01:31:26.245295+00', '2027-01-01 01:31:26.245486+00', 1, 0, 0, 1, 'd', false, false, '01a2cedf-8a94-7a6a-9891-746514605ed9/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 1, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 2, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 3, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 4, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 5, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 6, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 7, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 8, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 9, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 10, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 11, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 12, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 13, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 14, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 15, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 16, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 17, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 18, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 19, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 20, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.migration VALUES ('home', 21, '2027-01-01 01:31:25.610342+00');
-INSERT INTO settle.node VALUES (2504479797294287, 2504479797294287, 'host', 14592, '2027-01-01 01:31:25.830504+00', '2027-01-01 01:31:26.40463+00', '00:00:10', 14599, '2027-01-01 01:31:25.601971+00', false, 0, NULL, false, NULL, '2027-01-01 01:31:25.452489+00', '730', '823', false);
-INSERT INTO settle.node_targets VALUES (2504479797294287, '{default,other}', '{default,other}', 16778);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 1, '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 2, '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', 3, '2027-01-01 01:31:26.111288+00', '2027-01-01 01:31:26.113386+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 4, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 5, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 6, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 7, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 8, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 9, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 10, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 11, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 12, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 13, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 14, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 15, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 16, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 17, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 18, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 19, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 20, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 21, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 22, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 23, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 24, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 25, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 26, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 27, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 28, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 29, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 30, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 31, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 32, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 33, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 34, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 35, '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 36, '2027-01-01 01:31:26.122777+00', '2027-01-01 01:31:26.123155+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 37, '2027-01-01 01:31:26.131437+00', '2027-01-01 01:31:26.132344+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 38, '2027-01-01 01:31:26.132914+00', '2027-01-01 01:31:26.133543+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', 39, '2027-01-01 01:31:26.136752+00', '2027-01-01 01:31:26.137294+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 40, '2027-01-01 01:31:26.143713+00', '2027-01-01 01:31:26.14415+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', 41, '2027-01-01 01:31:26.14556+00', '2027-01-01 01:31:26.146699+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', 42, '2027-01-01 01:31:26.174072+00', '2027-01-01 01:31:26.180145+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 44, '2027-01-01 01:31:26.215174+00', '2027-01-01 01:31:26.215674+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', 45, '2027-01-01 01:31:26.227693+00', '2027-01-01 01:31:26.228235+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', 46, '2027-01-01 01:31:26.228873+00', '2027-01-01 01:31:26.229593+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.past_round VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 1, '2027-01-01 01:31:26.142751+00', '2027-01-01 01:31:26.144321+00', '2027-01-01 01:31:26.144326+00', 'fulfilled', NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', 2504479797294287, '2027-01-01 01:31:26.227237+00', NULL, NULL, '2027-01-01 01:31:26.229596+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2027-01-01T01:31:26.239322Z","pid":14613}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', NULL, '2027-01-01 01:31:26.011702+00', NULL, NULL, '2027-01-01 01:31:26.113918+00', '2027-01-01 01:31:26.113925+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', NULL, '2027-01-01 01:31:26.173815+00', NULL, NULL, '2027-01-01 01:31:26.180148+00', '2027-01-01 01:31:26.18016+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', NULL, '2027-01-01 01:31:26.11654+00', NULL, NULL, '2027-01-01 01:31:26.123388+00', '2027-01-01 01:31:26.123959+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', NULL, '2027-01-01 01:31:26.1304+00', NULL, NULL, '2027-01-01 01:31:26.133544+00', '2027-01-01 01:31:26.141409+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', NULL, '2027-01-01 01:31:26.145334+00', NULL, NULL, '2027-01-01 01:31:26.1467+00', '2027-01-01 01:31:26.146707+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', NULL, '2027-01-01 01:31:26.147771+00', NULL, NULL, '2027-01-01 01:31:26.151641+00', '2027-01-01 01:31:26.151641+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', NULL, '2027-01-01 01:31:26.154215+00', NULL, NULL, '2027-01-01 01:31:26.156905+00', '2027-01-01 01:31:26.156913+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', NULL, '2027-01-01 01:31:26.229532+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', NULL, '2027-01-01 01:31:26.157654+00', NULL, NULL, '2027-01-01 01:31:26.172497+00', '2027-01-01 01:31:26.172932+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', NULL, '2027-01-01 01:31:26.181778+00', NULL, NULL, '2027-01-01 01:31:26.185742+00', '2027-01-01 01:31:26.185749+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', NULL, '2027-01-01 01:31:26.197306+00', NULL, NULL, '2027-01-01 01:31:26.197175+00', '2027-01-01 01:31:26.217605+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 1, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.progress VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', 2504479797294287, '2027-01-01 01:31:26.226225+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2027-01-01T01:31:26.229202Z","pid":14609}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
-INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:31:26.460672+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
-INSERT INTO settle.schedule VALUES ('yearly', '537345e0-fcbf-4b11-8288-634acea78b4b', '2027-01-01 01:31:26.00375+00', '2027-01-01 01:31:26.00375+00', NULL, 86400000, 0, NULL, NULL, '2027-01-01 01:31:25.998316+00', '2027-01-01 01:30:00+00', '2028-01-01 01:30:00+00', NULL, '2027-01-01 01:31:26.01313+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
-INSERT INTO settle.spec VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.011702+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.11654+00', NULL, 1, 'batched', '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.1304+00', NULL, 1, 'undone', '01a2cedf-8a32-74f1-aaa4-26faa59e510b', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.142751+00', NULL, 1, 'undone-on-request', '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a41-7087-a395-8b525b7ca2e0', '2027-01-01 01:31:26.145334+00', NULL, 1, 'unknown', '01a2cedf-8a41-7087-a395-8b525b7ca2e0', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a43-7ad4-a1aa-65bd441e0241', '2027-01-01 01:31:26.147771+00', NULL, 1, 'by-time', '01a2cedf-8a43-7ad4-a1aa-65bd441e0241', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a4a-71be-87a7-2cda1da60a43', '2027-01-01 01:31:26.154215+00', NULL, 1, 'joining', '01a2cedf-8a4a-71be-87a7-2cda1da60a43', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '2027-01-01 01:31:26.157654+00', NULL, 1, 'after', '01a2cedf-8a4d-78e1-980f-810a92a79344', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a5d-7b74-937e-f36e49613214', '2027-01-01 01:31:26.173815+00', NULL, 1, 'walked', '01a2cedf-8a5d-7b74-937e-f36e49613214', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a65-7afd-8bd9-a79911e062cf', '2027-01-01 01:31:26.181778+00', NULL, 1, 'queried', '01a2cedf-8a65-7afd-8bd9-a79911e062cf', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.226225+00', NULL, 1, 'running', '01a2cedf-8a92-719d-85bf-015b57a6553e', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a92-7ed0-abd8-a490d43ac689', '2027-01-01 01:31:26.227237+00', NULL, 1, 'undoing', '01a2cedf-8a92-7ed0-abd8-a490d43ac689', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.spec VALUES ('01a2cedf-8a94-7a6a-9891-746514605ed9', '2027-01-01 01:31:26.229532+00', NULL, 1, 'paused', '01a2cedf-8a94-7a6a-9891-746514605ed9', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
-INSERT INTO settle.target VALUES ('default', 'd1441586-12b5-4def-9975-b1407ca6cdad 7725645802236078316/16400 app_d926adf2', 'host=host dbname=default', true, '{}', NULL, NULL);
-INSERT INTO settle.target VALUES ('other', '4dc10528-5924-4288-9c94-20910796053d 7725645802236078316/16401 app_d926adf2', 'host=host dbname=other', true, '{}', NULL, NULL);
-INSERT INTO settle.wait VALUES ('01a2cedf-8a4d-78e1-980f-810a92a79344', '01a2cedf-8a4a-71be-87a7-2cda1da60a43', true, 'joining');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:49:53.733841+00', NULL, 'alice', 'alice', 'schedule_pause', 'schedule', 'yearly', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (2, '2027-01-01 01:49:53.958914+00', '01a2cef0-7157-7cdd-8f10-455925d28fd4', 'alice', 'alice', 'undo', 'group', 'undone-on-request', '{}');
+INSERT INTO settle.action OVERRIDING SYSTEM VALUE VALUES (3, '2027-01-01 01:49:54.015535+00', '01a2cef0-71c9-7262-ba0f-9eb74d0a1390', 'alice', 'alice', 'pause', 'group', 'paused', '{}');
+INSERT INTO settle.backend VALUES (106725453456636, 'default', 29870, '2027-01-01 01:49:53.739232+00', 16384);
+INSERT INTO settle.backend VALUES (106725453456636, 'default', 29877, '2027-01-01 01:49:53.994531+00', 16384);
+INSERT INTO settle.fence VALUES (106725453456636, 'default', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', 0, 1, 0, 'j', '["2"]', NULL);
+INSERT INTO settle.grown_job VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', 0, 0, 0, 'j', '["1"]', NULL);
+INSERT INTO settle.identity VALUES (true, '8d5bab2c-22c2-4b00-9732-1ceedbef1f4e', '7725650559581336716/16400', NULL);
+INSERT INTO settle.installation VALUES (true, '6122208f-6aaf-462a-83a5-243fa27479cf', '7725650559581336716/16400', true, false);
+INSERT INTO settle.job_key VALUES ('once', '\x8f0320d28322c9e460123ce895109d355a1719a2c9f234eda03a3e9fe779f37a', 'req-1/0', '2027-01-01 01:49:53.761786+00', 1, false, 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', '01a2cef0-70c6-7dba-87e1-8f2232d106ff', '6122208f-6aaf-462a-83a5-243fa27479cf', 'alice', 'default', 'public', '\x3a29fbbd1a6bae14892eb7c333345cbc0b3cfa00600ba18e1bf535db1119f87a', '\x1f4bd729b9d5db1e52bc9cb197a498b2e2a4e31e', '\x3345524abf6bbe1809449224b5972c41790b6cf2', NULL, '["fulfilled",null]');
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.849273+00', '2027-01-01 01:49:53.850822+00', '2027-01-01 01:49:53.85116+00', 1, 0, 31, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/0', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[0,32)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.851982+00', '2027-01-01 01:49:53.852355+00', '2027-01-01 01:49:53.852503+00', 1, 32, 32, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/32', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[32,33)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.886298+00', '2027-01-01 01:49:53.88737+00', '2027-01-01 01:49:53.887597+00', 1, 0, 0, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/0', 'SELECT', '["int4",["integer"]]', '[["0"]]', NULL, '{[0,1)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.887856+00', '2027-01-01 01:49:53.888575+00', '2027-01-01 01:49:53.888737+00', NULL, 1, 4, 0, 1, 'c', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/1', NULL, NULL, NULL, NULL, '{[1,5)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.889263+00', '2027-01-01 01:49:53.889821+00', '2027-01-01 01:49:53.88997+00', NULL, 5, 8, 0, 1, 'c', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/5', NULL, NULL, NULL, NULL, '{[5,9)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.761752+00', '2027-01-01 01:49:53.768656+00', '2027-01-01 01:49:53.770937+00', 1, 0, 0, 1, 'd', false, false, 'req-1/0', 'SELECT', '["effect",["text"]]', '[["fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.771999+00', '2027-01-01 01:49:53.772617+00', '2027-01-01 01:49:53.77275+00', 1, 1, 0, 1, 'd', false, false, 'req-1/1', 'SELECT', '["effect",["text"]]', '[["after fulfilled"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.772833+00', '2027-01-01 01:49:53.774537+00', '2027-01-01 01:49:53.776527+00', 1, 2, 0, 1, 'd', false, false, 'req-1/2', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.772833+00', '2027-01-01 01:49:53.774537+00', '2027-01-01 01:49:53.776569+00', 1, 3, 0, 1, 'd', false, false, 'req-1/3', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.776715+00', '2027-01-01 01:49:53.777437+00', '2027-01-01 01:49:53.777565+00', 1, 4, 0, 1, 'd', false, false, 'req-1/4', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.777683+00', '2027-01-01 01:49:53.778082+00', '2027-01-01 01:49:53.778209+00', 1, 8, 0, 1, 'd', false, false, 'req-1/8', 'SELECT', '["text",["text"]]', '[["é"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.778288+00', '2027-01-01 01:49:53.778677+00', '2027-01-01 01:49:53.778801+00', 1, 9, 0, 1, 'd', false, false, 'req-1/9', 'SELECT', '["text",["text"]]', '[[null]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.778876+00', '2027-01-01 01:49:53.779168+00', '2027-01-01 01:49:53.77929+00', 1, 10, 0, 1, 'd', false, false, 'req-1/10', 'SELECT', '["text",["text"]]', '[["{\"b\":1,\"a\":[true]}"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.865095+00', '2027-01-01 01:49:53.865698+00', '2027-01-01 01:49:53.865816+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-7148-7774-8f46-447389257b51/0', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.87512+00', '2027-01-01 01:49:53.876354+00', '2027-01-01 01:49:53.878067+00', 1, 0, 0, 1, 'u', false, false, '01a2cef0-7148-7774-8f46-447389257b51/0', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.880163+00', '2027-01-01 01:49:53.880843+00', '2027-01-01 01:49:53.880983+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/0', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715a-7b58-932d-0fb1045f2f1f', '2027-01-01 01:49:53.883069+00', '2027-01-01 01:49:53.883069+00', '2027-01-01 01:49:53.883954+00', NULL, 0, 0, 1, 's', false, false, '01a2cef0-715a-7b58-932d-0fb1045f2f1f/0', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.887856+00', '2027-01-01 01:49:53.888575+00', '2027-01-01 01:49:53.889134+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/1', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.887856+00', '2027-01-01 01:49:53.888575+00', '2027-01-01 01:49:53.88915+00', 1, 2, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/2', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.887856+00', '2027-01-01 01:49:53.888575+00', '2027-01-01 01:49:53.889155+00', 1, 3, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/3', 'SELECT', '["int4",["integer"]]', '[["3"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.887856+00', '2027-01-01 01:49:53.888575+00', '2027-01-01 01:49:53.88916+00', 1, 4, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/4', 'SELECT', '["int4",["integer"]]', '[["4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.889263+00', '2027-01-01 01:49:53.889821+00', '2027-01-01 01:49:53.890203+00', 1, 5, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/5', 'SELECT', '["int4",["integer"]]', '[["5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.889263+00', '2027-01-01 01:49:53.889821+00', '2027-01-01 01:49:53.890217+00', 1, 6, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/6', 'SELECT', '["int4",["integer"]]', '[["6"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.889263+00', '2027-01-01 01:49:53.889821+00', '2027-01-01 01:49:53.890222+00', 1, 7, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/7', 'SELECT', '["int4",["integer"]]', '[["7"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.889263+00', '2027-01-01 01:49:53.889821+00', '2027-01-01 01:49:53.890226+00', 1, 8, 0, 1, 'd', false, false, '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f/8', 'SELECT', '["int4",["integer"]]', '[["8"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7165-78e9-b637-9264db3d4dbc', '2027-01-01 01:49:53.897101+00', '2027-01-01 01:49:53.897873+00', '2027-01-01 01:49:53.898088+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-7165-78e9-b637-9264db3d4dbc/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-716b-7333-abf8-44a87d38bcd1', '2027-01-01 01:49:53.920512+00', '2027-01-01 01:49:53.921148+00', '2027-01-01 01:49:53.922909+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-716b-7333-abf8-44a87d38bcd1/0', 'SELECT', '["?column?",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', '2027-01-01 01:49:53.939337+00', '2027-01-01 01:49:53.94031+00', '2027-01-01 01:49:53.9405+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-718f-7fd2-a980-6da6681a67c6/0', 'SELECT', '["int4",["integer"]]', '[["1"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', '2027-01-01 01:49:53.940644+00', '2027-01-01 01:49:53.940985+00', '2027-01-01 01:49:53.9411+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-718f-7fd2-a980-6da6681a67c6/1', 'SELECT', '["int4",["integer"]]', '[["2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.976884+00', '2027-01-01 01:49:53.977706+00', '2027-01-01 01:49:53.978413+00', 1, 0, 0, 1, 'u', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/0', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', '2027-01-01 01:49:53.99144+00', '2027-01-01 01:49:53.992519+00', '2027-01-01 01:49:53.992737+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-71c6-7cb0-b773-7490104290ad/0', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-71c7-7e3d-ba74-6793f26ce969', '2027-01-01 01:49:53.99282+00', '2027-01-01 01:49:53.993934+00', '2027-01-01 01:49:53.994192+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-71c7-7e3d-ba74-6793f26ce969/0', 'SELECT', '["effect",["text"]]', '[["undoing"]]', NULL, 2, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-71c9-7262-ba0f-9eb74d0a1390', '2027-01-01 01:49:53.995852+00', '2027-01-01 01:49:54.017127+00', '2027-01-01 01:49:54.018856+00', 1, 0, 0, 1, 'd', false, false, '01a2cef0-71c9-7262-ba0f-9eb74d0a1390/0', 'SELECT', '["effect",["text"]]', '[["before the pause"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 1, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 2, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 3, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 4, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 5, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 6, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 7, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 8, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 9, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 10, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 11, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 12, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 13, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 14, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 15, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 16, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 17, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 18, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 19, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 20, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.migration VALUES ('home', 21, '2027-01-01 01:49:53.316378+00');
+INSERT INTO settle.node VALUES (106725453456636, 106725453456636, 'host', 29856, '2027-01-01 01:49:53.56461+00', '2027-01-01 01:49:54.110213+00', '00:00:10', 29863, '2027-01-01 01:49:53.308191+00', false, 0, NULL, false, NULL, '2027-01-01 01:49:53.152621+00', '730', '823', false);
+INSERT INTO settle.node_targets VALUES (106725453456636, '{default,other}', '{default,other}', 16782);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', 1, '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', NULL, 1, 5, 5, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', 2, '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', NULL, 1, 6, 6, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', 3, '2027-01-01 01:49:53.843874+00', '2027-01-01 01:49:53.846016+00', NULL, 1, 7, 7, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 4, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 33, 33, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 5, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 34, 34, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 6, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 35, 35, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 7, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 36, 36, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 8, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 37, 37, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 9, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 38, 38, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 10, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 39, 39, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 11, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 40, 40, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 12, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 41, 41, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 13, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 42, 42, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 14, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 43, 43, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 15, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 44, 44, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 16, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 45, 45, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 17, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 46, 46, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 18, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 47, 47, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 19, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 48, 48, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 20, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 49, 49, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 21, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 50, 50, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 22, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 51, 51, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 23, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 52, 52, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 24, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 53, 53, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 25, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 54, 54, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 26, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 55, 55, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 27, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 56, 56, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 28, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 57, 57, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 29, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 58, 58, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 30, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 59, 59, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 31, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 60, 60, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 32, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 61, 61, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 33, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 62, 62, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 34, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 63, 63, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 35, '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', NULL, 1, 64, 64, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', 36, '2027-01-01 01:49:53.855652+00', '2027-01-01 01:49:53.856172+00', NULL, 1, 65, 65, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7148-7774-8f46-447389257b51', 37, '2027-01-01 01:49:53.865926+00', '2027-01-01 01:49:53.866878+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7148-7774-8f46-447389257b51', 38, '2027-01-01 01:49:53.867562+00', '2027-01-01 01:49:53.868291+00', NULL, NULL, 2, 2, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7148-7774-8f46-447389257b51', 39, '2027-01-01 01:49:53.872393+00', '2027-01-01 01:49:53.873088+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', 40, '2027-01-01 01:49:53.881087+00', '2027-01-01 01:49:53.881551+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, NULL, NULL, NULL, NULL, NULL, 3, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-715a-7b58-932d-0fb1045f2f1f', 41, '2027-01-01 01:49:53.883069+00', '2027-01-01 01:49:53.884502+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'unknown', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7184-75c2-9b8d-0b5dd557b71c', 42, '2027-01-01 01:49:53.925031+00', '2027-01-01 01:49:53.933657+00', NULL, NULL, 0, 0, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'cut', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', 43, NULL, NULL, NULL, NULL, 0, 0, 1, 0, 0, 0, 'd', false, false, false, 'waiting', 'none', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', 44, '2027-01-01 01:49:53.97545+00', '2027-01-01 01:49:53.976019+00', NULL, 1, 1, 1, 2, 0, 1, 0, 'u', false, false, false, 'fulfilled', 'undone', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', 45, '2027-01-01 01:49:53.99286+00', '2027-01-01 01:49:53.994029+00', NULL, 1, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'fulfilled', 'applied', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.outcome OVERRIDING SYSTEM VALUE VALUES ('01a2cef0-71c7-7e3d-ba74-6793f26ce969', 46, '2027-01-01 01:49:53.994289+00', '2027-01-01 01:49:53.995835+00', NULL, NULL, 1, 1, 1, 0, 1, 0, 'd', false, false, false, 'rejected', 'none', NULL, NULL, NULL, NULL, 'sql', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.past_round VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', 1, '2027-01-01 01:49:53.879884+00', '2027-01-01 01:49:53.881809+00', '2027-01-01 01:49:53.881818+00', 'fulfilled', NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-71c7-7e3d-ba74-6793f26ce969', 106725453456636, '2027-01-01 01:49:53.991995+00', NULL, NULL, '2027-01-01 01:49:53.995837+00', NULL, NULL, NULL, 0, 1, 0, 1, NULL, 1, 2, 0, 0, 1, 1, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":0,"jobs":1,"name":null,"undo":true,"target":"default","attempt":1,"phase":"running","started_at":"2027-01-01T01:49:54.009686Z","pid":29877}],"waiting_for":[]}', '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', NULL, '2027-01-01 01:49:53.735168+00', NULL, NULL, '2027-01-01 01:49:53.846344+00', '2027-01-01 01:49:53.847376+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 11, 0, 0, 11, 0, 0, 11, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 11, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-7184-75c2-9b8d-0b5dd557b71c', NULL, '2027-01-01 01:49:53.924488+00', NULL, NULL, '2027-01-01 01:49:53.933663+00', '2027-01-01 01:49:53.933687+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', NULL, 'the statement sets n, by which the table is walked, so a row could move into another chunk and be changed again; walk it by another key (--by)', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, 0, 0, 'table', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', NULL, '2027-01-01 01:49:53.848957+00', NULL, NULL, '2027-01-01 01:49:53.85644+00', '2027-01-01 01:49:53.857121+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 66, 0, 0, 66, 0, 0, 66, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 66, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-7148-7774-8f46-447389257b51', NULL, '2027-01-01 01:49:53.864568+00', NULL, NULL, '2027-01-01 01:49:53.868293+00', '2027-01-01 01:49:53.878247+00', NULL, NULL, 0, 1, 0, 1, NULL, 2, 3, 0, 0, 2, 1, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-715a-7b58-932d-0fb1045f2f1f', NULL, '2027-01-01 01:49:53.882788+00', NULL, NULL, '2027-01-01 01:49:53.884505+00', '2027-01-01 01:49:53.884513+00', NULL, NULL, 0, 1, 0, 1, NULL, 0, 1, 0, 0, 0, 1, 0, 0, 0, 1, 0, 0, true, false, false, false, 'default', 'rejected', 'job_rejected', 'P0001', 'boom', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 0, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', NULL, '2027-01-01 01:49:53.885997+00', NULL, NULL, '2027-01-01 01:49:53.890701+00', '2027-01-01 01:49:53.890701+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 9, 0, 0, 9, 0, 0, 9, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 9, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-7165-78e9-b637-9264db3d4dbc', NULL, '2027-01-01 01:49:53.893707+00', NULL, NULL, '2027-01-01 01:49:53.898225+00', '2027-01-01 01:49:53.898236+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, 'acme', 's', 1, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, true, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-71c9-7262-ba0f-9eb74d0a1390', NULL, '2027-01-01 01:49:53.993228+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 1, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, 'request', NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-716b-7333-abf8-44a87d38bcd1', NULL, '2027-01-01 01:49:53.899293+00', NULL, NULL, '2027-01-01 01:49:53.923135+00', '2027-01-01 01:49:53.923161+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 1, 0, 0, 1, 0, 0, 1, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 1, NULL, '', 's', 2, false, false, 0, NULL, 1, 1, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', NULL, '2027-01-01 01:49:53.936094+00', NULL, NULL, '2027-01-01 01:49:53.94116+00', '2027-01-01 01:49:53.941168+00', NULL, NULL, 0, 1, 0, 1, NULL, NULL, 2, 0, 0, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'fulfilled', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, 0, 0, 'query', false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', NULL, '2027-01-01 01:49:53.954817+00', NULL, NULL, '2027-01-01 01:49:53.954661+00', '2027-01-01 01:49:53.978544+00', NULL, NULL, 0, 1, 0, 2, NULL, NULL, 2, 0, 0, 2, 0, 0, 0, 2, 0, 0, 0, true, false, false, false, 'default', 'rejected', 'undone', NULL, 'undone on request', NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{default,other}', NULL, true, 1, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 1, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.progress VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', 106725453456636, '2027-01-01 01:49:53.990933+00', NULL, NULL, NULL, NULL, NULL, NULL, 0, 1, 0, 1, NULL, NULL, 4, 1, 1, 2, 0, 0, 2, 0, 0, 0, 0, true, false, false, false, 'default', 'pending', NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, NULL, '{"running":[{"job":2,"jobs":1,"name":"b","undo":false,"target":"other","attempt":1,"phase":"running","started_at":"2027-01-01T01:49:53.996184Z","pid":29873}],"waiting_for":[{"code":"after","target":null,"message":"some jobs wait for others of the group"}]}', '{default,other}', NULL, true, 0, NULL, '', NULL, NULL, false, false, 0, NULL, 1, 2, 0, 0, NULL, NULL, NULL, false, false, NULL, NULL, NULL);
+INSERT INTO settle.request OVERRIDING SYSTEM VALUE VALUES (1, '2027-01-01 01:49:54.193531+00', NULL, NULL, NULL, 'shop', 'submit', 'filed', '{"key": "filed", "jobs": [{"sql": "SELECT effect($1, $2)", "params": ["filed", null]}], "retain": "forever", "concurrency": 1}', NULL, NULL, NULL, NULL, NULL, NULL);
+INSERT INTO settle.schedule VALUES ('yearly', '0b43965b-2605-4979-a4c4-b6509e9417cc', '2027-01-01 01:49:53.726719+00', '2027-01-01 01:49:53.726719+00', NULL, 86400000, 0, NULL, NULL, '2027-01-01 01:49:53.72031+00', '2027-01-01 01:30:00+00', '2028-01-01 01:30:00+00', NULL, '2027-01-01 01:49:53.735894+00', NULL, NULL, NULL, 0, 0, NULL, NULL, false, false, NULL, NULL, NULL, 'request', NULL, 'alice', '30 2 1 1 *', 'Europe/Berlin', 'latest', 'skip', '{"jobs":[{"sql":"SELECT 1"}]}');
+INSERT INTO settle.spec VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.735168+00', NULL, 1, 'fulfilled', 'req-1', 'alice', 'all', '\x02feb106e5f86426456ac2b183cc12eb125ad9a7ef736f8da6f91d01bcfe629d13', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"],"sql":"SELECT effect(''after '' || $1)"},{"first_job":2,"row_count":3,"targets":["default","other"]},{"first_job":8,"row_count":3,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202266756c66696c6c6564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2266756c66696c6c6564222c206e756c6c5d2c20226e616d65223a20226669727374222c20226b6579223a20226f6e6365227d2c207b2263616c6c223a2022616464222c2022706172616d73223a205b7b2224726573756c74223a202266697273742e656666656374227d5d2c20226166746572223a205b226669727374225d7d2c207b2273716c223a202253454c4543542024313a3a696e742c2024323a3a696e74222c202272616e6765223a207b2266726f6d223a20312c2022746f223a20352c202273746570223a20327d2c20226261746368223a20322c202274617267657473223a205b222a225d7d2c207b2273716c223a202253454c4543542024313a3a74657874222c202265616368223a205b5b225c7530306539225d2c205b6e756c6c5d2c205b7b2262223a20312c202261223a205b747275655d7d5d5d7d5d2c2022636f7272656c6174696f6e5f6964223a20227265712d31222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.848957+00', NULL, 1, 'batched', '01a2cef0-7138-7d91-aa98-1defb40bd5e1', 'alice', 'all', '\x02faa0aa2813cbbd791088e53cbd29846c79b8cdcaa6519b8f638f7681e0ef7c21', '{"entries":[{"first_job":0,"row_count":33,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a202262617463686564222c20226a6f6273223a205b7b2273716c223a202253454c4543542070617373286c656173742824313a3a696e742c2024323a3a696e742929222c20226261746368223a2033322c202272616e6765223a207b2266726f6d223a20312c2022746f223a2033332c202273746570223a20317d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.864568+00', NULL, 1, 'undone', '01a2cef0-7148-7774-8f46-447389257b51', 'alice', 'all', '\x0257fb86640dbffe22d1a29d834f07b795506e03324e2c1587d1f1f78e6321d3a9', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e65222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f6e65222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f6e65222c206e756c6c5d7d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20226166746572223a205b2261225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.879884+00', NULL, 1, 'undone-on-request', '01a2cef0-7157-7cdd-8f10-455925d28fd4', 'alice', 'all', '\x02df4b5d38e6d9d3da83c27f773c888c2e5fc1deeffef14dd9262d3e2ef30369d8', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]}],"admin":true}', '\x7b226b6579223a2022756e646f6e652d6f6e2d72657175657374222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272657175657374222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f2072657175657374222c206e756c6c5d7d2c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-715a-7b58-932d-0fb1045f2f1f', '2027-01-01 01:49:53.882788+00', NULL, 1, 'unknown', '01a2cef0-715a-7b58-932d-0fb1045f2f1f', 'alice', 'all', '\x02b85e9228ce70fae3ba8b448e3ac0788cf0fa9b36d7e18047bfe8d5781b520e35', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e6b6e6f776e222c20226a6f6273223a205b7b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d2c20227472616e73616374696f6e616c223a2066616c73657d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', '2027-01-01 01:49:53.885997+00', NULL, 1, 'by-time', '01a2cef0-715d-7e7a-b4fc-e98a0a762d8f', 'alice', 'all', '\x029ad109e811df92c4b642b4945023c3d0daf7be9f969db51df3c2717ed05143b9', '{"entries":[{"first_job":0,"row_count":9,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202262792d74696d65222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c202265616368223a205b5b305d2c205b315d2c205b325d2c205b335d2c205b345d2c205b355d2c205b365d2c205b375d2c205b385d5d2c20226261746368223a20226175746f227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-7165-78e9-b637-9264db3d4dbc', '2027-01-01 01:49:53.893707+00', NULL, 1, 'joining', '01a2cef0-7165-78e9-b637-9264db3d4dbc', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226a6f696e696e67222c20226a6f6273223a205b7b2273716c223a202253454c4543542031222c20226261746368223a20387d5d2c202274656e616e74223a202261636d65222c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-716b-7333-abf8-44a87d38bcd1', '2027-01-01 01:49:53.899293+00', NULL, 1, 'after', '01a2cef0-716b-7333-abf8-44a87d38bcd1', 'alice', 'all', '\x0290d718da6b82968a46bb2886ef47489a8249dee2b8bee3cf1e685b1f9a3bb8b1', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a20226166746572222c20226a6f6273223a205b7b2273716c223a202253454c4543542031227d5d2c20226166746572223a205b226a6f696e696e67225d2c202273657175656e6365223a202273222c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-7184-75c2-9b8d-0b5dd557b71c', '2027-01-01 01:49:53.924488+00', NULL, 1, 'walked', '01a2cef0-7184-75c2-9b8d-0b5dd557b71c', 'alice', 'all', '\x02176e413875a14f25a27d30f29d867e2c81eb51eb02000e3ac2373a766c25ab4d', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202277616c6b6564222c20226a6f6273223a205b7b2273716c223a20225550444154452077616c6b656420534554206e203d206e205748455245207b6368756e6b7d222c20227461626c65223a207b226e616d65223a202277616c6b6564222c20226368756e6b223a20327d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-718f-7fd2-a980-6da6681a67c6', '2027-01-01 01:49:53.936094+00', NULL, 1, 'queried', '01a2cef0-718f-7fd2-a980-6da6681a67c6', 'alice', 'all', '\x028b4b3a43b4051d3d01186b6206d43212091ad6000601e067b2b03379f45deab5', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]}],"grows":true,"admin":true}', '\x7b226b6579223a202271756572696564222c20226a6f6273223a205b7b2273716c223a202253454c4543542024313a3a696e74222c20227175657279223a202253454c4543542067656e65726174655f73657269657328312c203229227d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', '2027-01-01 01:49:53.990933+00', NULL, 1, 'running', '01a2cef0-71c6-7cb0-b773-7490104290ad', 'alice', 'all', '\x02efa538e94e6e041e169ec93138ea18d9cbe5807cadb7327f8c786b8c8d5b8c03', '{"entries":[{"first_job":0,"row_count":1,"targets":["default","other"]},{"first_job":2,"row_count":1,"targets":["other"]},{"first_job":3,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a202272756e6e696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272616e222c206e756c6c5d2c20226e616d65223a202261222c202274617267657473223a205b2264656661756c74222c20226f74686572225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2272756e6e696e67222c20315d2c2022746172676574223a20226f74686572222c20226e616d65223a202262222c20226166746572223a205b2261225d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b2277616974696e67222c206e756c6c5d2c20226166746572223a205b2262225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-71c7-7e3d-ba74-6793f26ce969', '2027-01-01 01:49:53.991995+00', NULL, 1, 'undoing', '01a2cef0-71c7-7e3d-ba74-6793f26ce969', 'alice', 'all', '\x02bb5da805c9739ec970d428c6dfbc57866ba91544d6d5cec6cb28525617993890', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022756e646f696e67222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f696e67222c206e756c6c5d2c2022756e646f223a207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22756e646f20756e646f696e67222c20325d7d7d2c207b2273716c223a202253454c454354206661696c2824312c2024322c20243329222c2022706172616d73223a205b22626f6f6d222c206e756c6c2c20225030303031225d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.spec VALUES ('01a2cef0-71c9-7262-ba0f-9eb74d0a1390', '2027-01-01 01:49:53.993228+00', NULL, 1, 'paused', '01a2cef0-71c9-7262-ba0f-9eb74d0a1390', 'alice', 'all', '\x02af7631104d2fac42e1ed378a3dadf556fc2376a8a3d46f53b6d354ba064ed1db', '{"entries":[{"first_job":0,"row_count":1,"targets":["default"]},{"first_job":1,"row_count":1,"targets":["default"]}],"admin":true}', '\x7b226b6579223a2022706175736564222c20226a6f6273223a205b7b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b226265666f726520746865207061757365222c20335d7d2c207b2273716c223a202253454c454354206566666563742824312c20243229222c2022706172616d73223a205b22706175736564222c206e756c6c5d7d5d2c202272657461696e223a2022666f7265766572222c2022636f6e63757272656e6379223a20317d', false);
+INSERT INTO settle.target VALUES ('default', '8d5bab2c-22c2-4b00-9732-1ceedbef1f4e 7725650559581336716/16400 app_b650da52', 'host=host dbname=default', true, '{}', NULL, NULL);
+INSERT INTO settle.target VALUES ('other', '75daa933-6c0b-4d36-89ae-922aa9007596 7725650559581336716/16401 app_b650da52', 'host=host dbname=other', true, '{}', NULL, NULL);
+INSERT INTO settle.wait VALUES ('01a2cef0-716b-7333-abf8-44a87d38bcd1', '01a2cef0-7165-78e9-b637-9264db3d4dbc', true, 'joining');
 SELECT pg_catalog.setval('settle.action_number_seq', 3, true);
 SELECT pg_catalog.setval('settle.amendment_number_seq', 1, false);
 SELECT pg_catalog.setval('settle.outcome_seq_seq', 46, true);

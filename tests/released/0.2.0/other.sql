@@ -176,7 +176,7 @@ BEGIN
                  < ((oid::bigint - connamespace::bigint) & 4294967295)
             FROM pg_constraint WHERE conrelid = 'settle.history'::regclass AND contype = 'p');
 END $$;
-CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text) RETURNS settle.named_object[]
+CREATE FUNCTION settle.changed_fallbacks(schema_name text, path text, script text) RETURNS settle.named_object[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
     AS $$
@@ -184,25 +184,29 @@ DECLARE
     noted   text;
     earlier settle.named_object[];
     present settle.named_object[];
-    -- With the search_path above, only the server's own relations print without a schema.
-    written oid[] := ARRAY(SELECT id FROM settle.written_relations()
-                           WHERE id >= 16384 AND NOT starts_with(id::regclass::text, 'pg_toast.')
-                               AND NOT starts_with(id::regclass::text, 'settle.')
-                               AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    written oid[];
 BEGIN
-    IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
+    IF settle.may_alter_fallbacks(script) THEN
+        -- A part that has run DEALLOCATE ALL cannot be checked, and fails here.
         EXECUTE 'EXECUTE settle_fallbacks' INTO noted;
-    ELSIF written = '{}' THEN
+    END IF;
+    -- With the search_path above, only the server's own relations print without a schema.
+    written := ARRAY(SELECT id FROM settle.written_relations()
+                     WHERE has_rows_written AND id >= 16384 AND NOT starts_with(id::regclass::text, 'settle.')
+                         AND NOT starts_with(id::regclass::text, 'pg_toast.')
+                         AND NOT starts_with(id::regclass::text, quote_ident(schema_name) || '.'));
+    IF noted IS NULL AND written = '{}' THEN
         RETURN '{}';
     END IF;
     present := settle.fallbacks(schema_name, path);
     earlier := coalesce(noted::settle.named_object[], present);
     RETURN ARRAY(
-        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), CASE
-            WHEN e.state IS NULL THEN 'new' WHEN e.state = p.state THEN 'locked' ELSE 'altered' END)
-            ::settle.named_object
-        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id)
-        WHERE e.state IS DISTINCT FROM p.state OR catalog = 'pg_class'::regclass AND id = ANY (written));
+        SELECT ROW(catalog, id, coalesce(e.schema, p.schema), coalesce(e.name, p.name), how)::settle.named_object
+        FROM unnest(earlier) e FULL JOIN unnest(present) p USING (catalog, id), LATERAL (SELECT CASE
+            WHEN e.state IS DISTINCT FROM p.state AND settle.is_own_change(catalog, id)
+                THEN CASE WHEN e.state IS NULL THEN 'new' ELSE 'altered' END
+            WHEN catalog = 'pg_class'::regclass AND id = ANY (written) THEN 'written' END AS how OFFSET 0) change
+        WHERE how IS NOT NULL);
 END $$;
 CREATE FUNCTION settle.check_defaults(known text) RETURNS void
     LANGUAGE plpgsql STABLE
@@ -231,7 +235,7 @@ CREATE FUNCTION settle.check_fallbacks(schema_name text, path text, script text,
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
-    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path)
+    suspects settle.named_object[] := CASE WHEN has_run THEN settle.changed_fallbacks(schema_name, path, script)
                                       ELSE settle.fallbacks(schema_name, path) END;
     suspect  settle.named_object;
     loose    text;
@@ -249,8 +253,11 @@ BEGIN
             PERFORM settle.refuse_fallback(suspect, schema_name);
         END IF;
     END LOOP;
-    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND loose !~* '\m(current_schema|tg_table_schema)\M'
-            AND loose ~* '\m(SETVAL\M|EXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M))' THEN
+    -- The file may speak for all that it reaches, and a function only for itself.
+    IF NOT has_run AND script ~* '\m(CALL|DO)\M' AND script !~* '\mcurrent_schema\M' AND EXISTS (
+            SELECT FROM settle.reached_texts(schema_name, script, false), settle.code_of(body) code
+            WHERE NOT is_pinned AND (settle.executes(code) OR code ~* '\mSETVAL\M')
+                AND code !~* '\m(current_schema|tg_table_schema)\M') THEN
         RAISE undefined_table USING MESSAGE = format(
             'this has an EXECUTE or a setval and no transaction, so a name that the schema %I lacks could'
             ' change %I for good', schema_name, suspects[1].schema),
@@ -334,6 +341,13 @@ BEGIN
             AND (part ->> 'schema' IS NULL OR n.oid = namespace_id);
     END IF;
 END $_$;
+CREATE FUNCTION settle.code_of(body text) RETURNS text
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $_$
+    SELECT regexp_replace(body, $e$^[ \t]*--[^\n]*|\mRAISE\s+(\w+\s+)?'[^']*'$e$, ' ', 'giw')
+$_$;
 CREATE FUNCTION settle.column_names(columns text) RETURNS json
     LANGUAGE sql IMMUTABLE
     SET search_path TO 'pg_catalog'
@@ -389,6 +403,13 @@ BEGIN
     END LOOP;
     RETURN alive;
 END $$;
+CREATE FUNCTION settle.executes(code text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    SET search_path TO 'pg_catalog'
+    SET standard_conforming_strings TO 'on'
+    AS $$
+    SELECT code ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)'
+$$;
 CREATE FUNCTION settle.fallbacks(schema_name text, path text) RETURNS settle.named_object[]
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
@@ -407,13 +428,16 @@ CREATE FUNCTION settle.falls_back(fallback settle.named_object, schema_name text
     SET standard_conforming_strings TO 'on'
     AS $$
 DECLARE
+    code     text := settle.code_of(loose);
     bare     text := settle.name_pattern(fallback.name);
-    in_full  text := format('"?\m%s"?\s*[.]\s*%s', regexp_replace(fallback.schema, '\W', '\\\&', 'g'), bare);
-    -- Not where it is only read or referred to.
+    prefix   text := settle.name_pattern(fallback.name, '[.]');
+    in_full  text := format('\m%s\s*(%s|%s)', settle.name_pattern(fallback.schema, '\s*[.]'), bare, prefix);
+    -- Not where it is named for less than has happened to it.
+    for_less text := '\m(REFERENCES|JOIN|LIKE|' || CASE fallback.state
+        WHEN 'altered' THEN 'FROM|INTO|UPDATE' ELSE '(?<!DELETE\s+)FROM' END || ')\s+"?';
     is_named boolean := pinned ~* ('\W' || bare)
-        OR regexp_replace(loose, '\m(REFERENCES|JOIN|LIKE|(?<!DELETE\s+)FROM)\s+' || in_full, '', 'gi') ~* in_full;
-    is_bare  boolean := loose ~* ('[^\w".]' || bare);
-    executes boolean := loose ~* '\mEXECUTE\M(?!\s+(FUNCTION|PROCEDURE|ON)\M)';
+        OR regexp_replace(loose, for_less || in_full, '', 'gi') ~* in_full;
+    is_bare  boolean := code ~* ('[^\w".]' || bare) OR code ~* ('\mON\s+COLUMN\s+' || prefix);
     changing text := CASE fallback.catalog
         WHEN 'pg_proc'::regclass THEN '\m(ALTER|DROP|ON)\s+(FUNCTION|PROCEDURE|ROUTINE|AGGREGATE)\s+'
         WHEN 'pg_type'::regclass THEN '\m(ALTER|DROP|ON)\s+(TYPE|DOMAIN)\s+'
@@ -421,19 +445,16 @@ DECLARE
              '|(ALTER|DROP)\s+(TABLE|VIEW|SEQUENCE))\s+|(?<!DEFAULT\s+)(NEXT|SET)VAL\s*[(]\s*''+)' END;
 BEGIN
     IF fallback.state = 'new' THEN
-        RETURN is_bare AND NOT is_named AND loose ~* 'search_path';
-    ELSIF loose ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
+        RETURN is_bare AND NOT is_named AND code ~* 'search_path';
+    ELSIF code ~* (changing || '(IF\s+EXISTS\s+)?(ONLY\s+)?' || bare) THEN
         RETURN has_run AND NOT is_named OR NOT EXISTS (
             SELECT FROM settle.named_objects(ARRAY[schema_name::name])
             WHERE catalog = fallback.catalog AND name = fallback.name);
     ELSIF is_named OR NOT has_run OR settle.serves_written_table(fallback.id) THEN
         RETURN false;
-    ELSIF fallback.state = 'altered' OR EXISTS (
-            SELECT FROM settle.written_relations() WHERE id = fallback.id AND has_rows_written) THEN
-        RETURN executes OR is_bare OR loose ~* '\m(NEXT|SET)VAL\M'
-            AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
     END IF;
-    RETURN executes OR loose ~* ('\m(TRUNCATE|DROP|INDEX|REFRESH|POLICY|RULE)\M[^;(]*[^\w".]' || bare);
+    RETURN is_bare OR settle.executes(code)
+        OR code ~* '\m(NEXT|SET)VAL\M' AND EXISTS (SELECT FROM pg_sequence WHERE seqrelid = fallback.id);
 END $$;
 SET default_tablespace = '';
 SET default_table_access_method = heap;
@@ -535,6 +556,24 @@ CREATE FUNCTION settle.is_in_place(noted settle.history_schema) RETURNS boolean
     SELECT noted.namespace::regnamespace::text = quote_ident(noted.schema)
         AND noted.tables[1]::regclass::text = quote_ident(noted.schema) || '.' || quote_ident(noted.first_table)
 $$;
+CREATE FUNCTION settle.is_own_change(catalog oid, object oid) RETURNS boolean
+    LANGUAGE plpgsql
+    SET search_path TO 'pg_catalog'
+    AS $$
+DECLARE
+    own bigint := pg_current_xact_id()::text;
+BEGIN
+    RETURN EXISTS (SELECT FROM pg_locks WHERE pid = pg_backend_pid() AND mode = 'AccessExclusiveLock'
+                       AND (coalesce(classid, 'pg_class'::regclass), coalesce(objid, relation)) = (catalog, object))
+        OR EXISTS (
+            SELECT FROM unnest(settle.object_writers(catalog, object) || ARRAY(
+                SELECT xmin FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object)) writer,
+                CAST(own + ((writer::text::bigint - own) & 4294967295) AS bigint) id,
+                CAST(pg_snapshot_xmax(pg_current_snapshot())::text AS bigint) unseen
+            -- A subtransaction's id comes after this one's. One that seems far ahead is an older one.
+            WHERE CASE WHEN id < unseen THEN pg_xact_status(id::text::xid8) = 'in progress'
+                ELSE id < greatest(own, unseen) + 1000000 END);
+END $$;
 CREATE FUNCTION settle.keep_history(known uuid, history_name text, schema_name text) RETURNS uuid
     LANGUAGE plpgsql
     SET search_path TO 'pg_catalog'
@@ -636,12 +675,18 @@ BEGIN
     END LOOP;
     RETURN NULL;
 END $$;
-CREATE FUNCTION settle.name_pattern(name text) RETURNS text
+CREATE FUNCTION settle.may_alter_fallbacks(script text) RETURNS boolean
+    LANGUAGE sql IMMUTABLE
+    AS $$
+    SELECT script ~* (E'\\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
+                      || E'|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION|STATISTICS)\\M')
+$$;
+CREATE FUNCTION settle.name_pattern(name text, ending text DEFAULT '(?![\w".])'::text) RETURNS text
     LANGUAGE sql IMMUTABLE
     SET search_path TO 'pg_catalog'
     SET standard_conforming_strings TO 'on'
     AS $$
-    SELECT format('"?%s"?(?![\w".])', regexp_replace(name, '\W', '\\\&', 'g'))
+    SELECT format('"?%s"?%s', regexp_replace(name, '\W', '\\\&', 'g'), ending)
 $$;
 CREATE FUNCTION settle.named_objects(schemas name[]) RETURNS SETOF settle.named_object
     LANGUAGE plpgsql
@@ -654,11 +699,10 @@ BEGIN
             WHEN 'pg_class'::regclass THEN (SELECT relname FROM pg_class WHERE oid = object)
             WHEN 'pg_proc'::regclass THEN (SELECT proname FROM pg_proc WHERE oid = object)
             ELSE (SELECT typname FROM pg_type WHERE oid = object) END::text COLLATE "default",
-        concat(CASE catalog
-            WHEN 'pg_class'::regclass THEN settle.relation_state(object)
-            WHEN 'pg_proc'::regclass THEN (SELECT xmin::text FROM pg_proc WHERE oid = object)
-            ELSE settle.type_state(object) END,
-            ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog))
+        concat(settle.object_writers(catalog, object), (
+            SELECT ROW(relname, relnamespace, relowner, relacl, relfilenode, reloptions, relrowsecurity,
+                       relforcerowsecurity, relreplident, relispartition)
+            FROM pg_class WHERE catalog = 'pg_class'::regclass AND oid = object))
     FROM pg_namespace n, settle.objects_of(n.oid)
     WHERE nspname = ANY (schemas)
         AND catalog IN ('pg_class'::regclass, 'pg_proc'::regclass, 'pg_type'::regclass);
@@ -677,8 +721,7 @@ CREATE FUNCTION settle.note_fallbacks(schema_name text, path text, script text) 
 DECLARE
     fallbacks settle.named_object[];
 BEGIN
-    IF script ~* ('\m(SELECT|VALUES|INSERT|UPDATE|DELETE|MERGE|TRUNCATE|DO|CALL|EXECUTE|COPY'
-                  '|GRANT|REVOKE|COMMENT|CLUSTER|INHERITS?|PARTITION)\M') THEN
+    IF settle.may_alter_fallbacks(script) THEN
         IF EXISTS (SELECT FROM pg_prepared_statement() WHERE name = 'settle_fallbacks') THEN
             DEALLOCATE settle_fallbacks;
         END IF;
@@ -715,6 +758,23 @@ BEGIN
               WHERE catalog = 'pg_class'::regclass AND relkind IN ('r', 'p') AND NOT relispartition
               ORDER BY c.oid LIMIT 8) oldest) t
     WHERE n.oid = ANY (namespaces);
+END $$;
+CREATE FUNCTION settle.object_writers(catalog oid, object oid) RETURNS xid[]
+    LANGUAGE plpgsql STABLE
+    SET search_path TO 'pg_catalog'
+    SET plan_cache_mode TO 'force_generic_plan'
+    AS $$
+DECLARE
+    comments xid[] := ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog);
+BEGIN
+    IF catalog = 'pg_class'::regclass THEN
+        RETURN comments || settle.relation_writers(object);
+    ELSIF catalog = 'pg_proc'::regclass THEN
+        RETURN comments || ARRAY(SELECT xmin FROM pg_proc WHERE oid = object);
+    END IF;
+    RETURN comments || (SELECT xmin || settle.relation_writers(nullif(typrelid, 0)) FROM pg_type WHERE oid = object)
+        || ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = object ORDER BY oid)
+        || ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = object ORDER BY oid);
 END $$;
 CREATE FUNCTION settle.objects_of(namespace_id oid) RETURNS TABLE(catalog oid, object oid)
     LANGUAGE sql STABLE
@@ -840,15 +900,15 @@ CREATE FUNCTION settle.refuse_fallback(fallback settle.named_object, schema_name
     AS $_$
 BEGIN
     RAISE undefined_table USING MESSAGE = format(CASE
-        WHEN fallback.state = 'locked' AND EXISTS (
+        WHEN fallback.state = 'written' AND EXISTS (
             SELECT FROM pg_sequence WHERE seqrelid = fallback.id AND xmin <> pg_current_xact_id()::xid)
         THEN 'this has changed the sequence %I.%I, which no rollback undoes'
             || ', by a name that the schema %I lacks'
         WHEN fallback.state = 'new' THEN 'this would create %I.%I, as its search_path leaves out the schema %I'
         ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
-        'Create it in the schema. If %1$I.%2$I is meant, write it so in the file, or in the'
-        ' function that changes it.', fallback.schema, fallback.name);
+        'Create it in the schema. If %1$I.%2$I is meant, write it so in the statement that changes it, which'
+        ' may be in a function or a trigger. For a name that an EXECUTE computes, a comment will do.', fallback.schema, fallback.name);
 END $_$;
 CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
     LANGUAGE plpgsql
@@ -874,19 +934,18 @@ BEGIN
     FROM settle.activity(pg_catalog.pg_backend_pid()) a;
     RETURN true;
 END $$;
-CREATE FUNCTION settle.relation_state(relation oid) RETURNS text
+CREATE FUNCTION settle.relation_writers(relation oid) RETURNS xid[]
     LANGUAGE plpgsql STABLE
     SET search_path TO 'pg_catalog'
     SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 BEGIN
-    RETURN (SELECT concat(ROW(relname, relowner, relacl, relfilenode, reloptions, relrowsecurity,
-                              relforcerowsecurity, relreplident, relispartition),
-        ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum),
-        ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname),
-        ARRAY(SELECT oid FROM pg_constraint WHERE conrelid = relation ORDER BY oid),
-        ARRAY(SELECT inhrelid FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid))
-        FROM pg_class WHERE oid = relation);
+    RETURN ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum)
+        || ARRAY(SELECT xmin FROM pg_trigger WHERE tgrelid = relation AND NOT tgisinternal ORDER BY tgname)
+        || ARRAY(SELECT xmin FROM pg_inherits WHERE inhparent = relation ORDER BY inhrelid)
+        -- Its constraints, indexes, policies, rules and statistics.
+        || ARRAY(SELECT xmin FROM pg_depend WHERE refclassid = 'pg_class'::regclass AND refobjid = relation
+                     AND deptype = 'a' ORDER BY objid, refobjsubid);
 END $$;
 CREATE FUNCTION settle.replica_lag() RETURNS interval
     LANGUAGE plpgsql
@@ -1081,17 +1140,6 @@ BEGIN
             SELECT group_id FROM settle.job_key ORDER BY group_id DESC NULLS LAST LIMIT 1))
             ELSE inherited_to END
     WHERE place <> settle.place();
-END $$;
-CREATE FUNCTION settle.type_state(type_id oid) RETURNS text
-    LANGUAGE plpgsql STABLE
-    SET search_path TO 'pg_catalog'
-    SET plan_cache_mode TO 'force_generic_plan'
-    AS $$
-BEGIN
-    RETURN (SELECT concat(xmin, settle.relation_state(typrelid),
-        ARRAY(SELECT xmin FROM pg_enum WHERE enumtypid = type_id ORDER BY oid),
-        ARRAY(SELECT xmin FROM pg_constraint WHERE contypid = type_id ORDER BY oid))
-        FROM pg_type WHERE oid = type_id);
 END $$;
 CREATE TABLE settle.journal_batch (
     group_id uuid NOT NULL,
@@ -1368,32 +1416,32 @@ CREATE TABLE settle.scratch (
     filler text
 );
 ALTER TABLE ONLY settle.scratch ALTER COLUMN filler SET STORAGE PLAIN;
-INSERT INTO settle.backend VALUES (2504479797294287, 'other', 14609, '2027-01-01 01:31:26.099592+00', 16384);
-INSERT INTO settle.fence VALUES (2504479797294287, 'other', NULL);
-INSERT INTO settle.identity VALUES (true, '4dc10528-5924-4288-9c94-20910796053d', '7725645802236078316/16401', NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.120432+00', '2027-01-01 01:31:26.121902+00', '2027-01-01 01:31:26.122227+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef', '2027-01-01 01:31:26.122777+00', '2027-01-01 01:31:26.123155+00', '2027-01-01 01:31:26.123284+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cedf-8a23-7d4b-907d-c23fe8aeb8ef/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', '2027-01-01 01:31:26.110883+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.108577+00', '2027-01-01 01:31:26.110211+00', '2027-01-01 01:31:26.111125+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-89ba-7ab4-863d-3390a0ce969e', '2027-01-01 01:31:26.111288+00', '2027-01-01 01:31:26.113386+00', '2027-01-01 01:31:26.113843+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.131437+00', '2027-01-01 01:31:26.132344+00', '2027-01-01 01:31:26.132463+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a32-74f1-aaa4-26faa59e510b', '2027-01-01 01:31:26.136752+00', '2027-01-01 01:31:26.137294+00', '2027-01-01 01:31:26.138824+00', 1, 1, 0, 1, 'u', false, false, '01a2cedf-8a32-74f1-aaa4-26faa59e510b/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.143713+00', '2027-01-01 01:31:26.14415+00', '2027-01-01 01:31:26.144267+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a3e-7a83-a1a2-560e2e2d498d', '2027-01-01 01:31:26.215174+00', '2027-01-01 01:31:26.215674+00', '2027-01-01 01:31:26.216226+00', 1, 1, 0, 1, 'u', false, false, '01a2cedf-8a3e-7a83-a1a2-560e2e2d498d/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cedf-8a92-719d-85bf-015b57a6553e', '2027-01-01 01:31:26.227693+00', '2027-01-01 01:31:26.228235+00', '2027-01-01 01:31:26.228358+00', 1, 1, 0, 1, 'd', false, false, '01a2cedf-8a92-719d-85bf-015b57a6553e/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:31:26.03903+00');
-INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:31:26.03903+00');
+INSERT INTO settle.backend VALUES (106725453456636, 'other', 29873, '2027-01-01 01:49:53.829661+00', 16384);
+INSERT INTO settle.fence VALUES (106725453456636, 'other', NULL);
+INSERT INTO settle.identity VALUES (true, '75daa933-6c0b-4d36-89ae-922aa9007596', '7725650559581336716/16401', NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', '2027-01-01 01:49:53.854977+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.855652+00', '2027-01-01 01:49:53.856172+00', '2027-01-01 01:49:53.856315+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', '2027-01-01 01:49:53.843235+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', '2027-01-01 01:49:53.843621+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.843874+00', '2027-01-01 01:49:53.846016+00', '2027-01-01 01:49:53.84623+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.865926+00', '2027-01-01 01:49:53.866878+00', '2027-01-01 01:49:53.867+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-7148-7774-8f46-447389257b51/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.872393+00', '2027-01-01 01:49:53.873088+00', '2027-01-01 01:49:53.874982+00', 1, 1, 0, 1, 'u', false, false, '01a2cef0-7148-7774-8f46-447389257b51/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.881087+00', '2027-01-01 01:49:53.881551+00', '2027-01-01 01:49:53.881715+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.97545+00', '2027-01-01 01:49:53.976019+00', '2027-01-01 01:49:53.97671+00', 1, 1, 0, 1, 'u', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', '2027-01-01 01:49:53.99286+00', '2027-01-01 01:49:53.994029+00', '2027-01-01 01:49:53.994429+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-71c6-7cb0-b773-7490104290ad/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:49:53.754489+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
 ALTER TABLE ONLY settle.journal_batch
