@@ -761,8 +761,6 @@ BEGIN
 END $$;
 CREATE FUNCTION settle.object_writers(catalog oid, object oid) RETURNS xid[]
     LANGUAGE plpgsql STABLE
-    SET search_path TO 'pg_catalog'
-    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 DECLARE
     comments xid[] := ARRAY(SELECT xmin FROM pg_description WHERE objoid = object AND classoid = catalog);
@@ -908,7 +906,8 @@ BEGIN
         ELSE 'this would change %I.%I, by a name that the schema %I lacks' END,
         fallback.schema, fallback.name, schema_name), HINT = format(
         'Create it in the schema. If %1$I.%2$I is meant, write it so in the statement that changes it, which'
-        ' may be in a function or a trigger. For a name that an EXECUTE computes, a comment will do.', fallback.schema, fallback.name);
+        ' may be in a function or a trigger. For a name that an EXECUTE computes, a comment will do.',
+        fallback.schema, fallback.name);
 END $_$;
 CREATE FUNCTION settle.register(the_node bigint, the_target text) RETURNS boolean
     LANGUAGE plpgsql
@@ -936,8 +935,6 @@ BEGIN
 END $$;
 CREATE FUNCTION settle.relation_writers(relation oid) RETURNS xid[]
     LANGUAGE plpgsql STABLE
-    SET search_path TO 'pg_catalog'
-    SET plan_cache_mode TO 'force_generic_plan'
     AS $$
 BEGIN
     RETURN ARRAY(SELECT xmin FROM pg_attribute WHERE attrelid = relation ORDER BY attnum)
@@ -1416,32 +1413,33 @@ CREATE TABLE settle.scratch (
     filler text
 );
 ALTER TABLE ONLY settle.scratch ALTER COLUMN filler SET STORAGE PLAIN;
-INSERT INTO settle.backend VALUES (106725453456636, 'other', 29873, '2027-01-01 01:49:53.829661+00', 16384);
-INSERT INTO settle.fence VALUES (106725453456636, 'other', NULL);
-INSERT INTO settle.identity VALUES (true, '75daa933-6c0b-4d36-89ae-922aa9007596', '7725650559581336716/16401', NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.852668+00', '2027-01-01 01:49:53.854576+00', '2027-01-01 01:49:53.854977+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
-INSERT INTO settle.journal_batch VALUES ('01a2cef0-7138-7d91-aa98-1defb40bd5e1', '2027-01-01 01:49:53.855652+00', '2027-01-01 01:49:53.856172+00', '2027-01-01 01:49:53.856315+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cef0-7138-7d91-aa98-1defb40bd5e1/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', '2027-01-01 01:49:53.843235+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.840209+00', '2027-01-01 01:49:53.842349+00', '2027-01-01 01:49:53.843621+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-70c6-7dba-87e1-8f2232d106ff', '2027-01-01 01:49:53.843874+00', '2027-01-01 01:49:53.846016+00', '2027-01-01 01:49:53.84623+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.865926+00', '2027-01-01 01:49:53.866878+00', '2027-01-01 01:49:53.867+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-7148-7774-8f46-447389257b51/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-7148-7774-8f46-447389257b51', '2027-01-01 01:49:53.872393+00', '2027-01-01 01:49:53.873088+00', '2027-01-01 01:49:53.874982+00', 1, 1, 0, 1, 'u', false, false, '01a2cef0-7148-7774-8f46-447389257b51/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.881087+00', '2027-01-01 01:49:53.881551+00', '2027-01-01 01:49:53.881715+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-7157-7cdd-8f10-455925d28fd4', '2027-01-01 01:49:53.97545+00', '2027-01-01 01:49:53.976019+00', '2027-01-01 01:49:53.97671+00', 1, 1, 0, 1, 'u', false, false, '01a2cef0-7157-7cdd-8f10-455925d28fd4/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
-INSERT INTO settle.journal_entry VALUES ('01a2cef0-71c6-7cb0-b773-7490104290ad', '2027-01-01 01:49:53.99286+00', '2027-01-01 01:49:53.994029+00', '2027-01-01 01:49:53.994429+00', 1, 1, 0, 1, 'd', false, false, '01a2cef0-71c6-7cb0-b773-7490104290ad/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
-INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:49:53.754489+00');
-INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:49:53.754489+00');
+INSERT INTO settle.backend VALUES (1015069208178110, 'other', 950, '2027-01-01 01:51:12.311173+00', 16384);
+INSERT INTO settle.fence VALUES (1015069208178110, 'other', NULL);
+INSERT INTO settle.identity VALUES (true, '8764c34a-7ade-403f-aa23-d7e8d958e925', '7725650897402467217/16401', NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef1-a3c5-73f7-82bb-d6081a4bb196', '2027-01-01 01:51:12.328061+00', '2027-01-01 01:51:12.329539+00', '2027-01-01 01:51:12.329851+00', 1, 33, 64, 0, 1, 'd', false, false, '01a2cef1-a3c5-73f7-82bb-d6081a4bb196/33', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[33,65)}', NULL, NULL);
+INSERT INTO settle.journal_batch VALUES ('01a2cef1-a3c5-73f7-82bb-d6081a4bb196', '2027-01-01 01:51:12.330327+00', '2027-01-01 01:51:12.331641+00', '2027-01-01 01:51:12.331756+00', 1, 65, 65, 0, 1, 'd', false, false, '01a2cef1-a3c5-73f7-82bb-d6081a4bb196/65', 'SELECT', '["pass",["void"]]', '[[""]]', NULL, '{[65,66)}', NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a361-7f02-9a5d-7f5b7711a906', '2027-01-01 01:51:12.319384+00', '2027-01-01 01:51:12.320776+00', '2027-01-01 01:51:12.321359+00', 1, 5, 0, 1, 'd', false, false, 'req-1/5', 'SELECT', '["int4","int4",["integer","integer"]]', '[["1","2"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a361-7f02-9a5d-7f5b7711a906', '2027-01-01 01:51:12.319384+00', '2027-01-01 01:51:12.320776+00', '2027-01-01 01:51:12.32154+00', 1, 6, 0, 1, 'd', false, false, 'req-1/6', 'SELECT', '["int4","int4",["integer","integer"]]', '[["3","4"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a361-7f02-9a5d-7f5b7711a906', '2027-01-01 01:51:12.321677+00', '2027-01-01 01:51:12.323682+00', '2027-01-01 01:51:12.323902+00', 1, 7, 0, 1, 'd', false, false, 'req-1/7', 'SELECT', '["int4","int4",["integer","integer"]]', '[["5","5"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a3d2-7066-a8fd-4a4bfdff8467', '2027-01-01 01:51:12.339213+00', '2027-01-01 01:51:12.340104+00', '2027-01-01 01:51:12.340213+00', 1, 1, 0, 1, 'd', false, false, '01a2cef1-a3d2-7066-a8fd-4a4bfdff8467/1', 'SELECT', '["effect",["text"]]', '[["undone"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a3d2-7066-a8fd-4a4bfdff8467', '2027-01-01 01:51:12.344076+00', '2027-01-01 01:51:12.344509+00', '2027-01-01 01:51:12.345827+00', 1, 1, 0, 1, 'u', false, false, '01a2cef1-a3d2-7066-a8fd-4a4bfdff8467/1', 'SELECT', '["effect",["text"]]', '[["undo undone"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a3dd-7a6a-acd6-81925a7c181e', '2027-01-01 01:51:12.350742+00', '2027-01-01 01:51:12.351154+00', '2027-01-01 01:51:12.351302+00', 1, 1, 0, 1, 'd', false, false, '01a2cef1-a3dd-7a6a-acd6-81925a7c181e/1', 'SELECT', '["effect",["text"]]', '[["request"]]', NULL, 3, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a3dd-7a6a-acd6-81925a7c181e', '2027-01-01 01:51:12.414743+00', '2027-01-01 01:51:12.415205+00', '2027-01-01 01:51:12.415663+00', 1, 1, 0, 1, 'u', false, false, '01a2cef1-a3dd-7a6a-acd6-81925a7c181e/1', 'SELECT', '["effect",["text"]]', '[["undo request"]]', NULL, NULL, NULL);
+INSERT INTO settle.journal_entry VALUES ('01a2cef1-a429-7083-adda-28ca9af43eb0', '2027-01-01 01:51:12.426384+00', '2027-01-01 01:51:12.426855+00', '2027-01-01 01:51:12.426961+00', 1, 1, 0, 1, 'd', false, false, '01a2cef1-a429-7083-adda-28ca9af43eb0/1', 'SELECT', '["effect",["text"]]', '[["ran"]]', NULL, NULL, NULL);
+INSERT INTO settle.migration VALUES ('journal', 1, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 2, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 3, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 4, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 5, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 6, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 7, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 8, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 9, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 10, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 11, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 12, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 13, '2027-01-01 01:51:12.246257+00');
+INSERT INTO settle.migration VALUES ('journal', 14, '2027-01-01 01:51:12.246257+00');
 ALTER TABLE ONLY settle.backend
     ADD CONSTRAINT backend_pkey PRIMARY KEY (node, target, pid, backend_start);
 ALTER TABLE ONLY settle.journal_batch
