@@ -22,6 +22,8 @@ WEIGHTS = {
     "step_server_clock": 2, "step_local_clock": 2, "reload": 2, "lock_table": 1,
     "alter_table": 2, "late_settlement": 1,
 }
+# Enough for a session to have learnt that they are bare inserts.
+ROWS_TO_LEARN = 32
 
 
 class Victims:
@@ -271,13 +273,24 @@ class Faults:
         return False
 
     def alter_table(self):
-        """Time and again the bare table gets a trigger, which sessions have to notice."""
+        """While rows come in, the bare table gets a trigger, which sessions have to notice."""
         database = self.world.databases[self.chance.choice(TARGETS)]
+        trigger = ("CREATE OR REPLACE TRIGGER tune BEFORE {} ON bare_acts"
+                   " FOR EACH ROW EXECUTE FUNCTION tune()").format
         with contextlib.suppress(psycopg.OperationalError), database.connect() as altering:
+            def count():
+                return altering.execute("SELECT count(*) FROM bare_acts").fetchone()[0]
+
+            def await_rows(more, most_s):
+                wanted, end = count() + more, time.monotonic() + most_s
+                while count() < wanted and time.monotonic() < end:
+                    time.sleep(0.01)
+                return count() >= wanted
             altering.execute("SET lock_timeout = '1s'")
-            for event in ["INSERT", "UPDATE"] * 4:
-                altering.execute(f"CREATE OR REPLACE TRIGGER tune BEFORE {event} ON bare_acts"
-                                 " FOR EACH ROW EXECUTE FUNCTION tune()")
-                self._linger(0.04 if event == "INSERT" else 0.2)
-            return True
+            altering.execute(trigger("UPDATE"))
+            if await_rows(ROWS_TO_LEARN, 1):
+                altering.execute(trigger("INSERT"))
+                await_rows(ROWS_TO_LEARN, 0.3)
+                altering.execute(trigger("UPDATE"))
+                return True
         return False
