@@ -74,17 +74,16 @@ def _all_have_settled(database: Database) -> bool:
 
 
 def _adopted_a_second(cluster: Cluster, generator: Path, link: Link, groups: int,
-                      connections: int = 16, **job: object) -> float:
+                      **job: object) -> float:
     """From the first that settles to the last, so that connecting does not count."""
     with empty_database(cluster) as database, empty_database(cluster) as near:
         config = target("near", near.conninfo)
+        entry: Document = {"sql": INSERT, "params": [1], **job}
         with trial_on(database, generator, config) as trial:
-            _submit_seeds(trial, [{"key": "model", "queue": "waiting",
-                                   "jobs": [{"sql": INSERT, "params": [1], **job}]}])
+            _submit_seeds(trial, [{"key": "model", "queue": "waiting", "jobs": [entry]}])
         copy_group(database, "model", groups - 1)
         _tidy(database)
-        with trial_on(database, generator, config, link.conninfo(database),
-                      connections=connections, max_connections=connections + 16) as trial:
+        with trial_on(database, generator, config, link.conninfo(database)) as trial:
             trial.daemon.client().call("resume", queue="waiting")
             wait_until(lambda: _all_have_settled(database), "all groups to run", TIMEOUT_S)
         if sum(each.value("SELECT count(*) FROM effect") for each in (database, near)) != groups:
