@@ -22,7 +22,8 @@ def test_a_removed_targets_jobs_wait_until_it_is_back(start_daemon, other):
         other.wait_for_waiter(1)
         daemon.reload()
     report = settle.status_when("g", lambda r: r.counts.applied == 1 and r.waiting_for)
-    assert "no such target" in report.waiting_for[0].message
+    # Its words differ before and after the daemon has handed the group back.
+    assert [(wait.code, wait.target) for wait in report.waiting_for] == [("target", "t")]
     with refused("invalid", '"t"'):
         settle.submit(group("new", insert("c", target="t")))
     daemon.reload(target("t", other.conninfo))

@@ -54,6 +54,22 @@ def test_a_named_statement_allows_it_unless_the_caller_says_otherwise(start_daem
     assert transactions(db) == ["abc", "de", "f", "g", "h", "i"]
 
 
+def test_an_amendment_overrides_the_named_statement(start_daemon, db, write_statements):
+    folder = write_statements(shared="-- settle: batch 8\nSELECT effect($1)")
+    settle = start_daemon(statements=folder, connections=1).client()
+    with connection_taken(settle, db):
+        for key in "abc":
+            settle.start(group(key, {"call": "shared", "params": [key]}))
+            settle.abort(key)
+            settle.wait(key)
+        settle.call("amend", group=group("c", {"call": "shared", "params": ["c"], "batch": 1}))
+        for key in "abc":
+            settle.call("retry", key=key, wait="accepted")
+        wait_until(lambda: settle.info().groups_loaded == 4)
+    assert ends(settle, "abc") == [APPLIED] * 3
+    assert sorted("".join(sorted(names)) for names in transactions(db)) == ["ab", "c"]
+
+
 @pytest.mark.parametrize("mark", ["-- settle: batch", "-- settle: batch 0", "-- settle: batch 8x",
                                   "-- settle: batch 10001", "-- settle: share",
                                   " --SETTLE: batch 8", "-- A click.\n-- settle: batch 8"])
