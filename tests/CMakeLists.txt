@@ -30,7 +30,7 @@ endforeach()
 find_program(SETTLE_PYTHON python3 HINTS /usr/bin REQUIRED)
 # Many tests wait out a lease or a grace period, so one worker for each core leaves cores idle.
 cmake_host_system_information(RESULT cores QUERY NUMBER_OF_LOGICAL_CORES)
-math(EXPR workers "${cores} * 3")
+math(EXPR workers "${cores} * 5 / 2")
 add_test(NAME pytest COMMAND ${SETTLE_PYTHON} -m pytest --numprocesses ${workers} --maxprocesses 8
          WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
 set_tests_properties(pytest PROPERTIES LABELS pytest

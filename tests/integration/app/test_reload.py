@@ -21,9 +21,9 @@ def test_a_removed_targets_jobs_wait_until_it_is_back(start_daemon, other):
                            concurrency=1))
         other.wait_for_waiter(1)
         daemon.reload()
-    report = settle.status_when("g", lambda r: r.counts.applied == 1 and r.waiting_for)
-    # Its words differ before and after the daemon has handed the group back.
-    assert [(wait.code, wait.target) for wait in report.waiting_for] == [("target", "t")]
+    # While it is being handed back, it has other reasons.
+    settle.wait_for_reason("g", "no running daemon has this target")
+    assert other.effects() == ["a"]
     with refused("invalid", '"t"'):
         settle.submit(group("new", insert("c", target="t")))
     daemon.reload(target("t", other.conninfo))
