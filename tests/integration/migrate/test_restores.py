@@ -28,6 +28,15 @@ def migrate(start_daemon, new_cli, other, copy, folder):
     return call
 
 
+def leave_behind(migrate, other, folder, behind, ahead):
+    """Makes two schemas. Both get FIRST, and only `ahead` gets SECOND."""
+    other.sql(f"CREATE SCHEMA {behind}; CREATE SCHEMA {ahead}")
+    folder.add(FIRST)
+    migrate("other", "--schemas", "s*")
+    folder.add(SECOND)
+    migrate("other", "--schemas", ahead)
+
+
 @pytest.mark.parametrize("creation", ["SELECT 1 INTO t", "CREATE TYPE e AS ENUM ()"])
 def test_a_copied_schema_needs_a_baseline(migrate, other, copy, folder, creation):
     other.sql("CREATE SCHEMA s1")
@@ -146,11 +155,7 @@ def test_the_files_themselves_may_replace_tables_and_schemas(migrate, other, fol
 ], ids=["promoted", "exchanged"])
 def test_a_schema_that_took_anothers_name_before_the_dump_gets_no_file_twice(migrate, other, copy,
                                                                              folder, change):
-    other.sql("CREATE SCHEMA s_live; CREATE SCHEMA s_next")
-    folder.add(FIRST)
-    migrate("other", "--schemas", "s_*")
-    folder.add(SECOND)
-    migrate("other", "--schemas", "s_next")
+    leave_behind(migrate, other, folder, "s_live", "s_next")
     other.sql(change)
     dump_into(copy, other)
     for _ in range(2):
@@ -162,11 +167,7 @@ def test_a_schema_that_took_anothers_name_before_the_dump_gets_no_file_twice(mig
 @pytest.mark.parametrize("exchanges", [True, False])
 def test_a_schema_that_was_ahead_holds_once_the_other_is_known_to_be_behind(migrate, other, copy,
                                                                             folder, exchanges):
-    other.sql("CREATE SCHEMA s1; CREATE SCHEMA s2")
-    folder.add(FIRST)
-    migrate("other", "--schemas", "s*")
-    folder.add(SECOND)
-    migrate("other", "--schemas", "s2")
+    leave_behind(migrate, other, folder, "s1", "s2")
     if exchanges:
         other.sql("ALTER SCHEMA s1 RENAME TO x; ALTER SCHEMA s2 RENAME TO s1;"
                   " ALTER SCHEMA x RENAME TO s2")
